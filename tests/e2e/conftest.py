@@ -1,0 +1,86 @@
+"""Fixtures and marks of the end-to-end tests. docs/testing.md describes them."""
+
+import os
+
+import pytest
+
+from support import layouts, workloads
+from support.cgroups import Cgroup, mounts
+from support.command import Hindcast
+from support.daemon import Daemon
+from support.place import IN_GUEST
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("layouts"):
+        metafunc.parametrize("layout", mark.args, indirect=True, scope="session")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Leaves to the other stage the tests that belong there, and orders the rest by layout."""
+    def belongs_elsewhere(item):
+        marks = ["host_only"] if IN_GUEST else ["guest_only", "layouts"]
+        return any(item.get_closest_marker(mark) for mark in marks)
+
+    def layout_rank(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return layouts.ORDER.index(parameters.get("layout", "v2"))
+
+    config.hook.pytest_deselected(items=[item for item in items if belongs_elsewhere(item)])
+    items[:] = sorted((item for item in items if not belongs_elsewhere(item)), key=layout_rank)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def layout(request):
+    """The guest's cgroup layout: "v2" unless the test is marked. None on the host."""
+    if not IN_GUEST:
+        return None
+    name = getattr(request, "param", "v2")
+    layouts.switch_to(name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def hindcast():
+    """build/hindcast: .run(ARGUMENTS..., status=0), .json(ARGUMENTS...), .path."""
+    assert Hindcast.path.exists(), f"{Hindcast.path} is missing; run scripts/build"
+    return Hindcast()
+
+
+@pytest.fixture(scope="session")
+def workload():
+    """workload("spin") is the path of the program made from tests/workloads/spin.c."""
+    return workloads.build
+
+
+@pytest.fixture(scope="module")
+def scope(layout):
+    """The cgroup that holds all of one test file's workloads."""
+    if os.geteuid() != 0:
+        pytest.skip("making cgroups and recording them needs root")
+    if not any(mounts()):
+        pytest.skip("no mounted cgroup hierarchy holds the perf_event controller")
+    with Cgroup() as made:
+        yield made
+
+
+@pytest.fixture
+def cgroup(scope):
+    """This test's own cgroup, below `scope`."""
+    with scope.child() as made:
+        yield made
+
+
+@pytest.fixture
+def daemon(hindcast, cgroup):
+    """This test's own daemon, configured to keep history of `cgroup`, and not yet started."""
+    with Daemon(cgroup) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def history(hindcast, scope):
+    """A running daemon that a test file shares. Select a test's part with --cgroup."""
+    with Daemon(scope) as made:
+        yield made.start()

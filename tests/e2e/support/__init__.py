@@ -1,0 +1,1 @@
+"""What the end-to-end tests are built from. conftest.py turns these parts into fixtures."""

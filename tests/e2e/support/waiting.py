@@ -1,0 +1,20 @@
+"""Waiting for a condition, in place of sleeping and hoping."""
+
+import time
+
+from .place import PATIENCE_S
+
+
+def wait_until(condition, what, timeout_s=PATIENCE_S):
+    """Calls `condition` until it returns something true, and returns that.
+
+    `what` completes the sentence "gave up waiting for ...".
+    """
+    deadline = time.monotonic() + timeout_s
+    pause_s = 0.01
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what} after {timeout_s} s")
+        time.sleep(pause_s)
+        pause_s = min(pause_s * 2, 0.2)
+    return result
