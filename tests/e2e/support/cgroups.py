@@ -74,6 +74,11 @@ class Cgroup:
         self._started.append(subprocess.Popen(self.wrap(*argv), **options))
         return self._started[-1]
 
+    def adopt(self, process):
+        """Moves a process that the test started into this cgroup."""
+        for directory in self.directories:
+            (directory / "cgroup.procs").write_text(str(process.pid))
+
     def pids(self):
         """The processes in this cgroup and below it."""
         found = set()

@@ -1,7 +1,11 @@
 """A daemon on a scratch base, and the questions that tests ask of its history."""
 
+import contextlib
 import itertools
+import json
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -86,7 +90,10 @@ class Daemon:
         wait_until(lambda: not self.home.pids(), "the daemon's processes to end")
 
     def kill(self):
-        """Sends SIGKILL to the daemon and its sessions."""
+        """Sends SIGKILL to the daemon and its sessions, so that none sees another die first."""
+        for pid in self.home.pids():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
         self.home.kill()
         self.process = None
 
@@ -104,9 +111,7 @@ class Daemon:
         name = f"fence-{next(_fences)}"
         with (cgroup or self.scope).child(name) as fence:
             fence.run(workloads.build("spin"), 60, name)
-            wait_until(lambda: self.run("export", "--format", "folded", "--comm", name,
-                                        status=None).stdout.startswith(name),
-                       "a new sample to reach the history")
+            self.wait_for_samples(1, "--comm", name)
 
     def json(self, *arguments, **options):
         return self.hindcast.json(*arguments, "--config", self.config, **options)
@@ -118,6 +123,22 @@ class Daemon:
     def samples(self, by, *selectors):
         """The sample count of each row of `report --by BY`; see samples_by()."""
         return samples_by(by, self.report(by, *selectors))
+
+    def folded(self, *selectors):
+        """The lines of `export --format folded`, as (frames, count); the first frame is comm."""
+        lines = self.run("export", "--format", "folded", *selectors).stdout.split("\n")[:-1]
+        return [(stack.split(";"), int(count))
+                for stack, count in (line.rsplit(" ", 1) for line in lines)]
+
+    def wait_for_samples(self, count, *selectors):
+        """Waits until a query finds at least `count` samples."""
+        def enough():
+            # A history that is still empty may be an error.
+            done = self.run("report", "--by", "event", "--json", *selectors, status=None)
+            rows = json.loads(done.stdout)["rows"] if done.returncode == 0 else []
+            return sum(row["samples"] for row in rows) >= count
+
+        wait_until(enough, f"{count} samples to match {selectors}")
 
     def ps(self, *selectors):
         """The rows of `ps`, one a thread."""
