@@ -1,0 +1,1 @@
+install_subdir('hindcast', install_dir: get_option('includedir'))

@@ -1,0 +1,37 @@
+project('hindcast', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DHINDCAST_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-omit-frame-pointer', '-fstack-protector-strong',
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wformat-security',
+  language: 'c')
+
+includes = include_directories('include', 'src')
+
+# Each folder adds its files and dependencies to the library, to the program, or to both.
+library_sources = []
+library_dependencies = []
+program_sources = []
+program_dependencies = []
+foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'store', 'record', 'query',
+                  'render', 'daemon', 'cli']
+  subdir('src' / folder)
+endforeach
+
+core = static_library('core', library_sources, include_directories: includes,
+  dependencies: library_dependencies, gnu_symbol_visibility: 'hidden', pic: true)
+program = static_library('program', program_sources, include_directories: includes,
+  dependencies: library_dependencies + program_dependencies)
+internals = declare_dependency(link_with: [program, core], include_directories: includes,
+  dependencies: library_dependencies + program_dependencies)
+
+executable('hindcast', 'src/cli/main.c', dependencies: internals, install: true)
+subdir('include')
+if get_option('tests')
+  subdir('tests/unit')
+endif

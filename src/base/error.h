@@ -1,0 +1,19 @@
+/* Filling in a struct hc_error. Each function returns -1, so that it can end a `return`. */
+#pragma once
+
+#include <errno.h>
+
+#include <hindcast/error.h>
+
+#include "base/macros.h"
+
+/* `code` is an errno value. */
+int error_set(struct hc_error *error, int code, const char *format, ...) PRINTF(3);
+
+/* "MESSAGE: what errno says". */
+int error_system(struct hc_error *error, const char *format, ...) PRINTF(2);
+
+int error_memory(struct hc_error *error);
+
+/* Puts "CONTEXT: " before the message already there. */
+int error_prefix(struct hc_error *error, const char *format, ...) PRINTF(2);

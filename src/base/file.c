@@ -1,0 +1,62 @@
+#include "base/file.h"
+
+enum {
+	READ_SIZE = 4096
+};
+
+int file_read(int directory, const char *path, size_t limit, struct buffer *contents,
+	      struct hc_error *error)
+{
+	AUTO_CLOSE int file = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (file < 0)
+		return error_system(error, "cannot open %s", path);
+	return file_read_rest(file, path, limit, contents, error);
+}
+
+int file_read_rest(int descriptor, const char *name, size_t limit, struct buffer *contents,
+		   struct hc_error *error)
+{
+	buffer_clear(contents);
+	while (contents->size <= limit) {
+		size_t wanted = MAX(READ_SIZE, contents->size / 2);
+		char *room = buffer_reserve(contents, wanted);
+
+		if (!room)
+			return error_memory(error);
+
+		ssize_t size = TEMP_FAILURE_RETRY(read(descriptor, room, wanted));
+
+		if (size < 0)
+			return error_system(error, "cannot read %s", name);
+		if (size == 0) {
+			*room = '\0';
+			return 0;
+		}
+		contents->size += (size_t)size;
+	}
+	return error_set(error, EFBIG, "%s is larger than the limit of %zu bytes", name, limit);
+}
+
+int file_write(int descriptor, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = TEMP_FAILURE_RETRY(
+			write(descriptor, (const char *)bytes + done, size - done));
+
+		if (written < 0)
+			return -1;
+		done += (size_t)written;
+	}
+	return 0;
+}
+
+DIR *directory_open(int parent, const char *path)
+{
+	int descriptor = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
+
+	if (!directory)
+		close_descriptor(&descriptor);
+	return directory;
+}

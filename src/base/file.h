@@ -1,0 +1,24 @@
+/* Whole-file reads and writes. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/*
+ * Replaces what `contents` holds with the file at `path`, relative to `directory` (or AT_FDCWD).
+ * A NUL follows the data. Fails with EFBIG past `limit` bytes, and never waits on a FIFO.
+ */
+int file_read(int directory, const char *path, size_t limit, struct buffer *contents,
+	      struct hc_error *error);
+
+/* The same for the rest of an open file. `name` is for messages. */
+int file_read_rest(int descriptor, const char *name, size_t limit, struct buffer *contents,
+		   struct hc_error *error);
+
+/* Writes all the bytes, or returns -1 with errno set. */
+int file_write(int descriptor, const void *bytes, size_t size);
+
+/* A listing of the directory at `path`, or NULL with errno set. */
+DIR *directory_open(int parent, const char *path);

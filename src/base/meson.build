@@ -1,0 +1,14 @@
+library_sources += files(
+  'array.c',
+  'buffer.c',
+  'error.c',
+  'file.c',
+  'map.c',
+)
+program_sources += files(
+  'row_set.c',
+  'string_pool.c',
+  'units.c',
+  'worker.c',
+)
+program_dependencies += [dependency('libxxhash'), dependency('threads')]

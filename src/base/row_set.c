@@ -1,0 +1,97 @@
+#include "base/row_set.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/macros.h"
+
+enum {
+	ROW_LIMIT = 1 << 30
+};
+
+/* The slot that holds this key, or the free one where it would go. */
+static uint32_t *slot_for(const struct row_set *set, const void *key)
+{
+	uint32_t mask = set->slot_count - 1;
+	uint32_t index = (uint32_t)XXH3_64bits(key, set->key_size) & mask;
+
+	while (set->slots[index] &&
+	       memcmp(row_set_at(set, set->slots[index] - 1), key, set->key_size) != 0)
+		index = (index + 1) & mask;
+	return &set->slots[index];
+}
+
+/* The index is built on demand, so that a set that is only read never pays for one. */
+static bool update_index(struct row_set *set)
+{
+	if (set->count >= set->slot_count / 2) {
+		uint32_t slot_count = MAX(set->slot_count, 32);
+
+		while (set->count >= slot_count / 2)
+			slot_count *= 2;
+
+		uint32_t *slots = calloc(slot_count, sizeof(*slots));
+
+		if (!slots)
+			return false;
+		free(set->slots);
+		set->slots = slots;
+		set->slot_count = slot_count;
+		set->indexed = 0;
+	}
+	for (; set->indexed < set->count; set->indexed++)
+		*slot_for(set, row_set_at(set, set->indexed)) = set->indexed + 1;
+	return true;
+}
+
+uint32_t row_set_intern(struct row_set *set, const void *row)
+{
+	if (!update_index(set))
+		return ROW_NONE;
+
+	uint32_t *slot = slot_for(set, row);
+
+	if (!*slot) {
+		void *added = row_set_extend(set, 1);
+
+		if (!added)
+			return ROW_NONE;
+		memcpy(added, row, set->row_size);
+		*slot = set->indexed = set->count;
+	}
+	return *slot - 1;
+}
+
+void *row_set_extend(struct row_set *set, uint32_t count)
+{
+	if (count >= ROW_LIMIT - set->count)
+		return NULL;
+	if (set->count + count > set->capacity || !set->rows) {
+		uint32_t capacity = MAX(set->count + count, MAX(set->capacity * 2, 8));
+		void *rows = reallocarray(set->rows, capacity, set->row_size);
+
+		if (!rows)
+			return NULL;
+		set->rows = rows;
+		set->capacity = capacity;
+	}
+
+	void *first = row_set_at(set, set->count);
+
+	set->count += count;
+	return memset(first, 0, (size_t)count * set->row_size);
+}
+
+void row_set_clear(struct row_set *set)
+{
+	if (set->indexed)
+		memset(set->slots, 0, set->slot_count * sizeof(*set->slots));
+	set->count = set->indexed = 0;
+}
+
+void row_set_free(struct row_set *set)
+{
+	free(set->rows);
+	free(set->slots);
+	*set = row_set_make(set->row_size, set->key_size);
+}

@@ -1,0 +1,52 @@
+/*
+ * Fixed-size rows, each kept once and numbered from 0 in order of arrival. A row's first
+ * `key_size` bytes identify it, padding included; the rest is the caller's to change.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ROW_NONE UINT32_MAX
+
+struct row_set {
+	void *rows; /* moves as the set grows */
+	uint32_t count;
+	uint32_t capacity;
+	uint32_t row_size;
+	uint32_t key_size;
+	uint32_t *slots; /* a row's number plus one */
+	uint32_t slot_count;
+	uint32_t indexed; /* how many rows the slots cover */
+};
+
+/* A row_set, `set`, that can also be read as an array of `type`. */
+#define ROW_SET(type)                   \
+	union {                         \
+		struct row_set set;     \
+		struct {                \
+			type *items;    \
+			uint32_t count; \
+		};                      \
+	}
+
+static inline struct row_set row_set_make(size_t row_size, size_t key_size)
+{
+	return (struct row_set){ .row_size = (uint32_t)row_size, .key_size = (uint32_t)key_size };
+}
+
+static inline void *row_set_at(const struct row_set *set, uint32_t number)
+{
+	return (char *)set->rows + (size_t)number * set->row_size;
+}
+
+/* The number of the row with this key, which is added if new. ROW_NONE when memory runs out. */
+uint32_t row_set_intern(struct row_set *set, const void *row);
+
+/* Adds zeroed rows without looking for duplicates, and returns the first, or NULL. */
+void *row_set_extend(struct row_set *set, uint32_t count);
+
+/* Both leave the set empty and usable; clearing keeps its memory. */
+void row_set_clear(struct row_set *set);
+void row_set_free(struct row_set *set);

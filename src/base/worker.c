@@ -1,0 +1,139 @@
+#include "base/worker.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+struct job_queue {
+	struct job *first;
+	struct job *last;
+};
+
+struct worker {
+	pthread_t thread;
+	size_t capacity;
+	size_t held; /* submitted and not finished; the owner's alone */
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct job_queue waiting;
+	struct job_queue done;
+	bool stopping;
+};
+
+static void enqueue(struct job_queue *queue, struct job *job)
+{
+	job->next = NULL;
+	*(queue->first ? &queue->last->next : &queue->first) = job;
+	queue->last = job;
+}
+
+static void *run_jobs(void *argument)
+{
+	struct worker *worker = argument;
+
+	pthread_mutex_lock(&worker->lock);
+	while (!worker->stopping) {
+		struct job *job = worker->waiting.first;
+
+		if (!job) {
+			pthread_cond_wait(&worker->changed, &worker->lock);
+			continue;
+		}
+		worker->waiting.first = job->next;
+		pthread_mutex_unlock(&worker->lock);
+		job->run(job);
+		job->ran = true;
+		pthread_mutex_lock(&worker->lock);
+		enqueue(&worker->done, job);
+		pthread_cond_broadcast(&worker->changed);
+	}
+	pthread_mutex_unlock(&worker->lock);
+	return NULL;
+}
+
+struct worker *worker_new(const char *name, size_t capacity, struct hc_error *error)
+{
+	AUTO_FREE struct worker *worker = malloc(sizeof(*worker));
+	sigset_t all;
+	sigset_t previous;
+
+	if (!worker) {
+		error_memory(error);
+		return NULL;
+	}
+	*worker = (struct worker){ .capacity = capacity,
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .changed = PTHREAD_COND_INITIALIZER };
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	int failure = pthread_create(&worker->thread, NULL, run_jobs, worker);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (failure) {
+		errno = failure;
+		error_system(error, "cannot start the thread %s", name);
+		return NULL;
+	}
+	pthread_setname_np(worker->thread, name);
+	return TAKE(worker);
+}
+
+static void finish_jobs(struct worker *worker, struct job *first)
+{
+	while (first) {
+		struct job *job = first;
+
+		first = job->next;
+		worker->held--;
+		job->finish(job);
+	}
+}
+
+void worker_free(struct worker *worker)
+{
+	if (!worker)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	worker->stopping = true;
+	pthread_cond_broadcast(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	pthread_join(worker->thread, NULL);
+	worker->capacity = 0;
+	finish_jobs(worker, worker->done.first);
+	finish_jobs(worker, worker->waiting.first);
+	free(worker);
+}
+
+bool worker_submit(struct worker *worker, struct job *job)
+{
+	if (worker->held >= worker->capacity)
+		return false;
+	worker->held++;
+	job->ran = false;
+	pthread_mutex_lock(&worker->lock);
+	enqueue(&worker->waiting, job);
+	pthread_mutex_unlock(&worker->lock);
+	pthread_cond_broadcast(&worker->changed);
+	return true;
+}
+
+static void collect(struct worker *worker, bool wait)
+{
+	pthread_mutex_lock(&worker->lock);
+	while (wait && !worker->done.first)
+		pthread_cond_wait(&worker->changed, &worker->lock);
+	struct job *done = TAKE(worker->done.first);
+	pthread_mutex_unlock(&worker->lock);
+	finish_jobs(worker, done);
+}
+
+void worker_collect(struct worker *worker)
+{
+	if (worker->held)
+		collect(worker, false);
+}
+
+void worker_flush(struct worker *worker)
+{
+	while (worker->held)
+		collect(worker, true);
+}

@@ -1,0 +1,14 @@
+/* The commands. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+enum {
+	EXIT_USAGE = 2
+};
+
+int command_daemon(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_history(int argc, char **argv);
+int command_ps(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_status(int argc, char **argv);

@@ -1,0 +1,21 @@
+/* The container, pod and systemd unit that a cgroup belongs to. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Each is "" where there is none. */
+struct container_names {
+	char id[65];
+	char container[256]; /* its name, or failing that the first 12 digits of its id */
+	char pod[320];       /* "NAMESPACE/NAME", or failing that its UID */
+	char unit[256];
+};
+
+/* What the cgroup's path alone tells. Touches no file. */
+void container_names_from_path(const char *cgroup, struct container_names *names);
+
+/*
+ * The same, with what the runtimes' files under `root` ("/" outside tests) add. Returns false if
+ * the path shows a container or pod whose name was not found: its files may yet appear.
+ */
+bool container_names_read(const char *root, const char *cgroup, struct container_names *names);

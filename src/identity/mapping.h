@@ -1,0 +1,24 @@
+/* A piece of executable memory in a process. */
+#pragma once
+
+#include <stdint.h>
+
+/* What is mapped. Shared by the mappings of one file under one path, and freed with the last. */
+struct mapped_file {
+	uint64_t key; /* a hash of the fields below, to cache by */
+	uint64_t device;
+	uint64_t inode;       /* 0 for anonymous memory, the vDSO and the like */
+	uint64_t generation;  /* of the inode; 0 if unknown */
+	uint8_t build_id[20]; /* only where the source gave one */
+	uint8_t build_id_size;
+	unsigned references;
+	char path[]; /* in the process's mount namespace; or like "//anon" and "[vdso]" */
+};
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset; /* of `start` in the file */
+	uint64_t time;   /* when it was made, or seen in /proc */
+	struct mapped_file *file;
+};

@@ -1,0 +1,37 @@
+/* The always-on recorder: samples, named as they arrive, go to the store once a second. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+
+#define HISTORY_MIN_SIZE (256 * KIB)
+#define HISTORY_MIN_AGE (2 * SECOND)
+
+struct history;
+
+struct history_options {
+	const char *directory; /* of the store; made if missing */
+	const char *cgroup;    /* a path or glob */
+	const char *event;
+	uint64_t frequency;
+	uint64_t max_size;
+	int64_t max_age_ns;
+	/* Hears of what an operator should know but does not stop the recording. */
+	void (*notify)(const char *message, void *context);
+	void *context;
+};
+
+/* Checks what can be checked without recording: the event's name, the rate and the limits. */
+int history_check(const struct history_options *options, struct hc_error *error);
+
+/* Samples are being taken when this returns. Call it before starting any thread. */
+struct history *history_start(const struct history_options *options, struct hc_error *error);
+
+/* Records until `descriptor` is readable. It may be called again, and should be promptly. */
+int history_run(struct history *history, int descriptor, struct hc_error *error);
+
+/* Writes what is left, seals the store and frees the recorder. */
+int history_stop(struct history *history, struct hc_error *error);

@@ -1,0 +1,182 @@
+/*
+ * The event model. A chunk is a stretch of recording with every name needed to read it, in tables
+ * whose rows refer to each other by number. Every source yields chunks, a block of the store is
+ * one chunk, and a query works once a row instead of once a sample.
+ *
+ * Times are wall-clock nanoseconds since the epoch. Row 0 of each table that others refer to is
+ * all zeros and means "none" or "unknown", as does string 0, which is "". A row's key, the fields
+ * by which it is kept once, comes first and has no padding.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "base/row_set.h"
+#include "base/string_pool.h"
+
+/* The number of a string in the chunk. Strings come from outside and need not be UTF-8. */
+typedef uint32_t chunk_string;
+
+enum chunk_event_flag {
+	CHUNK_EVENT_NANOSECONDS = 1, /* its periods are times */
+};
+
+struct chunk_event {
+	chunk_string name;
+	uint32_t flags;
+	uint64_t base_period; /* of one sample at the configured rate; 0 if the kernel varies it */
+};
+
+enum chunk_binary_kind {
+	CHUNK_BINARY_FILE,
+	CHUNK_BINARY_KERNEL,
+	CHUNK_BINARY_ANONYMOUS
+};
+
+struct chunk_binary {
+	chunk_string path;     /* as its process saw it, or like "[kernel]" and "[vdso]" */
+	chunk_string build_id; /* in hexadecimal */
+	uint32_t kind;
+};
+
+struct chunk_frame {
+	uint64_t offset; /* in the file; from _text in the kernel; else the address */
+	uint32_t binary;
+	chunk_string symbol;
+};
+
+/* Stacks form a tree. A stack is its leaf frame and the stack of its caller, an earlier row. */
+struct chunk_stack {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+struct chunk_cgroup {
+	uint64_t id;
+	uint32_t hierarchy; /* the cgroup version, 1 or 2, in which `id` counts */
+	chunk_string path;
+	/* Not part of the key, since a runtime may write its files after it makes the cgroup. */
+	chunk_string container_id;
+	chunk_string container;
+	chunk_string pod; /* "NAMESPACE/NAME", or failing that its UID */
+	chunk_string unit;
+};
+
+/* Who ran: a thread with the names and the cgroup that it had at that instant. */
+struct chunk_thread {
+	int32_t pid; /* -1 if unknown, like `tid` */
+	int32_t tid;
+	chunk_string comm;
+	chunk_string process;
+	uint32_t cgroup;
+};
+
+enum chunk_sample_flag {
+	CHUNK_SAMPLE_TRUNCATED = 1, /* the stack's outer frames are missing */
+};
+
+struct chunk_sample {
+	int64_t time;
+	uint64_t period;
+	uint32_t event;
+	uint32_t thread;
+	uint32_t stack;
+	int16_t cpu; /* -1 if unknown */
+	uint16_t flags;
+};
+
+enum chunk_task_flag {
+	CHUNK_TASK_ROUGH_START = 1, /* from /proc, so up to 10 ms early; 0 if not even that */
+	CHUNK_TASK_ROUGH_END = 2,   /* its exit record was lost: it had gone by then */
+};
+
+/*
+ * One life of a thread id. A chunk lists the tasks that began, ended, moved or were renamed in it,
+ * and a census lists the living too; later rows about a task add to earlier ones. The same task
+ * has the same `start` in one run of the recorder, and a rough one after a restart.
+ */
+struct chunk_task {
+	int64_t start;
+	int32_t pid;
+	int32_t tid;
+	/* Not part of the key. */
+	int64_t end; /* 0 while it lives */
+	int32_t ppid;
+	uint32_t cgroup; /* the last that it was seen in */
+	uint32_t flags;
+};
+
+/* A name that a task took. A listed task has all of its names so far, in order of time. */
+struct chunk_name {
+	int64_t time;
+	uint32_t task;
+	chunk_string name;
+	uint32_t exec; /* 1 if it came with a new program */
+};
+
+/* Something that was not recorded. docs/history.md lists the kinds. */
+struct chunk_loss {
+	int64_t since;
+	int64_t until;
+	uint64_t count;
+	chunk_string kind;
+};
+
+enum chunk_flag {
+	CHUNK_CENSUS = 1, /* every task that lived at `since` is listed */
+};
+
+struct chunk {
+	/* The recorder was watching from `since` to `until`. Late samples may be a little older. */
+	int64_t since;
+	int64_t until;
+	int64_t clock_offset; /* wall minus monotonic time */
+	chunk_string host;
+	chunk_string boot_id;
+	chunk_string scope; /* the cgroup pattern that was recorded */
+	uint32_t flags;
+
+	struct string_pool strings;
+	ROW_SET(struct chunk_event) events;
+	ROW_SET(struct chunk_binary) binaries;
+	ROW_SET(struct chunk_frame) frames;
+	ROW_SET(struct chunk_stack) stacks;
+	ROW_SET(struct chunk_cgroup) cgroups;
+	ROW_SET(struct chunk_thread) threads;
+	ROW_SET(struct chunk_task) tasks;
+	/* Nothing refers to these, so their row 0 is an ordinary row. */
+	ROW_SET(struct chunk_name) names;
+	ROW_SET(struct chunk_sample) samples; /* in order of time, after chunk_sort() or decoding */
+	ROW_SET(struct chunk_loss) losses;
+
+	bool failed; /* memory ran out: something that was added is missing */
+};
+
+/* An empty chunk, or NULL when memory runs out. */
+struct chunk *chunk_new(void);
+void chunk_free(struct chunk *chunk);
+
+/* Makes it empty again and keeps its memory. */
+void chunk_clear(struct chunk *chunk);
+
+/* These return the number of the string or row; when memory runs out, 0, and set `failed`. */
+chunk_string chunk_add_string(struct chunk *chunk, const char *text);
+uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *row);
+
+/* For example: chunk_add(chunk, stacks, .caller = caller, .frame = frame) */
+#define chunk_add(chunk, table, ...)              \
+	chunk_add_row(chunk, &(chunk)->table.set, \
+		      &(__typeof__(*(chunk)->table.items)){ __VA_ARGS__ })
+
+static inline const char *chunk_text(const struct chunk *chunk, chunk_string string)
+{
+	return string_pool_get(&chunk->strings, string);
+}
+
+/* Puts the samples in order of time. */
+void chunk_sort(struct chunk *chunk);
+
+/* Adds `later`, which follows `chunk` in the same recording, to it. May set `failed`. */
+void chunk_merge(struct chunk *chunk, const struct chunk *later);

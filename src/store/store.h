@@ -1,0 +1,45 @@
+/*
+ * Reading a store: a directory of segments, or one segment. It needs no daemon and takes no lock,
+ * and is safe beside a writer. docs/store.md has the format.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "store/chunk.h"
+
+/* The store's directory under a base. */
+#define STORE_DIRECTORY "history"
+
+struct store;
+
+/* One stretch of unbroken recording. */
+struct store_span {
+	int64_t since;
+	int64_t until;
+};
+
+/* Whether a file that begins with these bytes is a segment. */
+bool store_recognises(const void *start, size_t size);
+
+struct store *store_open(const char *path, struct hc_error *error);
+void store_close(struct store *store);
+
+/* What the store covered when it was opened, oldest first. Between two spans lies a gap. */
+const struct store_span *store_spans(const struct store *store, size_t *count);
+
+/* Its size on disk, in bytes. */
+uint64_t store_size(const struct store *store);
+
+enum store_read_flag {
+	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */
+};
+
+/* Borrows the chunk for the call. Returns 0 to go on, or -1 with `error` set. */
+typedef int chunk_visitor(const struct chunk *chunk, void *context, struct hc_error *error);
+
+/*
+ * Visits the chunks that may hold something from `since` up to `until`, in the order written.
+ * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks".
+ */
+int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
+	       chunk_visitor *visit, void *context, struct hc_error *error);

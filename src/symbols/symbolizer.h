@@ -1,0 +1,58 @@
+/*
+ * Names for addresses in live processes and the kernel. Binaries are opened while their process
+ * lives and parsed elsewhere, without privileges, so no call here waits for a disk or for /proc.
+ * Times are monotonic.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "identity/mapping.h"
+
+struct symbolizer;
+
+/* Through whom a mapped file can be reached. */
+struct mapping_owner {
+	pid_t pid;
+	pid_t tid;
+	pid_t ppid; /* likely to share its root, and to outlive it */
+};
+
+/* Where an address lies. The strings are "" when unknown, and borrowed until the next update. */
+struct location {
+	const char *binary;   /* a path, or like "[kernel]", "[ext4]", "[vdso]" and "[anon]" */
+	const char *build_id; /* in hexadecimal */
+	const char *symbol;
+	uint64_t offset; /* in the file; from _text in the kernel; else the address */
+};
+
+/* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */
+struct symbolizer *symbolizer_new(struct hc_error *error);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Takes in finished work, and trims the cache to its bound. Call it every few milliseconds. */
+void symbolizer_update(struct symbolizer *symbolizer, uint64_t now);
+
+/* Tells of a new mapping, so that its file is captured before the process can end. */
+void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
+		       const struct mapping_owner *owner);
+
+/*
+ * Locates an address in `mapping`, and starts to capture its file if need be. Returns false while
+ * that is under way: `location` then lacks its names, and asking again later may give them.
+ */
+bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapping,
+		       const struct mapping_owner *owner, uint64_t address, uint64_t time,
+		       struct location *location);
+
+void symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t time,
+			      struct location *location);
+
+/* Why kernel frames have no names and how to mend that, or NULL if they have. */
+const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer);
+
+/* How many binaries could not be opened, queued or parsed since the last call. */
+uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);

@@ -1,0 +1,13 @@
+# Each folder lists its tests in `unit_tests`; each file becomes one program.
+cmocka = dependency('cmocka')
+foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'store', 'record', 'query',
+                  'render', 'daemon']
+  unit_tests = []
+  subdir(folder)
+  foreach name : unit_tests
+    test(folder / name,
+      executable('test_@0@_@1@'.format(folder, name), folder / 'test_@0@.c'.format(name),
+        dependencies: [internals, cmocka]),
+      timeout: 120)
+  endforeach
+endforeach
