@@ -8,7 +8,11 @@ library_sources += files(
 program_sources += files(
   'row_set.c',
   'string_pool.c',
+  'suggest.c',
+  'text.c',
+  'times.c',
   'units.c',
   'worker.c',
 )
 program_dependencies += [dependency('libxxhash'), dependency('threads')]
+program_dependencies += compiler.find_library('unistring')

@@ -1,0 +1,68 @@
+#include "base/suggest.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/macros.h"
+
+enum {
+	LONGEST_WORD = 63
+};
+
+static bool same(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* How many letters must be added, dropped, changed or swapped with a neighbour. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+
+	for (size_t i = 0; i <= a_length; i++)
+		for (size_t j = 0; j <= b_length; j++) {
+			if (i == 0 || j == 0) {
+				cost[i][j] = (uint8_t)(i + j);
+				continue;
+			}
+			int least = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+
+			least = MIN(least, cost[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
+			if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
+				least = MIN(least, cost[i - 2][j - 2] + 1);
+			cost[i][j] = (uint8_t)least;
+		}
+	return cost[a_length][b_length];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *known)
+{
+	size_t typed_length = strlen(suggestion->typed);
+	size_t known_length = strlen(known);
+
+	if (typed_length > LONGEST_WORD || known_length > LONGEST_WORD)
+		return;
+
+	size_t distance = edit_distance(suggestion->typed, typed_length, known, known_length);
+	bool abbreviates =
+		typed_length >= 3 && strncasecmp(suggestion->typed, known, typed_length) == 0;
+
+	if (!abbreviates && distance > (typed_length + 1) / 3)
+		return;
+	if (!suggestion->best || distance < suggestion->distance) {
+		suggestion->best = known;
+		suggestion->distance = distance;
+	}
+}
+
+const char *suggestion_hint(struct suggestion *suggestion, const char *prefix)
+{
+	if (!suggestion->best)
+		return "";
+	snprintf(suggestion->hint, sizeof(suggestion->hint), " (did you mean %s%s?)", prefix,
+		 suggestion->best);
+	return suggestion->hint;
+}

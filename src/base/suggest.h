@@ -1,0 +1,17 @@
+/* Finding the known word that a mistyped one was meant to be. */
+#pragma once
+
+#include <stddef.h>
+
+/* Start with `{ .typed = word }`, then offer each known word. All strings are borrowed. */
+struct suggestion {
+	const char *typed;
+	const char *best; /* NULL until a word is near enough */
+	size_t distance;
+	char hint[96];
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *known);
+
+/* " (did you mean PREFIXBEST?)", or "" if no word was near. It lives in `suggestion`. */
+const char *suggestion_hint(struct suggestion *suggestion, const char *prefix);
