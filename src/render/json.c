@@ -1,0 +1,106 @@
+#include "render/json.h"
+
+#include <inttypes.h>
+#include <json-c/json_object.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "base/times.h"
+
+/* Writes what comes before a value, and returns the stream for the value itself. */
+static FILE *begin_value(struct json *json, const char *name)
+{
+	if (json->needs_comma)
+		fputc(',', json->stream);
+	if (name)
+		fprintf(json->stream, "\"%s\":", name);
+	json->needs_comma = true;
+	return json->stream;
+}
+
+void json_begin_object(struct json *json, const char *name)
+{
+	fputc('{', begin_value(json, name));
+	json->needs_comma = false;
+}
+
+void json_end_object(struct json *json)
+{
+	fputc('}', json->stream);
+	json->needs_comma = true;
+}
+
+void json_begin_array(struct json *json, const char *name)
+{
+	fputc('[', begin_value(json, name));
+	json->needs_comma = false;
+}
+
+void json_end_array(struct json *json)
+{
+	fputc(']', json->stream);
+	json->needs_comma = true;
+}
+
+/* The string in quotes, borrowed until the next call, or NULL when memory runs out. */
+static const char *quote(struct json *json, const char *text)
+{
+	buffer_clear(&json->valid);
+	text_put_valid(&json->valid, text);
+	if (!json->string)
+		json->string = json_object_new_string("");
+	if (!json_object_set_string(json->string, buffer_text(&json->valid)) || json->valid.failed)
+		return NULL;
+	return json_object_to_json_string_ext(json->string, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void json_put_text(struct json *json, const char *name, const char *text)
+{
+	const char *value = text ? quote(json, text) : "null";
+
+	if (value)
+		fputs(value, begin_value(json, name));
+	else
+		json->failed = true;
+}
+
+void json_put_signed(struct json *json, const char *name, int64_t number)
+{
+	fprintf(begin_value(json, name), "%" PRId64, number);
+}
+
+void json_put_unsigned(struct json *json, const char *name, uint64_t number)
+{
+	fprintf(begin_value(json, name), "%" PRIu64, number);
+}
+
+void json_put_bool(struct json *json, const char *name, bool value)
+{
+	fputs(value ? "true" : "false", begin_value(json, name));
+}
+
+void json_put_null(struct json *json, const char *name)
+{
+	fputs("null", begin_value(json, name));
+}
+
+void json_put_real(struct json *json, const char *name, double number)
+{
+	if (isfinite(number))
+		fprintf(begin_value(json, name), "%.15g", number);
+	else
+		json_put_null(json, name);
+}
+
+void json_put_time(struct json *json, const char *name, int64_t time)
+{
+	fprintf(begin_value(json, name), "\"%s\"", time_format(time).text);
+}
+
+int json_finish(struct json *json, struct hc_error *error)
+{
+	fputc('\n', json->stream);
+	buffer_free(&json->valid);
+	json_object_put(TAKE(json->string));
+	return json->failed ? error_memory(error) : 0;
+}
