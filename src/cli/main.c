@@ -1,7 +1,89 @@
+/* Finds the command and runs it. */
 #include <stdio.h>
+#include <string.h>
 
-int main(void)
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+
+static int command_help(int argc, char **argv);
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary; /* NULL hides the command */
+} commands[] = {
+	{ "help", command_help, "Show a command's options, with examples" },
+};
+
+static const char examples[] =
+	"  sudo hindcast daemon start                 record this host from now on\n"
+	"  hindcast report                            who used the CPU in the last 5 minutes\n"
+	"  hindcast report --at 03:12 --by container  and around 03:12 last night\n"
+	"  hindcast ps --since 1h --comm cc1          tasks, even those long gone\n";
+
+static void print_overview(FILE *stream)
 {
-	puts("hindcast " HINDCAST_VERSION);
-	return 0;
+	fputs("Usage: hindcast COMMAND [OPTION...]\n"
+	      "       hindcast --help | --version\n\n"
+	      "An always-on performance flight recorder for Linux hosts and their containers.\n\n"
+	      "Commands:\n",
+	      stream);
+	for (size_t i = 0; i < LENGTH(commands); i++)
+		if (commands[i].summary)
+			fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fprintf(stream, "\nExamples:\n%s", examples);
+}
+
+static int run(int argc, char **argv)
+{
+	struct suggestion suggestion = { .typed = argv[0] };
+
+	for (size_t i = 0; i < LENGTH(commands); i++) {
+		if (strcmp(commands[i].name, argv[0]) == 0)
+			return commands[i].run(argc, argv);
+		if (commands[i].summary)
+			suggestion_offer(&suggestion, commands[i].name);
+	}
+	if (argv[0][0] == '-')
+		return cli_misuse("a command must come before %s; see `hindcast --help`", argv[0]);
+	return cli_misuse("unknown command '%s'%s; see `hindcast --help`", argv[0],
+			  suggestion_hint(&suggestion, ""));
+}
+
+static bool asks_for_help(const char *word)
+{
+	return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int command_help(int argc, char **argv)
+{
+	if (argc > 1 && !asks_for_help(argv[1]))
+		return run(2, (char *[]){ argv[1], "--help", NULL });
+	print_overview(stdout);
+	return EXIT_SUCCESS;
+}
+
+/* A reader that has had enough, like `head`, is no failure, even where SIGPIPE is ignored. */
+static int finish_output(int status)
+{
+	struct hc_error error;
+
+	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+		return status;
+	error_system(&error, "cannot write to standard output");
+	return cli_fail(&error);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("hindcast " HINDCAST_VERSION);
+		return finish_output(EXIT_SUCCESS);
+	}
+	return finish_output((asks_for_help(argv[1]) ? command_help : run)(argc - 1, argv + 1));
 }
