@@ -1,0 +1,4 @@
+program_sources += files(
+  'base.c',
+  'ini.c',
+)
