@@ -161,7 +161,10 @@ void chunk_free(struct chunk *chunk);
 /* Makes it empty again and keeps its memory. */
 void chunk_clear(struct chunk *chunk);
 
-/* These return the number of the string or row; when memory runs out, 0, and set `failed`. */
+/*
+ * These return the number of the string or row; when memory runs out, 0, and set `failed`. Samples
+ * and losses are appended. Any other row is kept once, and takes a later one's non-zero fields.
+ */
 chunk_string chunk_add_string(struct chunk *chunk, const char *text);
 uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *row);
 

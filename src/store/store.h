@@ -39,7 +39,8 @@ typedef int chunk_visitor(const struct chunk *chunk, void *context, struct hc_er
 
 /*
  * Visits the chunks that may hold something from `since` up to `until`, in the order written.
- * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks".
+ * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks", and
+ * a segment that retention has removed since store_open() as one of the kind "expired-segments".
  */
 int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
 	       chunk_visitor *visit, void *context, struct hc_error *error);

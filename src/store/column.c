@@ -1,0 +1,182 @@
+#include "store/column.h"
+
+enum {
+	LANE_COUNT = 1024,
+	STEPS_SURVEYED = 255,
+};
+
+/* What the encoder and the decoder both know of the values so far. Its arithmetic wraps. */
+struct predictor {
+	enum coding coding;
+	uint64_t highest;
+	/* Under the two delta codings, a value is `base` plus a level times `unit`. */
+	uint64_t base;
+	uint64_t unit;
+	uint64_t step; /* the usual rise from one level to the next in a lane */
+	uint64_t levels[LANE_COUNT];
+};
+
+static char *row_at(const struct column_rows *rows, uint32_t index)
+{
+	return rows->first + index * rows->table->row_size;
+}
+
+static bool has_levels(const struct predictor *predictor)
+{
+	return predictor->coding == CODING_DELTA || predictor->coding == CODING_LANES;
+}
+
+static uint64_t *lane_of(struct predictor *predictor, const struct column_rows *rows,
+			 uint32_t index)
+{
+	if (predictor->coding != CODING_LANES)
+		return predictor->levels;
+	return &predictor->levels[column_get(rows->table->columns, row_at(rows, index)) %
+				  LANE_COUNT];
+}
+
+static uint64_t level_of(const struct predictor *predictor, uint64_t value)
+{
+	return (uint64_t)((int64_t)(value - predictor->base) / (int64_t)predictor->unit);
+}
+
+/* 0, -1, 1, -2 and so on become 0, 1, 2, 3. */
+static uint64_t fold_sign(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+static uint64_t unfold_sign(uint64_t code)
+{
+	return code >> 1 ^ -(code & 1);
+}
+
+static uint64_t common_unit(const struct column *column, const struct column_rows *rows,
+			    uint64_t base)
+{
+	uint64_t unit = 0;
+
+	for (uint32_t index = 0; index < rows->count && unit != 1; index++) {
+		uint64_t distance = column_get(column, row_at(rows, index)) - base;
+
+		for (distance = MIN(distance, -distance); distance;) {
+			uint64_t remainder = unit % distance;
+
+			unit = distance;
+			distance = remainder;
+		}
+	}
+	return unit ?: 1;
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* The median, which for sample times is the sampling period however often a CPU falls idle. */
+static uint64_t usual_step(struct predictor predictor, const struct column *column,
+			   const struct column_rows *rows)
+{
+	int64_t steps[STEPS_SURVEYED];
+	uint32_t stride = rows->count / STEPS_SURVEYED + 1;
+	size_t count = 0;
+
+	for (uint32_t index = 0; index < rows->count; index++) {
+		uint64_t level = level_of(&predictor, column_get(column, row_at(rows, index)));
+		uint64_t *lane = lane_of(&predictor, rows, index);
+
+		if (index % stride == 0)
+			steps[count++] = (int64_t)(level - *lane);
+		*lane = level;
+	}
+	qsort(steps, count, sizeof(*steps), compare_steps);
+	return count ? (uint64_t)steps[count / 2] : 0;
+}
+
+static uint64_t encode_value(struct predictor *predictor, const struct column_rows *rows,
+			     uint32_t index, uint64_t value)
+{
+	if (has_levels(predictor)) {
+		uint64_t *lane = lane_of(predictor, rows, index);
+		uint64_t predicted = *lane + predictor->step;
+
+		*lane = level_of(predictor, value);
+		return fold_sign(*lane - predicted);
+	}
+	if (predictor->coding == CODING_FRESH) {
+		uint64_t highest = predictor->highest;
+
+		predictor->highest = MAX(highest, value);
+		return value > highest ? (value - highest) * 2 - 1 : value * 2;
+	}
+	if (predictor->coding == CODING_CHAIN)
+		return value + 1 == rows->table->first_row + index ? 0 : value + 1;
+	return value;
+}
+
+static uint64_t decode_value(struct predictor *predictor, const struct column_rows *rows,
+			     uint32_t index, uint64_t code)
+{
+	if (has_levels(predictor)) {
+		uint64_t *lane = lane_of(predictor, rows, index);
+
+		*lane += predictor->step + unfold_sign(code);
+		return predictor->base + *lane * predictor->unit;
+	}
+	if (predictor->coding == CODING_FRESH)
+		return code % 2 ? (predictor->highest += code / 2 + 1) : code / 2;
+	if (predictor->coding == CODING_CHAIN)
+		return (code ?: rows->table->first_row + index) - 1;
+	return code;
+}
+
+bool column_is_zero(const struct column *column, const struct column_rows *rows)
+{
+	for (uint32_t index = 0; index < rows->count; index++)
+		if (column_get(column, row_at(rows, index)))
+			return false;
+	return true;
+}
+
+void column_encode(const struct column *column, const struct column_rows *rows,
+		   struct buffer *output)
+{
+	struct predictor predictor = { .coding = column->coding };
+
+	buffer_put_varint(output, predictor.coding);
+	if (has_levels(&predictor)) {
+		predictor.base = column_get(column, rows->first);
+		predictor.unit = common_unit(column, rows, predictor.base);
+		predictor.step = usual_step(predictor, column, rows);
+		buffer_put_varint(output, predictor.base);
+		buffer_put_varint(output, predictor.unit);
+		buffer_put_varint(output, fold_sign(predictor.step));
+	}
+	for (uint32_t index = 0; index < rows->count; index++)
+		buffer_put_varint(output, encode_value(&predictor, rows, index,
+						       column_get(column, row_at(rows, index))));
+}
+
+bool column_decode(const struct column *column, const struct column_rows *rows, struct reader input)
+{
+	uint64_t coding = reader_varint(&input);
+	struct predictor predictor = { .coding = (enum coding)coding };
+	uint64_t bits_used = 0;
+
+	if (has_levels(&predictor)) {
+		predictor.base = reader_varint(&input);
+		predictor.unit = reader_varint(&input);
+		predictor.step = unfold_sign(reader_varint(&input));
+	}
+	if (coding >= CODING_LIMIT || input.left < rows->count)
+		return false;
+	for (uint32_t index = 0; index < rows->count; index++) {
+		uint64_t value = decode_value(&predictor, rows, index, reader_varint(&input));
+
+		bits_used |= value;
+		column_set(column, row_at(rows, index), value);
+	}
+	return !input.failed && input.left == 0 &&
+	       bits_used <= UINT64_MAX >> (64 - 8 * column->width);
+}

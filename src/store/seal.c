@@ -1,0 +1,85 @@
+#include "store/seal.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "store/segment_reader.h"
+#include "store/segment_writer.h"
+
+int segment_create(int directory, const char *name)
+{
+	/* O_EXCL never follows a link, and never opens a file that someone else also holds. */
+	unlinkat(directory, name, 0);
+	return openat(directory, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static int survey(struct segment_reader reader, struct extent *extent, struct hc_error *error)
+{
+	struct block block;
+	int found;
+
+	*extent = (struct extent){ 0 };
+	while ((found = segment_reader_next(&reader, &block, error)) > 0)
+		if (block.header.kind == BLOCK_CHUNK)
+			extent_add(extent, &block.header.extent);
+	return found;
+}
+
+static bool copy_chunks(struct segment_reader *reader, struct segment_writer *writer,
+			struct chunk *chunk)
+{
+	struct block block;
+	int found;
+
+	while ((found = segment_reader_next(reader, &block, NULL)) > 0)
+		if (segment_reader_load(reader, &block, chunk, NULL) < 0 ||
+		    segment_writer_add(chunk, writer, NULL) < 0)
+			return false;
+	return found == 0 && segment_writer_finish(writer, NULL) == 0;
+}
+
+/* Puts a compact copy, already on disk, in the file's place. */
+static bool compact(struct segment_reader *reader, int directory, uint64_t room)
+{
+	AUTO_CLOSE int copy = segment_create(directory, SEAL_TEMPORARY);
+	struct segment_writer *writer = segment_writer_new(copy, SEAL_TEMPORARY, room, NULL);
+	struct chunk *chunk = chunk_new();
+	bool done = copy >= 0 && writer && chunk && copy_chunks(reader, writer, chunk) &&
+		    fdatasync(copy) == 0 &&
+		    renameat(directory, SEAL_TEMPORARY, directory, reader->name) == 0;
+
+	if (!done)
+		unlinkat(directory, SEAL_TEMPORARY, 0);
+	chunk_free(chunk);
+	segment_writer_free(writer);
+	return done;
+}
+
+int segment_seal(struct segment *segment, int directory, uint64_t room, struct hc_error *error)
+{
+	struct segment_name name = segment_name(segment);
+	struct segment sealed = { .sequence = segment->sequence, .sealed = true };
+	AUTO_CLOSE int file = segment_open(segment, directory);
+	struct segment_reader reader;
+
+	if (file < 0 && errno != ENOENT)
+		return error_system(error, "cannot open %s", name.text);
+	if (file >= 0 &&
+	    (segment_reader_start(&reader, file, name.text, &sealed.extent, error) < 0 ||
+	     survey(reader, &sealed.extent, error) < 0))
+		return -1;
+	if (file < 0 || !extent_is_known(&sealed.extent)) {
+		unlinkat(directory, name.text, 0);
+		*segment = sealed;
+		return 0;
+	}
+	/* A failed sync is no reason to stop recording: whatever it lost will read as damage. */
+	if (room == 0 || !compact(&reader, directory, room))
+		fdatasync(file);
+	if (renameat(directory, name.text, directory, segment_name(&sealed).text) < 0)
+		return error_system(error, "cannot seal %s", name.text);
+	fsync(directory);
+	sealed.size = segment_measure(&sealed, directory);
+	*segment = sealed;
+	return 0;
+}

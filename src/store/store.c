@@ -1,0 +1,309 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "store/catalog.h"
+#include "store/segment_reader.h"
+
+enum {
+	LISTING_ATTEMPTS = 8
+};
+
+/* One segment. A file with no sealed name is held open, so sealing cannot take it from under us. */
+struct part {
+	struct segment segment;
+	int file; /* or -1 */
+};
+
+struct store {
+	char *path;
+	int directory; /* -1 for a single file */
+	ARRAY(struct part) parts;
+	ARRAY(struct store_span) spans;
+};
+
+/* A part being read. */
+struct cursor {
+	struct segment_reader reader;
+	int file;
+	char *name;
+};
+
+/* The blocks that a read wants: those that touch its range, or lead up to it from a census. */
+struct selection {
+	int64_t since;
+	int64_t until;
+	const struct part *census_part; /* or NULL */
+	struct block census;
+};
+
+bool store_recognises(const void *start, size_t size)
+{
+	return size >= strlen(SEGMENT_MAGIC) &&
+	       memcmp(start, SEGMENT_MAGIC, strlen(SEGMENT_MAGIC)) == 0;
+}
+
+static void cursor_close(struct cursor *cursor)
+{
+	close_descriptor(&cursor->file);
+	free(cursor->name);
+}
+
+#define CURSOR(name) CLEANUP(cursor_close) struct cursor name = { .file = -1 }
+
+/* Returns 1, or 0 if the segment has gone since it was listed. */
+static int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
+		       struct hc_error *error)
+{
+	const struct segment *segment = &part->segment;
+	bool listed = store->directory >= 0;
+
+	if (asprintf(&cursor->name, "%s%s%s", store->path, listed ? "/" : "",
+		     listed ? segment_name(segment).text : "") < 0) {
+		cursor->name = NULL;
+		return error_memory(error);
+	}
+	if (part->file < 0 && (cursor->file = segment_open(segment, store->directory)) < 0)
+		return errno == ENOENT ? 0 : error_system(error, "cannot open %s", cursor->name);
+	if (segment_reader_start(&cursor->reader, MAX(part->file, cursor->file), cursor->name,
+				 segment->sealed ? &segment->extent : &(struct extent){ 0 },
+				 error) < 0)
+		return -1;
+	if (part->file >= 0)
+		cursor->reader.size = segment->size;
+	return 1;
+}
+
+static bool add_span(struct store *store, const struct extent *extent)
+{
+	return array_append(&store->spans, (struct store_span){ extent->since, extent->until });
+}
+
+/* Learns from a part's name, or else from its headers, what it covers. Returns 0 if it has gone. */
+static int survey(struct store *store, struct part *part, struct hc_error *error)
+{
+	CURSOR(cursor);
+	struct block block;
+
+	if (part->segment.sealed)
+		return add_span(store, &part->segment.extent) ? 1 : error_memory(error);
+
+	int found = cursor_open(&cursor, store, part, error);
+
+	if (found <= 0)
+		return found;
+	if (part->file < 0)
+		part->file = take_descriptor(&cursor.file);
+	part->segment.size = cursor.reader.size;
+	while ((found = segment_reader_next(&cursor.reader, &block, error)) > 0) {
+		if (block.header.kind != BLOCK_CHUNK)
+			continue;
+		extent_add(&part->segment.extent, &block.header.extent);
+		if (!add_span(store, &block.header.extent))
+			return error_memory(error);
+	}
+	return found < 0 ? -1 : 1;
+}
+
+static void forget_parts(struct store *store)
+{
+	array_for_each(part, &store->parts)
+		close_descriptor(&part->file);
+	array_free(&store->parts);
+	array_free(&store->spans);
+}
+
+/* Returns 1, or 0 if the open segment was sealed between being listed and being opened. */
+static int list_parts(struct store *store, struct hc_error *error)
+{
+	catalog segments = { 0 };
+	int result = catalog_read(&segments, store->directory, store->path, error) < 0 ? -1 : 1;
+
+	forget_parts(store);
+	for (size_t index = 0; result > 0 && index < segments.count; index++)
+		result = array_append(&store->parts, (struct part){ segments.items[index], -1 })
+				 ? survey(store, array_last(&store->parts), error)
+				 : error_memory(error);
+	array_free(&segments);
+	return result;
+}
+
+static int open_parts(struct store *store, struct hc_error *error)
+{
+	AUTO_CLOSE int file = open(store->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	char magic[sizeof(SEGMENT_MAGIC)];
+	struct stat status;
+
+	if (file < 0 || fstat(file, &status) < 0)
+		return error_system(error, "cannot open %s", store->path);
+	if (S_ISDIR(status.st_mode)) {
+		store->directory = take_descriptor(&file);
+		for (int attempt = 0; attempt < LISTING_ATTEMPTS; attempt++) {
+			int listed = list_parts(store, error);
+
+			if (listed)
+				return listed;
+		}
+		return error_set(error, EAGAIN, "%s keeps changing; try again", store->path);
+	}
+	if (pread(file, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    !store_recognises(magic, sizeof(magic)))
+		return error_set(error, EINVAL, "%s is not a hindcast store or snapshot",
+				 store->path);
+	if (!array_append(&store->parts, (struct part){ .segment.size = (uint64_t)status.st_size }))
+		return error_memory(error);
+	store->parts.items->file = take_descriptor(&file);
+	return survey(store, store->parts.items, error);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	return COMPARE(((const struct store_span *)a)->since,
+		       ((const struct store_span *)b)->since);
+}
+
+static void join_spans(struct store *store)
+{
+	struct store_span *last = store->spans.items;
+
+	array_sort(&store->spans, compare_spans);
+	array_for_each(span, &store->spans) {
+		if (span->since <= last->until || extent_adjoins(last->until, span->since))
+			last->until = MAX(last->until, span->until);
+		else if (span != last)
+			*++last = *span;
+	}
+	if (store->spans.count)
+		store->spans.count = (size_t)(last - store->spans.items) + 1;
+}
+
+struct store *store_open(const char *path, struct hc_error *error)
+{
+	AUTO_FREE char *copy = strdup(path);
+	struct store *store = copy ? malloc(sizeof(*store)) : NULL;
+
+	if (!store) {
+		error_memory(error);
+		return NULL;
+	}
+	*store = (struct store){ .path = TAKE(copy), .directory = -1 };
+	if (open_parts(store, error) < 0) {
+		store_close(store);
+		return NULL;
+	}
+	join_spans(store);
+	return store;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	forget_parts(store);
+	close_descriptor(&store->directory);
+	free(store->path);
+	free(store);
+}
+
+const struct store_span *store_spans(const struct store *store, size_t *count)
+{
+	*count = store->spans.count;
+	return store->spans.items;
+}
+
+uint64_t store_size(const struct store *store)
+{
+	uint64_t size = 0;
+
+	array_for_each(part, &store->parts)
+		size += part->file >= 0 ? part->segment.size
+					: segment_measure(&part->segment, store->directory);
+	return size;
+}
+
+/* Selects the part's last census at or before `time`, if it has one. */
+static int search_part(const struct store *store, const struct part *part, int64_t time,
+		       struct selection *selection, struct hc_error *error)
+{
+	CURSOR(cursor);
+	struct block block;
+	int found = cursor_open(&cursor, store, part, error);
+
+	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
+		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time) {
+			selection->census_part = part;
+			selection->census = block;
+		}
+	return found;
+}
+
+static int find_census(const struct store *store, struct selection *selection,
+		       struct hc_error *error)
+{
+	for (size_t index = 0; index < store->parts.count; index++) {
+		const struct extent *extent = &store->parts.items[index].segment.extent;
+
+		if (extent->until <= selection->since || extent->since > selection->until)
+			continue;
+		do
+			if (search_part(store, &store->parts.items[index],
+					MAX(selection->since, extent->since), selection, error) < 0)
+				return -1;
+		while (!selection->census_part && index-- > 0);
+		break;
+	}
+	return 0;
+}
+
+static bool selects(const struct selection *selection, const struct part *part, uint64_t offset,
+		    const struct extent *extent)
+{
+	int64_t since = selection->since;
+
+	if (selection->census_part &&
+	    (part > selection->census_part ||
+	     (part == selection->census_part && offset >= selection->census.offset)))
+		since = MIN(since, selection->census.header.extent.since);
+	return extent_touches(extent, since, selection->until);
+}
+
+static int read_part(const struct store *store, const struct part *part,
+		     const struct selection *selection, struct chunk *chunk, chunk_visitor *visit,
+		     void *context, struct hc_error *error)
+{
+	CURSOR(cursor);
+	struct block block;
+	int found = cursor_open(&cursor, store, part, error);
+
+	if (found == 0)
+		return chunk_stand_in(chunk, "expired-segments", &part->segment.extent, error)
+			       ?: visit(chunk, context, error);
+	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
+		if (selects(selection, part, block.offset, &block.header.extent) &&
+		    (segment_reader_load(&cursor.reader, &block, chunk, error) < 0 ||
+		     visit(chunk, context, error) < 0))
+			return -1;
+	return found;
+}
+
+int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
+	       chunk_visitor *visit, void *context, struct hc_error *error)
+{
+	struct selection selection = { .since = since, .until = until };
+
+	if (flags & STORE_FROM_CENSUS && find_census(store, &selection, error) < 0)
+		return -1;
+
+	struct chunk *chunk = chunk_new();
+	int result = chunk ? 0 : error_memory(error);
+
+	/* Only a sealed name vouches for a whole file: elsewhere, damage may hide any time. */
+	array_for_each(part, &store->parts)
+		if (result == 0 && (!part->segment.sealed ||
+				    selects(&selection, part, UINT64_MAX, &part->segment.extent)))
+			result = read_part(store, part, &selection, chunk, visit, context, error);
+	chunk_free(chunk);
+	return result;
+}
