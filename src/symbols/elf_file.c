@@ -1,0 +1,138 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+
+enum {
+	MAX_CODE_SEGMENTS = 64
+};
+
+bool elf_file_open(struct elf_file *file, struct reader bytes)
+{
+	const void *id;
+	GElf_Phdr segment;
+
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .elf = elf_memory((char *)bytes.next, bytes.left),
+				   .bytes = bytes };
+	if (!gelf_getehdr(file->elf, &file->header))
+		return false;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    (file->code.count == MAX_CODE_SEGMENTS || !array_append(&file->code, segment)))
+			return false;
+
+	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+
+	if (id_size > 0)
+		build_id_format(file->build_id, id, (size_t)id_size);
+	return true;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(TAKE(file->elf));
+	array_free(&file->code);
+}
+
+struct elf_section elf_file_section_at(const struct elf_file *file, size_t index)
+{
+	struct elf_section found = { .bytes = reader_make("", 0) };
+	Elf_Scn *section = elf_getscn(file->elf, index);
+	Elf_Data *data = gelf_getshdr(section, &found.header) ? elf_getdata(section, NULL) : NULL;
+
+	if (data && data->d_buf) {
+		found.data = data;
+		found.bytes = reader_make(data->d_buf, data->d_size);
+	}
+	return found;
+}
+
+struct elf_section elf_file_section(const struct elf_file *file, const char *name)
+{
+	size_t names = SHN_UNDEF;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(file->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name) == 0)
+			return elf_file_section_at(file, elf_ndxscn(section));
+	return (struct elf_section){ .bytes = reader_make("", 0) };
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size, uint64_t *offset)
+{
+	array_for_each(segment, &file->code) {
+		uint64_t within = address - segment->p_vaddr;
+
+		if (within < segment->p_filesz && size <= segment->p_filesz - within) {
+			*offset = segment->p_offset + within;
+			return *offset < file->bytes.left && size <= file->bytes.left - *offset;
+		}
+	}
+	return false;
+}
+
+void elf_file_add_symbol(const struct elf_file *file, struct symbol symbol,
+			 struct table_builder *builder)
+{
+	uint64_t size = symbol.end - symbol.start;
+
+	if (!elf_file_offset(file, symbol.start, size, &symbol.start))
+		return;
+	symbol.end = symbol.start + size;
+	table_builder_add_symbol(builder, &symbol);
+}
+
+/* Hand-written assembly often gives its functions no type, and no size. */
+static bool may_be_function(const GElf_Sym *entry)
+{
+	unsigned type = GELF_ST_TYPE(entry->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS;
+}
+
+static enum symbol_rank rank_of(const GElf_Sym *entry)
+{
+	unsigned binding = GELF_ST_BIND(entry->st_info);
+
+	return binding == STB_LOCAL  ? SYMBOL_LOCAL
+	       : binding == STB_WEAK ? SYMBOL_WEAK
+				     : SYMBOL_GLOBAL;
+}
+
+static void add_section(const struct elf_file *file, const struct elf_file *source,
+			const char *name, struct table_builder *builder)
+{
+	struct elf_section section = elf_file_section(source, name);
+	GElf_Sym entry;
+	GElf_Shdr home;
+
+	for (int i = 0; gelf_getsym(section.data, i, &entry); i++) {
+		if (!may_be_function(&entry))
+			continue;
+
+		struct symbol symbol = {
+			.name = elf_strptr(source->elf, section.header.sh_link, entry.st_name),
+			.start = entry.st_value,
+			.end = entry.st_value + entry.st_size,
+			.open_ended = entry.st_size == 0,
+			.rank = rank_of(&entry),
+		};
+
+		if (symbol.open_ended &&
+		    gelf_getshdr(elf_getscn(source->elf, entry.st_shndx), &home) &&
+		    (home.sh_flags & SHF_EXECINSTR))
+			symbol.end = home.sh_addr + home.sh_size;
+		if (symbol.name)
+			elf_file_add_symbol(file, symbol, builder);
+	}
+}
+
+void elf_file_add_symbols(const struct elf_file *file, const struct elf_file *source,
+			  struct table_builder *builder)
+{
+	add_section(file, source, ".symtab", builder);
+	add_section(file, source, ".dynsym", builder);
+}

@@ -1,0 +1,43 @@
+/* An ELF file in memory, of either word size. For use in the sandbox only. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/array.h"
+#include "base/reader.h"
+#include "symbols/table_builder.h"
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct reader bytes;
+	ARRAY(GElf_Phdr) code; /* the executable PT_LOAD segments */
+	char build_id[BUILD_ID_TEXT_SIZE];
+};
+
+struct elf_section {
+	GElf_Shdr header;
+	Elf_Data *data;      /* NULL if the section is missing or has no contents */
+	struct reader bytes; /* then empty */
+};
+
+#define AUTO_ELF_FILE CLEANUP(elf_file_close)
+
+/* Borrows `bytes`, which must be writable. The file needs closing even after a failure. */
+bool elf_file_open(struct elf_file *file, struct reader bytes);
+void elf_file_close(struct elf_file *file);
+
+struct elf_section elf_file_section(const struct elf_file *file, const char *name);
+struct elf_section elf_file_section_at(const struct elf_file *file, size_t index);
+
+/* Where in the file the `size` bytes of code at `address` lie. False if they are not code. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size,
+		     uint64_t *offset);
+
+/* Adds a symbol whose bounds are addresses in `file`, unless it lies outside the code. */
+void elf_file_add_symbol(const struct elf_file *file, struct symbol symbol,
+			 struct table_builder *builder);
+
+/* Adds the functions of .symtab and .dynsym in `source`: `file` itself, or its debug file. */
+void elf_file_add_symbols(const struct elf_file *file, const struct elf_file *source,
+			  struct table_builder *builder);

@@ -1,0 +1,19 @@
+/* The functions of the kernel and its modules, as /proc/kallsyms listed them when it was read. */
+#pragma once
+
+#include "symbols/symbolizer.h"
+#include "symbols/table.h"
+
+/* A zeroed one knows no names. */
+struct kallsyms {
+	struct table *functions;
+	struct table *modules;
+	uint64_t text; /* the address of _text */
+};
+
+/* `notes_path` holds the kernel's ELF notes. An error says how to get the names. */
+int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes_path,
+		  struct hc_error *error);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+void kallsyms_locate(const struct kallsyms *kallsyms, uint64_t address, struct location *location);

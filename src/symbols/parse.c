@@ -1,0 +1,106 @@
+#include "symbols/parse.h"
+
+#include <elfutils/libdwelf.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "symbols/elf_file.h"
+
+#define MAX_MINI_DEBUG_INFO (256 * MIB)
+
+static void survey_bytes(struct survey *survey, const void *bytes, size_t size)
+{
+	survey->content = XXH3_64bits_withSeed(bytes, size, survey->content);
+	survey->work += size;
+}
+
+/* The build id alone will not do: stripping keeps it, and anyone can copy another's. */
+bool parse_survey(const void *argument, const struct reader *files, UNUSED size_t file_count,
+		  struct buffer *output)
+{
+	static const char *const sources[] = {
+		".symtab",   ".strtab",    ".dynsym",        ".dynstr",
+		".eh_frame", ".gopclntab", ".gnu_debugdata", ".gnu_debuglink",
+	};
+	AUTO_ELF_FILE struct elf_file file = { 0 };
+	struct survey survey = { .content = *(const uint64_t *)argument };
+	GElf_Word checksum;
+
+	if (!elf_file_open(&file, files[0]))
+		return false;
+	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
+	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
+	for (size_t i = 0; i < LENGTH(sources); i++) {
+		struct reader bytes = elf_file_section(&file, sources[i]).bytes;
+
+		survey_bytes(&survey, bytes.next, bytes.left);
+	}
+	survey.stripped = !elf_file_section(&file, ".symtab").data;
+	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
+	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
+		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
+	buffer_put(output, &survey, sizeof(survey));
+	return true;
+}
+
+static bool is_debug_file_of(const struct elf_file *debug, const struct elf_file *file)
+{
+	GElf_Word checksum;
+
+	if (*file->build_id && *debug->build_id)
+		return strcmp(file->build_id, debug->build_id) == 0;
+	return dwelf_elf_gnu_debuglink(file->elf, &checksum) &&
+	       checksum == lzma_crc32(debug->bytes.next, debug->bytes.left, 0);
+}
+
+static bool open_debug_file(struct elf_file *debug, const struct elf_file *file,
+			    const struct reader *candidates, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (elf_file_open(debug, candidates[i]) && is_debug_file_of(debug, file) &&
+		    elf_file_section(debug, ".symtab").data)
+			return true;
+		elf_file_close(debug);
+	}
+	return false;
+}
+
+/* MiniDebugInfo is an xz-compressed ELF file, of the symbols that .dynsym lacks. */
+static bool open_mini_debug_info(struct elf_file *debug, const struct elf_file *file,
+				 struct buffer *unpacked)
+{
+	struct reader packed = elf_file_section(file, ".gnu_debugdata").bytes;
+	lzma_stream stream = { .next_in = packed.next, .avail_in = packed.left };
+	lzma_ret status = packed.left ? lzma_stream_decoder(&stream, MAX_MINI_DEBUG_INFO, 0)
+				      : LZMA_DATA_ERROR;
+
+	while (status == LZMA_OK && unpacked->size < MAX_MINI_DEBUG_INFO &&
+	       (stream.next_out = buffer_reserve(unpacked, MIB))) {
+		stream.avail_out = MIB;
+		status = lzma_code(&stream, LZMA_FINISH);
+		unpacked->size = stream.total_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END &&
+	       elf_file_open(debug, reader_make(unpacked->data, unpacked->size));
+}
+
+bool parse_table(UNUSED const void *argument, const struct reader *files, size_t file_count,
+		 struct buffer *output)
+{
+	AUTO_BUFFER struct buffer unpacked = { 0 };
+	AUTO_ELF_FILE struct elf_file file = { 0 };
+	AUTO_ELF_FILE struct elf_file debug = { 0 };
+	AUTO_TABLE_BUILDER struct table_builder builder = { 0 };
+
+	if (!elf_file_open(&file, files[0]))
+		return false;
+	memcpy(builder.build_id, file.build_id, sizeof(builder.build_id));
+	elf_file_add_symbols(&file, &file, &builder);
+	if (open_debug_file(&debug, &file, files + 1, file_count - 1) ||
+	    open_mini_debug_info(&debug, &file, &unpacked))
+		elf_file_add_symbols(&file, &debug, &builder);
+	table_builder_finish(&builder, output);
+	return true;
+}

@@ -1,0 +1,22 @@
+/* The two tasks that the sandbox runs on a binary: a quick look, and the making of its table. */
+#pragma once
+
+#include <limits.h>
+
+#include "symbols/sandbox.h"
+#include "symbols/table.h"
+
+struct survey {
+	uint64_t content; /* a hash of all that the table would be made from */
+	uint64_t work;    /* how many bytes that is */
+	uint32_t stripped;
+	char build_id[BUILD_ID_TEXT_SIZE];
+	char debug_link[NAME_MAX + 1];
+};
+
+/* Takes a uint64_t to seed the hash with, and one file. Gives a struct survey. */
+sandbox_task parse_survey;
+
+/* Takes the binary's base name; the binary, then files that may be its debug file. Gives a table.
+ */
+sandbox_task parse_table;

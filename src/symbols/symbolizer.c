@@ -1,0 +1,88 @@
+#include "symbols/symbolizer.h"
+
+#include <string.h>
+
+#include "symbols/binaries.h"
+#include "symbols/kallsyms.h"
+
+struct symbolizer {
+	struct binaries *binaries;
+	struct kallsyms kernel;
+	struct hc_error kernel_warning;
+};
+
+struct symbolizer *symbolizer_new(struct hc_error *error)
+{
+	AUTO_FREE struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+
+	if (!symbolizer) {
+		error_memory(error);
+		return NULL;
+	}
+	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */
+	symbolizer->binaries = binaries_new(BINARIES_MAX_BYTES, BINARIES_MAX_FILES, error);
+	if (!symbolizer->binaries)
+		return NULL;
+	if (kallsyms_read(&symbolizer->kernel, "/proc/kallsyms", "/sys/kernel/notes",
+			  &symbolizer->kernel_warning) < 0)
+		error_prefix(&symbolizer->kernel_warning, "kernel frames will have no names");
+	return TAKE(symbolizer);
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	binaries_free(symbolizer->binaries);
+	kallsyms_free(&symbolizer->kernel);
+	free(symbolizer);
+}
+
+void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
+{
+	binaries_update(symbolizer->binaries, now);
+}
+
+void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
+		       const struct mapping_owner *owner)
+{
+	binaries_notice(symbolizer->binaries, mapping, owner);
+}
+
+bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapping,
+		       const struct mapping_owner *owner, uint64_t address, uint64_t time,
+		       struct location *location)
+{
+	const struct mapped_file *file = mapping->file;
+	const struct table *table;
+	bool settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
+
+	*location = (struct location){ file->path, "", "", address };
+	if (file->inode)
+		location->offset = address - mapping->start + mapping->offset;
+	else if (strcmp(file->path, "[vdso]") == 0)
+		location->offset = address - mapping->start;
+	else if (file->path[0] != '[')
+		location->binary = "[anon]";
+	if (table) {
+		location->build_id = table->header->build_id;
+		location->symbol = table_symbol(table, location->offset);
+	}
+	return settled;
+}
+
+void symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, UNUSED uint64_t time,
+			      struct location *location)
+{
+	kallsyms_locate(&symbolizer->kernel, address, location);
+}
+
+const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
+{
+	return symbolizer->kernel.functions ? NULL : symbolizer->kernel_warning.message;
+}
+
+uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
+{
+	return binaries_take_failures(symbolizer->binaries);
+}
