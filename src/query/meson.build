@@ -1,0 +1,12 @@
+program_sources += files(
+  'coverage.c',
+  'inventory.c',
+  'keys.c',
+  'lives.c',
+  'profile.c',
+  'profile_build.c',
+  'scan.c',
+  'selection.c',
+  'source.c',
+  'store_source.c',
+)

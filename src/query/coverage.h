@@ -1,0 +1,37 @@
+/* What an answer rests on: the range that was used, how much of it was recorded, what was lost. */
+#pragma once
+
+#include "query/source.h"
+
+struct loss {
+	char kind[40];
+	uint64_t count;
+	int64_t since;
+	int64_t until;
+};
+
+struct coverage {
+	int64_t since;
+	int64_t until;
+	/* The first and last recorded instants of the range, if `recorded_ns` is above zero. */
+	int64_t recorded_since;
+	int64_t recorded_until;
+	int64_t recorded_ns;
+	ARRAY(struct loss) losses;
+};
+
+/*
+ * Sets the range, in which an open end becomes the source's own, and notes each part of it that
+ * lies between two spans as a loss of the kind "gap". Both return false when memory runs out.
+ */
+bool coverage_begin(struct coverage *coverage, const struct source *source, int64_t since,
+		    int64_t until);
+
+/*
+ * Adds to the last loss of its kind if the two are within a second, or if there are many already,
+ * so that the list is bounded and its counts are whole.
+ */
+bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
+		       int64_t until);
+
+void coverage_free(struct coverage *coverage);

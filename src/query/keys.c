@@ -1,0 +1,197 @@
+#include "query/keys.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/suggest.h"
+#include "base/units.h"
+
+static const char *text_or_null(const struct chunk *chunk, chunk_string string)
+{
+	const char *text = chunk_text(chunk, string);
+
+	return *text ? text : NULL;
+}
+
+const char *container_name(const struct chunk *chunk, uint32_t cgroup, struct buffer *scratch)
+{
+	const struct chunk_cgroup *row = &chunk->cgroups.items[cgroup];
+
+	if (row->container || !row->container_id)
+		return text_or_null(chunk, row->container);
+	buffer_printf(scratch, "%.12s", chunk_text(chunk, row->container_id));
+	return buffer_text(scratch);
+}
+
+static const struct chunk_cgroup *cgroup_of(const struct chunk *chunk, uint32_t thread)
+{
+	return &chunk->cgroups.items[chunk->threads.items[thread].cgroup];
+}
+
+static const char *cgroup_text(const struct chunk *chunk, uint32_t row,
+			       struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, cgroup_of(chunk, row)->path);
+}
+
+static const char *container_text(const struct chunk *chunk, uint32_t row, struct buffer *scratch)
+{
+	return container_name(chunk, chunk->threads.items[row].cgroup, scratch);
+}
+
+static const char *pod_text(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, cgroup_of(chunk, row)->pod);
+}
+
+static const char *unit_text(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, cgroup_of(chunk, row)->unit);
+}
+
+static const char *host_text(const struct chunk *chunk, uint32_t row UNUSED,
+			     struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, chunk->host);
+}
+
+static int64_t pid_number(const struct chunk *chunk, uint32_t row)
+{
+	return row ? chunk->threads.items[row].pid : NO_VALUE;
+}
+
+static int64_t tid_number(const struct chunk *chunk, uint32_t row)
+{
+	return row ? chunk->threads.items[row].tid : NO_VALUE;
+}
+
+static const char *process_text(const struct chunk *chunk, uint32_t row,
+				struct buffer *scratch UNUSED)
+{
+	chunk_string name = chunk->threads.items[row].process;
+
+	return name || pid_number(chunk, row) != NO_VALUE ? chunk_text(chunk, name) : NULL;
+}
+
+const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
+{
+	chunk_string name = chunk->threads.items[row].comm;
+
+	return name || tid_number(chunk, row) != NO_VALUE ? chunk_text(chunk, name) : NULL;
+}
+
+static const char *binary_text(const struct chunk *chunk, uint32_t row,
+			       struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, chunk->binaries.items[chunk->frames.items[row].binary].path);
+}
+
+const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch)
+{
+	const struct chunk_frame *frame = &chunk->frames.items[row];
+	const char *path = binary_text(chunk, row, scratch);
+
+	if (frame->symbol || row == 0)
+		return text_or_null(chunk, frame->symbol);
+	buffer_printf(scratch, "%s+0x%" PRIx64, path ? basename(path) : "[unknown]", frame->offset);
+	return buffer_text(scratch);
+}
+
+static const struct key known_keys[] = {
+	{ "cgroup", KEY_OF_THREAD, KEY_PATH, .text = cgroup_text },
+	{ "container", KEY_OF_THREAD, KEY_NAME, .text = container_text, .optional = true },
+	{ "pod", KEY_OF_THREAD, KEY_PATH, .text = pod_text, .optional = true },
+	{ "unit", KEY_OF_THREAD, KEY_NAME, .text = unit_text, .optional = true },
+	{ "process", KEY_OF_THREAD, KEY_NAME, .text = process_text },
+	{ "comm", KEY_OF_THREAD, KEY_NAME, .text = thread_name },
+	{ "pid", KEY_OF_THREAD, KEY_NUMBER, .number = pid_number },
+	{ "tid", KEY_OF_THREAD, KEY_NUMBER, .number = tid_number },
+	{ "cpu", KEY_OF_CPU, .type = KEY_NUMBER },
+	{ "event", KEY_OF_EVENT, .type = KEY_NAME },
+	{ "binary", KEY_OF_FRAME, KEY_PATH, .text = binary_text },
+	{ "symbol", KEY_OF_FRAME, KEY_NAME, .text = frame_name },
+	{ "host", KEY_OF_THREAD, KEY_NAME, .text = host_text },
+	{ "time", KEY_OF_TIME, .type = KEY_INSTANT },
+};
+
+static int refuse(const char *name, struct hc_error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+	AUTO_BUFFER struct buffer choices = { 0 };
+
+	if (strcmp(name, "line") == 0)
+		return error_set(error, ENOTSUP,
+				 "the key 'line' is not supported, as recordings hold no source "
+				 "lines; use symbol");
+	if (strcmp(name, "field") == 0)
+		return error_set(error, ENOTSUP,
+				 "the key 'field:NAME' is not supported, as recordings hold no "
+				 "tracepoint fields; use event");
+	for (size_t i = 0; i < LENGTH(known_keys); i++) {
+		suggestion_offer(&suggestion, known_keys[i].name);
+		buffer_printf(&choices, " %s%s", known_keys[i].name,
+			      known_keys[i].level == KEY_OF_TIME ? ":DURATION" : "");
+	}
+	return error_set(error, EINVAL, "unknown key '%s'%s; choose from%s", name,
+			 suggestion_hint(&suggestion, ""), buffer_text(&choices));
+}
+
+static int parse_step(const char *step, struct keys *keys, struct hc_error *error)
+{
+	if (step && duration_parse(step, &keys->step_ns, error) < 0)
+		return -1;
+	if (keys->step_ns == 0)
+		return error_set(error, EINVAL,
+				 "the key 'time' needs a step; write it like time:10s");
+	/* It names a member in JSON, and a duration needs no escapes but for its tabs. */
+	snprintf(keys->time_name, sizeof(keys->time_name), "time:%.*s", (int)strcspn(step, "\t"),
+		 step);
+	return 0;
+}
+
+/* `word` is "NAME" or "NAME:ARGUMENT". */
+static int add_key(char *word, struct keys *keys, struct hc_error *error)
+{
+	const char *name = strsep(&word, ":");
+	const struct key *key = known_keys;
+
+	while (strcmp(key->name, name) != 0)
+		if (++key == known_keys + LENGTH(known_keys))
+			return refuse(name, error);
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i] == key)
+			return error_set(error, EINVAL, "the key '%s' is given twice; drop one",
+					 name);
+	keys->items[keys->count++] = key;
+	if (key->level == KEY_OF_TIME)
+		return parse_step(word, keys, error);
+	if (word)
+		return error_set(error, EINVAL, "the key '%s' takes no ':%s'; write it alone", name,
+				 word);
+	return 0;
+}
+
+int keys_parse(const char *text, struct keys *keys, struct hc_error *error)
+{
+	_Static_assert(LENGTH(known_keys) <= MOST_KEYS, "each key can be given once");
+	AUTO_FREE char *copy = strdup(text);
+
+	if (!copy)
+		return error_memory(error);
+	*keys = (struct keys){ 0 };
+	for (char *rest = copy; rest;) {
+		char *word = strsep(&rest, ",");
+
+		if (add_key(word + strspn(word, " "), keys, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+bool keys_have(const struct keys *keys, enum key_level level)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i]->level == level)
+			return true;
+	return false;
+}

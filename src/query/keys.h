@@ -1,0 +1,63 @@
+/* What samples can be grouped by. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "store/chunk.h"
+
+/* The value of a key that is unknown, or that does not apply. */
+#define NO_VALUE INT64_C(-1)
+
+/* What decides a key's value. Those of a thread or a frame are worked out once a row. */
+enum key_level {
+	KEY_OF_THREAD,
+	KEY_OF_FRAME,
+	KEY_OF_EVENT,
+	KEY_OF_CPU,
+	KEY_OF_TIME,
+};
+
+enum key_type {
+	KEY_NAME,
+	KEY_PATH,
+	KEY_NUMBER,
+	KEY_INSTANT,
+};
+
+struct key {
+	const char *name;
+	enum key_level level;
+	enum key_type type;
+	/*
+	 * A key of a thread or a frame has one of these, which is given a row of that table.
+	 * text() may build its result in `scratch`, which is empty, and gives NULL for no value.
+	 */
+	const char *(*text)(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
+	int64_t (*number)(const struct chunk *chunk, uint32_t row);
+	bool optional; /* no value means that there is none, not that it is unknown */
+};
+
+enum {
+	MOST_KEYS = 16
+};
+
+struct keys {
+	const struct key *items[MOST_KEYS];
+	size_t count;
+	int64_t step_ns;    /* of the time key, or 0 without one */
+	char time_name[32]; /* that key as it was written */
+};
+
+/* Reads a list like "cgroup,symbol,time:10s". */
+int keys_parse(const char *text, struct keys *keys, struct hc_error *error);
+
+bool keys_have(const struct keys *keys, enum key_level level);
+
+/* A frame's function, or failing that "BINARY+0xOFFSET". NULL for row 0. */
+const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
+
+/* A thread's own name, which may be empty. NULL if the thread is unknown. */
+const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
+
+/* A container's name, or failing that the start of its id. NULL outside a container. */
+const char *container_name(const struct chunk *chunk, uint32_t cgroup, struct buffer *scratch);

@@ -1,0 +1,310 @@
+/*
+ * Names are looked at once for each row of a chunk that a selected sample uses, and a stack is
+ * walked once for each context in a chunk. What is left for a sample is a few array lookups.
+ */
+#include "query/profile.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+
+enum {
+	MOST_ROWS = 1 << 24,
+	RECENT_BITS = 14,
+};
+
+/* Rows, and where the latest were found, which spares most samples the full lookup. */
+struct tally {
+	struct row_set *rows;
+	uint32_t recent[1 << RECENT_BITS];
+};
+
+/* What is known of a thread of the chunk: its `who`, and the context of its last sample. */
+struct thread_memo {
+	struct profile_context key;
+	uint32_t context;
+};
+
+struct builder {
+	struct profile *profile;
+	struct tally tally;
+	bool by_cpu;
+	bool by_frame;
+	int64_t zone_ns; /* steps of an hour or a day begin on the local clock's */
+	int64_t step_since;
+	uint64_t walks;
+	struct buffer scratch;
+	struct buffer stack;
+	bool failed; /* some number that was handed out is a stand-in */
+
+	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
+	const struct chunk *chunk;
+	ARRAY(uint32_t) events;
+	ARRAY(struct thread_memo) threads;
+	ARRAY(uint32_t) places; /* by frame */
+	/* Its samples by context and by its own stack numbers, when stacks matter. */
+	ROW_SET(struct profile_row) pending;
+	struct tally pending_tally;
+};
+
+static uint32_t checked(struct builder *builder, uint32_t number)
+{
+	builder->failed |= number == ROW_NONE;
+	return number == ROW_NONE ? 0 : number;
+}
+
+static uint32_t add_text(struct builder *builder, const char *text)
+{
+	return checked(builder, string_pool_intern(&builder->profile->strings, text, strlen(text)));
+}
+
+static int64_t value_of(struct builder *builder, const struct key *key, uint32_t row)
+{
+	if (key->number)
+		return key->number(builder->chunk, row);
+	buffer_clear(&builder->scratch);
+
+	const char *text = key->text(builder->chunk, row, &builder->scratch);
+
+	builder->failed |= builder->scratch.failed;
+	return text ? (int64_t)add_text(builder, text) : NO_VALUE;
+}
+
+/* The number in `set` of the values that the keys of one level have for a row of the chunk. */
+static uint32_t label(struct builder *builder, struct row_set *set, enum key_level level,
+		      uint32_t row)
+{
+	const struct keys *keys = &builder->profile->keys;
+	int64_t values[MOST_KEYS] = { 0 };
+
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i]->level == level)
+			values[i] = value_of(builder, keys->items[i], row);
+	return checked(builder, row_set_intern(set, values));
+}
+
+static inline uint32_t place_of(struct builder *builder, uint32_t stack)
+{
+	uint32_t frame = builder->by_frame ? builder->chunk->stacks.items[stack].frame : 0;
+	uint32_t *place = &builder->places.items[frame];
+
+	if (*place == ROW_NONE)
+		*place = label(builder, &builder->profile->places, KEY_OF_FRAME, frame);
+	return *place;
+}
+
+static uint32_t add_event(struct builder *builder, const struct chunk_event *event)
+{
+	struct profile *profile = builder->profile;
+	struct profile_event added = { .name = add_text(builder,
+							chunk_text(builder->chunk, event->name)),
+				       .flags = event->flags,
+				       .base_period = event->base_period };
+	uint32_t number = checked(builder, row_set_intern(&profile->events.set, &added));
+
+	if (!builder->failed && event->base_period < profile->events.items[number].base_period)
+		profile->events.items[number].base_period = event->base_period;
+	return number;
+}
+
+static inline int64_t step_of(struct builder *builder, int64_t time)
+{
+	int64_t step_ns = builder->profile->keys.step_ns;
+
+	if (step_ns && (uint64_t)time - (uint64_t)builder->step_since >= (uint64_t)step_ns)
+		builder->step_since =
+			time - (int64_t)((((__int128)time + builder->zone_ns) % step_ns + step_ns) %
+					 step_ns);
+	return builder->step_since;
+}
+
+static inline uint32_t context_of(struct builder *builder, const struct chunk_sample *sample)
+{
+	struct profile *profile = builder->profile;
+	struct thread_memo *memo = &builder->threads.items[sample->thread];
+	uint32_t *event = &builder->events.items[sample->event];
+	int64_t cpu = builder->by_cpu ? sample->cpu : 0;
+	int64_t time = step_of(builder, sample->time);
+
+	if (*event == ROW_NONE)
+		*event = add_event(builder, &builder->chunk->events.items[sample->event]);
+	if (memo->key.event == *event && memo->key.cpu == cpu && memo->key.time == time)
+		return memo->context;
+	if (memo->key.who == ROW_NONE)
+		memo->key.who = label(builder, &profile->whos, KEY_OF_THREAD, sample->thread);
+	memo->key = (struct profile_context){ time, *event, memo->key.who, cpu };
+	memo->context = checked(builder, row_set_intern(&profile->contexts.set, &memo->key));
+	return memo->context;
+}
+
+/* Borrowed until the next call. NULL when there is no room. */
+static inline struct profile_row *tally_row(struct tally *tally, uint32_t context, uint32_t site)
+{
+	uint64_t hash = ((uint64_t)context << 32 | site) * 0x9e3779b97f4a7c15ULL;
+	uint32_t *recent = &tally->recent[hash >> (64 - RECENT_BITS)];
+	struct profile_row *rows = tally->rows->rows;
+
+	if (*recent < tally->rows->count && rows[*recent].context == context &&
+	    rows[*recent].site == site)
+		return &rows[*recent];
+	*recent = row_set_intern(tally->rows,
+				 &(struct profile_row){ .context = context, .site = site });
+	return *recent < MOST_ROWS ? row_set_at(tally->rows, *recent) : NULL;
+}
+
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->samples += weight.samples;
+	sum->period += weight.period;
+}
+
+static bool add_samples(struct builder *builder, const struct selected *selected)
+{
+	bool leaves = builder->profile->mode == PROFILE_LEAVES;
+	struct tally *tally = leaves ? &builder->tally : &builder->pending_tally;
+	struct loss truncated = { .count = 0 };
+
+	for (uint32_t i = selected->first_sample; i < selected->end_sample; i++) {
+		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
+
+		if (!selected->events[sample->event] || !selected->threads[sample->thread])
+			continue;
+
+		uint32_t site = leaves ? place_of(builder, sample->stack) : sample->stack;
+		struct profile_row *row = tally_row(tally, context_of(builder, sample), site);
+
+		if (!row)
+			return false;
+		weight_add(&row->self, (struct weight){ 1, sample->period });
+		if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
+			if (truncated.count++ == 0)
+				truncated.since = sample->time;
+			truncated.until = sample->time;
+		}
+	}
+	return truncated.count == 0 ||
+	       coverage_add_loss(&builder->profile->coverage, "truncated-stacks", truncated.count,
+				 truncated.since, truncated.until);
+}
+
+static bool add_to_callers(struct builder *builder, const struct profile_row *pending)
+{
+	uint64_t walk = ++builder->walks;
+	uint32_t stack = pending->site;
+
+	do {
+		struct profile_row *row =
+			tally_row(&builder->tally, pending->context, place_of(builder, stack));
+
+		if (!row)
+			return false;
+		if (stack == pending->site)
+			weight_add(&row->self, pending->self);
+		/* A function that recurses is met again on the same walk. */
+		if (row->last_walk != walk)
+			weight_add(&row->children, pending->self);
+		row->last_walk = walk;
+		stack = builder->chunk->stacks.items[stack].caller;
+	} while (stack);
+	return true;
+}
+
+static bool add_whole_stack(struct builder *builder, const struct profile_row *pending)
+{
+	struct buffer *places = &builder->stack;
+
+	buffer_clear(places);
+	for (uint32_t stack = pending->site; stack;
+	     stack = builder->chunk->stacks.items[stack].caller)
+		buffer_put_varint(places, place_of(builder, stack));
+
+	uint32_t site = string_pool_intern(&builder->profile->stacks, places->data, places->size);
+	struct profile_row *row =
+		tally_row(&builder->tally, pending->context, checked(builder, site));
+
+	if (row)
+		weight_add(&row->self, pending->self);
+	return row && !places->failed;
+}
+
+/* Makes `count` items, each with every number in it ROW_NONE. */
+#define forget(array, count)            \
+	(array_reserve(array, count) && \
+	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
+
+static bool add_chunk(struct builder *builder, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	bool children = builder->profile->mode == PROFILE_CHILDREN;
+
+	builder->chunk = chunk;
+	row_set_clear(&builder->pending.set);
+	if (!forget(&builder->events, chunk->events.count) ||
+	    !forget(&builder->threads, chunk->threads.count) ||
+	    !forget(&builder->places, chunk->frames.count) || !add_samples(builder, selected))
+		return false;
+	array_for_each(pending, &builder->pending)
+		if (!(children ? add_to_callers : add_whole_stack)(builder, pending))
+			return false;
+	return !builder->failed;
+}
+
+static int visit(const struct selected *selected, void *builder, struct hc_error *error)
+{
+	if (add_chunk(builder, selected))
+		return 0;
+	return error_set(error, ENOMEM,
+			 "the answer is too large to hold; ask for a shorter range or fewer keys");
+}
+
+static void builder_free(struct builder *builder)
+{
+	buffer_free(&builder->scratch);
+	buffer_free(&builder->stack);
+	array_free(&builder->events);
+	array_free(&builder->threads);
+	array_free(&builder->places);
+	row_set_free(&builder->pending.set);
+}
+
+static int64_t zone_offset_ns(int64_t time)
+{
+	struct tm local;
+
+	return localtime_r(&(time_t){ time / SECOND }, &local)->tm_gmtoff * SECOND;
+}
+
+static void make_tables(struct profile *profile)
+{
+	size_t values_size = MAX(profile->keys.count, 1) * sizeof(int64_t);
+
+	profile->events.set = row_set_make(sizeof(struct profile_event), sizeof(uint32_t));
+	profile->rows.set =
+		row_set_make(sizeof(struct profile_row), offsetof(struct profile_row, self));
+	profile->contexts.set =
+		row_set_make(sizeof(struct profile_context), sizeof(struct profile_context));
+	profile->whos = profile->places = row_set_make(values_size, values_size);
+}
+
+int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
+		  struct hc_error *error)
+{
+	CLEANUP(builder_free)
+	struct builder builder = {
+		.profile = profile,
+		.tally.rows = &profile->rows.set,
+		.pending_tally.rows = &builder.pending.set,
+		.by_cpu = keys_have(&profile->keys, KEY_OF_CPU),
+		.by_frame = keys_have(&profile->keys, KEY_OF_FRAME),
+		.zone_ns = zone_offset_ns(selection->since ? selection->since : clock_wall()),
+	};
+
+	make_tables(profile);
+	builder.pending.set = profile->rows.set;
+	if (scan(source, selection, 0, &profile->coverage, visit, &builder, error) < 0)
+		return -1;
+	array_for_each(row, &profile->rows)
+		weight_add(&profile->events.items[profile_context_of(profile, row)->event].total,
+			   row->self);
+	return 0;
+}

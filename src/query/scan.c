@@ -1,0 +1,111 @@
+#include "query/scan.h"
+
+struct scanner {
+	const struct selection *selection;
+	struct coverage *coverage;
+	selected_visitor *visit;
+	void *context;
+	ARRAY(bool) events;
+	ARRAY(bool) cgroups;
+	ARRAY(bool) threads;
+};
+
+static bool select_rows(struct scanner *scanner, const struct chunk *chunk)
+{
+	const struct selection *selection = scanner->selection;
+
+	if (!array_reserve(&scanner->events, chunk->events.count) ||
+	    !array_reserve(&scanner->cgroups, chunk->cgroups.count) ||
+	    !array_reserve(&scanner->threads, chunk->threads.count))
+		return false;
+	for (uint32_t row = 0; row < chunk->events.count; row++)
+		scanner->events.items[row] = selection_wants_event(
+			selection, chunk_text(chunk, chunk->events.items[row].name));
+	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
+		scanner->cgroups.items[row] = selection_wants_cgroup(selection, chunk, row);
+	for (uint32_t row = 0; row < chunk->threads.count; row++) {
+		const struct chunk_thread *thread = &chunk->threads.items[row];
+
+		/* The zeros of row 0 mean "unknown", not the idle task. */
+		scanner->threads.items[row] =
+			scanner->cgroups.items[thread->cgroup] &&
+			selection_wants_ids(selection, row ? thread->pid : -1,
+					    row ? thread->tid : -1) &&
+			selection_wants_comm(selection, chunk_text(chunk, thread->comm));
+	}
+	return true;
+}
+
+static bool gather_losses(struct scanner *scanner, const struct chunk *chunk)
+{
+	array_for_each(loss, &chunk->losses)
+		if (loss->until >= scanner->selection->since &&
+		    loss->since < scanner->selection->until &&
+		    !coverage_add_loss(scanner->coverage, chunk_text(chunk, loss->kind),
+				       loss->count, loss->since, loss->until))
+			return false;
+	return true;
+}
+
+static uint32_t first_sample_from(const struct chunk *chunk, int64_t time)
+{
+	uint32_t low = 0;
+	uint32_t high = chunk->samples.count;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (chunk->samples.items[middle].time < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct scanner *scanner = context;
+
+	if (!select_rows(scanner, chunk) || !gather_losses(scanner, chunk))
+		return error_memory(error);
+
+	struct selected selected = {
+		.chunk = chunk,
+		.events = scanner->events.items,
+		.cgroups = scanner->cgroups.items,
+		.threads = scanner->threads.items,
+		.first_sample = first_sample_from(chunk, scanner->selection->since),
+		.end_sample = first_sample_from(chunk, scanner->selection->until),
+	};
+
+	return scanner->visit(&selected, scanner->context, error);
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct loss *a = left;
+	const struct loss *b = right;
+
+	return a->since != b->since ? COMPARE(a->since, b->since) : strcmp(a->kind, b->kind);
+}
+
+int scan(struct source *source, const struct selection *selection, unsigned flags,
+	 struct coverage *coverage, selected_visitor *visit, void *context, struct hc_error *error)
+{
+	struct scanner scanner = {
+		.selection = selection, .coverage = coverage, .visit = visit, .context = context
+	};
+
+	if (!coverage_begin(coverage, source, selection->since, selection->until))
+		return error_memory(error);
+
+	int result = source->operations->read(source, selection->since, selection->until, flags,
+					      visit_chunk, &scanner, error);
+
+	array_sort(&coverage->losses, compare_losses);
+	array_free(&scanner.events);
+	array_free(&scanner.cgroups);
+	array_free(&scanner.threads);
+	return result;
+}

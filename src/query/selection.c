@@ -1,0 +1,80 @@
+#include "query/selection.h"
+
+#include <fnmatch.h>
+
+#include "host/cgroup_pattern.h"
+
+enum {
+	/* Any shorter, and a name like "db" would match strangers' ids. */
+	SHORTEST_ID_PREFIX = 4
+};
+
+typedef bool matcher(const char *pattern, const char *text);
+
+static bool name_matches(const char *pattern, const char *name)
+{
+	return strcmp(pattern, name) == 0 || (*name && fnmatch(pattern, name, FNM_NOESCAPE) == 0);
+}
+
+static bool id_matches(const char *prefix, const char *id)
+{
+	size_t length = strlen(prefix);
+
+	return (length >= SHORTEST_ID_PREFIX || length == strlen(id)) &&
+	       strncmp(prefix, id, length) == 0;
+}
+
+static bool pod_matches(const char *pattern, const char *pod)
+{
+	const char *slash = strchr(pod, '/');
+
+	return name_matches(pattern, pod) || (slash && name_matches(pattern, slash + 1));
+}
+
+static bool allows(const struct patterns *patterns, matcher *matches, const char *text)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		if (matches(patterns->items[i], text))
+			return true;
+	return patterns->count == 0;
+}
+
+static bool allows_id(const struct ids *ids, int32_t id)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		if (ids->items[i] == id)
+			return true;
+	return ids->count == 0;
+}
+
+bool selection_wants_event(const struct selection *selection, const char *name)
+{
+	if (selection->off_cpu_on_request && selection->events.count == 0)
+		return strcmp(name, OFF_CPU_EVENT) != 0;
+	return allows(&selection->events, name_matches, name);
+}
+
+bool selection_wants_comm(const struct selection *selection, const char *comm)
+{
+	return allows(&selection->comms, name_matches, comm);
+}
+
+bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid)
+{
+	return allows_id(&selection->pids, pid) && allows_id(&selection->tids, tid);
+}
+
+bool selection_wants_cgroup(const struct selection *selection, const struct chunk *chunk,
+			    uint32_t row)
+{
+	const struct chunk_cgroup *cgroup = &chunk->cgroups.items[row];
+
+	return allows(&selection->cgroups, cgroup_pattern_matches,
+		      chunk_text(chunk, cgroup->path)) &&
+	       allows(&selection->pods, pod_matches, chunk_text(chunk, cgroup->pod)) &&
+	       allows(&selection->units, name_matches, chunk_text(chunk, cgroup->unit)) &&
+	       (allows(&selection->containers, name_matches,
+		       chunk_text(chunk, cgroup->container)) ||
+		allows(&selection->containers, id_matches,
+		       chunk_text(chunk, cgroup->container_id)));
+}

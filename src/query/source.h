@@ -1,0 +1,37 @@
+/* Where chunks come from. A query reads every kind of source through this one interface. */
+#pragma once
+
+#include "store/store.h"
+
+struct source;
+
+enum source_read_flag {
+	SOURCE_FROM_CENSUS =
+		1, /* begin early enough to learn of every task that lived at `since` */
+};
+
+struct source_operations {
+	/* Visits, oldest first, the chunks that may hold something from `since` up to `until`. */
+	int (*read)(struct source *source, int64_t since, int64_t until, unsigned flags,
+		    chunk_visitor *visit, void *context, struct hc_error *error);
+	void (*close)(struct source *source);
+};
+
+/* The first member of each kind's own struct. */
+struct source {
+	const struct source_operations *operations;
+	/* The stretches of unbroken recording, oldest first. The source owns them. */
+	const struct store_span *spans;
+	size_t span_count;
+};
+
+#define AUTO_SOURCE CLEANUP(source_close)
+
+/* Opens a file or directory as the kind of source that its content shows it to be. */
+struct source *source_open(const char *path, struct hc_error *error);
+
+/* Closes `*source`, if there is one, and leaves NULL. */
+void source_close(struct source **source);
+
+/* The kinds. */
+struct source *store_source_open(const char *path, struct hc_error *error);
