@@ -1,5 +1,10 @@
 program_sources += files(
+  'answer.c',
+  'folded.c',
   'json.c',
+  'ps.c',
+  'report.c',
+  'report_json.c',
   'table.c',
 )
 program_dependencies += dependency('json-c')

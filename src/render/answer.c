@@ -1,0 +1,91 @@
+#include "render/answer.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/times.h"
+
+/* The newest samples take up to this long to reach the store, which is not worth a remark. */
+#define WRITE_DELAY_NS (2 * SECOND)
+
+void answer_put_json(struct json *json, const struct coverage *coverage)
+{
+	json_put_time(json, "since", coverage->since);
+	json_put_time(json, "until", coverage->until);
+	json_put_signed(json, "recorded_ns", coverage->recorded_ns);
+	json_begin_array(json, "losses");
+	array_for_each(loss, &coverage->losses) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "kind", loss->kind);
+		json_put_unsigned(json, "count", loss->count);
+		json_put_time(json, "since", loss->since);
+		json_put_time(json, "until", loss->until);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+void answer_print_range(const struct coverage *coverage, FILE *stream)
+{
+	fprintf(stream, "%s (%s)", time_format_range(coverage->since, coverage->until).text,
+		duration_format(coverage->until - coverage->since).text);
+	if (coverage->recorded_ns == 0)
+		fputs(", none of it recorded", stream);
+	else if (coverage->recorded_since > coverage->since ||
+		 coverage->until - coverage->recorded_since - coverage->recorded_ns >
+			 WRITE_DELAY_NS)
+		fprintf(stream, ", %s of it recorded", duration_format(coverage->recorded_ns).text);
+	fputc('\n', stream);
+}
+
+/* Adds up the losses of the kind of `first`. False if an earlier one has that kind. */
+static bool sum_kind(const struct coverage *coverage, const struct loss *first, struct loss *sum)
+{
+	*sum = *first;
+	array_for_each(loss, &coverage->losses) {
+		if (loss == first || strcmp(loss->kind, first->kind) != 0)
+			continue;
+		if (loss < first)
+			return false;
+		sum->count += loss->count;
+		sum->until = MAX(sum->until, loss->until);
+	}
+	return true;
+}
+
+void answer_print_losses(const struct coverage *coverage, const char *prefix, FILE *stream)
+{
+	array_for_each(loss, &coverage->losses) {
+		AUTO_BUFFER struct buffer kind = { 0 };
+		struct loss sum;
+
+		if (!sum_kind(coverage, loss, &sum))
+			continue;
+		text_put_visible(&kind, sum.kind);
+		fprintf(stream, "%s%s (%s), %s\n", prefix, buffer_text(&kind),
+			answer_count(sum.count).text, time_format_range(sum.since, sum.until).text);
+	}
+}
+
+const char *answer_name(const char *name)
+{
+	if (!name)
+		return "[unknown]";
+	return *name ? name : "[no name]";
+}
+
+struct short_text answer_count(uint64_t count)
+{
+	struct short_text result = { "" };
+	char digits[24];
+	char *next = result.text;
+
+	for (int length = snprintf(digits, sizeof(digits), "%" PRIu64, count), i = 0; i < length;
+	     i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			*next++ = ',';
+		*next++ = digits[i];
+	}
+	return result;
+}

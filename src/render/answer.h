@@ -1,0 +1,21 @@
+/* What all answers share: the range, the losses, and the way a name or a count is shown. */
+#pragma once
+
+#include "base/units.h"
+#include "query/coverage.h"
+#include "render/json.h"
+
+/* The members "since", "until", "recorded_ns" and "losses" of the open object. */
+void answer_put_json(struct json *json, const struct coverage *coverage);
+
+/* One line: the range, and which part of it was recorded if not all. */
+void answer_print_range(const struct coverage *coverage, FILE *stream);
+
+/* A line for each kind of loss, each beginning with `prefix`. */
+void answer_print_losses(const struct coverage *coverage, const char *prefix, FILE *stream);
+
+/* A name, or words in brackets for NULL, which is unknown, and for an empty one. */
+const char *answer_name(const char *name);
+
+/* "1,234,567". */
+struct short_text answer_count(uint64_t count);

@@ -1,0 +1,176 @@
+#include "render/report.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/times.h"
+#include "render/answer.h"
+#include "render/table.h"
+
+/* The rows of one event. */
+struct section {
+	const struct profile *profile;
+	const struct profile_event *event;
+	const struct profile_row *rows;
+	size_t count;
+};
+
+static bool is_timed(const struct profile_event *event)
+{
+	return event->flags & CHUNK_EVENT_NANOSECONDS;
+}
+
+static struct short_text period_format(const struct profile_event *event, uint64_t period)
+{
+	return is_timed(event) ? duration_format((int64_t)MIN(period, INT64_MAX))
+			       : answer_count(period);
+}
+
+static struct short_text share_format(const struct profile_event *event, struct weight part)
+{
+	struct short_text result;
+	double percent = event->total.period
+				 ? 100.0 * (double)part.period / (double)event->total.period
+				 : 100.0 * (double)part.samples / (double)event->total.samples;
+
+	if (part.samples && percent < 0.05)
+		return (struct short_text){ "<0.1%" };
+	snprintf(result.text, sizeof(result.text), "%.1f%%", percent);
+	return result;
+}
+
+static void print_total(const struct section *section, FILE *stream)
+{
+	const struct profile_event *event = section->event;
+	const char *name = profile_text(section->profile, event->name);
+	int64_t recorded_ns = section->profile->coverage.recorded_ns;
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	text_put_visible(&visible, answer_name(name));
+	fprintf(stream, "%s: %s sample%s, %s%s", buffer_text(&visible),
+		answer_count(event->total.samples).text, event->total.samples == 1 ? "" : "s",
+		period_format(event, event->total.period).text, is_timed(event) ? "" : " events");
+	if (is_timed(event) && recorded_ns)
+		fprintf(stream, ", %.2g %s on average",
+			(double)event->total.period / (double)recorded_ns,
+			strcmp(name, OFF_CPU_EVENT) == 0 ? "threads" : "CPUs");
+	fputs("\n\n", stream);
+}
+
+static void add_columns(struct table *table, const struct section *section)
+{
+	static const enum column_kind kinds[] = { [KEY_NAME] = COLUMN_TEXT,
+						  [KEY_PATH] = COLUMN_PATH,
+						  [KEY_NUMBER] = COLUMN_NUMBER,
+						  [KEY_INSTANT] = COLUMN_FIXED };
+	const struct profile *profile = section->profile;
+	bool children = profile->mode == PROFILE_CHILDREN;
+
+	if (children)
+		table_add_column(table, "CHILDREN", COLUMN_NUMBER);
+	table_add_column(table, children ? "SELF" : "SHARE", COLUMN_NUMBER);
+	table_add_column(table, is_timed(section->event) ? "SPENT" : "EVENTS", COLUMN_NUMBER);
+	table_add_column(table, "SAMPLES", COLUMN_NUMBER);
+	for (size_t key = 0; key < profile->keys.count; key++) {
+		const char *name = profile->keys.items[key]->name;
+		char title[32] = "";
+
+		for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
+			title[i] = (char)toupper(name[i]);
+		table_add_column(table, title, kinds[profile->keys.items[key]->type]);
+	}
+}
+
+static struct short_text step_format(const struct profile *profile, int64_t time)
+{
+	int digits = 0;
+
+	for (int64_t unit = SECOND; profile->keys.step_ns % unit; unit /= 1000)
+		digits += 3;
+	if (profile->coverage.until - profile->coverage.since < DAY)
+		return time_format_clock(time, digits);
+	return time_format_local(time, digits);
+}
+
+static void put_value(struct table *table, const struct profile *profile, const struct key *key,
+		      int64_t value)
+{
+	if (value == NO_VALUE)
+		table_put(table, key->optional ? "-" : answer_name(NULL));
+	else if (key->type == KEY_NUMBER)
+		table_printf(table, "%" PRId64, value);
+	else if (key->type == KEY_INSTANT)
+		table_put(table, step_format(profile, value).text);
+	else
+		table_put(table, answer_name(profile_text(profile, value)));
+}
+
+static void put_row(struct table *table, const struct section *section,
+		    const struct profile_row *row)
+{
+	const struct profile *profile = section->profile;
+	bool children = profile->mode == PROFILE_CHILDREN;
+	struct weight weight = children ? row->children : row->self;
+
+	if (children)
+		table_put(table, share_format(section->event, row->children).text);
+	table_put(table, share_format(section->event, row->self).text);
+	table_put(table, period_format(section->event, weight.period).text);
+	table_put(table, answer_count(weight.samples).text);
+	for (size_t key = 0; key < profile->keys.count; key++)
+		put_value(table, profile, profile->keys.items[key],
+			  profile_value(profile, row, key));
+}
+
+static void print_rest(const struct section *section, size_t shown, FILE *stream)
+{
+	struct weight rest = { 0 };
+
+	for (size_t i = shown; i < section->count; i++) {
+		rest.samples += section->rows[i].self.samples;
+		rest.period += section->rows[i].self.period;
+	}
+	fprintf(stream, "… and %s more, with %s; --limit 0 shows all\n",
+		answer_count(section->count - shown).text, share_format(section->event, rest).text);
+}
+
+static int print_section(const struct section *section, uint64_t limit, size_t width, FILE *stream,
+			 struct hc_error *error)
+{
+	AUTO_TABLE struct table table = { 0 };
+	size_t shown = limit ? MIN(limit, section->count) : section->count;
+
+	print_total(section, stream);
+	add_columns(&table, section);
+	for (size_t i = 0; i < shown; i++)
+		put_row(&table, section, &section->rows[i]);
+	if (table_print(&table, stream, width, error) < 0)
+		return -1;
+	if (shown < section->count)
+		print_rest(section, shown, stream);
+	return 0;
+}
+
+int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,
+		 struct hc_error *error)
+{
+	const struct profile_row *rows = profile->rows.items;
+
+	answer_print_range(&profile->coverage, stream);
+	answer_print_losses(&profile->coverage, "Lost: ", stream);
+	for (uint32_t event = 0, next = 0; event < profile->events.count; event++) {
+		struct section section = { profile, &profile->events.items[event], &rows[next], 0 };
+
+		for (; next < profile->rows.count &&
+		       profile_context_of(profile, &rows[next])->event == event;
+		     next++)
+			section.count++;
+		if (event > 0)
+			fputc('\n', stream);
+		if (print_section(&section, limit, width, stream, error) < 0)
+			return -1;
+	}
+	return 0;
+}

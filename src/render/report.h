@@ -1,0 +1,13 @@
+/* A sorted profile of leaves or children, for people and for programs. A limit of 0 is none. */
+#pragma once
+
+#include <stdio.h>
+
+#include "query/profile.h"
+
+/* A table for each event, of at most `limit` rows and, unless that is 0, `width` columns. */
+int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,
+		 struct hc_error *error);
+
+int report_print_json(const struct profile *profile, uint64_t limit, FILE *stream,
+		      struct hc_error *error);

@@ -1,0 +1,70 @@
+#include "render/answer.h"
+#include "render/report.h"
+
+static void put_value(struct json *json, const struct profile *profile, const struct key *key,
+		      int64_t value)
+{
+	if (value == NO_VALUE) {
+		json_put_null(json, key->name);
+	} else if (key->type == KEY_NUMBER) {
+		json_put_signed(json, key->name, value);
+	} else if (key->type == KEY_INSTANT) {
+		/* One name for scripts that look up the keys they gave, one for any step. */
+		json_put_time(json, profile->keys.time_name, value);
+		json_put_time(json, key->name, value);
+	} else {
+		json_put_text(json, key->name, profile_text(profile, value));
+	}
+}
+
+static void put_row(struct json *json, const struct profile *profile, const struct profile_row *row)
+{
+	const struct profile_event *event =
+		&profile->events.items[profile_context_of(profile, row)->event];
+
+	json_begin_object(json, NULL);
+	if (profile->events.count > 1 && !keys_have(&profile->keys, KEY_OF_EVENT))
+		json_put_text(json, "event", profile_text(profile, event->name));
+	for (size_t key = 0; key < profile->keys.count; key++)
+		put_value(json, profile, profile->keys.items[key],
+			  profile_value(profile, row, key));
+	json_put_unsigned(json, "samples", row->self.samples);
+	json_put_unsigned(json, "period", row->self.period);
+	if (profile->mode == PROFILE_CHILDREN) {
+		json_put_unsigned(json, "children_samples", row->children.samples);
+		json_put_unsigned(json, "children_period", row->children.period);
+	}
+	json_end_object(json);
+}
+
+static void put_totals(struct json *json, const struct profile *profile)
+{
+	json_begin_array(json, "totals");
+	array_for_each(event, &profile->events) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "event", profile_text(profile, event->name));
+		json_put_text(json, "unit",
+			      event->flags & CHUNK_EVENT_NANOSECONDS ? "ns" : "events");
+		json_put_unsigned(json, "samples", event->total.samples);
+		json_put_unsigned(json, "period", event->total.period);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+int report_print_json(const struct profile *profile, uint64_t limit, FILE *stream,
+		      struct hc_error *error)
+{
+	struct json json = { .stream = stream };
+	size_t shown = limit ? MIN(limit, profile->rows.count) : profile->rows.count;
+
+	json_begin_object(&json, NULL);
+	answer_put_json(&json, &profile->coverage);
+	put_totals(&json, profile);
+	json_begin_array(&json, "rows");
+	for (size_t i = 0; i < shown; i++)
+		put_row(&json, profile, &profile->rows.items[i]);
+	json_end_array(&json);
+	json_end_object(&json);
+	return json_finish(&json, error);
+}
