@@ -13,6 +13,9 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary; /* NULL hides the command */
 } commands[] = {
+	{ "report", command_report, "Show where the samples went" },
+	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
+	{ "export", command_export, "Write samples in another tool's format" },
 	{ "help", command_help, "Show a command's options, with examples" },
 };
 

@@ -1,3 +1,8 @@
 program_sources += files(
+  'export.c',
+  'nothing.c',
   'options.c',
+  'ps.c',
+  'question.c',
+  'report.c',
 )

@@ -1,0 +1,134 @@
+/* hindcast export: a selection in another tool's format. */
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/question.h"
+#include "render/answer.h"
+#include "render/folded.h"
+
+/* Writes the answer and returns an exit status. */
+typedef int exporter(struct question *question, FILE *stream);
+
+struct settings {
+	exporter *export;
+	const char *output;
+};
+
+/* The event with the most samples, and time spent blocked only if there is nothing else. */
+static uint32_t choose_event(const struct profile *profile)
+{
+	uint32_t chosen = 0;
+	uint64_t most = 0;
+
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		const struct profile_event *event = &profile->events.items[i];
+
+		if (event->total.samples > most &&
+		    strcmp(profile_text(profile, event->name), OFF_CPU_EVENT) != 0) {
+			most = event->total.samples;
+			chosen = i;
+		}
+	}
+	if (profile->events.count > 1)
+		cli_warn("this format holds one event, so it has only %s of the %u recorded; "
+			 "choose with --only-event",
+			 profile_text(profile, profile->events.items[chosen].name),
+			 profile->events.count);
+	return chosen;
+}
+
+static int export_folded(struct question *question, FILE *stream)
+{
+	AUTO_PROFILE struct profile profile = folded_profile();
+	struct hc_error error;
+
+	if (profile_build(&profile, question->source, &question->selection, &error) < 0)
+		return cli_fail(&error);
+	fputs("hindcast: exporting ", stderr);
+	answer_print_range(&profile.coverage, stderr);
+	answer_print_losses(&profile.coverage, "hindcast: lost: ", stderr);
+	if (profile.rows.count == 0)
+		return question_explain_nothing(question, "samples");
+	if (folded_print(&profile, choose_event(&profile), stream, &error) < 0)
+		return cli_fail(&error);
+	return EXIT_SUCCESS;
+}
+
+static const struct {
+	const char *name;
+	exporter *export;
+} formats[] = {
+	{ "folded", export_folded },
+};
+
+static int set_format(const char *text, void *field, struct hc_error *error)
+{
+	struct suggestion suggestion = { .typed = text };
+	AUTO_BUFFER struct buffer choices = { 0 };
+
+	for (size_t i = 0; i < LENGTH(formats); i++) {
+		if (strcmp(formats[i].name, text) == 0) {
+			*(exporter **)field = formats[i].export;
+			return 0;
+		}
+		suggestion_offer(&suggestion, formats[i].name);
+		buffer_printf(&choices, " %s", formats[i].name);
+	}
+	return error_set(error, EINVAL, "unknown format '%s'%s; choose from:%s", text,
+			 suggestion_hint(&suggestion, ""), buffer_text(&choices));
+}
+
+static const struct option_spec options[] = {
+	{ "format", 0, "FORMAT", set_format, offsetof(struct settings, export), "what to write" },
+	{ "output", 'o', "FILE", option_text, offsetof(struct settings, output),
+	  "where to write it (standard output)" },
+	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "export",
+	.synopsis = "--format FORMAT [OPTION...]",
+	.description = "Writes samples in another tool's format:\n"
+		       "  folded  a line for each stack, 'comm;root;...;leaf COUNT', for flame "
+		       "graphs\n" QUESTION_HELP,
+	.examples = "  hindcast export --format folded --at 03:12 --container api -o api.folded\n"
+		    "  hindcast export --format folded --since 1h | flamegraph.pl >hour.svg\n",
+};
+
+static int export_to_file(struct question *question, const struct settings *settings)
+{
+	FILE *stream = fopen(settings->output, "we");
+	struct hc_error error;
+
+	if (stream) {
+		int status = settings->export(question, stream);
+		bool failed = ferror(stream);
+
+		if (fclose(stream) == 0 && !failed)
+			return status;
+	}
+	error_system(&error, "cannot write %s", settings->output);
+	return cli_fail(&error);
+}
+
+int command_export(int argc, char **argv)
+{
+	struct settings settings = { .output = "-" };
+	AUTO_QUESTION struct question question = { 0 };
+	const struct option_group groups[] = {
+		{ "Options", options, &settings },
+		QUESTION_OPTION_GROUPS(&question),
+		{ 0 },
+	};
+
+	options_parse(&usage, groups, argc, argv);
+	if (!settings.export)
+		return cli_misuse("export needs a format; add --format %s", formats[0].name);
+
+	int status = question_open(&question);
+
+	if (status != EXIT_SUCCESS)
+		return status;
+	if (strcmp(settings.output, "-") == 0)
+		return settings.export(&question, stdout);
+	return export_to_file(&question, &settings);
+}

@@ -1,0 +1,177 @@
+#include "cli/question.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/times.h"
+#include "cli/commands.h"
+#include "daemon/base.h"
+
+#define DEFAULT_RANGE_NS (5 * MINUTE)
+#define DEFAULT_WINDOW_NS MINUTE
+
+static int too_many(struct hc_error *error)
+{
+	return error_set(error, E2BIG, "more than %d are given; give fewer, or a glob",
+			 MOST_CHOICES);
+}
+
+static int add_pattern(const char *text, void *field, struct hc_error *error)
+{
+	struct patterns *patterns = field;
+
+	if (patterns->count == MOST_CHOICES)
+		return too_many(error);
+	patterns->items[patterns->count++] = text;
+	return 0;
+}
+
+/* An unset shell variable must not select everything. Only a thread's name can be empty. */
+static int add_name(const char *text, void *field, struct hc_error *error)
+{
+	if (!*text)
+		return error_set(error, EINVAL, "the value is empty; give a name or a glob");
+	return add_pattern(text, field, error);
+}
+
+static int add_ids(const char *text, void *field, struct hc_error *error)
+{
+	struct ids *ids = field;
+
+	for (const char *next = text;;) {
+		char *end;
+		long id = strtol(next, &end, 10);
+
+		if (!isdigit((unsigned char)*next) || id > INT32_MAX || (*end && *end != ','))
+			return error_set(error, EINVAL,
+					 "'%s' is not an id; write it like 812 or 812,907", text);
+		if (ids->count == MOST_CHOICES)
+			return too_many(error);
+		ids->items[ids->count++] = (int32_t)id;
+		if (!*end)
+			return 0;
+		next = end + 1;
+	}
+}
+
+#define FIELD(name) offsetof(struct question, name)
+
+const struct option_spec question_selector_options[] = {
+	{ "since", 0, "TIME", option_text, FIELD(since), "from this time" },
+	{ "until", 0, "TIME", option_text, FIELD(until), "up to this time" },
+	{ "at", 0, "TIME", option_text, FIELD(at), "around this time" },
+	{ "window", 0, "DURATION", option_duration, FIELD(window_ns),
+	  "the length of the range around --at (1m)" },
+	{ "cgroup", 0, "PATH", add_name, FIELD(selection.cgroups),
+	  "this cgroup and those below it" },
+	{ "container", 0, "NAME", add_name, FIELD(selection.containers),
+	  "the container with this name or id prefix" },
+	{ "pod", 0, "NAME", add_name, FIELD(selection.pods),
+	  "this pod, as NAME or NAMESPACE/NAME" },
+	{ "unit", 0, "NAME", add_name, FIELD(selection.units), "this systemd unit" },
+	{ "pid", 'p', "PID,...", add_ids, FIELD(selection.pids), "these processes" },
+	{ "tid", 't', "TID,...", add_ids, FIELD(selection.tids), "these threads" },
+	{ "comm", 0, "NAME", add_pattern, FIELD(selection.comms), "threads with this name" },
+	{ "only-event", 0, "NAME", add_name, FIELD(selection.events), "samples of this event" },
+	{ 0 },
+};
+
+const struct option_spec question_source_options[] = {
+	{ "config", 0, "FILE", option_text, FIELD(config), "the history under this config's base" },
+	{ "base", 0, "DIR", option_text, FIELD(base), "the history under this base" },
+	{ "input", 'i', "PATH", option_text, FIELD(input), "a store, or one of its segments" },
+	{ 0 },
+};
+
+static int parse_time(const char *option, const char *text, int64_t now, int64_t *time,
+		      struct hc_error *error)
+{
+	if (text && time_parse(text, now, time, error) < 0)
+		return error_prefix(error, "%s", option);
+	return 0;
+}
+
+static int settle_window(struct question *question, int64_t now, struct hc_error *error)
+{
+	int64_t window_ns = question->window_ns ? question->window_ns : DEFAULT_WINDOW_NS;
+	int64_t at;
+
+	if (question->since || question->until)
+		return error_set(
+			error, EINVAL,
+			"--at does not go with --since or --until; set its length with --window");
+	if (time_parse(question->at, now, &at, error) < 0)
+		return error_prefix(error, "--at");
+	question->selection.since = MAX(at - window_ns / 2, BEFORE_ALL_TIME);
+	question->selection.until = at + MIN(window_ns - window_ns / 2, AFTER_ALL_TIME - at);
+	return 0;
+}
+
+static int settle_range(struct question *question, int64_t now, struct hc_error *error)
+{
+	struct selection *selection = &question->selection;
+
+	if (question->at)
+		return settle_window(question, now, error);
+	if (question->window_ns)
+		return error_set(error, EINVAL, "--window needs a time to surround; add --at TIME");
+	selection->since = BEFORE_ALL_TIME;
+	selection->until = question->input ? AFTER_ALL_TIME : now;
+	if (parse_time("--since", question->since, now, &selection->since, error) < 0 ||
+	    parse_time("--until", question->until, now, &selection->until, error) < 0)
+		return -1;
+	if (!question->since && !question->input)
+		selection->since = MAX(selection->until - DEFAULT_RANGE_NS, BEFORE_ALL_TIME);
+	if (selection->since >= selection->until)
+		return error_set(error, EINVAL,
+				 "the range from %s to %s is empty; --since must come before %s",
+				 time_format_local(selection->since, 0).text,
+				 time_format_local(selection->until, 0).text,
+				 question->until ? "--until" : "now");
+	return 0;
+}
+
+static struct source *open_history(const struct question *question, struct hc_error *error)
+{
+	char base[PATH_MAX];
+	char path[sizeof(base) + sizeof(STORE_DIRECTORY)];
+
+	if (base_locate(question->config, question->base, base, error) < 0)
+		return NULL;
+	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, base);
+	if (access(path, R_OK | X_OK) == 0)
+		return store_source_open(path, error);
+	if (errno == ENOENT)
+		error_set(error, ENOENT,
+			  "there is no history under %s; begin one with `sudo hindcast daemon "
+			  "start`, "
+			  "or name another with --base or --config",
+			  base);
+	else
+		error_set(error, errno, "cannot read the history in %s: %m; %s", path,
+			  errno == EACCES ? "run as root or as its owner"
+					  : "check --base or --config");
+	return NULL;
+}
+
+int question_open(struct question *question)
+{
+	struct hc_error error;
+
+	if (question->input && (question->base || question->config))
+		return cli_misuse("-i and %s each name a source; give only one",
+				  question->base ? "--base" : "--config");
+	if (settle_range(question, clock_wall(), &error) < 0)
+		return cli_misuse("%s", error.message);
+	question->selection.off_cpu_on_request = !question->input;
+	question->source = question->input ? source_open(question->input, &error)
+					   : open_history(question, &error);
+	return question->source ? EXIT_SUCCESS : cli_fail(&error);
+}
+
+void question_close(struct question *question)
+{
+	source_close(&question->source);
+}
