@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "symbols/arch.h"
+
 enum {
 	MAX_CODE_SEGMENTS = 64
 };
@@ -32,6 +34,11 @@ void elf_file_close(struct elf_file *file)
 {
 	elf_end(TAKE(file->elf));
 	array_free(&file->code);
+}
+
+bool elf_file_is_native(const struct elf_file *file)
+{
+	return file->header.e_machine == arch.elf_machine && gelf_getclass(file->elf) == ELFCLASS64;
 }
 
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index)
@@ -73,8 +80,9 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t siz
 	return false;
 }
 
-void elf_file_add_symbol(const struct elf_file *file, struct symbol symbol,
-			 struct table_builder *builder)
+/* Turns its bounds from addresses into offsets. */
+static void add_symbol(const struct elf_file *file, struct symbol symbol,
+		       struct table_builder *builder)
 {
 	uint64_t size = symbol.end - symbol.start;
 
@@ -126,7 +134,7 @@ static void add_section(const struct elf_file *file, const struct elf_file *sour
 		    (home.sh_flags & SHF_EXECINSTR))
 			symbol.end = home.sh_addr + home.sh_size;
 		if (symbol.name)
-			elf_file_add_symbol(file, symbol, builder);
+			add_symbol(file, symbol, builder);
 	}
 }
 

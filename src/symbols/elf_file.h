@@ -27,16 +27,15 @@ struct elf_section {
 bool elf_file_open(struct elf_file *file, struct reader bytes);
 void elf_file_close(struct elf_file *file);
 
+/* Whether its code is of the one kind that can be unwound. */
+bool elf_file_is_native(const struct elf_file *file);
+
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index);
 
 /* Where in the file the `size` bytes of code at `address` lie. False if they are not code. */
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size,
 		     uint64_t *offset);
-
-/* Adds a symbol whose bounds are addresses in `file`, unless it lies outside the code. */
-void elf_file_add_symbol(const struct elf_file *file, struct symbol symbol,
-			 struct table_builder *builder);
 
 /* Adds the functions of .symtab and .dynsym in `source`: `file` itself, or its debug file. */
 void elf_file_add_symbols(const struct elf_file *file, const struct elf_file *source,

@@ -1,15 +1,23 @@
 program_sources += files(
+  'arch_@0@.c'.format(host_machine.cpu_family()),
   'binaries.c',
+  'cfi.c',
   'confine.c',
   'elf_file.c',
+  'gather_eh_frame.c',
+  'gather_go.c',
+  'gather_guesses.c',
+  'gather_stubs.c',
   'kallsyms.c',
   'loader.c',
   'parse.c',
   'reach.c',
+  'rule_map.c',
   'sandbox.c',
   'symbolizer.c',
   'table.c',
   'table_builder.c',
+  'unwind.c',
 )
 program_dependencies += [
   compiler.find_library('iberty'),

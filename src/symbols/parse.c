@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "symbols/elf_file.h"
+#include "symbols/gather.h"
 
 #define MAX_MINI_DEBUG_INFO (256 * MIB)
 
@@ -20,8 +20,11 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 		  struct buffer *output)
 {
 	static const char *const sources[] = {
-		".symtab",   ".strtab",    ".dynsym",        ".dynstr",
-		".eh_frame", ".gopclntab", ".gnu_debugdata", ".gnu_debuglink",
+		".symtab",        ".strtab",
+		".dynsym",        ".dynstr",
+		".eh_frame",      ".gopclntab",
+		".gnu_debugdata", ".gnu_debuglink",
+		".rela.plt",      ".data.rel.ro.gopclntab",
 	};
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	struct survey survey = { .content = *(const uint64_t *)argument };
@@ -86,7 +89,7 @@ static bool open_mini_debug_info(struct elf_file *debug, const struct elf_file *
 	       elf_file_open(debug, reader_make(unpacked->data, unpacked->size));
 }
 
-bool parse_table(UNUSED const void *argument, const struct reader *files, size_t file_count,
+bool parse_table(const void *argument, const struct reader *files, size_t file_count,
 		 struct buffer *output)
 {
 	AUTO_BUFFER struct buffer unpacked = { 0 };
@@ -101,6 +104,10 @@ bool parse_table(UNUSED const void *argument, const struct reader *files, size_t
 	if (open_debug_file(&debug, &file, files + 1, file_count - 1) ||
 	    open_mini_debug_info(&debug, &file, &unpacked))
 		elf_file_add_symbols(&file, &debug, &builder);
+	gather_eh_frame(&file, argument, &builder);
+	gather_go(&file, &builder);
+	gather_stubs(&file, &builder);
+	gather_guesses(&file, &builder);
 	table_builder_finish(&builder, output);
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbols/arch.h"
 #include "symbols/binaries.h"
 #include "symbols/kallsyms.h"
 
@@ -49,6 +50,17 @@ void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapp
 	binaries_notice(symbolizer->binaries, mapping, owner);
 }
 
+static void describe(const struct table *table, struct location *location)
+{
+	location->build_id = table->header->build_id;
+	location->rule = table_rule(table, location->offset);
+
+	/* A handler returns to its trampoline's first byte, so the "call" lies before the name. */
+	bool is_trampoline = location->rule && (location->rule->flags & RULE_SIGNAL);
+
+	location->symbol = table_symbol(table, location->offset + is_trampoline);
+}
+
 bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner, uint64_t address, uint64_t time,
 		       struct location *location)
@@ -57,17 +69,16 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 	const struct table *table;
 	bool settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
 
-	*location = (struct location){ file->path, "", "", address };
+	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
+	*location = (struct location){ file->path, "", "", address, &arch.framed };
 	if (file->inode)
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)
 		location->offset = address - mapping->start;
 	else if (file->path[0] != '[')
 		location->binary = "[anon]";
-	if (table) {
-		location->build_id = table->header->build_id;
-		location->symbol = table_symbol(table, location->offset);
-	}
+	if (table)
+		describe(table, location);
 	return settled;
 }
 

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "identity/mapping.h"
 
+struct rule;
 struct symbolizer;
 
 /* Through whom a mapped file can be reached. */
@@ -26,7 +27,8 @@ struct location {
 	const char *binary;   /* a path, or like "[kernel]", "[ext4]", "[vdso]" and "[anon]" */
 	const char *build_id; /* in hexadecimal */
 	const char *symbol;
-	uint64_t offset; /* in the file; from _text in the kernel; else the address */
+	uint64_t offset;         /* in the file; from _text in the kernel; else the address */
+	const struct rule *rule; /* how to unwind from here, or NULL; borrowed likewise */
 };
 
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */

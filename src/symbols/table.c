@@ -14,6 +14,8 @@ static bool find_parts(struct table *table, struct reader *reader)
 		return false;
 	table->header = header;
 	table->symbols = reader_items(reader, header->symbol_count, sizeof(*table->symbols));
+	table->code = reader_items(reader, header->code_count, sizeof(*table->code));
+	table->rules = reader_items(reader, header->rule_count, sizeof(*table->rules));
 	table->names = reader_bytes(reader, header->names_size);
 	return !reader->failed && !table->names[header->names_size - 1];
 }
@@ -72,4 +74,11 @@ const char *table_symbol(const struct table *table, uint64_t offset)
 	uint32_t name = value_at(table->symbols, table->header->symbol_count, offset);
 
 	return name < table->header->names_size ? table->names + name : "";
+}
+
+const struct rule *table_rule(const struct table *table, uint64_t offset)
+{
+	uint32_t index = value_at(table->code, table->header->code_count, offset) - 1;
+
+	return index < table->header->rule_count ? &table->rules[index] : NULL;
 }

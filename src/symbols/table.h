@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "symbols/rule.h"
+
 #define BUILD_ID_TEXT_SIZE 72
 
 /* A value that holds from `start` up to the next range's. 0 stands for none. */
@@ -19,12 +21,16 @@ struct table_range {
 struct table_header {
 	char build_id[BUILD_ID_TEXT_SIZE];
 	uint32_t symbol_count; /* ranges, whose values are offsets in the names */
+	uint32_t code_count;   /* ranges, whose values number the rules from 1 */
+	uint32_t rule_count;
 	uint32_t names_size;
 };
 
 struct table {
 	const struct table_header *header;
 	const struct table_range *symbols;
+	const struct table_range *code;
+	const struct rule *rules;
 	const char *names;
 	size_t size;
 };
@@ -38,3 +44,6 @@ void table_free(struct table *table);
 
 /* The name of the function at `offset`, or "". */
 const char *table_symbol(const struct table *table, uint64_t offset);
+
+/* How to unwind from `offset`, or NULL. Its fields may hold anything. */
+const struct rule *table_rule(const struct table *table, uint64_t offset);

@@ -81,16 +81,22 @@ static void choose_symbols(struct table_builder *builder)
 			kept = kept ? kept + 1 : builder->symbols.items;
 			*kept = *symbol;
 		}
-		if (kept && !kept->open_ended)
+		if (kept && !kept->open_ended && kept->rank != SYMBOL_PLACEHOLDER)
 			covered = MAX(covered, kept->end);
 	}
 	builder->symbols.count = kept ? (size_t)(kept - builder->symbols.items) + 1 : 0;
 }
 
-/* Parameters and symbol versions are left out; "@plt" is not a version. */
+/* Where "@VERSION" or "@plt" begins. A Go package's path may have an @ of its own. */
+static const char *find_suffix(const char *name)
+{
+	return memchr(name, '/', strcspn(name, "@")) ? strchr(name, '\0') : strchrnul(name, '@');
+}
+
+/* Parameters and symbol versions are left out. */
 static uint32_t put_name(struct buffer *names, const char *name)
 {
-	const char *suffix = strchrnul(name, '@');
+	const char *suffix = find_suffix(name);
 	AUTO_FREE char *bare = strndup(name, (size_t)(suffix - name));
 	AUTO_FREE char *plain = bare && *bare == '_' ? cplus_demangle(bare, DMGL_AUTO) : NULL;
 	const char *text = plain ?: bare ?: name;
@@ -136,6 +142,22 @@ static void lay_out_symbols(struct table_builder *builder, struct layout *layout
 	fill_gap(layout, UINT64_MAX);
 }
 
+static void lay_out_code(const struct rule_map *rules, struct buffer *ranges)
+{
+	struct rule_span last = { 0 };
+
+	array_for_each(span, &rules->spans) {
+		if (span->start > last.end && last.rule) {
+			put_range(ranges, last.end, 0);
+			last.rule = 0;
+		}
+		if (span->rule != last.rule)
+			put_range(ranges, span->start, span->rule);
+		last = *span;
+	}
+	put_range(ranges, last.end, 0);
+}
+
 static void put_part(struct buffer *output, struct buffer *part)
 {
 	buffer_put(output, part->data, part->size);
@@ -146,19 +168,25 @@ static void put_part(struct buffer *output, struct buffer *part)
 void table_builder_finish(struct table_builder *builder, struct buffer *output)
 {
 	struct layout layout = { 0 };
+	struct buffer code = { 0 };
 
 	lay_out_symbols(builder, &layout);
+	lay_out_code(&builder->rules, &code);
 
 	struct table_header header = {
 		.symbol_count = (uint32_t)(layout.ranges.size / sizeof(struct table_range)),
+		.code_count = (uint32_t)(code.size / sizeof(struct table_range)),
+		.rule_count = builder->rules.rules.count,
 		.names_size = (uint32_t)layout.names.size,
 	};
 
 	memcpy(header.build_id, builder->build_id, sizeof(header.build_id));
 	buffer_put(output, &header, sizeof(header));
 	put_part(output, &layout.ranges);
+	put_part(output, &code);
+	buffer_put(output, builder->rules.rules.items, header.rule_count * sizeof(struct rule));
 	put_part(output, &layout.names);
-	output->failed |= builder->failed;
+	output->failed |= builder->failed || builder->rules.failed;
 }
 
 void table_builder_free(struct table_builder *builder)
@@ -167,4 +195,5 @@ void table_builder_free(struct table_builder *builder)
 		free(*text);
 	array_free(&builder->owned);
 	array_free(&builder->symbols);
+	rule_map_free(&builder->rules);
 }

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "symbols/rule_map.h"
 #include "symbols/table.h"
 
 /* Of the names for one address, one of the earliest rank is kept. */
@@ -27,6 +28,7 @@ struct symbol {
 struct table_builder {
 	char build_id[BUILD_ID_TEXT_SIZE];
 	ARRAY(struct symbol) symbols;
+	struct rule_map rules;
 	ARRAY(void *) owned;
 	bool failed;
 };

@@ -1,1 +1,1 @@
-unit_tests = ['binaries', 'kallsyms', 'sandbox']
+unit_tests = ['binaries', 'kallsyms', 'parse', 'sandbox', 'table', 'unwind']

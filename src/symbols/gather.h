@@ -1,0 +1,16 @@
+/* The sources of names and unwinding rules in a binary, other than its symbol tables. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+/* The rules of .eh_frame, and the placeholder NAME+0xADDRESS for each function that it lists. */
+void gather_eh_frame(const struct elf_file *file, const char *name, struct table_builder *builder);
+
+/* Names and rules from the table that Go's runtime needs, and so survives stripping. */
+void gather_go(const struct elf_file *file, struct table_builder *builder);
+
+/* FUNCTION@plt for each stub, and rules for the stubs that the linker gave none. */
+void gather_stubs(const struct elf_file *file, struct table_builder *builder);
+
+/* Rules for the code that no other source spoke of. It comes last. */
+void gather_guesses(const struct elf_file *file, struct table_builder *builder);

@@ -1,0 +1,90 @@
+#include "fixture.h"
+#include "symbols/parse.h"
+
+#define SMALL_PROGRAM "/usr/bin/true"
+
+/* Outside the sandbox, so that the sanitizers can speak. */
+static struct table *parse(const struct buffer *image)
+{
+	AUTO_BUFFER struct buffer output = { 0 };
+	struct reader file = reader_make(image->data, image->size);
+
+	if (!parse_table("true", &file, 1, &output))
+		return NULL;
+	assert_false(output.failed);
+	return table_copy(output.data, output.size);
+}
+
+static uint64_t content_of(const struct buffer *image)
+{
+	AUTO_BUFFER struct buffer output = { 0 };
+	struct reader file = reader_make(image->data, image->size);
+
+	assert_true(parse_survey(&(uint64_t){ 1 }, &file, 1, &output));
+	return ((const struct survey *)output.data)->content;
+}
+
+static void a_stripped_function_is_named_by_its_start(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer image = { 0 };
+	char expected[32];
+
+	read_file(SMALL_PROGRAM, &image);
+
+	struct table *table = parse(&image);
+	uint64_t entry = ((const Elf64_Ehdr *)image.data)->e_entry;
+
+	snprintf(expected, sizeof(expected), "true+0x%lx", entry);
+	assert_string_equal(table_symbol(table, entry + 5), expected);
+	assert_true(table_rule(table, entry + 5)->flags & RULE_OUTERMOST);
+	table_free(table);
+}
+
+static void a_copied_build_id_does_not_make_files_alike(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer image = { 0 };
+
+	read_file(SMALL_PROGRAM, &image);
+
+	uint64_t original = content_of(&image);
+	char *name = memmem(image.data, image.size, "setlocale", strlen("setlocale"));
+
+	assert_int_equal(content_of(&image), original);
+	*name = 'g';
+	assert_int_not_equal(content_of(&image), original);
+}
+
+static void damage_gives_a_table_or_a_refusal(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer original = { 0 };
+	uint64_t seed = 1;
+	int tables = 0;
+
+	read_file(SMALL_PROGRAM, &original);
+	for (int round = 0; round < 600; round++) {
+		AUTO_BUFFER struct buffer image = { 0 };
+
+		buffer_put(&image, original.data,
+			   round % 10 ? original.size : 1 + random_below(&seed, original.size));
+		for (int i = 0; i < 60; i++)
+			image.data[random_below(&seed, image.size)] =
+				(char)random_below(&seed, 256);
+
+		struct table *table = parse(&image);
+
+		tables += table != NULL;
+		table_free(table);
+	}
+	assert_in_range(tables, 300, 599);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stripped_function_is_named_by_its_start),
+		cmocka_unit_test(a_copied_build_id_does_not_make_files_alike),
+		cmocka_unit_test(damage_gives_a_table_or_a_refusal),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
