@@ -4,3 +4,9 @@ program_sources += files(
   'container_path.c',
 )
 program_dependencies += dependency('json-c')
+library_sources += files(
+  'cgroupfs.c',
+  'cpus.c',
+  'procfs.c',
+  'tracefs.c',
+)

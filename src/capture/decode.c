@@ -1,0 +1,283 @@
+#include "capture/decode.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/macros.h"
+#include "base/reader.h"
+
+/* The one-word fields that open a sample, and those that close any other record. */
+#define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+#define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define FROM_ID (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | FROM_ID)
+
+enum {
+	BUILD_ID_ROOM = 20,
+	BRANCH_WORDS = 3,
+	BRANCH_HAS_COUNTERS = 1 << 19
+};
+
+static uint64_t count_of(uint64_t type, uint64_t fields)
+{
+	return (uint64_t)__builtin_popcountll(type & fields);
+}
+
+static uint64_t word_if(struct reader *reader, uint64_t present)
+{
+	return present ? reader_u64(reader) : 0;
+}
+
+static void skip_words(struct reader *reader, uint64_t count)
+{
+	reader_items(reader, count, sizeof(uint64_t));
+}
+
+static void read_ids(struct reader *reader, pid_t *pid, pid_t *tid)
+{
+	*pid = (pid_t)reader_u32(reader);
+	*tid = (pid_t)reader_u32(reader);
+}
+
+/* The run from the thread to the CPU, which samples and trailers share. */
+static void read_origin(struct reader *reader, uint64_t type, struct hc_record *record)
+{
+	if (type & PERF_SAMPLE_TID)
+		read_ids(reader, &record->pid, &record->tid);
+	record->time = word_if(reader, type & PERF_SAMPLE_TIME);
+	skip_words(reader,
+		   count_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (type & PERF_SAMPLE_CPU) {
+		record->cpu = (int)reader_u32(reader);
+		reader_u32(reader);
+	}
+}
+
+static void skip_counts(struct reader *reader, uint64_t format)
+{
+	uint64_t members = format & PERF_FORMAT_GROUP ? reader_u64(reader) : 1;
+
+	skip_words(reader, count_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
+						    PERF_FORMAT_TOTAL_TIME_RUNNING));
+	reader_items(reader, members,
+		     8 * (1 + count_of(format, PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+}
+
+static void skip_branches(struct reader *reader, uint64_t type)
+{
+	uint64_t branches = reader_u64(reader);
+
+	word_if(reader, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	reader_items(reader, branches, 8 * (BRANCH_WORDS + count_of(type, BRANCH_HAS_COUNTERS)));
+}
+
+static void read_user_state(struct reader *reader, const struct perf_event_attr *attr,
+			    struct hc_sample *sample)
+{
+	sample->register_abi = word_if(reader, attr->sample_type & PERF_SAMPLE_REGS_USER);
+	if (sample->register_abi) {
+		sample->register_mask = attr->sample_regs_user;
+		sample->registers =
+			reader_items(reader, count_of(attr->sample_regs_user, UINT64_MAX), 8);
+	}
+
+	uint64_t room = word_if(reader, attr->sample_type & PERF_SAMPLE_STACK_USER);
+
+	if (room) {
+		sample->stack = reader_bytes(reader, room);
+
+		uint64_t used = reader_u64(reader);
+
+		sample->stack_size = MIN(used, room);
+	}
+}
+
+static void read_sample(struct reader *reader, const struct perf_event_attr *attr,
+			struct hc_record *record)
+{
+	struct hc_sample *sample = &record->sample;
+	uint64_t type = attr->sample_type;
+
+	record->kind = HC_RECORD_SAMPLE;
+	word_if(reader, type & PERF_SAMPLE_IDENTIFIER);
+	sample->address = word_if(reader, type & PERF_SAMPLE_IP);
+	read_origin(reader, type, record);
+	if (type & PERF_SAMPLE_PERIOD)
+		sample->period = reader_u64(reader);
+	else if (!attr->freq)
+		sample->period = attr->sample_period;
+	if (type & PERF_SAMPLE_READ)
+		skip_counts(reader, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		sample->callchain_length = reader_u64(reader);
+		sample->callchain = reader_items(reader, sample->callchain_length, 8);
+	}
+	if (type & PERF_SAMPLE_RAW) {
+		sample->payload_size = reader_u32(reader);
+		sample->payload = reader_bytes(reader, sample->payload_size);
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(reader, attr->branch_sample_type);
+	read_user_state(reader, attr, sample);
+	if ((uintptr_t)sample->registers % 8)
+		reader_fail(reader);
+	if (!(type & PERF_SAMPLE_CGROUP))
+		return;
+	skip_words(reader, count_of(type, PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC |
+						  PERF_SAMPLE_TRANSACTION));
+	if (word_if(reader, type & PERF_SAMPLE_REGS_INTR))
+		skip_words(reader, count_of(attr->sample_regs_intr, UINT64_MAX));
+	word_if(reader, type & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup_id = reader_u64(reader);
+}
+
+static void read_file_identity(struct reader *reader, bool is_build_id, struct hc_mmap *mmap)
+{
+	if (is_build_id) {
+		uint8_t size = reader_u8(reader);
+
+		reader_bytes(reader, 3);
+		mmap->build_id_size = MIN(size, BUILD_ID_ROOM);
+		mmap->build_id = reader_bytes(reader, BUILD_ID_ROOM);
+		return;
+	}
+
+	uint32_t major_number = reader_u32(reader);
+
+	mmap->device = makedev(major_number, reader_u32(reader));
+	mmap->inode = reader_u64(reader);
+	mmap->generation = reader_u64(reader);
+}
+
+static void read_mmap(struct reader *reader, const struct perf_event_attr *attr,
+		      struct hc_record *record)
+{
+	struct hc_mmap *mmap = &record->mmap;
+	uint16_t misc = record->header->misc;
+
+	record->kind = HC_RECORD_MMAP;
+	read_ids(reader, &record->pid, &record->tid);
+	mmap->start = reader_u64(reader);
+	mmap->size = reader_u64(reader);
+	mmap->offset = reader_u64(reader);
+	mmap->executable = !(misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (record->header->type == PERF_RECORD_MMAP2) {
+		/* The kernel can leave this bit set after writing to another tool that asked for
+		 * it. */
+		read_file_identity(reader,
+				   attr->build_id && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID), mmap);
+		reader_u64(reader); /* protection and flags */
+	}
+	mmap->path = reader_string(reader);
+}
+
+static void read_task(struct reader *reader, struct hc_record *record)
+{
+	record->kind = record->header->type == PERF_RECORD_FORK ? HC_RECORD_FORK : HC_RECORD_EXIT;
+	read_ids(reader, &record->pid, &record->parent.pid);
+	read_ids(reader, &record->tid, &record->parent.tid);
+}
+
+static void set_loss(struct hc_record *record, enum hc_loss_cause cause, uint64_t count)
+{
+	record->kind = HC_RECORD_LOSS;
+	record->loss = (struct hc_loss){ cause, count, record->time };
+}
+
+static void read_other(struct reader *reader, const struct perf_event_attr *attr,
+		       struct hc_record *record)
+{
+	switch (record->header->type) {
+	case PERF_RECORD_COMM:
+		record->kind = HC_RECORD_COMM;
+		read_ids(reader, &record->pid, &record->tid);
+		record->comm.name = reader_string(reader);
+		record->comm.exec = record->header->misc & PERF_RECORD_MISC_COMM_EXEC;
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		read_task(reader, record);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		read_mmap(reader, attr, record);
+		break;
+	case PERF_RECORD_CGROUP:
+		record->kind = HC_RECORD_CGROUP;
+		record->cgroup.id = reader_u64(reader);
+		record->cgroup.path = reader_string(reader);
+		break;
+	case PERF_RECORD_LOST:
+		skip_words(reader, 1);
+		set_loss(record, HC_LOSS_RING_FULL, reader_u64(reader));
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		set_loss(record, HC_LOSS_HARDWARE, reader_u64(reader));
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		set_loss(record, HC_LOSS_THROTTLED, 1);
+		break;
+	default:
+		break;
+	}
+}
+
+bool record_decode(const struct perf_event_attr *attr, const struct perf_event_header *header,
+		   struct hc_record *record)
+{
+	struct reader reader = reader_make(header, header->size);
+
+	*record = (struct hc_record){ .cpu = -1, .pid = -1, .tid = -1, .header = header };
+	reader_bytes(&reader, sizeof(*header));
+	if (header->type == PERF_RECORD_SAMPLE) {
+		read_sample(&reader, attr, record);
+		return !reader.failed;
+	}
+
+	uint64_t trailer = attr->sample_id_all ? attr->sample_type & TRAILER : 0;
+	struct reader body = reader_part(&reader, reader.left - 8 * count_of(trailer, TRAILER));
+
+	read_origin(&reader, trailer, record);
+	read_other(&body, attr, record);
+	return !body.failed;
+}
+
+/* The word that follows a sample's `before` fields, or that another record's `after` begin with. */
+static uint64_t word_of(const struct perf_event_attr *attr, const struct perf_event_header *header,
+			uint64_t before, uint64_t after)
+{
+	struct reader reader = reader_make(header, header->size);
+
+	if (header->type == PERF_RECORD_SAMPLE)
+		skip_words(&reader, 1 + count_of(attr->sample_type, before));
+	else if (attr->sample_id_all)
+		reader_bytes(&reader, header->size - 8 * count_of(attr->sample_type, after));
+	else
+		return 0;
+	return reader_u64(&reader);
+}
+
+uint64_t record_time(const struct perf_event_attr *attr, const struct perf_event_header *header)
+{
+	if (!(attr->sample_type & PERF_SAMPLE_TIME))
+		return 0;
+	return word_of(attr, header, BEFORE_TIME, PERF_SAMPLE_TIME | FROM_ID);
+}
+
+uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_header *header)
+{
+	if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
+		return word_of(attr, header, 0, PERF_SAMPLE_IDENTIFIER);
+	return attr->sample_type & PERF_SAMPLE_ID ? word_of(attr, header, BEFORE_ID, FROM_ID) : 0;
+}
+
+const char *loss_cause_name(enum hc_loss_cause cause)
+{
+	static const char *const names[] = {
+		[HC_LOSS_RING_FULL] = "lost-records",
+		[HC_LOSS_HARDWARE] = "lost-samples",
+		[HC_LOSS_THROTTLED] = "throttled",
+		[HC_LOSS_OVERWRITTEN] = "overwritten",
+	};
+
+	return names[cause];
+}

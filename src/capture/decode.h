@@ -1,0 +1,21 @@
+/* The kernel's record layouts. The bytes are untrusted, but must be 8-aligned and all there. */
+#pragma once
+
+#include <hindcast/record.h>
+
+/*
+ * Decodes a record of the event with these attributes, leaving `event` NULL. False if it is
+ * malformed. A loss begins at its own time: only the records before it can tell more.
+ */
+bool record_decode(const struct perf_event_attr *attr, const struct perf_event_header *header,
+		   struct hc_record *record);
+
+/* Its time alone, quickly; 0 if it has none. */
+uint64_t record_time(const struct perf_event_attr *attr, const struct perf_event_header *header);
+
+/* The id of the event that wrote it, given the attributes of any event in its ring or file; or 0.
+ */
+uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_header *header);
+
+/* The name under which such a loss is stored and shown. */
+const char *loss_cause_name(enum hc_loss_cause cause);

@@ -1,0 +1,97 @@
+#include "capture/event.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
+struct hc_event *event_new(const struct perf_event_attr *attr, const char *name,
+			   struct hc_error *error)
+{
+	AUTO_FREE struct hc_event *event = calloc(1, sizeof(*event));
+
+	if (attr->size < PERF_ATTR_SIZE_VER0 || attr->size > sizeof(event->room)) {
+		error_set(error, EINVAL,
+			  "the attributes of %s have the size %u; set it with sizeof", name,
+			  attr->size);
+		return NULL;
+	}
+	if (!event || !(event->name = strdup(name))) {
+		error_memory(error);
+		return NULL;
+	}
+	memcpy(event->room, attr, attr->size);
+	if (!event->attr.use_clockid) {
+		event->attr.use_clockid = 1;
+		event->attr.clockid = CLOCK_MONOTONIC;
+	}
+	event->leader = event;
+	event->references = 1;
+	return TAKE(event);
+}
+
+struct hc_event *event_ref(struct hc_event *event)
+{
+	event->references++;
+	return event;
+}
+
+void event_unref(struct hc_event *event)
+{
+	if (!event || --event->references)
+		return;
+	event_close(event);
+	free(event->name);
+	free(event->filter);
+	free(event->cgroup);
+	free(event);
+}
+
+void event_close(struct hc_event *event)
+{
+	/* A mapped ring keeps its event going after the descriptor is closed. */
+	event_set_enabled(event, false, NULL);
+	array_for_each(open, &event->descriptors)
+		close(open->descriptor);
+	array_free(&event->descriptors);
+}
+
+int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error)
+{
+	array_for_each(open, &event->descriptors)
+		if (ioctl(open->descriptor,
+			  enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+			return error_system(error, "cannot %s %s", enabled ? "enable" : "disable",
+					    event->name);
+	return 0;
+}
+
+bool event_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+const char *hc_event_name(const struct hc_event *event)
+{
+	return event->name;
+}
+
+struct perf_event_attr *hc_event_attr(struct hc_event *event)
+{
+	return &event->attr;
+}
+
+int hc_event_add_filter(struct hc_event *event, const char *filter, struct hc_error *error)
+{
+	char *joined;
+
+	if (event->descriptors.count)
+		return error_set(error, EBUSY, "cannot filter %s: it is open already", event->name);
+	if ((event->filter ? asprintf(&joined, "(%s) && (%s)", event->filter, filter)
+			   : asprintf(&joined, "%s", filter)) < 0)
+		return error_memory(error);
+	free(event->filter);
+	event->filter = joined;
+	return 0;
+}

@@ -1,0 +1,92 @@
+#include "capture/events.h"
+
+#include "capture/ring.h"
+
+struct hc_events *hc_events_new(struct hc_error *error)
+{
+	struct hc_events *events = calloc(1, sizeof(*events));
+
+	if (!events)
+		error_memory(error);
+	return events;
+}
+
+void hc_events_free(struct hc_events *events)
+{
+	if (!events)
+		return;
+	events_close(events);
+	events_truncate(events, 0);
+	array_free(&events->list);
+	free(events);
+}
+
+void events_close(struct hc_events *events)
+{
+	array_for_each(event, &events->list) {
+		array_for_each(ring, &events->rings)
+			ring_remove_writers(*ring, *event);
+		event_close(*event);
+	}
+	array_for_each(ring, &events->rings)
+		hc_ring_unref(*ring);
+	map_for_each(entry, &events->own_rings)
+		hc_ring_unref(entry->value);
+	array_free(&events->rings);
+	map_free(&events->own_rings);
+	array_free(&events->cpus);
+}
+
+void events_truncate(struct hc_events *events, size_t count)
+{
+	while (events->list.count > count)
+		event_unref(events->list.items[--events->list.count]);
+	events->refused = NULL;
+}
+
+struct hc_event *hc_events_add(struct hc_events *events, const struct perf_event_attr *attr,
+			       const char *name, struct hc_error *error)
+{
+	if (events->cpus.count) {
+		error_set(error, EBUSY, "cannot add %s: the list is open already", name);
+		return NULL;
+	}
+
+	struct hc_event *event = event_new(attr, name, error);
+
+	if (event && !array_append(&events->list, event)) {
+		event_unref(event);
+		error_memory(error);
+		return NULL;
+	}
+	return event;
+}
+
+size_t hc_events_count(const struct hc_events *events)
+{
+	return events->list.count;
+}
+
+struct hc_event *hc_events_at(const struct hc_events *events, size_t index)
+{
+	return index < events->list.count ? events->list.items[index] : NULL;
+}
+
+/* A group follows its leader. */
+static int set_enabled(struct hc_events *events, bool enabled, struct hc_error *error)
+{
+	array_for_each(event, &events->list)
+		if ((*event)->leader == *event && event_set_enabled(*event, enabled, error) < 0)
+			return -1;
+	return 0;
+}
+
+int hc_events_enable(struct hc_events *events, struct hc_error *error)
+{
+	return set_enabled(events, true, error);
+}
+
+int hc_events_disable(struct hc_events *events, struct hc_error *error)
+{
+	return set_enabled(events, false, error);
+}

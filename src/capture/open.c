@@ -1,0 +1,190 @@
+/* perf_event_open for a whole list, and what its errors mean. */
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "capture/events.h"
+#include "capture/options.h"
+#include "host/cgroupfs.h"
+#include "host/procfs.h"
+
+/* Where one descriptor is opened. */
+struct place {
+	size_t cpu_index;
+	int cpu;
+	pid_t tid;  /* or -1 */
+	int cgroup; /* a directory, or -1 */
+};
+
+static int explain_refusal(const struct hc_event *event, const struct place *place, int code,
+			   struct hc_error *error)
+{
+	long paranoid = procfs_kernel_setting("perf_event_paranoid", 2);
+
+	if (place->tid < 0)
+		return error_set(error, code,
+				 "cannot sample other users' tasks: kernel.perf_event_paranoid is "
+				 "%ld; run as "
+				 "root, or see `hindcast doctor`",
+				 paranoid);
+	return error_set(
+		error, code,
+		"cannot open %s for thread %d: not permitted, and kernel.perf_event_paranoid is "
+		"%ld; run as root, or see `hindcast doctor`",
+		event->name, place->tid, paranoid);
+}
+
+static int explain(const struct hc_event *event, const struct place *place, int code,
+		   struct hc_error *error)
+{
+	long highest_rate = procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX);
+	struct rlimit files = { 0 };
+
+	if (code == EACCES || code == EPERM)
+		return explain_refusal(event, place, code, error);
+	if (code == ENOENT || code == ENXIO || code == EOPNOTSUPP)
+		return error_set(
+			error, code,
+			"cannot open %s: this machine cannot sample it; cpu-clock works everywhere",
+			event->name);
+	if (code == ENODEV)
+		return error_set(error, code,
+				 "cannot open %s on CPU %d: it is offline or lacks the event",
+				 event->name, place->cpu);
+	if (code == EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0)
+		return error_set(error, code,
+				 "cannot open %s: each event takes a descriptor for each CPU and "
+				 "thread, and "
+				 "the limit is %ju; raise it with `ulimit -n`",
+				 event->name, (uintmax_t)files.rlim_cur);
+	if (code == EINVAL && event->attr.freq && event->attr.sample_freq > (uint64_t)highest_rate)
+		return error_set(error, code,
+				 "cannot sample %s at %llu Hz: kernel.perf_event_max_sample_rate "
+				 "is %ld; ask "
+				 "for less",
+				 event->name, event->attr.sample_freq, highest_rate);
+	errno = code;
+	return error_system(error, "cannot open %s on CPU %d", event->name, place->cpu);
+}
+
+static int descriptor_at(const struct hc_event *event, const struct place *place)
+{
+	array_for_each(open, &event->descriptors)
+		if (open->cpu_index == place->cpu_index && open->tid == place->tid)
+			return open->descriptor;
+	return -1;
+}
+
+/* Succeeds, with no descriptor, for a thread that has gone. */
+static int open_at(struct hc_event *event, const struct place *place, struct hc_error *error)
+{
+	bool leads = event->leader == event;
+	int group = leads ? -1 : descriptor_at(event->leader, place);
+	bool in_cgroup = place->cgroup >= 0;
+	struct event_descriptor open = { .cpu_index = place->cpu_index, .tid = place->tid };
+
+	if (!leads && group < 0)
+		return 0;
+
+	AUTO_CLOSE int descriptor = (int)syscall(
+		SYS_perf_event_open, &event->attr, in_cgroup ? place->cgroup : place->tid,
+		place->cpu, group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+
+	if (descriptor < 0)
+		return errno == ESRCH ? 0 : explain(event, place, errno, error);
+	if (ioctl(descriptor, PERF_EVENT_IOC_ID, &open.id) < 0)
+		return error_system(error, "cannot get the id of %s", event->name);
+	if (event->filter && ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)
+		return error_set(error, errno,
+				 "the kernel refuses the filter '%s' for %s; a filter compares a "
+				 "tracepoint's "
+				 "own fields, like prev_pid==1",
+				 event->filter, event->name);
+	if (!array_reserve(&event->descriptors, event->descriptors.count + 1))
+		return error_memory(error);
+	open.descriptor = take_descriptor(&descriptor);
+	event->descriptors.items[event->descriptors.count++] = open;
+	return 0;
+}
+
+static int open_cgroup(const char *path, const struct hc_target *target, struct hc_error *error)
+{
+	struct cgroup_layout layout;
+
+	if (target->thread_count)
+		return error_set(error, EINVAL,
+				 "cannot watch both threads and the cgroup %s; choose one", path);
+	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
+		return -1;
+	return cgroup_open(&layout.sampled, path, error);
+}
+
+static void complete_attributes(struct hc_event *event)
+{
+	static const char zeros[sizeof(event->room) - PERF_ATTR_SIZE_VER7];
+	bool extended = memcmp(event->room + PERF_ATTR_SIZE_VER7, zeros, sizeof(zeros)) != 0;
+
+	event->attr.size = extended ? sizeof(event->room) : PERF_ATTR_SIZE_VER7;
+	event->attr.disabled = event->leader == event;
+	event->attr.sample_id_all = 1;
+	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+}
+
+static int open_event(struct hc_event *event, const cpu_list *cpus, const struct hc_target *target,
+		      struct hc_error *error)
+{
+	const char *path = event->cgroup ? event->cgroup : target->cgroup;
+	AUTO_CLOSE int cgroup = -1;
+
+	if (path && (cgroup = open_cgroup(path, target, error)) < 0)
+		return -1;
+	complete_attributes(event);
+	for (size_t index = 0; index < cpus->count; index++) {
+		for (size_t thread = 0; thread < MAX(target->thread_count, 1); thread++) {
+			struct place place = { index, cpus->items[index],
+					       target->thread_count ? target->threads[thread] : -1,
+					       cgroup };
+
+			if (open_at(event, &place, error) < 0)
+				return -1;
+		}
+	}
+	if (!event->descriptors.count)
+		return error_set(error, ESRCH, "cannot open %s: there is no such thread",
+				 event->name);
+	return 0;
+}
+
+static int open_all(struct hc_events *events, const struct hc_target *target,
+		    struct hc_error *error)
+{
+	for (size_t index = 0; index < target->cpu_count; index++)
+		if (!array_append(&events->cpus, target->cpus[index]))
+			return error_memory(error);
+	if (!target->cpu_count && cpu_list_online(&events->cpus, error) < 0)
+		return -1;
+	array_for_each(event, &events->list) {
+		if (open_event(*event, &events->cpus, target, error) < 0) {
+			events->refused = *event;
+			return -1;
+		}
+	}
+	return 0;
+}
+
+int hc_events_open(struct hc_events *events, const struct hc_target *target, struct hc_error *error)
+{
+	struct hc_target chosen;
+
+	events->refused = NULL;
+	if (events->cpus.count)
+		return error_set(error, EBUSY, "the events are open already");
+	if (options_copy(&chosen, sizeof(chosen), target, error) < 0)
+		return -1;
+	if (open_all(events, &chosen, error) < 0) {
+		events_close(events);
+		return -1;
+	}
+	return 0;
+}

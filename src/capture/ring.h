@@ -1,0 +1,74 @@
+/*
+ * One ring, read as a run of records at ever-growing byte positions, oldest first. A forward ring
+ * is read in place. A backward ring is read from a copy, since the kernel does not wait for us.
+ */
+#pragma once
+
+#include <sys/uio.h>
+#include <time.h>
+
+#include <hindcast/ring.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "capture/event.h"
+
+/* A descriptor whose records go to the ring. */
+struct ring_writer {
+	const struct hc_event *event;
+	int descriptor;
+};
+
+struct hc_ring {
+	struct perf_event_mmap_page *control; /* NULL until it is mapped */
+	const char *data;
+	size_t size;
+	int cpu;
+	clockid_t clock;
+	bool backward;
+	unsigned references;
+
+	ARRAY(struct ring_writer) writers; /* those that have not hung up */
+	struct map events;                 /* every event that wrote, by the ids on its records */
+
+	uint64_t tail; /* what lies before this position has been released */
+	uint64_t head;
+	struct buffer copy;    /* backward: from `tail` to `head`; forward: a record that wrapped */
+	uint64_t copied_up_to; /* backward: the kernel's head at the last refresh */
+	bool overwritten;      /* backward: a refresh found records gone; the reader clears this */
+};
+
+struct hc_ring *ring_ref(struct hc_ring *ring);
+
+int ring_add_writer(struct hc_ring *ring, struct hc_event *event,
+		    const struct event_descriptor *open, struct hc_error *error);
+void ring_remove_writers(struct hc_ring *ring, const struct hc_event *event);
+
+/*
+ * The descriptor to poll, or -1 once all have hung up. The kernel wakes every descriptor of a ring,
+ * so one stands for all until it hangs up; then call ring_hang_up() and ask again.
+ */
+int ring_descriptor(const struct hc_ring *ring);
+void ring_hang_up(struct hc_ring *ring);
+
+/* Moves `head` past what the kernel has written since the last call. */
+int ring_refresh(struct hc_ring *ring, struct hc_error *error);
+
+/* The record at a position from `tail` up to `head`, or NULL. Borrowed until the next call. */
+const struct perf_event_header *ring_record(struct hc_ring *ring, uint64_t position);
+
+/* Everything from `tail` to `head`, in two parts of which the second may be empty. */
+void ring_unread(const struct hc_ring *ring, struct iovec parts[2]);
+
+/* Gives back the room of the records before `position`. */
+void ring_release(struct hc_ring *ring, uint64_t position);
+
+/*
+ * Appends a backward ring's records to `records`, oldest first, without pausing it. `since` is the
+ * kernel's head at an earlier copy, or 0 for all, and is moved on. Returns 1 if some records after
+ * it had been overwritten, else 0; or -1 when memory runs out.
+ */
+int ring_copy_backward(const struct hc_ring *ring, uint64_t *since, struct buffer *records);
+
+/* The `size` bytes at a position of the mapping, which may wrap, in two parts. */
+void ring_bytes(const struct hc_ring *ring, uint64_t position, size_t size, struct iovec parts[2]);

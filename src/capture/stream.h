@@ -1,0 +1,10 @@
+/* What the recorder needs of a stream beyond the public API. */
+#pragma once
+
+#include <hindcast/stream.h>
+
+/* Begins a pass that reaches up to now, without sleeping and without a system call. */
+int stream_catch_up(struct hc_stream *stream, struct hc_error *error);
+
+/* Whether a watched descriptor was readable at the last hc_stream_wait(). */
+bool stream_is_interrupted(const struct hc_stream *stream);

@@ -1,0 +1,172 @@
+#include "host/cgroupfs.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "host/procfs.h"
+
+enum {
+	LIST_LIMIT = 1 << 26,
+	MOUNT_TOP = 3,
+	MOUNT_POINT = 4
+};
+
+/* mountinfo writes blanks and backslashes as three octal digits. */
+static void unescape(char path[PATH_MAX], const char *text)
+{
+	size_t length = 0;
+
+	while (*text && length < PATH_MAX - 1) {
+		if (text[0] == '\\' && strspn(text + 1, "01234567") >= 3) {
+			path[length++] =
+				(char)((text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7));
+			text += 4;
+		} else {
+			path[length++] = *text++;
+		}
+	}
+	path[length] = '\0';
+}
+
+/* Of several mounts of one hierarchy, keeps the one that shows most of it. */
+static void consider_mount(struct cgroup_hierarchy *hierarchy, int version, char *fields)
+{
+	const char *field[MOUNT_POINT + 1];
+
+	for (size_t index = 0; index < LENGTH(field); index++)
+		if (!(field[index] = strsep(&fields, " ")))
+			return;
+	if (hierarchy->version && strlen(field[MOUNT_TOP]) >= strlen(hierarchy->top))
+		return;
+	hierarchy->version = version;
+	unescape(hierarchy->top, field[MOUNT_TOP]);
+	unescape(hierarchy->mount, field[MOUNT_POINT]);
+}
+
+int cgroup_layout_read(const char *proc, struct cgroup_layout *layout, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct procfs_cgroups own;
+	char path[PATH_MAX];
+
+	*layout = (struct cgroup_layout){ 0 };
+	snprintf(path, sizeof(path), "%s/self/mountinfo", proc);
+	if (file_read(AT_FDCWD, path, LIST_LIMIT, &text, error) < 0)
+		return -1;
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		if (strstr(line, " - cgroup2 "))
+			consider_mount(&layout->unified, 2, line);
+		else if (strstr(line, " - cgroup ") &&
+			 comma_list_has(strrchr(line, ' ') + 1, "perf_event"))
+			consider_mount(&layout->sampled, 1, line);
+	}
+	/* perf_event falls to version 2 unless version 1 has it, even where we cannot see that
+	 * mount. */
+	procfs_read_cgroups(proc, getpid(), &own, NULL);
+	if (!layout->sampled.version && !own.perf_event[0])
+		layout->sampled = layout->unified;
+	return 0;
+}
+
+/* The part of `path` below the mount's top, or NULL if the mount does not show it. */
+static const char *below_top(const struct cgroup_hierarchy *hierarchy, const char *path)
+{
+	const char *top = hierarchy->top + strspn(hierarchy->top, "/");
+	size_t length = strlen(top);
+
+	path += strspn(path, "/");
+	if (strncmp(path, top, length) != 0 || (length && path[length] && path[length] != '/'))
+		return NULL;
+	return path + length;
+}
+
+int cgroup_open(const struct cgroup_hierarchy *hierarchy, const char *path, struct hc_error *error)
+{
+	const char *below = below_top(hierarchy, path);
+	char directory[2 * PATH_MAX];
+
+	if (!hierarchy->version)
+		return error_set(
+			error, ENOENT,
+			"cannot open the cgroup %s: no hierarchy with perf_event is mounted; see "
+			"`hindcast doctor`",
+			path);
+	if (!below)
+		return error_set(error, ENOENT,
+				 "cannot open the cgroup %s: only %s is visible from here", path,
+				 hierarchy->top);
+	snprintf(directory, sizeof(directory), "%s/%s", hierarchy->mount, below);
+
+	int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (descriptor < 0 && errno == ENOENT)
+		return error_set(error, ENOENT, "there is no cgroup %s; give its path below %s",
+				 path, hierarchy->mount);
+	return descriptor < 0 ? error_system(error, "cannot open the cgroup %s", path) : descriptor;
+}
+
+uint64_t cgroup_id_of(const struct cgroup_hierarchy *hierarchy, const char *path)
+{
+	AUTO_CLOSE int directory = cgroup_open(hierarchy, path, NULL);
+	struct stat status;
+
+	return directory >= 0 && fstat(directory, &status) == 0 ? status.st_ino : 0;
+}
+
+struct walk {
+	const struct cgroup_hierarchy *hierarchy;
+	cgroup_visitor *visit;
+	void *context;
+	struct buffer threads;
+	char path[PATH_MAX];
+};
+
+/*
+ * Not fts or nftw, which would stat every control file and so have the kernel make an inode for it.
+ * The depth is bounded by the path, whose first `length` bytes name the parent.
+ */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int walk_from(struct walk *walk, int parent, const char *name, size_t length,
+		     struct hc_error *error)
+{
+	const char *list = walk->hierarchy->version == 2 ? "cgroup.threads" : "tasks";
+	AUTO_CLOSEDIR DIR *directory = directory_open(parent, name);
+	struct stat status;
+
+	if (!directory || fstat(dirfd(directory), &status) < 0)
+		return 0; /* removed meanwhile */
+	if (file_read(dirfd(directory), list, LIST_LIMIT, &walk->threads, NULL) < 0)
+		buffer_clear(&walk->threads);
+	if (walk->visit(status.st_ino, walk->path, buffer_text(&walk->threads), walk->context,
+			error) < 0)
+		return -1;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		const char *child = entry->d_name;
+
+		if (entry->d_type != DT_DIR || strcmp(child, ".") == 0 || strcmp(child, "..") == 0)
+			continue;
+
+		size_t end = length +
+			     (size_t)snprintf(walk->path + length, PATH_MAX - length, "/%s", child);
+
+		if (end < PATH_MAX && walk_from(walk, dirfd(directory), child, end, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int cgroup_walk(const struct cgroup_hierarchy *hierarchy, cgroup_visitor *visit, void *context,
+		struct hc_error *error)
+{
+	struct walk walk = { .hierarchy = hierarchy, .visit = visit, .context = context };
+	size_t length = strcmp(hierarchy->top, "/") == 0 ? 0 : strlen(hierarchy->top);
+
+	memcpy(walk.path, hierarchy->top, sizeof(walk.path));
+
+	int result = walk_from(&walk, AT_FDCWD, hierarchy->mount, length, error);
+
+	buffer_free(&walk.threads);
+	return result;
+}

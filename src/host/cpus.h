@@ -1,0 +1,16 @@
+/* Sets of CPUs, as the kernel and perf write them: "0,2-3". */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+enum {
+	CPU_LIMIT = 8192
+};
+
+/* In ascending order, each once. */
+typedef ARRAY(int) cpu_list;
+
+/* Both replace what `cpus` holds. */
+int cpu_list_parse(const char *text, cpu_list *cpus, struct hc_error *error);
+int cpu_list_online(cpu_list *cpus, struct hc_error *error);
