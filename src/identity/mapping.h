@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+#include <hindcast/record.h>
+
+#include "base/map.h"
+
 /* What is mapped. Shared by the mappings of one file under one path, and freed with the last. */
 struct mapped_file {
 	uint64_t key; /* a hash of the fields below, to cache by */
@@ -22,3 +26,7 @@ struct mapping {
 	uint64_t time;   /* when it was made, or seen in /proc */
 	struct mapped_file *file;
 };
+
+/* A reference to the file that `mmap` names, which is added to `files` if new; or NULL. */
+struct mapped_file *mapped_file_get(struct map *files, const struct hc_mmap *mmap);
+void mapped_file_unref(struct map *files, struct mapped_file *file);

@@ -1,0 +1,199 @@
+#include "identity/space.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+enum {
+	FIRST_TIDY = 64
+};
+
+struct space *space_new(uint64_t complete_at)
+{
+	struct space *space = malloc(sizeof(*space));
+
+	if (space)
+		*space = (struct space){ .complete_at = complete_at,
+					 .tidy_at = FIRST_TIDY,
+					 .references = 1 };
+	return space;
+}
+
+struct space *space_ref(struct space *space)
+{
+	space->references++;
+	return space;
+}
+
+void space_unref(struct space_pool *pool, struct space *space)
+{
+	if (!space || --space->references)
+		return;
+	array_for_each(entry, &space->entries)
+		mapped_file_unref(&pool->files, entry->mapping.file);
+	array_free(&space->entries);
+	free(space);
+}
+
+bool space_unshare(struct space **space)
+{
+	struct space *shared = *space;
+
+	if (shared->references == 1)
+		return true;
+
+	struct space *copy = space_new(shared->complete_at);
+
+	if (!copy || !array_reserve(&copy->entries, shared->entries.count + 1)) {
+		free(copy);
+		return false;
+	}
+	array_for_each(entry, &shared->entries) {
+		copy->entries.items[copy->entries.count++] = *entry;
+		entry->mapping.file->references++;
+	}
+	copy->tidy_at = shared->tidy_at;
+	shared->references--;
+	*space = copy;
+	return true;
+}
+
+/* How many entries start at or below `address`. */
+static size_t count_up_to(const struct space *space, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = space->entries.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (space->entries.items[middle].mapping.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time)
+{
+	const struct mapping *made_before = NULL;
+	const struct mapping *seen_after = NULL;
+
+	for (size_t index = count_up_to(space, address);
+	     index-- > 0 && space->entries.items[index].reach > address;) {
+		const struct space_entry *entry = &space->entries.items[index];
+		const struct mapping *mapping = &entry->mapping;
+
+		if (mapping->end <= address)
+			continue;
+		if (mapping->time <= time && (!made_before || mapping->time > made_before->time))
+			made_before = mapping;
+		if (entry->observed && (!seen_after || mapping->time < seen_after->time))
+			seen_after = mapping;
+	}
+	return made_before ? made_before : seen_after;
+}
+
+static void update_reach(struct space *space, size_t from)
+{
+	struct space_entry *entries = space->entries.items;
+
+	for (size_t index = from; index < space->entries.count; index++)
+		entries[index].reach =
+			MAX(entries[index].mapping.end, index ? entries[index - 1].reach : 0);
+}
+
+static bool is_covered(const struct space *space, const struct mapping *mapping, uint64_t horizon)
+{
+	const struct mapping *cover = space_find(space, mapping->start, horizon);
+
+	return cover && cover->time > mapping->time && cover->time <= horizon &&
+	       cover->end >= mapping->end;
+}
+
+/* The time before which to drop mappings so that a full space has room again: the median. */
+static uint64_t eviction_time(const struct space *space)
+{
+	uint64_t low = 0;
+
+	for (uint64_t high = UINT64_MAX; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		size_t older = 0;
+
+		array_for_each(entry, &space->entries)
+			older += entry->mapping.time <= middle;
+		if (older < space->entries.count / 2)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void drop_marked(struct space_pool *pool, struct space *space)
+{
+	size_t kept = 0;
+
+	array_for_each(entry, &space->entries) {
+		if (entry->doomed)
+			mapped_file_unref(&pool->files, entry->mapping.file);
+		else
+			space->entries.items[kept++] = *entry;
+	}
+	space->entries.count = kept;
+	update_reach(space, 0);
+}
+
+static void tidy(struct space_pool *pool, struct space *space)
+{
+	array_for_each(entry, &space->entries)
+		entry->doomed = is_covered(space, &entry->mapping, pool->horizon);
+	drop_marked(pool, space);
+	if (space->entries.count > SPACE_MAPPING_LIMIT * 3 / 4) {
+		uint64_t cutoff = eviction_time(space);
+
+		array_for_each(entry, &space->entries) {
+			entry->doomed = entry->mapping.time <= cutoff;
+			pool->evictions += entry->doomed;
+		}
+		drop_marked(pool, space);
+		space->complete_at = 0; /* so that what is still mapped is read from /proc again */
+	}
+	space->tidy_at = MIN(MAX(space->entries.count * 2, FIRST_TIDY), SPACE_MAPPING_LIMIT);
+}
+
+/* /proc tells less of a file than a record does, so it must not replace what a record said. */
+static bool is_known(const struct space *space, const struct hc_mmap *mmap, uint64_t time)
+{
+	const struct mapping *known = space_find(space, mmap->start, time);
+
+	return known && known->end >= mmap->start + mmap->size &&
+	       known->file->inode == mmap->inode &&
+	       (!mmap->inode || known->start - known->offset == mmap->start - mmap->offset);
+}
+
+bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+	       uint64_t time, bool observed)
+{
+	if (observed && is_known(space, mmap, time))
+		return true;
+	if (space->entries.count >= space->tidy_at)
+		tidy(pool, space);
+
+	size_t index = count_up_to(space, mmap->start);
+	struct mapping mapping = { .start = mmap->start,
+				   .end = mmap->start + mmap->size,
+				   .offset = mmap->offset,
+				   .time = time,
+				   .file = mapped_file_get(&pool->files, mmap) };
+
+	if (!mapping.file)
+		return false;
+	if (!array_insert(&space->entries, index,
+			  (struct space_entry){ .mapping = mapping, .observed = observed })) {
+		mapped_file_unref(&pool->files, mapping.file);
+		return false;
+	}
+	update_reach(space, index);
+	return true;
+}

@@ -1,0 +1,50 @@
+/*
+ * One program's executable memory over time. The kernel never reports an unmapping, so a mapping
+ * lasts until a later one covers it. A forked child shares its parent's space until either changes.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "identity/mapping.h"
+
+/* A space that nears this many mappings drops the older half. */
+enum {
+	SPACE_MAPPING_LIMIT = 16384
+};
+
+struct space_entry {
+	struct mapping mapping;
+	uint64_t reach; /* the highest end of this entry and those before it */
+	bool observed;  /* found in /proc, so it was there for some time before `time` */
+	bool doomed;    /* while it is being tidied */
+};
+
+struct space {
+	ARRAY(struct space_entry) entries; /* by start */
+	uint64_t complete_at; /* when everything mapped was last known, by an exec or from /proc; or
+				 0 */
+	size_t tidy_at;       /* the count at which to look for entries that are covered */
+	unsigned references;
+};
+
+/* What the spaces of one task table have in common. */
+struct space_pool {
+	struct map files;
+	uint64_t horizon; /* nobody will ask about an earlier time */
+	uint64_t evictions;
+};
+
+/* An empty space, or NULL. */
+struct space *space_new(uint64_t complete_at);
+struct space *space_ref(struct space *space);
+void space_unref(struct space_pool *pool, struct space *space);
+
+/* Replaces a shared space with a copy. False when memory runs out. */
+bool space_unshare(struct space **space);
+
+/* Adds to a space that is not shared. False when memory runs out. */
+bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+	       uint64_t time, bool observed);
+
+/* What held `address` at `time`, or NULL. Borrowed until the space changes. */
+const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time);

@@ -1,0 +1,215 @@
+#include "identity/tracker.h"
+
+#include "capture/events.h"
+#include "capture/options.h"
+#include "capture/stream.h"
+
+/* A host that keeps losing records is not helped by reading /proc without pause. */
+#define SURVEY_INTERVAL (500 * MILLISECOND)
+
+static int add_side_band(struct hc_tracker *tracker, bool own_threads, struct hc_error *error)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1, /* it samples nothing, and this takes fewer privileges */
+		.exclude_hv = 1,
+		.inherit = own_threads,
+		.task = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.cgroup = 1,
+		.ksymbol = tracker->options.kernel_symbols,
+	};
+
+	return hc_events_add(tracker->events, &attr, "dummy", error) ? 0 : -1;
+}
+
+/* No record but a sample gives a task's cgroup, so sample every task as it execs and exits. */
+static bool add_placement(struct hc_events *events)
+{
+	size_t first = events->list.count;
+
+	if (hc_events_parse(events, "sched:sched_process_exec,sched:sched_process_exit", NULL) < 0)
+		return false;
+	for (size_t index = first; index < events->list.count; index++)
+		events->list.items[index]->attr.sample_type = PERF_SAMPLE_CGROUP;
+	return true;
+}
+
+static int open_events(struct hc_tracker *tracker, struct hc_error *error)
+{
+	struct hc_map_options rings = { .size = sizeof(rings), .pages = tracker->options.pages };
+	struct hc_target target;
+
+	if (options_copy(&target, sizeof(target), tracker->options.target, error) < 0 ||
+	    add_side_band(tracker, target.thread_count > 0, error) < 0)
+		return -1;
+	target.size = sizeof(target);
+	tracker->places_tasks = tracker->options.place_tasks && add_placement(tracker->events) &&
+				hc_events_open(tracker->events, &target, NULL) == 0;
+	if (!tracker->places_tasks) {
+		events_truncate(tracker->events, 1);
+		if (hc_events_open(tracker->events, &target, error) < 0)
+			return -1;
+	}
+	if (hc_events_map(tracker->events, &rings, error) < 0 ||
+	    hc_stream_add(tracker->stream, tracker->events, error) < 0)
+		return -1;
+	return hc_events_enable(tracker->events, error);
+}
+
+static int apply_record(struct hc_tracker *tracker, const struct hc_record *record,
+			struct hc_error *error)
+{
+	if (record->kind == HC_RECORD_LOSS && record->loss.cause == HC_LOSS_RING_FULL)
+		tracker->tasks->last_loss = record->time;
+	if (hc_tasks_apply(tracker->tasks, record, error) < 0 ||
+	    hc_cgroups_apply(tracker->cgroups, record, error) < 0)
+		return -1;
+	if (tracker->options.observe)
+		tracker->options.observe(record, tracker->options.context);
+	return 0;
+}
+
+static void drain(void *context)
+{
+	struct hc_tracker *tracker = context;
+
+	/* An observer may look a task up, and miss. */
+	if (tracker->draining || stream_catch_up(tracker->stream, &tracker->failure) < 0)
+		return;
+	tracker->draining = true;
+	for (const struct hc_record *record; (record = hc_stream_next(tracker->stream));)
+		apply_record(tracker, record, &tracker->failure);
+	tracker->tasks->newest = hc_stream_time(tracker->stream);
+	tracker->draining = false;
+}
+
+int tracker_drain(struct hc_tracker *tracker, struct hc_error *error)
+{
+	drain(tracker);
+
+	int code = tracker->failure.code;
+
+	tracker->failure.code = 0;
+	return code ? error_set(error, code, "%s", tracker->failure.message) : 0;
+}
+
+int tracker_apply_survey(struct hc_tracker *tracker, const struct survey *survey,
+			 struct hc_error *error)
+{
+	if (tracker_drain(tracker, error) < 0)
+		return -1;
+	tracker->surveyed = survey->began;
+	return survey_apply(survey, tracker->tasks, tracker->cgroups, error);
+}
+
+static int survey_now(struct hc_tracker *tracker, struct hc_error *error)
+{
+	CLEANUP(survey_free) struct survey survey = { 0 };
+
+	if (survey_take(&survey, PROCFS_ROOT, &tracker->layout, error) < 0)
+		return -1;
+	return tracker_apply_survey(tracker, &survey, error);
+}
+
+/* Records flow before /proc is read, so that no task falls between the two. */
+static int start(struct hc_tracker *tracker, struct hc_error *error)
+{
+	CLEANUP(survey_free) struct survey survey = { 0 };
+
+	if (!(tracker->tasks = hc_tasks_new(error)) ||
+	    !(tracker->cgroups = hc_cgroups_new(error)) ||
+	    !(tracker->events = hc_events_new(error)) ||
+	    !(tracker->stream = hc_stream_new(NULL, error)) ||
+	    cgroup_layout_read(PROCFS_ROOT, &tracker->layout, error) < 0 ||
+	    open_events(tracker, error) < 0 ||
+	    survey_take(&survey, PROCFS_ROOT, &tracker->layout, error) < 0)
+		return -1;
+	tracker->tasks->drain = tracker->cgroups->drain = drain;
+	tracker->tasks->drain_context = tracker->cgroups->drain_context = tracker;
+	tracker->surveyed = survey.began;
+	/* The records wait for the first drain: a fork needs its parent to be known. */
+	return survey_apply(&survey, tracker->tasks, tracker->cgroups, error);
+}
+
+struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_error *error)
+{
+	struct hc_tracker *tracker = calloc(1, sizeof(*tracker));
+
+	if (!tracker) {
+		error_memory(error);
+		return NULL;
+	}
+	tracker->options = *options;
+	if (start(tracker, error) < 0) {
+		hc_tracker_free(tracker);
+		return NULL;
+	}
+	return tracker;
+}
+
+struct hc_tracker *hc_tracker_new(const struct hc_target *target, struct hc_error *error)
+{
+	return tracker_new(&(struct tracker_options){ .target = target }, error);
+}
+
+void hc_tracker_free(struct hc_tracker *tracker)
+{
+	if (!tracker)
+		return;
+	if (tracker->tasks)
+		tracker->tasks->drain = NULL; /* others may still hold the table */
+	hc_events_free(tracker->events);
+	hc_stream_free(tracker->stream);
+	hc_cgroups_free(tracker->cgroups);
+	hc_tasks_unref(tracker->tasks);
+	free(tracker);
+}
+
+bool tracker_wants_survey(const struct hc_tracker *tracker)
+{
+	return (tracker->tasks->last_loss > tracker->surveyed ||
+		cgroups_want_walk(tracker->cgroups)) &&
+	       clock_monotonic() > tracker->surveyed + SURVEY_INTERVAL;
+}
+
+void tracker_collect(struct hc_tracker *tracker)
+{
+	tasks_collect(tracker->tasks);
+
+	uint64_t horizon = tracker->tasks->pool.horizon;
+
+	cgroups_collect(tracker->cgroups, horizon - MIN(horizon, TASK_AFTERLIFE));
+}
+
+int hc_tracker_update(struct hc_tracker *tracker, struct hc_error *error)
+{
+	tracker_collect(tracker);
+	if (tracker_drain(tracker, error) < 0)
+		return -1;
+	return tracker_wants_survey(tracker) ? survey_now(tracker, error) : 0;
+}
+
+struct hc_tasks *hc_tracker_tasks(const struct hc_tracker *tracker)
+{
+	return tracker->tasks;
+}
+
+struct hc_cgroups *hc_tracker_cgroups(const struct hc_tracker *tracker)
+{
+	return tracker->cgroups;
+}
+
+uint64_t tracker_shown_cgroup(const struct hc_tracker *tracker, const struct hc_task *task,
+			      uint64_t sampled)
+{
+	if (sampled == CGROUP_ROOT_ID && cgroup_layout_is_split(&tracker->layout) && task &&
+	    task->unified_place.cgroup)
+		return task->unified_place.cgroup;
+	return sampled;
+}

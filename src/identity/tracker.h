@@ -1,0 +1,53 @@
+/* The inside of the tracker, for recorders that may not block while they drain. */
+#pragma once
+
+#include <hindcast/stream.h>
+#include <hindcast/tracker.h>
+
+#include "identity/survey.h"
+
+struct tracker_options {
+	const struct hc_target *target; /* NULL for the whole host */
+	size_t pages;                   /* of each ring, or 0 */
+	bool place_tasks; /* learn each task's cgroup at its exec and exit, where tracepoints allow
+			   */
+	bool kernel_symbols; /* have `observe` hear of PERF_RECORD_KSYMBOL too */
+	/* Hears of each record after the tables have. May be NULL. */
+	void (*observe)(const struct hc_record *record, void *context);
+	void *context;
+};
+
+struct hc_tracker {
+	struct hc_tasks *tasks;
+	struct hc_cgroups *cgroups;
+	struct cgroup_layout layout;
+	struct hc_events *events;
+	struct hc_stream *stream;
+	struct tracker_options options;
+	bool places_tasks;
+	bool draining;
+	uint64_t surveyed;       /* when the last survey began */
+	struct hc_error failure; /* of a drain that a lookup began; the next one reports it */
+};
+
+/* The tables are seeded when this returns. */
+struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_error *error);
+
+/* Applies the pending records. Never blocks, and frees nothing. */
+int tracker_drain(struct hc_tracker *tracker, struct hc_error *error);
+
+/* Frees the tasks and cgroups that no consumer needs. */
+void tracker_collect(struct hc_tracker *tracker);
+
+/* Whether records were lost, or much may have been removed, since the last survey. */
+bool tracker_wants_survey(const struct hc_tracker *tracker);
+
+int tracker_apply_survey(struct hc_tracker *tracker, const struct survey *survey,
+			 struct hc_error *error);
+
+/*
+ * The key of the cgroup to show for a task in the cgroup `sampled`. Where the layout is split, most
+ * tasks sit at the root of the perf_event hierarchy, and their version 2 cgroup says more.
+ */
+uint64_t tracker_shown_cgroup(const struct hc_tracker *tracker, const struct hc_task *task,
+			      uint64_t sampled);
