@@ -29,6 +29,7 @@ struct search {
 	struct container_names *names;
 	bool container_named;
 	bool pod_named;
+	bool unsettled; /* runc and crun make a state directory, then the cgroup, then the state */
 };
 
 /* Returns true to stop. */
@@ -225,11 +226,12 @@ static bool ask_log_link(struct search *search, UNUSED const char *directory, co
 	if (sscanf(name, "%255[^_]_%255[^_]_%255[^.]", pod, namespace, container) != 3)
 		return false;
 
-	char *id = strrchr(container, '-');
+	char *dash = strrchr(container, '-');
+	size_t digits = dash ? strlen(dash + 1) : 0;
 
-	if (!id || strlen(id + 1) < 12 || strncmp(id + 1, search->names->id, strlen(id + 1)) != 0)
+	if (digits < 12 || strncmp(dash + 1, search->names->id, digits) != 0)
 		return false;
-	*id = '\0';
+	*dash = '\0';
 	name_pod(search, namespace, pod);
 	return name_container(search, container);
 }
@@ -268,6 +270,7 @@ static bool ask_runc(struct search *search, const char *directory, const char *n
 	AUTO_JSON json_object *state = read_json(search->root, "%s/%s/state.json", directory, name);
 	json_object *paths = member(state, "cgroup_paths");
 
+	search->unsettled |= !state;
 	for (size_t index = 0; index < LENGTH(hierarchies); index++) {
 		const char *path = text_of(member(paths, hierarchies[index]));
 
@@ -286,6 +289,7 @@ static bool ask_crun(struct search *search, const char *directory, const char *n
 {
 	AUTO_JSON json_object *status = read_json(search->root, "%s/%s/status", directory, name);
 
+	search->unsettled |= !status;
 	return lies_in(search->cgroup, text_of(member(status, "cgroup-path"))) &&
 	       name_container(search, name);
 }
@@ -356,5 +360,6 @@ bool container_names_read(const char *root, const char *cgroup, struct container
 		search_by_cgroup(&search);
 	if (*names->pod && !search.pod_named)
 		visit_entries(&search, "/var/log/pods", ask_pod_logs);
-	return (!*names->id || search.container_named) && (!*names->pod || search.pod_named);
+	return (search.container_named || !(*names->id || search.unsettled)) &&
+	       (search.pod_named || !*names->pod);
 }

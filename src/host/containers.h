@@ -16,6 +16,7 @@ void container_names_from_path(const char *cgroup, struct container_names *names
 
 /*
  * The same, with what the runtimes' files under `root` ("/" outside tests) add. Returns false if
- * the path shows a container or pod whose name was not found: its files may yet appear.
+ * a name may yet appear: the path shows a container or pod whose name was not found, or runc or
+ * crun is in the middle of making a container that could be this one.
  */
 bool container_names_read(const char *root, const char *cgroup, struct container_names *names);

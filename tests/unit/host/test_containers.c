@@ -176,10 +176,19 @@ static void bare_containers_own_their_cgroups_and_those_below(UNUSED void **stat
 	expect("/a", true, "", "");
 }
 
+static void a_bare_container_being_made_is_worth_asking_about_again(UNUSED void **state)
+{
+	put("run/runc/web/exec.fifo", "");
+	expect("/a", false, "", "");
+	put("run/runc/web/state.json", "{'cgroup_paths': {'': '/sys/fs/cgroup/a'}}");
+	expect("/a", true, "web", "");
+}
+
 static void odd_files_give_no_name(UNUSED void **state)
 {
 	static const char path[] = "var/lib/docker/containers/" ID "/config.v2.json";
-	static const char *const texts[] = { "", "{'Name': '/w", "[]", "7", "{'Name': 7, 'Config': []}" };
+	static const char *const texts[] = { "", "{'Name': '/w", "[]", "7",
+					     "{'Name': 7, 'Config': []}" };
 	AUTO_BUFFER struct buffer huge = { 0 };
 
 	for (size_t index = 0; index < LENGTH(texts); index++) {
@@ -205,6 +214,7 @@ int main(void)
 		scratch_test(podman_is_read_from_the_system_and_from_a_home),
 		scratch_test(a_link_cannot_lead_out_of_a_home),
 		scratch_test(bare_containers_own_their_cgroups_and_those_below),
+		scratch_test(a_bare_container_being_made_is_worth_asking_about_again),
 		scratch_test(odd_files_give_no_name),
 	};
 
