@@ -227,9 +227,9 @@ static bool ask_log_link(struct search *search, UNUSED const char *directory, co
 		return false;
 
 	char *dash = strrchr(container, '-');
-	size_t digits = dash ? strlen(dash + 1) : 0;
+	const char *id = search->names->id;
 
-	if (digits < 12 || strncmp(dash + 1, search->names->id, digits) != 0)
+	if (!dash || strlen(dash + 1) < 12 || strstr(id, dash + 1) != id)
 		return false;
 	*dash = '\0';
 	name_pod(search, namespace, pod);

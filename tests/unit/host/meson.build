@@ -1,2 +1,1 @@
-unit_tests = []
-unit_tests += ['containers']
+unit_tests = ['containers']
