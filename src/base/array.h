@@ -25,10 +25,15 @@
 	 ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
 /* Adds a value before the item at `index`. False when memory runs out. */
-#define array_insert(array, index, ...)                                                   \
-	(array_reserve(array, (array)->count + 1) &&                                      \
-	 (array_open_gap((array)->items, &(array)->count, index, ARRAY_ITEM_SIZE(array)), \
-	  (array)->items[index] = (__VA_ARGS__), true))
+#define array_insert(array, index, ...)                                          \
+	({                                                                       \
+		size_t index_ = (index);                                         \
+		__typeof__(*(array)->items) item_ = (__VA_ARGS__);               \
+		array_reserve(array, (array)->count + 1) &&                      \
+			(array_open_gap((array)->items, &(array)->count, index_, \
+					ARRAY_ITEM_SIZE(array)),                 \
+			 (array)->items[index_] = item_, true);                  \
+	})
 
 /* Removes `length` items, from `index` on, and keeps the others in order. */
 #define array_remove(array, index, length) \
