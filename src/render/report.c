@@ -53,7 +53,7 @@ static void print_total(const struct section *section, FILE *stream)
 		answer_count(event->total.samples).text, event->total.samples == 1 ? "" : "s",
 		period_format(event, event->total.period).text, is_timed(event) ? "" : " events");
 	if (is_timed(event) && recorded_ns)
-		fprintf(stream, ", %.2g %s on average",
+		fprintf(stream, ", %.2f %s on average",
 			(double)event->total.period / (double)recorded_ns,
 			strcmp(name, OFF_CPU_EVENT) == 0 ? "threads" : "CPUs");
 	fputs("\n\n", stream);

@@ -1,1 +1,1 @@
-unit_tests = []
+unit_tests = ['bytes', 'containers', 'text', 'times', 'units', 'worker']

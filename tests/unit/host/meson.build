@@ -1,1 +1,2 @@
 unit_tests = ['containers']
+unit_tests += ['cgroup_pattern']
