@@ -107,7 +107,7 @@ int table_print(struct table *table, FILE *stream, size_t width, struct hc_error
 	return table->failed ? error_memory(error) : 0;
 }
 
-void table_free(struct table *table)
+void table_release(struct table *table)
 {
 	array_free(&table->columns);
 	string_pool_free(&table->cells);

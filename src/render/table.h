@@ -29,7 +29,7 @@ struct table {
 	bool failed; /* memory ran out, which table_print() reports */
 };
 
-#define AUTO_TABLE CLEANUP(table_free)
+#define AUTO_TABLE CLEANUP(table_release)
 
 void table_add_column(struct table *table, const char *title, enum column_kind kind);
 void table_put(struct table *table, const char *text);
@@ -38,7 +38,7 @@ void table_printf(struct table *table, const char *format, ...) PRINTF(2);
 /* Cuts the widest text until a line fits in `width` columns; 0 is no limit. */
 int table_print(struct table *table, FILE *stream, size_t width, struct hc_error *error);
 
-void table_free(struct table *table);
+void table_release(struct table *table);
 
 /* The width of the terminal that `stream` writes to, or 0 if it is not one. */
 size_t terminal_width(FILE *stream);
