@@ -42,26 +42,21 @@ void json_end_array(struct json *json)
 	json->needs_comma = true;
 }
 
-/* The string in quotes, borrowed until the next call, or NULL when memory runs out. */
-static const char *quote(struct json *json, const char *text)
-{
-	buffer_clear(&json->valid);
-	text_put_valid(&json->valid, text);
-	if (!json->string)
-		json->string = json_object_new_string("");
-	if (!json_object_set_string(json->string, buffer_text(&json->valid)) || json->valid.failed)
-		return NULL;
-	return json_object_to_json_string_ext(json->string, JSON_C_TO_STRING_NOSLASHESCAPE);
-}
-
 void json_put_text(struct json *json, const char *name, const char *text)
 {
-	const char *value = text ? quote(json, text) : "null";
+	if (!text) {
+		json_put_null(json, name);
+		return;
+	}
+	buffer_clear(&json->valid);
+	text_put_valid(&json->valid, text);
 
-	if (value)
-		fputs(value, begin_value(json, name));
-	else
-		json->failed = true;
+	struct json_object *string = json_object_new_string(buffer_text(&json->valid));
+	const char *quoted = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	json->failed |= json->valid.failed || !string || !quoted;
+	fputs(quoted ? quoted : "null", begin_value(json, name));
+	json_object_put(string);
 }
 
 void json_put_signed(struct json *json, const char *name, int64_t number)
@@ -101,6 +96,5 @@ int json_finish(struct json *json, struct hc_error *error)
 {
 	fputc('\n', json->stream);
 	buffer_free(&json->valid);
-	json_object_put(TAKE(json->string));
 	return json->failed ? error_memory(error) : 0;
 }

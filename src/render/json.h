@@ -18,7 +18,6 @@ struct json {
 	bool needs_comma;
 	bool failed;
 	struct buffer valid;
-	struct json_object *string; /* json-c's, reused to escape each string */
 };
 
 void json_begin_object(struct json *json, const char *name);
