@@ -67,17 +67,6 @@ static int command_help(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-/* A reader that has had enough, like `head`, is no failure, even where SIGPIPE is ignored. */
-static int finish_output(int status)
-{
-	struct hc_error error;
-
-	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
-		return status;
-	error_system(&error, "cannot write to standard output");
-	return cli_fail(&error);
-}
-
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -86,7 +75,7 @@ int main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], "--version") == 0) {
 		puts("hindcast " HINDCAST_VERSION);
-		return finish_output(EXIT_SUCCESS);
+		return cli_finish(EXIT_SUCCESS);
 	}
-	return finish_output((asks_for_help(argv[1]) ? command_help : run)(argc - 1, argv + 1));
+	return cli_finish((asks_for_help(argv[1]) ? command_help : run)(argc - 1, argv + 1));
 }

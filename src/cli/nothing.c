@@ -46,7 +46,7 @@ int question_explain_nothing(struct question *question, const char *things)
 				   source->spans[source->span_count - 1].until)
 			 .text,
 		 source->span_count > 1 ? ", with gaps" : "");
-	list_names("it records the cgroups at and below", "", &inventory.scopes);
+	list_names("scope of the recording", "", &inventory.scopes);
 	list_names("cgroups", when, &inventory.cgroups);
 	if (selection->containers.count)
 		list_names("containers", when, &inventory.containers);

@@ -67,6 +67,17 @@ int cli_fail(const struct hc_error *error)
 	return EXIT_FAILURE;
 }
 
+int cli_finish(int status)
+{
+	struct hc_error error;
+
+	/* A reader that has had enough, like `head`, is no failure, even if SIGPIPE is ignored. */
+	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+		return status;
+	error_system(&error, "cannot write to standard output");
+	return cli_fail(&error);
+}
+
 int option_flag(const char *text UNUSED, void *field, struct hc_error *error UNUSED)
 {
 	*(bool *)field = true;
@@ -211,7 +222,7 @@ int options_parse(const struct usage *usage, const struct option_group *groups, 
 
 		if (spec == &help_option) {
 			print_help(usage, groups);
-			exit(EXIT_SUCCESS);
+			exit(cli_finish(EXIT_SUCCESS));
 		}
 		if (spec->set(optarg, (char *)binding->target + spec->offset, &error) < 0)
 			exit(cli_misuse("--%s: %s", spec->name, error.message));

@@ -48,3 +48,6 @@ int options_parse(const struct usage *usage, const struct option_group *groups, 
 void cli_warn(const char *format, ...) PRINTF(1);
 int cli_misuse(const char *format, ...) PRINTF(1); /* returns EXIT_USAGE */
 int cli_fail(const struct hc_error *error);        /* returns EXIT_FAILURE */
+
+/* Flushes standard output, and returns `status` unless writing to it failed. */
+int cli_finish(int status);

@@ -79,7 +79,7 @@ const struct option_spec question_selector_options[] = {
 };
 
 const struct option_spec question_source_options[] = {
-	{ "config", 0, "FILE", option_text, FIELD(config), "the history under this config's base" },
+	{ "config", 0, "FILE", option_text, FIELD(config), "the history that this config keeps" },
 	{ "base", 0, "DIR", option_text, FIELD(base), "the history under this base" },
 	{ "input", 'i', "PATH", option_text, FIELD(input), "a store, or one of its segments" },
 	{ 0 },

@@ -140,7 +140,7 @@ static int parse_step(const char *step, struct keys *keys, struct hc_error *erro
 {
 	if (step && duration_parse(step, &keys->step_ns, error) < 0)
 		return -1;
-	if (keys->step_ns == 0)
+	if (!step || keys->step_ns == 0)
 		return error_set(error, EINVAL,
 				 "the key 'time' needs a step; write it like time:10s");
 	/* It names a member in JSON, and a duration needs no escapes but for its tabs. */

@@ -135,13 +135,34 @@ static void a_task_that_a_later_census_lists_again_had_not_gone(void **state UNU
 	assert_lives(&recording, everything(), "1 away@1");
 }
 
+enum {
+	LIVES = 60,
+	IDS = 20,
+	SECONDS = 40,
+};
+
+static double start_of(int life)
+{
+	return life / 2.0 + 0.25;
+}
+
+/* Lists the lives as a recorder would that began at `restart` and reads /proc `skew` early. */
+static void list_lives(struct chunk *chunk, const double *ends, int restart, double skew)
+{
+	double now = seconds(chunk->since);
+
+	for (int life = 0; life < LIVES; life++) {
+		double start = start_of(life);
+		double end = ends[life] < now + 1 ? ends[life] : 0;
+		bool old = start < restart;
+
+		if (start < now + 1 && ends[life] > now && (chunk->flags || start > now || end))
+			add_task(chunk, 1 + life % IDS, "x", start - old * skew, end, old * ROUGH);
+	}
+}
+
 static void random_lives_come_back_whole_from_chunks_and_restarts(void **state UNUSED)
 {
-	enum {
-		LIVES = 60,
-		SECONDS = 40
-	};
-
 	for (uint64_t seed = 1, round = 0; round < 20; round++) {
 		AUTO_BUFFER struct buffer expected = { 0 };
 		double ends[LIVES];
@@ -149,30 +170,20 @@ static void random_lives_come_back_whole_from_chunks_and_restarts(void **state U
 		int restart = 0;
 		RECORDING(recording);
 
-		/* Life N starts at N/2 + 0.25, under an id that life N+20 takes again. */
-		for (int n = 0; n < LIVES; n++) {
-			ends[n] = n / 2.0 + 0.375 + (double)random_below(&seed, 9);
-			buffer_printf(&expected, "%s%d* x@%g %g", n ? ", " : "", 1 + n % 20,
-				      n / 2.0 + 0.25, ends[n]);
+		for (int life = 0; life < LIVES; life++) {
+			ends[life] = start_of(life) + 0.125 + (double)random_below(&seed, 9);
+			buffer_printf(&expected, "%s%d* x@%g %g", life ? ", " : "", 1 + life % IDS,
+				      start_of(life), ends[life]);
 		}
 		for (int now = 0; now < SECONDS; now++) {
 			bool census = random_below(&seed, 3) == 0;
-			struct chunk *chunk =
-				(census ? add_census : add_chunk)(&recording, now, now + 1);
 
 			if (census && random_below(&seed, 2)) {
 				restart = now;
 				skew = 0.001 * (double)random_below(&seed, 10);
 			}
-			for (int n = 0; n < LIVES; n++) {
-				double start = n / 2.0 + 0.25;
-				bool old = start < restart;
-
-				if (start < now + 1 && ends[n] > now &&
-				    (census || start > now || ends[n] < now + 1))
-					add_task(chunk, 1 + n % 20, "x", start - old * skew,
-						 ends[n] < now + 1 ? ends[n] : 0, old * ROUGH);
-			}
+			list_lives((census ? add_census : add_chunk)(&recording, now, now + 1),
+				   ends, restart, skew);
 		}
 		assert_lives(&recording, everything(), buffer_text(&expected));
 	}
