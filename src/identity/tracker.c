@@ -171,6 +171,12 @@ void hc_tracker_free(struct hc_tracker *tracker)
 	free(tracker);
 }
 
+bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_record *record)
+{
+	return record->kind == HC_RECORD_SAMPLE &&
+	       record->event == hc_events_at(tracker->events, 1);
+}
+
 bool tracker_wants_survey(const struct hc_tracker *tracker)
 {
 	return (tracker->tasks->last_loss > tracker->surveyed ||

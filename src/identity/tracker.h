@@ -36,6 +36,9 @@ struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_
 /* Applies the pending records. Never blocks, and frees nothing. */
 int tracker_drain(struct hc_tracker *tracker, struct hc_error *error);
 
+/* Whether a record that `observe` hears of is the sample that places a task at its exec. */
+bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_record *record);
+
 /* Frees the tasks and cgroups that no consumer needs. */
 void tracker_collect(struct hc_tracker *tracker);
 

@@ -3,12 +3,10 @@
 
 #include <stdint.h>
 
-#include "base/clock.h"
-#include "base/error.h"
-#include "base/units.h"
+#include "store/writer.h"
 
-#define HISTORY_MIN_SIZE (256 * KIB)
-#define HISTORY_MIN_AGE (2 * SECOND)
+#define HISTORY_MIN_SIZE STORE_MIN_SIZE
+#define HISTORY_MIN_AGE STORE_MIN_AGE
 
 struct history;
 
@@ -27,7 +25,7 @@ struct history_options {
 /* Checks what can be checked without recording: the event's name, the rate and the limits. */
 int history_check(const struct history_options *options, struct hc_error *error);
 
-/* Samples are being taken when this returns. Call it before starting any thread. */
+/* Samples are being taken when this returns. Borrows the strings. Start no thread before. */
 struct history *history_start(const struct history_options *options, struct hc_error *error);
 
 /* Records until `descriptor` is readable. It may be called again, and should be promptly. */

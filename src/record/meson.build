@@ -1,3 +1,15 @@
 program_sources += files(
   'control.c',
 )
+program_sources += files(
+  'archiver.c',
+  'backlog.c',
+  'cgroup_labels.c',
+  'history.c',
+  'inquiries.c',
+  'resolver.c',
+  'roster.c',
+  'sampler.c',
+  'scribe.c',
+  'stack.c',
+)

@@ -1,0 +1,19 @@
+/* Writes chunks to the store on a thread of its own, so that a slow disk holds up no ring. */
+#pragma once
+
+#include "record/history.h"
+#include "store/chunk.h"
+
+struct archiver;
+
+/* Borrows the options. */
+struct archiver *archiver_open(const struct history_options *options, struct hc_error *error);
+
+/* Takes over the chunk. One that cannot be written is counted as a loss in a later one. */
+void archiver_submit(struct archiver *archiver, struct chunk *chunk);
+
+/* Whether the store would like to begin a new segment. */
+bool archiver_wants_census(struct archiver *archiver);
+
+/* Writes what is queued, seals the store and frees the archiver, which may be NULL. */
+int archiver_close(struct archiver *archiver, struct hc_error *error);

@@ -1,0 +1,31 @@
+/*
+ * Samples that wait for something, such as their binary's symbols. Every lookup is by time, so a
+ * sample that is resolved late is resolved just as well. A zeroed backlog is empty.
+ */
+#pragma once
+
+#include <hindcast/record.h>
+
+#include "base/array.h"
+#include "base/units.h"
+
+#define BACKLOG_SIZE_LIMIT (4 * MIB)
+
+struct backlog_entry;
+
+struct backlog {
+	ARRAY(struct backlog_entry *) entries; /* in order of arrival */
+	size_t size;
+};
+
+/* Copies a sample. False if there is no room for it. */
+bool backlog_hold(struct backlog *backlog, const struct hc_record *sample);
+
+/* Offers each sample to `take`, and drops those for which it returns true. */
+void backlog_retry(struct backlog *backlog,
+		   bool (*take)(const struct hc_record *sample, void *context), void *context);
+
+/* The time of the oldest sample, or UINT64_MAX. */
+uint64_t backlog_oldest(const struct backlog *backlog);
+
+void backlog_free(struct backlog *backlog);

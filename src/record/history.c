@@ -1,0 +1,205 @@
+#include "record/history.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "capture/stream.h"
+#include "record/archiver.h"
+#include "record/sampler.h"
+#include "record/scribe.h"
+
+/*
+ * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
+ * short because a process may live for 50 ms, and its binary has to be opened by then.
+ */
+enum {
+	TICK_MS = 20
+};
+
+#define CHUNK_LENGTH SECOND
+
+struct history {
+	struct history_options options;
+	struct scribe *scribe;
+	struct sampler sampler;
+	struct archiver *archiver;
+	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
+	uint64_t surveyed;    /* the survey after which the anchor was last checked */
+};
+
+static int check_scope(const char *scope, struct hc_error *error)
+{
+	char bounded[PATH_MAX];
+
+	if (snprintf(bounded, sizeof(bounded), "/%s/", scope + strspn(scope, "/")) >=
+	    (int)sizeof(bounded))
+		return error_set(error, EINVAL, "the cgroup's path is longer than %d bytes",
+				 PATH_MAX - 3);
+	if (strstr(bounded, "/../") || strstr(bounded, "/./"))
+		return error_set(error, EINVAL,
+				 "the cgroup %s has . or .. in it; give its plain path", scope);
+	return 0;
+}
+
+int history_check(const struct history_options *options, struct hc_error *error)
+{
+	if (options->frequency == 0)
+		return error_set(error, EINVAL,
+				 "the frequency is 0; give samples a second, like 99");
+	if (options->max_size < HISTORY_MIN_SIZE)
+		return error_set(error, EINVAL, "max-size is %s; the least is %s",
+				 size_format(options->max_size).text,
+				 size_format(HISTORY_MIN_SIZE).text);
+	if (options->max_age_ns < HISTORY_MIN_AGE)
+		return error_set(error, EINVAL, "max-age is %s; the least is %s",
+				 duration_format(options->max_age_ns).text,
+				 duration_format(HISTORY_MIN_AGE).text);
+	if (check_scope(options->cgroup, error) < 0)
+		return -1;
+
+	struct hc_events *events = sampler_make_events(options, error);
+
+	hc_events_free(events);
+	return events ? 0 : -1;
+}
+
+static void notice_cgroup(const char *path, uint64_t time, void *context)
+{
+	struct history *history = context;
+
+	if (strcmp(path, history->sampler.anchor) == 0)
+		history->anchor_made = time;
+}
+
+static void warn(const struct history *history, const char *message)
+{
+	if (message && history->options.notify)
+		history->options.notify(message, history->options.context);
+}
+
+static int start(struct history *history, struct hc_error *error)
+{
+	struct scribe_options scribing = { history->options.cgroup, notice_cgroup, history };
+
+	if (history_check(&history->options, error) < 0 ||
+	    !(history->scribe = scribe_new(&scribing, error)))
+		return -1;
+
+	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+
+	history->sampler =
+		(struct sampler){ .options = &history->options, .layout = &tracker->layout };
+	if (sampler_start(&history->sampler, error) < 0 ||
+	    !(history->archiver = archiver_open(&history->options, error)))
+		return -1;
+	warn(history, scribe_kernel_warning(history->scribe));
+	if (!tracker->places_tasks)
+		warn(history,
+		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
+		     "sampled to be in its parent's cgroup; see `hindcast doctor`");
+	return 0;
+}
+
+static int free_history(struct history *history, struct hc_error *error)
+{
+	int result = archiver_close(history->archiver, error);
+
+	sampler_free(&history->sampler);
+	scribe_free(history->scribe);
+	free(history);
+	return result;
+}
+
+struct history *history_start(const struct history_options *options, struct hc_error *error)
+{
+	struct history *history = calloc(1, sizeof(*history));
+
+	if (!history) {
+		error_memory(error);
+		return NULL;
+	}
+	history->options = *options;
+	if (start(history, error) < 0) {
+		free_history(history, NULL);
+		return NULL;
+	}
+	return history;
+}
+
+/* The record of a new anchor may have been lost, so look after each survey too. */
+static int follow_anchor(struct history *history, struct hc_error *error)
+{
+	uint64_t surveyed = scribe_tracker(history->scribe)->surveyed;
+	uint64_t since = history->anchor_made ? history->anchor_made : history->surveyed;
+
+	if (!history->anchor_made && surveyed == history->surveyed)
+		return 0;
+	history->anchor_made = 0;
+	history->surveyed = surveyed;
+
+	int reopened = sampler_follow(&history->sampler, error);
+
+	if (reopened > 0)
+		scribe_add_loss(history->scribe, "scope-replaced", 1, since, clock_monotonic());
+	return MIN(reopened, 0);
+}
+
+static int tick(struct history *history, struct hc_error *error)
+{
+	if (hc_stream_wait(history->sampler.stream, TICK_MS, error) < 0 ||
+	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
+		return -1;
+	if (archiver_wants_census(history->archiver))
+		scribe_plan_census(history->scribe);
+	return follow_anchor(history, error);
+}
+
+static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
+{
+	struct chunk *chunk = scribe_cut(history->scribe, until, error);
+
+	if (!chunk)
+		return -1;
+	archiver_submit(history->archiver, chunk);
+	return 0;
+}
+
+int history_run(struct history *history, int descriptor, struct hc_error *error)
+{
+	struct hc_stream *stream = history->sampler.stream;
+
+	if (hc_stream_watch(stream, descriptor, error) < 0)
+		return -1;
+	do {
+		if (tick(history, error) < 0)
+			return -1;
+		if (hc_stream_time(stream) >= scribe_chunk_start(history->scribe) + CHUNK_LENGTH &&
+		    archive_chunk(history, hc_stream_time(stream), error) < 0)
+			return -1;
+	} while (!stream_is_interrupted(stream));
+	return 0;
+}
+
+static int write_the_rest(struct history *history, struct hc_error *error)
+{
+	uint64_t stopped = clock_monotonic();
+
+	sampler_stop(&history->sampler);
+	if (tick(history, error) < 0)
+		return -1;
+	while (scribe_is_waiting(history->scribe)) {
+		usleep(TICK_MS * 1000);
+		if (tick(history, error) < 0)
+			return -1;
+	}
+	return archive_chunk(history, stopped, error);
+}
+
+int history_stop(struct history *history, struct hc_error *error)
+{
+	if (write_the_rest(history, error) < 0) {
+		free_history(history, NULL);
+		return -1;
+	}
+	return free_history(history, error);
+}

@@ -1,0 +1,32 @@
+/* Questions for /proc, asked on a worker. The answers go into the tracker's tables. */
+#pragma once
+
+#include "base/worker.h"
+#include "identity/tracker.h"
+
+/* Its user fills in the first two fields and zeroes the rest. Free the worker first. */
+struct inquiries {
+	struct hc_tracker *tracker;
+	struct worker *worker;
+
+	struct map asked; /* the jobs under way, by question and task */
+	bool surveying;
+	struct hc_error failure; /* of applying an answer; `code` is 0 if there was none */
+};
+
+void inquiries_free(struct inquiries *inquiries);
+
+/* Has /proc and the cgroup tree surveyed, unless that is under way. */
+void inquire_survey(struct inquiries *inquiries);
+
+/*
+ * Has a process's mappings read, unless those at `time` are known or can no longer be. Returns
+ * whether an answer is on its way.
+ */
+bool inquire_maps(struct inquiries *inquiries, const struct hc_task *task, uint64_t time);
+
+/*
+ * Where the cgroup layout is split, has a task's version 2 cgroup read, unless it was lately.
+ * Returns whether an answer is on its way that is worth waiting for.
+ */
+bool inquire_unified_cgroup(struct inquiries *inquiries, const struct hc_task *task, uint64_t time);

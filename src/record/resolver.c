@@ -1,0 +1,125 @@
+#include "record/resolver.h"
+
+#define LOSS_JOINING_GAP (100 * MILLISECOND)
+
+static int64_t wall_time(const struct resolver *resolver, uint64_t time)
+{
+	return (int64_t)(time + (uint64_t)resolver->chunk->clock_offset);
+}
+
+void resolver_look(struct resolver *resolver, const struct hc_record *sample)
+{
+	resolver->task =
+		sample->tid < 0 ? NULL : tasks_find(resolver->tasks, sample->tid, sample->time);
+	stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
+}
+
+static uint32_t add_thread(struct resolver *resolver, const struct hc_record *sample,
+			   uint32_t cgroup)
+{
+	struct chunk *chunk = resolver->chunk;
+	const struct hc_task *task = resolver->task;
+	const char *comm = task ? hc_task_name(task, sample->time) : "";
+	const char *process = task ? hc_task_name(task->process, sample->time) : "";
+
+	return chunk_add(chunk, threads, .pid = sample->pid, .tid = sample->tid,
+			 .comm = chunk_add_string(chunk, comm),
+			 .process = chunk_add_string(chunk, process), .cgroup = cgroup);
+}
+
+void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
+			 uint32_t cgroup)
+{
+	int64_t time = wall_time(resolver, sample->time);
+
+	if (resolver->time_unit)
+		time -= time % (int64_t)resolver->time_unit;
+	chunk_add(resolver->chunk, samples, .time = time, .period = sample->sample.period,
+		  .event = event, .thread = add_thread(resolver, sample, cgroup),
+		  .stack = stack_trace_store(&resolver->trace, resolver->chunk),
+		  .cpu = (int16_t)sample->cpu,
+		  .flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0);
+}
+
+uint32_t resolver_add_event(struct resolver *resolver, const char *name,
+			    const struct perf_event_attr *attr)
+{
+	bool is_clock = event_is_clock(attr);
+	uint64_t period = attr->sample_period;
+
+	/* For a clock the kernel turns a rate into a fixed period. For the others it keeps
+	 * adjusting. */
+	if (attr->freq)
+		period = is_clock && attr->sample_freq ? SECOND / attr->sample_freq : 0;
+	return chunk_add(resolver->chunk, events, .name = chunk_add_string(resolver->chunk, name),
+			 .flags = is_clock ? CHUNK_EVENT_NANOSECONDS : 0, .base_period = period);
+}
+
+uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key)
+{
+	const struct cgroup *cgroup = cgroups_lookup(resolver->cgroups, key);
+
+	if (!cgroup)
+		return 0;
+	return chunk_add(resolver->chunk, cgroups, .id = key & ~CGROUP_KEY_UNIFIED,
+			 .hierarchy =
+				 key & CGROUP_KEY_UNIFIED ? 2 : (uint32_t)resolver->cgroup_version,
+			 .path = chunk_add_string(resolver->chunk, cgroup->path));
+}
+
+/* Goes back from the newest name only as far as the chunk lacks them. */
+static void add_names(struct resolver *resolver, const struct hc_task *task, uint32_t row)
+{
+	struct chunk *chunk = resolver->chunk;
+
+	for (size_t index = task->names.count; index-- > 0;) {
+		const struct task_name *name = &task->names.items[index];
+		uint32_t count = chunk->names.count;
+
+		chunk_add(chunk, names, .time = wall_time(resolver, name->time), .task = row,
+			  .name = chunk_add_string(chunk, name->text),
+			  .exec = name->origin == NAME_EXEC);
+		if (chunk->names.count == count)
+			return;
+	}
+}
+
+void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup)
+{
+	struct chunk *chunk = resolver->chunk;
+	uint32_t row =
+		chunk_add(chunk, tasks, .start = task->start ? wall_time(resolver, task->start) : 0,
+			  .pid = task->pid, .tid = task->tid, .ppid = task->ppid, .cgroup = cgroup);
+
+	if (!row)
+		return;
+	chunk->tasks.items[row].end =
+		task->end == HC_TASK_ALIVE ? 0 : wall_time(resolver, task->end);
+	chunk->tasks.items[row].flags = (task->rough_start ? CHUNK_TASK_ROUGH_START : 0) |
+					(task->rough_end ? CHUNK_TASK_ROUGH_END : 0);
+	add_names(resolver, task, row);
+}
+
+void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
+		       uint64_t until)
+{
+	struct chunk *chunk = resolver->chunk;
+	struct chunk_loss loss = { wall_time(resolver, since), wall_time(resolver, until), count,
+				   chunk_add_string(chunk, kind) };
+
+	if (!count)
+		return;
+	for (uint32_t row = chunk->losses.count; row-- > 0;) {
+		struct chunk_loss *earlier = &chunk->losses.items[row];
+
+		if (earlier->kind != loss.kind)
+			continue;
+		if (earlier->until < loss.since - LOSS_JOINING_GAP)
+			break;
+		earlier->since = MIN(earlier->since, loss.since);
+		earlier->until = MAX(earlier->until, loss.until);
+		earlier->count += count;
+		return;
+	}
+	chunk_add_row(chunk, &chunk->losses.set, &loss);
+}

@@ -1,0 +1,41 @@
+/* Turns records into rows of a chunk, under the names that held at their time. Every source does.
+ */
+#pragma once
+
+#include "capture/event.h"
+#include "identity/cgroups.h"
+#include "identity/tasks.h"
+#include "record/stack.h"
+
+/* Its user fills in the first fields, all borrowed, and zeroes the rest. */
+struct resolver {
+	struct hc_tasks *tasks;
+	struct hc_cgroups *cgroups;
+	struct symbolizer *symbolizer;
+	struct chunk *chunk; /* its `clock_offset` turns the records' times into the chunk's */
+	int cgroup_version;  /* of the hierarchy that holds perf_event */
+	uint64_t time_unit;  /* samples' times are rounded down to this, unless it is 0 */
+
+	/* Of the sample in hand. */
+	struct hc_task *task; /* or NULL */
+	struct stack_trace trace;
+};
+
+/* Finds a sample's task and stack, and adds nothing, so that a caller may choose to try later. */
+void resolver_look(struct resolver *resolver, const struct hc_record *sample);
+
+/* Adds the sample just looked at. `event` and `cgroup` are rows. */
+void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
+			 uint32_t cgroup);
+
+/* Each returns the row. A cgroup that the table does not know has row 0. */
+uint32_t resolver_add_event(struct resolver *resolver, const char *name,
+			    const struct perf_event_attr *attr);
+uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key);
+
+/* Adds a task with its names, or brings its row up to date. */
+void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup);
+
+/* Losses of one kind that nearly touch become one. */
+void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
+		       uint64_t until);

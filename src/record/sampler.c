@@ -1,0 +1,111 @@
+#include "record/sampler.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "capture/events.h"
+
+static void configure(struct perf_event_attr *attr, const struct history_options *options)
+{
+	attr->freq = 1;
+	attr->sample_freq = options->frequency;
+	/* No payload: a tracepoint's fields can hold arguments and memory. */
+	attr->sample_type =
+		PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP;
+	/* Or an idle CPU would fill the store as fast as a busy one. */
+	attr->exclude_idle = event_is_clock(attr);
+}
+
+struct hc_events *sampler_make_events(const struct history_options *options, struct hc_error *error)
+{
+	struct hc_events *events = hc_events_new(error);
+
+	if (!events || hc_events_parse(events, options->event, error) < 0) {
+		hc_events_free(events);
+		return NULL;
+	}
+	array_for_each(event, &events->list)
+		configure(&(*event)->attr, options);
+	return events;
+}
+
+/* With one leading slash and no trailing one, as the kernel writes it. */
+static void set_anchor(struct sampler *sampler, const char *path, size_t length)
+{
+	size_t skipped = MIN(strspn(path, "/"), length);
+
+	while (length > skipped && path[length - 1] == '/')
+		length--;
+	snprintf(sampler->anchor, sizeof(sampler->anchor), "/%.*s", (int)(length - skipped),
+		 path + skipped);
+}
+
+static void choose_anchor(struct sampler *sampler)
+{
+	const struct cgroup_layout *layout = sampler->layout;
+	const char *scope = sampler->options->cgroup;
+	size_t length = strcspn(scope, "*?[");
+
+	if (!scope[length] || cgroup_id_of(&layout->sampled, scope) ||
+	    cgroup_id_of(&layout->unified, scope))
+		length = strlen(scope);
+	else
+		while (length > 0 && scope[length] != '/')
+			length--;
+	set_anchor(sampler, scope, length);
+
+	/* The kernel cannot filter by a version 2 cgroup while version 1 has perf_event. */
+	if (cgroup_layout_is_split(layout) && cgroup_id_of(&layout->unified, sampler->anchor))
+		set_anchor(sampler, "/", 1);
+}
+
+static int open_events(struct sampler *sampler, struct hc_error *error)
+{
+	struct hc_target target = { .size = sizeof(target),
+				    .cgroup = strcmp(sampler->anchor, "/") == 0 ? NULL
+										: sampler->anchor };
+	uint64_t anchor_id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
+	struct hc_events *events = sampler_make_events(sampler->options, error);
+
+	if (!events || hc_events_open(events, &target, error) < 0 ||
+	    hc_events_map(events, NULL, error) < 0 ||
+	    hc_stream_add(sampler->stream, events, error) < 0 ||
+	    hc_events_enable(events, error) < 0) {
+		hc_events_free(events);
+		return -1;
+	}
+	hc_events_free(sampler->events);
+	sampler->events = events;
+	sampler->anchor_id = anchor_id;
+	return 0;
+}
+
+int sampler_start(struct sampler *sampler, struct hc_error *error)
+{
+	choose_anchor(sampler);
+	sampler->stream = hc_stream_new(NULL, error);
+	return sampler->stream ? open_events(sampler, error) : -1;
+}
+
+int sampler_follow(struct sampler *sampler, struct hc_error *error)
+{
+	uint64_t id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
+
+	if (!id || id == sampler->anchor_id || !sampler->events)
+		return 0;
+	if (open_events(sampler, error) == 0)
+		return 1;
+	/* It may have been removed again since we looked. */
+	return cgroup_id_of(&sampler->layout->sampled, sampler->anchor) == id ? -1 : 0;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	hc_events_free(TAKE(sampler->events));
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	sampler_stop(sampler);
+	hc_stream_free(sampler->stream);
+}

@@ -1,0 +1,37 @@
+/*
+ * History's sampling events. The kernel filters by one cgroup, the anchor: the scope itself, or the
+ * nearest one that holds all that its glob can match. The rest is for the reader to filter.
+ */
+#pragma once
+
+#include <hindcast/stream.h>
+
+#include "host/cgroupfs.h"
+#include "record/history.h"
+
+/* Its user fills in the first two fields and zeroes the rest. */
+struct sampler {
+	const struct history_options *options;
+	const struct cgroup_layout *layout;
+
+	struct hc_stream *stream;
+	struct hc_events *events;
+	char anchor[PATH_MAX];
+	uint64_t anchor_id;
+};
+
+/* The events that the options ask for, not yet open; or NULL. */
+struct hc_events *sampler_make_events(const struct history_options *options,
+				      struct hc_error *error);
+
+int sampler_start(struct sampler *sampler, struct hc_error *error);
+
+/*
+ * A service that restarts gets a new cgroup at the old path, which the open events do not cover.
+ * Opens them again if that has happened to the anchor. Returns 1 if so, else 0; or -1.
+ */
+int sampler_follow(struct sampler *sampler, struct hc_error *error);
+
+/* The stream still gives the samples taken so far. */
+void sampler_stop(struct sampler *sampler);
+void sampler_free(struct sampler *sampler);

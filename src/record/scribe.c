@@ -1,0 +1,308 @@
+#include "record/scribe.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "capture/decode.h"
+#include "record/backlog.h"
+#include "record/cgroup_labels.h"
+#include "record/inquiries.h"
+#include "record/roster.h"
+
+/* Wall and monotonic time are slewed alike, so a larger change between them is a step. */
+#define CLOCK_STEP (10 * MILLISECOND)
+
+enum {
+	INQUIRY_LIMIT = 8192
+};
+
+struct scribe {
+	struct scribe_options options;
+	struct hc_tracker *tracker;
+	struct symbolizer *symbolizer;
+	struct worker *worker;
+	struct cgroup_labels *labels;
+	struct inquiries inquiries;
+	struct roster roster;
+	struct backlog backlog;
+	struct resolver resolver;
+	struct buffer boot_id;
+	uint64_t now;
+	uint64_t chunk_start;
+	uint64_t census_planned; /* or 0 */
+	uint64_t evictions;      /* that have been reported */
+};
+
+void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
+		     uint64_t until)
+{
+	resolver_add_loss(&scribe->resolver, kind, count, since, until);
+}
+
+/* Captures the binaries that a task in scope has just mapped: one, or at an exec all. */
+static void capture_binaries(struct scribe *scribe, const struct hc_record *record)
+{
+	const struct hc_task *task =
+		tasks_lookup(scribe->tracker->tasks, record->tid, record->time);
+
+	if (!task || task->end < record->time || !roster_covers_task(&scribe->roster, task))
+		return;
+
+	const struct space *space = task_program_at(task, record->time)->space;
+	struct mapping_owner owner = mapping_owner_of(task);
+
+	if (record->kind == HC_RECORD_MMAP) {
+		const struct mapping *mapping = space_find(space, record->mmap.start, record->time);
+
+		if (mapping)
+			symbolizer_notice(scribe->symbolizer, mapping, &owner);
+		return;
+	}
+	array_for_each(entry, &space->entries)
+		symbolizer_notice(scribe->symbolizer, &entry->mapping, &owner);
+}
+
+/* The kernel maps a program before the sample that tells us where its process is. */
+static void observe_exec(struct scribe *scribe, const struct hc_record *record)
+{
+	const struct hc_task *task =
+		tasks_lookup(scribe->tracker->tasks, record->tid, record->time);
+
+	if (task)
+		inquire_unified_cgroup(&scribe->inquiries, task, record->time);
+	capture_binaries(scribe, record);
+}
+
+static void observe(const struct hc_record *record, void *context)
+{
+	struct scribe *scribe = context;
+
+	if (record->kind == HC_RECORD_MMAP)
+		capture_binaries(scribe, record);
+	else if (tracker_is_exec_sample(scribe->tracker, record))
+		observe_exec(scribe, record);
+	else if (record->kind == HC_RECORD_CGROUP && scribe->options.cgroup_made)
+		scribe->options.cgroup_made(record->cgroup.path, record->time,
+					    scribe->options.context);
+	else if (record->kind == HC_RECORD_LOSS)
+		scribe_add_loss(scribe, "lost-task-records", record->loss.count, record->loss.since,
+				record->time);
+}
+
+/* Returns false, having added nothing, if the sample may wait and would gain by it. */
+static bool add_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
+{
+	struct resolver *resolver = &scribe->resolver;
+	struct hc_task *task = tasks_find(resolver->tasks, record->tid, record->time);
+	uint64_t sampled = record->sample.cgroup_id;
+
+	if (task && task->tid)
+		tasks_place(resolver->tasks, task, &task->place, sampled, record->time);
+	if (task && sampled == CGROUP_ROOT_ID &&
+	    inquire_unified_cgroup(&scribe->inquiries, task, record->time) && may_wait)
+		return false;
+
+	uint64_t cgroup = tracker_shown_cgroup(scribe->tracker, task, sampled);
+
+	/* Its record was lost or had no path, and a survey will find it if it still exists. */
+	if (!cgroups_lookup(resolver->cgroups, cgroup) && may_wait &&
+	    (scribe->inquiries.surveying || tracker_wants_survey(scribe->tracker)))
+		return false;
+	if (!roster_covers_cgroup(&scribe->roster, cgroup))
+		return true;
+	resolver_look(resolver, record);
+
+	bool lacks_maps = task && resolver->trace.in_user &&
+			  inquire_maps(&scribe->inquiries, task, record->time);
+
+	if (lacks_maps || resolver->trace.pending) {
+		if (may_wait)
+			return false;
+		scribe_add_loss(scribe, "late-names", 1, record->time, record->time);
+	}
+	resolver_add_sample(resolver, record,
+			    resolver_add_event(resolver, record->event->name, &record->event->attr),
+			    resolver_add_cgroup(resolver, cgroup));
+	return true;
+}
+
+static bool retry_sample(const struct hc_record *record, void *context)
+{
+	struct scribe *scribe = context;
+
+	return add_sample(scribe, record, scribe->now < record->time + SCRIBE_PATIENCE);
+}
+
+static void take_record(struct scribe *scribe, const struct hc_record *record)
+{
+	if (record->kind == HC_RECORD_LOSS)
+		scribe_add_loss(scribe, loss_cause_name(record->loss.cause), record->loss.count,
+				record->loss.since, record->time);
+	else if (record->kind == HC_RECORD_SAMPLE && !add_sample(scribe, record, true) &&
+		 !backlog_hold(&scribe->backlog, record))
+		add_sample(scribe, record, false);
+}
+
+int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error)
+{
+	const struct hc_error *failure = &scribe->inquiries.failure;
+
+	scribe->now = clock_monotonic();
+	symbolizer_update(scribe->symbolizer, scribe->now);
+	if (tracker_drain(scribe->tracker, error) < 0)
+		return -1;
+	worker_collect(scribe->worker);
+	if (failure->code)
+		return error_set(error, failure->code, "%s", failure->message);
+	if (tracker_wants_survey(scribe->tracker) ||
+	    scribe->census_planned > scribe->tracker->surveyed)
+		inquire_survey(&scribe->inquiries);
+
+	backlog_retry(&scribe->backlog, retry_sample, scribe);
+	for (const struct hc_record *record; (record = hc_stream_next(stream));)
+		take_record(scribe, record);
+	cgroup_labels_prepare(scribe->labels, scribe->resolver.chunk, scribe->now);
+
+	hc_consumer_advance(scribe->roster.consumer,
+			    MIN(hc_stream_time(stream), backlog_oldest(&scribe->backlog)));
+	tracker_collect(scribe->tracker);
+	return 0;
+}
+
+bool scribe_is_waiting(const struct scribe *scribe)
+{
+	return scribe->backlog.entries.count > 0;
+}
+
+void scribe_plan_census(struct scribe *scribe)
+{
+	if (!scribe->census_planned && !(scribe->resolver.chunk->flags & CHUNK_CENSUS))
+		scribe->census_planned = clock_monotonic();
+}
+
+static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *error)
+{
+	const struct chunk *previous = scribe->resolver.chunk;
+	struct chunk *chunk = chunk_new();
+	int64_t offset = clock_offset(CLOCK_REALTIME);
+	bool continues = previous && llabs(offset - previous->clock_offset) < CLOCK_STEP;
+	struct utsname system;
+
+	if (!chunk)
+		return error_memory(error);
+	uname(&system);
+	chunk->clock_offset = continues ? previous->clock_offset : offset;
+	chunk->since = (int64_t)time + chunk->clock_offset;
+	chunk->host = chunk_add_string(chunk, system.nodename);
+	chunk->boot_id = chunk_add_string(chunk, scribe->boot_id.data);
+	chunk->scope = chunk_add_string(chunk, scribe->options.scope);
+	scribe->resolver.chunk = chunk;
+	scribe->chunk_start = time;
+	if (!continues ||
+	    (scribe->census_planned && scribe->census_planned <= scribe->tracker->surveyed)) {
+		roster_take_census(&scribe->roster, time);
+		scribe->census_planned = 0;
+	}
+	return 0;
+}
+
+uint64_t scribe_chunk_start(const struct scribe *scribe)
+{
+	return scribe->chunk_start;
+}
+
+struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error)
+{
+	struct chunk *chunk = scribe->resolver.chunk;
+	uint64_t evictions =
+		hc_tasks_evictions(scribe->tracker->tasks) + scribe->tracker->cgroups->evictions;
+
+	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
+			time);
+	scribe_add_loss(scribe, "unreadable-binaries", symbolizer_take_failures(scribe->symbolizer),
+			scribe->chunk_start, time);
+	scribe->evictions = evictions;
+	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
+	chunk->until = (int64_t)time + chunk->clock_offset;
+	return begin_chunk(scribe, time, error) < 0 ? NULL : chunk;
+}
+
+/* A child that one of them forks may be gone before its own maps can be read. */
+static void inquire_maps_in_scope(struct scribe *scribe)
+{
+	tasks_for_each(task, scribe->tracker->tasks)
+		if (roster_covers_task(&scribe->roster, task))
+			inquire_maps(&scribe->inquiries, task, scribe->now);
+}
+
+static int start(struct scribe *scribe, struct hc_error *error)
+{
+	struct tracker_options tracking = { .place_tasks = true,
+					    .observe = observe,
+					    .context = scribe };
+
+	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
+		      error) < 0 ||
+	    !(scribe->symbolizer = symbolizer_new(error)) ||
+	    !(scribe->tracker = tracker_new(&tracking, error)) ||
+	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
+	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
+		return -1;
+	scribe->boot_id.data[strcspn(scribe->boot_id.data, "\n")] = '\0';
+	scribe->now = clock_monotonic();
+	scribe->inquiries =
+		(struct inquiries){ .tracker = scribe->tracker, .worker = scribe->worker };
+	scribe->roster = (struct roster){ .tracker = scribe->tracker,
+					  .resolver = &scribe->resolver,
+					  .scope = scribe->options.scope };
+	scribe->resolver.tasks = scribe->tracker->tasks;
+	scribe->resolver.cgroups = scribe->tracker->cgroups;
+	scribe->resolver.symbolizer = scribe->symbolizer;
+	scribe->resolver.cgroup_version = scribe->tracker->layout.sampled.version;
+	scribe->resolver.time_unit = MICROSECOND;
+	inquire_maps_in_scope(scribe);
+	return roster_start(&scribe->roster, error) < 0 ? -1
+							: begin_chunk(scribe, scribe->now, error);
+}
+
+struct scribe *scribe_new(const struct scribe_options *options, struct hc_error *error)
+{
+	struct scribe *scribe = calloc(1, sizeof(*scribe));
+
+	if (!scribe) {
+		error_memory(error);
+		return NULL;
+	}
+	scribe->options = *options;
+	if (start(scribe, error) < 0) {
+		scribe_free(scribe);
+		return NULL;
+	}
+	return scribe;
+}
+
+void scribe_free(struct scribe *scribe)
+{
+	if (!scribe)
+		return;
+	worker_free(scribe->worker);
+	inquiries_free(&scribe->inquiries);
+	cgroup_labels_free(scribe->labels);
+	backlog_free(&scribe->backlog);
+	roster_free(&scribe->roster);
+	symbolizer_free(scribe->symbolizer);
+	hc_tracker_free(scribe->tracker);
+	chunk_free(scribe->resolver.chunk);
+	buffer_free(&scribe->boot_id);
+	free(scribe);
+}
+
+const struct hc_tracker *scribe_tracker(const struct scribe *scribe)
+{
+	return scribe->tracker;
+}
+
+const char *scribe_kernel_warning(const struct scribe *scribe)
+{
+	return symbolizer_kernel_warning(scribe->symbolizer);
+}

@@ -1,0 +1,46 @@
+/*
+ * Writes what happens on this host, within a scope, into chunks: it follows tasks and cgroups,
+ * captures binaries, and names each sample. Whatever may block is left to other threads.
+ */
+#pragma once
+
+#include "identity/tracker.h"
+#include "store/chunk.h"
+
+/* How long a sample may wait for its names, so that it is on disk within two seconds. */
+#define SCRIBE_PATIENCE (700 * MILLISECOND)
+
+struct scribe;
+
+struct scribe_options {
+	const char *scope; /* a cgroup pattern; borrowed */
+	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
+	void *context;
+};
+
+/* Its first chunk is a census. Call it before starting any thread. */
+struct scribe *scribe_new(const struct scribe_options *options, struct hc_error *error);
+void scribe_free(struct scribe *scribe);
+
+const struct hc_tracker *scribe_tracker(const struct scribe *scribe);
+
+/* Why kernel frames have no names, or NULL if they have. */
+const char *scribe_kernel_warning(const struct scribe *scribe);
+
+/* Takes in a pass of the stream, after what has happened to tasks meanwhile. Call it often. */
+int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error);
+
+void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
+		     uint64_t until);
+
+/* Whether any sample is still waiting for its names. */
+bool scribe_is_waiting(const struct scribe *scribe);
+
+/* Has a later chunk be a census, once /proc has been read afresh. */
+void scribe_plan_census(struct scribe *scribe);
+
+/* When the chunk in hand began. */
+uint64_t scribe_chunk_start(const struct scribe *scribe);
+
+/* Ends the chunk at `time`, hands it over and begins the next. */
+struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error);

@@ -1,0 +1,36 @@
+/* A sample's call stack, from addresses to named frames. */
+#pragma once
+
+#include "identity/task.h"
+#include "store/chunk.h"
+#include "symbols/symbolizer.h"
+
+enum {
+	STACK_DEPTH_LIMIT = 512
+};
+
+struct stack_frame {
+	struct location location; /* a caller's is that of its call: the return address less one */
+	enum chunk_binary_kind kind;
+};
+
+/* Its strings are borrowed from the symbolizer and the task table. */
+struct stack_trace {
+	size_t depth;
+	bool truncated;
+	bool pending; /* a binary is still being captured: a later try may name more */
+	bool in_user; /* the sample has user addresses, so the address space mattered */
+	struct stack_frame frames[STACK_DEPTH_LIMIT]; /* leaf first */
+};
+
+/* `task` may be NULL. */
+void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
+		      const struct hc_task *task, const struct hc_record *sample);
+
+/* Returns the row of the stack. */
+uint32_t stack_trace_store(const struct stack_trace *trace, struct chunk *chunk);
+
+static inline struct mapping_owner mapping_owner_of(const struct hc_task *task)
+{
+	return (struct mapping_owner){ task->pid, task->tid, task->ppid };
+}
