@@ -18,8 +18,8 @@ library_sources = []
 library_dependencies = []
 program_sources = []
 program_dependencies = []
-foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'store', 'record', 'query',
-                  'render', 'daemon', 'cli']
+foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'perfdata', 'store',
+                  'record', 'query', 'render', 'daemon', 'cli']
   subdir('src' / folder)
 endforeach
 

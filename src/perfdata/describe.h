@@ -1,0 +1,28 @@
+/* The feature sections that tell where, when and how a recording was made. */
+#pragma once
+
+#include <time.h>
+
+#include "perfdata/layout.h"
+#include "perfdata/writer.h"
+
+/* Appends a string as feature sections hold them. */
+void describe_string(struct buffer *body, const char *text);
+
+/* This machine's name, kernel, architecture and CPU count, and our version. */
+void describe_host(struct perfdata_writer *writer);
+
+/* `words` ends with NULL, and `program` goes before them. */
+void describe_command(struct perfdata_writer *writer, const char *program, char *const *words);
+
+/* The wall time at which the samples' clock read `time`. */
+void describe_clock(struct perfdata_writer *writer, clockid_t clock, uint64_t time, int64_t wall);
+
+void describe_sample_times(struct perfdata_writer *writer, uint64_t first, uint64_t last);
+
+/*
+ * Appends the body of FEATURE_TRACING_DATA, from this kernel's tracefs; or nothing, if no event is
+ * a tracepoint. perf refuses a file that has tracepoints and lacks it.
+ */
+int describe_tracepoints(struct buffer *body, const struct perfdata_output_event *events,
+			 size_t count, struct hc_error *error);

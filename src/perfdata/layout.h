@@ -1,0 +1,31 @@
+/* The numbers that perf.data adds to the kernel's ABI, as far as we write them. */
+#pragma once
+
+enum {
+	PERFDATA_ATTR = 64,
+	PERFDATA_TRACING_DATA = 66,
+	PERFDATA_FINISHED_ROUND = 68,
+	PERFDATA_EVENT_UPDATE = 78,
+	PERFDATA_FEATURE = 80,
+	PERFDATA_COMPRESSED = 81,
+};
+
+enum {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OS_RELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_CPU_COUNT = 7,
+	FEATURE_COMMAND_LINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_GROUP_DESC = 17,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_FIRST_UNKNOWN =
+		32,             /* to perf 6.1, which skips these in a file, but not in a pipe */
+	FEATURE_HINDCAST = 240, /* ours: see perfdata/annex.h */
+	FEATURE_COUNT = 256,
+};

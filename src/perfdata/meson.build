@@ -1,0 +1,5 @@
+program_sources += files(
+  'describe.c',
+  'synthesis.c',
+  'writer.c',
+)
