@@ -118,7 +118,7 @@ static int read_base(const char *config, char path[PATH_MAX], struct hc_error *e
 
 int place_find_base(const struct place *place, char path[PATH_MAX], struct hc_error *error)
 {
-	char config[PATH_MAX];
+	char config[PATH_MAX] = "";
 
 	if (place->base)
 		return make_absolute(place->base, path, error);

@@ -1,0 +1,296 @@
+#include "daemon/config.h"
+
+#include <argz.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define SESSION_PREFIX "session-"
+
+enum {
+	WARNING_LIMIT = 50
+};
+
+struct parser {
+	struct config *config;
+	const char *path;
+	struct ini ini;
+	unsigned warning_count;
+};
+
+/* What the design has and this version does not, by section, or by section and key. */
+static const struct {
+	const char *section;
+	const char *key;
+} unbuilt[] = {
+	{ "daemon", "listen" }, { "history", "unwind" }, { "history", "waits" },
+	{ "monitor-", "" },     { "trigger-", "" },
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+PRINTF(3) static void warn(struct parser *parser, unsigned line, const char *format, ...)
+{
+	char message[512];
+	va_list values;
+
+	if (++parser->warning_count > WARNING_LIMIT)
+		return;
+	va_start(values, format);
+	vsnprintf(message, sizeof(message), format, values);
+	va_end(values);
+	buffer_printf(&parser->config->warnings, "%s:%u: %s%c", parser->path, line, message, '\0');
+}
+
+static bool is_unbuilt(const struct ini *ini)
+{
+	for (size_t i = 0; i < LENGTH(unbuilt); i++)
+		if (starts_with(ini->section, unbuilt[i].section) &&
+		    strcmp(ini->key, unbuilt[i].key) == 0)
+			return true;
+	return false;
+}
+
+static int ignore_key(struct parser *parser, struct suggestion *suggestion)
+{
+	const struct ini *ini = &parser->ini;
+
+	if (is_unbuilt(ini))
+		warn(parser, ini->line, "[%s] %s is not built in this version, and is ignored",
+		     ini->section, ini->key);
+	else
+		warn(parser, ini->line, "[%s] has no key %s%s; it is ignored", ini->section,
+		     ini->key, suggestion_hint(suggestion, ""));
+	return 0;
+}
+
+/* Whether the key is `only`, the one key of its section. Any other gets a warning. */
+static bool is_key(struct parser *parser, const char *only)
+{
+	struct suggestion suggestion = { .typed = parser->ini.key };
+
+	if (strcmp(parser->ini.key, only) == 0)
+		return true;
+	suggestion_offer(&suggestion, only);
+	if (parser->ini.key[0])
+		ignore_key(parser, &suggestion);
+	return false;
+}
+
+/* The plan of that name, which is added if new. */
+static struct plan *plan_named(struct parser *parser, const char *name, bool is_history,
+			       struct hc_error *error)
+{
+	struct config *config = parser->config;
+	struct plan *found = config_find(config, name);
+	struct plan plan = { .is_history = is_history, .line = parser->ini.line };
+
+	if (found && found->is_history == is_history)
+		return found;
+	if (found)
+		error_set(error, EEXIST,
+			  "[history] and [session-history] clash; rename the session");
+	else if (!name[0] || strchr(name, '.') ||
+		 snprintf(plan.name, sizeof(plan.name), "%s", name) >= SESSION_NAME_SIZE)
+		error_set(error, EINVAL, "a session's name is 1 to %d letters, digits, - and _",
+			  SESSION_NAME_SIZE - 1);
+	else if (config->sessions.count == SESSION_LIMIT)
+		error_set(error, E2BIG, "there are more than %d sessions", SESSION_LIMIT);
+	else if (!array_append(&config->sessions, plan))
+		error_memory(error);
+	else
+		return array_last(&config->sessions);
+	return NULL;
+}
+
+static int read_daemon_entry(struct parser *parser, struct hc_error *error)
+{
+	return is_key(parser, "base") ? base_parse(parser->ini.value, parser->config->base, error)
+				      : 0;
+}
+
+static int read_history_entry(struct parser *parser, struct hc_error *error)
+{
+	const struct ini *ini = &parser->ini;
+	struct suggestion suggestion = { .typed = ini->key };
+
+	if (!ini->key[0])
+		return plan_named(parser, HISTORY_SESSION, true, error) ? 0 : -1;
+	if (!history_settings_know(ini->key, &suggestion))
+		return ignore_key(parser, &suggestion);
+	return history_settings_set(&parser->config->history, ini->key, ini->value, error);
+}
+
+static int read_session_entry(struct parser *parser, struct hc_error *error)
+{
+	const struct ini *ini = &parser->ini;
+
+	/* As in perf, a header alone makes no session, so `run` can be commented out. */
+	if (!ini->key[0])
+		return 0;
+
+	struct plan *plan = plan_named(parser, ini->section + strlen(SESSION_PREFIX), false, error);
+
+	if (plan && is_key(parser, "run")) {
+		snprintf(plan->run, sizeof(plan->run), "%s", ini->value);
+		plan->line = ini->line;
+	}
+	return plan ? 0 : -1;
+}
+
+/* perf keeps its other settings in the same file, so only what looks meant for us is remarked. */
+static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED)
+{
+	const struct ini *ini = &parser->ini;
+	struct suggestion suggestion = { .typed = ini->section };
+
+	suggestion_offer(&suggestion, "daemon");
+	suggestion_offer(&suggestion, "history");
+	if (!ini->section[0])
+		warn(parser, ini->line, "%s comes before any [section], and is ignored", ini->key);
+	else if (is_unbuilt(ini))
+		warn(parser, ini->line, "[%s] is not built in this version, and is ignored",
+		     ini->section);
+	else if (strcmp(ini->key, "run") == 0)
+		warn(parser, ini->line, "[%s] run is ignored; a session is written [session-NAME]",
+		     ini->section);
+	else if (!ini->key[0] && suggestion.best)
+		warn(parser, ini->line, "[%s] is not a section%s; it is ignored", ini->section,
+		     suggestion_hint(&suggestion, ""));
+	return 0;
+}
+
+static int read_entry(struct parser *parser, struct hc_error *error)
+{
+	const char *section = parser->ini.section;
+
+	if (strcmp(section, "daemon") == 0)
+		return read_daemon_entry(parser, error);
+	if (strcmp(section, "history") == 0)
+		return read_history_entry(parser, error);
+	if (starts_with(section, SESSION_PREFIX))
+		return read_session_entry(parser, error);
+	return read_other_entry(parser, error);
+}
+
+static int finish_history(struct plan *plan, const struct history_settings *settings,
+			  struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer words = { 0 };
+
+	history_settings_put_words(settings, &words);
+	if (words.failed || words.size > RUN_SIZE)
+		return error_memory(error);
+	plan->words_size = words.size;
+	memcpy(plan->words, words.data, words.size);
+	memcpy(plan->run, words.data, words.size);
+	argz_stringify(plan->run, words.size, ' ');
+	return 0;
+}
+
+/* As in perf, the line is split at white space and nothing else. */
+static int finish_session(struct plan *plan, struct hc_error *error)
+{
+	static const char blanks[] = " \t\n\v\f\r";
+
+	for (const char *word = plan->run; *(word += strspn(word, blanks));) {
+		size_t length = strcspn(word, blanks);
+
+		memcpy(plan->words + plan->words_size, word, length);
+		plan->words_size += length + 1;
+		word += length;
+	}
+	if (plan->words_size == 0)
+		return error_set(error, EINVAL, "it is missing; write run = RECORD OPTIONS");
+	return 0;
+}
+
+static int finish(struct parser *parser, struct hc_error *error)
+{
+	struct config *config = parser->config;
+
+	array_for_each(plan, &config->sessions) {
+		if (plan->is_history && finish_history(plan, &config->history, error) < 0)
+			return -1;
+		if (!plan->is_history && finish_session(plan, error) < 0)
+			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
+					    plan->line, plan->name);
+	}
+	if (parser->warning_count > WARNING_LIMIT)
+		buffer_printf(&config->warnings, "%s: %u more warnings are not shown%c",
+			      parser->path, parser->warning_count - WARNING_LIMIT, '\0');
+	if (config->sessions.count == 0)
+		buffer_printf(&config->warnings,
+			      "%s has no [history] and no [session-NAME], so nothing is recorded%c",
+			      parser->path, '\0');
+	return config->warnings.failed ? error_memory(error) : 0;
+}
+
+int config_parse(struct config *config, const char *path, const char *text, size_t size,
+		 struct hc_error *error)
+{
+	struct parser parser = { config, path, ini_make(text, size), 0 };
+	const struct ini *ini = &parser.ini;
+
+	config->history = history_defaults;
+	for (int result; (result = ini_next(&parser.ini, error));) {
+		if (result < 0)
+			return error_prefix(error, "%s:%u", path, ini->line);
+		if (read_entry(&parser, error) < 0)
+			return error_prefix(error, "%s:%u: [%s]%s%s", path, ini->line, ini->section,
+					    ini->key[0] ? " " : "", ini->key);
+	}
+	return finish(&parser, error);
+}
+
+int config_load(struct config *config, const char *path, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (!path[0])
+		buffer_printf(&text, "[history]");
+	else if (config_file_read(path, &text, error) < 0)
+		return -1;
+	return text.failed ? error_memory(error)
+			   : config_parse(config, path, text.data, text.size, error);
+}
+
+void config_free(struct config *config)
+{
+	array_free(&config->sessions);
+	buffer_free(&config->warnings);
+}
+
+struct plan *config_find(const struct config *config, const char *name)
+{
+	array_for_each(plan, &config->sessions)
+		if (strcmp(plan->name, name) == 0)
+			return plan;
+	return NULL;
+}
+
+const char *config_next_warning(const struct config *config, const char *previous)
+{
+	if (config->warnings.failed)
+		return NULL;
+	return argz_next(config->warnings.data, config->warnings.size, previous);
+}
+
+char **plan_arguments(const struct plan *plan, const char *const *command, int *count)
+{
+	size_t leading = 0;
+
+	while (command[leading])
+		leading++;
+	*count = (int)(leading + argz_count(plan->words, plan->words_size));
+
+	char **arguments = calloc((size_t)*count + 1, sizeof(*arguments));
+
+	if (arguments) {
+		memcpy(arguments, command, leading * sizeof(*arguments));
+		argz_extract(plan->words, plan->words_size, arguments + leading);
+	}
+	return arguments;
+}

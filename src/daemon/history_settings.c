@@ -1,0 +1,151 @@
+#include "daemon/history_settings.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+const struct history_settings history_defaults = {
+	.cgroup = "/",
+	.event = "cpu-clock",
+	.frequency = 99,
+	.max_size = GIB,
+	.max_age_ns = 7 * DAY,
+};
+
+static int parse_text(const char *value, void *field, struct hc_error *error UNUSED)
+{
+	snprintf(field, INI_VALUE_SIZE, "%s", value);
+	return 0;
+}
+
+static int parse_frequency(const char *value, void *field, struct hc_error *error)
+{
+	char *unit;
+
+	errno = 0;
+	*(uint64_t *)field = strtoull(value, &unit, 10);
+	unit += strspn(unit, " ");
+	if (!isdigit((unsigned char)*value) || errno || (*unit && strcasecmp(unit, "Hz") != 0))
+		return error_set(error, EINVAL,
+				 "'%s' is not a whole number of samples a second, like 99", value);
+	return 0;
+}
+
+static int parse_size(const char *value, void *field, struct hc_error *error)
+{
+	return size_parse(value, field, error);
+}
+
+static int parse_duration(const char *value, void *field, struct hc_error *error)
+{
+	return duration_parse(value, field, error);
+}
+
+static void put_text(const void *field, struct buffer *text)
+{
+	buffer_printf(text, "%s", (const char *)field);
+}
+
+static void put_number(const void *field, struct buffer *text)
+{
+	buffer_printf(text, "%" PRIu64, *(const uint64_t *)field);
+}
+
+struct unit {
+	uint64_t scale;
+	const char *name;
+};
+
+/* In the first unit that loses nothing. The last has a scale of 1. */
+static void put_exactly(uint64_t value, const struct unit *unit, struct buffer *text)
+{
+	while (value % unit->scale)
+		unit++;
+	buffer_printf(text, "%" PRIu64 "%s", value / unit->scale, unit->name);
+}
+
+static void put_size(const void *field, struct buffer *text)
+{
+	static const struct unit units[] = { { GIB, "G" }, { MIB, "M" }, { KIB, "K" }, { 1, "" } };
+
+	put_exactly(*(const uint64_t *)field, units, text);
+}
+
+static void put_duration(const void *field, struct buffer *text)
+{
+	static const struct unit units[] = { { DAY, "d" },          { HOUR, "h" },
+					     { MINUTE, "m" },       { SECOND, "s" },
+					     { MILLISECOND, "ms" }, { 1, "ns" } };
+
+	put_exactly((uint64_t)(*(const int64_t *)field), units, text);
+}
+
+#define FIELD(name) offsetof(struct history_settings, name)
+
+static const struct key {
+	const char *name;
+	size_t offset;
+	int (*parse)(const char *value, void *field, struct hc_error *error);
+	void (*put)(const void *field, struct buffer *text);
+} keys[] = {
+	{ "cgroup", FIELD(cgroup), parse_text, put_text },
+	{ "event", FIELD(event), parse_text, put_text },
+	{ "frequency", FIELD(frequency), parse_frequency, put_number },
+	{ "max-size", FIELD(max_size), parse_size, put_size },
+	{ "max-age", FIELD(max_age_ns), parse_duration, put_duration },
+};
+
+static const struct key *find_key(const char *name)
+{
+	for (size_t i = 0; i < LENGTH(keys); i++)
+		if (strcmp(keys[i].name, name) == 0)
+			return &keys[i];
+	return NULL;
+}
+
+bool history_settings_know(const char *key, struct suggestion *suggestion)
+{
+	if (find_key(key))
+		return true;
+	for (size_t i = 0; i < LENGTH(keys); i++)
+		suggestion_offer(suggestion, keys[i].name);
+	return false;
+}
+
+int history_settings_set(struct history_settings *settings, const char *key, const char *value,
+			 struct hc_error *error)
+{
+	const struct key *known = find_key(key);
+
+	if (!known)
+		return error_set(error, EINVAL, "history has no setting '%s'", key);
+	if (!value[0])
+		return error_set(error, EINVAL,
+				 "the value is missing; give one or remove the line");
+	if (known->parse(value, (char *)settings + known->offset, error) < 0)
+		return -1;
+
+	struct history_options options = history_settings_options(settings);
+
+	return history_check(&options, error);
+}
+
+void history_settings_put_words(const struct history_settings *settings, struct buffer *words)
+{
+	for (size_t i = 0; i < LENGTH(keys); i++) {
+		buffer_printf(words, "%s=", keys[i].name);
+		keys[i].put((const char *)settings + keys[i].offset, words);
+		buffer_put_zeros(words, 1);
+	}
+}
+
+struct history_options history_settings_options(const struct history_settings *settings)
+{
+	return (struct history_options){
+		.cgroup = settings->cgroup,
+		.event = settings->event,
+		.frequency = settings->frequency,
+		.max_size = settings->max_size,
+		.max_age_ns = settings->max_age_ns,
+	};
+}

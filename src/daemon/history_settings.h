@@ -1,0 +1,32 @@
+/* The keys of [history]. They reach the history session as KEY=VALUE arguments. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/suggest.h"
+#include "daemon/ini.h"
+#include "record/history.h"
+
+#define HISTORY_SESSION "history"
+
+struct history_settings {
+	char cgroup[INI_VALUE_SIZE];
+	char event[INI_VALUE_SIZE];
+	uint64_t frequency;
+	uint64_t max_size;
+	int64_t max_age_ns;
+};
+
+extern const struct history_settings history_defaults;
+
+/* Whether `key` is one of ours. If not, each of ours is offered to `suggestion`. */
+bool history_settings_know(const char *key, struct suggestion *suggestion);
+
+/* Parses and checks one value. */
+int history_settings_set(struct history_settings *settings, const char *key, const char *value,
+			 struct hc_error *error);
+
+/* Appends each KEY=VALUE and a NUL. Equal settings give equal words, however they were spelt. */
+void history_settings_put_words(const struct history_settings *settings, struct buffer *words);
+
+/* The recorder's options, which borrow from `settings`. */
+struct history_options history_settings_options(const struct history_settings *settings);
