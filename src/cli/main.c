@@ -13,6 +13,10 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary; /* NULL hides the command */
 } commands[] = {
+	{ "daemon", command_daemon, "Run and control the recorder" },
+	{ "history", command_history, NULL },
+	{ "status", command_status, "Show health, time covered, gaps, losses and own cost" },
+	{ "doctor", command_doctor, "Show what this host allows, and how to mend each lack" },
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "export", command_export, "Write samples in another tool's format" },

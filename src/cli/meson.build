@@ -1,8 +1,12 @@
 program_sources += files(
+  'daemon.c',
+  'doctor.c',
   'export.c',
+  'history.c',
   'nothing.c',
   'options.c',
   'ps.c',
   'question.c',
   'report.c',
+  'status.c',
 )

@@ -1,1 +1,1 @@
-unit_tests = []
+unit_tests = ['base', 'channel', 'config', 'ini', 'log', 'session', 'watch']

@@ -1,0 +1,137 @@
+/* The history session. The daemon runs it in the session's directory; people do not. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "daemon/channel.h"
+#include "daemon/history_settings.h"
+#include "daemon/log.h"
+#include "record/control.h"
+#include "store/store.h"
+
+static const struct usage usage = {
+	.command = "history",
+	.synopsis = "--base DIR [KEY=VALUE...]",
+	.description = "The process that keeps history. `hindcast daemon start` runs it.\n",
+	.most_operands = INT_MAX,
+};
+
+static const struct option_spec options[] = {
+	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
+	{ 0 },
+};
+
+/* The two things that interrupt the recorder, and a descriptor that is readable when either is. */
+struct inbox {
+	struct control control;
+	int signals;
+	int either;
+};
+
+static void inbox_close(struct inbox *inbox)
+{
+	control_close(&inbox->control);
+	close_descriptor(&inbox->signals);
+	close_descriptor(&inbox->either);
+}
+
+static int inbox_open(struct inbox *inbox, struct hc_error *error)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	sigset_t endings;
+
+	if (control_open(&inbox->control, CHANNEL_SPECIFICATION, error) < 0)
+		return -1;
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGHUP);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigprocmask(SIG_BLOCK, &endings, NULL);
+	signal(SIGUSR2, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if ((inbox->signals = signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC)) < 0 ||
+	    (inbox->either = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, inbox->signals, &readable) < 0 ||
+	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, inbox->control.commands, &readable) < 0)
+		return error_system(error, "cannot wait for commands");
+	return 0;
+}
+
+static void note(const char *message, void *context UNUSED)
+{
+	log_printf(&LOG_STANDARD_ERROR, "%s", message);
+}
+
+/* Answers one command. False when it is time to stop. */
+static bool answer(struct inbox *inbox, const struct history_settings *settings)
+{
+	struct signalfd_siginfo ending;
+	struct control_command command;
+
+	if (read(inbox->signals, &ending, sizeof(ending)) > 0)
+		return false;
+	if (!control_next(&inbox->control, &command) || command.verb == CONTROL_UNKNOWN)
+		return true;
+	if (command.verb == CONTROL_EVLIST)
+		fprintf(stderr, "%s\n", settings->event);
+	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
+		note("history is always on: it takes only ping, evlist and stop", NULL);
+	control_ack(&inbox->control);
+	return command.verb != CONTROL_STOP;
+}
+
+static int keep_history(const char *base, const struct history_settings *settings,
+			struct hc_error *error)
+{
+	CLEANUP(inbox_close) struct inbox inbox = { CONTROL_CLOSED, -1, -1 };
+	struct history_options recording = history_settings_options(settings);
+	AUTO_CLOSE int turn = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char directory[PATH_MAX + sizeof(STORE_DIRECTORY)];
+
+	/* The session of a daemon that was killed may still be sealing the store. */
+	flock(turn, LOCK_EX);
+	snprintf(directory, sizeof(directory), "%s/" STORE_DIRECTORY, base);
+	recording.directory = directory;
+	recording.notify = note;
+	if (inbox_open(&inbox, error) < 0)
+		return -1;
+
+	struct history *history = history_start(&recording, error);
+
+	if (!history)
+		return -1;
+	do {
+		if (history_run(history, inbox.either, error) < 0) {
+			history_stop(history, &(struct hc_error){ 0 });
+			return -1;
+		}
+	} while (answer(&inbox, settings));
+	return history_stop(history, error);
+}
+
+int command_history(int argc, char **argv)
+{
+	struct history_settings settings = history_defaults;
+	const char *base = NULL;
+	const struct option_group groups[] = { { "Options", options, &base }, { 0 } };
+	struct hc_error error;
+	int first = options_parse(&usage, groups, argc, argv);
+
+	if (!base)
+		return cli_misuse("the daemon runs this command; to read history, see `hindcast "
+				  "report` and `hindcast status`");
+	for (int i = first; i < argc; i++) {
+		const char *equals = strchrnul(argv[i], '=');
+		char key[INI_NAME_SIZE];
+
+		snprintf(key, sizeof(key), "%.*s", (int)(equals - argv[i]), argv[i]);
+		if (history_settings_set(&settings, key, *equals ? equals + 1 : "", &error) < 0)
+			return cli_misuse("%s: %s", key, error.message);
+	}
+	return keep_history(base, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
+}

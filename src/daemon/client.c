@@ -1,0 +1,135 @@
+#include "daemon/client.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+
+#define REPLY_LIMIT (16 * MIB)
+
+enum {
+	/* The daemon has its own, shorter limit for each thing that it waits for. */
+	SHORT_PATIENCE_S = 15,
+	LONG_PATIENCE_S = 150,
+};
+
+struct request request_make(enum request_kind kind, const char *session)
+{
+	struct request request;
+
+	memset(&request, 0, sizeof(request));
+	request.kind = kind < REQUEST_STATUS ? (int32_t)kind : REQUEST_LIST;
+	if (kind >= REQUEST_STATUS)
+		request.ours.kind = (int32_t)kind;
+	else if (kind == REQUEST_SIGNAL)
+		request.signal.number = SIGUSR2;
+	snprintf(kind == REQUEST_PING ? request.ping.session : request.ours.session,
+		 REQUEST_NAME_SIZE, "%s", session);
+	return request;
+}
+
+static bool is_ours(const struct request *request)
+{
+	return request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
+}
+
+static int patience_s(const struct request *request)
+{
+	bool waits = request->kind == REQUEST_STOP ||
+		     (is_ours(request) && request->ours.kind != REQUEST_STATUS);
+
+	return waits ? LONG_PATIENCE_S : SHORT_PATIENCE_S;
+}
+
+static int explain(const char *base, int code, struct hc_error *error)
+{
+	if (code == ENOENT || code == ECONNREFUSED)
+		return error_set(
+			error, code,
+			"no daemon is running on %s; start one with `hindcast daemon start`", base);
+	if (code == EACCES)
+		return error_set(error, code, "only root and its owner may use the daemon on %s",
+				 base);
+	if (code == EAGAIN)
+		return error_set(error, code,
+				 "the daemon on %s does not answer; %s/lock has its pid", base,
+				 base);
+	if (code == EPIPE || code == ECONNRESET)
+		return error_set(error, code,
+				 "the daemon on %s hung up: it is stopping, or has too many "
+				 "clients, or serves only root and its owner",
+				 base);
+	return error_set(error, code, "cannot reach the daemon on %s: %s", base, strerror(code));
+}
+
+static int connect_to(const char *base, int timeout_s, struct hc_error *error)
+{
+	struct timeval timeout = { .tv_sec = timeout_s };
+	AUTO_CLOSE int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int directory = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct sockaddr_un address = socket_address(directory);
+
+	if (link < 0 || directory < 0 ||
+	    setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    connect(link, (struct sockaddr *)&address, sizeof(address)) < 0)
+		return explain(base, errno, error);
+	return take_descriptor(&link);
+}
+
+/* -1 for a daemon in a pid namespace that is hidden from here. Its hang-up must then do. */
+static int open_peer(int link)
+{
+	struct ucred peer = { 0 };
+	socklen_t size = sizeof(peer);
+
+	getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+	return pidfd_open(peer.pid, 0);
+}
+
+static int unpack(const char *base, struct answer *answer, struct hc_error *error)
+{
+	const char *text = answer->reply.data;
+	size_t length = strlen(text);
+
+	if (answer->reply.size == 0)
+		return explain(base, EPIPE, error);
+	if ((text[0] != REPLY_DONE && text[0] != REPLY_FAILED) || length == answer->reply.size)
+		return error_set(error, EPROTO,
+				 "the daemon on %s is perf's; stop it and start hindcast's", base);
+	answer->failed = text[0] == REPLY_FAILED;
+	answer->output = text + 1;
+	answer->remarks = text + length + 1;
+	return 0;
+}
+
+int client_ask(const char *base, const struct request *request, struct answer *answer,
+	       struct hc_error *error)
+{
+	AUTO_CLOSE int link = connect_to(base, patience_s(request), error);
+
+	if (link < 0)
+		return -1;
+
+	AUTO_CLOSE int peer = request->kind == REQUEST_STOP ? open_peer(link) : -1;
+	struct pollfd gone = { .fd = peer, .events = POLLIN };
+
+	if (send(link, request, sizeof(*request), MSG_NOSIGNAL) < 0)
+		return explain(base, errno, error);
+	if (file_read_rest(link, "the reply", REPLY_LIMIT, &answer->reply, error) < 0)
+		return explain(base, error->code, error);
+	if (peer >= 0 && poll(&gone, 1, LONG_PATIENCE_S * 1000) != 1)
+		return error_set(error, ETIMEDOUT,
+				 "the daemon on %s has not stopped; see %s/output", base, base);
+	answer->output = answer->reply.data;
+	answer->remarks = "";
+	return is_ours(request) ? unpack(base, answer, error) : 0;
+}
+
+void answer_free(struct answer *answer)
+{
+	buffer_free(&answer->reply);
+}

@@ -1,0 +1,248 @@
+#include "daemon/daemon.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "daemon/claim.h"
+#include "daemon/server.h"
+
+#define START_PATIENCE_NS (2 * MINUTE)
+
+struct daemon {
+	struct supervisor *supervisor;
+	struct server server;
+	int lock;
+	int signals;
+	/*
+	 * In the background, a pipe to the process that waits in daemon_start(). It gets lines of
+	 * remarks, and then a struct hc_error, whose code is 0 if the daemon has started.
+	 */
+	int starter;
+};
+
+static int catch_signals(struct hc_error *error)
+{
+	static const int caught[] = { SIGCHLD, SIGHUP, SIGINT, SIGTERM };
+	static const int ignored[] = { SIGIO, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < LENGTH(caught); i++)
+		sigaddset(&set, caught[i]);
+	for (size_t i = 0; i < LENGTH(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+
+	int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	return signals < 0 ? error_system(error, "cannot catch signals") : signals;
+}
+
+static void take_signals(struct daemon *daemon)
+{
+	struct signalfd_siginfo received;
+
+	while (read(daemon->signals, &received, sizeof(received)) > 0) {
+		AUTO_CONFIG struct config config = { 0 };
+		struct hc_error logged;
+
+		if (received.ssi_signo == SIGHUP)
+			supervisor_reload(daemon->supervisor, &config, &logged);
+		else if (received.ssi_signo != SIGCHLD)
+			supervisor_stop(daemon->supervisor,
+					received.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
+	}
+}
+
+static void wait_for_work(const struct daemon *daemon, uint64_t until)
+{
+	/* Dismissed sessions may linger beyond the limit. Their answers keep until the next turn.
+	 */
+	struct pollfd interests[CLIENT_LIMIT + SESSION_LIMIT + 2];
+	size_t count = server_interests(&daemon->server, interests);
+	uint64_t now = clock_monotonic();
+
+	interests[count++] = (struct pollfd){ .fd = daemon->signals, .events = POLLIN };
+	array_for_each(session, &daemon->supervisor->sessions)
+		if ((*session)->channel.owed && count < LENGTH(interests))
+			interests[count++] =
+				(struct pollfd){ .fd = (*session)->channel.acks, .events = POLLIN };
+	poll(interests, count, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0);
+}
+
+static void serve_until(struct daemon *daemon, bool (*reached)(const struct supervisor *))
+{
+	for (;;) {
+		take_signals(daemon);
+
+		uint64_t next = supervisor_advance(daemon->supervisor, clock_monotonic());
+
+		server_advance(&daemon->server, daemon->supervisor, clock_monotonic());
+		if (reached(daemon->supervisor))
+			return;
+		wait_for_work(daemon, next);
+	}
+}
+
+static const struct session *history_of(const struct supervisor *supervisor)
+{
+	const struct session *session = supervisor_find(supervisor, HISTORY_SESSION);
+
+	return session && session->plan.is_history ? session : NULL;
+}
+
+static bool has_started(const struct supervisor *supervisor)
+{
+	const struct session *history = history_of(supervisor);
+
+	return supervisor_is_settled(supervisor) || (history && history->state == SESSION_FAILED) ||
+	       clock_monotonic() - supervisor->since > START_PATIENCE_NS;
+}
+
+static bool has_stopped(const struct supervisor *supervisor)
+{
+	return supervisor->stopping && supervisor->sessions.count == 0;
+}
+
+static int start_sessions(struct daemon *daemon, const struct config *config,
+			  struct hc_error *error)
+{
+	if (supervisor_follow(daemon->supervisor, config, error) < 0)
+		return -1;
+	serve_until(daemon, has_started);
+
+	const struct session *history = history_of(daemon->supervisor);
+
+	if (!history || history->state == SESSION_RUNNING || daemon->supervisor->stopping)
+		return 0;
+	return error_set(error, EIO, "history cannot start: %s",
+			 history->state == SESSION_FAILED ? history->reason.message
+							  : "it does not answer");
+}
+
+static int leave_terminal(struct site *site, struct hc_error *error)
+{
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (log_open(&site->log, site->directory, false, error) < 0)
+		return error_prefix(error, "%s", site->base);
+	if (setsid() < 0 || chdir("/") < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
+	    dup2(site->log.descriptor, STDOUT_FILENO) < 0 ||
+	    dup2(site->log.descriptor, STDERR_FILENO) < 0)
+		return error_system(error, "cannot go into the background");
+	return 0;
+}
+
+/* The lock and the base stay open until the process exits. */
+static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error)
+{
+	struct supervisor *supervisor = daemon->supervisor;
+	struct site *site = &supervisor->site;
+
+	if ((daemon->signals = catch_signals(error)) < 0 ||
+	    (site->directory = claim_directory(site->base, as_perf, error)) < 0 ||
+	    (daemon->lock = claim_lock(site->directory, site->base, as_perf, error)) < 0 ||
+	    (daemon->starter >= 0 && leave_terminal(site, error) < 0))
+		return -1;
+	if (server_open(&daemon->server, site->directory, error) < 0)
+		return error_prefix(error, "%s", site->base);
+	log_printf(&site->log, "daemon started, pid %d: hindcast %s, base %s, config %s", getpid(),
+		   HINDCAST_VERSION, site->base,
+		   supervisor->config_path[0] ? supervisor->config_path : "none");
+	return 0;
+}
+
+static void release_starter(struct daemon *daemon)
+{
+	if (daemon->starter < 0)
+		return;
+	array_for_each(session, &daemon->supervisor->sessions)
+		if ((*session)->state == SESSION_FAILED)
+			dprintf(daemon->starter,
+				"session %s has failed, and will be tried again: %s\n",
+				(*session)->plan.name, (*session)->reason.message);
+	file_write(daemon->starter, &(struct hc_error){ 0 }, sizeof(struct hc_error));
+	close_descriptor(&daemon->starter);
+}
+
+static int live(struct daemon *daemon, const struct config *config, bool as_perf,
+		struct hc_error *error)
+{
+	if (settle_in(daemon, as_perf, error) < 0)
+		return -1;
+
+	int result = start_sessions(daemon, config, error);
+
+	if (result < 0)
+		supervisor_stop(daemon->supervisor, error->message);
+	else
+		release_starter(daemon);
+	serve_until(daemon, has_stopped);
+	server_close(&daemon->server);
+	log_printf(&daemon->supervisor->site.log, "daemon stopped, pid %d", getpid());
+	return result;
+}
+
+/*
+ * A descriptor that the caller left open would stay open for months. A standard one that it closed
+ * would be taken by a file of ours, and then overwritten.
+ */
+static void drop_inheritance(void)
+{
+	for (int spare = 0; spare >= 0 && spare <= STDERR_FILENO;)
+		spare = open("/dev/null", O_RDWR);
+	closefrom(STDERR_FILENO + 1);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+int daemon_run(struct supervisor *supervisor, const struct config *config, bool as_perf,
+	       struct hc_error *error)
+{
+	drop_inheritance();
+	return live(&(struct daemon){ .supervisor = supervisor, .starter = -1 }, config, as_perf,
+		    error);
+}
+
+static int hear_from(pid_t pid, int report, struct buffer *remarks, struct hc_error *error)
+{
+	if (file_read_rest(report, "the daemon's report", MIB, remarks, error) < 0)
+		return -1;
+	if (remarks->size < sizeof(*error)) {
+		error_set(error, EIO, "the daemon died as it started; try it with -f");
+	} else {
+		remarks->size -= sizeof(*error);
+		memcpy(error, remarks->data + remarks->size, sizeof(*error));
+	}
+	if (error->code == 0)
+		return 0;
+	waitpid(pid, NULL, 0);
+	return -1;
+}
+
+int daemon_start(struct supervisor *supervisor, const struct config *config, bool as_perf,
+		 struct buffer *remarks, struct hc_error *error)
+{
+	int ends[2];
+
+	drop_inheritance();
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_system(error, "cannot make a pipe");
+
+	AUTO_CLOSE int report = ends[0];
+	struct daemon daemon = { .supervisor = supervisor, .starter = ends[1] };
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		close_descriptor(&report);
+		if (live(&daemon, config, as_perf, error) == 0)
+			_exit(EXIT_SUCCESS);
+		file_write(daemon.starter, error, sizeof(*error));
+		_exit(EXIT_FAILURE);
+	}
+	close(daemon.starter);
+	if (pid < 0)
+		return error_system(error, "cannot start the daemon's process");
+	return hear_from(pid, report, remarks, error);
+}

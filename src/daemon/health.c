@@ -1,0 +1,181 @@
+#include "daemon/health.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/times.h"
+
+#define STALE_NS (10 * SECOND)      /* a block is due each second */
+#define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
+
+enum {
+	LOSS_KIND_LIMIT = 64
+};
+
+static int add_problem(struct health *health, const struct hc_error *problem,
+		       struct hc_error *error)
+{
+	return array_append(&health->problems, *problem) ? 0 : error_memory(error);
+}
+
+static int check_session(struct health *health, const struct process_vitals *session,
+			 struct hc_error *error)
+{
+	struct hc_error problem;
+	bool is_failed = strcmp(session->state, "failed") == 0;
+	bool is_retrying = strcmp(session->state, "starting") == 0 && session->reason[0];
+
+	if (!is_failed && !is_retrying)
+		return 0;
+	error_set(&problem, EIO, "session %s is down: %s", session->name, session->reason);
+	return add_problem(health, &problem, error);
+}
+
+static int check_daemon(struct health *health, const char *base, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	health->has_daemon = vitals_fetch(&health->vitals, base, &problem) == 0;
+	if (!health->has_daemon && problem.code == EACCES)
+		return error_set(error, EACCES, "%s; try sudo", problem.message);
+	if (!health->has_daemon)
+		return add_problem(health, &problem, error);
+	array_for_each(session, &health->vitals.sessions)
+		if (check_session(health, session, error) < 0)
+			return -1;
+	if (!health->vitals.rejection[0])
+		return 0;
+	error_set(&problem, EINVAL, "%s", health->vitals.rejection);
+	return add_problem(health, &problem, error);
+}
+
+static struct loss *total_of(struct health *health, const char *kind)
+{
+	struct loss fresh = { .since = INT64_MAX, .until = INT64_MIN };
+
+	snprintf(fresh.kind, sizeof(fresh.kind), "%s",
+		 health->losses.count < LOSS_KIND_LIMIT ? kind : "other");
+	array_for_each(total, &health->losses)
+		if (strcmp(total->kind, fresh.kind) == 0)
+			return total;
+	return array_append(&health->losses, fresh) ? array_last(&health->losses) : NULL;
+}
+
+static int add_losses(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct health *health = context;
+
+	array_for_each(loss, &chunk->losses) {
+		if (loss->until < health->since)
+			continue;
+
+		struct loss *total = total_of(health, chunk_text(chunk, loss->kind));
+
+		if (!total)
+			return error_memory(error);
+		total->count += loss->count;
+		total->since = MIN(total->since, loss->since);
+		total->until = MAX(total->until, loss->until);
+	}
+	return 0;
+}
+
+static int read_history(struct health *health, const char *base, struct hc_error *error)
+{
+	char path[PATH_MAX + sizeof(STORE_DIRECTORY)];
+
+	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, base);
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		return 0;
+	if (!(health->store = store_open(path, error)))
+		return -1;
+	health->spans = store_spans(health->store, &health->span_count);
+	health->size = store_size(health->store);
+	for (size_t i = 0; i < health->span_count; i++)
+		health->covered_ns += health->spans[i].until - health->spans[i].since;
+	return store_read(health->store, health->since, health->until, 0, add_losses, health,
+			  error);
+}
+
+static void project_reach(struct health *health)
+{
+	const struct vitals *limits = &health->vitals;
+
+	health->reach_ns = UNKNOWN;
+	if (!limits->max_size || !health->size || health->covered_ns < PROJECTION_NS)
+		return;
+
+	double by_size_ns =
+		(double)health->covered_ns * (double)limits->max_size / (double)health->size;
+	bool fills_first = by_size_ns < (double)limits->max_age_ns;
+
+	health->reach_ns = fills_first ? (int64_t)by_size_ns : limits->max_age_ns;
+	health->reach_limit = fills_first ? "max-size" : "max-age";
+}
+
+/* A session can answer pings while it is stuck on its disk, or while that is full. */
+static int check_freshness(struct health *health, struct hc_error *error)
+{
+	int64_t newest = health->span_count ? health->spans[health->span_count - 1].until : 0;
+	struct hc_error problem;
+
+	array_for_each(session, &health->vitals.sessions) {
+		int64_t silence_ns = MIN(health->until - newest, session->age_ns);
+
+		if (!health->vitals.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
+		    !session->pid || silence_ns <= STALE_NS)
+			continue;
+		error_set(
+			&problem, EIO,
+			"history has stored nothing for %s; see session-history/output in the base",
+			duration_format(silence_ns).text);
+		return add_problem(health, &problem, error);
+	}
+	return 0;
+}
+
+/* On any busy host some process is gone before its names are read. Its samples are still kept. */
+static bool is_routine(const struct loss *loss)
+{
+	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
+	       strcmp(loss->kind, "late-names") == 0;
+}
+
+static int check_losses(struct health *health, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	array_for_each(loss, &health->losses) {
+		if (is_routine(loss))
+			continue;
+		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s, the last at %s",
+			  loss->count, loss->kind, time_format_local(loss->until, 0).text);
+		if (add_problem(health, &problem, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	health->base = base;
+	if (check_daemon(health, base, error) < 0)
+		return -1;
+	health->since = since;
+	health->until = clock_wall();
+	if (read_history(health, base, &problem) < 0 && add_problem(health, &problem, error) < 0)
+		return -1;
+	project_reach(health);
+	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
+}
+
+void health_free(struct health *health)
+{
+	vitals_free(&health->vitals);
+	array_free(&health->losses);
+	array_free(&health->problems);
+	if (health->store)
+		store_close(health->store);
+}

@@ -1,0 +1,33 @@
+/* How a base is doing: its daemon, if there is one, and its history, straight from the disk. */
+#pragma once
+
+#include "daemon/vitals.h"
+#include "query/coverage.h"
+#include "store/store.h"
+
+struct health {
+	const char *base; /* borrowed */
+	bool has_daemon;
+	struct vitals vitals;
+
+	const struct store_span *spans; /* oldest first; none without history */
+	size_t span_count;
+	int64_t covered_ns;
+	uint64_t size;
+	int64_t reach_ns;        /* how far back history will go once full, or UNKNOWN */
+	const char *reach_limit; /* the key that sets that, or NULL */
+
+	int64_t since; /* the range in which losses count */
+	int64_t until;
+	ARRAY(struct loss) losses; /* one of each kind */
+
+	ARRAY(struct hc_error) problems; /* none when all is well */
+	struct store *store;
+};
+
+#define AUTO_HEALTH CLEANUP(health_free)
+
+/* Fills in a zeroed struct. What is wrong with the daemon or the store is a problem, no failure. */
+int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error);
+
+void health_free(struct health *health);

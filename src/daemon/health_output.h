@@ -1,0 +1,9 @@
+/* A base's health, for people and for programs. docs/daemon.md lists the fields. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/health.h"
+
+int health_print(const struct health *health, FILE *stream, struct hc_error *error);
+int health_print_json(const struct health *health, FILE *stream, struct hc_error *error);

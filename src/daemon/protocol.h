@@ -1,0 +1,69 @@
+/*
+ * What passes over BASE/control: one request, in host byte order, and then a reply until the
+ * daemon closes the connection. perf's requests get the text that perf's client prints as it is.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define SOCKET_NAME "control"
+#define ALL_SESSIONS "all"
+
+enum {
+	REQUEST_NAME_SIZE = 64 /* so a longer name is matched by its beginning */
+};
+
+enum request_kind {
+	REQUEST_LIST,
+	REQUEST_SIGNAL,
+	REQUEST_STOP,
+	REQUEST_PING,
+	/*
+	 * Ours. An unknown request ends perf's daemon, so these travel as REQUEST_LIST, with the
+	 * kind in place of the verbosity. The reply is REPLY_DONE or REPLY_FAILED, text for
+	 * standard output, a NUL, and lines for standard error.
+	 */
+	REQUEST_STATUS = 0x68630000,
+	REQUEST_RELOAD,
+	REQUEST_DUMP,
+};
+
+enum {
+	REPLY_DONE = '+',
+	REPLY_FAILED = '-',
+};
+
+struct request {
+	int32_t kind;
+	union {
+		struct {
+			int32_t verbose;
+			char separator;
+		} list;
+		struct {
+			int32_t number;
+			char session[REQUEST_NAME_SIZE];
+		} signal;
+		struct {
+			char session[REQUEST_NAME_SIZE];
+		} ping;
+		struct {
+			int32_t kind;
+			char session[REQUEST_NAME_SIZE];
+		} ours;
+	};
+};
+
+_Static_assert(sizeof(struct request) == 72, "perf's requests have 72 bytes");
+
+/* The socket in an open directory. By this route a base's path may be of any length. */
+static inline struct sockaddr_un socket_address(int base)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SOCKET_NAME, base);
+	return address;
+}

@@ -1,0 +1,162 @@
+#include "daemon/server.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#define CLIENT_PATIENCE_NS (10 * SECOND)
+#define REMARK_INTERVAL_NS MINUTE
+
+enum progress {
+	GOING_ON,
+	SERVED,
+	TURNED_AWAY,
+};
+
+int server_open(struct server *server, int base, struct hc_error *error)
+{
+	struct sockaddr_un address = socket_address(base);
+	AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	unlinkat(base, SOCKET_NAME, 0);
+	/* The socket's own mode, set before bind(), becomes that of the file. */
+	if (listener < 0 || fchmod(listener, 0600) < 0 ||
+	    bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(listener, SOMAXCONN) < 0)
+		return error_system(error, "cannot listen on the socket " SOCKET_NAME);
+	*server = (struct server){ .listener = take_descriptor(&listener) };
+	return 0;
+}
+
+void server_close(struct server *server)
+{
+	close_descriptor(&server->listener);
+	array_for_each(client, &server->clients)
+		exchange_free(&client->exchange);
+	array_free(&server->clients);
+}
+
+size_t server_interests(const struct server *server, struct pollfd *interests)
+{
+	size_t count = 0;
+
+	interests[count++] = (struct pollfd){ .fd = server->listener, .events = POLLIN };
+	array_for_each(client, &server->clients)
+		if (client->state != CLIENT_WAITING)
+			interests[count++] = (struct pollfd){
+				.fd = client->socket,
+				.events = client->state == CLIENT_ASKING ? POLLIN : POLLOUT,
+			};
+	return count;
+}
+
+static enum progress take_request(struct client *client, uint64_t now)
+{
+	char *request = (char *)&client->exchange.request;
+	ssize_t size =
+		read(client->socket, request + client->done, sizeof(struct request) - client->done);
+
+	if (size == 0 || (size < 0 && errno != EAGAIN))
+		return TURNED_AWAY;
+	client->done += (size_t)MAX(size, 0);
+	if (client->done == sizeof(struct request))
+		client->state = CLIENT_WAITING;
+	return client->state == CLIENT_WAITING || now < client->deadline ? GOING_ON : TURNED_AWAY;
+}
+
+static enum progress give_reply(struct client *client, uint64_t now)
+{
+	const struct buffer *reply = &client->exchange.reply;
+
+	if (!client->exchange.handler || reply->failed)
+		return TURNED_AWAY;
+	if (reply->size == 0)
+		return SERVED;
+
+	ssize_t size = send(client->socket, reply->data + client->done, reply->size - client->done,
+			    MSG_NOSIGNAL);
+
+	if (size < 0 && errno != EAGAIN)
+		return TURNED_AWAY;
+	client->done += (size_t)MAX(size, 0);
+	if (client->done == reply->size)
+		return SERVED;
+	return now < client->deadline ? GOING_ON : TURNED_AWAY;
+}
+
+static enum progress serve(struct client *client, struct supervisor *supervisor, uint64_t now)
+{
+	if (client->state == CLIENT_ASKING && take_request(client, now) == TURNED_AWAY)
+		return TURNED_AWAY;
+	if (client->state == CLIENT_WAITING &&
+	    exchange_advance(&client->exchange, supervisor, now)) {
+		client->state = CLIENT_READING;
+		client->deadline = now + CLIENT_PATIENCE_NS;
+		client->done = 0;
+	}
+	return client->state == CLIENT_READING ? give_reply(client, now) : GOING_ON;
+}
+
+static void drop(struct server *server, size_t index, enum progress how)
+{
+	struct client *client = &server->clients.items[index];
+
+	server->turned_away += how == TURNED_AWAY;
+	close(client->socket);
+	exchange_free(&client->exchange);
+	array_remove(&server->clients, index, 1);
+}
+
+/* The client that has dawdled longest gives way, so silent ones cannot lock others out. */
+static bool make_room(struct server *server)
+{
+	for (size_t i = 0; server->clients.count == CLIENT_LIMIT && i < CLIENT_LIMIT; i++)
+		if (server->clients.items[i].state != CLIENT_WAITING)
+			drop(server, i, TURNED_AWAY);
+	return server->clients.count < CLIENT_LIMIT;
+}
+
+static bool is_trusted(int socket)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       (peer.uid == 0 || peer.uid == geteuid());
+}
+
+/* One client a turn, so that those before it get their turn before any is made to give way. */
+static void admit(struct server *server, uint64_t now)
+{
+	struct client client = {
+		.socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
+		.deadline = now + CLIENT_PATIENCE_NS,
+	};
+
+	if (client.socket < 0)
+		return;
+	if (!is_trusted(client.socket) || !make_room(server) ||
+	    !array_append(&server->clients, client)) {
+		server->turned_away++;
+		close(client.socket);
+	}
+}
+
+void server_advance(struct server *server, struct supervisor *supervisor, uint64_t now)
+{
+	admit(server, now);
+	for (size_t i = 0; i < server->clients.count;) {
+		enum progress progress = serve(&server->clients.items[i], supervisor, now);
+
+		if (progress == GOING_ON)
+			i++;
+		else
+			drop(server, i, progress);
+	}
+	if (server->turned_away && now >= server->next_remark) {
+		log_printf(&supervisor->site.log,
+			   "clients turned away as strangers, or as slow or garbled: %" PRIu64,
+			   server->turned_away);
+		server->turned_away = 0;
+		server->next_remark = now + REMARK_INTERVAL_NS;
+	}
+}

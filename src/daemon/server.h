@@ -1,0 +1,43 @@
+/* The control socket. No client, however slow or garbled, makes the daemon wait. */
+#pragma once
+
+#include <poll.h>
+
+#include "daemon/exchange.h"
+
+enum {
+	CLIENT_LIMIT = 64
+};
+
+enum client_state {
+	CLIENT_ASKING,
+	CLIENT_WAITING,
+	CLIENT_READING,
+};
+
+struct client {
+	int socket;
+	enum client_state state;
+	uint64_t deadline; /* for sending its request, and again for reading the reply */
+	size_t done;       /* bytes of either */
+	struct exchange exchange;
+};
+
+struct server {
+	int listener;
+	ARRAY(struct client) clients; /* oldest first */
+	uint64_t turned_away;         /* strangers, and clients too slow, too many or garbled */
+	uint64_t next_remark;
+};
+
+/* Listens in the directory `base`, whose lock the caller holds. */
+int server_open(struct server *server, int base, struct hc_error *error);
+
+/* Frees its memory. Clients that wait for the daemon's exit are left connected until then. */
+void server_close(struct server *server);
+
+/* Fills in what to poll for, at most CLIENT_LIMIT + 1 entries, and returns how many. */
+size_t server_interests(const struct server *server, struct pollfd *interests);
+
+/* Does all that can be done without waiting. Call it at least once a second. */
+void server_advance(struct server *server, struct supervisor *supervisor, uint64_t now);

@@ -1,0 +1,247 @@
+#include "daemon/session.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "daemon/spawn.h"
+
+#define FIRST_BACKOFF_NS (500 * MILLISECOND)
+#define LONGEST_BACKOFF_NS MINUTE
+#define STEADY_NS MINUTE /* a run this long wipes out earlier failures */
+#define STOP_PATIENCE_NS (10 * SECOND)
+
+#define ERROR_MARK "hindcast: "
+#define FINISHED_MARK "[ perf record: Captured and wrote "
+
+int64_t session_backoff_ns(unsigned failures)
+{
+	return MIN(FIRST_BACKOFF_NS << MIN(failures - 1, 16), LONGEST_BACKOFF_NS);
+}
+
+static void enter(struct session *session, enum session_state state, uint64_t deadline)
+{
+	session->state = state;
+	session->deadline = deadline;
+}
+
+static void release(struct session *session)
+{
+	session->pid = 0;
+	session->dump_mark = -1;
+	channel_close(&session->channel);
+	close_descriptor(&session->lifeline);
+	close_descriptor(&session->output.descriptor);
+	close_descriptor(&session->directory);
+}
+
+/* `reason` has been set. */
+static void fail(struct session *session, uint64_t now)
+{
+	int64_t backoff_ns = session_backoff_ns(++session->failures);
+
+	release(session);
+	session->since = now;
+	enter(session, SESSION_FAILED, now + (uint64_t)backoff_ns);
+	log_printf(&session->site->log, "session %s will be tried again in %s", session->plan.name,
+		   duration_format(backoff_ns).text);
+}
+
+static int prepare_directory(struct session *session, struct hc_error *error)
+{
+	const struct site *site = session->site;
+	char name[sizeof("session-") + SESSION_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "session-%s", session->plan.name);
+	if (mkdirat(site->directory, name, 0755) == 0 || errno == EEXIST)
+		session->directory =
+			openat(site->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (session->directory < 0)
+		return error_system(error, "cannot make %s/%s", site->base, name);
+	if (log_open(&session->output, session->directory, true, error) < 0 ||
+	    channel_open(&session->channel, session->directory, error) < 0)
+		return error_prefix(error, "%s/%s", site->base, name);
+	return 0;
+}
+
+static pid_t launch(struct session *session, struct hc_error *error)
+{
+	const struct site *site = session->site;
+	const char *const history[] = { site->executable, "history", "--base", site->base, NULL };
+	const char *const record[] = { site->executable, "record",
+				       ("--control=" CHANNEL_SPECIFICATION), NULL };
+	int count;
+	AUTO_FREE char **arguments =
+		plan_arguments(&session->plan, session->plan.is_history ? history : record, &count);
+
+	if (!arguments)
+		return error_memory(error);
+	if (prepare_directory(session, error) < 0)
+		return -1;
+	return spawn(arguments, session->directory, session->output.descriptor, &session->lifeline,
+		     error);
+}
+
+static void start(struct session *session)
+{
+	const struct log *log = &session->site->log;
+
+	session->since = clock_monotonic();
+	session->pid = launch(session, &session->reason);
+	if (session->pid < 0) {
+		log_printf(log, "session %s cannot start: %s", session->plan.name,
+			   session->reason.message);
+		fail(session, session->since);
+		return;
+	}
+	channel_send(&session->channel, "ping", NEVER);
+	enter(session, SESSION_STARTING, NEVER);
+	log_printf(log, "session %s started, pid %d: %s", session->plan.name, session->pid,
+		   session->plan.run);
+}
+
+static void begin_to_stop(struct session *session, const char *why)
+{
+	uint64_t deadline = clock_monotonic() + STOP_PATIENCE_NS;
+
+	if (!session_is_up(session))
+		return;
+	log_printf(&session->site->log, "session %s stopping, pid %d: %s", session->plan.name,
+		   session->pid, why);
+	channel_send(&session->channel, "stop", deadline);
+	session->next_signal = SIGTERM;
+	enter(session, SESSION_STOPPING, deadline);
+}
+
+static void insist(struct session *session, uint64_t now)
+{
+	log_printf(&session->site->log, "session %s has not stopped; sending SIG%s to pid %d",
+		   session->plan.name, sigabbrev_np(session->next_signal), session->pid);
+	kill(session->pid, session->next_signal);
+	session->deadline = session->next_signal == SIGKILL ? NEVER : now + STOP_PATIENCE_NS;
+	session->next_signal = SIGKILL;
+}
+
+static void explain_exit(struct session *session, const siginfo_t *death)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *last_words = log_find_last(&session->output, 0, ERROR_MARK, &text);
+
+	if (death->si_code != CLD_EXITED)
+		error_set(&session->reason, EINTR, "killed by signal %d (SIG%s)", death->si_status,
+			  sigabbrev_np(death->si_status) ?: "RT");
+	else if (death->si_status != 0 && last_words)
+		error_set(&session->reason, EIO, "%s",
+			  strstr(last_words, ERROR_MARK) + strlen(ERROR_MARK));
+	else
+		error_set(&session->reason, 0, "exited with status %d", death->si_status);
+}
+
+/* `record` passes on its command's exit status, so its closing line tells that from a failure. */
+static bool has_finished(const struct session *session, const siginfo_t *death)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	return !session->plan.is_history && death->si_code == CLD_EXITED &&
+	       (death->si_status == 0 || log_find_last(&session->output, 0, FINISHED_MARK, &text));
+}
+
+static void bury(struct session *session, siginfo_t *death, uint64_t now)
+{
+	bool was_asked = session->state == SESSION_STOPPING;
+
+	explain_exit(session, death);
+	log_printf(&session->site->log, "session %s exited, pid %d: %s", session->plan.name,
+		   session->pid, session->reason.message);
+
+	/* Until it is reaped its id is not reused, so this reaches only what it left behind. */
+	kill(-session->pid, SIGKILL);
+	waitpid(session->pid, NULL, 0);
+	if (was_asked || now - session->since >= STEADY_NS)
+		session->failures = 0;
+	if (!was_asked && !has_finished(session, death)) {
+		fail(session, now);
+		return;
+	}
+	release(session);
+	session->since = now;
+	enter(session, SESSION_ENDED, NEVER);
+	if (was_asked && session->wanted) {
+		session->reason = (struct hc_error){ 0 };
+		start(session);
+	}
+}
+
+void session_advance(struct session *session, uint64_t now)
+{
+	siginfo_t death = { 0 };
+
+	if (session->pid) {
+		channel_receive(&session->channel, now);
+		if (session->state == SESSION_STARTING && session->channel.received > 0)
+			enter(session, SESSION_RUNNING, NEVER);
+		if (log_trim(&session->output))
+			session->dump_mark = MIN(session->dump_mark, 0);
+		waitid(P_PID, (id_t)session->pid, &death, WEXITED | WNOHANG | WNOWAIT);
+	}
+	if (death.si_pid) {
+		bury(session, &death, now);
+	} else if (now >= session->deadline && session->state == SESSION_STOPPING) {
+		insist(session, now);
+	} else if (now >= session->deadline) {
+		session->restarts++;
+		start(session);
+	}
+}
+
+struct session *session_new(const struct site *site, const struct plan *plan)
+{
+	struct session *session = malloc(sizeof(*session));
+
+	if (!session)
+		return NULL;
+	*session = (struct session){
+		.site = site,
+		.plan = *plan,
+		.wanted = true,
+		.lifeline = -1,
+		.directory = -1,
+		.output.descriptor = -1,
+		.channel = CHANNEL_CLOSED,
+		.dump_mark = -1,
+	};
+	start(session);
+	return session;
+}
+
+void session_free(struct session *session)
+{
+	release(session);
+	free(session);
+}
+
+void session_follow(struct session *session, const struct plan *plan)
+{
+	bool changed = plan->is_history != session->plan.is_history ||
+		       strcmp(plan->run, session->plan.run) != 0;
+
+	session->plan = *plan;
+	session->wanted = true;
+	if (changed && session->pid) {
+		begin_to_stop(session, "its config changed");
+	} else if (changed || session->state == SESSION_FAILED) {
+		session->failures = 0;
+		start(session);
+	}
+}
+
+void session_dismiss(struct session *session, const char *why)
+{
+	session->wanted = false;
+	if (session->pid)
+		begin_to_stop(session, why);
+	else
+		enter(session, SESSION_ENDED, NEVER);
+}

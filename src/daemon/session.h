@@ -1,0 +1,70 @@
+/* One supervised process: started, stopped without waiting, and started again if it crashes. */
+#pragma once
+
+#include "daemon/channel.h"
+#include "daemon/config.h"
+#include "daemon/log.h"
+
+#define NEVER UINT64_MAX
+
+enum session_state {
+	SESSION_STARTING, /* it has not yet answered a ping */
+	SESSION_RUNNING,
+	SESSION_STOPPING,
+	SESSION_FAILED, /* it starts again at `deadline` */
+	SESSION_ENDED,  /* it finished its work, and stays so */
+};
+
+/* What the sessions of one daemon share. */
+struct site {
+	char executable[PATH_MAX];
+	char base[PATH_MAX];
+	int directory; /* the base */
+	struct log log;
+};
+
+/* Times are on the monotonic clock. */
+struct session {
+	const struct site *site;
+	struct plan plan;
+	bool wanted; /* false once it has been dismissed */
+
+	enum session_state state;
+	uint64_t since;         /* when it was last started, or went down */
+	uint64_t deadline;      /* of the next step: a restart, or a harder way to stop it */
+	struct hc_error reason; /* why it last went down */
+	unsigned restarts;
+	unsigned failures; /* in a row */
+	int next_signal;
+
+	pid_t pid; /* 0 while it is down, and the descriptors are then closed */
+	int lifeline;
+	int directory;
+	struct log output;
+	struct channel channel;
+	off_t dump_mark; /* where in `output` to look for the awaited dump; -1 if there is none */
+};
+
+/* Starts a session. One that cannot start is returned as failed; NULL means no memory. */
+struct session *session_new(const struct site *site, const struct plan *plan);
+
+/* Any process that it still has is told to end, and is not waited for. */
+void session_free(struct session *session);
+
+/* Follows a new config: restarts if the plan differs or the session has failed. */
+void session_follow(struct session *session, const struct plan *plan);
+
+/* Begins to stop it for good. It may be freed once `pid` is 0. */
+void session_dismiss(struct session *session, const char *why);
+
+/* Takes in answers and the process's exit, and takes the step that is due. Never blocks. */
+void session_advance(struct session *session, uint64_t now);
+
+/* Whether it is listed and takes commands. */
+static inline bool session_is_up(const struct session *session)
+{
+	return session->state == SESSION_STARTING || session->state == SESSION_RUNNING;
+}
+
+/* How long to wait before the next start, after that many failures in a row. */
+int64_t session_backoff_ns(unsigned failures);

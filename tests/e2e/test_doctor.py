@@ -1,0 +1,62 @@
+"""`doctor`: its verdicts agree with what happens, and its remedies work."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.command import run
+from support.sessions import run_as_nobody
+
+
+def by_check(report):
+    return {row["check"]: row for row in report["rows"]}
+
+
+def test_root_is_ready_and_nothing_is_changed(daemon):
+    daemon.base.rmdir()
+    report = daemon.json("doctor")
+
+    assert report["ready"] and by_check(report)["sampling"]["verdict"] == "ok"
+    assert not daemon.base.exists()
+
+
+def test_a_user_without_privileges_is_told_what_to_run(daemon):
+    report = json.loads(run_as_nobody(daemon, "doctor", "--json", status=1).stdout)
+
+    assert by_check(report)["base"]["verdict"] == "failed"
+    assert by_check(report)["binaries"]["verdict"] == "limited"
+    for row in report["rows"]:
+        assert row["verdict"] != "failed" or row["remedy"].startswith("sudo ")
+
+
+def test_the_remedy_for_a_missing_cgroup_works(daemon, cgroup):
+    daemon.configure(cgroup=f"{cgroup.path}/it's late")
+    remedy = by_check(daemon.json("doctor", status=1))["cgroups"]["remedy"]
+
+    assert remedy in daemon.run("doctor", status=1).stdout
+    run("sh", "-c", remedy.removeprefix("sudo "))
+    daemon.run("doctor")
+    daemon.start()
+
+
+def test_a_faulty_config_is_named_and_the_rest_still_checked(daemon):
+    daemon.configure(max_age="7")
+    checks = by_check(daemon.json("doctor", status=1))
+
+    assert f"{daemon.config}:5: " in checks["config"]["detail"]
+    assert checks["base"]["verdict"] == checks["sampling"]["verdict"] == "ok"
+
+
+@pytest.mark.guest_only("changes a sysctl")
+def test_hidden_kernel_addresses_are_found_out(daemon):
+    setting = Path("/proc/sys/kernel/kptr_restrict")
+    before = setting.read_text()
+    try:
+        setting.write_text("2")
+        hidden = by_check(daemon.json("doctor"))["kernel-names"]
+        assert hidden["remedy"] == "sudo sysctl kernel.kptr_restrict=1"
+        setting.write_text("1")
+        assert by_check(daemon.json("doctor"))["kernel-names"]["verdict"] == "ok"
+    finally:
+        setting.write_text(before)
