@@ -224,7 +224,7 @@ void session_free(struct session *session)
 
 void session_follow(struct session *session, const struct plan *plan)
 {
-	bool changed = plan->is_history != session->plan.is_history ||
+	bool changed = !session->wanted || plan->is_history != session->plan.is_history ||
 		       strcmp(plan->run, session->plan.run) != 0;
 
 	session->plan = *plan;
