@@ -4,11 +4,11 @@ library_sources += files(
   'error.c',
   'file.c',
   'map.c',
+  'suggest.c',
 )
 program_sources += files(
   'row_set.c',
   'string_pool.c',
-  'suggest.c',
   'text.c',
   'times.c',
   'units.c',

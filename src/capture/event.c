@@ -1,5 +1,6 @@
 #include "capture/event.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -45,6 +46,23 @@ void event_unref(struct hc_event *event)
 	free(event->filter);
 	free(event->cgroup);
 	free(event);
+}
+
+int event_rename(struct hc_event *event, struct hc_error *error, const char *format, ...)
+{
+	va_list values;
+	char *name;
+
+	va_start(values, format);
+
+	int length = vasprintf(&name, format, values);
+
+	va_end(values);
+	if (length < 0)
+		return error_memory(error);
+	free(event->name);
+	event->name = name;
+	return 0;
 }
 
 void event_close(struct hc_event *event)

@@ -17,6 +17,23 @@ struct event_descriptor {
 	uint64_t id; /* marks its records */
 };
 
+/* What an event's terms and modifiers have settled. Options for a whole list leave these alone. */
+enum event_fixed {
+	FIXED_RATE = 1 << 0,
+	FIXED_CALL_GRAPH = 1 << 1,
+	FIXED_STACK_SIZE = 1 << 2,
+	FIXED_MAX_STACK = 1 << 3,
+	FIXED_BRANCHES = 1 << 4,
+	FIXED_TIME = 1 << 5,
+	FIXED_INHERIT = 1 << 6,
+	FIXED_OVERWRITE = 1 << 7,
+	FIXED_LEVELS = 1 << 8, /* user, kernel and hypervisor */
+	FIXED_GUEST = 1 << 9,
+	FIXED_NAME = 1 << 10,
+};
+
+#define HIGHEST_PRECISION 3U
+
 struct hc_event {
 	union {
 		struct perf_event_attr attr;
@@ -26,6 +43,9 @@ struct hc_event {
 	char *filter;            /* or NULL */
 	char *cgroup;            /* in place of the target's, or NULL */
 	struct hc_event *leader; /* of its group: itself, or an earlier event of the list */
+	unsigned fixed;          /* a set of enum event_fixed */
+	bool any_precision;      /* opening may lower `precise_ip` */
+	bool weak_group;         /* of a leader: its group may be split, see adapt.h */
 	ARRAY(struct event_descriptor) descriptors;
 	unsigned references;
 };
@@ -34,6 +54,9 @@ struct hc_event *event_new(const struct perf_event_attr *attr, const char *name,
 			   struct hc_error *error);
 struct hc_event *event_ref(struct hc_event *event);
 void event_unref(struct hc_event *event);
+
+/* The values may include the old name. */
+int event_rename(struct hc_event *event, struct hc_error *error, const char *format, ...) PRINTF(3);
 
 /* Stops the event and closes its descriptors. */
 void event_close(struct hc_event *event);

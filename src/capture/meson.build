@@ -1,5 +1,7 @@
 library_sources += files(
+  'adapt.c',
   'backward.c',
+  'call_graph.c',
   'cursor.c',
   'decode.c',
   'event.c',
@@ -7,7 +9,11 @@ library_sources += files(
   'map.c',
   'open.c',
   'options.c',
+  'registers_@0@.c'.format(host_machine.cpu_family()),
   'ring.c',
   'stream.c',
   'syntax.c',
+  'syntax_modifiers.c',
+  'syntax_names.c',
+  'syntax_terms.c',
 )

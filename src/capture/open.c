@@ -76,20 +76,41 @@ static int descriptor_at(const struct hc_event *event, const struct place *place
 	return -1;
 }
 
+static int open_descriptor(struct perf_event_attr *attr, const struct place *place, int group)
+{
+	bool in_cgroup = place->cgroup >= 0;
+
+	return (int)syscall(SYS_perf_event_open, attr, in_cgroup ? place->cgroup : place->tid,
+			    place->cpu, group,
+			    PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+/* PMUs refuse a precision with all sorts of errors, so any failure is worth a try with less. */
+static int open_precisely(struct hc_event *event, const struct place *place, int group)
+{
+	unsigned wanted = event->attr.precise_ip;
+	bool may_lower = event->any_precision && !event->descriptors.count;
+	int descriptor;
+
+	while ((descriptor = open_descriptor(&event->attr, place, group)) < 0 && may_lower &&
+	       event->attr.precise_ip)
+		event->attr.precise_ip--;
+	if (descriptor < 0)
+		event->attr.precise_ip = wanted;
+	return descriptor;
+}
+
 /* Succeeds, with no descriptor, for a thread that has gone. */
 static int open_at(struct hc_event *event, const struct place *place, struct hc_error *error)
 {
 	bool leads = event->leader == event;
 	int group = leads ? -1 : descriptor_at(event->leader, place);
-	bool in_cgroup = place->cgroup >= 0;
 	struct event_descriptor open = { .cpu_index = place->cpu_index, .tid = place->tid };
 
 	if (!leads && group < 0)
 		return 0;
 
-	AUTO_CLOSE int descriptor = (int)syscall(
-		SYS_perf_event_open, &event->attr, in_cgroup ? place->cgroup : place->tid,
-		place->cpu, group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	AUTO_CLOSE int descriptor = open_precisely(event, place, group);
 
 	if (descriptor < 0)
 		return errno == ESRCH ? 0 : explain(event, place, errno, error);
@@ -128,7 +149,9 @@ static void complete_attributes(struct hc_event *event)
 	event->attr.size = extended ? sizeof(event->room) : PERF_ATTR_SIZE_VER7;
 	event->attr.disabled = event->leader == event;
 	event->attr.sample_id_all = 1;
-	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID;
+	if (!(event->fixed & FIXED_TIME))
+		event->attr.sample_type |= PERF_SAMPLE_TIME;
 }
 
 static int open_event(struct hc_event *event, const cpu_list *cpus, const struct hc_target *target,

@@ -7,6 +7,7 @@ program_dependencies += dependency('json-c')
 library_sources += files(
   'cgroupfs.c',
   'cpus.c',
+  'pmu.c',
   'procfs.c',
   'tracefs.c',
 )
