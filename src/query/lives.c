@@ -10,17 +10,20 @@ enum {
 	MOST_LIVES = 1 << 23
 };
 
-/* A life, and what it takes to recognise later rows about it. */
+/*
+ * A life, and what it takes to recognise later rows about it. Those are compared on the monotonic
+ * clock, as a step of the wall clock moves every time that is listed afterwards.
+ */
 struct trail {
 	struct life life;
 	uint32_t earlier;     /* the life that had its id before, or ROW_NONE */
-	int64_t listed_start; /* as the latest run of the recorder gives it */
-	uint64_t listed_in;   /* the number of the last chunk that did */
-	int64_t last_alive;   /* once it has ended, the last time it is known to have lived */
-	bool end_inferred;    /* no row has said that it ended */
+	int64_t listed_start; /* monotonic, as the latest run of the recorder gives it */
+	int64_t last_named;   /* monotonic */
+	uint32_t last_name;
+	uint64_t listed_in; /* the number of the last chunk that listed it */
+	int64_t last_alive; /* once it has ended, the last time it is known to have lived */
+	bool end_inferred;  /* no row has said that it ended */
 	bool in_selected_cgroup;
-	struct life_name listed_first; /* the first of its names, in the latest run */
-	struct life_name last;
 };
 
 struct holder {
@@ -40,6 +43,8 @@ struct joiner {
 	ARRAY(struct trail) trails;
 	ROW_SET(struct holder) holders; /* of each id, in this boot */
 	ARRAY(struct listing) listings;
+	ARRAY(struct life_name) names; /* of the chunk at hand; `life` is a row of its tasks */
+	int64_t clock_offset;
 	uint32_t boot;
 	uint64_t chunk_number;
 	int64_t watched_until;
@@ -56,20 +61,25 @@ static uint32_t add_text(struct joiner *joiner, const char *text)
 	return number == ROW_NONE ? 0 : number;
 }
 
+static int64_t monotonic(const struct joiner *joiner, int64_t time)
+{
+	return time ? (int64_t)((uint64_t)time - (uint64_t)joiner->clock_offset) : 0;
+}
+
 static bool is_near(int64_t a, int64_t b)
 {
 	return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) <= START_TOLERANCE_NS;
 }
 
-static bool is_same_task(const struct trail *trail, const struct chunk_task *task)
+static bool is_same_task(const struct trail *trail, const struct chunk_task *task, int64_t start)
 {
 	bool rough = trail->life.rough_start || (task->flags & CHUNK_TASK_ROUGH_START);
 	bool may_live = !trail->life.end || trail->end_inferred;
 
 	if (task->start == 0)
 		return !trail->life.end || trail->life.end == task->end;
-	return task->start == trail->listed_start ||
-	       (rough && may_live && is_near(task->start, trail->life.start));
+	return start == trail->listed_start ||
+	       (rough && may_live && is_near(start, trail->listed_start));
 }
 
 static void infer_end(struct joiner *joiner, struct trail *trail, int64_t gone_by)
@@ -102,14 +112,15 @@ static bool find_trail(struct joiner *joiner, const struct chunk_task *task, str
 	    !array_reserve(&joiner->trails, joiner->trails.count + 1))
 		return false;
 
+	int64_t start = monotonic(joiner, task->start);
 	struct trail *trails = joiner->trails.items;
 	uint32_t *link = &joiner->holders.items[holder].latest;
 
 	for (; *link != ROW_NONE; link = &trails[*link].earlier) {
 		*found = (struct listing){ .trail = *link };
-		if (is_same_task(&trails[*link], task))
+		if (is_same_task(&trails[*link], task, start))
 			return true;
-		if (task->start == 0 || trails[*link].life.start < task->start) {
+		if (task->start == 0 || trails[*link].listed_start < start) {
 			infer_end(joiner, &trails[*link], task->start);
 			break;
 		}
@@ -150,7 +161,7 @@ static void note_task(struct joiner *joiner, struct trail *trail, const struct c
 {
 	trail->life.pid = task->pid;
 	trail->life.ppid = task->ppid;
-	trail->listed_start = task->start;
+	trail->listed_start = monotonic(joiner, task->start);
 	trail->listed_in = joiner->chunk_number;
 	if (task->end || trail->end_inferred) {
 		trail->life.end = trail->last_alive = task->end;
@@ -159,37 +170,50 @@ static void note_task(struct joiner *joiner, struct trail *trail, const struct c
 	}
 }
 
-/*
- * Whether a name is news, as each listing repeats those before. A new run of the recorder dates
- * the name that it finds to the thread's start: if that is news, it came while nobody watched.
- */
-static bool is_news(struct trail *trail, struct life_name *name, const struct chunk *chunk)
+static int compare_names(const void *left, const void *right)
 {
-	if (name->time > trail->listed_start)
-		return name->time > trail->last.time;
-	if (name->time == trail->listed_first.time && name->text == trail->listed_first.text)
-		return false;
-	trail->listed_first = *name;
-	name->time = chunk->since;
-	return name->text != trail->last.text;
+	const struct life_name *a = left;
+	const struct life_name *b = right;
+
+	if (a->life != b->life)
+		return COMPARE(a->life, b->life);
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->exec, b->exec);
 }
 
-static bool note_name(struct joiner *joiner, const struct chunk *chunk,
-		      const struct chunk_name *row)
+/* Each listing repeats the names before, and a new run of the recorder finds the last again. */
+static bool note_name(struct joiner *joiner, struct life_name name)
 {
-	const struct listing *listing = &joiner->listings.items[row->task];
+	const struct listing *listing = &joiner->listings.items[name.life];
 	struct trail *trail = &joiner->trails.items[listing->trail];
-	struct life_name name = { row->time, listing->trail,
-				  add_text(joiner, chunk_text(chunk, row->name)), row->exec };
+	int64_t time = monotonic(joiner, name.time);
+	bool later = listing->is_new || time > trail->last_named;
+	bool changes = name.exec || name.text != trail->last_name;
 
-	if (listing->is_new && trail->life.name_count == 0)
-		trail->listed_first = name;
-	if ((!listing->is_new && !is_news(trail, &name, chunk)) ||
-	    name.time >= joiner->selection->until)
+	if (trail->life.name_count && !(later && changes && name.time < joiner->selection->until))
 		return true;
-	trail->last = name;
+	trail->last_named = time;
+	trail->last_name = name.text;
 	trail->life.name_count++;
+	name.life = listing->trail;
 	return array_append(&joiner->lives->names, name);
+}
+
+static bool note_names(struct joiner *joiner, const struct chunk *chunk)
+{
+	joiner->names.count = 0;
+	array_for_each(row, &chunk->names) {
+		struct life_name name = { row->time, row->task,
+					  add_text(joiner, chunk_text(chunk, row->name)),
+					  row->exec };
+
+		if (row->task && !array_append(&joiner->names, name))
+			return false;
+	}
+	array_sort(&joiner->names, compare_names);
+	array_for_each(name, &joiner->names)
+		if (!note_name(joiner, *name))
+			return false;
+	return true;
 }
 
 static bool join_chunk(struct joiner *joiner, const struct selected *selected)
@@ -198,6 +222,7 @@ static bool join_chunk(struct joiner *joiner, const struct selected *selected)
 	uint32_t boot = add_text(joiner, chunk_text(chunk, chunk->boot_id));
 
 	joiner->chunk_number++;
+	joiner->clock_offset = chunk->clock_offset;
 	if (boot && boot != joiner->boot) {
 		end_unlisted(joiner, chunk->since);
 		row_set_clear(&joiner->holders.set);
@@ -214,9 +239,8 @@ static bool join_chunk(struct joiner *joiner, const struct selected *selected)
 		note_task(joiner, &joiner->trails.items[listing->trail], task);
 		note_cgroup(joiner, &joiner->trails.items[listing->trail], selected, task->cgroup);
 	}
-	array_for_each(name, &chunk->names)
-		if (name->task && !note_name(joiner, chunk, name))
-			return false;
+	if (!note_names(joiner, chunk))
+		return false;
 	if (chunk->flags & CHUNK_CENSUS)
 		end_unlisted(joiner, chunk->since);
 	joiner->watched_until = MAX(joiner->watched_until, chunk->until);
@@ -250,14 +274,6 @@ static bool is_selected(const struct joiner *joiner, const struct trail *trail)
 			string_pool_get(&joiner->lives->strings, life->names[i].text));
 	return named && trail->in_selected_cgroup && lived_in_range(joiner, trail) &&
 	       selection_wants_ids(joiner->selection, life->pid, life->tid);
-}
-
-static int compare_names(const void *left, const void *right)
-{
-	const struct life_name *a = left;
-	const struct life_name *b = right;
-
-	return a->life != b->life ? COMPARE(a->life, b->life) : COMPARE(a->time, b->time);
 }
 
 static int compare_lives(const void *left, const void *right)
@@ -310,6 +326,7 @@ int lives_build(struct lives *lives, struct source *source, const struct selecti
 	array_free(&joiner.trails);
 	row_set_free(&joiner.holders.set);
 	array_free(&joiner.listings);
+	array_free(&joiner.names);
 	buffer_free(&joiner.scratch);
 	return result;
 }

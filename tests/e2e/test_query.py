@@ -112,4 +112,5 @@ def test_a_restart_is_a_gap_that_a_task_lives_through(daemon, cgroup):
     answer = daemon.json("ps", "--pid", sleeper.pid)
     [gap] = [loss for loss in answer["losses"] if loss["kind"] == "gap"]
     assert seconds(gap["since"]) <= stopped <= seconds(gap["until"]) - 1
-    assert [(row["comm"], row["end"]) for row in answer["rows"]] == [("sleep", None)]
+    [row] = answer["rows"]
+    assert ([name["name"] for name in row["names"]], row["end"]) == (["sleep"], None)

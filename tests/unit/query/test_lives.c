@@ -19,7 +19,7 @@ static void add_name(struct chunk *chunk, uint32_t task, double time, const char
 		  .name = chunk_add_string(chunk, name));
 }
 
-/* An `end` of 0 is none. */
+/* An `end` of 0 is none. With no `name`, the caller adds them. */
 static uint32_t add_task(struct chunk *chunk, int32_t tid, const char *name, double start,
 			 double end, uint32_t flags)
 {
@@ -27,7 +27,8 @@ static uint32_t add_task(struct chunk *chunk, int32_t tid, const char *name, dou
 				  .end = end ? AT(end) : 0, .cgroup = add_cgroup(chunk, "/job"),
 				  .flags = flags);
 
-	add_name(chunk, task, start, name);
+	if (name)
+		add_name(chunk, task, start, name);
 	return task;
 }
 
@@ -86,15 +87,31 @@ static void a_life_goes_on_across_a_restart(void **state UNUSED)
 	add_name(chunk, add_task(chunk, 1, "sh", 1, 0, 0), 2, "same");
 	add_task(chunk, 2, "before", 1.5, 0, 0);
 	chunk = add_census(&recording, 10, 11);
-	add_task(chunk, 1, "same", 0.992, 0, ROUGH);
-	add_task(chunk, 2, "after", 1.501, 0, ROUGH);
+	add_name(chunk, add_task(chunk, 1, NULL, 0.992, 0, ROUGH), 10, "same");
+	add_name(chunk, add_task(chunk, 2, NULL, 1.501, 0, ROUGH), 10, "after");
 	for (int second = 11; second < 13; second++) {
 		chunk = add_chunk(&recording, second, second + 1);
-		add_name(chunk, add_task(chunk, 1, "same", 0.992, second == 12 ? 12.5 : 0, ROUGH),
-			 11.5, "last");
+
+		uint32_t task = add_task(chunk, 1, NULL, 0.992, second == 12 ? 12.5 : 0, ROUGH);
+
+		add_name(chunk, task, 11.5, "last");
+		add_name(chunk, task, 11.2, "brief");
+		add_name(chunk, task, 10, "same");
 	}
 	assert_lives(&recording, everything(),
-		     "1 sh@1 same@2 last@11.5 12.5, 2 before@1.5 after@10");
+		     "1 sh@1 same@2 brief@11.2 last@11.5 12.5, 2 before@1.5 after@10");
+}
+
+static void a_step_of_the_wall_clock_does_not_split_a_life(void **state UNUSED)
+{
+	RECORDING(recording);
+	struct chunk *chunk = add_census(&recording, 0, 5);
+
+	add_name(chunk, add_task(chunk, 1, "sh", 1, 0, 0), 2, "cc");
+	chunk = add_census(&recording, 105, 110);
+	chunk->clock_offset = 100 * SECOND;
+	add_name(chunk, add_task(chunk, 1, "sh", 101, 107, 0), 102, "cc");
+	assert_lives(&recording, everything(), "1 sh@1 cc@2 107");
 }
 
 static void a_near_start_is_another_life_if_both_are_exact_or_the_first_ended(void **state UNUSED)
@@ -194,6 +211,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_rows_add_to_a_life_and_a_reused_id_is_another),
 		cmocka_unit_test(a_life_goes_on_across_a_restart),
+		cmocka_unit_test(a_step_of_the_wall_clock_does_not_split_a_life),
 		cmocka_unit_test(a_near_start_is_another_life_if_both_are_exact_or_the_first_ended),
 		cmocka_unit_test(a_task_missing_from_a_census_or_a_boot_had_gone_by_then),
 		cmocka_unit_test(a_task_that_a_later_census_lists_again_had_not_gone),
