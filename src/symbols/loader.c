@@ -132,9 +132,13 @@ static void add_surroundings(struct load *load)
 						      load->files + 1);
 	close_descriptor(&load->root);
 	survey->content = XXH3_64bits_withSeed(load->name, strlen(load->name), survey->content);
-	for (size_t i = 1; i < load->file_count && fstat(load->files[i], &status) == 0; i++)
-		survey->content = XXH3_64bits_withSeed(&status.st_size, sizeof(status.st_size),
-						       survey->content);
+	for (size_t i = 1; i < load->file_count && fstat(load->files[i], &status) == 0; i++) {
+		uint64_t identity[] = { status.st_dev, status.st_ino,
+					(uint64_t)status.st_ctim.tv_sec,
+					(uint64_t)status.st_ctim.tv_nsec };
+
+		survey->content = XXH3_64bits_withSeed(identity, sizeof(identity), survey->content);
+	}
 }
 
 static void run_survey(struct job *job)

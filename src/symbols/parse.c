@@ -35,9 +35,10 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
 	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
 	for (size_t i = 0; i < LENGTH(sources); i++) {
-		struct reader bytes = elf_file_section(&file, sources[i]).bytes;
+		struct elf_section section = elf_file_section(&file, sources[i]);
 
-		survey_bytes(&survey, bytes.next, bytes.left);
+		survey_bytes(&survey, &section.header, sizeof(section.header));
+		survey_bytes(&survey, section.bytes.next, section.bytes.left);
 	}
 	survey.stripped = !elf_file_section(&file, ".symtab").data;
 	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
