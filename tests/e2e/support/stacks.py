@@ -1,0 +1,34 @@
+"""Programs built in particular ways, and the user stacks that they leave in history."""
+
+import collections
+
+from .command import run
+from .workloads import SOURCES
+
+NO_FRAME_POINTERS = ["-O2", "-fomit-frame-pointer"]
+
+
+def compile_c(name, program, *flags):
+    """Builds tests/workloads/NAME.c with these flags alone."""
+    run("gcc", "-D_GNU_SOURCE", "-pthread", *flags, "-o", program, SOURCES / f"{name}.c")
+    return program
+
+
+def user_stacks(history, cgroup, *selectors):
+    """Counts the cgroup's samples by their user frames, the outermost first."""
+    history.settle()
+    stacks = collections.Counter()
+    for frames, count in history.folded("--cgroup", cgroup.path, *selectors):
+        stacks[tuple(frame for frame in frames[1:] if not frame.endswith("_[k]"))] += count
+    return stacks
+
+
+def stacks_in(function, stacks):
+    """The different stacks that end in `function`. Most of the samples must be among them."""
+    found = {stack for stack in stacks if stack[-1:] == (function,)}
+    assert sum(stacks[stack] for stack in found) > 0.7 * stacks.total(), stacks
+    return found
+
+
+def from_main(stack):
+    return stack[stack.index("main"):]
