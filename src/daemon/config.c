@@ -22,8 +22,10 @@ static const struct {
 	const char *section;
 	const char *key;
 } unbuilt[] = {
-	{ "daemon", "listen" }, { "history", "unwind" }, { "history", "waits" },
-	{ "monitor-", "" },     { "trigger-", "" },
+	{ "daemon", "listen" },
+	{ "history", "waits" },
+	{ "monitor-", "" },
+	{ "trigger-", "" },
 };
 
 static bool starts_with(const char *text, const char *prefix)

@@ -41,6 +41,20 @@ static int parse_duration(const char *value, void *field, struct hc_error *error
 	return duration_parse(value, field, error);
 }
 
+static int parse_unwind(const char *value, void *field, struct hc_error *error)
+{
+	*(bool *)field = strcmp(value, "fp") == 0;
+	if (!*(bool *)field && strcmp(value, "auto") != 0)
+		return error_set(error, EINVAL, "'%s' is not a way to unwind; give auto or fp",
+				 value);
+	return 0;
+}
+
+static void put_unwind(const void *field, struct buffer *text)
+{
+	buffer_printf(text, "%s", *(const bool *)field ? "fp" : "auto");
+}
+
 static void put_text(const void *field, struct buffer *text)
 {
 	buffer_printf(text, "%s", (const char *)field);
@@ -91,6 +105,7 @@ static const struct key {
 	{ "cgroup", FIELD(cgroup), parse_text, put_text },
 	{ "event", FIELD(event), parse_text, put_text },
 	{ "frequency", FIELD(frequency), parse_frequency, put_number },
+	{ "unwind", FIELD(frame_pointers_only), parse_unwind, put_unwind },
 	{ "max-size", FIELD(max_size), parse_size, put_size },
 	{ "max-age", FIELD(max_age_ns), parse_duration, put_duration },
 };
@@ -145,6 +160,7 @@ struct history_options history_settings_options(const struct history_settings *s
 		.cgroup = settings->cgroup,
 		.event = settings->event,
 		.frequency = settings->frequency,
+		.frame_pointers_only = settings->frame_pointers_only,
 		.max_size = settings->max_size,
 		.max_age_ns = settings->max_age_ns,
 	};

@@ -12,6 +12,7 @@ struct history_settings {
 	char cgroup[INI_VALUE_SIZE];
 	char event[INI_VALUE_SIZE];
 	uint64_t frequency;
+	bool frame_pointers_only;
 	uint64_t max_size;
 	int64_t max_age_ns;
 };

@@ -5,6 +5,7 @@
 
 #include "capture/stream.h"
 #include "record/archiver.h"
+#include "record/overload.h"
 #include "record/sampler.h"
 #include "record/scribe.h"
 
@@ -22,6 +23,7 @@ struct history {
 	struct history_options options;
 	struct scribe *scribe;
 	struct sampler sampler;
+	struct overload overload;
 	struct archiver *archiver;
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
@@ -154,12 +156,23 @@ static int tick(struct history *history, struct hc_error *error)
 	return follow_anchor(history, error);
 }
 
+static void adapt_to_load(struct history *history, struct chunk *chunk)
+{
+	if (history->sampler.spares_stacks && chunk->samples.count)
+		chunk_add(chunk, losses, .since = chunk->since, .until = chunk->until,
+			  .count = chunk->samples.count,
+			  .kind = chunk_add_string(chunk, "not-unwound"));
+	sampler_spare_stacks(&history->sampler, overload_review(&history->overload, chunk));
+}
+
 static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
 {
 	struct chunk *chunk = scribe_cut(history->scribe, until, error);
 
 	if (!chunk)
 		return -1;
+	if (!history->options.frame_pointers_only)
+		adapt_to_load(history, chunk);
 	archiver_submit(history->archiver, chunk);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* The always-on recorder: samples, named as they arrive, go to the store once a second. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "store/writer.h"
@@ -15,6 +16,7 @@ struct history_options {
 	const char *cgroup;    /* a path or glob */
 	const char *event;
 	uint64_t frequency;
+	bool frame_pointers_only; /* or else stacks are copied and unwound */
 	uint64_t max_size;
 	int64_t max_age_ns;
 	/* Hears of what an operator should know but does not stop the recording. */

@@ -7,6 +7,7 @@ program_sources += files(
   'cgroup_labels.c',
   'history.c',
   'inquiries.c',
+  'overload.c',
   'resolver.c',
   'roster.c',
   'sampler.c',

@@ -3,7 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "capture/events.h"
+#include "symbols/arch.h"
+
+#define STACK_COPY_SIZE (16 * KIB)
+#define MIN_RING_SIZE (512 * KIB)
+#define MAX_RING_SIZE (4 * MIB)
 
 static void configure(struct perf_event_attr *attr, const struct history_options *options)
 {
@@ -59,16 +65,37 @@ static void choose_anchor(struct sampler *sampler)
 		set_anchor(sampler, "/", 1);
 }
 
+/* Returns the size of ring that holds a quarter of a second of such samples. */
+static size_t ask_for_stacks(struct hc_events *events, uint64_t frequency)
+{
+	size_t ring_size = MIN_RING_SIZE;
+
+	array_for_each(event, &events->list) {
+		struct perf_event_attr *attr = &(*event)->attr;
+
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = arch.sampled_registers;
+		attr->sample_stack_user = STACK_COPY_SIZE;
+	}
+	while (ring_size < MAX_RING_SIZE && ring_size / STACK_COPY_SIZE < frequency / 4)
+		ring_size *= 2;
+	return ring_size;
+}
+
 static int open_events(struct sampler *sampler, struct hc_error *error)
 {
 	struct hc_target target = { .size = sizeof(target),
 				    .cgroup = strcmp(sampler->anchor, "/") == 0 ? NULL
 										: sampler->anchor };
+	struct hc_map_options rings = { .size = sizeof(rings) };
 	uint64_t anchor_id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
 	struct hc_events *events = sampler_make_events(sampler->options, error);
 
+	if (events && !sampler->options->frame_pointers_only && !sampler->spares_stacks)
+		rings.pages =
+			ask_for_stacks(events, sampler->options->frequency) / (size_t)getpagesize();
 	if (!events || hc_events_open(events, &target, error) < 0 ||
-	    hc_events_map(events, NULL, error) < 0 ||
+	    hc_events_map(events, &rings, error) < 0 ||
 	    hc_stream_add(sampler->stream, events, error) < 0 ||
 	    hc_events_enable(events, error) < 0) {
 		hc_events_free(events);
@@ -97,6 +124,17 @@ int sampler_follow(struct sampler *sampler, struct hc_error *error)
 		return 1;
 	/* It may have been removed again since we looked. */
 	return cgroup_id_of(&sampler->layout->sampled, sampler->anchor) == id ? -1 : 0;
+}
+
+void sampler_spare_stacks(struct sampler *sampler, bool spare)
+{
+	struct hc_error ignored;
+
+	if (spare == sampler->spares_stacks || !sampler->events)
+		return;
+	sampler->spares_stacks = spare;
+	if (open_events(sampler, &ignored) < 0)
+		sampler->spares_stacks = !spare;
 }
 
 void sampler_stop(struct sampler *sampler)

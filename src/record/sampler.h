@@ -18,6 +18,7 @@ struct sampler {
 	struct hc_events *events;
 	char anchor[PATH_MAX];
 	uint64_t anchor_id;
+	bool spares_stacks; /* for now, whatever the options say */
 };
 
 /* The events that the options ask for, not yet open; or NULL. */
@@ -31,6 +32,9 @@ int sampler_start(struct sampler *sampler, struct hc_error *error);
  * Opens them again if that has happened to the anchor. Returns 1 if so, else 0; or -1.
  */
 int sampler_follow(struct sampler *sampler, struct hc_error *error);
+
+/* Stops copying stacks, or begins again. Nothing changes if the events cannot be reopened. */
+void sampler_spare_stacks(struct sampler *sampler, bool spare);
 
 /* The stream still gives the samples taken so far. */
 void sampler_stop(struct sampler *sampler);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbols/unwind.h"
+
 /* Where the kernel stops following frame pointers, unless it is told otherwise. */
 enum {
 	KERNEL_DEPTH_LIMIT = PERF_MAX_STACK_DEPTH
@@ -76,13 +78,14 @@ static uint64_t context_of(const struct hc_record *sample)
 	}
 }
 
-/* Returns whether the chain was followed to its end. */
-static bool follow_callchain(const struct tracer *tracer, const struct hc_record *record)
+/* Returns whether the first `length` entries of the chain were followed to their end. */
+static bool follow_callchain(const struct tracer *tracer, const struct hc_record *record,
+			     size_t length)
 {
 	uint64_t context = context_of(record);
 	bool is_return = false;
 
-	for (size_t index = 0; index < record->sample.callchain_length; index++) {
+	for (size_t index = 0; index < length; index++) {
 		uint64_t entry = record->sample.callchain[index];
 
 		if (entry >= PERF_CONTEXT_MAX) {
@@ -97,6 +100,42 @@ static bool follow_callchain(const struct tracer *tracer, const struct hc_record
 	return tracer->trace->depth != KERNEL_DEPTH_LIMIT;
 }
 
+static const struct rule *visit_frame(void *context, uint64_t address)
+{
+	const struct tracer *tracer = context;
+	const struct stack_trace *trace = tracer->trace;
+
+	return push(tracer, PERF_CONTEXT_USER, address)
+		       ? trace->frames[trace->depth - 1].location.rule
+		       : NULL;
+}
+
+/* Takes the kernel's frames from the chain and the rest from the copy of the stack. */
+static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *record)
+{
+	const struct hc_sample *sample = &record->sample;
+	struct unwind_input input = { .register_mask = sample->register_mask,
+				      .registers = sample->registers,
+				      .stack = sample->stack,
+				      .stack_size = sample->stack_size };
+	size_t kernel_length = 0;
+
+	while (kernel_length < sample->callchain_length &&
+	       sample->callchain[kernel_length] != PERF_CONTEXT_USER)
+		kernel_length++;
+	if (kernel_length < sample->callchain_length) {
+		input.chain = sample->callchain + kernel_length + 1;
+		input.chain_length = sample->callchain_length - kernel_length - 1;
+	}
+	return follow_callchain(tracer, record, kernel_length) &&
+	       unwind(&input, visit_frame, tracer);
+}
+
+static bool has_stack_copy(const struct hc_sample *sample)
+{
+	return sample->register_abi == PERF_SAMPLE_REGS_ABI_64 && sample->stack;
+}
+
 void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		      const struct hc_task *task, const struct hc_record *sample)
 {
@@ -104,7 +143,11 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 
 	trace->depth = 0;
 	trace->pending = trace->in_user = false;
-	trace->truncated = !follow_callchain(&tracer, sample);
+	if (has_stack_copy(&sample->sample))
+		trace->truncated = !follow_stack_copy(&tracer, sample);
+	else
+		trace->truncated =
+			!follow_callchain(&tracer, sample, sample->sample.callchain_length);
 	if (trace->depth == 0)
 		push(&tracer, context_of(sample), sample->sample.address);
 }

@@ -70,7 +70,7 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 	bool settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
-	*location = (struct location){ file->path, "", "", address, &arch.framed };
+	*location = (struct location){ file->path, "", "", address, settled ? &arch.framed : NULL };
 	if (file->inode)
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)

@@ -25,7 +25,7 @@ static void no_config_means_history_of_the_whole_host(void **state UNUSED)
 	assert_int_equal(config.sessions.count, 1);
 	assert_true(config.sessions.items[0].is_history);
 	assert_contains(config.sessions.items[0].run,
-			"cgroup=/ event=cpu-clock frequency=99 max-size=1G max-age=7d");
+			"cgroup=/ event=cpu-clock frequency=99 unwind=auto max-size=1G max-age=7d");
 	assert_null(config_next_warning(&config, NULL));
 }
 
@@ -139,7 +139,7 @@ static void an_untidy_config_reads_as_the_tidy_one(void **state UNUSED)
 		assert_string_equal(config.base, "/Var/my base");
 		assert_int_equal(config.sessions.count, 2);
 		assert_contains(config_find(&config, "history")->run,
-				"cgroup=/A\\x2db.slice/* event=cpu-clock frequency=49 "
+				"cgroup=/A\\x2db.slice/* event=cpu-clock frequency=49 unwind=auto "
 				"max-size=2G max-age=36h");
 		assert_string_equal(config_find(&config, "one")->run, "-F 9 -a");
 		assert_null(config_next_warning(&config, NULL));

@@ -1,0 +1,126 @@
+/*
+ * call_chain MILLISECONDS PATH: uses that much CPU time in innermost(), which main() reaches by one
+ * of the paths in the table below. Each has a kind of frame that is hard to unwind.
+ */
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "workload.h"
+
+#define DEPTH 60
+
+/* After a call, keeps it from becoming a jump, and `memory` from being optimised away. */
+#define KEEP(memory) __asm__ volatile("" : : "r"(memory) : "memory")
+
+static long duration_ms;
+
+static NAMED void innermost(void)
+{
+	burn_cpu(duration_ms);
+}
+
+static NAMED void with_alloca(void)
+{
+	char *memory = alloca(100 + duration_ms % 7);
+
+	innermost();
+	KEEP(memory);
+}
+
+static NAMED void realigned(void)
+{
+	_Alignas(64) char aligned[64];
+	char *memory = alloca(100 + duration_ms % 7);
+
+	with_alloca();
+	KEEP(aligned);
+	KEEP(memory);
+}
+
+static NAMED void plain(void)
+{
+	realigned();
+	KEEP(0);
+}
+
+static NAMED void handler(int number)
+{
+	innermost();
+	KEEP(number);
+}
+
+static NAMED void by_signal(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
+	raise(SIGUSR1);
+	KEEP(0);
+}
+
+static NAMED void *thread_main(void *argument)
+{
+	innermost();
+	return argument;
+}
+
+static NAMED void by_thread(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, thread_main, NULL) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+}
+
+static NAMED void by_jit(void)
+{
+	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
+	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page == MAP_FAILED)
+		err(1, "mmap");
+	memcpy(page, code, sizeof(code));
+	((void (*)(void (*)(void)))page)(innermost);
+	KEEP(page);
+}
+
+static NAMED void recurse(int depth)
+{
+	char ballast[1024];
+
+	if (depth > 1)
+		recurse(depth - 1);
+	else
+		innermost();
+	KEEP(ballast);
+}
+
+static NAMED void deep(void)
+{
+	recurse(DEPTH);
+	KEEP(0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} paths[] = { { "plain", plain },
+		      { "signal", by_signal },
+		      { "thread", by_thread },
+		      { "jit", by_jit },
+		      { "deep", deep } };
+
+	for (size_t i = 0; argc == 3 && i < sizeof(paths) / sizeof(*paths); i++) {
+		if (strcmp(argv[2], paths[i].name) == 0) {
+			duration_ms = parse_number(argv[1]);
+			paths[i].run();
+			return 0;
+		}
+	}
+	errx(2, "usage: call_chain MILLISECONDS plain|signal|thread|jit|deep");
+}
