@@ -62,6 +62,11 @@ uint32_t row_set_intern(struct row_set *set, const void *row)
 	return *slot - 1;
 }
 
+uint32_t row_set_find(struct row_set *set, const void *key)
+{
+	return update_index(set) ? *slot_for(set, key) - 1 : ROW_NONE;
+}
+
 void *row_set_extend(struct row_set *set, uint32_t count)
 {
 	if (count >= ROW_LIMIT - set->count)

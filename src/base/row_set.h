@@ -44,6 +44,9 @@ static inline void *row_set_at(const struct row_set *set, uint32_t number)
 /* The number of the row with this key, which is added if new. ROW_NONE when memory runs out. */
 uint32_t row_set_intern(struct row_set *set, const void *row);
 
+/* The same without adding: ROW_NONE if there is no such row. */
+uint32_t row_set_find(struct row_set *set, const void *key);
+
 /* Adds zeroed rows without looking for duplicates, and returns the first, or NULL. */
 void *row_set_extend(struct row_set *set, uint32_t count);
 

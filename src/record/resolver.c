@@ -67,20 +67,31 @@ uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key)
 			 .path = chunk_add_string(resolver->chunk, cgroup->path));
 }
 
-/* Goes back from the newest name only as far as the chunk lacks them. */
+static struct chunk_name name_row(struct resolver *resolver, const struct task_name *name,
+				  uint32_t task)
+{
+	return (struct chunk_name){ .time = wall_time(resolver, name->time),
+				    .task = task,
+				    .name = chunk_add_string(resolver->chunk, name->text),
+				    .exec = name->origin == NAME_EXEC };
+}
+
+/* Some threads rename themselves for every request, so look only at the names that are new. */
 static void add_names(struct resolver *resolver, const struct hc_task *task, uint32_t row)
 {
-	struct chunk *chunk = resolver->chunk;
+	struct row_set *names = &resolver->chunk->names.set;
+	size_t index = task->names.count;
 
-	for (size_t index = task->names.count; index-- > 0;) {
-		const struct task_name *name = &task->names.items[index];
-		uint32_t count = chunk->names.count;
+	for (; index > 0; index--) {
+		struct chunk_name name = name_row(resolver, &task->names.items[index - 1], row);
 
-		chunk_add(chunk, names, .time = wall_time(resolver, name->time), .task = row,
-			  .name = chunk_add_string(chunk, name->text),
-			  .exec = name->origin == NAME_EXEC);
-		if (chunk->names.count == count)
-			return;
+		if (row_set_find(names, &name) != ROW_NONE)
+			break;
+	}
+	for (; index < task->names.count; index++) {
+		struct chunk_name name = name_row(resolver, &task->names.items[index], row);
+
+		chunk_add_row(resolver->chunk, names, &name);
 	}
 }
 

@@ -108,7 +108,7 @@ struct chunk_task {
 	uint32_t flags;
 };
 
-/* A name that a task took. A listed task has all of its names so far, in any order. */
+/* A name that a task took. A listed task has all of its names so far, in order of time. */
 struct chunk_name {
 	int64_t time;
 	uint32_t task;

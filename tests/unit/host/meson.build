@@ -1,2 +1,3 @@
 unit_tests = ['containers']
 unit_tests += ['cgroup_pattern']
+unit_tests += ['cgroupfs', 'procfs']
