@@ -1,0 +1,92 @@
+"""Functions keep their names, whatever becomes of the file that they were in."""
+
+import pytest
+
+from support.expect import samples_for, share
+from support.place import IN_GUEST
+from support.processes import wait_for_name
+from support.workloads import write_spinner
+
+# Copies program $1 to a new tmpfs at $2 and runs it there with the remaining arguments.
+FROM_TMPFS = 'mount -t tmpfs tmpfs "$2" && cp "$1" "$2" && cd "$2" && p=./${1##*/} && ' \
+             'shift 2 && exec "$p" "$@"'
+
+
+def run_as_container(cgroup, program, *arguments):
+    """Runs a program from a tmpfs in its own mount and pid namespaces, then removes every trace."""
+    mount_point = program.parent / "private"
+    mount_point.mkdir()
+    cgroup.run("unshare", "--mount", "--pid", "--fork", "sh", "-c", FROM_TMPFS, "sh",
+               program, mount_point, *arguments)
+    program.unlink()
+    mount_point.rmdir()
+    cgroup.remove()
+
+
+def test_a_container_that_is_gone_keeps_its_cgroup_name_and_function(history, cgroup, tmp_path):
+    run_as_container(cgroup, write_spinner(tmp_path / "tenant", "do_billing"), 2000)
+    history.settle()
+
+    samples = history.samples("cgroup,comm,symbol", "--cgroup", cgroup.path, "--comm", "tenant")
+    right = (cgroup.path, "tenant", "do_billing")
+    assert sum(samples.values()) == samples_for(2000)
+    assert share(samples, right) >= 0.93
+    # Under emulation, setting up the namespaces takes a good part of the cgroup's time.
+    if not IN_GUEST:
+        assert share(history.samples("cgroup,comm,symbol", "--cgroup", cgroup.path), right) >= 0.93
+
+
+@pytest.mark.host_only("an emulated recorder may need longer than the process lives")
+def test_a_process_that_lives_50_ms_on_a_tmpfs_gets_its_names(history, cgroup, tmp_path):
+    run_as_container(cgroup, write_spinner(tmp_path / "mayfly", "brief_work"), 50)
+    history.settle()
+
+    assert history.samples("symbol", "--comm", "mayfly").get("brief_work", 0) >= 2
+
+
+def test_a_stack_names_each_caller_from_the_root_down(history, cgroup, workload):
+    cgroup.run(workload("spin"), 400, "stacked")
+    history.settle()
+
+    frames, _ = max(history.folded("--comm", "stacked"), key=lambda line: line[1])
+    assert frames[0] == "stacked"
+    assert frames[-3:] == ["main", "spin_outer", "spin_inner"]
+
+
+def test_kernel_frames_are_named(history, cgroup, workload):
+    cgroup.run(workload("read_zeros"), 500)
+    history.settle()
+
+    stacks = history.folded("--comm", "read_zeros")
+    reading = sum(count for frames, count in stacks if "vfs_read_[k]" in frames)
+    assert reading > 0.8 * sum(count for _, count in stacks)
+
+
+@pytest.mark.parametrize("build_id", [True, False], ids=["build id", "no build id"])
+def test_a_binary_overwritten_in_place_keeps_the_names_of_each_run(history, cgroup, tmp_path,
+                                                                   build_id):
+    program = tmp_path / "service"
+    cgroup.run(write_spinner(program, "old_code", build_id), 400, "before")
+    inode = program.stat().st_ino
+    cgroup.run(write_spinner(program, "new_code", build_id), 400, "after")
+    assert program.stat().st_ino == inode
+    history.settle()
+
+    samples = history.samples("comm,symbol", "--cgroup", cgroup.path)
+    assert {("before", "old_code"), ("after", "new_code")} <= samples.keys()
+    assert not {("before", "new_code"), ("after", "old_code")} & samples.keys()
+
+
+def test_binaries_deleted_or_replaced_before_recording_began_keep_their_names(daemon, cgroup,
+                                                                              tmp_path):
+    for name in "deleted", "replaced":
+        wait_for_name(cgroup.start(write_spinner(tmp_path / name, f"{name}_f"), 600_000), name)
+    (tmp_path / "deleted").unlink()
+    write_spinner(tmp_path / "next", "impostor").rename(tmp_path / "replaced")
+
+    daemon.start()
+    for name in "deleted", "replaced":
+        daemon.wait_for_samples(30, "--comm", name)
+        samples = daemon.samples("symbol", "--comm", name)
+        assert share(samples, f"{name}_f") > 0.8
+        assert "impostor" not in samples

@@ -1,0 +1,45 @@
+"""`cgroup =` decides what is sampled and stored."""
+
+from support import store
+from support.workloads import write_spinner
+
+
+def test_descendants_are_recorded_and_outsiders_are_not(daemon, cgroup, workload, tmp_path):
+    inside = cgroup.child("web")
+    # Its path starts with that of the scope, which does not make it a descendant.
+    outside = cgroup.child("web-admin")
+    daemon.configure(cgroup=inside.path)
+    daemon.start()
+    nested = inside.child("a").child("b")
+    nested.run(workload("spin"), 200, "insider")
+    outside.run(write_spinner(tmp_path / "outsider", "not_ours"), 200)
+    daemon.stop()
+
+    assert daemon.samples("cgroup").keys() == {nested.path}
+    assert {(row["cgroup"], row["comm"]) for row in daemon.ps()} == {(nested.path, "insider")}
+    assert b"not_ours" not in store.contents(daemon.store)
+
+
+def test_a_glob_takes_in_each_match_old_or_new(daemon, cgroup, workload):
+    old, other = cgroup.child("pod-old"), cgroup.child("system")
+    daemon.configure(cgroup=f"{cgroup.path}/pod-*")
+    daemon.start()
+    new = cgroup.child("pod-new")
+    for each in old, other, new:
+        each.start(workload("spin"), 600_000)
+    for each in old, new:
+        daemon.wait_for_samples(20, "--cgroup", each.path)
+
+    assert daemon.samples("cgroup").keys() == {old.path, new.path}
+
+
+def test_a_scope_that_is_removed_and_made_again_is_followed(daemon, cgroup, workload):
+    daemon.start()
+    cgroup.run(workload("spin"), 200, "first-life")
+    cgroup.remove()
+    cgroup.create()
+    cgroup.start(workload("spin"), 600_000, "second-life")
+    daemon.wait_for_samples(10, "--comm", "second-life")
+
+    samples = daemon.samples("cgroup,comm")
+    assert {(cgroup.path, "first-life"), (cgroup.path, "second-life")} <= samples.keys()
