@@ -1,6 +1,7 @@
 """Fixtures and marks of the end-to-end tests. docs/testing.md describes them."""
 
 import os
+import signal
 
 import pytest
 
@@ -8,7 +9,7 @@ from support import layouts, workloads
 from support.cgroups import Cgroup, mounts
 from support.command import Hindcast
 from support.daemon import Daemon
-from support.place import IN_GUEST
+from support.place import IN_GUEST, PATIENCE_S
 
 
 def pytest_generate_tests(metafunc):
@@ -29,6 +30,15 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if belongs_elsewhere(item)])
     items[:] = sorted((item for item in items if not belongs_elsewhere(item)), key=layout_rank)
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    """Fails a test that hangs, so that its cgroups are still removed and the others still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(4 * PATIENCE_S)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -112,7 +112,7 @@ def test_a_task_that_moves_is_counted_in_each_cgroup_for_its_time_there(history,
 def test_thousands_of_short_processes_are_all_attributed(history, cgroup, workload):
     count = 200 if IN_GUEST else 4000
     script = 'for i in $(seq "$1"); do "$2" 0 "short-$i" & echo "$! short-$i"; wait; done'
-    output = cgroup.run("sh", "-c", script, "sh", count, workload("spin"), timeout=300)
+    output = cgroup.run("sh", "-c", script, "sh", count, workload("spin"), timeout=3 * PATIENCE_S)
     started = {(int(pid), name) for pid, name in map(str.split, output.stdout.splitlines())}
     assert len(started) == count
     history.settle()
