@@ -45,7 +45,8 @@ def test_a_faulty_config_is_named_and_the_rest_still_checked(daemon):
     checks = by_check(daemon.json("doctor", status=1))
 
     assert f"{daemon.config}:5: " in checks["config"]["detail"]
-    assert checks["base"]["verdict"] == checks["sampling"]["verdict"] == "ok"
+    assert f"{daemon.base} has " in checks["base"]["detail"]
+    assert checks["sampling"]["verdict"] == "ok"
 
 
 @pytest.mark.guest_only("changes a sysctl")
