@@ -80,9 +80,9 @@ static void inherit_program(struct hc_tasks *tasks, struct hc_task *child,
 static bool inherit(struct hc_tasks *tasks, struct hc_task *child, const struct hc_task *parent,
 		    const struct hc_record *fork)
 {
-	/* perf marks the forks that it makes up for running processes, whose maps it lists anyway.
-	 */
-	bool made_up = fork->header && (fork->header->misc & PERF_RECORD_MISC_FORK_EXEC);
+	/* perf makes up forks for running processes and lists their maps. It once left no mark. */
+	bool made_up = fork->header &&
+		       ((fork->header->misc & PERF_RECORD_MISC_FORK_EXEC) || fork->time == 0);
 
 	task_place_update(&child->place, parent->place.cgroup, 0);
 	task_place_update(&child->unified_place, parent->unified_place.cgroup, 0);
