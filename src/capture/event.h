@@ -63,5 +63,8 @@ void event_close(struct hc_event *event);
 
 int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error);
 
+/* The name that perf gives a hardware or software event, or NULL. */
+const char *event_standard_name(const struct perf_event_attr *attr);
+
 /* Whether its periods are nanoseconds. */
 bool event_is_clock(const struct perf_event_attr *attr);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/event.h"
 #include "capture/syntax.h"
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -122,6 +123,15 @@ bool syntax_find_name(const char *name, struct perf_event_attr *attr)
 		if (is_either(name, named->name, named->alias))
 			return found(attr, named->type, named->config);
 	return find_cache_event(name, attr) || find_raw_event(name, attr);
+}
+
+const char *event_standard_name(const struct perf_event_attr *attr)
+{
+	for (size_t index = 0; index < LENGTH(named_events); index++)
+		if (named_events[index].type == attr->type &&
+		    named_events[index].config == attr->config)
+			return named_events[index].name;
+	return NULL;
 }
 
 void syntax_offer_names(struct suggestion *suggestion, struct buffer *names)

@@ -7,10 +7,6 @@
 
 #include "perfdata/layout.h"
 
-enum {
-	BUILD_ID_ROOM = 20
-};
-
 size_t synthesis_begin(struct buffer *records, uint32_t type, uint16_t misc)
 {
 	struct perf_event_header header = { .type = type, .misc = misc };

@@ -17,22 +17,6 @@ enum {
 	 */
 	ZSTD_INPUT_SIZE = 60 * 1024,
 	RECORD_ROOM = 64 * 1024,
-	UPDATE_NAME = 2,
-};
-
-struct section {
-	uint64_t offset;
-	uint64_t size;
-};
-
-struct file_header {
-	char magic[8];
-	uint64_t size;
-	uint64_t attr_size;
-	struct section attrs;
-	struct section data;
-	struct section unused;
-	uint64_t features[FEATURE_COUNT / 64];
 };
 
 struct perfdata_writer {
@@ -41,7 +25,7 @@ struct perfdata_writer {
 		const struct perfdata_output_event *items;
 		size_t count;
 	} events;
-	struct file_header header;
+	struct perfdata_header header;
 	uint64_t size;
 	uint64_t inflated_size;
 	ZSTD_CCtx *zstd;
@@ -112,7 +96,7 @@ struct perfdata_writer *perfdata_writer_new(const struct perfdata_output *output
 	writer->output = *output;
 	writer->events.items = output->events;
 	writer->events.count = output->event_count;
-	memcpy(writer->header.magic, "PERFILE2", sizeof(writer->header.magic));
+	memcpy(writer->header.magic, PERFDATA_MAGIC, sizeof(writer->header.magic));
 	describe_events(&writer->features[FEATURE_EVENT_DESC], writer);
 	describe_groups(&writer->features[FEATURE_GROUP_DESC], writer);
 	if (writer->zstd) {
@@ -164,12 +148,13 @@ static int emit_buffer(struct perfdata_writer *writer, struct buffer *bytes, str
 /* The header, the attributes, then each event's ids. */
 static void put_file_opening(struct perfdata_writer *writer)
 {
-	struct file_header *header = &writer->header;
+	struct perfdata_header *header = &writer->header;
 	struct buffer *bytes = &writer->pending;
 
 	header->size = sizeof(*header);
-	header->attr_size = ATTR_SIZE + sizeof(struct section);
-	header->attrs = (struct section){ header->size, writer->events.count * header->attr_size };
+	header->attr_entry_size = ATTR_SIZE + sizeof(struct perfdata_section);
+	header->attrs = (struct perfdata_section){ header->size,
+						   writer->events.count * header->attr_entry_size };
 
 	uint64_t position = header->attrs.offset + header->attrs.size;
 
@@ -178,7 +163,7 @@ static void put_file_opening(struct perfdata_writer *writer)
 		header->data.offset += event->id_count * sizeof(uint64_t);
 	buffer_put(bytes, header, sizeof(*header));
 	array_for_each(event, &writer->events) {
-		struct section ids = { position, event->id_count * sizeof(uint64_t) };
+		struct perfdata_section ids = { position, event->id_count * sizeof(uint64_t) };
 
 		put_attr(bytes, event->attr);
 		buffer_put(bytes, &ids, sizeof(ids));
@@ -318,10 +303,10 @@ static int write_features(struct perfdata_writer *writer, struct hc_error *error
 		if (writer->features[feature].failed)
 			return error_memory(error);
 		if (writer->features[feature].size)
-			position += sizeof(struct section);
+			position += sizeof(struct perfdata_section);
 	}
 	for (size_t feature = 0; feature < FEATURE_COUNT; feature++) {
-		struct section section = { position, writer->features[feature].size };
+		struct perfdata_section section = { position, writer->features[feature].size };
 
 		if (!section.size)
 			continue;
@@ -339,7 +324,7 @@ static int write_features(struct perfdata_writer *writer, struct hc_error *error
 int perfdata_writer_finish(struct perfdata_writer *writer, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer last = { 0 };
-	struct file_header *header = &writer->header;
+	struct perfdata_header *header = &writer->header;
 
 	/* This also keeps a file without records from looking unfinished. */
 	synthesise_round(&last);
