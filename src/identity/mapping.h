@@ -27,6 +27,12 @@ struct mapping {
 	struct mapped_file *file;
 };
 
+/* Whether it is a file. An old record, or one with a build id, gives no inode. */
+static inline bool mapped_file_has_path(const struct mapped_file *file)
+{
+	return file->inode || (file->path[0] == '/' && file->path[1] != '/');
+}
+
 /* A reference to the file that `mmap` names, which is added to `files` if new; or NULL. */
 struct mapped_file *mapped_file_get(struct map *files, const struct hc_mmap *mmap);
 void mapped_file_unref(struct map *files, struct mapped_file *file);

@@ -55,7 +55,7 @@ static uint64_t find_address(const char *text, const char *line_ending)
 	return found ? strtoull(found, NULL, 16) : 0;
 }
 
-static void read_build_id(const char *path, char text[BUILD_ID_TEXT_SIZE])
+void kallsyms_read_build_id(const char *path, char text[BUILD_ID_TEXT_SIZE])
 {
 	AUTO_BUFFER struct buffer notes = { 0 };
 	struct hc_error ignored;
@@ -109,7 +109,7 @@ static void build_tables(struct kallsyms *kallsyms, char *text, const char *note
 		symbol.name = line.module;
 		table_builder_add_symbol(&modules, &symbol);
 	}
-	read_build_id(notes_path, functions.build_id);
+	kallsyms_read_build_id(notes_path, functions.build_id);
 	kallsyms->functions = finish(&functions);
 	kallsyms->modules = finish(&modules);
 }

@@ -17,3 +17,6 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes
 void kallsyms_free(struct kallsyms *kallsyms);
 
 void kallsyms_locate(const struct kallsyms *kallsyms, uint64_t address, struct location *location);
+
+/* Sets `text` if the ELF notes at `path`, the kernel's or a module's, hold a build id. */
+void kallsyms_read_build_id(const char *path, char text[BUILD_ID_TEXT_SIZE]);

@@ -10,6 +10,8 @@ program_sources += files(
   'gather_stubs.c',
   'kallsyms.c',
   'loader.c',
+  'offline.c',
+  'offline_kernel.c',
   'parse.c',
   'reach.c',
   'rule_map.c',

@@ -122,6 +122,24 @@ int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner 
 	return handle;
 }
 
+int reach_path(const char *path)
+{
+	struct stat status;
+
+	return find_file(AT_FDCWD, &status, "%s", path);
+}
+
+int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp)
+{
+	struct stat status;
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, "%s", file->path);
+
+	if (handle < 0 || !same_inode(&status, file) || !may_be_same_device(handle, &status, file))
+		return -1;
+	*stamp = stamp_of(&status);
+	return take_descriptor(&handle);
+}
+
 int reach_root(const struct mapping_owner *owner)
 {
 	const pid_t candidates[] = { owner->tid, owner->pid, owner->ppid, getpid() };

@@ -22,6 +22,12 @@ struct file_stamp {
 int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
 		      struct file_stamp *stamp);
 
+/* An O_PATH descriptor of the regular file at a path of ours, or -1. */
+int reach_path(const char *path);
+
+/* The same for the path of `file`, only if that still leads to its device and inode. */
+int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp);
+
 /* An O_PATH descriptor of the owner's root; if it has gone, of the next best. */
 int reach_root(const struct mapping_owner *owner);
 

@@ -5,8 +5,10 @@
 #include "symbols/arch.h"
 #include "symbols/binaries.h"
 #include "symbols/kallsyms.h"
+#include "symbols/offline.h"
 
 struct symbolizer {
+	struct offline *offline; /* if set, it answers, and the rest is unused */
 	struct binaries *binaries;
 	struct kallsyms kernel;
 	struct hc_error kernel_warning;
@@ -28,6 +30,17 @@ struct symbolizer *symbolizer_new(struct hc_error *error)
 			  &symbolizer->kernel_warning) < 0)
 		error_prefix(&symbolizer->kernel_warning, "kernel frames will have no names");
 	return TAKE(symbolizer);
+}
+
+struct symbolizer *symbolizer_new_offline(struct offline *offline, struct hc_error *error)
+{
+	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+
+	if (symbolizer)
+		symbolizer->offline = offline;
+	else
+		error_memory(error);
+	return symbolizer;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -66,12 +79,19 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		       struct location *location)
 {
 	const struct mapped_file *file = mapping->file;
+	const char *build_id = "";
 	const struct table *table;
-	bool settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
+	bool settled = true;
+
+	if (symbolizer->offline)
+		table = offline_find(symbolizer->offline, mapping, &build_id);
+	else
+		settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
-	*location = (struct location){ file->path, "", "", address, settled ? &arch.framed : NULL };
-	if (file->inode)
+	*location = (struct location){ file->path, build_id, "", address,
+				       settled ? &arch.framed : NULL };
+	if (mapped_file_has_path(file))
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)
 		location->offset = address - mapping->start;
@@ -85,15 +105,22 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 void symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, UNUSED uint64_t time,
 			      struct location *location)
 {
-	kallsyms_locate(&symbolizer->kernel, address, location);
+	if (symbolizer->offline)
+		offline_locate_kernel(symbolizer->offline, address, location);
+	else
+		kallsyms_locate(&symbolizer->kernel, address, location);
 }
 
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
 {
+	if (symbolizer->offline)
+		return offline_kernel_warning(symbolizer->offline);
 	return symbolizer->kernel.functions ? NULL : symbolizer->kernel_warning.message;
 }
 
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 {
+	if (symbolizer->offline)
+		return offline_take_failures(symbolizer->offline);
 	return binaries_take_failures(symbolizer->binaries);
 }
