@@ -81,7 +81,8 @@ const struct option_spec question_selector_options[] = {
 const struct option_spec question_source_options[] = {
 	{ "config", 0, "FILE", option_text, FIELD(config), "the history that this config keeps" },
 	{ "base", 0, "DIR", option_text, FIELD(base), "the history under this base" },
-	{ "input", 'i', "PATH", option_text, FIELD(input), "a store, or one of its segments" },
+	{ "input", 'i', "PATH", option_text, FIELD(input),
+	  "perf.data (- for a pipe), a snapshot or a store" },
 	{ 0 },
 };
 
@@ -173,5 +174,11 @@ int question_open(struct question *question)
 
 void question_close(struct question *question)
 {
+	const struct source *source = question->source;
+
+	/* After the answer, where they are not scrolled away. */
+	fflush(stdout);
+	for (uint32_t i = 1; source && i < string_pool_count(&source->warnings); i++)
+		cli_warn("%s", string_pool_get(&source->warnings, i));
 	source_close(&question->source);
 }

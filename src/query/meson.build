@@ -3,6 +3,7 @@ program_sources += files(
   'inventory.c',
   'keys.c',
   'lives.c',
+  'perfdata_source.c',
   'profile.c',
   'profile_build.c',
   'scan.c',

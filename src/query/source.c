@@ -3,44 +3,59 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static const struct {
-	bool (*recognises)(const void *start, size_t size);
-	struct source *(*open)(const char *path, struct hc_error *error);
-} file_kinds[] = {
-	{ store_recognises, store_source_open },
-};
+#include "perfdata/reader.h"
+
+static struct source *open_file(int file, const char *path, struct hc_error *error)
+{
+	char start[64];
+	ssize_t size = pread(file, start, sizeof(start), 0);
+
+	if (size < 0)
+		error_system(error, "cannot read %s", path);
+	else if (store_recognises(start, (size_t)size))
+		return store_source_open(path, error);
+	else if (perfdata_recognises(start, (size_t)size))
+		return perfdata_source_open(file, path, error);
+	else
+		error_set(error, EINVAL,
+			  "%s is not a recording that hindcast reads; give perf.data, a snapshot "
+			  "or a store",
+			  path);
+	return NULL;
+}
+
+static struct source *open_standard_input(struct hc_error *error)
+{
+	if (!isatty(STDIN_FILENO))
+		return perfdata_source_open(STDIN_FILENO, "standard input", error);
+	error_set(error, EINVAL, "standard input is a terminal; pipe `perf record -o -` into it");
+	return NULL;
+}
 
 struct source *source_open(const char *path, struct hc_error *error)
 {
-	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (strcmp(path, "-") == 0)
+		return open_standard_input(error);
+
+	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
-	char start[64];
 
 	if (file < 0 || fstat(file, &status) < 0) {
 		error_system(error, "cannot open %s", path);
 		return NULL;
 	}
-	if (S_ISDIR(status.st_mode))
-		return store_source_open(path, error);
-
-	ssize_t size = pread(file, start, sizeof(start), 0);
-
-	if (size < 0) {
-		error_system(error, "cannot read %s", path);
-		return NULL;
-	}
-	for (size_t i = 0; i < LENGTH(file_kinds); i++)
-		if (file_kinds[i].recognises(start, (size_t)size))
-			return file_kinds[i].open(path, error);
-	error_set(error, EINVAL,
-		  "%s is not a recording that hindcast reads; give a store or one of its segments",
-		  path);
-	return NULL;
+	if (S_ISFIFO(status.st_mode) ||
+	    (S_ISDIR(status.st_mode) && perfdata_recognises_directory(file)))
+		return perfdata_source_open(file, path, error);
+	return S_ISDIR(status.st_mode) ? store_source_open(path, error)
+				       : open_file(file, path, error);
 }
 
 void source_close(struct source **source)
 {
-	if (*source)
+	if (*source) {
+		string_pool_free(&(*source)->warnings);
 		(*source)->operations->close(*source);
+	}
 	*source = NULL;
 }

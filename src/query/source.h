@@ -23,11 +23,14 @@ struct source {
 	/* The stretches of unbroken recording, oldest first. The source owns them. */
 	const struct store_span *spans;
 	size_t span_count;
+	/* What its reader should be told, each said once. Reading may add more. */
+	struct string_pool warnings;
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)
 
-/* Opens a file or directory as the kind of source that its content shows it to be. */
+/* Opens a file or directory as the kind of source that its content shows it to be. "-" is standard
+ * input. Borrows `path`. */
 struct source *source_open(const char *path, struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
@@ -35,3 +38,6 @@ void source_close(struct source **source);
 
 /* The kinds. */
 struct source *store_source_open(const char *path, struct hc_error *error);
+
+/* Borrows `file`, which may be a directory or a pipe, for the call. */
+struct source *perfdata_source_open(int file, const char *name, struct hc_error *error);

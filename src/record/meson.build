@@ -8,6 +8,8 @@ program_sources += files(
   'history.c',
   'inquiries.c',
   'overload.c',
+  'replay.c',
+  'replay_symbols.c',
   'resolver.c',
   'roster.c',
   'sampler.c',
