@@ -75,7 +75,17 @@ static bool has_capability(int capability)
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-/* Opens an event that is never enabled, on this task or on all. Returns 0, or an errno value. */
+/* Opens an event and closes it again. Returns 0, or an errno value. */
+static int try_attributes(struct perf_event_attr *attributes, int target, int cpu,
+			  unsigned long flags)
+{
+	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, attributes, target, cpu, -1,
+					    flags | PERF_FLAG_FD_CLOEXEC);
+
+	return event < 0 ? errno : 0;
+}
+
+/* An event that is never enabled, on this task or on all. */
 static int try_event(uint32_t type, uint64_t config, bool all_tasks)
 {
 	struct perf_event_attr attributes = {
@@ -86,11 +96,8 @@ static int try_event(uint32_t type, uint64_t config, bool all_tasks)
 		.exclude_kernel = !all_tasks,
 		.exclude_hv = !all_tasks,
 	};
-	AUTO_CLOSE int event =
-		(int)syscall(SYS_perf_event_open, &attributes, all_tasks ? -1 : 0,
-			     all_tasks ? sched_getcpu() : -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return event < 0 ? errno : 0;
+	return try_attributes(&attributes, all_tasks ? -1 : 0, all_tasks ? sched_getcpu() : -1, 0);
 }
 
 static void check_kernel(struct finding *finding, struct subject *subject UNUSED)
@@ -229,6 +236,19 @@ static void check_locked_memory(struct finding *finding, struct subject *subject
 		advise(finding, "sudo sysctl kernel.perf_event_mlock_kb=%d", 4 * DEFAULT_MLOCK_KIB);
 }
 
+/* On a bare version 2 hierarchy, children lack perf_event until some controller is delegated. */
+static bool lacks_controller(const struct cgroup_hierarchy *hierarchy, const char *path)
+{
+	struct perf_event_attr attributes = { .size = sizeof(attributes),
+					      .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_CPU_CLOCK,
+					      .disabled = 1 };
+	AUTO_CLOSE int cgroup = cgroup_open(hierarchy, path, NULL);
+
+	return cgroup >= 0 &&
+	       try_attributes(&attributes, cgroup, sched_getcpu(), PERF_FLAG_PID_CGROUP) == ENOENT;
+}
+
 static void check_cgroups(struct finding *finding, struct subject *subject)
 {
 	const char *scope = subject->config.history.cgroup;
@@ -249,6 +269,12 @@ static void check_cgroups(struct finding *finding, struct subject *subject)
 		snprintf(path, sizeof(path), "%s/%s", layout.sampled.mount,
 			 scope + (*scope == '/'));
 		advise(finding, "sudo mkdir -p %s", quote(&word, path));
+	} else if (lacks_controller(&layout.sampled, scope)) {
+		find(finding, VERDICT_FAILED,
+		     "%s cannot be sampled until its hierarchy has had a controller enabled",
+		     scope);
+		snprintf(path, sizeof(path), "%s/cgroup.subtree_control", layout.sampled.mount);
+		advise(finding, "echo +pids | sudo tee %s", quote(&word, path));
 	} else {
 		find(finding, VERDICT_OK, "perf_event is on version %d, at %s",
 		     layout.sampled.version, layout.sampled.mount);
