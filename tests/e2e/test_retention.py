@@ -21,7 +21,7 @@ def test_max_size_holds_across_restarts(daemon, cgroup, workload, tmp_path):
         assert store.size(daemon.store) <= MAX_SIZE
         return not holds(daemon, function)
 
-    daemon.configure(max_size="256K", frequency=9999)
+    daemon.configure(max_size="256K", frequency=4999)
     for function in "first_run", "second_run":
         daemon.start()
         cgroup.run(write_spinner(tmp_path / function, function), 50)

@@ -20,7 +20,8 @@ static NAMED void go_right(uint64_t path, int depth)
 static NAMED void turn(uint64_t path, int depth)
 {
 	if (depth == DEPTH)
-		burn_cpu(1);
+		for (int i = 0; i < 20000; i++)
+			__asm__ volatile("");
 	else if (path >> depth & 1)
 		go_left(path, depth + 1);
 	else
@@ -29,6 +30,6 @@ static NAMED void turn(uint64_t path, int depth)
 
 int main(void)
 {
-	for (uint64_t path = 0;; path += 0x9e3779b97f4a7c15)
-		turn(path, 0);
+	for (uint64_t path = 0;; path = path * 6364136223846793005 + 1)
+		turn(path >> (64 - DEPTH), 0);
 }
