@@ -7,7 +7,7 @@
 
 #define MAX_VERSIONS 4
 #define RETRY_INTERVAL (5 * SECOND)
-#define MAX_IDLE (30 * MINUTE)
+#define MAX_IDLE (10 * MINUTE)
 
 /* The rest of the loader is kept for the files that samples wait for. */
 #define MAX_UNASKED_LOADS (LOADER_CAPACITY * 2 / 3)
@@ -33,6 +33,7 @@ struct binary {
 	size_t version_count;
 	struct file_stamp stamp; /* of the newest */
 	struct attempt last;
+	struct shared_table *preview; /* of the load under way, or NULL */
 	bool loading;
 	bool counted; /* as a failure */
 };
@@ -87,6 +88,11 @@ static void receive(void *context, const struct load_result *result)
 	struct binary *binary = context;
 	struct version *newest = binary->versions;
 
+	loader_release(binary->binaries->loader, TAKE(binary->preview));
+	if (result->outcome == LOAD_PREVIEW) {
+		binary->preview = result->shared;
+		return;
+	}
 	binary->loading = false;
 	binary->last.time = result->time;
 	if (result->outcome == LOAD_UNREACHABLE)
@@ -162,8 +168,11 @@ bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
 
 	const struct version *version = find_version(binary, mapping->time);
 
-	if (!version && binary->loading)
+	if (!version && binary->loading) {
+		if (binary->preview && mapping->time >= binary->last.mapping_time)
+			*table = binary->preview->table;
 		return false;
+	}
 	if (!version && worth_trying(&binary->last, mapping, owner->pid, time)) {
 		start_load(binary, mapping, owner);
 		binaries->failures += !binary->loading && !binary->counted;

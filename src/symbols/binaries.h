@@ -25,7 +25,7 @@ void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 
 /*
  * Sets `table`, which is borrowed until the next update, or NULL if there is none. `owner` had the
- * mapping at `time`. Returns false while a load is under way that may give another answer.
+ * mapping at `time`. Returns false while a load is under way that may give a better answer.
  */
 bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
 		   const struct mapping_owner *owner, uint64_t time, const struct table **table);

@@ -4,7 +4,8 @@
 #include "symbols/elf_file.h"
 
 /* The rules of .eh_frame, and the placeholder NAME+0xADDRESS for each function that it lists. */
-void gather_eh_frame(const struct elf_file *file, const char *name, struct table_builder *builder);
+void gather_eh_frame(const struct elf_file *file, const char *name, bool with_rules,
+		     struct table_builder *builder);
 
 /* Names and rules from the table that Go's runtime needs, and so survives stripping. */
 void gather_go(const struct elf_file *file, struct table_builder *builder);

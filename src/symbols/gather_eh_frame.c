@@ -97,10 +97,12 @@ static void add_rules(Dwarf_CFI *cfi, uint64_t start, uint64_t size, uint64_t of
 	}
 }
 
-void gather_eh_frame(const struct elf_file *file, const char *name, struct table_builder *builder)
+void gather_eh_frame(const struct elf_file *file, const char *name, bool with_rules,
+		     struct table_builder *builder)
 {
 	struct walk walk = { file, elf_file_section(file, ".eh_frame"), UINT64_MAX, DW_EH_PE_omit };
-	Dwarf_CFI *cfi = elf_file_is_native(file) ? dwarf_getcfi_elf(file->elf) : NULL;
+	Dwarf_CFI *cfi =
+		with_rules && elf_file_is_native(file) ? dwarf_getcfi_elf(file->elf) : NULL;
 	Dwarf_CFI_Entry entry;
 	uint64_t start;
 	uint64_t size;

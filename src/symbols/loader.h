@@ -22,6 +22,7 @@ enum load_outcome {
 	LOAD_UNREACHABLE,
 	LOAD_UNCHANGED, /* the file still has the stamp that the caller knew */
 	LOAD_READ,
+	LOAD_PREVIEW, /* a large file's names; its rules take longer, and another result follows */
 };
 
 struct load_result {
@@ -39,7 +40,7 @@ struct loader *loader_new(struct hc_error *error);
 /* Drops the loads under way without telling their receivers, and frees every table. */
 void loader_free(struct loader *loader);
 
-/* False when the loader is full. Otherwise a later loader_collect() calls `receive`. */
+/* False when the loader is full. Otherwise a later loader_collect() will call `receive`. */
 bool loader_start(struct loader *loader, const struct mapping *mapping,
 		  const struct mapping_owner *owner, struct file_stamp known,
 		  load_receiver *receive, void *context);

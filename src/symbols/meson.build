@@ -9,6 +9,7 @@ program_sources += files(
   'gather_guesses.c',
   'gather_stubs.c',
   'kallsyms.c',
+  'load.c',
   'loader.c',
   'offline.c',
   'offline_kernel.c',

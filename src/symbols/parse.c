@@ -93,6 +93,7 @@ static bool open_mini_debug_info(struct elf_file *debug, const struct elf_file *
 bool parse_table(const void *argument, const struct reader *files, size_t file_count,
 		 struct buffer *output)
 {
+	const struct table_request *request = argument;
 	AUTO_BUFFER struct buffer unpacked = { 0 };
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	AUTO_ELF_FILE struct elf_file debug = { 0 };
@@ -105,10 +106,11 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 	if (open_debug_file(&debug, &file, files + 1, file_count - 1) ||
 	    open_mini_debug_info(&debug, &file, &unpacked))
 		elf_file_add_symbols(&file, &debug, &builder);
-	gather_eh_frame(&file, argument, &builder);
+	gather_eh_frame(&file, request->name, !request->names_only, &builder);
 	gather_go(&file, &builder);
 	gather_stubs(&file, &builder);
-	gather_guesses(&file, &builder);
+	if (!request->names_only)
+		gather_guesses(&file, &builder);
 	table_builder_finish(&builder, output);
 	return true;
 }

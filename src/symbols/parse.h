@@ -17,6 +17,10 @@ struct survey {
 /* Takes a uint64_t to seed the hash with, and one file. Gives a struct survey. */
 sandbox_task parse_survey;
 
-/* Takes the binary's base name; the binary, then files that may be its debug file. Gives a table.
- */
+struct table_request {
+	char name[NAME_MAX + 1]; /* the binary's base name, for its nameless functions */
+	bool names_only;         /* which takes a fifth of the time */
+};
+
+/* Takes a struct table_request; the binary, then any that may be its debug file. Gives a table. */
 sandbox_task parse_table;

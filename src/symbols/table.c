@@ -14,7 +14,8 @@ static bool find_parts(struct table *table, struct reader *reader)
 		return false;
 	table->header = header;
 	table->symbols = reader_items(reader, header->symbol_count, sizeof(*table->symbols));
-	table->code = reader_items(reader, header->code_count, sizeof(*table->code));
+	table->page_ends = reader_items(reader, header->page_count, sizeof(*table->page_ends));
+	table->steps = reader_items(reader, header->step_count, sizeof(*table->steps));
 	table->rules = reader_items(reader, header->rule_count, sizeof(*table->rules));
 	table->names = reader_bytes(reader, header->names_size);
 	return !reader->failed && !table->names[header->names_size - 1];
@@ -56,29 +57,37 @@ void table_free(struct table *table)
 	free(table);
 }
 
-static uint32_t value_at(const struct table_range *ranges, uint32_t count, uint64_t offset)
-{
-	if (count == 0 || offset < ranges->start || offset > UINT32_MAX)
-		return 0;
-	while (count > 1) {
-		uint32_t half = count / 2;
-
-		ranges += ranges[half].start <= offset ? half : 0;
-		count -= half;
-	}
-	return ranges->value;
-}
+/* The last of `count` items whose `start` is at most `key`, or NULL. */
+#define LAST_AT_OR_BEFORE(items, count, key)                                        \
+	({                                                                          \
+		__typeof__(&*(items)) first_ = (items);                             \
+		for (uint32_t left_ = (count); left_ > 1; left_ -= left_ / 2)       \
+			first_ += first_[left_ / 2].start <= (key) ? left_ / 2 : 0; \
+		(count) && first_->start <= (key) ? first_ : NULL;                  \
+	})
 
 const char *table_symbol(const struct table *table, uint64_t offset)
 {
-	uint32_t name = value_at(table->symbols, table->header->symbol_count, offset);
+	const struct table_symbol *symbol =
+		LAST_AT_OR_BEFORE(table->symbols, table->header->symbol_count, offset);
 
-	return name < table->header->names_size ? table->names + name : "";
+	return symbol && symbol->name < table->header->names_size ? table->names + symbol->name
+								  : "";
 }
 
 const struct rule *table_rule(const struct table *table, uint64_t offset)
 {
-	uint32_t index = value_at(table->code, table->header->code_count, offset) - 1;
+	uint64_t page = offset >> TABLE_PAGE_BITS;
 
-	return index < table->header->rule_count ? &table->rules[index] : NULL;
+	if (page >= table->header->page_count)
+		return NULL;
+
+	uint32_t end = MIN(table->page_ends[page], table->header->step_count);
+	uint32_t first = page ? MIN(table->page_ends[page - 1], end) : 0;
+	const struct table_step *step =
+		LAST_AT_OR_BEFORE(table->steps + first, end - first, (uint16_t)offset);
+
+	return step && step->rule && step->rule <= table->header->rule_count
+		       ? &table->rules[step->rule - 1]
+		       : NULL;
 }

@@ -10,26 +10,36 @@
 #include "symbols/rule.h"
 
 #define BUILD_ID_TEXT_SIZE 72
+#define TABLE_PAGE_BITS 16
 
-/* A value that holds from `start` up to the next range's. 0 stands for none. */
-struct table_range {
+/* A name that holds from `start` up to the next symbol's. */
+struct table_symbol {
 	uint32_t start;
-	uint32_t value;
+	uint32_t name; /* an offset in the names */
+};
+
+/* A rule that holds likewise. There are several times as many of these, so they are kept by page.
+ */
+struct table_step {
+	uint16_t start; /* within its page */
+	uint16_t rule;  /* counting from 1; 0 for none */
 };
 
 /* The parts follow the header in the order of their counts. */
 struct table_header {
 	char build_id[BUILD_ID_TEXT_SIZE];
-	uint32_t symbol_count; /* ranges, whose values are offsets in the names */
-	uint32_t code_count;   /* ranges, whose values number the rules from 1 */
+	uint32_t symbol_count;
+	uint32_t page_count;
+	uint32_t step_count;
 	uint32_t rule_count;
 	uint32_t names_size;
 };
 
 struct table {
 	const struct table_header *header;
-	const struct table_range *symbols;
-	const struct table_range *code;
+	const struct table_symbol *symbols;
+	const uint32_t *page_ends; /* how many steps there are up to the end of each page */
+	const struct table_step *steps;
 	const struct rule *rules;
 	const char *names;
 	size_t size;

@@ -9,12 +9,15 @@ enum {
 	MAX_NAME_LENGTH = 1024
 };
 
-/* The symbols of a table, being laid end to end. */
+/* The parts of a table, while they are laid out. */
 struct layout {
-	struct buffer ranges;
+	struct buffer symbols;
+	struct buffer page_ends;
+	struct buffer steps;
 	struct buffer names;
-	uint64_t covered;          /* where the last range ends */
-	struct table_range resume; /* the end and the name of a symbol that others lie within */
+	uint64_t covered;           /* where the last symbol ends */
+	struct table_symbol resume; /* the end and the name of a symbol that others lie within */
+	uint16_t rule;              /* of the last step */
 };
 
 void build_id_format(char text[BUILD_ID_TEXT_SIZE], const uint8_t *bytes, size_t size)
@@ -109,21 +112,21 @@ static uint32_t put_name(struct buffer *names, const char *name)
 	return (uint32_t)offset;
 }
 
-static void put_range(struct buffer *ranges, uint64_t start, uint32_t value)
+static void put_symbol(struct layout *layout, uint64_t start, uint32_t name)
 {
-	buffer_put(ranges, &(struct table_range){ (uint32_t)start, value },
-		   sizeof(struct table_range));
+	buffer_put(&layout->symbols, &(struct table_symbol){ (uint32_t)start, name },
+		   sizeof(struct table_symbol));
 }
 
 /* Says what lies between the last symbol and `next`. */
 static void fill_gap(struct layout *layout, uint64_t next)
 {
 	if (layout->covered < MIN(next, layout->resume.start)) {
-		put_range(&layout->ranges, layout->covered, layout->resume.value);
+		put_symbol(layout, layout->covered, layout->resume.name);
 		layout->covered = layout->resume.start;
 	}
 	if (layout->covered < next)
-		put_range(&layout->ranges, layout->covered, 0);
+		put_symbol(layout, layout->covered, 0);
 }
 
 static void lay_out_symbols(struct table_builder *builder, struct layout *layout)
@@ -134,28 +137,48 @@ static void lay_out_symbols(struct table_builder *builder, struct layout *layout
 		uint32_t name = put_name(&layout->names, symbol->name);
 
 		fill_gap(layout, symbol->start);
-		put_range(&layout->ranges, symbol->start, name);
+		put_symbol(layout, symbol->start, name);
 		layout->covered = symbol->end;
 		if (symbol->end > layout->resume.start)
-			layout->resume = (struct table_range){ (uint32_t)symbol->end, name };
+			layout->resume = (struct table_symbol){ (uint32_t)symbol->end, name };
 	}
 	fill_gap(layout, UINT64_MAX);
 }
 
-static void lay_out_code(const struct rule_map *rules, struct buffer *ranges)
+static void end_page(struct layout *layout)
 {
-	struct rule_span last = { 0 };
+	buffer_put_u32(&layout->page_ends,
+		       (uint32_t)(layout->steps.size / sizeof(struct table_step)));
+}
+
+/* Each page begins with the rule that the last one ended with, so a search never leaves it. */
+static void put_step(struct layout *layout, uint32_t start, uint32_t rule)
+{
+	struct table_step step = { (uint16_t)start, rule <= UINT16_MAX ? (uint16_t)rule : 0 };
+
+	if (step.rule == layout->rule)
+		return;
+	while (layout->page_ends.size / sizeof(uint32_t) < start >> TABLE_PAGE_BITS &&
+	       !layout->page_ends.failed) {
+		end_page(layout);
+		buffer_put(&layout->steps, &(struct table_step){ 0, layout->rule }, sizeof(step));
+	}
+	buffer_put(&layout->steps, &step, sizeof(step));
+	layout->rule = step.rule;
+}
+
+static void lay_out_steps(const struct rule_map *rules, struct layout *layout)
+{
+	uint32_t end = 0;
 
 	array_for_each(span, &rules->spans) {
-		if (span->start > last.end && last.rule) {
-			put_range(ranges, last.end, 0);
-			last.rule = 0;
-		}
-		if (span->rule != last.rule)
-			put_range(ranges, span->start, span->rule);
-		last = *span;
+		if (span->start > end)
+			put_step(layout, end, 0);
+		put_step(layout, span->start, span->rule);
+		end = span->end;
 	}
-	put_range(ranges, last.end, 0);
+	put_step(layout, end, 0);
+	end_page(layout);
 }
 
 static void put_part(struct buffer *output, struct buffer *part)
@@ -168,22 +191,23 @@ static void put_part(struct buffer *output, struct buffer *part)
 void table_builder_finish(struct table_builder *builder, struct buffer *output)
 {
 	struct layout layout = { 0 };
-	struct buffer code = { 0 };
 
 	lay_out_symbols(builder, &layout);
-	lay_out_code(&builder->rules, &code);
+	lay_out_steps(&builder->rules, &layout);
 
 	struct table_header header = {
-		.symbol_count = (uint32_t)(layout.ranges.size / sizeof(struct table_range)),
-		.code_count = (uint32_t)(code.size / sizeof(struct table_range)),
+		.symbol_count = (uint32_t)(layout.symbols.size / sizeof(struct table_symbol)),
+		.page_count = (uint32_t)(layout.page_ends.size / sizeof(uint32_t)),
+		.step_count = (uint32_t)(layout.steps.size / sizeof(struct table_step)),
 		.rule_count = builder->rules.rules.count,
 		.names_size = (uint32_t)layout.names.size,
 	};
 
 	memcpy(header.build_id, builder->build_id, sizeof(header.build_id));
 	buffer_put(output, &header, sizeof(header));
-	put_part(output, &layout.ranges);
-	put_part(output, &code);
+	put_part(output, &layout.symbols);
+	put_part(output, &layout.page_ends);
+	put_part(output, &layout.steps);
 	buffer_put(output, builder->rules.rules.items, header.rule_count * sizeof(struct rule));
 	put_part(output, &layout.names);
 	output->failed |= builder->failed || builder->rules.failed;

@@ -1,4 +1,5 @@
 #include <ftw.h>
+#include <glob.h>
 #include <sys/auxv.h>
 
 #include "fixture.h"
@@ -220,6 +221,34 @@ static void copies_share_a_table_and_the_least_used_is_forgotten(void **state)
 	assert_false(binaries_find(scene->binaries, &mapping, &owner, mapping.time, &table));
 }
 
+static void a_large_binary_gives_its_names_first_and_is_parsed_once(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(globfree) glob_t compilers;
+
+	assert_int_equal(glob("/usr/lib/gcc/*/*/cc1", 0, NULL, &compilers), 0);
+
+	CLEANUP(unmap_file) struct mapping first = map_file(compilers.gl_pathv[0]);
+	CLEANUP(unmap_file) struct mapping second = map_file(compilers.gl_pathv[0]);
+	const struct mapping_owner owner = myself();
+	const struct table *table = NULL;
+
+	second.file->key++;
+	binaries_notice(scene->binaries, &first, &owner);
+	while (!table) {
+		usleep(1000);
+		binaries_update(scene->binaries, clock_monotonic());
+		assert_false(binaries_find(scene->binaries, &second, &owner, second.time, &table));
+	}
+
+	struct table_header preview = *table->header;
+
+	table = table_of(scene, &second, owner);
+	assert_int_equal(table->header->symbol_count, preview.symbol_count);
+	assert_true(table->header->step_count > 10 * preview.step_count);
+	assert_ptr_equal(table_of(scene, &first, owner), table);
+}
+
 static void the_vdso_has_a_table(void **state)
 {
 	AUTO_FREE struct mapped_file *file = describe_file("[vdso]", 0, 0);
@@ -248,6 +277,7 @@ int main(void)
 		scene_test(a_fifo_is_not_opened),
 		scene_test(a_malformed_file_costs_only_its_own_names),
 		scene_test(copies_share_a_table_and_the_least_used_is_forgotten),
+		scene_test(a_large_binary_gives_its_names_first_and_is_parsed_once),
 		scene_test(the_vdso_has_a_table),
 	};
 

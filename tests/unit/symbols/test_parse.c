@@ -9,7 +9,7 @@ static struct table *parse(const struct buffer *image)
 	AUTO_BUFFER struct buffer output = { 0 };
 	struct reader file = reader_make(image->data, image->size);
 
-	if (!parse_table("true", &file, 1, &output))
+	if (!parse_table(&(struct table_request){ .name = "true" }, &file, 1, &output))
 		return NULL;
 	assert_false(output.failed);
 	return table_copy(output.data, output.size);

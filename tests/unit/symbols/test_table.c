@@ -86,6 +86,9 @@ static void names_are_demangled(UNUSED void **state)
 	}
 }
 
+/* Spreads the spans over several pages. */
+#define SCALE 4096
+
 static void a_later_layer_of_rules_fills_only_the_gaps(UNUSED void **state)
 {
 	uint64_t seed = 1;
@@ -99,7 +102,7 @@ static void a_later_layer_of_rules_fills_only_the_gaps(UNUSED void **state)
 				uint64_t start = random_below(&seed, 200);
 				uint64_t end = start + random_below(&seed, 40);
 
-				rule_map_add(&builder.rules, start, end,
+				rule_map_add(&builder.rules, start * SCALE, end * SCALE,
 					     &(struct rule){ .cfa_addend = layer });
 				for (uint64_t at = start; at < end; at++)
 					expected[at] = expected[at] ?: layer;
@@ -110,7 +113,8 @@ static void a_later_layer_of_rules_fills_only_the_gaps(UNUSED void **state)
 		struct table *table = finish(&builder);
 
 		for (uint64_t at = 0; at < LENGTH(expected); at++) {
-			const struct rule *rule = table_rule(table, at);
+			const struct rule *rule =
+				table_rule(table, at * SCALE + random_below(&seed, SCALE));
 
 			assert_int_equal(rule ? rule->cfa_addend : 0, expected[at]);
 		}
@@ -122,11 +126,13 @@ static void a_forged_table_cannot_point_outside_itself(UNUSED void **state)
 {
 	struct forgery {
 		struct table_header header;
-		struct table_range symbol;
-		struct table_range code;
+		struct table_symbol symbol;
+		uint32_t page_end;
+		struct table_step step;
 		char names[4];
-	} good = { { .symbol_count = 1, .code_count = 1, .names_size = 4 },
+	} good = { { .symbol_count = 1, .page_count = 1, .step_count = 1, .names_size = 4 },
 		   { 0, UINT32_MAX },
+		   UINT32_MAX,
 		   { 0, 1 },
 		   "abc" };
 	struct forgery bad[] = { good, good, good };
