@@ -4,14 +4,16 @@
 
 struct cursor cursor_make(struct hc_ring *ring, uint64_t now)
 {
-	return (struct cursor){ .ring = ring_ref(ring), .scanned = ring->tail, .previous = now };
+	return (struct cursor){ .ring = ring_ref(ring),
+				.scanned = ring->tail,
+				.previous = now,
+				.old_tail = ring->tail };
 }
 
 void cursor_free(struct cursor *cursor)
 {
 	hc_ring_unref(cursor->ring);
 	array_free(&cursor->entries);
-	array_free(&cursor->throttles);
 }
 
 static const struct hc_event *event_of(const struct hc_ring *ring,
@@ -23,9 +25,10 @@ static const struct hc_event *event_of(const struct hc_ring *ring,
 	return map_get(&ring->events, record_id(&identified, header));
 }
 
-static bool insert(struct cursor *cursor, uint64_t time, uint64_t position)
+static bool insert(struct cursor *cursor, uint64_t time, enum cursor_entry_kind kind,
+		   uint64_t value)
 {
-	struct cursor_entry entry = { time, position };
+	struct cursor_entry entry = { time, value, kind };
 	size_t index = cursor->entries.count;
 
 	if (!array_append(&cursor->entries, entry))
@@ -33,15 +36,14 @@ static bool insert(struct cursor *cursor, uint64_t time, uint64_t position)
 	for (; index > cursor->next && cursor->entries.items[index - 1].time > time; index--)
 		cursor->entries.items[index] = cursor->entries.items[index - 1];
 	cursor->entries.items[index] = entry;
+	cursor->newest = MAX(cursor->newest, time);
 	return true;
 }
 
-int cursor_refresh(struct cursor *cursor, struct hc_error *error)
+static int scan(struct cursor *cursor, struct hc_error *error)
 {
 	struct hc_ring *ring = cursor->ring;
 
-	if (ring_refresh(ring, error) < 0)
-		return -1;
 	while (cursor->scanned < ring->head) {
 		const struct perf_event_header *header = ring_record(ring, cursor->scanned);
 
@@ -51,64 +53,109 @@ int cursor_refresh(struct cursor *cursor, struct hc_error *error)
 			return error_set(error, EIO, "the ring of CPU %d is corrupt", ring->cpu);
 
 		const struct hc_event *event = event_of(ring, header);
-		uint64_t time = event ? record_time(&event->attr, header) : cursor->previous;
+		uint64_t time = event ? record_time(&event->attr, header) : 0;
 
-		if (ring->overwritten && !insert(cursor, time, CURSOR_OVERWRITTEN))
+		/* A record without a time keeps its place in the ring. */
+		if (time == 0)
+			time = MAX(cursor->newest, cursor->previous);
+		if (ring->overwritten && !insert(cursor, time, CURSOR_OVERWRITTEN, 0))
 			return error_memory(error);
 		ring->overwritten = false;
-		if (!insert(cursor, time, cursor->scanned))
+		if (!insert(cursor, time, CURSOR_RECORD, cursor->scanned))
 			return error_memory(error);
 		cursor->scanned += header->size;
 	}
 	return 0;
 }
 
-static struct cursor_throttle *throttle_of(struct cursor *cursor, const struct hc_event *event)
+/* Asking costs a system call a descriptor, so ask only if the ring has been tight or has stopped.
+ */
+static bool look_for_drops(struct cursor *cursor, uint64_t time)
 {
-	array_for_each(throttle, &cursor->throttles)
-		if (throttle->event == event)
-			return throttle;
-	if (!array_append(&cursor->throttles, (struct cursor_throttle){ event, cursor->previous }))
-		return NULL;
-	return array_last(&cursor->throttles);
+	struct hc_ring *ring = cursor->ring;
+	size_t tight = ring->size - MIN(ring->size / 4, UINT16_MAX);
+	bool suspect = ring->stopped || ring->head - cursor->old_tail > tight;
+
+	ring->stopped = false;
+	cursor->old_tail = ring->tail;
+	if (ring->backward || !suspect)
+		return true;
+
+	uint64_t dropped = ring_dropped(ring);
+
+	if (dropped <= cursor->dropped)
+		return true;
+	cursor->dropped = dropped;
+	return insert(cursor, time, CURSOR_DROPPED, dropped);
 }
 
-/* The kernel reports a loss when it is over. When it began follows from the records before. */
-static void date_loss(struct cursor *cursor, struct hc_record *record)
+static bool end_throttles(struct cursor *cursor, uint64_t time)
 {
-	uint32_t type = record->header ? record->header->type : PERF_RECORD_LOST;
-	bool throttling = type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE;
-	struct cursor_throttle *throttle = throttling ? throttle_of(cursor, record->event) : NULL;
-
-	if (record->kind == HC_RECORD_LOSS)
-		record->loss.since =
-			MIN(throttle ? throttle->since : cursor->previous, record->time);
-	else if (throttle)
-		throttle->since = record->time;
+	if (ring_descriptor(cursor->ring) >= 0 || !cursor_is_empty(cursor))
+		return true;
+	for (size_t count = cursor->ring->losses.throttles.count; count > 0; count--)
+		if (!insert(cursor, time, CURSOR_THROTTLED, 0))
+			return false;
+	return true;
 }
 
-void cursor_take(struct cursor *cursor, struct hc_record *record)
+int cursor_refresh(struct cursor *cursor, uint64_t now, struct hc_error *error)
 {
-	struct cursor_entry entry = cursor->entries.items[cursor->next++];
-	bool overwritten = entry.position == CURSOR_OVERWRITTEN;
-	const struct perf_event_header *header =
-		overwritten ? NULL : ring_record(cursor->ring, entry.position);
+	if (ring_refresh(cursor->ring, error) < 0 || scan(cursor, error) < 0)
+		return -1;
+	now = MAX(now, cursor->newest);
+	return look_for_drops(cursor, now) && end_throttles(cursor, now) ? 0 : error_memory(error);
+}
+
+static void set_loss(struct hc_record *record, struct hc_loss loss)
+{
+	*record = (struct hc_record){ .kind = HC_RECORD_LOSS, .pid = -1, .tid = -1, .loss = loss };
+}
+
+static struct hc_loss unwritten_loss(struct cursor *cursor, struct cursor_entry entry)
+{
+	struct losses *losses = &cursor->ring->losses;
+	uint64_t since = MIN(cursor->previous, entry.time);
+
+	if (entry.kind == CURSOR_DROPPED)
+		return (struct hc_loss){ HC_LOSS_RING_FULL, losses_claim(losses, entry.value),
+					 since };
+	if (entry.kind == CURSOR_OVERWRITTEN)
+		return (struct hc_loss){ HC_LOSS_OVERWRITTEN, 1, since };
+	return losses->throttles.count ? losses_end_throttle(losses) : (struct hc_loss){ 0 };
+}
+
+/* One that cannot be understood is as good as dropped. */
+static void read_record(struct cursor *cursor, struct cursor_entry entry, struct hc_record *record)
+{
+	const struct perf_event_header *header = ring_record(cursor->ring, entry.value);
 	const struct hc_event *event = header ? event_of(cursor->ring, header) : NULL;
 
-	if (!event || !record_decode(&event->attr, header, record))
-		*record = (struct hc_record){
-			.kind = HC_RECORD_LOSS,
-			.pid = -1,
-			.tid = -1,
-			.header = header,
-			.loss = { overwritten ? HC_LOSS_OVERWRITTEN : HC_LOSS_RING_FULL, 1 },
-		};
+	if (!event || !record_decode(&event->attr, header, record)) {
+		set_loss(record, (struct hc_loss){ HC_LOSS_RING_FULL, 1,
+						   MIN(cursor->previous, entry.time) });
+		return;
+	}
 	record->event = event;
 	record->time = entry.time;
-	record->cpu = cursor->ring->cpu;
 	if (record->kind != HC_RECORD_SAMPLE)
-		date_loss(cursor, record);
+		losses_account(&cursor->ring->losses, record, cursor->previous);
+}
+
+bool cursor_take(struct cursor *cursor, struct hc_record *record)
+{
+	struct cursor_entry entry = cursor->entries.items[cursor->next++];
+
+	if (entry.kind == CURSOR_RECORD)
+		read_record(cursor, entry, record);
+	else
+		set_loss(record, unwritten_loss(cursor, entry));
+	if (record->kind == HC_RECORD_LOSS && record->loss.count == 0)
+		return false;
+	record->time = entry.time;
+	record->cpu = cursor->ring->cpu;
 	cursor->previous = entry.time;
+	return true;
 }
 
 void cursor_release(struct cursor *cursor)
@@ -120,6 +167,7 @@ void cursor_release(struct cursor *cursor)
 	array_remove(&cursor->entries, 0, cursor->next);
 	cursor->next = 0;
 	array_for_each(entry, &cursor->entries)
-		oldest = MIN(oldest, entry->position);
+		if (entry->kind == CURSOR_RECORD && entry->value < oldest)
+			oldest = entry->value;
 	ring_release(cursor->ring, oldest);
 }

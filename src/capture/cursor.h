@@ -8,17 +8,18 @@
 
 #include "capture/ring.h"
 
-struct cursor_entry {
-	uint64_t time;
-	uint64_t position; /* or CURSOR_OVERWRITTEN */
+/* Besides records, a cursor holds the losses for which the kernel writes none. */
+enum cursor_entry_kind {
+	CURSOR_RECORD,      /* `value` is its position */
+	CURSOR_DROPPED,     /* `value` is how many records the ring has ever dropped */
+	CURSOR_OVERWRITTEN, /* what came just before is gone */
+	CURSOR_THROTTLED,   /* the ring has ended with an event throttled */
 };
 
-/* In place of a position: the span before this entry's time was overwritten. */
-#define CURSOR_OVERWRITTEN UINT64_MAX
-
-struct cursor_throttle {
-	const struct hc_event *event;
-	uint64_t since;
+struct cursor_entry {
+	uint64_t time;
+	uint64_t value : 62;
+	uint64_t kind : 2;
 };
 
 struct cursor {
@@ -26,15 +27,17 @@ struct cursor {
 	ARRAY(struct cursor_entry) entries;
 	size_t next;       /* the first entry not yet taken */
 	uint64_t scanned;  /* the position up to which there are entries */
+	uint64_t newest;   /* the latest time of any entry so far */
 	uint64_t previous; /* the time of the last record taken: where a loss would begin */
-	ARRAY(struct cursor_throttle) throttles;
+	uint64_t old_tail; /* the ring's tail at the last refresh */
+	uint64_t dropped;  /* the value of the last CURSOR_DROPPED */
 };
 
 struct cursor cursor_make(struct hc_ring *ring, uint64_t now);
 void cursor_free(struct cursor *cursor);
 
-/* Takes in what the kernel has written since the last call. */
-int cursor_refresh(struct cursor *cursor, struct hc_error *error);
+/* Takes in what the kernel has written since the last call. `now` was read before this one. */
+int cursor_refresh(struct cursor *cursor, uint64_t now, struct hc_error *error);
 
 static inline bool cursor_is_empty(const struct cursor *cursor)
 {
@@ -47,8 +50,11 @@ static inline uint64_t cursor_time(const struct cursor *cursor)
 	return cursor->entries.items[cursor->next].time;
 }
 
-/* Decodes that record and moves past it. It lasts until the next call on the cursor. */
-void cursor_take(struct cursor *cursor, struct hc_record *record);
+/*
+ * Decodes that record and moves past it. It lasts until the next call on the cursor. False if it
+ * was a loss that has been delivered already.
+ */
+bool cursor_take(struct cursor *cursor, struct hc_record *record);
 
 /* Gives the kernel back the room of the records taken. */
 void cursor_release(struct cursor *cursor);

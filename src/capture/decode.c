@@ -161,8 +161,7 @@ static void read_mmap(struct reader *reader, const struct perf_event_attr *attr,
 	mmap->offset = reader_u64(reader);
 	mmap->executable = !(misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->header->type == PERF_RECORD_MMAP2) {
-		/* The kernel can leave this bit set after writing to another tool that asked for
-		 * it. */
+		/* The kernel can leave this bit set after serving another tool that wants it. */
 		read_file_identity(reader,
 				   attr->build_id && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID), mmap);
 		reader_u64(reader); /* protection and flags */

@@ -13,8 +13,7 @@ bool record_decode(const struct perf_event_attr *attr, const struct perf_event_h
 /* Its time alone, quickly; 0 if it has none. */
 uint64_t record_time(const struct perf_event_attr *attr, const struct perf_event_header *header);
 
-/* The id of the event that wrote it, given the attributes of any event in its ring or file; or 0.
- */
+/* The id of the event that wrote it, or 0. `attr` may be that of any event in its ring or file. */
 uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_header *header);
 
 /* The name under which such a loss is stored and shown. */

@@ -67,8 +67,6 @@ int event_rename(struct hc_event *event, struct hc_error *error, const char *for
 
 void event_close(struct hc_event *event)
 {
-	/* A mapped ring keeps its event going after the descriptor is closed. */
-	event_set_enabled(event, false, NULL);
 	array_for_each(open, &event->descriptors)
 		close(open->descriptor);
 	array_free(&event->descriptors);
@@ -81,6 +79,23 @@ int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *err
 			  enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
 			return error_system(error, "cannot %s %s", enabled ? "enable" : "disable",
 					    event->name);
+	return 0;
+}
+
+uint64_t event_read_dropped(const struct hc_event *event, int descriptor, uint64_t id)
+{
+	uint64_t format = event->attr.read_format;
+	uint64_t words[2048]; /* the kernel refuses a group whose counts would need more */
+
+	if (!(format & PERF_FORMAT_LOST) || !(format & PERF_FORMAT_ID))
+		return 0;
+
+	ssize_t size = read(descriptor, words, sizeof(words));
+
+	/* Alone or in a group, each event's last words are its id and its drops. */
+	for (ssize_t end = size / (ssize_t)sizeof(*words); end >= 3; end -= 3)
+		if (words[end - 2] == id)
+			return words[end - 1];
 	return 0;
 }
 

@@ -58,13 +58,16 @@ void event_unref(struct hc_event *event);
 /* The values may include the old name. */
 int event_rename(struct hc_event *event, struct hc_error *error, const char *format, ...) PRINTF(3);
 
-/* Stops the event and closes its descriptors. */
+/* Closes its descriptors. Disable it first. */
 void event_close(struct hc_event *event);
 
 int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error);
 
 /* The name that perf gives a hardware or software event, or NULL. */
 const char *event_standard_name(const struct perf_event_attr *attr);
+
+/* How many records one of its descriptors has failed to write; 0 if the kernel does not say. */
+uint64_t event_read_dropped(const struct hc_event *event, int descriptor, uint64_t id);
 
 /* Whether its periods are nanoseconds. */
 bool event_is_clock(const struct perf_event_attr *attr);

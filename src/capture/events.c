@@ -23,6 +23,8 @@ void hc_events_free(struct hc_events *events)
 
 void events_close(struct hc_events *events)
 {
+	/* A mapped ring would keep its event going after the descriptor is closed. */
+	hc_events_disable(events, NULL);
 	array_for_each(event, &events->list) {
 		array_for_each(ring, &events->rings)
 			ring_remove_writers(*ring, *event);
@@ -88,5 +90,7 @@ int hc_events_enable(struct hc_events *events, struct hc_error *error)
 
 int hc_events_disable(struct hc_events *events, struct hc_error *error)
 {
+	array_for_each(ring, &events->rings)
+		(*ring)->stopped = true;
 	return set_enabled(events, false, error);
 }

@@ -37,19 +37,25 @@ static int hold_ring(struct hc_events *events, struct hc_ring *ring, struct hc_e
 	return 0;
 }
 
+static int share(const struct hc_ring *ring, const struct hc_event *event, int descriptor, int cpu,
+		 struct hc_error *error)
+{
+	/* Given -1, the kernel would report success and send the records nowhere. */
+	if (ring->writers.count &&
+	    ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->writers.items[0].descriptor) == 0)
+		return 0;
+	return error_set(error, ring->writers.count ? errno : EBADF,
+			 "%s cannot share its ring on CPU %d: the ring's other events must be open "
+			 "and have the same CPU, clock and direction",
+			 event->name, cpu);
+}
+
 /* A ring's first descriptor maps it, and the others are sent there. */
 static int attach(struct hc_ring *ring, struct hc_event *event, int descriptor, int cpu,
 		  const struct hc_map_options *options, struct hc_error *error)
 {
-	if (ring->control) {
-		if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring_descriptor(ring)) < 0)
-			return error_set(error, errno,
-					 "%s cannot share its ring on CPU %d: the ring's other "
-					 "events must be "
-					 "open and have the same CPU, clock and direction",
-					 event->name, cpu);
-		return 0;
-	}
+	if (ring->control)
+		return share(ring, event, descriptor, cpu, error);
 	ring->cpu = cpu;
 	ring->clock = event->attr.clockid;
 	ring->backward = event->attr.write_backward;

@@ -1,11 +1,10 @@
-/* perf_event_open for a whole list, and what its errors mean. */
-#include <string.h>
+/* perf_event_open for a whole list. */
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "capture/events.h"
 #include "capture/options.h"
+#include "capture/refusal.h"
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
 
@@ -16,57 +15,6 @@ struct place {
 	pid_t tid;  /* or -1 */
 	int cgroup; /* a directory, or -1 */
 };
-
-static int explain_refusal(const struct hc_event *event, const struct place *place, int code,
-			   struct hc_error *error)
-{
-	long paranoid = procfs_kernel_setting("perf_event_paranoid", 2);
-
-	if (place->tid < 0)
-		return error_set(error, code,
-				 "cannot sample other users' tasks: kernel.perf_event_paranoid is "
-				 "%ld; run as "
-				 "root, or see `hindcast doctor`",
-				 paranoid);
-	return error_set(
-		error, code,
-		"cannot open %s for thread %d: not permitted, and kernel.perf_event_paranoid is "
-		"%ld; run as root, or see `hindcast doctor`",
-		event->name, place->tid, paranoid);
-}
-
-static int explain(const struct hc_event *event, const struct place *place, int code,
-		   struct hc_error *error)
-{
-	long highest_rate = procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX);
-	struct rlimit files = { 0 };
-
-	if (code == EACCES || code == EPERM)
-		return explain_refusal(event, place, code, error);
-	if (code == ENOENT || code == ENXIO || code == EOPNOTSUPP)
-		return error_set(
-			error, code,
-			"cannot open %s: this machine cannot sample it; cpu-clock works everywhere",
-			event->name);
-	if (code == ENODEV)
-		return error_set(error, code,
-				 "cannot open %s on CPU %d: it is offline or lacks the event",
-				 event->name, place->cpu);
-	if (code == EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0)
-		return error_set(error, code,
-				 "cannot open %s: each event takes a descriptor for each CPU and "
-				 "thread, and "
-				 "the limit is %ju; raise it with `ulimit -n`",
-				 event->name, (uintmax_t)files.rlim_cur);
-	if (code == EINVAL && event->attr.freq && event->attr.sample_freq > (uint64_t)highest_rate)
-		return error_set(error, code,
-				 "cannot sample %s at %llu Hz: kernel.perf_event_max_sample_rate "
-				 "is %ld; ask "
-				 "for less",
-				 event->name, event->attr.sample_freq, highest_rate);
-	errno = code;
-	return error_system(error, "cannot open %s on CPU %d", event->name, place->cpu);
-}
 
 static int descriptor_at(const struct hc_event *event, const struct place *place)
 {
@@ -113,14 +61,15 @@ static int open_at(struct hc_event *event, const struct place *place, struct hc_
 	AUTO_CLOSE int descriptor = open_precisely(event, place, group);
 
 	if (descriptor < 0)
-		return errno == ESRCH ? 0 : explain(event, place, errno, error);
+		return errno == ESRCH
+			       ? 0
+			       : explain_refusal(event, place->cpu, place->tid, errno, error);
 	if (ioctl(descriptor, PERF_EVENT_IOC_ID, &open.id) < 0)
 		return error_system(error, "cannot get the id of %s", event->name);
 	if (event->filter && ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)
 		return error_set(error, errno,
 				 "the kernel refuses the filter '%s' for %s; a filter compares a "
-				 "tracepoint's "
-				 "own fields, like prev_pid==1",
+				 "tracepoint's own fields, like prev_pid==1",
 				 event->filter, event->name);
 	if (!array_reserve(&event->descriptors, event->descriptors.count + 1))
 		return error_memory(error);
@@ -141,17 +90,49 @@ static int open_cgroup(const char *path, const struct hc_target *target, struct 
 	return cgroup_open(&layout.sampled, path, error);
 }
 
+/* The kernel checks the attributes before the group, so this opens nothing either way. */
+static bool kernel_counts_drops(void)
+{
+	struct perf_event_attr attr = { .size = PERF_ATTR_SIZE_VER0,
+					.exclude_kernel = 1,
+					.read_format = PERF_FORMAT_LOST };
+
+	return syscall(SYS_perf_event_open, &attr, 0, -1, INT_MAX, 0) < 0 && errno == EBADF;
+}
+
+/* No larger than need be, since a reader of perf.data may refuse a size that it does not know. */
+static uint32_t size_in_use(const struct hc_event *event)
+{
+	size_t size = sizeof(event->room);
+
+	while (size > PERF_ATTR_SIZE_VER7 && !event->room[size - 1])
+		size--;
+	return roundup(size, 8);
+}
+
+/* If such an event's samples carry their period, the kernel samples every hit, whatever was asked.
+ */
+static bool skips_hits_in_software(const struct perf_event_attr *attr)
+{
+	return !attr->freq && attr->sample_period > 1 && !event_is_clock(attr) &&
+	       attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE &&
+	       attr->type != PERF_TYPE_RAW;
+}
+
 static void complete_attributes(struct hc_event *event)
 {
-	static const char zeros[sizeof(event->room) - PERF_ATTR_SIZE_VER7];
-	bool extended = memcmp(event->room + PERF_ATTR_SIZE_VER7, zeros, sizeof(zeros)) != 0;
+	struct perf_event_attr *attr = &event->attr;
 
-	event->attr.size = extended ? sizeof(event->room) : PERF_ATTR_SIZE_VER7;
-	event->attr.disabled = event->leader == event;
-	event->attr.sample_id_all = 1;
-	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID;
+	attr->size = size_in_use(event);
+	attr->disabled = event->leader == event;
+	attr->sample_id_all = 1;
+	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID;
 	if (!(event->fixed & FIXED_TIME))
-		event->attr.sample_type |= PERF_SAMPLE_TIME;
+		attr->sample_type |= PERF_SAMPLE_TIME;
+	if (skips_hits_in_software(attr))
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	if (kernel_counts_drops())
+		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
 }
 
 static int open_event(struct hc_event *event, const cpu_list *cpus, const struct hc_target *target,

@@ -1,5 +1,6 @@
 #include "capture/ring.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -34,6 +35,7 @@ void hc_ring_unref(struct hc_ring *ring)
 	map_free(&ring->events);
 	array_free(&ring->writers);
 	buffer_free(&ring->copy);
+	losses_free(&ring->losses);
 	free(ring);
 }
 
@@ -82,30 +84,63 @@ int ring_add_writer(struct hc_ring *ring, struct hc_event *event,
 	if (!map_put(&ring->events, open->id, event))
 		return error_memory(error);
 	event_ref(event);
-	if (!array_append(&ring->writers, (struct ring_writer){ event, open->descriptor }))
+	if (!array_append(&ring->writers,
+			  (struct ring_writer){ event, open->descriptor, open->id }))
 		return error_memory(error);
 	return 0;
 }
 
+static uint64_t dropped_by(const struct ring_writer *writer)
+{
+	return event_read_dropped(writer->event, writer->descriptor, writer->id);
+}
+
 void ring_remove_writers(struct hc_ring *ring, const struct hc_event *event)
 {
+	const struct ring_writer *first_live = ring->writers.items + ring->hung_up;
 	size_t kept = 0;
 
-	array_for_each(writer, &ring->writers)
-		if (writer->event != event)
+	array_for_each(writer, &ring->writers) {
+		if (writer->event != event) {
 			ring->writers.items[kept++] = *writer;
+			continue;
+		}
+		ring->dropped_by_closed += dropped_by(writer);
+		ring->hung_up -= writer < first_live;
+		ring->stopped = true;
+	}
 	ring->writers.count = kept;
+}
+
+uint64_t ring_dropped(const struct hc_ring *ring)
+{
+	uint64_t dropped = ring->dropped_by_closed;
+
+	array_for_each(writer, &ring->writers)
+		dropped += dropped_by(writer);
+	return dropped;
 }
 
 int ring_descriptor(const struct hc_ring *ring)
 {
-	return ring->writers.count ? array_last(&ring->writers)->descriptor : -1;
+	return ring->hung_up < ring->writers.count ? ring->writers.items[ring->hung_up].descriptor
+						   : -1;
 }
 
+static bool has_hung_up(int descriptor)
+{
+	return poll(&(struct pollfd){ .fd = descriptor }, 1, 0) > 0;
+}
+
+/* A task's events all hang up at once. Without the loop each would cost the reader a wake-up. */
 void ring_hang_up(struct hc_ring *ring)
 {
-	if (ring->writers.count)
-		ring->writers.count--;
+	if (ring_descriptor(ring) < 0)
+		return;
+	do
+		ring->hung_up++;
+	while (has_hung_up(ring_descriptor(ring)));
+	ring->stopped |= ring_descriptor(ring) < 0;
 }
 
 int ring_refresh(struct hc_ring *ring, struct hc_error *error)

@@ -12,11 +12,13 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "capture/event.h"
+#include "capture/losses.h"
 
 /* A descriptor whose records go to the ring. */
 struct ring_writer {
 	const struct hc_event *event;
 	int descriptor;
+	uint64_t id;
 };
 
 struct hc_ring {
@@ -28,25 +30,39 @@ struct hc_ring {
 	bool backward;
 	unsigned references;
 
-	ARRAY(struct ring_writer) writers; /* those that have not hung up */
-	struct map events;                 /* every event that wrote, by the ids on its records */
+	ARRAY(struct ring_writer) writers; /* those that are open */
+	size_t hung_up;    /* how many of them, from the first on, are known to have hung up */
+	struct map events; /* every event that wrote, by the ids on its records */
 
 	uint64_t tail; /* what lies before this position has been released */
 	uint64_t head;
 	struct buffer copy;    /* backward: from `tail` to `head`; forward: a record that wrapped */
 	uint64_t copied_up_to; /* backward: the kernel's head at the last refresh */
 	bool overwritten;      /* backward: a refresh found records gone; the reader clears this */
+
+	struct losses losses;
+	uint64_t dropped_by_closed; /* writers that can no longer be asked */
+	bool stopped; /* some writer has, so no LOST record may come; the reader clears this */
 };
 
 struct hc_ring *ring_ref(struct hc_ring *ring);
 
 int ring_add_writer(struct hc_ring *ring, struct hc_event *event,
 		    const struct event_descriptor *open, struct hc_error *error);
+
+/* Call it once the event is disabled, and before it is closed. */
 void ring_remove_writers(struct hc_ring *ring, const struct hc_event *event);
 
 /*
+ * How many records have ever found the ring full, those that LOST records tell of included.
+ * Takes a system call a writer. Always 0 before Linux 6.0.
+ */
+uint64_t ring_dropped(const struct hc_ring *ring);
+
+/*
  * The descriptor to poll, or -1 once all have hung up. The kernel wakes every descriptor of a ring,
- * so one stands for all until it hangs up; then call ring_hang_up() and ask again.
+ * so one stands for all until it hangs up; then call ring_hang_up(), read the ring, since that
+ * call uses up its wake-up, and ask again.
  */
 int ring_descriptor(const struct hc_ring *ring);
 void ring_hang_up(struct hc_ring *ring);

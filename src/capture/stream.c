@@ -17,6 +17,8 @@ struct hc_stream {
 	clockid_t clock;
 	uint64_t lag;
 	uint64_t limit; /* of this pass */
+	bool ending;    /* every ring had hung up when this pass began */
+	bool timed_out;
 	bool interrupted;
 	struct hc_record record;
 	uint64_t losses[HC_LOSS_OVERWRITTEN + 1];
@@ -106,7 +108,7 @@ static void sift_down(struct hc_stream *stream, size_t index)
 
 static bool is_due(const struct hc_stream *stream, const struct cursor *cursor)
 {
-	return !cursor_is_empty(cursor) && cursor_time(cursor) <= stream->limit;
+	return !cursor_is_empty(cursor) && (cursor_time(cursor) <= stream->limit || stream->ending);
 }
 
 static bool has_hung_up(const struct cursor *cursor)
@@ -123,13 +125,13 @@ static bool all_have_hung_up(const struct hc_stream *stream)
 }
 
 /* The kernel raises POLLHUP with records still queued, so a ring goes only once it is empty. */
-static int refresh_cursors(struct hc_stream *stream, struct hc_error *error)
+static int refresh_cursors(struct hc_stream *stream, uint64_t now, struct hc_error *error)
 {
 	for (size_t index = stream->cursors.count; index-- > 0;) {
 		struct cursor *cursor = &stream->cursors.items[index];
 
 		cursor_release(cursor);
-		if (cursor_refresh(cursor, error) < 0)
+		if (cursor_refresh(cursor, now, error) < 0)
 			return -1;
 		if (has_hung_up(cursor) && cursor_is_empty(cursor)) {
 			cursor_free(cursor);
@@ -147,9 +149,10 @@ static int begin_pass(struct hc_stream *stream, uint64_t lag, struct hc_error *e
 {
 	uint64_t now = (uint64_t)clock_read(stream->clock);
 
-	stream->limit = MAX(stream->limit, all_have_hung_up(stream) ? now : now - MIN(lag, now));
+	stream->ending = all_have_hung_up(stream);
+	stream->limit = MAX(stream->limit, stream->ending ? now : now - MIN(lag, now));
 	stream->heap.count = 0;
-	if (refresh_cursors(stream, error) < 0)
+	if (refresh_cursors(stream, now, error) < 0)
 		return -1;
 	array_for_each(cursor, &stream->cursors)
 		if (is_due(stream, cursor) && !array_append(&stream->heap, cursor))
@@ -164,7 +167,10 @@ int stream_catch_up(struct hc_stream *stream, struct hc_error *error)
 	return begin_pass(stream, 0, error);
 }
 
-/* Records that were held back or left unread will wake nobody, so sleep only until they are due. */
+/*
+ * Records that were held back or left unread will wake nobody, so sleep only until they are due.
+ * Doing so twice running would have a steady trickle wake us once a lag, whatever the watermark.
+ */
 static int shorten_timeout(const struct hc_stream *stream, int timeout_ms)
 {
 	int lag_ms = (int)MIN(stream->lag / MILLISECOND + 1, INT32_MAX);
@@ -172,7 +178,10 @@ static int shorten_timeout(const struct hc_stream *stream, int timeout_ms)
 	array_for_each(cursor, &stream->cursors) {
 		if (is_due(stream, cursor))
 			return 0;
-		if (!cursor_is_empty(cursor) && timeout_ms < 0)
+		if (cursor_is_empty(cursor))
+			continue;
+		if (timeout_ms < 0 ? !stream->timed_out || has_hung_up(cursor)
+				   : has_hung_up(cursor) && lag_ms < timeout_ms)
 			timeout_ms = lag_ms;
 	}
 	return timeout_ms;
@@ -193,8 +202,12 @@ static int poll_rings(struct hc_stream *stream, int timeout_ms, struct hc_error 
 	}
 	array_for_each(watched, &stream->watched)
 		polled[count++] = (struct pollfd){ .fd = *watched, .events = POLLIN };
-	if (poll(polled, count, timeout_ms) < 0 && errno != EINTR)
+
+	int ready = poll(polled, count, timeout_ms);
+
+	if (ready < 0 && errno != EINTR)
 		return error_system(error, "cannot wait for the rings");
+	stream->timed_out = ready == 0 && timeout_ms * MILLISECOND > (int64_t)stream->lag;
 	stream->interrupted = false;
 	for (size_t index = 0; index < count; index++) {
 		if (index >= stream->cursors.count)
@@ -213,23 +226,29 @@ int hc_stream_wait(struct hc_stream *stream, int timeout_ms, struct hc_error *er
 	return stream->cursors.count > 0;
 }
 
-const struct hc_record *hc_stream_next(struct hc_stream *stream)
+static bool take_earliest(struct hc_stream *stream)
 {
-	if (!stream->heap.count) {
-		array_for_each(cursor, &stream->cursors)
-			cursor_release(cursor);
-		return NULL;
-	}
-
 	struct cursor *earliest = stream->heap.items[0];
+	bool taken = cursor_take(earliest, &stream->record);
 
-	cursor_take(earliest, &stream->record);
 	if (!is_due(stream, earliest))
 		stream->heap.items[0] = stream->heap.items[--stream->heap.count];
 	sift_down(stream, 0);
-	if (stream->record.kind == HC_RECORD_LOSS)
-		stream->losses[stream->record.loss.cause] += stream->record.loss.count;
-	return &stream->record;
+	return taken;
+}
+
+const struct hc_record *hc_stream_next(struct hc_stream *stream)
+{
+	while (stream->heap.count) {
+		if (!take_earliest(stream))
+			continue;
+		if (stream->record.kind == HC_RECORD_LOSS)
+			stream->losses[stream->record.loss.cause] += stream->record.loss.count;
+		return &stream->record;
+	}
+	array_for_each(cursor, &stream->cursors)
+		cursor_release(cursor);
+	return NULL;
 }
 
 uint64_t hc_stream_time(const struct hc_stream *stream)

@@ -3,7 +3,10 @@
 
 #include <hindcast/stream.h>
 
-/* Begins a pass that reaches up to now, without sleeping and without a system call. */
+/*
+ * Begins a pass that reaches up to now, without sleeping. It makes no system call unless a ring may
+ * have dropped records.
+ */
 int stream_catch_up(struct hc_stream *stream, struct hc_error *error);
 
 /* Whether a watched descriptor was readable at the last hc_stream_wait(). */

@@ -1,0 +1,67 @@
+#include "capture/refusal.h"
+
+#include <limits.h>
+#include <sys/resource.h>
+
+#include "host/procfs.h"
+
+static const struct {
+	int code;
+	const char *cause;
+} causes[] = {
+	{ ENOENT, "this machine cannot sample it; cpu-clock works everywhere" },
+	{ ENXIO, "this machine cannot sample it; cpu-clock works everywhere" },
+	{ EOPNOTSUPP, "its PMU cannot sample, or not with this precision or with branch records" },
+	{ ENOSPC, "every breakpoint register is taken; watch fewer addresses" },
+	{ EBUSY, "another tool has the PMU to itself" },
+	{ EOVERFLOW, "the stack depth is above kernel.perf_event_max_stack; ask for less" },
+	{ E2BIG, "this kernel is too old for one of its attributes, or its group is too large" },
+	{ ENOSYS, "this kernel or sandbox has no perf_event_open" },
+	{ EINVAL, "the kernel refuses its attributes, its group or the CPU" },
+};
+
+static int explain_permission(const struct hc_event *event, pid_t tid, int code,
+			      struct hc_error *error)
+{
+	long paranoid = procfs_kernel_setting("perf_event_paranoid", 2);
+
+	if (tid < 0)
+		return error_set(error, code,
+				 "cannot sample other users' tasks: kernel.perf_event_paranoid is "
+				 "%ld; run as root, or see `hindcast doctor`",
+				 paranoid);
+	return error_set(error, code,
+			 "cannot open %s for thread %d: not permitted, and "
+			 "kernel.perf_event_paranoid is %ld; run as root, or see `hindcast doctor`",
+			 event->name, tid, paranoid);
+}
+
+int explain_refusal(const struct hc_event *event, int cpu, pid_t tid, int code,
+		    struct hc_error *error)
+{
+	long highest_rate = procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX);
+	struct rlimit files = { 0 };
+
+	if (code == EACCES || code == EPERM)
+		return explain_permission(event, tid, code, error);
+	if (code == ENODEV)
+		return error_set(error, code,
+				 "cannot open %s on CPU %d: it is offline or lacks the event",
+				 event->name, cpu);
+	if (code == EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0)
+		return error_set(error, code,
+				 "cannot open %s: each event takes a descriptor for each CPU and "
+				 "thread, and the limit is %ju; raise it with `ulimit -n`",
+				 event->name, (uintmax_t)files.rlim_cur);
+	if (code == EINVAL && event->attr.freq && event->attr.sample_freq > (uint64_t)highest_rate)
+		return error_set(error, code,
+				 "cannot sample %s at %llu Hz: kernel.perf_event_max_sample_rate "
+				 "is %ld; ask for less",
+				 event->name, event->attr.sample_freq, highest_rate);
+	for (size_t index = 0; index < LENGTH(causes); index++)
+		if (causes[index].code == code)
+			return error_set(error, code, "cannot open %s on CPU %d: %s", event->name,
+					 cpu, causes[index].cause);
+	errno = code;
+	return error_system(error, "cannot open %s on CPU %d", event->name, cpu);
+}
