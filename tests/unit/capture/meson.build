@@ -1,1 +1,1 @@
-unit_tests = []
+unit_tests = ['backward', 'cursor', 'decode', 'losses', 'map', 'open', 'stream', 'syntax']
