@@ -16,3 +16,11 @@ program_sources += files(
   'scribe.c',
   'stack.c',
 )
+program_sources += files(
+  'record_attributes.c',
+  'record_options.c',
+  'record_table.c',
+  'record_target.c',
+  'record_values.c',
+  'workload.c',
+)
