@@ -17,8 +17,6 @@ enum {
 	TICK_MS = 20
 };
 
-#define CHUNK_LENGTH SECOND
-
 struct history {
 	struct history_options options;
 	struct scribe *scribe;
@@ -186,7 +184,7 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 	do {
 		if (tick(history, error) < 0)
 			return -1;
-		if (hc_stream_time(stream) >= scribe_chunk_start(history->scribe) + CHUNK_LENGTH &&
+		if (scribe_chunk_is_due(history->scribe, hc_stream_time(stream)) &&
 		    archive_chunk(history, hc_stream_time(stream), error) < 0)
 			return -1;
 	} while (!stream_is_interrupted(stream));

@@ -9,6 +9,11 @@
 #include "record/inquiries.h"
 #include "record/roster.h"
 
+/* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
+#define CHUNK_LENGTH SECOND
+#define SCRIBE_PATIENCE (1500 * MILLISECOND)
+#define CHUNK_DEADLINE (1700 * MILLISECOND)
+
 /* Wall and monotonic time are slewed alike, so a larger change between them is a step. */
 #define CLOCK_STEP (10 * MILLISECOND)
 
@@ -29,6 +34,7 @@ struct scribe {
 	struct buffer boot_id;
 	uint64_t now;
 	uint64_t chunk_start;
+	uint64_t chunk_deadline;
 	uint64_t census_planned; /* or 0 */
 	uint64_t evictions;      /* that have been reported */
 };
@@ -198,6 +204,7 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 	chunk->scope = chunk_add_string(chunk, scribe->options.scope);
 	scribe->resolver.chunk = chunk;
 	scribe->chunk_start = time;
+	scribe->chunk_deadline = MIN(time, backlog_oldest(&scribe->backlog)) + CHUNK_DEADLINE;
 	if (!continues ||
 	    (scribe->census_planned && scribe->census_planned <= scribe->tracker->surveyed)) {
 		roster_take_census(&scribe->roster, time);
@@ -206,9 +213,10 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 	return 0;
 }
 
-uint64_t scribe_chunk_start(const struct scribe *scribe)
+bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time)
 {
-	return scribe->chunk_start;
+	return time >= scribe->chunk_deadline ||
+	       (time >= scribe->chunk_start + CHUNK_LENGTH && !scribe_is_waiting(scribe));
 }
 
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error)

@@ -7,9 +7,6 @@
 #include "identity/tracker.h"
 #include "store/chunk.h"
 
-/* How long a sample may wait for its names, so that it is on disk within two seconds. */
-#define SCRIBE_PATIENCE (700 * MILLISECOND)
-
 struct scribe;
 
 struct scribe_options {
@@ -39,8 +36,8 @@ bool scribe_is_waiting(const struct scribe *scribe);
 /* Has a later chunk be a census, once /proc has been read afresh. */
 void scribe_plan_census(struct scribe *scribe);
 
-/* When the chunk in hand began. */
-uint64_t scribe_chunk_start(const struct scribe *scribe);
+/* Whether to cut the chunk at `time`: after a second, or a little later if samples are waiting. */
+bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time);
 
 /* Ends the chunk at `time`, hands it over and begins the next. */
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error);
