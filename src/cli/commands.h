@@ -11,4 +11,5 @@ int command_export(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_snapshot(int argc, char **argv);
 int command_status(int argc, char **argv);

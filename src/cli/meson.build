@@ -8,5 +8,6 @@ program_sources += files(
   'ps.c',
   'question.c',
   'report.c',
+  'snapshot.c',
   'status.c',
 )

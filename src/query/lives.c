@@ -152,6 +152,7 @@ static void note_cgroup(struct joiner *joiner, struct trail *trail, const struct
 	trail->in_selected_cgroup = true;
 	buffer_clear(&joiner->scratch);
 	trail->life.cgroup = add_text(joiner, chunk_text(chunk, cgroup->path));
+	trail->life.container_id = add_text(joiner, chunk_text(chunk, cgroup->container_id));
 	trail->life.container = add_text(joiner, container_name(chunk, row, &joiner->scratch));
 	trail->life.pod = add_text(joiner, chunk_text(chunk, cgroup->pod));
 	trail->life.unit = add_text(joiner, chunk_text(chunk, cgroup->unit));

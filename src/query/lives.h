@@ -22,6 +22,7 @@ struct life {
 	bool reused;    /* another thread had this id within the range */
 	/* The last cgroup it was seen in, of those selected. */
 	uint32_t cgroup;
+	uint32_t container_id;
 	uint32_t container;
 	uint32_t pod;
 	uint32_t unit;

@@ -8,6 +8,7 @@ program_sources += files(
   'profile_build.c',
   'scan.c',
   'selection.c',
+  'snapshot.c',
   'source.c',
   'store_source.c',
 )

@@ -63,6 +63,15 @@ static uint32_t first_sample_from(const struct chunk *chunk, int64_t time)
 	return low;
 }
 
+bool selected_has_sample(const struct chunk *chunk, uint32_t row, const void *context)
+{
+	const struct selected *selected = context;
+	const struct chunk_sample *sample = &chunk->samples.items[row];
+
+	return row >= selected->first_sample && row < selected->end_sample &&
+	       selected->events[sample->event] && selected->threads[sample->thread];
+}
+
 static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	struct scanner *scanner = context;

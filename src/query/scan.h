@@ -15,6 +15,9 @@ struct selected {
 	uint32_t end_sample;
 };
 
+/* A sample_filter whose context is a struct selected. */
+sample_filter selected_has_sample;
+
 /* Borrows `selected` for the call. Returns 0 to go on, or -1 with `error` set. */
 typedef int selected_visitor(const struct selected *selected, void *context,
 			     struct hc_error *error);

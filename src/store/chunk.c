@@ -6,6 +6,7 @@
 /* For each table, and for the strings, what the numbers of one chunk have become in another. */
 struct renumbering {
 	uint32_t *of[TABLE_LIMIT];
+	bool *wanted[TABLE_LIMIT]; /* which are to be merged at all; every one, if NULL */
 };
 
 struct chunk *chunk_new(void)
@@ -136,8 +137,15 @@ void chunk_sort(struct chunk *chunk)
 
 static void renumbering_free(struct renumbering *numbers)
 {
-	for (size_t tag = 0; tag < TABLE_LIMIT; tag++)
+	for (size_t tag = 0; tag < TABLE_LIMIT; tag++) {
 		free(numbers->of[tag]);
+		free(numbers->wanted[tag]);
+	}
+}
+
+static bool is_wanted(const struct renumbering *numbers, enum table_tag tag, uint32_t number)
+{
+	return !numbers->wanted[tag] || numbers->wanted[tag][number];
 }
 
 static bool merge_strings(struct chunk *chunk, const struct chunk *later,
@@ -149,7 +157,8 @@ static bool merge_strings(struct chunk *chunk, const struct chunk *later,
 	if (!renumbered)
 		return false;
 	for (uint32_t number = 1; number < count; number++)
-		renumbered[number] = chunk_add_string(chunk, chunk_text(later, number));
+		if (is_wanted(numbers, TABLE_STRINGS, number))
+			renumbered[number] = chunk_add_string(chunk, chunk_text(later, number));
 	return true;
 }
 
@@ -171,6 +180,8 @@ static bool merge_table(struct chunk *chunk, const struct chunk *later, const st
 	if (!renumbered || !row)
 		return false;
 	for (uint32_t number = table->first_row; number < rows->count; number++) {
+		if (!is_wanted(numbers, table->tag, number))
+			continue;
 		for (size_t index = 0; index < table->column_count; index++) {
 			const struct column *column = &table->columns[index];
 
@@ -195,15 +206,74 @@ static void merge_head(struct chunk *chunk, const struct chunk *later,
 	chunk->until = MAX(chunk->until, later->until);
 }
 
+static void merge(struct chunk *chunk, const struct chunk *later, struct renumbering *numbers)
+{
+	bool whole = merge_strings(chunk, later, numbers);
+
+	if (whole)
+		merge_head(chunk, later, numbers);
+	for (size_t index = 0; whole && index < schema_table_count; index++)
+		whole = merge_table(chunk, later, &schema_tables[index], numbers);
+	if (!whole || later->failed)
+		chunk->failed = true;
+}
+
 void chunk_merge(struct chunk *chunk, const struct chunk *later)
 {
 	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
-	bool whole = merge_strings(chunk, later, &numbers);
 
-	if (whole)
-		merge_head(chunk, later, &numbers);
-	for (size_t index = 0; whole && index < schema_table_count; index++)
-		whole = merge_table(chunk, later, &schema_tables[index], &numbers);
-	if (!whole || later->failed)
+	merge(chunk, later, &numbers);
+}
+
+static void want_references(struct renumbering *numbers, const struct table *table, const void *row)
+{
+	for (size_t index = 0; index < table->column_count; index++) {
+		const struct column *column = &table->columns[index];
+
+		if (column->refers_to)
+			numbers->wanted[column->refers_to][column_get(column, row)] = true;
+	}
+}
+
+/* References only ever lead backward, so one pass from the end finds all that is reached. */
+static void want_all_reached(struct renumbering *numbers, const struct chunk *chunk)
+{
+	want_references(numbers, &schema_head, chunk);
+	for (size_t index = schema_table_count; index-- > 0;) {
+		const struct table *table = &schema_tables[index];
+		const struct row_set *rows = table_rows(table, chunk);
+
+		for (uint32_t number = rows->count; number-- > 0;)
+			if (numbers->wanted[table->tag][number])
+				want_references(numbers, table, row_set_at(rows, number));
+	}
+}
+
+static bool want_nothing(struct renumbering *numbers, const struct chunk *chunk)
+{
+	numbers->wanted[TABLE_STRINGS] = calloc(string_pool_count(&chunk->strings), sizeof(bool));
+	for (size_t index = 0; index < schema_table_count; index++) {
+		const struct table *table = &schema_tables[index];
+
+		numbers->wanted[table->tag] =
+			calloc(table_rows(table, chunk)->count + 1, sizeof(bool));
+		if (!numbers->wanted[table->tag])
+			return false;
+	}
+	return numbers->wanted[TABLE_STRINGS] != NULL;
+}
+
+void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
+			 const void *context)
+{
+	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
+
+	if (!want_nothing(&numbers, later)) {
 		chunk->failed = true;
+		return;
+	}
+	for (uint32_t row = 0; row < later->samples.count; row++)
+		numbers.wanted[TABLE_SAMPLES][row] = wants(later, row, context);
+	want_all_reached(&numbers, later);
+	merge(chunk, later, &numbers);
 }

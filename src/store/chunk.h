@@ -183,3 +183,9 @@ void chunk_sort(struct chunk *chunk);
 
 /* Adds `later`, which follows `chunk` in the same recording, to it. May set `failed`. */
 void chunk_merge(struct chunk *chunk, const struct chunk *later);
+
+typedef bool sample_filter(const struct chunk *chunk, uint32_t row, const void *context);
+
+/* The same for some of its samples, with the rows and strings that they refer to and no others. */
+void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
+			 const void *context);

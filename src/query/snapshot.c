@@ -1,0 +1,118 @@
+#include "query/snapshot.h"
+
+#include "query/lives.h"
+#include "store/segment_writer.h"
+
+struct copier {
+	struct snapshot *snapshot;
+	const struct selection *selection;
+	struct segment_writer *writer;
+	struct lives lives;
+	struct chunk
+		*held; /* written when the next comes, so that the last can take what is left */
+	bool holding;
+};
+
+static chunk_string copy_text(struct copier *copier, uint32_t string)
+{
+	return chunk_add_string(copier->held, string_pool_get(&copier->lives.strings, string));
+}
+
+static void add_life(struct copier *copier, const struct life *life)
+{
+	struct chunk *chunk = copier->held;
+	uint32_t cgroup = chunk_add(chunk, cgroups, .path = copy_text(copier, life->cgroup),
+				    .container_id = copy_text(copier, life->container_id),
+				    .container = copy_text(copier, life->container),
+				    .pod = copy_text(copier, life->pod),
+				    .unit = copy_text(copier, life->unit));
+	uint32_t task =
+		chunk_add(chunk, tasks, .start = life->start, .pid = life->pid, .tid = life->tid,
+			  .end = life->end, .ppid = life->ppid, .cgroup = cgroup,
+			  .flags = (life->rough_start ? CHUNK_TASK_ROUGH_START : 0) |
+				   (life->rough_end && life->end ? CHUNK_TASK_ROUGH_END : 0));
+
+	for (const struct life_name *name = life->names; name != life->names + life->name_count;
+	     name++)
+		chunk_add(chunk, names, .time = name->time, .task = task,
+			  .name = copy_text(copier, name->text), .exec = name->exec);
+}
+
+/* Each thread is listed once, whole, in the chunk that it began in. */
+static int write_held(struct copier *copier, int64_t until, struct hc_error *error)
+{
+	const struct lives *lives = &copier->lives;
+	struct snapshot *snapshot = copier->snapshot;
+
+	while (snapshot->threads < lives->rows.count &&
+	       lives->rows.items[snapshot->threads].start <= until)
+		add_life(copier, &lives->rows.items[snapshot->threads++]);
+	snapshot->samples += copier->held->samples.count;
+	return segment_writer_add(copier->held, copier->writer, error);
+}
+
+static void copy_losses(struct copier *copier, const struct chunk *chunk)
+{
+	array_for_each(loss, &chunk->losses)
+		if (loss->until >= copier->selection->since &&
+		    loss->since < copier->selection->until)
+			chunk_add(copier->held, losses, .since = loss->since, .until = loss->until,
+				  .count = loss->count,
+				  .kind = chunk_add_string(copier->held,
+							   chunk_text(chunk, loss->kind)));
+}
+
+static int64_t clip(const struct selection *selection, int64_t time)
+{
+	return MIN(MAX(time, selection->since), selection->until);
+}
+
+static int copy_chunk(const struct selected *selected, void *context, struct hc_error *error)
+{
+	struct copier *copier = context;
+	const struct chunk *chunk = selected->chunk;
+	struct chunk *held = copier->held;
+
+	if (copier->holding && write_held(copier, held->until, error) < 0)
+		return -1;
+	chunk_clear(held);
+	chunk_merge_samples(held, chunk, selected_has_sample, selected);
+	copy_losses(copier, chunk);
+	held->since = clip(copier->selection, chunk->since);
+	held->until = clip(copier->selection, chunk->until);
+	held->flags = copier->holding ? 0 : CHUNK_CENSUS;
+	copier->holding = true;
+	return 0;
+}
+
+static int copy(struct copier *copier, struct source *source, struct hc_error *error)
+{
+	if (lives_build(&copier->lives, source, copier->selection, error) < 0 ||
+	    scan(source, copier->selection, 0, &copier->snapshot->coverage, copy_chunk, copier,
+		 error) < 0 ||
+	    (copier->holding && write_held(copier, AFTER_ALL_TIME, error) < 0))
+		return -1;
+	return segment_writer_finish(copier->writer, error);
+}
+
+int snapshot_write(struct snapshot *snapshot, struct source *source,
+		   const struct selection *selection, int file, const char *name,
+		   struct hc_error *error)
+{
+	struct copier copier = { .snapshot = snapshot,
+				 .selection = selection,
+				 .writer = segment_writer_new(file, name, UINT64_MAX, error),
+				 .held = chunk_new() };
+	int result =
+		copier.writer && copier.held ? copy(&copier, source, error) : error_memory(error);
+
+	segment_writer_free(copier.writer);
+	lives_free(&copier.lives);
+	chunk_free(copier.held);
+	return result;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	coverage_free(&snapshot->coverage);
+}
