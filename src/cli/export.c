@@ -1,9 +1,12 @@
 /* hindcast export: a selection in another tool's format. */
+#include <sys/stat.h>
+
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/question.h"
 #include "render/answer.h"
 #include "render/folded.h"
+#include "render/perfdata.h"
 
 /* Writes the answer and returns an exit status. */
 typedef int exporter(struct question *question, FILE *stream);
@@ -36,6 +39,13 @@ static uint32_t choose_event(const struct profile *profile)
 	return chosen;
 }
 
+static void print_coverage(const struct coverage *coverage)
+{
+	fputs("hindcast: exporting ", stderr);
+	answer_print_range(coverage, stderr);
+	answer_print_losses(coverage, "hindcast: lost: ", stderr);
+}
+
 static int export_folded(struct question *question, FILE *stream)
 {
 	AUTO_PROFILE struct profile profile = folded_profile();
@@ -43,9 +53,7 @@ static int export_folded(struct question *question, FILE *stream)
 
 	if (profile_build(&profile, question->source, &question->selection, &error) < 0)
 		return cli_fail(&error);
-	fputs("hindcast: exporting ", stderr);
-	answer_print_range(&profile.coverage, stderr);
-	answer_print_losses(&profile.coverage, "hindcast: lost: ", stderr);
+	print_coverage(&profile.coverage);
 	if (profile.rows.count == 0)
 		return question_explain_nothing(question, "samples");
 	if (folded_print(&profile, choose_event(&profile), stream, &error) < 0)
@@ -53,11 +61,34 @@ static int export_folded(struct question *question, FILE *stream)
 	return EXIT_SUCCESS;
 }
 
+static int export_perfdata(struct question *question, FILE *stream)
+{
+	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	int file = fileno(stream);
+	struct hc_error error;
+	struct stat status;
+	bool is_file = stream != stdout && fstat(file, &status) == 0 && S_ISREG(status.st_mode);
+
+	if (isatty(file))
+		return cli_misuse("perf.data is not for a terminal; add -o FILE, or a pipe");
+	if (is_file)
+		fchmod(file, 0600);
+
+	int found = perfdata_export(question->source, &question->selection, file, !is_file,
+				    &coverage, &error);
+
+	if (found < 0)
+		return cli_fail(&error);
+	print_coverage(&coverage);
+	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+}
+
 static const struct {
 	const char *name;
 	exporter *export;
 } formats[] = {
 	{ "folded", export_folded },
+	{ "perf.data", export_perfdata },
 };
 
 static int set_format(const char *text, void *field, struct hc_error *error)
@@ -87,11 +118,14 @@ static const struct option_spec options[] = {
 static const struct usage usage = {
 	.command = "export",
 	.synopsis = "--format FORMAT [OPTION...]",
-	.description = "Writes samples in another tool's format:\n"
-		       "  folded  a line for each stack, 'comm;root;...;leaf COUNT', for flame "
-		       "graphs\n" QUESTION_HELP,
+	.description =
+		"Writes samples in another tool's format:\n"
+		"  folded     a line for each stack, 'comm;root;...;leaf COUNT', for flame graphs\n"
+		"  perf.data  each sample, for perf and hotspot, which need the "
+		"binaries\n" QUESTION_HELP,
 	.examples = "  hindcast export --format folded --at 03:12 --container api -o api.folded\n"
-		    "  hindcast export --format folded --since 1h | flamegraph.pl >hour.svg\n",
+		    "  hindcast export --format folded --since 1h | flamegraph.pl >hour.svg\n"
+		    "  hindcast export --format perf.data --at 03:12 -o perf.data && perf report\n",
 };
 
 static int export_to_file(struct question *question, const struct settings *settings)

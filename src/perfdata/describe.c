@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "host/tracefs.h"
+#include "perfdata/synthesis.h"
 
 void describe_string(struct buffer *body, const char *text)
 {
@@ -54,6 +55,21 @@ void describe_clock(struct perfdata_writer *writer, clockid_t clock, uint64_t ti
 	buffer_put_u32(body, (uint32_t)clock);
 	buffer_put_u64(body, (uint64_t)wall);
 	buffer_put_u64(body, time);
+}
+
+void describe_build_id(struct buffer *body, const struct hc_mmap *mmap, bool in_kernel)
+{
+	uint16_t mode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	size_t start = synthesis_begin(body, PERFDATA_BUILD_ID, mode | BUILD_ID_HAS_SIZE);
+	size_t size = MIN(mmap->build_id_size, BUILD_ID_ROOM);
+
+	buffer_put_u32(body, UINT32_MAX); /* of the host, not of a guest */
+	buffer_put(body, mmap->build_id, size);
+	buffer_put_zeros(body, BUILD_ID_ROOM - size);
+	buffer_put(body, (uint8_t[4]){ (uint8_t)size }, 4);
+	buffer_put(body, mmap->path, strnlen(mmap->path, PATH_MAX - 1));
+	buffer_put_zeros(body, 1);
+	synthesis_end(body, start);
 }
 
 void describe_sample_times(struct perfdata_writer *writer, uint64_t first, uint64_t last)

@@ -3,6 +3,8 @@
 
 #include <time.h>
 
+#include <hindcast/record.h>
+
 #include "perfdata/layout.h"
 #include "perfdata/writer.h"
 
@@ -17,6 +19,9 @@ void describe_command(struct perfdata_writer *writer, const char *program, char 
 
 /* The wall time at which the samples' clock read `time`. */
 void describe_clock(struct perfdata_writer *writer, clockid_t clock, uint64_t time, int64_t wall);
+
+/* Appends an entry of FEATURE_BUILD_ID, which is also a record for a pipe. */
+void describe_build_id(struct buffer *body, const struct hc_mmap *mmap, bool in_kernel);
 
 void describe_sample_times(struct perfdata_writer *writer, uint64_t first, uint64_t last);
 

@@ -15,7 +15,7 @@
 #define READ_MAX_BATCHES (1 << 22)
 #define READ_MAX_OVERLAP (512 * MIB)
 #define READ_MAX_INFLATION 4096
-#define READ_MAX_TIME (UINT64_C(1) << 61)
+#define READ_MAX_TIME ((UINT64_C(1) << 62) - 1) /* so that two can be added */
 
 /* A run of whole records that can be loaded by itself. */
 struct batch {

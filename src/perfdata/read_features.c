@@ -55,7 +55,7 @@ bool perfdata_clock_offset(const struct perfdata *data, int64_t *offset)
 	uint64_t wall = reader_u64(&body);
 	uint64_t own = reader_u64(&body);
 
-	if (body.failed || version != CLOCK_VERSION || MAX(wall, own) > 2 * READ_MAX_TIME)
+	if (body.failed || version != CLOCK_VERSION || MAX(wall, own) > READ_MAX_TIME)
 		return false;
 	*offset = (int64_t)wall - (int64_t)own;
 	return true;

@@ -2,6 +2,8 @@ program_sources += files(
   'answer.c',
   'folded.c',
   'json.c',
+  'perfdata.c',
+  'perfdata_samples.c',
   'ps.c',
   'report.c',
   'report_json.c',
