@@ -22,6 +22,9 @@ def switch_to(layout):
     if layout == "v2":
         wait_until(_perf_event_is_on_v2, "perf_event to leave its v1 hierarchy")
         run("mount", "-t", "cgroup2", "cgroup2", ROOT)
+        # As any init system does. Until the root's controllers first change, the kernel gives new
+        # cgroups no perf_event state, and opening an event on one fails with ENOENT.
+        (ROOT / "cgroup.subtree_control").write_text("+cpu +memory +pids")
         return
     run("mount", "-t", "tmpfs", "tmpfs", ROOT)
     _mount_v1(ROOT / "perf_event")
