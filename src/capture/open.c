@@ -8,14 +8,6 @@
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
 
-/* Where one descriptor is opened. */
-struct place {
-	size_t cpu_index;
-	int cpu;
-	pid_t tid;  /* or -1 */
-	int cgroup; /* a directory, or -1 */
-};
-
 static int descriptor_at(const struct hc_event *event, const struct place *place)
 {
 	array_for_each(open, &event->descriptors)
@@ -61,9 +53,7 @@ static int open_at(struct hc_event *event, const struct place *place, struct hc_
 	AUTO_CLOSE int descriptor = open_precisely(event, place, group);
 
 	if (descriptor < 0)
-		return errno == ESRCH
-			       ? 0
-			       : explain_refusal(event, place->cpu, place->tid, errno, error);
+		return errno == ESRCH ? 0 : explain_refusal(event, place, errno, error);
 	if (ioctl(descriptor, PERF_EVENT_IOC_ID, &open.id) < 0)
 		return error_system(error, "cannot get the id of %s", event->name);
 	if (event->filter && ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)

@@ -20,6 +20,11 @@ static const struct {
 	{ EINVAL, "the kernel refuses its attributes, its group or the CPU" },
 };
 
+static bool needs_no_pmu(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
+}
+
 static int explain_permission(const struct hc_event *event, pid_t tid, int code,
 			      struct hc_error *error)
 {
@@ -36,18 +41,23 @@ static int explain_permission(const struct hc_event *event, pid_t tid, int code,
 			 event->name, tid, paranoid);
 }
 
-int explain_refusal(const struct hc_event *event, int cpu, pid_t tid, int code,
+int explain_refusal(const struct hc_event *event, const struct place *place, int code,
 		    struct hc_error *error)
 {
 	long highest_rate = procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX);
 	struct rlimit files = { 0 };
 
 	if (code == EACCES || code == EPERM)
-		return explain_permission(event, tid, code, error);
+		return explain_permission(event, place->tid, code, error);
+	if (code == ENOENT && place->cgroup >= 0 && needs_no_pmu(&event->attr))
+		return error_set(error, code,
+				 "cannot open %s for the cgroup: it has gone, or its hierarchy has "
+				 "never had a controller enabled; see `hindcast doctor`",
+				 event->name);
 	if (code == ENODEV)
 		return error_set(error, code,
 				 "cannot open %s on CPU %d: it is offline or lacks the event",
-				 event->name, cpu);
+				 event->name, place->cpu);
 	if (code == EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0)
 		return error_set(error, code,
 				 "cannot open %s: each event takes a descriptor for each CPU and "
@@ -61,7 +71,7 @@ int explain_refusal(const struct hc_event *event, int cpu, pid_t tid, int code,
 	for (size_t index = 0; index < LENGTH(causes); index++)
 		if (causes[index].code == code)
 			return error_set(error, code, "cannot open %s on CPU %d: %s", event->name,
-					 cpu, causes[index].cause);
+					 place->cpu, causes[index].cause);
 	errno = code;
-	return error_system(error, "cannot open %s on CPU %d", event->name, cpu);
+	return error_system(error, "cannot open %s on CPU %d", event->name, place->cpu);
 }

@@ -28,6 +28,7 @@ static void a_loss_spans_the_events_that_it_counts(void **state)
 {
 	struct rig *rig = *state;
 	struct sender *sender = rig_record(rig, NUMBERED, 1);
+	uint64_t start = clock_monotonic();
 	TALLY(tally);
 
 	sender_send(sender, 100); /* more than fit */
@@ -44,7 +45,7 @@ static void a_loss_spans_the_events_that_it_counts(void **state)
 	assert_all_accounted_for(&tally, rig);
 	assert_int_equal(*array_last(&tally.numbers), 201);
 	assert_int_equal(tally.losses.count, 1);
-	assert_in_range(tally.losses.items[0].loss.since, full - MINUTE, full);
+	assert_in_range(tally.losses.items[0].loss.since, start, full);
 	assert_true(tally.losses.items[0].time >= done);
 }
 

@@ -119,7 +119,7 @@ static void a_cgroup_is_watched_with_its_descendants(void **state)
 {
 	struct rig *rig = *state;
 	const struct hc_record *record;
-	struct stat inner;
+	struct stat inner = { 0 };
 
 	rig_parse(rig, rig->events, NUMBERED);
 	assert_done(cgroup_layout_read(PROCFS_ROOT, &cgroup.layout, &rig->error) == 0, rig->error);
