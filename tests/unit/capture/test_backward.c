@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include "capture/decode.h"
 #include "rig.h"
 
@@ -54,6 +56,53 @@ static void a_ring_being_overwritten_gives_unbroken_runs(void **state)
 	}
 }
 
+/* The ring's data is swapped for pages that fault, which stops a copy just after it has its head.
+ */
+static struct {
+	struct hc_ring *ring;
+	const char *data;
+	char *pages;
+	struct sender *sender;
+	uint64_t count;
+} trap;
+
+static void send_during_copy(UNUSED int signal_number)
+{
+	sender_send(trap.sender, trap.count);
+	mprotect(trap.pages, trap.ring->size, PROT_READ | PROT_WRITE);
+	memcpy(trap.pages, trap.data, trap.ring->size);
+	trap.ring->data = trap.data;
+}
+
+static void copy_while_sending(struct rig *rig, uint64_t count, struct tally *tally)
+{
+	struct sigaction action = { .sa_handler = send_during_copy }, before;
+	struct hc_ring *ring = rig->events->rings.items[0];
+	char *pages = mmap(NULL, ring->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t since = 0;
+
+	trap = (__typeof__(trap)){ ring, ring->data, pages, &rig->senders[0], count };
+	ring->data = pages;
+	sigaction(SIGSEGV, &action, &before);
+	assert_true(copy_numbers(rig, &since, tally));
+	sigaction(SIGSEGV, &before, NULL);
+	munmap(pages, ring->size);
+	assert_true(tally->numbers.count > 0);
+}
+
+static void what_is_overwritten_during_a_copy_is_left_out(void **state)
+{
+	struct rig *rig = *state;
+	TALLY(partly);
+	TALLY(wholly);
+
+	sender_send(rig_record(rig, NUMBERED "/overwrite/", 16), 2000);
+	copy_while_sending(rig, 200, &partly);
+	assert_run(&partly, partly.numbers.items[0], 2000);
+	copy_while_sending(rig, 2000, &wholly);
+	assert_run(&wholly, wholly.numbers.items[0], 4200);
+}
+
 static void a_stream_says_what_span_was_overwritten(void **state)
 {
 	struct rig *rig = *state;
@@ -80,6 +129,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		rig_test(copies_during_a_flood_hold_each_event_once),
 		rig_test(a_ring_being_overwritten_gives_unbroken_runs),
+		rig_test(what_is_overwritten_during_a_copy_is_left_out),
 		rig_test(a_stream_says_what_span_was_overwritten),
 	};
 
