@@ -10,6 +10,7 @@ int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_ps(int argc, char **argv);
+int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_status(int argc, char **argv);

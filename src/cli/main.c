@@ -18,6 +18,7 @@ static const struct command {
 	{ "status", command_status, "Show health, time covered, gaps, losses and own cost" },
 	{ "doctor", command_doctor, "Show what this host allows, and how to mend each lack" },
 	{ "snapshot", command_snapshot, "Save a range of history as one portable file" },
+	{ "record", command_record, "Sample events into perf.data, with perf record's options" },
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "export", command_export, "Write samples in another tool's format" },

@@ -7,6 +7,7 @@ program_sources += files(
   'options.c',
   'ps.c',
   'question.c',
+  'record.c',
   'report.c',
   'snapshot.c',
   'status.c',

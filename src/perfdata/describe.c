@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "host/tracefs.h"
 #include "perfdata/synthesis.h"
+#include "symbols/kallsyms.h"
 
 void describe_string(struct buffer *body, const char *text)
 {
@@ -32,6 +33,18 @@ void describe_host(struct perfdata_writer *writer)
 			"hindcast " HINDCAST_VERSION);
 	buffer_put_u32(cpus, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
 	buffer_put_u32(cpus, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+void describe_kernel(struct perfdata_writer *writer)
+{
+	char text[BUILD_ID_TEXT_SIZE] = "";
+	uint8_t id[BUILD_ID_ROOM];
+	struct hc_mmap kernel = { .build_id = id, .path = PERFDATA_KERNEL_NAME };
+
+	kallsyms_read_build_id("/sys/kernel/notes", text);
+	kernel.build_id_size = build_id_parse(text, id);
+	if (kernel.build_id_size)
+		describe_build_id(perfdata_writer_feature(writer, FEATURE_BUILD_ID), &kernel, true);
 }
 
 void describe_command(struct perfdata_writer *writer, const char *program, char *const *words)

@@ -14,6 +14,9 @@ void describe_string(struct buffer *body, const char *text);
 /* This machine's name, kernel, architecture and CPU count, and our version. */
 void describe_host(struct perfdata_writer *writer);
 
+/* The running kernel's build id, by which a reader knows it again after a reboot. */
+void describe_kernel(struct perfdata_writer *writer);
+
 /* `words` ends with NULL, and `program` goes before them. */
 void describe_command(struct perfdata_writer *writer, const char *program, char *const *words);
 

@@ -1,4 +1,6 @@
 program_sources += files(
+  'annex.c',
+  'census.c',
   'describe.c',
   'read_batch.c',
   'read_events.c',

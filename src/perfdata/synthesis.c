@@ -5,7 +5,19 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "perfdata/layout.h"
+size_t build_id_parse(const char *text, uint8_t bytes[BUILD_ID_ROOM])
+{
+	size_t size = strlen(text) / 2;
+
+	if (size > BUILD_ID_ROOM)
+		return 0;
+	for (size_t index = 0; index < size; index++) {
+		char digits[] = { text[2 * index], text[2 * index + 1], '\0' };
+
+		bytes[index] = (uint8_t)strtoul(digits, NULL, 16);
+	}
+	return size;
+}
 
 size_t synthesis_begin(struct buffer *records, uint32_t type, uint16_t misc)
 {

@@ -20,6 +20,7 @@ enum control_verb {
 	CONTROL_STOP,
 	CONTROL_PING,
 	CONTROL_DUMP, /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
+	CONTROL_COPY, /* not in perf: see record/ring_copy.h */
 };
 
 struct control_command {

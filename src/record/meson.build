@@ -17,10 +17,22 @@ program_sources += files(
   'stack.c',
 )
 program_sources += files(
+  'biography.c',
+  'dump.c',
+  'dump_names.c',
+  'flight.c',
   'record_attributes.c',
+  'record_file.c',
   'record_options.c',
   'record_table.c',
   'record_target.c',
   'record_values.c',
+  'recorder_commands.c',
+  'recorder_files.c',
+  'recorder_start.c',
+  'recording.c',
+  'ring_copy.c',
+  'spool.c',
+  'witness.c',
   'workload.c',
 )

@@ -75,7 +75,7 @@ static int configure_event(struct hc_event *event, const struct record_options *
 		return error_set(error, EINVAL, "a dump cannot name %s without times; drop time=0",
 				 event->name);
 
-	/* With this field the kernel samples every hit of a software event, whatever the period. */
+	/* A period that never changes is in the attributes. */
 	if (!attr->freq && attr->sample_period > 1)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	else if (attr->freq)

@@ -21,6 +21,7 @@ struct replay {
 	const struct perfdata_summary *summary;
 	struct store_span span;
 	int64_t clock_offset;
+	struct annex annex;
 	struct offline *symbols;
 	struct hc_consumer *consumer;
 	struct resolver resolver;
@@ -184,6 +185,11 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 	return 0;
 }
 
+static uint64_t within_file(const struct perfdata_summary *summary, uint64_t time)
+{
+	return MIN(MAX(time, summary->first_time), summary->last_time);
+}
+
 static void add_closing_losses(struct replay *replay)
 {
 	const struct perfdata_summary *summary = replay->summary;
@@ -195,6 +201,10 @@ static void add_closing_losses(struct replay *replay)
 			  replay->lost_by_totals -
 				  MIN(replay->lost_by_totals, replay->lost_by_kernel),
 			  summary->first_time, summary->last_time);
+	array_for_each(loss, &replay->annex.losses)
+		resolver_add_loss(resolver, string_pool_get(&replay->annex.strings, loss->kind),
+				  loss->count, within_file(summary, loss->since),
+				  within_file(summary, MAX(loss->since, loss->until)));
 	resolver_add_loss(resolver, "malformed-records", replay->malformed + summary->malformed,
 			  summary->first_time, summary->last_time);
 	resolver_add_loss(resolver, "incomplete-file", summary->flaw != NULL, summary->last_time,
@@ -228,7 +238,9 @@ static int play(struct replay *replay, struct hc_error *error)
 
 	if (!(resolver->chunk = chunk_new()))
 		return error_memory(error);
-	if (!(replay->symbols = replay_symbols_new(data, replay->clock_offset, error)) ||
+	annex_decode(&replay->annex, perfdata_feature(data, FEATURE_HINDCAST));
+	if (!(replay->symbols =
+		      replay_symbols_new(data, &replay->annex, replay->clock_offset, error)) ||
 	    !(resolver->symbolizer = symbolizer_new_offline(replay->symbols, error)) ||
 	    !(resolver->tasks = hc_tasks_new(error)) ||
 	    !(resolver->cgroups = hc_cgroups_new(error)) ||
@@ -262,6 +274,7 @@ int replay_run(const struct replay_request *request, struct hc_error *error)
 	hc_tasks_unref(replay->resolver.tasks);
 	symbolizer_free(replay->resolver.symbolizer);
 	offline_free(replay->symbols);
+	annex_free(&replay->annex);
 	chunk_free(replay->resolver.chunk);
 	return result;
 }

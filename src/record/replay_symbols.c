@@ -7,13 +7,20 @@ static const char *name_of(const char *path)
 	return is_kernel ? OFFLINE_KERNEL : path;
 }
 
-struct offline *replay_symbols_new(const struct perfdata *data, int64_t clock_offset,
-				   struct hc_error *error)
+static bool recall(struct location *location, bool in_kernel, const void *annex)
+{
+	return annex_recall(annex, location, in_kernel);
+}
+
+struct offline *replay_symbols_new(const struct perfdata *data, const struct annex *annex,
+				   int64_t clock_offset, struct hc_error *error)
 {
 	struct offline_origin origin = {
 		.release = perfdata_feature_text(data, FEATURE_OS_RELEASE),
 		.clock_offset = clock_offset,
 		.first_time = perfdata_summary(data)->first_time,
+		.recall = annex->places.count ? recall : NULL,
+		.context = annex,
 	};
 	struct offline *symbols = offline_new(&origin, error);
 	struct reader ids = perfdata_feature(data, FEATURE_BUILD_ID);

@@ -195,15 +195,6 @@ static void spell_path(struct buffer *spelled, const char *path, uint32_t earlie
 	buffer_printf(spelled, "%s", name);
 }
 
-static size_t parse_build_id(const char *text, uint8_t bytes[BUILD_ID_ROOM])
-{
-	size_t size = MIN(strlen(text) / 2, BUILD_ID_ROOM);
-
-	for (size_t i = 0; i < size; i++)
-		bytes[i] = (uint8_t)strtoul((char[]){ text[2 * i], text[2 * i + 1], 0 }, NULL, 16);
-	return size;
-}
-
 static void put_mapping(struct sample_exporter *exporter, uint32_t row)
 {
 	struct place *place = &exporter->places.items[row];
@@ -215,7 +206,7 @@ static void put_mapping(struct sample_exporter *exporter, uint32_t row)
 	mmap.path = buffer_text(&path);
 	mmap.build_id = build_id;
 	mmap.build_id_size =
-		parse_build_id(string_pool_get(&exporter->strings, place->build_id), build_id);
+		build_id_parse(string_pool_get(&exporter->strings, place->build_id), build_id);
 	if (mmap.build_id_size && !place->announced)
 		describe_build_id(exporter->build_ids, &mmap, place->kind == PLACE_KERNEL);
 	place->announced = true;

@@ -244,6 +244,22 @@ const struct table *offline_find(struct offline *offline, const struct mapping *
 	return NULL;
 }
 
+bool offline_recall(const struct offline *offline, const struct mapped_file *file,
+		    struct location *location)
+{
+	char build_id[BUILD_ID_TEXT_SIZE] = "";
+	struct location recalled = *location;
+
+	if (!offline->origin.recall)
+		return false;
+	build_id_format(build_id, file->build_id, file->build_id_size);
+	recalled.build_id = build_id;
+	if (!offline->origin.recall(&recalled, false, offline->origin.context))
+		return false;
+	*location = recalled;
+	return true;
+}
+
 uint64_t offline_take_failures(struct offline *offline)
 {
 	uint64_t failures = offline->failures - offline->failures_taken;

@@ -16,6 +16,13 @@ struct offline_origin {
 	const char *release;  /* of the recorded kernel, or ""; borrowed */
 	int64_t clock_offset; /* wall-clock minus recorded time */
 	uint64_t first_time;  /* what was mapped before the recording was there by this time */
+
+	/*
+	 * Completes a location from what the recording itself holds, if it can; no file is then
+	 * needed. In the kernel it is given the offset alone. May be NULL.
+	 */
+	bool (*recall)(struct location *location, bool in_kernel, const void *context);
+	const void *context;
 };
 
 /* Forks the parser, so call it before starting any thread. */
@@ -42,6 +49,8 @@ const char *offline_binaries_warning(struct offline *offline);
  */
 const struct table *offline_find(struct offline *offline, const struct mapping *mapping,
 				 const char **build_id);
+bool offline_recall(const struct offline *offline, const struct mapped_file *file,
+		    struct location *location);
 void offline_locate_kernel(struct offline *offline, uint64_t address, struct location *location);
 const char *offline_kernel_warning(const struct offline *offline);
 uint64_t offline_take_failures(struct offline *offline);

@@ -131,7 +131,7 @@ static void look_for_module(struct recorded_module *module)
 	module->looked_for = true;
 }
 
-void offline_locate_kernel(struct offline *offline, uint64_t address, struct location *location)
+static void locate_here(struct offline *offline, uint64_t address, struct location *location)
 {
 	struct recorded_kernel *kernel = &offline->kernel;
 	bool is_here = offline_is_this_kernel(offline);
@@ -160,6 +160,15 @@ void offline_locate_kernel(struct offline *offline, uint64_t address, struct loc
 	location->symbol = found.symbol;
 	if (!module)
 		location->build_id = found.build_id;
+}
+
+void offline_locate_kernel(struct offline *offline, uint64_t address, struct location *location)
+{
+	const struct offline_origin *origin = &offline->origin;
+
+	location->offset = address - offline->kernel.text;
+	if (!origin->recall || !origin->recall(location, true, origin->context))
+		locate_here(offline, address, location);
 }
 
 const char *offline_kernel_warning(const struct offline *offline)

@@ -79,24 +79,20 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		       struct location *location)
 {
 	const struct mapped_file *file = mapping->file;
-	const char *build_id = "";
-	const struct table *table;
-	bool settled = true;
-
-	if (symbolizer->offline)
-		table = offline_find(symbolizer->offline, mapping, &build_id);
-	else
-		settled = binaries_find(symbolizer->binaries, mapping, owner, time, &table);
+	const struct table *table = NULL;
+	bool settled = symbolizer->offline ||
+		       binaries_find(symbolizer->binaries, mapping, owner, time, &table);
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
-	*location = (struct location){ file->path, build_id, "", address,
-				       settled ? &arch.framed : NULL };
+	*location = (struct location){ file->path, "", "", address, settled ? &arch.framed : NULL };
 	if (mapped_file_has_path(file))
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)
 		location->offset = address - mapping->start;
 	else if (file->path[0] != '[')
 		location->binary = "[anon]";
+	if (symbolizer->offline && !offline_recall(symbolizer->offline, file, location))
+		table = offline_find(symbolizer->offline, mapping, &location->build_id);
 	if (table)
 		describe(table, location);
 	return settled;

@@ -1,0 +1,117 @@
+/* hindcast record: perf record's options, and its file. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "record/record_table.h"
+#include "record/recording.h"
+
+enum {
+	PERF_EXIT_USAGE = 129,
+	PERF_EXIT_FAILURE = 255,
+	EXIT_BY_SIGNAL = 128, /* plus its number, as in a shell */
+	HELP_COLUMN = 36,
+};
+
+static const char introduction[] =
+	"Usage: hindcast record [OPTION...] [--] [COMMAND...]\n\n"
+	"Samples events into a perf.data file, as `perf record` does. With a command and no\n"
+	"target it records that command; with neither, every task until it is stopped.\n";
+
+static const char examples[] =
+	"  hindcast record -g -- make                      a command, with stacks\n"
+	"  sudo hindcast record -e 'sched:*' -a sleep 5    the whole host for 5 seconds\n"
+	"  sudo hindcast record -a --overwrite --switch-output\n"
+	"                                                  a flight recorder; SIGUSR2 dumps it\n";
+
+static void print_option(const struct record_option *option)
+{
+	int used = option->letter ? printf("  -%c", option->letter) : printf("    ");
+
+	if (option->name)
+		used += printf("%s--%s", option->letter ? ", " : "  ", option->name);
+	if (option->value)
+		used += printf("%s%s", option->value[0] == '[' ? "" : " ", option->value);
+	printf("%*s%s\n", MAX(HELP_COLUMN - used, 2), "", option->help);
+}
+
+static void print_help(void)
+{
+	fputs(introduction, stdout);
+	for (size_t row = 0; row < record_table_length; row++) {
+		const struct record_option *option = &record_table[row];
+
+		if (option->set)
+			print_option(option);
+		else if (!option->name)
+			printf("\n%s:\n", option->help);
+	}
+	printf("\nExamples:\n%s", examples);
+}
+
+static void hear(enum recording_voice voice, const char *line, UNUSED void *context)
+{
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	if (voice == RECORDING_NOTICE) {
+		cli_warn("%s", line);
+		return;
+	}
+	text_put_visible(&visible, line);
+	fprintf(stderr, "%s\n", buffer_text(&visible));
+}
+
+static int die_by(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(number);
+	return EXIT_BY_SIGNAL + number;
+}
+
+/* Being told to stop is how most recordings end, and no failure. perf dies by the signal. */
+static int status_of(const struct recording_outcome *outcome, bool as_perf)
+{
+	int status = outcome->command_status;
+
+	if (as_perf && (WIFSIGNALED(status) || outcome->signal))
+		return die_by(WIFSIGNALED(status) ? WTERMSIG(status) : outcome->signal);
+	if (!as_perf && (outcome->signal || outcome->stopped_command))
+		return EXIT_SUCCESS;
+	return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int command_record(int argc, char **argv)
+{
+	bool as_perf = strcmp(program_invocation_short_name, "perf") == 0;
+	CLEANUP(record_options_free) struct record_options options;
+	struct recording_outcome outcome;
+	struct hc_error error;
+
+	if (record_options_parse(&options, argc, argv, &error) < 0) {
+		cli_fail(&error);
+		if (as_perf)
+			return PERF_EXIT_USAGE;
+		return error.code == EINVAL || error.code == ENOENT ? EXIT_USAGE : EXIT_FAILURE;
+	}
+	if (options.help) {
+		print_help();
+		return as_perf ? PERF_EXIT_USAGE : EXIT_SUCCESS;
+	}
+	if (options.dry_run)
+		return EXIT_SUCCESS;
+	if (recording_run(&options, &(struct recording_listener){ .hear = hear }, &outcome,
+			  &error) < 0) {
+		cli_fail(&error);
+		return as_perf ? PERF_EXIT_FAILURE : EXIT_FAILURE;
+	}
+	return status_of(&outcome, as_perf);
+}

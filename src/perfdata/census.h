@@ -1,0 +1,16 @@
+/* What exists already when a recording begins, as the records that would have told of it. */
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/synthesis.h"
+
+/* Each takes the layout of the records from `stamp`. The last two read /proc, and may block. */
+
+/* Where the kernel and its modules lie. False, adding nothing, if this user may not know. */
+bool census_kernel(struct buffer *records, const struct stamp *stamp);
+
+/* The threads, names and executable mappings of these processes, or of all if there are none. */
+int census_tasks(struct buffer *records, const struct stamp *stamp, const pid_t *processes,
+		 size_t count, struct hc_error *error);
+
+int census_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error);

@@ -1,0 +1,60 @@
+/* The inside of a recording, shared by the files that start it, rotate it and take its commands. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "record/control.h"
+#include "record/flight.h"
+#include "record/recording.h"
+#include "record/spool.h"
+#include "record/workload.h"
+
+struct recorder {
+	struct record_options *options;
+	const struct recording_listener *listener;
+	struct recording_outcome *outcome;
+
+	int signals;
+	sigset_t callers_mask;
+	struct control control;
+	struct workload workload;
+	struct record_target target;
+	struct hc_events *side_band; /* empty if no ring is a forward one */
+	struct event_catalogue catalogue;
+	struct record_file file;
+	struct spool spool;
+	struct flight *flight; /* NULL if no ring is a backward one */
+
+	ARRAY(struct pollfd) polled;
+	uint64_t enable_at; /* monotonic like the next, or 0 */
+	uint64_t rotate_at;
+	int64_t latest_stamp;
+	bool stopping;
+};
+
+static inline bool recorder_spools(const struct recorder *recorder)
+{
+	return recorder->side_band->list.count > 0;
+}
+
+void recorder_log(const struct recorder *recorder, const char *format, ...) PRINTF(2);
+void recorder_notice(const struct recorder *recorder, const char *format, ...) PRINTF(2);
+
+/* Opens and maps the events, begins the first file, and sets everything going. */
+int recorder_start(struct recorder *recorder, struct hc_error *error);
+
+/* Finishes the file, gives it a dump's name, and begins the next. It says so if `must_tell`. */
+int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *error);
+
+/* Finishes the last file. */
+int recorder_finish(struct recorder *recorder, struct hc_error *error);
+
+/* Answers `copy ID`: see record/ring_copy.h. */
+void recorder_copy_rings(struct recorder *recorder, const char *id);
+
+/* Carries out the next command that is waiting, if there is one. */
+int recorder_obey(struct recorder *recorder, struct hc_error *error);
+
+/* Logs one line an event. `form` is what follows `evlist`. */
+void recorder_list_events(const struct recorder *recorder, const char *form);

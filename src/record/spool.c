@@ -1,0 +1,209 @@
+#include "record/spool.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "capture/decode.h"
+#include "capture/ring.h"
+#include "perfdata/census.h"
+
+struct census_job {
+	struct job job;
+	const struct spool *spool;
+	struct buffer records;
+	struct hc_error failure;
+	int result;
+	bool finished;
+};
+
+void spool_free(struct spool *spool)
+{
+	worker_free(TAKE(spool->worker));
+}
+
+static uint64_t count_lost(struct hc_ring *ring, uint64_t position)
+{
+	const struct perf_event_header *header = ring_record(ring, position);
+	struct hc_record record;
+
+	/* The count comes before the trailer, so any attributes will do. */
+	return header && record_decode(&(struct perf_event_attr){ 0 }, header, &record)
+		       ? record.loss.count
+		       : 0;
+}
+
+static void tally(struct record_file *file, struct hc_ring *ring)
+{
+	const struct perf_event_header *header;
+
+	for (uint64_t position = ring->tail; position < ring->head; position += header->size) {
+		header = (const void *)(ring->data + (position & (ring->size - 1)));
+		if (header->type == PERF_RECORD_SAMPLE)
+			file->samples++;
+		else if (header->type == PERF_RECORD_THROTTLE)
+			file->throttled++;
+		else if (header->type == PERF_RECORD_LOST)
+			file->lost += count_lost(ring, position);
+	}
+}
+
+/* Returns whether it wrote anything, or -1. `copy` may be NULL. */
+static int drain_list(struct spool *spool, const struct hc_events *events, uint64_t least,
+		      struct buffer *copy, struct hc_error *error)
+{
+	int wrote = 0;
+
+	array_for_each(item, &events->rings) {
+		struct hc_ring *ring = *item;
+		struct iovec parts[2];
+
+		if (ring->backward || ring_refresh(ring, NULL) < 0 ||
+		    ring->head - ring->tail < MAX(MIN(least, ring->size / 4), 1))
+			continue;
+		ring_unread(ring, parts);
+		if (perfdata_write_parts(spool->file->writer, parts, LENGTH(parts), error) < 0)
+			return -1;
+		for (size_t index = 0; copy && index < LENGTH(parts); index++)
+			buffer_put(copy, parts[index].iov_base, parts[index].iov_len);
+		tally(spool->file, ring);
+		ring_release(ring, ring->head);
+		wrote = 1;
+	}
+	return wrote;
+}
+
+/* A round is a promise that nothing much older will follow. */
+static bool may_end_round(const struct record_options *options)
+{
+	return !options->side_band.census_last && !options->least_flush &&
+	       !record_has_rings(options, true);
+}
+
+int spool_drain(struct spool *spool, uint64_t least, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer round = { 0 };
+
+	/* Samples first: whatever names them was written before them, and so is in this file too.
+	 */
+	int samples = drain_list(spool, spool->options->events, least, NULL, error);
+	int others =
+		samples < 0 ? -1 : drain_list(spool, spool->side_band, 0, spool->opening, error);
+
+	if (others < 0)
+		return -1;
+	if (!(samples || others) || !may_end_round(spool->options))
+		return 0;
+	synthesise_round(&round);
+	return record_file_write(spool->file, &round, error);
+}
+
+static int take_census(const struct spool *spool, bool is_first, struct buffer *records,
+		       struct hc_error *error)
+{
+	const struct stamp *stamp = &spool->file->catalogue->stamp;
+	const id_list *processes = &spool->target->processes;
+
+	/* Later on, any process may be a descendant of those that were chosen. */
+	if (census_tasks(records, stamp, processes->items, is_first ? processes->count : 0, error) <
+	    0)
+		return -1;
+	return spool->side_band->list.items[0]->attr.cgroup ? census_cgroups(records, stamp, error)
+							    : 0;
+}
+
+int spool_begin(struct spool *spool, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer records = { 0 };
+
+	if (!spool->options->side_band.census_last && take_census(spool, true, &records, error) < 0)
+		return -1;
+	return record_file_write(spool->file, &records, error);
+}
+
+static void run_census(struct job *job)
+{
+	struct census_job *own = (struct census_job *)job;
+
+	own->result = take_census(own->spool, false, &own->records, &own->failure);
+}
+
+static void finish_census(struct job *job)
+{
+	((struct census_job *)job)->finished = true;
+}
+
+static int take_census_while_draining(struct spool *spool, struct buffer *records,
+				      struct hc_error *error)
+{
+	struct census_job own = { { .run = run_census, .finish = finish_census }, .spool = spool };
+	int result = 0;
+
+	if (!spool->worker && !(spool->worker = worker_new("hindcast-proc", 1, error)))
+		return -1;
+	worker_submit(spool->worker, &own.job);
+	for (; !own.finished && result == 0; worker_collect(spool->worker)) {
+		poll(NULL, 0, 1);
+		result = spool_drain(spool, 0, error);
+	}
+	worker_flush(spool->worker);
+	*records = own.records;
+	return result < 0 || own.result == 0
+		       ? result
+		       : error_set(error, own.failure.code, "%s", own.failure.message);
+}
+
+static uint64_t read_losses(const struct hc_events *events)
+{
+	uint64_t lost = 0;
+
+	array_for_each(ring, &events->rings)
+		lost += ring_dropped(*ring);
+	return lost;
+}
+
+/* The kernel reports a loss ahead of the next record, and after the last there is none. */
+static void put_unreported_losses(struct spool *spool, struct buffer *records)
+{
+	struct record_file *file = spool->file;
+	struct stamp stamp = file->catalogue->stamp;
+	uint64_t total = read_losses(spool->options->events) + read_losses(spool->side_band);
+	uint64_t reported = spool->lost + file->lost;
+
+	if (total <= reported)
+		return;
+	stamp.time = (uint64_t)clock_read(spool->options->sampling.clock);
+	synthesise_loss(records, &stamp, total - reported);
+	file->lost += total - reported;
+}
+
+/*
+ * A task that is born while /proc is being read may be missed there, and its records go to this
+ * file. So the next file gets a copy of the side band from just before that reading.
+ */
+int spool_cut(struct spool *spool, struct buffer *opening, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer census = { 0 };
+	AUTO_BUFFER struct buffer meanwhile = { 0 };
+	bool census_last = spool->options->side_band.census_last;
+	int result = 0;
+
+	spool->opening = opening ? &meanwhile : NULL;
+	if (opening || census_last)
+		result = take_census_while_draining(spool, &census, error);
+	if (result == 0)
+		result = spool_drain(spool, 0, error);
+	spool->opening = NULL;
+	if (result < 0)
+		return -1;
+	if (opening && !census_last) {
+		*opening = census;
+		census = (struct buffer){ 0 };
+	}
+	if (opening)
+		buffer_put(opening, meanwhile.data, meanwhile.size);
+	else
+		put_unreported_losses(spool, &census);
+	spool->lost += spool->file->lost;
+	return meanwhile.failed ? error_memory(error)
+				: record_file_write(spool->file, &census, error);
+}
