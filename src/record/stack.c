@@ -152,20 +152,50 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		push(&tracer, context_of(sample), sample->sample.address);
 }
 
-uint32_t stack_trace_store(const struct stack_trace *trace, struct chunk *chunk)
+static bool same_binary(const struct stack_frame *a, const struct stack_frame *b)
+{
+	return a->location.binary == b->location.binary &&
+	       a->location.build_id == b->location.build_id && a->kind == b->kind;
+}
+
+static uint32_t add_binary(struct chunk *chunk, const struct stack_frame *frame)
+{
+	return chunk_add(chunk, binaries, .path = chunk_add_string(chunk, frame->location.binary),
+			 .build_id = chunk_add_string(chunk, frame->location.build_id),
+			 .kind = frame->kind);
+}
+
+static bool is_row_of(const struct chunk *chunk, uint32_t row, uint32_t caller, uint32_t binary,
+		      const struct location *at)
+{
+	if (row == 0 || row >= chunk->stacks.count || chunk->stacks.items[row].caller != caller)
+		return false;
+
+	const struct chunk_frame *frame = &chunk->frames.items[chunk->stacks.items[row].frame];
+
+	return frame->offset == at->offset && frame->binary == binary &&
+	       strcmp(chunk_text(chunk, frame->symbol), at->symbol) == 0;
+}
+
+uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk)
 {
 	uint32_t stack = 0;
+	uint32_t binary = 0;
 
 	for (size_t index = trace->depth; index-- > 0;) {
-		const struct location *at = &trace->frames[index].location;
-		uint32_t binary =
-			chunk_add(chunk, binaries, .path = chunk_add_string(chunk, at->binary),
-				  .build_id = chunk_add_string(chunk, at->build_id),
-				  .kind = trace->frames[index].kind);
-		uint32_t frame = chunk_add(chunk, frames, .offset = at->offset, .binary = binary,
-					   .symbol = chunk_add_string(chunk, at->symbol));
+		const struct stack_frame *frame = &trace->frames[index];
+		const struct location *at = &frame->location;
+		uint32_t *hint = &trace->hints[(at->offset + 31 * stack) % LENGTH(trace->hints)];
 
-		stack = chunk_add(chunk, stacks, .caller = stack, .frame = frame);
+		if (!binary || !same_binary(frame, frame + 1))
+			binary = add_binary(chunk, frame);
+		if (!is_row_of(chunk, *hint, stack, binary, at))
+			*hint = chunk_add(
+				chunk, stacks, .caller = stack,
+				.frame = chunk_add(chunk, frames, .offset = at->offset,
+						   .binary = binary,
+						   .symbol = chunk_add_string(chunk, at->symbol)));
+		stack = *hint;
 	}
 	return stack;
 }

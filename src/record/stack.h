@@ -21,6 +21,7 @@ struct stack_trace {
 	bool pending; /* a binary is still being captured: a later try may name more */
 	bool in_user; /* the sample has user addresses, so the address space mattered */
 	struct stack_frame frames[STACK_DEPTH_LIMIT]; /* leaf first */
+	uint32_t hints[2048]; /* rows that recent stacks had; checked before use, so never stale */
 };
 
 /* `task` may be NULL. */
@@ -28,7 +29,7 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		      const struct hc_task *task, const struct hc_record *sample);
 
 /* Returns the row of the stack. */
-uint32_t stack_trace_store(const struct stack_trace *trace, struct chunk *chunk);
+uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk);
 
 static inline struct mapping_owner mapping_owner_of(const struct hc_task *task)
 {

@@ -126,11 +126,13 @@ static struct table *parse(const struct offline *offline, int candidate, const c
 	int files[1 + MAX_DEBUG_FILES] = { file };
 	size_t count =
 		1 + (survey.stripped ? reach_debug_files(root, path, &survey, files + 1) : 0);
-	char name[NAME_MAX + 1];
+	struct table_request request = { 0 };
 
-	snprintf(name, sizeof(name), "%s", basename(path));
+	snprintf(request.name, sizeof(request.name), "%s", basename(path));
 
-	struct sandbox_call call = { parse_table, name, sizeof(name), files, count, TIMEOUT_S };
+	struct sandbox_call call = {
+		parse_table, &request, sizeof(request), files, count, TIMEOUT_S
+	};
 	AUTO_CLOSE int output = sandbox_run(offline->sandbox, &call);
 
 	while (--count)

@@ -65,13 +65,11 @@ void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapp
 
 static void describe(const struct table *table, struct location *location)
 {
+	const struct table_answer *answer = table_look_up(table, location->offset);
+
 	location->build_id = table->header->build_id;
-	location->rule = table_rule(table, location->offset);
-
-	/* A handler returns to its trampoline's first byte, so the "call" lies before the name. */
-	bool is_trampoline = location->rule && (location->rule->flags & RULE_SIGNAL);
-
-	location->symbol = table_symbol(table, location->offset + is_trampoline);
+	location->symbol = answer->symbol;
+	location->rule = answer->rule;
 }
 
 bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapping,

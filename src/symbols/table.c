@@ -6,6 +6,10 @@
 #include "base/file.h"
 #include "base/reader.h"
 
+enum {
+	RECENT_ANSWERS = 127
+};
+
 static bool find_parts(struct table *table, struct reader *reader)
 {
 	const struct table_header *header = reader_bytes(reader, sizeof(*header));
@@ -23,11 +27,13 @@ static bool find_parts(struct table *table, struct reader *reader)
 
 struct table *table_map(int descriptor)
 {
-	AUTO_FREE struct table *table = malloc(sizeof(*table));
+	AUTO_FREE struct table *table =
+		calloc(1, sizeof(*table) + RECENT_ANSWERS * sizeof(*table->recent));
 	struct stat status;
 
 	if (!table || fstat(descriptor, &status) < 0)
 		return NULL;
+	table->recent = (struct table_answer *)(table + 1);
 	table->size = (size_t)status.st_size;
 
 	void *bytes = mmap(NULL, table->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
@@ -90,4 +96,20 @@ const struct rule *table_rule(const struct table *table, uint64_t offset)
 	return step && step->rule && step->rule <= table->header->rule_count
 		       ? &table->rules[step->rule - 1]
 		       : NULL;
+}
+
+const struct table_answer *table_look_up(const struct table *table, uint64_t offset)
+{
+	struct table_answer *answer = &table->recent[offset % RECENT_ANSWERS];
+
+	if (answer->symbol && answer->offset == offset)
+		return answer;
+
+	const struct rule *rule = table_rule(table, offset);
+	/* A handler returns to its trampoline's first byte, so the "call" lies before the name. */
+	bool is_trampoline = rule && (rule->flags & RULE_SIGNAL);
+
+	*answer =
+		(struct table_answer){ offset, table_symbol(table, offset + is_trampoline), rule };
+	return answer;
 }

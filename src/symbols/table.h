@@ -35,6 +35,13 @@ struct table_header {
 	uint32_t names_size;
 };
 
+/* All that a table says of one place. */
+struct table_answer {
+	uint64_t offset;
+	const char *symbol;
+	const struct rule *rule;
+};
+
 struct table {
 	const struct table_header *header;
 	const struct table_symbol *symbols;
@@ -43,6 +50,7 @@ struct table {
 	const struct rule *rules;
 	const char *names;
 	size_t size;
+	struct table_answer *recent; /* by a hash of the offset */
 };
 
 /* Maps a file that can no longer change. NULL if it is not a table. */
@@ -57,3 +65,6 @@ const char *table_symbol(const struct table *table, uint64_t offset);
 
 /* How to unwind from `offset`, or NULL. Its fields may hold anything. */
 const struct rule *table_rule(const struct table *table, uint64_t offset);
+
+/* Both at once, from a cache if the place was asked about lately. Borrowed until the next call. */
+const struct table_answer *table_look_up(const struct table *table, uint64_t offset);
