@@ -7,20 +7,14 @@ import time
 
 import pytest
 
-from support.stacks import NO_FRAME_POINTERS, compile_c, from_main, stacks_in, user_stacks
+from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, stacks_in,
+                            user_stacks)
 from support.waiting import wait_until
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
 
 PLAIN_CHAIN = ("main", "plain", "realigned", "with_alloca", "innermost")
 DEPTH = 60
-
-PYTHON_WORK = """
-import argparse, decimal, json, re, time
-while time.process_time() < 1.5:
-    rows = [{"name": str(n), "root": str(decimal.Decimal(n).sqrt())} for n in range(2000)]
-    sorted(re.findall(r"[0-9.]+", json.dumps(rows)), key=lambda text: float(text))
-"""
 
 
 @pytest.fixture(scope="module")

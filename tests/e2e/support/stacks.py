@@ -7,6 +7,13 @@ from .workloads import SOURCES
 
 NO_FRAME_POINTERS = ["-O2", "-fomit-frame-pointer"]
 
+PYTHON_WORK = """
+import argparse, decimal, json, re, time
+while time.process_time() < 1.5:
+    rows = [{"name": str(n), "root": str(decimal.Decimal(n).sqrt())} for n in range(2000)]
+    sorted(re.findall(r"[0-9.]+", json.dumps(rows)), key=lambda text: float(text))
+"""
+
 
 def compile_c(name, program, *flags):
     """Builds tests/workloads/NAME.c with these flags alone."""
