@@ -1,1 +1,1 @@
-unit_tests = ['binaries', 'kallsyms', 'parse', 'sandbox', 'table', 'unwind']
+unit_tests = ['arch_x86_64', 'binaries', 'confine', 'kallsyms', 'parse', 'sandbox', 'table', 'unwind']
