@@ -6,12 +6,17 @@ import re
 import pytest
 
 from support.command import run
-from support.stacks import compile_c, stacks_in, user_stacks
+from support.stacks import compile_c, stacks_in, user_stacks, wait_for_libc
 from support.workloads import SOURCES, write_spinner
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
 
 LANGUAGES = SOURCES / "languages"
+
+
+@pytest.fixture(scope="module")
+def history(history):
+    return wait_for_libc(history)
 
 
 def run_in_own_mounts(cgroup, script, *arguments):

@@ -8,13 +8,18 @@ import time
 import pytest
 
 from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, stacks_in,
-                            user_stacks)
+                            user_stacks, wait_for_libc)
 from support.waiting import wait_until
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
 
 PLAIN_CHAIN = ("main", "plain", "realigned", "with_alloca", "innermost")
 DEPTH = 60
+
+
+@pytest.fixture(scope="module")
+def history(history):
+    return wait_for_libc(history)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@
 import collections
 
 from .command import run
-from .workloads import SOURCES
+from .waiting import wait_until
+from .workloads import SOURCES, build
 
 NO_FRAME_POINTERS = ["-O2", "-fomit-frame-pointer"]
 
@@ -28,6 +29,17 @@ def user_stacks(history, cgroup, *selectors):
     for frames, count in history.folded("--cgroup", cgroup.path, *selectors):
         stacks[tuple(frame for frame in frames[1:] if not frame.endswith("_[k]"))] += count
     return stacks
+
+
+def wait_for_libc(history):
+    """On a slow machine, parsing libc takes longer than the first samples can wait."""
+    def unwinds():
+        with history.scope.child() as cgroup:
+            cgroup.run(build("spin"), 60)
+            return any("__libc_start_main" in stack for stack in user_stacks(history, cgroup))
+
+    wait_until(unwinds, "a stack to be unwound through libc")
+    return history
 
 
 def stacks_in(function, stacks):
