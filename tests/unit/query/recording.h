@@ -53,8 +53,9 @@ static inline struct chunk *add_chunk(struct recording *recording, double since,
 	else
 		assert_true(array_append(&recording->spans,
 					 (struct store_span){ chunk->since, chunk->until }));
-	recording->source =
-		(struct source){ &operations, recording->spans.items, recording->spans.count };
+	recording->source = (struct source){ .operations = &operations,
+					     .spans = recording->spans.items,
+					     .span_count = recording->spans.count };
 	return chunk;
 }
 
