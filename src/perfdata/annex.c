@@ -6,7 +6,7 @@
 
 #include <xxhash.h>
 
-#include "perfdata/synthesis.h"
+#include "perfdata/layout.h"
 #include "symbols/rule.h"
 
 #define MAGIC "hindcast annex 1"
@@ -63,18 +63,17 @@ void annex_add_loss(struct annex *annex, const char *kind, uint64_t count, uint6
 	annex->failed |= !array_append(&annex->losses, loss);
 }
 
-/* By what a reader will know of the binary: its build id, if its mapping's record can hold that. */
+/* By what a reader will know of the binary: as much of its build id as a record holds, if any. */
 static uint64_t key_of(const struct location *location, bool in_kernel)
 {
-	const char *name = "";
+	const char *id = location->build_id;
 
-	if (!in_kernel) {
-		size_t digits = strlen(location->build_id);
-		bool by_id = digits && digits / 2 <= BUILD_ID_ROOM && location->binary[0] != '[';
-
-		name = by_id ? location->build_id : location->binary;
-	}
-	return XXH3_64bits_withSeed(name, strlen(name), location->offset);
+	if (in_kernel)
+		return XXH3_64bits_withSeed("", 0, location->offset);
+	if (*id && location->binary[0] != '[')
+		return XXH3_64bits_withSeed(id, strnlen(id, (size_t)2 * BUILD_ID_ROOM),
+					    location->offset);
+	return XXH3_64bits_withSeed(location->binary, strlen(location->binary), location->offset);
 }
 
 static struct place *add_place(struct annex *annex, uint64_t key, const struct place *given)

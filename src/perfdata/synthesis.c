@@ -7,10 +7,8 @@
 
 size_t build_id_parse(const char *text, uint8_t bytes[BUILD_ID_ROOM])
 {
-	size_t size = strlen(text) / 2;
+	size_t size = MIN(strlen(text) / 2, BUILD_ID_ROOM);
 
-	if (size > BUILD_ID_ROOM)
-		return 0;
 	for (size_t index = 0; index < size; index++) {
 		char digits[] = { text[2 * index], text[2 * index + 1], '\0' };
 

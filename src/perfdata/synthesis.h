@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "perfdata/layout.h"
 
-/* Turns hexadecimal into bytes. Returns how many, or 0 if they would not fit. */
+/* Turns hexadecimal into bytes. Returns how many; like perf, it cuts a long id short. */
 size_t build_id_parse(const char *text, uint8_t bytes[BUILD_ID_ROOM]);
 
 /* What closes a record. A reader applies one with the time 0 at once, and sorts the others. */
