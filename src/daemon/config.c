@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "record/record_options.h"
+
 #define SESSION_PREFIX "session-"
 
 enum {
@@ -192,6 +194,15 @@ static int finish_history(struct plan *plan, const struct history_settings *sett
 	return 0;
 }
 
+static int check_run(const struct plan *plan, struct hc_error *error)
+{
+	int count;
+	AUTO_FREE char **arguments =
+		plan_arguments(plan, (const char *[]){ "record", NULL }, &count);
+
+	return arguments ? record_check(count, arguments, error) : error_memory(error);
+}
+
 /* As in perf, the line is split at white space and nothing else. */
 static int finish_session(struct plan *plan, struct hc_error *error)
 {
@@ -206,7 +217,7 @@ static int finish_session(struct plan *plan, struct hc_error *error)
 	}
 	if (plan->words_size == 0)
 		return error_set(error, EINVAL, "it is missing; write run = RECORD OPTIONS");
-	return 0;
+	return check_run(plan, error);
 }
 
 static int finish(struct parser *parser, struct hc_error *error)

@@ -59,9 +59,7 @@ static void look_for_dump(struct errand *errand, const struct session *session)
 	const char *line = log_find_last(output, session->dump_mark, OUTCOME_START REFUSAL, &text);
 
 	if (line)
-		conclude(errand,
-			 strstr(session->plan.run, "--switch-output") ? ERRAND_FAILED
-								      : ERRAND_DECLINED,
+		conclude(errand, strstr(line, "--switch-output") ? ERRAND_DECLINED : ERRAND_FAILED,
 			 strstr(line, REFUSAL) + strlen(REFUSAL));
 	else if ((line = log_find_last(output, session->dump_mark, " covers ", &text)) &&
 		 (line = strstr(line, OUTCOME_START)))

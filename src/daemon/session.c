@@ -14,7 +14,6 @@
 #define STOP_PATIENCE_NS (10 * SECOND)
 
 #define ERROR_MARK "hindcast: "
-#define FINISHED_MARK "[ perf record: Captured and wrote "
 
 int64_t session_backoff_ns(unsigned failures)
 {
@@ -124,31 +123,25 @@ static void insist(struct session *session, uint64_t now)
 	session->next_signal = SIGKILL;
 }
 
+/*
+ * Sets `reason`, whose code is 0 unless the session itself failed. `record` passes on its command's
+ * exit status, so a failure of its own is told by its last line being an error.
+ */
 static void explain_exit(struct session *session, const siginfo_t *death)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	const char *last_words = log_find_last(&session->output, 0, ERROR_MARK, &text);
+	const char *last_line = log_find_last(&session->output, 0, "", &text) ?: "";
 
 	if (death->si_code != CLD_EXITED)
 		error_set(&session->reason, EINTR, "killed by signal %d (SIG%s)", death->si_status,
 			  sigabbrev_np(death->si_status) ?: "RT");
-	else if (death->si_status != 0 && last_words)
-		error_set(&session->reason, EIO, "%s",
-			  strstr(last_words, ERROR_MARK) + strlen(ERROR_MARK));
+	else if (death->si_status != 0 && strncmp(last_line, ERROR_MARK, strlen(ERROR_MARK)) == 0)
+		error_set(&session->reason, EIO, "%s", last_line + strlen(ERROR_MARK));
 	else
 		error_set(&session->reason, 0, "exited with status %d", death->si_status);
 }
 
-/* `record` passes on its command's exit status, so its closing line tells that from a failure. */
-static bool has_finished(const struct session *session, const siginfo_t *death)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	return !session->plan.is_history && death->si_code == CLD_EXITED &&
-	       (death->si_status == 0 || log_find_last(&session->output, 0, FINISHED_MARK, &text));
-}
-
-static void bury(struct session *session, siginfo_t *death, uint64_t now)
+static void bury(struct session *session, const siginfo_t *death, uint64_t now)
 {
 	bool was_asked = session->state == SESSION_STOPPING;
 
@@ -161,7 +154,7 @@ static void bury(struct session *session, siginfo_t *death, uint64_t now)
 	waitpid(session->pid, NULL, 0);
 	if (was_asked || now - session->since >= STEADY_NS)
 		session->failures = 0;
-	if (!was_asked && !has_finished(session, death)) {
+	if (!was_asked && (session->reason.code || session->plan.is_history)) {
 		fail(session, now);
 		return;
 	}

@@ -64,6 +64,7 @@ static void an_error_names_its_line_and_cause(void **state UNUSED)
 		{ "[history]\ncgroup = # later", "F:2: [history] cgroup: the value is missing" },
 		{ "[daemon]\nbase = ~/perf", "F:2: [daemon] base: '~/perf' is not an absolute" },
 		{ "[session-a]\nrnu = -a", "F:2: [session-a] run: it is missing" },
+		{ "[session-a]\n\nrun = -a --ovewrite", "F:3: [session-a] run: unknown option" },
 		{ "[session-a.b]\nrun = -a", "F:2: [session-a.b] run: a session's name is" },
 		{ "[session-history]\nrun = -a\n[history]", "F:3: [history]: [history] and" },
 	};
