@@ -165,6 +165,27 @@ int procfs_read_cgroups(const char *root, pid_t tid, struct procfs_cgroups *cgro
 	return 0;
 }
 
+/* The last number on the line that `label` begins, or -1. A task's name has its newlines escaped.
+ */
+static long last_number(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+	const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : -1;
+}
+
+int procfs_read_ids(const char *root, pid_t tid, struct procfs_ids *ids, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (read_task_file(root, tid, "status", SMALL_FILE_LIMIT, &text, error) < 0)
+		return -1;
+	ids->inner_pid = (pid_t)last_number(text.data, "\nNStgid:");
+	ids->user = (uid_t)last_number(text.data, "\nUid:");
+	return ids->inner_pid > 0 ? 0 : error_set(error, ESRCH, "task %d has no NStgid", tid);
+}
+
 long procfs_kernel_setting(const char *name, long otherwise)
 {
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -61,6 +61,14 @@ struct procfs_cgroups {
 int procfs_read_cgroups(const char *root, pid_t tid, struct procfs_cgroups *cgroups,
 			struct hc_error *error);
 
+/* What a thread's process takes its own pid to be, and as whom the thread makes files. */
+struct procfs_ids {
+	pid_t inner_pid; /* in its own pid namespace */
+	uid_t user;
+};
+
+int procfs_read_ids(const char *root, pid_t tid, struct procfs_ids *ids, struct hc_error *error);
+
 /* A number under /proc/sys/kernel, or `otherwise`. */
 long procfs_kernel_setting(const char *name, long otherwise);
 

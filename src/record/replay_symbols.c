@@ -15,9 +15,11 @@ static bool recall(struct location *location, bool in_kernel, const void *annex)
 struct offline *replay_symbols_new(const struct perfdata *data, const struct annex *annex,
 				   int64_t clock_offset, struct hc_error *error)
 {
+	int64_t recorded_offset;
 	struct offline_origin origin = {
 		.release = perfdata_feature_text(data, FEATURE_OS_RELEASE),
 		.clock_offset = clock_offset,
+		.has_clock = perfdata_clock_offset(data, &recorded_offset),
 		.first_time = perfdata_summary(data)->first_time,
 		.recall = annex->places.count ? recall : NULL,
 		.context = annex,
@@ -34,6 +36,8 @@ struct offline *replay_symbols_new(const struct perfdata *data, const struct ann
 int replay_symbols_apply(struct offline *symbols, const struct hc_record *record,
 			 struct hc_error *error)
 {
+	if (record->kind == HC_RECORD_OTHER)
+		offline_observe(symbols, record);
 	if (record->kind != HC_RECORD_MMAP ||
 	    (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
 		return 0;

@@ -83,6 +83,7 @@ static void observe(const struct hc_record *record, void *context)
 {
 	struct scribe *scribe = context;
 
+	symbolizer_observe(scribe->symbolizer, record);
 	if (record->kind == HC_RECORD_MMAP)
 		capture_binaries(scribe, record);
 	else if (tracker_is_exec_sample(scribe->tracker, record))
@@ -245,9 +246,9 @@ static void inquire_maps_in_scope(struct scribe *scribe)
 
 static int start(struct scribe *scribe, struct hc_error *error)
 {
-	struct tracker_options tracking = { .place_tasks = true,
-					    .observe = observe,
-					    .context = scribe };
+	struct tracker_options tracking = {
+		.place_tasks = true, .kernel_symbols = true, .observe = observe, .context = scribe
+	};
 
 	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
 		      error) < 0 ||

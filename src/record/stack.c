@@ -22,6 +22,21 @@ static bool is_anonymous(const struct mapped_file *file)
 	       (file->path[0] != '/' || file->path[1] == '/');
 }
 
+struct mapping_owner mapping_owner_at(const struct hc_task *task, uint64_t time)
+{
+	const struct hc_task *process = task->process;
+	const struct task_program *program = task_program_at(task, time);
+	bool is_last = program == array_last(&process->programs);
+
+	return (struct mapping_owner){
+		.pid = task->pid,
+		.tid = task->tid,
+		.ppid = task->ppid,
+		.since = MAX(process->start, program->since),
+		.until = is_last ? MAX(process->end, task->end) : program[1].since,
+	};
+}
+
 static bool locate_user(const struct tracer *tracer, uint64_t address, struct stack_frame *frame)
 {
 	const struct hc_task *task = tracer->task;
@@ -33,7 +48,7 @@ static bool locate_user(const struct tracer *tracer, uint64_t address, struct st
 	if (!mapping)
 		return false;
 
-	struct mapping_owner owner = mapping_owner_of(task);
+	struct mapping_owner owner = mapping_owner_at(task, tracer->time);
 
 	frame->kind = is_anonymous(mapping->file) ? CHUNK_BINARY_ANONYMOUS : CHUNK_BINARY_FILE;
 	if (!symbolizer_locate(tracer->symbolizer, mapping, &owner, address, tracer->time,
@@ -57,8 +72,9 @@ static bool push(const struct tracer *tracer, uint64_t context, uint64_t address
 
 	if (context == PERF_CONTEXT_KERNEL) {
 		frame->kind = CHUNK_BINARY_KERNEL;
-		symbolizer_locate_kernel(tracer->symbolizer, address, tracer->time,
-					 &frame->location);
+		if (!symbolizer_locate_kernel(tracer->symbolizer, address, tracer->time,
+					      &frame->location))
+			trace->pending = true;
 	} else if (context != PERF_CONTEXT_USER || !locate_user(tracer, address, frame)) {
 		return false;
 	}

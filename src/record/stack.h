@@ -31,7 +31,10 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 /* Returns the row of the stack. */
 uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk);
 
+/* A task as the owner of what its process had mapped at `time`, or has now. */
+struct mapping_owner mapping_owner_at(const struct hc_task *task, uint64_t time);
+
 static inline struct mapping_owner mapping_owner_of(const struct hc_task *task)
 {
-	return (struct mapping_owner){ task->pid, task->tid, task->ppid };
+	return mapping_owner_at(task, UINT64_MAX);
 }

@@ -49,6 +49,7 @@ void offline_free(struct offline *offline)
 	map_free(&offline->files);
 	array_free(&offline->kernel.modules);
 	kallsyms_free(&offline->kernel.here);
+	offline_free_code(&offline->code);
 	sandbox_free(offline->sandbox);
 	free(offline);
 }
@@ -264,8 +265,9 @@ bool offline_recall(const struct offline *offline, const struct mapped_file *fil
 
 uint64_t offline_take_failures(struct offline *offline)
 {
-	uint64_t failures = offline->failures - offline->failures_taken;
+	uint64_t failures = offline->failures - offline->failures_taken + offline->code.failures;
 
+	offline->code.failures = 0;
 	offline->failures_taken = offline->failures;
 	return failures;
 }

@@ -15,6 +15,7 @@ struct offline;
 struct offline_origin {
 	const char *release;  /* of the recorded kernel, or ""; borrowed */
 	int64_t clock_offset; /* wall-clock minus recorded time */
+	bool has_clock;       /* the offset is the recording's own, and no estimate */
 	uint64_t first_time;  /* what was mapped before the recording was there by this time */
 
 	/*
@@ -40,6 +41,9 @@ int offline_expect(struct offline *offline, const char *path, const uint8_t *bui
 void offline_place_kernel(struct offline *offline, const char *symbol, uint64_t address);
 int offline_add_module(struct offline *offline, const struct hc_mmap *mmap, struct hc_error *error);
 
+/* Learns from a PERF_RECORD_KSYMBOL. They must come in order of time with the samples. */
+void offline_observe(struct offline *offline, const struct hc_record *record);
+
 /* Which binaries were needed and not found, or NULL if none. */
 const char *offline_binaries_warning(struct offline *offline);
 
@@ -51,6 +55,10 @@ const struct table *offline_find(struct offline *offline, const struct mapping *
 				 const char **build_id);
 bool offline_recall(const struct offline *offline, const struct mapped_file *file,
 		    struct location *location);
+const char *offline_find_jit(struct offline *offline, const struct mapping_owner *owner,
+			     uint64_t address);
+bool offline_locate_program(const struct offline *offline, uint64_t address,
+			    struct location *location);
 void offline_locate_kernel(struct offline *offline, uint64_t address, struct location *location);
 const char *offline_kernel_warning(const struct offline *offline);
 uint64_t offline_take_failures(struct offline *offline);

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "symbols/code_map.h"
 #include "symbols/kallsyms.h"
 #include "symbols/offline.h"
 #include "symbols/sandbox.h"
@@ -32,6 +33,13 @@ struct recorded_kernel {
 	struct hc_error warning;
 };
 
+struct recorded_code {
+	struct code_map programs; /* in the kernel */
+	struct map processes;     /* of code_map, by jit_key() */
+	uint64_t bytes;           /* of those */
+	uint64_t failures;        /* that are yet to be taken */
+};
+
 struct offline {
 	struct offline_origin origin;
 	struct sandbox *sandbox;
@@ -43,7 +51,10 @@ struct offline {
 	struct hc_error first_failure;
 	struct hc_error warning;
 	struct recorded_kernel kernel;
+	struct recorded_code code;
 };
+
+void offline_free_code(struct recorded_code *code);
 
 /* The build id recorded for `path`, or "". */
 const char *offline_expected_id(const struct offline *offline, const char *path);

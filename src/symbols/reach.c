@@ -53,7 +53,7 @@ static int open_root(pid_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static struct file_stamp stamp_of(const struct stat *status)
+struct file_stamp reach_stamp(const struct stat *status)
 {
 	/* A filesystem in user space can report any time at all. */
 	int64_t seconds = MIN(MAX(status->st_ctim.tv_sec, 0), INT64_MAX / SECOND / 2);
@@ -98,7 +98,7 @@ static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 	if (!is_owner && !may_be_same_device(handle, status, mapping->file))
 		return -1;
 	/* A deleted file's number goes to the next one made, which is often its next build. */
-	if (stamp_of(status).changed > (int64_t)mapping->time + clock_offset(CLOCK_REALTIME))
+	if (reach_stamp(status).changed > (int64_t)mapping->time + clock_offset(CLOCK_REALTIME))
 		return -1;
 	return take_descriptor(&handle);
 }
@@ -118,7 +118,7 @@ int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner 
 	if (handle < 0)
 		handle = find_by_path(mapping, getpid(), false, &status);
 	if (handle >= 0)
-		*stamp = stamp_of(&status);
+		*stamp = reach_stamp(&status);
 	return handle;
 }
 
@@ -136,7 +136,7 @@ int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp
 
 	if (handle < 0 || !same_inode(&status, file) || !may_be_same_device(handle, &status, file))
 		return -1;
-	*stamp = stamp_of(&status);
+	*stamp = reach_stamp(&status);
 	return take_descriptor(&handle);
 }
 

@@ -18,6 +18,9 @@ struct file_stamp {
 	int64_t size;
 };
 
+struct stat;
+struct file_stamp reach_stamp(const struct stat *status);
+
 /* An O_PATH descriptor of the file of `mapping`, and of no other that took its place; or -1. */
 int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
 		      struct file_stamp *stamp);

@@ -4,32 +4,30 @@
 
 #include "symbols/arch.h"
 #include "symbols/binaries.h"
-#include "symbols/kallsyms.h"
+#include "symbols/jit.h"
+#include "symbols/kernel.h"
 #include "symbols/offline.h"
 
 struct symbolizer {
 	struct offline *offline; /* if set, it answers, and the rest is unused */
 	struct binaries *binaries;
-	struct kallsyms kernel;
-	struct hc_error kernel_warning;
+	struct jit *jit;
+	struct kernel *kernel;
 };
 
 struct symbolizer *symbolizer_new(struct hc_error *error)
 {
-	AUTO_FREE struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
 	if (!symbolizer) {
 		error_memory(error);
 		return NULL;
 	}
 	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */
-	symbolizer->binaries = binaries_new(BINARIES_MAX_BYTES, BINARIES_MAX_FILES, error);
-	if (!symbolizer->binaries)
-		return NULL;
-	if (kallsyms_read(&symbolizer->kernel, "/proc/kallsyms", "/sys/kernel/notes",
-			  &symbolizer->kernel_warning) < 0)
-		error_prefix(&symbolizer->kernel_warning, "kernel frames will have no names");
-	return TAKE(symbolizer);
+	if (!(symbolizer->binaries = binaries_new(BINARIES_MAX_BYTES, BINARIES_MAX_FILES, error)) ||
+	    !(symbolizer->jit = jit_new(error)) || !(symbolizer->kernel = kernel_new(error)))
+		symbolizer_free(TAKE(symbolizer));
+	return symbolizer;
 }
 
 struct symbolizer *symbolizer_new_offline(struct offline *offline, struct hc_error *error)
@@ -48,19 +46,29 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	binaries_free(symbolizer->binaries);
-	kallsyms_free(&symbolizer->kernel);
+	jit_free(symbolizer->jit);
+	kernel_free(symbolizer->kernel);
 	free(symbolizer);
 }
 
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 {
 	binaries_update(symbolizer->binaries, now);
+	jit_update(symbolizer->jit, now);
+	kernel_update(symbolizer->kernel, now);
 }
 
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner)
 {
 	binaries_notice(symbolizer->binaries, mapping, owner);
+	if (jit_may_own(mapping->file))
+		jit_notice(symbolizer->jit, owner);
+}
+
+void symbolizer_observe(struct symbolizer *symbolizer, const struct hc_record *record)
+{
+	kernel_observe(symbolizer->kernel, record);
 }
 
 static void describe(const struct table *table, struct location *location)
@@ -70,6 +78,15 @@ static void describe(const struct table *table, struct location *location)
 	location->build_id = table->header->build_id;
 	location->symbol = answer->symbol;
 	location->rule = answer->rule;
+}
+
+static bool name_jit_code(struct symbolizer *symbolizer, const struct mapping_owner *owner,
+			  uint64_t address, uint64_t time, const char **name)
+{
+	if (!symbolizer->offline)
+		return jit_find(symbolizer->jit, owner, address, time, name);
+	*name = offline_find_jit(symbolizer->offline, owner, address);
+	return true;
 }
 
 bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapping,
@@ -93,28 +110,32 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		table = offline_find(symbolizer->offline, mapping, &location->build_id);
 	if (table)
 		describe(table, location);
+	else if (!*location->symbol && jit_may_own(file))
+		settled &= name_jit_code(symbolizer, owner, address, time, &location->symbol);
 	return settled;
 }
 
-void symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, UNUSED uint64_t time,
+bool symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t time,
 			      struct location *location)
 {
-	if (symbolizer->offline)
+	if (!symbolizer->offline)
+		return kernel_locate(symbolizer->kernel, address, time, location);
+	if (!offline_locate_program(symbolizer->offline, address, location))
 		offline_locate_kernel(symbolizer->offline, address, location);
-	else
-		kallsyms_locate(&symbolizer->kernel, address, location);
+	return true;
 }
 
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
 {
 	if (symbolizer->offline)
 		return offline_kernel_warning(symbolizer->offline);
-	return symbolizer->kernel.functions ? NULL : symbolizer->kernel_warning.message;
+	return kernel_warning(symbolizer->kernel);
 }
 
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 {
 	if (symbolizer->offline)
 		return offline_take_failures(symbolizer->offline);
-	return binaries_take_failures(symbolizer->binaries);
+	return binaries_take_failures(symbolizer->binaries) + jit_take_failures(symbolizer->jit) +
+	       kernel_take_failures(symbolizer->kernel);
 }

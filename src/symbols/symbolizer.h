@@ -20,6 +20,9 @@ struct mapping_owner {
 	pid_t pid;
 	pid_t tid;
 	pid_t ppid; /* likely to share its root, and to outlive it */
+	/* When the process ran this program; `until` is UINT64_MAX if it still does. */
+	uint64_t since;
+	uint64_t until;
 };
 
 /* Where an address lies. The strings are "" when unknown, and borrowed until the next update. */
@@ -42,6 +45,9 @@ void symbolizer_update(struct symbolizer *symbolizer, uint64_t now);
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner);
 
+/* Tells of a record from the tracker, which may say what the kernel has loaded. */
+void symbolizer_observe(struct symbolizer *symbolizer, const struct hc_record *record);
+
 /*
  * Locates an address in `mapping`, and starts to capture its file if need be. Returns false while
  * that is under way: `location` then lacks its names, and asking again later may give them.
@@ -50,11 +56,12 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		       const struct mapping_owner *owner, uint64_t address, uint64_t time,
 		       struct location *location);
 
-void symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t time,
+/* The same for the kernel, where a module or a BPF program may be new. */
+bool symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t time,
 			      struct location *location);
 
 /* Why kernel frames have no names and how to mend that, or NULL if they have. */
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer);
 
-/* How many binaries could not be opened, queued or parsed since the last call. */
+/* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);

@@ -1,1 +1,2 @@
-unit_tests = ['arch_x86_64', 'binaries', 'confine', 'kallsyms', 'parse', 'sandbox', 'table', 'unwind']
+unit_tests = ['arch_x86_64', 'binaries', 'code_map', 'confine', 'jit_file', 'kallsyms', 'ksymbols',
+              'parse', 'sandbox', 'table', 'unwind']

@@ -1,0 +1,48 @@
+/*
+ * Named stretches of code that come and go while we record: a JIT's functions, BPF programs and
+ * modules. What is replaced is kept for a while, so a lookup is by time. A zeroed map is empty.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+#define CODE_NAME_LIMIT 1024
+#define CODE_PRESENT UINT64_MAX
+
+struct code {
+	uint64_t start;
+	uint64_t end;
+	uint64_t since;
+	uint64_t until;     /* CODE_PRESENT until any part of it is replaced or removed */
+	const char *binary; /* a constant, or NULL */
+	const char *name;
+};
+
+struct code_map {
+	void *present;                /* a search tree of code that does not overlap */
+	ARRAY(struct code *) retired; /* by `until` */
+	uint64_t latest;              /* nothing is replaced or removed before this any more */
+	uint64_t bytes;
+	uint64_t max_bytes; /* the owner's to set */
+};
+
+/*
+ * Copies `code`, which from its `since` on hides whatever it overlaps. Returns false if a name was
+ * lost for want of room; what it overlaps is hidden even then.
+ */
+bool code_map_add(struct code_map *map, const struct code *code);
+bool code_map_remove(struct code_map *map, uint64_t start, uint64_t end, uint64_t time);
+
+/*
+ * What lay at `address` at `time`; failing that, the first to come there later; or NULL. Borrowed
+ * until the next code_map_collect().
+ */
+const struct code *code_map_find(const struct code_map *map, uint64_t address, uint64_t time);
+
+/* Forgets what had gone by `horizon`. */
+void code_map_collect(struct code_map *map, uint64_t horizon);
+
+void code_map_free(struct code_map *map);

@@ -1,0 +1,46 @@
+/*
+ * The names of compiled-at-run-time code in live processes. Decides when a process's map file must
+ * be read, whether a sample should wait for that, and what to forget. Nothing here blocks.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "symbols/symbolizer.h"
+
+#define JIT_MAX_BYTES (64 * MIB)
+#define JIT_MAX_PROCESS_BYTES (32 * MIB)
+#define JIT_MAX_PROCESSES 4096
+
+/* A name is given without a new reading only to a sample at most this much later than the last. */
+#define JIT_FRESHNESS (100 * MILLISECOND)
+
+/* How long after it first runs the line for some code may be written. */
+#define JIT_GRACE (300 * MILLISECOND)
+
+struct jit;
+
+/* Whether it is memory of the kind that a compiler writes code into. */
+bool jit_may_own(const struct mapped_file *file);
+
+/* Tells one program from every other, whether it had the same pid or not. */
+uint64_t jit_key(const struct mapping_owner *owner);
+
+struct jit *jit_new(struct hc_error *error);
+void jit_free(struct jit *jit);
+
+/* Takes in finished readings, and forgets idle processes. */
+void jit_update(struct jit *jit, uint64_t now);
+
+/* Tells of a process that has mapped such memory, so that it is found before it can end. */
+void jit_notice(struct jit *jit, const struct mapping_owner *owner);
+
+/*
+ * Sets `name`, which is borrowed until the next update, or "" if there is none. Returns false if
+ * asking again later may give a better answer.
+ */
+bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t address, uint64_t time,
+	      const char **name);
+
+/* How many processes lost some or all of their names, since the last call. */
+uint64_t jit_take_failures(struct jit *jit);
