@@ -7,11 +7,13 @@ import time
 
 import pytest
 
+from support.place import IN_GUEST
 from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, stacks_in,
                             user_stacks, wait_for_libc)
 from support.waiting import wait_until
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
+starts_quickly = pytest.mark.host_only("under emulation, loading a program takes half a second")
 
 PLAIN_CHAIN = ("main", "plain", "realigned", "with_alloca", "innermost")
 DEPTH = 60
@@ -33,13 +35,14 @@ def share_reaching_libc_entry(stacks):
     return whole / stacks.total()
 
 
+@starts_quickly
 def test_the_stacks_of_gzip_reach_the_entry(history, cgroup):
     cgroup.run("sh", "-c", "ulimit -t 1; exec gzip </dev/urandom >/dev/null", status=None)
 
     assert share_reaching_libc_entry(user_stacks(history, cgroup, "--comm", "gzip")) >= 0.95
 
 
-@pytest.mark.host_only("under emulation, the dynamic linker alone takes a twentieth of the time")
+@starts_quickly
 def test_the_stacks_of_python_reach_the_entry(history, cgroup):
     cgroup.run("/usr/bin/python3", "-c", PYTHON_WORK)
 
@@ -96,7 +99,7 @@ def test_a_stack_deeper_than_the_copy_is_cut_short(history, cgroup, call_chain):
 
 
 def test_frame_pointers_continue_a_stack_beyond_the_copy(history, cgroup, workload):
-    cgroup.run(workload("call_chain"), 500, "deep")
+    cgroup.run(workload("call_chain"), 4000 if IN_GUEST else 200, "deep")
 
     [stack] = stacks_in("innermost", user_stacks(history, cgroup))
     assert from_main(stack) == ("main", "deep", *["recurse"] * DEPTH, "innermost")
