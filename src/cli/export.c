@@ -1,8 +1,10 @@
 /* hindcast export: a selection in another tool's format. */
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/suggest.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/question.h"
 #include "render/answer.h"
 #include "render/folded.h"
@@ -67,7 +69,8 @@ static int export_perfdata(struct question *question, FILE *stream)
 	int file = fileno(stream);
 	struct hc_error error;
 	struct stat status;
-	bool is_file = stream != stdout && fstat(file, &status) == 0 && S_ISREG(status.st_mode);
+	bool is_file = stream != stdout && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+		       !(fcntl(file, F_GETFL) & O_APPEND);
 
 	if (isatty(file))
 		return cli_misuse("perf.data is not for a terminal; add -o FILE, or a pipe");
@@ -128,20 +131,19 @@ static const struct usage usage = {
 		    "  hindcast export --format perf.data --at 03:12 -o perf.data && perf report\n",
 };
 
-static int export_to_file(struct question *question, const struct settings *settings)
+static int export_to(struct question *question, const struct settings *settings)
 {
-	FILE *stream = fopen(settings->output, "we");
+	AUTO_OUTPUT struct output output = { 0 };
 	struct hc_error error;
 
-	if (stream) {
-		int status = settings->export(question, stream);
-		bool failed = ferror(stream);
+	if (output_open(&output, settings->output, question->input, &error) < 0)
+		return cli_fail(&error);
 
-		if (fclose(stream) == 0 && !failed)
-			return status;
-	}
-	error_system(&error, "cannot write %s", settings->output);
-	return cli_fail(&error);
+	int status = settings->export(question, output.stream);
+
+	if (status == EXIT_SUCCESS && output_finish(&output, &error) < 0)
+		return cli_fail(&error);
+	return status;
 }
 
 int command_export(int argc, char **argv)
@@ -160,9 +162,5 @@ int command_export(int argc, char **argv)
 
 	int status = question_open(&question);
 
-	if (status != EXIT_SUCCESS)
-		return status;
-	if (strcmp(settings.output, "-") == 0)
-		return settings.export(&question, stdout);
-	return export_to_file(&question, &settings);
+	return status == EXIT_SUCCESS ? export_to(&question, &settings) : status;
 }

@@ -5,6 +5,7 @@ program_sources += files(
   'history.c',
   'nothing.c',
   'options.c',
+  'output.c',
   'ps.c',
   'question.c',
   'record.c',

@@ -1,11 +1,8 @@
 /* hindcast snapshot: a selection as one portable file. */
 #include "query/snapshot.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
-
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/question.h"
 #include "render/answer.h"
 
@@ -30,53 +27,9 @@ static const struct usage usage = {
 		    "  hindcast report -i api.hindcast --by symbol\n",
 };
 
-/* Where the output goes. A file takes its name only when it is whole. */
-struct output {
-	const char *path;
-	int file;
-	char temporary[PATH_MAX]; /* "" if the file is written in place */
-};
-
-static void output_close(struct output *output)
-{
-	close_descriptor(&output->file);
-	if (*output->temporary)
-		unlink(output->temporary);
-}
-
-static int output_open(struct output *output, struct hc_error *error)
-{
-	struct stat status;
-
-	if (strcmp(output->path, "-") == 0) {
-		output->file = dup(STDOUT_FILENO);
-	} else if (lstat(output->path, &status) == 0 && !S_ISREG(status.st_mode)) {
-		output->file = open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
-	} else {
-		snprintf(output->temporary, sizeof(output->temporary), "%s.XXXXXX", output->path);
-		output->file = mkostemp(output->temporary, O_CLOEXEC);
-	}
-	if (output->file < 0) {
-		*output->temporary = '\0';
-		return error_system(error, "cannot write %s", output->path);
-	}
-	if (isatty(output->file))
-		return error_set(error, EINVAL, "a snapshot is not for a terminal; give -o a file");
-	return 0;
-}
-
-static int output_finish(struct output *output, struct hc_error *error)
-{
-	if (*output->temporary &&
-	    (fsync(output->file) < 0 || rename(output->temporary, output->path) < 0))
-		return error_system(error, "cannot write %s", output->path);
-	*output->temporary = '\0';
-	return 0;
-}
-
 static int save_history(struct question *question, const char *path)
 {
-	CLEANUP(output_close) struct output output = { .path = path, .file = -1 };
+	AUTO_OUTPUT struct output output = { 0 };
 	AUTO_SNAPSHOT struct snapshot snapshot = { 0 };
 	struct hc_error error;
 	int status = question_open(question);
@@ -84,8 +37,11 @@ static int save_history(struct question *question, const char *path)
 	if (status != EXIT_SUCCESS)
 		return status;
 	question->selection.off_cpu_on_request = false;
-	if (output_open(&output, &error) < 0 ||
-	    snapshot_write(&snapshot, question->source, &question->selection, output.file, path,
+	if (output_open(&output, path, question->input, &error) < 0)
+		return cli_fail(&error);
+	if (isatty(fileno(output.stream)))
+		return cli_misuse("a snapshot is not for a terminal; give -o a file");
+	if (snapshot_write(&snapshot, question->source, &question->selection, fileno(output.stream), path,
 			   &error) < 0 ||
 	    output_finish(&output, &error) < 0)
 		return cli_fail(&error);
