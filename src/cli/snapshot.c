@@ -41,8 +41,8 @@ static int save_history(struct question *question, const char *path)
 		return cli_fail(&error);
 	if (isatty(fileno(output.stream)))
 		return cli_misuse("a snapshot is not for a terminal; give -o a file");
-	if (snapshot_write(&snapshot, question->source, &question->selection, fileno(output.stream), path,
-			   &error) < 0 ||
+	if (snapshot_write(&snapshot, question->source, &question->selection, fileno(output.stream),
+			   path, &error) < 0 ||
 	    output_finish(&output, &error) < 0)
 		return cli_fail(&error);
 	fprintf(stderr, "hindcast: saved %s sample%s and %s thread%s of ",

@@ -68,16 +68,20 @@ static int64_t tid_number(const struct chunk *chunk, uint32_t row)
 static const char *process_text(const struct chunk *chunk, uint32_t row,
 				struct buffer *scratch UNUSED)
 {
-	chunk_string name = chunk->threads.items[row].process;
+	const struct chunk_thread *thread = &chunk->threads.items[row];
 
-	return name || pid_number(chunk, row) != NO_VALUE ? chunk_text(chunk, name) : NULL;
+	if (row == 0 || (thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN))
+		return NULL;
+	return chunk_text(chunk, thread->process);
 }
 
 const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
 {
-	chunk_string name = chunk->threads.items[row].comm;
+	const struct chunk_thread *thread = &chunk->threads.items[row];
 
-	return name || tid_number(chunk, row) != NO_VALUE ? chunk_text(chunk, name) : NULL;
+	if (row == 0 || (thread->flags & CHUNK_THREAD_COMM_UNKNOWN))
+		return NULL;
+	return chunk_text(chunk, thread->comm);
 }
 
 static const char *binary_text(const struct chunk *chunk, uint32_t row,

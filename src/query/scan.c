@@ -1,5 +1,7 @@
 #include "query/scan.h"
 
+#include "query/keys.h"
+
 struct scanner {
 	const struct selection *selection;
 	struct coverage *coverage;
@@ -31,7 +33,7 @@ static bool select_rows(struct scanner *scanner, const struct chunk *chunk)
 			scanner->cgroups.items[thread->cgroup] &&
 			selection_wants_ids(selection, row ? thread->pid : -1,
 					    row ? thread->tid : -1) &&
-			selection_wants_comm(selection, chunk_text(chunk, thread->comm));
+			selection_wants_comm(selection, thread_name(chunk, row, NULL));
 	}
 	return true;
 }

@@ -56,7 +56,7 @@ bool selection_wants_event(const struct selection *selection, const char *name)
 
 bool selection_wants_comm(const struct selection *selection, const char *comm)
 {
-	return allows(&selection->comms, name_matches, comm);
+	return comm ? allows(&selection->comms, name_matches, comm) : selection->comms.count == 0;
 }
 
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid)

@@ -41,8 +41,10 @@ struct selection {
 };
 
 bool selection_wants_event(const struct selection *selection, const char *name);
-bool selection_wants_comm(const struct selection *selection, const char *comm);
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid);
+
+/* NULL, an unknown name, matches no pattern. */
+bool selection_wants_comm(const struct selection *selection, const char *comm);
 
 /* Row 0, the unknown cgroup, is somewhere below "/" and matches nothing narrower. */
 bool selection_wants_cgroup(const struct selection *selection, const struct chunk *chunk,

@@ -14,17 +14,25 @@ void resolver_look(struct resolver *resolver, const struct hc_record *sample)
 	stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
 }
 
+/* NULL if it is unknown. */
+static const char *name_at(const struct hc_task *task, uint64_t time)
+{
+	return task && task->names.count ? hc_task_name(task, time) : NULL;
+}
+
 static uint32_t add_thread(struct resolver *resolver, const struct hc_record *sample,
 			   uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
 	const struct hc_task *task = resolver->task;
-	const char *comm = task ? hc_task_name(task, sample->time) : "";
-	const char *process = task ? hc_task_name(task->process, sample->time) : "";
+	const char *comm = name_at(task, sample->time);
+	const char *process = name_at(task ? task->process : NULL, sample->time);
 
 	return chunk_add(chunk, threads, .pid = sample->pid, .tid = sample->tid,
-			 .comm = chunk_add_string(chunk, comm),
-			 .process = chunk_add_string(chunk, process), .cgroup = cgroup);
+			 .comm = chunk_add_string(chunk, comm ?: ""),
+			 .process = chunk_add_string(chunk, process ?: ""), .cgroup = cgroup,
+			 .flags = (comm ? 0 : CHUNK_THREAD_COMM_UNKNOWN) |
+				  (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN));
 }
 
 void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbols/table.h"
 #include "symbols/unwind.h"
 
 /* Where the kernel stops following frame pointers, unless it is told otherwise. */
@@ -171,14 +172,18 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 static bool same_binary(const struct stack_frame *a, const struct stack_frame *b)
 {
 	return a->location.binary == b->location.binary &&
-	       a->location.build_id == b->location.build_id && a->kind == b->kind;
+	       a->location.build_id == b->location.build_id && a->kind == b->kind &&
+	       a->location.segment == b->location.segment;
 }
 
 static uint32_t add_binary(struct chunk *chunk, const struct stack_frame *frame)
 {
+	const struct table_segment *segment = frame->location.segment;
+
 	return chunk_add(chunk, binaries, .path = chunk_add_string(chunk, frame->location.binary),
 			 .build_id = chunk_add_string(chunk, frame->location.build_id),
-			 .kind = frame->kind);
+			 .kind = frame->kind, .flags = segment ? CHUNK_BINARY_HAS_BIAS : 0,
+			 .bias = segment ? segment->bias : 0);
 }
 
 static bool is_row_of(const struct chunk *chunk, uint32_t row, uint32_t caller, uint32_t binary,

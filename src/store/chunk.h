@@ -35,16 +35,26 @@ enum chunk_binary_kind {
 	CHUNK_BINARY_ANONYMOUS
 };
 
+enum chunk_binary_flag {
+	CHUNK_BINARY_HAS_BIAS = 1,
+};
+
 struct chunk_binary {
 	chunk_string path;     /* as its process saw it, or like "[kernel]" and "[vdso]" */
 	chunk_string build_id; /* in hexadecimal */
 	uint32_t kind;
+	uint32_t flags;
+	/* Turns its frames' offsets into the addresses of debug info. A debug file cannot tell. */
+	uint64_t bias;
 };
 
 struct chunk_frame {
 	uint64_t offset; /* in the file; from _text in the kernel; else the address */
 	uint32_t binary;
 	chunk_string symbol;
+	/* In the source code. The recorder leaves these to a query that has debug info. */
+	chunk_string file;
+	uint32_t line;
 };
 
 /* Stacks form a tree. A stack is its leaf frame and the stack of its caller, an earlier row. */
@@ -64,6 +74,12 @@ struct chunk_cgroup {
 	chunk_string unit;
 };
 
+/* A thread may call itself "", so string 0 does not say that a name is unknown. */
+enum chunk_thread_flag {
+	CHUNK_THREAD_COMM_UNKNOWN = 1,
+	CHUNK_THREAD_PROCESS_UNKNOWN = 2,
+};
+
 /* Who ran: a thread with the names and the cgroup that it had at that instant. */
 struct chunk_thread {
 	int32_t pid; /* -1 if unknown, like `tid` */
@@ -71,6 +87,7 @@ struct chunk_thread {
 	chunk_string comm;
 	chunk_string process;
 	uint32_t cgroup;
+	uint32_t flags;
 };
 
 enum chunk_sample_flag {

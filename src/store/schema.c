@@ -24,12 +24,16 @@ static const struct column binaries[] = {
 	{ 1, FIELD(chunk_binary, path), .coding = CODING_FRESH, TABLE_STRINGS },
 	{ 2, FIELD(chunk_binary, build_id), .coding = CODING_FRESH, TABLE_STRINGS },
 	{ 3, FIELD(chunk_binary, kind), .coding = CODING_PLAIN },
+	{ 4, FIELD(chunk_binary, flags), .coding = CODING_PLAIN },
+	{ 5, FIELD(chunk_binary, bias), .coding = CODING_PLAIN },
 };
 
 static const struct column frames[] = {
 	{ 1, FIELD(chunk_frame, offset), .coding = CODING_PLAIN },
 	{ 2, FIELD(chunk_frame, binary), .coding = CODING_PLAIN, TABLE_BINARIES },
 	{ 3, FIELD(chunk_frame, symbol), .coding = CODING_FRESH, TABLE_STRINGS },
+	{ 4, FIELD(chunk_frame, file), .coding = CODING_FRESH, TABLE_STRINGS },
+	{ 5, FIELD(chunk_frame, line), .coding = CODING_PLAIN },
 };
 
 static const struct column stacks[] = {
@@ -53,6 +57,7 @@ static const struct column threads[] = {
 	{ 3, FIELD(chunk_thread, comm), .coding = CODING_FRESH, TABLE_STRINGS },
 	{ 4, FIELD(chunk_thread, process), .coding = CODING_FRESH, TABLE_STRINGS },
 	{ 5, FIELD(chunk_thread, cgroup), .coding = CODING_FRESH, TABLE_CGROUPS },
+	{ 6, FIELD(chunk_thread, flags), .coding = CODING_PLAIN },
 };
 
 static const struct column tasks[] = {
@@ -99,11 +104,11 @@ static const struct column losses[] = {
 
 const struct table schema_tables[] = {
 	{ TABLE_EVENTS, KEYED(events, base_period), .first_row = 1 },
-	{ TABLE_BINARIES, KEYED(binaries, kind), .first_row = 1 },
-	{ TABLE_FRAMES, KEYED(frames, symbol), .first_row = 1 },
+	{ TABLE_BINARIES, KEYED(binaries, bias), .first_row = 1 },
+	{ TABLE_FRAMES, KEYED(frames, line), .first_row = 1 },
 	{ TABLE_STACKS, KEYED(stacks, frame), .first_row = 1 },
 	{ TABLE_CGROUPS, KEYED(cgroups, path), .first_row = 1 },
-	{ TABLE_THREADS, KEYED(threads, cgroup), .first_row = 1 },
+	{ TABLE_THREADS, KEYED(threads, flags), .first_row = 1 },
 	{ TABLE_TASKS, KEYED(tasks, tid), .first_row = 1 },
 	{ TABLE_NAMES, KEYED(names, exec) },
 	{ TABLE_SAMPLES, ROWS(samples) },

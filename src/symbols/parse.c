@@ -90,6 +90,20 @@ static bool open_mini_debug_info(struct elf_file *debug, const struct elf_file *
 	       elf_file_open(debug, reader_make(unpacked->data, unpacked->size));
 }
 
+static void add_segments(const struct elf_file *file, struct table_builder *builder)
+{
+	for (size_t i = 0; i < MIN(file->code.count, TABLE_SEGMENTS); i++) {
+		const GElf_Phdr *code = &file->code.items[i];
+
+		if (code->p_offset <= UINT32_MAX)
+			builder->segments[i] = (struct table_segment){
+				.start = (uint32_t)code->p_offset,
+				.size = (uint32_t)MIN(code->p_filesz, UINT32_MAX),
+				.bias = code->p_vaddr - code->p_offset,
+			};
+	}
+}
+
 bool parse_table(const void *argument, const struct reader *files, size_t file_count,
 		 struct buffer *output)
 {
@@ -102,6 +116,7 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 	if (!elf_file_open(&file, files[0]))
 		return false;
 	memcpy(builder.build_id, file.build_id, sizeof(builder.build_id));
+	add_segments(&file, &builder);
 	elf_file_add_symbols(&file, &file, &builder);
 	if (open_debug_file(&debug, &file, files + 1, file_count - 1) ||
 	    open_mini_debug_info(&debug, &file, &unpacked))

@@ -76,6 +76,7 @@ static void describe(const struct table *table, struct location *location)
 	const struct table_answer *answer = table_look_up(table, location->offset);
 
 	location->build_id = table->header->build_id;
+	location->segment = table_segment(table, location->offset);
 	location->symbol = answer->symbol;
 	location->rule = answer->rule;
 }
@@ -99,7 +100,11 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		       binaries_find(symbolizer->binaries, mapping, owner, time, &table);
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
-	*location = (struct location){ file->path, "", "", address, settled ? &arch.framed : NULL };
+	*location = (struct location){ .binary = file->path,
+				       .build_id = "",
+				       .symbol = "",
+				       .offset = address,
+				       .rule = settled ? &arch.framed : NULL };
 	if (mapped_file_has_path(file))
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)

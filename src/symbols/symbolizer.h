@@ -14,6 +14,7 @@
 
 struct rule;
 struct symbolizer;
+struct table_segment;
 
 /* Through whom a mapped file can be reached. */
 struct mapping_owner {
@@ -32,6 +33,7 @@ struct location {
 	const char *symbol;
 	uint64_t offset;         /* in the file; from _text in the kernel; else the address */
 	const struct rule *rule; /* how to unwind from here, or NULL; borrowed likewise */
+	const struct table_segment *segment; /* of the file, or NULL; borrowed likewise */
 };
 
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */

@@ -81,6 +81,16 @@ const char *table_symbol(const struct table *table, uint64_t offset)
 								  : "";
 }
 
+const struct table_segment *table_segment(const struct table *table, uint64_t offset)
+{
+	const struct table_segment *segments = table->header->segments;
+
+	for (size_t i = 0; i < TABLE_SEGMENTS; i++)
+		if (offset - segments[i].start < segments[i].size)
+			return &segments[i];
+	return NULL;
+}
+
 const struct rule *table_rule(const struct table *table, uint64_t offset)
 {
 	uint64_t page = offset >> TABLE_PAGE_BITS;

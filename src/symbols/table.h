@@ -11,6 +11,7 @@
 
 #define BUILD_ID_TEXT_SIZE 72
 #define TABLE_PAGE_BITS 16
+#define TABLE_SEGMENTS 4
 
 /* A name that holds from `start` up to the next symbol's. */
 struct table_symbol {
@@ -25,9 +26,17 @@ struct table_step {
 	uint16_t rule;  /* counting from 1; 0 for none */
 };
 
+/* A stretch of code in the file, and what its offsets lack of being addresses. */
+struct table_segment {
+	uint32_t start;
+	uint32_t size;
+	uint64_t bias;
+};
+
 /* The parts follow the header in the order of their counts. */
 struct table_header {
 	char build_id[BUILD_ID_TEXT_SIZE];
+	struct table_segment segments[TABLE_SEGMENTS];
 	uint32_t symbol_count;
 	uint32_t page_count;
 	uint32_t step_count;
@@ -62,6 +71,9 @@ void table_free(struct table *table);
 
 /* The name of the function at `offset`, or "". */
 const char *table_symbol(const struct table *table, uint64_t offset);
+
+/* The segment that holds `offset`, or NULL. */
+const struct table_segment *table_segment(const struct table *table, uint64_t offset);
 
 /* How to unwind from `offset`, or NULL. Its fields may hold anything. */
 const struct rule *table_rule(const struct table *table, uint64_t offset);

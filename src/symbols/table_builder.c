@@ -204,6 +204,7 @@ void table_builder_finish(struct table_builder *builder, struct buffer *output)
 	};
 
 	memcpy(header.build_id, builder->build_id, sizeof(header.build_id));
+	memcpy(header.segments, builder->segments, sizeof(header.segments));
 	buffer_put(output, &header, sizeof(header));
 	put_part(output, &layout.symbols);
 	put_part(output, &layout.page_ends);

@@ -27,6 +27,7 @@ struct symbol {
 
 struct table_builder {
 	char build_id[BUILD_ID_TEXT_SIZE];
+	struct table_segment segments[TABLE_SEGMENTS];
 	ARRAY(struct symbol) symbols;
 	struct rule_map rules;
 	ARRAY(void *) owned;

@@ -98,6 +98,7 @@ struct told {
 	int16_t cpu;
 	const char *stack;
 	uint16_t flags;
+	uint32_t thread_flags;
 };
 
 static inline void add_told(struct chunk *chunk, struct told told)
@@ -108,8 +109,9 @@ static inline void add_told(struct chunk *chunk, struct told told)
 	chunk_add(chunk, samples, .time = AT(told.time),
 		  .period = told.period ? told.period : PERIOD,
 		  .event = chunk_add(chunk, events, event, CHUNK_EVENT_NANOSECONDS, PERIOD),
-		  .thread = chunk_add(chunk, threads, told.pid, told.pid, comm, comm,
-				      add_cgroup(chunk, told.cgroup ? told.cgroup : "/")),
+		  .thread = chunk_add(chunk, threads, .pid = told.pid, .tid = told.pid,
+				      .comm = comm, .process = comm, .flags = told.thread_flags,
+				      .cgroup = add_cgroup(chunk, told.cgroup ? told.cgroup : "/")),
 		  .stack = add_stack(chunk, told.stack ? told.stack : ""), .cpu = told.cpu,
 		  .flags = told.flags);
 }
