@@ -177,10 +177,14 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 	       record->event == hc_events_at(tracker->events, 1);
 }
 
+bool tracker_needs_survey(const struct hc_tracker *tracker)
+{
+	return tracker->tasks->last_loss > tracker->surveyed || cgroups_want_walk(tracker->cgroups);
+}
+
 bool tracker_wants_survey(const struct hc_tracker *tracker)
 {
-	return (tracker->tasks->last_loss > tracker->surveyed ||
-		cgroups_want_walk(tracker->cgroups)) &&
+	return tracker_needs_survey(tracker) &&
 	       clock_monotonic() > tracker->surveyed + SURVEY_INTERVAL;
 }
 

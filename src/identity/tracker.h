@@ -43,6 +43,9 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 void tracker_collect(struct hc_tracker *tracker);
 
 /* Whether records were lost, or much may have been removed, since the last survey. */
+bool tracker_needs_survey(const struct hc_tracker *tracker);
+
+/* Whether it needs one, and the last is long enough ago. */
 bool tracker_wants_survey(const struct hc_tracker *tracker);
 
 int tracker_apply_survey(struct hc_tracker *tracker, const struct survey *survey,

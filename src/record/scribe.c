@@ -96,6 +96,12 @@ static void observe(const struct hc_record *record, void *context)
 				record->time);
 }
 
+/* A task or cgroup whose record was lost is found by the next survey, or by none. */
+static bool survey_may_help(const struct scribe *scribe, const struct hc_record *sample)
+{
+	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time;
+}
+
 /* Returns false, having added nothing, if the sample may wait and would gain by it. */
 static bool add_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
 {
@@ -110,10 +116,10 @@ static bool add_sample(struct scribe *scribe, const struct hc_record *record, bo
 		return false;
 
 	uint64_t cgroup = tracker_shown_cgroup(scribe->tracker, task, sampled);
+	bool knows_task = task && task->end >= record->time;
+	bool knows_cgroup = cgroups_lookup(resolver->cgroups, cgroup);
 
-	/* Its record was lost or had no path, and a survey will find it if it still exists. */
-	if (!cgroups_lookup(resolver->cgroups, cgroup) && may_wait &&
-	    (scribe->inquiries.surveying || tracker_wants_survey(scribe->tracker)))
+	if (!(knows_task && knows_cgroup) && may_wait && survey_may_help(scribe, record))
 		return false;
 	if (!roster_covers_cgroup(&scribe->roster, cgroup))
 		return true;

@@ -1,0 +1,46 @@
+"""What history makes of the time in which its ring of task records was full."""
+
+import contextlib
+import os
+import signal
+
+import pytest
+
+from support.processes import wait_for_name
+from support.sessions import listed
+
+RENAMES_TO_FILL_A_RING = 20_000
+
+
+@pytest.fixture
+def overflow(daemon, cgroup, workload):
+    """`with overflow(KEYS):` starts the daemon, which loses the records of all that we then do."""
+    @contextlib.contextmanager
+    def losing_records(**history):
+        # Without copies of stacks, the ring of samples has room to spare.
+        daemon.configure(unwind="fp", **history)
+        daemon.start()
+        recorder = listed(daemon)["history"]
+        os.kill(recorder, signal.SIGSTOP)
+        cgroup.run(workload("renames"), 0, *["filler"] * RENAMES_TO_FILL_A_RING)
+        yield
+        os.kill(recorder, signal.SIGCONT)
+
+    # Each CPU has its own ring.
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cpus)])
+    yield losing_records
+    os.sched_setaffinity(0, cpus)
+
+
+def test_a_task_whose_fork_was_lost_is_named_from_its_first_sample(daemon, cgroup, workload,
+                                                                   overflow):
+    with overflow():
+        process = cgroup.start(workload("spin"), 600_000, "unannounced")
+        wait_for_name(process, "unannounced")
+        cgroup.run(workload("spin"), 200)
+    daemon.wait_for_samples(100, "--pid", process.pid)
+
+    answer = daemon.json("report", "--by", "comm", "--pid", process.pid)
+    assert "lost-task-records" in {loss["kind"] for loss in answer["losses"]}
+    assert [row["comm"] for row in answer["rows"]] == ["unannounced"]
