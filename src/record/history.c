@@ -79,7 +79,10 @@ static void warn(const struct history *history, const char *message)
 
 static int start(struct history *history, struct hc_error *error)
 {
-	struct scribe_options scribing = { history->options.cgroup, notice_cgroup, history };
+	struct scribe_options scribing = { .scope = history->options.cgroup,
+					   .anchor = history->sampler.anchor,
+					   .cgroup_made = notice_cgroup,
+					   .context = history };
 
 	if (history_check(&history->options, error) < 0 ||
 	    !(history->scribe = scribe_new(&scribing, error)))

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "capture/decode.h"
+#include "host/cgroup_pattern.h"
 #include "record/backlog.h"
 #include "record/cgroup_labels.h"
 #include "record/inquiries.h"
@@ -121,7 +122,12 @@ static bool add_sample(struct scribe *scribe, const struct hc_record *record, bo
 
 	if (!(knows_task && knows_cgroup) && may_wait && survey_may_help(scribe, record))
 		return false;
-	if (!roster_covers_cgroup(&scribe->roster, cgroup))
+	if (!knows_cgroup &&
+	    !cgroup_pattern_matches(scribe->options.scope, scribe->options.anchor)) {
+		scribe_add_loss(scribe, "unplaced-samples", 1, record->time, record->time);
+		return true;
+	}
+	if (knows_cgroup && !roster_covers_cgroup(&scribe->roster, cgroup))
 		return true;
 	resolver_look(resolver, record);
 

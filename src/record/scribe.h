@@ -10,7 +10,8 @@
 struct scribe;
 
 struct scribe_options {
-	const char *scope; /* a cgroup pattern; borrowed */
+	const char *scope;  /* a cgroup pattern; borrowed */
+	const char *anchor; /* the path of a cgroup that holds every sample; borrowed */
 	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
 	void *context;
 };

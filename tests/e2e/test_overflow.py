@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from support.expect import samples_for
+from support.place import PATIENCE_S
 from support.processes import wait_for_name
 from support.sessions import listed
 
@@ -44,3 +46,29 @@ def test_a_task_whose_fork_was_lost_is_named_from_its_first_sample(daemon, cgrou
     answer = daemon.json("report", "--by", "comm", "--pid", process.pid)
     assert "lost-task-records" in {loss["kind"] for loss in answer["losses"]}
     assert [row["comm"] for row in answer["rows"]] == ["unannounced"]
+
+
+def run_in_a_passing_cgroup(cgroup, workload):
+    with cgroup.child("passing") as passing:
+        process = passing.start(workload("spin"), 300)
+        assert process.wait(PATIENCE_S) == 0
+    return process
+
+
+def test_samples_of_a_cgroup_that_came_and_went_unseen_are_kept(daemon, cgroup, workload, overflow):
+    with overflow():
+        process = run_in_a_passing_cgroup(cgroup, workload)
+    daemon.settle()
+
+    assert daemon.samples("cgroup", "--pid", process.pid) == {None: samples_for(300)}
+
+
+def test_such_samples_are_counted_where_a_glob_may_not_have_matched(daemon, cgroup, workload,
+                                                                    overflow):
+    with overflow(cgroup=f"{cgroup.path}/fence-*"):
+        run_in_a_passing_cgroup(cgroup, workload)
+    daemon.settle()
+
+    losses = daemon.json("report")["losses"]
+    unplaced = sum(loss["count"] for loss in losses if loss["kind"] == "unplaced-samples")
+    assert unplaced == samples_for(300)
