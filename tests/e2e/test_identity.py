@@ -8,6 +8,7 @@ import pytest
 
 from support.expect import samples_for, share
 from support.place import IN_GUEST, PATIENCE_S
+from support.sessions import NOBODY
 from support.workloads import write_spinner
 
 # Each of these has broken some tool's parser of /proc/PID/stat, perf script or folded stacks.
@@ -107,6 +108,30 @@ def test_a_task_that_moves_is_counted_in_each_cgroup_for_its_time_there(history,
 
     assert history.samples("cgroup", "--comm", "migrant").keys() == {source.path, target.path}
     assert share(history.samples("cgroup", "--comm", "migrant", "--since", moved), target.path) == 1
+
+
+@pytest.mark.parametrize("set_id", [False, True], ids=["plain", "set-id"])
+def test_a_program_run_by_a_second_thread_has_its_own_names(history, cgroup, workload, tmp_path,
+                                                            set_id):
+    program = write_spinner(tmp_path / "successor", "next_job")
+    if set_id:
+        os.chown(program, NOBODY, NOBODY)
+        program.chmod(0o6755)
+    cgroup.run(workload("hand_over"), "exec", program, 1500)
+    history.settle()
+
+    samples = history.samples("process,comm,symbol", "--cgroup", cgroup.path)
+    assert samples["successor", "successor", "next_job"] == samples_for(1500)
+    tasks = history.ps("--cgroup", cgroup.path)
+    assert sorted(task["comm"] for task in tasks if task["end"]) == ["hand_over", "successor"]
+
+
+def test_a_thread_that_outlives_its_leader_keeps_its_names(history, cgroup, workload):
+    cgroup.run(workload("hand_over"), "exit", 1500)
+    history.settle()
+
+    samples = history.samples("process,comm,symbol", "--cgroup", cgroup.path)
+    assert samples["hand_over", "heir", "outlive_leader"] == samples_for(1500)
 
 
 def test_thousands_of_short_processes_are_all_attributed(history, cgroup, workload):
