@@ -42,7 +42,10 @@ HC_API const struct hc_task *hc_task_process(const struct hc_task *task);
 HC_API uint64_t hc_task_start(const struct hc_task *task);
 HC_API uint64_t hc_task_end(const struct hc_task *task);
 
-/* Its name at `time`, or the earliest known, or "". Any bytes; borrowed until the next lookup. */
+/*
+ * Its name at `time`. For a time before the earliest known it is that one, or "" if older names
+ * were evicted. Any bytes; borrowed until the next lookup.
+ */
 HC_API const char *hc_task_name(const struct hc_task *task, uint64_t time);
 
 /*

@@ -35,7 +35,11 @@ static size_t names_up_to(const struct hc_task *task, uint64_t time)
 
 const char *hc_task_name(const struct hc_task *task, uint64_t time)
 {
-	return task->names.count ? task->names.items[MAX(names_up_to(task, time), 1) - 1].text : "";
+	size_t count = names_up_to(task, time);
+
+	if (count > 0)
+		return task->names.items[count - 1].text;
+	return task->names.count && !task->dropped_names ? task->names.items[0].text : "";
 }
 
 /* A name seen in /proc says nothing new if the task is known to have taken it before. */
@@ -65,6 +69,7 @@ bool task_add_name(struct hc_task *task, struct space_pool *pool, uint64_t time,
 		for (index = 0; index < dropped; index++)
 			pool->evictions += task->names.items[index + 1].time > pool->horizon;
 		array_remove(&task->names, 0, dropped);
+		task->dropped_names = true;
 	}
 	return true;
 }

@@ -41,9 +41,10 @@ struct hc_task {
 	pid_t pid;
 	pid_t tid;
 	pid_t ppid;
-	bool rough_start; /* its fork was not seen, and `start` is no later than the truth */
-	bool rough_end;   /* its exit was not seen, and `end` is no earlier than the truth */
-	bool queued;      /* in the table's queue of ended tasks */
+	bool rough_start;   /* its fork was not seen, and `start` is no later than the truth */
+	bool rough_end;     /* its exit was not seen, and `end` is no earlier than the truth */
+	bool queued;        /* in the table's queue of ended tasks */
+	bool dropped_names; /* so its oldest name says nothing of the time before */
 	uint64_t start;
 	uint64_t first_seen; /* it had its id by this time */
 	uint64_t last_seen;  /* the latest time at which it was looked up or known to live */

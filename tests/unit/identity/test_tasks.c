@@ -32,6 +32,17 @@ static void every_name_is_kept_with_its_time(void **state)
 	assert_int_equal(hc_task_tid(hc_task_process(hc_tasks_find(*state, 8, 400))), 7);
 }
 
+static void the_time_of_an_evicted_name_has_none(void **state)
+{
+	apply(*state, FORK(1, 7, 100));
+	for (uint64_t time = 200; time < 200 + TASK_HISTORY_LIMIT; time++)
+		apply(*state, RENAME(7, 7, time, "later"));
+
+	assert_true(hc_tasks_evictions(*state) > 0);
+	assert_string_equal(name_at(*state, 7, 150), "");
+	assert_string_equal(name_at(*state, 7, 199 + TASK_HISTORY_LIMIT), "later");
+}
+
 static void a_reused_id_is_another_task_even_if_the_exit_was_lost(void **state)
 {
 	apply(*state, FORK(1, 7, 100));
@@ -281,6 +292,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		tasks_test(the_idle_task_is_known),
 		tasks_test(every_name_is_kept_with_its_time),
+		tasks_test(the_time_of_an_evicted_name_has_none),
 		tasks_test(a_reused_id_is_another_task_even_if_the_exit_was_lost),
 		tasks_test(a_reused_id_is_another_task_even_if_the_fork_was_lost),
 		tasks_test(a_stale_reading_of_proc_does_not_undo_a_rename),
