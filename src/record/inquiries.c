@@ -160,14 +160,28 @@ static bool ask(struct inquiries *inquiries, enum question question, const struc
 	return false;
 }
 
+/* A child may be gone before its maps are read, but the next one inherits its parent's. */
+static void ask_parent(struct inquiries *inquiries, const struct hc_task *process,
+		       const struct space *space)
+{
+	const struct hc_task *parent =
+		tasks_lookup(inquiries->tracker->tasks, process->ppid, process->start);
+
+	if (parent && parent->tid && parent->end == HC_TASK_ALIVE &&
+	    task_program_at(parent, UINT64_MAX)->space == space)
+		ask(inquiries, QUESTION_MAPS, parent);
+}
+
 bool inquire_maps(struct inquiries *inquiries, const struct hc_task *task, uint64_t time)
 {
 	const struct task_program *program = task_program_at(task, time);
 	bool still_runs = program == array_last(&task->process->programs) &&
 			  (task->end == HC_TASK_ALIVE || task->process->end == HC_TASK_ALIVE);
 
-	return task->tid && still_runs && !tasks_trust(inquiries->tracker->tasks, program->space) &&
-	       ask(inquiries, QUESTION_MAPS, task);
+	if (!task->tid || tasks_trust(inquiries->tracker->tasks, program->space))
+		return false;
+	ask_parent(inquiries, task->process, program->space);
+	return still_runs && ask(inquiries, QUESTION_MAPS, task);
 }
 
 bool inquire_unified_cgroup(struct inquiries *inquiries, const struct hc_task *task, uint64_t time)

@@ -1,6 +1,10 @@
 """`cgroup =` decides what is sampled and stored."""
 
+import subprocess
+
 from support import store
+from support.expect import share
+from support.place import PATIENCE_S
 from support.workloads import write_spinner
 
 
@@ -31,6 +35,21 @@ def test_a_glob_takes_in_each_match_old_or_new(daemon, cgroup, workload):
         daemon.wait_for_samples(20, "--cgroup", each.path)
 
     assert daemon.samples("cgroup").keys() == {old.path, new.path}
+
+
+def test_brief_visitors_forked_by_an_older_outsider_get_their_names(daemon, scope, cgroup):
+    """As from a server that forks for each request and moves the child, with no exec."""
+    enter = "".join(f'echo 0 >"{directory}/cgroup.procs"; ' for directory in cgroup.directories)
+    visit = f"({enter} i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done)"
+    with scope.child() as outside:
+        server = outside.start("sh", "-c", f"echo; read _; for _ in $(seq 300); do {visit}; done",
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        server.stdout.readline()
+        daemon.start()
+        server.communicate(b"\n", timeout=PATIENCE_S)
+    daemon.settle()
+
+    assert share(daemon.samples("binary", "--comm", "sh"), None) < 0.2
 
 
 def test_a_scope_that_is_removed_and_made_again_is_followed(daemon, cgroup, workload):
