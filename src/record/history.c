@@ -29,15 +29,19 @@ struct history {
 
 static int check_scope(const char *scope, struct hc_error *error)
 {
+	const char *relative = scope + strspn(scope, "/");
+	const char *doubled = strstr(relative, "//");
 	char bounded[PATH_MAX];
 
-	if (snprintf(bounded, sizeof(bounded), "/%s/", scope + strspn(scope, "/")) >=
-	    (int)sizeof(bounded))
+	if (snprintf(bounded, sizeof(bounded), "/%s/", relative) >= (int)sizeof(bounded))
 		return error_set(error, EINVAL, "the cgroup's path is longer than %d bytes",
 				 PATH_MAX - 3);
 	if (strstr(bounded, "/../") || strstr(bounded, "/./"))
 		return error_set(error, EINVAL,
 				 "the cgroup %s has . or .. in it; give its plain path", scope);
+	if (doubled && doubled[strspn(doubled, "/")])
+		return error_set(error, EINVAL, "the cgroup %s has // in it; give its plain path",
+				 scope);
 	return 0;
 }
 

@@ -52,6 +52,13 @@ def test_brief_visitors_forked_by_an_older_outsider_get_their_names(daemon, scop
     assert share(daemon.samples("binary", "--comm", "sh"), None) < 0.2
 
 
+def test_a_scope_with_a_doubled_slash_is_refused(daemon, cgroup):
+    parent, _, name = cgroup.path.rpartition("/")
+    daemon.configure(cgroup=f"{parent}//{name}")
+
+    assert "give its plain path" in daemon.run("daemon", "check", status=1).stderr
+
+
 def test_a_scope_that_is_removed_and_made_again_is_followed(daemon, cgroup, workload):
     daemon.start()
     cgroup.run(workload("spin"), 200, "first-life")
