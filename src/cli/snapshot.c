@@ -1,18 +1,24 @@
 /* hindcast snapshot: a selection as one portable file. */
 #include "query/snapshot.h"
 
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "daemon/base.h"
+#include "record/ring_copy.h"
 #include "render/answer.h"
 
 struct settings {
 	const char *output;
+	const char *session;
 };
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", option_text, offsetof(struct settings, output),
 	  "where to write it; - is standard output" },
+	{ "session", 0, "NAME", option_text, offsetof(struct settings, session),
+	  "all that this --overwrite session holds, as perf.data" },
 	{ 0 },
 };
 
@@ -24,6 +30,7 @@ static const struct usage usage = {
 		"that every command reads with -i, on any machine.\n" QUESTION_HELP,
 	.examples = "  hindcast snapshot --at 03:12 --window 10m -o incident.hindcast\n"
 		    "  hindcast snapshot --since 1h --container api -o api.hindcast\n"
+		    "  hindcast snapshot --session sched -o sched.data\n"
 		    "  hindcast report -i api.hindcast --by symbol\n",
 };
 
@@ -53,6 +60,52 @@ static int save_history(struct question *question, const char *path)
 	return snapshot.samples ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
 }
 
+static bool selects_anything(const struct question *question)
+{
+	const struct selection *selection = &question->selection;
+
+	return question->input || question->since || question->until || question->at ||
+	       question->window_ns || selection->cgroups.count || selection->containers.count ||
+	       selection->pods.count || selection->units.count || selection->comms.count ||
+	       selection->events.count || selection->pids.count || selection->tids.count;
+}
+
+static int copy_rest(int source, const struct output *output, struct hc_error *error)
+{
+	char bytes[64 * 1024];
+
+	for (ssize_t size; (size = read(source, bytes, sizeof(bytes))) != 0;)
+		if (size < 0 || file_write(fileno(output->stream), bytes, (size_t)size) < 0)
+			return error_system(error, "cannot write %s", output->path);
+	return 0;
+}
+
+static int save_session(const struct question *question, const struct settings *settings)
+{
+	AUTO_OUTPUT struct output output = { 0 };
+	AUTO_BUFFER struct buffer directory = { 0 };
+	char base[PATH_MAX];
+	struct hc_error error;
+
+	if (selects_anything(question))
+		return cli_misuse("--session saves whole rings; select when you read the file");
+	if (base_locate(question->config, question->base, base, &error) < 0 ||
+	    output_open(&output, settings->output, NULL, &error) < 0)
+		return cli_fail(&error);
+	if (isatty(fileno(output.stream)))
+		return cli_misuse("a snapshot is not for a terminal; give -o a file");
+	buffer_printf(&directory, "%s/session-%s", base, settings->session);
+
+	AUTO_CLOSE int copy = ring_copy_fetch(buffer_text(&directory), &error);
+
+	if (copy < 0)
+		error_prefix(&error, "cannot copy the session %s", settings->session);
+	if (copy < 0 || copy_rest(copy, &output, &error) < 0 || output_finish(&output, &error) < 0)
+		return cli_fail(&error);
+	cli_warn("saved the rings of the session %s", settings->session);
+	return EXIT_SUCCESS;
+}
+
 int command_snapshot(int argc, char **argv)
 {
 	struct settings settings = { 0 };
@@ -66,5 +119,6 @@ int command_snapshot(int argc, char **argv)
 	options_parse(&usage, groups, argc, argv);
 	if (!settings.output)
 		return cli_misuse("snapshot needs somewhere to write; add -o FILE");
-	return save_history(&question, settings.output);
+	return settings.session ? save_session(&question, &settings)
+				: save_history(&question, settings.output);
 }
