@@ -120,17 +120,18 @@ static uint64_t take_number(char **text, int base)
 	return number;
 }
 
-bool procfs_next_mapping(char **text, struct hc_mmap *mapping)
+bool procfs_next_any_mapping(char **text, struct hc_mmap *mapping)
 {
 	for (char *line; (line = strsep(text, "\n"));) {
 		uint64_t start = take_number(&line, 16);
 		uint64_t end = take_number(&line, 16);
 		const char *permissions = strsep(&line, " ");
 
-		if (!line || strlen(permissions) != 4 || permissions[2] != 'x')
+		if (!line || strlen(permissions) != 4)
 			continue;
-		*mapping =
-			(struct hc_mmap){ .start = start, .size = end - start, .executable = true };
+		*mapping = (struct hc_mmap){ .start = start,
+					     .size = end - start,
+					     .executable = permissions[2] == 'x' };
 		mapping->offset = take_number(&line, 16);
 
 		unsigned major_number = (unsigned)take_number(&line, 16);
@@ -141,6 +142,14 @@ bool procfs_next_mapping(char **text, struct hc_mmap *mapping)
 		mapping->path = *line ? line : "//anon";
 		return true;
 	}
+	return false;
+}
+
+bool procfs_next_mapping(char **text, struct hc_mmap *mapping)
+{
+	while (procfs_next_any_mapping(text, mapping))
+		if (mapping->executable)
+			return true;
 	return false;
 }
 

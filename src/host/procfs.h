@@ -52,6 +52,9 @@ int procfs_read_maps(const char *root, pid_t tid, struct buffer *text, struct hc
 /* Takes the next executable mapping off `text`, which it changes and `mapping` points into. */
 bool procfs_next_mapping(char **text, struct hc_mmap *mapping);
 
+/* The same, with mappings of data too. */
+bool procfs_next_any_mapping(char **text, struct hc_mmap *mapping);
+
 /* A thread's cgroups. Each is "" if the thread is in no such hierarchy. */
 struct procfs_cgroups {
 	char perf_event[PATH_MAX]; /* version 1 */

@@ -11,6 +11,7 @@
 struct census {
 	struct buffer *records;
 	struct stamp stamp;
+	enum census_depth depth;
 	struct buffer maps;
 	pid_t mapped; /* the process whose mappings were listed last */
 };
@@ -94,8 +95,11 @@ static void put_mappings(struct census *census, const struct procfs_task *task)
 	    procfs_read_maps(PROCFS_ROOT, task->tid, &census->maps, NULL) < 0 || !census->maps.size)
 		return;
 	census->mapped = task->pid;
-	for (char *text = census->maps.data; procfs_next_mapping(&text, &mmap);)
-		synthesise_mmap(census->records, &census->stamp, &mmap);
+	for (char *text = census->maps.data; procfs_next_any_mapping(&text, &mmap);)
+		if (mmap.executable)
+			synthesise_mmap(census->records, &census->stamp, &mmap);
+		else if (census->depth == CENSUS_DATA)
+			synthesise_data_mmap(census->records, &census->stamp, &mmap);
 }
 
 static int put_task(const struct procfs_task *task, void *context, struct hc_error *error)
@@ -107,14 +111,15 @@ static int put_task(const struct procfs_task *task, void *context, struct hc_err
 	census->stamp.tid = task->tid;
 	synthesise_fork(census->records, &census->stamp, (struct hc_parent){ parent, parent });
 	synthesise_comm(census->records, &census->stamp, task->name, false);
-	put_mappings(census, task);
+	if (census->depth != CENSUS_NAMES)
+		put_mappings(census, task);
 	return census->records->failed ? error_memory(error) : 0;
 }
 
-int census_tasks(struct buffer *records, const struct stamp *stamp, const pid_t *processes,
-		 size_t count, struct hc_error *error)
+int census_tasks(struct buffer *records, const struct stamp *stamp, enum census_depth depth,
+		 const pid_t *processes, size_t count, struct hc_error *error)
 {
-	struct census census = { .records = records, .stamp = *stamp };
+	struct census census = { .records = records, .stamp = *stamp, .depth = depth };
 	int result = count ? 0 : procfs_walk_tasks(PROCFS_ROOT, put_task, &census, error);
 
 	for (size_t index = 0; index < count && result == 0; index++)

@@ -4,13 +4,19 @@
 #include "base/error.h"
 #include "perfdata/synthesis.h"
 
+enum census_depth {
+	CENSUS_NAMES,
+	CENSUS_CODE, /* and executable mappings */
+	CENSUS_DATA, /* and all others */
+};
+
 /* Each takes the layout of the records from `stamp`. The last two read /proc, and may block. */
 
 /* Where the kernel and its modules lie. False, adding nothing, if this user may not know. */
 bool census_kernel(struct buffer *records, const struct stamp *stamp);
 
-/* The threads, names and executable mappings of these processes, or of all if there are none. */
-int census_tasks(struct buffer *records, const struct stamp *stamp, const pid_t *processes,
-		 size_t count, struct hc_error *error);
+/* The threads of these processes, or of all if there are none. */
+int census_tasks(struct buffer *records, const struct stamp *stamp, enum census_depth depth,
+		 const pid_t *processes, size_t count, struct hc_error *error);
 
 int census_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error);

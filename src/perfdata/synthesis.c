@@ -122,18 +122,31 @@ static void put_file_identity(struct buffer *records, const struct hc_mmap *mmap
 	buffer_put_u64(records, mmap->generation);
 }
 
-void synthesise_mmap(struct buffer *records, const struct stamp *stamp, const struct hc_mmap *mmap)
+static void put_mmap(struct buffer *records, const struct stamp *stamp, const struct hc_mmap *mmap,
+		     bool is_code)
 {
-	uint16_t form = mmap->build_id_size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
-	size_t start = synthesis_begin(records, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | form);
+	uint16_t misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+			(mmap->build_id_size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
+	size_t start = synthesis_begin(records, PERF_RECORD_MMAP2, misc);
 
 	put_pair(records, stamp->pid, stamp->tid);
 	put_range(records, mmap);
 	put_file_identity(records, mmap);
-	buffer_put_u32(records, PROT_READ | PROT_EXEC);
+	buffer_put_u32(records, PROT_READ | (is_code ? PROT_EXEC : 0));
 	buffer_put_u32(records, MAP_PRIVATE);
 	put_text(records, mmap->path);
 	end_with_stamp(records, start, stamp);
+}
+
+void synthesise_mmap(struct buffer *records, const struct stamp *stamp, const struct hc_mmap *mmap)
+{
+	put_mmap(records, stamp, mmap, true);
+}
+
+void synthesise_data_mmap(struct buffer *records, const struct stamp *stamp,
+			  const struct hc_mmap *mmap)
+{
+	put_mmap(records, stamp, mmap, false);
 }
 
 void synthesise_kernel_mmap(struct buffer *records, const struct stamp *stamp,

@@ -27,6 +27,10 @@ void synthesise_comm(struct buffer *records, const struct stamp *stamp, const ch
 /* Executable memory of a process. A build id takes the place of the device and the inode. */
 void synthesise_mmap(struct buffer *records, const struct stamp *stamp, const struct hc_mmap *mmap);
 
+/* Memory that is not executable. */
+void synthesise_data_mmap(struct buffer *records, const struct stamp *stamp,
+			  const struct hc_mmap *mmap);
+
 /* The kernel, as "[kernel.kallsyms]_text" with that address for an offset; or "[MODULE]". */
 void synthesise_kernel_mmap(struct buffer *records, const struct stamp *stamp,
 			    const struct hc_mmap *mmap);

@@ -1,5 +1,7 @@
 #include "record/biography.h"
 
+#include "base/units.h"
+
 /* A task, and the span of its samples. */
 struct subject {
 	const struct hc_task *task;
@@ -103,9 +105,38 @@ static void write_names(struct biography *biography, const struct subject *subje
 	}
 }
 
+/*
+ * perf unwinds with the tables that lie around a binary's code, and we follow only the code. So
+ * suppose that the file is mapped in one piece, which reaches to where the next binary begins.
+ */
+static void write_surroundings(struct biography *biography, const struct stamp *stamp,
+			       const struct space *space, struct hc_mmap code)
+{
+	struct hc_mmap before = code;
+	struct hc_mmap after = code;
+
+	before.start -= code.offset;
+	before.size = code.offset;
+	before.offset = 0;
+	if (before.size && before.start < code.start)
+		synthesise_data_mmap(&biography->records, stamp, &before);
+	after.start += code.size;
+	after.offset += code.size;
+	after.size = GIB;
+	array_for_each(entry, &space->entries) {
+		const struct mapping *next = &entry->mapping;
+		uint64_t begins = next->start - (next->file->inode ? next->offset : 0);
+
+		if (next->start >= after.start)
+			after.size = MIN(after.size, begins - MIN(begins, after.start));
+	}
+	if (after.size)
+		synthesise_data_mmap(&biography->records, stamp, &after);
+}
+
 /* With a build id, no reader takes names from some other file that has the path by then. */
 static void write_mapping(struct biography *biography, const struct subject *subject,
-			  const struct mapping *mapping, uint64_t time)
+			  const struct space *space, const struct mapping *mapping, uint64_t time)
 {
 	const struct mapped_file *file = mapping->file;
 	struct mapping_owner owner = mapping_owner_of(subject->task);
@@ -127,6 +158,8 @@ static void write_mapping(struct biography *biography, const struct subject *sub
 		mmap.build_id_size = build_id_parse(location.build_id, build_id);
 	}
 	synthesise_mmap(&biography->records, &stamp, &mmap);
+	if (biography->with_data && mmap.build_id_size)
+		write_surroundings(biography, &stamp, space, mmap);
 }
 
 static int compare_time(const void *left, const void *right)
@@ -142,13 +175,15 @@ static void write_program(struct biography *biography, const struct subject *sub
 
 	array_for_each(entry, &program->space->entries) {
 		if (entry->observed && entry->mapping.time > subject->first)
-			write_mapping(biography, subject, &entry->mapping, program->since);
+			write_mapping(biography, subject, program->space, &entry->mapping,
+				      program->since);
 		if (entry->mapping.time <= subject->last && !array_append(&dated, entry->mapping))
 			biography->records.failed = true;
 	}
 	array_sort(&dated, compare_time);
 	array_for_each(mapping, &dated)
-		write_mapping(biography, subject, mapping, MAX(mapping->time, program->since));
+		write_mapping(biography, subject, program->space, mapping,
+			      MAX(mapping->time, program->since));
 	array_free(&dated);
 }
 

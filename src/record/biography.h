@@ -12,8 +12,8 @@ struct biography {
 	struct witness *witness;
 	struct stamp stamp;
 	int64_t clock_offset; /* from monotonic time to the samples' */
-	uint64_t
-		since; /* what happened earlier gets the time 0, or the dump would seem that long */
+	bool with_data;       /* also map what lies around the code of each binary */
+	uint64_t since;       /* earlier things get the time 0, or the dump would seem that long */
 
 	ARRAY(struct subject *) subjects; /* a leader before its threads */
 	struct map by_task;

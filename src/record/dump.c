@@ -265,6 +265,7 @@ int dump_write(struct dump *dump, struct record_file *file, struct hc_error *err
 	CLEANUP(biography_free)
 	struct biography biography = { .witness = dump->witness,
 				       .stamp = file->catalogue->stamp,
+				       .with_data = record_copies_stacks(file->options),
 				       .clock_offset = dump->clock_offset };
 
 	file->since = start_of(dump);

@@ -125,6 +125,14 @@ bool record_watches_cpus(const struct record_options *options)
 	       (scope->all_cpus || scope->cpus || !options->command);
 }
 
+bool record_copies_stacks(const struct record_options *options)
+{
+	array_for_each(event, &options->events->list)
+		if ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			return true;
+	return false;
+}
+
 bool record_has_rings(const struct record_options *options, bool backward)
 {
 	array_for_each(event, &options->events->list)

@@ -96,5 +96,8 @@ int record_check(int argc, char **argv, struct hc_error *error);
 /* Whether every task on some CPUs is watched, as opposed to chosen tasks. */
 bool record_watches_cpus(const struct record_options *options);
 
+/* Whether any event does. To unwind those, perf must see the mappings of data too. */
+bool record_copies_stacks(const struct record_options *options);
+
 /* Whether any event writes to rings of that direction. */
 bool record_has_rings(const struct record_options *options, bool backward);

@@ -102,13 +102,16 @@ static int take_census(const struct spool *spool, bool is_first, struct buffer *
 {
 	const struct stamp *stamp = &spool->file->catalogue->stamp;
 	const id_list *processes = &spool->target->processes;
+	const struct perf_event_attr *side_band = &spool->side_band->list.items[0]->attr;
+	enum census_depth depth = side_band->mmap_data ? CENSUS_DATA : CENSUS_CODE;
 
+	if (is_first && side_band->enable_on_exec)
+		depth = CENSUS_NAMES; /* until its exec, the command is a copy of us */
 	/* Later on, any process may be a descendant of those that were chosen. */
-	if (census_tasks(records, stamp, processes->items, is_first ? processes->count : 0, error) <
-	    0)
+	if (census_tasks(records, stamp, depth, processes->items, is_first ? processes->count : 0,
+			 error) < 0)
 		return -1;
-	return spool->side_band->list.items[0]->attr.cgroup ? census_cgroups(records, stamp, error)
-							    : 0;
+	return side_band->cgroup ? census_cgroups(records, stamp, error) : 0;
 }
 
 int spool_begin(struct spool *spool, struct hc_error *error)
