@@ -14,13 +14,13 @@
 
 static inline struct mapping_owner myself(void)
 {
-	return (struct mapping_owner){ getpid(), getpid(), getppid() };
+	return (struct mapping_owner){ .pid = getpid(), .tid = getpid(), .ppid = getppid() };
 }
 
 /* Above the highest pid there can be. */
 static inline struct mapping_owner the_departed(void)
 {
-	return (struct mapping_owner){ 1 << 23, 1 << 23, 1 << 23 };
+	return (struct mapping_owner){ .pid = 1 << 23, .tid = 1 << 23, .ppid = 1 << 23 };
 }
 
 static inline void read_file(const char *path, struct buffer *contents)
