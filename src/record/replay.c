@@ -12,6 +12,7 @@ enum {
 	CHUNK_RECORDS = 65536,
 	CHUNK_STACKS = 1 << 20,
 	MOST_TASKS_AND_CGROUPS = 1 << 22,
+	MOST_MAPPINGS = 1 << 23,
 	CPU_LANES = 4096,
 	DROPPED_BY_FILTER = 1 << 15, /* in `misc`: by the user's own BPF filter, so not lost */
 };
@@ -29,7 +30,8 @@ struct replay {
 	uint64_t now;
 	uint64_t last_on_cpu[CPU_LANES];
 	uint64_t malformed;
-	uint64_t evictions; /* that have been reported */
+	uint64_t new_mappings; /* since they were last counted */
+	uint64_t evictions;    /* that have been reported */
 	/* perf ends a file with each event's total of lost records, which repeats the kernel's. */
 	uint64_t lost_by_kernel;
 	uint64_t lost_by_totals;
@@ -109,6 +111,10 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 			  symbolizer_take_failures(resolver->symbolizer), since, replay->now);
 	replay->evictions = evictions;
 	cgroup_labels_from_paths(chunk);
+	/* The names that perf found in /proc have no time, and all we know is that they came first.
+	 */
+	array_for_each(name, &chunk->names)
+		name->time = MAX(name->time, replay->span.since - 1);
 	chunk->until = until;
 	if (chunk->failed)
 		return error_memory(error);
@@ -162,6 +168,29 @@ static void add_loss(struct replay *replay, const struct hc_record *record, uint
 			  since ?: replay->now, replay->now);
 }
 
+/* One mapping in a forked child copies all of its parent's, so a small file can ask for a lot. */
+static int limit_mappings(struct replay *replay, const struct hc_record *mmap,
+			  struct hc_error *error)
+{
+	const struct hc_tasks *tasks = replay->resolver.tasks;
+	const struct hc_task *owner = tasks_lookup(tasks, mmap->pid, mmap->time);
+	const struct space *space = owner ? task_program_at(owner, mmap->time)->space : NULL;
+	uint64_t held = 0;
+
+	replay->new_mappings += space && space->references > 1 ? space->entries.count + 1 : 1;
+	if (replay->new_mappings < MOST_MAPPINGS / 8)
+		return 0;
+	replay->new_mappings = 0;
+	hc_consumer_advance(replay->consumer, replay->now);
+	tasks_for_each(task, tasks)
+		array_for_each(program, &task->programs)
+			held += program->space->entries.count / program->space->references;
+	if (held > MOST_MAPPINGS)
+		return error_set(error, E2BIG, "%s has more than %d mappings at once",
+				 replay->request->name, MOST_MAPPINGS);
+	return 0;
+}
+
 static int take_record(const struct hc_record *record, void *context, struct hc_error *error)
 {
 	struct replay *replay = context;
@@ -171,6 +200,8 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 	replay->now = MIN(MAX(replay->now, record->time), replay->summary->last_time);
 	if ((++replay->records > CHUNK_RECORDS || resolver->chunk->stacks.count > CHUNK_STACKS) &&
 	    cut_chunk(replay, (int64_t)replay->now + replay->clock_offset, error) < 0)
+		return -1;
+	if (record->kind == HC_RECORD_MMAP && limit_mappings(replay, record, error) < 0)
 		return -1;
 	if (hc_tasks_apply(resolver->tasks, record, error) < 0 ||
 	    hc_cgroups_apply(resolver->cgroups, record, error) < 0 ||
