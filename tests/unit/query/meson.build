@@ -1,1 +1,1 @@
-unit_tests = ['lives', 'profile']
+unit_tests = ['lives', 'profile', 'snapshot']

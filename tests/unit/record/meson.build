@@ -1,1 +1,1 @@
-unit_tests = ['overload']
+unit_tests = ['overload', 'replay']

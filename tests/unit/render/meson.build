@@ -1,1 +1,1 @@
-unit_tests = ['answers', 'writers']
+unit_tests = ['answers', 'writers', 'perfdata']
