@@ -9,6 +9,7 @@ program_sources += files(
   'inquiries.c',
   'overload.c',
   'replay.c',
+  'replay_memo.c',
   'replay_symbols.c',
   'resolver.c',
   'roster.c',

@@ -5,6 +5,7 @@
 
 #include "capture/decode.h"
 #include "record/cgroup_labels.h"
+#include "record/replay_memo.h"
 #include "record/replay_symbols.h"
 #include "record/resolver.h"
 
@@ -40,6 +41,7 @@ struct replay {
 	uint32_t records;
 	const struct hc_event *event; /* the last sample's */
 	uint32_t event_row;
+	struct replay_memo memo;
 };
 
 /* Returns whether the file gave it. Wall-clock times begin at 1, since 0 stands for none. */
@@ -96,6 +98,7 @@ static void begin_chunk(struct replay *replay, int64_t since)
 	chunk->host = chunk_add_string(chunk, host);
 	replay->records = 0;
 	replay->event = NULL;
+	memset(&replay->memo, 0, sizeof(replay->memo));
 }
 
 static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *error)
@@ -129,6 +132,21 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 	return 0;
 }
 
+static void resolve(struct replay *replay, const struct hc_record *sample)
+{
+	struct resolver *resolver = &replay->resolver;
+	struct memo_slot *slot = replay_memo_find(&replay->memo, sample);
+
+	if (slot->row) {
+		resolver_repeat_sample(resolver, sample, slot->row - 1);
+		return;
+	}
+	resolver_look(resolver, sample);
+	resolver_add_sample(resolver, sample, replay->event_row,
+			    resolver_add_cgroup(resolver, sample->sample.cgroup_id));
+	slot->row = resolver->chunk->samples.count;
+}
+
 static void add_sample(struct replay *replay, const struct hc_record *record)
 {
 	struct resolver *resolver = &replay->resolver;
@@ -146,9 +164,7 @@ static void add_sample(struct replay *replay, const struct hc_record *record)
 	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
 		sample.sample.period =
 			resolver->chunk->events.items[replay->event_row].base_period ?: 1;
-	resolver_look(resolver, &sample);
-	resolver_add_sample(resolver, &sample, replay->event_row,
-			    resolver_add_cgroup(resolver, sample.sample.cgroup_id));
+	resolve(replay, &sample);
 }
 
 /* `since` is the time of the last record that its ring did deliver, as near as we can tell. */
@@ -209,7 +225,9 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 		return -1;
 	if (record->kind == HC_RECORD_SAMPLE)
 		add_sample(replay, record);
-	else if (record->kind == HC_RECORD_LOSS)
+	else
+		replay_memo_note(&replay->memo, record);
+	if (record->kind == HC_RECORD_LOSS)
 		add_loss(replay, record, *last_on_cpu);
 	replay->malformed += !record->event;
 	*last_on_cpu = replay->now;

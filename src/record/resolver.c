@@ -35,18 +35,35 @@ static uint32_t add_thread(struct resolver *resolver, const struct hc_record *sa
 				  (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN));
 }
 
+/* Completes `row` with what is the sample's alone. */
+static void append_sample(struct resolver *resolver, const struct hc_record *sample,
+			  struct chunk_sample row)
+{
+	row.time = wall_time(resolver, sample->time);
+	if (resolver->time_unit)
+		row.time -= row.time % (int64_t)resolver->time_unit;
+	row.period = sample->sample.period;
+	row.cpu = (int16_t)sample->cpu;
+	chunk_add_row(resolver->chunk, &resolver->chunk->samples.set, &row);
+}
+
 void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
 			 uint32_t cgroup)
 {
-	int64_t time = wall_time(resolver, sample->time);
+	struct chunk_sample row = {
+		.event = event,
+		.thread = add_thread(resolver, sample, cgroup),
+		.stack = stack_trace_store(&resolver->trace, resolver->chunk),
+		.flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0,
+	};
 
-	if (resolver->time_unit)
-		time -= time % (int64_t)resolver->time_unit;
-	chunk_add(resolver->chunk, samples, .time = time, .period = sample->sample.period,
-		  .event = event, .thread = add_thread(resolver, sample, cgroup),
-		  .stack = stack_trace_store(&resolver->trace, resolver->chunk),
-		  .cpu = (int16_t)sample->cpu,
-		  .flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0);
+	append_sample(resolver, sample, row);
+}
+
+void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *sample,
+			    uint32_t like)
+{
+	append_sample(resolver, sample, resolver->chunk->samples.items[like]);
 }
 
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,

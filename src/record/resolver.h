@@ -28,6 +28,10 @@ void resolver_look(struct resolver *resolver, const struct hc_record *sample);
 void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
 			 uint32_t cgroup);
 
+/* Adds, without a look, one that is known to have the event, thread and stack of the row `like`. */
+void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *sample,
+			    uint32_t like);
+
 /* Each returns the row. A cgroup that the table does not know has row 0. */
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,
 			    const struct perf_event_attr *attr);

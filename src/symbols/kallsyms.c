@@ -155,9 +155,9 @@ void kallsyms_locate(const struct kallsyms *kallsyms, uint64_t address, struct l
 		return;
 
 	uint64_t offset = table_offset(kallsyms, address);
-	const char *module = table_symbol(kallsyms->modules, offset);
+	const char *module = table_look_up(kallsyms->modules, offset)->symbol;
 
-	location->symbol = table_symbol(kallsyms->functions, offset);
+	location->symbol = table_look_up(kallsyms->functions, offset)->symbol;
 	if (*module)
 		location->binary = module;
 	else

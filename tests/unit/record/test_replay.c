@@ -179,6 +179,24 @@ static void an_old_made_up_fork_leaves_the_childs_mappings(UNUSED void **state)
 	assert_true(warns(&played, "/no/child"));
 }
 
+static void a_repeated_address_follows_a_new_mapping(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer bytes = pipe_of(clock_attr());
+	static const char *const paths[] = { "/no/first", "/no/second" };
+
+	for (uint64_t i = 0; i < 4; i++) {
+		if (i % 2 == 0)
+			synthesise_mmap(&bytes, STAMP(7, 10 + 2 * i),
+					&(struct hc_mmap){ .size = 0x1000, .path = paths[i / 2] });
+		put_sample(&bytes, .pid = 7, .address = 0x800, .time = 11 + 2 * i);
+	}
+
+	AUTO_PLAYED struct played played = play(&bytes);
+
+	for (uint32_t i = 0; i < 4; i++)
+		assert_string_equal(binary_of(played.chunk, i), paths[i / 2]);
+}
+
 static void forks_that_would_copy_too_many_mappings_are_refused(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer bytes = pipe_of(clock_attr());
@@ -267,6 +285,7 @@ int main(void)
 		cmocka_unit_test(times_come_from_the_clock_data_or_else_end_at_the_last_write),
 		cmocka_unit_test(names_hold_at_their_time_wherever_they_lie_in_the_file),
 		cmocka_unit_test(an_old_made_up_fork_leaves_the_childs_mappings),
+		cmocka_unit_test(a_repeated_address_follows_a_new_mapping),
 		cmocka_unit_test(forks_that_would_copy_too_many_mappings_are_refused),
 		cmocka_unit_test(only_this_kernel_is_named_wherever_it_was_loaded),
 	};
