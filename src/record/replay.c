@@ -213,6 +213,10 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 	struct resolver *resolver = &replay->resolver;
 	uint64_t *last_on_cpu = &replay->last_on_cpu[(unsigned)record->cpu % CPU_LANES];
 
+	if (!record->event) {
+		replay->malformed++;
+		return 0;
+	}
 	replay->now = MIN(MAX(replay->now, record->time), replay->summary->last_time);
 	if ((++replay->records > CHUNK_RECORDS || resolver->chunk->stacks.count > CHUNK_STACKS) &&
 	    cut_chunk(replay, (int64_t)replay->now + replay->clock_offset, error) < 0)
@@ -229,7 +233,6 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 		replay_memo_note(&replay->memo, record);
 	if (record->kind == HC_RECORD_LOSS)
 		add_loss(replay, record, *last_on_cpu);
-	replay->malformed += !record->event;
 	*last_on_cpu = replay->now;
 	return 0;
 }

@@ -267,13 +267,14 @@ void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_
 			 const void *context)
 {
 	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
+	bool *samples = want_nothing(&numbers, later) ? numbers.wanted[TABLE_SAMPLES] : NULL;
 
-	if (!want_nothing(&numbers, later)) {
+	if (!samples) {
 		chunk->failed = true;
 		return;
 	}
 	for (uint32_t row = 0; row < later->samples.count; row++)
-		numbers.wanted[TABLE_SAMPLES][row] = wants(later, row, context);
+		samples[row] = wants(later, row, context);
 	want_all_reached(&numbers, later);
 	merge(chunk, later, &numbers);
 }

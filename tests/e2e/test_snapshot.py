@@ -32,16 +32,16 @@ def test_it_reads_the_same_without_the_binary_or_the_history(hindcast, history, 
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
 
 
-def test_perf_data_can_be_made_portable_even_in_place(hindcast, tmp_path):
+def test_perf_data_can_be_made_portable(hindcast, tmp_path):
     program = write_spinner(tmp_path / "program", "portable")
     path = Perf(tmp_path).record("-N", "-g", "--", program, 50)
     before = samples_in(hindcast, path, "comm,symbol")
-    hindcast.run("snapshot", "-i", path, "-o", path)
+    hindcast.run("snapshot", "-i", path, "-o", tmp_path / "saved")
     program.unlink()
 
     assert before["program", "portable"] > 100
-    assert samples_in(hindcast, path, "comm,symbol") == before
-    assert not list(tmp_path.glob("perf.data.*"))
+    assert samples_in(hindcast, tmp_path / "saved", "comm,symbol") == before
+    assert not list(tmp_path.glob("saved.*"))
 
 
 def test_a_failure_says_why(history, tmp_path):

@@ -21,7 +21,7 @@ static int see(const struct hc_record *record, void *context, UNUSED struct hc_e
 	struct seen *seen = context;
 
 	seen->undecoded += !record->event;
-	if (record->kind != HC_RECORD_SAMPLE)
+	if (!record->event || record->kind != HC_RECORD_SAMPLE)
 		return 0;
 	assert_true(record->time >= seen->last_time);
 	seen->samples++;

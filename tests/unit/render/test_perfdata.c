@@ -25,8 +25,8 @@ static const struct chunk *round_trip(struct recording *recording, bool as_pipe)
 	AUTO_SOURCE struct source *source = perfdata_source_open(file, "export", &error);
 	struct chunk *all = add_chunk(recording, 0, 0);
 
-	assert_done(source, error);
-	assert_done(source->operations->read(source, 0, AFTER_ALL_TIME, 0, keep, all, &error) == 0,
+	assert_done(source && source->operations->read(source, 0, AFTER_ALL_TIME, 0, keep, all,
+						       &error) == 0,
 		    error);
 	return all;
 }
