@@ -1,8 +1,8 @@
 #include "base/string_pool.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <xxhash.h>
-
-#include "base/macros.h"
 
 enum {
 	BYTE_LIMIT = 1 << 30
@@ -60,6 +60,30 @@ uint32_t string_pool_intern(struct string_pool *pool, const void *bytes, size_t 
 		*slot = ++pool->indexed;
 	}
 	return *slot;
+}
+
+uint32_t string_pool_find(struct string_pool *pool, const void *bytes, size_t length)
+{
+	if (length == 0)
+		return 0;
+	return update_index(pool) ? *slot_for(pool, bytes, length) ?: ROW_NONE : ROW_NONE;
+}
+
+uint32_t string_pool_printf(struct string_pool *pool, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return ROW_NONE;
+
+	uint32_t number = string_pool_intern(pool, text, (size_t)length);
+
+	free(text);
+	return number;
 }
 
 bool string_pool_append(struct string_pool *pool, const void *bytes, size_t length)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/macros.h"
 #include "base/row_set.h"
 
 struct string_pool {
@@ -17,6 +18,12 @@ struct string_pool {
 
 /* The string's number, or ROW_NONE when memory runs out. `bytes` must not lie in this pool. */
 uint32_t string_pool_intern(struct string_pool *pool, const void *bytes, size_t length);
+
+/* The same without adding: ROW_NONE if there is no such string. */
+uint32_t string_pool_find(struct string_pool *pool, const void *bytes, size_t length);
+
+/* Interns formatted text. */
+uint32_t string_pool_printf(struct string_pool *pool, const char *format, ...) PRINTF(2);
 
 /* Gives a string the next number without looking for a duplicate. */
 bool string_pool_append(struct string_pool *pool, const void *bytes, size_t length);

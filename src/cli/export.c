@@ -149,16 +149,19 @@ static int export_to(struct question *question, const struct settings *settings)
 int command_export(int argc, char **argv)
 {
 	struct settings settings = { .output = "-" };
-	AUTO_QUESTION struct question question = { 0 };
+	AUTO_QUESTION struct question question = { .without_containers = true };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};
 
 	options_parse(&usage, groups, argc, argv);
 	if (!settings.export)
 		return cli_misuse("export needs a format; add --format %s", formats[0].name);
+	/* That format holds addresses, which its reader names. */
+	question.without_debug_info |= settings.export == export_perfdata;
 
 	int status = question_open(&question);
 

@@ -32,7 +32,7 @@ static const struct usage usage = {
 int command_ps(int argc, char **argv)
 {
 	struct settings settings = { 0 };
-	AUTO_QUESTION struct question question = { 0 };
+	AUTO_QUESTION struct question question = { .without_debug_info = true };
 	AUTO_LIVES struct lives lives = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },

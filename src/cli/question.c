@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/times.h"
 #include "cli/commands.h"
 #include "daemon/base.h"
+#include "query/container_source.h"
 
 #define DEFAULT_RANGE_NS (5 * MINUTE)
 #define DEFAULT_WINDOW_NS MINUTE
@@ -56,6 +58,19 @@ static int add_ids(const char *text, void *field, struct hc_error *error)
 	}
 }
 
+static int add_directory(const char *text, void *field, struct hc_error *error)
+{
+	struct debug_places *places = field;
+	struct stat status;
+
+	if (stat(text, &status) < 0 || !S_ISDIR(status.st_mode))
+		return error_set(error, ENOTDIR, "'%s' is not a directory", text);
+	if (places->directory_count == MOST_DEBUG_DIRECTORIES)
+		return error_set(error, E2BIG, "more than %d are given", MOST_DEBUG_DIRECTORIES);
+	places->directories[places->directory_count++] = text;
+	return 0;
+}
+
 #define FIELD(name) offsetof(struct question, name)
 
 const struct option_spec question_selector_options[] = {
@@ -83,6 +98,16 @@ const struct option_spec question_source_options[] = {
 	{ "base", 0, "DIR", option_text, FIELD(base), "the history under this base" },
 	{ "input", 'i', "PATH", option_text, FIELD(input),
 	  "perf.data (- for a pipe), a snapshot or a store" },
+	{ 0 },
+};
+
+const struct option_spec question_debug_options[] = {
+	{ "inline", 0, NULL, option_flag, FIELD(debug.lines),
+	  "add the functions that were inlined" },
+	{ "debug-dir", 0, "DIR", add_directory, FIELD(debug.places),
+	  "look here before /usr/lib/debug" },
+	{ "no-debug-info", 0, NULL, option_flag, FIELD(without_debug_info),
+	  "show only the names that were recorded" },
 	{ 0 },
 };
 
@@ -157,6 +182,29 @@ static struct source *open_history(const struct question *question, struct hc_er
 	return NULL;
 }
 
+void question_fit(struct question *question, const struct keys *keys)
+{
+	question->debug.lines |= keys_have_name(keys, "line");
+	question->debug.places.local_only =
+		!question->debug.lines && !keys_have_name(keys, "symbol");
+	question->without_containers =
+		!keys_have_name(keys, "container") && !keys_have_name(keys, "pod");
+}
+
+static int add_late_knowledge(struct question *question, struct hc_error *error)
+{
+	const struct selection *selection = &question->selection;
+	bool needs_containers = !question->without_containers || selection->containers.count ||
+				selection->pods.count;
+
+	if (needs_containers && question->source->late_names &&
+	    container_source_wrap(&question->source, error) < 0)
+		return -1;
+	if (question->without_debug_info)
+		return 0;
+	return debug_source_wrap(&question->source, &question->debug, selection, error);
+}
+
 int question_open(struct question *question)
 {
 	struct hc_error error;
@@ -169,16 +217,17 @@ int question_open(struct question *question)
 	question->selection.off_cpu_on_request = !question->input;
 	question->source = question->input ? source_open(question->input, &error)
 					   : open_history(question, &error);
-	return question->source ? EXIT_SUCCESS : cli_fail(&error);
+	if (!question->source || add_late_knowledge(question, &error) < 0)
+		return cli_fail(&error);
+	return EXIT_SUCCESS;
 }
 
 void question_close(struct question *question)
 {
-	const struct source *source = question->source;
-
 	/* After the answer, where they are not scrolled away. */
 	fflush(stdout);
-	for (uint32_t i = 1; source && i < string_pool_count(&source->warnings); i++)
-		cli_warn("%s", string_pool_get(&source->warnings, i));
+	for (const struct source *source = question->source; source; source = source->inner)
+		for (uint32_t i = 1; i < string_pool_count(&source->warnings); i++)
+			cli_warn("%s", string_pool_get(&source->warnings, i));
 	source_close(&question->source);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
+#include "query/debug_source.h"
+#include "query/keys.h"
 #include "query/scan.h"
 
 /* Start with a zeroed one. Its strings are borrowed from argv. */
@@ -13,6 +15,10 @@ struct question {
 	const char *until;
 	const char *at;
 	int64_t window_ns;
+	struct debug_request debug;
+	/* A command sets these to spare the work for what it will not show. */
+	bool without_debug_info;
+	bool without_containers;
 
 	struct selection selection;
 	struct source *source;
@@ -20,6 +26,7 @@ struct question {
 
 extern const struct option_spec question_source_options[];
 extern const struct option_spec question_selector_options[];
+extern const struct option_spec question_debug_options[]; /* for those that show frames */
 
 /* Two rows for a command's option groups. */
 #define QUESTION_OPTION_GROUPS(question)                      \
@@ -35,6 +42,9 @@ extern const struct option_spec question_selector_options[];
 	"Names may be globs. A selector given twice means either one.\n"
 
 #define AUTO_QUESTION CLEANUP(question_close)
+
+/* Asks of the source what an answer with these keys needs, and no more. */
+void question_fit(struct question *question, const struct keys *keys);
 
 /* Settles the range and opens the source. Returns an exit status, having said what is wrong. */
 int question_open(struct question *question);

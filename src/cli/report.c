@@ -36,8 +36,8 @@ static const struct usage usage = {
 	.synopsis = "[OPTION...]",
 	.description =
 		"Shows where the samples went, weighed by their periods. The keys are cgroup,\n"
-		"container, pod, unit, process, comm, pid, tid, cpu, event, binary, symbol, host\n"
-		"and time:DURATION.\n" QUESTION_HELP,
+		"container, pod, unit, process, comm, pid, tid, cpu, event, binary, symbol, line,\n"
+		"host and time:DURATION.\n" QUESTION_HELP,
 	.examples = "  hindcast report --at 03:12 --by container\n"
 		    "  hindcast report --since 1h --container api --by symbol --children\n"
 		    "  hindcast report --cgroup '/kubepods.slice/*' --by time:10s,pod --json\n",
@@ -65,6 +65,7 @@ int command_report(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};
 	struct hc_error error;
@@ -73,6 +74,7 @@ int command_report(int argc, char **argv)
 	if (keys_parse(settings.by, &profile.keys, &error) < 0)
 		return cli_misuse("--by: %s", error.message);
 	profile.mode = settings.children ? PROFILE_CHILDREN : PROFILE_LEAVES;
+	question_fit(&question, &profile.keys);
 
 	int status = question_open(&question);
 

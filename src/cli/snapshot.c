@@ -113,6 +113,7 @@ int command_snapshot(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};
 

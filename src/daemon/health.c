@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/times.h"
+#include "query/debug_source.h"
 
 #define STALE_NS (10 * SECOND)      /* a block is due each second */
 #define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
@@ -80,6 +81,18 @@ static int add_losses(const struct chunk *chunk, void *context, struct hc_error 
 	return 0;
 }
 
+/* As a report would find it: a debug package that was installed since has mended its part. */
+static int assess_quality(struct health *health, const char *path, struct hc_error *error)
+{
+	struct selection selection = { health->since, health->until, .off_cpu_on_request = true };
+	struct debug_request request = { .places.local_only = true };
+	AUTO_SOURCE struct source *source = store_source_open(path, error);
+
+	if (!source || debug_source_wrap(&source, &request, &selection, error) < 0)
+		return -1;
+	return quality_assess(&health->quality, source, &selection, error);
+}
+
 static int read_history(struct health *health, const char *base, struct hc_error *error)
 {
 	char path[PATH_MAX + sizeof(STORE_DIRECTORY)];
@@ -93,8 +106,10 @@ static int read_history(struct health *health, const char *base, struct hc_error
 	health->size = store_size(health->store);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->covered_ns += health->spans[i].until - health->spans[i].since;
-	return store_read(health->store, health->since, health->until, 0, add_losses, health,
-			  error);
+	if (store_read(health->store, health->since, health->until, 0, add_losses, health, error) <
+	    0)
+		return -1;
+	return assess_quality(health, path, error);
 }
 
 static void project_reach(struct health *health)
@@ -175,6 +190,7 @@ void health_free(struct health *health)
 {
 	vitals_free(&health->vitals);
 	array_free(&health->losses);
+	quality_free(&health->quality);
 	array_free(&health->problems);
 	if (health->store)
 		store_close(health->store);

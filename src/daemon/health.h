@@ -3,6 +3,7 @@
 
 #include "daemon/vitals.h"
 #include "query/coverage.h"
+#include "query/quality.h"
 #include "store/store.h"
 
 struct health {
@@ -20,6 +21,7 @@ struct health {
 	int64_t since; /* the range in which losses count */
 	int64_t until;
 	ARRAY(struct loss) losses; /* one of each kind */
+	struct quality quality;
 
 	ARRAY(struct hc_error) problems; /* none when all is well */
 	struct store *store;

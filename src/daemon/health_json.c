@@ -1,5 +1,6 @@
 #include "daemon/health_output.h"
 #include "render/json.h"
+#include "render/quality.h"
 
 static void put_if(struct json *json, const char *name, bool known, int64_t number)
 {
@@ -105,6 +106,7 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 	put_daemon(&json, health);
 	put_history(&json, health);
 	put_losses(&json, health);
+	quality_put_json(&json, &health->quality);
 	json_end_object(&json);
 	return json_finish(&json, error);
 }

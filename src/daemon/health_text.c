@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "daemon/health_output.h"
+#include "render/quality.h"
 #include "render/table.h"
 
 enum {
@@ -86,6 +87,8 @@ static void print_history(const struct health *health, FILE *stream)
 		   duration_format(health->covered_ns).text, is_off ? "; now off" : "");
 	print_gaps(health, stream);
 	print_losses(health, stream);
+	quality_print(&health->quality, FLAW_TRUNCATED, "Stacks   ", stream);
+	quality_print(&health->quality, FLAW_UNNAMED, "Names    ", stream);
 	print_size(health, stream);
 }
 

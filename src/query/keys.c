@@ -65,23 +65,25 @@ static int64_t tid_number(const struct chunk *chunk, uint32_t row)
 	return row ? chunk->threads.items[row].tid : NO_VALUE;
 }
 
+static const char *name_if_known(const struct chunk *chunk, uint32_t row, chunk_string name,
+				 enum chunk_thread_flag unknown)
+{
+	bool is_nobody = !name && tid_number(chunk, row) == NO_VALUE;
+
+	return is_nobody || (chunk->threads.items[row].flags & unknown) ? NULL
+									: chunk_text(chunk, name);
+}
+
 static const char *process_text(const struct chunk *chunk, uint32_t row,
 				struct buffer *scratch UNUSED)
 {
-	const struct chunk_thread *thread = &chunk->threads.items[row];
-
-	if (row == 0 || (thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN))
-		return NULL;
-	return chunk_text(chunk, thread->process);
+	return name_if_known(chunk, row, chunk->threads.items[row].process,
+			     CHUNK_THREAD_PROCESS_UNKNOWN);
 }
 
 const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
 {
-	const struct chunk_thread *thread = &chunk->threads.items[row];
-
-	if (row == 0 || (thread->flags & CHUNK_THREAD_COMM_UNKNOWN))
-		return NULL;
-	return chunk_text(chunk, thread->comm);
+	return name_if_known(chunk, row, chunk->threads.items[row].comm, CHUNK_THREAD_COMM_UNKNOWN);
 }
 
 static const char *binary_text(const struct chunk *chunk, uint32_t row,
@@ -101,6 +103,26 @@ const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *s
 	return buffer_text(scratch);
 }
 
+bool frame_has_name(const struct chunk *chunk, uint32_t row)
+{
+	const char *name = chunk_text(chunk, chunk->frames.items[row].symbol);
+	const char *plus = strrchr(name, '+');
+
+	if (!plus || strncmp(plus, "+0x", 3) != 0)
+		return *name;
+	return plus[3 + strspn(plus + 3, "0123456789abcdef")];
+}
+
+static const char *line_text(const struct chunk *chunk, uint32_t row, struct buffer *scratch)
+{
+	const struct chunk_frame *frame = &chunk->frames.items[row];
+
+	if (frame->line == 0)
+		return NULL;
+	buffer_printf(scratch, "%s:%" PRIu32, chunk_text(chunk, frame->file), frame->line);
+	return buffer_text(scratch);
+}
+
 static const struct key known_keys[] = {
 	{ "cgroup", KEY_OF_THREAD, KEY_PATH, .text = cgroup_text },
 	{ "container", KEY_OF_THREAD, KEY_NAME, .text = container_text, .optional = true },
@@ -114,6 +136,7 @@ static const struct key known_keys[] = {
 	{ "event", KEY_OF_EVENT, .type = KEY_NAME },
 	{ "binary", KEY_OF_FRAME, KEY_PATH, .text = binary_text },
 	{ "symbol", KEY_OF_FRAME, KEY_NAME, .text = frame_name },
+	{ "line", KEY_OF_FRAME, KEY_PATH, .text = line_text },
 	{ "host", KEY_OF_THREAD, KEY_NAME, .text = host_text },
 	{ "time", KEY_OF_TIME, .type = KEY_INSTANT },
 };
@@ -123,10 +146,6 @@ static int refuse(const char *name, struct hc_error *error)
 	struct suggestion suggestion = { .typed = name };
 	AUTO_BUFFER struct buffer choices = { 0 };
 
-	if (strcmp(name, "line") == 0)
-		return error_set(error, ENOTSUP,
-				 "the key 'line' is not supported, as recordings hold no source "
-				 "lines; use symbol");
 	if (strcmp(name, "field") == 0)
 		return error_set(error, ENOTSUP,
 				 "the key 'field:NAME' is not supported, as recordings hold no "
@@ -196,6 +215,14 @@ bool keys_have(const struct keys *keys, enum key_level level)
 {
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i]->level == level)
+			return true;
+	return false;
+}
+
+bool keys_have_name(const struct keys *keys, const char *name)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (strcmp(keys->items[i]->name, name) == 0)
 			return true;
 	return false;
 }

@@ -52,9 +52,13 @@ struct keys {
 int keys_parse(const char *text, struct keys *keys, struct hc_error *error);
 
 bool keys_have(const struct keys *keys, enum key_level level);
+bool keys_have_name(const struct keys *keys, const char *name);
 
 /* A frame's function, or failing that "BINARY+0xOFFSET". NULL for row 0. */
 const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
+
+/* False for a frame with no symbol, or with the stand-in "BINARY+0xSTART". */
+bool frame_has_name(const struct chunk *chunk, uint32_t row);
 
 /* A thread's own name, which may be empty. NULL if the thread is unknown. */
 const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);

@@ -65,6 +65,7 @@ void profile_sort(struct profile *profile)
 void profile_free(struct profile *profile)
 {
 	coverage_free(&profile->coverage);
+	quality_free(&profile->quality);
 	row_set_free(&profile->events.set);
 	row_set_free(&profile->rows.set);
 	string_pool_free(&profile->strings);

@@ -6,6 +6,7 @@
 
 #include "base/reader.h"
 #include "query/keys.h"
+#include "query/quality.h"
 #include "query/scan.h"
 
 enum profile_mode {
@@ -47,6 +48,7 @@ struct profile {
 	struct keys keys;
 	enum profile_mode mode;
 	struct coverage coverage;
+	struct quality quality;
 	ROW_SET(struct profile_event) events; /* those with samples */
 	ROW_SET(struct profile_row) rows;
 

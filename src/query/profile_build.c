@@ -246,7 +246,7 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 	array_for_each(pending, &builder->pending)
 		if (!(children ? add_to_callers : add_whole_stack)(builder, pending))
 			return false;
-	return !builder->failed;
+	return !builder->failed && quality_add(&builder->profile->quality, selected);
 }
 
 static int visit(const struct selected *selected, void *builder, struct hc_error *error)
@@ -306,5 +306,6 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 	array_for_each(row, &profile->rows)
 		weight_add(&profile->events.items[profile_context_of(profile, row)->event].total,
 			   row->self);
+	quality_sort(&profile->quality);
 	return 0;
 }

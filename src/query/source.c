@@ -53,9 +53,21 @@ struct source *source_open(const char *path, struct hc_error *error)
 
 void source_close(struct source **source)
 {
-	if (*source) {
-		string_pool_free(&(*source)->warnings);
-		(*source)->operations->close(*source);
+	while (*source) {
+		struct source *outer = *source;
+
+		*source = outer->inner;
+		string_pool_free(&outer->warnings);
+		outer->operations->close(outer);
 	}
-	*source = NULL;
+}
+
+void source_wrap(struct source **source, struct source *outer,
+		 const struct source_operations *operations)
+{
+	*outer = (struct source){ .operations = operations,
+				  .spans = (*source)->spans,
+				  .span_count = (*source)->span_count,
+				  .inner = *source };
+	*source = outer;
 }

@@ -25,6 +25,8 @@ struct source {
 	size_t span_count;
 	/* What its reader should be told, each said once. Reading may add more. */
 	struct string_pool warnings;
+	struct source *inner; /* the one that it adds to, and owns; or NULL */
+	bool late_names;      /* a container may have its name in later chunks only */
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)
@@ -35,6 +37,10 @@ struct source *source_open(const char *path, struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
 void source_close(struct source **source);
+
+/* Sets up `outer` to add to `*source`, and puts it in that place. */
+void source_wrap(struct source **source, struct source *outer,
+		 const struct source_operations *operations);
 
 /* The kinds. */
 struct source *store_source_open(const char *path, struct hc_error *error);

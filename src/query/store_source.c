@@ -33,6 +33,7 @@ struct source *store_source_open(const char *path, struct hc_error *error)
 	if (!self->store)
 		return NULL;
 	self->source.operations = &operations;
+	self->source.late_names = true;
 	self->source.spans = store_spans(self->store, &self->source.span_count);
 	return &TAKE(self)->source;
 }

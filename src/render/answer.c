@@ -75,6 +75,15 @@ const char *answer_name(const char *name)
 	return *name ? name : "[no name]";
 }
 
+struct short_text answer_percent(double percent)
+{
+	struct short_text result = { "<0.1%" };
+
+	if (percent == 0 || percent >= 0.05)
+		snprintf(result.text, sizeof(result.text), "%.1f%%", percent);
+	return result;
+}
+
 struct short_text answer_count(uint64_t count)
 {
 	struct short_text result = { "" };

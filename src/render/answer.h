@@ -17,5 +17,8 @@ void answer_print_losses(const struct coverage *coverage, const char *prefix, FI
 /* A name, or words in brackets for NULL, which is unknown, and for an empty one. */
 const char *answer_name(const char *name);
 
+/* "12.3%", or "<0.1%" for what would round to nothing but is not. */
+struct short_text answer_percent(double percent);
+
 /* "1,234,567". */
 struct short_text answer_count(uint64_t count);

@@ -5,6 +5,7 @@ program_sources += files(
   'perfdata.c',
   'perfdata_samples.c',
   'ps.c',
+  'quality.c',
   'report.c',
   'report_json.c',
   'table.c',

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "render/answer.h"
+#include "render/quality.h"
 #include "render/table.h"
 
 /* The rows of one event. */
@@ -30,15 +31,11 @@ static struct short_text period_format(const struct profile_event *event, uint64
 
 static struct short_text share_format(const struct profile_event *event, struct weight part)
 {
-	struct short_text result;
 	double percent = event->total.period
 				 ? 100.0 * (double)part.period / (double)event->total.period
 				 : 100.0 * (double)part.samples / (double)event->total.samples;
 
-	if (part.samples && percent < 0.05)
-		return (struct short_text){ "<0.1%" };
-	snprintf(result.text, sizeof(result.text), "%.1f%%", percent);
-	return result;
+	return answer_percent(percent);
 }
 
 static void print_total(const struct section *section, FILE *stream)
@@ -153,6 +150,15 @@ static int print_section(const struct section *section, uint64_t limit, size_t w
 	return 0;
 }
 
+static void print_flaws(const struct quality *quality, FILE *stream)
+{
+	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+		if (quality->flaws[flaw].count) {
+			fputc('\n', stream);
+			quality_print(quality, flaw, "", stream);
+		}
+}
+
 int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,
 		 struct hc_error *error)
 {
@@ -172,5 +178,6 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 		if (print_section(&section, limit, width, stream, error) < 0)
 			return -1;
 	}
+	print_flaws(&profile->quality, stream);
 	return 0;
 }

@@ -1,4 +1,5 @@
 #include "render/answer.h"
+#include "render/quality.h"
 #include "render/report.h"
 
 static void put_value(struct json *json, const struct profile *profile, const struct key *key,
@@ -61,6 +62,7 @@ int report_print_json(const struct profile *profile, uint64_t limit, FILE *strea
 	json_begin_object(&json, NULL);
 	answer_put_json(&json, &profile->coverage);
 	put_totals(&json, profile);
+	quality_put_json(&json, &profile->quality);
 	json_begin_array(&json, "rows");
 	for (size_t i = 0; i < shown; i++)
 		put_row(&json, profile, &profile->rows.items[i]);

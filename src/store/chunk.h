@@ -37,6 +37,7 @@ enum chunk_binary_kind {
 
 enum chunk_binary_flag {
 	CHUNK_BINARY_HAS_BIAS = 1,
+	CHUNK_BINARY_INLINED = 2, /* its frames have their lines, and inlined ones beside them */
 };
 
 struct chunk_binary {

@@ -4,6 +4,12 @@ program_sources += files(
   'cfi.c',
   'code_map.c',
   'confine.c',
+  'debug_finder.c',
+  'debug_info.c',
+  'debug_layout.c',
+  'debug_parse.c',
+  'debug_parse_lines.c',
+  'debug_server.c',
   'elf_file.c',
   'gather_eh_frame.c',
   'gather_go.c',
@@ -30,6 +36,7 @@ program_sources += files(
 )
 program_dependencies += [
   compiler.find_library('iberty'),
+  dependency('libdebuginfod').partial_dependency(compile_args: true), # loaded on demand
   dependency('libdw'),
   dependency('libelf'),
   dependency('liblzma'),

@@ -18,8 +18,6 @@
 /* overlayfs may put the number of a layer in the top bits of what stat() gives. */
 #define INODE_MASK ((UINT64_C(1) << 48) - 1)
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-
 /*
  * A handle on a regular file, or -1. O_PATH opens nothing, so a FIFO or a device that was put in
  * the file's place is not disturbed. Below a `root` other than AT_FDCWD, no link leads out.

@@ -10,6 +10,7 @@
 #include "symbols/parse.h"
 #include "symbols/symbolizer.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_DEBUG_FILES 4
 
 /* Tells one state of a file from another. */

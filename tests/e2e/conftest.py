@@ -11,6 +11,9 @@ from support.command import Hindcast
 from support.daemon import Daemon
 from support.place import IN_GUEST, PATIENCE_S
 
+# No test may ask anything of another host.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def pytest_generate_tests(metafunc):
     if mark := metafunc.definition.get_closest_marker("layouts"):

@@ -29,7 +29,7 @@ def test_version(hindcast):
     ("report extra", 2, "unexpected argument 'extra'"),
     ("report --by cgruop", 2, "did you mean cgroup?"),
     ("report --by comm,comm", 2, "given twice"),
-    ("report --by line", 2, "'line' is not supported"),
+    ("report --debug-dir notes", 2, "'notes' is not a directory"),
     ("report --by field:pid", 2, "'field:NAME' is not supported"),
     ("report --by time", 2, "time:10s"),
     ("report --since noon", 2, "'noon' is not a time"),

@@ -1,1 +1,1 @@
-unit_tests = ['lives', 'profile', 'snapshot']
+unit_tests = ['container_source', 'lives', 'profile', 'quality', 'snapshot']

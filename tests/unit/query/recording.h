@@ -29,6 +29,10 @@ static inline int recording_read(struct source *source, int64_t since UNUSED, in
 	return 0;
 }
 
+static inline void recording_close(struct source *source UNUSED)
+{
+}
+
 static inline void recording_free(struct recording *recording)
 {
 	array_for_each(chunk, &recording->chunks)
@@ -41,7 +45,7 @@ static inline void recording_free(struct recording *recording)
 
 static inline struct chunk *add_chunk(struct recording *recording, double since, double until)
 {
-	static const struct source_operations operations = { .read = recording_read };
+	static const struct source_operations operations = { recording_read, recording_close };
 	struct chunk *chunk = chunk_new();
 
 	chunk->since = AT(since);

@@ -226,6 +226,28 @@ static void the_list_of_losses_is_bounded_and_its_count_whole(void **state UNUSE
 	assert_in_range(coverage.losses.count, 1000, 2001);
 }
 
+static void an_unknown_name_is_not_an_empty_one(void **state UNUSED)
+{
+	AUTO_PROFILE struct profile all = { 0 };
+	AUTO_PROFILE struct profile empty = { 0 };
+	struct selection selection = everything();
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 1);
+
+	add_sample(chunk, .pid = 7, .comm = "", .period = 1);
+	add_sample(chunk, .pid = 7, .comm = "", .period = 2,
+		   .thread_flags = CHUNK_THREAD_COMM_UNKNOWN | CHUNK_THREAD_PROCESS_UNKNOWN);
+	build(&all, "comm,process", &recording, &selection);
+	assert_int_equal(all.rows.count, 2);
+	for (size_t key = 0; key < 2; key++) {
+		assert_int_equal(profile_value(&all, &all.rows.items[0], key), NO_VALUE);
+		assert_int_equal(profile_value(&all, &all.rows.items[1], key), 0);
+	}
+	selection.comms = (struct patterns){ { "" }, 1 };
+	build(&empty, "comm", &recording, &selection);
+	assert_int_equal(empty.events.items[0].total.period, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -234,6 +256,7 @@ int main(void)
 		cmocka_unit_test(history_shows_time_off_the_cpu_only_on_request),
 		cmocka_unit_test(gaps_drops_and_cut_stacks_in_the_range_are_losses),
 		cmocka_unit_test(the_list_of_losses_is_bounded_and_its_count_whole),
+		cmocka_unit_test(an_unknown_name_is_not_an_empty_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
