@@ -156,7 +156,7 @@ static void add_sample(struct replay *replay, const struct hc_record *record)
 
 	if (time < replay->request->since || time >= replay->request->until)
 		return;
-	if (replay->event != record->event)
+	if (!replay->event || replay->event != record->event)
 		replay->event_row = resolver_add_event(resolver, record->event->name, attr);
 	replay->event = record->event;
 	sample.time = replay->now;
