@@ -24,8 +24,8 @@ static const struct {
 } words[FLAW_COUNT] = {
 	[FLAW_TRUNCATED] = {
 		"truncated_stacks", "stacks", "truncated", {
-			[CODE_WITH_ID] = "build it with frame pointers, or record with unwinding",
-			[CODE_WITHOUT_ID] = "build it with frame pointers, or record with unwinding",
+			[CODE_WITH_ID] = "build it with frame pointers; turn unwinding on if it is off",
+			[CODE_WITHOUT_ID] = "build it with frame pointers; turn unwinding on if it is off",
 			[CODE_KERNEL] = "none; the user stack was out of reach, as in exec and exit",
 			[CODE_GENERATED] = "have its runtime keep frame pointers",
 			[CODE_UNKNOWN] = "none; no mapping was known",
@@ -34,8 +34,8 @@ static const struct {
 	[FLAW_UNNAMED] = {
 		"unnamed_frames", "frames", "unnamed", {
 			[CODE_WITH_ID] = "install its debug package, or set DEBUGINFOD_URLS",
-			[CODE_WITHOUT_ID] = "if it was read in time, keep its symbols or link with --build-id",
-			[CODE_KERNEL] = "record as root, with kernel.kptr_restrict below 2",
+			[CODE_WITHOUT_ID] = "no build id was read; link with --build-id, or keep its symbols",
+			[CODE_KERNEL] = "record as root with kptr_restrict below 2, or install its debug package",
 			[CODE_GENERATED] = "have its runtime write a perf map",
 			[CODE_UNKNOWN] = "none; no mapping was known",
 		},

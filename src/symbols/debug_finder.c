@@ -1,9 +1,9 @@
 #include "symbols/debug_finder.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "symbols/reach.h"
 
@@ -62,7 +62,7 @@ PRINTF(2) static bool consider_path(struct quest *quest, const char *format, ...
 static void search_directory(struct quest *quest, const char *directory)
 {
 	const char *id = quest->build_id;
-	const char *name = (strrchr(quest->path, '/') ?: quest->path - 1) + 1;
+	const char *name = basename(quest->path);
 
 	consider_path(quest, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
 	consider_path(quest, "%s/%s.debug", directory, name);
@@ -123,7 +123,7 @@ int debug_finder_open_shared(struct debug_finder *finder, int file,
 	AUTO_FREE char *own_path = realpath(link, NULL);
 
 	if (*survey->shared_path != '/' && own_path)
-		buffer_printf(&path, "%s/", dirname(own_path));
+		buffer_put(&path, own_path, strlen(own_path) - strlen(basename(own_path)));
 	buffer_printf(&path, "%s", survey->shared_path);
 	return debug_finder_open(finder, survey->shared_build_id, buffer_text(&path), 0, &shared);
 }

@@ -227,19 +227,26 @@ static bool read_sites(struct search *search, const struct debug_layout *layout,
 	return array_append(&search->scopes, (struct scope){ 0 });
 }
 
-static void answer(struct search *search, Dwarf *dwarf)
+/* False if the units are damaged, and none before the damage was of use. */
+static bool answer(struct search *search, Dwarf *dwarf)
 {
+	Dwarf_CU *at = NULL;
 	Dwarf_Die unit;
+	bool useful = false;
+	int status;
 
-	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-		if (claim_sites(search, &unit, &unit, 0))
+	while ((status = dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) == 0)
+		if (claim_sites(search, &unit, &unit, 0)) {
 			walk(search, &unit, &unit, 0, 0);
+			useful = true;
+		}
 	array_sort(&search->sites, compare_positions);
 	for (size_t i = 0; i < search->sites.count && !search->output->failed; i++)
 		put_site(search, &search->sites.items[i]);
+	return useful || status > 0;
 }
 
-/* The shared file of `dwarf`, if `bytes` holds it. */
+/* NULL where the debug file itself stands in for a shared file that is missing. */
 static Dwarf *open_shared(struct elf_file *file, const struct debug_layout *layout,
 			  struct reader bytes)
 {
@@ -264,7 +271,7 @@ bool debug_parse_lines(const void *placement, const struct reader *files, UNUSED
 
 	if (good) {
 		dwarf_setalt(dwarf, shared);
-		answer(&search, dwarf);
+		good = answer(&search, dwarf);
 	}
 	array_free(&search.sites);
 	array_free(&search.scopes);

@@ -52,7 +52,8 @@ class Stripped:
 
 @pytest.fixture(scope="module")
 def stripped(history, scope, tmp_path_factory):
-    return Stripped(history, scope, tmp_path_factory.mktemp("stripped"))
+    """In DWARF 4, since addr2line 2.40 gives some lines of DWARF 5 the wrong file."""
+    return Stripped(history, scope, tmp_path_factory.mktemp("stripped"), "-gdwarf-4")
 
 
 @pytest.mark.parametrize("flags", [
@@ -143,8 +144,10 @@ def test_damaged_dwarf_costs_only_its_lines(history, stripped, tmp_path):
     run("objcopy", "--update-section", f".debug_info={tmp_path / 'noise'}", stripped.whole,
         tmp_path / "inlined.debug")
 
-    samples = history.samples("symbol,line", *stripped.selected, "--debug-dir", tmp_path)
-    assert share(samples, ("outer", None)) > 0.8
+    options = *stripped.selected, "--debug-dir", tmp_path
+    assert share(history.samples("symbol,line", *options), ("outer", None)) > 0.8
+    warnings = history.run("report", "--inline", *options).stderr
+    assert f"cannot parse the debug info of {stripped.program}" in warnings
 
 
 def test_debuginfod_gives_names_and_lines(history, stripped, hindcast, tmp_path):
