@@ -38,9 +38,10 @@ static inline uint32_t add_stack(struct chunk *chunk, uint64_t *seed)
 		uint64_t offset =
 			function * 400 + (function >= 256 ? random_below(seed, 8) * 7 : 0);
 
-		stack = chunk_add(chunk, stacks, .caller = stack,
-				  .frame = chunk_add(chunk, frames, offset, binary,
-						     numbered(chunk, "function_", function)));
+		stack = chunk_add(
+			chunk, stacks, .caller = stack,
+			.frame = chunk_add(chunk, frames, .offset = offset, .binary = binary,
+					   .symbol = numbered(chunk, "function_", function)));
 	}
 	return stack;
 }
