@@ -29,6 +29,7 @@ struct recorder {
 	ARRAY(struct pollfd) polled;
 	uint64_t enable_at; /* monotonic like the next, or 0 */
 	uint64_t rotate_at;
+	uint64_t retry_at; /* after a dump has failed, its size alone is no cause until then */
 	int64_t latest_stamp;
 	bool stopping;
 };

@@ -8,6 +8,8 @@
 #include "record/recorder.h"
 #include "record/ring_copy.h"
 
+#define RETRY_INTERVAL (10 * SECOND)
+
 static struct short_text wall_time(const struct recorder *recorder, uint64_t time)
 {
 	return time_format((int64_t)time - clock_offset(recorder->options->sampling.clock) +
@@ -85,6 +87,7 @@ int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *
 			return error_set(error, failure.code, "%s", failure.message);
 		/* The rings still hold it all, so a full disk need not end a flight recorder. */
 		recorder_log(recorder, "[ hindcast record: cannot dump: %s ]", failure.message);
+		recorder->retry_at = clock_monotonic() + RETRY_INTERVAL;
 	} else if (recorder->flight) {
 		flight_commit(recorder->flight);
 	}

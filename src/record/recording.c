@@ -171,7 +171,7 @@ static bool rotation_is_due(struct recorder *recorder)
 		uint64_t pending = recorder->flight ? flight_pending(recorder->flight) : 0;
 
 		/* Or a limit below the size of a file's opening would rotate without end. */
-		return (recorder->file.samples || pending) &&
+		return (recorder->file.samples || pending) && now >= recorder->retry_at &&
 		       perfdata_writer_size(recorder->file.writer) + pending >= rotation->every;
 	}
 	if (rotation->cause != ROTATE_BY_TIME || now < recorder->rotate_at)
@@ -215,12 +215,15 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 	    spool_drain(&recorder->spool, recorder->options->least_flush, error) < 0)
 		return -1;
 
-	bool signalled = recorder->polled.items[POLLED_SIGNALS].revents && take_signals(recorder);
+	/* A signal sent just before a command may have come too late for poll() to see. */
+	bool commanded = recorder->polled.items[POLLED_CONTROL].revents;
+	bool signalled = (commanded || recorder->polled.items[POLLED_SIGNALS].revents) &&
+			 take_signals(recorder);
 
 	if ((take_trigger_hits(recorder) || signalled || rotation_is_due(recorder)) &&
 	    recorder_rotate(recorder, false, error) < 0)
 		return -1;
-	if (recorder->polled.items[POLLED_CONTROL].revents && recorder_obey(recorder, error) < 0)
+	if (commanded && recorder_obey(recorder, error) < 0)
 		return -1;
 	stop_at_limits(recorder);
 	return enable_if_due(recorder, error);
