@@ -7,6 +7,11 @@
 #include "capture/ring.h"
 #include "perfdata/census.h"
 
+enum {
+	CACHE_LINE = 64,
+	PREFETCH_AHEAD = 32 * CACHE_LINE
+};
+
 struct census_job {
 	struct job job;
 	const struct spool *spool;
@@ -32,19 +37,26 @@ static uint64_t count_lost(struct hc_ring *ring, uint64_t position)
 		       : 0;
 }
 
+/* Each header tells where the next one is, so without the prefetch every one waits for memory. */
 static void tally(struct record_file *file, struct hc_ring *ring)
 {
 	const struct perf_event_header *header;
+	const char *data = ring->data;
+	uint64_t mask = ring->size - 1;
+	uint64_t samples = 0;
 
 	for (uint64_t position = ring->tail; position < ring->head; position += header->size) {
-		header = (const void *)(ring->data + (position & (ring->size - 1)));
+		header = (const void *)(data + (position & mask));
+		__builtin_prefetch(data + ((position + PREFETCH_AHEAD) & mask));
+		__builtin_prefetch(data + ((position + PREFETCH_AHEAD + CACHE_LINE) & mask));
 		if (header->type == PERF_RECORD_SAMPLE)
-			file->samples++;
+			samples++;
 		else if (header->type == PERF_RECORD_THROTTLE)
 			file->throttled++;
 		else if (header->type == PERF_RECORD_LOST)
 			file->lost += count_lost(ring, position);
 	}
+	file->samples += samples;
 }
 
 /* Returns whether it wrote anything, or -1. `copy` may be NULL. */
