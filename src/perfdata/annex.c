@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "perfdata/layout.h"
-#include "symbols/rule.h"
+#include "symbols/table.h"
 
 #define MAGIC "hindcast annex 1"
 
@@ -17,7 +17,9 @@ enum {
 
 enum place_flag {
 	PLACE_IN_KERNEL = 1,
-	PLACE_HAS_RULE = 2, /* the rule's bytes follow the place */
+	PLACE_HAS_RULE = 2, /* its bytes follow the place */
+	PLACE_HAS_BIAS = 4, /* and then this number */
+	PLACE_FLAG_LIMIT = 8,
 };
 
 struct place {
@@ -27,6 +29,7 @@ struct place {
 	uint32_t build_id;
 	uint32_t symbol;
 	struct rule rule;
+	struct table_segment segment; /* only its bias */
 };
 
 void annex_free(struct annex *annex)
@@ -109,6 +112,10 @@ void annex_keep(struct annex *annex, const struct location *location, bool in_ke
 		return;
 	if (!place->build_id && strcmp(text_of(annex, place->symbol), location->symbol) != 0)
 		place->symbol = 0;
+	if (location->segment) {
+		place->segment.bias = location->segment->bias;
+		place->flags |= PLACE_HAS_BIAS;
+	}
 	if (location->rule) {
 		place->rule = *location->rule;
 		place->flags |= PLACE_HAS_RULE;
@@ -126,6 +133,7 @@ bool annex_recall(const struct annex *annex, struct location *location, bool in_
 	location->build_id = text_of(annex, place->build_id);
 	location->symbol = text_of(annex, place->symbol);
 	location->rule = place->flags & PLACE_HAS_RULE ? &place->rule : NULL;
+	location->segment = place->flags & PLACE_HAS_BIAS ? &place->segment : NULL;
 	return true;
 }
 
@@ -155,6 +163,8 @@ void annex_encode(const struct annex *annex, struct buffer *body)
 		put_numbers(body, fields, LENGTH(fields));
 		if (place->flags & PLACE_HAS_RULE)
 			buffer_put(body, &place->rule, sizeof(place->rule));
+		if (place->flags & PLACE_HAS_BIAS)
+			buffer_put_varint(body, place->segment.bias);
 	}
 	body->failed |= annex->failed;
 }
@@ -191,12 +201,14 @@ static void decode_place(struct annex *annex, struct reader *body)
 	uint32_t strings = string_pool_count(&annex->strings);
 	struct place place = { .offset = reader_varint(body) };
 
-	place.flags = read_below(body, (PLACE_IN_KERNEL | PLACE_HAS_RULE) + 1);
+	place.flags = read_below(body, PLACE_FLAG_LIMIT);
 	place.binary = read_below(body, strings);
 	place.build_id = read_below(body, strings);
 	place.symbol = read_below(body, strings);
 	if (place.flags & PLACE_HAS_RULE)
 		reader_copy(body, &place.rule, sizeof(place.rule));
+	if (place.flags & PLACE_HAS_BIAS)
+		place.segment.bias = reader_varint(body);
 
 	struct location location = { .binary = text_of(annex, place.binary),
 				     .build_id = text_of(annex, place.build_id),

@@ -33,8 +33,8 @@ void annex_add_loss(struct annex *annex, const char *kind, uint64_t count, uint6
 		    uint64_t until);
 
 /*
- * Keeps a location's symbol, and its rule if it has one. Binaries without a build id are told apart
- * by their paths alone, so where two with one path disagree, neither's symbol is kept.
+ * Keeps a location's symbol, and its rule and bias if it has them. Binaries without a build id are
+ * told apart by their paths alone, so where two with one path disagree, neither's symbol is kept.
  */
 void annex_keep(struct annex *annex, const struct location *location, bool in_kernel);
 

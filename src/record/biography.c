@@ -53,20 +53,21 @@ static bool note_cgroup(struct biography *biography, uint64_t id)
 	return true;
 }
 
-void biography_note(struct biography *biography, const struct hc_record *sample)
+void biography_note(struct biography *biography, const struct hc_record *record)
 {
-	bool has_task = sample->tid > 0; /* not the idle task, nor one that has given up its id */
+	bool has_task = record->tid > 0; /* not the idle task, nor one that has given up its id */
 	const struct hc_task *task = has_task ? tasks_lookup(biography->witness->tracker->tasks,
-							     sample->tid, sample->time)
+							     record->tid, record->time)
 					      : NULL;
-	bool has_path = note_cgroup(biography, sample->sample.cgroup_id);
 
-	biography->since = MIN(biography->since, sample->time);
-	biography->unnamed += (has_task && !task) || !has_path;
+	biography->since = MIN(biography->since, record->time);
+	if (record->kind == HC_RECORD_SAMPLE)
+		biography->unnamed +=
+			!note_cgroup(biography, record->sample.cgroup_id) || (has_task && !task);
 	if (!task)
 		return;
-	note_task(biography, task->process, sample->time);
-	note_task(biography, task, sample->time);
+	note_task(biography, task->process, record->time);
+	note_task(biography, task, record->time);
 }
 
 static uint64_t birth_of(const struct subject *subject)

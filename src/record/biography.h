@@ -24,8 +24,8 @@ struct biography {
 
 void biography_free(struct biography *biography);
 
-/* Notes the task and the cgroup of a sample, whose time is monotonic. */
-void biography_note(struct biography *biography, const struct hc_record *sample);
+/* Notes the task and the cgroup of a record, whose time is monotonic. */
+void biography_note(struct biography *biography, const struct hc_record *record);
 
 /* Completes `records`. Those with equal times are in the order in which they must be applied. */
 void biography_write(struct biography *biography);

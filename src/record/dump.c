@@ -132,20 +132,14 @@ static int list_copies(struct dump *dump, struct record_file *file, struct hc_er
 	return 0;
 }
 
-static bool decode_sample(const struct dump *dump, const struct dump_entry *entry,
-			  struct hc_record *sample)
-{
-	return entry->header->type == PERF_RECORD_SAMPLE &&
-	       dump_decode(entry->ring, entry->header, dump->clock_offset, sample);
-}
-
 /* Returns whether the sample has all the names that it will get. */
 static bool keep_names(struct dump *dump, const struct dump_entry *entry)
 {
 	const struct stack_trace *trace = &dump->witness->trace;
 	struct hc_record sample;
 
-	if (!decode_sample(dump, entry, &sample))
+	if (entry->header->type != PERF_RECORD_SAMPLE ||
+	    !dump_decode(entry->ring, entry->header, dump->clock_offset, &sample))
 		return true;
 
 	bool settled = witness_look(dump->witness, &sample);
@@ -200,14 +194,13 @@ static int name_functions(struct dump *dump, struct hc_error *error)
 static int tell_lives(struct dump *dump, struct biography *biography, struct record_file *file,
 		      struct hc_error *error)
 {
-	struct hc_record sample;
+	struct hc_record record;
 
 	array_for_each(entry, &dump->entries) {
 		file->throttled += entry->header->type == PERF_RECORD_THROTTLE;
-		if (!decode_sample(dump, entry, &sample))
-			continue;
-		biography_note(biography, &sample);
-		file->samples++;
+		file->samples += entry->header->type == PERF_RECORD_SAMPLE;
+		if (dump_decode(entry->ring, entry->header, dump->clock_offset, &record))
+			biography_note(biography, &record);
 	}
 	biography_write(biography);
 	symbolizer_take_failures(dump->witness->symbolizer); /* no sample lies in those */

@@ -35,6 +35,7 @@ static void observe(const struct hc_record *record, void *context)
 	struct witness *witness = context;
 	bool is_exec = tracker_is_exec_sample(witness->tracker, record);
 
+	symbolizer_observe(witness->symbolizer, record);
 	if (record->kind == HC_RECORD_LOSS)
 		witness->lost_records += record->loss.count;
 	if (record->kind != HC_RECORD_MMAP && !is_exec)
@@ -80,9 +81,9 @@ static void read_maps_in_scope(struct witness *witness)
 static int start(struct witness *witness, struct hc_error *error)
 {
 	struct hc_target followed = record_target_followed(witness->target);
-	struct tracker_options tracking = { .target = &followed,
-					    .observe = observe,
-					    .context = witness };
+	struct tracker_options tracking = {
+		.target = &followed, .kernel_symbols = true, .observe = observe, .context = witness
+	};
 
 	array_for_each(event, &witness->events->list)
 		tracking.place_tasks |= (*event)->cgroup != NULL;

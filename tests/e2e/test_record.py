@@ -242,3 +242,17 @@ def test_each_option_of_perf_is_known_and_documented(hindcast):
         complaint = hindcast.run("record", "--dry-run", name, status=None).stderr
         assert "unknown option" not in complaint
         assert re.search(f"{name}[^a-z-]", refused if "not supported" in complaint else taken), name
+
+
+def test_rings_of_both_directions_share_a_file(record, workload):
+    file = record(*CLOCK, "-e", "syscalls:sys_enter_lseek/overwrite,period=1/", *NUMBERED[2:], "sh",
+                  "-c", f"{workload('numbered')} 100 0; {workload('spin')} 50 worker")
+
+    assert numbers(file) == list(range(100))
+    assert perf_counts(file, "comm,sym")["worker", "spin_inner"] == about(50)
+
+
+def test_a_dump_names_the_tasks_of_context_switches(record):
+    file = record("-e", "dummy", "--switch-events", "--overwrite", "sleep", 0.01)
+
+    assert re.search(r"sleep .*SWITCH OUT", perf("script", "-i", file, "--show-switch-events"))
