@@ -1,1 +1,2 @@
 unit_tests = ['reader']
+unit_tests += ['annex', 'writer']

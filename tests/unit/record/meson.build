@@ -1,1 +1,2 @@
 unit_tests = ['overload', 'replay']
+unit_tests += ['dump_names', 'record_options']
