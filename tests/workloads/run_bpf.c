@@ -18,7 +18,7 @@
 #include "workload.h"
 
 enum {
-	LENGTH = 200
+	FILTER_LENGTH = 200
 };
 
 static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
@@ -32,16 +32,19 @@ static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
 
 static int load(const char *name)
 {
-	struct bpf_insn code[LENGTH] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 } };
+	/* r0 = 0; do r0++; while (r0 < 2000); return r0; */
+	static const struct bpf_insn code[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_ALU64 | BPF_ADD, .imm = 1 },
+		{ .code = BPF_JMP | BPF_JLT | BPF_K, .off = -2, .imm = 2000 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
 	union bpf_attr attr;
 
-	for (int i = 1; i < LENGTH - 1; i++)
-		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MUL | BPF_K, .imm = 12345 };
-	code[LENGTH - 1].code = BPF_JMP | BPF_EXIT;
 	memset(&attr, 0, sizeof(attr));
 	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
 	attr.insns = (uintptr_t)code;
-	attr.insn_cnt = LENGTH;
+	attr.insn_cnt = sizeof(code) / sizeof(*code);
 	attr.license = (uintptr_t) "Dual MIT/GPL";
 	snprintf(attr.prog_name, sizeof(attr.prog_name), "%s", name);
 	return call_bpf(BPF_PROG_LOAD, &attr);
@@ -58,7 +61,7 @@ static void spin(int program, long duration_ms)
 		attr.test.prog_fd = (uint32_t)program;
 		attr.test.data_in = (uintptr_t)packet;
 		attr.test.data_size_in = sizeof(packet);
-		attr.test.repeat = 5000;
+		attr.test.repeat = 200;
 		call_bpf(BPF_PROG_TEST_RUN, &attr);
 	}
 }
@@ -66,12 +69,12 @@ static void spin(int program, long duration_ms)
 /* It reads an argument, or the kernel would work out its verdict once and never run it. */
 static void spin_in_filter(long duration_ms)
 {
-	struct sock_filter code[LENGTH] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 16) };
-	struct sock_fprog filter = { LENGTH, code };
+	struct sock_filter code[FILTER_LENGTH] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 16) };
+	struct sock_fprog filter = { FILTER_LENGTH, code };
 
-	for (int i = 1; i < LENGTH - 1; i++)
+	for (int i = 1; i < FILTER_LENGTH - 1; i++)
 		code[i] = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_DIV | BPF_K, 3);
-	code[LENGTH - 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	code[FILTER_LENGTH - 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
 		err(1, "seccomp");
 	for (int64_t end_us = thread_cpu_time_us() + duration_ms * 1000;
