@@ -161,6 +161,7 @@ int witness_update(struct witness *witness, struct hc_error *error)
 void witness_forget(struct witness *witness, uint64_t horizon)
 {
 	hc_consumer_advance(witness->consumer, horizon);
+	symbolizer_hold(witness->symbolizer, horizon);
 	tracker_collect(witness->tracker);
 }
 

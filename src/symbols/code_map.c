@@ -115,7 +115,10 @@ void code_map_collect(struct code_map *map, uint64_t horizon)
 {
 	size_t count = 0;
 
-	for (; count < map->retired.count && map->retired.items[count]->until <= horizon; count++) {
+	for (; count < map->retired.count; count++) {
+		if (map->retired.items[count]->until > horizon &&
+		    map->retired.count - count <= CODE_RETIRED_LIMIT)
+			break;
 		map->bytes -= cost_of(map->retired.items[count]->name);
 		free(map->retired.items[count]);
 	}

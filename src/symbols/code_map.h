@@ -10,6 +10,7 @@
 #include "base/array.h"
 
 #define CODE_NAME_LIMIT 1024
+#define CODE_RETIRED_LIMIT 16384
 #define CODE_PRESENT UINT64_MAX
 
 struct code {
@@ -42,7 +43,7 @@ bool code_map_remove(struct code_map *map, uint64_t start, uint64_t end, uint64_
  */
 const struct code *code_map_find(const struct code_map *map, uint64_t address, uint64_t time);
 
-/* Forgets what had gone by `horizon`. */
+/* Forgets what had gone by `horizon`, and all but the last CODE_RETIRED_LIMIT to go. */
 void code_map_collect(struct code_map *map, uint64_t horizon);
 
 void code_map_free(struct code_map *map);

@@ -11,9 +11,8 @@
 #define READ_INTERVAL (40 * MILLISECOND)
 #define SEARCH_INTERVAL (500 * MILLISECOND) /* at the most, for a process that has no file */
 
-/* No sample is asked about this long after it was taken. */
-#define AFTERLIFE (5 * SECOND)
 #define MAX_IDLE (30 * MINUTE)
+#define MAX_IDLE_WHEN_CROWDED (5 * SECOND)
 
 /* Lines are added by the thread that drains the rings, so only this many bytes at each update. */
 #define BYTES_PER_UPDATE (512 * KIB)
@@ -47,6 +46,7 @@ struct jit {
 	TAILQ_HEAD(, process) by_use; /* the longest unused first */
 	uint64_t bytes;
 	uint64_t now;
+	uint64_t horizon;
 	uint64_t failures;
 	uint64_t last_refused; /* the key of a process for which there was no room */
 };
@@ -114,7 +114,7 @@ static void take_news(struct jit *jit, struct process *process, struct reading *
 	names->max_bytes = MIN(JIT_MAX_PROCESS_BYTES, JIT_MAX_BYTES - jit->bytes);
 	if (news->lines.size && !jit_news_apply(news, date_lines(reading), names))
 		news->incomplete = true;
-	code_map_collect(names, jit->now - MIN(jit->now, AFTERLIFE));
+	code_map_collect(names, jit->horizon);
 	jit->bytes += names->bytes;
 
 	jit->failures += news->incomplete && !process->counted;
@@ -249,16 +249,17 @@ static void forget(struct jit *jit, struct process *process)
 	free(process);
 }
 
-void jit_update(struct jit *jit, uint64_t now)
+void jit_update(struct jit *jit, uint64_t now, uint64_t horizon)
 {
 	jit->now = now;
+	jit->horizon = horizon;
 	worker_collect(jit->worker);
 	jit->allowance = BYTES_PER_UPDATE;
 	for (struct process *idlest; (idlest = TAILQ_FIRST(&jit->by_use)) && !idlest->reading;) {
 		bool crowded = jit->bytes > JIT_MAX_BYTES / 4 * 3 ||
 			       jit->processes.count > JIT_MAX_PROCESSES / 4 * 3;
 
-		if (now < idlest->used + (crowded ? AFTERLIFE : MAX_IDLE))
+		if (now < idlest->used + (crowded ? MAX_IDLE_WHEN_CROWDED : MAX_IDLE))
 			break;
 		forget(jit, idlest);
 	}

@@ -29,8 +29,9 @@ uint64_t jit_key(const struct mapping_owner *owner);
 struct jit *jit_new(struct hc_error *error);
 void jit_free(struct jit *jit);
 
-/* Takes in finished readings, and forgets idle processes. */
-void jit_update(struct jit *jit, uint64_t now);
+/* Takes in finished readings, and forgets idle processes and the code that had gone by `horizon`.
+ */
+void jit_update(struct jit *jit, uint64_t now, uint64_t horizon);
 
 /* Tells of a process that has mapped such memory, so that it is found before it can end. */
 void jit_notice(struct jit *jit, const struct mapping_owner *owner);

@@ -17,9 +17,6 @@
 /* A host that keeps losing records is not helped by reading /proc/kallsyms without pause. */
 #define PROGRAMS_INTERVAL (5 * SECOND)
 
-/* No sample is asked about this long after it was taken. */
-#define AFTERLIFE (5 * SECOND)
-
 struct module {
 	uint64_t start;
 	uint64_t size;
@@ -241,10 +238,8 @@ bool kernel_locate(struct kernel *kernel, uint64_t address, uint64_t time,
 	return program || search_for_owner(kernel, time);
 }
 
-void kernel_update(struct kernel *kernel, uint64_t now)
+void kernel_update(struct kernel *kernel, uint64_t now, uint64_t horizon)
 {
-	uint64_t horizon = now - MIN(now, AFTERLIFE);
-
 	kernel->now = now;
 	worker_collect(kernel->worker);
 	code_map_collect(&kernel->programs, horizon);

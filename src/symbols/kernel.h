@@ -15,7 +15,8 @@ void kernel_free(struct kernel *kernel);
 /* Why there are no names and how to mend that, or NULL if there are. */
 const char *kernel_warning(const struct kernel *kernel);
 
-void kernel_update(struct kernel *kernel, uint64_t now);
+/* Takes in finished work, and forgets the code that had gone by `horizon`. */
+void kernel_update(struct kernel *kernel, uint64_t now, uint64_t horizon);
 
 /* Learns from a PERF_RECORD_KSYMBOL, or from the loss of records that may have been such. */
 void kernel_observe(struct kernel *kernel, const struct hc_record *record);

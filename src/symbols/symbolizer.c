@@ -8,11 +8,14 @@
 #include "symbols/kernel.h"
 #include "symbols/offline.h"
 
+#define MAX_SAMPLE_AGE (5 * SECOND)
+
 struct symbolizer {
 	struct offline *offline; /* if set, it answers, and the rest is unused */
 	struct binaries *binaries;
 	struct jit *jit;
 	struct kernel *kernel;
+	uint64_t held; /* or 0 */
 };
 
 struct symbolizer *symbolizer_new(struct hc_error *error)
@@ -53,9 +56,16 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 {
+	uint64_t horizon = MIN(now - MIN(now, MAX_SAMPLE_AGE), symbolizer->held ?: now);
+
 	binaries_update(symbolizer->binaries, now);
-	jit_update(symbolizer->jit, now);
-	kernel_update(symbolizer->kernel, now);
+	jit_update(symbolizer->jit, now, horizon);
+	kernel_update(symbolizer->kernel, now, horizon);
+}
+
+void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon)
+{
+	symbolizer->held = MAX(horizon, 1);
 }
 
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,

@@ -43,6 +43,9 @@ void symbolizer_free(struct symbolizer *symbolizer);
 /* Takes in finished work, and trims the cache to its bound. Call it every few milliseconds. */
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now);
 
+/* Says that samples as old as `horizon` are still to come. Otherwise none is over 5 s old. */
+void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon);
+
 /* Tells of a new mapping, so that its file is captured before the process can end. */
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner);

@@ -9,12 +9,16 @@ import pytest
 from support.command import run
 from support.daemon import samples_by
 from support.expect import share
+from support.recorder import Recorder
+from support.stacks import from_main, user_stacks
 from support.steps import resume, start_paused
 from support.workloads import SOURCES
 
 # Runs its arguments with a new /tmp. The program is opened first, since it may lie in the old one.
 PRIVATE_TMP = 'exec 3<"$1" && mount -t tmpfs tmpfs /tmp && shift && exec /dev/fd/3 "$@"'
 WRONG_LINE = "echo 10000000 b wrong"
+
+slow = pytest.mark.host_only("slow under emulation, and alike on every kernel")
 
 
 @pytest.fixture
@@ -48,10 +52,11 @@ def test_two_containers_with_pid_1_each_keep_their_own_names(history, cgroup, ji
 
     assert anonymous_code(history, cgroup, "red").keys() == {"red function"}
     assert anonymous_code(history, cgroup, "blue").keys() == {"blue function"}
-    frames, _ = max(history.folded("--comm", "red"), key=lambda line: line[1])
-    assert frames[-3:] == ["main", "run_compiled", "red function"]
+    (frames, _), = user_stacks(history, cgroup, "--comm", "red").most_common(1)
+    assert from_main(frames) == ("main", "run_compiled", "red function")
 
 
+@slow
 def test_replaced_code_keeps_the_name_that_it_had_then(history, cgroup, jit):
     cgroup.run(*jit("name=old", "comm=before", "spin=700", "name=new", "comm=after", "spin=700",
                     "unlink", "name=newest", "comm=last", "spin=700"))
@@ -69,6 +74,7 @@ def test_samples_wait_for_a_line_that_is_half_written(history, cgroup, jit):
     assert anonymous_code(history, cgroup, "early").keys() == {"half and whole"}
 
 
+@slow
 def test_the_file_of_an_earlier_program_is_not_believed(history, cgroup, jit):
     process = start_paused(cgroup, *jit("name=earlier", "pause", "exec", "comm=heir", "spin=300",
                                         "name=own", "comm=named", "spin=400"))
@@ -100,6 +106,7 @@ def test_without_a_proper_file_code_has_no_name_and_is_not_late(history, cgroup,
     assert (losses(history, "unreadable-binaries") > unreadable) == (prepare != ":")
 
 
+@slow
 def test_a_process_older_than_the_recorder_is_named_and_nothing_is_left_open(daemon, cgroup, jit):
     process = start_paused(cgroup, *jit("name=veteran", "comm=old", "pause", "spin=400", "pause"))
     daemon.start()
@@ -116,7 +123,7 @@ def test_a_process_older_than_the_recorder_is_named_and_nothing_is_left_open(dae
                 pass
 
 
-@pytest.mark.host_only("perf is slow under emulation")
+@slow
 def test_a_perf_data_file_takes_names_from_our_own_tmp(hindcast, cgroup, workload, tmp_path):
     recording = tmp_path / "perf.data"
     cgroup.run("perf", "record", "-B", "-N", "--no-bpf-event", "-k", "mono", "-e", "cpu-clock:u",
@@ -130,13 +137,26 @@ def test_a_perf_data_file_takes_names_from_our_own_tmp(hindcast, cgroup, workloa
     assert share(samples_by("symbol", rows), "compiled") > 0.8
 
 
+@slow
+def test_a_dump_carries_the_names_of_a_container_that_is_gone(hindcast, scope, cgroup, jit,
+                                                              tmp_path):
+    with scope.child() as home:
+        recorder = Recorder(home, tmp_path, "-e", "cpu-clock", "-F", "199", "--overwrite",
+                            "--switch-output", "-a", "-G", cgroup.path)
+        cgroup.run(*jit("name=departed", "comm=tenant", "spin=1500"))
+        dump = recorder.dump()
+        recorder.stop()
+
+    rows = hindcast.json("report", "-i", dump, "--by", "symbol", "--comm", "tenant")["rows"]
+    assert share(samples_by("symbol", rows), "departed") > 0.8
+
+
 def busiest_stack(history, cgroup):
-    history.settle()
-    frames, _ = max(history.folded("--cgroup", cgroup.path), key=lambda line: line[1])
+    (frames, _), = user_stacks(history, cgroup).most_common(1)
     return frames
 
 
-@pytest.mark.host_only("Node.js is slow under emulation")
+@slow
 def test_node_is_named_and_unwound_to_its_entry(history, cgroup, tmp_path):
     node = cgroup.start("node", "--perf-basic-prof", "--interpreted-frames-native-stack",
                         "--no-turbo-inlining", SOURCES / "languages/spin.js", 1500, cwd=tmp_path)
@@ -148,7 +168,7 @@ def test_node_is_named_and_unwound_to_its_entry(history, cgroup, tmp_path):
     assert "node::Start" in frames
 
 
-@pytest.mark.host_only("a JVM is slow under emulation")
+@slow
 def test_a_jvm_is_named_from_when_it_is_asked_for_its_map(history, cgroup, tmp_path):
     run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, SOURCES / "languages/Spin.java")
     java = start_paused(cgroup, "java", "-XX:+PreserveFramePointer", "-Xbatch",
@@ -159,5 +179,5 @@ def test_a_jvm_is_named_from_when_it_is_asked_for_its_map(history, cgroup, tmp_p
     os.unlink(f"/tmp/perf-{java.pid}.map")
 
     frames = busiest_stack(history, cgroup)
-    assert frames[-2:] == ["Interpreter", "int Spin.spinInner(int, int)"]
+    assert frames[-2:] == ("Interpreter", "int Spin.spinInner(int, int)")
     assert "JavaMain" in frames

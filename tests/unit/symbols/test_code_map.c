@@ -47,6 +47,18 @@ static void a_full_map_loses_a_name_and_does_not_give_a_wrong_one(UNUSED void **
 	assert_true(add(&map, 100, 200, 30, "newer"));
 }
 
+static void a_horizon_that_never_moves_does_not_fill_the_map(UNUSED void **state)
+{
+	CLEANUP(code_map_free) struct code_map map = { .max_bytes = CODE_RETIRED_LIMIT * 128UL };
+
+	for (uint64_t time = 1; time < CODE_RETIRED_LIMIT * 2UL; time++) {
+		assert_true(add(&map, 100, 200, time, time % 2 ? "odd" : "even"));
+		if (time % 100 == 0)
+			code_map_collect(&map, 0);
+	}
+	assert_string_equal(name_at(&map, 100, CODE_RETIRED_LIMIT + 2), "even");
+}
+
 /* The model holds a letter, or nothing, for each address at each time. */
 static void change_at_random(struct code_map *map, char model[TIMES][ADDRESSES], uint64_t time,
 			     uint64_t *seed)
@@ -98,6 +110,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(replaced_code_keeps_its_name_for_earlier_times),
 		cmocka_unit_test(a_full_map_loses_a_name_and_does_not_give_a_wrong_one),
+		cmocka_unit_test(a_horizon_that_never_moves_does_not_fill_the_map),
 		cmocka_unit_test(every_lookup_agrees_with_a_table_of_all_times),
 	};
 
