@@ -94,8 +94,8 @@ def test_every_frame_agrees_with_addr2line(history, stripped, tmp_path):
 
 def test_a_package_installed_afterwards_is_found(history, stripped, hindcast):
     installed = ["unshare", "--mount", "sh", "-c",
-                 'mount -t tmpfs tmpfs /usr/lib/debug && cp -r "$0/." /usr/lib/debug && exec "$@"',
-                 stripped.directory, hindcast.path, "report", "--json", "--by", "symbol",
+                 'mount -t overlay overlay -o "lowerdir=$0:/usr/lib" /usr/lib && exec "$@"',
+                 stripped.directory.parent, hindcast.path, "report", "--json", "--by", "symbol",
                  "--config", history.config, *stripped.selected]
 
     assert json.loads(run(*installed).stdout)["rows"][0]["symbol"] == "outer"
