@@ -6,6 +6,10 @@
 #define GLANCE_INTERVAL (100 * MILLISECOND)
 #define GLANCE_SIZE (16 * KIB)
 
+enum {
+	DUMPED_TASK_LIMIT = 8192
+};
+
 /* A ring's head at some time. The heads count down from 0. */
 struct milestone {
 	uint64_t head;
@@ -137,6 +141,10 @@ int flight_tick(struct flight *flight, struct hc_error *error)
 		if (glance(flight, own, error) < 0)
 			return -1;
 	}
+	/* A quiet ring holds its samples for ever. Those that were dumped may then lose their
+	 * names. */
+	if (flight->witness->tracker->tasks->ended_count > DUMPED_TASK_LIMIT)
+		horizon = MAX(horizon, flight->dumped.time);
 	witness_forget(flight->witness, horizon);
 	return WITNESS_TICK_MS;
 }
