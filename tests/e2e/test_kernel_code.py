@@ -6,7 +6,7 @@ import pytest
 
 from support.command import run
 from support.place import PROJECT
-from support.steps import resume, start_paused
+from support.steps import release, start_paused
 from support.waiting import wait_until
 
 REPLACEMENT = ["load=first", "comm=one", "spin=300", "load=second", "comm=two", "spin=300"]
@@ -32,13 +32,14 @@ def test_a_bpf_program_that_is_replaced_keeps_its_own_samples(history, cgroup, w
 
 def test_a_program_older_than_the_recorder_is_named_and_its_neighbour_is_not(daemon, cgroup,
                                                                              workload):
-    process = start_paused(cgroup, workload("run_bpf"), "load=veteran", "pause", "comm=old",
-                           "spin=400", "pause", "comm=filtered", "filter=400")
+    veteran = start_paused(cgroup, workload("run_bpf"), "load=veteran", "comm=old", "pause",
+                           "spin=600000")
     daemon.start()
-    resume(process)
-    assert programs(rows_of(daemon, cgroup), "old") == {"veteran"}
+    release(veteran)
+    wait_until(lambda: programs(rows_of(daemon, cgroup), "old") == {"veteran"},
+               "a sample to be named in the program")
 
-    resume(process)
+    cgroup.run(workload("run_bpf"), "comm=filtered", "filter=400")
     rows = [row for row in rows_of(daemon, cgroup) if row["comm"] == "filtered"]
     unknown = sum(row["samples"] for row in rows if row["symbol"].startswith("[kernel]+"))
     assert unknown > 0 and "veteran" not in programs(rows, "filtered")

@@ -10,8 +10,13 @@ def start_paused(cgroup, *argv):
     return process
 
 
-def resume(process):
-    """Lets it run on to its end, or to its next pause."""
+def release(process):
+    """Lets it go on, and does not wait."""
     process.stdin.write(b"\n")
     process.stdin.flush()
+
+
+def resume(process):
+    """Lets it run on to its end, or to its next pause."""
+    release(process)
     assert process.stdout.readline() == b"paused\n" or process.wait() == 0
