@@ -208,12 +208,15 @@ int command_daemon(int argc, char **argv)
 		.place.as_perf = strcmp(program_invocation_short_name, "perf") == 0,
 	};
 	const struct option_group groups[] = { { "Options", options, &invocation }, { 0 } };
+	struct usage own_usage = usage;
 	struct hc_error error;
 
-	if (invocation.place.as_perf)
+	if (invocation.place.as_perf) {
+		own_usage.help_status = PERF_EXIT_USAGE;
 		on_exit(use_perf_status, NULL);
+	}
 
-	int first = options_parse(&usage, groups, argc, argv);
+	int first = options_parse(&own_usage, groups, argc, argv);
 
 	if (first == argc)
 		return run(&invocation, list);

@@ -222,7 +222,7 @@ int options_parse(const struct usage *usage, const struct option_group *groups, 
 
 		if (spec == &help_option) {
 			print_help(usage, groups);
-			exit(cli_finish(EXIT_SUCCESS));
+			exit(cli_finish(usage->help_status));
 		}
 		if (spec->set(optarg, (char *)binding->target + spec->offset, &error) < 0)
 			exit(cli_misuse("--%s: %s", spec->name, error.message));

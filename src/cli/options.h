@@ -35,6 +35,7 @@ struct usage {
 	const char *description;
 	const char *examples; /* both are whole lines */
 	int most_operands;
+	int help_status; /* to exit with after --help */
 };
 
 /*

@@ -47,6 +47,7 @@ def test_under_perfs_name_the_exit_codes_are_perfs(daemon, perf):
     assert ask(status=255).stderr == "failed: connect: No such file or directory\n"
     assert ask("list", status=255).stderr == "failed: unknown command 'list'\n"
     ask("--nonsense", status=129)
+    assert ask("-h", status=129).stdout == daemon.run("daemon", "-h", status=0).stdout
     daemon.start()
     assert ask("ping", "--session", "x", status=0).stdout == "FAIL x (not found)\n"
     owned = f"failed: another perf daemon (pid {daemon.process.pid}) owns {daemon.base}\n"
