@@ -22,6 +22,19 @@ static void list_names(const char *what, const char *when, const struct string_p
 		cli_warn("%s%s: %s", what, when, buffer_text(&line));
 }
 
+static void mention_mount_point(const struct patterns *cgroups)
+{
+	static const char mounts[] = "/sys/fs/cgroup";
+
+	for (size_t i = 0; i < cgroups->count; i++)
+		if (strncmp(cgroups->items[i], mounts, strlen(mounts)) == 0) {
+			cli_warn("--cgroup takes a path as in /proc/PID/cgroup; drop the mount "
+				 "point from %s",
+				 cgroups->items[i]);
+			return;
+		}
+}
+
 int question_explain_nothing(struct question *question, const char *things)
 {
 	const struct selection *selection = &question->selection;
@@ -52,5 +65,6 @@ int question_explain_nothing(struct question *question, const char *things)
 		list_names("containers", when, &inventory.containers);
 	if (selection->events.count)
 		list_names("events", when, &inventory.events);
+	mention_mount_point(&selection->cgroups);
 	return EXIT_SUCCESS;
 }
