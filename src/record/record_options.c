@@ -203,5 +203,12 @@ int record_check(int argc, char **argv, struct hc_error *error)
 	if (options.help || options.dry_run)
 		return error_set(error, EINVAL, "%s records nothing; leave it out",
 				 options.help ? "--help" : "--dry-run");
+	if (options.control)
+		return error_set(error, EINVAL,
+				 "--control would cut the session off from the daemon; use the "
+				 "FIFOs in its directory");
+	if (options.output && strcmp(options.output, "-") == 0)
+		return error_set(error, EINVAL,
+				 "-o - would write into the session's log; give a file");
 	return 0;
 }

@@ -92,6 +92,13 @@ def test_a_bad_run_line_is_named_and_changes_nothing(daemon):
     assert listed(daemon) == before
 
 
+@pytest.mark.parametrize("option", ["--control fifo:mine", "-o -"])
+def test_a_session_cannot_take_over_what_the_daemon_gives_it(daemon, option):
+    configure(daemon, a=f"{option} {IDLE}")
+
+    assert f"run: {option.split()[0]} " in daemon.run("daemon", "check", status=1).stderr
+
+
 @pytest.mark.parametrize("command", ["true", "false", "-q false"])
 def test_a_session_whose_command_ended_stays_ended(daemon, command):
     configure(daemon, a=f"-e cpu-clock -m 1 {command}")
