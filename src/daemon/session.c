@@ -14,6 +14,7 @@
 #define STOP_PATIENCE_NS (10 * SECOND)
 
 #define ERROR_MARK "hindcast: "
+#define LIMIT_MARK ERROR_MARK "stopping: "
 
 int64_t session_backoff_ns(unsigned failures)
 {
@@ -131,12 +132,16 @@ static void explain_exit(struct session *session, const siginfo_t *death)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	const char *last_line = log_find_last(&session->output, 0, "", &text) ?: "";
+	const char *limit;
 
 	if (death->si_code != CLD_EXITED)
 		error_set(&session->reason, EINTR, "killed by signal %d (SIG%s)", death->si_status,
 			  sigabbrev_np(death->si_status) ?: "RT");
 	else if (death->si_status != 0 && strncmp(last_line, ERROR_MARK, strlen(ERROR_MARK)) == 0)
 		error_set(&session->reason, EIO, "%s", last_line + strlen(ERROR_MARK));
+	else if ((limit = log_find_last(&session->output, 0, LIMIT_MARK, &text)))
+		error_set(&session->reason, 0, "%s",
+			  strstr(limit, LIMIT_MARK) + strlen(LIMIT_MARK));
 	else
 		error_set(&session->reason, 0, "exited with status %d", death->si_status);
 }

@@ -110,6 +110,13 @@ def test_a_session_whose_command_ended_stays_ended(daemon, command):
     assert "a" not in listed(daemon)
 
 
+def test_a_session_that_reached_its_size_says_so(daemon):
+    configure(daemon, a=f"--max-size 1B {IDLE}")
+    daemon.start_in_background()
+
+    assert "--max-size" in wait_for_session(daemon, "a", "ended")["reason"]
+
+
 def test_a_session_that_cannot_record_is_reported_and_retried(daemon, cgroup):
     configure(daemon, a=f"-e cpu-clock -m 1 -a -G {cgroup.path}/later")
 
