@@ -12,6 +12,7 @@
 #include "daemon/history_settings.h"
 #include "daemon/log.h"
 #include "record/control.h"
+#include "record/ring_copy.h"
 #include "store/store.h"
 
 static const struct usage usage = {
@@ -77,6 +78,10 @@ static bool answer(struct inbox *inbox, const struct history_settings *settings)
 		return false;
 	if (!control_next(&inbox->control, &command) || command.verb == CONTROL_UNKNOWN)
 		return true;
+	if (command.verb == CONTROL_COPY) {
+		ring_copy_refuse(command.argument, "history is on disk; leave out --session");
+		return true;
+	}
 	if (command.verb == CONTROL_EVLIST)
 		fprintf(stderr, "%s\n", settings->event);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)

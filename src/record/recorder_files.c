@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/times.h"
 #include "record/dump_names.h"
 #include "record/recorder.h"
@@ -140,13 +139,8 @@ void recorder_copy_rings(struct recorder *recorder, const char *id)
 
 	if (!ring_copy_name(&names, id))
 		return;
-	if (write_whole_rings(recorder, names.partial, &failure) == 0) {
+	if (write_whole_rings(recorder, names.partial, &failure) == 0)
 		rename(names.partial, names.copy);
-		return;
-	}
-
-	AUTO_CLOSE int reason = open(names.partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-	file_write(reason, failure.message, strlen(failure.message));
-	rename(names.partial, names.refusal);
+	else
+		ring_copy_refuse(id, failure.message);
 }

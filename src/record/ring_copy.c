@@ -26,6 +26,19 @@ bool ring_copy_name(struct ring_copy_names *names, const char *id)
 	return true;
 }
 
+void ring_copy_refuse(const char *id, const char *reason)
+{
+	struct ring_copy_names names;
+
+	if (!ring_copy_name(&names, id))
+		return;
+
+	AUTO_CLOSE int file = open(names.partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	file_write(file, reason, strlen(reason));
+	rename(names.partial, names.refusal);
+}
+
 static int take_file(int directory, const char *name)
 {
 	int descriptor = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);

@@ -19,6 +19,9 @@ struct ring_copy_names {
 /* False unless `id` is a number. */
 bool ring_copy_name(struct ring_copy_names *names, const char *id);
 
+/* Answers the request `id` with `reason` in place of a copy. */
+void ring_copy_refuse(const char *id, const char *reason);
+
 /*
  * Asks the recorder that runs in `directory`, with a FIFO `control` there. Returns a descriptor of
  * the copy, which is perf.data and has no name any more; or -1.

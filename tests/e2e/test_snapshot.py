@@ -46,4 +46,6 @@ def test_perf_data_can_be_made_portable(hindcast, tmp_path):
 
 def test_a_failure_says_why(history, tmp_path):
     assert "add -o FILE" in history.run("snapshot", status=2).stderr
+    assert "leave out --session" in history.run("snapshot", "--session", "history", "-o",
+                                                tmp_path / "none", status=1).stderr
     assert "No such file" in history.run("snapshot", "-o", tmp_path / "no/where", status=1).stderr
