@@ -1,6 +1,8 @@
 /* hindcast snapshot: a selection as one portable file. */
 #include "query/snapshot.h"
 
+#include <ctype.h>
+
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -94,7 +96,9 @@ static int save_session(const struct question *question, const struct settings *
 		return cli_fail(&error);
 	if (isatty(fileno(output.stream)))
 		return cli_misuse("a snapshot is not for a terminal; give -o a file");
-	buffer_printf(&directory, "%s/session-%s", base, settings->session);
+	buffer_printf(&directory, "%s/session-", base);
+	for (const char *letter = settings->session; *letter; letter++)
+		buffer_printf(&directory, "%c", tolower((unsigned char)*letter));
 
 	AUTO_CLOSE int copy = ring_copy_fetch(buffer_text(&directory), &error);
 

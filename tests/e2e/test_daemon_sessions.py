@@ -186,6 +186,14 @@ def test_a_signal_that_gives_no_dump_fails(daemon, name, message):
     assert message in daemon.run("daemon", "signal", "--session", name, status=1).stderr
 
 
+def test_a_session_answers_to_its_name_as_the_config_spells_it(daemon, tmp_path):
+    configure(daemon, Ring=f"--overwrite {DUMPING}")
+    daemon.start_in_background()
+
+    daemon.run("daemon", "signal", "--session", "Ring")
+    daemon.run("snapshot", "--session", "Ring", "-o", tmp_path / "copy")
+
+
 def test_a_script_can_share_the_fifos_with_the_daemon(daemon):
     configure(daemon, a=IDLE)
     daemon.start_in_background()
