@@ -26,6 +26,18 @@ static void mention_unused_targets(const struct recorder *recorder)
 		recorder_notice(recorder, "-p, -t and -u take the place of -a and -C");
 }
 
+static void mention_unused_limits(const struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+
+	if (options->triggers->list.count && options->rotation.every)
+		recorder_notice(
+			recorder,
+			"--switch-output-event takes the place of --switch-output's size or time");
+	if (options->max_size && !record_has_rings(options, false))
+		recorder_notice(recorder, "--max-size does not limit a dump; -m sets its size");
+}
+
 /* Each event takes a descriptor for each CPU and thread. The command keeps the limit it had. */
 static void allow_many_descriptors(void)
 {
@@ -178,6 +190,7 @@ static int open_events(struct recorder *recorder, struct hc_error *error)
 	const struct record_options *options = recorder->options;
 
 	mention_unused_targets(recorder);
+	mention_unused_limits(recorder);
 	allow_many_descriptors();
 	if (!options->sampling.strict_frequency)
 		limit_frequencies(recorder);

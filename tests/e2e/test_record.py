@@ -187,6 +187,14 @@ def test_max_size_ends_the_recording_and_the_command(record, workload):
     assert numbers(file)[:1000] == list(range(1000))
 
 
+@pytest.mark.parametrize("options, notice", [
+    ("--overwrite --max-size 1K", "--max-size does not limit a dump"),
+    ("--switch-output=1s --switch-output-event dummy", "--switch-output-event takes the place"),
+])
+def test_an_option_that_has_no_effect_is_mentioned(hindcast, scope, tmp_path, options, notice):
+    assert notice in hindcast.run("record", "-o", tmp_path / "out", *options.split(), "true").stderr
+
+
 def test_an_earlier_file_is_kept(record, tmp_path):
     earlier = record("true").read_bytes()
 
