@@ -54,6 +54,9 @@ static int explain_unknown(const char *word, struct hc_error *error)
 
 		if (!known)
 			continue;
+		if (strncmp(name, "no-", 3) == 0 && strcmp(name + 3, known) == 0)
+			return error_set(error, EINVAL,
+					 "--%s is not supported: options cannot be negated", name);
 		suggestion_offer(&suggestion, known);
 		if (strncmp(known, name, strlen(name)) != 0)
 			continue;

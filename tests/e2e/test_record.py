@@ -252,6 +252,10 @@ def test_each_option_of_perf_is_known_and_documented(hindcast):
         assert re.search(f"{name}[^a-z-]", refused if "not supported" in complaint else taken), name
 
 
+def test_a_negated_option_is_not_taken_for_its_opposite(hindcast):
+    assert "--no-period is not supported" in hindcast.run("record", "--no-period", status=2).stderr
+
+
 def test_rings_of_both_directions_share_a_file(record, workload):
     file = record(*CLOCK, "-e", "syscalls:sys_enter_lseek/overwrite,period=1/", *NUMBERED[2:], "sh",
                   "-c", f"{workload('numbered')} 100 0; {workload('spin')} 50 worker")
