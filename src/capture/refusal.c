@@ -2,6 +2,8 @@
 
 #include <limits.h>
 #include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "host/procfs.h"
 
@@ -23,6 +25,13 @@ static const struct {
 static bool needs_no_pmu(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
+}
+
+/* Only software events never fire in an NMI, where the other clocks cannot be read. */
+static bool has_nmi_unsafe_clock(const struct perf_event_attr *attr)
+{
+	return attr->use_clockid && attr->type != PERF_TYPE_SOFTWARE &&
+	       attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW;
 }
 
 static int explain_permission(const struct hc_event *event, pid_t tid, int code,
@@ -68,6 +77,14 @@ int explain_refusal(const struct hc_event *event, const struct place *place, int
 				 "cannot sample %s at %llu Hz: kernel.perf_event_max_sample_rate "
 				 "is %ld; ask for less",
 				 event->name, event->attr.sample_freq, highest_rate);
+	if (code == EINVAL && place->cpu >= sysconf(_SC_NPROCESSORS_CONF))
+		return error_set(error, code, "cannot open %s: this machine has no CPU %d",
+				 event->name, place->cpu);
+	if (code == EINVAL && has_nmi_unsafe_clock(&event->attr))
+		return error_set(error, code,
+				 "cannot open %s with this clock: tracepoints and hardware events "
+				 "take only monotonic and monotonic_raw",
+				 event->name);
 	for (size_t index = 0; index < LENGTH(causes); index++)
 		if (causes[index].code == code)
 			return error_set(error, code, "cannot open %s on CPU %d: %s", event->name,

@@ -195,6 +195,16 @@ def test_an_option_that_has_no_effect_is_mentioned(hindcast, scope, tmp_path, op
     assert notice in hindcast.run("record", "-o", tmp_path / "out", *options.split(), "true").stderr
 
 
+@pytest.mark.parametrize("options, cause", [
+    (["-C", os.sysconf("SC_NPROCESSORS_CONF")], "this machine has no CPU"),
+    ([*NUMBERED, "-k", "realtime"], "take only monotonic"),
+])
+def test_what_the_kernel_refuses_is_explained(hindcast, scope, tmp_path, options, cause):
+    done = hindcast.run("record", "-o", tmp_path / "out", *options, "true", status=1)
+
+    assert cause in done.stderr
+
+
 def test_an_earlier_file_is_kept(record, tmp_path):
     earlier = record("true").read_bytes()
 
