@@ -1,5 +1,6 @@
 #include "symbols/table.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -77,8 +78,13 @@ const char *table_symbol(const struct table *table, uint64_t offset)
 	const struct table_symbol *symbol =
 		LAST_AT_OR_BEFORE(table->symbols, table->header->symbol_count, offset);
 
-	return symbol && symbol->name < table->header->names_size ? table->names + symbol->name
-								  : "";
+	if (!symbol || symbol->name >= table->header->names_size)
+		return "";
+
+	const char *name = table->names + symbol->name;
+	size_t room = TABLE_MAX_NAME + sizeof("@plt");
+
+	return strnlen(name, room) < room ? name : "";
 }
 
 const struct table_segment *table_segment(const struct table *table, uint64_t offset)

@@ -5,10 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-	MAX_NAME_LENGTH = 1024
-};
-
 /* The parts of a table, while they are laid out. */
 struct layout {
 	struct buffer symbols;
@@ -105,7 +101,7 @@ static uint32_t put_name(struct buffer *names, const char *name)
 	const char *text = plain ?: bare ?: name;
 	size_t offset = names->size;
 
-	buffer_put(names, text, strnlen(text, MAX_NAME_LENGTH));
+	buffer_put(names, text, strnlen(text, TABLE_MAX_NAME));
 	if (strcmp(suffix, "@plt") == 0)
 		buffer_put(names, suffix, strlen(suffix));
 	buffer_put_zeros(names, 1);

@@ -149,6 +149,22 @@ static void a_forged_table_cannot_point_outside_itself(UNUSED void **state)
 		assert_null(table_copy(&bad[i], sizeof(bad[i])));
 }
 
+static void a_forged_table_cannot_give_an_endless_name(UNUSED void **state)
+{
+	struct {
+		struct table_header header;
+		struct table_symbol symbol;
+		char names[8192];
+	} forgery = { .header = { .symbol_count = 1, .names_size = sizeof(forgery.names) } };
+
+	memset(forgery.names, 'a', sizeof(forgery.names) - 1);
+
+	struct table *table = table_copy(&forgery, sizeof(forgery));
+
+	assert_int_equal(strlen(table_symbol(table, 0)), 0);
+	table_free(table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +173,7 @@ int main(void)
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(a_later_layer_of_rules_fills_only_the_gaps),
 		cmocka_unit_test(a_forged_table_cannot_point_outside_itself),
+		cmocka_unit_test(a_forged_table_cannot_give_an_endless_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
