@@ -15,17 +15,40 @@ static void survey_bytes(struct survey *survey, const void *bytes, size_t size)
 	survey->work += size;
 }
 
+static void survey_section(struct survey *survey, struct elf_section section)
+{
+	survey_bytes(survey, section.bytes.next, section.bytes.left);
+}
+
+/* Symbols and strings are reached through links, which may lead to a section of any name. */
+static bool is_linkable(const GElf_Shdr *header)
+{
+	return header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM ||
+	       header->sh_type == SHT_STRTAB || header->sh_type == SHT_RELA;
+}
+
+static void survey_sections(struct survey *survey, const struct elf_file *file)
+{
+	static const char *const named[] = {
+		".eh_frame",      ".gopclntab",     ".data.rel.ro.gopclntab",
+		".gnu_debugdata", ".gnu_debuglink", ".plt",
+		".plt.sec",       ".plt.got",       ".iplt",
+	};
+	GElf_Shdr header;
+
+	for (size_t i = 1; gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
+		survey_bytes(survey, &header, sizeof(header));
+		if (is_linkable(&header))
+			survey_section(survey, elf_file_section_at(file, i));
+	}
+	for (size_t i = 0; i < LENGTH(named); i++)
+		survey_section(survey, elf_file_section(file, named[i]));
+}
+
 /* The build id alone will not do: stripping keeps it, and anyone can copy another's. */
 bool parse_survey(const void *argument, const struct reader *files, UNUSED size_t file_count,
 		  struct buffer *output)
 {
-	static const char *const sources[] = {
-		".symtab",        ".strtab",
-		".dynsym",        ".dynstr",
-		".eh_frame",      ".gopclntab",
-		".gnu_debugdata", ".gnu_debuglink",
-		".rela.plt",      ".data.rel.ro.gopclntab",
-	};
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	struct survey survey = { .content = *(const uint64_t *)argument };
 	GElf_Word checksum;
@@ -34,12 +57,7 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 		return false;
 	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
 	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
-	for (size_t i = 0; i < LENGTH(sources); i++) {
-		struct elf_section section = elf_file_section(&file, sources[i]);
-
-		survey_bytes(&survey, &section.header, sizeof(section.header));
-		survey_bytes(&survey, section.bytes.next, section.bytes.left);
-	}
+	survey_sections(&survey, &file);
 	survey.stripped = !elf_file_section(&file, ".symtab").data;
 	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
 	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",

@@ -1,4 +1,5 @@
 #include "fixture.h"
+#include "symbols/elf_file.h"
 #include "symbols/parse.h"
 
 #define SMALL_PROGRAM "/usr/bin/true"
@@ -54,6 +55,24 @@ static void a_copied_build_id_does_not_make_files_alike(UNUSED void **state)
 	assert_int_not_equal(content_of(&image), original);
 }
 
+static void every_section_that_bears_on_a_name_tells_files_apart(UNUSED void **state)
+{
+	static const char *const sections[] = { ".plt", ".plt.got", ".rela.dyn", ".shstrtab" };
+
+	for (size_t i = 0; i < LENGTH(sections); i++) {
+		AUTO_BUFFER struct buffer image = { 0 };
+		AUTO_ELF_FILE struct elf_file file = { 0 };
+
+		read_file(SMALL_PROGRAM, &image);
+		assert_true(elf_file_open(&file, reader_make(image.data, image.size)));
+
+		uint64_t original = content_of(&image);
+
+		image.data[elf_file_section(&file, sections[i]).header.sh_offset + 2] ^= 8;
+		assert_int_not_equal(content_of(&image), original);
+	}
+}
+
 static void damage_gives_a_table_or_a_refusal(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer original = { 0 };
@@ -83,6 +102,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stripped_function_is_named_by_its_start),
 		cmocka_unit_test(a_copied_build_id_does_not_make_files_alike),
+		cmocka_unit_test(every_section_that_bears_on_a_name_tells_files_apart),
 		cmocka_unit_test(damage_gives_a_table_or_a_refusal),
 	};
 
