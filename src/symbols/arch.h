@@ -30,3 +30,6 @@ void arch_infer_stubs(struct reader code, uint64_t offset, struct rule_map *rule
 
 /* Adds rules for the function `code`, if it begins by setting up a frame pointer. */
 void arch_infer_function(struct reader code, uint64_t offset, struct rule_map *rules);
+
+/* Whether `code`, a run of unknown functions, shows signs of making frame records. */
+bool arch_keeps_frame_pointers(struct reader code);

@@ -29,6 +29,7 @@ enum {
 #define PUSH_CONSTANT "\x68"
 #define PUSH_RBP "\x55"
 #define MOV_RSP_RBP "\x48\x89\xe5"
+#define MOV_RSP_RBP_REVERSED "\x48\x8b\xec" /* as some JIT assemblers encode it */
 #define POP_RBP_RET "\x5d\xc3"
 #define LEAVE_RET "\xc9\xc3"
 
@@ -109,6 +110,20 @@ void arch_infer_stubs(struct reader code, uint64_t offset, struct rule_map *rule
 		rule_map_add(rules, pushed, end, &after);
 		offset = end;
 	}
+}
+
+bool arch_keeps_frame_pointers(struct reader code)
+{
+	/* One is no evidence: the C runtime's start-up code has that many. */
+	int wanted = 2;
+
+	while (code.left && wanted) {
+		if (accept(&code, MOV_RSP_RBP) || accept(&code, MOV_RSP_RBP_REVERSED))
+			wanted--;
+		else
+			reader_u8(&code);
+	}
+	return !wanted;
 }
 
 void arch_infer_function(struct reader code, uint64_t offset, struct rule_map *rules)

@@ -6,7 +6,8 @@
 
 /*
  * A shorter stretch without rules is a scrap of assembly or of start-up code among functions that
- * need no frame pointer. A longer one was built without rules, and may well keep it.
+ * need no frame pointer. A longer one was built without rules, and may keep it; if it does not,
+ * the register is still some caller's, and following it would skip that caller.
  */
 #define MIN_FOREIGN_CODE 256
 
@@ -35,22 +36,23 @@ static void guess_at_entry(const struct elf_file *file, struct rule_map *rules)
 	rule_map_finish_layer(rules);
 }
 
-static void guess_in_gap(uint64_t start, uint64_t end, struct rule_map *rules)
+static void guess_in_gap(struct reader file, uint64_t start, uint64_t end, struct rule_map *rules)
 {
-	if (start + MIN_FOREIGN_CODE <= end)
+	if (start + MIN_FOREIGN_CODE <= end && reader_bytes(&file, start) &&
+	    arch_keeps_frame_pointers(reader_part(&file, end - start)))
 		rule_map_add(rules, start, end, &arch.framed);
 }
 
-static void guess_in_gaps(const GElf_Phdr *segment, struct rule_map *rules)
+static void guess_in_gaps(struct reader file, const GElf_Phdr *segment, struct rule_map *rules)
 {
 	uint64_t start = segment->p_offset;
 	uint64_t end = start + segment->p_filesz;
 
 	array_for_each(span, &rules->spans) {
-		guess_in_gap(start, MIN(span->start, end), rules);
+		guess_in_gap(file, start, MIN(span->start, end), rules);
 		start = MAX(start, span->end);
 	}
-	guess_in_gap(start, end, rules);
+	guess_in_gap(file, start, end, rules);
 	rule_map_finish_layer(rules);
 }
 
@@ -61,5 +63,5 @@ void gather_guesses(const struct elf_file *file, struct table_builder *builder)
 	guess_from_prologues(file, builder);
 	guess_at_entry(file, &builder->rules);
 	array_for_each(segment, &file->code)
-		guess_in_gaps(segment, &builder->rules);
+		guess_in_gaps(file->bytes, segment, &builder->rules);
 }

@@ -90,6 +90,15 @@ def test_generated_code_is_crossed_by_its_frame_pointer(history, cgroup, call_ch
 
 
 @compiles
+def test_code_with_neither_rules_nor_frame_pointers_is_given_no_caller(history, cgroup, tmp_path):
+    program = compile_c("call_chain", tmp_path / "chain", "-O2", "-fno-omit-frame-pointer")
+    cgroup.run(program, 200, "assembly")
+
+    [stack] = stacks_in("innermost", user_stacks(history, cgroup))
+    assert stack == ("undescribed", "innermost")
+
+
+@compiles
 def test_a_stack_deeper_than_the_copy_is_cut_short(history, cgroup, call_chain):
     cgroup.run(call_chain, 200, "deep")
 

@@ -87,6 +87,20 @@ static NAMED void by_jit(void)
 	KEEP(page);
 }
 
+/* Calls its argument. It has no rules, and leaves the frame pointer as its caller set it. */
+void undescribed(void (*function)(void));
+__asm__(".pushsection .text\n"
+	"undescribed: push %rax; call *%rdi; pop %rax; ret\n"
+	".fill 256, 1, 0xcc\n"
+	".size undescribed, . - undescribed\n"
+	".popsection");
+
+static NAMED void by_assembly(void)
+{
+	undescribed(innermost);
+	KEEP(0);
+}
+
 static NAMED void recurse(int depth)
 {
 	char ballast[1024];
@@ -109,11 +123,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} paths[] = { { "plain", plain },
-		      { "signal", by_signal },
-		      { "thread", by_thread },
-		      { "jit", by_jit },
-		      { "deep", deep } };
+	} paths[] = { { "plain", plain }, { "signal", by_signal },     { "thread", by_thread },
+		      { "jit", by_jit },  { "assembly", by_assembly }, { "deep", deep } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(paths) / sizeof(*paths); i++) {
 		if (strcmp(argv[2], paths[i].name) == 0) {
@@ -122,5 +133,5 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: call_chain MILLISECONDS plain|signal|thread|jit|deep");
+	errx(2, "usage: call_chain MILLISECONDS plain|signal|thread|jit|assembly|deep");
 }
