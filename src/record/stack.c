@@ -148,6 +148,18 @@ static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *rec
 	       unwind(&input, visit_frame, tracer);
 }
 
+/* The kernel's walk ends without a sign where the register holds 0, or no address at all. */
+static bool lacks_user_callers(const struct stack_trace *trace, const struct hc_sample *sample)
+{
+	if (sample->callchain_length < 2 ||
+	    sample->callchain[sample->callchain_length - 2] != PERF_CONTEXT_USER || !trace->depth)
+		return false;
+
+	const struct rule *rule = trace->frames[trace->depth - 1].location.rule;
+
+	return !rule || !(rule->flags & RULE_OUTERMOST);
+}
+
 static bool has_stack_copy(const struct hc_sample *sample)
 {
 	return sample->register_abi == PERF_SAMPLE_REGS_ABI_64 && sample->stack;
@@ -164,7 +176,8 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		trace->truncated = !follow_stack_copy(&tracer, sample);
 	else
 		trace->truncated =
-			!follow_callchain(&tracer, sample, sample->sample.callchain_length);
+			!follow_callchain(&tracer, sample, sample->sample.callchain_length) ||
+			lacks_user_callers(trace, &sample->sample);
 	if (trace->depth == 0)
 		push(&tracer, context_of(sample), sample->sample.address);
 }

@@ -1,5 +1,6 @@
 """report and status say how much of their stacks is missing or unnamed, and whose fault it is."""
 
+import os
 import re
 
 import pytest
@@ -50,6 +51,14 @@ def test_a_binary_that_cannot_be_unwound_is_blamed(history, cgroup, tmp_path):
     for done in history.run("report", "--cgroup", cgroup.path), history.run("status", status=None):
         assert re.search(r"\d% of [\d,]+ stacks are truncated\n", done.stdout)
         assert f"%  {program}: build it with frame pointers" in done.stdout
+
+
+def test_a_frame_pointer_chain_without_a_caller_is_truncated(hindcast, cgroup, tmp_path):
+    (tmp_path / "noise").write_bytes(os.urandom(8 << 20))
+    cgroup.run(hindcast.path, "record", "-e", "cpu-clock", "-g", "-o", "perf.data", "--", "gzip",
+               "noise", cwd=tmp_path)
+
+    assert hindcast.json("report", "-i", tmp_path / "perf.data")["truncated_stacks"]["share"] > 0.95
 
 
 def test_no_samples_have_no_share(history):
