@@ -192,7 +192,8 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 		if (tick(history, error) < 0)
 			return -1;
 		if (scribe_chunk_is_due(history->scribe, hc_stream_time(stream)) &&
-		    archive_chunk(history, hc_stream_time(stream), error) < 0)
+		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
+		     scribe_check(history->scribe, error) < 0))
 			return -1;
 	} while (!stream_is_interrupted(stream));
 	return 0;

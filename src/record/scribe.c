@@ -327,3 +327,8 @@ const char *scribe_kernel_warning(const struct scribe *scribe)
 {
 	return symbolizer_kernel_warning(scribe->symbolizer);
 }
+
+int scribe_check(const struct scribe *scribe, struct hc_error *error)
+{
+	return symbolizer_check(scribe->symbolizer, error);
+}

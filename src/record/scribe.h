@@ -42,3 +42,6 @@ bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time);
 
 /* Ends the chunk at `time`, hands it over and begins the next. */
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error);
+
+/* Fails if new binaries can no longer be named. The scribe is still of use. */
+int scribe_check(const struct scribe *scribe, struct hc_error *error);

@@ -271,3 +271,8 @@ void binaries_free(struct binaries *binaries)
 	map_free(&binaries->files);
 	free(binaries);
 }
+
+bool binaries_can_parse(const struct binaries *binaries)
+{
+	return loader_can_parse(binaries->loader);
+}

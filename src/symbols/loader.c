@@ -227,3 +227,8 @@ void loader_free(struct loader *loader)
 	map_free(&loader->parsing);
 	free(loader);
 }
+
+bool loader_can_parse(const struct loader *loader)
+{
+	return !sandbox_has_died(loader->sandbox);
+}

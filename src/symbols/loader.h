@@ -52,3 +52,6 @@ void loader_release(struct loader *loader, struct shared_table *shared);
 
 size_t loader_pending(const struct loader *loader);
 uint64_t loader_table_bytes(const struct loader *loader);
+
+/* False once the sandbox has died. */
+bool loader_can_parse(const struct loader *loader);

@@ -206,3 +206,10 @@ int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
 		return -1;
 	return take_descriptor(&output);
 }
+
+bool sandbox_has_died(const struct sandbox *sandbox)
+{
+	struct pollfd end = { .fd = sandbox->socket };
+
+	return poll(&end, 1, 0) > 0 && (end.revents & POLLHUP);
+}

@@ -41,3 +41,6 @@ void sandbox_free(struct sandbox *sandbox);
  * trust than the files. Several threads may call at once.
  */
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call);
+
+/* Whether the server has been killed, so that every call will fail. */
+bool sandbox_has_died(const struct sandbox *sandbox);

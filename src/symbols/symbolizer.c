@@ -154,3 +154,11 @@ uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 	return binaries_take_failures(symbolizer->binaries) + jit_take_failures(symbolizer->jit) +
 	       kernel_take_failures(symbolizer->kernel);
 }
+
+int symbolizer_check(const struct symbolizer *symbolizer, struct hc_error *error)
+{
+	if (symbolizer->offline || binaries_can_parse(symbolizer->binaries))
+		return 0;
+	return error_set(error, ECHILD,
+			 "the parser of binaries has died, so new ones would have no names");
+}

@@ -70,3 +70,6 @@ const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer);
 
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);
+
+/* Fails once the sandbox has died. A process that has threads cannot safely fork another. */
+int symbolizer_check(const struct symbolizer *symbolizer, struct hc_error *error);

@@ -1,12 +1,16 @@
 """Names from wherever a binary keeps them."""
 
+import contextlib
 import os
 import re
+import signal
+from pathlib import Path
 
 import pytest
 
 from support.command import run
 from support.stacks import compile_c, stacks_in, user_stacks, wait_for_libc
+from support.waiting import wait_until
 from support.workloads import SOURCES, write_spinner
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
@@ -148,3 +152,24 @@ def test_a_malformed_binary_costs_only_its_own_names(history, cgroup, tmp_path):
     assert "damaged" not in leaves(history, cgroup)
     assert history.samples("binary", "--cgroup", cgroup.path)[str(tmp_path / "spin")] > 10
     assert history.samples("symbol", "--cgroup", cgroup.path)["intact"] > 10
+
+
+@pytest.mark.host_only("under emulation, the first samples cannot wait for the parser")
+def test_history_starts_afresh_if_its_parser_is_killed(daemon, cgroup, tmp_path):
+    def parsers():
+        found = set()
+        for pid in daemon.home.pids():
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{pid}/comm").read_text() == "hindcast-parse\n":
+                    found.add(pid)
+        return found
+
+    daemon.start()
+    for pid in wait_until(parsers, "the parser to start"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: "parser of binaries has died" in daemon.logs(), "history to give up")
+    daemon.wait_until_recording()
+    cgroup.run(write_spinner(tmp_path / "spin", "afterwards"), 300)
+
+    assert "afterwards" in leaves(daemon, cgroup)
