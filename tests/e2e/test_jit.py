@@ -165,7 +165,7 @@ def test_node_is_named_and_unwound_to_its_entry(history, cgroup, tmp_path):
 
     frames = busiest_stack(history, cgroup)
     assert "spinInner" in frames[-1] and "spinOuter" in frames[-2]
-    assert "node::Start" in frames
+    assert "__libc_start_main" in frames[:2] and "node::Start" in frames
 
 
 @slow
