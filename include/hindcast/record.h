@@ -29,7 +29,7 @@ enum hc_loss_cause {
 struct hc_sample {
 	uint64_t address; /* of the instruction */
 	uint64_t period;
-	uint64_t cgroup_id;
+	uint64_t cgroup_id; /* the kernel can give 0 for an exiting task if it copies stacks */
 	const uint64_t *callchain; /* leaf first, with the kernel's PERF_CONTEXT_* markers */
 	size_t callchain_length;
 	const void *payload; /* a tracepoint's fields */
@@ -84,7 +84,7 @@ struct hc_record {
 	pid_t pid; /* the task that the record is about */
 	pid_t tid;
 	uint64_t time;
-	const struct hc_event *event;           /* NULL for an overwritten span, like `header` */
+	const struct hc_event *event; /* NULL, like `header`, for a loss that we inferred */
 	const struct perf_event_header *header; /* the bytes that the kernel wrote */
 	union {
 		struct hc_sample sample;

@@ -77,4 +77,14 @@ struct task_program *task_program_at(const struct hc_task *task, uint64_t time);
 /* Notes a sighting unless there is a later one. Returns whether the task had moved. */
 bool task_place_update(struct task_place *place, uint64_t cgroup, uint64_t time);
 
+/*
+ * The cgroup of a sample of `task`, which may be NULL. Once an exiting task has no memory left to
+ * copy a stack from, the kernel writes one word too many, and the sample's cgroup id reads as 0.
+ */
+static inline uint64_t task_sampled_cgroup(const struct hc_task *task,
+					   const struct hc_record *sample)
+{
+	return sample->sample.cgroup_id || !task ? sample->sample.cgroup_id : task->place.cgroup;
+}
+
 void task_free(struct hc_task *task, struct space_pool *pool);

@@ -142,8 +142,9 @@ static void resolve(struct replay *replay, const struct hc_record *sample)
 		return;
 	}
 	resolver_look(resolver, sample);
-	resolver_add_sample(resolver, sample, replay->event_row,
-			    resolver_add_cgroup(resolver, sample->sample.cgroup_id));
+	resolver_add_sample(
+		resolver, sample, replay->event_row,
+		resolver_add_cgroup(resolver, task_sampled_cgroup(resolver->task, sample)));
 	slot->row = resolver->chunk->samples.count;
 }
 

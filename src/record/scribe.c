@@ -108,7 +108,7 @@ static bool add_sample(struct scribe *scribe, const struct hc_record *record, bo
 {
 	struct resolver *resolver = &scribe->resolver;
 	struct hc_task *task = tasks_find(resolver->tasks, record->tid, record->time);
-	uint64_t sampled = record->sample.cgroup_id;
+	uint64_t sampled = task_sampled_cgroup(task, record);
 
 	if (task && task->tid)
 		tasks_place(resolver->tasks, task, &task->place, sampled, record->time);

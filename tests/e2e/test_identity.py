@@ -150,3 +150,15 @@ def test_thousands_of_short_processes_are_all_attributed(history, cgroup, worklo
     sampled = history.samples("pid,comm", "--cgroup", cgroup.path)
     strays = [key for key in sampled if key[1] not in ("sh", "seq", "spin") and key not in started]
     assert sampled and not strays
+
+
+def test_a_task_keeps_its_name_and_cgroup_while_it_exits(daemon, cgroup, workload):
+    daemon.configure(frequency=499)
+    daemon.start()
+    cgroup.run(workload("slow_exit"), 32 if IN_GUEST else 512)
+    daemon.stop()
+
+    exiting = [frames for frames, _ in daemon.folded("--cgroup", cgroup.path)
+               if "do_exit_[k]" in frames]
+    assert {frames[0] for frames in exiting} == {"slow_exit"}
+    assert daemon.samples("cgroup").keys() == {cgroup.path}
