@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stdbool.h>
 
 #include <hindcast/error.h>
 
@@ -14,6 +15,12 @@ int error_set(struct hc_error *error, int code, const char *format, ...) PRINTF(
 int error_system(struct hc_error *error, const char *format, ...) PRINTF(2);
 
 int error_memory(struct hc_error *error);
+
+/* Whether an errno value says that we ran out of something, and so nothing of what we asked for. */
+static inline bool error_is_shortage(int code)
+{
+	return code == EMFILE || code == ENFILE || code == ENOMEM;
+}
 
 /* Puts "CONTEXT: " before the message already there. */
 int error_prefix(struct hc_error *error, const char *format, ...) PRINTF(2);

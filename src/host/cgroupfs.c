@@ -135,6 +135,8 @@ static int walk_from(struct walk *walk, int parent, const char *name, size_t len
 	AUTO_CLOSEDIR DIR *directory = directory_open(parent, name);
 	struct stat status;
 
+	if (!directory && error_is_shortage(errno))
+		return error_system(error, "cannot list the cgroup %s", walk->path);
 	if (!directory || fstat(dirfd(directory), &status) < 0)
 		return 0; /* removed meanwhile */
 	if (file_read(dirfd(directory), list, LIST_LIMIT, &walk->threads, NULL) < 0)

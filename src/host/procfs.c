@@ -82,13 +82,18 @@ int procfs_walk_threads(const char *root, pid_t pid, procfs_task_visitor *visit,
 
 	AUTO_CLOSEDIR DIR *threads = directory_open(AT_FDCWD, path);
 
-	for (pid_t tid; threads && (tid = next_id(threads));) {
+	if (!threads)
+		return error_is_shortage(errno) ? error_system(error, "cannot list %s", path) : 0;
+	for (pid_t tid; (tid = next_id(threads));) {
 		struct procfs_task task = { .pid = pid, .tid = tid, .seen = clock_monotonic() };
+		struct hc_error failure = { 0 };
 
 		snprintf(path, sizeof(path), "%d/stat", tid);
-		if (file_read(dirfd(threads), path, SMALL_FILE_LIMIT, &text, NULL) == 0 &&
+		if (file_read(dirfd(threads), path, SMALL_FILE_LIMIT, &text, &failure) == 0 &&
 		    parse_stat(text.data, suspended_ns, &task) && visit(&task, context, error) < 0)
 			return -1;
+		if (error_is_shortage(failure.code))
+			return error_set(error, failure.code, "%s", failure.message);
 	}
 	return 0;
 }

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "base/array.h"
 #include "host/cpus.h"
 #include "host/procfs.h"
@@ -50,6 +52,24 @@ static void a_kernel_worker_is_named_without_its_latest_job(UNUSED void **state)
 	assert_string_equal(read_stat("kworker/1-fake", "S", 0x400000).name, "kworker/1-fake");
 }
 
+static void running_out_of_descriptors_is_not_taken_for_an_exit(UNUSED void **state)
+{
+	struct procfs_task task = read_stat("alive", "S", 0);
+	struct rlimit before;
+	int lowest_free = open(".", O_PATH | O_CLOEXEC);
+
+	close(lowest_free);
+	getrlimit(RLIMIT_NOFILE, &before);
+	for (int spare = 0; spare < 3; spare++) {
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ lowest_free + spare, before.rlim_max });
+
+		int result = procfs_walk_tasks("proc", keep, &task, NULL);
+
+		setrlimit(RLIMIT_NOFILE, &before);
+		assert_int_equal(result, -1);
+	}
+}
+
 static void only_the_first_two_colons_split_a_cgroup_line(UNUSED void **state)
 {
 	struct procfs_cgroups cgroups;
@@ -97,6 +117,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(no_name_shifts_the_fields_of_stat),
 		scratch_test(a_kernel_worker_is_named_without_its_latest_job),
+		scratch_test(running_out_of_descriptors_is_not_taken_for_an_exit),
 		scratch_test(only_the_first_two_colons_split_a_cgroup_line),
 		scratch_test(maps_gives_its_executable_mappings),
 		scratch_test(a_cpu_list_may_have_gaps_and_nothing_else),
