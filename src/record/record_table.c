@@ -101,7 +101,7 @@ const struct record_option record_table[] = {
 	{ "kcore", 0, "[]", REFUSED, NULL },
 	{ "no-samples", 'n', "[]", REFUSED, "write -e dummy" },
 	{ "num-thread-synthesize", 0, "[]", REFUSED, NULL },
-	{ "off-cpu", 0, "[]", REFUSED, "see `hindcast why`" },
+	{ "off-cpu", 0, "[]", REFUSED, "record sched:sched_switch with -g instead" },
 	{ "per-thread", 0, "[]", REFUSED, NULL },
 	{ "pfm-events", 0, "[]", REFUSED, "write -e PMU/TERMS/" },
 	{ "proc-map-timeout", 0, "[]", REFUSED, NULL },
