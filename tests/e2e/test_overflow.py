@@ -27,6 +27,8 @@ def overflow(daemon, cgroup, workload):
         cgroup.run(workload("renames"), 0, *["filler"] * RENAMES_TO_FILL_A_RING)
         yield
         os.kill(recorder, signal.SIGCONT)
+        # It answers only after a pass over its rings, so what comes next has room again.
+        daemon.wait_until_recording()
 
     # Each CPU has its own ring.
     cpus = os.sched_getaffinity(0)
