@@ -15,6 +15,7 @@ enum {
 	PERF_EXIT_FAILURE = 255,
 	EXIT_BY_SIGNAL = 128, /* plus its number, as in a shell */
 	HELP_COLUMN = 36,
+	ORPHAN_GRACE_S = 2,
 };
 
 static const char introduction[] =
@@ -89,6 +90,14 @@ static int status_of(const struct recording_outcome *outcome, bool as_perf)
 	return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+/* With the daemon gone, nobody else will end what ignored SIGTERM in the session's process group.
+ */
+static void end_orphans(void)
+{
+	sleep(ORPHAN_GRACE_S);
+	kill(0, SIGKILL);
+}
+
 int command_record(int argc, char **argv)
 {
 	bool as_perf = strcmp(program_invocation_short_name, "perf") == 0;
@@ -108,10 +117,15 @@ int command_record(int argc, char **argv)
 	}
 	if (options.dry_run)
 		return EXIT_SUCCESS;
-	if (recording_run(&options, &(struct recording_listener){ .hear = hear }, &outcome,
-			  &error) < 0) {
+
+	bool failed = recording_run(&options, &(struct recording_listener){ .hear = hear },
+				    &outcome, &error) < 0;
+
+	if (failed)
 		cli_fail(&error);
+	if (outcome.abandoned && options.command)
+		end_orphans();
+	if (failed)
 		return as_perf ? PERF_EXIT_FAILURE : EXIT_FAILURE;
-	}
 	return status_of(&outcome, as_perf);
 }

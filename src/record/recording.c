@@ -93,6 +93,9 @@ static bool take_signals(struct recorder *recorder)
 			recorder->stopping |= workload_has_ended(&recorder->workload);
 		} else {
 			recorder->outcome->signal = (int)taken.ssi_signo;
+			/* Only a daemon's lifeline, a pipe, sends a signal with such a code. */
+			recorder->outcome->abandoned |=
+				taken.ssi_code >= POLL_IN && taken.ssi_code <= POLL_HUP;
 			recorder->stopping = true;
 		}
 	}
@@ -256,6 +259,8 @@ static void stop_command(struct recorder *recorder)
 
 	take_signals(recorder);
 	recorder->outcome->stopped_command = recorder->workload.pid != 0;
+	if (recorder->outcome->abandoned)
+		return;
 	if (recorder->workload.pid)
 		sigprocmask(SIG_UNBLOCK, &set, NULL);
 	workload_stop(&recorder->workload);

@@ -17,6 +17,7 @@ struct recording_outcome {
 	int signal;           /* that asked us to stop, or 0 */
 	bool stopped_command; /* it was still running then */
 	int command_status;   /* as waitpid() gave it; 0 if there was none */
+	bool abandoned; /* its daemon died: the command has had SIGTERM, and was not waited for */
 };
 
 /*

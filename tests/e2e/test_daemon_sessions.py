@@ -136,9 +136,10 @@ def test_a_crash_leaves_no_command_behind_and_is_followed_by_a_restart(daemon):
     wait_until(lambda: command not in daemon.home.pids(), "the first command to end")
 
 
-def test_a_killed_daemon_leaves_no_orphan_and_a_finished_recording(daemon):
+@pytest.mark.parametrize("preamble", ["", "trap '' TERM; "], ids=["meek", "stubborn"])
+def test_a_killed_daemon_leaves_no_orphan_and_a_finished_recording(daemon, preamble):
     script = daemon.directory / "forks"
-    script.write_text("sleep 600 & touch forked; wait\n")
+    script.write_text(f"{preamble}sleep 600 & touch forked; wait\n")
     configure(daemon, a=f"-e cpu-clock -m 1 sh {script}")
     daemon.start()
     wait_until((daemon.base / "session-a/forked").exists, "the command to fork")
