@@ -16,6 +16,9 @@ enum code {
 	CODE_COUNT
 };
 
+/* With unwinding on, the cause is a stack deeper than the copy, or code without rules. */
+#define UNWINDING_REMEDY "build it with frame pointers, which reach where unwinding is off or stops"
+
 static const struct {
 	const char *member;
 	const char *things;
@@ -24,8 +27,8 @@ static const struct {
 } words[FLAW_COUNT] = {
 	[FLAW_TRUNCATED] = {
 		"truncated_stacks", "stacks", "truncated", {
-			[CODE_WITH_ID] = "build it with frame pointers; turn unwinding on if it is off",
-			[CODE_WITHOUT_ID] = "build it with frame pointers; turn unwinding on if it is off",
+			[CODE_WITH_ID] = UNWINDING_REMEDY,
+			[CODE_WITHOUT_ID] = UNWINDING_REMEDY,
 			[CODE_KERNEL] = "none; the user stack was out of reach, as in exec and exit",
 			[CODE_GENERATED] = "have its runtime keep frame pointers",
 			[CODE_UNKNOWN] = "none; no mapping was known",
