@@ -24,8 +24,9 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     """Leaves to the other stage the tests that belong there, and orders the rest by layout."""
     def belongs_elsewhere(item):
-        marks = ["host_only"] if IN_GUEST else ["guest_only", "layouts"]
-        return any(item.get_closest_marker(mark) for mark in marks)
+        if item.get_closest_marker("guest_only") or item.get_closest_marker("layouts"):
+            return not IN_GUEST
+        return IN_GUEST and item.get_closest_marker("host_only")
 
     def layout_rank(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}

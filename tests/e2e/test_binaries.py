@@ -1,10 +1,13 @@
 """Functions keep their names, whatever becomes of the file that they were in."""
 
+import time
+
 import pytest
 
 from support.expect import samples_for, share
 from support.place import IN_GUEST
 from support.processes import wait_for_name
+from support.waiting import wait_until
 from support.workloads import write_spinner
 
 # Copies program $1 to a new tmpfs at $2 and runs it there with the remaining arguments.
@@ -84,9 +87,11 @@ def test_binaries_deleted_or_replaced_before_recording_began_keep_their_names(da
     (tmp_path / "deleted").unlink()
     write_spinner(tmp_path / "next", "impostor").rename(tmp_path / "replaced")
 
-    daemon.start()
+    daemon.start().settle()
     for name in "deleted", "replaced":
-        daemon.wait_for_samples(30, "--comm", name)
-        samples = daemon.samples("symbol", "--comm", name)
-        assert share(samples, f"{name}_f") > 0.8
-        assert "impostor" not in samples
+        # On a slow machine the first samples cannot wait for the parser, and count as losses.
+        wait_until(lambda: f"{name}_f" in daemon.samples("symbol", "--comm", name), "a name")
+        parsed = "--comm", name, "--since", f"@{time.time()}"
+        daemon.wait_for_samples(30, *parsed)
+        assert share(daemon.samples("symbol", *parsed), f"{name}_f") > 0.8
+        assert "impostor" not in daemon.samples("symbol", "--comm", name)

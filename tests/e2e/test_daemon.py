@@ -10,6 +10,8 @@ import pytest
 from support.sessions import NOBODY, listed, run_as_nobody, session, wait_for_session
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
+
 
 def test_start_returns_once_history_records(daemon, cgroup, workload):
     daemon.base.rmdir()

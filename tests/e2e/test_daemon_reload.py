@@ -7,6 +7,8 @@ import pytest
 from support.sessions import listed, session, wait_for_session
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
+
 
 def write_in_place(config, text):
     config.write_text(text)

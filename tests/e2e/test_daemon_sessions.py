@@ -10,6 +10,7 @@ import pytest
 from support.sessions import listed, session, wait_for_session
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 PERFS_TEST = "/usr/lib/perf-core/tests/shell/daemon.sh"
 IDLE = "-e cpu-clock -m 1 sleep 600"
 DUMPING = f"--switch-output {IDLE}"
@@ -27,7 +28,6 @@ def perf(daemon):
     return link
 
 
-@pytest.mark.host_only("its sessions last 10 s, which emulation may outlast")
 def test_perfs_own_test_passes(daemon, perf):
     path = f"{perf.parent}:{os.environ['PATH']}"
     done = daemon.home.run("bash", PERFS_TEST, env={"PATH": path})

@@ -13,6 +13,7 @@ from support.place import PATIENCE_S
 from support.sessions import listed, run_as_nobody
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 LIST = bytes(72)
 
 
@@ -30,7 +31,6 @@ def reply_to(daemon, request):
         return link.makefile("rb").read()
 
 
-@pytest.mark.host_only("the guest would only repeat it")
 def test_perfs_client_lists_pings_and_stops(daemon):
     def perf(*arguments):
         return run("perf", "daemon", *arguments, "--config", daemon.config).stdout

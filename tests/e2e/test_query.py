@@ -2,11 +2,14 @@
 
 import time
 from datetime import datetime, timezone
+from itertools import dropwhile
 from types import SimpleNamespace
 
 import pytest
 
 from support.expect import samples_for
+
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +68,8 @@ def test_children_count_callers(history, work):
 
 def test_the_table_leads_with_the_heaviest_row(history, work):
     selectors = "--cgroup", work.first, "--cgroup", work.second
-    *_, titles, row, rest = history.run("report", "--limit", 1, *selectors).stdout.splitlines()
+    lines = history.run("report", "--limit", 1, *selectors).stdout.splitlines()
+    titles, row, rest, *_ = dropwhile(lambda line: "SHARE" not in line, lines)
     assert titles.split() == ["SHARE", "SPENT", "SAMPLES", "CGROUP", "COMM", "SYMBOL"]
     assert row.split()[-3:] == [work.second, "late", "spin_inner"]
     assert "--limit 0" in rest

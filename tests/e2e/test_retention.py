@@ -8,6 +8,7 @@ from support import store
 from support.waiting import wait_until
 from support.workloads import write_spinner
 
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 MAX_SIZE = 256 * 1024
 
 
@@ -15,7 +16,6 @@ def holds(daemon, function):
     return function.encode() in store.contents(daemon.store)
 
 
-@pytest.mark.host_only("filling the store twice takes long under emulation")
 def test_max_size_holds_across_restarts(daemon, cgroup, workload, tmp_path):
     def is_pushed_out(function):
         assert store.size(daemon.store) <= MAX_SIZE

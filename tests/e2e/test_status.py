@@ -1,8 +1,12 @@
 """`status`: health, coverage, gaps, losses and cost."""
 
+import pytest
+
 from support import store
 from support.sessions import listed, wait_for_session
 from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
 
 def test_a_healthy_daemon_shows_its_limits_and_cost(daemon):
