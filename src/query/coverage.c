@@ -6,6 +6,7 @@
 #include "query/selection.h"
 
 enum {
+	MOST_MARKS = 1000,
 	MOST_SEPARATE_LOSSES = 1000,
 	MOST_LOSSES = 2 * MOST_SEPARATE_LOSSES, /* the rest is room for new kinds */
 };
@@ -35,6 +36,28 @@ bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t cou
 	last->count += count;
 	last->since = MIN(last->since, since);
 	last->until = MAX(last->until, until);
+	return true;
+}
+
+#define COPY_TEXT(field, chunk, string) \
+	snprintf(field, sizeof(field), "%s", chunk_text(chunk, string))
+
+bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk)
+{
+	array_for_each(row, &chunk->marks) {
+		struct mark mark = { .time = row->time };
+
+		if (row->time < coverage->since || row->time >= coverage->until)
+			continue;
+		COPY_TEXT(mark.trigger, chunk, row->trigger);
+		COPY_TEXT(mark.cgroup, chunk, chunk->cgroups.items[row->cgroup].path);
+		COPY_TEXT(mark.reason, chunk, row->reason);
+		COPY_TEXT(mark.snapshot, chunk, row->snapshot);
+		if (coverage->marks.count == MOST_MARKS)
+			array_remove(&coverage->marks, 0, 1);
+		if (!array_append(&coverage->marks, mark))
+			return false;
+	}
 	return true;
 }
 
@@ -76,4 +99,5 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
 void coverage_free(struct coverage *coverage)
 {
 	array_free(&coverage->losses);
+	array_free(&coverage->marks);
 }

@@ -10,6 +10,15 @@ struct loss {
 	int64_t until;
 };
 
+/* A trigger that fired; see struct chunk_mark. Longer texts are cut. */
+struct mark {
+	int64_t time;
+	char trigger[100];
+	char cgroup[512];
+	char reason[256];
+	char snapshot[160];
+};
+
 struct coverage {
 	int64_t since;
 	int64_t until;
@@ -18,6 +27,7 @@ struct coverage {
 	int64_t recorded_until;
 	int64_t recorded_ns;
 	ARRAY(struct loss) losses;
+	ARRAY(struct mark) marks; /* in the range, whatever else was selected; the latest 1,000 */
 };
 
 /*
@@ -33,5 +43,8 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
  */
 bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
 		       int64_t until);
+
+/* Adds those of the chunk's marks that are in the range. */
+bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk);
 
 void coverage_free(struct coverage *coverage);

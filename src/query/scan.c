@@ -78,7 +78,8 @@ static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error
 {
 	struct scanner *scanner = context;
 
-	if (!select_rows(scanner, chunk) || !gather_losses(scanner, chunk))
+	if (!select_rows(scanner, chunk) || !gather_losses(scanner, chunk) ||
+	    !coverage_add_marks(scanner->coverage, chunk))
 		return error_memory(error);
 
 	struct selected selected = {

@@ -62,6 +62,28 @@ static void copy_losses(struct copier *copier, const struct chunk *chunk)
 							   chunk_text(chunk, loss->kind)));
 }
 
+static void copy_marks(struct copier *copier, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	struct chunk *held = copier->held;
+
+	array_for_each(mark, &chunk->marks) {
+		const struct chunk_cgroup *cgroup = &chunk->cgroups.items[mark->cgroup];
+
+		if (mark->time < copier->selection->since ||
+		    mark->time >= copier->selection->until || !selected->cgroups[mark->cgroup])
+			continue;
+
+		chunk_string path = chunk_add_string(held, chunk_text(chunk, cgroup->path));
+
+		chunk_add(held, marks, .time = mark->time,
+			  .trigger = chunk_add_string(held, chunk_text(chunk, mark->trigger)),
+			  .cgroup = chunk_add(held, cgroups, cgroup->id, cgroup->hierarchy, path),
+			  .reason = chunk_add_string(held, chunk_text(chunk, mark->reason)),
+			  .snapshot = chunk_add_string(held, chunk_text(chunk, mark->snapshot)));
+	}
+}
+
 static int64_t clip(const struct selection *selection, int64_t time)
 {
 	return MIN(MAX(time, selection->since), selection->until);
@@ -78,6 +100,7 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 	chunk_clear(held);
 	chunk_merge_samples(held, chunk, selected_has_sample, selected);
 	copy_losses(copier, chunk);
+	copy_marks(copier, selected);
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
 	held->flags = copier->holding ? 0 : CHUNK_CENSUS;

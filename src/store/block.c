@@ -59,6 +59,10 @@ static struct extent extent_of(const struct chunk *sorted)
 		extent.latest =
 			MAX(extent.latest, sorted->samples.items[sorted->samples.count - 1].time);
 	}
+	array_for_each(mark, &sorted->marks) {
+		extent.earliest = MIN(extent.earliest, mark->time);
+		extent.latest = MAX(extent.latest, mark->time);
+	}
 	for (uint32_t index = 0; index < sorted->losses.count; index++) {
 		extent.earliest = MIN(extent.earliest, sorted->losses.items[index].since);
 		extent.latest = MAX(extent.latest, sorted->losses.items[index].until);

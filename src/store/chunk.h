@@ -142,6 +142,15 @@ struct chunk_loss {
 	chunk_string kind;
 };
 
+/* A trigger fired. Timelines draw it. */
+struct chunk_mark {
+	int64_t time;
+	chunk_string trigger;  /* the NAME of [trigger-NAME] */
+	uint32_t cgroup;       /* in which the condition was met */
+	chunk_string reason;   /* like "cpu-pressure 63% > 20%" */
+	chunk_string snapshot; /* its path under the base; it is written once `after` has passed */
+};
+
 enum chunk_flag {
 	CHUNK_CENSUS = 1, /* every task that lived at `since` is listed */
 };
@@ -168,6 +177,7 @@ struct chunk {
 	ROW_SET(struct chunk_name) names;
 	ROW_SET(struct chunk_sample) samples; /* in order of time, after chunk_sort() or decoding */
 	ROW_SET(struct chunk_loss) losses;
+	ROW_SET(struct chunk_mark) marks;
 
 	bool failed; /* memory ran out: something that was added is missing */
 };

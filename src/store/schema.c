@@ -94,6 +94,14 @@ static const struct column losses[] = {
 	{ 4, FIELD(chunk_loss, kind), .coding = CODING_PLAIN, TABLE_STRINGS },
 };
 
+static const struct column marks[] = {
+	{ 1, FIELD(chunk_mark, time), .coding = CODING_DELTA },
+	{ 2, FIELD(chunk_mark, trigger), .coding = CODING_PLAIN, TABLE_STRINGS },
+	{ 3, FIELD(chunk_mark, cgroup), .coding = CODING_PLAIN, TABLE_CGROUPS },
+	{ 4, FIELD(chunk_mark, reason), .coding = CODING_PLAIN, TABLE_STRINGS },
+	{ 5, FIELD(chunk_mark, snapshot), .coding = CODING_PLAIN, TABLE_STRINGS },
+};
+
 #define ROW(name) __typeof__(*((struct chunk *)NULL)->name.items)
 #define ROWS(name)                                                                                \
 	.offset = offsetof(struct chunk, name), .row_size = sizeof(ROW(name)), .columns = (name), \
@@ -113,6 +121,7 @@ const struct table schema_tables[] = {
 	{ TABLE_NAMES, KEYED(names, exec) },
 	{ TABLE_SAMPLES, ROWS(samples) },
 	{ TABLE_LOSSES, ROWS(losses) },
+	{ TABLE_MARKS, ROWS(marks) },
 };
 
 const size_t schema_table_count = LENGTH(schema_tables);

@@ -24,6 +24,7 @@ enum table_tag {
 	TABLE_NAMES,
 	TABLE_SAMPLES,
 	TABLE_LOSSES,
+	TABLE_MARKS = 17,
 	TABLE_LIMIT
 };
 

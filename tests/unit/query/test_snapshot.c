@@ -104,11 +104,43 @@ static void idle_threads_gaps_and_reboots_are_kept(UNUSED void **state)
 	assert_int_equal(lives.coverage.recorded_ns, 15 * SECOND);
 }
 
+static void add_mark(struct chunk *chunk, double time, const char *trigger, const char *cgroup)
+{
+	chunk_add(chunk, marks, .time = AT(time), .trigger = chunk_add_string(chunk, trigger),
+		  .cgroup = add_cgroup(chunk, cgroup), .reason = chunk_add_string(chunk, "why"));
+}
+
+static void marks_within_the_selection_are_kept(UNUSED void **state)
+{
+	RECORDING(recording);
+	AUTO_LIVES struct lives lives = { 0 };
+	struct chunk *chunk = add_chunk(&recording, 0, 10);
+	struct selection selection = { .since = AT(2),
+				       .until = AT(8),
+				       .cgroups = { { "/api" }, 1 } };
+	struct selection all = everything();
+	struct hc_error error;
+
+	add_mark(chunk, 1, "early", "/api");
+	add_mark(chunk, 3, "elsewhere", "/batch");
+	add_mark(chunk, 4, "stall", "/api/worker");
+
+	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
+
+	assert_done(lives_build(&lives, saved, &all, &error) == 0, error);
+	assert_int_equal(lives.coverage.marks.count, 1);
+	assert_int_equal(lives.coverage.marks.items[0].time, AT(4));
+	assert_string_equal(lives.coverage.marks.items[0].trigger, "stall");
+	assert_string_equal(lives.coverage.marks.items[0].cgroup, "/api/worker");
+	assert_string_equal(lives.coverage.marks.items[0].reason, "why");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(nothing_outside_the_selection_is_saved),
 		scratch_test(idle_threads_gaps_and_reboots_are_kept),
+		scratch_test(marks_within_the_selection_are_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
