@@ -78,7 +78,8 @@ static void copy_marks(struct copier *copier, const struct selected *selected)
 
 		chunk_add(held, marks, .time = mark->time,
 			  .trigger = chunk_add_string(held, chunk_text(chunk, mark->trigger)),
-			  .cgroup = chunk_add(held, cgroups, cgroup->id, cgroup->hierarchy, path),
+			  .cgroup = chunk_add(held, cgroups, .id = cgroup->id,
+					      .hierarchy = cgroup->hierarchy, .path = path),
 			  .reason = chunk_add_string(held, chunk_text(chunk, mark->reason)),
 			  .snapshot = chunk_add_string(held, chunk_text(chunk, mark->snapshot)));
 	}
