@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h> /* MIN and MAX */
 #include <unistd.h>
@@ -26,6 +27,12 @@
 		(pointer) = NULL;                       \
 		taken_;                                 \
 	})
+
+/* Scatters `key` over the slots of a table that has 2 to the power of `bits`. */
+static inline size_t hash_bits(uint64_t key, unsigned bits)
+{
+	return (size_t)(key * 0x9e3779b97f4a7c15ULL >> (64 - bits));
+}
 
 static inline int take_descriptor(int *descriptor)
 {

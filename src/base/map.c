@@ -1,10 +1,10 @@
 #include "base/map.h"
 
-#include <stdlib.h>
+#include "base/macros.h"
 
 static size_t home_of(const struct map *map, uint64_t key)
 {
-	return (size_t)((key * 0x9e3779b97f4a7c15ULL) >> (64 - __builtin_ctzll(map->capacity)));
+	return hash_bits(key, (unsigned)__builtin_ctzll(map->capacity));
 }
 
 /* The slot that holds `key`, or the free one where it would go. */

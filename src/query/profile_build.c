@@ -140,8 +140,7 @@ static inline uint32_t context_of(struct builder *builder, const struct chunk_sa
 /* Borrowed until the next call. NULL when there is no room. */
 static inline struct profile_row *tally_row(struct tally *tally, uint32_t context, uint32_t site)
 {
-	uint64_t hash = ((uint64_t)context << 32 | site) * 0x9e3779b97f4a7c15ULL;
-	uint32_t *recent = &tally->recent[hash >> (64 - RECENT_BITS)];
+	uint32_t *recent = &tally->recent[hash_bits((uint64_t)context << 32 | site, RECENT_BITS)];
 	struct profile_row *rows = tally->rows->rows;
 
 	if (*recent < tally->rows->count && rows[*recent].context == context &&

@@ -189,18 +189,39 @@ static bool same_binary(const struct stack_frame *a, const struct stack_frame *b
 	       a->location.segment == b->location.segment;
 }
 
-static uint32_t add_binary(struct chunk *chunk, const struct stack_frame *frame)
+static bool is_binary_row(const struct chunk *chunk, uint32_t row, const struct chunk_binary *like,
+			  const struct location *at)
 {
-	const struct table_segment *segment = frame->location.segment;
+	if (row == 0 || row >= chunk->binaries.count)
+		return false;
 
-	return chunk_add(chunk, binaries, .path = chunk_add_string(chunk, frame->location.binary),
-			 .build_id = chunk_add_string(chunk, frame->location.build_id),
-			 .kind = frame->kind, .flags = segment ? CHUNK_BINARY_HAS_BIAS : 0,
-			 .bias = segment ? segment->bias : 0);
+	const struct chunk_binary *binary = &chunk->binaries.items[row];
+
+	return binary->kind == like->kind && binary->flags == like->flags &&
+	       binary->bias == like->bias &&
+	       strcmp(chunk_text(chunk, binary->path), at->binary) == 0 &&
+	       strcmp(chunk_text(chunk, binary->build_id), at->build_id) == 0;
 }
 
-static bool is_row_of(const struct chunk *chunk, uint32_t row, uint32_t caller, uint32_t binary,
-		      const struct location *at)
+static uint32_t add_binary(struct stack_trace *trace, struct chunk *chunk,
+			   const struct stack_frame *frame)
+{
+	const struct location *at = &frame->location;
+	uint32_t *hint = &trace->binary_hints[hash_bits((uintptr_t)at->binary, BINARY_HINT_BITS)];
+	struct chunk_binary binary = { .kind = frame->kind,
+				       .flags = at->segment ? CHUNK_BINARY_HAS_BIAS : 0,
+				       .bias = at->segment ? at->segment->bias : 0 };
+
+	if (!is_binary_row(chunk, *hint, &binary, at)) {
+		binary.path = chunk_add_string(chunk, at->binary);
+		binary.build_id = chunk_add_string(chunk, at->build_id);
+		*hint = chunk_add_row(chunk, &chunk->binaries.set, &binary);
+	}
+	return *hint;
+}
+
+static bool is_stack_row(const struct chunk *chunk, uint32_t row, uint32_t caller, uint32_t binary,
+			 const struct location *at)
 {
 	if (row == 0 || row >= chunk->stacks.count || chunk->stacks.items[row].caller != caller)
 		return false;
@@ -219,11 +240,12 @@ uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk)
 	for (size_t index = trace->depth; index-- > 0;) {
 		const struct stack_frame *frame = &trace->frames[index];
 		const struct location *at = &frame->location;
-		uint32_t *hint = &trace->hints[(at->offset + 31 * stack) % LENGTH(trace->hints)];
+		uint32_t *hint = &trace->stack_hints[hash_bits(at->offset ^ (uint64_t)stack << 32,
+							       STACK_HINT_BITS)];
 
 		if (!binary || !same_binary(frame, frame + 1))
-			binary = add_binary(chunk, frame);
-		if (!is_row_of(chunk, *hint, stack, binary, at))
+			binary = add_binary(trace, chunk, frame);
+		if (!is_stack_row(chunk, *hint, stack, binary, at))
 			*hint = chunk_add(
 				chunk, stacks, .caller = stack,
 				.frame = chunk_add(chunk, frames, .offset = at->offset,

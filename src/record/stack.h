@@ -6,7 +6,9 @@
 #include "symbols/symbolizer.h"
 
 enum {
-	STACK_DEPTH_LIMIT = 512
+	STACK_DEPTH_LIMIT = 512,
+	STACK_HINT_BITS = 13,
+	BINARY_HINT_BITS = 6
 };
 
 struct stack_frame {
@@ -21,7 +23,9 @@ struct stack_trace {
 	bool pending; /* a binary is still being captured: a later try may name more */
 	bool in_user; /* the sample has user addresses, so the address space mattered */
 	struct stack_frame frames[STACK_DEPTH_LIMIT]; /* leaf first */
-	uint32_t hints[2048]; /* rows that recent stacks had; checked before use, so never stale */
+	/* Rows that recent stacks had. They are checked before use, so never stale. */
+	uint32_t stack_hints[1 << STACK_HINT_BITS];
+	uint32_t binary_hints[1 << BINARY_HINT_BITS];
 };
 
 /* `task` may be NULL. */

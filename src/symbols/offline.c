@@ -250,11 +250,12 @@ const struct table *offline_find(struct offline *offline, const struct mapping *
 bool offline_recall(const struct offline *offline, const struct mapped_file *file,
 		    struct location *location)
 {
+	if (!offline->origin.recall)
+		return false;
+
 	char build_id[BUILD_ID_TEXT_SIZE] = "";
 	struct location recalled = *location;
 
-	if (!offline->origin.recall)
-		return false;
 	build_id_format(build_id, file->build_id, file->build_id_size);
 	recalled.build_id = build_id;
 	if (!offline->origin.recall(&recalled, false, offline->origin.context))

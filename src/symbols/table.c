@@ -7,9 +7,15 @@
 #include "base/file.h"
 #include "base/reader.h"
 
-enum {
-	RECENT_ANSWERS = 127
-};
+/* A table remembers more answers the larger it is, in up to an eighth of its own size. */
+static unsigned recent_bits_for(size_t size)
+{
+	unsigned bits = 6;
+
+	while (bits < 12 && sizeof(struct table_answer) << bits < size / 16)
+		bits++;
+	return bits;
+}
 
 static bool find_parts(struct table *table, struct reader *reader)
 {
@@ -28,12 +34,18 @@ static bool find_parts(struct table *table, struct reader *reader)
 
 struct table *table_map(int descriptor)
 {
-	AUTO_FREE struct table *table =
-		calloc(1, sizeof(*table) + RECENT_ANSWERS * sizeof(*table->recent));
 	struct stat status;
 
-	if (!table || fstat(descriptor, &status) < 0)
+	if (fstat(descriptor, &status) < 0)
 		return NULL;
+
+	unsigned bits = recent_bits_for((size_t)status.st_size);
+	AUTO_FREE struct table *table =
+		calloc(1, sizeof(*table) + (sizeof(*table->recent) << bits));
+
+	if (!table)
+		return NULL;
+	table->recent_bits = bits;
 	table->recent = (struct table_answer *)(table + 1);
 	table->size = (size_t)status.st_size;
 
@@ -116,7 +128,7 @@ const struct rule *table_rule(const struct table *table, uint64_t offset)
 
 const struct table_answer *table_look_up(const struct table *table, uint64_t offset)
 {
-	struct table_answer *answer = &table->recent[offset % RECENT_ANSWERS];
+	struct table_answer *answer = &table->recent[hash_bits(offset, table->recent_bits)];
 
 	if (answer->symbol && answer->offset == offset)
 		return answer;

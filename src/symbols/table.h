@@ -61,6 +61,7 @@ struct table {
 	const char *names;
 	size_t size;
 	struct table_answer *recent; /* by a hash of the offset */
+	unsigned recent_bits;
 };
 
 /* Maps a file that can no longer change. NULL if it is not a table. */
