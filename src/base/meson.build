@@ -7,6 +7,7 @@ library_sources += files(
   'suggest.c',
 )
 program_sources += files(
+  'library.c',
   'row_set.c',
   'string_pool.c',
   'text.c',

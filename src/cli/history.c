@@ -2,16 +2,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "daemon/channel.h"
 #include "daemon/history_settings.h"
+#include "daemon/inbox.h"
 #include "daemon/log.h"
-#include "record/control.h"
 #include "record/ring_copy.h"
 #include "store/store.h"
 
@@ -26,42 +24,6 @@ static const struct option_spec options[] = {
 	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
 	{ 0 },
 };
-
-/* The two things that interrupt the recorder, and a descriptor that is readable when either is. */
-struct inbox {
-	struct control control;
-	int signals;
-	int either;
-};
-
-static void inbox_close(struct inbox *inbox)
-{
-	control_close(&inbox->control);
-	close_descriptor(&inbox->signals);
-	close_descriptor(&inbox->either);
-}
-
-static int inbox_open(struct inbox *inbox, struct hc_error *error)
-{
-	struct epoll_event readable = { .events = EPOLLIN };
-	sigset_t endings;
-
-	if (control_open(&inbox->control, CHANNEL_SPECIFICATION, error) < 0)
-		return -1;
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGHUP);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	sigprocmask(SIG_BLOCK, &endings, NULL);
-	signal(SIGUSR2, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	if ((inbox->signals = signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC)) < 0 ||
-	    (inbox->either = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, inbox->signals, &readable) < 0 ||
-	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, inbox->control.commands, &readable) < 0)
-		return error_system(error, "cannot wait for commands");
-	return 0;
-}
 
 static void note(const char *message, void *context UNUSED)
 {
@@ -93,7 +55,7 @@ static bool answer(struct inbox *inbox, const struct history_settings *settings)
 static int keep_history(const char *base, const struct history_settings *settings,
 			struct hc_error *error)
 {
-	CLEANUP(inbox_close) struct inbox inbox = { CONTROL_CLOSED, -1, -1 };
+	CLEANUP(inbox_close) struct inbox inbox = INBOX_CLOSED;
 	struct history_options recording = history_settings_options(settings);
 	AUTO_CLOSE int turn = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	char directory[PATH_MAX + sizeof(STORE_DIRECTORY)];

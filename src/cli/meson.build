@@ -10,6 +10,7 @@ program_sources += files(
   'question.c',
   'record.c',
   'report.c',
+  'service.c',
   'snapshot.c',
   'status.c',
 )

@@ -17,6 +17,8 @@ struct parser {
 	const char *path;
 	struct ini ini;
 	unsigned warning_count;
+	struct service_settings services[SERVICE_LIMIT];
+	unsigned service_lines[SERVICE_LIMIT]; /* of the last key of each; 0 if there is none */
 };
 
 /* What the design has and this version does not, by section, or by section and key. */
@@ -70,6 +72,16 @@ static int ignore_key(struct parser *parser, struct suggestion *suggestion)
 	return 0;
 }
 
+/* The index of the service that has this key, or -1. */
+static int find_service(const struct ini *ini, struct suggestion *suggestion)
+{
+	for (int i = 0; services[i]; i++)
+		if (strcmp(services[i]->section, ini->section) == 0 &&
+		    service_knows(services[i], ini->key, suggestion))
+			return i;
+	return -1;
+}
+
 /* Whether the key is `only`, the one key of its section. Any other gets a warning. */
 static bool is_key(struct parser *parser, const char *only)
 {
@@ -78,6 +90,7 @@ static bool is_key(struct parser *parser, const char *only)
 	if (strcmp(parser->ini.key, only) == 0)
 		return true;
 	suggestion_offer(&suggestion, only);
+	find_service(&parser->ini, &suggestion);
 	if (parser->ini.key[0])
 		ignore_key(parser, &suggestion);
 	return false;
@@ -169,13 +182,23 @@ static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED
 static int read_entry(struct parser *parser, struct hc_error *error)
 {
 	const char *section = parser->ini.section;
+	struct suggestion suggestion = { .typed = parser->ini.key };
+	int service = find_service(&parser->ini, &suggestion);
 
+	if (service >= 0) {
+		parser->service_lines[service] = parser->ini.line;
+		return service_set(services[service], &parser->services[service], parser->ini.key,
+				   parser->ini.value, error);
+	}
 	if (strcmp(section, "daemon") == 0)
 		return read_daemon_entry(parser, error);
 	if (strcmp(section, "history") == 0)
 		return read_history_entry(parser, error);
 	if (starts_with(section, SESSION_PREFIX))
 		return read_session_entry(parser, error);
+	for (int i = 0; services[i]; i++)
+		if (strcmp(section, services[i]->section) == 0)
+			return parser->ini.key[0] ? ignore_key(parser, &suggestion) : 0;
 	return read_other_entry(parser, error);
 }
 
@@ -220,6 +243,37 @@ static int finish_session(struct plan *plan, struct hc_error *error)
 	return check_run(plan, error);
 }
 
+static int finish_service(struct parser *parser, int index, struct hc_error *error)
+{
+	const struct service *service = services[index];
+	const struct service_settings *settings = &parser->services[index];
+	struct plan plan = { .service = service, .line = parser->service_lines[index] };
+	AUTO_BUFFER struct buffer words = { 0 };
+
+	if (!settings->values[0][0]) {
+		if (plan.line)
+			warn(parser, plan.line, "[%s] has no %s, so %s is off", service->section,
+			     service->keys[0].name, service->name);
+		return 0;
+	}
+	if (service->check && service->check(settings, error) < 0)
+		return -1;
+	if (config_find(parser->config, service->name))
+		return error_set(error, EEXIST, "%s and [session-%s] clash; rename the session",
+				 service->keys[0].name, service->name);
+	service_put_words(service, settings, &words);
+	if (words.failed)
+		return error_memory(error);
+	if (words.size > RUN_SIZE)
+		return error_set(error, E2BIG, "the values take more than %d bytes", RUN_SIZE);
+	snprintf(plan.name, sizeof(plan.name), "%s", service->name);
+	plan.words_size = words.size;
+	memcpy(plan.words, words.data, words.size);
+	memcpy(plan.run, words.data, words.size);
+	argz_stringify(plan.run, words.size, ' ');
+	return array_append(&parser->config->sessions, plan) ? 0 : error_memory(error);
+}
+
 static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
@@ -231,10 +285,17 @@ static int finish(struct parser *parser, struct hc_error *error)
 			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
 					    plan->line, plan->name);
 	}
+
+	bool records = config->sessions.count > 0;
+
+	for (int i = 0; services[i]; i++)
+		if (finish_service(parser, i, error) < 0)
+			return error_prefix(error, "%s:%u: [%s]", parser->path,
+					    parser->service_lines[i], services[i]->section);
 	if (parser->warning_count > WARNING_LIMIT)
 		buffer_printf(&config->warnings, "%s: %u more warnings are not shown%c",
 			      parser->path, parser->warning_count - WARNING_LIMIT, '\0');
-	if (config->sessions.count == 0)
+	if (!records)
 		buffer_printf(&config->warnings,
 			      "%s has no [history] and no [session-NAME], so nothing is recorded%c",
 			      parser->path, '\0');
@@ -244,7 +305,7 @@ static int finish(struct parser *parser, struct hc_error *error)
 int config_parse(struct config *config, const char *path, const char *text, size_t size,
 		 struct hc_error *error)
 {
-	struct parser parser = { config, path, ini_make(text, size), 0 };
+	struct parser parser = { .config = config, .path = path, .ini = ini_make(text, size) };
 	const struct ini *ini = &parser.ini;
 
 	config->history = history_defaults;

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "daemon/base.h"
 #include "daemon/history_settings.h"
+#include "daemon/service.h"
 
 enum {
 	SESSION_NAME_SIZE = 100,
@@ -15,15 +16,23 @@ enum {
 struct plan {
 	char name[SESSION_NAME_SIZE];
 	bool is_history;
-	char run[RUN_SIZE];   /* as it is listed */
-	char words[RUN_SIZE]; /* the same as arguments, each followed by a NUL */
+	const struct service *service; /* NULL for one that records */
+	char run[RUN_SIZE];            /* as it is listed */
+	char words[RUN_SIZE];          /* the same as arguments, each followed by a NUL */
 	size_t words_size;
 	unsigned line; /* of its `run`, or else of its first header */
 };
 
+/* Whether it is a [session-NAME], which runs `record`. */
+static inline bool plan_is_record(const struct plan *plan)
+{
+	return !plan->is_history && !plan->service;
+}
+
 struct config {
-	char base[PATH_MAX];         /* "" if it is not set */
-	ARRAY(struct plan) sessions; /* in order of first appearance, history among them */
+	char base[PATH_MAX]; /* "" if it is not set */
+	ARRAY(struct plan)
+		sessions; /* in order of first appearance, history among them; then services */
 	struct history_settings history;
 	struct buffer warnings; /* each followed by a NUL */
 };

@@ -60,7 +60,7 @@ static void wait_for_work(const struct daemon *daemon, uint64_t until)
 {
 	/* Dismissed sessions may linger beyond the limit. Their answers keep until the next turn.
 	 */
-	struct pollfd interests[CLIENT_LIMIT + SESSION_LIMIT + 2];
+	struct pollfd interests[CLIENT_LIMIT + SESSION_LIMIT + SERVICE_LIMIT + 2];
 	size_t count = server_interests(&daemon->server, interests);
 	uint64_t now = clock_monotonic();
 

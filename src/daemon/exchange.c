@@ -36,7 +36,7 @@ static bool is_all(const char *name)
 
 static bool is_chosen(const struct session *session, const char *name)
 {
-	return session->wanted &&
+	return session->wanted && !session->plan.service &&
 	       (is_all(name) || strncasecmp(name, session->plan.name, REQUEST_NAME_SIZE - 1) == 0);
 }
 

@@ -73,7 +73,7 @@ void listing_put(const struct supervisor *supervisor, bool verbose, char separat
 		const struct session *session = *each;
 		const struct plan *plan = &session->plan;
 
-		if (!session_is_up(session))
+		if (!session_is_up(session) || plan->service)
 			continue;
 		snprintf(directory, sizeof(directory), "%s/session-%s", base, plan->name);
 		put_entry(&(struct entry){ session->pid, plan->name,

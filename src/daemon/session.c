@@ -69,12 +69,15 @@ static int prepare_directory(struct session *session, struct hc_error *error)
 static pid_t launch(struct session *session, struct hc_error *error)
 {
 	const struct site *site = session->site;
-	const char *const history[] = { site->executable, "history", "--base", site->base, NULL };
+	const struct plan *plan = &session->plan;
+	const char *const ours[] = { site->executable,
+				     plan->service ? plan->service->command : "history", "--base",
+				     site->base, NULL };
 	const char *const record[] = { site->executable, "record",
 				       ("--control=" CHANNEL_SPECIFICATION), NULL };
 	int count;
 	AUTO_FREE char **arguments =
-		plan_arguments(&session->plan, session->plan.is_history ? history : record, &count);
+		plan_arguments(plan, plan_is_record(plan) ? record : ours, &count);
 
 	if (!arguments)
 		return error_memory(error);
@@ -159,7 +162,7 @@ static void bury(struct session *session, const siginfo_t *death, uint64_t now)
 	waitpid(session->pid, NULL, 0);
 	if (was_asked || now - session->since >= STEADY_NS)
 		session->failures = 0;
-	if (!was_asked && (session->reason.code || session->plan.is_history)) {
+	if (!was_asked && (session->reason.code || !plan_is_record(&session->plan))) {
 		fail(session, now);
 		return;
 	}
@@ -223,6 +226,7 @@ void session_free(struct session *session)
 void session_follow(struct session *session, const struct plan *plan)
 {
 	bool changed = !session->wanted || plan->is_history != session->plan.is_history ||
+		       plan->service != session->plan.service ||
 		       strcmp(plan->run, session->plan.run) != 0;
 
 	session->plan = *plan;

@@ -1,39 +1,38 @@
 #include "symbols/debug_server.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <string.h>
 
-struct debug_client {
-	debuginfod_client *session;
-	__typeof__(debuginfod_find_debuginfo) *find_debug_file;
-	__typeof__(debuginfod_find_executable) *find_binary;
-	__typeof__(debuginfod_end) *end;
-};
+#include "base/library.h"
 
-#define FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
+#define FUNCTIONS(F)        \
+	F(debuginfod_begin) \
+	F(debuginfod_end) F(debuginfod_find_debuginfo) F(debuginfod_find_executable)
+
+LIBRARY(libdebuginfod, DEBUGINFOD_SONAME, "libdebuginfod1", FUNCTIONS)
+
+struct debug_client {
+	struct libdebuginfod library;
+	debuginfod_client *session;
+};
 
 static struct debug_client *client_new(struct hc_error *error)
 {
-	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+	struct libdebuginfod library;
 
-	if (!library) {
-		error_set(error, ENOENT, "%s; install libdebuginfod1", dlerror());
+	if (libdebuginfod_load(&library, error) < 0)
 		return NULL;
-	}
 	/* Left to itself, the library waits three times 90 s for a server that says nothing. */
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, "10", false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 
 	AUTO_FREE struct debug_client *client = malloc(sizeof(*client));
 
-	if (!client || !(client->session = FUNCTION(library, debuginfod_begin)())) {
+	if (!client || !(client->session = library.debuginfod_begin())) {
 		error_memory(error);
 		return NULL;
 	}
-	client->find_debug_file = FUNCTION(library, debuginfod_find_debuginfo);
-	client->find_binary = FUNCTION(library, debuginfod_find_executable);
-	client->end = FUNCTION(library, debuginfod_end);
+	client->library = library;
 	return TAKE(client);
 }
 
@@ -49,7 +48,8 @@ int debug_server_fetch(struct debug_server *server, const char *build_id, bool b
 	}
 
 	const struct debug_client *client = server->client;
-	int file = (binary ? client->find_binary : client->find_debug_file)(
+	int file = (binary ? client->library.debuginfod_find_executable
+			   : client->library.debuginfod_find_debuginfo)(
 		client->session, (const unsigned char *)build_id, 0, NULL);
 
 	if (file < 0 && file != -ENOENT && file != -EFBIG) {
@@ -62,6 +62,6 @@ int debug_server_fetch(struct debug_server *server, const char *build_id, bool b
 void debug_server_free(struct debug_server *server)
 {
 	if (server->client)
-		server->client->end(server->client->session);
+		server->client->library.debuginfod_end(server->client->session);
 	free(server->client);
 }

@@ -1,0 +1,87 @@
+#include "cli/service.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "cli/options.h"
+
+static const struct option_spec options[] = {
+	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
+	{ 0 },
+};
+
+static void answer(struct service_process *process)
+{
+	struct inbox *inbox = &process->inbox;
+	struct signalfd_siginfo ending;
+	struct control_command command;
+
+	process->told_to_stop |= read(inbox->signals, &ending, sizeof(ending)) > 0;
+	while (control_next(&inbox->control, &command)) {
+		process->told_to_stop |= command.verb == CONTROL_STOP;
+		if (command.verb == CONTROL_STOP || command.verb == CONTROL_PING)
+			control_ack(&inbox->control);
+	}
+}
+
+bool service_wait(struct service_process *process, int timeout_ms)
+{
+	int64_t deadline = clock_read(CLOCK_MONOTONIC) + timeout_ms * MILLISECOND;
+	struct pollfd inbox = { .fd = process->inbox.either, .events = POLLIN };
+
+	for (int left_ms = timeout_ms; !process->told_to_stop && poll(&inbox, 1, left_ms) != 0;) {
+		answer(process);
+		if (timeout_ms >= 0)
+			left_ms =
+				(int)(MAX(deadline - clock_read(CLOCK_MONOTONIC), 0) / MILLISECOND);
+	}
+	return !process->told_to_stop;
+}
+
+static int run(struct service_process *process, service_body *body, struct hc_error *error)
+{
+	AUTO_CLOSE int turn = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* The service of a daemon that was killed may not have ended yet. */
+	flock(turn, LOCK_EX);
+	signal(SIGPIPE, SIG_IGN);
+
+	int result = inbox_open(&process->inbox, error) < 0 ? -1 : body(process, error);
+
+	inbox_close(&process->inbox);
+	return result;
+}
+
+int service_main(const struct service *service, service_body *body, int argc, char **argv)
+{
+	const struct usage usage = {
+		.command = service->command,
+		.synopsis = "--base DIR [KEY=VALUE...]",
+		.description = "A process of the daemon's. `hindcast daemon start` runs it.\n",
+		.most_operands = INT_MAX,
+	};
+	struct service_process process = { .inbox = INBOX_CLOSED };
+	const struct option_group groups[] = { { "Options", options, &process.base }, { 0 } };
+	struct hc_error error;
+
+	for (int i = options_parse(&usage, groups, argc, argv); i < argc; i++) {
+		const char *equals = strchrnul(argv[i], '=');
+		char key[INI_NAME_SIZE];
+
+		snprintf(key, sizeof(key), "%.*s", (int)(equals - argv[i]), argv[i]);
+		if (service_set(service, &process.settings, key, *equals ? equals + 1 : "",
+				&error) < 0)
+			return cli_misuse("%s: %s", key, error.message);
+	}
+	if (!process.base || !process.settings.values[0][0])
+		return cli_misuse("the daemon runs this command when its config has [%s] %s",
+				  service->section, service->keys[0].name);
+	if (service->check && service->check(&process.settings, &error) < 0)
+		return cli_misuse("%s", error.message);
+	return run(&process, body, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
+}
