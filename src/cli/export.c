@@ -9,6 +9,9 @@
 #include "render/answer.h"
 #include "render/folded.h"
 #include "render/perfdata.h"
+#include "render/perfetto.h"
+#include "render/pprof.h"
+#include "render/speedscope.h"
 
 /* Writes the answer and returns an exit status. */
 typedef int exporter(struct question *question, FILE *stream);
@@ -18,21 +21,10 @@ struct settings {
 	const char *output;
 };
 
-/* The event with the most samples, and time spent blocked only if there is nothing else. */
 static uint32_t choose_event(const struct profile *profile)
 {
-	uint32_t chosen = 0;
-	uint64_t most = 0;
+	uint32_t chosen = profile_chief_event(profile);
 
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		const struct profile_event *event = &profile->events.items[i];
-
-		if (event->total.samples > most &&
-		    strcmp(profile_text(profile, event->name), OFF_CPU_EVENT) != 0) {
-			most = event->total.samples;
-			chosen = i;
-		}
-	}
 	if (profile->events.count > 1)
 		cli_warn("this format holds one event, so it has only %s of the %u recorded; "
 			 "choose with --only-event",
@@ -86,12 +78,54 @@ static int export_perfdata(struct question *question, FILE *stream)
 	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
 }
 
+typedef int profile_writer(const struct profile *profile, FILE *stream, struct hc_error *error);
+
+/* An empty answer is written too: in these formats, a file of no bytes is not one. */
+static int export_profile(struct question *question, struct profile empty, profile_writer *put,
+			  FILE *stream)
+{
+	AUTO_PROFILE struct profile profile = empty;
+	struct hc_error error;
+
+	if (profile_build(&profile, question->source, &question->selection, &error) < 0 ||
+	    put(&profile, stream, &error) < 0)
+		return cli_fail(&error);
+	print_coverage(&profile.coverage);
+	return profile.rows.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+}
+
+static int export_pprof(struct question *question, FILE *stream)
+{
+	if (isatty(fileno(stream)))
+		return cli_misuse("pprof's format is not for a terminal; add -o FILE, or a pipe");
+	return export_profile(question, pprof_profile(), pprof_write, stream);
+}
+
+static int export_speedscope(struct question *question, FILE *stream)
+{
+	return export_profile(question, speedscope_profile(), speedscope_write, stream);
+}
+
+static int export_perfetto(struct question *question, FILE *stream)
+{
+	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	struct hc_error error;
+	int found =
+		perfetto_export(question->source, &question->selection, stream, &coverage, &error);
+
+	if (found < 0)
+		return cli_fail(&error);
+	print_coverage(&coverage);
+	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+}
+
 static const struct {
 	const char *name;
 	exporter *export;
 } formats[] = {
-	{ "folded", export_folded },
-	{ "perf.data", export_perfdata },
+	{ "folded", export_folded },         { "perf.data", export_perfdata },
+	{ "perfetto", export_perfetto },     { "pprof", export_pprof },
+	{ "speedscope", export_speedscope },
 };
 
 static int set_format(const char *text, void *field, struct hc_error *error)
@@ -123,12 +157,17 @@ static const struct usage usage = {
 	.synopsis = "--format FORMAT [OPTION...]",
 	.description =
 		"Writes samples in another tool's format:\n"
-		"  folded     a line for each stack, 'comm;root;...;leaf COUNT', for flame graphs\n"
-		"  perf.data  each sample, for perf and hotspot, which need the "
-		"binaries\n" QUESTION_HELP,
-	.examples = "  hindcast export --format folded --at 03:12 --container api -o api.folded\n"
-		    "  hindcast export --format folded --since 1h | flamegraph.pl >hour.svg\n"
-		    "  hindcast export --format perf.data --at 03:12 -o perf.data && perf report\n",
+		"  folded      a line for each stack, 'comm;root;...;leaf COUNT', for flame "
+		"graphs\n"
+		"  perf.data   each sample, for perf and hotspot, which need the binaries\n"
+		"  perfetto    threads, samples and counters on a timeline, for ui.perfetto.dev\n"
+		"  pprof       stacks with cgroup labels, for pprof, Parca and Pyroscope\n"
+		"  speedscope  stacks, for speedscope.app\n" QUESTION_HELP,
+	.examples =
+		"  hindcast export --format folded --at 03:12 --container api -o api.folded\n"
+		"  hindcast export --format folded --since 1h | flamegraph.pl >hour.svg\n"
+		"  hindcast export --format pprof -o cpu.pb.gz && go tool pprof -top cpu.pb.gz\n"
+		"  hindcast export --format perf.data --at 03:12 -o perf.data && perf report\n",
 };
 
 static int export_to(struct question *question, const struct settings *settings)
@@ -149,7 +188,7 @@ static int export_to(struct question *question, const struct settings *settings)
 int command_export(int argc, char **argv)
 {
 	struct settings settings = { .output = "-" };
-	AUTO_QUESTION struct question question = { .without_containers = true };
+	AUTO_QUESTION struct question question = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
@@ -162,6 +201,7 @@ int command_export(int argc, char **argv)
 		return cli_misuse("export needs a format; add --format %s", formats[0].name);
 	/* That format holds addresses, which its reader names. */
 	question.without_debug_info |= settings.export == export_perfdata;
+	question.without_containers = settings.export != export_pprof;
 
 	int status = question_open(&question);
 

@@ -141,6 +141,14 @@ static const struct key known_keys[] = {
 	{ "time", KEY_OF_TIME, .type = KEY_INSTANT },
 };
 
+const struct key *key_named(const char *name)
+{
+	for (size_t i = 0; i < LENGTH(known_keys); i++)
+		if (strcmp(known_keys[i].name, name) == 0)
+			return &known_keys[i];
+	return NULL;
+}
+
 static int refuse(const char *name, struct hc_error *error)
 {
 	struct suggestion suggestion = { .typed = name };
@@ -176,11 +184,10 @@ static int parse_step(const char *step, struct keys *keys, struct hc_error *erro
 static int add_key(char *word, struct keys *keys, struct hc_error *error)
 {
 	const char *name = strsep(&word, ":");
-	const struct key *key = known_keys;
+	const struct key *key = key_named(name);
 
-	while (strcmp(key->name, name) != 0)
-		if (++key == known_keys + LENGTH(known_keys))
-			return refuse(name, error);
+	if (!key)
+		return refuse(name, error);
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i] == key)
 			return error_set(error, EINVAL, "the key '%s' is given twice; drop one",

@@ -51,6 +51,9 @@ struct keys {
 /* Reads a list like "cgroup,symbol,time:10s". */
 int keys_parse(const char *text, struct keys *keys, struct hc_error *error);
 
+/* The key that --by knows by this name, or NULL. */
+const struct key *key_named(const char *name);
+
 bool keys_have(const struct keys *keys, enum key_level level);
 bool keys_have_name(const struct keys *keys, const char *name);
 

@@ -36,6 +36,23 @@ struct reader profile_stack(const struct profile *profile, const struct profile_
 			   string_pool_length(&profile->stacks, row->site));
 }
 
+uint32_t profile_chief_event(const struct profile *profile)
+{
+	uint32_t chosen = 0;
+	uint64_t most = 0;
+
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		const struct profile_event *event = &profile->events.items[i];
+
+		if (event->total.samples > most &&
+		    strcmp(profile_text(profile, event->name), OFF_CPU_EVENT) != 0) {
+			most = event->total.samples;
+			chosen = i;
+		}
+	}
+	return chosen;
+}
+
 static int compare_rows(const void *left, const void *right, void *profile)
 {
 	const struct profile_row *a = left;

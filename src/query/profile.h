@@ -77,6 +77,9 @@ static inline const struct profile_context *profile_context_of(const struct prof
 	return &profile->contexts.items[row->context];
 }
 
+/* The event with the most samples, and time spent blocked only if there is nothing else. */
+uint32_t profile_chief_event(const struct profile *profile);
+
 /* A number, an instant, the number of a string, or NO_VALUE. `key` is an index in `keys`. */
 int64_t profile_value(const struct profile *profile, const struct profile_row *row, size_t key);
 

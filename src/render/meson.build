@@ -4,10 +4,16 @@ program_sources += files(
   'json.c',
   'perfdata.c',
   'perfdata_samples.c',
+  'perfetto.c',
+  'pprof.c',
   'ps.c',
   'quality.c',
   'report.c',
   'report_json.c',
+  'speedscope.c',
   'table.c',
+  'trace_counters.c',
+  'trace_threads.c',
 )
 program_dependencies += dependency('json-c')
+program_dependencies += dependency('zlib')

@@ -1,0 +1,13 @@
+/* The JSON trace that Perfetto and chrome://tracing open: threads, samples and counter tracks. */
+#pragma once
+
+#include <stdio.h>
+
+#include "query/scan.h"
+
+/*
+ * Writes the trace as it reads. Returns 1; or 0, if the trace is empty. The caller frees
+ * `coverage`, which it zeroed.
+ */
+int perfetto_export(struct source *source, const struct selection *selection, FILE *stream,
+		    struct coverage *coverage, struct hc_error *error);
