@@ -2,6 +2,7 @@ program_sources += files(
   'cgroup_pattern.c',
   'container_files.c',
   'container_path.c',
+  'resctrl.c',
 )
 program_dependencies += dependency('json-c')
 library_sources += files(
