@@ -1,4 +1,5 @@
 program_sources += files(
+  'cgroup_waits.c',
   'container_source.c',
   'coverage.c',
   'debug_source.c',
@@ -15,4 +16,5 @@ program_sources += files(
   'snapshot.c',
   'source.c',
   'store_source.c',
+  'wait_periods.c',
 )

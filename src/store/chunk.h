@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/row_set.h"
 #include "base/string_pool.h"
+#include "store/chunk_waits.h"
 
 /* The number of a string in the chunk. Strings come from outside and need not be UTF-8. */
 typedef uint32_t chunk_string;
@@ -173,11 +174,16 @@ struct chunk {
 	ROW_SET(struct chunk_cgroup) cgroups;
 	ROW_SET(struct chunk_thread) threads;
 	ROW_SET(struct chunk_task) tasks;
+	ROW_SET(struct chunk_wait_period) wait_periods;
+	ROW_SET(struct chunk_wait_span) wait_spans;
 	/* Nothing refers to these, so their row 0 is an ordinary row. */
 	ROW_SET(struct chunk_name) names;
 	ROW_SET(struct chunk_sample) samples; /* in order of time, after chunk_sort() or decoding */
 	ROW_SET(struct chunk_loss) losses;
 	ROW_SET(struct chunk_mark) marks;
+	ROW_SET(struct chunk_thread_time) thread_times;
+	ROW_SET(struct chunk_rival) rivals;
+	ROW_SET(struct chunk_wait_sum) wait_sums;
 
 	bool failed; /* memory ran out: something that was added is missing */
 };

@@ -102,6 +102,63 @@ static const struct column marks[] = {
 	{ 5, FIELD(chunk_mark, snapshot), .coding = CODING_PLAIN, TABLE_STRINGS },
 };
 
+static const struct column wait_periods[] = {
+	{ 1, FIELD(chunk_wait_period, since), .coding = CODING_DELTA },
+	{ 2, FIELD(chunk_wait_period, until), .coding = CODING_DELTA },
+	{ 3, FIELD(chunk_wait_period, threshold_us), .coding = CODING_PLAIN },
+};
+
+static const struct column thread_times[] = {
+	{ 1, FIELD(chunk_thread_time, period), .coding = CODING_DELTA, TABLE_WAIT_PERIODS },
+	{ 2, FIELD(chunk_thread_time, thread), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 3, FIELD(chunk_thread_time, on_cpu_us), .coding = CODING_PLAIN },
+	{ 4, FIELD(chunk_thread_time, cpu_wait_us), .coding = CODING_PLAIN },
+	{ 5, FIELD(chunk_thread_time, throttled_us), .coding = CODING_PLAIN },
+	{ 6, FIELD(chunk_thread_time, brief_us), .coding = CODING_PLAIN },
+	{ 7, FIELD(chunk_thread_time, longest_age_us), .coding = CODING_PLAIN },
+	{ 8, FIELD(chunk_thread_time, longest_us), .coding = CODING_PLAIN },
+	{ 9, FIELD(chunk_thread_time, longest_flags), .coding = CODING_PLAIN },
+	{ 10, FIELD(chunk_thread_time, cpu_waits[0]), .coding = CODING_PLAIN },
+	{ 11, FIELD(chunk_thread_time, cpu_waits[1]), .coding = CODING_PLAIN },
+	{ 12, FIELD(chunk_thread_time, cpu_waits[2]), .coding = CODING_PLAIN },
+	{ 13, FIELD(chunk_thread_time, cpu_waits[3]), .coding = CODING_PLAIN },
+	{ 14, FIELD(chunk_thread_time, cpu_waits[4]), .coding = CODING_PLAIN },
+	{ 15, FIELD(chunk_thread_time, cpu_waits[5]), .coding = CODING_PLAIN },
+	{ 16, FIELD(chunk_thread_time, cpu_waits[6]), .coding = CODING_PLAIN },
+	{ 17, FIELD(chunk_thread_time, cpu_waits[7]), .coding = CODING_PLAIN },
+	{ 18, FIELD(chunk_thread_time, cpu_waits[8]), .coding = CODING_PLAIN },
+	{ 19, FIELD(chunk_thread_time, cpu_waits[9]), .coding = CODING_PLAIN },
+};
+
+static const struct column rivals[] = {
+	{ 1, FIELD(chunk_rival, period), .coding = CODING_DELTA, TABLE_WAIT_PERIODS },
+	{ 2, FIELD(chunk_rival, thread), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 3, FIELD(chunk_rival, holder), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 4, FIELD(chunk_rival, us), .coding = CODING_PLAIN },
+};
+
+static const struct column wait_sums[] = {
+	{ 1, FIELD(chunk_wait_sum, period), .coding = CODING_DELTA, TABLE_WAIT_PERIODS },
+	{ 2, FIELD(chunk_wait_sum, thread), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 3, FIELD(chunk_wait_sum, stack), .coding = CODING_FRESH, TABLE_STACKS },
+	{ 4, FIELD(chunk_wait_sum, waker), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 5, FIELD(chunk_wait_sum, flags), .coding = CODING_PLAIN },
+	{ 6, FIELD(chunk_wait_sum, count), .coding = CODING_PLAIN },
+	{ 7, FIELD(chunk_wait_sum, us), .coding = CODING_PLAIN },
+	{ 8, FIELD(chunk_wait_sum, longest_age_us), .coding = CODING_PLAIN },
+	{ 9, FIELD(chunk_wait_sum, longest_us), .coding = CODING_PLAIN },
+};
+
+static const struct column wait_spans[] = {
+	{ 1, FIELD(chunk_wait_span, start), .coding = CODING_DELTA },
+	{ 2, FIELD(chunk_wait_span, thread), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 3, FIELD(chunk_wait_span, stack), .coding = CODING_FRESH, TABLE_STACKS },
+	{ 4, FIELD(chunk_wait_span, flags), .coding = CODING_PLAIN },
+	{ 5, FIELD(chunk_wait_span, waker), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 6, FIELD(chunk_wait_span, end_flags), .coding = CODING_PLAIN },
+	{ 7, FIELD(chunk_wait_span, length_us), .coding = CODING_PLAIN },
+};
+
 #define ROW(name) __typeof__(*((struct chunk *)NULL)->name.items)
 #define ROWS(name)                                                                                \
 	.offset = offsetof(struct chunk, name), .row_size = sizeof(ROW(name)), .columns = (name), \
@@ -122,6 +179,11 @@ const struct table schema_tables[] = {
 	{ TABLE_SAMPLES, ROWS(samples) },
 	{ TABLE_LOSSES, ROWS(losses) },
 	{ TABLE_MARKS, ROWS(marks) },
+	{ TABLE_WAIT_PERIODS, KEYED(wait_periods, threshold_us), .first_row = 1 },
+	{ TABLE_THREAD_TIMES, ROWS(thread_times) },
+	{ TABLE_RIVALS, ROWS(rivals) },
+	{ TABLE_WAIT_SUMS, ROWS(wait_sums) },
+	{ TABLE_WAIT_SPANS, KEYED(wait_spans, thread), .first_row = 1 },
 };
 
 const size_t schema_table_count = LENGTH(schema_tables);

@@ -1,0 +1,13 @@
+/* An explanation, for people and for programs. */
+#pragma once
+
+#include <stdio.h>
+
+#include "query/explanation.h"
+
+/* Plain text in lines of at most `width` columns, with `limit` rows a table. 0 is no limit. */
+int why_print(const struct explanation *explanation, size_t limit, size_t width, FILE *stream,
+	      struct hc_error *error);
+
+int why_print_json(const struct explanation *explanation, size_t limit, FILE *stream,
+		   struct hc_error *error);

@@ -1,0 +1,83 @@
+/*
+ * The rows of a chunk that say how threads spent their time; chunk.h has the conventions. A thread
+ * has rows only for the periods in which it ran or woke, so an idle one costs nothing.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* A stretch, of about a second, in which waits were added up. Its rows may be in later chunks. */
+struct chunk_wait_period {
+	int64_t since;
+	int64_t until;
+	uint64_t threshold_us; /* shorter waits kept no stack */
+};
+
+/* Waits for a CPU are counted by length. These are the upper ends of all classes but the last. */
+#define WAIT_CLASS_BOUNDS_US 16, 64, 250, 1000, 4000, 16000, 64000, 250000, 1000000
+
+enum {
+	WAIT_CLASS_COUNT = 10
+};
+
+enum chunk_wait_flag {
+	CHUNK_WAIT_IO = 1,           /* the kernel counted it as a wait for I/O */
+	CHUNK_WAIT_CONDITION = 2,    /* on a futex, but not in the way of a mutex */
+	CHUNK_WAIT_TRUNCATED = 4,    /* the stack's outer frames are missing */
+	CHUNK_WAIT_INTERRUPT = 8,    /* an interrupt ended it, so no thread is the waker */
+	CHUNK_WAIT_ROUGH_START = 16, /* it was going on when the recording began */
+	CHUNK_WAIT_THROTTLED = 32,   /* of a wait for a CPU: mostly for the cgroup's quota */
+	CHUNK_WAIT_UNFINISHED = 64,  /* of a wait for a CPU: it outlasted the period */
+};
+
+/* A thread's time in a period, but for what `wait_sums` and `wait_spans` have. */
+struct chunk_thread_time {
+	uint32_t period;
+	uint32_t thread;
+	uint64_t on_cpu_us;
+	uint64_t cpu_wait_us;
+	uint64_t throttled_us;
+	uint64_t brief_us; /* blocked, for less than the threshold at a time */
+	/* Its longest wait for a CPU, if that reached the threshold. It may have begun earlier. */
+	uint64_t longest_age_us; /* how long before the period's end it began */
+	uint64_t longest_us;
+	uint32_t longest_flags;
+	uint32_t cpu_waits[WAIT_CLASS_COUNT]; /* those that ended in the period */
+};
+
+/* Who had the CPU while a thread waited for it. */
+struct chunk_rival {
+	uint32_t period;
+	uint32_t thread;
+	uint32_t holder; /* a thread whose tid is unknown; its pid is 0 if the CPU was idle */
+	uint64_t us;
+};
+
+/* The times that a thread was blocked in one place, and woken by one waker, within a period. */
+struct chunk_wait_sum {
+	uint32_t period;
+	uint32_t thread;
+	uint32_t stack;
+	uint32_t waker; /* a thread whose tid is unknown */
+	uint32_t flags;
+	uint32_t count;
+	uint64_t us;
+	uint64_t longest_age_us;
+	uint64_t longest_us;
+};
+
+/*
+ * One time that a thread was blocked across the end of a period. It is listed then and in each
+ * census, and once more when it ends; later rows add to earlier ones. One that never ends is
+ * known to last only as long as the periods follow each other without a gap.
+ */
+struct chunk_wait_span {
+	int64_t start;
+	uint32_t thread;
+	/* Not part of the key. */
+	uint32_t stack;
+	uint32_t flags;
+	uint32_t waker;
+	uint32_t end_flags;
+	uint64_t length_us; /* 0 while it lasts */
+};
