@@ -23,3 +23,12 @@ bool cgroup_pattern_matches(const char *pattern, const char *path)
 	snprintf(glob, sizeof(glob), "%.*s", (int)length, pattern);
 	return *path && fnmatch(glob, path, FNM_PATHNAME | FNM_NOESCAPE | FNM_LEADING_DIR) == 0;
 }
+
+unsigned cgroup_path_depth(const char *path)
+{
+	unsigned depth = 0;
+
+	for (const char *next = path; *next; next++)
+		depth += *next != '/' && (next == path || next[-1] == '/');
+	return depth;
+}

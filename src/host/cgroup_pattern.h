@@ -9,3 +9,6 @@
  * and trailing slashes make no difference.
  */
 bool cgroup_pattern_matches(const char *pattern, const char *path);
+
+/* The number of components in a path or pattern: 0 for "/". */
+unsigned cgroup_path_depth(const char *path);

@@ -1,3 +1,9 @@
+program_sources += files(
+  'hierarchy.c',
+  'ledger.c',
+  'tree.c',
+)
+
 # Each NAME here turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
 ]

@@ -17,4 +17,6 @@ program_sources += files(
   'source.c',
   'store_source.c',
   'wait_periods.c',
+  'tally.c',
+  'tally_tree.c',
 )

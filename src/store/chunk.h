@@ -135,6 +135,53 @@ struct chunk_name {
 	uint32_t exec; /* 1 if it came with a new program */
 };
 
+enum chunk_unit {
+	CHUNK_UNIT_COUNT,
+	CHUNK_UNIT_NANOSECONDS,
+	CHUNK_UNIT_BYTES,
+};
+
+/* With none of these, a reading is what was charged to that one monitor during its interval. */
+enum chunk_measure_flag {
+	CHUNK_MEASURE_LEVEL = 1,     /* a reading holds until the next, like memory in use */
+	CHUNK_MEASURE_INCLUSIVE = 2, /* it takes in the cgroup's descendants already */
+	CHUNK_MEASURE_WHOLE = 4,     /* it is no sum of theirs and a rest, so there is no `self` */
+};
+
+/* Something that is counted: a perf event, a line of a cgroup file, cache occupancy. */
+struct chunk_measure {
+	chunk_string name;
+	uint32_t unit;
+	uint32_t flags;
+};
+
+/* The longest that a living series goes unlisted. Then a level that is not 0 is read again too. */
+#define CHUNK_ROLL_CALL_NS INT64_C(60000000000)
+
+/* One measure of one cgroup or task. While it lives, no reading means that nothing changed. */
+struct chunk_series {
+	int64_t since;
+	uint32_t measure;
+	uint32_t cgroup;
+	int32_t pid;     /* of a task monitor, which is in `cgroup`; else 0 */
+	uint32_t domain; /* a cache's id plus one; else 0 */
+	/* Not part of the key. */
+	int64_t until; /* 0 while it lives */
+};
+
+enum chunk_reading_flag {
+	CHUNK_READING_SCALED = 1,  /* estimated from the part of the time that its counter ran */
+	CHUNK_READING_MISSING = 2, /* the value could not be had */
+};
+
+struct chunk_reading {
+	int64_t since;
+	int64_t until;
+	uint64_t value;
+	uint32_t series;
+	uint32_t flags;
+};
+
 /* Something that was not recorded. docs/history.md lists the kinds. */
 struct chunk_loss {
 	int64_t since;
@@ -176,10 +223,13 @@ struct chunk {
 	ROW_SET(struct chunk_task) tasks;
 	ROW_SET(struct chunk_wait_period) wait_periods;
 	ROW_SET(struct chunk_wait_span) wait_spans;
+	ROW_SET(struct chunk_measure) measures;
+	ROW_SET(struct chunk_series) series;
 	/* Nothing refers to these, so their row 0 is an ordinary row. */
 	ROW_SET(struct chunk_name) names;
 	ROW_SET(struct chunk_sample) samples; /* in order of time, after chunk_sort() or decoding */
 	ROW_SET(struct chunk_loss) losses;
+	ROW_SET(struct chunk_reading) readings; /* in order of time */
 	ROW_SET(struct chunk_mark) marks;
 	ROW_SET(struct chunk_thread_time) thread_times;
 	ROW_SET(struct chunk_rival) rivals;

@@ -159,6 +159,29 @@ static const struct column wait_spans[] = {
 	{ 7, FIELD(chunk_wait_span, length_us), .coding = CODING_PLAIN },
 };
 
+static const struct column measures[] = {
+	{ 1, FIELD(chunk_measure, name), .coding = CODING_FRESH, TABLE_STRINGS },
+	{ 2, FIELD(chunk_measure, unit), .coding = CODING_PLAIN },
+	{ 3, FIELD(chunk_measure, flags), .coding = CODING_PLAIN },
+};
+
+static const struct column series[] = {
+	{ 1, FIELD(chunk_series, since), .coding = CODING_DELTA },
+	{ 2, FIELD(chunk_series, measure), .coding = CODING_PLAIN, TABLE_MEASURES },
+	{ 3, FIELD(chunk_series, cgroup), .coding = CODING_DELTA, TABLE_CGROUPS },
+	{ 4, FIELD(chunk_series, pid), .coding = CODING_PLAIN },
+	{ 5, FIELD(chunk_series, domain), .coding = CODING_PLAIN },
+	{ 6, FIELD(chunk_series, until), .coding = CODING_DELTA },
+};
+
+static const struct column readings[] = {
+	{ 1, FIELD(chunk_reading, series), .coding = CODING_DELTA, TABLE_SERIES },
+	{ 2, FIELD(chunk_reading, since), .coding = CODING_DELTA },
+	{ 3, FIELD(chunk_reading, until), .coding = CODING_DELTA },
+	{ 4, FIELD(chunk_reading, value), .coding = CODING_PLAIN },
+	{ 5, FIELD(chunk_reading, flags), .coding = CODING_PLAIN },
+};
+
 #define ROW(name) __typeof__(*((struct chunk *)NULL)->name.items)
 #define ROWS(name)                                                                                \
 	.offset = offsetof(struct chunk, name), .row_size = sizeof(ROW(name)), .columns = (name), \
@@ -178,6 +201,9 @@ const struct table schema_tables[] = {
 	{ TABLE_NAMES, KEYED(names, exec) },
 	{ TABLE_SAMPLES, ROWS(samples) },
 	{ TABLE_LOSSES, ROWS(losses) },
+	{ TABLE_MEASURES, KEYED(measures, flags), .first_row = 1 },
+	{ TABLE_SERIES, KEYED(series, domain), .first_row = 1 },
+	{ TABLE_READINGS, ROWS(readings) },
 	{ TABLE_MARKS, ROWS(marks) },
 	{ TABLE_WAIT_PERIODS, KEYED(wait_periods, threshold_us), .first_row = 1 },
 	{ TABLE_THREAD_TIMES, ROWS(thread_times) },

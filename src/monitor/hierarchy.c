@@ -1,0 +1,101 @@
+#include "monitor/hierarchy.h"
+
+#include <string.h>
+
+#include "host/cgroup_pattern.h"
+
+struct cgroup_node *hierarchy_add(struct hierarchy *hierarchy, struct cgroup_node *parent,
+				  uint64_t id, const char *path)
+{
+	size_t size = strlen(path) + 1;
+	struct cgroup_node *cgroup = malloc(sizeof(*cgroup) + size);
+
+	if (!cgroup || !map_put(&hierarchy->by_id, id, cgroup)) {
+		free(cgroup);
+		return NULL;
+	}
+	*cgroup = (struct cgroup_node){ .id = id,
+					.parent = parent,
+					.depth = cgroup_path_depth(path) };
+	memcpy(cgroup->path, path, size);
+	if (parent) {
+		cgroup->next_sibling = parent->first_child;
+		parent->first_child = cgroup;
+	} else {
+		hierarchy->root = cgroup;
+	}
+	return cgroup;
+}
+
+struct cgroup_node *cgroup_node_next(const struct cgroup_node *top,
+				     const struct cgroup_node *cgroup, bool descend)
+{
+	if (descend && cgroup->first_child)
+		return cgroup->first_child;
+	for (; cgroup != top; cgroup = cgroup->parent)
+		if (cgroup->next_sibling)
+			return cgroup->next_sibling;
+	return NULL;
+}
+
+void hierarchy_remove(struct hierarchy *hierarchy, struct cgroup_node *cgroup)
+{
+	cgroup_node_for_each(below, cgroup) {
+		hierarchy->removed_count += !below->removed;
+		below->removed = true;
+	}
+}
+
+static bool free_if_removed(void *value, void *context UNUSED)
+{
+	struct cgroup_node *cgroup = value;
+
+	if (!cgroup->removed)
+		return false;
+	free(cgroup);
+	return true;
+}
+
+void hierarchy_prune(struct hierarchy *hierarchy)
+{
+	if (!hierarchy->removed_count)
+		return;
+	cgroup_node_for_each(cgroup, hierarchy->root)
+		for (struct cgroup_node **link = &cgroup->first_child; *link;)
+			if ((*link)->removed)
+				*link = (*link)->next_sibling;
+			else
+				link = &(*link)->next_sibling;
+	map_remove_if(&hierarchy->by_id, free_if_removed, NULL);
+	hierarchy->removed_count = 0;
+}
+
+void hierarchy_free(struct hierarchy *hierarchy)
+{
+	map_for_each(entry, &hierarchy->by_id)
+		free(entry->value);
+	map_free(&hierarchy->by_id);
+	hierarchy->root = NULL;
+}
+
+static bool holds(const struct cgroup_node *cgroup, const char *path)
+{
+	size_t length = strlen(cgroup->path);
+
+	return !cgroup->removed && strncmp(cgroup->path, path, length) == 0 &&
+	       (path[length] == '\0' || path[length] == '/');
+}
+
+struct cgroup_node *hierarchy_locate(const struct hierarchy *hierarchy, const char *path)
+{
+	struct cgroup_node *nearest = hierarchy->root;
+
+	for (struct cgroup_node *child = nearest->first_child; child;)
+		if (holds(child, path)) {
+			nearest = child;
+			child = child->first_child;
+		} else {
+			child = child->next_sibling;
+		}
+	return nearest;
+}

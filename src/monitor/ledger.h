@@ -1,0 +1,42 @@
+/* Writes one interval's readings into a chunk, and leaves out those that say nothing new. */
+#pragma once
+
+#include "monitor/hierarchy.h"
+#include "store/chunk.h"
+
+/* As a chunk_measure. */
+struct measure {
+	const char *name;
+	enum chunk_unit unit;
+	unsigned flags;
+};
+
+/* What the ledger remembers of a series. Its meter keeps it, and starts with a zeroed one. */
+struct series {
+	int64_t since; /* 0 until it is listed */
+	uint64_t level;
+	bool missing;
+};
+
+struct ledger {
+	struct chunk *chunk;
+	int64_t since; /* wall time, like `until` */
+	int64_t until;
+	uint32_t hierarchy; /* the version in which the cgroups' ids count */
+	bool roll_call;     /* every living series must be put */
+};
+
+struct entry {
+	const struct measure *measure;
+	const struct cgroup_node *cgroup;
+	int32_t pid;     /* of a task monitor */
+	uint32_t domain; /* a cache's id plus one */
+	uint64_t value;  /* the level, or the amount in this interval */
+	unsigned flags;  /* of a chunk_reading */
+	bool last;       /* the series ends with this, and is zeroed */
+};
+
+void ledger_put(struct ledger *ledger, struct series *series, const struct entry *entry);
+
+/* Counts a loss in this interval, unless `count` is 0. */
+void ledger_add_loss(struct ledger *ledger, const char *kind, uint64_t count);

@@ -1,0 +1,20 @@
+/* The names of the measures that come from cgroup files. docs/monitors.md describes them. */
+#pragma once
+
+#define MEASURE_CPU_USAGE "cpu-usage"
+#define MEASURE_CPU_USER "cpu-user"
+#define MEASURE_CPU_SYSTEM "cpu-system"
+#define MEASURE_CPU_THROTTLED "cpu-throttled"
+#define MEASURE_CPU_PERIODS "cpu-periods"
+#define MEASURE_CPU_THROTTLED_PERIODS "cpu-throttled-periods"
+#define MEASURE_MEMORY "memory"
+#define MEASURE_IO_READ "io-read"
+#define MEASURE_IO_WRITTEN "io-written"
+
+/* The time for which some task was stalled, or with FULL, all of them. */
+#define MEASURE_CPU_PRESSURE "cpu-pressure"
+#define MEASURE_MEMORY_PRESSURE "memory-pressure"
+#define MEASURE_IO_PRESSURE "io-pressure"
+#define MEASURE_CPU_PRESSURE_FULL "cpu-pressure-full"
+#define MEASURE_MEMORY_PRESSURE_FULL "memory-pressure-full"
+#define MEASURE_IO_PRESSURE_FULL "io-pressure-full"
