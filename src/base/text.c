@@ -67,6 +67,18 @@ void text_put_frame(struct buffer *buffer, const char *text)
 		put_visible(buffer, each.current == ';' ? ':' : each.current);
 }
 
+void text_put_xml(struct buffer *buffer, const char *visible)
+{
+	for (struct characters each = characters_of(visible); advance(&each);) {
+		if (each.current < 0x80 && strchr("<>&\"'", (int)each.current))
+			buffer_printf(buffer, "&#%u;", each.current);
+		else if (each.current == 0xfffe || each.current == 0xffff) /* which XML forbids */
+			put_character(buffer, 0xfffd);
+		else
+			put_character(buffer, each.current);
+	}
+}
+
 static size_t width_of(ucs4_t character)
 {
 	int width = uc_width(character, "UTF-8");

@@ -17,6 +17,9 @@ void text_put_visible(struct buffer *buffer, const char *text);
 /* One frame of a folded stack: as for a terminal, and a semicolon becomes a colon. */
 void text_put_frame(struct buffer *buffer, const char *text);
 
+/* Visible text as the content or an attribute of XML. */
+void text_put_xml(struct buffer *buffer, const char *visible);
+
 /* The terminal columns that visible text takes. */
 size_t text_width(const char *visible);
 

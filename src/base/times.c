@@ -291,3 +291,10 @@ struct range_text time_format_range(int64_t since, int64_t until)
 		 local_part(until, " %Z").text);
 	return result;
 }
+
+int64_t time_zone_offset_ns(int64_t time)
+{
+	struct tm local;
+
+	return localtime_r(&(time_t){ time / SECOND }, &local)->tm_gmtoff * SECOND;
+}

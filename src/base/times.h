@@ -25,6 +25,9 @@ struct short_text time_format_local(int64_t time, int digits);
 /* The same without the day: "03:12:07". */
 struct short_text time_format_clock(int64_t time, int digits);
 
+/* How far the local zone is ahead of UTC at `time`. */
+int64_t time_zone_offset_ns(int64_t time);
+
 struct range_text {
 	char text[128];
 };

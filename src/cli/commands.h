@@ -8,6 +8,7 @@ enum {
 int command_daemon(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_flame(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_record(int argc, char **argv);

@@ -21,6 +21,7 @@ static const struct command {
 	{ "record", command_record, "Sample events into perf.data, with perf record's options" },
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
+	{ "flame", command_flame, "Draw a flame graph, as a page with a timeline or as SVG" },
 	{ "export", command_export, "Write samples in another tool's format" },
 	{ "help", command_help, "Show a command's options, with examples" },
 };

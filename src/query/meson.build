@@ -3,6 +3,8 @@ program_sources += files(
   'container_source.c',
   'coverage.c',
   'debug_source.c',
+  'flame.c',
+  'flame_shape.c',
   'inventory.c',
   'keys.c',
   'lives.c',

@@ -4,9 +4,8 @@
  */
 #include "query/profile.h"
 
-#include <time.h>
-
 #include "base/clock.h"
+#include "base/times.h"
 
 enum {
 	MOST_ROWS = 1 << 24,
@@ -266,13 +265,6 @@ static void builder_free(struct builder *builder)
 	row_set_free(&builder->pending.set);
 }
 
-static int64_t zone_offset_ns(int64_t time)
-{
-	struct tm local;
-
-	return localtime_r(&(time_t){ time / SECOND }, &local)->tm_gmtoff * SECOND;
-}
-
 static void make_tables(struct profile *profile)
 {
 	size_t values_size = MAX(profile->keys.count, 1) * sizeof(int64_t);
@@ -295,7 +287,7 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 		.pending_tally.rows = &builder.pending.set,
 		.by_cpu = keys_have(&profile->keys, KEY_OF_CPU),
 		.by_frame = keys_have(&profile->keys, KEY_OF_FRAME),
-		.zone_ns = zone_offset_ns(selection->since ? selection->since : clock_wall()),
+		.zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall()),
 	};
 
 	make_tables(profile);

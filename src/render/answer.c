@@ -84,6 +84,21 @@ struct short_text answer_percent(double percent)
 	return result;
 }
 
+struct short_text answer_change(double before, double after)
+{
+	struct short_text result;
+
+	if (before == 0 && after > 0)
+		return (struct short_text){ "new" };
+	if (after == 0)
+		return before > 0 ? (struct short_text){ "gone" } : (struct short_text){ "+0%" };
+	if (after >= 10 * before)
+		snprintf(result.text, sizeof(result.text), "x%.0f", after / before);
+	else
+		snprintf(result.text, sizeof(result.text), "%+.0f%%", 100 * (after / before - 1));
+	return result;
+}
+
 struct short_text answer_count(uint64_t count)
 {
 	struct short_text result = { "" };

@@ -20,5 +20,8 @@ const char *answer_name(const char *name);
 /* "12.3%", or "<0.1%" for what would round to nothing but is not. */
 struct short_text answer_percent(double percent);
 
+/* "+12%", "-3%", "x14" from ten times as much, "new" or "gone". */
+struct short_text answer_change(double before, double after);
+
 /* "1,234,567". */
 struct short_text answer_count(uint64_t count);

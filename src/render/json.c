@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <json-c/json_object.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/times.h"
@@ -42,6 +43,15 @@ void json_end_array(struct json *json)
 	json->needs_comma = true;
 }
 
+static void put_quoted(struct json *json, const char *name, const char *quoted)
+{
+	FILE *stream = begin_value(json, name);
+
+	for (const char *sign; json->in_html && (sign = strchr(quoted, '<')); quoted = sign + 1)
+		fprintf(stream, "%.*s\\u003c", (int)(sign - quoted), quoted);
+	fputs(quoted, stream);
+}
+
 void json_put_text(struct json *json, const char *name, const char *text)
 {
 	if (!text) {
@@ -55,7 +65,7 @@ void json_put_text(struct json *json, const char *name, const char *text)
 	const char *quoted = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	json->failed |= json->valid.failed || !string || !quoted;
-	fputs(quoted ? quoted : "null", begin_value(json, name));
+	put_quoted(json, name, quoted ? quoted : "null");
 	json_object_put(string);
 }
 

@@ -15,6 +15,7 @@
 /* Start with `{ .stream = stream }`, and end with json_finish(). */
 struct json {
 	FILE *stream;
+	bool in_html; /* inside a <script>, which no string may end */
 	bool needs_comma;
 	bool failed;
 	struct buffer valid;

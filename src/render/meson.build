@@ -1,5 +1,7 @@
 program_sources += files(
   'answer.c',
+  'flame_page.c',
+  'flame_svg.c',
   'folded.c',
   'json.c',
   'perfdata.c',
@@ -17,3 +19,9 @@ program_sources += files(
 )
 program_dependencies += dependency('json-c')
 program_dependencies += dependency('zlib')
+
+program_sources += custom_target(output: 'page.h', capture: true,
+  input: ['page/page.html', 'page/page.css', 'page/format.js', 'page/model.js', 'page/boxes.js',
+          'page/paint.js', 'page/timeline.js', 'page/graph.js', 'page/functions.js',
+          'page/header.js', 'page/main.js'],
+  command: [find_program('page/embed'), '@INPUT@'])

@@ -1,0 +1,63 @@
+/* hindcast flame: a selection as a flame graph. */
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/picture.h"
+#include "cli/question.h"
+
+static const struct option_spec options[] = {
+	{ "output", 'o', "FILE", option_picture, 0, "FILE.html or FILE.svg; - for the page" },
+	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "flame",
+	.synopsis = "-o FILE [OPTION...]",
+	.description =
+		"Draws a flame graph. FILE.html is one page that works offline, with a timeline,\n"
+		"zoom, search, and time both on and off the CPU. FILE.svg is the classic\n"
+		"picture of one event.\n" QUESTION_HELP,
+	.examples = "  hindcast flame --at 03:12 --window 10m -o incident.html\n"
+		    "  hindcast flame --container api --only-event off-cpu -o blocked.svg\n"
+		    "  hindcast flame -i perf.data -o perf.html\n",
+};
+
+static int draw(struct question *question, const struct picture *picture)
+{
+	AUTO_OUTPUT struct output output = { 0 };
+	AUTO_FLAME struct flame flame = { 0 };
+	struct hc_error error;
+
+	/* So that blocked stacks get their debug info too. */
+	question->selection.off_cpu_on_request = false;
+	if (output_open(&output, picture->path, question->input, &error) < 0 ||
+	    flame_build(&flame, question->source, &question->selection, &error) < 0)
+		return cli_fail(&error);
+
+	int status = picture_draw(picture, &flame, output.stream);
+
+	if (status != EXIT_SUCCESS)
+		return status;
+	if (output_finish(&output, &error) < 0)
+		return cli_fail(&error);
+	return flame.events.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+}
+
+int command_flame(int argc, char **argv)
+{
+	struct picture picture = { 0 };
+	AUTO_QUESTION struct question question = { 0 };
+	const struct option_group groups[] = {
+		{ "Options", options, &picture },
+		QUESTION_OPTION_GROUPS(&question),
+		{ "Debug info", question_debug_options, &question },
+		{ 0 },
+	};
+
+	options_parse(&usage, groups, argc, argv);
+	if (!picture.path)
+		return cli_misuse("flame needs a file to write; add -o flame.html or -o flame.svg");
+
+	int status = question_open(&question);
+
+	return status == EXIT_SUCCESS ? draw(&question, &picture) : status;
+}

@@ -1,0 +1,117 @@
+/* Colours, and canvases that are sharp on any screen. */
+"use strict";
+
+const BAND_COLOURS = ["#4c84e8", "#f08a3c", "#35ad8a", "#a576e0", "#e5bd3a", "#e5638c", "#45b8d8",
+	"#8fb648"];
+const OTHERS_COLOUR = "#98a1ae";
+
+function isDark() {
+	return document.documentElement.classList.contains("dark");
+}
+
+/**
+ * A custom property of page.css.
+ * @param {string} name
+ */
+function themed(name) {
+	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+/**
+ * From 0 up to 1, and the same for a name on every page.
+ * @param {string} text
+ */
+function scatter(text) {
+	let hash = 0x811c9dc5;
+
+	for (let i = 0; i < text.length; i++)
+		hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+	return (Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32;
+}
+
+/** @param {number} hue @param {number} saturation @param {number} lightness */
+function hsl(hue, saturation, lightness) {
+	return `hsl(${hue.toFixed()}, ${saturation.toFixed()}%, ${lightness.toFixed()}%)`;
+}
+
+/**
+ * The kind sets the family, the binary the hue and the name the shade.
+ * @param {Frame} frame @param {boolean} blocked
+ */
+function frameColour({ name, binary, kind }, blocked) {
+	const shade = scatter(name) - 0.5;
+	const tint = (binary ? scatter(binary) - 0.5 : 0) + shade * 0.3;
+	const lightness = (isDark() ? 62 : 73) + 8 * shade;
+	const saturation = isDark() ? 0.8 : 1;
+
+	if (kind === Kind.LABEL)
+		return hsl(218, 14, isDark() ? 66 : 85);
+	if (kind === Kind.KERNEL)
+		return hsl(258 + 10 * shade, 68 * saturation, lightness + 9);
+	if (kind === Kind.GENERATED)
+		return hsl(125 + 30 * shade, 48 * saturation, lightness - 2);
+	return blocked ? hsl(200 + 24 * tint, 76 * saturation, lightness)
+		: hsl(27 + 32 * tint, 94 * saturation, lightness - 2);
+}
+
+/**
+ * Grey for no change, and the deepest for new or gone.
+ * @param {number} before @param {number} after
+ */
+function changeColour(before, after) {
+	const strength = 1 - Math.min(before, after) / Math.max(before, after) || 0;
+	const grey = isDark() ? [150, 156, 166] : [226, 228, 232];
+	const full = after > before ? [250, 106, 90] : [92, 156, 250];
+
+	return `rgb(${grey.map((from, i) => Math.round(from + (full[i] - from) * strength)).join()})`;
+}
+
+/** @param {string} colour */
+function swatch(colour) {
+	const made = element("span", "swatch");
+
+	made.style.background = colour;
+	return made;
+}
+
+/**
+ * Clears a canvas, for drawing in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ */
+function beginPainting(canvas) {
+	const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+
+	canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+	canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+	context.scale(devicePixelRatio, devicePixelRatio);
+	context.textBaseline = "middle";
+	return context;
+}
+
+/**
+ * To the nearest edge of a pixel.
+ * @param {number} position
+ */
+function snap(position) {
+	return Math.round(position * devicePixelRatio) / devicePixelRatio;
+}
+
+/**
+ * As much of a text as fits.
+ * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width
+ */
+function fitText(context, text, width) {
+	/* No character worth showing is under 2 px wide, which bounds the work for a huge name. */
+	const characters = Array.from(text.slice(0, width)).slice(0, width / 2);
+	let shown = text.length <= width ? text : characters.join("") + "…";
+
+	for (let count = characters.length; count > 1;) {
+		const excess = context.measureText(shown).width / width;
+
+		if (excess <= 1)
+			return shown;
+		count = Math.min(count - 1, Math.floor(count / excess));
+		shown = characters.slice(0, count).join("") + "…";
+	}
+	return characters.length === 1 ? text : "";
+}
