@@ -66,7 +66,7 @@ const struct record_option record_table[] = {
 	{ .help = "Rings and files" },
 	{ "output", 'o', "FILE", set_text, AT(output), "perf.data by default; - for a pipe" },
 	{ "compression-level", 'z', "[=N]", set_compression, 0, "compress with zstd" },
-	{ "mmap-pages", 'm', "PAGES|SIZE", set_pages, 0, "of each CPU's ring; 512K by default" },
+	{ "mmap-pages", 'm', "PAGES|SIZE", set_pages, 0, "of each CPU's ring" },
 	{ "mmap-flush", 0, "SIZE", set_size, AT(least_flush), "let this much gather in a ring" },
 	{ "no-buffering", 0, NULL, set_flag, AT(sampling.unbuffered), "write each sample at once" },
 	{ "overwrite", 0, NULL, set_flag, AT(sampling.overwrite),

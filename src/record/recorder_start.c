@@ -1,5 +1,6 @@
 /* Opening a recording's events, in the order that lets no task go unnamed. */
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include "base/units.h"
 #include "capture/adapt.h"
@@ -7,8 +8,9 @@
 #include "record/record_attributes.h"
 #include "record/recorder.h"
 
-#define SAMPLE_RING_SIZE (512 * KIB)
-#define SIDE_BAND_RING_SIZE (512 * KIB)
+#define USUAL_RING_SIZE (512 * KIB)
+#define FLOOD_RING_SIZE (16 * MIB)
+#define FLOOD_RINGS_TOTAL (128 * MIB)
 
 static void pass_on(const char *message, void *recorder)
 {
@@ -101,25 +103,57 @@ static int open_and_map(struct recorder *recorder, size_t sample_pages, size_t s
 	return map_rings(events, sample_pages, error);
 }
 
+/* Nothing limits a tracepoint's rate, and it can fill the usual ring in a millisecond or two. */
+static size_t default_ring_size(const struct record_options *options)
+{
+	size_t size = USUAL_RING_SIZE;
+
+	if (record_has_rings(options, true))
+		return size;
+	array_for_each(event, &options->events->list) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+
+		if ((!attr->freq && attr->sample_period == 1) ||
+		    attr->sample_type & PERF_SAMPLE_STACK_USER)
+			size = FLOOD_RING_SIZE;
+	}
+	while (size > USUAL_RING_SIZE && size * (size_t)get_nprocs() > FLOOD_RINGS_TOTAL)
+		size /= 2;
+	return size;
+}
+
+/* The kernel would wait until a ring is half full, which wastes half of a large one's headroom. */
+static void wake_early(struct hc_events *events, size_t ring_size)
+{
+	array_for_each(event, &events->list) {
+		struct perf_event_attr *attr = &(*event)->attr;
+
+		if (attr->write_backward || (attr->wakeup_events && !attr->watermark))
+			continue;
+		attr->watermark = 1;
+		attr->wakeup_watermark = (uint32_t)MIN(ring_size / 2, USUAL_RING_SIZE);
+	}
+}
+
 /* Rings whose size was not given shrink until they fit what this user may lock. */
 static int open_within_limits(struct recorder *recorder, struct hc_error *error)
 {
 	size_t page_size = (size_t)getpagesize();
-	size_t given = recorder->options->pages;
+	size_t given = recorder->options->pages * page_size;
 	struct hc_error failure;
 
-	for (size_t divisor = 1;; divisor *= 2) {
-		size_t pages = given ?: SAMPLE_RING_SIZE / page_size / divisor;
-		size_t side_band_pages = SIDE_BAND_RING_SIZE / page_size / divisor;
-
-		if (open_and_map(recorder, pages, side_band_pages, &failure) == 0) {
-			if (divisor > 1 && !given)
+	for (size_t size = given ? USUAL_RING_SIZE : default_ring_size(recorder->options);;
+	     size /= 2) {
+		wake_early(recorder->options->events, given ?: size);
+		if (open_and_map(recorder, (given ?: size) / page_size,
+				 MIN(size, USUAL_RING_SIZE) / page_size, &failure) == 0) {
+			if (size < USUAL_RING_SIZE && !given)
 				recorder_notice(recorder,
 						"rings of %s, as `ulimit -l` allows no more",
-						size_format(pages * page_size).text);
+						size_format(size).text);
 			return 0;
 		}
-		if (failure.code != EPERM || side_band_pages == 1)
+		if (failure.code != EPERM || size == page_size)
 			return error_set(error, failure.code, "%s", failure.message);
 	}
 }
