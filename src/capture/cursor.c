@@ -158,6 +158,18 @@ bool cursor_take(struct cursor *cursor, struct hc_record *record)
 	return true;
 }
 
+uint64_t cursor_loss_ahead(const struct cursor *cursor)
+{
+	uint64_t previous = cursor->previous;
+
+	for (size_t index = cursor->next; index < cursor->entries.count; index++) {
+		if (cursor->entries.items[index].kind == CURSOR_DROPPED)
+			return previous;
+		previous = cursor->entries.items[index].time;
+	}
+	return UINT64_MAX;
+}
+
 void cursor_release(struct cursor *cursor)
 {
 	uint64_t oldest = cursor->scanned;

@@ -56,5 +56,8 @@ static inline uint64_t cursor_time(const struct cursor *cursor)
  */
 bool cursor_take(struct cursor *cursor, struct hc_record *record);
 
+/* When a loss began that it knows of and has not given yet, or UINT64_MAX. */
+uint64_t cursor_loss_ahead(const struct cursor *cursor);
+
 /* Gives the kernel back the room of the records taken. */
 void cursor_release(struct cursor *cursor);

@@ -45,6 +45,7 @@ void event_unref(struct hc_event *event)
 	free(event->name);
 	free(event->filter);
 	free(event->cgroup);
+	free(event->probed);
 	free(event);
 }
 

@@ -42,6 +42,7 @@ struct hc_event {
 	char *name;
 	char *filter;            /* or NULL */
 	char *cgroup;            /* in place of the target's, or NULL */
+	char *probed;            /* a probe's file or kernel function, for `config1` to point to */
 	struct hc_event *leader; /* of its group: itself, or an earlier event of the list */
 	unsigned fixed;          /* a set of enum event_fixed */
 	bool any_precision;      /* opening may lower `precise_ip` */

@@ -58,6 +58,12 @@ int explain_refusal(const struct hc_event *event, const struct place *place, int
 
 	if (code == EACCES || code == EPERM)
 		return explain_permission(event, place->tid, code, error);
+	if (event->probed && (code == ENOENT || code == EINVAL || code == EILSEQ))
+		return error_set(
+			error, code,
+			"cannot open %s: the kernel finds no such function or file, or may "
+			"not probe that place; see /proc/kallsyms for its own functions",
+			event->name);
 	if (code == ENOENT && place->cgroup >= 0 && needs_no_pmu(&event->attr))
 		return error_set(error, code,
 				 "cannot open %s for the cgroup: it has gone, or its hierarchy has "

@@ -5,3 +5,11 @@
 
 /* The `sample_regs_user` to ask for with a stack copy: all that unwinding rules may refer to. */
 extern const uint64_t unwinding_registers;
+
+enum {
+	CALLING_REGISTER_COUNT = 7
+};
+
+/* The number of the register in which a function returns its result, then those of its arguments.
+ */
+extern const uint8_t calling_registers[CALLING_REGISTER_COUNT];

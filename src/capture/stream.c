@@ -265,3 +265,12 @@ bool stream_is_interrupted(const struct hc_stream *stream)
 {
 	return stream->interrupted;
 }
+
+uint64_t stream_loss_ahead(const struct hc_stream *stream)
+{
+	uint64_t earliest = UINT64_MAX;
+
+	array_for_each(cursor, &stream->cursors)
+		earliest = MIN(earliest, cursor_loss_ahead(cursor));
+	return earliest;
+}

@@ -11,3 +11,6 @@ int stream_catch_up(struct hc_stream *stream, struct hc_error *error);
 
 /* Whether a watched descriptor was readable at the last hc_stream_wait(). */
 bool stream_is_interrupted(const struct hc_stream *stream);
+
+/* When the earliest loss began that a later pass will tell of, or UINT64_MAX. */
+uint64_t stream_loss_ahead(const struct hc_stream *stream);

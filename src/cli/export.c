@@ -192,6 +192,7 @@ int command_export(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};

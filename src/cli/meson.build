@@ -4,6 +4,7 @@ program_sources += files(
   'export.c',
   'flame.c',
   'history.c',
+  'live.c',
   'nothing.c',
   'options.c',
   'output.c',

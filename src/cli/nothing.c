@@ -43,6 +43,12 @@ int question_explain_nothing(struct question *question, const char *things)
 	AUTO_INVENTORY struct inventory inventory = { 0 };
 	struct hc_error error;
 
+	if (question->live.events.count) {
+		cli_warn("no %s: none of the events happened in the selected tasks meanwhile",
+			 things);
+		mention_mount_point(&selection->cgroups);
+		return EXIT_SUCCESS;
+	}
 	if (source->span_count == 0) {
 		cli_warn("no %s: %s is empty so far; see `hindcast status`", things, name);
 		return EXIT_SUCCESS;

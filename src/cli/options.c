@@ -130,7 +130,8 @@ static void print_help(const struct usage *usage, const struct option_group *gro
 {
 	printf("Usage: hindcast %s %s\n\n%s", usage->command, usage->synopsis, usage->description);
 	for (; groups->options; groups++) {
-		printf("\n%s:\n", groups->title);
+		if (groups->title)
+			printf("\n%s:\n", groups->title);
 		for (const struct option_spec *spec = groups->options; spec->name; spec++)
 			if (spec->help)
 				print_option(spec);
@@ -156,7 +157,7 @@ static bool prepare(struct parser *parser, const struct option_group *groups)
 	buffer_put(&parser->letters, ":", 1);
 	for (; groups->options; groups++)
 		for (const struct option_spec *spec = groups->options; spec->name; spec++)
-			if (!add_option(parser, spec, groups->target))
+			if (*spec->name && !add_option(parser, spec, groups->target))
 				return false;
 	return add_option(parser, &help_option, NULL) &&
 	       array_append(&parser->names, (struct option){ 0 }) && !parser->letters.failed;
@@ -200,6 +201,25 @@ static int refuse(const struct parser *parser, const char *command, const char *
 			  suggestion_hint(&suggestion, "--"), command);
 }
 
+/* Returns how many words are left, which is all unless some group takes a command. */
+static int take_command(const struct option_group *groups, int argc, char **argv)
+{
+	int dashes = 1;
+
+	while (dashes < argc && strcmp(argv[dashes], "--") != 0)
+		dashes++;
+	for (; dashes < argc && groups->options; groups++)
+		for (const struct option_spec *spec = groups->options; spec->name; spec++) {
+			if (*spec->name)
+				continue;
+			if (dashes + 1 < argc)
+				*(char ***)((char *)groups->target + spec->offset) =
+					argv + dashes + 1;
+			return dashes;
+		}
+	return argc;
+}
+
 int options_parse(const struct usage *usage, const struct option_group *groups, int argc,
 		  char **argv)
 {
@@ -210,6 +230,7 @@ int options_parse(const struct usage *usage, const struct option_group *groups, 
 		error_memory(&error);
 		exit(cli_fail(&error));
 	}
+	argc = take_command(groups, argc, argv);
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, buffer_text(&parser.letters),
 					   parser.names.items, NULL)) != -1;) {

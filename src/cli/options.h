@@ -14,6 +14,10 @@ option_setter option_text;     /* const char *, borrowed from argv */
 option_setter option_count;    /* uint64_t */
 option_setter option_duration; /* int64_t, in nanoseconds, above zero */
 
+/* The name of the option that takes all the words after "--", into a `char **`. It has no setter.
+ */
+#define OPTION_COMMAND ""
+
 struct option_spec {
 	const char *name;
 	char letter;       /* 0 for none */
@@ -24,7 +28,7 @@ struct option_spec {
 };
 
 struct option_group {
-	const char *title;
+	const char *title;                 /* NULL to go on under the one before */
 	const struct option_spec *options; /* ends with a row of zeros */
 	void *target;
 };

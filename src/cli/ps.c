@@ -32,11 +32,13 @@ static const struct usage usage = {
 int command_ps(int argc, char **argv)
 {
 	struct settings settings = { 0 };
-	AUTO_QUESTION struct question question = { .without_debug_info = true };
+	AUTO_QUESTION struct question question = { .without_debug_info = true,
+						   .live.code = LIVE_NO_CODE };
 	AUTO_LIVES struct lives lives = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		QUESTION_LIVE_GROUPS(&question),
 		{ 0 },
 	};
 	struct hc_error error;

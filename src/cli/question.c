@@ -135,6 +135,11 @@ static int settle_window(struct question *question, int64_t now, struct hc_error
 	return 0;
 }
 
+static bool is_history(const struct question *question)
+{
+	return !question->input && !question->live.events.count;
+}
+
 static int settle_range(struct question *question, int64_t now, struct hc_error *error)
 {
 	struct selection *selection = &question->selection;
@@ -144,11 +149,11 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 	if (question->window_ns)
 		return error_set(error, EINVAL, "--window needs a time to surround; add --at TIME");
 	selection->since = BEFORE_ALL_TIME;
-	selection->until = question->input ? AFTER_ALL_TIME : now;
+	selection->until = is_history(question) ? now : AFTER_ALL_TIME;
 	if (parse_time("--since", question->since, now, &selection->since, error) < 0 ||
 	    parse_time("--until", question->until, now, &selection->until, error) < 0)
 		return -1;
-	if (!question->since && !question->input)
+	if (!question->since && is_history(question))
 		selection->since = MAX(selection->until - DEFAULT_RANGE_NS, BEFORE_ALL_TIME);
 	if (selection->since >= selection->until)
 		return error_set(error, EINVAL,
@@ -212,14 +217,21 @@ int question_open(struct question *question)
 	if (question->input && (question->base || question->config))
 		return cli_misuse("-i and %s each name a source; give only one",
 				  question->base ? "--base" : "--config");
+	if (question_check_live(question))
+		return EXIT_USAGE;
 	if (settle_range(question, clock_wall(), &error) < 0)
 		return cli_misuse("%s", error.message);
 	question->selection.off_cpu_on_request = !question->input;
-	question->source = question->input ? source_open(question->input, &error)
-					   : open_history(question, &error);
-	if (!question->source || add_late_knowledge(question, &error) < 0)
+	if (question->live.events.count)
+		question->source = question_open_live(question, &error);
+	else if (question->input)
+		question->source = source_open(question->input, &error);
+	else
+		question->source = open_history(question, &error);
+	if (!question->source)
 		return cli_fail(&error);
-	return EXIT_SUCCESS;
+	question->source->fields = &question->live.fields;
+	return add_late_knowledge(question, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }
 
 void question_close(struct question *question)

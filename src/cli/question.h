@@ -5,6 +5,7 @@
 #include "query/debug_source.h"
 #include "query/keys.h"
 #include "query/scan.h"
+#include "record/live.h"
 
 /* Start with a zeroed one. Its strings are borrowed from argv. */
 struct question {
@@ -19,6 +20,11 @@ struct question {
 	/* A command sets these to spare the work for what it will not show. */
 	bool without_debug_info;
 	bool without_containers;
+	/* Holds -e and its options. Its `code` and `fields` say what the command needs of any
+	 * source. */
+	struct live_options live;
+	bool reads_once; /* so live events need not be kept */
+	bool whole_host; /* the selected tasks' events also happen in others, like a wake-up */
 
 	struct selection selection;
 	struct source *source;
@@ -26,6 +32,8 @@ struct question {
 
 extern const struct option_spec question_source_options[];
 extern const struct option_spec question_selector_options[];
+extern const struct option_spec question_event_options[]; /* -e */
+extern const struct option_spec question_live_options[];  /* what goes with it */
 extern const struct option_spec question_debug_options[]; /* for those that show frames */
 
 /* Two rows for a command's option groups. */
@@ -33,6 +41,13 @@ extern const struct option_spec question_debug_options[]; /* for those that show
 	{ "Selectors", question_selector_options, question }, \
 	{                                                     \
 		"Source", question_source_options, question   \
+	}
+
+/* Two more, for one that can also record its events live. */
+#define QUESTION_LIVE_GROUPS(question)                \
+	{ "Live", question_event_options, question }, \
+	{                                             \
+		NULL, question_live_options, question \
 	}
 
 /* Lines for a command's description. */
@@ -49,6 +64,15 @@ void question_fit(struct question *question, const struct keys *keys);
 /* Settles the range and opens the source. Returns an exit status, having said what is wrong. */
 int question_open(struct question *question);
 void question_close(struct question *question);
+
+/* For question_open(): returns an exit status if the live options do not go together, else 0. */
+int question_check_live(const struct question *question);
+
+/* Likewise: begins to record, and unless the command reads once, goes on to the end. */
+struct source *question_open_live(struct question *question, struct hc_error *error);
+
+/* A setter for the `events` of struct live_options. */
+option_setter option_live_events;
 
 /* Says that there are no such `things`, and what the source does hold. Returns an exit status. */
 int question_explain_nothing(struct question *question, const char *things);

@@ -65,6 +65,7 @@ int command_report(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};
@@ -75,6 +76,11 @@ int command_report(int argc, char **argv)
 		return cli_misuse("--by: %s", error.message);
 	profile.mode = settings.children ? PROFILE_CHILDREN : PROFILE_LEAVES;
 	question_fit(&question, &profile.keys);
+	question.reads_once = true;
+	if (!keys_have(&profile.keys, KEY_OF_FRAME))
+		question.live.code = LIVE_NO_CODE;
+	else if (!settings.children)
+		question.live.code = LIVE_LEAVES;
 
 	int status = question_open(&question);
 

@@ -41,6 +41,9 @@ static int save_history(struct question *question, const char *path)
 	AUTO_OUTPUT struct output output = { 0 };
 	AUTO_SNAPSHOT struct snapshot snapshot = { 0 };
 	struct hc_error error;
+
+	question->live.fields.all = true;
+
 	int status = question_open(question);
 
 	if (status != EXIT_SUCCESS)
@@ -66,10 +69,11 @@ static bool selects_anything(const struct question *question)
 {
 	const struct selection *selection = &question->selection;
 
-	return question->input || question->since || question->until || question->at ||
-	       question->window_ns || selection->cgroups.count || selection->containers.count ||
-	       selection->pods.count || selection->units.count || selection->comms.count ||
-	       selection->events.count || selection->pids.count || selection->tids.count;
+	return question->input || question->live.events.count || question->since ||
+	       question->until || question->at || question->window_ns || selection->cgroups.count ||
+	       selection->containers.count || selection->pods.count || selection->units.count ||
+	       selection->comms.count || selection->events.count || selection->pids.count ||
+	       selection->tids.count;
 }
 
 static int copy_rest(int source, const struct output *output, struct hc_error *error)
@@ -117,6 +121,7 @@ int command_snapshot(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};

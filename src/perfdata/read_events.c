@@ -107,6 +107,12 @@ int read_finish_events(struct perfdata *data, struct hc_error *error)
 	return read_names(data, error);
 }
 
+const struct hc_event *const *perfdata_events(const struct perfdata *data, size_t *count)
+{
+	*count = data->events.count;
+	return (const struct hc_event *const *)data->events.items;
+}
+
 static const struct hc_event *find_event(const struct perfdata *data,
 					 const struct perf_event_header *header)
 {

@@ -32,6 +32,9 @@ void perfdata_close(struct perfdata *data);
 
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data);
 
+/* Its events, which records point to. They live as long as `data`. */
+const struct hc_event *const *perfdata_events(const struct perfdata *data, size_t *count);
+
 /* Borrows the record for the call. Returns 0 to go on, or -1 with `error` set. */
 typedef int perfdata_visitor(const struct hc_record *record, void *context, struct hc_error *error);
 

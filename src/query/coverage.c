@@ -96,6 +96,16 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
 	return true;
 }
 
+void coverage_move(struct coverage *coverage, const struct source *source, int64_t since,
+		   int64_t until)
+{
+	coverage->since = MAX(since, source->spans->since);
+	coverage->until = MIN(until, source->spans->until);
+	coverage->recorded_since = coverage->since;
+	coverage->recorded_until = coverage->until;
+	coverage->recorded_ns = coverage->until - coverage->since;
+}
+
 void coverage_free(struct coverage *coverage)
 {
 	array_free(&coverage->losses);

@@ -37,6 +37,10 @@ struct coverage {
 bool coverage_begin(struct coverage *coverage, const struct source *source, int64_t since,
 		    int64_t until);
 
+/* Sets it anew for a source that has one span, and keeps the losses. */
+void coverage_move(struct coverage *coverage, const struct source *source, int64_t since,
+		   int64_t until);
+
 /*
  * Adds to the last loss of its kind if the two are within a second, or if there are many already,
  * so that the list is bounded and its counts are whole.

@@ -7,6 +7,7 @@ program_sources += files(
   'flame_shape.c',
   'inventory.c',
   'keys.c',
+  'live_source.c',
   'lives.c',
   'overlay.c',
   'perfdata_source.c',

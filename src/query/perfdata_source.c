@@ -18,6 +18,7 @@ static int read_perfdata(struct source *source, int64_t since, int64_t until, UN
 		.name = self->name,
 		.since = since,
 		.until = until,
+		.fields = source->fields,
 		.visit = visit,
 		.context = context,
 		.warnings = &source->warnings,

@@ -41,7 +41,7 @@ static bool select_rows(struct scanner *scanner, const struct chunk *chunk)
 static bool gather_losses(struct scanner *scanner, const struct chunk *chunk)
 {
 	array_for_each(loss, &chunk->losses)
-		if (loss->until >= scanner->selection->since &&
+		if (loss->count && loss->until >= scanner->selection->since &&
 		    loss->since < scanner->selection->until &&
 		    !coverage_add_loss(scanner->coverage, chunk_text(chunk, loss->kind),
 				       loss->count, loss->since, loss->until))
@@ -115,6 +115,8 @@ int scan(struct source *source, const struct selection *selection, unsigned flag
 	int result = source->operations->read(source, selection->since, selection->until, flags,
 					      visit_chunk, &scanner, error);
 
+	if (source->streams)
+		coverage_move(coverage, source, selection->since, selection->until);
 	array_sort(&coverage->losses, compare_losses);
 	array_free(&scanner.events);
 	array_free(&scanner.cgroups);

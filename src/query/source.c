@@ -68,6 +68,7 @@ void source_wrap(struct source **source, struct source *outer,
 	*outer = (struct source){ .operations = operations,
 				  .spans = (*source)->spans,
 				  .span_count = (*source)->span_count,
+				  .streams = (*source)->streams,
 				  .inner = *source };
 	*source = outer;
 }

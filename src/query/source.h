@@ -3,6 +3,7 @@
 
 #include "store/store.h"
 
+struct field_choice;
 struct source;
 
 enum source_read_flag {
@@ -27,6 +28,9 @@ struct source {
 	struct string_pool warnings;
 	struct source *inner; /* the one that it adds to, and owns; or NULL */
 	bool late_names;      /* a container may have its name in later chunks only */
+	bool streams;         /* it can be read once only, and its span grows meanwhile */
+	/* Which fields perf.data should decode; by default none. Its user sets it, and owns it. */
+	const struct field_choice *fields;
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)

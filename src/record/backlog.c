@@ -14,7 +14,7 @@ bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
 {
 	size_t size = sample->header->size;
 
-	if (backlog->size + size > BACKLOG_SIZE_LIMIT)
+	if (backlog->size + size > (backlog->limit ?: BACKLOG_SIZE_LIMIT))
 		return false;
 
 	struct backlog_entry *entry = malloc(sizeof(*entry) + size);

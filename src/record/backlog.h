@@ -16,6 +16,7 @@ struct backlog_entry;
 struct backlog {
 	ARRAY(struct backlog_entry *) entries; /* in order of arrival */
 	size_t size;
+	size_t limit; /* of `size`; 0 for BACKLOG_SIZE_LIMIT */
 };
 
 /* Copies a sample. False if there is no room for it. */

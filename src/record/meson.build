@@ -37,3 +37,13 @@ program_sources += files(
   'witness.c',
   'workload.c',
 )
+program_sources += files(
+  'field_text.c',
+  'fields.c',
+  'formats.c',
+  'formats_parse.c',
+  'live.c',
+  'live_events.c',
+  'probes.c',
+)
+program_dependencies += dependency('libtraceevent')

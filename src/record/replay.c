@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include "capture/decode.h"
 #include "record/cgroup_labels.h"
@@ -98,6 +99,7 @@ static void begin_chunk(struct replay *replay, int64_t since)
 	chunk->host = chunk_add_string(chunk, host);
 	replay->records = 0;
 	replay->event = NULL;
+	fields_forget_rows(replay->resolver.fields);
 	memset(&replay->memo, 0, sizeof(replay->memo));
 }
 
@@ -283,6 +285,30 @@ static void add_warnings(struct replay *replay, bool has_clock)
 		warn(replay, "%s", kernel);
 }
 
+static int prepare_fields(struct replay *replay, struct hc_error *error)
+{
+	const struct perfdata *data = replay->request->data;
+	struct fields_request request = { .choice = replay->request->fields,
+					  .tracing_data =
+						  perfdata_feature(data, FEATURE_TRACING_DATA) };
+	struct utsname here;
+	struct hc_error failure;
+
+	if (!request.choice || field_choice_is_empty(request.choice))
+		return 0;
+	uname(&here);
+	request.is_native = strcmp(perfdata_feature_text(data, FEATURE_ARCH), here.machine) == 0;
+	request.events = perfdata_events(data, &request.event_count);
+	if ((replay->resolver.fields = fields_new(&request, &failure)))
+		return 0;
+	if (request.choice->count || failure.code != EBADMSG)
+		return error_set(error, failure.code, "%s: %s", replay->request->name,
+				 failure.message);
+	warn(replay, "%s: %s, so their fields are left out", replay->request->name,
+	     failure.message);
+	return 0;
+}
+
 static int play(struct replay *replay, struct hc_error *error)
 {
 	const struct perfdata *data = replay->request->data;
@@ -291,6 +317,8 @@ static int play(struct replay *replay, struct hc_error *error)
 
 	if (!(resolver->chunk = chunk_new()))
 		return error_memory(error);
+	if (prepare_fields(replay, error) < 0)
+		return -1;
 	annex_decode(&replay->annex, perfdata_feature(data, FEATURE_HINDCAST));
 	if (!(replay->symbols =
 		      replay_symbols_new(data, &replay->annex, replay->clock_offset, error)) ||
@@ -327,6 +355,7 @@ int replay_run(const struct replay_request *request, struct hc_error *error)
 	hc_tasks_unref(replay->resolver.tasks);
 	symbolizer_free(replay->resolver.symbolizer);
 	offline_free(replay->symbols);
+	fields_free(replay->resolver.fields);
 	annex_free(&replay->annex);
 	chunk_free(replay->resolver.chunk);
 	return result;

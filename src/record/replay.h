@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/reader.h"
+#include "record/fields.h"
 #include "store/store.h"
 
 /* All of it is borrowed. */
@@ -11,6 +12,7 @@ struct replay_request {
 	/* Samples outside this range are left out. Tasks and losses are not. */
 	int64_t since;
 	int64_t until;
+	const struct field_choice *fields; /* or NULL for none */
 	chunk_visitor *visit;
 	void *context;
 	struct string_pool

@@ -1,5 +1,7 @@
 #include "record/resolver.h"
 
+#include "host/cgroupfs.h"
+
 #define LOSS_JOINING_GAP (100 * MILLISECOND)
 
 static int64_t wall_time(const struct resolver *resolver, uint64_t time)
@@ -11,7 +13,8 @@ void resolver_look(struct resolver *resolver, const struct hc_record *sample)
 {
 	resolver->task =
 		sample->tid < 0 ? NULL : tasks_find(resolver->tasks, sample->tid, sample->time);
-	stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
+	if (resolver->symbolizer)
+		stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
 }
 
 /* NULL if it is unknown. */
@@ -20,11 +23,10 @@ static const char *name_at(const struct hc_task *task, uint64_t time)
 	return task && task->names.count ? hc_task_name(task, time) : NULL;
 }
 
-static uint32_t add_thread(struct resolver *resolver, const struct hc_record *sample,
-			   uint32_t cgroup)
+static uint32_t add_thread(struct resolver *resolver, const struct hc_task *task,
+			   const struct hc_record *sample, uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
-	const struct hc_task *task = resolver->task;
 	const char *comm = name_at(task, sample->time);
 	const char *process = name_at(task ? task->process : NULL, sample->time);
 
@@ -39,12 +41,18 @@ static uint32_t add_thread(struct resolver *resolver, const struct hc_record *sa
 static void append_sample(struct resolver *resolver, const struct hc_record *sample,
 			  struct chunk_sample row)
 {
+	struct row_set *samples = &resolver->chunk->samples.set;
+
 	row.time = wall_time(resolver, sample->time);
 	if (resolver->time_unit)
 		row.time -= row.time % (int64_t)resolver->time_unit;
 	row.period = sample->sample.period;
 	row.cpu = (int16_t)sample->cpu;
-	chunk_add_row(resolver->chunk, &resolver->chunk->samples.set, &row);
+	row.values = resolver->fields ? fields_add(resolver->fields, resolver, sample) : 0;
+	if (samples->count < samples->capacity)
+		resolver->chunk->samples.items[samples->count++] = row;
+	else
+		chunk_add_row(resolver->chunk, samples, &row);
 }
 
 void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
@@ -52,7 +60,7 @@ void resolver_add_sample(struct resolver *resolver, const struct hc_record *samp
 {
 	struct chunk_sample row = {
 		.event = event,
-		.thread = add_thread(resolver, sample, cgroup),
+		.thread = add_thread(resolver, resolver->task, sample, cgroup),
 		.stack = stack_trace_store(&resolver->trace, resolver->chunk),
 		.flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0,
 	};
@@ -90,6 +98,21 @@ uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key)
 			 .hierarchy =
 				 key & CGROUP_KEY_UNIFIED ? 2 : (uint32_t)resolver->cgroup_version,
 			 .path = chunk_add_string(resolver->chunk, cgroup->path));
+}
+
+uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t time)
+{
+	const struct hc_task *task = tid < 0 ? NULL : tasks_lookup(resolver->tasks, tid, time);
+
+	if (!task)
+		return 0;
+
+	bool shows_unified = task->place.cgroup == CGROUP_ROOT_ID && task->unified_place.cgroup;
+	uint64_t cgroup = shows_unified ? task->unified_place.cgroup : task->place.cgroup;
+
+	return add_thread(resolver, task,
+			  &(struct hc_record){ .pid = task->pid, .tid = tid, .time = time },
+			  resolver_add_cgroup(resolver, cgroup));
 }
 
 static struct chunk_name name_row(struct resolver *resolver, const struct task_name *name,

@@ -5,13 +5,15 @@
 #include "capture/event.h"
 #include "identity/cgroups.h"
 #include "identity/tasks.h"
+#include "record/fields.h"
 #include "record/stack.h"
 
 /* Its user fills in the first fields, all borrowed, and zeroes the rest. */
 struct resolver {
 	struct hc_tasks *tasks;
 	struct hc_cgroups *cgroups;
-	struct symbolizer *symbolizer;
+	struct symbolizer *symbolizer; /* or NULL, to leave out stacks */
+	struct fields *fields;         /* or NULL */
 	struct chunk *chunk; /* its `clock_offset` turns the records' times into the chunk's */
 	int cgroup_version;  /* of the hierarchy that holds perf_event */
 	uint64_t time_unit;  /* samples' times are rounded down to this, unless it is 0 */
@@ -36,6 +38,9 @@ void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *s
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,
 			    const struct perf_event_attr *attr);
 uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key);
+
+/* The row of a thread that a sample names, in the cgroup where it was last seen; 0 if unknown. */
+uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t time);
 
 /* Adds a task with its names, or brings its row up to date. */
 void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup);

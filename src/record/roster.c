@@ -17,6 +17,9 @@ static uint64_t cgroup_of(const struct roster *roster, const struct hc_task *tas
 
 bool roster_covers_task(const struct roster *roster, const struct hc_task *task)
 {
+	/* The tracker saw the fork of each of the command's children, and of nobody else. */
+	if (roster->command && task->rough_start && task->pid != roster->command)
+		return false;
 	return roster_covers_cgroup(roster, cgroup_of(roster, task));
 }
 

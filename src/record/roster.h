@@ -4,11 +4,12 @@
 #include "identity/tracker.h"
 #include "record/resolver.h"
 
-/* Its user fills in the first three fields and zeroes the rest. */
+/* Its user fills in the first four fields and zeroes the rest. */
 struct roster {
 	struct hc_tracker *tracker;
 	struct resolver *resolver;
 	const char *scope; /* a cgroup pattern */
+	pid_t command;     /* if the tracker follows only this process and its children; else 0 */
 
 	struct hc_consumer *consumer;
 	struct map listed; /* the tasks that were in scope since the last census, by address */

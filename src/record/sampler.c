@@ -36,20 +36,18 @@ struct hc_events *sampler_make_events(const struct history_options *options, str
 }
 
 /* With one leading slash and no trailing one, as the kernel writes it. */
-static void set_anchor(struct sampler *sampler, const char *path, size_t length)
+static void set_anchor(char anchor[PATH_MAX], const char *path, size_t length)
 {
 	size_t skipped = MIN(strspn(path, "/"), length);
 
 	while (length > skipped && path[length - 1] == '/')
 		length--;
-	snprintf(sampler->anchor, sizeof(sampler->anchor), "/%.*s", (int)(length - skipped),
-		 path + skipped);
+	snprintf(anchor, PATH_MAX, "/%.*s", (int)(length - skipped), path + skipped);
 }
 
-static void choose_anchor(struct sampler *sampler)
+void sampler_find_anchor(const struct cgroup_layout *layout, const char *scope,
+			 char anchor[PATH_MAX])
 {
-	const struct cgroup_layout *layout = sampler->layout;
-	const char *scope = sampler->options->cgroup;
 	size_t length = strcspn(scope, "*?[");
 
 	if (!scope[length] || cgroup_id_of(&layout->sampled, scope) ||
@@ -58,11 +56,11 @@ static void choose_anchor(struct sampler *sampler)
 	else
 		while (length > 0 && scope[length] != '/')
 			length--;
-	set_anchor(sampler, scope, length);
+	set_anchor(anchor, scope, length);
 
 	/* The kernel cannot filter by a version 2 cgroup while version 1 has perf_event. */
-	if (cgroup_layout_is_split(layout) && cgroup_id_of(&layout->unified, sampler->anchor))
-		set_anchor(sampler, "/", 1);
+	if (cgroup_layout_is_split(layout) && cgroup_id_of(&layout->unified, anchor))
+		set_anchor(anchor, "/", 1);
 }
 
 /* Returns the size of ring that holds a quarter of a second of such samples. */
@@ -109,7 +107,7 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 
 int sampler_start(struct sampler *sampler, struct hc_error *error)
 {
-	choose_anchor(sampler);
+	sampler_find_anchor(sampler->layout, sampler->options->cgroup, sampler->anchor);
 	sampler->stream = hc_stream_new(NULL, error);
 	return sampler->stream ? open_events(sampler, error) : -1;
 }

@@ -25,6 +25,10 @@ struct sampler {
 struct hc_events *sampler_make_events(const struct history_options *options,
 				      struct hc_error *error);
 
+/* The path of the anchor for a cgroup pattern. */
+void sampler_find_anchor(const struct cgroup_layout *layout, const char *scope,
+			 char anchor[PATH_MAX]);
+
 int sampler_start(struct sampler *sampler, struct hc_error *error);
 
 /*

@@ -9,6 +9,7 @@
 #include "record/cgroup_labels.h"
 #include "record/inquiries.h"
 #include "record/roster.h"
+#include "record/shortcuts.h"
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
 #define CHUNK_LENGTH SECOND
@@ -32,6 +33,8 @@ struct scribe {
 	struct roster roster;
 	struct backlog backlog;
 	struct resolver resolver;
+	struct shortcuts shortcuts;
+	struct chunk *spare;
 	struct buffer boot_id;
 	uint64_t now;
 	uint64_t chunk_start;
@@ -52,7 +55,8 @@ static void capture_binaries(struct scribe *scribe, const struct hc_record *reco
 	const struct hc_task *task =
 		tasks_lookup(scribe->tracker->tasks, record->tid, record->time);
 
-	if (!task || task->end < record->time || !roster_covers_task(&scribe->roster, task))
+	if (!scribe->symbolizer || !task || task->end < record->time ||
+	    !roster_covers_task(&scribe->roster, task))
 		return;
 
 	const struct space *space = task_program_at(task, record->time)->space;
@@ -84,7 +88,9 @@ static void observe(const struct hc_record *record, void *context)
 {
 	struct scribe *scribe = context;
 
-	symbolizer_observe(scribe->symbolizer, record);
+	shortcuts_note(&scribe->shortcuts, record);
+	if (scribe->symbolizer)
+		symbolizer_observe(scribe->symbolizer, record);
 	if (record->kind == HC_RECORD_MMAP)
 		capture_binaries(scribe, record);
 	else if (tracker_is_exec_sample(scribe->tracker, record))
@@ -104,7 +110,7 @@ static bool survey_may_help(const struct scribe *scribe, const struct hc_record 
 }
 
 /* Returns false, having added nothing, if the sample may wait and would gain by it. */
-static bool add_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
+static bool resolve_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
 {
 	struct resolver *resolver = &scribe->resolver;
 	struct hc_task *task = tasks_find(resolver->tasks, record->tid, record->time);
@@ -145,6 +151,30 @@ static bool add_sample(struct scribe *scribe, const struct hc_record *record, bo
 	return true;
 }
 
+/* The same, by a shortcut where there is one. */
+static inline bool add_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
+{
+	struct shortcut *shortcut = shortcuts_find(&scribe->shortcuts, record);
+	const struct chunk *chunk = scribe->resolver.chunk;
+	uint32_t row = chunk->samples.count;
+
+	if (shortcut->row < row) {
+		resolver_repeat_sample(&scribe->resolver, record, shortcut->row);
+		return true;
+	}
+	if (may_wait &&
+	    (shortcut->row == SHORTCUT_WAITS || !resolve_sample(scribe, record, true))) {
+		shortcut->row = SHORTCUT_WAITS;
+		return false;
+	}
+	/* One that could not wait may lack names, and each such has to be counted. */
+	if (!may_wait)
+		resolve_sample(scribe, record, false);
+	else if (chunk->samples.count > row)
+		shortcut->row = row;
+	return true;
+}
+
 static bool retry_sample(const struct hc_record *record, void *context)
 {
 	struct scribe *scribe = context;
@@ -167,7 +197,9 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 	const struct hc_error *failure = &scribe->inquiries.failure;
 
 	scribe->now = clock_monotonic();
-	symbolizer_update(scribe->symbolizer, scribe->now);
+	scribe->shortcuts.round++;
+	if (scribe->symbolizer)
+		symbolizer_update(scribe->symbolizer, scribe->now);
 	if (tracker_drain(scribe->tracker, error) < 0)
 		return -1;
 	worker_collect(scribe->worker);
@@ -193,6 +225,11 @@ bool scribe_is_waiting(const struct scribe *scribe)
 	return scribe->backlog.entries.count > 0;
 }
 
+uint64_t scribe_oldest_waiting(const struct scribe *scribe)
+{
+	return backlog_oldest(&scribe->backlog);
+}
+
 void scribe_plan_census(struct scribe *scribe)
 {
 	if (!scribe->census_planned && !(scribe->resolver.chunk->flags & CHUNK_CENSUS))
@@ -202,7 +239,7 @@ void scribe_plan_census(struct scribe *scribe)
 static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *error)
 {
 	const struct chunk *previous = scribe->resolver.chunk;
-	struct chunk *chunk = chunk_new();
+	struct chunk *chunk = TAKE(scribe->spare) ?: chunk_new();
 	int64_t offset = clock_offset(CLOCK_REALTIME);
 	bool continues = previous && llabs(offset - previous->clock_offset) < CLOCK_STEP;
 	struct utsname system;
@@ -216,6 +253,8 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 	chunk->boot_id = chunk_add_string(chunk, scribe->boot_id.data);
 	chunk->scope = chunk_add_string(chunk, scribe->options.scope);
 	scribe->resolver.chunk = chunk;
+	scribe->shortcuts.round++;
+	fields_forget_rows(scribe->resolver.fields);
 	scribe->chunk_start = time;
 	scribe->chunk_deadline = MIN(time, backlog_oldest(&scribe->backlog)) + CHUNK_DEADLINE;
 	if (!continues ||
@@ -240,12 +279,21 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 
 	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
 			time);
-	scribe_add_loss(scribe, "unreadable-binaries", symbolizer_take_failures(scribe->symbolizer),
-			scribe->chunk_start, time);
+	if (scribe->symbolizer)
+		scribe_add_loss(scribe, "unreadable-binaries",
+				symbolizer_take_failures(scribe->symbolizer), scribe->chunk_start,
+				time);
 	scribe->evictions = evictions;
 	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
 	chunk->until = (int64_t)time + chunk->clock_offset;
 	return begin_chunk(scribe, time, error) < 0 ? NULL : chunk;
+}
+
+void scribe_recycle(struct scribe *scribe, struct chunk *chunk)
+{
+	chunk_free(scribe->spare);
+	chunk_clear(chunk);
+	scribe->spare = chunk;
 }
 
 /* A child that one of them forks may be gone before its own maps can be read. */
@@ -259,12 +307,16 @@ static void inquire_maps_in_scope(struct scribe *scribe)
 static int start(struct scribe *scribe, struct hc_error *error)
 {
 	struct tracker_options tracking = {
-		.place_tasks = true, .kernel_symbols = true, .observe = observe, .context = scribe
+		.target = scribe->options.target,
+		.place_tasks = true,
+		.kernel_symbols = !scribe->options.without_code,
+		.observe = observe,
+		.context = scribe,
 	};
 
 	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
 		      error) < 0 ||
-	    !(scribe->symbolizer = symbolizer_new(error)) ||
+	    (!scribe->options.without_code && !(scribe->symbolizer = symbolizer_new(error))) ||
 	    !(scribe->tracker = tracker_new(&tracking, error)) ||
 	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
 	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
@@ -273,15 +325,20 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	scribe->now = clock_monotonic();
 	scribe->inquiries =
 		(struct inquiries){ .tracker = scribe->tracker, .worker = scribe->worker };
-	scribe->roster = (struct roster){ .tracker = scribe->tracker,
-					  .resolver = &scribe->resolver,
-					  .scope = scribe->options.scope };
+	scribe->roster =
+		(struct roster){ .tracker = scribe->tracker,
+				 .resolver = &scribe->resolver,
+				 .scope = scribe->options.scope,
+				 .command = tracking.target ? tracking.target->threads[0] : 0 };
 	scribe->resolver.tasks = scribe->tracker->tasks;
 	scribe->resolver.cgroups = scribe->tracker->cgroups;
 	scribe->resolver.symbolizer = scribe->symbolizer;
 	scribe->resolver.cgroup_version = scribe->tracker->layout.sampled.version;
-	scribe->resolver.time_unit = MICROSECOND;
-	inquire_maps_in_scope(scribe);
+	scribe->resolver.time_unit = scribe->options.exact_times ? 0 : MICROSECOND;
+	scribe->resolver.fields = scribe->options.fields;
+	scribe->backlog.limit = scribe->options.backlog_size;
+	if (scribe->symbolizer)
+		inquire_maps_in_scope(scribe);
 	return roster_start(&scribe->roster, error) < 0 ? -1
 							: begin_chunk(scribe, scribe->now, error);
 }
@@ -314,6 +371,7 @@ void scribe_free(struct scribe *scribe)
 	symbolizer_free(scribe->symbolizer);
 	hc_tracker_free(scribe->tracker);
 	chunk_free(scribe->resolver.chunk);
+	chunk_free(scribe->spare);
 	buffer_free(&scribe->boot_id);
 	free(scribe);
 }
@@ -323,9 +381,14 @@ const struct hc_tracker *scribe_tracker(const struct scribe *scribe)
 	return scribe->tracker;
 }
 
+struct chunk *scribe_chunk(const struct scribe *scribe)
+{
+	return scribe->resolver.chunk;
+}
+
 const char *scribe_kernel_warning(const struct scribe *scribe)
 {
-	return symbolizer_kernel_warning(scribe->symbolizer);
+	return scribe->symbolizer ? symbolizer_kernel_warning(scribe->symbolizer) : NULL;
 }
 
 int scribe_check(const struct scribe *scribe, struct hc_error *error)

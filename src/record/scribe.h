@@ -7,6 +7,7 @@
 #include "identity/tracker.h"
 #include "store/chunk.h"
 
+struct fields;
 struct scribe;
 
 struct scribe_options {
@@ -14,6 +15,13 @@ struct scribe_options {
 	const char *anchor; /* the path of a cgroup that holds every sample; borrowed */
 	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
 	void *context;
+
+	/* History leaves these zero. */
+	const struct hc_target *target; /* one process to follow, with its children */
+	struct fields *fields;          /* borrowed */
+	bool without_code;              /* samples get no stack, and no binary is captured */
+	bool exact_times;               /* or else to the microsecond */
+	size_t backlog_size;
 };
 
 /* Its first chunk is a census. Call it before starting any thread. */
@@ -21,6 +29,9 @@ struct scribe *scribe_new(const struct scribe_options *options, struct hc_error 
 void scribe_free(struct scribe *scribe);
 
 const struct hc_tracker *scribe_tracker(const struct scribe *scribe);
+
+/* The chunk being filled. */
+struct chunk *scribe_chunk(const struct scribe *scribe);
 
 /* Why kernel frames have no names, or NULL if they have. */
 const char *scribe_kernel_warning(const struct scribe *scribe);
@@ -34,6 +45,9 @@ void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, ui
 /* Whether any sample is still waiting for its names. */
 bool scribe_is_waiting(const struct scribe *scribe);
 
+/* The time of the oldest that is, or UINT64_MAX. */
+uint64_t scribe_oldest_waiting(const struct scribe *scribe);
+
 /* Has a later chunk be a census, once /proc has been read afresh. */
 void scribe_plan_census(struct scribe *scribe);
 
@@ -42,6 +56,9 @@ bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time);
 
 /* Ends the chunk at `time`, hands it over and begins the next. */
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error);
+
+/* Takes back a chunk that was handed over, to begin the next in its memory. */
+void scribe_recycle(struct scribe *scribe, struct chunk *chunk);
 
 /* Fails if new binaries can no longer be named. The scribe is still of use. */
 int scribe_check(const struct scribe *scribe, struct hc_error *error);

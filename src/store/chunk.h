@@ -92,6 +92,29 @@ struct chunk_thread {
 	uint32_t flags;
 };
 
+enum chunk_field_kind {
+	CHUNK_FIELD_UNSIGNED,
+	CHUNK_FIELD_SIGNED,
+	CHUNK_FIELD_HEXADECIMAL, /* unsigned, and best shown so */
+	CHUNK_FIELD_TEXT,
+};
+
+/* A field of a tracepoint or probe. An element of an array has a name like "args[0]". */
+struct chunk_field {
+	chunk_string name;
+	uint32_t kind;
+};
+
+/* A sample's values form a list, as its frames do: this one, and those before it in an earlier row.
+ */
+struct chunk_value {
+	uint64_t number;
+	uint32_t previous;
+	uint32_t field;
+	chunk_string text; /* the value itself; or a word for the number, like "S" for a state */
+	uint32_t thread;   /* the one whose id the number is, in the scheduler's events */
+};
+
 enum chunk_sample_flag {
 	CHUNK_SAMPLE_TRUNCATED = 1, /* the stack's outer frames are missing */
 };
@@ -104,6 +127,7 @@ struct chunk_sample {
 	uint32_t stack;
 	int16_t cpu; /* -1 if unknown */
 	uint16_t flags;
+	uint32_t values; /* the last of them. History has none, since they can be private */
 };
 
 enum chunk_task_flag {
@@ -186,7 +210,7 @@ struct chunk_reading {
 struct chunk_loss {
 	int64_t since;
 	int64_t until;
-	uint64_t count;
+	uint64_t count; /* 0 if a later chunk has it */
 	chunk_string kind;
 };
 
@@ -221,6 +245,8 @@ struct chunk {
 	ROW_SET(struct chunk_cgroup) cgroups;
 	ROW_SET(struct chunk_thread) threads;
 	ROW_SET(struct chunk_task) tasks;
+	ROW_SET(struct chunk_field) fields;
+	ROW_SET(struct chunk_value) values;
 	ROW_SET(struct chunk_wait_period) wait_periods;
 	ROW_SET(struct chunk_wait_span) wait_spans;
 	ROW_SET(struct chunk_measure) measures;

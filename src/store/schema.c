@@ -77,6 +77,19 @@ static const struct column names[] = {
 	{ 4, FIELD(chunk_name, exec), .coding = CODING_PLAIN },
 };
 
+static const struct column fields[] = {
+	{ 1, FIELD(chunk_field, name), .coding = CODING_FRESH, TABLE_STRINGS },
+	{ 2, FIELD(chunk_field, kind), .coding = CODING_PLAIN },
+};
+
+static const struct column values[] = {
+	{ 1, FIELD(chunk_value, field), .coding = CODING_PLAIN, TABLE_FIELDS },
+	{ 2, FIELD(chunk_value, number), .coding = CODING_LANES },
+	{ 3, FIELD(chunk_value, previous), .coding = CODING_CHAIN, TABLE_VALUES },
+	{ 4, FIELD(chunk_value, text), .coding = CODING_FRESH, TABLE_STRINGS },
+	{ 5, FIELD(chunk_value, thread), .coding = CODING_FRESH, TABLE_THREADS },
+};
+
 static const struct column samples[] = {
 	{ 1, FIELD(chunk_sample, cpu), .coding = CODING_PLAIN },
 	{ 2, FIELD(chunk_sample, time), .coding = CODING_LANES },
@@ -85,6 +98,7 @@ static const struct column samples[] = {
 	{ 5, FIELD(chunk_sample, thread), .coding = CODING_LANES, TABLE_THREADS },
 	{ 6, FIELD(chunk_sample, stack), .coding = CODING_FRESH, TABLE_STACKS },
 	{ 7, FIELD(chunk_sample, flags), .coding = CODING_PLAIN },
+	{ 8, FIELD(chunk_sample, values), .coding = CODING_FRESH, TABLE_VALUES },
 };
 
 static const struct column losses[] = {
@@ -198,6 +212,8 @@ const struct table schema_tables[] = {
 	{ TABLE_CGROUPS, KEYED(cgroups, path), .first_row = 1 },
 	{ TABLE_THREADS, KEYED(threads, flags), .first_row = 1 },
 	{ TABLE_TASKS, KEYED(tasks, tid), .first_row = 1 },
+	{ TABLE_FIELDS, KEYED(fields, kind), .first_row = 1 },
+	{ TABLE_VALUES, KEYED(values, thread), .first_row = 1 },
 	{ TABLE_NAMES, KEYED(names, exec) },
 	{ TABLE_SAMPLES, ROWS(samples) },
 	{ TABLE_LOSSES, ROWS(losses) },

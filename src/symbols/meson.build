@@ -11,6 +11,7 @@ program_sources += files(
   'debug_parse_lines.c',
   'debug_server.c',
   'elf_file.c',
+  'function_offset.c',
   'gather_eh_frame.c',
   'gather_go.c',
   'gather_guesses.c',

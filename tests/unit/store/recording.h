@@ -73,8 +73,8 @@ static inline struct chunk *make_second(int64_t second, int16_t cpus, int count)
 				       (int64_t)random_below(&seed, 30000);
 			uint32_t thread = add_thread(chunk, 100 + (int32_t)random_below(&seed, 8));
 
-			chunk_add(chunk, samples, chunk->since + time - time % MICROSECOND, PERIOD,
-				  event, thread, add_stack(chunk, &seed), .cpu = cpu);
+			chunk_add(chunk, samples, .time = chunk->since + time - time % MICROSECOND,
+				  PERIOD, event, thread, add_stack(chunk, &seed), .cpu = cpu);
 		}
 	return chunk;
 }
