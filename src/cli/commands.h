@@ -6,6 +6,7 @@ enum {
 };
 
 int command_daemon(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_flame(int argc, char **argv);

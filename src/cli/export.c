@@ -188,7 +188,7 @@ static int export_to(struct question *question, const struct settings *settings)
 int command_export(int argc, char **argv)
 {
 	struct settings settings = { .output = "-" };
-	AUTO_QUESTION struct question question = { 0 };
+	AUTO_QUESTION struct question question = { .with_progress = true };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),

@@ -1,8 +1,6 @@
 /* hindcast flame: a selection as a flame graph. */
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "cli/picture.h"
-#include "cli/question.h"
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", option_picture, 0, "FILE.html or FILE.svg; - for the page" },
@@ -32,23 +30,17 @@ static int draw(struct question *question, const struct picture *picture)
 	if (output_open(&output, picture->path, question->input, &error) < 0 ||
 	    flame_build(&flame, question->source, &question->selection, &error) < 0)
 		return cli_fail(&error);
-
-	int status = picture_draw(picture, &flame, output.stream);
-
-	if (status != EXIT_SUCCESS)
-		return status;
-	if (output_finish(&output, &error) < 0)
-		return cli_fail(&error);
-	return flame.events.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+	return picture_draw(picture, &flame, &output, question);
 }
 
 int command_flame(int argc, char **argv)
 {
 	struct picture picture = { 0 };
-	AUTO_QUESTION struct question question = { 0 };
+	AUTO_QUESTION struct question question = { .with_progress = true };
 	const struct option_group groups[] = {
 		{ "Options", options, &picture },
 		QUESTION_OPTION_GROUPS(&question),
+		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};

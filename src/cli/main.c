@@ -22,6 +22,7 @@ static const struct command {
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "flame", command_flame, "Draw a flame graph, as a page with a timeline or as SVG" },
+	{ "diff", command_diff, "Show what grew and what shrank between two ranges or files" },
 	{ "export", command_export, "Write samples in another tool's format" },
 	{ "help", command_help, "Show a command's options, with examples" },
 };

@@ -1,5 +1,6 @@
 program_sources += files(
   'daemon.c',
+  'diff.c',
   'doctor.c',
   'export.c',
   'flame.c',
@@ -9,6 +10,7 @@ program_sources += files(
   'options.c',
   'output.c',
   'picture.c',
+  'progress.c',
   'ps.c',
   'question.c',
   'record.c',

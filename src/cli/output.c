@@ -54,6 +54,17 @@ static FILE *open_beside(struct output *output, mode_t mode)
 	return stream;
 }
 
+int output_spare(const struct output *output, const char *input, struct hc_error *error)
+{
+	struct stat status;
+
+	if (input && stat(output->target, &status) == 0 && S_ISREG(status.st_mode) &&
+	    belongs_to(output->target, input))
+		return error_set(error, EINVAL, "%s is being read; give -o another file",
+				 output->path);
+	return 0;
+}
+
 int output_open(struct output *output, const char *path, const char *input, struct hc_error *error)
 {
 	struct stat status = { .st_mode = S_IFREG | S_IRUSR | S_IWUSR };
@@ -68,9 +79,8 @@ int output_open(struct output *output, const char *path, const char *input, stru
 
 	if (!exists || !realpath(path, output->target))
 		snprintf(output->target, sizeof(output->target), "%s", path);
-	if (exists && S_ISREG(status.st_mode) && input && belongs_to(output->target, input))
-		return error_set(error, EINVAL, "%s is being read with -i; give -o another file",
-				 path);
+	if (output_spare(output, input, error) < 0)
+		return -1;
 	if (S_ISREG(status.st_mode) && !names_a_descriptor(path))
 		output->stream = open_beside(output, status.st_mode & ACCESSPERMS);
 	else

@@ -25,6 +25,9 @@ struct output {
  */
 int output_open(struct output *output, const char *path, const char *input, struct hc_error *error);
 
+/* Refuses to write over a further input. */
+int output_spare(const struct output *output, const char *input, struct hc_error *error);
+
 /* Checks that all was written, and gives the file its name. */
 int output_finish(struct output *output, struct hc_error *error);
 

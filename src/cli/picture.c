@@ -6,11 +6,8 @@
 
 int option_picture(const char *text, void *field, struct hc_error *error)
 {
-	const char *ending = strchrnul(basename(text), '.');
-
-	if (*ending)
-		ending = strrchr(ending, '.');
-
+	const char *dot = strrchr(basename(text), '.');
+	const char *ending = dot ? dot : "";
 	bool is_svg = strcasecmp(ending, ".svg") == 0;
 
 	/* A name with no ending, like "-" or /dev/stdout, gets the page. */
@@ -38,11 +35,12 @@ static void mention_other_events(const struct flame *flame)
 		}
 }
 
-int picture_draw(const struct picture *picture, const struct flame *flame, FILE *stream)
+int picture_draw(const struct picture *picture, const struct flame *flame, struct output *output,
+		 struct question *question)
 {
 	struct hc_error error;
 
-	if (isatty(fileno(stream)))
+	if (isatty(fileno(output->stream)))
 		return cli_misuse("a picture is not for a terminal; give -o a file, or a pipe");
 	for (size_t i = 0; i < flame->side_count; i++) {
 		fputs(i == FLAME_SUBJECT ? "hindcast: drawing " : "hindcast: against ", stderr);
@@ -51,5 +49,7 @@ int picture_draw(const struct picture *picture, const struct flame *flame, FILE 
 	}
 	if (picture->print == flame_print_svg)
 		mention_other_events(flame);
-	return picture->print(flame, stream, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
+	if (picture->print(flame, output->stream, &error) < 0 || output_finish(output, &error) < 0)
+		return cli_fail(&error);
+	return flame->events.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
 }

@@ -1,7 +1,8 @@
 /* The -o of the commands that draw a flame graph. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/question.h"
 #include "render/flame.h"
 
 struct picture {
@@ -12,5 +13,6 @@ struct picture {
 /* struct picture, whose format is told by the end of its name. */
 option_setter option_picture;
 
-/* Draws into `stream`, and says what the picture holds. Returns an exit status. */
-int picture_draw(const struct picture *picture, const struct flame *flame, FILE *stream);
+/* Draws into `output`, finishes that, and says what the picture holds. Returns an exit status. */
+int picture_draw(const struct picture *picture, const struct flame *flame, struct output *output,
+		 struct question *question);

@@ -33,7 +33,8 @@ int command_ps(int argc, char **argv)
 {
 	struct settings settings = { 0 };
 	AUTO_QUESTION struct question question = { .without_debug_info = true,
-						   .live.code = LIVE_NO_CODE };
+						   .live.code = LIVE_NO_CODE,
+						   .with_progress = true };
 	AUTO_LIVES struct lives lives = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },

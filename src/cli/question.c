@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/times.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "daemon/base.h"
 #include "query/container_source.h"
 
@@ -144,6 +145,8 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 {
 	struct selection *selection = &question->selection;
 
+	if (selection->until) /* the command has placed it */
+		return 0;
 	if (question->at)
 		return settle_window(question, now, error);
 	if (question->window_ns)
@@ -202,6 +205,9 @@ static int add_late_knowledge(struct question *question, struct hc_error *error)
 	bool needs_containers = !question->without_containers || selection->containers.count ||
 				selection->pods.count;
 
+	if (question->with_progress &&
+	    progress_wrap(&question->source, question->opened, error) < 0)
+		return -1;
 	if (needs_containers && question->source->late_names &&
 	    container_source_wrap(&question->source, error) < 0)
 		return -1;
@@ -214,6 +220,7 @@ int question_open(struct question *question)
 {
 	struct hc_error error;
 
+	question->opened = clock_monotonic();
 	if (question->input && (question->base || question->config))
 		return cli_misuse("-i and %s each name a source; give only one",
 				  question->base ? "--base" : "--config");

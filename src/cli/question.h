@@ -25,9 +25,11 @@ struct question {
 	struct live_options live;
 	bool reads_once; /* so live events need not be kept */
 	bool whole_host; /* the selected tasks' events also happen in others, like a wake-up */
+	bool with_progress; /* for a command that prints nothing while it reads */
 
 	struct selection selection;
 	struct source *source;
+	uint64_t opened; /* monotonic */
 };
 
 extern const struct option_spec question_source_options[];
@@ -61,7 +63,10 @@ extern const struct option_spec question_debug_options[]; /* for those that show
 /* Asks of the source what an answer with these keys needs, and no more. */
 void question_fit(struct question *question, const struct keys *keys);
 
-/* Settles the range and opens the source. Returns an exit status, having said what is wrong. */
+/*
+ * Settles the range, unless `selection` has one already, and opens the source. Returns an exit
+ * status, having said what is wrong.
+ */
 int question_open(struct question *question);
 void question_close(struct question *question);
 

@@ -117,7 +117,7 @@ static int save_session(const struct question *question, const struct settings *
 int command_snapshot(int argc, char **argv)
 {
 	struct settings settings = { 0 };
-	AUTO_QUESTION struct question question = { 0 };
+	AUTO_QUESTION struct question question = { .with_progress = true };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),

@@ -1,5 +1,6 @@
 program_sources += files(
   'cgroup_waits.c',
+  'comparison.c',
   'container_source.c',
   'coverage.c',
   'debug_source.c',

@@ -1,5 +1,6 @@
 program_sources += files(
   'answer.c',
+  'diff.c',
   'flame_page.c',
   'flame_svg.c',
   'folded.c',

@@ -56,12 +56,25 @@ static void print_total(const struct section *section, FILE *stream)
 	fputs("\n\n", stream);
 }
 
-static void add_columns(struct table *table, const struct section *section)
+void report_add_key_columns(struct table *table, const struct keys *keys)
 {
 	static const enum column_kind kinds[] = { [KEY_NAME] = COLUMN_TEXT,
 						  [KEY_PATH] = COLUMN_PATH,
 						  [KEY_NUMBER] = COLUMN_NUMBER,
 						  [KEY_INSTANT] = COLUMN_FIXED };
+
+	for (size_t key = 0; key < keys->count; key++) {
+		const char *name = keys->items[key]->name;
+		char title[32] = "";
+
+		for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
+			title[i] = (char)toupper(name[i]);
+		table_add_column(table, title, kinds[keys->items[key]->type]);
+	}
+}
+
+static void add_columns(struct table *table, const struct section *section)
+{
 	const struct profile *profile = section->profile;
 	bool children = profile->mode == PROFILE_CHILDREN;
 
@@ -70,14 +83,7 @@ static void add_columns(struct table *table, const struct section *section)
 	table_add_column(table, children ? "SELF" : "SHARE", COLUMN_NUMBER);
 	table_add_column(table, is_timed(section->event) ? "SPENT" : "EVENTS", COLUMN_NUMBER);
 	table_add_column(table, "SAMPLES", COLUMN_NUMBER);
-	for (size_t key = 0; key < profile->keys.count; key++) {
-		const char *name = profile->keys.items[key]->name;
-		char title[32] = "";
-
-		for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
-			title[i] = (char)toupper(name[i]);
-		table_add_column(table, title, kinds[profile->keys.items[key]->type]);
-	}
+	report_add_key_columns(table, &profile->keys);
 }
 
 static struct short_text step_format(const struct profile *profile, int64_t time)
@@ -104,6 +110,14 @@ static void put_value(struct table *table, const struct profile *profile, const 
 		table_put(table, answer_name(profile_text(profile, value)));
 }
 
+void report_put_keys(struct table *table, const struct profile *profile,
+		     const struct profile_row *row)
+{
+	for (size_t key = 0; key < profile->keys.count; key++)
+		put_value(table, profile, profile->keys.items[key],
+			  profile_value(profile, row, key));
+}
+
 static void put_row(struct table *table, const struct section *section,
 		    const struct profile_row *row)
 {
@@ -116,9 +130,7 @@ static void put_row(struct table *table, const struct section *section,
 	table_put(table, share_format(section->event, row->self).text);
 	table_put(table, period_format(section->event, weight.period).text);
 	table_put(table, answer_count(weight.samples).text);
-	for (size_t key = 0; key < profile->keys.count; key++)
-		put_value(table, profile, profile->keys.items[key],
-			  profile_value(profile, row, key));
+	report_put_keys(table, profile, row);
 }
 
 static void print_rest(const struct section *section, size_t shown, FILE *stream)

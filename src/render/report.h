@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "query/profile.h"
+#include "render/json.h"
+#include "render/table.h"
 
 /* A table for each event, of at most `limit` rows and, unless that is 0, `width` columns. */
 int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,
@@ -11,3 +13,10 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 
 int report_print_json(const struct profile *profile, uint64_t limit, FILE *stream,
 		      struct hc_error *error);
+
+/* The keys of a row as `report` shows them, for other answers that are grouped by keys. */
+void report_add_key_columns(struct table *table, const struct keys *keys);
+void report_put_keys(struct table *table, const struct profile *profile,
+		     const struct profile_row *row);
+void report_put_keys_json(struct json *json, const struct profile *profile,
+			  const struct profile_row *row);

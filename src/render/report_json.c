@@ -18,6 +18,14 @@ static void put_value(struct json *json, const struct profile *profile, const st
 	}
 }
 
+void report_put_keys_json(struct json *json, const struct profile *profile,
+			  const struct profile_row *row)
+{
+	for (size_t key = 0; key < profile->keys.count; key++)
+		put_value(json, profile, profile->keys.items[key],
+			  profile_value(profile, row, key));
+}
+
 static void put_row(struct json *json, const struct profile *profile, const struct profile_row *row)
 {
 	const struct profile_event *event =
@@ -26,9 +34,7 @@ static void put_row(struct json *json, const struct profile *profile, const stru
 	json_begin_object(json, NULL);
 	if (profile->events.count > 1 && !keys_have(&profile->keys, KEY_OF_EVENT))
 		json_put_text(json, "event", profile_text(profile, event->name));
-	for (size_t key = 0; key < profile->keys.count; key++)
-		put_value(json, profile, profile->keys.items[key],
-			  profile_value(profile, row, key));
+	report_put_keys_json(json, profile, row);
 	json_put_unsigned(json, "samples", row->self.samples);
 	json_put_unsigned(json, "period", row->self.period);
 	if (profile->mode == PROFILE_CHILDREN) {
