@@ -45,23 +45,40 @@ static void consider_mount(struct cgroup_hierarchy *hierarchy, int version, char
 	unescape(hierarchy->mount, field[MOUNT_POINT]);
 }
 
-int cgroup_layout_read(const char *proc, struct cgroup_layout *layout, struct hc_error *error)
+/* `unified` may be NULL. */
+static int find_mounts(const char *proc, const char *controller, struct cgroup_hierarchy *legacy,
+		       struct cgroup_hierarchy *unified, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	struct procfs_cgroups own;
 	char path[PATH_MAX];
 
-	*layout = (struct cgroup_layout){ 0 };
 	snprintf(path, sizeof(path), "%s/self/mountinfo", proc);
 	if (file_read(AT_FDCWD, path, LIST_LIMIT, &text, error) < 0)
 		return -1;
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		if (strstr(line, " - cgroup2 "))
-			consider_mount(&layout->unified, 2, line);
+		if (unified && strstr(line, " - cgroup2 "))
+			consider_mount(unified, 2, line);
 		else if (strstr(line, " - cgroup ") &&
-			 comma_list_has(strrchr(line, ' ') + 1, "perf_event"))
-			consider_mount(&layout->sampled, 1, line);
+			 comma_list_has(strrchr(line, ' ') + 1, controller))
+			consider_mount(legacy, 1, line);
 	}
+	return 0;
+}
+
+int cgroup_controller_find(const char *proc, const char *controller,
+			   struct cgroup_hierarchy *hierarchy, struct hc_error *error)
+{
+	hierarchy->version = 0;
+	return find_mounts(proc, controller, hierarchy, NULL, error);
+}
+
+int cgroup_layout_read(const char *proc, struct cgroup_layout *layout, struct hc_error *error)
+{
+	struct procfs_cgroups own;
+
+	*layout = (struct cgroup_layout){ 0 };
+	if (find_mounts(proc, "perf_event", &layout->sampled, &layout->unified, error) < 0)
+		return -1;
 	/* perf_event falls to version 2 unless version 1 has it, even where we cannot see that
 	 * mount. */
 	procfs_read_cgroups(proc, getpid(), &own, NULL);

@@ -26,6 +26,10 @@ struct cgroup_layout {
 /* `proc` is PROCFS_ROOT outside tests. */
 int cgroup_layout_read(const char *proc, struct cgroup_layout *layout, struct hc_error *error);
 
+/* The version 1 hierarchy that holds a controller. Its `version` is 0 if there is none. */
+int cgroup_controller_find(const char *proc, const char *controller,
+			   struct cgroup_hierarchy *hierarchy, struct hc_error *error);
+
 /* Whether perf_event is on version 1 while version 2 is in use too, so that their ids collide. */
 static inline bool cgroup_layout_is_split(const struct cgroup_layout *layout)
 {

@@ -1,6 +1,7 @@
 #include "monitor/hierarchy.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "host/cgroup_pattern.h"
 
@@ -76,6 +77,19 @@ void hierarchy_free(struct hierarchy *hierarchy)
 		free(entry->value);
 	map_free(&hierarchy->by_id);
 	hierarchy->root = NULL;
+}
+
+int hierarchy_open(const struct hierarchy *hierarchy, const struct cgroup_node *cgroup)
+{
+	struct hc_error error = { .code = ENOENT };
+	int directory = cgroup_open(&hierarchy->mount, cgroup->path, &error);
+	struct stat status;
+
+	if (directory >= 0 && fstat(directory, &status) == 0 && status.st_ino == cgroup->id)
+		return directory;
+	close_descriptor(&directory);
+	errno = error.code;
+	return -1;
 }
 
 static bool holds(const struct cgroup_node *cgroup, const char *path)

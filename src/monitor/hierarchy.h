@@ -10,6 +10,7 @@ struct cgroup_node {
 	struct cgroup_node *first_child;
 	struct cgroup_node *next_sibling;
 	unsigned depth; /* the number of components in its path */
+	int watch;      /* the lookout's; 0 for none */
 	bool removed;   /* it stays until its last reading has been taken */
 	char path[];
 };
@@ -38,6 +39,9 @@ static inline struct cgroup_node *hierarchy_find(const struct hierarchy *hierarc
 {
 	return map_get(&hierarchy->by_id, id);
 }
+
+/* A descriptor of its directory, or -1. errno is ENOENT if it has gone or has been replaced. */
+int hierarchy_open(const struct hierarchy *hierarchy, const struct cgroup_node *cgroup);
 
 /* The cgroup that has this path now, or failing that its nearest ancestor. */
 struct cgroup_node *hierarchy_locate(const struct hierarchy *hierarchy, const char *path);

@@ -19,12 +19,13 @@ static uint32_t list_series(struct ledger *ledger, const struct series *series,
 static bool is_news(const struct ledger *ledger, const struct series *series,
 		    const struct entry *entry)
 {
-	if (entry->flags)
+	if (entry->flags & CHUNK_READING_MISSING)
+		return !series->missing || ledger->roll_call;
+	if (series->missing || entry->flags)
 		return true;
 	if (!(entry->measure->flags & CHUNK_MEASURE_LEVEL))
 		return entry->value != 0;
-	return series->missing || entry->value != series->level ||
-	       (ledger->roll_call && entry->value);
+	return entry->value != series->level || (ledger->roll_call && entry->value);
 }
 
 void ledger_put(struct ledger *ledger, struct series *series, const struct entry *entry)

@@ -1,6 +1,12 @@
 program_sources += files(
+  'cgroup_files.c',
+  'gauges.c',
   'hierarchy.c',
   'ledger.c',
+  'lookout.c',
+  'post.c',
+  'rules.c',
+  'station.c',
   'tree.c',
 )
 

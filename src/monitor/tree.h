@@ -40,6 +40,9 @@ struct meter_operations {
 	void (*stop)(struct meter *meter, struct monitor *monitor);
 	/* Puts each series of each monitor, with `last` set where monitor_is_ending(). */
 	void (*read)(struct meter *meter, struct ledger *ledger);
+	/* Both may be NULL. attend() is called between readings when descriptor() is readable. */
+	int (*descriptor)(const struct meter *meter);
+	void (*attend)(struct meter *meter);
 	/* Frees the meter, all of whose monitors have been stopped. */
 	void (*close)(struct meter *meter);
 };
@@ -49,6 +52,7 @@ struct meter {
 	const struct meter_operations *operations;
 	const struct hierarchy *hierarchy;
 	struct monitor_tree tree;
+	bool retiring; /* its next reading is the last of every monitor */
 };
 
 /* Starts the root monitor. Borrows the hierarchy. Close the meter even after a failure. */

@@ -15,6 +15,7 @@ program_sources += files(
   'profile.c',
   'profile_build.c',
   'quality.c',
+  'readings_copy.c',
   'scan.c',
   'selection.c',
   'snapshot.c',

@@ -1,6 +1,7 @@
 #include "query/snapshot.h"
 
 #include "query/lives.h"
+#include "query/readings_copy.h"
 #include "store/segment_writer.h"
 
 struct copier {
@@ -11,6 +12,7 @@ struct copier {
 	struct chunk
 		*held; /* written when the next comes, so that the last can take what is left */
 	bool holding;
+	struct chunk *opening;
 };
 
 static chunk_string copy_text(struct copier *copier, uint32_t string)
@@ -100,6 +102,9 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 		return -1;
 	chunk_clear(held);
 	chunk_merge_samples(held, chunk, selected_has_sample, selected);
+	if (!copier->holding)
+		readings_copy_opening(held, copier->opening, copier->selection);
+	readings_copy(held, chunk, copier->selection);
 	copy_losses(copier, chunk);
 	copy_marks(copier, selected);
 	held->since = clip(copier->selection, chunk->since);
@@ -112,6 +117,7 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 static int copy(struct copier *copier, struct source *source, struct hc_error *error)
 {
 	if (lives_build(&copier->lives, source, copier->selection, error) < 0 ||
+	    !(copier->opening = readings_gather_opening(source, copier->selection, error)) ||
 	    scan(source, copier->selection, 0, &copier->snapshot->coverage, copy_chunk, copier,
 		 error) < 0 ||
 	    (copier->holding && write_held(copier, AFTER_ALL_TIME, error) < 0))
@@ -133,6 +139,7 @@ int snapshot_write(struct snapshot *snapshot, struct source *source,
 	segment_writer_free(copier.writer);
 	lives_free(&copier.lives);
 	chunk_free(copier.held);
+	chunk_free(copier.opening);
 	return result;
 }
 

@@ -70,6 +70,9 @@ static bool add_reading(struct counter *counter, const struct chunk_reading *rea
 		sum->flags = reading->flags;
 		return false;
 	}
+	sum->missing = reading->flags & CHUNK_READING_MISSING;
+	if (reading->since <= step->since)
+		sum->flags = reading->flags & CHUNK_READING_MISSING;
 	if (reading->until > step->since) {
 		sum->value +=
 			share_before(reading, step->until) - share_before(reading, step->since);
@@ -99,8 +102,10 @@ static int begin_step(struct counter *counter, int64_t since, struct hc_error *e
 				      since + MIN(counter->step_ns, counter->until - since));
 
 	array_for_each(sum, &counter->sums.series)
-		if (!is_level(counter, sum))
-			sum->value = sum->flags = 0;
+		if (!is_level(counter, sum)) {
+			sum->value = 0;
+			sum->flags = sum->missing ? CHUNK_READING_MISSING : 0;
+		}
 	array_for_each(reading, &counter->later_readings)
 		if (add_reading(counter, reading))
 			counter->later_readings.items[kept++] = *reading;

@@ -34,6 +34,7 @@ struct sum {
 	/* Not part of the key. */
 	int64_t until; /* when it ended, or else the latest that it can live unlisted */
 	bool ended;
+	bool missing;   /* its last reading was */
 	uint32_t flags; /* of its readings */
 	uint64_t value;
 };

@@ -5,6 +5,7 @@
 
 #include "capture/stream.h"
 #include "record/archiver.h"
+#include "record/gauger.h"
 #include "record/overload.h"
 #include "record/sampler.h"
 #include "record/scribe.h"
@@ -23,6 +24,7 @@ struct history {
 	struct sampler sampler;
 	struct overload overload;
 	struct archiver *archiver;
+	struct gauger *gauger; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
 };
@@ -81,6 +83,21 @@ static void warn(const struct history *history, const char *message)
 		history->options.notify(message, history->options.context);
 }
 
+static void start_gauger(struct history *history)
+{
+	const struct history_options *options = &history->options;
+	struct station_options gauging = { .scope = options->cgroup,
+					   .notify = options->notify,
+					   .context = options->context };
+	struct hc_error error;
+
+	history->gauger = gauger_start(&gauging, &options->monitors, &error);
+	if (!history->gauger) {
+		error_prefix(&error, "`stat` will have nothing to show");
+		warn(history, error.message);
+	}
+}
+
 static int start(struct history *history, struct hc_error *error)
 {
 	struct scribe_options scribing = { .scope = history->options.cgroup,
@@ -99,6 +116,7 @@ static int start(struct history *history, struct hc_error *error)
 	if (sampler_start(&history->sampler, error) < 0 ||
 	    !(history->archiver = archiver_open(&history->options, error)))
 		return -1;
+	start_gauger(history);
 	warn(history, scribe_kernel_warning(history->scribe));
 	if (!tracker->places_tasks)
 		warn(history,
@@ -111,6 +129,7 @@ static int free_history(struct history *history, struct hc_error *error)
 {
 	int result = archiver_close(history->archiver, error);
 
+	gauger_stop(history->gauger);
 	sampler_free(&history->sampler);
 	scribe_free(history->scribe);
 	free(history);
@@ -172,6 +191,9 @@ static void adapt_to_load(struct history *history, struct chunk *chunk)
 
 static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
 {
+	if (history->gauger)
+		gauger_write(history->gauger, scribe_chunk(history->scribe));
+
 	struct chunk *chunk = scribe_cut(history->scribe, until, error);
 
 	if (!chunk)
@@ -180,6 +202,19 @@ static int archive_chunk(struct history *history, uint64_t until, struct hc_erro
 		adapt_to_load(history, chunk);
 	archiver_submit(history->archiver, chunk);
 	return 0;
+}
+
+static bool chunk_is_done(struct history *history, uint64_t time)
+{
+	return scribe_chunk_is_due(history->scribe, time) &&
+	       (!history->gauger ||
+		gauger_is_ready(history->gauger, scribe_chunk(history->scribe)));
+}
+
+int history_set_monitors(struct history *history, const monitor_rules *rules,
+			 struct hc_error *error)
+{
+	return history->gauger ? gauger_set_rules(history->gauger, rules, error) : 0;
 }
 
 int history_run(struct history *history, int descriptor, struct hc_error *error)
@@ -191,7 +226,7 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 	do {
 		if (tick(history, error) < 0)
 			return -1;
-		if (scribe_chunk_is_due(history->scribe, hc_stream_time(stream)) &&
+		if (chunk_is_done(history, hc_stream_time(stream)) &&
 		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
 		     scribe_check(history->scribe, error) < 0))
 			return -1;
@@ -201,6 +236,9 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 
 static int write_the_rest(struct history *history, struct hc_error *error)
 {
+	if (history->gauger)
+		gauger_finish(history->gauger, scribe_chunk(history->scribe));
+
 	uint64_t stopped = clock_monotonic();
 
 	sampler_stop(&history->sampler);

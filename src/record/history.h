@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "monitor/rules.h"
 #include "store/writer.h"
 
 #define HISTORY_MIN_SIZE STORE_MIN_SIZE
@@ -19,6 +20,7 @@ struct history_options {
 	bool frame_pointers_only; /* or else stacks are copied and unwound */
 	uint64_t max_size;
 	int64_t max_age_ns;
+	monitor_rules monitors; /* borrowed until history_start() returns */
 	/* Hears of what an operator should know but does not stop the recording. */
 	void (*notify)(const char *message, void *context);
 	void *context;
@@ -32,6 +34,10 @@ struct history *history_start(const struct history_options *options, struct hc_e
 
 /* Records until `descriptor` is readable. It may be called again, and should be promptly. */
 int history_run(struct history *history, int descriptor, struct hc_error *error);
+
+/* Puts other monitors in force, with no break in the recording. */
+int history_set_monitors(struct history *history, const monitor_rules *rules,
+			 struct hc_error *error);
 
 /* Writes what is left, seals the store and frees the recorder. */
 int history_stop(struct history *history, struct hc_error *error);

@@ -5,6 +5,7 @@ program_sources += files(
   'archiver.c',
   'backlog.c',
   'cgroup_labels.c',
+  'gauger.c',
   'history.c',
   'inquiries.c',
   'overload.c',

@@ -284,6 +284,7 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 				symbolizer_take_failures(scribe->symbolizer), scribe->chunk_start,
 				time);
 	scribe->evictions = evictions;
+	cgroup_labels_prepare(scribe->labels, chunk, scribe->now);
 	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
 	chunk->until = (int64_t)time + chunk->clock_offset;
 	return begin_chunk(scribe, time, error) < 0 ? NULL : chunk;

@@ -59,6 +59,10 @@ static struct extent extent_of(const struct chunk *sorted)
 		extent.latest =
 			MAX(extent.latest, sorted->samples.items[sorted->samples.count - 1].time);
 	}
+	if (sorted->readings.count) {
+		extent.earliest = MIN(extent.earliest, sorted->readings.items[0].since);
+		extent.latest = MAX(extent.latest, array_last(&sorted->readings)->until);
+	}
 	array_for_each(mark, &sorted->marks) {
 		extent.earliest = MIN(extent.earliest, mark->time);
 		extent.latest = MAX(extent.latest, mark->time);

@@ -97,6 +97,15 @@ static uint32_t append_row(struct row_set *set, const void *row)
 	return set->count - 1;
 }
 
+static const struct table *describe(const struct chunk *chunk, const struct row_set *table)
+{
+	const struct table *described = schema_tables;
+
+	while (table_rows(described, chunk) != table)
+		described++;
+	return described;
+}
+
 uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *row)
 {
 	if (table->key_size == 0)
@@ -105,13 +114,8 @@ uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *r
 	uint32_t count = table->count;
 	uint32_t number = number_or_fail(chunk, row_set_intern(table, row));
 
-	if (number > 0 && number < count && table->key_size < table->row_size) {
-		const struct table *described = schema_tables;
-
-		while (table_rows(described, chunk) != table)
-			described++;
-		update_row(described, row_set_at(table, number), row);
-	}
+	if (number > 0 && number < count && table->key_size < table->row_size)
+		update_row(describe(chunk, table), row_set_at(table, number), row);
 	return number;
 }
 
@@ -263,18 +267,26 @@ static bool want_nothing(struct renumbering *numbers, const struct chunk *chunk)
 	return numbers->wanted[TABLE_STRINGS] != NULL;
 }
 
-void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
-			 const void *context)
+void chunk_merge_rows(struct chunk *chunk, const struct chunk *later, const struct row_set *table,
+		      sample_filter *wants, const void *context)
 {
 	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
-	bool *samples = want_nothing(&numbers, later) ? numbers.wanted[TABLE_SAMPLES] : NULL;
 
-	if (!samples) {
+	if (!want_nothing(&numbers, later)) {
 		chunk->failed = true;
 		return;
 	}
-	for (uint32_t row = 0; row < later->samples.count; row++)
-		samples[row] = wants(later, row, context);
+
+	bool *wanted = numbers.wanted[describe(later, table)->tag];
+
+	for (uint32_t row = 0; row < table->count; row++)
+		wanted[row] = wants(later, row, context);
 	want_all_reached(&numbers, later);
 	merge(chunk, later, &numbers);
+}
+
+void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
+			 const void *context)
+{
+	chunk_merge_rows(chunk, later, &later->samples.set, wants, context);
 }

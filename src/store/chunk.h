@@ -195,7 +195,7 @@ struct chunk_series {
 
 enum chunk_reading_flag {
 	CHUNK_READING_SCALED = 1,  /* estimated from the part of the time that its counter ran */
-	CHUNK_READING_MISSING = 2, /* the value could not be had */
+	CHUNK_READING_MISSING = 2, /* no value can be had, from this reading until the next */
 };
 
 struct chunk_reading {
@@ -299,3 +299,7 @@ typedef bool sample_filter(const struct chunk *chunk, uint32_t row, const void *
 /* The same for some of its samples, with the rows and strings that they refer to and no others. */
 void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
 			 const void *context);
+
+/* The same for another of the tables of `later`. */
+void chunk_merge_rows(struct chunk *chunk, const struct chunk *later, const struct row_set *table,
+		      sample_filter *wants, const void *context);

@@ -1,0 +1,55 @@
+/* What the files of one cgroup say, on whichever mix of versions the host has. */
+#pragma once
+
+#include "monitor/ledger.h"
+
+enum gauge {
+	GAUGE_CPU_USAGE,
+	GAUGE_CPU_USER,
+	GAUGE_CPU_SYSTEM,
+	GAUGE_CPU_THROTTLED,
+	GAUGE_CPU_PERIODS,
+	GAUGE_CPU_THROTTLED_PERIODS,
+	GAUGE_MEMORY,
+	GAUGE_IO_READ,
+	GAUGE_IO_WRITTEN,
+	GAUGE_CPU_PRESSURE,
+	GAUGE_MEMORY_PRESSURE,
+	GAUGE_IO_PRESSURE,
+	GAUGE_CPU_PRESSURE_FULL,
+	GAUGE_MEMORY_PRESSURE_FULL,
+	GAUGE_IO_PRESSURE_FULL,
+	GAUGE_COUNT
+};
+
+extern const struct measure gauge_measures[GAUGE_COUNT];
+
+enum controller {
+	CONTROLLER_CPUACCT,
+	CONTROLLER_CPU,
+	CONTROLLER_MEMORY,
+	CONTROLLER_BLKIO,
+	CONTROLLER_COUNT
+};
+
+struct cgroup_files {
+	const struct hierarchy *hierarchy;
+	/* Of version 1. There, the cgroup with the same path is taken to be the same one. */
+	struct cgroup_hierarchy controllers[CONTROLLER_COUNT];
+	struct buffer text;
+};
+
+struct gauge_values {
+	uint64_t of[GAUGE_COUNT];
+	uint16_t present;  /* a bit for each gauge */
+	uint16_t borrowed; /* of those, the ones from another hierarchy */
+};
+
+/* Fills in a zeroed struct. Borrows the hierarchy. */
+int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierarchy,
+		      const char *proc, struct hc_error *error);
+void cgroup_files_close(struct cgroup_files *files);
+
+/* With `brief`, stops once it has the CPU use. False if the cgroup has gone or cannot be read. */
+bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup, bool brief,
+		       struct gauge_values *values);

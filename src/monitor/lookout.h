@@ -1,0 +1,36 @@
+/*
+ * Keeps a hierarchy in step with the host, by inotify: one descriptor for any number of cgroups,
+ * and no work while none comes or goes.
+ */
+#pragma once
+
+#include "monitor/hierarchy.h"
+
+enum {
+	LOOKOUT_MOST_CGROUPS = 65536
+};
+
+/* Its user fills in the first four fields, and sets `descriptor` to -1. */
+struct lookout {
+	struct hierarchy *hierarchy;
+	void (*added)(struct cgroup_node *cgroup, void *context); /* parents first */
+	/* Its first task came or its last one left, so it may be about to be removed. */
+	void (*emptied)(struct cgroup_node *cgroup, void *context);
+	void *context;
+
+	int descriptor; /* readable when there is something to follow */
+	struct map by_watch;
+	bool blind;      /* it may have missed something, which lookout_mend() will find */
+	size_t left_out; /* cgroups beyond the limit, at the last look */
+};
+
+/* Adds every cgroup that `hierarchy->mount` shows. */
+int lookout_start(struct lookout *lookout, struct hc_error *error);
+
+/* Takes in what has happened. Never waits for more. */
+void lookout_follow(struct lookout *lookout);
+
+/* Looks at the whole hierarchy again. */
+void lookout_mend(struct lookout *lookout);
+
+void lookout_stop(struct lookout *lookout);

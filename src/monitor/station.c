@@ -1,0 +1,178 @@
+#include "monitor/station.h"
+
+#include <poll.h>
+
+#include "host/procfs.h"
+#include "monitor/gauges.h"
+#include "monitor/lookout.h"
+#include "monitor/post.h"
+
+/* Readings are about a second apart, and a roll call must not be late. */
+#define ROLL_CALL_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
+#define MENDING_NS (5 * SECOND)
+
+struct station {
+	struct station_options options;
+	struct hierarchy hierarchy;
+	struct lookout lookout;
+	struct gauges *gauges; /* or NULL */
+	monitor_rules rules;
+	struct post posts[METER_KINDS];
+	bool started;
+	/* When each was last done. */
+	uint64_t read;
+	uint64_t roll_called;
+	uint64_t mended;
+};
+
+static void welcome(struct cgroup_node *cgroup, void *context)
+{
+	struct station *station = context;
+
+	if (station->gauges)
+		gauges_add(station->gauges, cgroup, station->started);
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		post_offer(&station->posts[kind], cgroup);
+}
+
+static void glance(struct cgroup_node *cgroup, void *context)
+{
+	struct station *station = context;
+
+	if (station->gauges)
+		gauges_glance(station->gauges, cgroup);
+}
+
+static int start(struct station *station, struct hc_error *error)
+{
+	const char *scope = station->options.scope;
+	struct cgroup_layout layout;
+
+	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
+		return -1;
+	station->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
+	station->read = station->mended = clock_monotonic();
+	if (scope &&
+	    !(station->gauges = gauges_new(&station->hierarchy, scope, PROCFS_ROOT, error)))
+		return -1;
+	if (lookout_start(&station->lookout, error) < 0)
+		return -1;
+	station->started = true;
+	return 0;
+}
+
+struct station *station_open(const struct station_options *options, struct hc_error *error)
+{
+	struct station *station = calloc(1, sizeof(*station));
+
+	if (!station) {
+		error_memory(error);
+		return NULL;
+	}
+	station->options = *options;
+	station->lookout =
+		(struct lookout){ &station->hierarchy, welcome, glance, station, .descriptor = -1 };
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		station->posts[kind] = (struct post){ kind, &station->options, &station->hierarchy,
+						      .rules = &station->rules };
+	if (start(station, error) < 0) {
+		station_close(station);
+		return NULL;
+	}
+	return station;
+}
+
+void station_close(struct station *station)
+{
+	if (!station)
+		return;
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		post_close(&station->posts[kind]);
+	gauges_free(station->gauges);
+	lookout_stop(&station->lookout);
+	hierarchy_free(&station->hierarchy);
+	array_free(&station->rules);
+	free(station);
+}
+
+int station_set_rules(struct station *station, const monitor_rules *rules, struct chunk *chunk,
+		      struct hc_error *error)
+{
+	bool had_rules = station->rules.count > 0;
+	int result = 0;
+
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		result |= post_prepare(&station->posts[kind], rules, error);
+	if (had_rules || station->gauges)
+		station_read(station, chunk);
+	else
+		station->read = clock_monotonic();
+	if (!rules_copy(&station->rules, rules))
+		result = error_memory(error);
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		result |= post_commit(&station->posts[kind], error);
+	return result;
+}
+
+bool station_wait(struct station *station, int descriptor, uint64_t deadline)
+{
+	struct pollfd polled[METER_KINDS + 2] = { [METER_KINDS] = { descriptor, POLLIN },
+						  { station->lookout.descriptor, POLLIN } };
+
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		polled[kind] = (struct pollfd){ post_descriptor(&station->posts[kind]), POLLIN, 0 };
+	for (uint64_t now; (now = clock_monotonic()) < deadline;) {
+		int64_t left = (int64_t)MIN(deadline - now, (uint64_t)DAY);
+
+		if (ppoll(polled, LENGTH(polled),
+			  &(struct timespec){ left / SECOND, left % SECOND }, NULL) <= 0)
+			continue;
+		lookout_follow(&station->lookout);
+		for (size_t kind = 0; kind < METER_KINDS; kind++)
+			if (polled[kind].revents)
+				post_attend(&station->posts[kind]);
+		if (polled[METER_KINDS].revents)
+			return true;
+	}
+	return false;
+}
+
+void station_hint(struct station *station, uint32_t hierarchy, uint64_t id)
+{
+	if (station->gauges && hierarchy == (uint32_t)station->hierarchy.mount.version)
+		gauges_wake(station->gauges, hierarchy_find(&station->hierarchy, id));
+}
+
+void station_read(struct station *station, struct chunk *chunk)
+{
+	lookout_follow(&station->lookout);
+	if (station->lookout.blind && clock_monotonic() - station->mended >= MENDING_NS) {
+		lookout_mend(&station->lookout);
+		station->mended = clock_monotonic();
+	}
+
+	uint64_t now = clock_monotonic();
+	struct ledger ledger = { .chunk = chunk,
+				 .since = (int64_t)station->read + chunk->clock_offset,
+				 .until = (int64_t)now + chunk->clock_offset,
+				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
+				 .roll_call = now - station->roll_called >= ROLL_CALL_NS };
+
+	/* The meters go first, since theirs are the counts that must fit the interval. */
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		post_read(&station->posts[kind], &ledger);
+	if (station->gauges)
+		gauges_read(station->gauges, &ledger);
+	ledger_add_loss(&ledger, "unfollowed-cgroups", station->lookout.left_out);
+	station->lookout.left_out = 0;
+	hierarchy_prune(&station->hierarchy);
+	chunk->until = ledger.until;
+	station->read = now;
+	if (ledger.roll_call)
+		station->roll_called = now;
+}
+
+uint64_t station_time(const struct station *station)
+{
+	return station->read;
+}
