@@ -101,7 +101,7 @@ int progress_wrap(struct source **source, uint64_t started, struct hc_error *err
 	const char *terminal = getenv("TERM");
 
 	if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0) ||
-	    (*source)->span_count == 0)
+	    (*source)->streams)
 		return 0;
 
 	struct progress *progress = calloc(1, sizeof(*progress));

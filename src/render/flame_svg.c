@@ -126,7 +126,9 @@ static void print_fill(const struct drawing *drawing, const struct box *box, con
 		double before = rate_of(drawing, box, FLAME_BASELINE);
 
 		range = after > before ? &grew : &shrank;
-		mix = 1 - MIN(after, before) / MAX(after, before);
+		/* A few samples may be chance, and stay pale. */
+		mix = (1 - MIN(after, before) / MAX(after, before)) *
+		      (double)MIN(box->sides[0].samples + box->sides[1].samples, 10) / 10;
 	} else if (kind == FLAME_USER && flame_is_off_cpu(drawing->flame, drawing->event)) {
 		range = &blocked;
 	}

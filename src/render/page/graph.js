@@ -102,7 +102,7 @@ class Graph {
 	/** @param {Box} box */
 	colourOf(box) {
 		if (this.recording.sides.length > 1)
-			return changeColour(this.rate(box, 1), this.rate(box, 0));
+			return changeColour(this.rate(box, 1), this.rate(box, 0), box.samples[0] + box.samples[1]);
 		const colour = this.colours.get(box.frame) ||
 			frameColour(this.recording.frames[box.frame], eventOf(this.recording, this.view).blocked);
 
@@ -144,15 +144,14 @@ class Graph {
 		const muted = !box || (this.matches ? !found : box.depth < this.focus.depth);
 
 		context.globalAlpha = box && muted ? 0.3 : 1;
-		context.fillStyle = box ? this.colourOf(box) : inks.line;
+		context.fillStyle = found ? MATCH_COLOUR : box ? this.colourOf(box) : inks.line;
 		context.fillRect(x, y, width, ROW_HEIGHT - 1);
 		context.globalAlpha = muted ? 0.75 : 1;
 		if (box && width > 26) {
-			context.fillStyle = muted ? inks.plain : "#14171c";
-			context.fillText(fitText(context, this.recording.frames[box.frame].name, width - 7), x + 4,
-				y + ROW_HEIGHT / 2);
+			context.fillStyle = muted || (!found && this.recording.sides.length > 1) ? inks.plain : "#14171c";
+			context.fillText(fitName(context, this.recording.frames[box.frame], width - 7), x + 4, y + ROW_HEIGHT / 2);
 		}
-		if (found || (box && placed === this.hovered)) {
+		if (box && placed === this.hovered) {
 			context.strokeStyle = inks.plain;
 			context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
 		}

@@ -141,7 +141,7 @@ class Page {
 			...events.filter((_, event) => recording.events[event].blocked));
 		pick("#widths", HTMLElement).hidden = timelines.length === 1;
 		pick("#widths", HTMLElement).replaceChildren(...[1, 0].map((side) => toggle(
-			`As ${SIDE_NAMES[side].toLowerCase()}`, side === view.side, () => this.change({ side }, Stale.BANDS))));
+			SIDE_NAMES[side], side === view.side, () => this.change({ side }, Stale.BANDS))));
 	}
 
 	updateSearch() {

@@ -4,6 +4,10 @@
 const BAND_COLOURS = ["#4c84e8", "#f08a3c", "#35ad8a", "#a576e0", "#e5bd3a", "#e5638c", "#45b8d8",
 	"#8fb648"];
 const OTHERS_COLOUR = "#98a1ae";
+const MATCH_COLOUR = "#f07ae0";
+
+/** The namespaces of C++ and Rust, or the package of Go; not what comes before a suffix of gcc's. */
+const QUALIFIER = /^(?:\w+::)+(?=~?\w)|^(?:[\w.-]+\/)*\w+\.(?:\(\*\w+\)\.)?(?!isra|cold|part|constprop)(?=[a-zA-Z_])/;
 
 function isDark() {
 	return document.documentElement.classList.contains("dark");
@@ -35,13 +39,13 @@ function hsl(hue, saturation, lightness) {
 }
 
 /**
- * The kind sets the family, the binary the hue and the name the shade.
+ * The kind sets the family, and the binary and the name the hue within it.
  * @param {Frame} frame @param {boolean} blocked
  */
 function frameColour({ name, binary, kind }, blocked) {
 	const shade = scatter(name) - 0.5;
-	const tint = (binary ? scatter(binary) - 0.5 : 0) + shade * 0.3;
-	const lightness = (isDark() ? 62 : 73) + 8 * shade;
+	const tint = (binary ? scatter(binary) - 0.5 : 0) * 0.5 + shade;
+	const lightness = (isDark() ? 61 : 73) + 3 * shade;
 	const saturation = isDark() ? 0.8 : 1;
 
 	if (kind === Kind.LABEL)
@@ -51,17 +55,18 @@ function frameColour({ name, binary, kind }, blocked) {
 	if (kind === Kind.GENERATED)
 		return hsl(125 + 30 * shade, 48 * saturation, lightness - 2);
 	return blocked ? hsl(200 + 24 * tint, 76 * saturation, lightness)
-		: hsl(27 + 32 * tint, 94 * saturation, lightness - 2);
+		: hsl(32 + 28 * tint, 92 * saturation, lightness - 2);
 }
 
 /**
- * Grey for no change, and the deepest for new or gone.
- * @param {number} before @param {number} after
+ * Grey for no change, and the deepest for new or gone. A few samples may be chance, and stay pale.
+ * @param {number} before @param {number} after @param {number} samples
  */
-function changeColour(before, after) {
-	const strength = 1 - Math.min(before, after) / Math.max(before, after) || 0;
-	const grey = isDark() ? [150, 156, 166] : [226, 228, 232];
-	const full = after > before ? [250, 106, 90] : [92, 156, 250];
+function changeColour(before, after, samples = Infinity) {
+	const strength = (1 - Math.min(before, after) / Math.max(before, after) || 0) * Math.min(samples / 10, 1);
+	const [grey, red, blue] = isDark() ? [[56, 62, 74], [200, 56, 46], [38, 104, 214]]
+		: [[230, 232, 236], [250, 112, 96], [96, 160, 250]];
+	const full = after > before ? red : blue;
 
 	return `rgb(${grey.map((from, i) => Math.round(from + (full[i] - from) * strength)).join()})`;
 }
@@ -114,4 +119,15 @@ function fitText(context, text, width) {
 		shown = characters.slice(0, count).join("") + "…";
 	}
 	return characters.length === 1 ? text : "";
+}
+
+/**
+ * A function's name loses its qualifier before its end, since neighbours tend to share that.
+ * @param {CanvasRenderingContext2D} context @param {Frame} frame @param {number} width
+ */
+function fitName(context, { name, kind }, width) {
+	const whole = fitText(context, name, width);
+
+	return whole === name || kind !== Kind.USER || name.includes("+0x") ? whole
+		: fitText(context, name.replace(QUALIFIER, ""), width);
 }

@@ -57,7 +57,7 @@ function assignColours(cgroups) {
 }
 
 /**
- * The next of 1, 2, 3, 4, 5, 6, 8 and 10, times a power of ten.
+ * The next round figure, for the top of a scale.
  * @param {number} value
  */
 function roundUp(value) {
@@ -202,7 +202,10 @@ class Timeline {
 		for (const y of [PLOT_TOP, (PLOT_TOP + floor) / 2, floor])
 			context.fillRect(0, snap(y), width, 1);
 		context.fillStyle = themed("faint");
-		context.fillText(`${formatReal(this.ceiling)} ${rateUnit(this.event)}`, 0, PLOT_TOP - 7);
+		const unit = rateUnit(this.event).replace(/s\b/, this.ceiling === 1 ? "" : "s");
+
+		context.fillText(`${this.ceiling < 1e4 ? formatReal(this.ceiling) : formatRate(this.ceiling)} ${unit}`, 0,
+			PLOT_TOP - 7);
 		for (let ms = spacing - (side.originMs % spacing); ms * 1e6 < side.until; ms += spacing) {
 			const label = formatClock(side, ms * 1e6, spacing * 1e6);
 			const x = this.xOf(ms * 1e6);
