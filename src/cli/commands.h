@@ -11,6 +11,7 @@ int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_flame(int argc, char **argv);
 int command_history(int argc, char **argv);
+int command_http(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "daemon", command_daemon, "Run and control the recorder" },
 	{ "history", command_history, NULL },
+	{ "http", command_http, NULL },
 	{ "status", command_status, "Show health, time covered, gaps, losses and own cost" },
 	{ "doctor", command_doctor, "Show what this host allows, and how to mend each lack" },
 	{ "snapshot", command_snapshot, "Save a range of history as one portable file" },

@@ -5,6 +5,7 @@ program_sources += files(
   'export.c',
   'flame.c',
   'history.c',
+  'http.c',
   'live.c',
   'nothing.c',
   'options.c',

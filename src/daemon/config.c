@@ -26,7 +26,6 @@ static const struct {
 	const char *section;
 	const char *key;
 } unbuilt[] = {
-	{ "daemon", "listen" },
 	{ "history", "waits" },
 	{ "monitor-", "" },
 	{ "trigger-", "" },

@@ -93,7 +93,8 @@ static int assess_quality(struct health *health, const char *path, struct hc_err
 	return quality_assess(&health->quality, source, &selection, error);
 }
 
-static int read_history(struct health *health, const char *base, struct hc_error *error)
+static int read_history(struct health *health, const char *base, bool in_depth,
+			struct hc_error *error)
 {
 	char path[PATH_MAX + sizeof(STORE_DIRECTORY)];
 
@@ -106,6 +107,8 @@ static int read_history(struct health *health, const char *base, struct hc_error
 	health->size = store_size(health->store);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->covered_ns += health->spans[i].until - health->spans[i].since;
+	if (!in_depth)
+		return 0;
 	if (store_read(health->store, health->since, health->until, 0, add_losses, health, error) <
 	    0)
 		return -1;
@@ -171,19 +174,30 @@ static int check_losses(struct health *health, struct hc_error *error)
 	return 0;
 }
 
-int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error)
+static int assess(struct health *health, const char *base, bool in_depth, struct hc_error *error)
 {
 	struct hc_error problem;
 
 	health->base = base;
 	if (check_daemon(health, base, error) < 0)
 		return -1;
-	health->since = since;
 	health->until = clock_wall();
-	if (read_history(health, base, &problem) < 0 && add_problem(health, &problem, error) < 0)
+	if (read_history(health, base, in_depth, &problem) < 0 &&
+	    add_problem(health, &problem, error) < 0)
 		return -1;
 	project_reach(health);
 	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
+}
+
+int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error)
+{
+	health->since = since;
+	return assess(health, base, true, error);
+}
+
+int health_glance(struct health *health, const char *base, struct hc_error *error)
+{
+	return assess(health, base, false, error);
 }
 
 void health_free(struct health *health)

@@ -32,4 +32,7 @@ struct health {
 /* Fills in a zeroed struct. What is wrong with the daemon or the store is a problem, no failure. */
 int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error);
 
+/* The same without reading any samples, so without losses and quality. */
+int health_glance(struct health *health, const char *base, struct hc_error *error);
+
 void health_free(struct health *health);

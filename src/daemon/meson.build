@@ -11,8 +11,16 @@ program_sources += files(
   'exchange.c',
   'health.c',
   'health_json.c',
+  'health_metrics.c',
   'health_text.c',
   'history_settings.c',
+  'http_command.c',
+  'http_message.c',
+  'http_question.c',
+  'http_routes.c',
+  'http_secrets.c',
+  'http_server.c',
+  'http_settings.c',
   'inbox.c',
   'ini.c',
   'listing.c',
@@ -25,3 +33,4 @@ program_sources += files(
   'vitals.c',
   'watch.c',
 )
+program_dependencies += dependency('libmicrohttpd').partial_dependency(compile_args: true)

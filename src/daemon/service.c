@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 
+#include "daemon/http_settings.h"
+
 const struct service *const services[SERVICE_LIMIT + 1] = {
+	&http_service,
 	NULL,
 };
 

@@ -18,3 +18,8 @@
 #define MEASURE_CPU_PRESSURE_FULL "cpu-pressure-full"
 #define MEASURE_MEMORY_PRESSURE_FULL "memory-pressure-full"
 #define MEASURE_IO_PRESSURE_FULL "io-pressure-full"
+
+/* From resctrl, for each cache. */
+#define MEASURE_LLC_OCCUPANCY "llc-occupancy"
+#define MEASURE_MEMORY_BANDWIDTH "memory-bandwidth"
+#define MEASURE_MEMORY_BANDWIDTH_LOCAL "memory-bandwidth-local"

@@ -10,6 +10,7 @@ program_sources += files(
   'keys.c',
   'live_source.c',
   'lives.c',
+  'meter.c',
   'overlay.c',
   'perfdata_source.c',
   'profile.c',

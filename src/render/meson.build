@@ -1,10 +1,12 @@
 program_sources += files(
   'answer.c',
   'diff.c',
+  'exposition.c',
   'flame_page.c',
   'flame_svg.c',
   'folded.c',
   'json.c',
+  'metrics.c',
   'perfdata.c',
   'perfdata_samples.c',
   'perfetto.c',

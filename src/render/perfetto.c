@@ -8,6 +8,7 @@
 struct trace {
 	const struct selection *selection;
 	struct json json;
+	bool has_readings;
 	struct trace_threads threads;
 	struct trace_counters counters;
 };
@@ -52,6 +53,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 {
 	struct trace *trace = context;
 
+	trace->has_readings |= selected->chunk->series.count > 1;
 	put_marks(trace, selected);
 	if (trace_threads_add(&trace->threads, selected) &&
 	    trace_counters_add(&trace->counters, selected))
@@ -82,6 +84,9 @@ int perfetto_export(struct source *source, const struct selection *selection, FI
 	trace_event_name(json, "thread_name", TRACE_RECORDER_PID, TRACE_RECORDER_PID, "losses");
 	if (scan(source, selection, 0, coverage, add_chunk, &trace, error) < 0)
 		return -1;
+	if (trace.has_readings &&
+	    trace_counters_add_readings(&trace.counters, source, selection, error) < 0)
+		return -1;
 	trace_threads_finish(&trace.threads);
 	trace_counters_write(&trace.counters, coverage, json);
 	put_losses(json, coverage);
@@ -90,5 +95,5 @@ int perfetto_export(struct source *source, const struct selection *selection, FI
 	answer_put_json(json, coverage);
 	json_end_object(json);
 	json_end_object(json);
-	return json_finish(json, error) < 0 ? -1 : trace.counters.points.count > 0;
+	return json_finish(json, error) < 0 ? -1 : trace.threads.lanes.count > 0;
 }

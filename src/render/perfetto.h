@@ -6,7 +6,7 @@
 #include "query/scan.h"
 
 /*
- * Writes the trace as it reads. Returns 1; or 0, if the trace is empty. The caller frees
+ * Writes the trace as it reads. Returns 1; or 0, if it has no samples. The caller frees
  * `coverage`, which it zeroed.
  */
 int perfetto_export(struct source *source, const struct selection *selection, FILE *stream,

@@ -50,7 +50,7 @@ struct function {
 struct writer {
 	const struct profile *profile;
 	struct string_pool strings;
-	ARRAY(uint32_t) numbers; /* of the profile's strings among ours; 0 until first used */
+	uint32_t *numbers; /* of the profile's strings among ours; 0 until first used */
 	ROW_SET(struct mapping) mappings;
 	ROW_SET(struct function) functions;
 	struct buffer file;
@@ -123,7 +123,7 @@ static uint32_t add_value(struct writer *writer, int64_t value)
 	if (value == NO_VALUE)
 		return 0;
 
-	uint32_t *number = &writer->numbers.items[value];
+	uint32_t *number = &writer->numbers[value];
 
 	if (!*number)
 		*number = add_text(writer, profile_text(writer->profile, value));
@@ -320,7 +320,7 @@ static bool write_gzip(const struct buffer *bytes, FILE *stream)
 static void writer_free(struct writer *writer)
 {
 	string_pool_free(&writer->strings);
-	array_free(&writer->numbers);
+	free(writer->numbers);
 	row_set_free(&writer->mappings.set);
 	row_set_free(&writer->functions.set);
 	buffer_free(&writer->file);
@@ -332,14 +332,13 @@ static void writer_free(struct writer *writer)
 int pprof_write(const struct profile *profile, FILE *stream, struct hc_error *error)
 {
 	CLEANUP(writer_free) struct writer writer = { .profile = profile };
-	size_t string_count = string_pool_count(&profile->strings);
 
 	writer.mappings.set =
 		row_set_make(sizeof(struct mapping), offsetof(struct mapping, last_offset));
 	writer.functions.set = row_set_make(sizeof(struct function), sizeof(struct function));
-	if (!array_reserve(&writer.numbers, string_count))
+	writer.numbers = calloc(string_pool_count(&profile->strings), sizeof(*writer.numbers));
+	if (!writer.numbers)
 		return error_memory(error);
-	memset(writer.numbers.items, 0, string_count * sizeof(*writer.numbers.items));
 	put_profile(&writer);
 	if (writer.file.size > INT32_MAX)
 		return error_set(error, EFBIG,

@@ -1,5 +1,6 @@
 #include "render/trace_counters.h"
 
+#include "query/tally.h"
 #include "render/answer.h"
 #include "render/trace_event.h"
 
@@ -8,8 +9,10 @@ enum {
 };
 
 enum track_kind {
-	TRACK_TIME,  /* nanoseconds that passed, shown as the threads that it takes to spend them */
-	TRACK_COUNT, /* shown as a rate */
+	TRACK_TIME,
+	TRACK_COUNT,
+	TRACK_BYTES,
+	TRACK_LEVEL, /* the others are shown as rates */
 };
 
 struct trace_point {
@@ -27,15 +30,8 @@ struct trace_counters trace_counters_make(void)
 							     offsetof(struct trace_point, sum)) };
 }
 
-static bool add_point(struct trace_counters *counters, const char *cgroup, const char *what,
-		      enum track_kind kind, int64_t time, double amount)
+static bool add_point(struct trace_counters *counters, struct trace_point point, double amount)
 {
-	struct trace_point point = {
-		.second = time - time % SECOND,
-		.track = string_pool_printf(&counters->tracks, "%s %s",
-					    answer_name(*cgroup ? cgroup : NULL), what),
-		.kind = kind,
-	};
 	uint32_t row = row_set_intern(&counters->points.set, &point);
 
 	if (point.track == ROW_NONE || row >= MOST_POINTS)
@@ -44,23 +40,74 @@ static bool add_point(struct trace_counters *counters, const char *cgroup, const
 	return true;
 }
 
+static bool add_sample(struct trace_counters *counters, const struct chunk *chunk,
+		       const struct chunk_sample *sample)
+{
+	const struct chunk_event *event = &chunk->events.items[sample->event];
+	uint32_t cgroup = chunk->threads.items[sample->thread].cgroup;
+	const char *path = chunk_text(chunk, chunk->cgroups.items[cgroup].path);
+	struct trace_point point = {
+		.second = sample->time - sample->time % SECOND,
+		.track = string_pool_printf(&counters->tracks, "%s sampled %s",
+					    answer_name(*path ? path : NULL),
+					    chunk_text(chunk, event->name)),
+		.kind = event->flags & CHUNK_EVENT_NANOSECONDS ? TRACK_TIME : TRACK_COUNT,
+	};
+
+	return add_point(counters, point, (double)sample->period);
+}
+
 bool trace_counters_add(struct trace_counters *counters, const struct selected *selected)
 {
 	const struct chunk *chunk = selected->chunk;
 
-	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
-		const struct chunk_sample *sample = &chunk->samples.items[row];
-		const struct chunk_event *event = &chunk->events.items[sample->event];
-		uint32_t cgroup = chunk->threads.items[sample->thread].cgroup;
-
+	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++)
 		if (selected_has_sample(chunk, row, selected) &&
-		    !add_point(counters, chunk_text(chunk, chunk->cgroups.items[cgroup].path),
-			       chunk_text(chunk, event->name),
-			       event->flags & CHUNK_EVENT_NANOSECONDS ? TRACK_TIME : TRACK_COUNT,
-			       sample->time, (double)sample->period))
+		    !add_sample(counters, chunk, &chunk->samples.items[row]))
 			return false;
-	}
 	return true;
+}
+
+static bool add_reading(struct trace_counters *counters, const struct tally *tally,
+			const struct tally_node *node, const struct tally_column *column,
+			uint64_t total)
+{
+	struct trace_point point = {
+		.second = tally->coverage.since,
+		.track = node->pid ? string_pool_printf(&counters->tracks, "%s pid %d %s",
+							node->path, node->pid, column->name)
+				   : string_pool_printf(&counters->tracks, "%s %s", node->path,
+							column->name),
+		.kind = column->flags & CHUNK_MEASURE_LEVEL      ? TRACK_LEVEL
+			: column->unit == CHUNK_UNIT_NANOSECONDS ? TRACK_TIME
+			: column->unit == CHUNK_UNIT_BYTES       ? TRACK_BYTES
+								 : TRACK_COUNT,
+	};
+
+	return add_point(counters, point, (double)total);
+}
+
+/* Zeros are left out, and with them the many tracks that would hold nothing else. */
+static int add_second(const struct tally *tally, void *counters, struct hc_error *error)
+{
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		for (size_t column = 0; column < tally->columns.count; column++) {
+			uint64_t total = tally_at(tally, node, column)->total;
+
+			if (total && !tally->columns.items[column].domain &&
+			    !add_reading(counters, tally, &tally->nodes.items[node],
+					 &tally->columns.items[column], total))
+				return error_set(error, ENOMEM,
+						 "there are too many readings to hold; export a "
+						 "shorter range, or fewer cgroups");
+		}
+	return 0;
+}
+
+int trace_counters_add_readings(struct trace_counters *counters, struct source *source,
+				const struct selection *selection, struct hc_error *error)
+{
+	return tally_steps(source, selection, SECOND, add_second, counters, error);
 }
 
 static int compare_points(const void *left, const void *right)
@@ -75,7 +122,7 @@ static void put_value(const struct trace_counters *counters, const struct trace_
 		      int64_t time, double value, struct json *json)
 {
 	static const char *const units[] = {
-		[TRACK_TIME] = "(threads)", [TRACK_COUNT] = "(per second)"
+		[TRACK_TIME] = "(seconds per second)", [TRACK_COUNT] = "(per second)"
 	};
 
 	trace_event_begin(json, "C", string_pool_get(&counters->tracks, point->track),
@@ -84,6 +131,13 @@ static void put_value(const struct trace_counters *counters, const struct trace_
 	json_put_real(json, units[point->kind], value);
 	json_end_object(json);
 	json_end_object(json);
+}
+
+static double value_of(const struct trace_point *point, int64_t length_ns)
+{
+	if (point->kind == TRACK_LEVEL)
+		return point->sum;
+	return point->sum / (double)length_ns * (point->kind == TRACK_TIME ? 1 : SECOND);
 }
 
 void trace_counters_write(struct trace_counters *counters, const struct coverage *coverage,
@@ -102,10 +156,7 @@ void trace_counters_write(struct trace_counters *counters, const struct coverage
 			since = point->second;
 			until = since + SECOND;
 		}
-		put_value(counters, point, since,
-			  point->sum / (double)(until - since) *
-				  (point->kind == TRACK_COUNT ? SECOND : 1),
-			  json);
+		put_value(counters, point, since, value_of(point, until - since), json);
 		/* A track holds its value until it is given another. */
 		if (point == array_last(&counters->points) || point[1].track != point->track ||
 		    point[1].second != point->second + SECOND)

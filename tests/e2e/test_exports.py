@@ -98,8 +98,8 @@ def test_perfetto_has_threads_samples_and_counters(hindcast, saved, report, scop
     assert collections.Counter(leaves) == report("symbol", "samples")
     assert collections.Counter(tids) == report("tid", "samples")
 
-    track = [(event["ts"], event["args"]["(threads)"]) for event in events
-             if event["ph"] == "C" and event["name"] == f"{scope.path}/plain cpu-clock"]
+    track = [(event["ts"], event["args"]["(seconds per second)"]) for event in events
+             if event["ph"] == "C" and event["name"] == f"{scope.path}/plain sampled cpu-clock"]
     area_us = sum((end - start) * value for (start, value), (end, _) in zip(track, track[1:]))
     assert area_us * 1000 == pytest.approx(report("cgroup", "period")[f"{scope.path}/plain"],
                                            rel=0.001)

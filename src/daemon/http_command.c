@@ -1,0 +1,117 @@
+#include "daemon/http_command.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+
+enum {
+	NICENESS = 10,
+	EXIT_MISUSED = 2,
+	EXIT_CANNOT_RUN = 127,
+};
+
+/* The hard limit stays, since the command gives its own sandbox others. */
+static int lower_limit(int resource, uint64_t most)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) < 0)
+		return -1;
+	limit.rlim_cur = MIN(limit.rlim_cur, most);
+	return setrlimit(resource, &limit);
+}
+
+/* The parent has threads, so this makes system calls and nothing else. */
+static _Noreturn void become(char *const *arguments, const struct http_limits *limits, int output,
+			     int remarks)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGXFSZ, SIG_DFL);
+	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
+	if (dup2(output, STDOUT_FILENO) >= 0 && dup2(remarks, STDERR_FILENO) >= 0 &&
+	    lower_limit(RLIMIT_CORE, 0) == 0 &&
+	    lower_limit(RLIMIT_DATA, limits->memory_bytes) == 0 &&
+	    lower_limit(RLIMIT_FSIZE, limits->output_bytes) == 0)
+		execve(arguments[0], arguments, (char *[]){ NULL });
+	_exit(EXIT_CANNOT_RUN);
+}
+
+/* Returns its wait status. It is killed when its time is up, or when the client has gone. */
+static int await(pid_t pid, const struct http_limits *limits, const struct http_request *request)
+{
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	struct pollfd either[] = { { process, POLLIN, 0 }, { request->socket, POLLRDHUP, 0 } };
+	int status = 0;
+
+	if (process >= 0)
+		poll(either, LENGTH(either), (int)(limits->time_ns / MILLISECOND));
+	if (!either[0].revents)
+		kill(pid, SIGKILL);
+	waitpid(pid, &status, 0);
+	return status;
+}
+
+static int read_back(int file, uint64_t limit, struct buffer *contents, struct hc_error *error)
+{
+	lseek(file, 0, SEEK_SET);
+	return file_read_rest(file, "the answer", limit, contents, error);
+}
+
+static int explain(int status, int remarks, const struct http_limits *limits,
+		   struct http_reply *reply)
+{
+	static const char advice[] = "ask for less, or use the command line";
+	AUTO_BUFFER struct buffer said = { 0 };
+	struct hc_error error;
+
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		return http_refuse(reply, HTTP_UNAVAILABLE, "the query did not end within %s; %s",
+				   duration_format(limits->time_ns).text, advice);
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
+		return http_refuse(reply, HTTP_UNAVAILABLE, "the answer is larger than %s; %s",
+				   size_format(limits->output_bytes).text, advice);
+	if (WIFSIGNALED(status))
+		return http_refuse(reply, HTTP_INTERNAL_ERROR, "the query died of signal %d",
+				   WTERMSIG(status));
+	if (read_back(remarks, limits->output_bytes, &said, &error) < 0 || said.size == 0)
+		return http_refuse(reply, HTTP_INTERNAL_ERROR, "the query failed with status %d",
+				   WEXITSTATUS(status));
+	for (char *line_end; (line_end = strchr(said.data, '\n'));)
+		*line_end = line_end[1] ? ' ' : '\0';
+	return http_refuse(
+		reply, WEXITSTATUS(status) == EXIT_MISUSED ? HTTP_BAD_REQUEST : HTTP_INTERNAL_ERROR,
+		"%s", said.data);
+}
+
+int http_command_run(char *const *arguments, const struct http_limits *limits,
+		     const struct http_request *request, struct http_reply *reply)
+{
+	AUTO_CLOSE int output = memfd_create("answer", MFD_CLOEXEC);
+	AUTO_CLOSE int remarks = memfd_create("remarks", MFD_CLOEXEC);
+	pid_t pid = output < 0 || remarks < 0 ? -1 : fork();
+	struct hc_error error;
+
+	if (pid < 0)
+		return http_refuse(reply, HTTP_UNAVAILABLE, "cannot start a query: %m");
+	if (pid == 0)
+		become(arguments, limits, output, remarks);
+
+	int status = await(pid, limits, request);
+
+	if (status != 0)
+		return explain(status, remarks, limits, reply);
+	if (read_back(output, limits->output_bytes, &reply->body, &error) < 0)
+		return http_refuse(reply, HTTP_INTERNAL_ERROR, "%s", error.message);
+	return 0;
+}

@@ -1,0 +1,147 @@
+#include "render/metrics.h"
+
+#include <stdio.h>
+
+#include "monitor/measures.h"
+#include "render/exposition.h"
+
+static const struct metric {
+	const char *measure;
+	const char *name;
+	const char *help;
+	const char *cpu; /* the label */
+} metrics[] = {
+	{ MEASURE_CPU_USAGE, "container_cpu_usage_seconds_total", .help = "CPU time used.",
+	  .cpu = "total" },
+	{ MEASURE_CPU_USER, "container_cpu_user_seconds_total", .help = "CPU time in user mode." },
+	{ MEASURE_CPU_SYSTEM, "container_cpu_system_seconds_total",
+	  .help = "CPU time in the kernel." },
+	{ MEASURE_CPU_PERIODS, "container_cpu_cfs_periods_total",
+	  .help = "Periods of the CPU quota that have passed." },
+	{ MEASURE_CPU_THROTTLED_PERIODS, "container_cpu_cfs_throttled_periods_total",
+	  .help = "Periods in which the CPU quota ran out." },
+	{ MEASURE_CPU_THROTTLED, "container_cpu_cfs_throttled_seconds_total",
+	  .help = "Time held back by the CPU quota." },
+	{ METER_CPU_WAIT, "hindcast_cpu_wait_seconds_total",
+	  .help = "Thread time spent waiting for a CPU, throttling aside." },
+	{ MEASURE_CPU_PRESSURE, "container_pressure_cpu_waiting_seconds_total",
+	  .help = "Time in which some task waited for a CPU." },
+	{ MEASURE_CPU_PRESSURE_FULL, "container_pressure_cpu_stalled_seconds_total",
+	  .help = "Time in which all tasks waited for a CPU." },
+	{ MEASURE_MEMORY_PRESSURE, "container_pressure_memory_waiting_seconds_total",
+	  .help = "Time in which some task waited for memory." },
+	{ MEASURE_MEMORY_PRESSURE_FULL, "container_pressure_memory_stalled_seconds_total",
+	  .help = "Time in which all tasks waited for memory." },
+	{ MEASURE_IO_PRESSURE, "container_pressure_io_waiting_seconds_total",
+	  .help = "Time in which some task waited for I/O." },
+	{ MEASURE_IO_PRESSURE_FULL, "container_pressure_io_stalled_seconds_total",
+	  .help = "Time in which all tasks waited for I/O." },
+	{ MEASURE_MEMORY, "container_memory_usage_bytes",
+	  .help = "Memory in use, the page cache included." },
+	{ MEASURE_IO_READ, "container_fs_reads_bytes_total",
+	  .help = "Bytes read from block devices." },
+	{ MEASURE_IO_WRITTEN, "container_fs_writes_bytes_total",
+	  .help = "Bytes written to block devices." },
+	{ MEASURE_LLC_OCCUPANCY, "container_llc_occupancy_bytes",
+	  .help = "Last-level cache in use." },
+	/* cAdvisor calls these two gauges, though they only grow. */
+	{ MEASURE_MEMORY_BANDWIDTH, "container_memory_bandwidth_bytes",
+	  .help = "Bytes moved to and from memory so far." },
+	{ MEASURE_MEMORY_BANDWIDTH_LOCAL, "container_memory_bandwidth_local_bytes",
+	  .help = "Bytes moved to and from local memory so far." },
+};
+
+static const char *text_of(const struct meter *meter, uint32_t string)
+{
+	return string_pool_get(&meter->table.strings, string);
+}
+
+static void put_series(struct family *family, const struct meter *meter,
+		       const struct meter_series *series, struct label own, double value)
+{
+	const char *pod = text_of(meter, series->pod);
+	const char *container = text_of(meter, series->container);
+	const char *slash = strchr(pod, '/');
+	char namespace[256];
+	char pid[16] = "";
+	char domain[16] = "";
+
+	snprintf(namespace, sizeof(namespace), "%.*s", slash ? (int)(slash - pod) : 0, pod);
+	if (series->pid)
+		snprintf(pid, sizeof(pid), "%d", series->pid);
+	if (series->domain)
+		snprintf(domain, sizeof(domain), "%u", series->domain - 1);
+
+	const struct label labels[] = {
+		{ "id", text_of(meter, series->path) },
+		{ "name", container },
+		{ "container", *pod ? container : NULL },
+		{ "pod", slash ? slash + 1 : pod },
+		{ "namespace", namespace },
+		{ "pid", pid },
+		{ "node_id", domain },
+		own,
+		{ 0 },
+	};
+
+	family_put(family, labels, value);
+}
+
+static void put_metric(const struct meter *meter, const struct metric *metric, struct buffer *text)
+{
+	struct family family = { metric->name, metric->help, .text = text };
+
+	array_for_each(series, &meter->table.series)
+		if (strcmp(text_of(meter, series->measure), metric->measure) == 0 &&
+		    !(series->is_level && meter->stalled))
+			put_series(&family, meter, series, (struct label){ "cpu", metric->cpu },
+				   (double)series->value /
+					   (series->unit == CHUNK_UNIT_NANOSECONDS ? SECOND : 1));
+}
+
+static bool is_perf_event(const struct meter *meter, const struct meter_series *series)
+{
+	for (size_t i = 0; i < LENGTH(metrics); i++)
+		if (strcmp(text_of(meter, series->measure), metrics[i].measure) == 0)
+			return false;
+	return !series->is_level;
+}
+
+static void put_perf_events(const struct meter *meter, struct buffer *text)
+{
+	struct family counts = { "container_perf_events_total",
+				 "Count of a perf event; a clock's is in nanoseconds.",
+				 .text = text };
+	struct family scaled = { "hindcast_perf_events_scaled",
+				 "1 while the count is an estimate, since its counter is shared.",
+				 .text = text };
+
+	array_for_each(series, &meter->table.series)
+		if (is_perf_event(meter, series))
+			put_series(&counts, meter, series,
+				   (struct label){ "event", text_of(meter, series->measure) },
+				   (double)series->value);
+	array_for_each(series, &meter->table.series)
+		if (series->scaled && is_perf_event(meter, series))
+			put_series(&scaled, meter, series,
+				   (struct label){ "event", text_of(meter, series->measure) }, 1);
+}
+
+void metrics_put(const struct meter *meter, struct buffer *text)
+{
+	struct family losses = { "hindcast_losses_total", "What history did not record, by kind.",
+				 .text = text };
+
+	for (size_t i = 0; i < LENGTH(metrics); i++)
+		put_metric(meter, &metrics[i], text);
+	put_perf_events(meter, text);
+	family_put_alone(text, "hindcast_series_left_out",
+			 "Series of cgroups that are beyond the limit.", meter->table.left_out);
+	family_put_alone(text, "hindcast_recorded_seconds_total", "Time that history has covered.",
+			 (double)meter->recorded_ns / SECOND);
+	family_put_alone(text, "hindcast_samples_total", "Samples that history has stored.",
+			 (double)meter->samples);
+	array_for_each(loss, &meter->losses)
+		family_put(&losses, (struct label[]){ { "kind", loss->kind }, { 0 } },
+			   (double)loss->count);
+}
