@@ -106,9 +106,9 @@ static const char *header(const struct http_server *server, struct MHD_Connectio
 static bool has_token(const struct http_server *server, struct MHD_Connection *connection)
 {
 	static const char bearer[] = "Bearer ";
-	const char *offer = header(server, connection, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
+	const char *offer = header(server, connection, MHD_HTTP_HEADER_AUTHORIZATION);
 
-	if (strncasecmp(offer, bearer, strlen(bearer)) == 0) {
+	if (offer && strncasecmp(offer, bearer, strlen(bearer)) == 0) {
 		offer += strlen(bearer);
 		return http_secrets_accept(server->secrets, offer + strspn(offer, " "));
 	}

@@ -6,28 +6,22 @@
 #include "render/trace_threads.h"
 
 struct trace {
-	const struct selection *selection;
 	struct json json;
 	bool has_readings;
 	struct trace_threads threads;
 	struct trace_counters counters;
 };
 
-static void put_marks(struct trace *trace, const struct selected *selected)
+static void put_marks(struct json *json, const struct coverage *coverage)
 {
-	const struct chunk *chunk = selected->chunk;
-	struct json *json = &trace->json;
-
-	array_for_each(mark, &chunk->marks) {
-		if (!selected->cgroups[mark->cgroup] || mark->time < trace->selection->since ||
-		    mark->time >= trace->selection->until)
-			continue;
-		trace_event_begin(json, "i", chunk_text(chunk, mark->trigger), TRACE_RECORDER_PID,
-				  TRACE_RECORDER_PID, mark->time);
+	array_for_each(mark, &coverage->marks) {
+		trace_event_begin(json, "i", mark->trigger, TRACE_RECORDER_PID, TRACE_RECORDER_PID,
+				  mark->time);
 		json_put_text(json, "cat", "trigger");
 		json_put_text(json, "s", "g");
 		json_begin_object(json, "args");
-		json_put_text(json, "reason", chunk_text(chunk, mark->reason));
+		json_put_text(json, "cgroup", mark->cgroup);
+		json_put_text(json, "reason", mark->reason);
 		json_end_object(json);
 		json_end_object(json);
 	}
@@ -54,7 +48,6 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	struct trace *trace = context;
 
 	trace->has_readings |= selected->chunk->series.count > 1;
-	put_marks(trace, selected);
 	if (trace_threads_add(&trace->threads, selected) &&
 	    trace_counters_add(&trace->counters, selected))
 		return 0;
@@ -72,8 +65,7 @@ int perfetto_export(struct source *source, const struct selection *selection, FI
 		    struct coverage *coverage, struct hc_error *error)
 {
 	CLEANUP(trace_free)
-	struct trace trace = { .selection = selection,
-			       .json.stream = stream,
+	struct trace trace = { .json.stream = stream,
 			       .threads = trace_threads_make(&trace.json),
 			       .counters = trace_counters_make() };
 	struct json *json = &trace.json;
@@ -89,6 +81,7 @@ int perfetto_export(struct source *source, const struct selection *selection, FI
 		return -1;
 	trace_threads_finish(&trace.threads);
 	trace_counters_write(&trace.counters, coverage, json);
+	put_marks(json, coverage);
 	put_losses(json, coverage);
 	json_end_array(json);
 	json_begin_object(json, "otherData");

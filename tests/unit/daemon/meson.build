@@ -1,1 +1,1 @@
-unit_tests = ['base', 'channel', 'config', 'ini', 'log', 'session', 'watch']
+unit_tests = ['http_command', 'base', 'channel', 'config', 'ini', 'log', 'session', 'watch']
