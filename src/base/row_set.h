@@ -50,6 +50,12 @@ uint32_t row_set_find(struct row_set *set, const void *key);
 /* Adds zeroed rows without looking for duplicates, and returns the first, or NULL. */
 void *row_set_extend(struct row_set *set, uint32_t count);
 
+/* The same for one row, which the caller must fill in. */
+static inline void *row_set_append(struct row_set *set)
+{
+	return set->count < set->capacity ? row_set_at(set, set->count++) : row_set_extend(set, 1);
+}
+
 /* Both leave the set empty and usable; clearing keeps its memory. */
 void row_set_clear(struct row_set *set);
 void row_set_free(struct row_set *set);

@@ -134,22 +134,6 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 	return 0;
 }
 
-static void resolve(struct replay *replay, const struct hc_record *sample)
-{
-	struct resolver *resolver = &replay->resolver;
-	struct memo_slot *slot = replay_memo_find(&replay->memo, sample);
-
-	if (slot->row) {
-		resolver_repeat_sample(resolver, sample, slot->row - 1);
-		return;
-	}
-	resolver_look(resolver, sample);
-	resolver_add_sample(
-		resolver, sample, replay->event_row,
-		resolver_add_cgroup(resolver, task_sampled_cgroup(resolver->task, sample)));
-	slot->row = resolver->chunk->samples.count;
-}
-
 static void add_sample(struct replay *replay, const struct hc_record *record)
 {
 	struct resolver *resolver = &replay->resolver;
@@ -167,7 +151,7 @@ static void add_sample(struct replay *replay, const struct hc_record *record)
 	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
 		sample.sample.period =
 			resolver->chunk->events.items[replay->event_row].base_period ?: 1;
-	resolve(replay, &sample);
+	replay_memo_add(&replay->memo, resolver, &sample, replay->event_row);
 }
 
 /* `since` is the time of the last record that its ring did deliver, as near as we can tell. */
@@ -201,6 +185,7 @@ static int limit_mappings(struct replay *replay, const struct hc_record *mmap,
 		return 0;
 	replay->new_mappings = 0;
 	hc_consumer_advance(replay->consumer, replay->now);
+	memset(&replay->memo, 0, sizeof(replay->memo));
 	tasks_for_each(task, tasks)
 		array_for_each(program, &task->programs)
 			held += program->space->entries.count / program->space->references;

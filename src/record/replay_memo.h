@@ -1,30 +1,46 @@
 /*
  * What the resolver made of recent samples. Offline its answer depends only on a sample's fields
- * and on the records that its process has had, and most samples repeat an earlier one.
+ * and on the records that its process has had, and most samples repeat much of an earlier one.
  */
 #pragma once
 
-#include <hindcast/record.h>
+#include "record/resolver.h"
 
 enum {
-	MEMO_SLOTS = 16384,
-	MEMO_LANES = 4096
+	MEMO_LANES = 4096,
+	THREAD_MEMO_BITS = 10,
+	STACK_MEMO_BITS = 14,
 };
 
-struct memo_slot {
-	uint64_t hash[2];
-	uint32_t row; /* of a sample in the chunk, plus one; 0 while there is none */
+struct known_thread {
+	uint64_t era;
+	uint64_t cgroup_id;
+	struct hc_task *task;
+	pid_t tid;
+	uint32_t row; /* 0 in an empty slot */
 };
 
-/* A zeroed one is empty. Zero it again for each chunk. */
+struct known_stack {
+	uint64_t chain; /* its hash */
+	uint64_t address;
+	uint64_t era;
+	uint32_t row; /* 0 in an empty slot */
+	uint16_t misc;
+	uint16_t flags;
+};
+
+/* A zeroed one is empty. Zero it again for each chunk, and whenever tasks may have been freed. */
 struct replay_memo {
-	struct memo_slot slots[MEMO_SLOTS];
 	uint32_t changes[MEMO_LANES]; /* by pid: how many records may have changed the answer */
 	uint32_t common_changes;
+	struct known_thread threads[1 << THREAD_MEMO_BITS];
+	struct known_stack stacks[1 << STACK_MEMO_BITS];
+	struct frame_memo frames;
 };
 
 /* Tell it of every record that is not a sample. */
 void replay_memo_note(struct replay_memo *memo, const struct hc_record *record);
 
-/* The slot for a sample. Its row, if it has one, has the same thread, stack and flags. */
-struct memo_slot *replay_memo_find(struct replay_memo *memo, const struct hc_record *sample);
+/* Adds a sample to the resolver's chunk, asking the resolver only what the memo cannot tell. */
+void replay_memo_add(struct replay_memo *memo, struct resolver *resolver,
+		     const struct hc_record *sample, uint32_t event);

@@ -9,10 +9,15 @@ static int64_t wall_time(const struct resolver *resolver, uint64_t time)
 	return (int64_t)(time + (uint64_t)resolver->chunk->clock_offset);
 }
 
-void resolver_look(struct resolver *resolver, const struct hc_record *sample)
+void resolver_find_task(struct resolver *resolver, const struct hc_record *sample)
 {
 	resolver->task =
 		sample->tid < 0 ? NULL : tasks_find(resolver->tasks, sample->tid, sample->time);
+}
+
+void resolver_look(struct resolver *resolver, const struct hc_record *sample)
+{
+	resolver_find_task(resolver, sample);
 	if (resolver->symbolizer)
 		stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
 }
@@ -23,8 +28,8 @@ static const char *name_at(const struct hc_task *task, uint64_t time)
 	return task && task->names.count ? hc_task_name(task, time) : NULL;
 }
 
-static uint32_t add_thread(struct resolver *resolver, const struct hc_task *task,
-			   const struct hc_record *sample, uint32_t cgroup)
+uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *task,
+			     const struct hc_record *sample, uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
 	const char *comm = name_at(task, sample->time);
@@ -37,9 +42,8 @@ static uint32_t add_thread(struct resolver *resolver, const struct hc_task *task
 				  (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN));
 }
 
-/* Completes `row` with what is the sample's alone. */
-static void append_sample(struct resolver *resolver, const struct hc_record *sample,
-			  struct chunk_sample row)
+void resolver_append_sample(struct resolver *resolver, const struct hc_record *sample,
+			    struct chunk_sample row)
 {
 	struct row_set *samples = &resolver->chunk->samples.set;
 
@@ -60,18 +64,18 @@ void resolver_add_sample(struct resolver *resolver, const struct hc_record *samp
 {
 	struct chunk_sample row = {
 		.event = event,
-		.thread = add_thread(resolver, resolver->task, sample, cgroup),
+		.thread = resolver_add_thread(resolver, resolver->task, sample, cgroup),
 		.stack = stack_trace_store(&resolver->trace, resolver->chunk),
 		.flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0,
 	};
 
-	append_sample(resolver, sample, row);
+	resolver_append_sample(resolver, sample, row);
 }
 
 void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *sample,
 			    uint32_t like)
 {
-	append_sample(resolver, sample, resolver->chunk->samples.items[like]);
+	resolver_append_sample(resolver, sample, resolver->chunk->samples.items[like]);
 }
 
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,
@@ -110,9 +114,9 @@ uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t t
 	bool shows_unified = task->place.cgroup == CGROUP_ROOT_ID && task->unified_place.cgroup;
 	uint64_t cgroup = shows_unified ? task->unified_place.cgroup : task->place.cgroup;
 
-	return add_thread(resolver, task,
-			  &(struct hc_record){ .pid = task->pid, .tid = tid, .time = time },
-			  resolver_add_cgroup(resolver, cgroup));
+	return resolver_add_thread(
+		resolver, task, &(struct hc_record){ .pid = task->pid, .tid = tid, .time = time },
+		resolver_add_cgroup(resolver, cgroup));
 }
 
 static struct chunk_name name_row(struct resolver *resolver, const struct task_name *name,

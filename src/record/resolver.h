@@ -34,6 +34,13 @@ void resolver_add_sample(struct resolver *resolver, const struct hc_record *samp
 void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *sample,
 			    uint32_t like);
 
+/* The steps of those, for a caller that remembers answers. The last adds time, period and CPU. */
+void resolver_find_task(struct resolver *resolver, const struct hc_record *sample);
+uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *task,
+			     const struct hc_record *sample, uint32_t cgroup);
+void resolver_append_sample(struct resolver *resolver, const struct hc_record *sample,
+			    struct chunk_sample row);
+
 /* Each returns the row. A cgroup that the table does not know has row 0. */
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,
 			    const struct perf_event_attr *attr);

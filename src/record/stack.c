@@ -58,11 +58,44 @@ static bool locate_user(const struct tracer *tracer, uint64_t address, struct st
 	return true;
 }
 
+static inline bool recall(struct stack_trace *trace, uint64_t context, uint64_t address,
+			  struct stack_frame *frame)
+{
+	bool in_user = context == PERF_CONTEXT_USER;
+
+	frame->row = 0;
+	if (!trace->memo || (!in_user && context != PERF_CONTEXT_KERNEL))
+		return false;
+
+	struct code_address at = { address,
+				   in_user ? trace->memo->user_era : trace->memo->kernel_era };
+	const struct known_frame *known = frame_memo_find(trace->memo, at);
+
+	frame->at = at;
+	if (!known)
+		return false;
+	frame->row = known->row;
+	frame->location.rule = known->rule;
+	trace->in_user |= in_user;
+	return true;
+}
+
+static bool locate(const struct tracer *tracer, uint64_t context, uint64_t address,
+		   struct stack_frame *frame)
+{
+	if (context != PERF_CONTEXT_KERNEL)
+		return context == PERF_CONTEXT_USER && locate_user(tracer, address, frame);
+	frame->kind = CHUNK_BINARY_KERNEL;
+	if (!symbolizer_locate_kernel(tracer->symbolizer, address, tracer->time, &frame->location))
+		tracer->trace->pending = true;
+	return true;
+}
+
 /*
  * An address outside all code ends the stack, and is not kept: where frame pointers are missing
  * the kernel follows whatever the register holds, so it may well be the program's data.
  */
-static bool push(const struct tracer *tracer, uint64_t context, uint64_t address)
+static inline bool push(const struct tracer *tracer, uint64_t context, uint64_t address)
 {
 	struct stack_trace *trace = tracer->trace;
 
@@ -71,14 +104,8 @@ static bool push(const struct tracer *tracer, uint64_t context, uint64_t address
 
 	struct stack_frame *frame = &trace->frames[trace->depth];
 
-	if (context == PERF_CONTEXT_KERNEL) {
-		frame->kind = CHUNK_BINARY_KERNEL;
-		if (!symbolizer_locate_kernel(tracer->symbolizer, address, tracer->time,
-					      &frame->location))
-			trace->pending = true;
-	} else if (context != PERF_CONTEXT_USER || !locate_user(tracer, address, frame)) {
+	if (!recall(trace, context, address, frame) && !locate(tracer, context, address, frame))
 		return false;
-	}
 	trace->depth++;
 	return true;
 }
@@ -182,13 +209,6 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		push(&tracer, context_of(sample), sample->sample.address);
 }
 
-static bool same_binary(const struct stack_frame *a, const struct stack_frame *b)
-{
-	return a->location.binary == b->location.binary &&
-	       a->location.build_id == b->location.build_id && a->kind == b->kind &&
-	       a->location.segment == b->location.segment;
-}
-
 static bool is_binary_row(const struct chunk *chunk, uint32_t row, const struct chunk_binary *like,
 			  const struct location *at)
 {
@@ -220,38 +240,62 @@ static uint32_t add_binary(struct stack_trace *trace, struct chunk *chunk,
 	return *hint;
 }
 
-static bool is_stack_row(const struct chunk *chunk, uint32_t row, uint32_t caller, uint32_t binary,
+static bool is_frame_row(const struct chunk *chunk, uint32_t row, uint32_t binary,
 			 const struct location *at)
 {
-	if (row == 0 || row >= chunk->stacks.count || chunk->stacks.items[row].caller != caller)
+	if (row == 0 || row >= chunk->frames.count)
 		return false;
 
-	const struct chunk_frame *frame = &chunk->frames.items[chunk->stacks.items[row].frame];
+	const struct chunk_frame *frame = &chunk->frames.items[row];
 
 	return frame->offset == at->offset && frame->binary == binary &&
 	       strcmp(chunk_text(chunk, frame->symbol), at->symbol) == 0;
 }
 
+static uint32_t add_frame(struct stack_trace *trace, struct chunk *chunk,
+			  const struct stack_frame *frame)
+{
+	const struct location *at = &frame->location;
+	uint32_t binary = add_binary(trace, chunk, frame);
+	uint32_t *hint = &trace->frame_hints[hash_bits(at->offset, FRAME_HINT_BITS)];
+
+	if (!is_frame_row(chunk, *hint, binary, at))
+		*hint = chunk_add(chunk, frames, .offset = at->offset, .binary = binary,
+				  .symbol = chunk_add_string(chunk, at->symbol));
+	if (trace->memo)
+		*frame_memo_slot(trace->memo, frame->at) =
+			(struct known_frame){ frame->at, at->rule, *hint };
+	return *hint;
+}
+
+/* Of a million stacks, looking each up takes most of a reader's time, and finds few. */
+static uint32_t append_stack(struct chunk *chunk, struct chunk_stack stack)
+{
+	struct chunk_stack *added = row_set_append(&chunk->stacks.set);
+
+	chunk->failed |= !added;
+	if (!added)
+		return 0;
+	*added = stack;
+	return chunk->stacks.count - 1;
+}
+
 uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk)
 {
-	uint32_t stack = 0;
-	uint32_t binary = 0;
+	uint32_t row = 0;
+	uint32_t old_rows = chunk->stacks.count;
 
 	for (size_t index = trace->depth; index-- > 0;) {
 		const struct stack_frame *frame = &trace->frames[index];
-		const struct location *at = &frame->location;
-		uint32_t *hint = &trace->stack_hints[hash_bits(at->offset ^ (uint64_t)stack << 32,
+		struct chunk_stack stack = { row, frame->row ?: add_frame(trace, chunk, frame) };
+		uint32_t *hint = &trace->stack_hints[hash_bits((uint64_t)row << 32 | stack.frame,
 							       STACK_HINT_BITS)];
 
-		if (!binary || !same_binary(frame, frame + 1))
-			binary = add_binary(trace, chunk, frame);
-		if (!is_stack_row(chunk, *hint, stack, binary, at))
-			*hint = chunk_add(
-				chunk, stacks, .caller = stack,
-				.frame = chunk_add(chunk, frames, .offset = at->offset,
-						   .binary = binary,
-						   .symbol = chunk_add_string(chunk, at->symbol)));
-		stack = *hint;
+		if (row >= old_rows || *hint >= old_rows ||
+		    memcmp(&chunk->stacks.items[*hint], &stack, sizeof(stack)) != 0)
+			*hint = trace->memo ? append_stack(chunk, stack)
+					    : chunk_add_row(chunk, &chunk->stacks.set, &stack);
+		row = *hint;
 	}
-	return stack;
+	return row;
 }

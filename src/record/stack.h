@@ -2,22 +2,29 @@
 #pragma once
 
 #include "identity/task.h"
+#include "record/frame_memo.h"
 #include "store/chunk.h"
 #include "symbols/symbolizer.h"
 
 enum {
 	STACK_DEPTH_LIMIT = 512,
-	STACK_HINT_BITS = 13,
+	STACK_HINT_BITS = 12,
+	FRAME_HINT_BITS = 11,
 	BINARY_HINT_BITS = 6
 };
 
 struct stack_frame {
 	struct location location; /* a caller's is that of its call: the return address less one */
 	enum chunk_binary_kind kind;
+	/* With a memo: the row that it gave, and then `location` has only its rule; or 0. */
+	uint32_t row;
+	struct code_address at;
 };
 
 /* Its strings are borrowed from the symbolizer and the task table. */
 struct stack_trace {
+	/* Optional. It trades space for speed: the chunk may then hold a stack more than once. */
+	struct frame_memo *memo;
 	size_t depth;
 	bool truncated;
 	bool pending; /* a binary is still being captured: a later try may name more */
@@ -25,6 +32,7 @@ struct stack_trace {
 	struct stack_frame frames[STACK_DEPTH_LIMIT]; /* leaf first */
 	/* Rows that recent stacks had. They are checked before use, so never stale. */
 	uint32_t stack_hints[1 << STACK_HINT_BITS];
+	uint32_t frame_hints[1 << FRAME_HINT_BITS];
 	uint32_t binary_hints[1 << BINARY_HINT_BITS];
 };
 
