@@ -31,14 +31,12 @@ class Cost:
 
 
 def workload(name: str) -> str:
-    """The program made from bench/workloads/NAME.c, or else from tests/workloads/NAME.c."""
-    own = PROJECT / f"bench/workloads/{name}.c"
-    source = own if own.exists() else PROJECT / f"tests/workloads/{name}.c"
+    """The program made from tests/workloads/NAME.c."""
+    source = PROJECT / f"tests/workloads/{name}.c"
     program = PROJECT / "build/bench-workloads" / name
     program.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["gcc", "-D_GNU_SOURCE", "-O1", "-g", "-pthread", "-fno-omit-frame-pointer",
-                    "-fno-optimize-sibling-calls", f"-I{PROJECT}/tests/workloads", "-o", program,
-                    source], check=True)
+                    "-fno-optimize-sibling-calls", "-o", program, source], check=True)
     return str(program)
 
 
@@ -66,10 +64,11 @@ def in_turn(trials: Mapping[str, Callable[[], float]], runs: int = RUNS) -> dict
 
 def costs_in_turn(commands: Mapping[str, Sequence[str]], runs: int = RUNS) -> dict[str, Cost]:
     """The same for commands, with the median of each part of the cost."""
-    rounds = [{name: dataclasses.astuple(measure(command)) for name, command in commands.items()}
-              for _ in range(runs)]
-    return {name: Cost(*map(statistics.median, zip(*(results[name] for results in rounds))))
-            for name in commands}
+    rounds = [[measure(command) for command in commands.values()] for _ in range(runs)]
+    return {name: Cost(statistics.median(cost.wall_s for cost in costs),
+                       statistics.median(cost.cpu_s for cost in costs),
+                       statistics.median(cost.peak_mb for cost in costs))
+            for name, costs in zip(commands, zip(*rounds))}
 
 
 def ask(*arguments: str) -> Any:

@@ -27,24 +27,18 @@ static inline __attribute__((always_inline)) void walk(uint64_t path, int depth)
 			__asm__ volatile("");
 }
 
-#define EIGHT(make, name)                                                                   \
-	make(name##0) make(name##1) make(name##2) make(name##3) make(name##4) make(name##5) \
-		make(name##6) make(name##7)
-#define SIXTY_FOUR(make, name)                                                              \
-	EIGHT(make, name##0)                                                                \
-	EIGHT(make, name##1) EIGHT(make, name##2) EIGHT(make, name##3) EIGHT(make, name##4) \
-		EIGHT(make, name##5) EIGHT(make, name##6) EIGHT(make, name##7)
-#define ALL(make)                                                                          \
-	SIXTY_FOUR(make, room_0)                                                           \
-	SIXTY_FOUR(make, room_1) SIXTY_FOUR(make, room_2) SIXTY_FOUR(make, room_3)         \
-		SIXTY_FOUR(make, room_4) SIXTY_FOUR(make, room_5) SIXTY_FOUR(make, room_6) \
-			SIXTY_FOUR(make, room_7)
-#define DEFINE(name)                                     \
-	static NAMED void name(uint64_t path, int depth) \
-	{                                                \
-		walk(path, depth);                       \
-	}
+/* clang-format off */
+#define TIMES_4(make, name) make(name##0) make(name##1) make(name##2) make(name##3)
+#define TIMES_16(make, name) TIMES_4(make, name##0) TIMES_4(make, name##1) \
+			     TIMES_4(make, name##2) TIMES_4(make, name##3)
+#define TIMES_64(make, name) TIMES_16(make, name##0) TIMES_16(make, name##1) \
+			     TIMES_16(make, name##2) TIMES_16(make, name##3)
+#define TIMES_256(make, name) TIMES_64(make, name##0) TIMES_64(make, name##1) \
+			      TIMES_64(make, name##2) TIMES_64(make, name##3)
+#define ALL(make) TIMES_256(make, room_0) TIMES_256(make, room_1)
+#define DEFINE(name) static NAMED void name(uint64_t path, int depth) { walk(path, depth); }
 #define LIST(name) name,
+/* clang-format on */
 
 ALL(DEFINE)
 
