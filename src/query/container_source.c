@@ -18,7 +18,7 @@ struct container {
 
 struct container_source {
 	struct source source;
-	bool learned;
+	struct store_span learned; /* the range whose names are known */
 	struct string_pool ids;
 	ARRAY(struct container) containers; /* by the number of the id, less one */
 	struct string_pool names;
@@ -101,11 +101,15 @@ static int read_named(struct source *source, int64_t since, int64_t until, unsig
 	struct container_source *self = (struct container_source *)source;
 	struct source *inner = source->inner;
 	int64_t later = until + MIN(FORESIGHT_NS, INT64_MAX - until);
+	struct store_span wanted = {
+		since, MIN(later, inner->span_count ? inner->spans[inner->span_count - 1].until : 0)
+	};
 
-	if (!self->learned &&
-	    inner->operations->read(inner, since, later, flags, learn, self, error) < 0)
-		return -1;
-	self->learned = true;
+	if (wanted.since < self->learned.since || wanted.until > self->learned.until) {
+		if (inner->operations->read(inner, since, later, flags, learn, self, error) < 0)
+			return -1;
+		self->learned = wanted;
+	}
 	self->visit = visit;
 	self->context = context;
 	return inner->operations->read(inner, since, until, flags, name_containers, self, error);

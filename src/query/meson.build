@@ -7,6 +7,7 @@ program_sources += files(
   'flame.c',
   'flame_shape.c',
   'inventory.c',
+  'joined_source.c',
   'keys.c',
   'live_source.c',
   'lives.c',

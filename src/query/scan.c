@@ -33,7 +33,9 @@ static bool select_rows(struct scanner *scanner, const struct chunk *chunk)
 			scanner->cgroups.items[thread->cgroup] &&
 			selection_wants_ids(selection, row ? thread->pid : -1,
 					    row ? thread->tid : -1) &&
-			selection_wants_comm(selection, thread_name(chunk, row, NULL));
+			selection_wants_comm(selection, thread_name(chunk, row, NULL)) &&
+			(!selection->process ||
+			 strcmp(selection->process, chunk_text(chunk, thread->process)) == 0);
 	}
 	return true;
 }

@@ -47,6 +47,17 @@ static bool allows_id(const struct ids *ids, int32_t id)
 	return ids->count == 0;
 }
 
+static bool is_within(const char *subtree, const char *path)
+{
+	if (!subtree || strcmp(subtree, "/") == 0)
+		return true;
+
+	size_t length = strlen(subtree);
+
+	return strncmp(path, subtree, length) == 0 &&
+	       (!path[length] || (length && path[length] == '/'));
+}
+
 bool selection_wants_event(const struct selection *selection, const char *name)
 {
 	if (selection->off_cpu_on_request && selection->events.count == 0)
@@ -69,7 +80,8 @@ bool selection_wants_cgroup(const struct selection *selection, const struct chun
 {
 	const struct chunk_cgroup *cgroup = &chunk->cgroups.items[row];
 
-	return allows(&selection->cgroups, cgroup_pattern_matches,
+	return is_within(selection->subtree, chunk_text(chunk, cgroup->path)) &&
+	       allows(&selection->cgroups, cgroup_pattern_matches,
 		      chunk_text(chunk, cgroup->path)) &&
 	       allows(&selection->pods, pod_matches, chunk_text(chunk, cgroup->pod)) &&
 	       allows(&selection->units, name_matches, chunk_text(chunk, cgroup->unit)) &&

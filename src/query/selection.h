@@ -37,6 +37,9 @@ struct selection {
 	struct patterns events;
 	struct ids pids;
 	struct ids tids;
+	/* Names that a recording gave, and so never globs. NULL for any. */
+	const char *subtree; /* a cgroup with its descendants; "" is the unknown cgroup */
+	const char *process;
 	bool off_cpu_on_request; /* leave that event out unless `events` asks for it */
 };
 

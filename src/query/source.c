@@ -62,6 +62,20 @@ void source_close(struct source **source)
 	}
 }
 
+int source_refresh(struct source *source, struct hc_error *error)
+{
+	if (source->refresh)
+		return source->refresh(source, error);
+	if (!source->inner)
+		return 0;
+
+	int result = source_refresh(source->inner, error);
+
+	source->spans = source->inner->spans;
+	source->span_count = source->inner->span_count;
+	return result;
+}
+
 void source_wrap(struct source **source, struct source *outer,
 		 const struct source_operations *operations)
 {

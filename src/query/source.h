@@ -31,6 +31,8 @@ struct source {
 	bool streams;         /* it can be read once only, and its span grows meanwhile */
 	/* Which fields perf.data should decode; by default none. Its user sets it, and owns it. */
 	const struct field_choice *fields;
+	/* Set by a kind that can grow; see source_refresh(). */
+	int (*refresh)(struct source *source, struct hc_error *error);
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)
@@ -41,6 +43,9 @@ struct source *source_open(const char *path, struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
 void source_close(struct source **source);
+
+/* Takes in what was recorded since it was opened. The spans move. Never call it within a read. */
+int source_refresh(struct source *source, struct hc_error *error);
 
 /* Sets up `outer` to add to `*source`, and puts it in that place. */
 void source_wrap(struct source **source, struct source *outer,

@@ -14,6 +14,19 @@ static int read_store(struct source *source, int64_t since, int64_t until, unsig
 			  error);
 }
 
+static int refresh_store(struct source *source, struct hc_error *error)
+{
+	struct store_source *self = (struct store_source *)source;
+	struct store *fresh = store_open(store_path(self->store), error);
+
+	if (!fresh)
+		return -1;
+	store_close(self->store);
+	self->store = fresh;
+	source->spans = store_spans(fresh, &source->span_count);
+	return 0;
+}
+
 static void close_store(struct source *source)
 {
 	store_close(((struct store_source *)source)->store);
@@ -34,6 +47,7 @@ struct source *store_source_open(const char *path, struct hc_error *error)
 		return NULL;
 	self->source.operations = &operations;
 	self->source.late_names = true;
+	self->source.refresh = refresh_store;
 	self->source.spans = store_spans(self->store, &self->source.span_count);
 	return &TAKE(self)->source;
 }

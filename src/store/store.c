@@ -207,6 +207,11 @@ void store_close(struct store *store)
 	free(store);
 }
 
+const char *store_path(const struct store *store)
+{
+	return store->path;
+}
+
 const struct store_span *store_spans(const struct store *store, size_t *count)
 {
 	*count = store->spans.count;

@@ -24,6 +24,9 @@ bool store_recognises(const void *start, size_t size);
 struct store *store_open(const char *path, struct hc_error *error);
 void store_close(struct store *store);
 
+/* The path that it was opened by. */
+const char *store_path(const struct store *store);
+
 /* What the store covered when it was opened, oldest first. Between two spans lies a gap. */
 const struct store_span *store_spans(const struct store *store, size_t *count);
 
