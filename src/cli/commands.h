@@ -17,3 +17,4 @@ int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_top(int argc, char **argv);

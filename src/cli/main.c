@@ -20,6 +20,7 @@ static const struct command {
 	{ "doctor", command_doctor, "Show what this host allows, and how to mend each lack" },
 	{ "snapshot", command_snapshot, "Save a range of history as one portable file" },
 	{ "record", command_record, "Sample events into perf.data, with perf record's options" },
+	{ "top", command_top, "Show cgroups, processes and functions, live or at any past time" },
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "flame", command_flame, "Draw a flame graph, as a page with a timeline or as SVG" },

@@ -19,4 +19,5 @@ program_sources += files(
   'service.c',
   'snapshot.c',
   'status.c',
+  'top.c',
 )

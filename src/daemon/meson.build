@@ -29,6 +29,7 @@ program_sources += files(
   'service.c',
   'session.c',
   'spawn.c',
+  'stopgap.c',
   'supervisor.c',
   'vitals.c',
   'watch.c',

@@ -1,0 +1,20 @@
+/* The rows of the cgroup sheet, made a tree as their paths arrive. */
+#pragma once
+
+#include "base/buffer.h"
+#include "top/sheet.h"
+
+struct cgroup_rows {
+	struct sheet *sheet;
+	struct buffer path;
+	uint32_t common; /* the deepest row that holds all those asked for; ROW_NONE at first */
+};
+
+/* A cgroup's row, made with its ancestors'. NULL, the unknown one, is below the root. */
+struct sheet_row *cgroup_rows_get(struct cgroup_rows *rows, const char *path);
+
+/* Turns each row's own figure into a total with those below it. */
+void cgroup_rows_add_up(struct cgroup_rows *rows, int figure);
+
+/* Hides the ancestors of `common`, which would pass off its figures as theirs, and frees `rows`. */
+void cgroup_rows_finish(struct cgroup_rows *rows);

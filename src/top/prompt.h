@@ -1,0 +1,9 @@
+/* The line on which a search or a time is typed. */
+#pragma once
+
+#include "top/outlook.h"
+
+void prompt_open(struct outlook *outlook, enum prompt prompt);
+
+/* Edits the open prompt. Returns it if Enter has closed it, else PROMPT_NONE. */
+enum prompt prompt_press(struct outlook *outlook, int key);

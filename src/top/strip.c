@@ -1,0 +1,167 @@
+#include "top/strip.h"
+
+#include "base/clock.h"
+#include "query/scan.h"
+
+/* A chunk may hold samples from this long before its start. */
+#define LATENESS_NS (2 * SECOND)
+
+enum {
+	CELLS_IN_WINDOW = 4 /* at the least */
+};
+
+/* Cells that are being read. They reach the strip only when whole, since it is drawn meanwhile. */
+struct reading {
+	struct strip *strip;
+	const struct source *source;
+	const char *event;
+	int64_t settled_until;
+	size_t first; /* the first that has not reached it */
+	size_t end;
+	struct cell cells[MOST_CELLS];
+};
+
+void strip_forget(struct strip *strip)
+{
+	memset(strip->cells, 0, sizeof(strip->cells));
+}
+
+static void move_to(struct strip *strip, int64_t since, int64_t step_ns, size_t count)
+{
+	struct strip old = *strip;
+
+	*strip = (struct strip){ .since = since, .step_ns = step_ns, .count = count };
+	if (step_ns != old.step_ns || (since - old.since) % step_ns != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		int64_t from = (strip_time(strip, i) - old.since) / step_ns;
+
+		if (from >= 0 && from < (int64_t)old.count)
+			strip->cells[i] = old.cells[from];
+	}
+}
+
+void strip_place(struct strip *strip, const struct window *window, const struct source *source,
+		 bool growing, size_t count)
+{
+	count = MIN(MAX(count, 1), MOST_CELLS);
+
+	struct store_span extent = recorded_extent(source);
+	int64_t step_ns = round_duration_below(window->length_ns / CELLS_IN_WINDOW);
+	int64_t width_ns = step_ns * (int64_t)count;
+
+	if (!growing && extent.until - extent.since <= width_ns) {
+		move_to(strip, extent.since,
+			MAX(extent.until - extent.since - 1, 0) / (int64_t)count + 1, count);
+		return;
+	}
+
+	/* It holds still while the window moves along it. */
+	bool holds = !window->live && step_ns == strip->step_ns && count == strip->count &&
+		     window_since(window) >= strip->since &&
+		     window->until <= strip->since + width_ns;
+	int64_t centred = window->until - window->length_ns / 2 - width_ns / 2;
+	int64_t earliest = round_time(extent.since, step_ns);
+	int64_t end = window->live ? window->until : extent.until;
+	int64_t latest = round_time(end + step_ns - 1, step_ns) - width_ns;
+
+	if (!holds)
+		move_to(strip, MIN(MAX(round_time(centred, step_ns), earliest), latest), step_ns,
+			count);
+}
+
+/* The cell that holds `time`, or the nearest one of those being read. */
+static struct cell *cell_at(struct reading *reading, int64_t time)
+{
+	const struct strip *strip = reading->strip;
+
+	time = MIN(MAX(time, strip->since), strip_time(strip, reading->end) - 1);
+	return &reading->cells[(time - strip->since) / strip->step_ns];
+}
+
+static void hand_over(struct reading *reading, int64_t read_until)
+{
+	struct strip *strip = reading->strip;
+
+	for (; reading->first < reading->end; reading->first++) {
+		struct cell *cell = &reading->cells[reading->first];
+		int64_t until = strip_time(strip, reading->first + 1);
+
+		if (until > read_until)
+			return;
+		cell->known = true;
+		cell->settled = until <= reading->settled_until;
+		cell->recorded_ns = recorded_within(reading->source, until - strip->step_ns, until);
+		strip->cells[reading->first] = *cell;
+	}
+}
+
+static void add_notes(struct reading *reading, const struct chunk *chunk)
+{
+	int64_t since = strip_time(reading->strip, reading->first);
+	int64_t until = strip_time(reading->strip, reading->end);
+
+	array_for_each(mark, &chunk->marks) {
+		struct cell *cell = cell_at(reading, mark->time);
+
+		if (mark->time >= since && mark->time < until && !cell->mark)
+			cell->mark = mark->time;
+	}
+	array_for_each(loss, &chunk->losses) {
+		if (loss->until < since || loss->since >= until)
+			continue;
+		for (struct cell *cell = cell_at(reading, loss->since);
+		     cell <= cell_at(reading, loss->until); cell++)
+			cell->lossy = true;
+	}
+}
+
+static int add_chunk(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+{
+	struct reading *reading = context;
+	const struct chunk *chunk = selected->chunk;
+	uint32_t last_event = ROW_NONE;
+	bool counts = false;
+
+	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
+		const struct chunk_sample *sample = &chunk->samples.items[row];
+
+		if (sample->event != last_event) {
+			last_event = sample->event;
+			counts = strcmp(chunk_text(chunk, chunk->events.items[last_event].name),
+					reading->event) == 0;
+		}
+		if (counts && selected->threads[sample->thread])
+			cell_at(reading, sample->time)->period += sample->period;
+	}
+	add_notes(reading, chunk);
+	hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
+	return 0;
+}
+
+int strip_read(struct strip *strip, struct source *source, bool growing,
+	       const struct selection *selection, const char *event, struct hc_error *error)
+{
+	int64_t settled_until =
+		growing ? recorded_extent(source).until - LATENESS_NS : AFTER_ALL_TIME;
+	struct selection run = *selection;
+
+	for (size_t first = 0; first < strip->count; first++) {
+		if (strip->cells[first].settled)
+			continue;
+
+		CLEANUP(coverage_free) struct coverage coverage = { 0 };
+		struct reading reading = { strip,         source,         event,
+					   settled_until, .first = first, .end = first };
+
+		while (reading.end < strip->count && !strip->cells[reading.end].settled)
+			reading.end++;
+		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
+		run.until = MAX(strip_time(strip, reading.end), run.since);
+		if (scan(source, &run, 0, &coverage, add_chunk, &reading, error) < 0)
+			return -1;
+		hand_over(&reading, AFTER_ALL_TIME);
+		first = reading.end;
+	}
+	return 0;
+}

@@ -1,0 +1,243 @@
+/* The loop. It has one thread: a long read stops between chunks to take keys and to draw. */
+#include "top/top.h"
+
+#include "base/clock.h"
+#include "top/controls.h"
+#include "top/heedful_source.h"
+#include "top/keepsake.h"
+#include "top/keystroke.h"
+#include "top/terminal.h"
+#include "top/view.h"
+
+#define REFRESH_NS (500 * MILLISECOND)
+#define HEED_NS (100 * MILLISECOND)
+#define LONGEST_HOLD_NS (3 * SECOND)
+
+enum {
+	/* However long following the recording takes, it rests this many times longer. */
+	REST_RATIO = 4
+};
+
+struct top {
+	const struct top_options *options;
+	struct terminal *terminal;
+	struct outlook outlook;
+	struct model model;
+	struct canvas size; /* the screen's, when keys were last taken */
+	bool failed;        /* memory ran out */
+
+	/* The read in progress. */
+	struct sheet_question question;
+	int cell_count;
+	uint64_t heed_at;
+
+	int held_key; /* typed ahead of the rows that it is for */
+	uint64_t held_since;
+};
+
+static struct screen_layout layout_of(const struct top *top)
+{
+	return view_layout(top->size.rows, top->size.columns);
+}
+
+static size_t text_width_of(const struct top *top)
+{
+	return (size_t)MAX(top->size.columns - 2, 1);
+}
+
+static void arrange(struct top *top)
+{
+	top->size = terminal_canvas(top->terminal);
+	top->failed |=
+		!model_arrange(&top->model, &top->outlook, (size_t)layout_of(top).cell_count);
+}
+
+static void draw(struct top *top, int progress)
+{
+	AUTO_CANVAS struct canvas canvas = top->size;
+
+	view_scroll(&top->outlook, &top->model, canvas.rows, canvas.columns);
+	view_draw(&canvas, &(struct scene){ &top->outlook, &top->model, top->options->origin,
+					    clock_wall(), progress });
+	top->failed |= canvas.failed;
+	if (!canvas.failed)
+		terminal_show(top->terminal, &canvas);
+}
+
+static bool is_over(struct top *top)
+{
+	return top->failed || top->outlook.wants_to_quit || terminal_has_ended(top->terminal);
+}
+
+static bool question_stands(const struct top *top)
+{
+	struct sheet_question question = model_question(&top->outlook, text_width_of(top));
+
+	return sheet_questions_agree(&question, &top->question) &&
+	       top->cell_count == layout_of(top).cell_count;
+}
+
+/* False if there was none. A key whose rows are too long in coming is dropped. */
+static bool take_key(struct top *top, int timeout_ms)
+{
+	if (!top->held_key) {
+		top->held_key = terminal_read(top->terminal, timeout_ms);
+		top->held_since = clock_monotonic();
+	}
+
+	int key = top->held_key;
+	bool early = key && controls_need_rows(&top->outlook, key) &&
+		     !model_fits_level(&top->model, &top->outlook);
+
+	if (!key || (early && clock_monotonic() - top->held_since < LONGEST_HOLD_NS))
+		return false;
+	top->held_key = PRESS_NOTHING;
+	if (!early && key != PRESS_RESIZE)
+		controls_press(&top->outlook, &top->model, key, (size_t)layout_of(top).page);
+	arrange(top);
+	return true;
+}
+
+/* The selection borrows names from the trail, so a read must end as soon as that changes. */
+static bool heed(int percent, void *context)
+{
+	struct top *top = context;
+
+	if (clock_monotonic() < top->heed_at)
+		return true;
+	while (!top->outlook.wants_flame && take_key(top, 0))
+		if (!question_stands(top) || is_over(top))
+			return false;
+	draw(top, percent);
+	top->heed_at = clock_monotonic() + HEED_NS;
+	return !is_over(top);
+}
+
+static void save_flame(struct top *top)
+{
+	struct hc_error *notice = &top->outlook.notice;
+	struct hc_error error;
+	struct short_text name;
+
+	top->outlook.wants_flame = false;
+	model_select(&top->model, &top->outlook);
+	if (keepsake_save(top->model.named_source, &top->model.selection, &name, &error) == 0)
+		error_set(notice, 0, "Saved %s", name.text);
+	else if (error.code == ECANCELED)
+		error_set(notice, ECANCELED, "The view changed, so no flame graph was saved");
+	else
+		*notice = error;
+}
+
+/* A recording without cgroups has a tree of one row, which nobody wants to see. */
+static bool skip_bare_tree(struct top *top)
+{
+	const struct sheet_row *row = model_cursor_row(&top->model, &top->outlook);
+
+	return top->outlook.trail.serials == 0 && row && row->name == ROW_NONE &&
+	       row->parent == ROW_NONE &&
+	       trail_enter(&top->outlook.trail, LEVEL_PROCESSES, &top->model.sheet, NULL, NULL) ==
+		       0;
+}
+
+/* Brings the model up to the outlook. False if the outlook changed meanwhile. */
+static bool answer(struct top *top)
+{
+	struct hc_error error;
+
+	arrange(top);
+	top->question = model_question(&top->outlook, text_width_of(top));
+	top->cell_count = layout_of(top).cell_count;
+	top->heed_at = clock_monotonic() + HEED_NS;
+	if (top->outlook.wants_flame) {
+		save_flame(top);
+		return false;
+	}
+	if (model_read_sheet(&top->model, &top->outlook, text_width_of(top), &error) < 0) {
+		top->failed |= error.code != ECANCELED;
+		return false;
+	}
+	if (skip_bare_tree(top))
+		return false;
+	if (model_read_strip(&top->model, &top->outlook, &error) < 0) {
+		if (error.code == ECANCELED)
+			return false;
+		top->outlook.notice = error;
+	}
+	return !top->outlook.wants_flame;
+}
+
+static void follow_recording(struct top *top)
+{
+	const struct top_options *options = top->options;
+	struct hc_error error;
+
+	if ((options->check && options->check(options->context, &error) < 0) ||
+	    source_refresh(top->model.named_source, &error) < 0)
+		top->outlook.notice = error;
+	if (top->outlook.window.live)
+		window_settle(&top->outlook.window, top->model.source);
+}
+
+static void run(struct top *top)
+{
+	uint64_t refresh_at = 0;
+
+	while (!is_over(top)) {
+		uint64_t start = clock_monotonic();
+		bool refreshes = start >= refresh_at;
+
+		if (refreshes && top->model.growing)
+			follow_recording(top);
+
+		bool answered = answer(top);
+		uint64_t end = clock_monotonic();
+
+		if (refreshes)
+			refresh_at = end + MAX(REFRESH_NS, REST_RATIO * (end - start));
+		if (!answered)
+			continue;
+		draw(top, -1);
+		take_key(top, refresh_at > end
+				      ? (int)(MIN(refresh_at - end, SECOND) / MILLISECOND) + 1
+				      : 0);
+	}
+}
+
+static void begin(struct top *top)
+{
+	const struct window *asked = &top->options->window;
+
+	top->outlook.window = *asked;
+	top->outlook.notice = top->options->notice;
+	if (!asked->live &&
+	    recorded_within(top->model.source, window_since(asked), asked->until) == 0)
+		controls_jump(&top->outlook, top->model.source,
+			      asked->until - asked->length_ns / 2);
+}
+
+int top_run(struct source **source, const struct top_options *options, struct hc_error *error)
+{
+	AUTO_FREE struct top *top = calloc(1, sizeof(*top));
+
+	if (!top)
+		return error_memory(error);
+	if (heedful_source_wrap(source, heed, top, error) < 0)
+		return -1;
+	top->options = options;
+	top->model.source = *source;
+	if (options->debug &&
+	    debug_source_wrap(source, options->debug, &top->model.selection, error) < 0)
+		return -1;
+	top->model.named_source = *source;
+	top->model.wanted = options->selection;
+	top->model.growing = options->growing;
+	if (!(top->terminal = terminal_open(error)))
+		return -1;
+	begin(top);
+	run(top);
+	terminal_close(top->terminal);
+	model_free(&top->model);
+	trail_free(&top->outlook.trail);
+	return top->failed ? error_memory(error) : 0;
+}

@@ -1,0 +1,44 @@
+/* Draws an outlook and its model on a canvas. */
+#pragma once
+
+#include "top/canvas.h"
+#include "top/model.h"
+
+/* Where things go on a screen of some size. From the top: */
+struct screen_layout {
+	int chart;        /* below the title */
+	int chart_height; /* the ruler and its times follow */
+	int crumbs;
+	int headings;
+	int page; /* the number of rows that follow */
+	int remarks;
+	int footer;
+	int cells_left; /* the timeline's first column */
+	int cell_count;
+};
+
+struct screen_layout view_layout(int rows, int columns);
+
+struct scene {
+	const struct outlook *outlook;
+	const struct model *model;
+	const char *origin; /* a few words on where the recording comes from, or NULL */
+	int64_t now;
+	int progress; /* of a read that is taking long, in percent; else -1 */
+};
+
+/* Scrolls the outlook as little as keeps the cursor, or the end of a text, on the screen. */
+void view_scroll(struct outlook *outlook, const struct model *model, int rows, int columns);
+
+void view_draw(struct canvas *canvas, const struct scene *scene);
+
+/* Its parts. */
+void view_draw_strip(struct canvas *canvas, const struct scene *scene,
+		     const struct screen_layout *layout);
+void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
+		     const struct screen_layout *layout);
+void view_draw_help(struct canvas *canvas, size_t scroll);
+size_t view_help_length(void);
+
+/* In at most 9 columns. */
+struct short_text figure_format(double figure, enum figure_unit unit);

@@ -1,0 +1,310 @@
+/* The rows: figures on the left, as many as fit, and then the names. */
+#include <stdio.h>
+
+#include "render/answer.h"
+#include "top/view.h"
+
+#define SLIGHT_STALL 0.01
+#define NOTABLE_STALL 0.1
+#define GRAVE_STALL 0.4
+
+enum {
+	NARROWEST_NAMES = 24,
+	METER_WIDTH = 10,
+	WIDEST_NOTES = 40,
+};
+
+struct grid {
+	int widths[MOST_FIGURES]; /* with the space before each; 0 if it is left out */
+	int left_out;
+	bool has_meters; /* after the first figure */
+	int names;       /* the column at which they begin */
+	int notes;       /* the same, or the screen's width if there are none */
+	double fullest;  /* the first figure of a full meter */
+};
+
+static struct short_text format_large(double figure, const char *unit)
+{
+	const char *prefix = " kMGTPE";
+	struct short_text text;
+
+	for (; figure >= 999.5 && prefix[1]; prefix++)
+		figure /= 1000;
+	snprintf(text.text, sizeof(text.text), "%.*f%.*s%s",
+		 figure > 0 && figure < 9.95 && (*unit || *prefix != ' '), figure, *prefix != ' ',
+		 prefix, unit);
+	return text;
+}
+
+struct short_text figure_format(double figure, enum figure_unit unit)
+{
+	struct short_text text = { "-" };
+
+	if (!isfinite(figure))
+		return text;
+	switch (unit) {
+	case FIGURE_LOAD:
+	case FIGURE_STALL:
+		if (figure < 9.9995)
+			return answer_percent(figure * 100);
+		if (figure >= 999)
+			return format_large(figure * 100, "%");
+		snprintf(text.text, sizeof(text.text), "%.0f%%", figure * 100);
+		break;
+	case FIGURE_BYTES:
+		return size_format((uint64_t)MIN(figure, 0x1p63));
+	case FIGURE_BYTE_RATE:
+		snprintf(text.text, sizeof(text.text), "%.40s/s",
+			 figure_format(figure, FIGURE_BYTES).text);
+		break;
+	case FIGURE_COUNT:
+		return figure < 1e6 ? answer_count((uint64_t)figure) : format_large(figure, "");
+	case FIGURE_RATE:
+		return format_large(figure, "/s");
+	case FIGURE_RATIO:
+		if (figure >= 999)
+			return format_large(figure, "");
+		snprintf(text.text, sizeof(text.text), "%.2f", figure);
+		break;
+	case FIGURE_ID:
+		snprintf(text.text, sizeof(text.text), "%.0f", figure);
+		break;
+	}
+	return text;
+}
+
+static enum style style_of(double figure, enum figure_unit unit)
+{
+	if (isnan(figure) || figure == 0)
+		return STYLE_FAINT;
+	if (unit != FIGURE_STALL || figure < NOTABLE_STALL)
+		return STYLE_PLAIN;
+	return figure < GRAVE_STALL ? STYLE_WARNING : STYLE_ALARM;
+}
+
+/* By the unit and not by the figures, so that columns stay put as time goes by. */
+static int width_of(struct canvas *canvas, const struct heading *heading)
+{
+	static const int widths[] = {
+		[FIGURE_LOAD] = 6,       [FIGURE_STALL] = 6, [FIGURE_BYTES] = 8, [FIGURE_COUNT] = 7,
+		[FIGURE_BYTE_RATE] = 10, [FIGURE_RATE] = 6,  [FIGURE_RATIO] = 5, [FIGURE_ID] = 7,
+	};
+	int title = canvas_measure(canvas, heading->title);
+
+	return MAX(widths[heading->unit], title) + 1;
+}
+
+static const struct sheet_row *row_of(const struct model *model, const struct line *line)
+{
+	return &model->sheet.rows.items[line->row];
+}
+
+/* Notes get the room that they need, but a third at the most where names need the rest. */
+static void place_notes(struct canvas *canvas, const struct model *model, struct grid *grid,
+			const struct line *first, const struct line *end)
+{
+	const struct sheet *sheet = &model->sheet;
+	int room = canvas->columns - 1 - grid->names;
+	int names = NARROWEST_NAMES;
+	int notes = 0;
+
+	for (const struct line *line = first; line < end; line++) {
+		const struct sheet_row *row = row_of(model, line);
+		int name = canvas_measure(canvas, sheet_text(sheet, row->label)) + 2 * line->depth;
+		int note = canvas_measure(canvas, sheet_text(sheet, row->note) ?: "");
+
+		names = MAX(names, name + 2 * line->folded);
+		notes = MAX(notes, note);
+	}
+	grid->notes = canvas->columns;
+	if (notes == 0 || room < NARROWEST_NAMES)
+		return;
+	notes = MIN(MAX(notes, (int)strlen(sheet->beside)), WIDEST_NOTES);
+	notes = MIN(notes, MAX(room / 3, room - names - 2));
+	grid->notes = grid->names + MIN(roundup(names + 2, 8), room - notes);
+}
+
+static bool is_quiet(const struct sheet *sheet, int figure)
+{
+	array_for_each(row, &sheet->rows)
+		if (row->figures[figure] >= SLIGHT_STALL)
+			return false;
+	return sheet->headings[figure].unit == FIGURE_STALL;
+}
+
+/* From the right, and never the first figure or the one that the rows are sorted by. */
+static void leave_out(struct grid *grid, const struct model *model, int columns, bool only_quiet)
+{
+	for (int i = (int)model->sheet.heading_count - 1;
+	     i > 0 && columns - grid->names < NARROWEST_NAMES; i--) {
+		if (i == model->lineup.sort || !grid->widths[i] ||
+		    (only_quiet && !is_quiet(&model->sheet, i)))
+			continue;
+		grid->names -= grid->widths[i];
+		grid->widths[i] = 0;
+		grid->left_out++;
+	}
+}
+
+static struct grid make_grid(struct canvas *canvas, const struct model *model)
+{
+	const struct sheet *sheet = &model->sheet;
+	struct grid grid = { .names = 3 };
+
+	for (size_t i = 0; i < sheet->heading_count; i++)
+		grid.names += grid.widths[i] = width_of(canvas, &sheet->headings[i]);
+	leave_out(&grid, model, canvas->columns, true);
+	leave_out(&grid, model, canvas->columns, false);
+	grid.has_meters = canvas->columns - grid.names - METER_WIDTH > NARROWEST_NAMES * 3 / 2;
+	grid.names += grid.has_meters ? METER_WIDTH + 1 : 0;
+	grid.fullest = 1;
+	array_for_each(row, &sheet->rows)
+		if (row->figures[0] > grid.fullest)
+			grid.fullest = row->figures[0];
+	return grid;
+}
+
+static void draw_meter(struct canvas *canvas, double fraction)
+{
+	static const char *const blocks[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+
+	for (int eighths = fraction > 0 ? (int)(MIN(fraction, 1) * METER_WIDTH * 8 + 0.5) : 0;
+	     eighths > 0; eighths -= 8)
+		canvas_put(canvas, STYLE_GRAPH, blocks[MIN(eighths, 8)]);
+}
+
+static void draw_headings(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
+			  int screen_row)
+{
+	const struct sheet *sheet = &scene->model->sheet;
+	int sort = scene->model->lineup.sort;
+	bool rising = trail_top(&scene->outlook->trail)->arrangement.reversed != (sort == BY_NAME);
+	int end = 1;
+
+	for (int i = 0; i < (int)sheet->heading_count; i++) {
+		if (grid->widths[i] == 0)
+			continue;
+		end += grid->widths[i];
+		canvas_move(canvas, screen_row, 0);
+		canvas_put_before(canvas, end, i == sort ? STYLE_ACCENT : STYLE_STRONG,
+				  sheet->headings[i].title);
+		if (i == sort)
+			canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
+		end += i == 0 && grid->has_meters ? METER_WIDTH + 1 : 0;
+	}
+	canvas_move(canvas, screen_row, grid->names);
+	canvas_put(canvas, sort == BY_NAME ? STYLE_ACCENT : STYLE_STRONG, sheet->subject);
+	if (sort == BY_NAME)
+		canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
+	if (grid->left_out)
+		canvas_printf(canvas, STYLE_FAINT, " (+%d col)", grid->left_out);
+	canvas->column = MAX(grid->notes, canvas->column + 1);
+	canvas_put(canvas, STYLE_STRONG, sheet->beside);
+}
+
+static void draw_branches(struct canvas *canvas, const struct line *line)
+{
+	/* In a deep tree, the nearest branches leave half of the room to the name. */
+	int most = MAX((canvas->limit - canvas->column) / 4, 1);
+
+	for (int depth = MAX(line->depth - most, 0) + 1; depth <= line->depth; depth++) {
+		bool goes_on = line->branches >> depth & 1;
+
+		if (depth == line->depth)
+			canvas_put(canvas, STYLE_FAINT, goes_on ? "├ " : "└ ");
+		else
+			canvas_put(canvas, STYLE_FAINT, goes_on ? "│ " : "  ");
+	}
+	if (line->folded)
+		canvas_put(canvas, STYLE_ACCENT, "+ ");
+}
+
+static void draw_line(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
+		      const struct line *line)
+{
+	const struct sheet *sheet = &scene->model->sheet;
+	const struct sheet_row *row = row_of(scene->model, line);
+	bool is_tree = trail_top(&scene->outlook->trail)->kind == LEVEL_CGROUPS;
+	int end = 1;
+
+	for (size_t i = 0; i < sheet->heading_count; i++) {
+		enum figure_unit unit = sheet->headings[i].unit;
+		char text[sizeof(struct short_text) + 1];
+
+		if (grid->widths[i] == 0)
+			continue;
+		end += grid->widths[i];
+		snprintf(text, sizeof(text), "%s%s", row->estimates >> i & 1 ? "~" : "",
+			 figure_format(row->figures[i], unit).text);
+		canvas_put_before(canvas, end, style_of(row->figures[i], unit), text);
+		if (i == 0 && grid->has_meters) {
+			canvas->column++;
+			draw_meter(canvas, row->figures[0] / grid->fullest);
+			end += METER_WIDTH + 1;
+		}
+	}
+	canvas->column = grid->names;
+	canvas->limit = grid->notes - 1;
+	draw_branches(canvas, line);
+	(is_tree ? canvas_put_path
+		 : canvas_put)(canvas, row->flags & ROW_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
+			       sheet_text(sheet, row->label));
+	canvas_move(canvas, canvas->row, grid->notes);
+	canvas_put_path(canvas, STYLE_FAINT, sheet_text(sheet, row->note) ?: "");
+}
+
+static const char *explain_no_rows(const struct scene *scene)
+{
+	const struct model *model = scene->model;
+
+	if (model->source->span_count == 0)
+		return model->growing ? "Waiting for the first second of recording"
+				      : "Nothing was recorded";
+	if (model->sheet.rows.count)
+		return "Nothing matches the search; Esc ends it";
+	if (model->sheet.coverage.recorded_ns == 0)
+		return "This time was not recorded; ← and → go to the nearest that was";
+	return "No samples in this window; - zooms out";
+}
+
+void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
+		     const struct screen_layout *layout)
+{
+	const struct model *model = scene->model;
+	const struct lineup *lineup = &model->lineup;
+	size_t scroll = trail_top(&scene->outlook->trail)->arrangement.scroll;
+	int row = layout->headings + (model->sheet.subject != NULL);
+
+	if (!model_fits_level(model, scene->outlook))
+		return;
+	if (scroll >= lineup->lines.count) {
+		canvas_move(canvas, layout->headings + 1, 2);
+		canvas_put(canvas, STYLE_PLAIN, explain_no_rows(scene));
+		return;
+	}
+
+	const struct line *first = lineup->lines.items + scroll;
+	const struct line *end =
+		first + MIN(lineup->lines.count - scroll, (size_t)(layout->remarks - row));
+	struct grid grid = make_grid(canvas, model);
+
+	if (!model->sheet.subject) {
+		for (const struct line *line = first; line < end; line++) {
+			canvas_move(canvas, row++, 1);
+			canvas_put(canvas, STYLE_PLAIN,
+				   sheet_text(&model->sheet, row_of(model, line)->label));
+		}
+		return;
+	}
+	place_notes(canvas, model, &grid, first, end);
+	draw_headings(canvas, scene, &grid, layout->headings);
+	for (const struct line *line = first; line < end; line++, row++) {
+		canvas->on_cursor = line == lineup->lines.items + lineup->cursor;
+		canvas_move(canvas, row, 0);
+		if (canvas->on_cursor)
+			canvas_printf(canvas, STYLE_CURSOR, "%*s", canvas->columns, "");
+		canvas_move(canvas, row, 0);
+		draw_line(canvas, scene, &grid, line);
+	}
+	canvas->on_cursor = false;
+}
