@@ -122,7 +122,10 @@ static void put_value(const struct trace_counters *counters, const struct trace_
 		      int64_t time, double value, struct json *json)
 {
 	static const char *const units[] = {
-		[TRACK_TIME] = "(seconds per second)", [TRACK_COUNT] = "(per second)"
+		[TRACK_TIME] = "(seconds per second)",
+		[TRACK_COUNT] = "(per second)",
+		[TRACK_BYTES] = "(bytes per second)",
+		[TRACK_LEVEL] = "(bytes)",
 	};
 
 	trace_event_begin(json, "C", string_pool_get(&counters->tracks, point->track),

@@ -20,6 +20,8 @@ def saved(history, scope, workload, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "saved"
     scope.child("plain").run(workload("spin"), 300, "worker")
     run(*scope.child("odd").wrap(workload("spin"), 150), HOSTILE)
+    # Twice, since a second's readings may be stored after its samples.
+    history.settle()
     history.settle()
     history.run("snapshot", "-o", path)
     return path
@@ -98,8 +100,12 @@ def test_perfetto_has_threads_samples_and_counters(hindcast, saved, report, scop
     assert collections.Counter(leaves) == report("symbol", "samples")
     assert collections.Counter(tids) == report("tid", "samples")
 
-    track = [(event["ts"], event["args"]["(seconds per second)"]) for event in events
-             if event["ph"] == "C" and event["name"] == f"{scope.path}/plain sampled cpu-clock"]
-    area_us = sum((end - start) * value for (start, value), (end, _) in zip(track, track[1:]))
-    assert area_us * 1000 == pytest.approx(report("cgroup", "period")[f"{scope.path}/plain"],
-                                           rel=0.001)
+    def area_ns(name):
+        track = [(event["ts"], event["args"]["(seconds per second)"]) for event in events
+                 if event["ph"] == "C" and event["name"] == f"{scope.path}/plain {name}"]
+        return sum((end - start) * value * 1000
+                   for (start, value), (end, _) in zip(track, track[1:]))
+
+    sampled_ns = report("cgroup", "period")[f"{scope.path}/plain"]
+    assert area_ns("sampled cpu-clock") == pytest.approx(sampled_ns, rel=0.001)
+    assert area_ns("cpu-usage") == pytest.approx(300e6, rel=0.1)
