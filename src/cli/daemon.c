@@ -42,6 +42,8 @@ static const struct usage usage = {
 static const struct option_spec options[] = {
 	{ "config", 0, "FILE", option_text, FIELD(place.config), "instead of " DEFAULT_CONFIG },
 	{ "base", 0, "DIR", option_text, FIELD(place.base), "instead of the config's base" },
+	{ "resctrl", 0, "DIR", option_text, FIELD(place.resctrl),
+	  "start: where resctrl is mounted" },
 	{ "foreground", 'f', NULL, option_flag, FIELD(foreground),
 	  "start: stay here, and log to standard error" },
 	{ "session", 0, "NAME", option_text, FIELD(session), "signal, ping: this session alone" },

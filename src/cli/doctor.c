@@ -27,6 +27,7 @@ static const struct usage usage = {
 static const struct option_spec options[] = {
 	{ "config", 0, "FILE", option_text, FIELD(place.config), "instead of " DEFAULT_CONFIG },
 	{ "base", 0, "DIR", option_text, FIELD(place.base), "instead of the config's base" },
+	{ "resctrl", 0, "DIR", option_text, FIELD(place.resctrl), "where resctrl is mounted" },
 	{ "json", 0, NULL, option_flag, FIELD(json), "print one JSON object" },
 	{ 0 },
 };

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "daemon/base.h"
 #include "daemon/history_settings.h"
 #include "daemon/inbox.h"
 #include "daemon/log.h"
@@ -21,7 +22,9 @@ static const struct usage usage = {
 };
 
 static const struct option_spec options[] = {
-	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
+	{ "base", 0, "DIR", option_text, offsetof(struct place, base), "the daemon's base" },
+	{ "resctrl", 0, "DIR", option_text, offsetof(struct place, resctrl),
+	  "where that is mounted" },
 	{ 0 },
 };
 
@@ -31,10 +34,12 @@ static void note(const char *message, void *context UNUSED)
 }
 
 /* Answers one command. False when it is time to stop. */
-static bool answer(struct inbox *inbox, const struct history_settings *settings)
+static bool answer(struct inbox *inbox, struct history *history,
+		   const struct history_settings *settings)
 {
 	struct signalfd_siginfo ending;
 	struct control_command command;
+	struct alarm alarm;
 
 	if (read(inbox->signals, &ending, sizeof(ending)) > 0)
 		return false;
@@ -46,13 +51,15 @@ static bool answer(struct inbox *inbox, const struct history_settings *settings)
 	}
 	if (command.verb == CONTROL_EVLIST)
 		fprintf(stderr, "%s\n", settings->event);
+	else if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
+		history_hear_alarm(history, &alarm);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
 		note("history is always on: it takes only ping, evlist and stop", NULL);
 	control_ack(&inbox->control);
 	return command.verb != CONTROL_STOP;
 }
 
-static int keep_history(const char *base, const struct history_settings *settings,
+static int keep_history(const struct place *place, const struct history_settings *settings,
 			struct hc_error *error)
 {
 	CLEANUP(inbox_close) struct inbox inbox = INBOX_CLOSED;
@@ -62,7 +69,8 @@ static int keep_history(const char *base, const struct history_settings *setting
 
 	/* The session of a daemon that was killed may still be sealing the store. */
 	flock(turn, LOCK_EX);
-	snprintf(directory, sizeof(directory), "%s/" STORE_DIRECTORY, base);
+	snprintf(directory, sizeof(directory), "%s/" STORE_DIRECTORY, place->base);
+	recording.resctrl = place->resctrl;
 	recording.directory = directory;
 	recording.notify = note;
 	if (inbox_open(&inbox, error) < 0)
@@ -77,19 +85,19 @@ static int keep_history(const char *base, const struct history_settings *setting
 			history_stop(history, &(struct hc_error){ 0 });
 			return -1;
 		}
-	} while (answer(&inbox, settings));
+	} while (answer(&inbox, history, settings));
 	return history_stop(history, error);
 }
 
 int command_history(int argc, char **argv)
 {
 	struct history_settings settings = history_defaults;
-	const char *base = NULL;
-	const struct option_group groups[] = { { "Options", options, &base }, { 0 } };
+	struct place place = { 0 };
+	const struct option_group groups[] = { { "Options", options, &place }, { 0 } };
 	struct hc_error error;
 	int first = options_parse(&usage, groups, argc, argv);
 
-	if (!base)
+	if (!place.base)
 		return cli_misuse("the daemon runs this command; to read history, see `hindcast "
 				  "report` and `hindcast status`");
 	for (int i = first; i < argc; i++) {
@@ -100,5 +108,5 @@ int command_history(int argc, char **argv)
 		if (history_settings_set(&settings, key, *equals ? equals + 1 : "", &error) < 0)
 			return cli_misuse("%s: %s", key, error.message);
 	}
-	return keep_history(base, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
+	return keep_history(&place, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

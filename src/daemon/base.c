@@ -15,7 +15,8 @@ static int make_absolute(const char *given, char path[PATH_MAX], struct hc_error
 	AUTO_FREE char *directory = given[0] == '/' ? NULL : getcwd(NULL, 0);
 
 	if (!given[0])
-		return error_set(error, EINVAL, "the path after --config or --base is empty");
+		return error_set(error, EINVAL,
+				 "the path after --config, --base or --resctrl is empty");
 	if (given[0] != '/' && !directory)
 		return error_system(error, "cannot find %s from the current directory", given);
 	if (snprintf(path, PATH_MAX, "%s%s%s", directory ?: "", directory ? "/" : "", given) >=
@@ -81,6 +82,12 @@ int place_find_config(const struct place *place, char path[PATH_MAX], struct hc_
 		return 0;
 	path[0] = '\0';
 	return place->as_perf ? error_set(error, ENOENT, "config not found") : 0;
+}
+
+int place_find_resctrl(const struct place *place, char path[PATH_MAX], struct hc_error *error)
+{
+	path[0] = '\0';
+	return place->resctrl ? make_absolute(place->resctrl, path, error) : 0;
 }
 
 int base_parse(const char *value, char path[PATH_MAX], struct hc_error *error)

@@ -12,9 +12,10 @@
 
 /* What the command line says about where the daemon is. */
 struct place {
-	const char *config; /* --config, or NULL */
-	const char *base;   /* --base, or NULL */
-	bool as_perf;       /* use perf's lookup, which has no defaults */
+	const char *config;  /* --config, or NULL */
+	const char *base;    /* --base, or NULL */
+	bool as_perf;        /* use perf's lookup, which has no defaults */
+	const char *resctrl; /* --resctrl, or NULL */
 };
 
 /* The absolute path of the config, with its symbolic links unresolved; "" if there is none. */
@@ -22,6 +23,9 @@ int place_find_config(const struct place *place, char path[PATH_MAX], struct hc_
 
 /* The absolute path of the base, which need not exist. Faults elsewhere in the config pass. */
 int place_find_base(const struct place *place, char path[PATH_MAX], struct hc_error *error);
+
+/* The absolute path of --resctrl; "" without it. */
+int place_find_resctrl(const struct place *place, char path[PATH_MAX], struct hc_error *error);
 
 /* place_find_base() for a command that perf does not have. */
 int base_locate(const char *config, const char *base, char path[PATH_MAX], struct hc_error *error);

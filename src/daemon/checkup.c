@@ -1,5 +1,6 @@
 #include "daemon/checkup.h"
 
+#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
@@ -13,11 +14,14 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
+#include "host/resctrl.h"
 #include "host/tracefs.h"
 
 #define OLDEST_KERNEL "5.10"
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define AS_ROOT "sudo hindcast daemon start"
 #define CONTAINER_AS_ROOT "docker run --privileged --pid=host --cgroupns=host IMAGE"
 
@@ -356,6 +360,112 @@ static void check_counters(struct finding *finding, struct subject *subject UNUS
 	}
 }
 
+static void check_pressure(struct finding *finding, struct subject *subject UNUSED)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct cgroup_layout layout;
+
+	if (file_read(AT_FDCWD, PROCFS_ROOT "/pressure/cpu", KIB, &text, NULL) < 0) {
+		find(finding, VERDICT_LIMITED,
+		     "the kernel measures no pressure; it takes CONFIG_PSI, and on some "
+		     "distributions psi=1 on the kernel's command line and a reboot");
+		if (access("/usr/sbin/grubby", X_OK) == 0)
+			advise(finding, "sudo grubby --update-kernel=ALL --args=psi=1");
+	} else if (cgroup_layout_read(PROCFS_ROOT, &layout, NULL) < 0 || !layout.unified.version) {
+		find(finding, VERDICT_LIMITED,
+		     "only version 2 cgroups have pressure files, and none are mounted");
+		advise(finding, "sudo mount --mkdir -t cgroup2 none /run/cgroup2");
+	} else {
+		find(finding, VERDICT_OK,
+		     "each cgroup's stalls on CPU, memory and I/O are measured");
+	}
+}
+
+/* Loads a tracing program that does nothing, and attaches it nowhere. Returns 0, or an errno value.
+ */
+static int try_program(void)
+{
+	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						{ .code = BPF_JMP | BPF_EXIT } };
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
+					       return_zero, LENGTH(return_zero), NULL);
+
+	return program < 0 ? -program : 0;
+}
+
+static void check_bpf(struct finding *finding, struct subject *subject UNUSED)
+{
+	static const char effect[] = "so `why` has no detail and counters cost more";
+	int code = try_program();
+
+	if (code == EPERM || code == EACCES) {
+		find(finding, VERDICT_LIMITED,
+		     "programs cannot be loaded without CAP_BPF and CAP_PERFMON, %s", effect);
+		advise_privileges(finding);
+	} else if (code) {
+		find(finding, VERDICT_LIMITED, "the kernel loads no tracing programs (%s), %s",
+		     strerror(code), effect);
+	} else if (access(KERNEL_BTF, R_OK) < 0) {
+		find(finding, VERDICT_LIMITED,
+		     "there is no " KERNEL_BTF ", %s; it takes a kernel with CONFIG_DEBUG_INFO_BTF",
+		     effect);
+	} else {
+		find(finding, VERDICT_OK, "programs can be loaded, and the kernel has BTF");
+	}
+}
+
+static void describe_resctrl(struct finding *finding, const struct resctrl *resctrl)
+{
+	AUTO_BUFFER struct buffer events = { 0 };
+	resctrl_numbers domains = { 0 };
+	resctrl_groups groups = { 0 };
+	struct hc_error error;
+
+	for (int event = 0; event < RESCTRL_EVENT_COUNT; event++)
+		if (resctrl->has_event[event])
+			buffer_printf(&events, "%s%s", events.size ? ", " : "",
+				      resctrl_event_names[event]);
+	if (resctrl_list_groups(resctrl, &groups, &error) < 0 ||
+	    resctrl_list_domains(resctrl, &domains, &error) < 0) {
+		find(finding, VERDICT_LIMITED, "%s", error.message);
+	} else if (faccessat(resctrl->directory, ".", W_OK, 0) < 0) {
+		find(finding, VERDICT_LIMITED, "cannot make groups in %s: %s", resctrl->path,
+		     strerror(errno));
+		advise_privileges(finding);
+	} else {
+		size_t spare = resctrl->id_count - MIN(resctrl->id_count, groups.count);
+
+		find(finding, spare ? VERDICT_OK : VERDICT_LIMITED,
+		     "%s in %zu cache domains; %zu of %u monitoring ids are free",
+		     buffer_text(&events), domains.count, spare, resctrl->id_count);
+	}
+	array_free(&domains);
+	array_free(&groups);
+}
+
+/* The kernel makes the mount point only on a CPU that has something to put there. */
+static void check_resctrl(struct finding *finding, struct subject *subject)
+{
+	const char *path = subject->place->resctrl ?: RESCTRL_ROOT;
+	AUTO_BUFFER struct buffer word = { 0 };
+	struct resctrl resctrl;
+	struct hc_error error;
+
+	if (resctrl_open(&resctrl, path, &error) == 0) {
+		describe_resctrl(finding, &resctrl);
+		resctrl_close(&resctrl);
+	} else if (error.code != ENOENT) {
+		find(finding, VERDICT_LIMITED, "%s", error.message);
+	} else if (access(path, F_OK) == 0) {
+		find(finding, VERDICT_LIMITED, "it is not mounted, so caches cannot be monitored");
+		advise(finding, "sudo mount -t resctrl resctrl %s", quote(&word, path));
+	} else {
+		find(finding, VERDICT_LIMITED,
+		     "there is no %s, as in most virtual machines, so caches cannot be monitored",
+		     path);
+	}
+}
+
 /* The config comes before those that depend on it. */
 static const struct {
 	const char *name;
@@ -372,6 +482,9 @@ static const struct {
 	{ "binaries", check_binaries },
 	{ "tracepoints", check_tracepoints },
 	{ "hardware-counters", check_counters },
+	{ "pressure", check_pressure },
+	{ "bpf", check_bpf },
+	{ "resctrl", check_resctrl },
 };
 
 int checkup_run(struct checkup *checkup, const struct place *place, struct hc_error *error)

@@ -28,7 +28,6 @@ static const struct {
 } unbuilt[] = {
 	{ "history", "waits" },
 	{ "monitor-", "" },
-	{ "trigger-", "" },
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -156,6 +155,32 @@ static int read_session_entry(struct parser *parser, struct hc_error *error)
 	return plan ? 0 : -1;
 }
 
+static int read_trigger_entry(struct parser *parser, struct hc_error *error)
+{
+	const struct ini *ini = &parser->ini;
+	struct config *config = parser->config;
+	const char *name = ini->section + strlen(TRIGGER_PREFIX);
+	struct trigger_rule *rule = config_find_trigger(config, name);
+	struct suggestion suggestion = { .typed = ini->key };
+
+	if (!rule) {
+		if (config->triggers.count == TRIGGER_LIMIT)
+			return error_set(error, E2BIG, "there are more than %d triggers",
+					 TRIGGER_LIMIT);
+		if (!array_append(&config->triggers, (struct trigger_rule){ 0 }))
+			return error_memory(error);
+		rule = array_last(&config->triggers);
+		if (trigger_rule_begin(rule, name, error) < 0)
+			return -1;
+		rule->line = ini->line;
+	}
+	if (!ini->key[0])
+		return 0;
+	if (!trigger_rule_knows(ini->key, &suggestion))
+		return ignore_key(parser, &suggestion);
+	return trigger_rule_set(rule, ini->key, ini->value, error);
+}
+
 /* perf keeps its other settings in the same file, so only what looks meant for us is remarked. */
 static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED)
 {
@@ -195,6 +220,8 @@ static int read_entry(struct parser *parser, struct hc_error *error)
 		return read_history_entry(parser, error);
 	if (starts_with(section, SESSION_PREFIX))
 		return read_session_entry(parser, error);
+	if (starts_with(section, TRIGGER_PREFIX))
+		return read_trigger_entry(parser, error);
 	for (int i = 0; services[i]; i++)
 		if (strcmp(section, services[i]->section) == 0)
 			return parser->ini.key[0] ? ignore_key(parser, &suggestion) : 0;
@@ -273,6 +300,36 @@ static int finish_service(struct parser *parser, int index, struct hc_error *err
 	return array_append(&parser->config->sessions, plan) ? 0 : error_memory(error);
 }
 
+static int check_signalled(const struct config *config, const char *name, struct hc_error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	array_for_each(plan, &config->sessions) {
+		if (!plan_is_record(plan))
+			continue;
+		if (strcmp(plan->name, name) == 0)
+			return 0;
+		suggestion_offer(&suggestion, plan->name);
+	}
+	return error_set(error, ENOENT, "signal: there is no [session-%s]%s", name,
+			 suggestion_hint(&suggestion, ""));
+}
+
+static int finish_trigger(struct parser *parser, const struct trigger_rule *rule,
+			  struct hc_error *error)
+{
+	const struct plan *history = config_find(parser->config, HISTORY_SESSION);
+	char name[INI_VALUE_SIZE];
+
+	for (const char *rest = rule->signal; trigger_rule_next_session(&rest, name);)
+		if (check_signalled(parser->config, name, error) < 0)
+			return -1;
+	if (!history || !history->is_history)
+		warn(parser, rule->line,
+		     "[trigger-%s] saves no snapshots, since there is no [history]", rule->name);
+	return trigger_rule_finish(rule, error);
+}
+
 static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
@@ -284,6 +341,10 @@ static int finish(struct parser *parser, struct hc_error *error)
 			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
 					    plan->line, plan->name);
 	}
+	array_for_each(rule, &config->triggers)
+		if (finish_trigger(parser, rule, error) < 0)
+			return error_prefix(error, "%s:%u: [trigger-%s]", parser->path, rule->line,
+					    rule->name);
 
 	bool records = config->sessions.count > 0;
 
@@ -333,6 +394,7 @@ int config_load(struct config *config, const char *path, struct hc_error *error)
 void config_free(struct config *config)
 {
 	array_free(&config->sessions);
+	array_free(&config->triggers);
 	buffer_free(&config->warnings);
 }
 
@@ -341,6 +403,14 @@ struct plan *config_find(const struct config *config, const char *name)
 	array_for_each(plan, &config->sessions)
 		if (strcmp(plan->name, name) == 0)
 			return plan;
+	return NULL;
+}
+
+struct trigger_rule *config_find_trigger(const struct config *config, const char *name)
+{
+	array_for_each(rule, &config->triggers)
+		if (strcmp(rule->name, name) == 0)
+			return rule;
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/base.h"
 #include "daemon/history_settings.h"
 #include "daemon/service.h"
+#include "daemon/trigger_rule.h"
 
 enum {
 	SESSION_NAME_SIZE = 100,
@@ -32,8 +33,9 @@ static inline bool plan_is_record(const struct plan *plan)
 struct config {
 	char base[PATH_MAX]; /* "" if it is not set */
 	ARRAY(struct plan)
-		sessions; /* in order of first appearance, history among them; then services */
+	sessions; /* in order of first appearance, history among them; then services */
 	struct history_settings history;
+	ARRAY(struct trigger_rule) triggers;
 	struct buffer warnings; /* each followed by a NUL */
 };
 
@@ -53,6 +55,8 @@ void config_free(struct config *config);
 
 /* The session of that name, or NULL. */
 struct plan *config_find(const struct config *config, const char *name);
+
+struct trigger_rule *config_find_trigger(const struct config *config, const char *name);
 
 /* The warning after `previous`, which is NULL for the first; NULL after the last. */
 const char *config_next_warning(const struct config *config, const char *previous);

@@ -103,7 +103,8 @@ static bool has_started(const struct supervisor *supervisor)
 
 static bool has_stopped(const struct supervisor *supervisor)
 {
-	return supervisor->stopping && supervisor->sessions.count == 0;
+	return supervisor->stopping && supervisor->sessions.count == 0 &&
+	       !triggers_are_busy(&supervisor->triggers);
 }
 
 static int start_sessions(struct daemon *daemon, const struct config *config,

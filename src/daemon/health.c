@@ -1,6 +1,7 @@
 #include "daemon/health.h"
 
 #include <inttypes.h>
+#include <json.h>
 #include <stdio.h>
 
 #include "base/times.h"
@@ -174,6 +175,40 @@ static int check_losses(struct health *health, struct hc_error *error)
 	return 0;
 }
 
+static int check_trigger(struct health *health, const struct trigger_story *story,
+			 struct hc_error *error)
+{
+	const struct firing *firing = story->firings.count ? array_last(&story->firings) : NULL;
+	struct hc_error problem;
+
+	if (health->has_daemon && story->problem.message[0])
+		error_set(&problem, EIO, "trigger %s may not fire: %s", story->name,
+			  story->problem.message);
+	else if (firing && health->since && firing->until >= health->since &&
+		 firing->failure.message[0])
+		error_set(&problem, EIO, "trigger %s fired, but %s", story->name,
+			  firing->failure.message);
+	else
+		return 0;
+	return add_problem(health, &problem, error);
+}
+
+static int check_triggers(struct health *health, struct hc_error *error)
+{
+	const struct json_object *told =
+		json_object_object_get(health->vitals.document, "triggers");
+	struct hc_error problem;
+
+	if ((health->has_daemon
+		     ? trigger_stories_parse(&health->triggers, told, &problem)
+		     : trigger_stories_load(&health->triggers, health->base, &problem)) < 0)
+		return add_problem(health, &problem, error);
+	array_for_each(story, &health->triggers)
+		if (check_trigger(health, story, error) < 0)
+			return -1;
+	return 0;
+}
+
 static int assess(struct health *health, const char *base, bool in_depth, struct hc_error *error)
 {
 	struct hc_error problem;
@@ -184,6 +219,8 @@ static int assess(struct health *health, const char *base, bool in_depth, struct
 	health->until = clock_wall();
 	if (read_history(health, base, in_depth, &problem) < 0 &&
 	    add_problem(health, &problem, error) < 0)
+		return -1;
+	if (check_triggers(health, error) < 0)
 		return -1;
 	project_reach(health);
 	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
@@ -203,6 +240,7 @@ int health_glance(struct health *health, const char *base, struct hc_error *erro
 void health_free(struct health *health)
 {
 	vitals_free(&health->vitals);
+	trigger_stories_free(&health->triggers);
 	array_free(&health->losses);
 	quality_free(&health->quality);
 	array_free(&health->problems);

@@ -1,6 +1,7 @@
 /* How a base is doing: its daemon, if there is one, and its history, straight from the disk. */
 #pragma once
 
+#include "daemon/firing.h"
 #include "daemon/vitals.h"
 #include "query/coverage.h"
 #include "query/quality.h"
@@ -10,6 +11,7 @@ struct health {
 	const char *base; /* borrowed */
 	bool has_daemon;
 	struct vitals vitals;
+	trigger_stories triggers; /* without a daemon, as the last one left them */
 
 	const struct store_span *spans; /* oldest first; none without history */
 	size_t span_count;

@@ -105,6 +105,10 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 	json_put_text(&json, "base", health->base);
 	put_daemon(&json, health);
 	put_history(&json, health);
+	json_begin_array(&json, "triggers");
+	array_for_each(story, &health->triggers)
+		trigger_story_put(&json, story, health->base);
+	json_end_array(&json);
 	put_losses(&json, health);
 	quality_put_json(&json, &health->quality);
 	json_end_object(&json);

@@ -92,6 +92,36 @@ static void print_history(const struct health *health, FILE *stream)
 	print_size(health, stream);
 }
 
+static void print_firing(const struct health *health, const char *trigger,
+			 const struct firing *firing, FILE *stream)
+{
+	print_line(stream, "", "%s fired in %s: %s", time_format_local(firing->time, 0).text,
+		   firing->cgroup, firing->reason.text);
+	if (firing->state != SNAPSHOT_NONE && firing->state != SNAPSHOT_FAILED)
+		print_line(stream, "", "  %s %s/%s", snapshot_state_names[firing->state],
+			   health->base, firing_snapshot_path(trigger, firing).text);
+	if (firing->failure.message[0])
+		print_line(stream, "", "  %s", firing->failure.message);
+	if (firing->held_back)
+		print_line(
+			stream, "", "  met for %s more while it cooled down",
+			duration_format((int64_t)MIN(firing->held_back, INT32_MAX) * SECOND).text);
+}
+
+static void print_triggers(const struct health *health, FILE *stream)
+{
+	array_for_each(story, &health->triggers) {
+		print_line(stream, "Trigger", "%s: %s in %s%s%s", story->name, story->when,
+			   story->cgroup,
+			   health->has_daemon && !story->cgroups_watched
+				   ? ", where no cgroup is watched now"
+				   : "",
+			   story->firings.count ? "" : "; it has not fired");
+		array_for_each(firing, &story->firings)
+			print_firing(health, story->name, firing, stream);
+	}
+}
+
 static void put_process(struct table *table, const struct process_vitals *process)
 {
 	table_put(table, process->name);
@@ -138,5 +168,6 @@ int health_print(const struct health *health, FILE *stream, struct hc_error *err
 		print_line(stream, "Config", "%s",
 			   health->vitals.config[0] ? health->vitals.config : "none");
 	print_history(health, stream);
+	print_triggers(health, stream);
 	return health->has_daemon ? print_processes(&health->vitals, stream, error) : 0;
 }

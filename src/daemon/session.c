@@ -71,8 +71,12 @@ static pid_t launch(struct session *session, struct hc_error *error)
 	const struct site *site = session->site;
 	const struct plan *plan = &session->plan;
 	const char *const ours[] = { site->executable,
-				     plan->service ? plan->service->command : "history", "--base",
-				     site->base, NULL };
+				     plan->service ? plan->service->command : "history",
+				     "--base",
+				     site->base,
+				     plan->is_history && site->resctrl[0] ? "--resctrl" : NULL,
+				     site->resctrl,
+				     NULL };
 	const char *const record[] = { site->executable, "record",
 				       ("--control=" CHANNEL_SPECIFICATION), NULL };
 	int count;

@@ -19,7 +19,8 @@ enum session_state {
 struct site {
 	char executable[PATH_MAX];
 	char base[PATH_MAX];
-	int directory; /* the base */
+	char resctrl[PATH_MAX]; /* "" for the usual place */
+	int directory;          /* the base */
 	struct log log;
 };
 

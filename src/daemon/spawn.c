@@ -31,19 +31,33 @@ static void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become(char *const *arguments, int directory, int output, int lifeline)
+/* Passing the limit is then a failed write, which the process cleans up after, and no core dump. */
+static int bound_files(rlim_t largest_file)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || largest_file >= limit.rlim_cur)
+		return 0;
+	limit.rlim_cur = largest_file;
+	signal(SIGXFSZ, SIG_IGN);
+	return setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static _Noreturn void become(char *const *arguments, int directory, int output, rlim_t largest_file,
+			     int lifeline)
 {
 	restore_signals();
 	if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
 	    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-	    fchdir(directory) == 0 && hold_lifeline(lifeline) == 0)
+	    fchdir(directory) == 0 && bound_files(largest_file) == 0 &&
+	    hold_lifeline(lifeline) == 0)
 		execve(arguments[0], arguments, (char *[]){ NULL });
 	dprintf(output, "hindcast: cannot run %s: %s\n", arguments[0], strerror(errno));
 	_exit(EXIT_CANNOT_RUN);
 }
 
-pid_t spawn(char *const *arguments, int directory, int output, int *lifeline,
-	    struct hc_error *error)
+pid_t spawn_bounded(char *const *arguments, int directory, int output, rlim_t largest_file,
+		    int *lifeline, struct hc_error *error)
 {
 	int ends[2];
 
@@ -57,7 +71,13 @@ pid_t spawn(char *const *arguments, int directory, int output, int *lifeline,
 	if (pid < 0)
 		return error_system(error, "cannot start a process");
 	if (pid == 0)
-		become(arguments, directory, output, theirs);
+		become(arguments, directory, output, largest_file, theirs);
 	*lifeline = take_descriptor(&ours);
 	return pid;
+}
+
+pid_t spawn(char *const *arguments, int directory, int output, int *lifeline,
+	    struct hc_error *error)
+{
+	return spawn_bounded(arguments, directory, output, RLIM_INFINITY, lifeline, error);
 }

@@ -14,7 +14,8 @@ int supervisor_prepare(struct supervisor *supervisor, const struct place *place,
 	};
 	if (!realpath("/proc/self/exe", site->executable))
 		return error_system(error, "cannot find this program through /proc/self/exe");
-	if (place_find_config(place, supervisor->config_path, error) < 0)
+	if (place_find_config(place, supervisor->config_path, error) < 0 ||
+	    place_find_resctrl(place, site->resctrl, error) < 0)
 		return -1;
 	supervisor->watch.path =
 		supervisor->config_path[0] ? supervisor->config_path : DEFAULT_CONFIG;
@@ -52,7 +53,7 @@ int supervisor_follow(struct supervisor *supervisor, const struct config *config
 		else
 			return error_memory(error);
 	}
-	return 0;
+	return triggers_follow(&supervisor->triggers, supervisor, config, error);
 }
 
 static int check_base(const struct supervisor *supervisor, const struct config *config,
@@ -125,7 +126,10 @@ uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now)
 			array_remove(&supervisor->sessions, i, 1);
 		}
 	}
-	return next;
+
+	uint64_t next_for_triggers = triggers_advance(&supervisor->triggers, supervisor, now);
+
+	return MIN(next, next_for_triggers);
 }
 
 bool supervisor_is_settled(const struct supervisor *supervisor)
@@ -141,4 +145,5 @@ void supervisor_free(struct supervisor *supervisor)
 	array_for_each(session, &supervisor->sessions)
 		session_free(*session);
 	array_free(&supervisor->sessions);
+	triggers_free(&supervisor->triggers);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/session.h"
+#include "daemon/triggers.h"
 #include "daemon/watch.h"
 
 struct supervisor {
@@ -12,6 +13,7 @@ struct supervisor {
 	struct hc_error rejection; /* why the config on disk is not in force; else its code is 0 */
 	struct history_settings history;
 	ARRAY(struct session *) sessions;
+	struct triggers triggers;
 	uint64_t since;
 	bool stopping;
 };

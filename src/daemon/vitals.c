@@ -63,6 +63,7 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 		has_history |= (*session)->plan.is_history && (*session)->wanted;
 	}
 	json_end_array(json);
+	triggers_put(&supervisor->triggers, json, "triggers", supervisor->site.base);
 	json_put_text(json, "config", supervisor->config_path);
 	json_put_text(json, "rejection", supervisor->rejection.message);
 	json_put_unsigned(json, "max_size", has_history ? supervisor->history.max_size : 0);

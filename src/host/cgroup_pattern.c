@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
+
 bool cgroup_pattern_matches(const char *pattern, const char *path)
 {
 	char glob[PATH_MAX];
@@ -31,4 +33,69 @@ unsigned cgroup_path_depth(const char *path)
 	for (const char *next = path; *next; next++)
 		depth += *next != '/' && (next == path || next[-1] == '/');
 	return depth;
+}
+
+struct expansion {
+	const struct cgroup_hierarchy *hierarchy;
+	const char *pattern;
+	cgroup_finder *found;
+	void *context;
+	char path[PATH_MAX];
+};
+
+static const char *skip_component(const char *path)
+{
+	return strchrnul(path + strspn(path, "/"), '/');
+}
+
+static void expand_below(struct expansion *expansion, size_t length, const char *rest);
+
+static void expand_child(struct expansion *expansion, size_t length, const char *name,
+			 const char *rest)
+{
+	length += (size_t)snprintf(expansion->path + length, PATH_MAX - length, "/%s", name);
+	if (length < PATH_MAX)
+		expand_below(expansion, length, rest);
+}
+
+/* The first `length` bytes of the path have matched all of the pattern but `rest`. */
+static void expand_below(struct expansion *expansion, size_t length, const char *rest)
+{
+	const char *path = length ? expansion->path : "/";
+	char part[PATH_MAX];
+
+	rest += strspn(rest, "/");
+	if (!*rest) {
+		uint64_t id = cgroup_id_of(expansion->hierarchy, path);
+
+		if (id && cgroup_pattern_matches(expansion->pattern, path))
+			expansion->found(id, path, expansion->context);
+		return;
+	}
+	snprintf(part, sizeof(part), "%.*s", (int)strcspn(rest, "/"), rest);
+	rest = skip_component(rest);
+	if (!strpbrk(part, "*?[")) {
+		expand_child(expansion, length, part, rest);
+		return;
+	}
+
+	AUTO_CLOSE int directory = cgroup_open(expansion->hierarchy, path, NULL);
+	AUTO_CLOSEDIR DIR *listing = directory < 0 ? NULL : directory_open(directory, ".");
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0 && cgroup_pattern_matches(part, entry->d_name))
+			expand_child(expansion, length, entry->d_name, rest);
+}
+
+void cgroup_pattern_expand(const struct cgroup_hierarchy *hierarchy, const char *pattern,
+			   cgroup_finder *found, void *context)
+{
+	struct expansion expansion = { hierarchy, pattern, found, context, "" };
+	unsigned depth = cgroup_path_depth(hierarchy->top);
+
+	memcpy(expansion.path, hierarchy->top, sizeof(expansion.path));
+	for (unsigned level = 0; level < depth; level++)
+		pattern = skip_component(pattern);
+	expand_below(&expansion, depth ? strlen(hierarchy->top) : 0, pattern);
 }

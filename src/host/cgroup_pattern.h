@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "host/cgroupfs.h"
+
 /*
  * Whether `path` or one of its ancestors matches `pattern`: literally, or else as a glob in which
  * `*` stays within one component and a backslash is an ordinary character. The pattern's leading
@@ -12,3 +14,9 @@ bool cgroup_pattern_matches(const char *pattern, const char *path);
 
 /* The number of components in a path or pattern: 0 for "/". */
 unsigned cgroup_path_depth(const char *path);
+
+typedef void cgroup_finder(uint64_t id, const char *path, void *context);
+
+/* Finds the cgroups that match, but not their descendants. It lists only what a glob asks for. */
+void cgroup_pattern_expand(const struct cgroup_hierarchy *hierarchy, const char *pattern,
+			   cgroup_finder *found, void *context);

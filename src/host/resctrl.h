@@ -16,7 +16,6 @@
 #include "base/error.h"
 
 #define RESCTRL_ROOT "/sys/fs/resctrl"
-#define RESCTRL_MOUNT_COMMAND "sudo mount -t resctrl resctrl " RESCTRL_ROOT
 
 enum resctrl_event {
 	RESCTRL_OCCUPANCY,   /* a level; the others count up */

@@ -171,3 +171,18 @@ bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgr
 	}
 	return true;
 }
+
+bool cgroup_files_read_one(struct cgroup_files *files, const struct cgroup_node *cgroup,
+			   enum gauge gauge, uint64_t *value)
+{
+	AUTO_CLOSE int own = hierarchy_open(files->hierarchy, cgroup);
+	struct gauge_values values = { 0 };
+
+	for (size_t index = 0; own >= 0 && index < LENGTH(file_table); index++)
+		for (const struct field *field = file_table[index].fields;
+		     field < file_table[index].fields + MOST_FIELDS && field->start; field++)
+			if (field->gauge == gauge && !(values.present & 1 << gauge))
+				read_file(files, cgroup, own, &file_table[index], &values);
+	*value = values.of[gauge];
+	return values.present & 1 << gauge;
+}

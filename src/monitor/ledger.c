@@ -20,7 +20,7 @@ static bool is_news(const struct ledger *ledger, const struct series *series,
 		    const struct entry *entry)
 {
 	if (entry->flags & CHUNK_READING_MISSING)
-		return !series->missing || ledger->roll_call;
+		return !series->missing || ledger->roll_call || entry->value || series->level;
 	if (series->missing || entry->flags)
 		return true;
 	if (!(entry->measure->flags & CHUNK_MEASURE_LEVEL))

@@ -1,4 +1,7 @@
 program_sources += files(
+  'cache.c',
+  'cache_groups.c',
+  'cache_threads.c',
   'cgroup_files.c',
   'gauges.c',
   'hierarchy.c',

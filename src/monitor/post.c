@@ -5,12 +5,19 @@
 #include <sys/pidfd.h>
 
 #include "host/procfs.h"
+#include "monitor/cache.h"
 
 static struct meter *open_nothing(const struct post *post UNUSED, const char *settings UNUSED,
 				  struct hc_error *error)
 {
 	error_set(error, ENOTSUP, "this meter is not built in this version");
 	return NULL;
+}
+
+static struct meter *open_cache(const struct post *post, const char *settings UNUSED,
+				struct hc_error *error)
+{
+	return cache_meter_open(post->options, error);
 }
 
 static const struct kind {
@@ -22,7 +29,7 @@ static const struct kind {
 			      struct hc_error *error);
 } kinds[METER_KINDS] = {
 	[METER_COUNTERS] = { "counters", "uncounted-cgroups", "no-counters", open_nothing },
-	[METER_CACHE] = { "a cache monitor", "no-cache-id", "no-cache-monitoring", open_nothing },
+	[METER_CACHE] = { "a cache monitor", "no-cache-id", "no-cache-monitoring", open_cache },
 };
 
 /* Empty if no rule uses the meter. A meter is opened anew when these change. */

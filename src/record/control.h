@@ -19,13 +19,14 @@ enum control_verb {
 	CONTROL_SNAPSHOT,
 	CONTROL_STOP,
 	CONTROL_PING,
-	CONTROL_DUMP, /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
-	CONTROL_COPY, /* not in perf: see record/ring_copy.h */
+	CONTROL_DUMP,  /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
+	CONTROL_COPY,  /* not in perf: see record/ring_copy.h */
+	CONTROL_ALARM, /* not in perf, and for history alone: see record/alarm.h */
 };
 
 struct control_command {
 	enum control_verb verb;
-	char argument[64]; /* what follows the verb, trimmed; all of an unknown command */
+	char argument[3072]; /* what follows the verb, trimmed; all of an unknown command */
 };
 
 struct control {

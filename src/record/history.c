@@ -27,6 +27,7 @@ struct history {
 	struct gauger *gauger; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
+	uint64_t raised_until; /* while the rate is raised */
 };
 
 static int check_scope(const char *scope, struct hc_error *error)
@@ -87,6 +88,7 @@ static void start_gauger(struct history *history)
 {
 	const struct history_options *options = &history->options;
 	struct station_options gauging = { .scope = options->cgroup,
+					   .resctrl = options->resctrl,
 					   .notify = options->notify,
 					   .context = options->context };
 	struct hc_error error;
@@ -101,6 +103,7 @@ static void start_gauger(struct history *history)
 static int start(struct history *history, struct hc_error *error)
 {
 	struct scribe_options scribing = { .scope = history->options.cgroup,
+					   .frequency = history->options.frequency,
 					   .anchor = history->sampler.anchor,
 					   .cgroup_made = notice_cgroup,
 					   .context = history };
@@ -170,6 +173,29 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	return MIN(reopened, 0);
 }
 
+void history_hear_alarm(struct history *history, const struct alarm *alarm)
+{
+	struct sampler *sampler = &history->sampler;
+	struct hc_error failure;
+
+	scribe_add_mark(history->scribe, alarm);
+	if (alarm->frequency <= history->options.frequency || alarm->until <= clock_monotonic())
+		return;
+	history->raised_until = MAX(history->raised_until, alarm->until);
+	if (sampler_raise_rate(sampler, MAX(sampler->raised_frequency, alarm->frequency),
+			       &failure) < 0) {
+		error_prefix(&failure, "cannot raise the rate for the trigger %s", alarm->trigger);
+		warn(history, failure.message);
+	}
+}
+
+static void lower_rate_when_due(struct history *history)
+{
+	if (history->sampler.raised_frequency && clock_monotonic() >= history->raised_until &&
+	    sampler_raise_rate(&history->sampler, 0, NULL) < 0)
+		history->raised_until = clock_monotonic() + SECOND;
+}
+
 static int tick(struct history *history, struct hc_error *error)
 {
 	if (hc_stream_wait(history->sampler.stream, TICK_MS, error) < 0 ||
@@ -177,6 +203,7 @@ static int tick(struct history *history, struct hc_error *error)
 		return -1;
 	if (archiver_wants_census(history->archiver))
 		scribe_plan_census(history->scribe);
+	lower_rate_when_due(history);
 	return follow_anchor(history, error);
 }
 

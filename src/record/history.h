@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "monitor/rules.h"
+#include "record/alarm.h"
 #include "store/writer.h"
 
 #define HISTORY_MIN_SIZE STORE_MIN_SIZE
@@ -21,6 +22,7 @@ struct history_options {
 	uint64_t max_size;
 	int64_t max_age_ns;
 	monitor_rules monitors; /* borrowed until history_start() returns */
+	const char *resctrl;    /* where it is mounted; NULL for the usual place */
 	/* Hears of what an operator should know but does not stop the recording. */
 	void (*notify)(const char *message, void *context);
 	void *context;
@@ -38,6 +40,9 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 /* Puts other monitors in force, with no break in the recording. */
 int history_set_monitors(struct history *history, const monitor_rules *rules,
 			 struct hc_error *error);
+
+/* Marks the firing, and samples faster for as long as this or any other alarm asks. */
+void history_hear_alarm(struct history *history, const struct alarm *alarm);
 
 /* Writes what is left, seals the store and frees the recorder. */
 int history_stop(struct history *history, struct hc_error *error);

@@ -1,4 +1,5 @@
 program_sources += files(
+  'alarm.c',
   'control.c',
 )
 program_sources += files(

@@ -87,7 +87,9 @@ uint32_t resolver_add_event(struct resolver *resolver, const char *name,
 	/* For a clock the kernel turns a rate into a fixed period. For the others it keeps
 	 * adjusting. */
 	if (attr->freq)
-		period = is_clock && attr->sample_freq ? SECOND / attr->sample_freq : 0;
+		period = is_clock && attr->sample_freq
+				 ? SECOND / (resolver->base_frequency ?: attr->sample_freq)
+				 : 0;
 	return chunk_add(resolver->chunk, events, .name = chunk_add_string(resolver->chunk, name),
 			 .flags = is_clock ? CHUNK_EVENT_NANOSECONDS : 0, .base_period = period);
 }

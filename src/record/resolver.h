@@ -14,9 +14,10 @@ struct resolver {
 	struct hc_cgroups *cgroups;
 	struct symbolizer *symbolizer; /* or NULL, to leave out stacks */
 	struct fields *fields;         /* or NULL */
-	struct chunk *chunk; /* its `clock_offset` turns the records' times into the chunk's */
-	int cgroup_version;  /* of the hierarchy that holds perf_event */
-	uint64_t time_unit;  /* samples' times are rounded down to this, unless it is 0 */
+	struct chunk *chunk;     /* its `clock_offset` turns the records' times into the chunk's */
+	int cgroup_version;      /* of the hierarchy that holds perf_event */
+	uint64_t time_unit;      /* samples' times are rounded down to this, unless it is 0 */
+	uint64_t base_frequency; /* the configured rate, if events may sample faster; or 0 */
 
 	/* Of the sample in hand. */
 	struct hc_task *task; /* or NULL */

@@ -87,11 +87,14 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 										: sampler->anchor };
 	struct hc_map_options rings = { .size = sizeof(rings) };
 	uint64_t anchor_id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
-	struct hc_events *events = sampler_make_events(sampler->options, error);
+	struct history_options options = *sampler->options;
 
-	if (events && !sampler->options->frame_pointers_only && !sampler->spares_stacks)
-		rings.pages =
-			ask_for_stacks(events, sampler->options->frequency) / (size_t)getpagesize();
+	options.frequency = sampler->raised_frequency ?: options.frequency;
+
+	struct hc_events *events = sampler_make_events(&options, error);
+
+	if (events && !options.frame_pointers_only && !sampler->spares_stacks)
+		rings.pages = ask_for_stacks(events, options.frequency) / (size_t)getpagesize();
 	if (!events || hc_events_open(events, &target, error) < 0 ||
 	    hc_events_map(events, &rings, error) < 0 ||
 	    hc_stream_add(sampler->stream, events, error) < 0 ||
@@ -133,6 +136,19 @@ void sampler_spare_stacks(struct sampler *sampler, bool spare)
 	sampler->spares_stacks = spare;
 	if (open_events(sampler, &ignored) < 0)
 		sampler->spares_stacks = !spare;
+}
+
+int sampler_raise_rate(struct sampler *sampler, uint64_t frequency, struct hc_error *error)
+{
+	uint64_t before = sampler->raised_frequency;
+
+	if (frequency == before || !sampler->events)
+		return 0;
+	sampler->raised_frequency = frequency;
+	if (open_events(sampler, error) == 0)
+		return 0;
+	sampler->raised_frequency = before;
+	return -1;
 }
 
 void sampler_stop(struct sampler *sampler)

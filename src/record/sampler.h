@@ -18,7 +18,8 @@ struct sampler {
 	struct hc_events *events;
 	char anchor[PATH_MAX];
 	uint64_t anchor_id;
-	bool spares_stacks; /* for now, whatever the options say */
+	bool spares_stacks;        /* for now, whatever the options say */
+	uint64_t raised_frequency; /* likewise, unless it is 0 */
 };
 
 /* The events that the options ask for, not yet open; or NULL. */
@@ -39,6 +40,9 @@ int sampler_follow(struct sampler *sampler, struct hc_error *error);
 
 /* Stops copying stacks, or begins again. Nothing changes if the events cannot be reopened. */
 void sampler_spare_stacks(struct sampler *sampler, bool spare);
+
+/* Samples faster than the options say; with 0, no longer. A failure changes nothing. */
+int sampler_raise_rate(struct sampler *sampler, uint64_t frequency, struct hc_error *error);
 
 /* The stream still gives the samples taken so far. */
 void sampler_stop(struct sampler *sampler);

@@ -49,6 +49,20 @@ void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, ui
 	resolver_add_loss(&scribe->resolver, kind, count, since, until);
 }
 
+void scribe_add_mark(struct scribe *scribe, const struct alarm *alarm)
+{
+	struct chunk *chunk = scribe->resolver.chunk;
+	uint64_t id = cgroup_id_of(&scribe->tracker->layout.sampled, alarm->cgroup);
+	uint32_t cgroup = resolver_add_cgroup(&scribe->resolver, id)
+				  ?: chunk_add(chunk, cgroups,
+					       .path = chunk_add_string(chunk, alarm->cgroup));
+
+	chunk_add(chunk, marks, .time = (int64_t)alarm->time + chunk->clock_offset,
+		  .trigger = chunk_add_string(chunk, alarm->trigger), .cgroup = cgroup,
+		  .reason = chunk_add_string(chunk, alarm->reason),
+		  .snapshot = chunk_add_string(chunk, alarm->snapshot));
+}
+
 /* Captures the binaries that a task in scope has just mapped: one, or at an exec all. */
 static void capture_binaries(struct scribe *scribe, const struct hc_record *record)
 {
@@ -335,6 +349,7 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	scribe->resolver.cgroups = scribe->tracker->cgroups;
 	scribe->resolver.symbolizer = scribe->symbolizer;
 	scribe->resolver.cgroup_version = scribe->tracker->layout.sampled.version;
+	scribe->resolver.base_frequency = scribe->options.frequency;
 	scribe->resolver.time_unit = scribe->options.exact_times ? 0 : MICROSECOND;
 	scribe->resolver.fields = scribe->options.fields;
 	scribe->backlog.limit = scribe->options.backlog_size;

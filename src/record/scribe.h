@@ -5,6 +5,7 @@
 #pragma once
 
 #include "identity/tracker.h"
+#include "record/alarm.h"
 #include "store/chunk.h"
 
 struct fields;
@@ -13,6 +14,7 @@ struct scribe;
 struct scribe_options {
 	const char *scope;  /* a cgroup pattern; borrowed */
 	const char *anchor; /* the path of a cgroup that holds every sample; borrowed */
+	uint64_t frequency; /* as configured */
 	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
 	void *context;
 
@@ -41,6 +43,8 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 
 void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
 		     uint64_t until);
+
+void scribe_add_mark(struct scribe *scribe, const struct alarm *alarm);
 
 /* Whether any sample is still waiting for its names. */
 bool scribe_is_waiting(const struct scribe *scribe);

@@ -1,0 +1,284 @@
+#include "monitor/cache.h"
+
+#include <string.h>
+#include <sys/timerfd.h>
+
+#include "base/clock.h"
+#include "monitor/cache_threads.h"
+
+struct cache_meter {
+	struct meter meter;
+	const struct station_options *options;
+	struct cache_groups groups;
+	struct cache_threads threads;
+	uint64_t last_number;
+	int timer;        /* says when to place the threads */
+	uint64_t said;    /* a bit for each errno value that has been reported */
+	bool cells_known; /* the last read of the groups was made */
+};
+
+/* A sum that may lack some of its parts. */
+struct amount {
+	uint64_t value;
+	bool incomplete;
+};
+
+/* Once for each kind of trouble. The losses tell how long it lasts. */
+static void report(struct cache_meter *cache, const struct hc_error *trouble)
+{
+	uint64_t bit = UINT64_C(1) << (trouble->code % 64);
+
+	if (trouble->code && !(cache->said & bit) && cache->options->notify)
+		cache->options->notify(trouble->message, cache->options->context);
+	cache->said |= bit;
+}
+
+/* A batch of starts and stops is followed by one placement, and then there is one a second. */
+static void place_soon(const struct cache_meter *cache)
+{
+	struct itimerspec schedule = { .it_value.tv_nsec = 1, .it_interval.tv_sec = 1 };
+
+	timerfd_settime(cache->timer, 0, &schedule, NULL);
+}
+
+static int prepare(struct cache_meter *cache, struct monitor *monitor, struct hc_error *error)
+{
+	struct hc_error *refusal = &cache->threads.refusal;
+
+	if (refusal->code || resctrl_lock(&cache->groups.resctrl, true, refusal) < 0) {
+		*error = *refusal;
+		return -1;
+	}
+
+	int result = cache_threads_prepare(&cache->threads, monitor, error);
+
+	resctrl_unlock(&cache->groups.resctrl);
+	return result;
+}
+
+static int start(struct meter *meter, struct monitor *monitor, struct hc_error *error)
+{
+	struct cache_meter *cache = (struct cache_meter *)meter;
+	bool is_root = !meter->tree.root;
+	AUTO_FREE struct cache_state *state = malloc(sizeof(*state));
+
+	if (!state)
+		return error_memory(error);
+	*state = (struct cache_state){ .number = is_root ? CACHE_ANCHOR : ++cache->last_number,
+				       .placed = is_root };
+	monitor->state = state;
+	if (!is_root && prepare(cache, monitor, error) < 0)
+		return -1;
+	monitor->state = TAKE(state);
+	place_soon(cache);
+	return 0;
+}
+
+/* The lock is advisory, and a group left behind would do more harm than a removal without it. */
+static void stop(struct meter *meter, struct monitor *monitor)
+{
+	struct cache_meter *cache = (struct cache_meter *)meter;
+	struct cache_state *state = monitor->state;
+
+	if (cache->cells_known) /* else it is likely to be held still */
+		resctrl_lock(&cache->groups.resctrl, true, NULL);
+	if (state->number != CACHE_ANCHOR)
+		cache_groups_remove(&cache->groups, state->number);
+	resctrl_unlock(&cache->groups.resctrl);
+	array_free(&state->series);
+	free(state);
+	place_soon(cache);
+}
+
+static int get_timer(const struct meter *meter)
+{
+	return ((const struct cache_meter *)meter)->timer;
+}
+
+static void place_threads(struct meter *meter)
+{
+	struct cache_meter *cache = (struct cache_meter *)meter;
+	uint64_t expiries;
+
+	if (read(cache->timer, &expiries, sizeof(expiries)) < 0)
+		return;
+	cache_threads_place(&cache->threads);
+	report(cache, &cache->threads.trouble);
+}
+
+static void add_cell(struct amount *amount, const struct cache_cell *cell)
+{
+	amount->value += cell->value;
+	amount->incomplete |= !cell->known;
+}
+
+/* The root's is whatever the others' are not. They are not all read at one instant. */
+static struct amount self_of(const struct cache_meter *cache, uint64_t number, size_t position,
+			     enum resctrl_event event)
+{
+	struct amount ours = { 0 };
+	struct amount all = { 0 };
+
+	if (!cache->cells_known)
+		return (struct amount){ .incomplete = true };
+	array_for_each(group, &cache->groups.ours)
+		if ((*group)->number != CACHE_ANCHOR &&
+		    (number == CACHE_ANCHOR || (*group)->number == number))
+			add_cell(&ours, cache_group_cell(*group, position, event));
+	if (number != CACHE_ANCHOR)
+		return ours;
+	array_for_each(control, &cache->groups.controls)
+		add_cell(&all, cache_group_cell(*control, position, event));
+	return (struct amount){ all.value - MIN(all.value, ours.value), all.incomplete };
+}
+
+static void put_amount(struct ledger *ledger, struct series *series, struct entry entry,
+		       struct amount amount)
+{
+	entry.value = amount.value;
+	entry.flags = amount.incomplete ? CHUNK_READING_MISSING : 0;
+	ledger_put(ledger, series, &entry);
+}
+
+/* A monitor's series are the sums of the events, and then those of each domain. */
+static void put_event(const struct cache_meter *cache, const struct monitor *monitor,
+		      enum resctrl_event event, struct ledger *ledger)
+{
+	const struct cache_groups *groups = &cache->groups;
+	const struct cache_state *state = monitor->state;
+	struct measure measure = { resctrl_event_names[event], CHUNK_UNIT_BYTES,
+				   event == RESCTRL_OCCUPANCY ? CHUNK_MEASURE_LEVEL : 0 };
+	struct entry entry = { .measure = &measure,
+			       .cgroup = monitor->cgroup,
+			       .pid = monitor->pid,
+			       .last = monitor_is_ending(&cache->meter, monitor) };
+	struct amount sum = { 0 };
+
+	for (size_t position = 0; position < groups->domains.count; position++) {
+		struct amount amount = self_of(cache, state->number, position, event);
+
+		amount.incomplete |= !state->placed || state->foreign || state->unplaced;
+		entry.domain = groups->domains.items[position] + 1;
+		put_amount(ledger,
+			   &state->series.items[(position + 1) * RESCTRL_EVENT_COUNT + event],
+			   entry, amount);
+		sum.value += amount.value;
+		sum.incomplete |= amount.incomplete && cache_domain_is_online(groups, position);
+	}
+	entry.domain = 0;
+	put_amount(ledger, &state->series.items[event], entry, sum);
+}
+
+static void put_monitor(const struct cache_meter *cache, const struct monitor *monitor,
+			struct ledger *ledger)
+{
+	struct cache_state *state = monitor->state;
+
+	/* It was started a moment ago, and has nothing to tell yet. */
+	if (!state->placed && !cache->threads.trouble.code && !state->series.count)
+		return;
+	while (state->series.count < (cache->groups.domains.count + 1) * RESCTRL_EVENT_COUNT)
+		if (!array_append(&state->series, (struct series){ 0 })) {
+			ledger->chunk->failed = true;
+			return;
+		}
+	for (int event = 0; event < RESCTRL_EVENT_COUNT; event++)
+		if (cache->groups.resctrl.has_event[event])
+			put_event(cache, monitor, event, ledger);
+}
+
+static void read_groups(struct cache_meter *cache)
+{
+	struct cache_groups *groups = &cache->groups;
+	struct hc_error trouble = { 0 };
+
+	cache_threads_forget(&cache->threads);
+	cache->cells_known = resctrl_lock(&groups->resctrl, false, &trouble) == 0 &&
+			     cache_groups_refresh(groups, &trouble) == 0 &&
+			     cache_groups_read(groups, &trouble) == 0;
+	resctrl_unlock(&groups->resctrl);
+	if (cache->cells_known && groups->saw_unassigned)
+		error_set(&trouble, ENODATA,
+			  "some resctrl groups have no bandwidth counter; see "
+			  "%s/info/L3_MON/available_mbm_cntrs, or monitor fewer cgroups",
+			  groups->resctrl.path);
+	report(cache, &trouble);
+}
+
+static void take_reading(struct meter *meter, struct ledger *ledger)
+{
+	struct cache_meter *cache = (struct cache_meter *)meter;
+	const struct map *indexes[] = { &meter->tree.by_cgroup, &meter->tree.by_pid };
+	uint64_t foreign = 0;
+	uint64_t unplaced = 0;
+
+	read_groups(cache);
+	for (size_t i = 0; i < LENGTH(indexes); i++)
+		map_for_each(entry, indexes[i]) {
+			const struct monitor *monitor = entry->value;
+			const struct cache_state *state = monitor->state;
+
+			put_monitor(cache, monitor, ledger);
+			foreign += state->foreign;
+			unplaced += state->unplaced;
+		}
+	ledger_add_loss(ledger, "cache-foreign-threads", foreign);
+	ledger_add_loss(ledger, "cache-unplaced-threads", unplaced);
+	ledger_add_loss(ledger, "no-cache-monitoring", !cache->cells_known);
+}
+
+static void close_meter(struct meter *meter)
+{
+	struct cache_meter *cache = (struct cache_meter *)meter;
+
+	if (cache->groups.ours.count)
+		resctrl_lock(&cache->groups.resctrl, true, NULL);
+	cache_threads_forget(&cache->threads);
+	cache_groups_end(&cache->groups);
+	close_descriptor(&cache->timer);
+	free(cache);
+}
+
+static const struct meter_operations operations = {
+	.start = start,
+	.stop = stop,
+	.read = take_reading,
+	.descriptor = get_timer,
+	.attend = place_threads,
+	.close = close_meter,
+};
+
+static int begin(struct cache_meter *cache, struct hc_error *error)
+{
+	struct cache_groups *groups = &cache->groups;
+
+	if (resctrl_open(&groups->resctrl, cache->options->resctrl ?: RESCTRL_ROOT, error) < 0)
+		return -1;
+	if ((cache->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) < 0)
+		return error_system(error, "cannot make a timer");
+	if (resctrl_lock(&groups->resctrl, true, error) < 0 ||
+	    cache_groups_begin(groups, error) < 0 || cache_groups_read(groups, error) < 0)
+		return -1;
+	resctrl_unlock(&groups->resctrl);
+	cache->cells_known = true;
+	return 0;
+}
+
+struct meter *cache_meter_open(const struct station_options *options, struct hc_error *error)
+{
+	struct cache_meter *cache = malloc(sizeof(*cache));
+
+	if (!cache) {
+		error_memory(error);
+		return NULL;
+	}
+	*cache = (struct cache_meter){ .meter.operations = &operations,
+				       .options = options,
+				       .threads = { .groups = &cache->groups,
+						    .meter = &cache->meter },
+				       .timer = -1 };
+	if (begin(cache, error) == 0)
+		return &cache->meter;
+	close_meter(&cache->meter);
+	return NULL;
+}
