@@ -19,7 +19,7 @@ library_dependencies = []
 program_sources = []
 program_dependencies = []
 foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'perfdata', 'store',
-                  'monitor', 'record', 'query', 'render', 'top', 'daemon', 'cli']
+                  'monitor', 'record', 'query', 'render', 'top', 'fleet', 'daemon', 'cli']
   subdir('src' / folder)
 endforeach
 

@@ -221,6 +221,7 @@ int command_diff(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&subject),
+		{ NULL, question_fleet_options, &subject },
 		{ "Debug info", question_debug_options, &subject },
 		{ 0 },
 	};

@@ -192,6 +192,7 @@ int command_export(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
+		{ NULL, question_fleet_options, &question },
 		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
@@ -200,6 +201,10 @@ int command_export(int argc, char **argv)
 	options_parse(&usage, groups, argc, argv);
 	if (!settings.export)
 		return cli_misuse("export needs a format; add --format %s", formats[0].name);
+	if (question.fleet &&
+	    (settings.export == export_perfdata || settings.export == export_perfetto))
+		return cli_misuse("this format holds each sample, and a fleet has only their sums; "
+				  "choose folded, pprof or speedscope");
 	/* That format holds addresses, which its reader names. */
 	question.without_debug_info |= settings.export == export_perfdata;
 	question.without_containers = settings.export != export_pprof;

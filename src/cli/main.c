@@ -26,6 +26,8 @@ static const struct command {
 	{ "flame", command_flame, "Draw a flame graph, as a page with a timeline or as SVG" },
 	{ "diff", command_diff, "Show what grew and what shrank between two ranges or files" },
 	{ "export", command_export, "Write samples in another tool's format" },
+	{ "fleet", command_fleet, "Make the ClickHouse tables that a fleet ships its history to" },
+	{ "ship", command_ship, NULL },
 	{ "help", command_help, "Show a command's options, with examples" },
 };
 

@@ -49,6 +49,11 @@ int question_explain_nothing(struct question *question, const char *things)
 		mention_mount_point(&selection->cgroups);
 		return EXIT_SUCCESS;
 	}
+	if (source->span_count == 0 && question->fleet) {
+		cli_warn("no %s: no %shost has shipped to this fleet; see `hindcast status` on one",
+			 things, selection->hosts.count ? "such " : "");
+		return EXIT_SUCCESS;
+	}
 	if (source->span_count == 0) {
 		cli_warn("no %s: %s is empty so far; see `hindcast status`", things, name);
 		return EXIT_SUCCESS;

@@ -80,6 +80,7 @@ const struct option_spec question_selector_options[] = {
 	{ "at", 0, "TIME", option_text, FIELD(at), "around this time" },
 	{ "window", 0, "DURATION", option_duration, FIELD(window_ns),
 	  "the length of the range around --at (1m)" },
+	{ "host", 0, "NAME", add_name, FIELD(selection.hosts), "this host, as in a fleet" },
 	{ "cgroup", 0, "PATH", add_name, FIELD(selection.cgroups),
 	  "this cgroup and those below it" },
 	{ "container", 0, "NAME", add_name, FIELD(selection.containers),
@@ -192,6 +193,7 @@ static struct source *open_history(const struct question *question, struct hc_er
 
 void question_fit(struct question *question, const struct keys *keys)
 {
+	question->keys = keys;
 	question->debug.lines |= keys_have_name(keys, "line");
 	question->debug.places.local_only =
 		!question->debug.lines && !keys_have_name(keys, "symbol");
@@ -205,6 +207,8 @@ static int add_late_knowledge(struct question *question, struct hc_error *error)
 	bool needs_containers = !question->without_containers || selection->containers.count ||
 				selection->pods.count;
 
+	if (question->fleet) /* its hosts added all this before they shipped */
+		return 0;
 	if (question->with_progress &&
 	    progress_wrap(&question->source, question->opened, error) < 0)
 		return -1;
@@ -224,13 +228,15 @@ int question_open(struct question *question)
 	if (question->input && (question->base || question->config))
 		return cli_misuse("-i and %s each name a source; give only one",
 				  question->base ? "--base" : "--config");
-	if (question_check_live(question))
+	if (question_check_fleet(question) || question_check_live(question))
 		return EXIT_USAGE;
 	if (settle_range(question, clock_wall(), &error) < 0)
 		return cli_misuse("%s", error.message);
 	question->selection.off_cpu_on_request = !question->input;
 	if (question->live.events.count)
 		question->source = question_open_live(question, &error);
+	else if (question->fleet)
+		question->source = question_open_fleet(question, &error);
 	else if (question->input)
 		question->source = source_open(question->input, &error);
 	else

@@ -12,6 +12,8 @@ struct question {
 	const char *config;
 	const char *base;
 	const char *input;
+	const char *fleet;
+	const char *password_file;
 	const char *since;
 	const char *until;
 	const char *at;
@@ -23,16 +25,18 @@ struct question {
 	/* Holds -e and its options. Its `code` and `fields` say what the command needs of any
 	 * source. */
 	struct live_options live;
-	bool reads_once; /* so live events need not be kept */
-	bool whole_host; /* the selected tasks' events also happen in others, like a wake-up */
+	bool reads_once;    /* so live events need not be kept */
+	bool whole_host;    /* the selected tasks' events also happen in others, like a wake-up */
 	bool with_progress; /* for a command that prints nothing while it reads */
 
+	const struct keys *keys; /* those given to question_fit(), or NULL */
 	struct selection selection;
 	struct source *source;
 	uint64_t opened; /* monotonic */
 };
 
 extern const struct option_spec question_source_options[];
+extern const struct option_spec question_fleet_options[]; /* for those that can use sums */
 extern const struct option_spec question_selector_options[];
 extern const struct option_spec question_event_options[]; /* -e */
 extern const struct option_spec question_live_options[];  /* what goes with it */
@@ -75,6 +79,10 @@ int question_check_live(const struct question *question);
 
 /* Likewise: begins to record, and unless the command reads once, goes on to the end. */
 struct source *question_open_live(struct question *question, struct hc_error *error);
+
+/* The same two for --fleet. */
+int question_check_fleet(const struct question *question);
+struct source *question_open_fleet(struct question *question, struct hc_error *error);
 
 /* A setter for the `events` of struct live_options. */
 option_setter option_live_events;

@@ -175,6 +175,33 @@ static int check_losses(struct health *health, struct hc_error *error)
 	return 0;
 }
 
+static int check_shipping(struct health *health, struct hc_error *error)
+{
+	const struct fleet_cursor *cursor = &health->cursor;
+	int64_t oldest = health->span_count ? health->spans[0].since : 0;
+	struct hc_error problem;
+
+	array_for_each(session, &health->vitals.sessions)
+		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
+	if (!health->ships)
+		return 0;
+	if (cursor_observe(health->base, oldest, &health->cursor, &problem) < 0)
+		return add_problem(health, &problem, error);
+	for (size_t i = 0; i < health->span_count; i++)
+		health->backlog_ns +=
+			MAX(health->spans[i].until - MAX(health->spans[i].since, cursor->until), 0);
+	error_set(&problem, EIO, "shipping has failed, and will be tried again: %s",
+		  cursor->failure);
+	if (cursor->failure[0] && add_problem(health, &problem, error) < 0)
+		return -1;
+	if (!cursor->expired_ns || cursor->expired_noticed < health->since)
+		return 0;
+	error_set(&problem, EIO,
+		  "history from %s was removed before it was shipped; raise max-size or max-age",
+		  time_format_range(cursor->expired_since, cursor->expired_until).text);
+	return add_problem(health, &problem, error);
+}
+
 static int check_trigger(struct health *health, const struct trigger_story *story,
 			 struct hc_error *error)
 {
@@ -223,6 +250,8 @@ static int assess(struct health *health, const char *base, bool in_depth, struct
 	if (check_triggers(health, error) < 0)
 		return -1;
 	project_reach(health);
+	if (check_shipping(health, error) < 0)
+		return -1;
 	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
 }
 

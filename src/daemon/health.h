@@ -3,6 +3,7 @@
 
 #include "daemon/firing.h"
 #include "daemon/vitals.h"
+#include "fleet/cursor.h"
 #include "query/coverage.h"
 #include "query/quality.h"
 #include "store/store.h"
@@ -24,6 +25,10 @@ struct health {
 	int64_t until;
 	ARRAY(struct loss) losses; /* one of each kind */
 	struct quality quality;
+
+	bool ships; /* to a fleet. If so: */
+	struct fleet_cursor cursor;
+	int64_t backlog_ns; /* recorded, and yet to be shipped */
 
 	ARRAY(struct hc_error) problems; /* none when all is well */
 	struct store *store;

@@ -78,6 +78,27 @@ static void put_history(struct json *json, const struct health *health)
 	json_end_object(json);
 }
 
+static void put_fleet(struct json *json, const struct health *health)
+{
+	const struct fleet_cursor *cursor = &health->cursor;
+
+	if (!health->ships) {
+		json_put_null(json, "fleet");
+		return;
+	}
+	json_begin_object(json, "fleet");
+	if (cursor->until)
+		json_put_time(json, "shipped_until", cursor->until);
+	else
+		json_put_null(json, "shipped_until");
+	json_put_signed(json, "backlog_ns", health->backlog_ns);
+	json_put_signed(json, "expired_ns", cursor->expired_ns);
+	json_put_unsigned(json, "rows", cursor->rows);
+	json_put_unsigned(json, "sent_bytes", cursor->bytes);
+	json_put_text(json, "failure", cursor->failure[0] ? cursor->failure : NULL);
+	json_end_object(json);
+}
+
 static void put_losses(struct json *json, const struct health *health)
 {
 	put_range(json, health->since, health->until);
@@ -109,6 +130,7 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 	array_for_each(story, &health->triggers)
 		trigger_story_put(&json, story, health->base);
 	json_end_array(&json);
+	put_fleet(&json, health);
 	put_losses(&json, health);
 	quality_put_json(&json, &health->quality);
 	json_end_object(&json);

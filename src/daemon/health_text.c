@@ -122,6 +122,22 @@ static void print_triggers(const struct health *health, FILE *stream)
 	}
 }
 
+static void print_fleet(const struct health *health, FILE *stream)
+{
+	const struct fleet_cursor *cursor = &health->cursor;
+	struct short_text backlog = duration_format(health->backlog_ns / SECOND * SECOND);
+
+	if (cursor->until)
+		print_line(stream, "Fleet", "shipped up to %s (%" PRIu64 " rows, %s); %s to go",
+			   time_format_local(cursor->until, 0).text, cursor->rows,
+			   size_format(cursor->bytes).text, backlog.text);
+	else
+		print_line(stream, "Fleet", "nothing is shipped yet; %s to go", backlog.text);
+	if (cursor->expired_ns)
+		print_line(stream, "", "%s in all was removed before it was shipped",
+			   duration_format(cursor->expired_ns).text);
+}
+
 static void put_process(struct table *table, const struct process_vitals *process)
 {
 	table_put(table, process->name);
@@ -169,5 +185,7 @@ int health_print(const struct health *health, FILE *stream, struct hc_error *err
 			   health->vitals.config[0] ? health->vitals.config : "none");
 	print_history(health, stream);
 	print_triggers(health, stream);
+	if (health->ships)
+		print_fleet(health, stream);
 	return health->has_daemon ? print_processes(&health->vitals, stream, error) : 0;
 }

@@ -11,6 +11,7 @@ program_sources += files(
   'errand.c',
   'exchange.c',
   'firing.c',
+  'fleet_service.c',
   'health.c',
   'health_json.c',
   'health_metrics.c',

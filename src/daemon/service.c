@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
+#include "daemon/fleet_service.h"
 #include "daemon/http_settings.h"
 
 const struct service *const services[SERVICE_LIMIT + 1] = {
 	&http_service,
+	&fleet_service,
 	NULL,
 };
 

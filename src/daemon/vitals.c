@@ -18,6 +18,7 @@ static void put_process(struct json *json, const char *name, const struct proces
 	json_put_text(json, "state", process->state);
 	json_put_text(json, "reason", process->reason);
 	json_put_text(json, "run", process->run);
+	json_put_signed(json, "is_service", process->is_service);
 	json_put_signed(json, "pid", process->pid);
 	json_put_signed(json, "age_ns", process->age_ns);
 	json_put_signed(json, "restarts", process->restarts);
@@ -34,6 +35,7 @@ static struct process_vitals of_session(const struct session *session)
 		.state = state_names[session->state],
 		.reason = session->reason.message,
 		.run = session->plan.run,
+		.is_service = session->plan.service != NULL,
 		.pid = session->pid,
 		.age_ns = (int64_t)(clock_monotonic() - session->since),
 		.restarts = session->restarts,
@@ -104,6 +106,7 @@ static struct process_vitals get_process(const struct json_object *object)
 		.state = get_text(object, "state"),
 		.reason = get_text(object, "reason"),
 		.run = get_text(object, "run"),
+		.is_service = get_number(object, "is_service") == 1,
 		.pid = get_number(object, "pid"),
 		.age_ns = get_number(object, "age_ns"),
 		.restarts = get_number(object, "restarts"),

@@ -10,6 +10,7 @@ struct process_vitals {
 	const char *state;  /* starting, running, stopping, failed or ended */
 	const char *reason; /* why it last went down, or "" */
 	const char *run;
+	bool is_service;
 	int64_t pid;    /* 0 while it is down */
 	int64_t age_ns; /* since it started, or went down */
 	int64_t restarts;

@@ -43,6 +43,21 @@ static int64_t kind_number(const struct chunk *chunk, uint32_t row)
 	}
 }
 
+static const char *no_text(const struct chunk *chunk UNUSED, uint32_t row UNUSED,
+			   struct buffer *scratch UNUSED)
+{
+	return NULL;
+}
+
+/* A fleet lists its hosts, so they need not be kept apart, and it has no shorter steps. */
+static void fit_to_sums(struct keys *keys, const struct source *source)
+{
+	static const struct key any_host = { "any-host", KEY_OF_THREAD, KEY_NAME, .text = no_text };
+
+	keys->items[HOST_KEY] = &any_host;
+	keys->step_ns = MAX(keys->step_ns, source->step_ns);
+}
+
 static int take_profile(struct profile *profile, struct source *source, struct selection selection,
 			struct hc_error *error)
 {
@@ -59,6 +74,8 @@ static int take_profile(struct profile *profile, struct source *source, struct s
 	if (expected.recorded_ns)
 		profile->keys.step_ns =
 			flame_step_for(expected.recorded_until - expected.recorded_since);
+	if (source->step_ns)
+		fit_to_sums(&profile->keys, source);
 	profile->mode = PROFILE_STACKS;
 	selection.off_cpu_on_request = false;
 	return profile_build(profile, source, &selection, error);
@@ -204,6 +221,10 @@ static int add_side(struct flame *flame, struct source *source, const struct sel
 	side->coverage = profile.coverage;
 	profile.coverage = (struct coverage){ 0 };
 	flame_lay_steps(side, profile.keys.step_ns, least_step_ns(&profile));
+	for (uint32_t i = 1; i < string_pool_count(&source->hosts); i++)
+		copier.failed |=
+			!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),
+					    string_pool_length(&source->hosts, i));
 	copy_events(&copier);
 	copy_frames(&copier);
 	for (uint32_t row = 0; row < profile.rows.count && !copier.failed; row++)

@@ -173,10 +173,14 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 
 		if (!row)
 			return false;
-		weight_add(&row->self, (struct weight){ 1, sample->period });
+
+		uint64_t count = chunk_sample_count(selected->chunk, i);
+
+		weight_add(&row->self, (struct weight){ count, sample->period });
 		if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
-			if (truncated.count++ == 0)
+			if (truncated.count == 0)
 				truncated.since = sample->time;
+			truncated.count += count;
 			truncated.until = sample->time;
 		}
 	}
@@ -292,6 +296,8 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 
 	make_tables(profile);
 	builder.pending.set = profile->rows.set;
+	source_set_focus(source, (struct source_focus){ selection, &profile->keys,
+							profile->keys.step_ns, builder.zone_ns });
 	if (scan(source, selection, 0, &profile->coverage, visit, &builder, error) < 0)
 		return -1;
 	array_for_each(row, &profile->rows)

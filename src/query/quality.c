@@ -4,8 +4,8 @@
 
 /* How many selected samples pass through a stack. */
 struct traffic {
-	uint32_t all;
-	uint32_t truncated;
+	uint64_t all;
+	uint64_t truncated;
 };
 
 /* One chunk's counts, by the rows of its tables. */
@@ -30,10 +30,13 @@ static void count_samples(struct quality *quality, const struct selected *select
 
 		if (!selected->events[sample->event] || !selected->threads[sample->thread])
 			continue;
-		quality->flaws[FLAW_TRUNCATED].total++;
-		counts->stacks[sample->stack].all++;
-		counts->stacks[sample->stack].truncated +=
-			!!(sample->flags & CHUNK_SAMPLE_TRUNCATED);
+
+		uint64_t count = chunk_sample_count(selected->chunk, row);
+
+		quality->flaws[FLAW_TRUNCATED].total += count;
+		counts->stacks[sample->stack].all += count;
+		if (sample->flags & CHUNK_SAMPLE_TRUNCATED)
+			counts->stacks[sample->stack].truncated += count;
 	}
 }
 

@@ -65,6 +65,11 @@ bool selection_wants_event(const struct selection *selection, const char *name)
 	return allows(&selection->events, name_matches, name);
 }
 
+bool selection_wants_host(const struct selection *selection, const char *host)
+{
+	return allows(&selection->hosts, name_matches, host);
+}
+
 bool selection_wants_comm(const struct selection *selection, const char *comm)
 {
 	return comm ? allows(&selection->comms, name_matches, comm) : selection->comms.count == 0;
@@ -80,7 +85,8 @@ bool selection_wants_cgroup(const struct selection *selection, const struct chun
 {
 	const struct chunk_cgroup *cgroup = &chunk->cgroups.items[row];
 
-	return is_within(selection->subtree, chunk_text(chunk, cgroup->path)) &&
+	return selection_wants_host(selection, chunk_text(chunk, chunk->host)) &&
+	       is_within(selection->subtree, chunk_text(chunk, cgroup->path)) &&
 	       allows(&selection->cgroups, cgroup_pattern_matches,
 		      chunk_text(chunk, cgroup->path)) &&
 	       allows(&selection->pods, pod_matches, chunk_text(chunk, cgroup->pod)) &&

@@ -28,7 +28,8 @@ struct ids {
 /* All the members must agree. A name is matched literally, and then as a glob. */
 struct selection {
 	int64_t since;
-	int64_t until;              /* not included */
+	int64_t until; /* not included */
+	struct patterns hosts;
 	struct patterns cgroups;    /* with their descendants */
 	struct patterns containers; /* a name, or four or more characters that begin an id */
 	struct patterns pods;       /* with or without the namespace */
@@ -41,14 +42,17 @@ struct selection {
 	const char *subtree; /* a cgroup with its descendants; "" is the unknown cgroup */
 	const char *process;
 	bool off_cpu_on_request; /* leave that event out unless `events` asks for it */
+	bool hosts_apart;        /* in a fleet's tally: a tree for each host, not their sum */
 };
 
 bool selection_wants_event(const struct selection *selection, const char *name);
+bool selection_wants_host(const struct selection *selection, const char *host);
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid);
 
 /* NULL, an unknown name, matches no pattern. */
 bool selection_wants_comm(const struct selection *selection, const char *comm);
 
-/* Row 0, the unknown cgroup, is somewhere below "/" and matches nothing narrower. */
+/* Row 0, the unknown cgroup, is somewhere below "/" and matches nothing narrower. The chunk's host
+ * must be wanted too. */
 bool selection_wants_cgroup(const struct selection *selection, const struct chunk *chunk,
 			    uint32_t row);

@@ -86,3 +86,9 @@ void source_wrap(struct source **source, struct source *outer,
 				  .inner = *source };
 	*source = outer;
 }
+
+void source_set_focus(struct source *source, struct source_focus focus)
+{
+	for (; source; source = source->inner)
+		source->focus = focus;
+}

@@ -4,7 +4,17 @@
 #include "store/store.h"
 
 struct field_choice;
+struct keys;
+struct selection;
 struct source;
+
+/* What the next read is for. A source that holds sums need keep only that much apart. */
+struct source_focus {
+	const struct selection *selection;
+	const struct keys *keys; /* of samples; NULL for readings */
+	int64_t step_ns;         /* or 0 */
+	int64_t zone_ns;         /* what is added to a sample's time before it is cut into steps */
+};
 
 enum source_read_flag {
 	SOURCE_FROM_CENSUS =
@@ -28,7 +38,12 @@ struct source {
 	struct string_pool warnings;
 	struct source *inner; /* the one that it adds to, and owns; or NULL */
 	bool late_names;      /* a container may have its name in later chunks only */
-	bool streams;         /* it can be read once only, and its span grows meanwhile */
+	struct source_focus focus;
+	/* Of a fleet: the time that its samples are summed over, and its hosts. Else both are
+	 * empty. */
+	int64_t step_ns;
+	struct string_pool hosts;
+	bool streams; /* it can be read once only, and its span grows meanwhile */
 	/* Which fields perf.data should decode; by default none. Its user sets it, and owns it. */
 	const struct field_choice *fields;
 	/* Set by a kind that can grow; see source_refresh(). */
@@ -50,6 +65,9 @@ int source_refresh(struct source *source, struct hc_error *error);
 /* Sets up `outer` to add to `*source`, and puts it in that place. */
 void source_wrap(struct source **source, struct source *outer,
 		 const struct source_operations *operations);
+
+/* Tells the source, and those that it adds to, what the next read is for. */
+void source_set_focus(struct source *source, struct source_focus focus);
 
 /* The kinds. */
 struct source *store_source_open(const char *path, struct hc_error *error);

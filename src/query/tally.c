@@ -338,6 +338,8 @@ static int count_range(struct counter *counter, struct hc_error *error)
 			    counter->selection->until))
 		return error_memory(error);
 	counter->until = range->until;
+	source_set_focus(counter->source, (struct source_focus){ .selection = counter->selection,
+								 .step_ns = counter->step_ns });
 	if (begin_step(counter, range->since, error) < 0 ||
 	    tally_read_around(counter->source, range->since, counter->until, add_chunk, counter,
 			      error) < 0)

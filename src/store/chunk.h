@@ -261,6 +261,9 @@ struct chunk {
 	ROW_SET(struct chunk_rival) rivals;
 	ROW_SET(struct chunk_wait_sum) wait_sums;
 
+	/* For each sample, how many it is the sum of; NULL if one. Borrowed, and never stored. */
+	const uint64_t *counts;
+
 	bool failed; /* memory ran out: something that was added is missing */
 };
 
@@ -286,6 +289,11 @@ uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *r
 static inline const char *chunk_text(const struct chunk *chunk, chunk_string string)
 {
 	return string_pool_get(&chunk->strings, string);
+}
+
+static inline uint64_t chunk_sample_count(const struct chunk *chunk, uint32_t row)
+{
+	return chunk->counts ? chunk->counts[row] : 1;
 }
 
 /* Puts the samples in order of time. */

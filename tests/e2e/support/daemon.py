@@ -37,6 +37,7 @@ class Daemon:
         self.config = self.directory / "hindcast.conf"
         self.log = self.directory / "log"
         self.process = None
+        self.launcher = []  # a command that runs the daemon in start()
         self.base.mkdir()
         self.configure()
 
@@ -68,8 +69,9 @@ class Daemon:
     def start(self):
         """Starts the daemon in the foreground, as `process`, and waits until it records."""
         with self.log.open("a") as log:
-            self.process = self.home.start(self.hindcast.path, "daemon", "start", "-f", "--config",
-                                           self.config, stdout=log, stderr=subprocess.STDOUT)
+            self.process = self.home.start(*self.launcher, self.hindcast.path, "daemon", "start",
+                                           "-f", "--config", self.config, stdout=log,
+                                           stderr=subprocess.STDOUT)
         self.wait_until_recording()
         return self
 

@@ -1,0 +1,138 @@
+#include "fleet/cursor.h"
+
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "fleet/wire.h"
+
+#define CURSOR_FILE "cursor"
+#define PARCEL_FILE "batch"
+#define TEMPORARY_FILE "writing"
+#define FILE_LIMIT GIB
+
+/* A file is a checksum, and then parts that each begin with their size. */
+static int save(int directory, const char *name, const struct fleet_cursor *cursor,
+		const struct buffer *rows, size_t count, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer parts = { 0 };
+
+	buffer_put_varint(&parts, sizeof(*cursor));
+	buffer_put(&parts, cursor, sizeof(*cursor));
+	for (size_t i = 0; i < count; i++) {
+		buffer_put_varint(&parts, rows[i].size);
+		buffer_put(&parts, rows[i].data, rows[i].size);
+	}
+	if (parts.failed)
+		return error_memory(error);
+	unlinkat(directory, TEMPORARY_FILE, 0);
+
+	uint64_t checksum = XXH3_64bits(parts.data, parts.size);
+	AUTO_CLOSE int file =
+		openat(directory, TEMPORARY_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (file < 0 || file_write(file, &checksum, sizeof(checksum)) < 0 ||
+	    file_write(file, parts.data, parts.size) < 0 || fdatasync(file) < 0 ||
+	    renameat(directory, TEMPORARY_FILE, directory, name) < 0 || fsync(directory) < 0)
+		return error_system(error, "cannot write session-" FLEET_SESSION "/%s in the base",
+				    name);
+	return 0;
+}
+
+static int load(int directory, const char *name, struct fleet_cursor *cursor, struct buffer *rows,
+		size_t count, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer file = { 0 };
+
+	if (file_read(directory, name, FILE_LIMIT, &file, error) < 0)
+		return error->code == ENOENT ? 0 : error_prefix(error, "session-" FLEET_SESSION);
+
+	struct reader parts = reader_make(file.data, file.size);
+	uint64_t checksum = reader_u64(&parts);
+
+	if (parts.failed || checksum != XXH3_64bits(parts.next, parts.left))
+		return error_set(error, EBADMSG,
+				 "session-" FLEET_SESSION "/%s in the base is damaged", name);
+
+	struct reader part = wire_string(&parts);
+
+	reader_copy(&part, cursor, MIN(part.left, sizeof(*cursor)));
+	cursor->failure[sizeof(cursor->failure) - 1] = '\0';
+	for (size_t i = 0; i < count; i++) {
+		part = wire_string(&parts);
+		buffer_put(&rows[i], part.next, part.left);
+		if (rows[i].failed)
+			return error_memory(error);
+	}
+	return 1;
+}
+
+int cursor_load(int directory, struct fleet_cursor *cursor, struct hc_error *error)
+{
+	return load(directory, CURSOR_FILE, cursor, NULL, 0, error);
+}
+
+int cursor_save(int directory, const struct fleet_cursor *cursor, struct hc_error *error)
+{
+	return save(directory, CURSOR_FILE, cursor, NULL, 0, error);
+}
+
+int parcel_load(int directory, struct parcel *parcel, struct hc_error *error)
+{
+	return load(directory, PARCEL_FILE, &parcel->next, parcel->rows, FLEET_TABLE_COUNT, error);
+}
+
+int parcel_save(int directory, const struct parcel *parcel, struct hc_error *error)
+{
+	return save(directory, PARCEL_FILE, &parcel->next, parcel->rows, FLEET_TABLE_COUNT, error);
+}
+
+void parcel_remove(int directory)
+{
+	unlinkat(directory, PARCEL_FILE, 0);
+}
+
+void parcel_free(struct parcel *parcel)
+{
+	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
+		buffer_free(&parcel->rows[i]);
+}
+
+void cursor_skip_expired(struct fleet_cursor *cursor, int64_t oldest, int64_t now)
+{
+	if (cursor->until && cursor->until < oldest) {
+		cursor->expired_ns += oldest - cursor->until;
+		cursor->expired_since = cursor->until;
+		cursor->expired_until = oldest;
+		cursor->expired_noticed = now;
+	}
+	cursor->until = MAX(cursor->until, oldest);
+}
+
+int cursor_observe(const char *base, int64_t oldest, struct fleet_cursor *cursor,
+		   struct hc_error *error)
+{
+	char path[PATH_MAX + sizeof("/session-" FLEET_SESSION)];
+	struct fleet_cursor ahead = { 0 };
+
+	snprintf(path, sizeof(path), "%s/session-" FLEET_SESSION, base);
+
+	AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (directory < 0)
+		return error_system(error, "cannot open %s", path);
+	/* What a waiting batch holds is safe from retention. It goes only after the cursor has
+	 * moved. */
+	if (load(directory, PARCEL_FILE, &ahead, NULL, 0, error) < 0 ||
+	    cursor_load(directory, cursor, error) < 0)
+		return -1;
+	if (ahead.until < cursor->until)
+		ahead = *cursor;
+	cursor_skip_expired(&ahead, oldest, clock_wall());
+	cursor->expired_ns = ahead.expired_ns;
+	cursor->expired_since = ahead.expired_since;
+	cursor->expired_until = ahead.expired_until;
+	cursor->expired_noticed = ahead.expired_noticed;
+	return 0;
+}

@@ -1,0 +1,18 @@
+program_sources += files(
+  'address.c',
+  'batch.c',
+  'batch_readings.c',
+  'batch_samples.c',
+  'clickhouse.c',
+  'cursor.c',
+  'filter.c',
+  'schema.c',
+  'shipper.c',
+  'source.c',
+  'source_readings.c',
+  'source_samples.c',
+)
+program_dependencies += [
+  dependency('libcurl').partial_dependency(compile_args: true), # loaded on demand
+  dependency('zlib'),
+]

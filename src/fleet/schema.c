@@ -1,0 +1,211 @@
+#include "fleet/schema.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LOCAL_SUFFIX "_local"
+#define TIME "time DateTime('UTC')"
+/* `origin` tells apart hosts of one name, and `serial` the rows of one origin and step. */
+#define ROW_KEY "host String", "origin UInt32", TIME, "serial UInt32"
+#define CGROUP \
+	"cgroup String", "container_id String", "container String", "pod String", "unit String"
+
+/* Copies of a row must meet on one shard, so `shard` is worked out from the key. */
+static const struct table {
+	const char *name;
+	const char *order;
+	const char *shard;
+	const char *const *columns;
+} tables[FLEET_TABLE_COUNT] = {
+	[FLEET_STACKS] = { "stacks", "id", "id",
+			   (const char *const[]){ "id UInt64", TIME, "symbols Array(String)",
+						  "binaries Array(String)",
+						  "build_ids Array(String)", "kinds Array(UInt8)",
+						  "offsets Array(UInt64)", NULL } },
+	[FLEET_SAMPLES] = { "samples", "(host, time, origin, serial)", "cityHash64(host)",
+			    (const char *const[]){ ROW_KEY, "event String", "event_flags UInt8",
+						   "base_period UInt64", CGROUP, "process String",
+						   "comm String", "pid Int32", "tid Int32",
+						   "thread_flags UInt8", "stack UInt64",
+						   "truncated UInt8", "sample_count UInt64",
+						   "period UInt64", NULL } },
+	[FLEET_READINGS] = { "readings", "(host, time, origin, serial)", "cityHash64(host)",
+			     (const char *const[]){
+				     ROW_KEY, CGROUP, "cgroup_id UInt64", "pid Int32",
+				     "ended UInt8", "measures Array(String)",
+				     "measure_units Array(UInt8)", "measure_flags Array(UInt8)",
+				     "amounts Array(UInt64)", "amount_flags Array(UInt8)", NULL } },
+	[FLEET_COVERAGE] = { "coverage", "(kind, host, time, origin, serial)", "cityHash64(host)",
+			     (const char *const[]){ ROW_KEY, "kind String", "since_ns Int64",
+						    "until_ns Int64", "lost UInt64", NULL } },
+};
+
+struct work {
+	struct clickhouse *client;
+	const char *database;
+	const char *cluster;
+	const char *suffix; /* of the tables that hold the rows */
+	struct buffer reply;
+};
+
+static void work_free(struct work *work)
+{
+	buffer_free(&work->reply);
+}
+
+/* Leaves what the statement returned in `reply`. */
+PRINTF(3) static int run(struct work *work, struct hc_error *error, const char *format, ...)
+{
+	AUTO_BUFFER struct buffer statement = { 0 };
+	char text[2048];
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(text, sizeof(text), format, values);
+	va_end(values);
+	buffer_printf(&statement, "%s", text);
+	return clickhouse_ask_server(work->client, &statement, &work->reply, error);
+}
+
+static void put_columns(const struct table *table, bool with_types, struct buffer *text)
+{
+	for (const char *const *column = table->columns; *column; column++)
+		buffer_printf(text, "%s%.*s", column == table->columns ? "" : ", ",
+			      (int)strcspn(*column, with_types ? "" : " "), *column);
+}
+
+void schema_put_insert(enum fleet_table table, struct buffer *statement)
+{
+	buffer_printf(statement, "INSERT INTO %s (", tables[table].name);
+	put_columns(&tables[table], false, statement);
+	buffer_printf(statement, ") FORMAT RowBinary");
+}
+
+static int learn_version(struct work *work, struct schema_outcome *outcome, struct hc_error *error)
+{
+	if (run(work, error, "SELECT version()") < 0)
+		return -1;
+
+	const char *text = buffer_text(&work->reply);
+	char *rest;
+	long major = strtol(text, &rest, 10);
+
+	if (major <= 0 || *rest != '.')
+		return error_set(error, EPROTO,
+				 "%s does not answer as ClickHouse does; check the URL",
+				 clickhouse_address(work->client)->server);
+	snprintf(outcome->version, sizeof(outcome->version), "%.*s",
+		 (int)strspn(text, "0123456789."), text);
+	outcome->expires_by_itself = major >= 20;
+	return 0;
+}
+
+static int check_cluster(struct work *work, struct hc_error *error)
+{
+	if (run(work, error, "SELECT 1 FROM system.clusters WHERE cluster = '%s'", work->cluster) <
+	    0)
+		return -1;
+	if (work->reply.size)
+		return 0;
+	return error_set(error, ENOENT, "%s knows no cluster %s; add it to its <remote_servers>",
+			 clickhouse_address(work->client)->server, work->cluster);
+}
+
+/* Returns 1 if the tables were there before. */
+static int check_existing(struct work *work, struct hc_error *error)
+{
+	if (run(work, error,
+		"SELECT engine FROM system.tables WHERE database = '%s' AND name = '%s'",
+		work->database, tables[FLEET_TABLE_COUNT - 1].name) < 0)
+		return -1;
+	if (work->reply.size == 0)
+		return 0;
+	if ((strcmp(buffer_text(&work->reply), "Distributed\n") == 0) == (work->cluster != NULL))
+		return 1;
+	return error_set(error, EEXIST, "the database %s on %s was made %s --cluster; %s",
+			 work->database, clickhouse_address(work->client)->server,
+			 work->cluster ? "without" : "with",
+			 work->cluster ? "name another in the URL" : "give it again");
+}
+
+static int create(struct work *work, const struct table *table, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer columns = { 0 };
+
+	put_columns(table, true, &columns);
+	if (run(work, error,
+		"CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
+		"PARTITION BY toYYYYMMDD(time) ORDER BY %s",
+		work->database, table->name, work->suffix, buffer_text(&columns), table->order) < 0)
+		return -1;
+	if (!work->cluster)
+		return 0;
+	return run(work, error,
+		   "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) ENGINE = Distributed('%s', '%s', "
+		   "'%s%s', %s)",
+		   work->database, table->name, buffer_text(&columns), work->cluster,
+		   work->database, table->name, work->suffix, table->shard);
+}
+
+/* A day goes whole, once all of it is older than the TTL, and its stacks go with its samples. */
+static int expire(struct work *work, const struct table *table, struct schema_outcome *outcome,
+		  struct hc_error *error)
+{
+	time_t oldest = (clock_wall() - outcome->ttl_days * DAY) / SECOND;
+	struct tm day;
+
+	if (outcome->expires_by_itself)
+		return run(work, error,
+			   "ALTER TABLE `%s`.%s%s MODIFY TTL toDate(time) + INTERVAL %d DAY",
+			   work->database, table->name, work->suffix, outcome->ttl_days + 1);
+	gmtime_r(&oldest, &day);
+	if (run(work, error,
+		"SELECT DISTINCT partition FROM system.parts WHERE database = '%s' AND table = "
+		"'%s%s' "
+		"AND active AND partition < '%04d%02d%02d'",
+		work->database, table->name, work->suffix, day.tm_year + 1900, day.tm_mon + 1,
+		day.tm_mday) < 0)
+		return -1;
+
+	AUTO_FREE char *days = strdup(buffer_text(&work->reply));
+	long number;
+
+	if (!days)
+		return error_memory(error);
+	for (char *next = days; (number = strtol(next, &next, 10)); outcome->dropped_partitions++)
+		if (run(work, error, "ALTER TABLE `%s`.%s%s DROP PARTITION %ld", work->database,
+			table->name, work->suffix, number) < 0)
+			return -1;
+	return 0;
+}
+
+int schema_apply(struct clickhouse *client, const struct schema_options *options,
+		 struct schema_outcome *outcome, struct hc_error *error)
+{
+	CLEANUP(work_free)
+	struct work work = {
+		.client = client,
+		.database = clickhouse_address(client)->database,
+		.cluster = options->cluster,
+		.suffix = options->cluster ? LOCAL_SUFFIX : "",
+	};
+
+	*outcome = (struct schema_outcome){ 0 };
+	if (learn_version(&work, outcome, error) < 0 ||
+	    (work.cluster && check_cluster(&work, error) < 0))
+		return -1;
+
+	int existed = check_existing(&work, error);
+
+	if (existed < 0 ||
+	    run(&work, error, "CREATE DATABASE IF NOT EXISTS `%s`", work.database) < 0)
+		return -1;
+	outcome->ttl_days = options->ttl_days || existed ? options->ttl_days : DEFAULT_TTL_DAYS;
+	for (size_t i = 0; i < LENGTH(tables); i++)
+		if (create(&work, &tables[i], error) < 0 ||
+		    (outcome->ttl_days && expire(&work, &tables[i], outcome, error) < 0))
+			return -1;
+	return 0;
+}

@@ -1,0 +1,150 @@
+"""Debian's clickhouse-server on loopback and scratch folders, and a relay that loses its replies."""
+
+import contextlib
+import http.client
+import http.server
+import socket
+import subprocess
+import threading
+
+from .place import PATIENCE_S
+from .waiting import wait_until
+
+CLUSTER = "pair"
+PASSWORD = "s3cret: p@ss&word"
+
+CONFIG = """<yandex>
+<logger><level>warning</level><log>{home}/log</log></logger>
+<listen_host>127.0.0.1</listen_host>
+<http_port>{http}</http_port><tcp_port>{tcp}</tcp_port>
+<path>{home}/data/</path><tmp_path>{home}/tmp/</tmp_path>
+<users_config>{home}/users.xml</users_config>
+<mark_cache_size>67108864</mark_cache_size>
+<timezone>Asia/Kathmandu</timezone>
+<remote_servers><{cluster}>{shards}</{cluster}></remote_servers>
+</yandex>"""
+SHARD = "<shard><replica><host>127.0.0.1</host><port>{tcp}</port></replica></shard>"
+USER = """<{0}><password>{1}</password><profile>{2}</profile><quota>default</quota>
+<networks><ip>127.0.0.1</ip></networks></{0}>"""
+USERS = """<yandex>
+<profiles><default/><readonly><readonly>1</readonly></readonly></profiles>
+<quotas><default/></quotas><users>{}</users>
+</yandex>""".format("".join(USER.format(name, password.replace("&", "&amp;"), profile)
+                            for name, password, profile in [("default", "", "default"),
+                                                            ("shipper", PASSWORD, "default"),
+                                                            ("reader", PASSWORD, "readonly")]))
+
+
+def post(port, path, body, headers=None):
+    """Returns the status and the body of the reply."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, PATIENCE_S)) as server:
+        server.request("POST", path, body, headers or {})
+        reply = server.getresponse()
+        return reply.status, reply.read()
+
+
+def reserve_port():
+    """A socket that keeps a port from others, yet lets a server listen on it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
+
+
+class Server:
+    """One shard, which runs in `cgroup`. The users `shipper` and `reader` have PASSWORD."""
+
+    def __init__(self, home, cgroup):
+        self.home = home
+        self.cgroup = cgroup
+        self.holders = [reserve_port(), reserve_port()]
+        self.http, self.tcp = (holder.getsockname()[1] for holder in self.holders)
+        self.process = None
+
+    def configure(self, shards):
+        self.home.mkdir()
+        (self.home / "users.xml").write_text(USERS)
+        (self.home / "config.xml").write_text(CONFIG.format(
+            home=self.home, http=self.http, tcp=self.tcp, cluster=CLUSTER,
+            shards="".join(SHARD.format(tcp=shard.tcp) for shard in shards)))
+
+    def start(self):
+        self.process = self.cgroup.start(
+            "/usr/sbin/clickhouse-server", f"--config-file={self.home}/config.xml", cwd=self.home,
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def wait_until_up(self):
+        def answers():
+            assert self.process.poll() is None, (self.home / "log").read_text()
+            with contextlib.suppress(ConnectionError):
+                return self.sql("SELECT 1")
+
+        wait_until(answers, "ClickHouse to answer")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def url(self, user, database=""):
+        return f"http://{user}@127.0.0.1:{self.http}/{database}"
+
+    def sql(self, statement):
+        status, reply = post(self.http, "/?insert_distributed_sync=1", statement.encode())
+        assert status == 200, reply
+        return reply.decode().strip()
+
+
+@contextlib.contextmanager
+def cluster(home, cgroup):
+    """Two running shards."""
+    shards = [Server(home / f"shard-{number}", cgroup) for number in (1, 2)]
+    for shard in shards:
+        shard.configure(shards)
+        shard.start()
+    try:
+        for shard in shards:
+            shard.wait_until_up()
+        yield shards
+    finally:
+        for shard in shards:
+            shard.kill()
+            for holder in shard.holders:
+                holder.close()
+
+
+class Relay(http.server.ThreadingHTTPServer):
+    """Passes requests to a server. While `losing`, no insert of samples gets its reply.
+
+    `lost` counts those that the server took all the same.
+    """
+
+    def __init__(self, server):
+        super().__init__(("127.0.0.1", 0), RelayHandler)
+        self.target = server.http
+        self.losing = True
+        self.lost = 0
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *details):
+        self.shutdown()
+        super().__exit__(*details)
+
+    def url(self, user):
+        return f"http://{user}@127.0.0.1:{self.server_port}"
+
+
+class RelayHandler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        relay = self.server
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        with contextlib.suppress(ConnectionError, http.client.HTTPException):
+            status, reply = post(relay.target, self.path, body, dict(self.headers))
+            if relay.losing and status == 200 and "INTO%20samples" in self.path:
+                relay.lost += 1
+                return
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply)
+
+    def log_message(self, *_):
+        pass

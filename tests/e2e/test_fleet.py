@@ -1,0 +1,297 @@
+"""Daemons ship to a real two-shard ClickHouse through faults, and the fleet answers as they do."""
+
+import collections
+import contextlib
+import gzip
+import time
+import types
+from datetime import datetime
+
+import pytest
+
+from support import clickhouse
+from support.cgroups import Cgroup
+from support.daemon import Daemon, samples_by
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
+
+STEP_S = 10
+HOSTS = ["web-1", "web-20", "db') OR 1 -- \\"]
+ODD_CGROUP = "it's 100%_\\x2d\"`"
+ODD_COMM = b"a'\\\t\xff%"
+# Spins for a moment under each name in turn, until it is killed.
+WORK = 'while :; do for name; do "$0" 15 "$name"; sleep 0.15; done; done'
+
+
+class Host(Daemon):
+    """A daemon that has a host name of its own, and ships to `url`."""
+
+    def __init__(self, scope, name, url, password, **history):
+        super().__init__(scope)
+        self.name = name
+        self.launcher = ["unshare", "--uts", "sh", "-c",
+                         'printf %s "$0" >/proc/sys/kernel/hostname && exec "$@"', name]
+        self.configure(f"[fleet]\nurl = {url}\npassword-file = {password}\ninterval = 10s\n",
+                       **history)
+
+    def status(self):
+        return self.json("status", status=None)
+
+    def has_shipped(self, until):
+        shipped = self.status()["fleet"]["shipped_until"]
+        return shipped and seconds(shipped) >= until
+
+
+def seconds(instant):
+    return datetime.fromisoformat(instant).timestamp()
+
+
+def suffer_faults(fleet, relay):
+    """Kills the servers in the middle of a batch, and then the daemon that is repeating it."""
+    victim = fleet.hosts[0]
+    wait_until(lambda: relay.lost, "a reply to be lost")
+    for shard in fleet.shards:
+        shard.kill()
+    wait_until(lambda: victim.status()["fleet"]["failure"], "the outage to be noticed")
+    fleet.during_outage = victim.run("status", status=1).stdout
+    fleet.refused = fleet.run("report", status=1).stderr
+    lost = relay.lost
+    for shard in fleet.shards:
+        shard.start()
+    wait_until(lambda: relay.lost > lost, "the batch to arrive a second time")
+    victim.kill()
+    relay.losing = False
+    victim.start()
+    for shard in fleet.shards:
+        shard.wait_until_up()
+
+
+@pytest.fixture(scope="module")
+def fleet(hindcast, scope, workload, tmp_path_factory):
+    """Three hosts that record the same cgroup at different rates, and one that keeps too little.
+
+    They have stopped, and have shipped all of `range`.
+    """
+    home = tmp_path_factory.mktemp("fleet")
+    password = home / "password"
+    password.write_text(clickhouse.PASSWORD + "\r\n")
+    with contextlib.ExitStack() as stack:
+        enter = stack.enter_context
+        shards = enter(clickhouse.cluster(home, enter(Cgroup())))
+        relay = enter(clickhouse.Relay(shards[0]))
+        secret = ["--password-file", password]
+        source = ["--fleet", shards[1].url("reader"), *secret]
+        hindcast.run("fleet", "init", *(shard.url("shipper") for shard in shards), *secret,
+                     "--cluster", clickhouse.CLUSTER)
+        hindcast.run("fleet", "init", shards[0].url("shipper", "solo"), *secret)
+        urls = [relay.url("shipper"), *(shard.url("shipper") for shard in shards)]
+        made = types.SimpleNamespace(
+            shards=shards, secret=secret, source=source,
+            hosts=[enter(Host(scope, name, url, password, frequency=rate))
+                   for name, url, rate in zip(HOSTS, urls, [199, 307, 499])],
+            forgetful=enter(Host(scope, "forgetful", shards[0].url("shipper", "solo"), password,
+                                 max_age="7s")),
+            run=lambda *words, **options: hindcast.run(*words, *source, **options),
+            json=lambda *words: hindcast.json(*words, *source, *made.range))
+        made.plain, made.odd = scope.child("plain"), scope.child("odd").child(ODD_CGROUP)
+        made.plain.start("sh", "-c", WORK, workload("spin"), "worker-1", "worker-22")
+        made.odd.start("sh", "-c", WORK, workload("spin"), ODD_COMM.decode(errors="surrogateescape"))
+        since = int(time.time()) // STEP_S * STEP_S
+        for host in [made.forgetful, *made.hosts]:
+            host.start()
+        suffer_faults(made, relay)
+        until = int(time.time() + 1) // STEP_S * STEP_S + STEP_S
+        made.range = ["--since", f"@{since}", "--until", f"@{until}"]
+        made.since, made.until = since, until
+        for host in [*made.hosts, made.forgetful]:
+            wait_until(lambda: host.has_shipped(until), f"{host.name} to ship")
+            host.last_status = host.status()
+            host.listing = host.run("daemon").stdout + host.run("daemon", "ping").stdout
+            host.stop()
+        scope.kill()
+        yield made
+
+
+def weights(rows, by):
+    """Sums the numbers of the rows that agree in the keys of `by`."""
+    keys = by.split(",")
+    sums = collections.Counter()
+    for row in rows:
+        for name in row.keys() - keys:
+            if isinstance(row[name], int):
+                sums[(*(row[key] for key in keys), name)] += row[name]
+    return sums
+
+
+def compare(fleet, by, *options):
+    """Checks the fleet's report against the sum of the local ones, and returns its rows."""
+    rows = fleet.json("report", "--by", by, *options)["rows"]
+    local = [row for host in fleet.hosts for row in host.report(by, *fleet.range, *options)]
+    assert weights(rows, by) == weights(local, by)
+    return rows
+
+
+@pytest.mark.parametrize("by", ["host", "cgroup,comm,symbol", "host,time:10s,pid,tid,process",
+                                "time:20s,event,binary", "container,pod,unit"])
+def test_the_fleet_report_is_the_sum_of_the_local_ones(fleet, by):
+    assert sum(row["samples"] for row in compare(fleet, by)) > 100
+
+
+def test_callers_and_flaws_add_up_too(fleet):
+    assert "spin_outer" in samples_by("symbol", compare(fleet, "symbol", "--children"))
+    whole = fleet.json("report")
+    local = [host.json("report", *fleet.range) for host in fleet.hosts]
+    for flaw in "truncated_stacks", "unnamed_frames":
+        for number in "count", "total":
+            assert whole[flaw][number] == sum(answer[flaw][number] for answer in local)
+
+
+def test_both_shards_hold_rows_and_each_stack_is_kept_once(fleet):
+    for shard in fleet.shards:
+        assert int(shard.sql("SELECT count() FROM hindcast.samples_local")) > 0
+    kept = fleet.shards[0].sql("SELECT count() FROM hindcast.stacks FINAL")
+    used = fleet.shards[0].sql("SELECT uniqExact(stack, toYYYYMMDD(time)) FROM hindcast.samples "
+                               "WHERE stack != 0")
+    assert kept == used
+
+
+@pytest.mark.parametrize("selector, hosts", [
+    ("web-1", HOSTS[:1]), ("web-*", HOSTS[:2]), ("web-?", HOSTS[:1]), ("*[0\\]", HOSTS[1:]),
+    (HOSTS[2], HOSTS[2:]), ("web", []), ("' OR 1 OR '", []),
+])
+def test_host_is_a_selector(fleet, selector, hosts):
+    assert {row["host"] for row in compare(fleet, "host", "--host", selector)} == set(hosts)
+    compare(fleet, "comm", "--host", selector)
+
+
+def test_selectors_choose_as_they_do_locally_and_names_stay_data(fleet, scope):
+    pid = max(compare(fleet, "pid"), key=lambda row: row["samples"])["pid"]
+    for selector in [
+        ("--cgroup", fleet.odd.path), ("--cgroup", f"{scope.path}/odd/"), ("--cgroup", "/"),
+        ("--cgroup", f"{scope.path}/pl*"), ("--cgroup", "/*/*/it's*"), ("--comm", ODD_COMM),
+        ("--comm", "worker-?"), ("--comm", "a*", "--comm", "worker-22"), ("--pid", pid),
+        ("--only-event", "cpu-*"),
+    ]:
+        assert compare(fleet, "event", *selector), selector
+    for selector in [
+        ("--cgroup", f"{scope.path}/pla"), ("--cgroup", "/*/it's*"), ("--comm", "worker_1"),
+        ("--container", "x'; DROP TABLE samples; --"), ("--pod", "%"), ("--unit", "\\"),
+    ]:
+        assert not compare(fleet, "event", *selector), selector
+
+
+def test_a_range_grows_to_whole_steps_and_says_so(fleet, hindcast):
+    answer = hindcast.json("report", *fleet.source, "--since", f"@{fleet.since + 3}",
+                           "--until", f"@{fleet.until - 3}")
+
+    assert (seconds(answer["since"]), seconds(answer["until"])) == (fleet.since, fleet.until)
+
+
+def test_exports_hold_the_same_stacks(fleet, tmp_path):
+    host = fleet.hosts[2]
+    folded = ["export", "--format", "folded", *fleet.range]
+    lines = fleet.run(*folded, "--host", host.name).stdout.splitlines()
+    assert sorted(lines) == sorted(host.run(*folded).stdout.splitlines())
+    assert any("main;spin_outer;spin_inner" in line for line in lines)
+
+    fleet.run("export", "--format", "pprof", "-o", tmp_path / "cpu.gz", *fleet.range)
+    assert b"spin_inner" in gzip.decompress((tmp_path / "cpu.gz").read_bytes())
+
+
+def test_a_flame_graph_counts_every_host(fleet, tmp_path):
+    total = sum(row["samples"] for row in compare(fleet, "event"))
+    for name in "flame.svg", "flame.html":
+        fleet.run("flame", "-o", tmp_path / name, *fleet.range)
+        assert "spin_inner" in (tmp_path / name).read_text()
+    assert f"3 hosts, {total:,} samples" in (tmp_path / "flame.svg").read_text()
+
+
+def test_diff_compares_two_ranges_of_the_fleet(fleet, hindcast):
+    middle = f"@{fleet.until - STEP_S}"
+    rows = hindcast.json("diff", "--by", "host", *fleet.source, "--since", middle,
+                         "--until", f"@{fleet.until}", "--baseline-since", f"@{fleet.since}",
+                         "--baseline-until", middle)["rows"]
+
+    assert {row["host"]: row["samples"] + row["baseline_samples"] for row in rows} \
+        == samples_by("host", compare(fleet, "host"))
+
+
+def test_status_shows_the_outage_and_the_recovery(fleet):
+    assert "shipping has failed, and will be tried again: no answer from" in fleet.during_outage
+    assert "no answer from http://127.0.0.1:" in fleet.refused
+    for host in fleet.hosts:
+        shipping = host.last_status["fleet"]
+        assert shipping["failure"] is None and shipping["expired_ns"] == 0
+        assert shipping["rows"] > 0 and shipping["sent_bytes"] > 0
+        assert {"name": "fleet", "state": "running"}.items() \
+            <= host.last_status["sessions"][1].items()
+        assert "history" in host.listing and "fleet" not in host.listing
+
+
+def test_a_host_that_has_shipped_only_part_of_the_range_is_named(fleet, hindcast):
+    shard, start_ns = fleet.shards[0], fleet.since * 10**9
+    shard.sql("INSERT INTO solo.coverage (host, time, kind, since_ns, until_ns) VALUES "
+              f"('brief', {fleet.since}, 'recorded', {start_ns}, {start_ns + 5_000_000})")
+    done = hindcast.run("report", "--fleet", shard.url("reader", "solo"), *fleet.secret,
+                        *fleet.range)
+
+    assert "1 of 2 hosts has shipped only part of" in done.stderr
+    assert "brief has 5 ms" in done.stderr
+
+
+def test_what_expired_unsent_is_counted(fleet, hindcast):
+    status = fleet.forgetful.last_status
+    assert any("removed before it was shipped" in problem for problem in status["problems"])
+
+    answer = hindcast.json("report", "--fleet", fleet.shards[0].url("reader", "solo"),
+                           *fleet.secret, *fleet.range)
+    spans = collections.defaultdict(set)
+    for loss in answer["losses"]:
+        spans[loss["kind"]].add((loss["since"], loss["until"]))
+    lost_s = sum(seconds(until) - seconds(since) for since, until in spans["unshipped-seconds"])
+    assert 0 < lost_s <= status["fleet"]["expired_ns"] / 1e9 + 0.001
+
+
+def test_the_password_is_never_shown(fleet, hindcast, tmp_path):
+    for host in fleet.hosts:
+        assert "shipper@" in host.logs()
+        assert "s3cret" not in host.logs() + str(host.last_status) + fleet.during_outage
+    (tmp_path / "wrong").write_text("s3cret")
+    wrong = hindcast.run("report", *fleet.source, "--password-file", tmp_path / "wrong", status=1)
+    assert "check the URL's user and password-file" in wrong.stderr
+    inline = hindcast.run("report", "--fleet", fleet.shards[0].url("reader:s3cret"), status=2)
+    assert "holds a password" in inline.stderr
+    assert "s3cret" not in wrong.stderr + inline.stderr
+
+
+def test_init_can_be_repeated_and_drops_only_the_days_past_its_ttl(fleet, hindcast):
+    shard = fleet.shards[1]
+    init = ["fleet", "init", shard.url("shipper", "aging"), *fleet.secret]
+    hindcast.run(*init)
+    shard.sql("INSERT INTO aging.samples (time, serial) SELECT now() - number * 2 * 86400, number "
+              "FROM numbers(30)")
+
+    hindcast.run(*init)
+    assert shard.sql("SELECT count() FROM aging.samples") == "30"
+    assert "expires nothing by itself" in hindcast.run(*init, "--ttl", "4d").stderr
+    assert shard.sql("SELECT count(), max(serial) FROM aging.samples") == "3\t2"
+    assert "made without --cluster" in hindcast.run(*init, "--cluster", "pair", status=1).stderr
+    assert "knows no cluster" in hindcast.run(*init, "--cluster", "other", status=1).stderr
+
+
+@pytest.mark.parametrize("words, message", [
+    (["report", "--by", "cpu"], "'cpu' is not shipped"),
+    (["report", "--by", "time:15s"], "summed over 10 s"),
+    (["report", "--base", "/nowhere"], "each name a source"),
+    (["export", "--format", "perf.data"], "only their sums"),
+])
+def test_what_a_fleet_cannot_answer_is_refused(fleet, words, message):
+    assert message in fleet.run(*words, status=2).stderr
+
+
+def test_a_missing_schema_names_the_way_out(fleet, hindcast):
+    done = hindcast.run("report", "--fleet", fleet.shards[0].url("reader", "none"), *fleet.secret,
+                        status=1)
+
+    assert "run `hindcast fleet init`" in done.stderr
