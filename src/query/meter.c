@@ -92,15 +92,34 @@ static bool is_sum_of_domains(const struct tally *tally, size_t column)
 	       tally->columns.items[column + 1].domain;
 }
 
+static bool share_a_container(const struct tally_node *a, const struct tally_node *b)
+{
+	return (*a->container || *a->container_id) && strcmp(a->container, b->container) == 0 &&
+	       strcmp(a->container_id, b->container_id) == 0;
+}
+
+/* Only a container's top cgroup bears its names, or a sum by them would count the rest twice. */
+static struct meter_series describe(struct step *step, const struct tally_node *node)
+{
+	struct meter_series owner = { .path = add_text(step, node->path),
+				      .pid = node->pid,
+				      .last_seen = step->range.until };
+	char short_id[13];
+
+	if (node->parent != ROW_NONE &&
+	    share_a_container(node, &step->tally.nodes.items[node->parent]))
+		return owner;
+	snprintf(short_id, sizeof(short_id), "%.12s", node->container_id);
+	owner.container = add_text(step, *node->container ? node->container : short_id);
+	owner.pod = add_text(step, node->pod);
+	return owner;
+}
+
 static void add_node(struct step *step, size_t index)
 {
 	const struct tally *tally = &step->tally;
 	const struct tally_node *node = &tally->nodes.items[index];
-	const struct meter_series owner = { .path = add_text(step, node->path),
-					    .pid = node->pid,
-					    .container = add_text(step, node->container),
-					    .pod = add_text(step, node->pod),
-					    .last_seen = step->range.until };
+	const struct meter_series owner = describe(step, node);
 
 	for (size_t i = 0; i < tally->columns.count; i++) {
 		const struct tally_column *column = &tally->columns.items[i];

@@ -60,6 +60,20 @@ def test_pprof_has_mappings_lines_and_harmless_names(hindcast, saved, workload):
     assert 'comm:[<"\\\\x1b[2J\\n\ufffd]' in raw
 
 
+def test_events_keep_their_own_totals(hindcast, cgroup, workload, tmp_path):
+    data = tmp_path / "perf.data"
+    cgroup.run(hindcast.path, "record", "-g", "-e", "cpu-clock,page-faults", "-o", data, "--",
+               workload("spin"), 50)
+    path = export(hindcast, data, "pprof")
+    totals = hindcast.json("report", "-i", data)["totals"]
+    assert len(totals) == 2
+    for total in totals:
+        assert sum(flat(path, f"{total['event']}-samples").values()) == total["samples"]
+    profiles = json.loads(export(hindcast, data, "speedscope").read_text())["profiles"]
+    assert ({profile["name"]: sum(profile["weights"]) for profile in profiles}
+            == {total["event"]: total["period"] for total in totals})
+
+
 def test_an_empty_answer_is_a_valid_file(hindcast, saved):
     nobody = "--comm", "nobody"
     raw = pprof(export(hindcast, saved, "pprof", *nobody), "-raw")

@@ -44,7 +44,7 @@ def scraped(hindcast, scope, workload):
                          f"token-file = {token_file}\n")
         daemon.prometheus = Prometheus(daemon.home, daemon.directory, daemon.client.port,
                                        token_file)
-        service = scope.child("service")
+        service = scope.child("lxc.payload.web")
         own, inner = service.child("own"), service.child("inner")
         for name in ODD_NAMES:
             scope.child(name)
@@ -68,6 +68,11 @@ def test_prometheus_has_the_cpu_time_of_known_workloads(scraped):
              for labels, value in scraped.prometheus.query(f'{CPU}{{cpu="total"}}')}
     assert {path: found[path] for path in scraped.used} == pytest.approx(scraped.used, rel=0.05)
     assert not scraped.prometheus.query(f"resets({CPU}[5m]) > 0")
+
+
+def test_a_sum_by_container_counts_its_cgroups_once(scraped):
+    ((_, total),) = scraped.prometheus.query(f'sum({CPU}{{name="web"}})')
+    assert total == pytest.approx(max(scraped.used.values()), rel=0.05)
 
 
 def test_odd_names_pass_promtool_and_reach_prometheus(scraped, scope):
