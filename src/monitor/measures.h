@@ -19,7 +19,7 @@
 #define MEASURE_MEMORY_PRESSURE_FULL "memory-pressure-full"
 #define MEASURE_IO_PRESSURE_FULL "io-pressure-full"
 
-/* From resctrl, for each cache. */
-#define MEASURE_LLC_OCCUPANCY "llc-occupancy"
-#define MEASURE_MEMORY_BANDWIDTH "memory-bandwidth"
-#define MEASURE_MEMORY_BANDWIDTH_LOCAL "memory-bandwidth-local"
+/* From resctrl, for each cache. They keep the names of its files. */
+#define MEASURE_LLC_OCCUPANCY "llc_occupancy"
+#define MEASURE_MEMORY_BANDWIDTH "mbm_total_bytes"
+#define MEASURE_MEMORY_BANDWIDTH_LOCAL "mbm_local_bytes"
