@@ -1,6 +1,5 @@
 #include "daemon/condition.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -69,6 +68,18 @@ static int refuse_percentage(const struct condition *condition, struct hc_error 
 		condition->name, suggestion_hint(&suggestion, ""));
 }
 
+/* A small m is refused, since it could be meant as a thousandth. */
+static double take_scale(const char **text)
+{
+	double scale = **text == 'k' || **text == 'K' ? 1e3
+		       : **text == 'M'                ? 1e6
+		       : **text == 'G'                ? 1e9
+						      : 1;
+
+	*text = skip_blanks(*text + (scale > 1));
+	return scale;
+}
+
 static int parse_threshold(struct condition *condition, const char **text, struct hc_error *error)
 {
 	size_t length = strspn(*text, "0123456789.");
@@ -86,10 +97,7 @@ static int parse_threshold(struct condition *condition, const char **text, struc
 					   condition->name);
 	if (**text == '%')
 		return refuse_percentage(condition, error);
-	condition->threshold *= take(text, "k")   ? 1e3
-				: take(text, "M") ? 1e6
-				: take(text, "G") ? 1e9
-						  : 1;
+	condition->threshold *= take_scale(text);
 	return take(text, "/s") ? 0
 				: error_set(error, EINVAL, "%s takes a rate, like 100/s or 50k/s",
 					    condition->name);

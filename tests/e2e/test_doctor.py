@@ -61,3 +61,29 @@ def test_hidden_kernel_addresses_are_found_out(daemon):
         assert by_check(daemon.json("doctor"))["kernel-names"]["verdict"] == "ok"
     finally:
         setting.write_text(before)
+
+
+def test_pressure_and_bpf_are_found_and_their_lack_too(daemon):
+    def check_after(hiding):
+        done = run("unshare", "--mount", "sh", "-c", f'{hiding} && exec "$@"', "sh",
+                   daemon.hindcast.path, "doctor", "--json", "--config", daemon.config)
+        return by_check(json.loads(done.stdout))
+
+    plain = check_after("true")
+    hidden = check_after("mount -t tmpfs none /proc/pressure && mount -t tmpfs none /sys/kernel/btf")
+    nobody = by_check(json.loads(run_as_nobody(daemon, "doctor", "--json", status=1).stdout))
+
+    assert plain["pressure"]["verdict"] == plain["bpf"]["verdict"] == "ok"
+    assert "psi=1" in hidden["pressure"]["detail"]
+    assert "CONFIG_DEBUG_INFO_BTF" in hidden["bpf"]["detail"]
+    assert "CAP_BPF" in nobody["bpf"]["detail"] and nobody["bpf"]["remedy"].startswith("sudo ")
+
+
+@pytest.mark.host_only("is alike on every kernel")
+def test_an_empty_mount_point_for_resctrl_gets_the_command_that_mounts_it(daemon, tmp_path):
+    def check(path):
+        return by_check(daemon.json("doctor", "--resctrl", path))["resctrl"]
+
+    assert check(tmp_path)["remedy"] == f"sudo mount -t resctrl resctrl '{tmp_path}'"
+    assert check(tmp_path / "missing")["verdict"] == "limited"
+    assert not check(tmp_path / "missing")["remedy"]
