@@ -93,8 +93,8 @@ static const struct flame_cell *put_slice(struct json *json, const struct flame 
 
 static void put_span(struct json *json, const struct flame_side *side, int64_t since, int64_t until)
 {
-	json_put_real(json, "since", (double)since - (double)side->origin);
-	json_put_real(json, "until", (double)until - (double)side->origin);
+	json_put_real(json, "since", (double)((__int128)since - side->origin));
+	json_put_real(json, "until", (double)((__int128)until - side->origin));
 }
 
 static void put_coverage(struct json *json, const struct flame_side *side)

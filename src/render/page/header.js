@@ -25,7 +25,8 @@ function showFacts(recording) {
 	const lines = recording.sides.map((side, index) => {
 		const samples = recording.slices[index].reduce((sum, slice) => sum + slice.samples, 0);
 		/* The newest samples take a moment to reach the store, which is not worth a remark. */
-		const partly = side.length - side.recorded > Math.min(2 * SECOND, side.length / 2);
+		const partly = side.recorded < side.until - side.since - 1e6 ||
+			side.length - side.recorded > Math.min(2 * SECOND, side.length / 2);
 
 		return element("div", "",
 			...(recording.sides.length > 1 ? [element("span", "side", SIDE_NAMES[index])] : []),

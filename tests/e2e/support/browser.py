@@ -24,7 +24,7 @@ class Browser:
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
         options.ignore_local_proxy_environment_variables()
-        options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
+        options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "SEVERE"})
         # Chromium refuses to start as root with its sandbox on.
         for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)

@@ -1,1 +1,1 @@
-unit_tests = ['answers', 'writers', 'perfdata']
+unit_tests = ['pictures', 'answers', 'writers', 'perfdata']

@@ -1,0 +1,310 @@
+"""flame and diff on one real recording: the page in Chromium, and the SVG in an XML parser."""
+
+import contextlib
+import fcntl
+import os
+import socket
+import struct
+import subprocess
+import termios
+import time
+from datetime import datetime
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from support.browser import Browser
+from support.command import run
+from support.daemon import Daemon, samples_by
+from support.expect import samples_for
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("needs nothing of the kernel")
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+HOSTILE_CGROUP = "<img src=x onerror=alert(1)>"
+HOSTILE_THREAD = b"<!--<script>\xff"
+HOSTILE_FUNCTION = "</script><script>alert(2)</script>&\"'\x1b[2J\u202e\uffff" + "火é&" * 150
+SHOWN_THREAD = "<!--<script>\ufffd"
+SHOWN_FUNCTION = HOSTILE_FUNCTION.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
+
+
+@pytest.fixture(scope="module")
+def scene(hindcast, scope, workload, tmp_path_factory):
+    """First `early` runs alone. After a gap, `late` and a program with hostile names do."""
+    directory = tmp_path_factory.mktemp("pictures")
+    spin, hostile = workload("spin"), directory / "hostile"
+    run("objcopy", "--redefine-sym", f"spin_inner={HOSTILE_FUNCTION}", spin, hostile)
+    shop = scope.child("shop")
+    with Daemon(scope) as daemon:
+        daemon.start()
+        shop.child("early").run(spin, 900, "early")
+        daemon.stop()
+        first_ended = time.time()
+        # No step of the timeline may hold both parts.
+        time.sleep(1)
+        daemon.start()
+        shop.child("late").run(spin, 300, "late")
+        scope.child(HOSTILE_CGROUP).run(hostile, 600, os.fsdecode(HOSTILE_THREAD))
+        daemon.stop()
+        store = daemon.store.rename(directory / "store")
+
+    source = "-i", store, "--only-event", "cpu-clock"
+    report = hindcast.json("report", *source, "--by", "comm")
+    since, until = (datetime.fromisoformat(report[end]).timestamp() for end in ("since", "until"))
+    split = ("--since", f"@{first_ended}", "--baseline-since", f"@{since}",
+             "--baseline-until", f"@{first_ended}")
+    hindcast.run("flame", "-i", store, "-o", directory / "flame.html")
+    hindcast.run("diff", *source, *split, "-o", directory / "diff.html")
+    return SimpleNamespace(
+        directory=directory, store=store, source=source, shop=shop.path,
+        samples=samples_by("comm", report["rows"]), gap_at=(first_ended - since) / (until - since),
+        first=("--until", f"@{first_ended}"), second=("--since", f"@{first_ended}"), split=split)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser() as started:
+        yield started
+
+
+@contextlib.contextmanager
+def opened(browser, path):
+    """Whatever is done on a page, it asks for nothing but itself and raises no complaint."""
+    browser.prefer("light")
+    browser.requests()
+    browser.open(path)
+    yield browser
+    assert browser.requests() == [path.as_uri()]
+    assert browser.complaints() == []
+
+
+@pytest.fixture
+def page(browser, scene):
+    with opened(browser, scene.directory / "flame.html"):
+        yield browser
+
+
+def shown_samples(page):
+    return int(next(part for part in page.text("#summary").split(" · ")
+                    if "sample" in part).split()[0])
+
+
+def middle_of(scene, thread):
+    """How far across its box is. Threads are in order of name."""
+    before = sum(count for name, count in scene.samples.items() if name < thread)
+    return (before + scene.samples[thread] / 2) / sum(scene.samples.values())
+
+
+def test_the_top_has_the_host_the_count_and_the_losses(page, scene):
+    assert scene.samples["early"] == samples_for(900)
+    assert shown_samples(page) == sum(scene.samples.values())
+    for fact in socket.gethostname(), " samples", "of it recorded", "gap: 1":
+        assert fact in page.text("#facts")
+    assert "gap" in page.point("#timelines canvas", scene.gap_at + 0.01, 50)
+
+
+def test_dragging_picks_the_range_and_a_click_drops_it(hindcast, page, scene):
+    first = hindcast.json("report", *scene.source, *scene.first)["totals"][0]["samples"]
+    page.drag(scene.gap_at, 0)
+    assert shown_samples(page) == first
+    assert page.point_at_box(0.5, 1)[0] == "early"
+    page.drag(0.5, 0.5)
+    assert shown_samples(page) == sum(scene.samples.values())
+
+
+def test_a_click_zooms_and_escape_goes_back(page, scene):
+    page.click_box(middle_of(scene, "late"), 1)
+    assert page.text("#summary b") == "late"
+    assert shown_samples(page) == scene.samples["late"]
+    assert page.point_at_box(0.01, 1)[0] == "late"
+    page.type(Keys.ESCAPE)
+    assert page.point_at_box(middle_of(scene, "early"), 1)[0] == "early"
+
+
+def test_search_and_the_table_agree_with_report(hindcast, page, scene):
+    rows = hindcast.json("report", *scene.source, "--by", "symbol", "--children")["rows"]
+    whole = sum(row["period"] for row in rows)
+    shares = {row["symbol"]: [f"{row[key] / whole:.1%}" for key in ("period", "children_period")]
+              for row in rows}
+    assert page.table()[0] == ["spin_inner", *shares["spin_inner"]]
+
+    plain = page.box_colour(middle_of(scene, "early"), 1)
+    page.type("/^SPIN_(inner|outer)$")
+    # A stack that holds both counts once.
+    assert page.text("#matches") == f"{shares['spin_outer'][1]} match"
+    assert {row[0] for row in page.table()} == {"spin_inner", "spin_outer"}
+    assert page.box_colour(middle_of(scene, "early"), 1) != plain
+    page.type("(")
+    assert (page.text("#matches"), page.table()) == ("0.0% match", [])
+
+
+def test_inverting_puts_the_running_function_on_top(page):
+    page.press_button("Invert")
+    assert [page.point_at_box(0.3, depth)[0] for depth in (1, 2, 3)] == [
+        "spin_inner", "spin_outer", "main"]
+
+
+def test_a_cgroup_stands_for_its_descendants(hindcast, page, scene):
+    def count(cgroup):
+        return hindcast.json("report", *scene.source, "--cgroup", cgroup)["totals"][0]["samples"]
+
+    page.choose_cgroup(scene.shop)
+    assert shown_samples(page) == count(scene.shop)
+    page.find(f"#legend [title='{scene.shop}/late']").click()
+    page.settle()
+    assert shown_samples(page) == count(f"{scene.shop}/late")
+    page.press_button("Reset")
+    assert shown_samples(page) == sum(scene.samples.values())
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(page):
+    def is_dark():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").split(",")[0]) < 128
+
+    assert not is_dark()
+    page.prefer("dark")
+    assert is_dark()
+    page.find("#theme").click()
+    assert not is_dark()
+
+
+def test_hostile_names_stay_text_on_the_page(page, scene):
+    (scene.directory / "flame.html").read_bytes().decode("utf-8")
+    assert page.point_at_box(middle_of(scene, SHOWN_THREAD), 1)[0] == SHOWN_THREAD
+    assert page.table()[1][0] == SHOWN_FUNCTION
+    assert HOSTILE_CGROUP in page.text("#legend")
+    page.find("tbody tr:nth-child(2)").click()
+    page.settle()
+    assert [row[0] for row in page.table()] == [SHOWN_FUNCTION]
+    assert page.evaluate("[document.scripts.length, document.images.length]") == [1, 0]
+
+
+def test_a_page_without_samples_says_so(hindcast, browser, scene, tmp_path):
+    done = hindcast.run("flame", *scene.source, "--comm", "nobody", "-o", tmp_path / "none.html")
+    assert "no samples match" in done.stderr
+    with opened(browser, tmp_path / "none.html"):
+        browser.press_button("Invert")
+        assert shown_samples(browser) == 0
+
+
+def svg_boxes(path):
+    """Each box's title, label and rectangle."""
+    return [(group.findtext(f"{SVG}title"), group.findtext(f"{SVG}text"), group.find(f"{SVG}rect"))
+            for group in ElementTree.parse(path).iter(f"{SVG}g")]
+
+
+def test_an_xml_parser_reads_the_svg_with_its_names_whole(hindcast, scene, tmp_path):
+    hindcast.run("flame", "-i", scene.store, "-o", tmp_path / "flame.svg")
+    boxes = svg_boxes(tmp_path / "flame.svg")
+    name = SHOWN_FUNCTION.replace("\uffff", "\ufffd")
+    [label] = [label for title, label, _ in boxes if title.startswith(f"{name} (")]
+    assert label.endswith("…") and name.startswith(label[:-1])
+    [early] = [rect for title, _, rect in boxes
+               if title.startswith(f"early ({scene.samples['early']} samples")]
+    assert float(early.get("width")) / float(boxes[0][2].get("width")) == pytest.approx(
+        scene.samples["early"] / sum(scene.samples.values()), abs=0.01)
+    assert b"<script" not in (tmp_path / "flame.svg").read_bytes()
+
+
+def test_a_diff_is_by_the_second_recorded(hindcast, scene):
+    diff = hindcast.json("diff", *scene.source, *scene.split, "--by", "comm")
+    rows = {row["comm"]: row for row in diff["rows"]}
+    assert (rows["early"]["samples"], rows["early"]["baseline_samples"]) == (
+        0, scene.samples["early"])
+    assert rows["late"]["change"] * diff["recorded_ns"] / 1e9 == pytest.approx(
+        rows["late"]["period"])
+    assert -rows["early"]["change"] * diff["baseline"]["recorded_ns"] / 1e9 == pytest.approx(
+        rows["early"]["baseline_period"])
+    changes = [abs(row["change"]) for row in diff["rows"]]
+    assert changes == sorted(changes, reverse=True)
+
+
+def test_two_files_compare_as_their_ranges_do(hindcast, scene, tmp_path):
+    files = tmp_path / "before", tmp_path / "after"
+    for file, part in zip(files, (scene.first, scene.second)):
+        hindcast.run("snapshot", *scene.source, *part, "-o", file)
+    assert samples_by("comm", hindcast.json("diff", *files, "--by", "comm")["rows"]) == samples_by(
+        "comm", hindcast.json("diff", *scene.source, *scene.split, "--by", "comm")["rows"])
+    table = hindcast.run("diff", *files).stdout
+    assert " gone " in table and " new " in table and "\x1b" not in table
+
+    (tmp_path / "link.html").symlink_to(files[0])
+    assert "being read" in hindcast.run("diff", *files, "-o", tmp_path / "link.html",
+                                        status=1).stderr
+
+
+def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(hindcast, browser, scene, tmp_path):
+    with opened(browser, scene.directory / "diff.html"):
+        assert browser.point_at_box(0.3, 1)[-1] == "new"
+        red, _, blue, _ = browser.box_colour(0.3, 1)
+        assert red > blue + 100
+        browser.press_button("Before")
+        assert browser.point_at_box(0.5, 1)[-1] == "gone"
+        red, _, blue, _ = browser.box_colour(0.5, 1)
+        assert blue > red + 100
+
+    hindcast.run("diff", *scene.source, *scene.split, "-o", tmp_path / "diff.svg")
+    [(title, _, rect)] = [box for box in svg_boxes(tmp_path / "diff.svg") if box[1] == "late"]
+    red, _, blue = bytes.fromhex(rect.get("fill")[1:])
+    assert title.endswith("; new)") and red > blue + 100
+
+
+@pytest.mark.parametrize("command, status, words", [
+    ("flame", 2, "add -o"),
+    ("flame -o x.png", 2, ".html or .svg"),
+    ("diff", 2, "nothing before it"),
+    ("diff one", 2, "two files"),
+    ("diff --since 1h --by time:1s", 2, "no time in common"),
+    ("diff --since 1h --json -o x.html", 2, "whole stacks"),
+    ("diff --baseline-since 1h --baseline-until 2h", 2, "baseline is empty"),
+    ("diff --baseline-since 2h", 1, "was not recorded"),
+])
+def test_a_mistake_names_the_way_out(hindcast, scene, tmp_path, command, status, words):
+    assert words in hindcast.run(*command.split(), "-i", scene.store, status=status,
+                                 cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def on_terminal(hindcast, columns, *arguments, late_input=b""):
+    """All that a command writes to a terminal of that width."""
+    ours, theirs = os.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    shown = b""
+    with subprocess.Popen([hindcast.path, *arguments], stdin=subprocess.PIPE, stdout=theirs,
+                          stderr=theirs, env={**os.environ, "TERM": "xterm"}) as process:
+        os.close(theirs)
+        if late_input:
+            # Once it has taken some, it has begun; then it is kept waiting past its silence.
+            process.stdin.write(late_input[:8])
+            process.stdin.flush()
+            wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, b"    ") == bytes(4),
+                       "hindcast to begin reading")
+            time.sleep(0.6)
+            process.stdin.write(late_input[8:])
+        process.stdin.close()
+        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+            while block := terminal.read(4096):
+                shown += block
+    assert process.returncode == 0, shown
+    return shown.decode()
+
+
+def test_a_table_fits_the_terminal(hindcast, scene):
+    shown = on_terminal(hindcast, 60, "diff", *scene.source, *scene.split).splitlines()
+    table = shown[next(index for index, line in enumerate(shown) if "CHANGE" in line):]
+    assert max(map(len, table)) == 60
+
+
+def test_a_slow_query_shows_progress_and_erases_it(hindcast, scene):
+    data = subprocess.run([hindcast.path, "export", *scene.source, "--format", "perf.data"],
+                          capture_output=True, check=True).stdout
+    shown = on_terminal(hindcast, 40, "report", "-i", "-", "--by", "pid", late_input=data)
+    progress, _, answer = shown.rpartition("\r\x1b[K")
+    assert "hindcast: reading" in progress and "\n" not in progress
+    assert all(len(line.removesuffix("\x1b[K")) < 40 for line in progress.split("\r"))
+    assert "SAMPLES" in answer and "reading" not in answer
