@@ -18,5 +18,6 @@ int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_ship(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
+int command_stat(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_top(int argc, char **argv);

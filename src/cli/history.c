@@ -11,6 +11,7 @@
 #include "daemon/history_settings.h"
 #include "daemon/inbox.h"
 #include "daemon/log.h"
+#include "daemon/monitor_settings.h"
 #include "record/ring_copy.h"
 #include "store/store.h"
 
@@ -33,6 +34,17 @@ static void note(const char *message, void *context UNUSED)
 	log_printf(&LOG_STANDARD_ERROR, "%s", message);
 }
 
+static void renew_monitors(struct history *history)
+{
+	monitor_rules rules = { 0 };
+	struct hc_error error;
+
+	if (monitor_settings_read(&rules, &error) < 0 ||
+	    history_set_monitors(history, &rules, &error) < 0)
+		note(error.message, NULL);
+	array_free(&rules);
+}
+
 /* Answers one command. False when it is time to stop. */
 static bool answer(struct inbox *inbox, struct history *history,
 		   const struct history_settings *settings)
@@ -53,6 +65,8 @@ static bool answer(struct inbox *inbox, struct history *history,
 		fprintf(stderr, "%s\n", settings->event);
 	else if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
 		history_hear_alarm(history, &alarm);
+	else if (command.verb == CONTROL_MONITORS)
+		renew_monitors(history);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
 		note("history is always on: it takes only ping, evlist and stop", NULL);
 	control_ack(&inbox->control);
@@ -76,8 +90,11 @@ static int keep_history(const struct place *place, const struct history_settings
 	if (inbox_open(&inbox, error) < 0)
 		return -1;
 
-	struct history *history = history_start(&recording, error);
+	struct history *history = monitor_settings_read(&recording.monitors, error) < 0
+					  ? NULL
+					  : history_start(&recording, error);
 
+	array_free(&recording.monitors);
 	if (!history)
 		return -1;
 	do {

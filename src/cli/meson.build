@@ -21,6 +21,7 @@ program_sources += files(
   'service.c',
   'ship.c',
   'snapshot.c',
+  'stat.c',
   'status.c',
   'top.c',
 )

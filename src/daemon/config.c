@@ -27,7 +27,6 @@ static const struct {
 	const char *key;
 } unbuilt[] = {
 	{ "history", "waits" },
-	{ "monitor-", "" },
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -181,6 +180,24 @@ static int read_trigger_entry(struct parser *parser, struct hc_error *error)
 	return trigger_rule_set(rule, ini->key, ini->value, error);
 }
 
+static int read_monitor_entry(struct parser *parser, struct hc_error *error)
+{
+	const struct ini *ini = &parser->ini;
+	monitor_rules *rules = &parser->config->monitors;
+	struct monitor_rule *rule =
+		monitor_settings_rule(rules, ini->section + strlen(MONITOR_PREFIX), error);
+	struct suggestion suggestion = { .typed = ini->key };
+
+	if (!rule)
+		return -1;
+	rule->line = rule->line ?: ini->line;
+	if (!ini->key[0])
+		return 0;
+	if (!monitor_settings_know(ini->key, &suggestion))
+		return ignore_key(parser, &suggestion);
+	return monitor_settings_set(rules, rule, ini->key, ini->value, error);
+}
+
 /* perf keeps its other settings in the same file, so only what looks meant for us is remarked. */
 static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED)
 {
@@ -220,6 +237,8 @@ static int read_entry(struct parser *parser, struct hc_error *error)
 		return read_history_entry(parser, error);
 	if (starts_with(section, SESSION_PREFIX))
 		return read_session_entry(parser, error);
+	if (starts_with(section, MONITOR_PREFIX))
+		return read_monitor_entry(parser, error);
 	if (starts_with(section, TRIGGER_PREFIX))
 		return read_trigger_entry(parser, error);
 	for (int i = 0; services[i]; i++)
@@ -330,6 +349,18 @@ static int finish_trigger(struct parser *parser, const struct trigger_rule *rule
 	return trigger_rule_finish(rule, error);
 }
 
+static void finish_monitor(struct parser *parser, const struct monitor_rule *rule)
+{
+	const struct plan *history = config_find(parser->config, HISTORY_SESSION);
+
+	if (!history || !history->is_history)
+		warn(parser, rule->line,
+		     "[monitor-%s] is off, since there is no [history] to keep it", rule->name);
+	else if (!rule->events[0] && !rule->cache)
+		warn(parser, rule->line, "[monitor-%s] measures nothing; add events or cache = on",
+		     rule->name);
+}
+
 static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
@@ -341,6 +372,8 @@ static int finish(struct parser *parser, struct hc_error *error)
 			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
 					    plan->line, plan->name);
 	}
+	array_for_each(rule, &config->monitors)
+		finish_monitor(parser, rule);
 	array_for_each(rule, &config->triggers)
 		if (finish_trigger(parser, rule, error) < 0)
 			return error_prefix(error, "%s:%u: [trigger-%s]", parser->path, rule->line,
@@ -394,6 +427,7 @@ int config_load(struct config *config, const char *path, struct hc_error *error)
 void config_free(struct config *config)
 {
 	array_free(&config->sessions);
+	array_free(&config->monitors);
 	array_free(&config->triggers);
 	buffer_free(&config->warnings);
 }

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "daemon/base.h"
 #include "daemon/history_settings.h"
+#include "daemon/monitor_settings.h"
 #include "daemon/service.h"
 #include "daemon/trigger_rule.h"
 
@@ -35,6 +36,7 @@ struct config {
 	ARRAY(struct plan)
 	sessions; /* in order of first appearance, history among them; then services */
 	struct history_settings history;
+	monitor_rules monitors;
 	ARRAY(struct trigger_rule) triggers;
 	struct buffer warnings; /* each followed by a NUL */
 };

@@ -28,6 +28,7 @@ program_sources += files(
   'ini.c',
   'listing.c',
   'log.c',
+  'monitor_settings.c',
   'saver.c',
   'sentry.c',
   'server.c',

@@ -61,7 +61,9 @@ static int prepare_directory(struct session *session, struct hc_error *error)
 	if (session->directory < 0)
 		return error_system(error, "cannot make %s/%s", site->base, name);
 	if (log_open(&session->output, session->directory, true, error) < 0 ||
-	    channel_open(&session->channel, session->directory, error) < 0)
+	    channel_open(&session->channel, session->directory, error) < 0 ||
+	    (session->plan.is_history &&
+	     monitor_settings_write(session->directory, &site->monitors, error) < 0))
 		return error_prefix(error, "%s/%s", site->base, name);
 	return 0;
 }
@@ -227,6 +229,18 @@ void session_free(struct session *session)
 	free(session);
 }
 
+static void renew_monitors(struct session *session)
+{
+	struct hc_error error;
+
+	if (monitor_settings_write(session->directory, &session->site->monitors, &error) < 0)
+		log_printf(&session->site->log, "error: the monitors stay as they were: %s",
+			   error.message);
+	else
+		channel_send(&session->channel, MONITORS_COMMAND,
+			     clock_monotonic() + STOP_PATIENCE_NS);
+}
+
 void session_follow(struct session *session, const struct plan *plan)
 {
 	bool changed = !session->wanted || plan->is_history != session->plan.is_history ||
@@ -240,6 +254,8 @@ void session_follow(struct session *session, const struct plan *plan)
 	} else if (changed || session->state == SESSION_FAILED) {
 		session->failures = 0;
 		start(session);
+	} else if (plan->is_history && session_is_up(session)) {
+		renew_monitors(session);
 	}
 }
 

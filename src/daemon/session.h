@@ -22,6 +22,7 @@ struct site {
 	char resctrl[PATH_MAX]; /* "" for the usual place */
 	int directory;          /* the base */
 	struct log log;
+	monitor_rules monitors; /* history's */
 };
 
 /* Times are on the monotonic clock. */

@@ -39,6 +39,8 @@ int supervisor_follow(struct supervisor *supervisor, const struct config *config
 	for (const char *warning = NULL; (warning = config_next_warning(config, warning));)
 		log_printf(&supervisor->site.log, "warning: %s", warning);
 	supervisor->history = config->history;
+	if (!rules_copy(&supervisor->site.monitors, &config->monitors))
+		return error_memory(error);
 	array_for_each(session, &supervisor->sessions)
 		if (!config_find(config, (*session)->plan.name))
 			session_dismiss(*session, "it has left the config");
@@ -145,5 +147,6 @@ void supervisor_free(struct supervisor *supervisor)
 	array_for_each(session, &supervisor->sessions)
 		session_free(*session);
 	array_free(&supervisor->sessions);
+	array_free(&supervisor->site.monitors);
 	triggers_free(&supervisor->triggers);
 }

@@ -99,3 +99,21 @@ void cgroup_pattern_expand(const struct cgroup_hierarchy *hierarchy, const char 
 		pattern = skip_component(pattern);
 	expand_below(&expansion, depth ? strlen(hierarchy->top) : 0, pattern);
 }
+
+int cgroup_pattern_check(const char *pattern, struct hc_error *error)
+{
+	const char *relative = pattern + strspn(pattern, "/");
+	const char *doubled = strstr(relative, "//");
+	char bounded[PATH_MAX];
+
+	if (snprintf(bounded, sizeof(bounded), "/%s/", relative) >= (int)sizeof(bounded))
+		return error_set(error, EINVAL, "the cgroup's path is longer than %d bytes",
+				 PATH_MAX - 3);
+	if (strstr(bounded, "/../") || strstr(bounded, "/./"))
+		return error_set(error, EINVAL,
+				 "the cgroup %s has . or .. in it; give its plain path", pattern);
+	if (doubled && doubled[strspn(doubled, "/")])
+		return error_set(error, EINVAL, "the cgroup %s has // in it; give its plain path",
+				 pattern);
+	return 0;
+}

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/error.h"
+
 #include "host/cgroupfs.h"
 
 /*
@@ -20,3 +22,6 @@ typedef void cgroup_finder(uint64_t id, const char *path, void *context);
 /* Finds the cgroups that match, but not their descendants. It lists only what a glob asks for. */
 void cgroup_pattern_expand(const struct cgroup_hierarchy *hierarchy, const char *pattern,
 			   cgroup_finder *found, void *context);
+
+/* Refuses a pattern that no cgroup's path could match. */
+int cgroup_pattern_check(const char *pattern, struct hc_error *error);

@@ -1,8 +1,12 @@
 program_sources += files(
+  'attribution.c',
+  'attribution_bpf.c',
+  'attribution_log.c',
   'cache.c',
   'cache_groups.c',
   'cache_threads.c',
   'cgroup_files.c',
+  'counters.c',
   'gauges.c',
   'hierarchy.c',
   'ledger.c',
@@ -15,6 +19,7 @@ program_sources += files(
 
 # Each NAME here turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
+  'counters',
 ]
 
 program_dependencies += dependency('libbpf', version: '>= 1.0')

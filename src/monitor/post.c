@@ -6,15 +6,21 @@
 
 #include "host/procfs.h"
 #include "monitor/cache.h"
+#include "monitor/counters.h"
 
-static struct meter *open_nothing(const struct post *post UNUSED, const char *settings UNUSED,
-				  struct hc_error *error)
+static struct meter *open_counters(const struct post *post, const monitor_rules *rules,
+				   struct hc_error *error)
 {
-	error_set(error, ENOTSUP, "this meter is not built in this version");
-	return NULL;
+	struct counters_options options = { .events = post->settings.data,
+					    .notify = post->options->notify,
+					    .context = post->options->context };
+
+	array_for_each(rule, rules)
+		options.by_task |= rule->pid != 0;
+	return counters_open(&options, post->hierarchy, error);
 }
 
-static struct meter *open_cache(const struct post *post, const char *settings UNUSED,
+static struct meter *open_cache(const struct post *post, const monitor_rules *rules UNUSED,
 				struct hc_error *error)
 {
 	return cache_meter_open(post->options, error);
@@ -24,23 +30,22 @@ static const struct kind {
 	const char *name;
 	const char *refused_loss;
 	const char *failed_loss;
-	/* `settings` has the events of the rules, with commas between. */
-	struct meter *(*open)(const struct post *post, const char *settings,
+	struct meter *(*open)(const struct post *post, const monitor_rules *rules,
 			      struct hc_error *error);
 } kinds[METER_KINDS] = {
-	[METER_COUNTERS] = { "counters", "uncounted-cgroups", "no-counters", open_nothing },
+	[METER_COUNTERS] = { "counters", "uncounted-cgroups", "no-counters", open_counters },
 	[METER_CACHE] = { "a cache monitor", "no-cache-id", "no-cache-monitoring", open_cache },
 };
 
 /* Empty if no rule uses the meter. A meter is opened anew when these change. */
 static void put_settings(const struct post *post, const monitor_rules *rules, struct buffer *text)
 {
-	array_for_each(rule, rules) {
-		const char *own = post->kind == METER_CACHE ? "on" : rule->events;
-
-		if (rule_uses_meter(rule, post->kind) && strcmp(buffer_text(text), own) != 0)
-			buffer_printf(text, "%s%s", text->size ? "," : "", own);
-	}
+	if (post->kind == METER_COUNTERS)
+		rules_put_events(rules, text);
+	else
+		array_for_each(rule, rules)
+			if (rule->cache && !text->size)
+				buffer_printf(text, "on");
 }
 
 int post_prepare(struct post *post, const monitor_rules *rules, struct hc_error *error)
@@ -58,7 +63,7 @@ int post_prepare(struct post *post, const monitor_rules *rules, struct hc_error 
 	if (post->meter)
 		post->meter->retiring = true;
 	if (settings.size)
-		post->next = kinds[post->kind].open(post, buffer_text(&post->settings), error);
+		post->next = kinds[post->kind].open(post, rules, error);
 	post->failed = settings.size && !post->next;
 	return post->failed ? -1 : 0;
 }

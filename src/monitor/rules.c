@@ -1,5 +1,7 @@
 #include "monitor/rules.h"
 
+#include <string.h>
+
 #include "host/cgroup_pattern.h"
 
 bool rule_uses_meter(const struct monitor_rule *rule, enum meter_kind kind)
@@ -19,6 +21,13 @@ unsigned rules_count_users(const monitor_rules *rules, enum meter_kind kind,
 			 cgroup->depth - cgroup_path_depth(rule->cgroup) <=
 				 (kind == METER_CACHE ? 0 : rule->depth);
 	return users;
+}
+
+void rules_put_events(const monitor_rules *rules, struct buffer *text)
+{
+	array_for_each(rule, rules)
+		if (rule->events[0] && strcmp(buffer_text(text), rule->events) != 0)
+			buffer_printf(text, "%s%s", text->size ? "," : "", rule->events);
 }
 
 bool rules_copy(monitor_rules *copy, const monitor_rules *rules)

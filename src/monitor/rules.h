@@ -21,6 +21,7 @@ enum meter_kind {
 
 struct monitor_rule {
 	char name[128];
+	unsigned line;               /* in the config */
 	char cgroup[RULE_TEXT_SIZE]; /* a path or glob; "" in a rule for a process */
 	pid_t pid;
 	unsigned depth;              /* this many levels below each match get counters too */
@@ -35,6 +36,9 @@ bool rule_uses_meter(const struct monitor_rule *rule, enum meter_kind kind);
 /* How many of the rules want this cgroup to have a monitor of its own. */
 unsigned rules_count_users(const monitor_rules *rules, enum meter_kind kind,
 			   const struct cgroup_node *cgroup);
+
+/* Appends the events of all the rules, with commas between. Every counter monitor gets them all. */
+void rules_put_events(const monitor_rules *rules, struct buffer *text);
 
 /* Replaces what `copy` holds. False when memory runs out. */
 bool rules_copy(monitor_rules *copy, const monitor_rules *rules);

@@ -19,10 +19,10 @@ struct station {
 	monitor_rules rules;
 	struct post posts[METER_KINDS];
 	bool started;
-	/* When each was last done. */
+	/* On the monotonic clock. */
 	uint64_t read;
-	uint64_t roll_called;
 	uint64_t mended;
+	uint64_t roll_call_due;
 };
 
 static void welcome(struct cgroup_node *cgroup, void *context)
@@ -143,6 +143,11 @@ void station_hint(struct station *station, uint32_t hierarchy, uint64_t id)
 		gauges_wake(station->gauges, hierarchy_find(&station->hierarchy, id));
 }
 
+void station_call_roll(struct station *station)
+{
+	station->roll_call_due = 0;
+}
+
 void station_read(struct station *station, struct chunk *chunk)
 {
 	lookout_follow(&station->lookout);
@@ -156,7 +161,7 @@ void station_read(struct station *station, struct chunk *chunk)
 				 .since = (int64_t)station->read + chunk->clock_offset,
 				 .until = (int64_t)now + chunk->clock_offset,
 				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
-				 .roll_call = now - station->roll_called >= ROLL_CALL_NS };
+				 .roll_call = now >= station->roll_call_due };
 
 	/* The meters go first, since theirs are the counts that must fit the interval. */
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
@@ -169,7 +174,7 @@ void station_read(struct station *station, struct chunk *chunk)
 	chunk->until = ledger.until;
 	station->read = now;
 	if (ledger.roll_call)
-		station->roll_called = now;
+		station->roll_call_due = now + ROLL_CALL_NS;
 }
 
 uint64_t station_time(const struct station *station)

@@ -38,6 +38,9 @@ bool station_wait(struct station *station, int descriptor, uint64_t deadline);
 /* Says that the cgroup with this id has run since the last reading, to have its files read. */
 void station_hint(struct station *station, uint32_t hierarchy, uint64_t id);
 
+/* Has the next readings list every series, so that they can be read without those before. */
+void station_call_roll(struct station *station);
+
 /* Adds the readings since the last ones to `chunk`, by its `clock_offset`, and sets its `until`. */
 void station_read(struct station *station, struct chunk *chunk);
 

@@ -41,6 +41,7 @@ struct selection {
 	/* Names that a recording gave, and so never globs. NULL for any. */
 	const char *subtree; /* a cgroup with its descendants; "" is the unknown cgroup */
 	const char *process;
+	unsigned levels;         /* of a tally's tree, from each of its tops; 0 for all */
 	bool off_cpu_on_request; /* leave that event out unless `events` asks for it */
 	bool hosts_apart;        /* in a fleet's tally: a tree for each host, not their sum */
 };

@@ -131,13 +131,19 @@ static int64_t skip_gap(const struct counter *counter, int64_t time)
 	return counter->until;
 }
 
+static bool make_tree(struct counter *counter)
+{
+	return tally_make_tree(counter->tally, &counter->sums) &&
+	       tally_cut_tree(counter->tally, counter->selection->levels);
+}
+
 /* Finishes each step that is over by `time`. */
 static int advance(struct counter *counter, int64_t time, struct hc_error *error)
 {
 	struct tally *tally = counter->tally;
 
 	while (counter->visit && !counter->finished && tally->coverage.until <= time) {
-		if (!tally_make_tree(tally, &counter->sums))
+		if (!make_tree(counter))
 			return error_memory(error);
 		if (tally->coverage.recorded_ns &&
 		    counter->visit(tally, counter->context, error) < 0)
@@ -346,7 +352,22 @@ static int count_range(struct counter *counter, struct hc_error *error)
 		return -1;
 	if (counter->visit)
 		return advance(counter, AFTER_ALL_TIME, error);
-	return tally_make_tree(counter->tally, &counter->sums) ? 0 : error_memory(error);
+	return make_tree(counter) ? 0 : error_memory(error);
+}
+
+/* The range is whatever the read turns out to cover. */
+static int count_stream(struct counter *counter, struct hc_error *error)
+{
+	struct source *source = counter->source;
+	struct coverage *range = &counter->tally->coverage;
+
+	counter->until = range->until = AFTER_ALL_TIME;
+	if (tally_read_around(source, range->since, range->until, add_chunk, counter, error) < 0)
+		return -1;
+	range->since = range->recorded_since = source->spans->since;
+	range->until = range->recorded_until = source->spans->until;
+	range->recorded_ns = range->until - range->since;
+	return make_tree(counter) ? 0 : error_memory(error);
 }
 
 static int count(struct counter *counter, struct hc_error *error)
@@ -358,7 +379,8 @@ static int count(struct counter *counter, struct hc_error *error)
 	sums->series.set = row_set_make(sizeof(struct sum), offsetof(struct sum, until));
 	counter->heirs.set = row_set_make(sizeof(struct heir), offsetof(struct heir, sum));
 
-	int result = count_range(counter, error);
+	bool streams = counter->source->streams && counter->source->span_count && !counter->visit;
+	int result = streams ? count_stream(counter, error) : count_range(counter, error);
 
 	row_set_free(&sums->measures.set);
 	row_set_free(&sums->owners.set);

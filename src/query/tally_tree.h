@@ -47,3 +47,6 @@ struct sums {
 
 /* Replaces the tally's tree with that of the series alive in its range. False without memory. */
 bool tally_make_tree(struct tally *tally, struct sums *sums);
+
+/* Folds the cgroups below `levels` into their ancestors' `self`. False without memory. */
+bool tally_cut_tree(struct tally *tally, unsigned levels);

@@ -13,6 +13,7 @@ static const char *const verbs[] = {
 	[CONTROL_ENABLE] = "enable",     [CONTROL_DISABLE] = "disable", [CONTROL_EVLIST] = "evlist",
 	[CONTROL_SNAPSHOT] = "snapshot", [CONTROL_STOP] = "stop",       [CONTROL_PING] = "ping",
 	[CONTROL_DUMP] = "dump",         [CONTROL_COPY] = "copy",       [CONTROL_ALARM] = "alarm",
+	[CONTROL_MONITORS] = "monitors",
 };
 
 static bool starts_with(const char *text, const char *prefix)

@@ -22,6 +22,7 @@ enum control_verb {
 	CONTROL_DUMP,  /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
 	CONTROL_COPY,  /* not in perf: see record/ring_copy.h */
 	CONTROL_ALARM, /* not in perf, and for history alone: see record/alarm.h */
+	CONTROL_MONITORS, /* likewise: see daemon/monitor_settings.h */
 };
 
 struct control_command {

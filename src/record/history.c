@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/stream.h"
+#include "host/cgroup_pattern.h"
 #include "record/archiver.h"
 #include "record/gauger.h"
 #include "record/overload.h"
@@ -30,24 +31,6 @@ struct history {
 	uint64_t raised_until; /* while the rate is raised */
 };
 
-static int check_scope(const char *scope, struct hc_error *error)
-{
-	const char *relative = scope + strspn(scope, "/");
-	const char *doubled = strstr(relative, "//");
-	char bounded[PATH_MAX];
-
-	if (snprintf(bounded, sizeof(bounded), "/%s/", relative) >= (int)sizeof(bounded))
-		return error_set(error, EINVAL, "the cgroup's path is longer than %d bytes",
-				 PATH_MAX - 3);
-	if (strstr(bounded, "/../") || strstr(bounded, "/./"))
-		return error_set(error, EINVAL,
-				 "the cgroup %s has . or .. in it; give its plain path", scope);
-	if (doubled && doubled[strspn(doubled, "/")])
-		return error_set(error, EINVAL, "the cgroup %s has // in it; give its plain path",
-				 scope);
-	return 0;
-}
-
 int history_check(const struct history_options *options, struct hc_error *error)
 {
 	if (options->frequency == 0)
@@ -61,7 +44,7 @@ int history_check(const struct history_options *options, struct hc_error *error)
 		return error_set(error, EINVAL, "max-age is %s; the least is %s",
 				 duration_format(options->max_age_ns).text,
 				 duration_format(HISTORY_MIN_AGE).text);
-	if (check_scope(options->cgroup, error) < 0)
+	if (cgroup_pattern_check(options->cgroup, error) < 0)
 		return -1;
 
 	struct hc_events *events = sampler_make_events(options, error);

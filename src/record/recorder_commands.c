@@ -128,6 +128,7 @@ static int carry_out(struct recorder *recorder, const struct control_command *co
 		break;
 	case CONTROL_SNAPSHOT: /* of AUX areas, and there are none */
 	case CONTROL_ALARM:
+	case CONTROL_MONITORS:
 	case CONTROL_PING:
 		break;
 	}

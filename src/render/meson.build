@@ -16,6 +16,8 @@ program_sources += files(
   'report.c',
   'report_json.c',
   'speedscope.c',
+  'stat.c',
+  'stat_json.c',
   'table.c',
   'trace_counters.c',
   'trace_threads.c',

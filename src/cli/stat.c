@@ -1,0 +1,257 @@
+/* hindcast stat: counters and cgroup files, as a tree with self and total. */
+#include "render/stat.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/question.h"
+#include "monitor/counters.h"
+#include "query/counting_source.h"
+#include "render/table.h"
+
+#define SHORTEST_INTERVAL_NS (10 * MILLISECOND)
+
+struct settings {
+	bool json;
+	uint64_t depth;
+	char events[RULE_TEXT_SIZE];
+	bool cache;
+	struct counting_options counting;
+	struct question question;
+	size_t printed; /* tallies */
+	size_t rows;
+};
+
+static int add_events(const char *text, void *field, struct hc_error *error)
+{
+	char *events = field;
+	size_t length = strlen(events);
+
+	if (length + 1 + strlen(text) >= RULE_TEXT_SIZE)
+		return error_set(error, E2BIG, "the names take more than %d bytes; give fewer",
+				 RULE_TEXT_SIZE - 1);
+	snprintf(events + length, RULE_TEXT_SIZE - length, "%s%s", length ? "," : "", text);
+	return counters_check(events, error);
+}
+
+/* perf stat takes a bare number of milliseconds. */
+static int set_interval(const char *text, void *field, struct hc_error *error)
+{
+	char with_unit[64];
+
+	snprintf(with_unit, sizeof(with_unit), "%sms", text);
+	if (option_duration(*text && !text[strspn(text, "0123456789")] ? with_unit : text, field,
+			    error) < 0)
+		return -1;
+	if (*(int64_t *)field < SHORTEST_INTERVAL_NS)
+		return error_set(error, EINVAL, "%s is too short; the least is %s", text,
+				 duration_format(SHORTEST_INTERVAL_NS).text);
+	return 0;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+	{ "interval", 'I', "LENGTH", set_interval, FIELD(counting.interval_ns),
+	  "an answer for each stretch of this length" },
+	{ "depth", 0, "LEVELS", option_count, FIELD(depth),
+	  "charge cgroups further down to their ancestors" },
+	{ "json", 0, NULL, option_flag, FIELD(json), "a JSON object in place of each table" },
+	{ 0 },
+};
+
+static const struct option_spec live_options[] = {
+	{ "event", 'e', "EVENT,...", add_events, FIELD(events),
+	  "count these from now until Ctrl-C" },
+	{ "cache", 0, NULL, option_flag, FIELD(cache),
+	  "cache occupancy and bandwidth of each --cgroup" },
+	{ "resctrl", 0, "DIR", option_text, FIELD(counting.station.resctrl),
+	  "where that is mounted, for --cache" },
+	{ "duration", 'd', "LENGTH", option_duration, FIELD(counting.duration_ns),
+	  "stop after this long" },
+	{ OPTION_COMMAND, 0, "COMMAND...", NULL, FIELD(counting.command),
+	  "run this, and stop when it ends" },
+	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "stat",
+	.synopsis = "[OPTION...] [-- COMMAND...]",
+	.description =
+		"Shows what each cgroup used: the total with all below it, and its self. From "
+		"history\n"
+		"that is CPU, throttling, memory, I/O, pressure and what [monitor-NAME] counted;\n"
+		"--only-event picks measures. With any live option it counts from now, and --pid "
+		"gives\n"
+		"a process a row of its own.\n" QUESTION_HELP,
+	.examples = "  hindcast stat --at 03:12 --depth 2\n"
+		    "  hindcast stat --since 10m -I 1m --container api\n"
+		    "  sudo hindcast stat -e cycles,instructions --cgroup /kubepods.slice -I 1s\n"
+		    "  sudo hindcast stat -e cpu-clock,page-faults --json -- make\n",
+};
+
+static int print(const struct tally *tally, void *context, struct hc_error *error)
+{
+	struct settings *settings = context;
+
+	if (settings->printed++ && !settings->json)
+		putchar('\n');
+	settings->rows += tally->nodes.count;
+	return settings->json ? stat_print_json(tally, stdout, error)
+			      : stat_print(tally, settings->question.selection.events.count > 0,
+					   terminal_width(stdout), stdout, error);
+}
+
+static int print_whole(struct settings *settings, struct hc_error *error)
+{
+	AUTO_TALLY struct tally tally = { 0 };
+
+	if (tally_build(&tally, settings->question.source, &settings->question.selection, error) <
+	    0)
+		return -1;
+	return print(&tally, settings, error);
+}
+
+static int show_recorded(struct settings *settings)
+{
+	struct question *question = &settings->question;
+	int64_t interval_ns = settings->counting.interval_ns;
+	struct hc_error error;
+
+	if (question->selection.pids.count)
+		return cli_misuse(
+			"only cgroups are counted in history; for a process, add -e EVENT "
+			"to count live, or see `hindcast report --pid`");
+
+	int status = question_open(question);
+
+	if (status != EXIT_SUCCESS)
+		return status;
+	if ((interval_ns ? tally_steps(question->source, &question->selection, interval_ns, print,
+				       settings, &error)
+			 : print_whole(settings, &error)) < 0)
+		return cli_fail(&error);
+	return settings->rows ? EXIT_SUCCESS : question_explain_nothing(question, "readings");
+}
+
+static bool add_rule(struct settings *settings, const char *cgroup, pid_t pid, unsigned depth)
+{
+	struct monitor_rule rule = { .pid = pid, .depth = depth, .cache = settings->cache };
+
+	snprintf(rule.cgroup, sizeof(rule.cgroup), "%s", cgroup);
+	memcpy(rule.events, settings->events, sizeof(rule.events));
+	return array_append(&settings->counting.rules, rule);
+}
+
+/* Processes alone are shown alone. Beside a tree of cgroups, they are its leaves. */
+static bool make_rules(struct settings *settings)
+{
+	struct selection *selection = &settings->question.selection;
+	bool by_label =
+		selection->containers.count || selection->pods.count || selection->units.count;
+	bool wants_tree =
+		!selection->pids.count || selection->cgroups.count || by_label || selection->levels;
+	unsigned depth = by_label ? ANY_DEPTH : (unsigned)MIN(settings->depth, ANY_DEPTH);
+	bool made = !wants_tree || selection->cgroups.count || add_rule(settings, "/", 0, depth);
+
+	for (size_t index = 0; index < selection->cgroups.count; index++)
+		made &= add_rule(settings, selection->cgroups.items[index], 0, depth);
+	for (size_t index = 0; index < selection->pids.count; index++)
+		made &= add_rule(settings, "", selection->pids.items[index], 0);
+	if (wants_tree)
+		selection->pids.count = 0;
+	if (!settings->events[0] && !settings->cache)
+		settings->counting.station.scope =
+			selection->cgroups.count == 1 ? selection->cgroups.items[0] : "/";
+	settings->counting.names_containers = by_label;
+	return made;
+}
+
+static int check_live(const struct settings *settings)
+{
+	const struct question *question = &settings->question;
+	const struct selection *selection = &question->selection;
+
+	if (question->input || question->base || question->config || question->since ||
+	    question->until || question->at || question->window_ns)
+		return cli_misuse("-e, --cache, --duration and a command count from now, with no "
+				  "other source or range; among what was recorded, choose with "
+				  "--only-event");
+	if (selection->pids.count && !settings->events[0] && !settings->cache)
+		return cli_misuse("a process has no cgroup files; add -e EVENT");
+	for (size_t index = 0; index < selection->pids.count; index++)
+		if (selection->pids.items[index] == 0)
+			return cli_misuse(
+				"--pid: 0 is not a process; give the id of a running one");
+	return EXIT_SUCCESS;
+}
+
+static void warn(const char *message, void *context UNUSED)
+{
+	cli_warn("%s", message);
+}
+
+static int show_live(struct settings *settings)
+{
+	struct question *question = &settings->question;
+	struct counting_options *counting = &settings->counting;
+	struct hc_error error;
+
+	if (check_live(settings) != EXIT_SUCCESS)
+		return EXIT_USAGE;
+	question->selection.until = AFTER_ALL_TIME;
+	counting->station.notify = warn;
+	counting->spare_output = settings->json;
+	if (!make_rules(settings))
+		error_memory(&error);
+	else
+		question->source = counting_source_open(counting, &error);
+	if (!question->source)
+		return cli_fail(&error);
+	if (!counting->duration_ns && !counting->command && !counting->interval_ns &&
+	    isatty(STDERR_FILENO))
+		cli_warn("counting; press Ctrl-C to end");
+	do {
+		if (print_whole(settings, &error) < 0)
+			return cli_fail(&error);
+	} while (fflush(stdout) == 0 && !counting_source_has_ended(question->source));
+	if (!settings->rows)
+		cli_warn("no cgroup matched while it counted; give a path as in /proc/PID/cgroup");
+	return EXIT_SUCCESS;
+}
+
+static int show(struct settings *settings)
+{
+	struct selection *selection = &settings->question.selection;
+	const struct counting_options *counting = &settings->counting;
+
+	if (selection->tids.count || selection->comms.count)
+		return cli_misuse("stat counts cgroups and whole processes; for %s, see `hindcast "
+				  "report`",
+				  selection->tids.count ? "--tid" : "--comm");
+	if (counting->station.resctrl && !settings->cache)
+		return cli_misuse("--resctrl is for --cache; add that, or leave it out");
+	selection->levels = settings->depth < UINT_MAX ? (unsigned)settings->depth + 1 : 0;
+	return settings->events[0] || settings->cache || counting->duration_ns || counting->command
+		       ? show_live(settings)
+		       : show_recorded(settings);
+}
+
+int command_stat(int argc, char **argv)
+{
+	struct settings settings = { .depth = UINT64_MAX, .question.without_debug_info = true };
+	const struct option_group groups[] = {
+		{ "Options", options, &settings },
+		QUESTION_OPTION_GROUPS(&settings.question),
+		{ "Live", live_options, &settings },
+		{ 0 },
+	};
+
+	options_parse(&usage, groups, argc, argv);
+
+	int status = show(&settings);
+
+	question_close(&settings.question);
+	array_free(&settings.counting.rules);
+	return status;
+}
