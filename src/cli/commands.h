@@ -8,11 +8,13 @@ enum {
 int command_daemon(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_events(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_flame(int argc, char **argv);
 int command_fleet(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_http(int argc, char **argv);
+int command_latency(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);

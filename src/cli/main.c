@@ -24,6 +24,8 @@ static const struct command {
 	{ "report", command_report, "Show where the samples went" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "stat", command_stat, "Show counters and resource use per cgroup, as a tree" },
+	{ "events", command_events, "List each event in order of time, with its fields" },
+	{ "latency", command_latency, "Measure the time between paired events" },
 	{ "flame", command_flame, "Draw a flame graph, as a page with a timeline or as SVG" },
 	{ "diff", command_diff, "Show what grew and what shrank between two ranges or files" },
 	{ "export", command_export, "Write samples in another tool's format" },

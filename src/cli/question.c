@@ -194,6 +194,9 @@ static struct source *open_history(const struct question *question, struct hc_er
 void question_fit(struct question *question, const struct keys *keys)
 {
 	question->keys = keys;
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys_field(keys, i))
+			field_choice_add(&question->live.fields, keys_field(keys, i));
 	question->debug.lines |= keys_have_name(keys, "line");
 	question->debug.places.local_only =
 		!question->debug.lines && !keys_have_name(keys, "symbol");

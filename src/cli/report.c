@@ -1,8 +1,10 @@
 /* hindcast report: where the samples went. */
 #include "render/report.h"
 
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/question.h"
+#include "render/answer.h"
 #include "render/table.h"
 
 #define DEFAULT_KEYS "cgroup,comm,symbol"
@@ -14,6 +16,8 @@ enum {
 
 struct settings {
 	const char *by;
+	const char *sum;
+	int64_t interval_ns;
 	bool children;
 	bool json;
 	uint64_t limit;
@@ -24,6 +28,10 @@ static const struct option_spec options[] = {
 	  "what to group by (" DEFAULT_KEYS ")" },
 	{ "children", 0, NULL, option_flag, offsetof(struct settings, children),
 	  "also count what each function called" },
+	{ "sum", 0, "FIELD", option_text, offsetof(struct settings, sum),
+	  "also add up this field, and sort by it" },
+	{ "interval", 'I', "LENGTH", option_duration, offsetof(struct settings, interval_ns),
+	  "a report for each such stretch, as it ends" },
 	{ "limit", 'n', "ROWS", option_count, offsetof(struct settings, limit),
 	  "at most this many; 0 for all (30 on a terminal)" },
 	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
@@ -33,14 +41,16 @@ static const struct option_spec options[] = {
 
 static const struct usage usage = {
 	.command = "report",
-	.synopsis = "[OPTION...]",
+	.synopsis = "[OPTION...] [-- COMMAND...]",
 	.description =
 		"Shows where the samples went, weighed by their periods. The keys are cgroup,\n"
 		"container, pod, unit, process, comm, pid, tid, cpu, event, binary, symbol, line,\n"
-		"host and time:DURATION.\n" QUESTION_HELP,
+		"host, time:DURATION and field:NAME.\n" QUESTION_HELP,
 	.examples = "  hindcast report --at 03:12 --by container\n"
 		    "  hindcast report --since 1h --container api --by symbol --children\n"
-		    "  hindcast report --cgroup '/kubepods.slice/*' --by time:10s,pod --json\n",
+		    "  hindcast report --cgroup '/kubepods.slice/*' --by time:10s,pod --json\n"
+		    "  hindcast report -e block:block_rq_issue --by field:dev,cgroup --sum bytes "
+		    "-I 1s\n",
 };
 
 static int print(const struct profile *profile, const struct settings *settings,
@@ -57,10 +67,60 @@ static int print(const struct profile *profile, const struct settings *settings,
 	return report_print(profile, limit, width, stdout, error);
 }
 
+/* One report, or those of intervals. */
+struct series {
+	const struct settings *settings;
+	uint64_t reports;
+	uint64_t rows;
+	bool has_sum;
+};
+
+static int print_next(struct profile *profile, void *context, struct hc_error *error)
+{
+	struct series *series = context;
+
+	if (series->reports++ && !series->settings->json)
+		putchar('\n');
+	series->rows += profile->rows.count;
+	array_for_each(event, &profile->events)
+		series->has_sum |= event->has_sum;
+	profile_sort(profile);
+	return print(profile, series->settings, error) < 0 ? -1 : answer_flush(stdout, error);
+}
+
+static int answer(struct question *question, struct profile *profile,
+		  const struct settings *settings)
+{
+	struct series series = { .settings = settings };
+	struct hc_error error;
+	int result = settings->interval_ns
+		? profile_build_each(profile, question->source, &question->selection, settings->interval_ns, print_next, &series, &error)
+		: profile_build(profile, question->source, &question->selection, &error) ?: print_next(profile, &series, &error);
+
+	if (result < 0)
+		return error.code == EPIPE ? EXIT_SUCCESS : cli_fail(&error);
+	if (series.rows && settings->sum && !series.has_sum)
+		cli_warn("none of these samples has the field %s; `hindcast events` shows theirs",
+			 settings->sum);
+	return series.rows ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+}
+
+static void ask_for_needs(struct question *question, const struct profile *profile)
+{
+	question_fit(question, &profile->keys);
+	question->reads_once = true;
+	if (profile->summed)
+		field_choice_add(&question->live.fields, profile->summed);
+	if (!keys_have(&profile->keys, KEY_OF_FRAME))
+		question->live.code = LIVE_NO_CODE;
+	else if (profile->mode == PROFILE_LEAVES)
+		question->live.code = LIVE_LEAVES;
+}
+
 int command_report(int argc, char **argv)
 {
 	struct settings settings = { .by = DEFAULT_KEYS, .limit = LIMIT_UNSET };
-	AUTO_QUESTION struct question question = { .with_progress = true };
+	AUTO_QUESTION struct question question = { 0 };
 	AUTO_PROFILE struct profile profile = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
@@ -76,21 +136,17 @@ int command_report(int argc, char **argv)
 	if (keys_parse(settings.by, &profile.keys, &error) < 0)
 		return cli_misuse("--by: %s", error.message);
 	profile.mode = settings.children ? PROFILE_CHILDREN : PROFILE_LEAVES;
-	question_fit(&question, &profile.keys);
-	question.reads_once = true;
-	if (!keys_have(&profile.keys, KEY_OF_FRAME))
-		question.live.code = LIVE_NO_CODE;
-	else if (!settings.children)
-		question.live.code = LIVE_LEAVES;
+	if (settings.sum && settings.children)
+		return cli_misuse("--sum does not go with --children; leave one out");
+	if (settings.interval_ns && settings.interval_ns < MILLISECOND)
+		return cli_misuse("--interval: the least is 1ms");
+	profile.summed = settings.sum;
+	if (settings.sum && strncmp(settings.sum, FIELD_KEY, strlen(FIELD_KEY)) == 0)
+		profile.summed += strlen(FIELD_KEY);
+	question.with_progress = !settings.interval_ns;
+	ask_for_needs(&question, &profile);
 
 	int status = question_open(&question);
 
-	if (status != EXIT_SUCCESS)
-		return status;
-	if (profile_build(&profile, question.source, &question.selection, &error) < 0)
-		return cli_fail(&error);
-	profile_sort(&profile);
-	if (print(&profile, &settings, &error) < 0)
-		return cli_fail(&error);
-	return profile.rows.count ? EXIT_SUCCESS : question_explain_nothing(&question, "samples");
+	return status == EXIT_SUCCESS ? answer(&question, &profile, &settings) : status;
 }

@@ -139,6 +139,7 @@ static const struct key known_keys[] = {
 	{ "line", KEY_OF_FRAME, KEY_PATH, .text = line_text },
 	{ "host", KEY_OF_THREAD, KEY_NAME, .text = host_text },
 	{ "time", KEY_OF_TIME, .type = KEY_INSTANT },
+	{ "field", KEY_OF_FIELD, KEY_NAME, .optional = true },
 };
 
 const struct key *key_named(const char *name)
@@ -154,14 +155,11 @@ static int refuse(const char *name, struct hc_error *error)
 	struct suggestion suggestion = { .typed = name };
 	AUTO_BUFFER struct buffer choices = { 0 };
 
-	if (strcmp(name, "field") == 0)
-		return error_set(error, ENOTSUP,
-				 "the key 'field:NAME' is not supported, as recordings hold no "
-				 "tracepoint fields; use event");
 	for (size_t i = 0; i < LENGTH(known_keys); i++) {
 		suggestion_offer(&suggestion, known_keys[i].name);
-		buffer_printf(&choices, " %s%s", known_keys[i].name,
-			      known_keys[i].level == KEY_OF_TIME ? ":DURATION" : "");
+		buffer_printf(&choices, " %s%s%s", known_keys[i].name,
+			      known_keys[i].level == KEY_OF_TIME ? ":DURATION" : "",
+			      known_keys[i].level == KEY_OF_FIELD ? ":NAME" : "");
 	}
 	return error_set(error, EINVAL, "unknown key '%s'%s; choose from%s", name,
 			 suggestion_hint(&suggestion, ""), buffer_text(&choices));
@@ -180,6 +178,24 @@ static int parse_step(const char *step, struct keys *keys, struct hc_error *erro
 	return 0;
 }
 
+static int add_field(const char *name, const struct key *key, struct keys *keys,
+		     struct hc_error *error)
+{
+	if (!name || !*name || name[strspn(name, FIELD_NAME_LETTERS "[]")] ||
+	    strlen(name) >= FIELD_NAME_SIZE)
+		return error_set(
+			error, EINVAL,
+			"the key 'field' needs a field's name; write it like field:prev_pid "
+			"or field:args[0]");
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys_field(keys, i) && strcmp(keys_field(keys, i), name) == 0)
+			return error_set(error, EINVAL, "the key '%s' is given twice; drop one",
+					 keys->field_names[i]);
+	snprintf(keys->field_names[keys->count], sizeof(*keys->field_names), FIELD_KEY "%s", name);
+	keys->items[keys->count++] = key;
+	return 0;
+}
+
 /* `word` is "NAME" or "NAME:ARGUMENT". */
 static int add_key(char *word, struct keys *keys, struct hc_error *error)
 {
@@ -188,6 +204,10 @@ static int add_key(char *word, struct keys *keys, struct hc_error *error)
 
 	if (!key)
 		return refuse(name, error);
+	if (keys->count == MOST_KEYS)
+		return error_set(error, E2BIG, "more than %d keys are given", MOST_KEYS);
+	if (key->level == KEY_OF_FIELD)
+		return add_field(word, key, keys, error);
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i] == key)
 			return error_set(error, EINVAL, "the key '%s' is given twice; drop one",

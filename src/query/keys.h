@@ -15,6 +15,7 @@ enum key_level {
 	KEY_OF_EVENT,
 	KEY_OF_CPU,
 	KEY_OF_TIME,
+	KEY_OF_FIELD, /* its values are strings that value_intern() made */
 };
 
 enum key_type {
@@ -38,14 +39,19 @@ struct key {
 };
 
 enum {
-	MOST_KEYS = 16
+	MOST_KEYS = 16,
+	FIELD_NAME_SIZE = 64,
 };
+
+#define FIELD_KEY "field:"
+#define FIELD_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct keys {
 	const struct key *items[MOST_KEYS];
 	size_t count;
 	int64_t step_ns;    /* of the time key, or 0 without one */
 	char time_name[32]; /* that key as it was written */
+	char field_names[MOST_KEYS][sizeof(FIELD_KEY) + FIELD_NAME_SIZE]; /* likewise, by index */
 };
 
 /* Reads a list like "cgroup,symbol,time:10s". */
@@ -53,6 +59,22 @@ int keys_parse(const char *text, struct keys *keys, struct hc_error *error);
 
 /* The key that --by knows by this name, or NULL. */
 const struct key *key_named(const char *name);
+
+/* The name of the field if the key at `index` is one, or NULL. */
+static inline const char *keys_field(const struct keys *keys, size_t index)
+{
+	return keys->items[index]->level == KEY_OF_FIELD
+		       ? keys->field_names[index] + strlen(FIELD_KEY)
+		       : NULL;
+}
+
+/* When the step of the time key began that holds `time`. Steps follow the clock of that zone. */
+static inline int64_t keys_step_since(const struct keys *keys, int64_t time, int64_t zone_ns)
+{
+	int64_t step_ns = keys->step_ns;
+
+	return time - (int64_t)((((__int128)time + zone_ns) % step_ns + step_ns) % step_ns);
+}
 
 bool keys_have(const struct keys *keys, enum key_level level);
 bool keys_have_name(const struct keys *keys, const char *name);

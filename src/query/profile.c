@@ -21,6 +21,8 @@ int64_t profile_value(const struct profile *profile, const struct profile_row *r
 		return context->cpu;
 	case KEY_OF_TIME:
 		return context->time;
+	case KEY_OF_FIELD:
+		return ((const int64_t *)row_set_at(&profile->fields, context->fields))[key];
 	}
 	return NO_VALUE;
 }
@@ -64,6 +66,8 @@ static int compare_rows(const void *left, const void *right, void *profile)
 		return COMPARE(a_context->event, b_context->event);
 	if (a_context->time != b_context->time)
 		return COMPARE(a_context->time, b_context->time);
+	if (a->sum != b->sum)
+		return COMPARE(b->sum, a->sum);
 	if (a->children.period != b->children.period)
 		return COMPARE(b->children.period, a->children.period);
 	if (a->self.period != b->self.period)
@@ -89,5 +93,6 @@ void profile_free(struct profile *profile)
 	row_set_free(&profile->contexts.set);
 	row_set_free(&profile->whos);
 	row_set_free(&profile->places);
+	row_set_free(&profile->fields);
 	string_pool_free(&profile->stacks);
 }

@@ -1,6 +1,6 @@
 /*
- * Samples added up by keys. A row is one context (the event, and whichever of thread, CPU and
- * time the keys tell apart) at one site in the code. Different events never share a row.
+ * Samples added up by keys. A row is one context (the event, and whichever of thread, CPU,
+ * fields and time the keys tell apart) at one site in the code. Different events never share a row.
  */
 #pragma once
 
@@ -26,13 +26,16 @@ struct profile_event {
 	uint32_t flags;       /* as in a chunk */
 	uint64_t base_period; /* the shortest that was configured; 0 if the kernel varied it */
 	struct weight total;
+	int64_t sum;
+	bool has_sum; /* some sample had the summed field */
 };
 
 struct profile_context {
 	int64_t time; /* when its step begins */
 	uint32_t event;
 	uint32_t who;
-	int64_t cpu;
+	int32_t cpu;
+	uint32_t fields;
 };
 
 struct profile_row {
@@ -42,11 +45,14 @@ struct profile_row {
 	struct weight self;
 	struct weight children; /* of the stacks that hold the place at all, each counted once */
 	uint64_t last_walk;
+	int64_t sum; /* of the summed field, with PROFILE_LEAVES. It stops at the ends of its range
+		      */
 };
 
 struct profile {
 	struct keys keys;
 	enum profile_mode mode;
+	const char *summed; /* the name of a field, or NULL; borrowed */
 	struct coverage coverage;
 	struct quality quality;
 	ROW_SET(struct profile_event) events; /* those with samples */
@@ -57,16 +63,26 @@ struct profile {
 	/* Rows of one value for each key, of which those of the set's level are filled in. */
 	struct row_set whos;
 	struct row_set places;
+	struct row_set fields;
 	struct string_pool stacks; /* the numbers of places, as varints, leaf first */
 };
 
 #define AUTO_PROFILE CLEANUP(profile_free)
 
-/* Fills in a profile that has only its `keys` and `mode`. Free it even after a failure. */
+/* Fills in a profile that has only its `keys`, `mode` and `summed`. Free it even after a failure.
+ */
 int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
 		  struct hc_error *error);
 
-/* Orders the rows by event, then by time, then the heaviest first. */
+/* Borrows the profile of one interval, and may sort it. Returns 0 to go on, or -1. */
+typedef int profile_visitor(struct profile *profile, void *context, struct hc_error *error);
+
+/* The same for one interval after another, each as soon as it is complete. It is empty after. */
+int profile_build_each(struct profile *profile, struct source *source,
+		       const struct selection *selection, int64_t interval_ns,
+		       profile_visitor *visit, void *context, struct hc_error *error);
+
+/* Orders the rows by event, then by time, then the greatest sum or weight first. */
 void profile_sort(struct profile *profile);
 
 void profile_free(struct profile *profile);

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/times.h"
+#include "query/intervals.h"
+#include "query/values.h"
 
 enum {
 	MOST_ROWS = 1 << 24,
@@ -24,11 +26,23 @@ struct thread_memo {
 	uint32_t context;
 };
 
+/* What is known of a list of values of the chunk. */
+struct values_memo {
+	uint32_t fields;
+	uint32_t has_sum;
+	int64_t sum;
+};
+
 struct builder {
 	struct profile *profile;
 	struct tally tally;
 	bool by_cpu;
 	bool by_frame;
+	bool reads_values;
+	bool sums_text;
+	profile_visitor *each;
+	void *each_context;
+	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
 	int64_t zone_ns; /* steps of an hour or a day begin on the local clock's */
 	int64_t step_since;
 	uint64_t walks;
@@ -41,6 +55,7 @@ struct builder {
 	ARRAY(uint32_t) events;
 	ARRAY(struct thread_memo) threads;
 	ARRAY(uint32_t) places; /* by frame */
+	ARRAY(struct values_memo) values;
 	/* Its samples by context and by its own stack numbers, when stacks matter. */
 	ROW_SET(struct profile_row) pending;
 	struct tally pending_tally;
@@ -112,27 +127,83 @@ static inline int64_t step_of(struct builder *builder, int64_t time)
 
 	if (step_ns && (uint64_t)time - (uint64_t)builder->step_since >= (uint64_t)step_ns)
 		builder->step_since =
-			time - (int64_t)((((__int128)time + builder->zone_ns) % step_ns + step_ns) %
-					 step_ns);
+			keys_step_since(&builder->profile->keys, time, builder->zone_ns);
 	return builder->step_since;
 }
 
-static inline uint32_t context_of(struct builder *builder, const struct chunk_sample *sample)
+static struct values_memo read_values(struct builder *builder, uint32_t last)
+{
+	struct profile *profile = builder->profile;
+	const struct chunk *chunk = builder->chunk;
+	const struct chunk_value *value;
+	int64_t labels[MOST_KEYS] = { 0 };
+
+	for (size_t i = 0; i < profile->keys.count; i++) {
+		if (!keys_field(&profile->keys, i))
+			continue;
+		value = values_find(chunk, last, keys_field(&profile->keys, i));
+		labels[i] = value ? checked(builder, value_intern(&profile->strings, chunk, value,
+								  &builder->scratch))
+				  : NO_VALUE;
+	}
+
+	struct values_memo memo = { .fields = checked(builder,
+						      row_set_intern(&profile->fields, labels)) };
+
+	if (!profile->summed || !(value = values_find(chunk, last, profile->summed)))
+		return memo;
+	builder->sums_text |= value_kind(chunk, value) >= CHUNK_FIELD_TEXT;
+	memo.has_sum = true;
+	memo.sum = (int64_t)(value_kind(chunk, value) == CHUNK_FIELD_SIGNED
+				     ? value->number
+				     : MIN(value->number, INT64_MAX));
+	return memo;
+}
+
+static inline const struct values_memo *values_of(struct builder *builder, uint32_t last)
+{
+	static const struct values_memo none;
+
+	if (!builder->reads_values)
+		return &none;
+	if (builder->values.items[last].fields == ROW_NONE)
+		builder->values.items[last] = read_values(builder, last);
+	return &builder->values.items[last];
+}
+
+/* Fields can differ from one sample of a thread to the next, so this is worth a cache of its own.
+ */
+static inline uint32_t find_context(struct builder *builder, const struct profile_context *key)
+{
+	struct profile *profile = builder->profile;
+	uint64_t mixed = ((uint64_t)key->who << 40) + ((uint64_t)key->event << 32) +
+			 ((uint64_t)key->cpu << 20) + key->fields;
+	uint32_t *recent = &builder->recent_contexts[hash_bits(mixed, RECENT_BITS)];
+
+	if (*recent >= profile->contexts.count ||
+	    memcmp(&profile->contexts.items[*recent], key, sizeof(*key)) != 0)
+		*recent = checked(builder, row_set_intern(&profile->contexts.set, key));
+	return *recent;
+}
+
+static inline uint32_t context_of(struct builder *builder, const struct chunk_sample *sample,
+				  uint32_t fields)
 {
 	struct profile *profile = builder->profile;
 	struct thread_memo *memo = &builder->threads.items[sample->thread];
 	uint32_t *event = &builder->events.items[sample->event];
-	int64_t cpu = builder->by_cpu ? sample->cpu : 0;
+	int32_t cpu = builder->by_cpu ? sample->cpu : 0;
 	int64_t time = step_of(builder, sample->time);
 
 	if (*event == ROW_NONE)
 		*event = add_event(builder, &builder->chunk->events.items[sample->event]);
-	if (memo->key.event == *event && memo->key.cpu == cpu && memo->key.time == time)
+	if (memo->key.event == *event && memo->key.cpu == cpu && memo->key.time == time &&
+	    memo->key.fields == fields)
 		return memo->context;
 	if (memo->key.who == ROW_NONE)
 		memo->key.who = label(builder, &profile->whos, KEY_OF_THREAD, sample->thread);
-	memo->key = (struct profile_context){ time, *event, memo->key.who, cpu };
-	memo->context = checked(builder, row_set_intern(&profile->contexts.set, &memo->key));
+	memo->key = (struct profile_context){ time, *event, memo->key.who, cpu, fields };
+	memo->context = find_context(builder, &memo->key);
 	return memo->context;
 }
 
@@ -156,6 +227,12 @@ static inline void weight_add(struct weight *sum, struct weight weight)
 	sum->period += weight.period;
 }
 
+static inline void sum_add(int64_t *sum, int64_t more)
+{
+	if (__builtin_add_overflow(*sum, more, sum))
+		*sum = more < 0 ? INT64_MIN : INT64_MAX;
+}
+
 static bool add_samples(struct builder *builder, const struct selected *selected)
 {
 	bool leaves = builder->profile->mode == PROFILE_LEAVES;
@@ -169,7 +246,9 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 			continue;
 
 		uint32_t site = leaves ? place_of(builder, sample->stack) : sample->stack;
-		struct profile_row *row = tally_row(tally, context_of(builder, sample), site);
+		const struct values_memo *values = values_of(builder, sample->values);
+		struct profile_row *row =
+			tally_row(tally, context_of(builder, sample, values->fields), site);
 
 		if (!row)
 			return false;
@@ -177,6 +256,11 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 		uint64_t count = chunk_sample_count(selected->chunk, i);
 
 		weight_add(&row->self, (struct weight){ count, sample->period });
+		if (values->has_sum && !builder->failed) {
+			sum_add(&row->sum, values->sum);
+			builder->profile->events.items[builder->events.items[sample->event]]
+				.has_sum = true;
+		}
 		if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
 			if (truncated.count == 0)
 				truncated.since = sample->time;
@@ -243,6 +327,7 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 	row_set_clear(&builder->pending.set);
 	if (!forget(&builder->events, chunk->events.count) ||
 	    !forget(&builder->threads, chunk->threads.count) ||
+	    (builder->reads_values && !forget(&builder->values, chunk->values.count)) ||
 	    !forget(&builder->places, chunk->frames.count) || !add_samples(builder, selected))
 		return false;
 	array_for_each(pending, &builder->pending)
@@ -251,12 +336,20 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 	return !builder->failed && quality_add(&builder->profile->quality, selected);
 }
 
-static int visit(const struct selected *selected, void *builder, struct hc_error *error)
+static int visit_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
-	if (add_chunk(builder, selected))
-		return 0;
-	return error_set(error, ENOMEM,
-			 "the answer is too large to hold; ask for a shorter range or fewer keys");
+	struct builder *builder = context;
+
+	if (!add_chunk(builder, selected))
+		return error_set(
+			error, ENOMEM,
+			"the answer is too large to hold; ask for a shorter range or fewer keys");
+	if (builder->sums_text)
+		return error_set(error, EINVAL,
+				 "the field %s is text, which cannot be summed; group by it with "
+				 "--by field:%s",
+				 builder->profile->summed, builder->profile->summed);
+	return 0;
 }
 
 static void builder_free(struct builder *builder)
@@ -266,6 +359,7 @@ static void builder_free(struct builder *builder)
 	array_free(&builder->events);
 	array_free(&builder->threads);
 	array_free(&builder->places);
+	array_free(&builder->values);
 	row_set_free(&builder->pending.set);
 }
 
@@ -278,31 +372,87 @@ static void make_tables(struct profile *profile)
 		row_set_make(sizeof(struct profile_row), offsetof(struct profile_row, self));
 	profile->contexts.set =
 		row_set_make(sizeof(struct profile_context), sizeof(struct profile_context));
-	profile->whos = profile->places = row_set_make(values_size, values_size);
+	profile->whos = profile->places = profile->fields = row_set_make(values_size, values_size);
+}
+
+static void begin(struct builder *builder, const struct selection *selection)
+{
+	struct profile *profile = builder->profile;
+
+	make_tables(profile);
+	builder->tally.rows = &profile->rows.set;
+	builder->pending.set = profile->rows.set;
+	builder->pending_tally.rows = &builder->pending.set;
+	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
+	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
+	builder->reads_values = profile->summed || keys_have(&profile->keys, KEY_OF_FIELD);
+	builder->zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall());
+}
+
+static void add_totals(struct profile *profile)
+{
+	array_for_each(row, &profile->rows) {
+		struct profile_event *event =
+			&profile->events.items[profile_context_of(profile, row)->event];
+
+		weight_add(&event->total, row->self);
+		sum_add(&event->sum, row->sum);
+	}
+	quality_sort(&profile->quality);
 }
 
 int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
 		  struct hc_error *error)
 {
-	CLEANUP(builder_free)
-	struct builder builder = {
-		.profile = profile,
-		.tally.rows = &profile->rows.set,
-		.pending_tally.rows = &builder.pending.set,
-		.by_cpu = keys_have(&profile->keys, KEY_OF_CPU),
-		.by_frame = keys_have(&profile->keys, KEY_OF_FRAME),
-		.zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall()),
-	};
+	CLEANUP(builder_free) struct builder builder = { .profile = profile };
 
-	make_tables(profile);
-	builder.pending.set = profile->rows.set;
+	begin(&builder, selection);
 	source_set_focus(source, (struct source_focus){ selection, &profile->keys,
 							profile->keys.step_ns, builder.zone_ns });
-	if (scan(source, selection, 0, &profile->coverage, visit, &builder, error) < 0)
+	if (scan(source, selection, 0, &profile->coverage, visit_chunk, &builder, error) < 0)
 		return -1;
-	array_for_each(row, &profile->rows)
-		weight_add(&profile->events.items[profile_context_of(profile, row)->event].total,
-			   row->self);
-	quality_sort(&profile->quality);
+	add_totals(profile);
 	return 0;
+}
+
+/* The scan goes on with the profile's coverage, so that is put aside for the visit. */
+static int finish_interval(struct coverage *part, void *context, struct hc_error *error)
+{
+	struct builder *builder = context;
+	struct profile *profile = builder->profile;
+	struct profile empty = { profile->keys, profile->mode, profile->summed,
+				 .coverage = profile->coverage };
+
+	add_totals(profile);
+	profile->coverage = *part;
+
+	int result = builder->each(profile, builder->each_context, error);
+
+	profile->coverage = (struct coverage){ 0 };
+	profile_free(profile);
+	*profile = empty;
+	make_tables(profile);
+	return result;
+}
+
+int profile_build_each(struct profile *profile, struct source *source,
+		       const struct selection *selection, int64_t interval_ns,
+		       profile_visitor *visit, void *context, struct hc_error *error)
+{
+	CLEANUP(builder_free)
+	struct builder builder = { .profile = profile, .each = visit, .each_context = context };
+	struct intervals intervals = { interval_ns, visit_chunk, finish_interval, &builder };
+
+	begin(&builder, selection);
+	/* A source that sums has to keep the intervals apart, unless it is asked for other steps.
+	 */
+	source_set_focus(
+		source,
+		profile->keys.step_ns
+			? (struct source_focus){ selection, &profile->keys, profile->keys.step_ns,
+						 builder.zone_ns }
+			: (struct source_focus){ selection, &profile->keys, interval_ns,
+						 (interval_ns - selection->since % interval_ns) %
+							 interval_ns });
+	return scan_intervals(source, selection, &intervals, &profile->coverage, error);
 }

@@ -82,6 +82,14 @@ static void allow_descriptors(void)
 	}
 }
 
+static bool samples_code(const struct hc_events *events)
+{
+	array_for_each(event, &events->list)
+		if ((*event)->attr.sample_type & (PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN))
+			return true;
+	return false;
+}
+
 static int start_scribe(struct live *live, struct hc_error *error)
 {
 	const struct live_options *options = live->options;
@@ -93,7 +101,7 @@ static int start_scribe(struct live *live, struct hc_error *error)
 		.anchor = live->anchor,
 		.target = options->only_command ? &command : NULL,
 		.fields = live->fields,
-		.without_code = options->code == LIVE_NO_CODE,
+		.without_code = !samples_code(live->events),
 		.exact_times = true,
 		.backlog_size = BACKLOG_SIZE,
 	};

@@ -25,6 +25,7 @@ bool live_events_add(struct live_events *events, const char *text, bool is_filte
 enum live_code {
 	LIVE_STACKS,
 	LIVE_LEAVES,
+	LIVE_LEAVES_OF_SAMPLING, /* and no code for tracepoints and probes */
 	LIVE_NO_CODE,
 };
 

@@ -140,6 +140,7 @@ static int configure(struct hc_event *event, const struct live_options *options,
 		     struct hc_error *error)
 {
 	struct perf_event_attr *attr = &event->attr;
+	bool has_fields = attr->type == PERF_TYPE_TRACEPOINT || event_is_probe(event);
 	bool wants_fields = !field_choice_is_empty(&options->fields);
 
 	if (attr->write_backward || (event->fixed & FIXED_TIME))
@@ -153,7 +154,7 @@ static int configure(struct hc_event *event, const struct live_options *options,
 	/* A ring knows its CPU. */
 	attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_CPU | PERF_SAMPLE_IP);
 	attr->sample_type |= PERF_SAMPLE_CGROUP;
-	if (options->code != LIVE_NO_CODE)
+	if (options->code < (has_fields ? LIVE_LEAVES_OF_SAMPLING : LIVE_NO_CODE))
 		attr->sample_type |= PERF_SAMPLE_IP;
 	if (options->code == LIVE_STACKS && ask_for_stacks(event, options->call_graph, error) < 0)
 		return -1;
@@ -164,10 +165,36 @@ static int configure(struct hc_event *event, const struct live_options *options,
 	return 0;
 }
 
+/* Two events of one name would count each hit twice. */
+static int drop_repeats(struct hc_events *events, struct hc_error *error)
+{
+	for (size_t later = events->list.count; later-- > 0;) {
+		struct hc_event *event = events->list.items[later];
+		struct hc_event **earlier = events->list.items;
+		bool is_alone =
+			event->leader == event && (later + 1 == events->list.count ||
+						   events->list.items[later + 1]->leader != event);
+
+		while (strcmp((*earlier)->name, event->name) != 0)
+			earlier++;
+		if (*earlier == event)
+			continue;
+		if (!is_alone ||
+		    (event->filter && strcmp(event->filter, (*earlier)->filter ?: "") != 0))
+			return error_set(
+				error, EINVAL,
+				"%s is given twice; tell the two apart, as in %s/name=other/",
+				event->name, event->name);
+		array_remove(&events->list, later, 1);
+		event_unref(event);
+	}
+	return 0;
+}
+
 static int make(struct hc_events *events, const struct live_options *options,
 		struct hc_error *error)
 {
-	if (add_items(events, &options->events, error) < 0)
+	if (add_items(events, &options->events, error) < 0 || drop_repeats(events, error) < 0)
 		return -1;
 	array_for_each(event, &events->list)
 		if (configure(*event, options, error) < 0)

@@ -1,6 +1,7 @@
 #include "render/answer.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -14,6 +15,11 @@ void answer_put_json(struct json *json, const struct coverage *coverage)
 	json_put_time(json, "since", coverage->since);
 	json_put_time(json, "until", coverage->until);
 	json_put_signed(json, "recorded_ns", coverage->recorded_ns);
+	answer_put_losses(json, coverage);
+}
+
+void answer_put_losses(struct json *json, const struct coverage *coverage)
+{
 	json_begin_array(json, "losses");
 	array_for_each(loss, &coverage->losses) {
 		json_begin_object(json, NULL);
@@ -24,6 +30,17 @@ void answer_put_json(struct json *json, const struct coverage *coverage)
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+int answer_flush(FILE *stream, struct hc_error *error)
+{
+	struct pollfd reader = { .fd = fileno(stream) };
+
+	if (fflush(stream) != 0)
+		return error_system(error, "cannot write the answer");
+	if (poll(&reader, 1, 0) > 0 && (reader.revents & (POLLERR | POLLHUP)))
+		return error_set(error, EPIPE, "nobody reads the answer");
+	return 0;
 }
 
 void answer_print_range(const struct coverage *coverage, FILE *stream)

@@ -8,6 +8,13 @@
 /* The members "since", "until", "recorded_ns" and "losses" of the open object. */
 void answer_put_json(struct json *json, const struct coverage *coverage);
 
+/* The last of them alone. */
+void answer_put_losses(struct json *json, const struct coverage *coverage);
+
+/* For an answer that comes in parts. Fails with EPIPE once nobody reads, even with nothing to
+ * write. */
+int answer_flush(FILE *stream, struct hc_error *error);
+
 /* One line: the range, and which part of it was recorded if not all. */
 void answer_print_range(const struct coverage *coverage, FILE *stream);
 

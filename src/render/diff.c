@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "render/answer.h"
+#include "render/key_cells.h"
 #include "render/report.h"
 #include "render/table.h"
 
@@ -75,7 +76,7 @@ static int print_event(const struct comparison *comparison, const struct differe
 	print_total(event, stream);
 	for (size_t i = 0; i < LENGTH(titles); i++)
 		table_add_column(&table, titles[i], COLUMN_NUMBER);
-	report_add_key_columns(&table, &comparison->subject.keys);
+	key_cells_add_columns(&table, &comparison->subject.keys);
 	array_for_each(row, &comparison->rows)
 		if (row->event == event->event && (++count <= limit || !limit))
 			put_row(&table, event, row);

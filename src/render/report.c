@@ -1,12 +1,8 @@
 #include "render/report.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "base/text.h"
-#include "base/times.h"
 #include "render/answer.h"
+#include "render/key_cells.h"
 #include "render/quality.h"
 #include "render/table.h"
 
@@ -38,6 +34,15 @@ static struct short_text share_format(const struct profile_event *event, struct 
 	return answer_percent(percent);
 }
 
+static struct short_text sum_format(int64_t sum)
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s%.32s", sum < 0 ? "-" : "",
+		 answer_count(sum < 0 ? -(uint64_t)sum : (uint64_t)sum).text);
+	return result;
+}
+
 static void print_total(const struct section *section, FILE *stream)
 {
 	const struct profile_event *event = section->event;
@@ -53,24 +58,10 @@ static void print_total(const struct section *section, FILE *stream)
 		fprintf(stream, ", %.2f %s on average",
 			(double)event->total.period / (double)recorded_ns,
 			strcmp(name, OFF_CPU_EVENT) == 0 ? "threads" : "CPUs");
+	if (event->has_sum)
+		fprintf(stream, ", %s sums to %s", section->profile->summed,
+			sum_format(event->sum).text);
 	fputs("\n\n", stream);
-}
-
-void report_add_key_columns(struct table *table, const struct keys *keys)
-{
-	static const enum column_kind kinds[] = { [KEY_NAME] = COLUMN_TEXT,
-						  [KEY_PATH] = COLUMN_PATH,
-						  [KEY_NUMBER] = COLUMN_NUMBER,
-						  [KEY_INSTANT] = COLUMN_FIXED };
-
-	for (size_t key = 0; key < keys->count; key++) {
-		const char *name = keys->items[key]->name;
-		char title[32] = "";
-
-		for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
-			title[i] = (char)toupper(name[i]);
-		table_add_column(table, title, kinds[keys->items[key]->type]);
-	}
 }
 
 static void add_columns(struct table *table, const struct section *section)
@@ -83,39 +74,19 @@ static void add_columns(struct table *table, const struct section *section)
 	table_add_column(table, children ? "SELF" : "SHARE", COLUMN_NUMBER);
 	table_add_column(table, is_timed(section->event) ? "SPENT" : "EVENTS", COLUMN_NUMBER);
 	table_add_column(table, "SAMPLES", COLUMN_NUMBER);
-	report_add_key_columns(table, &profile->keys);
-}
-
-static struct short_text step_format(const struct profile *profile, int64_t time)
-{
-	int digits = 0;
-
-	for (int64_t unit = SECOND; profile->keys.step_ns % unit; unit /= 1000)
-		digits += 3;
-	if (profile->coverage.until - profile->coverage.since < DAY)
-		return time_format_clock(time, digits);
-	return time_format_local(time, digits);
-}
-
-static void put_value(struct table *table, const struct profile *profile, const struct key *key,
-		      int64_t value)
-{
-	if (value == NO_VALUE)
-		table_put(table, key->optional ? "-" : answer_name(NULL));
-	else if (key->type == KEY_NUMBER)
-		table_printf(table, "%" PRId64, value);
-	else if (key->type == KEY_INSTANT)
-		table_put(table, step_format(profile, value).text);
-	else
-		table_put(table, answer_name(profile_text(profile, value)));
+	if (section->event->has_sum)
+		table_add_column(table, "SUM", COLUMN_NUMBER);
+	key_cells_add_columns(table, &profile->keys);
 }
 
 void report_put_keys(struct table *table, const struct profile *profile,
 		     const struct profile_row *row)
 {
 	for (size_t key = 0; key < profile->keys.count; key++)
-		put_value(table, profile, profile->keys.items[key],
-			  profile_value(profile, row, key));
+		key_cells_put(
+			table,
+			(struct key_cells){ &profile->keys, &profile->strings, &profile->coverage },
+			key, profile_value(profile, row, key));
 }
 
 static void put_row(struct table *table, const struct section *section,
@@ -130,6 +101,8 @@ static void put_row(struct table *table, const struct section *section,
 	table_put(table, share_format(section->event, row->self).text);
 	table_put(table, period_format(section->event, weight.period).text);
 	table_put(table, answer_count(weight.samples).text);
+	if (section->event->has_sum)
+		table_put(table, sum_format(row->sum).text);
 	report_put_keys(table, profile, row);
 }
 

@@ -15,7 +15,6 @@ int report_print_json(const struct profile *profile, uint64_t limit, FILE *strea
 		      struct hc_error *error);
 
 /* The keys of a row as `report` shows them, for other answers that are grouped by keys. */
-void report_add_key_columns(struct table *table, const struct keys *keys);
 void report_put_keys(struct table *table, const struct profile *profile,
 		     const struct profile_row *row);
 void report_put_keys_json(struct json *json, const struct profile *profile,

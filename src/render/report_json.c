@@ -1,29 +1,25 @@
 #include "render/answer.h"
+#include "render/key_cells.h"
 #include "render/quality.h"
 #include "render/report.h"
-
-static void put_value(struct json *json, const struct profile *profile, const struct key *key,
-		      int64_t value)
-{
-	if (value == NO_VALUE) {
-		json_put_null(json, key->name);
-	} else if (key->type == KEY_NUMBER) {
-		json_put_signed(json, key->name, value);
-	} else if (key->type == KEY_INSTANT) {
-		/* One name for scripts that look up the keys they gave, one for any step. */
-		json_put_time(json, profile->keys.time_name, value);
-		json_put_time(json, key->name, value);
-	} else {
-		json_put_text(json, key->name, profile_text(profile, value));
-	}
-}
 
 void report_put_keys_json(struct json *json, const struct profile *profile,
 			  const struct profile_row *row)
 {
 	for (size_t key = 0; key < profile->keys.count; key++)
-		put_value(json, profile, profile->keys.items[key],
-			  profile_value(profile, row, key));
+		key_cells_put_json(
+			json,
+			(struct key_cells){ &profile->keys, &profile->strings, &profile->coverage },
+			key, profile_value(profile, row, key));
+}
+
+static void put_sum(struct json *json, const struct profile *profile,
+		    const struct profile_event *event, int64_t sum)
+{
+	if (event->has_sum)
+		json_put_signed(json, "sum", sum);
+	else if (profile->summed)
+		json_put_null(json, "sum");
 }
 
 static void put_row(struct json *json, const struct profile *profile, const struct profile_row *row)
@@ -37,6 +33,7 @@ static void put_row(struct json *json, const struct profile *profile, const stru
 	report_put_keys_json(json, profile, row);
 	json_put_unsigned(json, "samples", row->self.samples);
 	json_put_unsigned(json, "period", row->self.period);
+	put_sum(json, profile, event, row->sum);
 	if (profile->mode == PROFILE_CHILDREN) {
 		json_put_unsigned(json, "children_samples", row->children.samples);
 		json_put_unsigned(json, "children_period", row->children.period);
@@ -54,6 +51,7 @@ static void put_totals(struct json *json, const struct profile *profile)
 			      event->flags & CHUNK_EVENT_NANOSECONDS ? "ns" : "events");
 		json_put_unsigned(json, "samples", event->total.samples);
 		json_put_unsigned(json, "period", event->total.period);
+		put_sum(json, profile, event, event->sum);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -30,7 +30,7 @@ def test_version(hindcast):
     ("report --by cgruop", 2, "did you mean cgroup?"),
     ("report --by comm,comm", 2, "given twice"),
     ("report --debug-dir notes", 2, "'notes' is not a directory"),
-    ("report --by field:pid", 2, "'field:NAME' is not supported"),
+    ("report --by field", 2, "write it like field:prev_pid"),
     ("report --by time", 2, "time:10s"),
     ("report --since noon", 2, "'noon' is not a time"),
     ("report --since \x1b[2J", 2, "'\\x1b[2J' is not a time"),

@@ -1,0 +1,122 @@
+#include "query/intervals.h"
+
+struct splitter {
+	const struct intervals *intervals;
+	const struct selection *selection;
+	struct coverage *coverage;
+	bool has_begun;
+	int64_t since;        /* of the interval at hand */
+	struct coverage part; /* what was recorded of it so far */
+};
+
+static int64_t end_of_interval(const struct splitter *splitter)
+{
+	return splitter->since +
+	       MIN(splitter->intervals->length_ns, splitter->selection->until - splitter->since);
+}
+
+static void note_recorded(struct splitter *splitter, const struct chunk *chunk)
+{
+	struct coverage *part = &splitter->part;
+	int64_t since = MAX(chunk->since, MAX(splitter->since, part->recorded_until));
+	int64_t until = MIN(chunk->until, end_of_interval(splitter));
+
+	if (since >= until)
+		return;
+	if (part->recorded_ns == 0)
+		part->recorded_since = since;
+	part->recorded_until = until;
+	part->recorded_ns += until - since;
+}
+
+static bool move_losses(struct splitter *splitter, int64_t before)
+{
+	struct coverage *whole = splitter->coverage;
+	size_t kept = 0;
+
+	array_for_each(loss, &whole->losses) {
+		if (loss->since >= before)
+			whole->losses.items[kept++] = *loss;
+		else if (!array_append(&splitter->part.losses, *loss))
+			return false;
+	}
+	whole->losses.count = kept;
+	return true;
+}
+
+static int finish(struct splitter *splitter, int64_t until, bool is_last, struct hc_error *error)
+{
+	const struct intervals *intervals = splitter->intervals;
+
+	splitter->part.since = splitter->since;
+	splitter->part.until = until;
+
+	int result = move_losses(splitter, is_last ? AFTER_ALL_TIME : until)
+			     ? intervals->finish(&splitter->part, intervals->context, error)
+			     : error_memory(error);
+
+	coverage_free(&splitter->part);
+	splitter->part = (struct coverage){ 0 };
+	splitter->since = until;
+	return result;
+}
+
+static int skip_to(struct splitter *splitter, int64_t time, struct hc_error *error)
+{
+	int64_t length_ns = splitter->intervals->length_ns;
+
+	if (time < end_of_interval(splitter))
+		return 0;
+	if (splitter->part.recorded_ns &&
+	    finish(splitter, end_of_interval(splitter), false, error) < 0)
+		return -1;
+	splitter->since += (time - splitter->since) / length_ns * length_ns;
+	return 0;
+}
+
+static int split(const struct selected *selected, void *context, struct hc_error *error)
+{
+	struct splitter *splitter = context;
+	const struct chunk *chunk = selected->chunk;
+	int64_t until = splitter->selection->until;
+	struct selected slice = *selected;
+
+	if (!splitter->has_begun)
+		splitter->since = splitter->coverage->since;
+	splitter->has_begun = true;
+	if (chunk->since < until && skip_to(splitter, chunk->since, error) < 0)
+		return -1;
+	for (;; slice.first_sample = slice.end_sample) {
+		int64_t end = end_of_interval(splitter);
+		bool completes = chunk->until >= end && end < until;
+
+		slice.end_sample = completes ? slice.first_sample : selected->end_sample;
+		while (slice.end_sample < selected->end_sample &&
+		       chunk->samples.items[slice.end_sample].time < end)
+			slice.end_sample++;
+		note_recorded(splitter, chunk);
+		if (splitter->intervals->visit(&slice, splitter->intervals->context, error) < 0)
+			return -1;
+		if (!completes)
+			return 0;
+		if (finish(splitter, end, false, error) < 0)
+			return -1;
+	}
+}
+
+int scan_intervals(struct source *source, const struct selection *selection,
+		   const struct intervals *intervals, struct coverage *coverage,
+		   struct hc_error *error)
+{
+	struct splitter splitter = { intervals, selection, .coverage = coverage };
+	int result = scan(source, selection, 0, coverage, split, &splitter, error);
+
+	if (!splitter.has_begun)
+		splitter.since = coverage->since;
+	if (result == 0 && (splitter.part.recorded_ns || coverage->losses.count))
+		return finish(&splitter,
+			      MAX(MIN(end_of_interval(&splitter), coverage->until), splitter.since),
+			      true, error);
+	coverage_free(&splitter.part);
+	return result;
+}

@@ -1,0 +1,20 @@
+/* One pass over a source, with a pause after each interval of time. */
+#pragma once
+
+#include "query/scan.h"
+
+struct intervals {
+	int64_t length_ns;
+	selected_visitor *visit; /* gets a chunk once for each interval that it reaches into */
+	/* Hears that an interval is complete. Borrows `part`, which has its range and losses. */
+	int (*finish)(struct coverage *part, void *context, struct hc_error *error);
+	void *context;
+};
+
+/*
+ * As scan(). The first interval begins with the range, and those in which nothing was recorded are
+ * skipped. Each loss goes to one interval only, and leaves `coverage` then.
+ */
+int scan_intervals(struct source *source, const struct selection *selection,
+		   const struct intervals *intervals, struct coverage *coverage,
+		   struct hc_error *error);

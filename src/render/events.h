@@ -1,0 +1,19 @@
+/* Each selected sample in order of time, written as its chunk comes, with the losses among them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "query/scan.h"
+
+struct event_listing {
+	FILE *stream;
+	bool json;
+	bool with_stacks;
+	uint64_t limit; /* 0 for none */
+
+	uint64_t count; /* of those written */
+};
+
+/* Also ends, and succeeds, at the limit or once nobody reads the stream. */
+int events_print(struct event_listing *listing, struct source *source,
+		 const struct selection *selection, struct hc_error *error);

@@ -1,0 +1,20 @@
+/* The keys of --by as the columns of a table, and as the members of a row in JSON. */
+#pragma once
+
+#include "query/coverage.h"
+#include "query/keys.h"
+#include "render/json.h"
+#include "render/table.h"
+
+/* What an answer's values are to be read with. All are borrowed. */
+struct key_cells {
+	const struct keys *keys;
+	const struct string_pool *strings;
+	const struct coverage *coverage;
+};
+
+void key_cells_add_columns(struct table *table, const struct keys *keys);
+
+/* `key` is an index in the keys. */
+void key_cells_put(struct table *table, struct key_cells cells, size_t key, int64_t value);
+void key_cells_put_json(struct json *json, struct key_cells cells, size_t key, int64_t value);
