@@ -225,6 +225,9 @@ static void take_reading(struct meter *meter, struct ledger *ledger)
 	ledger_add_loss(ledger, "cache-foreign-threads", foreign);
 	ledger_add_loss(ledger, "cache-unplaced-threads", unplaced);
 	ledger_add_loss(ledger, "no-cache-monitoring", !cache->cells_known);
+	/* Readings that fall behind leave no time between them. */
+	if (!meter->retiring)
+		place_threads(meter);
 }
 
 static void close_meter(struct meter *meter)

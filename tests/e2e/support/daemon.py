@@ -66,7 +66,7 @@ class Daemon:
         return self.home.run(self.hindcast.path, "daemon", "start", "--config", self.config,
                              **options)
 
-    def start(self):
+    def start(self, *arguments):
         """Starts the daemon in the foreground, as `process`, and waits until it records."""
         with self.log.open("a") as log:
             self.process = self.home.start(*self.launcher, self.hindcast.path, "daemon", "start",
