@@ -132,41 +132,27 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 	return (struct amount){ all.value - MIN(all.value, ours.value), all.incomplete };
 }
 
-static void put_amount(struct ledger *ledger, struct series *series, struct entry entry,
-		       struct amount amount)
-{
-	entry.value = amount.value;
-	entry.flags = amount.incomplete ? CHUNK_READING_MISSING : 0;
-	ledger_put(ledger, series, &entry);
-}
-
-/* A monitor's series are the sums of the events, and then those of each domain. */
+/* A query adds up the domains. One whose CPUs are all offline is no part of that sum. */
 static void put_event(const struct cache_meter *cache, const struct monitor *monitor,
-		      enum resctrl_event event, struct ledger *ledger)
+		      size_t position, enum resctrl_event event, struct ledger *ledger)
 {
-	const struct cache_groups *groups = &cache->groups;
 	const struct cache_state *state = monitor->state;
+	struct series *series = &state->series.items[position * RESCTRL_EVENT_COUNT + event];
+	struct amount amount = self_of(cache, state->number, position, event);
+	bool is_whole = !amount.incomplete && state->placed && !state->foreign && !state->unplaced;
+	bool is_online = cache_domain_is_online(&cache->groups, position);
 	struct measure measure = { resctrl_event_names[event], CHUNK_UNIT_BYTES,
 				   event == RESCTRL_OCCUPANCY ? CHUNK_MEASURE_LEVEL : 0 };
 	struct entry entry = { .measure = &measure,
 			       .cgroup = monitor->cgroup,
 			       .pid = monitor->pid,
-			       .last = monitor_is_ending(&cache->meter, monitor) };
-	struct amount sum = { 0 };
+			       .domain = cache->groups.domains.items[position] + 1,
+			       .value = amount.value,
+			       .flags = is_whole ? 0 : CHUNK_READING_MISSING,
+			       .last = !is_online || monitor_is_ending(&cache->meter, monitor) };
 
-	for (size_t position = 0; position < groups->domains.count; position++) {
-		struct amount amount = self_of(cache, state->number, position, event);
-
-		amount.incomplete |= !state->placed || state->foreign || state->unplaced;
-		entry.domain = groups->domains.items[position] + 1;
-		put_amount(ledger,
-			   &state->series.items[(position + 1) * RESCTRL_EVENT_COUNT + event],
-			   entry, amount);
-		sum.value += amount.value;
-		sum.incomplete |= amount.incomplete && cache_domain_is_online(groups, position);
-	}
-	entry.domain = 0;
-	put_amount(ledger, &state->series.items[event], entry, sum);
+	if (is_online || series->since)
+		ledger_put(ledger, series, &entry);
 }
 
 static void put_monitor(const struct cache_meter *cache, const struct monitor *monitor,
@@ -177,14 +163,15 @@ static void put_monitor(const struct cache_meter *cache, const struct monitor *m
 	/* It was started a moment ago, and has nothing to tell yet. */
 	if (!state->placed && !cache->threads.trouble.code && !state->series.count)
 		return;
-	while (state->series.count < (cache->groups.domains.count + 1) * RESCTRL_EVENT_COUNT)
+	while (state->series.count < cache->groups.domains.count * RESCTRL_EVENT_COUNT)
 		if (!array_append(&state->series, (struct series){ 0 })) {
 			ledger->chunk->failed = true;
 			return;
 		}
-	for (int event = 0; event < RESCTRL_EVENT_COUNT; event++)
-		if (cache->groups.resctrl.has_event[event])
-			put_event(cache, monitor, event, ledger);
+	for (size_t i = 0; i < state->series.count; i++)
+		if (cache->groups.resctrl.has_event[i % RESCTRL_EVENT_COUNT])
+			put_event(cache, monitor, i / RESCTRL_EVENT_COUNT, i % RESCTRL_EVENT_COUNT,
+				  ledger);
 }
 
 static void read_groups(struct cache_meter *cache)

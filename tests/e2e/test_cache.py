@@ -250,7 +250,7 @@ def test_history_keeps_cache_values_and_a_restart_removes_only_its_stale_groups(
 
     task = sleeper(cgroup)
     resctrl.make("mon_groups/cadvisor")
-    daemon.configure(f"[monitor-it]\ncgroup = {cgroup.path}\ncache = on\n", waits="off")
+    daemon.configure(f"[monitor-it]\ncgroup = {cgroup.path}\ncache = on\n")
     daemon.start("--resctrl", resctrl.path)
     wait_until_monitored(resctrl, task)
     resctrl.run(task.tids[2], 2, 4096, 700)

@@ -70,7 +70,7 @@ class Daemon:
         """Starts the daemon in the foreground, as `process`, and waits until it records."""
         with self.log.open("a") as log:
             self.process = self.home.start(*self.launcher, self.hindcast.path, "daemon", "start",
-                                           "-f", "--config", self.config, stdout=log,
+                                           "-f", "--config", self.config, *arguments, stdout=log,
                                            stderr=subprocess.STDOUT)
         self.wait_until_recording()
         return self
