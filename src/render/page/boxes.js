@@ -1,5 +1,7 @@
-/* The tree as it is drawn, either way up. A box finds its children only once it is wide enough to show them. */
+/* The tree as it is drawn, either way up. Boxes are made only for what is wide enough to show. */
 "use strict";
+
+/** @typedef {(frame: number, amount: number) => boolean} Wanted */
 
 class Box {
 	/** @param {Recording} recording @param {Box | null} parent @param {number} frame */
@@ -12,16 +14,13 @@ class Box {
 		/** These two are by side. */
 		this.amounts = [0, 0];
 		this.samples = [0, 0];
-		/** @type {Box[] | null} */
-		this.found = null;
 	}
 
-	children() {
-		return this.found || (this.found = this.findChildren());
-	}
-
-	/** @returns {Box[]} */
-	findChildren() {
+	/**
+	 * Asks once about each child that has samples on that side, and makes those that are wanted.
+	 * @param {number} _side @param {Wanted} _wanted @returns {Box[]}
+	 */
+	children(_side, _wanted) {
 		return [];
 	}
 
@@ -42,12 +41,12 @@ class Box {
 		/** @type {Box} */
 		let box = this;
 
-		for (const frame of path) {
-			const next = box.children().find((child) => child.frame === frame);
+		for (const next of path) {
+			const [child] = box.children(side, (frame) => frame === next);
 
-			if (!next || !next.amounts[side])
+			if (!child)
 				break;
-			box = next;
+			box = child;
 		}
 		return box;
 	}
@@ -65,13 +64,14 @@ class CallBox extends Box {
 		});
 	}
 
-	/** @returns {Box[]} */
-	findChildren() {
-		const { end, weights } = this.recording;
+	/** @param {number} side @param {Wanted} wanted @returns {Box[]} */
+	children(side, wanted) {
+		const { end, frame } = this.recording;
+		const { total } = this.recording.weights[side];
 		const children = [];
 
 		for (let node = this.node + 1; node < end[this.node]; node = end[node])
-			if (weights[0].total[node] || weights[weights.length - 1].total[node])
+			if (total[node] && wanted(frame[node], total[node]))
 				children.push(new CallBox(this.recording, this, node));
 		return children;
 	}
@@ -79,7 +79,7 @@ class CallBox extends Box {
 
 /** The stacks that end in the same frames, above the callers in which they differ. */
 class CallerBox extends Box {
-	/** @param {Recording} recording @param {Box | null} parent @param {number} frame */
+	/** @param {Recording} recording @param {CallerBox | null} parent @param {number} frame */
 	constructor(recording, parent, frame) {
 		super(recording, parent, frame);
 		/**
@@ -87,15 +87,21 @@ class CallerBox extends Box {
 		 * @type {number[]}
 		 */
 		this.stacks = [];
+		/**
+		 * By frame, and all zeros between calls. The boxes of one tree share it.
+		 * @type {Float64Array}
+		 */
+		this.sums = parent ? parent.sums : new Float64Array(recording.frames.length);
 	}
 
 	/** @param {Recording} recording */
 	static root(recording) {
 		const { weights, frame } = recording;
+		const [one, other] = [weights[0].self, weights[weights.length - 1].self];
 		const root = new CallerBox(recording, null, frame[0]);
 
 		for (let node = 1; node < frame.length; node++)
-			if (weights[0].self[node] || weights[weights.length - 1].self[node])
+			if (one[node] || other[node])
 				root.add(node, node);
 		return root;
 	}
@@ -104,31 +110,34 @@ class CallerBox extends Box {
 	add(last, next) {
 		const { weights } = this.recording;
 
-		this.stacks.push(last, next);
+		if (next !== 0)
+			this.stacks.push(last, next);
 		for (let side = 0; side < weights.length; side++) {
 			this.amounts[side] += weights[side].self[last];
 			this.samples[side] += weights[side].selfSamples[last];
 		}
 	}
 
-	/** @returns {Box[]} */
-	findChildren() {
-		const { stacks, recording } = this;
+	/** @param {number} side @param {Wanted} wanted @returns {Box[]} */
+	children(side, wanted) {
+		const { stacks, sums, recording } = this;
+		const { self } = recording.weights[side];
 		/** @type {Map<number, CallerBox>} */
 		const children = new Map();
 
+		for (let i = 0; i < stacks.length; i += 2)
+			sums[recording.frame[stacks[i + 1]]] += self[stacks[i]];
 		for (let i = 0; i < stacks.length; i += 2) {
-			const node = stacks[i + 1];
-			const frame = recording.frame[node];
-			let child = children.get(frame);
+			const frame = recording.frame[stacks[i + 1]];
 
-			if (node === 0)
-				continue;
-			if (!child)
-				children.set(frame, child = new CallerBox(recording, this, frame));
-			child.add(stacks[i], recording.caller[node]);
+			if (sums[frame] && wanted(frame, sums[frame]))
+				children.set(frame, new CallerBox(recording, this, frame));
+			sums[frame] = 0;
+			const child = children.get(frame);
+
+			if (child)
+				child.add(stacks[i], recording.caller[stacks[i + 1]]);
 		}
-		this.stacks = [];
-		return Array.from(children.values()).sort((a, b) => b.amounts[0] - a.amounts[0]);
+		return Array.from(children.values()).sort((a, b) => b.amounts[side] - a.amounts[side]);
 	}
 }

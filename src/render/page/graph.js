@@ -5,7 +5,7 @@ const ROW_HEIGHT = 19;
 const NARROWEST_BOX = 1;
 
 /**
- * A box in its place. With no box, a run of those too narrow to tell apart.
+ * A box in its place. With no box, all the siblings that are too narrow to tell apart.
  * @typedef {{box: Box | null, x: number, width: number}} Placed
  */
 
@@ -37,8 +37,7 @@ class Graph {
 		 * @type {Map<number, string>}
 		 */
 		this.colours = new Map();
-		/** @type {Placed | null} */
-		this.hovered = null;
+		this.outline = pick("#outline", HTMLElement);
 		this.scroller.addEventListener("scroll", () => this.paint());
 		this.canvas.addEventListener("pointermove", (pointer) => this.hover(pointer));
 		this.canvas.addEventListener("pointerleave", () => this.hover(null));
@@ -54,7 +53,7 @@ class Graph {
 		const width = this.canvas.clientWidth;
 
 		this.colours.clear();
-		this.hovered = null;
+		this.hover(null);
 		this.focus = this.root.follow(this.zoom, this.view.side);
 		this.rows = Array.from({ length: this.focus.depth + 1 }, () => []);
 		for (let /** @type {Box | null} */ box = this.focus; box; box = box.parent)
@@ -74,22 +73,19 @@ class Graph {
 
 		for (const parent of parents) {
 			let { x } = parent;
-			/** @type {Placed | null} */
-			let run = null;
+			let narrow = 0;
+			/** @type {Wanted} */
+			const isWide = (_, amount) => {
+				narrow += amount * scale < NARROWEST_BOX ? amount * scale : 0;
+				return amount * scale >= NARROWEST_BOX;
+			};
 
-			for (const box of parent.box ? parent.box.children() : []) {
-				const width = box.amounts[this.view.side] * scale;
-
-				if (width >= NARROWEST_BOX) {
-					row.push({ box, x, width });
-					run = null;
-				} else if (run) {
-					run.width += width;
-				} else if (width > 0) {
-					row.push(run = { box: null, x, width });
-				}
-				x += width;
+			for (const box of parent.box ? parent.box.children(this.view.side, isWide) : []) {
+				row.push({ box, x, width: box.amounts[this.view.side] * scale });
+				x += row[row.length - 1].width;
 			}
+			if (narrow >= NARROWEST_BOX)
+				row.push({ box: null, x, width: narrow });
 		}
 		return row;
 	}
@@ -151,10 +147,6 @@ class Graph {
 			context.fillStyle = muted || (!found && this.recording.sides.length > 1) ? inks.plain : "#14171c";
 			context.fillText(fitName(context, this.recording.frames[box.frame], width - 7), x + 4, y + ROW_HEIGHT / 2);
 		}
-		if (box && placed === this.hovered) {
-			context.strokeStyle = inks.plain;
-			context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
-		}
 	}
 
 	/** @param {MouseEvent} pointer */
@@ -175,10 +167,10 @@ class Graph {
 		else
 			hideTip();
 		this.canvas.style.cursor = placed && placed.box ? "pointer" : "";
-		if (placed !== this.hovered) {
-			this.hovered = placed;
-			this.paint();
-		}
+		this.outline.hidden = !(placed && placed.box);
+		if (placed && placed.box)
+			Object.assign(this.outline.style, { left: `${snap(placed.x)}px`, top: `${placed.box.depth * ROW_HEIGHT}px`,
+				width: `${placed.width - 1}px`, height: `${ROW_HEIGHT - 1}px` });
 	}
 
 	/** @param {MouseEvent} pointer */

@@ -98,6 +98,8 @@ class Page {
 
 	update() {
 		const { recording, view, graph, functions, stale } = this;
+		/* Laying out the table takes longer than all the rest, so it waits for the end of a drag. */
+		const dragging = this.timelines.some(({ anchor }) => anchor !== null);
 
 		this.stale = Stale.NOTHING;
 		if (stale >= Stale.BANDS)
@@ -105,11 +107,14 @@ class Page {
 		if (stale >= Stale.SUMS) {
 			recording.sides.forEach((_, side) => recording.weigh(side, view));
 			graph.rebuild();
-			functions.rebuild();
+			if (!dragging)
+				functions.rebuild();
 			showLegend(this.timelines[0].bands, view, (cgroup) => this.change({ cgroup }, Stale.BANDS));
 		}
 		if (stale >= Stale.SEARCH)
 			this.updateSearch();
+		if (stale >= Stale.SEARCH && !dragging)
+			functions.show();
 		graph.layOut();
 		showSummary(graph);
 		showKey(recording, view);
@@ -151,7 +156,6 @@ class Page {
 		const share = matches && formatShare(recording.sumMatches(view.side, matches), whole);
 
 		this.graph.matches = this.functions.matches = matches;
-		this.functions.show();
 		pick("#matches", HTMLElement).textContent = share ? `${share} match` : "";
 	}
 

@@ -85,11 +85,14 @@ function swatch(colour) {
  */
 function beginPainting(canvas) {
 	const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+	const [width, height] = [canvas.clientWidth, canvas.clientHeight]
+		.map((size) => Math.round(size * devicePixelRatio));
 
-	canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-	canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-	context.scale(devicePixelRatio, devicePixelRatio);
-	context.textBaseline = "middle";
+	if (canvas.width !== width || canvas.height !== height)
+		Object.assign(canvas, { width, height });
+	context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+	context.clearRect(0, 0, width / devicePixelRatio, height / devicePixelRatio);
+	Object.assign(context, { textBaseline: "middle", textAlign: "left", globalAlpha: 1, lineWidth: 1 });
 	return context;
 }
 

@@ -94,7 +94,7 @@ class Timeline {
 		this.canvas.addEventListener("pointerdown", (pointer) => this.press(pointer));
 		this.canvas.addEventListener("pointermove", (pointer) => this.move(pointer));
 		this.canvas.addEventListener("pointerup", () => this.release());
-		this.canvas.addEventListener("pointercancel", () => (this.anchor = null));
+		this.canvas.addEventListener("pointercancel", () => this.release());
 		this.canvas.addEventListener("pointerleave", hideTip);
 	}
 
@@ -152,13 +152,13 @@ class Timeline {
 
 			this.dragged = true;
 			if (steps.first !== this.steps.first || steps.end !== this.steps.end)
-				this.choose(steps);
+				this.choose(this.steps = steps);
 		}
 	}
 
 	release() {
-		if (this.anchor !== null && !this.dragged)
-			this.choose(this.whole());
+		if (this.anchor !== null)
+			this.choose(this.dragged ? this.steps : this.whole());
 		this.anchor = null;
 	}
 

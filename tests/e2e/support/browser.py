@@ -99,14 +99,18 @@ class Browser:
 
     def _mouse(self, selector, kind, across, y, **details):
         """`across` goes from 0 at the element's left to 1 at its right; `y` is in pixels."""
-        box = self.find(selector).rect
+        box = self.evaluate("document.querySelector(arguments[0]).getBoundingClientRect()",
+                            selector)
         self.command("Input.dispatchMouseEvent", type=kind, x=box["x"] + across * box["width"],
                      y=box["y"] + y, **details)
 
-    def drag(self, since, until, selector="#timelines canvas", y=50):
+    def drag(self, since, until, selector="#timelines canvas", y=50, moves=1):
         """With both the same, a click."""
         self._mouse(selector, "mousePressed", since, y, button="left", clickCount=1)
-        self._mouse(selector, "mouseMoved", until, y, button="left", buttons=1)
+        for move in range(1, moves + 1):
+            self._mouse(selector, "mouseMoved", since + (until - since) * move / moves, y,
+                        button="left", buttons=1)
+            self.settle()
         self._mouse(selector, "mouseReleased", until, y, button="left", clickCount=1)
         self.settle()
 
@@ -114,7 +118,7 @@ class Browser:
         """The lines of the tip that then shows."""
         self._mouse(selector, "mouseMoved", across, y)
         self.settle()
-        return self.text("#tip").split("\n") if self.find("#tip").is_displayed() else []
+        return self.text("#tip").split("\n") if not self.evaluate("tip.hidden") else []
 
     def point_at_box(self, across, depth):
         return self.point("#graph canvas", across, (depth + 0.5) * ROW_HEIGHT)
