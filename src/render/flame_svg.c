@@ -14,7 +14,7 @@ enum {
 };
 
 #define CHARACTER_WIDTH 6.7 /* of an 11 px monospaced font */
-#define NARROWEST_BOX 0.1
+#define NARROWEST_BOX 0.5
 
 struct box {
 	struct weight sides[2]; /* callees included */

@@ -146,6 +146,9 @@ def test_inverting_puts_the_running_function_on_top(page):
     page.press_button("Invert")
     assert [page.point_at_box(0.3, depth)[0] for depth in (1, 2, 3)] == [
         "spin_inner", "spin_outer", "main"]
+    page.find("tbody tr:nth-child(2)").click()
+    page.settle()
+    assert page.point_at_box(0.01, 1)[0] == SHOWN_FUNCTION
 
 
 def test_a_cgroup_stands_for_its_descendants(hindcast, page, scene):

@@ -9,11 +9,11 @@ const MOST_FUNCTIONS = 100;
  */
 
 class Functions {
-	/** @param {Recording} recording @param {View} view @param {(text: string) => void} search */
-	constructor(recording, view, search) {
+	/** @param {Recording} recording @param {View} view @param {(frame: number) => void} choose */
+	constructor(recording, view, choose) {
 		this.recording = recording;
 		this.view = view;
-		this.search = search;
+		this.choose = choose;
 		this.order = 0;
 		/** @type {Column[]} */
 		this.columns = [];
@@ -83,14 +83,13 @@ class Functions {
 	/** @param {number} frame @param {number} bar */
 	makeRow(frame, bar) {
 		const { name, binary } = this.recording.frames[frame];
-		const exactly = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
 		const row = element("tr", "", ...this.columns.map(({ values, cell }) => cell(values[frame])),
 			element("td", "", element("span", "", name),
 				element("span", "faint", binary && !name.startsWith(`${binary}+`) ? binary : "")));
 
 		row.title = binary ? `${name}\n${binary}` : name;
 		row.style.setProperty("--bar", `${100 * bar}%`);
-		row.addEventListener("click", () => this.search(this.view.search === exactly ? "" : exactly));
+		row.addEventListener("click", () => this.choose(frame));
 		return row;
 	}
 }

@@ -6,7 +6,7 @@ const NARROWEST_BOX = 1;
 
 /**
  * A box in its place. With no box, all the siblings that are too narrow to tell apart.
- * @typedef {{box: Box | null, x: number, width: number}} Placed
+ * @typedef {{box: Box | null, x: number, width: number, holdsMatch?: boolean}} Placed
  */
 
 class Graph {
@@ -73,19 +73,22 @@ class Graph {
 
 		for (const parent of parents) {
 			let { x } = parent;
-			let narrow = 0;
+			const narrow = { box: null, width: 0, holdsMatch: false };
 			/** @type {Wanted} */
-			const isWide = (_, amount) => {
-				narrow += amount * scale < NARROWEST_BOX ? amount * scale : 0;
-				return amount * scale >= NARROWEST_BOX;
+			const isWide = (frame, amount) => {
+				if (amount * scale >= NARROWEST_BOX)
+					return true;
+				narrow.width += amount * scale;
+				narrow.holdsMatch = narrow.holdsMatch || Boolean(this.matches && this.matches[frame]);
+				return false;
 			};
 
 			for (const box of parent.box ? parent.box.children(this.view.side, isWide) : []) {
 				row.push({ box, x, width: box.amounts[this.view.side] * scale });
 				x += row[row.length - 1].width;
 			}
-			if (narrow >= NARROWEST_BOX)
-				row.push({ box: null, x, width: narrow });
+			if (narrow.width >= NARROWEST_BOX)
+				row.push({ ...narrow, x });
 		}
 		return row;
 	}
@@ -110,7 +113,7 @@ class Graph {
 		const context = beginPainting(this.canvas);
 		const { scrollTop, clientHeight } = this.scroller;
 		const end = Math.min((scrollTop + clientHeight) / ROW_HEIGHT, this.rows.length);
-		const inks = { plain: themed("ink"), line: themed("line"), faint: themed("faint") };
+		const inks = { plain: themed("ink"), muted: themed("muted"), faint: themed("faint") };
 
 		if (!this.root.amounts[this.view.side]) {
 			context.font = "14px system-ui, sans-serif";
@@ -136,11 +139,11 @@ class Graph {
 
 		if (width <= 0)
 			return;
-		const found = box && this.matches && this.matches[box.frame];
+		const found = box ? this.matches && this.matches[box.frame] : placed.holdsMatch;
 		const muted = !box || (this.matches ? !found : box.depth < this.focus.depth);
 
-		context.globalAlpha = box && muted ? 0.3 : 1;
-		context.fillStyle = found ? MATCH_COLOUR : box ? this.colourOf(box) : inks.line;
+		context.globalAlpha = !box || (muted && !this.matches) ? 0.4 : 1;
+		context.fillStyle = found ? MATCH_COLOUR : box && !this.matches ? this.colourOf(box) : inks.muted;
 		context.fillRect(x, y, width, ROW_HEIGHT - 1);
 		context.globalAlpha = muted ? 0.75 : 1;
 		if (box && width > 26) {
@@ -163,7 +166,7 @@ class Graph {
 
 		if (pointer && placed)
 			showTip(pointer, placed.box ? this.describe(placed.box)
-				: [element("span", "faint", "Too narrow to draw; zoom in to see these")]);
+				: [element("span", "faint", "Too narrow to draw; zoom in, or search for them")]);
 		else
 			hideTip();
 		this.canvas.style.cursor = placed && placed.box ? "pointer" : "";

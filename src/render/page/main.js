@@ -16,7 +16,7 @@ class Page {
 		/** @type {View} */
 		this.view = { event: data.mainEvent, side: 0, ...this.plainView() };
 		this.graph = new Graph(this.recording, this.view, () => this.change({}, Stale.PICTURE));
-		this.functions = new Functions(this.recording, this.view, (search) => this.change({ search }, Stale.SEARCH));
+		this.functions = new Functions(this.recording, this.view, (frame) => this.chooseFunction(frame));
 		this.stale = Stale.BANDS;
 		showFacts(this.recording);
 		listCgroups(this.recording);
@@ -62,6 +62,19 @@ class Page {
 				return;
 			key.preventDefault();
 		});
+	}
+
+	/** @param {number} frame */
+	chooseFunction(frame) {
+		const { name } = this.recording.frames[frame];
+		const exactly = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+
+		if (this.view.inverted && this.graph.root.follow([frame], this.view.side) !== this.graph.root) {
+			this.graph.zoom = [frame];
+			this.change({}, Stale.PICTURE);
+		} else {
+			this.change({ search: this.view.search === exactly ? "" : exactly }, Stale.SEARCH);
+		}
 	}
 
 	/** Undoes the narrowest choice that is in force. */

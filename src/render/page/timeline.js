@@ -88,6 +88,8 @@ class Timeline {
 		this.dragged = false;
 		this.recorded = Array.from({ length: side.stepCount },
 			(_, step) => recordedIn(side, { first: step, end: step + 1 }));
+		/** Stacks that are cut short lose no time, and are spread over all of it. */
+		this.losses = side.losses.filter(({ kind }) => !kind.endsWith("-stacks"));
 		this.canvas = element("canvas", "");
 		this.caption = element("div", "caption");
 		pick("#timelines", HTMLElement).append(element("div", "", this.caption, this.canvas));
@@ -174,7 +176,7 @@ class Timeline {
 			lines.push(pair(element("span", "", swatch(band.colour), band.label), formatRate(this.rateAt(band, step))));
 		for (const mark of side.marks.filter(({ time }) => Math.abs(this.xOf(time) - x) < 8))
 			lines.push(pair(`Trigger ${mark.trigger}`, mark.reason));
-		for (const loss of side.losses.filter(({ since, until }) => since < span.until && until >= span.since))
+		for (const loss of this.losses.filter(({ since, until }) => since < span.until && until >= span.since))
 			lines.push(pair(loss.kind, `${formatCount(loss.count)} in ${formatDuration(loss.until - loss.since)}`));
 		return lines;
 	}
@@ -246,7 +248,7 @@ class Timeline {
 
 		context.fillStyle = themed("warning");
 		context.strokeStyle = themed("faint");
-		for (const loss of this.side.losses.filter(({ kind }) => !kind.endsWith("-stacks"))) {
+		for (const loss of this.losses) {
 			const x = this.xOf(loss.since);
 			const width = Math.max(this.xOf(loss.until) - x, 2);
 
