@@ -71,6 +71,15 @@ static void put_history(const struct health *health, struct buffer *text)
 				 (double)health->reach_ns / SECOND);
 }
 
+static void put_fleet(const struct health *health, struct buffer *text)
+{
+	family_put_alone(text, "hindcast_fleet_backlog_seconds",
+			 "History that is yet to be shipped.", (double)health->backlog_ns / SECOND);
+	family_put_alone(text, "hindcast_fleet_expired_seconds_total",
+			 "History that was removed before it was shipped.",
+			 (double)health->cursor.expired_ns / SECOND);
+}
+
 void health_put_metrics(const struct health *health, struct buffer *text)
 {
 	family_put(&(struct family){ "hindcast_build_info", "The version.", .text = text },
@@ -81,4 +90,6 @@ void health_put_metrics(const struct health *health, struct buffer *text)
 		put_processes(&health->vitals, text);
 	if (health->span_count)
 		put_history(health, text);
+	if (health->ships)
+		put_fleet(health, text);
 }

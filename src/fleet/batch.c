@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "fleet/batch_builder.h"
+#include "query/selection.h"
 
 /* How many of a sum's values are columns, after its labels. */
 static const size_t value_counts[FLEET_TABLE_COUNT] = {
@@ -93,6 +94,13 @@ static void add_coverage(struct builder *builder, const struct chunk *chunk)
 			cover(builder, chunk_text(chunk, loss->kind), loss->until, *loss);
 }
 
+/* Such a chunk is made as the store is read, and may reach across a gap. */
+static bool is_off_cpu(const struct chunk *chunk)
+{
+	return chunk->events.count == 2 &&
+	       strcmp(chunk_text(chunk, chunk->events.items[1].name), OFF_CPU_EVENT) == 0;
+}
+
 static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	struct builder *builder = context;
@@ -100,7 +108,8 @@ static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *
 	/* What stands in for a damaged block has no head, and goes under that of the one before. */
 	if (chunk->boot_id || !builder->origin)
 		set_origin(builder, chunk);
-	add_coverage(builder, chunk);
+	if (!is_off_cpu(chunk))
+		add_coverage(builder, chunk);
 	builder_add_samples(builder, chunk);
 	return builder->failed ? error_memory(error) : 0;
 }

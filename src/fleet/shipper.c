@@ -7,14 +7,13 @@
 #include "query/container_source.h"
 #include "query/debug_source.h"
 
-/* A step is whole once the store reaches this far past it: a sample may wait 1.7 s for its names.
- */
-#define SETTLING_NS (4 * SECOND)
+/* A step is whole once the store reaches this far past it. Rows may be written 3 s late. */
+#define SETTLING_NS (5 * SECOND)
 #define POLL_NS SECOND
 #define LONGEST_BACKOFF_NS MINUTE
 #define LONGEST_BATCH_NS (10 * MINUTE)
 #define BATCH_SIZE_AIM (8 * MIB)
-#define NAMER_LIFE_NS HOUR /* debug packages installed meanwhile are then noticed */
+#define SOURCE_LIFE_NS HOUR /* debug packages installed meanwhile are then noticed */
 
 struct shipper {
 	struct shipper_options options;
@@ -25,43 +24,26 @@ struct shipper {
 	int64_t phase_ns; /* keeps the hosts of a fleet from all sending in the same second */
 	unsigned failures;
 
-	/* Adds the names of debug packages. It outlives each opening of the store, to parse once.
-	 */
-	struct source *namer;
-	int64_t namer_since;
+	/* Kept between batches, so that a debug package is parsed once. NULL while closed. */
+	struct source *source;
+	struct source *store; /* within it, before anything is added to its samples */
+	int64_t opened;
 	struct selection everything;
-	struct source relay; /* its inner source, which reads `store` */
-	struct source *store;
 };
 
-static int read_relay(struct source *relay, int64_t since, int64_t until, unsigned flags,
-		      chunk_visitor *visit, void *context, struct hc_error *error)
+static int open_source(struct shipper *shipper, int64_t now, struct hc_error *error)
 {
-	struct shipper *shipper = (void *)((char *)relay - offsetof(struct shipper, relay));
-
-	return shipper->store->operations->read(shipper->store, since, until, flags, visit, context,
-						error);
-}
-
-static void close_relay(struct source *relay UNUSED)
-{
-}
-
-static int prepare_namer(struct shipper *shipper, int64_t now, struct hc_error *error)
-{
-	static const struct source_operations operations = { .read = read_relay,
-							     .close = close_relay };
 	struct debug_request request = { .places.local_only = true };
 
-	if (llabs(now - shipper->namer_since) < NAMER_LIFE_NS)
-		return 0;
-	source_close(&shipper->namer);
-	shipper->relay = (struct source){ .operations = &operations };
-	shipper->namer = &shipper->relay;
-	if (debug_source_wrap(&shipper->namer, &request, &shipper->everything, error) < 0)
+	if (shipper->source && llabs(now - shipper->opened) < SOURCE_LIFE_NS)
+		return source_refresh(shipper->source, error);
+	source_close(&shipper->source);
+	shipper->opened = now;
+	if (!(shipper->source = store_source_open(shipper->options.store, error)) ||
+	    container_source_wrap(&shipper->source, error) < 0)
 		return -1;
-	shipper->namer_since = now;
-	return 0;
+	shipper->store = shipper->source;
+	return debug_source_wrap(&shipper->source, &request, &shipper->everything, error);
 }
 
 /* Sets the range of the next batch, and moves `next` to its end. False if none is due. */
@@ -107,17 +89,14 @@ static int make_parcel(struct shipper *shipper, int64_t now, struct parcel *parc
 
 	if (access(shipper->options.store, F_OK) < 0 && errno == ENOENT)
 		return 0;
-	if (!(shipper->store = store_source_open(shipper->options.store, error)))
+	if (open_source(shipper, now, error) < 0)
 		return -1;
 	parcel->next = shipper->cursor;
 	memset(parcel->next.failure, 0, sizeof(parcel->next.failure));
 	if (!plan(shipper, now, &parcel->next, &request))
 		return 0;
-	if (container_source_wrap(&shipper->store, error) < 0 ||
-	    prepare_namer(shipper, now, error) < 0)
-		return -1;
 	request.store = shipper->store;
-	request.source = shipper->namer;
+	request.source = shipper->source;
 	if (batch_build(&batch, &request, error) < 0 || batch_pack(&batch, parcel, error) < 0 ||
 	    parcel_save(shipper->options.directory, parcel, error) < 0) {
 		row_set_clear(&shipper->sent.days);
@@ -155,10 +134,8 @@ static int ship(struct shipper *shipper, int64_t now, struct hc_error *error)
 
 	if (found < 0 && error->code == EBADMSG)
 		shipper->options.notify(error->message);
-	if (found == 0 || (found < 0 && error->code == EBADMSG)) {
+	if (found == 0 || (found < 0 && error->code == EBADMSG))
 		found = make_parcel(shipper, now, &parcel, error);
-		source_close(&shipper->store);
-	}
 	return found > 0 && deliver(shipper, &parcel, error) < 0 ? -1 : found;
 }
 
@@ -170,6 +147,8 @@ static int64_t back_off(struct shipper *shipper, const struct hc_error *error)
 		return 0;
 	if (shipper->failures++ == 0)
 		shipper->options.notify(error->message);
+	/* An open store would hold on to the space of a segment that retention has removed. */
+	source_close(&shipper->source);
 	/* The server that comes back may be an empty one. */
 	row_set_clear(&shipper->sent.days);
 	snprintf(shipper->cursor.failure, sizeof(shipper->cursor.failure), "%s", error->message);
@@ -231,7 +210,7 @@ void shipper_close(struct shipper **shipper)
 	if (!*shipper)
 		return;
 	clickhouse_close(&(*shipper)->client);
-	source_close(&(*shipper)->namer);
+	source_close(&(*shipper)->source);
 	row_set_free(&(*shipper)->sent.days);
 	free(TAKE(*shipper));
 }

@@ -13,6 +13,7 @@ from support.place import IN_GUEST, PATIENCE_S
 
 # No test may ask anything of another host.
 os.environ.pop("DEBUGINFOD_URLS", None)
+os.environ["no_proxy"] = "*"
 
 
 def pytest_generate_tests(metafunc):

@@ -7,9 +7,11 @@ import socket
 import subprocess
 import threading
 
-from .place import PATIENCE_S
+from .command import run
+from .place import PATIENCE_S, PROJECT
 from .waiting import wait_until
 
+PROGRAMS = PROJECT / ".cache" / "clickhouse"
 CLUSTER = "pair"
 PASSWORD = "s3cret: p@ss&word"
 
@@ -70,8 +72,8 @@ class Server:
 
     def start(self):
         self.process = self.cgroup.start(
-            "/usr/sbin/clickhouse-server", f"--config-file={self.home}/config.xml", cwd=self.home,
-            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            PROGRAMS / "clickhouse-server", f"--config-file={self.home}/config.xml",
+            cwd=self.home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def wait_until_up(self):
         def answers():
@@ -97,6 +99,7 @@ class Server:
 @contextlib.contextmanager
 def cluster(home, cgroup):
     """Two running shards."""
+    run(PROJECT / "tests" / "fetch-server", "clickhouse-server", PROGRAMS, timeout=3 * PATIENCE_S)
     shards = [Server(home / f"shard-{number}", cgroup) for number in (1, 2)]
     for shard in shards:
         shard.configure(shards)

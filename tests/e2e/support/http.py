@@ -67,7 +67,7 @@ class Client:
 def prometheus_tool(name):
     """The path of Debian's `prometheus` or `promtool`, which are unpacked and never installed."""
     directory = PROJECT / ".cache" / "prometheus"
-    run(PROJECT / "tests" / "fetch-prometheus", directory, timeout=3 * PATIENCE_S)
+    run(PROJECT / "tests" / "fetch-server", "prometheus", directory, timeout=3 * PATIENCE_S)
     return directory / name
 
 
