@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/question.h"
+#include "fleet/source.h"
 #include "monitor/counters.h"
 #include "query/counting_source.h"
 #include "render/table.h"
@@ -49,6 +50,15 @@ static int set_interval(const char *text, void *field, struct hc_error *error)
 	return 0;
 }
 
+static int set_key(const char *text, void *field, struct hc_error *error)
+{
+	*(bool *)field = true;
+	if (strcmp(text, "host") == 0)
+		return 0;
+	return error_set(error, EINVAL,
+			 "stat is by cgroup, and the one key to add is host, not '%s'", text);
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
@@ -56,6 +66,8 @@ static const struct option_spec options[] = {
 	  "an answer for each stretch of this length" },
 	{ "depth", 0, "LEVELS", option_count, FIELD(depth),
 	  "charge cgroups further down to their ancestors" },
+	{ "by", 0, "host", set_key, FIELD(question.selection.hosts_apart),
+	  "a tree for each host of a fleet, not their sum" },
 	{ "json", 0, NULL, option_flag, FIELD(json), "a JSON object in place of each table" },
 	{ 0 },
 };
@@ -122,6 +134,8 @@ static int show_recorded(struct settings *settings)
 		return cli_misuse(
 			"only cgroups are counted in history; for a process, add -e EVENT "
 			"to count live, or see `hindcast report --pid`");
+	if (question->fleet && fleet_check_step(interval_ns, &error) < 0)
+		return cli_misuse("-I: %s", error.message);
 
 	int status = question_open(question);
 
@@ -172,8 +186,8 @@ static int check_live(const struct settings *settings)
 	const struct question *question = &settings->question;
 	const struct selection *selection = &question->selection;
 
-	if (question->input || question->base || question->config || question->since ||
-	    question->until || question->at || question->window_ns)
+	if (question->input || question->fleet || question->base || question->config ||
+	    question->since || question->until || question->at || question->window_ns)
 		return cli_misuse("-e, --cache, --duration and a command count from now, with no "
 				  "other source or range; among what was recorded, choose with "
 				  "--only-event");
@@ -243,6 +257,7 @@ int command_stat(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&settings.question),
+		{ NULL, question_fleet_options, &settings.question },
 		{ "Live", live_options, &settings },
 		{ 0 },
 	};

@@ -57,7 +57,8 @@ static void put_series_query(const struct loader *loader, struct buffer *sql)
 		sql,
 		"SELECT host, cgroup, pid, measure, measure_unit, kind, max(container_id) AS "
 		"name1, "
-		"max(container) AS name2, max(pod) AS name3, max(unit) AS name4, "
+		"max(container) AS name2, max(pod) AS name3, max(unit) AS name4, min(place) AS "
+		"first_place, "
 		"bitAnd(kind, %d) != 0 AS is_level, "
 		"(argMax(ended, time) != 0 OR toUInt32(max(time)) < %" PRId64 ") AS gone, "
 		"if(is_level, if(gone, toUInt64(0), argMax(amount, time)), "
@@ -68,7 +69,8 @@ static void put_series_query(const struct loader *loader, struct buffer *sql)
 	filter_put_from(
 		&loader->filter,
 		"readings FINAL ARRAY JOIN measures AS measure, measure_units AS measure_unit, "
-		"measure_flags AS kind, amounts AS amount, amount_flags AS flags",
+		"measure_flags AS kind, amounts AS amount, amount_flags AS flags, "
+		"arrayEnumerate(measures) AS place",
 		loader->since - FLEET_ROLL_CALL_NS, loader->until, sql);
 	buffer_printf(sql,
 		      " GROUP BY host, cgroup, cgroup_id, pid, measure, measure_unit, kind "
@@ -91,7 +93,7 @@ static int ask(const struct loader *loader, struct buffer *reply, struct hc_erro
 	buffer_printf(
 		&sql,
 		") GROUP BY %scgroup, pid, measure, measure_unit, kind ORDER BY %s, cgroup, pid, "
-		"measure FORMAT RowBinary",
+		"min(first_place), measure FORMAT RowBinary",
 		by_host ? "host, " : "", by_host ? "host" : "min(host)");
 	return clickhouse_ask(loader->read->client, &sql, reply, error);
 }

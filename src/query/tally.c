@@ -344,6 +344,7 @@ static int count_range(struct counter *counter, struct hc_error *error)
 			    counter->selection->until))
 		return error_memory(error);
 	counter->until = range->until;
+	counter->tally->by_host = counter->selection->hosts_apart;
 	source_set_focus(counter->source, (struct source_focus){ .selection = counter->selection,
 								 .step_ns = counter->step_ns });
 	if (begin_step(counter, range->since, error) < 0 ||

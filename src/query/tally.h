@@ -48,6 +48,7 @@ struct tally {
 	ARRAY(struct tally_node) nodes;     /* each followed by those below it, in order of path */
 	ARRAY(struct tally_value) values;
 	struct string_pool strings;
+	bool by_host; /* the selection asked for that */
 };
 
 #define AUTO_TALLY CLEANUP(tally_free)

@@ -150,6 +150,8 @@ static void put_name(struct page *page, const struct tally_node *node)
 	const char *below = parent ? node->path + strlen(parent->path) : node->path;
 	AUTO_BUFFER struct buffer name = { 0 };
 
+	if (page->tally->by_host && !parent)
+		buffer_printf(&name, "%s:", node->host);
 	buffer_printf(&name, "%*s%s", 2 * (int)node->depth, "", below + (parent && *below == '/'));
 	if (node->pid)
 		buffer_printf(&name, "%spid %d", *below ? ": " : "", node->pid);

@@ -9,12 +9,22 @@ static const char *unit_name(enum chunk_unit unit)
 	return unit == CHUNK_UNIT_BYTES ? "bytes" : "count";
 }
 
-static void begin_row(struct json *json, const struct tally_node *node, const char *event,
-		      const char *unit)
+static void put_number(struct json *json, const char *name, bool known, uint64_t number)
+{
+	if (known)
+		json_put_unsigned(json, name, number);
+	else
+		json_put_null(json, name);
+}
+
+static void begin_row(struct json *json, const struct tally *tally, const struct tally_node *node,
+		      const char *event, const char *unit)
 {
 	json_begin_object(json, NULL);
+	if (tally->by_host)
+		json_put_text(json, "host", node->host);
 	json_put_text(json, "cgroup", node->path);
-	json_put_unsigned(json, "id", node->id);
+	put_number(json, "id", node->id, node->id);
 	if (node->pid)
 		json_put_signed(json, "pid", node->pid);
 	json_put_text(json, "event", event);
@@ -29,14 +39,6 @@ static void end_row(struct json *json, const struct tally_node *node, bool scale
 	json_end_object(json);
 }
 
-static void put_number(struct json *json, const char *name, bool known, uint64_t number)
-{
-	if (known)
-		json_put_unsigned(json, name, number);
-	else
-		json_put_null(json, name);
-}
-
 static void put_values(struct json *json, const struct tally *tally, size_t index)
 {
 	const struct tally_node *node = &tally->nodes.items[index];
@@ -47,7 +49,7 @@ static void put_values(struct json *json, const struct tally *tally, size_t inde
 
 		if (!value->watched)
 			continue;
-		begin_row(json, node, column->name, unit_name(column->unit));
+		begin_row(json, tally, node, column->name, unit_name(column->unit));
 		if (column->domain)
 			json_put_unsigned(json, "domain", column->domain - 1);
 		put_number(json, "self", value->has_self, value->self);
@@ -63,7 +65,7 @@ static void put_ratio(struct json *json, const struct tally *tally, size_t index
 
 	if (!value.watched)
 		return;
-	begin_row(json, &tally->nodes.items[index], ratio->name, "ratio");
+	begin_row(json, tally, &tally->nodes.items[index], ratio->name, "ratio");
 	json_put_real(json, "self", value.self);
 	json_put_real(json, "total", value.total);
 	end_row(json, &tally->nodes.items[index], value.scaled, value.partial);

@@ -3,6 +3,8 @@
 import collections
 import contextlib
 import gzip
+import json
+import os
 import time
 import types
 from datetime import datetime
@@ -96,11 +98,13 @@ def fleet(hindcast, scope, workload, tmp_path_factory):
             json=lambda *words: hindcast.json(*words, *source, *made.range))
         made.plain, made.odd = scope.child("plain"), scope.child("odd").child(ODD_CGROUP)
         made.plain.start("sh", "-c", WORK, workload("spin"), "worker-1", "worker-22")
-        made.odd.start("sh", "-c", WORK, workload("spin"), ODD_COMM.decode(errors="surrogateescape"))
+        made.odd.start("sh", "-c", WORK, workload("spin"), os.fsdecode(ODD_COMM))
         since = int(time.time()) // STEP_S * STEP_S
         for host in [made.forgetful, *made.hosts]:
             host.start()
-        suffer_faults(made, relay)
+        with scope.child("brief") as brief:
+            brief.run(workload("spin"), 50)
+            suffer_faults(made, relay)
         until = int(time.time() + 1) // STEP_S * STEP_S + STEP_S
         made.range = ["--since", f"@{since}", "--until", f"@{until}"]
         made.since, made.until = since, until
@@ -217,6 +221,36 @@ def test_diff_compares_two_ranges_of_the_fleet(fleet, hindcast):
         == samples_by("host", compare(fleet, "host"))
 
 
+def amounts(answer, *keys):
+    return {(*(row[key] for key in keys), row["cgroup"], row["event"]): (row["self"], row["total"])
+            for row in answer["rows"]}
+
+
+def test_stat_gives_each_host_its_own_tree(fleet):
+    local = {key: value for host in fleet.hosts for key, value in
+             amounts(host.json("stat", "--by", "host", *fleet.range), "host").items()}
+
+    assert amounts(fleet.json("stat", "--by", "host"), "host") == local
+    assert local[HOSTS[2], fleet.odd.path, "cpu-usage"][1] > 0
+    assert "web-20:/hindcast-test-" in fleet.run("stat", "--by", "host", *fleet.range).stdout
+
+
+@pytest.mark.parametrize("options", [[], ["-I", "10s"], ["--host", "web-*", "--cgroup", "/*/odd"]])
+def test_stat_adds_up_the_hosts(fleet, options):
+    def totals(*outputs):
+        sums = collections.Counter()
+        for answer in (json.loads(line) for output in outputs for line in output.splitlines()):
+            for row in answer["rows"]:
+                sums[answer["since"], row["cgroup"], row["event"]] += row["total"] or 0
+        return dict(sums)
+
+    stat = ["stat", "--json", *fleet.range, *options]
+    whole = totals(fleet.run(*stat).stdout)
+
+    assert whole == totals(*(host.run(*stat).stdout for host in fleet.hosts))
+    assert sum(whole.values()) > 0
+
+
 def test_status_shows_the_outage_and_the_recovery(fleet):
     assert "shipping has failed, and will be tried again: no answer from" in fleet.during_outage
     assert "no answer from http://127.0.0.1:" in fleet.refused
@@ -283,6 +317,7 @@ def test_init_can_be_repeated_and_drops_only_the_days_past_its_ttl(fleet, hindca
 @pytest.mark.parametrize("words, message", [
     (["report", "--by", "cpu"], "'cpu' is not shipped"),
     (["report", "--by", "time:15s"], "summed over 10 s"),
+    (["stat", "-I", "1s"], "summed over 10 s"),
     (["report", "--base", "/nowhere"], "each name a source"),
     (["export", "--format", "perf.data"], "only their sums"),
 ])

@@ -1,4 +1,4 @@
-"""Debian's clickhouse-server on loopback and scratch folders, and a relay that loses its replies."""
+"""Debian's clickhouse-server on loopback and scratch folders, and a relay that loses replies."""
 
 import contextlib
 import http.client
