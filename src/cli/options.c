@@ -123,7 +123,11 @@ static void print_option(const struct option_spec *spec)
 
 	used += printf("--%s%s%s", spec->name, argument_of(spec) == required_argument ? " " : "",
 		       spec->value ? spec->value : "");
-	printf("%*s%s\n", MAX(HELP_COLUMN - used, 2), "", spec->help);
+	if (used + 2 > HELP_COLUMN) {
+		putchar('\n');
+		used = 0;
+	}
+	printf("%*s%s\n", HELP_COLUMN - used, "", spec->help);
 }
 
 static void print_help(const struct usage *usage, const struct option_group *groups)
