@@ -228,7 +228,8 @@ static int show_live(struct settings *settings)
 	do {
 		if (print_whole(settings, &error) < 0)
 			return cli_fail(&error);
-	} while (fflush(stdout) == 0 && !counting_source_has_ended(question->source));
+	} while (fflush(stdout) == 0 && !ferror(stdout) &&
+		 !counting_source_has_ended(question->source));
 	if (!settings->rows)
 		cli_warn("no cgroup matched while it counted; give a path as in /proc/PID/cgroup");
 	return EXIT_SUCCESS;

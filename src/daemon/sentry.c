@@ -202,7 +202,7 @@ static struct ward *add_ward(struct sentry *sentry, uint64_t id, const char *pat
 		return NULL;
 	}
 	cgroup->id = id;
-	memcpy(cgroup->path, path, strlen(path));
+	memcpy(cgroup->path, path, strlen(path) + 1);
 	ward->cgroup = TAKE(cgroup);
 	return TAKE(ward);
 }

@@ -122,34 +122,32 @@ static void forget_counts(struct cache_group *group)
 		cell->has_count = false;
 }
 
-/* Returns the position after those of the control group at `first`, or 0 when memory runs out. */
-static size_t notice_control(struct cache_groups *groups, size_t first)
+/* Its monitoring groups follow it in the listing. False when memory runs out. */
+static bool notice_control(struct cache_groups *groups, const struct resctrl_group *place)
 {
-	const struct resctrl_group *listed = groups->listing.items;
-	struct cache_group *control = cache_groups_at(groups, &listed[first]);
+	struct cache_group *control = cache_groups_at(groups, place);
 	uint64_t guests = 0;
-	size_t next = first + 1;
 
 	if (!control) {
 		if (!array_reserve(&groups->controls, groups->controls.count + 1) ||
-		    !(control = new_group(&listed[first], NULL)))
-			return 0;
+		    !(control = new_group(place, NULL)))
+			return false;
 		groups->controls.items[groups->controls.count++] = control;
 	}
 	control->listed = true;
-	for (; next < groups->listing.count && listed[next].name[0]; next++) {
-		struct cache_group *ours = cache_groups_at(groups, &listed[next]);
+	while (++place <= array_last(&groups->listing) && place->name[0]) {
+		struct cache_group *ours = cache_groups_at(groups, place);
 
 		if (ours)
 			ours->listed = true;
 		else
-			guests += XXH3_64bits(listed[next].name, strlen(listed[next].name));
+			guests += XXH3_64bits(place->name, strlen(place->name));
 	}
 	/* A group that goes takes its counts out of its control group's. */
 	if (guests != control->guests)
 		forget_counts(control);
 	control->guests = guests;
-	return next;
+	return true;
 }
 
 static void drop_unlisted(struct cache_groups *groups)
@@ -196,8 +194,8 @@ int cache_groups_refresh(struct cache_groups *groups, struct hc_error *error)
 		(*control)->listed = false;
 	array_for_each(group, &groups->ours)
 		(*group)->listed = false;
-	for (size_t next = 0; next < groups->listing.count;)
-		if (!(next = notice_control(groups, next)))
+	array_for_each(place, &groups->listing)
+		if (!place->name[0] && !notice_control(groups, place))
 			return error_memory(error);
 	drop_unlisted(groups);
 	return 0;

@@ -85,34 +85,55 @@ void post_offer(struct post *post, struct cgroup_node *cgroup)
 		}
 }
 
+static int refuse_gone(pid_t pid, struct hc_error *error)
+{
+	return error_set(error, ESRCH, "there is no process %d; give the id of a running one", pid);
+}
+
+/* A shortage of ids is a refusal, which is tried again, and no failure. */
+static int offer_task(struct post *post, struct post_task *task, struct hc_error *error)
+{
+	struct procfs_cgroups cgroups;
+
+	if (procfs_read_cgroups(PROCFS_ROOT, task->pid, &cgroups, NULL) < 0)
+		return refuse_gone(task->pid, error);
+
+	const char *path =
+		post->hierarchy->mount.version == 2 ? cgroups.unified : cgroups.perf_event;
+
+	task->is_monitored = monitor_start(post->meter, hierarchy_locate(post->hierarchy, path),
+					   task->pid, error);
+	if (task->is_monitored)
+		return 0;
+	post->refusal = *error;
+	post->refused++;
+	return error->code == ENOSPC || error->code == EBUSY ? 0 : -1;
+}
+
 static void offer_all(struct post *post)
 {
+	struct hc_error counted;
+
 	post->refused = 0;
 	cgroup_node_for_each(cgroup, post->hierarchy->root)
 		post_offer(post, cgroup);
+	array_for_each(task, &post->tasks)
+		if (!task->is_monitored)
+			offer_task(post, task, &counted);
 }
 
 static int add_task(struct post *post, pid_t pid, struct hc_error *error)
 {
 	AUTO_CLOSE int handle = pidfd_open(pid, 0);
-	struct procfs_cgroups cgroups;
 
 	if (handle < 0 && error_is_shortage(errno))
 		return error_system(error, "cannot watch the process %d", pid);
-	if (handle < 0 || procfs_read_cgroups(PROCFS_ROOT, pid, &cgroups, NULL) < 0)
-		return error_set(error, ESRCH,
-				 "there is no process %d; give the id of a running one", pid);
-	if (!array_reserve(&post->tasks, post->tasks.count + 1))
+	if (handle < 0)
+		return refuse_gone(pid, error);
+	if (!array_append(&post->tasks, (struct post_task){ .pid = pid, .handle = handle }))
 		return error_memory(error);
-
-	const char *path =
-		post->hierarchy->mount.version == 2 ? cgroups.unified : cgroups.perf_event;
-
-	if (!monitor_start(post->meter, hierarchy_locate(post->hierarchy, path), pid, error))
-		return -1;
-	post->tasks.items[post->tasks.count++] =
-		(struct post_task){ pid, take_descriptor(&handle) };
-	return 0;
+	take_descriptor(&handle);
+	return offer_task(post, array_last(&post->tasks), error);
 }
 
 /* An id may be reused, so a task's monitor ends with its process. */
@@ -126,7 +147,7 @@ static void release_tasks(struct post *post, bool all)
 
 		struct monitor *monitor = monitor_find(post->meter, NULL, task->pid);
 
-		if (monitor)
+		if (monitor && task->is_monitored)
 			monitor_stop(monitor);
 		close(task->handle);
 		array_remove(&post->tasks, index, 1);

@@ -8,6 +8,7 @@
 struct post_task {
 	pid_t pid;
 	int handle; /* a pidfd */
+	bool is_monitored;
 };
 
 /* The station fills in the first four fields, which are borrowed, and zeroes the rest. */

@@ -99,6 +99,16 @@ static int read_interval(struct source *source, int64_t since UNUSED, int64_t un
 	return 0;
 }
 
+/* A reader that leaves must not end us before the station has removed its resctrl groups. */
+static void mask_broken_pipe(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(how, &set, NULL);
+}
+
 static void close_counting(struct source *source)
 {
 	struct counting_source *self = (struct counting_source *)source;
@@ -110,11 +120,12 @@ static void close_counting(struct source *source)
 	chunk_free(self->chunk);
 	close_descriptor(&self->signals);
 	free(self);
+	mask_broken_pipe(SIG_UNBLOCK);
 }
 
 static int hear_signals(struct counting_source *self, sigset_t *before, struct hc_error *error)
 {
-	static const int heard[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+	static const int heard[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -122,6 +133,7 @@ static int hear_signals(struct counting_source *self, sigset_t *before, struct h
 		sigaddset(&set, heard[index]);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &set, before);
+	mask_broken_pipe(SIG_BLOCK);
 	self->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return self->signals < 0 ? error_system(error, "cannot wait for signals") : 0;
 }

@@ -227,6 +227,22 @@ def test_without_an_id_the_ancestor_is_charged_until_there_is_one(resctrl, stat,
     assert values(by_key(running.next())[cgroup.path, OCCUPANCY, None]) == (MIB, 3 * MIB)
 
 
+def test_a_process_waits_for_an_id_too_and_a_closed_pipe_leaves_no_group(hindcast, resctrl, cgroup,
+                                                                         sleeper):
+    task = sleeper(cgroup)
+    resctrl.set("id_count", 2)
+    process = cgroup.child().start(hindcast.path, "stat", "--cache", "--resctrl", resctrl.path,
+                                   "--pid", task.pid, "-I", "100ms", stdout=subprocess.PIPE,
+                                   stderr=subprocess.PIPE)
+
+    assert b"charged to their ancestors" in process.stderr.readline()
+    resctrl.set("id_count", 3)
+    wait_until_monitored(resctrl, task)
+    process.stdout.close()
+    assert process.wait() == -signal.SIGPIPE
+    assert resctrl.groups() == set()
+
+
 @contextlib.contextmanager
 def locked(directory):
     descriptor = os.open(directory, os.O_RDONLY)

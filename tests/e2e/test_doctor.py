@@ -70,7 +70,8 @@ def test_pressure_and_bpf_are_found_and_their_lack_too(daemon):
         return by_check(json.loads(done.stdout))
 
     plain = check_after("true")
-    hidden = check_after("mount -t tmpfs none /proc/pressure && mount -t tmpfs none /sys/kernel/btf")
+    hidden = check_after("mount -t tmpfs none /proc/pressure && "
+                         "mount -t tmpfs none /sys/kernel/btf")
     nobody = by_check(json.loads(run_as_nobody(daemon, "doctor", "--json", status=1).stdout))
 
     assert plain["pressure"]["verdict"] == plain["bpf"]["verdict"] == "ok"

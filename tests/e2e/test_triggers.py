@@ -169,7 +169,8 @@ def test_the_quota_removes_the_oldest_and_refuses_the_oversized(daemon, cgroup):
     daemon.start()
     # Names that do not compress make the snapshot large.
     cgroup.run(sys.executable, "-c", "import os, threading, pathlib\n"
-               "name = lambda: pathlib.Path('/proc/thread-self/comm').write_text(os.urandom(7).hex())\n"
+               "comm = pathlib.Path('/proc/thread-self/comm')\n"
+               "name = lambda: comm.write_text(os.urandom(7).hex())\n"
                "for _ in range(2000): threading.Thread(target=name).start()")
     idle = {"when": "cpu < 50%", "cgroup": cgroup.path, "after": "0"}
     daemon.configure(section("small", quota="1M", **idle) + section("tiny", quota="16K", **idle))
