@@ -23,3 +23,4 @@ int command_snapshot(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_top(int argc, char **argv);
+int command_why(int argc, char **argv);

@@ -22,6 +22,7 @@ static const struct command {
 	{ "record", command_record, "Sample events into perf.data, with perf record's options" },
 	{ "top", command_top, "Show cgroups, processes and functions, live or at any past time" },
 	{ "report", command_report, "Show where the samples went" },
+	{ "why", command_why, "Show what threads were waiting for, and behind whom" },
 	{ "ps", command_ps, "List the tasks that lived in a range, exited ones too" },
 	{ "stat", command_stat, "Show counters and resource use per cgroup, as a tree" },
 	{ "events", command_events, "List each event in order of time, with its fields" },

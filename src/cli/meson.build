@@ -26,4 +26,5 @@ program_sources += files(
   'stat.c',
   'status.c',
   'top.c',
+  'why.c',
 )

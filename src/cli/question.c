@@ -246,6 +246,8 @@ int question_open(struct question *question)
 		question->source = open_history(question, &error);
 	if (!question->source)
 		return cli_fail(&error);
+	/* A snapshot answers as the history that it was taken from. */
+	question->selection.off_cpu_on_request |= question->source->refresh != NULL;
 	question->source->fields = &question->live.fields;
 	return add_late_knowledge(question, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

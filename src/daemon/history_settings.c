@@ -8,6 +8,8 @@ const struct history_settings history_defaults = {
 	.cgroup = "/",
 	.event = "cpu-clock",
 	.frequency = 99,
+	.waits = true,
+	.wait_threshold_ns = MILLISECOND,
 	.max_size = GIB,
 	.max_age_ns = 7 * DAY,
 };
@@ -53,6 +55,21 @@ static int parse_unwind(const char *value, void *field, struct hc_error *error)
 static void put_unwind(const void *field, struct buffer *text)
 {
 	buffer_printf(text, "%s", *(const bool *)field ? "fp" : "auto");
+}
+
+static int parse_switch(const char *value, void *field, struct hc_error *error)
+{
+	*(bool *)field =
+		!strcasecmp(value, "on") || !strcasecmp(value, "true") || !strcasecmp(value, "yes");
+	if (!*(bool *)field && strcasecmp(value, "off") != 0 && strcasecmp(value, "false") != 0 &&
+	    strcasecmp(value, "no") != 0)
+		return error_set(error, EINVAL, "'%s' is neither on nor off", value);
+	return 0;
+}
+
+static void put_switch(const void *field, struct buffer *text)
+{
+	buffer_printf(text, "%s", *(const bool *)field ? "on" : "off");
 }
 
 static void put_text(const void *field, struct buffer *text)
@@ -106,6 +123,8 @@ static const struct key {
 	{ "event", FIELD(event), parse_text, put_text },
 	{ "frequency", FIELD(frequency), parse_frequency, put_number },
 	{ "unwind", FIELD(frame_pointers_only), parse_unwind, put_unwind },
+	{ "waits", FIELD(waits), parse_switch, put_switch },
+	{ "wait-threshold", FIELD(wait_threshold_ns), parse_duration, put_duration },
 	{ "max-size", FIELD(max_size), parse_size, put_size },
 	{ "max-age", FIELD(max_age_ns), parse_duration, put_duration },
 };
@@ -161,6 +180,8 @@ struct history_options history_settings_options(const struct history_settings *s
 		.event = settings->event,
 		.frequency = settings->frequency,
 		.frame_pointers_only = settings->frame_pointers_only,
+		.waits = settings->waits,
+		.wait_threshold_ns = settings->wait_threshold_ns,
 		.max_size = settings->max_size,
 		.max_age_ns = settings->max_age_ns,
 	};

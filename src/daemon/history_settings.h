@@ -13,6 +13,8 @@ struct history_settings {
 	char event[INI_VALUE_SIZE];
 	uint64_t frequency;
 	bool frame_pointers_only;
+	bool waits;
+	int64_t wait_threshold_ns;
 	uint64_t max_size;
 	int64_t max_age_ns;
 };

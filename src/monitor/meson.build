@@ -15,11 +15,15 @@ program_sources += files(
   'rules.c',
   'station.c',
   'tree.c',
+  'wait_ledger.c',
+  'wait_probes.c',
+  'wait_stacks.c',
 )
 
 # Each NAME here turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
   'counters',
+  'waits',
 ]
 
 program_dependencies += dependency('libbpf', version: '>= 1.0')

@@ -106,7 +106,8 @@ static int read_named(struct source *source, int64_t since, int64_t until, unsig
 	};
 
 	if (wanted.since < self->learned.since || wanted.until > self->learned.until) {
-		if (inner->operations->read(inner, since, later, flags, learn, self, error) < 0)
+		if (inner->operations->read(inner, since, later, flags & ~SOURCE_OFF_CPU, learn,
+					    self, error) < 0)
 			return -1;
 		self->learned = wanted;
 	}

@@ -17,6 +17,7 @@ struct debug_source {
 	const struct selection *selection;
 	struct debug_info *info;
 	bool lines;
+	bool waits;
 
 	chunk_visitor *visit;
 	void *context;
@@ -45,6 +46,14 @@ static uint32_t number_of(struct debug_source *self, const struct chunk *chunk,
 	return debug_info_binary(self->info, path, chunk_text(chunk, binary->build_id), &placement);
 }
 
+static void plan_waits(struct debug_source *self, const struct selected *selected)
+{
+	array_for_each(sum, &selected->chunk->wait_sums)
+		self->stacks.items[sum->stack] |= selected->threads[sum->thread];
+	array_for_each(span, &selected->chunk->wait_spans)
+		self->stacks.items[span->stack] |= selected->threads[span->thread];
+}
+
 /* Finds the frames that selected samples have, so that no other binary costs a download. */
 static bool plan(struct debug_source *self, const struct selected *selected)
 {
@@ -58,6 +67,8 @@ static bool plan(struct debug_source *self, const struct selected *selected)
 	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++)
 		if (selected_has_sample(chunk, row, selected))
 			self->stacks.items[chunk->samples.items[row].stack] = true;
+	if (self->waits)
+		plan_waits(self, selected);
 	for (uint32_t row = chunk->stacks.count; --row > 0;)
 		if (self->stacks.items[row]) {
 			self->stacks.items[chunk->stacks.items[row].caller] = true;
@@ -135,7 +146,10 @@ static void splice_inlined(struct debug_source *self, struct overlay *overlay,
 	struct chunk *chunk = &overlay->chunk;
 	uint32_t *rows = self->stacks.items;
 
-	if (!overlay_own(overlay, &chunk->stacks.set) || !overlay_own(overlay, &chunk->samples.set))
+	if (!overlay_own(overlay, &chunk->stacks.set) ||
+	    !overlay_own(overlay, &chunk->samples.set) ||
+	    !overlay_own(overlay, &chunk->wait_sums.set) ||
+	    !overlay_own(overlay, &chunk->wait_spans.set))
 		return;
 	row_set_clear(&chunk->stacks.set);
 	rows[0] = chunk_add(chunk, stacks, .caller = 0, .frame = 0);
@@ -149,6 +163,10 @@ static void splice_inlined(struct debug_source *self, struct overlay *overlay,
 	}
 	array_for_each(sample, &chunk->samples)
 		sample->stack = rows[sample->stack];
+	array_for_each(sum, &chunk->wait_sums)
+		sum->stack = rows[sum->stack];
+	array_for_each(span, &chunk->wait_spans)
+		span->stack = rows[span->stack];
 }
 
 static int complete(const struct selected *selected, void *context, struct hc_error *error)
@@ -188,7 +206,7 @@ static int read_completed(struct source *source, int64_t since, int64_t until, u
 
 	selection.since = since;
 	selection.until = until;
-	if (self->lines && scan_inner(self, &selection, 0, ask, error) < 0)
+	if (self->lines && scan_inner(self, &selection, flags, ask, error) < 0)
 		return -1;
 	debug_info_look_up(self->info);
 	self->visit = visit;
@@ -222,6 +240,7 @@ int debug_source_wrap(struct source **source, const struct debug_request *reques
 		return error_memory(error);
 	self->selection = selection;
 	self->lines = request->lines;
+	self->waits = request->waits;
 	self->info = debug_info_new(&request->places, error);
 	if (!self->info)
 		return -1;

@@ -11,6 +11,7 @@
 struct debug_request {
 	struct debug_places places;
 	bool lines; /* and inlined frames */
+	bool waits; /* the stacks of selected threads' waits too */
 };
 
 /*

@@ -7,7 +7,7 @@
 struct overlay {
 	struct chunk chunk;
 	bool owns_strings;
-	struct row_set *owned[4];
+	struct row_set *owned[6];
 	size_t owned_count;
 };
 

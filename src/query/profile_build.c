@@ -409,7 +409,9 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 	begin(&builder, selection);
 	source_set_focus(source, (struct source_focus){ selection, &profile->keys,
 							profile->keys.step_ns, builder.zone_ns });
-	if (scan(source, selection, 0, &profile->coverage, visit_chunk, &builder, error) < 0)
+	if (scan(source, selection,
+		 selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
+		 &profile->coverage, visit_chunk, &builder, error) < 0)
 		return -1;
 	add_totals(profile);
 	return 0;

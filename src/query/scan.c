@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "base/clock.h"
 #include "query/keys.h"
 
 struct scanner {
@@ -124,4 +125,17 @@ int scan(struct source *source, const struct selection *selection, unsigned flag
 	array_free(&scanner.cgroups);
 	array_free(&scanner.threads);
 	return result;
+}
+
+int scan_samples(struct source *source, const struct selection *selection,
+		 struct coverage *coverage, selected_visitor *visit, void *context,
+		 struct hc_error *error)
+{
+	bool off_cpu = selection_wants_event(selection, OFF_CPU_EVENT);
+
+	if (off_cpu)
+		source_set_focus(
+			source, (struct source_focus){ .selection = selection, .step_ns = SECOND });
+	return scan(source, selection, off_cpu ? SOURCE_OFF_CPU : 0, coverage, visit, context,
+		    error);
 }

@@ -25,3 +25,8 @@ typedef int selected_visitor(const struct selected *selected, void *context,
 /* `flags` are those of a source's read(). The caller frees `coverage`, even after a failure. */
 int scan(struct source *source, const struct selection *selection, unsigned flags,
 	 struct coverage *coverage, selected_visitor *visit, void *context, struct hc_error *error);
+
+/* The same for one who reads each sample. Those of "off-cpu" each lie within one second. */
+int scan_samples(struct source *source, const struct selection *selection,
+		 struct coverage *coverage, selected_visitor *visit, void *context,
+		 struct hc_error *error);

@@ -2,6 +2,7 @@
 
 #include "query/lives.h"
 #include "query/readings_copy.h"
+#include "query/waits_copy.h"
 #include "store/segment_writer.h"
 
 struct copier {
@@ -13,6 +14,7 @@ struct copier {
 		*held; /* written when the next comes, so that the last can take what is left */
 	bool holding;
 	struct chunk *opening;
+	struct chunk *open_waits; /* NULL if waits are not wanted */
 };
 
 static chunk_string copy_text(struct copier *copier, uint32_t string)
@@ -87,6 +89,23 @@ static void copy_marks(struct copier *copier, const struct selected *selected)
 	}
 }
 
+static int gather_waits(struct copier *copier, struct source *source, struct hc_error *error)
+{
+	if (source->streams || !selection_wants_event(copier->selection, OFF_CPU_EVENT))
+		return 0;
+	copier->open_waits = waits_gather_opening(source, copier->selection, error);
+	return copier->open_waits ? 0 : -1;
+}
+
+static void copy_waits(struct copier *copier, const struct selected *selected)
+{
+	if (!copier->open_waits)
+		return;
+	if (!copier->holding)
+		waits_copy_opening(copier->held, copier->open_waits);
+	waits_copy(copier->held, selected, copier->selection);
+}
+
 static int64_t clip(const struct selection *selection, int64_t time)
 {
 	return MIN(MAX(time, selection->since), selection->until);
@@ -105,6 +124,7 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 	if (!copier->holding)
 		readings_copy_opening(held, copier->opening, copier->selection);
 	readings_copy(held, chunk, copier->selection);
+	copy_waits(copier, selected);
 	copy_losses(copier, chunk);
 	copy_marks(copier, selected);
 	held->since = clip(copier->selection, chunk->since);
@@ -118,6 +138,7 @@ static int copy(struct copier *copier, struct source *source, struct hc_error *e
 {
 	if (lives_build(&copier->lives, source, copier->selection, error) < 0 ||
 	    !(copier->opening = readings_gather_opening(source, copier->selection, error)) ||
+	    gather_waits(copier, source, error) < 0 ||
 	    scan(source, copier->selection, 0, &copier->snapshot->coverage, copy_chunk, copier,
 		 error) < 0 ||
 	    (copier->holding && write_held(copier, AFTER_ALL_TIME, error) < 0))
@@ -140,6 +161,7 @@ int snapshot_write(struct snapshot *snapshot, struct source *source,
 	lives_free(&copier.lives);
 	chunk_free(copier.held);
 	chunk_free(copier.opening);
+	chunk_free(copier.open_waits);
 	return result;
 }
 

@@ -19,6 +19,8 @@ struct source_focus {
 enum source_read_flag {
 	SOURCE_FROM_CENSUS =
 		1, /* begin early enough to learn of every task that lived at `since` */
+	SOURCE_OFF_CPU =
+		2, /* a store adds that event, in chunks that come last; it takes a focus */
 };
 
 struct source_operations {

@@ -1,5 +1,5 @@
 /* A store as a source. */
-#include "query/source.h"
+#include "query/off_cpu.h"
 
 struct store_source {
 	struct source source;
@@ -9,9 +9,12 @@ struct store_source {
 static int read_store(struct source *source, int64_t since, int64_t until, unsigned flags,
 		      chunk_visitor *visit, void *context, struct hc_error *error)
 {
-	return store_read(((struct store_source *)source)->store, since, until,
-			  flags & SOURCE_FROM_CENSUS ? STORE_FROM_CENSUS : 0, visit, context,
-			  error);
+	if (store_read(((struct store_source *)source)->store, since, until,
+		       flags & SOURCE_FROM_CENSUS ? STORE_FROM_CENSUS : 0, visit, context,
+		       error) < 0)
+		return -1;
+	return flags & SOURCE_OFF_CPU ? off_cpu_read(source, since, until, visit, context, error)
+				      : 0;
 }
 
 static int refresh_store(struct source *source, struct hc_error *error)

@@ -10,6 +10,7 @@
 #include "record/overload.h"
 #include "record/sampler.h"
 #include "record/scribe.h"
+#include "record/wait_clerk.h"
 
 /*
  * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
@@ -24,6 +25,7 @@ struct history {
 	struct scribe *scribe;
 	struct sampler sampler;
 	struct overload overload;
+	struct wait_clerk *waits; /* or NULL */
 	struct archiver *archiver;
 	struct gauger *gauger; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
@@ -44,6 +46,10 @@ int history_check(const struct history_options *options, struct hc_error *error)
 		return error_set(error, EINVAL, "max-age is %s; the least is %s",
 				 duration_format(options->max_age_ns).text,
 				 duration_format(HISTORY_MIN_AGE).text);
+	if (options->wait_threshold_ns < HISTORY_MIN_WAIT_THRESHOLD)
+		return error_set(error, EINVAL, "wait-threshold is %s; the least is %s",
+				 duration_format(options->wait_threshold_ns).text,
+				 duration_format(HISTORY_MIN_WAIT_THRESHOLD).text);
 	if (cgroup_pattern_check(options->cgroup, error) < 0)
 		return -1;
 
@@ -83,6 +89,18 @@ static void start_gauger(struct history *history)
 	}
 }
 
+static void start_waits(struct history *history)
+{
+	struct hc_error error;
+
+	history->waits = wait_clerk_start(history->scribe, history->sampler.anchor_id,
+					  (uint64_t)history->options.wait_threshold_ns, &error);
+	if (history->waits)
+		return;
+	error_prefix(&error, "cannot record waits, so `why` has only the cgroup files");
+	warn(history, error.message);
+}
+
 static int start(struct history *history, struct hc_error *error)
 {
 	struct scribe_options scribing = { .scope = history->options.cgroup,
@@ -103,6 +121,8 @@ static int start(struct history *history, struct hc_error *error)
 	    !(history->archiver = archiver_open(&history->options, error)))
 		return -1;
 	start_gauger(history);
+	if (history->options.waits)
+		start_waits(history);
 	warn(history, scribe_kernel_warning(history->scribe));
 	if (!tracker->places_tasks)
 		warn(history,
@@ -116,6 +136,7 @@ static int free_history(struct history *history, struct hc_error *error)
 	int result = archiver_close(history->archiver, error);
 
 	gauger_stop(history->gauger);
+	wait_clerk_free(history->waits);
 	sampler_free(&history->sampler);
 	scribe_free(history->scribe);
 	free(history);
@@ -151,8 +172,10 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 
 	int reopened = sampler_follow(&history->sampler, error);
 
-	if (reopened > 0)
+	if (reopened > 0) {
 		scribe_add_loss(history->scribe, "scope-replaced", 1, since, clock_monotonic());
+		wait_clerk_set_anchor(history->waits, history->sampler.anchor_id);
+	}
 	return MIN(reopened, 0);
 }
 
@@ -184,6 +207,7 @@ static int tick(struct history *history, struct hc_error *error)
 	if (hc_stream_wait(history->sampler.stream, TICK_MS, error) < 0 ||
 	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
 		return -1;
+	wait_clerk_read(history->waits);
 	if (archiver_wants_census(history->archiver))
 		scribe_plan_census(history->scribe);
 	lower_rate_when_due(history);
@@ -203,6 +227,8 @@ static int archive_chunk(struct history *history, uint64_t until, struct hc_erro
 {
 	if (history->gauger)
 		gauger_write(history->gauger, scribe_chunk(history->scribe));
+
+	wait_clerk_close_period(history->waits);
 
 	struct chunk *chunk = scribe_cut(history->scribe, until, error);
 
@@ -254,11 +280,13 @@ static int write_the_rest(struct history *history, struct hc_error *error)
 	sampler_stop(&history->sampler);
 	if (tick(history, error) < 0)
 		return -1;
-	while (scribe_is_waiting(history->scribe)) {
+	wait_clerk_close_period(history->waits);
+	while (scribe_is_waiting(history->scribe) || wait_clerk_is_waiting(history->waits)) {
 		usleep(TICK_MS * 1000);
 		if (tick(history, error) < 0)
 			return -1;
 	}
+	wait_clerk_free(TAKE(history->waits));
 	return archive_chunk(history, stopped, error);
 }
 

@@ -10,6 +10,7 @@
 
 #define HISTORY_MIN_SIZE STORE_MIN_SIZE
 #define HISTORY_MIN_AGE STORE_MIN_AGE
+#define HISTORY_MIN_WAIT_THRESHOLD (10 * MICROSECOND)
 
 struct history;
 
@@ -19,6 +20,8 @@ struct history_options {
 	const char *event;
 	uint64_t frequency;
 	bool frame_pointers_only; /* or else stacks are copied and unwound */
+	bool waits;
+	int64_t wait_threshold_ns; /* shorter waits keep no stack */
 	uint64_t max_size;
 	int64_t max_age_ns;
 	monitor_rules monitors; /* borrowed until history_start() returns */

@@ -18,6 +18,7 @@ program_sources += files(
   'sampler.c',
   'scribe.c',
   'stack.c',
+  'wait_clerk.c',
 )
 program_sources += files(
   'biography.c',

@@ -123,6 +123,18 @@ static bool survey_may_help(const struct scribe *scribe, const struct hc_record 
 	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time;
 }
 
+bool scribe_look(struct scribe *scribe, const struct hc_record *sample)
+{
+	struct resolver *resolver = &scribe->resolver;
+
+	resolver_look(resolver, sample);
+
+	bool lacks_maps = resolver->task && resolver->trace.in_user &&
+			  inquire_maps(&scribe->inquiries, resolver->task, sample->time);
+
+	return !lacks_maps && !resolver->trace.pending;
+}
+
 /* Returns false, having added nothing, if the sample may wait and would gain by it. */
 static bool resolve_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
 {
@@ -149,12 +161,7 @@ static bool resolve_sample(struct scribe *scribe, const struct hc_record *record
 	}
 	if (knows_cgroup && !roster_covers_cgroup(&scribe->roster, cgroup))
 		return true;
-	resolver_look(resolver, record);
-
-	bool lacks_maps = task && resolver->trace.in_user &&
-			  inquire_maps(&scribe->inquiries, task, record->time);
-
-	if (lacks_maps || resolver->trace.pending) {
+	if (!scribe_look(scribe, record)) {
 		if (may_wait)
 			return false;
 		scribe_add_loss(scribe, "late-names", 1, record->time, record->time);
@@ -395,6 +402,11 @@ void scribe_free(struct scribe *scribe)
 const struct hc_tracker *scribe_tracker(const struct scribe *scribe)
 {
 	return scribe->tracker;
+}
+
+const struct roster *scribe_roster(const struct scribe *scribe)
+{
+	return &scribe->roster;
 }
 
 struct chunk *scribe_chunk(const struct scribe *scribe)

@@ -9,6 +9,7 @@
 #include "store/chunk.h"
 
 struct fields;
+struct roster;
 struct scribe;
 
 struct scribe_options {
@@ -31,6 +32,12 @@ struct scribe *scribe_new(const struct scribe_options *options, struct hc_error 
 void scribe_free(struct scribe *scribe);
 
 const struct hc_tracker *scribe_tracker(const struct scribe *scribe);
+
+/* Its scope, and the resolver that fills its chunk. */
+const struct roster *scribe_roster(const struct scribe *scribe);
+
+/* As resolver_look(). False if asking again a little later may name more of the stack. */
+bool scribe_look(struct scribe *scribe, const struct hc_record *sample);
 
 /* The chunk being filled. */
 struct chunk *scribe_chunk(const struct scribe *scribe);

@@ -25,6 +25,10 @@ program_sources += files(
   'table.c',
   'trace_counters.c',
   'trace_threads.c',
+  'why.c',
+  'why_finding.c',
+  'why_json.c',
+  'why_words.c',
 )
 program_dependencies += dependency('json-c')
 program_dependencies += dependency('zlib')

@@ -284,13 +284,13 @@ int perfdata_export(struct source *source, const struct selection *selection, in
 	CLEANUP(exporter_free)
 	struct exporter exporter = { .first_time = AFTER_ALL_TIME, .as_pipe = as_pipe };
 
-	if (scan(source, selection, 0, coverage, survey, &exporter, error) < 0)
+	if (scan_samples(source, selection, coverage, survey, &exporter, error) < 0)
 		return -1;
 	if (exporter.events.count == 0)
 		return 0;
 	coverage_free(coverage);
 	if (begin_writing(&exporter, file, error) < 0 ||
-	    scan(source, selection, 0, coverage, hold, &exporter, error) < 0 ||
+	    scan_samples(source, selection, coverage, hold, &exporter, error) < 0 ||
 	    finish_writing(&exporter, coverage, error) < 0)
 		return -1;
 	return 1;

@@ -74,7 +74,7 @@ int perfetto_export(struct source *source, const struct selection *selection, FI
 	json_begin_array(json, "traceEvents");
 	trace_event_name(json, "process_name", TRACE_RECORDER_PID, TRACE_RECORDER_PID, "hindcast");
 	trace_event_name(json, "thread_name", TRACE_RECORDER_PID, TRACE_RECORDER_PID, "losses");
-	if (scan(source, selection, 0, coverage, add_chunk, &trace, error) < 0)
+	if (scan_samples(source, selection, coverage, add_chunk, &trace, error) < 0)
 		return -1;
 	if (trace.has_readings &&
 	    trace_counters_add_readings(&trace.counters, source, selection, error) < 0)

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import workloads
 from .cgroups import Cgroup
 from .command import Hindcast
-from .place import PATIENCE_S
+from .place import IN_GUEST, PATIENCE_S
 from .waiting import wait_until
 
 _fences = itertools.count()
@@ -52,7 +52,8 @@ class Daemon:
 
     def configure(self, extra="", **history):
         """Writes the config. Keywords are [history] keys, with _ for -; `extra` is appended."""
-        keys = {"cgroup": self.scope.path, **history}
+        # Loading BPF takes seconds under emulation, so there it is for the tests that ask.
+        keys = {"cgroup": self.scope.path, **({"waits": "off"} if IN_GUEST else {}), **history}
         lines = ["[daemon]", f"base = {self.base}", "[history]"]
         lines += [f"{key.replace('_', '-')} = {value}" for key, value in keys.items()]
         self.config.write_text("\n".join([*lines, extra]))

@@ -25,7 +25,8 @@ static void no_config_means_history_of_the_whole_host(void **state UNUSED)
 	assert_int_equal(config.sessions.count, 1);
 	assert_true(config.sessions.items[0].is_history);
 	assert_contains(config.sessions.items[0].run,
-			"cgroup=/ event=cpu-clock frequency=99 unwind=auto max-size=1G max-age=7d");
+			"cgroup=/ event=cpu-clock frequency=99 unwind=auto waits=on "
+			"wait-threshold=1ms max-size=1G max-age=7d");
 	assert_null(config_next_warning(&config, NULL));
 }
 
@@ -56,6 +57,9 @@ static void an_error_names_its_line_and_cause(void **state UNUSED)
 	static const char *const cases[][2] = {
 		{ "[history]\nmax-size = lots", "F:2: [history] max-size: 'lots' is not a size" },
 		{ "[history]\nmax-size = 1,5G", "F:2: [history] max-size: '1,5G' is not a size" },
+		{ "[history]\nwaits = maybe",
+		  "F:2: [history] waits: 'maybe' is neither on nor off" },
+		{ "[history]\nwait-threshold = 1us", "F:2: [history] wait-threshold: " },
 		{ "[history]\nmax-size = 10", "F:2: [history] max-size: " },
 		{ "[history]\n\nmax-age = 7", "F:3: [history] max-age: '7' is not a duration" },
 		{ "[history]\nfrequency = -1", "F:2: [history] frequency: '-1' is not a whole" },
@@ -141,7 +145,7 @@ static void an_untidy_config_reads_as_the_tidy_one(void **state UNUSED)
 		assert_int_equal(config.sessions.count, 2);
 		assert_contains(config_find(&config, "history")->run,
 				"cgroup=/A\\x2db.slice/* event=cpu-clock frequency=49 unwind=auto "
-				"max-size=2G max-age=36h");
+				"waits=on wait-threshold=1ms max-size=2G max-age=36h");
 		assert_string_equal(config_find(&config, "one")->run, "-F 9 -a");
 		assert_null(config_next_warning(&config, NULL));
 	}

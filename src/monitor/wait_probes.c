@@ -1,0 +1,221 @@
+#include "monitor/wait_probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "monitor/waits.skel.h"
+
+/* The kernel gives the first pid namespace this inode. */
+#define HOST_PID_NAMESPACE 0xEFFFFFFCU
+
+enum {
+	BATCH_LENGTH = 256
+};
+
+struct wait_probes {
+	struct waits_bpf *program;
+	struct ring_buffer *ring;
+	wait_report_reader *read;
+	void *context;
+};
+
+/* A power of two that grows with the CPUs, between two bounds. */
+static uint32_t scaled(uint32_t for_each_cpu, uint32_t least, uint32_t most)
+{
+	uint64_t wanted = (uint64_t)for_each_cpu * (uint64_t)MAX(libbpf_num_possible_cpus(), 1);
+
+	while (least < wanted && least < most)
+		least *= 2;
+	return least;
+}
+
+static void size_maps(struct waits_bpf *program)
+{
+	uint32_t sums = scaled(1024, 8192, 65536);
+
+	bpf_map__set_max_entries(program->maps.even_sums, sums);
+	bpf_map__set_max_entries(program->maps.odd_sums, sums);
+	bpf_map__set_max_entries(program->maps.stacks, scaled(512, 4096, 65536));
+	bpf_map__set_max_entries(program->maps.throttles, scaled(512, 2048, 65536));
+	bpf_map__set_max_entries(program->maps.reports, scaled(128 * KIB, MIB, 16 * MIB));
+	bpf_map__set_max_entries(program->maps.logs, (uint32_t)libbpf_num_possible_cpus());
+}
+
+/* No probe tells this, short of loading the program twice. */
+static bool iterators_can_sleep(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strverscmp(system.release, "5.18") >= 0;
+}
+
+static int pass_report(void *context, void *record, size_t size UNUSED)
+{
+	struct wait_probes *probes = context;
+
+	probes->read(record, probes->context);
+	return 0;
+}
+
+static int refusal(struct hc_error *error)
+{
+	if (errno == EPERM)
+		return error_set(error, EPERM,
+				 "BPF is not permitted; run as root, or with CAP_BPF and "
+				 "CAP_PERFMON");
+	if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+		return error_set(error, ENOTSUP,
+				 "/sys/kernel/btf/vmlinux cannot be read; it takes a kernel with "
+				 "CONFIG_DEBUG_INFO_BTF");
+	return error_system(error, "the kernel refused the BPF program");
+}
+
+static int start(struct wait_probes *probes, const struct wait_options *options,
+		 struct hc_error *error)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE)
+		return error_set(
+			error, ENOTSUP,
+			"BPF sees the host's pids and this process does not; run it in the "
+			"host's pid namespace");
+
+	libbpf_set_print(NULL);
+
+	struct waits_bpf *program = probes->program = waits_bpf__open();
+
+	if (!program)
+		return refusal(error);
+	size_maps(program);
+	program->rodata->threshold = options->threshold_ns;
+	program->rodata->perf_event_on_v1 = options->perf_event_on_v1;
+	program->rodata->survey_may_sleep = iterators_can_sleep();
+	if (program->rodata->survey_may_sleep)
+		bpf_program__set_flags(program->progs.survey, BPF_F_SLEEPABLE);
+	program->bss->anchor = options->anchor;
+	if (waits_bpf__load(program) < 0 ||
+	    !(probes->ring = ring_buffer__new(bpf_map__fd(program->maps.reports), pass_report,
+					      probes, NULL)))
+		return refusal(error);
+	program->bss->period = clock_monotonic();
+	if (waits_bpf__attach(program) < 0)
+		return refusal(error);
+	/* libbpf has just freed its copy of the kernel's types, which is megabytes. */
+	malloc_trim(0);
+	return 0;
+}
+
+struct wait_probes *wait_probes_start(const struct wait_options *options, wait_report_reader *read,
+				      void *context, struct hc_error *error)
+{
+	struct wait_probes *probes = calloc(1, sizeof(*probes));
+
+	if (!probes) {
+		error_memory(error);
+		return NULL;
+	}
+	probes->read = read;
+	probes->context = context;
+	if (start(probes, options, error) < 0) {
+		wait_probes_free(probes);
+		return NULL;
+	}
+	return probes;
+}
+
+void wait_probes_free(struct wait_probes *probes)
+{
+	if (!probes)
+		return;
+	ring_buffer__free(probes->ring);
+	waits_bpf__destroy(probes->program);
+	free(probes);
+}
+
+void wait_probes_set_anchor(struct wait_probes *probes, uint64_t anchor)
+{
+	probes->program->bss->anchor = anchor;
+}
+
+uint64_t wait_probes_period(const struct wait_probes *probes)
+{
+	return probes->program->bss->period;
+}
+
+uint64_t wait_probes_turn(struct wait_probes *probes, uint64_t now)
+{
+	volatile __u64 *period = &probes->program->bss->period;
+	uint64_t next = (now & ~UINT64_C(1)) | (~*period & 1);
+
+	__atomic_store_n(period, next, __ATOMIC_SEQ_CST);
+	return next;
+}
+
+void wait_probes_drain(struct wait_probes *probes)
+{
+	ring_buffer__consume(probes->ring);
+}
+
+void wait_probes_take_sums(struct wait_probes *probes, uint64_t period, wait_sum_reader *read,
+			   void *context)
+{
+	int map = bpf_map__fd(period & 1 ? probes->program->maps.odd_sums
+					 : probes->program->maps.even_sums);
+	struct wait_sum_key keys[BATCH_LENGTH];
+	struct wait_sum sums[BATCH_LENGTH];
+	uint32_t position = 0;
+
+	for (int result = 0; result == 0;) {
+		uint32_t count = BATCH_LENGTH;
+
+		result = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, sums,
+							 &count, NULL);
+		if (result < 0 && errno != ENOENT)
+			return;
+		for (uint32_t index = 0; index < count; index++)
+			read(&keys[index], &sums[index], context);
+	}
+}
+
+bool wait_probes_read_thread(struct wait_probes *probes, uint64_t task, struct wait_thread *thread)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(probes->program->maps.threads), &task, thread) == 0;
+}
+
+bool wait_probes_read_stack(struct wait_probes *probes, uint64_t key, struct wait_addresses *stack)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(probes->program->maps.stacks), &key, stack) == 0;
+}
+
+bool wait_probes_read_log(struct wait_probes *probes, uint32_t cpu, struct wait_log *log)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(probes->program->maps.logs), &cpu, log) == 0;
+}
+
+uint64_t wait_probes_overflows(const struct wait_probes *probes, enum wait_overflow which)
+{
+	return __atomic_load_n(&probes->program->bss->overflows[which], __ATOMIC_RELAXED);
+}
+
+uint64_t wait_probes_strays(const struct wait_probes *probes)
+{
+	return __atomic_load_n(&probes->program->bss->strays, __ATOMIC_RELAXED);
+}
+
+int wait_probes_survey(struct wait_probes *probes, bool all, struct buffer *tasks,
+		       struct hc_error *error)
+{
+	AUTO_CLOSE int listing = bpf_iter_create(bpf_link__fd(probes->program->links.survey));
+
+	probes->program->bss->survey_lists_all = all;
+	if (listing < 0)
+		return error_system(error, "cannot survey the tasks");
+	return file_read_rest(listing, "the survey of tasks", 16 * MIB, tasks, error);
+}

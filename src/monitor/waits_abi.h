@@ -1,0 +1,128 @@
+/*
+ * What waits.bpf.c and its reader share. Times are monotonic nanoseconds. A period is known by its
+ * start, and the reader ends one by storing the start of the next.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#include "store/chunk_wait_flags.h"
+
+enum {
+	WAIT_THREAD_LIMIT = 32768,
+	WAIT_KERNEL_DEPTH = 48,
+	WAIT_USER_DEPTH = 64,
+	WAIT_LOG_LENGTH = 16, /* a power of two */
+	/* A thread's CPU waits are blamed on someone each time that they add up to this. */
+	WAIT_BLAME_GRAIN_NS = 250000,
+};
+
+struct wait_party {
+	__u64 cgroup;  /* in the hierarchy that holds perf_event; 0 if there is no party */
+	__u64 unified; /* in version 2 */
+	union {
+		char comm[16];
+		__u64 comm_words[2];
+	};
+	__s32 pid;
+	__u32 interrupt; /* of a waker: 1 if it was no thread */
+};
+
+/* Each half is leaf first, and ends at a zero. */
+struct wait_addresses {
+	__u64 kernel[WAIT_KERNEL_DEPTH];
+	__u64 user[WAIT_USER_DEPTH];
+	__u64 flags; /* CHUNK_WAIT_CONDITION, CHUNK_WAIT_TRUNCATED */
+};
+
+/* What ended within a period, counted from the period's start at the earliest. */
+struct wait_tally {
+	__u64 on_cpu;
+	__u64 cpu_wait;
+	__u64 throttled;
+	__u64 brief;
+	__u64 unblamed;
+	__u64 longest; /* wait for a CPU */
+	__u64 longest_start;
+	__u32 longest_flags;
+	__u32 cpu_waits[WAIT_CLASS_COUNT];
+};
+
+enum wait_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_BLOCKED, /* and runnable from `woken` on, if that is after `since` */
+};
+
+struct wait_thread {
+	__u64 period; /* the last in which it was switched; that of the tally */
+	__u64 since;  /* when it took its state */
+	__u64 woken;
+	__u64 stack; /* the key of its addresses, or 0 */
+	__u16 state;
+	__u16 flags;     /* CHUNK_WAIT_IO, CHUNK_WAIT_ROUGH_START */
+	__u16 throttled; /* its cgroup was, when it became runnable */
+	__u16 credit;    /* how many more stacks may be taken in vain */
+	__s32 tid;
+	__u32 cpu; /* on whose queue it is, or last was */
+
+	/* For the kernel's side alone. */
+	__u64 cgroups;       /* the address of its css_set */
+	__u64 runtime;       /* the scheduler's own count, at `since` */
+	__u64 queue;         /* the address of its cfs_rq when it last left a CPU */
+	__u64 queue_mark;    /* how long that had been throttled by then */
+	__u64 migrated;      /* when it last moved from one queue to another */
+	__u64 migrated_from; /* a CPU */
+
+	struct wait_party self;
+	struct wait_tally tally;
+	struct wait_party waker;
+};
+
+enum wait_news {
+	NEWS_BEGUN,  /* it is new, or new to the scope or to its cgroup */
+	NEWS_TURNED, /* it is about to be switched for the first time in this period */
+	NEWS_WOKEN,  /* from a wait that began in an earlier period */
+	NEWS_ENDED,  /* it has exited, or left its cgroup */
+};
+
+/* A record of the ring. So the reader need look only at threads that have stirred. */
+struct wait_report {
+	__u64 task; /* the thread's key */
+	__u64 period;
+	__u64 news;
+	struct wait_thread thread;
+};
+
+struct wait_sum_key {
+	struct wait_party self;
+	struct wait_party other; /* the waker, or the CPU's holder */
+	__u64 stack;
+	__s32 tid;
+	__u16 flags;
+	__u16 is_rival;
+};
+
+struct wait_sum {
+	__u64 total;
+	__u64 count;
+	__u64 longest;
+	__u64 longest_start;
+};
+
+/* Who had a CPU lately. Each had it until the next began. */
+struct wait_log {
+	__u64 count;
+	struct wait_turn {
+		__u64 start;
+		struct wait_party holder;
+	} turns[WAIT_LOG_LENGTH];
+	__u64 apart[7]; /* keeps each CPU's log off its neighbour's cache lines */
+};
+
+enum wait_overflow {
+	OVERFLOW_THREADS,
+	OVERFLOW_SUMS,
+	OVERFLOW_REPORTS,
+	OVERFLOW_COUNT
+};

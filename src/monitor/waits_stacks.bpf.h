@@ -1,0 +1,112 @@
+/* The stacks of blocked threads, each kept once under a hash of its addresses. */
+#pragma once
+
+#include "monitor/waits_abi.h"
+#include "monitor/waits_x86_64.bpf.h"
+
+enum {
+	FUTEX_COMMAND_MASK = 0x7f,
+	FUTEX_WAIT = 0,
+	FUTEX_WAIT_BITSET = 9,
+	FUTEX_CONTENDED = 2,
+};
+
+/* How the memory of a task that is not running can be read. */
+enum reach {
+	REACH_SHARED,   /* it is the current task's too */
+	REACH_SLEEPING, /* from a program that may sleep */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, struct wait_addresses);
+} stacks SEC(".maps");
+
+/*
+ * A lock and an idle worker's condition variable are the same system call, but the C library,
+ * Rust and Go each pass telling arguments: only a mutex expects its word to say "contended".
+ */
+static __always_inline bool awaits_condition(const struct entry *entry)
+{
+	__u32 command = entry->second_argument & FUTEX_COMMAND_MASK;
+	__u32 expected = (__u32)entry->third_argument;
+
+	if (entry->syscall != SYSCALL_FUTEX)
+		return false;
+	return command == FUTEX_WAIT ? expected == 0
+				     : command == FUTEX_WAIT_BITSET && expected != FUTEX_CONTENDED;
+}
+
+static __always_inline bool has_user_stack(const struct task_struct *task)
+{
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
+/* Returns the key, which is never 0. */
+static __noinline __u64 keep_stack(const struct wait_addresses *stack)
+{
+	const __u64 *words = (const __u64 *)stack;
+	__u64 key = 0;
+
+	for (unsigned index = 0; index < sizeof(*stack) / sizeof(*words); index++)
+		key = ((key << 23 | key >> 41) ^ words[index]) * 0x9e3779b97f4a7c15ULL;
+	key |= 1;
+	if (!bpf_map_lookup_elem(&stacks, &key))
+		bpf_map_update_elem(&stacks, &key, stack, BPF_NOEXIST);
+	return key;
+}
+
+/* `task` is the current one. Both helpers zero what they do not fill. */
+static __always_inline __u64 take_own_stack(void *context, struct task_struct *task,
+					    struct wait_addresses *stack)
+{
+	stack->flags = 0;
+	bpf_get_stack(context, stack->kernel, sizeof(stack->kernel), 0);
+	bpf_get_stack(context, stack->user, sizeof(stack->user), BPF_F_USER_STACK);
+	if (!has_user_stack(task)) {
+		stack->user[0] = 0;
+	} else if (can_read_registers()) {
+		struct entry entry = entry_of(task);
+
+		stack->flags = awaits_condition(&entry) ? CHUNK_WAIT_CONDITION : 0;
+	}
+	return keep_stack(stack);
+}
+
+static __always_inline void follow_frames(struct task_struct *task, __u64 address, enum reach reach,
+					  struct wait_addresses *stack)
+{
+	for (int depth = 1; depth < WAIT_USER_DEPTH; depth++) {
+		struct frame_record frame;
+
+		if (reach == REACH_SHARED
+			    ? bpf_probe_read_user(&frame, sizeof(frame), (void *)address)
+			    : bpf_copy_from_user_task(&frame, sizeof(frame), (void *)address, task,
+						      0))
+			return;
+		stack->user[depth] = frame.return_address;
+		address = frame.caller;
+	}
+}
+
+static __always_inline __u64 take_sleeper_stack(struct task_struct *task, enum reach reach,
+						bool in_reach, struct wait_addresses *stack)
+{
+	__builtin_memset(stack->user, 0, sizeof(stack->user));
+	stack->flags = 0;
+	bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
+	if (!has_user_stack(task))
+		return keep_stack(stack);
+	stack->flags = CHUNK_WAIT_TRUNCATED;
+	if (can_read_registers()) {
+		struct entry entry = entry_of(task);
+
+		stack->user[0] = entry.instruction;
+		stack->flags = (awaits_condition(&entry) ? CHUNK_WAIT_CONDITION : 0) |
+			       (in_reach ? 0 : CHUNK_WAIT_TRUNCATED);
+		if (in_reach)
+			follow_frames(task, entry.frame, reach, stack);
+	}
+	return keep_stack(stack);
+}

@@ -1,0 +1,110 @@
+#include "query/off_cpu.h"
+
+#include "query/blocked.h"
+
+enum {
+	SAMPLES_A_CHUNK = 1 << 18
+};
+
+/* The walk's names are its chunk too. */
+struct sampler {
+	struct blocked_walk walk;
+	struct source_focus focus;
+	chunk_visitor *visit;
+	void *context;
+};
+
+static int hand_over(struct sampler *sampler, struct hc_error *error)
+{
+	struct chunk *chunk = sampler->walk.names;
+
+	if (chunk->failed)
+		return error_memory(error);
+	if (!chunk->samples.count)
+		return 0;
+	chunk_sort(chunk);
+	chunk->since = chunk->samples.items[0].time;
+	chunk->until = chunk->samples.items[chunk->samples.count - 1].time;
+
+	int result = sampler->visit(chunk, sampler->context, error);
+
+	row_set_clear(&chunk->samples.set);
+	return result;
+}
+
+static int64_t rest_of_step(const struct source_focus *focus, int64_t time)
+{
+	if (!focus->step_ns)
+		return INT64_MAX;
+	return focus->step_ns -
+	       (int64_t)(((uint64_t)time + (uint64_t)focus->zone_ns) % (uint64_t)focus->step_ns);
+}
+
+static int add_samples(const struct blocked *blocked, void *context, struct hc_error *error)
+{
+	struct sampler *sampler = context;
+	struct chunk *chunk = sampler->walk.names;
+	int64_t left = blocked->ns;
+
+	if (blocked->brief)
+		return 0;
+
+	uint32_t event = chunk_add(chunk, events, .name = chunk_add_string(chunk, OFF_CPU_EVENT),
+				   .flags = CHUNK_EVENT_NANOSECONDS, .base_period = MICROSECOND);
+
+	for (int64_t time = blocked->since, next; time < blocked->until; time = next) {
+		next = time + MIN(rest_of_step(&sampler->focus, time), blocked->until - time);
+
+		int64_t part = (int64_t)((__int128)left * (next - time) / (blocked->until - time));
+
+		left -= part;
+		chunk_add(chunk, samples, .time = time, .period = (uint64_t)part, .event = event,
+			  .thread = blocked->thread, .stack = blocked->stack, .cpu = -1,
+			  .flags = blocked->flags & CHUNK_WAIT_TRUNCATED ? CHUNK_SAMPLE_TRUNCATED
+									 : 0);
+		if (chunk->samples.count >= SAMPLES_A_CHUNK && hand_over(sampler, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int note_host(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+{
+	struct chunk *chunk = ((struct sampler *)context)->walk.names;
+	const struct chunk *read = selected->chunk;
+
+	if (read->host) {
+		chunk->host = chunk_add_string(chunk, chunk_text(read, read->host));
+		chunk->boot_id = chunk_add_string(chunk, chunk_text(read, read->boot_id));
+		chunk->scope = chunk_add_string(chunk, chunk_text(read, read->scope));
+		chunk->clock_offset = read->clock_offset;
+	}
+	return 0;
+}
+
+static void sampler_free(struct sampler *sampler)
+{
+	blocked_walk_free(&sampler->walk);
+}
+
+int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
+		 void *context, struct hc_error *error)
+{
+	struct selection selection = *source->focus.selection;
+	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	CLEANUP(sampler_free)
+	struct sampler sampler = {
+		.walk = { .visit = add_samples, .visit_chunk = note_host, .context = &sampler },
+		.focus = source->focus,
+		.visit = visit,
+		.context = context,
+	};
+
+	selection.since = since;
+	selection.until = until;
+	/* Those names may be added further on. */
+	selection.containers.count = selection.pods.count = 0;
+	if (blocked_walk(&sampler.walk, source, &selection, &coverage, error) < 0)
+		return -1;
+	return hand_over(&sampler, error);
+}

@@ -1,0 +1,149 @@
+#include "base/clock.h"
+#include "render/answer.h"
+#include "render/why.h"
+#include "render/why_words.h"
+
+static void put_ns(struct json *json, const char *name, int64_t ns)
+{
+	if (ns == TIME_UNKNOWN)
+		json_put_null(json, name);
+	else
+		json_put_signed(json, name, ns);
+}
+
+static void put_split(struct json *json, const struct time_split *time)
+{
+	json_put_signed(json, "watched_ns", time->watched_ns);
+	put_ns(json, "on_cpu_ns", time->on_cpu_ns);
+	put_ns(json, "cpu_wait_ns", time->cpu_wait_ns);
+	put_ns(json, "throttled_ns", time->throttled_ns);
+	put_ns(json, "blocked_ns", time->blocked_ns);
+	json_begin_object(json, "blocked_by_kind_ns");
+	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
+		put_ns(json, wait_kind_name(kind), time->by_kind_ns[kind]);
+	json_end_object(json);
+	put_ns(json, "io_pressure_ns", time->io_pressure_ns);
+	put_ns(json, "memory_pressure_ns", time->memory_pressure_ns);
+}
+
+static void put_party(struct json *json, const struct explanation *explanation,
+		      const struct party *party)
+{
+	json_put_text(json, "cgroup", explanation_text(explanation, party->cgroup));
+	json_put_text(json, "comm", why_party_comm(explanation, party));
+	json_put_text(json, "process", explanation_text(explanation, party->process));
+}
+
+static void put_wait(struct json *json, const struct explanation *explanation, const char *kind,
+		     uint32_t stack, const struct party *waker)
+{
+	struct explained_frame frames[WHY_MOST_FRAMES];
+	size_t count = explanation_frames(explanation, stack, frames, LENGTH(frames));
+
+	json_put_text(json, "kind", kind);
+	json_begin_array(json, "stack");
+	for (size_t index = 0; index < count; index++)
+		json_put_text(json, NULL, frames[index].name);
+	json_end_array(json);
+	json_put_text(json, "waker_cgroup", explanation_text(explanation, waker->cgroup));
+	json_put_text(json, "waker_comm", why_party_comm(explanation, waker));
+}
+
+static void put_cpu_waits(struct json *json, const struct explanation *explanation, size_t limit)
+{
+	static const int64_t bounds_us[] = { WAIT_CLASS_BOUNDS_US };
+
+	json_begin_array(json, "cpu_wait");
+	for (size_t index = 0; index < MIN(explanation->rivals.count, limit); index++) {
+		json_begin_object(json, NULL);
+		put_party(json, explanation, &explanation->rivals.items[index].holder);
+		json_put_signed(json, "ns", explanation->rivals.items[index].ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_begin_array(json, "cpu_wait_histogram");
+	for (size_t index = 0; explanation->basis == BASIS_WAITS && index < WAIT_CLASS_COUNT;
+	     index++) {
+		json_begin_object(json, NULL);
+		put_ns(json, "below_ns",
+		       index < LENGTH(bounds_us) ? bounds_us[index] * MICROSECOND : TIME_UNKNOWN);
+		json_put_unsigned(json, "count", explanation->cpu_waits[index]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_blocks(struct json *json, const struct explanation *explanation, size_t limit)
+{
+	json_begin_array(json, "blocked");
+	for (size_t index = 0; index < MIN(explanation->blocks.count, limit); index++) {
+		const struct explained_block *block = &explanation->blocks.items[index];
+
+		json_begin_object(json, NULL);
+		put_wait(json, explanation, wait_kind_name(block->kind), block->stack,
+			 &block->waker);
+		json_put_signed(json, "ns", block->ns);
+		if (block->kind == WAIT_BRIEF)
+			json_put_null(json, "count");
+		else
+			json_put_unsigned(json, "count", block->count);
+		json_put_bool(json, "ongoing", block->waker.kind == PARTY_NOBODY);
+		json_put_bool(json, "truncated", block->truncated);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_stalls(struct json *json, const struct explanation *explanation, size_t limit)
+{
+	json_begin_array(json, "stalls");
+	for (size_t index = 0; index < MIN(explanation->stalls.count, limit); index++) {
+		const struct stall *stall = &explanation->stalls.items[index];
+		const char *kind = stall->state == STALL_THROTTLED ? "throttled" : "cpu";
+
+		json_begin_object(json, NULL);
+		json_put_time(json, "start", stall->start);
+		json_put_bool(json, "began_earlier", stall->rough_start);
+		json_put_signed(json, "ns", stall->ns);
+		json_put_bool(json, "ongoing", stall->ongoing);
+		json_put_signed(json, "pid", stall->pid);
+		json_put_signed(json, "tid", stall->tid);
+		put_party(json, explanation, &stall->thread);
+		put_wait(json, explanation,
+			 stall->state == STALL_BLOCKED ? wait_kind_name(stall->kind) : kind,
+			 stall->stack, &stall->waker);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+int why_print_json(const struct explanation *explanation, size_t limit, FILE *stream,
+		   struct hc_error *error)
+{
+	static const char *const bases[] = {
+		[BASIS_NONE] = NULL, [BASIS_WAITS] = "waits", [BASIS_CGROUP_FILES] = "cgroup-files"
+	};
+	AUTO_BUFFER struct buffer finding = { 0 };
+	struct json json = { .stream = stream };
+
+	limit = limit ?: SIZE_MAX;
+	why_put_finding(&finding, explanation);
+	json_begin_object(&json, NULL);
+	answer_put_json(&json, &explanation->coverage);
+	json_put_text(&json, "basis", bases[explanation->basis]);
+	json_put_text(&json, "finding", buffer_text(&finding));
+	put_split(&json, &explanation->time);
+	put_cpu_waits(&json, explanation, limit);
+	put_blocks(&json, explanation, limit);
+	put_stalls(&json, explanation, limit);
+	if (explanation->before.watched_ns) {
+		json_begin_object(&json, "before");
+		put_split(&json, &explanation->before);
+		json_end_object(&json);
+	} else {
+		json_put_null(&json, "before");
+	}
+	json_end_object(&json);
+	json.failed |= finding.failed;
+	return json_finish(&json, error);
+}

@@ -1,0 +1,317 @@
+"""`why` on staged incidents, against the kernel's own accounts. One recording serves most tests."""
+
+import os
+import subprocess
+import time
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support.daemon import Daemon
+from support.place import IN_GUEST
+from support.waiting import wait_until
+
+MS = 1_000_000
+ALIKE = "the kernel makes no difference"
+
+
+class Waiter:
+    """tests/workloads/waiter.c, pinned to one CPU."""
+
+    def __init__(self, cgroup, program, name, *steps):
+        self.cgroup = cgroup
+        self.process = cgroup.start("taskset", "-c", max(os.sched_getaffinity(0)), program, name,
+                                    *steps, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pid = self.process.pid
+
+    def hear(self):
+        """Waits for the step `say`."""
+        assert self.process.stdout.readline()
+
+    def release(self):
+        """Ends the step `hang`."""
+        self.process.stdin.write(b"\n")
+        self.process.stdin.flush()
+
+    def wait_until_in(self, function):
+        stack = Path(f"/proc/{self.pid}/stack")
+        wait_until(lambda: function in stack.read_text(), f"{self.pid} to block in {function}")
+
+    def accounts(self):
+        """The kernel's running time, CPU wait and number of turns, once the step `hang` is on."""
+        self.wait_until_in("pipe_read")
+        return [int(word) for word in Path(f"/proc/{self.pid}/schedstat").read_text().split()]
+
+
+def since_then(waiter, start, earlier):
+    """A range and a waiter's accounts in it. It must be hanging at both ends."""
+    ran, waited, turns = (now - then for now, then in zip(waiter.accounts(), earlier))
+    return SimpleNamespace(ran=ran, waited=waited, turns=turns, start=start, pid=waiter.pid,
+                           cgroup=waiter.cgroup.path)
+
+
+def why(daemon, *selectors):
+    return daemon.json("why", *selectors)
+
+
+def wait_for_period(daemon):
+    """Waits until waits have been stored up to now, so that what follows is in a later period."""
+    now = time.time()
+    wait_until(lambda: why(daemon, "--since", f"@{now}")["basis"] == "waits", "a period to end")
+    return time.time()
+
+
+def blocked_in(answer, function):
+    return [row for row in answer["blocked"] if any(function in name for name in row["stack"])]
+
+
+def seconds(instant):
+    return datetime.fromisoformat(instant).timestamp()
+
+
+@pytest.fixture(scope="module")
+def stage(hindcast, scope, workload, tmp_path_factory):
+    """Only `inside` is recorded. The hog and the lock's holder are outside it."""
+    program, lock = workload("waiter"), tmp_path_factory.mktemp("why") / "lock"
+    inside = scope.child("inside")
+    sleeper = Waiter(inside.child("sleeper"), program, "sleeper", "say", "hang")
+    holder = Waiter(scope.child("holder"), program, "holder", f"flock={lock}", "say", "hang")
+    victim = Waiter(inside.child("api"), program, "victim", "say", "hang", "spin=300", "say",
+                    f"flock={lock}", "say", "hang")
+    napper = Waiter(inside.child("napper"), program, "napper", "say", "hang", "naps=50", "say",
+                    "hang")
+    for waiter in sleeper, holder, victim, napper:
+        waiter.hear()
+    earlier = {waiter: waiter.accounts() for waiter in (victim, napper)}
+
+    with Daemon(inside) as daemon:
+        daemon.configure(waits="on")
+        daemon.start()
+        start = time.time()
+        kinds = Waiter(inside.child("kinds"), program, "kinds", "mutex=150", "condition=150",
+                       "socket=150", "volley=1000", "say", "hang")
+        napper.release()
+        kinds.hear()
+        napper.hear()
+        hog = Waiter(scope.child("batch"), program, "hog", "say", "spin=600000")
+        hog.hear()
+        victim.release()
+        victim.hear()
+        hog.cgroup.kill()
+        victim.wait_until_in("lock_inode_wait")
+        locked = time.time()
+        wait_until(lambda: blocked_in(why(daemon, "--pid", victim.pid), "take_lock") and
+                   blocked_in(why(daemon, "--tid", kinds.pid), "await_input"), "the hangs to show")
+        hanging = why(daemon, "--pid", victim.pid)
+        wait_for_period(daemon)
+        unlocked = time.time()
+        holder.release()
+        victim.hear()
+        staged = SimpleNamespace(
+            daemon=daemon, hanging=hanging, locked=locked, unlocked=unlocked, start=start,
+            victim=since_then(victim, start, earlier[victim]),
+            napper=since_then(napper, start, earlier[napper]),
+            sleeper=sleeper, kinds=kinds, hog=hog, holder=holder, inside=inside, program=program)
+        wait_until(lambda: not any(row["ongoing"] for row in blocked_in(
+            why(daemon, "--pid", victim.pid), "take_lock")), "the lock's end to be stored")
+        staged.answer = why(daemon, "--cgroup", victim.cgroup.path)
+        yield staged
+
+
+def test_running_time_and_cpu_wait_agree_with_the_kernel(stage):
+    assert stage.victim.waited > 150 * MS
+    assert stage.answer["on_cpu_ns"] == pytest.approx(stage.victim.ran, rel=0.05)
+    assert stage.answer["cpu_wait_ns"] == pytest.approx(stage.victim.waited, rel=0.10)
+    assert stage.answer["throttled_ns"] == 0
+    assert stage.answer["losses"] == []
+
+
+def test_the_hog_outside_the_scope_is_named(stage):
+    behind = {(row["cgroup"], row["comm"]): row["ns"] for row in stage.answer["cpu_wait"]}
+
+    # The hog has an equal claim to the CPU, whatever else this machine runs.
+    assert behind[stage.hog.cgroup.path, "hog"] > 0.5 * stage.victim.ran
+    assert sum(behind.values()) == pytest.approx(stage.answer["cpu_wait_ns"], rel=0.05)
+
+
+def test_the_lock_has_its_stack_its_waker_and_its_time(stage):
+    [row] = blocked_in(stage.answer, "take_lock")
+    [stall] = [stall for stall in stage.answer["stalls"] if stall["kind"] == "lock"]
+
+    assert row["kind"] == "lock" and row["count"] == 1 and not row["ongoing"]
+    assert row["stack"][0] == "__schedule" and "flock" in " ".join(row["stack"])
+    assert (row["waker_cgroup"], row["waker_comm"]) == (stage.holder.cgroup.path, "holder")
+    assert stall["ns"] == row["ns"] and stall["tid"] == stage.victim.pid
+    assert stage.start < seconds(stall["start"]) < stage.locked
+    assert seconds(stall["start"]) + stall["ns"] / 1e9 > stage.unlocked
+
+
+def test_a_wait_that_is_still_going_on_is_reported(stage):
+    [row] = blocked_in(stage.hanging, "take_lock")
+
+    assert row["ongoing"] and row["kind"] == "lock" and row["waker_comm"] is None
+    assert any(stall["ongoing"] and stall["kind"] == "lock" for stall in stage.hanging["stalls"])
+
+
+def test_a_thread_that_slept_through_the_recording_has_its_stack(stage):
+    answer = why(stage.daemon, "--pid", stage.sleeper.pid)
+    [row], [stall] = answer["blocked"], answer["stalls"]
+
+    assert row["kind"] == "pipe" and "await_input" in row["stack"]
+    assert stall["began_earlier"] and stall["ongoing"] and answer["on_cpu_ns"] == 0
+
+
+def test_kinds_of_wait_are_told_apart(stage):
+    rows = why(stage.daemon, "--tid", stage.kinds.pid)["blocked"]
+    long = {(row["kind"], row["waker_comm"]) for row in rows if row["ns"] > 100 * MS}
+
+    assert {("lock", "keeper"), ("idle", "[interrupt]"), ("network", "sender")} <= long
+    assert rows[-1]["kind"] == "idle"
+
+
+def test_a_hang_after_a_burst_of_switches_still_has_its_stack(stage):
+    [row] = blocked_in(why(stage.daemon, "--tid", stage.kinds.pid), "await_input")
+
+    assert row["ongoing"] and "main" in row["stack"]
+
+
+def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
+    answer = why(stage.daemon, "--pid", stage.napper.pid)
+    naps = [row for row in answer["blocked"] if row["kind"] == "sleep"]
+
+    assert sum(row["count"] for row in answer["cpu_wait_histogram"]) == stage.napper.turns
+    assert 45 <= sum(row["count"] for row in naps) <= 50
+    assert max(naps, key=lambda row: row["count"])["waker_comm"] == "[interrupt]"
+    assert why(stage.daemon, "--pid", 0)["blocked_ns"] == 0
+
+
+def test_all_of_a_threads_time_is_accounted_for(stage):
+    for waiter in stage.victim, stage.napper, stage.kinds:
+        answer = why(stage.daemon, "--tid", waiter.pid)
+        lived = answer["watched_ns"]
+        total = sum(answer[f"{part}_ns"] for part in ("on_cpu", "cpu_wait", "throttled", "blocked"))
+
+        assert 0.8 * lived < total <= lived + MS
+        assert sum(row["ns"] for row in answer["blocked"]) == answer["blocked_ns"]
+
+
+@pytest.mark.host_only(ALIKE)
+def test_a_range_inside_a_wait_gets_its_part_and_its_waker(stage):
+    since = (stage.locked + stage.unlocked) / 2
+    answer = why(stage.daemon, "--pid", stage.victim.pid, "--since", f"@{since:.3f}", "--until",
+                 f"@{round(since, 3) + 0.25:.3f}")
+    [row] = blocked_in(answer, "take_lock")
+
+    assert row["ns"] == 250 * MS and row["waker_comm"] == "holder"
+    assert answer["before"]["blocked_by_kind_ns"]["lock"] > 0
+
+
+@pytest.mark.host_only(ALIKE)
+def test_the_text_begins_with_the_finding(stage):
+    text = stage.daemon.run("why", "--pid", stage.victim.pid, "--since", f"@{stage.locked}",
+                            "--until", f"@{stage.unlocked}").stdout
+    finding = " ".join(text.split("\n\n")[1].split())
+
+    assert "blocked on a lock" in finding and "period before" in finding
+    assert f"in flock, until woken by holder in {stage.holder.cgroup.path}" in finding
+    assert "take_lock < main" in " ".join(text.split())
+
+
+@pytest.mark.host_only(ALIKE)
+def test_blocked_stacks_are_the_event_off_cpu(stage, tmp_path):
+    daemon, [row] = stage.daemon, blocked_in(stage.answer, "take_lock")
+    chosen = "--only-event", "off-cpu", "--pid", stage.victim.pid
+    steps = daemon.report("time:1s", *chosen)
+    daemon.run("flame", "-o", tmp_path / "f.svg", *chosen)
+
+    assert [count for frames, count in daemon.folded(*chosen) if "take_lock" in frames] == [
+        pytest.approx(row["ns"] / 1000, abs=1)]
+    assert len(steps) > 1 and all(0 < step["period"] <= 1001 * MS for step in steps)
+    assert "take_lock" in (tmp_path / "f.svg").read_text()
+    assert set(daemon.samples("event")) == {"cpu-clock"}
+    for form in "pprof", "perfetto", "speedscope", "perf.data":
+        daemon.run("export", "--format", form, "-o", tmp_path / form, *chosen)
+    assert "take_lock" in (tmp_path / "perfetto").read_text()
+    assert "take_lock" in daemon.hindcast.run("export", "--format", "folded", "-i",
+                                              tmp_path / "perf.data").stdout
+
+
+@pytest.mark.host_only(ALIKE)
+def test_a_snapshot_holds_the_waits_that_began_before_it(stage, tmp_path):
+    chosen = "--since", f"@{(stage.locked + stage.unlocked) / 2}", "--until", f"@{stage.unlocked}"
+    stage.daemon.run("snapshot", "-o", tmp_path / "snapshot", *chosen)
+
+    for waiter, function in (stage.victim, "take_lock"), (stage.sleeper, "await_input"):
+        [kept] = blocked_in(stage.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", "--pid",
+                                                       waiter.pid), function)
+        assert kept["ns"] == pytest.approx((stage.unlocked - stage.locked) / 2 * 1e9, rel=0.1)
+
+
+def limit_cpu(cgroup, pid):
+    """Gives a process 20 ms in each 100, through whichever hierarchy has the controller."""
+    if IN_GUEST:
+        [root] = cgroup.roots
+        for parent in reversed(Path(cgroup.path).parents):
+            (root / parent.relative_to("/") / "cgroup.subtree_control").write_text("+cpu")
+        (cgroup.directories[0] / "cpu.max").write_text("20000 100000")
+        return cgroup.directories[0]
+    directory = Path("/sys/fs/cgroup/cpu") / f"hindcast-test-{os.getpid()}"
+    if not (directory.parent / "cpu.cfs_quota_us").exists():
+        pytest.skip("the cpu controller has no hierarchy of its own here; the guest tests this")
+    directory.mkdir()
+    (directory / "cpu.cfs_quota_us").write_text("20000")
+    (directory / "cgroup.procs").write_text(str(pid))
+    return directory
+
+
+def test_throttling_is_told_from_waiting_for_a_cpu(stage):
+    limited = Waiter(stage.inside.child("limited"), stage.program, "limited", "say", "hang",
+                     "spin=200", "say", "hang")
+    limited.hear()
+    directory = limit_cpu(limited.cgroup, limited.pid)
+    try:
+        limited.release()
+        limited.hear()
+        limited.accounts()
+        stat = dict(line.split() for line in (directory / "cpu.stat").read_text().splitlines())
+    finally:
+        limited.cgroup.kill()
+        if not IN_GUEST:
+            wait_until(lambda: not (directory / "tasks").read_text(), "the process to leave")
+            directory.rmdir()
+    throttled = int(stat.get("throttled_time", 0)) or int(stat["throttled_usec"]) * 1000
+    wait_for_period(stage.daemon)
+    answer = why(stage.daemon, "--pid", limited.pid)
+
+    assert throttled > 0
+    assert answer["throttled_ns"] == pytest.approx(throttled, rel=0.15, abs=30 * MS)
+    assert "throttled" in [stall["kind"] for stall in answer["stalls"]]
+
+
+@pytest.mark.host_only(ALIKE)
+def test_waits_under_the_threshold_count_but_keep_no_stack(daemon, cgroup, workload):
+    daemon.configure(wait_threshold="5s")
+    daemon.start()
+    cgroup.run(workload("waiter"), "napper", "naps=20")
+    daemon.stop()
+    answer = why(daemon, "--comm", "napper")
+
+    assert [(row["kind"], row["stack"]) for row in answer["blocked"]] == [("brief", [])]
+    assert answer["blocked_ns"] > 150 * MS
+
+
+@pytest.mark.host_only(ALIKE)
+def test_without_waits_the_cgroup_files_answer_and_the_rest_is_unknown(daemon, cgroup, workload):
+    daemon.configure(waits="off")
+    daemon.start()
+    for waiter in [Waiter(cgroup, workload("waiter"), "rival", "spin=200") for _ in range(2)]:
+        waiter.process.wait()
+    wait_until(lambda: (why(daemon)["on_cpu_ns"] or 0) > 390 * MS, "the readings to be stored")
+    answer = why(daemon, "--cgroup", cgroup.path)
+
+    assert answer["basis"] == "cgroup-files" and answer["blocked_ns"] is None
+    assert answer["on_cpu_ns"] < 500 * MS and answer["cpu_wait_ns"] > 100 * MS
+    assert "waits = on" in " ".join(daemon.run("why").stdout.split())
+    assert why(daemon, "--comm", "rival")["on_cpu_ns"] is None
