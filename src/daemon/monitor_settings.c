@@ -120,6 +120,8 @@ int monitor_settings_set(const monitor_rules *rules, struct monitor_rule *rule, 
 		return -1;
 	if (known->set != set_events)
 		return 0;
+	if (counters_check(rule->events, error) < 0)
+		return -1;
 	rules_put_events(rules, &events);
 	return counters_check(buffer_text(&events), error);
 }

@@ -12,6 +12,14 @@ static bool wants_series(const struct chunk *chunk, uint32_t row, const void *se
 	return row && tally_wants_series(selection, chunk, &chunk->series.items[row]);
 }
 
+static bool lives_in_range(const struct chunk *chunk, uint32_t row, const void *context)
+{
+	const struct selection *selection = context;
+	int64_t until = chunk->series.items[row].until;
+
+	return (!until || until > selection->since) && wants_series(chunk, row, selection);
+}
+
 static bool is_within(const struct chunk *chunk, uint32_t row, const void *context)
 {
 	const struct selection *selection = context;
@@ -82,9 +90,12 @@ void readings_copy_opening(struct chunk *copy, const struct chunk *opening,
 		copy->failed = true;
 		return;
 	}
-	for (uint32_t row = 0; row < opening->readings.count; row++)
-		last[opening->readings.items[row].series] = row;
-	chunk_merge_rows(copy, opening, &opening->series.set, wants_series, selection);
+	for (uint32_t row = 0; row < opening->readings.count; row++) {
+		uint32_t series = opening->readings.items[row].series;
+
+		last[series] = lives_in_range(opening, series, selection) ? row : ROW_NONE;
+	}
+	chunk_merge_rows(copy, opening, &opening->series.set, lives_in_range, selection);
 	chunk_merge_rows(copy, opening, &opening->readings.set, still_stands, last);
 }
 
@@ -92,6 +103,6 @@ void readings_copy(struct chunk *copy, const struct chunk *chunk, const struct s
 {
 	if (chunk->series.count == 1)
 		return;
-	chunk_merge_rows(copy, chunk, &chunk->series.set, wants_series, selection);
+	chunk_merge_rows(copy, chunk, &chunk->series.set, lives_in_range, selection);
 	chunk_merge_rows(copy, chunk, &chunk->readings.set, is_within, selection);
 }

@@ -282,7 +282,6 @@ bool tally_wants_series(const struct selection *selection, const struct chunk *c
 	const struct chunk_measure *measure = &chunk->measures.items[series->measure];
 
 	return series->since < selection->until &&
-	       (!series->until || series->until > selection->since) &&
 	       selection_wants_ids(selection, series->pid ?: -1, series->pid ?: -1) &&
 	       selection_wants_event(selection, chunk_text(chunk, measure->name)) &&
 	       selection_wants_cgroup(selection, chunk, series->cgroup);

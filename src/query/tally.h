@@ -80,5 +80,7 @@ const struct tally_value *tally_find(const struct tally *tally, size_t node, con
 /* For those who copy readings: the chunks that a tally of a range needs, and the series it uses. */
 int tally_read_around(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
 		      void *context, struct hc_error *error);
+
+/* One that ended before the range is wanted too, since an earlier listing shows it alive. */
 bool tally_wants_series(const struct selection *selection, const struct chunk *chunk,
 			const struct chunk_series *series);

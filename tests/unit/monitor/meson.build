@@ -1,3 +1,5 @@
 unit_tests += [
+  'gauges',
+  'tree',
 ]
 unit_tests += ['cache_groups']

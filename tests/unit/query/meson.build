@@ -1,1 +1,1 @@
-unit_tests = ['flame', 'meter', 'container_source', 'lives', 'profile', 'quality', 'snapshot']
+unit_tests = ['flame', 'meter', 'container_source', 'lives', 'profile', 'quality', 'snapshot', 'tally']

@@ -1,0 +1,181 @@
+"""Live `stat`: counters go to the cgroup that ran them up, with BPF and without."""
+
+import contextlib
+import json
+import signal
+import subprocess
+
+import pytest
+
+from support.cgroups import Cgroup
+from support.command import Hindcast, run
+from support.counts import cpu_time, keyed, run_timed
+from support.place import PATIENCE_S
+from support.processes import wait_for_name
+
+WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
+BOTH_WAYS = pytest.mark.parametrize("launcher", [[], WITHOUT_BPF], ids=["bpf", "no-bpf"])
+ALIKE = pytest.mark.host_only("alike on every kernel")
+
+
+@contextlib.contextmanager
+def counting(*arguments, launcher=()):
+    """Counts while the block runs. Afterwards the dictionary has the answer, and "stderr"."""
+    answer = {}
+    with subprocess.Popen([*launcher, Hindcast.path, "stat", "--json", *map(str, arguments), "--",
+                           "sh", "-c", "echo counting; read _; true"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        said = []
+        while (line := process.stderr.readline()) != "counting\n":
+            assert line, said
+            said.append(line)
+        yield answer
+        output, errors = process.communicate(timeout=PATIENCE_S)
+    assert process.returncode == 0, errors
+    answer.update(json.loads(output), stderr="".join(said) + errors)
+
+
+def check_late_removed_and_nested(cgroup, workload, launcher):
+    spin = workload("spin")
+    early = cgroup.child("early")
+    with counting("-e", "cpu-clock", "--cgroup", cgroup.path, launcher=launcher) as answer:
+        late = cgroup.child("late")
+        nested = late.child("nested")
+        times = [run_timed(each, spin, 200) for each in (early, late, nested)]
+        nested.remove()
+        nested.create()
+        times.append(run_timed(nested, spin, 300))
+
+    assert ("without BPF" in answer["stderr"]) == bool(launcher)
+    assert answer["losses"] == []
+    assert [(row["cgroup"], row["self"], row["total"], row["ended"]) for row in answer["rows"]] == [
+        (cgroup.path, 0, cpu_time(sum(times)), False),
+        (early.path, cpu_time(times[0]), cpu_time(times[0]), False),
+        (late.path, cpu_time(times[1]), cpu_time(sum(times[1:])), False),
+        (nested.path, cpu_time(times[2]), cpu_time(times[2]), True),
+        (nested.path, cpu_time(times[3]), cpu_time(times[3]), False)]
+    assert len({row["id"] for row in answer["rows"]}) == 5
+
+
+@BOTH_WAYS
+def test_late_removed_and_nested_cgroups_have_their_cpu_time(cgroup, workload, launcher):
+    check_late_removed_and_nested(cgroup, workload, launcher)
+
+
+@pytest.mark.layouts("v1", "hybrid")
+def test_cgroups_are_counted_where_perf_event_is_on_v1(cgroup, workload, layout):
+    """BPF reads a v1 cgroup another way, and the log has to join the two hierarchies."""
+    launcher = [] if layout == "v1" else WITHOUT_BPF
+    with counting("-e", "cpu-clock", "--cgroup", cgroup.path, launcher=launcher) as answer:
+        child = cgroup.child()
+        spent = run_timed(child, workload("spin"), 300)
+
+    assert ("without BPF" in answer["stderr"]) == bool(launcher)
+    assert keyed(answer)[child.path, "cpu-clock"]["self"] == cpu_time(spent)
+
+
+@ALIKE
+@BOTH_WAYS
+def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, workload, launcher):
+    events = ["cpu-clock", "page-faults", "context-switches", "cpu-migrations"]
+    children = [Cgroup(f"{cgroup.path}/{number}", cgroup.roots) for number in range(1000)]
+    with counting("-e", ",".join(events), "--cgroup", cgroup.path,
+                  launcher=["prlimit", "--nofile=256", *launcher]) as answer:
+        spent = run_timed(children[777], workload("spin"), 200)
+        run("sh", "-c", 'for each; do echo $$ >"$each/cgroup.procs"; sleep 0.001; done', "sh",
+            *(child.directories[0] for child in children[::10]))
+
+    rows = keyed(answer)
+    assert len(rows) == 1001 * len(events) and answer["losses"] == []
+    assert rows[children[777].path, "cpu-clock"]["total"] == cpu_time(spent)
+    assert {child for child in children if rows[child.path, "page-faults"]["total"]} == {
+        children[777], *children[::10]}
+
+
+@ALIKE
+def test_counts_agree_with_perf_and_depth_folds_them(cgroup, workload):
+    inner = cgroup.child("outer").child("inner")
+    with counting("-e", "page-faults", "--cgroup", cgroup.path, "--depth", 1) as answer:
+        perf = run("perf", "stat", "-x,", "-a", "-e", "page-faults", "-G", cgroup.path[1:], "--",
+                   *inner.wrap("/usr/bin/python3", "-c", "'x' * 20_000_000"))
+
+    faults = pytest.approx(int(perf.stderr.split(",")[0]), rel=0.01)
+    assert [(row["cgroup"], row["self"], row["total"]) for row in answer["rows"]] == [
+        (cgroup.path, 0, faults), (f"{cgroup.path}/outer", faults, faults)]
+
+
+@ALIKE
+@BOTH_WAYS
+def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, workload, launcher):
+    first, second = cgroup.child("first"), cgroup.child("second")
+    process = first.start("/usr/bin/python3", "-uc", """if True:
+        import sys, time
+        print()
+        for _ in sys.stdin:
+            began = time.process_time_ns()
+            while time.process_time_ns() < began + 200e6: pass
+            print(time.process_time_ns() - began)""", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def spin():
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        return int(process.stdout.readline())
+
+    process.stdout.readline()
+    with counting("-e", "cpu-clock", "--cgroup", cgroup.path, "--pid", process.pid,
+                  launcher=launcher) as answer:
+        before = spin()
+        other = run_timed(first, workload("spin"), 200)
+        second.adopt(process)
+        after = spin()
+
+    assert [(row["cgroup"], row.get("pid"), row["self"], row["total"])
+            for row in answer["rows"][1:]] == [
+        (first.path, None, cpu_time(other), cpu_time(other + before)),
+        (first.path, process.pid, cpu_time(before), cpu_time(before)),
+        (second.path, None, pytest.approx(0, abs=5e6), cpu_time(after)),
+        (second.path, process.pid, cpu_time(after), cpu_time(after))]
+
+
+@ALIKE
+def test_intervals_adjoin_until_a_signal(cgroup, workload):
+    wait_for_name(cgroup.start(workload("spin"), 60_000), "spin")
+    with subprocess.Popen([Hindcast.path, "stat", "-e", "task-clock", "--cgroup", cgroup.path,
+                           "-I", "100", "--json"], stdout=subprocess.PIPE) as process:
+        answers = [json.loads(process.stdout.readline()) for _ in range(4)]
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 0
+
+    assert all(one["until"] == two["since"] for one, two in zip(answers, answers[1:]))
+    assert all(answer["rows"][0]["unit"] == "ns" for answer in answers)
+    assert 0 < sum(answer["rows"][0]["total"] for answer in answers) <= 1.05 * sum(
+        answer["recorded_ns"] for answer in answers)
+
+
+@ALIKE
+def test_the_table_is_a_tree_of_harmless_names(hindcast, cgroup):
+    cgroup.child("a").child("evil\x1b[2J")
+    done = hindcast.run("stat", "-e", "cs,software/config=99,name=absent/", "--cgroup",
+                        cgroup.path, "-d", "10ms")
+
+    assert "cannot count absent" in done.stderr and "\x1b" not in done.stdout
+    header, *lines = done.stdout.splitlines()[2:]
+    assert header.split() == ["cs", "self", "absent", "self", "cgroup"]
+    assert all(line.split()[:4] == ["0", "0", "n/a", "n/a"] for line in lines)
+    assert [line[header.index("cgroup"):][:8] for line in lines] == [
+        cgroup.path[:8], "  a", "    evil"]
+
+
+@ALIKE
+@pytest.mark.parametrize("arguments, status, complaint", [
+    ("-e cpu-clok", 2, "did you mean cpu-clock"),
+    ("-e cs --since 5m", 2, "count from now"),
+    ("-e cs -I 1", 2, "the least is 10 ms"),
+    ("--pid 1", 2, "add -e EVENT"),
+    ("--comm sh", 2, "whole processes"),
+    ("-e " + ",".join(f"r{code}" for code in range(1, 18)), 2, "more than 16 events"),
+    ("-e cs --pid 2147483647", 1, "there is no process 2147483647"),
+    ("-e cs -- /no/such/program", 1, "cannot run /no/such/program"),
+])
+def test_a_mistake_is_named(hindcast, scope, arguments, status, complaint):
+    assert complaint in hindcast.run("stat", *arguments.split(), status=status).stderr

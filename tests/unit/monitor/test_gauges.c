@@ -1,0 +1,183 @@
+/* On plain directories that stand for cgroups. */
+#include <sys/stat.h>
+
+#include "../query/recording.h"
+#include "../scratch.h"
+
+#include "monitor/gauges.h"
+#include "monitor/lookout.h"
+#include "monitor/measures.h"
+#include "query/tally.h"
+
+struct rig {
+	struct hierarchy hierarchy;
+	struct lookout lookout;
+	struct gauges *gauges;
+	struct recording recording;
+	struct tally tally;
+	int seconds;
+	bool started;
+};
+
+PRINTF(3) static void write_file(const char *cgroup, const char *name, const char *format, ...)
+{
+	char path[128];
+	char text[256];
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(text, sizeof(text), format, values);
+	va_end(values);
+	snprintf(path, sizeof(path), "%s/%s", cgroup, name);
+	scratch_write(path, text, strlen(text));
+}
+
+static void set_usage(const char *cgroup, int microseconds)
+{
+	write_file(cgroup, "cpu.stat", "usage_usec %d\nuser_usec 0\n", microseconds);
+}
+
+static void added(struct cgroup_node *cgroup, void *context)
+{
+	struct rig *rig = context;
+
+	gauges_add(rig->gauges, cgroup, rig->started);
+}
+
+static void rig_start(struct rig *rig)
+{
+	struct hc_error error;
+
+	write_file("proc/self", "mountinfo",
+		   "1 1 0:1 / memory rw - cgroup cgroup rw,memory\n"
+		   "2 1 0:2 / blkio rw - cgroup cgroup rw,blkio\n"
+		   "3 1 0:3 / cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
+	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", "/" };
+	rig->lookout = (struct lookout){ &rig->hierarchy, added, NULL, rig, .descriptor = -1 };
+	rig->gauges = gauges_new(&rig->hierarchy, "/", "proc", &error);
+	assert_done(rig->gauges && lookout_start(&rig->lookout, &error) == 0, error);
+	rig->started = true;
+}
+
+static void rig_stop(struct rig *rig)
+{
+	gauges_free(rig->gauges);
+	lookout_stop(&rig->lookout);
+	hierarchy_free(&rig->hierarchy);
+	recording_free(&rig->recording);
+	tally_free(&rig->tally);
+}
+
+/* Takes a reading, and tallies all so far. */
+static const struct chunk *rig_read(struct rig *rig)
+{
+	struct chunk *chunk = add_chunk(&rig->recording, rig->seconds, rig->seconds + 1);
+
+	lookout_follow(&rig->lookout);
+	gauges_read(rig->gauges,
+		    &(struct ledger){ chunk, chunk->since, chunk->until, 2, rig->seconds++ == 0 });
+	hierarchy_prune(&rig->hierarchy);
+	tally_free(&rig->tally);
+	assert_int_equal(tally_build(&rig->tally, &rig->recording.source,
+				     &(struct selection){ .until = AFTER_ALL_TIME }, NULL),
+			 0);
+	return chunk;
+}
+
+static uint64_t total(const struct rig *rig, const char *path, const char *measure)
+{
+	for (size_t node = 0; node < rig->tally.nodes.count; node++)
+		if (strcmp(rig->tally.nodes.items[node].path, path) == 0 &&
+		    tally_find(&rig->tally, node, measure)->has_total)
+			return tally_find(&rig->tally, node, measure)->total;
+	return UINT64_MAX;
+}
+
+static void write_both_versions(int n)
+{
+	write_file("v2/new", "cpu.stat",
+		   "usage_usec %d\nnr_periods 9\nnr_throttled %d\nthrottled_usec %d\n", n, n,
+		   2 * n);
+	write_file("v2/new", "memory.current", "%d\n", 3 * n);
+	write_file("v2/new", "io.stat", "8:0 rbytes=%d wbytes=%d rios=1\n8:16 rbytes=%d wbytes=0\n",
+		   n, 5 * n, n);
+	write_file("v2/new", "io.pressure", "some avg10=0.50 total=%d\nfull avg10=0.10 total=%d\n",
+		   7 * n, 6 * n);
+	set_usage("v2/old", n);
+	write_file("cpu/old", "cpuacct.usage", "999999%d\n", n);
+	write_file("cpu/old", "cpu.stat", "nr_periods 9\nnr_throttled %d\nthrottled_time %d\n", n,
+		   2 * n);
+	write_file("memory/old", "memory.usage_in_bytes", "%d\n", 3 * n);
+	write_file("blkio/old", "blkio.throttle.io_service_bytes_recursive",
+		   "8:0 Read %d\n8:0 Write %d\n8:0 Total 99\n8:16 Read %d\nTotal 99\n", n, 5 * n,
+		   n);
+}
+
+static void each_measure_comes_from_the_version_that_has_it(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	write_both_versions(1);
+	rig_start(&rig);
+	write_both_versions(11);
+	rig_read(&rig);
+
+	for (const char *const *path = (const char *[]){ "/new", "/old", NULL }; *path; path++) {
+		assert_int_equal(total(&rig, *path, MEASURE_CPU_USAGE), 10000);
+		assert_int_equal(total(&rig, *path, MEASURE_CPU_THROTTLED_PERIODS), 10);
+		assert_int_equal(total(&rig, *path, MEASURE_MEMORY), 33);
+		assert_int_equal(total(&rig, *path, MEASURE_IO_READ), 20);
+		assert_int_equal(total(&rig, *path, MEASURE_IO_WRITTEN), 50);
+	}
+	assert_int_equal(total(&rig, "/new", MEASURE_CPU_THROTTLED), 20000);
+	assert_int_equal(total(&rig, "/old", MEASURE_CPU_THROTTLED), 20);
+	assert_int_equal(total(&rig, "/new", MEASURE_IO_PRESSURE), 70000);
+	assert_int_equal(total(&rig, "/new", MEASURE_IO_PRESSURE_FULL), 60000);
+	assert_int_equal(total(&rig, "/old", MEASURE_IO_PRESSURE), UINT64_MAX);
+}
+
+static void sleepers_are_left_alone_until_their_parent_runs(UNUSED void **state)
+{
+	enum {
+		SLEEPERS = 300
+	};
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+	char path[32];
+
+	set_usage("v2", 0);
+	for (int index = 0; index < SLEEPERS; index++) {
+		snprintf(path, sizeof(path), "v2/%d", index);
+		set_usage(path, 0);
+	}
+	rig_start(&rig);
+	rig_read(&rig);
+	for (int index = 0; index < SLEEPERS; index++) {
+		snprintf(path, sizeof(path), "v2/%d", index);
+		write_file(path, "memory.current", "1\n");
+	}
+	set_usage("v2/7", 1);
+	set_usage("v2/8", 1);
+	assert_int_equal(rig_read(&rig)->cgroups.count, 1);
+
+	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/7"));
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/7", MEASURE_CPU_USAGE), 1000);
+	assert_int_equal(total(&rig, "/8", MEASURE_CPU_USAGE), 0);
+
+	for (int second = 1; second <= 4; second++) {
+		set_usage("v2", second);
+		rig_read(&rig);
+	}
+	assert_int_equal(total(&rig, "/8", MEASURE_CPU_USAGE), 1000);
+	assert_int_equal(total(&rig, "/9", MEASURE_MEMORY), UINT64_MAX);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(each_measure_comes_from_the_version_that_has_it),
+		scratch_test(sleepers_are_left_alone_until_their_parent_runs),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
