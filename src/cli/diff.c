@@ -113,8 +113,8 @@ static int place_baseline(const struct settings *settings, struct store_span ran
 static int open_both(const struct settings *settings, struct question *subject,
 		     struct question *baseline)
 {
-	struct store_span range;
-	struct store_span placed;
+	struct store_span range = { 0 };
+	struct store_span placed = { 0 };
 	int status = question_open(subject);
 
 	if (status == EXIT_SUCCESS)

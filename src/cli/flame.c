@@ -42,7 +42,6 @@ int command_flame(int argc, char **argv)
 		QUESTION_OPTION_GROUPS(&question),
 		{ NULL, question_fleet_options, &question },
 		QUESTION_LIVE_GROUPS(&question),
-		QUESTION_LIVE_GROUPS(&question),
 		{ "Debug info", question_debug_options, &question },
 		{ 0 },
 	};

@@ -120,7 +120,7 @@ static void ask_for_needs(struct question *question, const struct profile *profi
 int command_report(int argc, char **argv)
 {
 	struct settings settings = { .by = DEFAULT_KEYS, .limit = LIMIT_UNSET };
-	AUTO_QUESTION struct question question = { .with_progress = true };
+	AUTO_QUESTION struct question question = { 0 };
 	AUTO_PROFILE struct profile profile = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },

@@ -136,6 +136,7 @@ static int show_recorded(struct settings *settings)
 			"to count live, or see `hindcast report --pid`");
 	if (question->fleet && fleet_check_step(interval_ns, &error) < 0)
 		return cli_misuse("-I: %s", error.message);
+	question->with_progress = !interval_ns;
 
 	int status = question_open(question);
 

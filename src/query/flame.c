@@ -24,8 +24,8 @@ struct stack_end {
 struct copier {
 	struct flame *flame;
 	const struct profile *profile;
-	ARRAY(uint32_t) events;
-	ARRAY(uint32_t) frames; /* by place */
+	uint32_t *events;
+	uint32_t *frames; /* by place */
 	ROW_SET(struct stack_end) ends;
 	ARRAY(uint32_t) places; /* of the stack at hand */
 	bool failed;
@@ -111,7 +111,7 @@ static void copy_events(struct copier *copier)
 		};
 		uint32_t number = checked(copier, row_set_intern(&flame->events.set, &added));
 
-		copier->failed |= !array_append(&copier->events, number);
+		copier->events[event - copier->profile->events.items] = number;
 		if (!copier->failed)
 			flame->events.items[number].samples += event->total.samples;
 	}
@@ -130,10 +130,9 @@ static void copy_frames(struct copier *copier)
 			.binary = add_text(copier, path ? basename(path) : NULL),
 			.kind = (uint32_t)profile_place_value(profile, place, KIND_KEY),
 		};
-		uint32_t number =
-			checked(copier, row_set_intern(&copier->flame->frames.set, &frame));
 
-		copier->failed |= !array_append(&copier->frames, number);
+		copier->frames[place] =
+			checked(copier, row_set_intern(&copier->flame->frames.set, &frame));
 	}
 }
 
@@ -143,7 +142,7 @@ static uint32_t add_calls(struct copier *copier, uint32_t node, struct reader st
 	while (stack.left && !copier->failed)
 		copier->failed = !array_append(&copier->places, (uint32_t)reader_varint(&stack));
 	for (size_t i = copier->places.count; i-- > 0;) {
-		struct flame_node callee = { node, copier->frames.items[copier->places.items[i]] };
+		struct flame_node callee = { node, copier->frames[copier->places.items[i]] };
 
 		node = checked(copier, row_set_intern(&copier->flame->nodes.set, &callee));
 	}
@@ -174,7 +173,7 @@ static void copy_row(struct copier *copier, struct flame_side *side, const struc
 	struct flame_cgroup cgroup = { add_text(copier, row_text(copier, row, CGROUP_KEY)),
 				       add_text(copier, row_text(copier, row, CONTAINER_KEY)) };
 	struct flame_cell cell = {
-		.event = copier->events.items[context->event],
+		.event = copier->events[context->event],
 		.cgroup = checked(copier, row_set_intern(&copier->flame->cgroups.set, &cgroup)),
 		.step = flame_step_at(side, context->time),
 		.node = node_of(copier, row),
@@ -188,8 +187,8 @@ static void copy_row(struct copier *copier, struct flame_side *side, const struc
 
 static void copier_free(struct copier *copier)
 {
-	array_free(&copier->events);
-	array_free(&copier->frames);
+	free(copier->events);
+	free(copier->frames);
 	row_set_free(&copier->ends.set);
 	array_free(&copier->places);
 }
@@ -225,6 +224,10 @@ static int add_side(struct flame *flame, struct source *source, const struct sel
 		copier.failed |=
 			!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),
 					    string_pool_length(&source->hosts, i));
+	copier.events = calloc(profile.events.count + 1, sizeof(*copier.events));
+	copier.frames = calloc(profile.places.count + 1, sizeof(*copier.frames));
+	if (!copier.events || !copier.frames)
+		return error_memory(error);
 	copy_events(&copier);
 	copy_frames(&copier);
 	for (uint32_t row = 0; row < profile.rows.count && !copier.failed; row++)

@@ -34,8 +34,8 @@ static struct short_text rate_format(const struct difference *event, double rate
 	int decimals = 0;
 	struct short_text result;
 
-	for (double least = 1000; whole < least && decimals < 6; least /= 10)
-		decimals++;
+	for (; whole < 1000 && decimals < 6; decimals++)
+		whole *= 10;
 	if (decimals == 0 && rate / unit < (double)INT64_MAX)
 		return answer_count((uint64_t)(rate / unit + 0.5));
 	snprintf(result.text, sizeof(result.text), "%.*f", decimals, rate / unit);
