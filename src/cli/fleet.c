@@ -81,8 +81,8 @@ static int init(const char *url, const struct settings *settings, struct hc_erro
 	putchar('\n');
 	fflush(stdout);
 	if (outcome.ttl_days && !outcome.expires_by_itself)
-		cli_warn("ClickHouse %s expires nothing by itself; repeat this daily, with --ttl "
-			 "%dd",
+		cli_warn("ClickHouse %s expires nothing by itself; "
+			 "repeat this daily, with --ttl %dd",
 			 outcome.version, outcome.ttl_days);
 	return 0;
 }

@@ -9,37 +9,69 @@
 #define TIME "time DateTime('UTC')"
 /* `origin` tells apart hosts of one name, and `serial` the rows of one origin and step. */
 #define ROW_KEY "host String", "origin UInt32", TIME, "serial UInt32"
+#define ROW_ORDER "host, time, origin, serial"
+#define BY_HOST "cityHash64(host)"
 #define CGROUP \
 	"cgroup String", "container_id String", "container String", "pod String", "unit String"
+
+static const char *const stack_columns[] = {
+	"id UInt64",
+	TIME,
+	"symbols Array(String)",
+	"binaries Array(String)",
+	"build_ids Array(String)",
+	"kinds Array(UInt8)",
+	"offsets Array(UInt64)",
+	NULL,
+};
+
+static const char *const sample_columns[] = {
+	ROW_KEY,
+	"event String",
+	"event_flags UInt8",
+	"base_period UInt64",
+	CGROUP,
+	"process String",
+	"comm String",
+	"pid Int32",
+	"tid Int32",
+	"thread_flags UInt8",
+	"stack UInt64",
+	"truncated UInt8",
+	"sample_count UInt64",
+	"period UInt64",
+	NULL,
+};
+
+static const char *const reading_columns[] = {
+	ROW_KEY,
+	CGROUP,
+	"cgroup_id UInt64",
+	"pid Int32",
+	"ended UInt8",
+	"measures Array(String)",
+	"measure_units Array(UInt8)",
+	"measure_flags Array(UInt8)",
+	"amounts Array(UInt64)",
+	"amount_flags Array(UInt8)",
+	NULL,
+};
+
+static const char *const coverage_columns[] = {
+	ROW_KEY, "kind String", "since_ns Int64", "until_ns Int64", "lost UInt64", NULL,
+};
 
 /* Copies of a row must meet on one shard, so `shard` is worked out from the key. */
 static const struct table {
 	const char *name;
+	const char *const *columns;
 	const char *order;
 	const char *shard;
-	const char *const *columns;
 } tables[FLEET_TABLE_COUNT] = {
-	[FLEET_STACKS] = { "stacks", "id", "id",
-			   (const char *const[]){ "id UInt64", TIME, "symbols Array(String)",
-						  "binaries Array(String)",
-						  "build_ids Array(String)", "kinds Array(UInt8)",
-						  "offsets Array(UInt64)", NULL } },
-	[FLEET_SAMPLES] = { "samples", "(host, time, origin, serial)", "cityHash64(host)",
-			    (const char *const[]){ ROW_KEY, "event String", "event_flags UInt8",
-						   "base_period UInt64", CGROUP, "process String",
-						   "comm String", "pid Int32", "tid Int32",
-						   "thread_flags UInt8", "stack UInt64",
-						   "truncated UInt8", "sample_count UInt64",
-						   "period UInt64", NULL } },
-	[FLEET_READINGS] = { "readings", "(host, time, origin, serial)", "cityHash64(host)",
-			     (const char *const[]){
-				     ROW_KEY, CGROUP, "cgroup_id UInt64", "pid Int32",
-				     "ended UInt8", "measures Array(String)",
-				     "measure_units Array(UInt8)", "measure_flags Array(UInt8)",
-				     "amounts Array(UInt64)", "amount_flags Array(UInt8)", NULL } },
-	[FLEET_COVERAGE] = { "coverage", "(kind, host, time, origin, serial)", "cityHash64(host)",
-			     (const char *const[]){ ROW_KEY, "kind String", "since_ns Int64",
-						    "until_ns Int64", "lost UInt64", NULL } },
+	[FLEET_STACKS] = { "stacks", stack_columns, "id", "id" },
+	[FLEET_SAMPLES] = { "samples", sample_columns, ROW_ORDER, BY_HOST },
+	[FLEET_READINGS] = { "readings", reading_columns, ROW_ORDER, BY_HOST },
+	[FLEET_COVERAGE] = { "coverage", coverage_columns, "kind, " ROW_ORDER, BY_HOST },
 };
 
 struct work {
@@ -137,14 +169,14 @@ static int create(struct work *work, const struct table *table, struct hc_error 
 	put_columns(table, true, &columns);
 	if (run(work, error,
 		"CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
-		"PARTITION BY toYYYYMMDD(time) ORDER BY %s",
+		"PARTITION BY toYYYYMMDD(time) ORDER BY (%s)",
 		work->database, table->name, work->suffix, buffer_text(&columns), table->order) < 0)
 		return -1;
 	if (!work->cluster)
 		return 0;
 	return run(work, error,
-		   "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) ENGINE = Distributed('%s', '%s', "
-		   "'%s%s', %s)",
+		   "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) "
+		   "ENGINE = Distributed('%s', '%s', '%s%s', %s)",
 		   work->database, table->name, buffer_text(&columns), work->cluster,
 		   work->database, table->name, work->suffix, table->shard);
 }
@@ -162,8 +194,8 @@ static int expire(struct work *work, const struct table *table, struct schema_ou
 			   work->database, table->name, work->suffix, outcome->ttl_days + 1);
 	gmtime_r(&oldest, &day);
 	if (run(work, error,
-		"SELECT DISTINCT partition FROM system.parts WHERE database = '%s' AND table = "
-		"'%s%s' "
+		"SELECT DISTINCT partition FROM system.parts "
+		"WHERE database = '%s' AND table = '%s%s' "
 		"AND active AND partition < '%04d%02d%02d'",
 		work->database, table->name, work->suffix, day.tm_year + 1900, day.tm_mon + 1,
 		day.tm_mday) < 0)

@@ -53,29 +53,26 @@ static void put_series_query(const struct loader *loader, struct buffer *sql)
 	int64_t since_s = loader->since / SECOND;
 	int64_t silent_s = (recorded_until(loader) - FLEET_ROLL_CALL_NS - FLEET_STEP_NS) / SECOND;
 
-	buffer_printf(
-		sql,
-		"SELECT host, cgroup, pid, measure, measure_unit, kind, max(container_id) AS "
-		"name1, "
-		"max(container) AS name2, max(pod) AS name3, max(unit) AS name4, min(place) AS "
-		"first_place, "
-		"bitAnd(kind, %d) != 0 AS is_level, "
-		"(argMax(ended, time) != 0 OR toUInt32(max(time)) < %" PRId64 ") AS gone, "
-		"if(is_level, if(gone, toUInt64(0), argMax(amount, time)), "
-		"sumIf(amount, toUInt32(time) >= %" PRId64 ")) AS series_amount, "
-		"if(is_level, argMax(flags, time), groupBitOrIf(flags, toUInt32(time) >= %" PRId64
-		")) AS series_flags",
-		CHUNK_MEASURE_LEVEL, silent_s, since_s, since_s);
+	buffer_printf(sql,
+		      "SELECT host, cgroup, pid, measure, measure_unit, kind, "
+		      "max(container_id) AS name1, max(container) AS name2, "
+		      "max(pod) AS name3, max(unit) AS name4, min(place) AS first_place, "
+		      "bitAnd(kind, %d) != 0 AS is_level, "
+		      "(argMax(ended, time) != 0 OR toUInt32(max(time)) < %" PRId64 ") AS gone, "
+		      "toUInt32(max(time)) >= %" PRId64 " AS is_current, "
+		      "if(is_level, if(gone, toUInt64(0), argMax(amount, time)), "
+		      "sumIf(amount, toUInt32(time) >= %" PRId64 ")) AS series_amount, "
+		      "if(is_level, argMax(flags, time), "
+		      "groupBitOrIf(flags, toUInt32(time) >= %" PRId64 ")) AS series_flags",
+		      CHUNK_MEASURE_LEVEL, silent_s, since_s, since_s, since_s);
 	filter_put_from(
 		&loader->filter,
 		"readings FINAL ARRAY JOIN measures AS measure, measure_units AS measure_unit, "
 		"measure_flags AS kind, amounts AS amount, amount_flags AS flags, "
 		"arrayEnumerate(measures) AS place",
 		loader->since - FLEET_ROLL_CALL_NS, loader->until, sql);
-	buffer_printf(sql,
-		      " GROUP BY host, cgroup, cgroup_id, pid, measure, measure_unit, kind "
-		      "HAVING toUInt32(max(time)) >= %" PRId64 " OR argMax(ended, time) = 0",
-		      since_s);
+	buffer_printf(sql, " GROUP BY host, cgroup, cgroup_id, pid, measure, measure_unit, kind "
+			   "HAVING is_current OR argMax(ended, time) = 0");
 }
 
 static int ask(const struct loader *loader, struct buffer *reply, struct hc_error *error)
@@ -83,12 +80,11 @@ static int ask(const struct loader *loader, struct buffer *reply, struct hc_erro
 	bool by_host = loader->read->focus.selection->hosts_apart;
 	AUTO_BUFFER struct buffer sql = { 0 };
 
-	buffer_printf(
-		&sql,
-		"SELECT %s, cgroup, max(name1), max(name2), max(name3), max(name4), pid, measure, "
-		"measure_unit, kind, sum(series_amount), groupBitOr(series_flags), min(gone) FROM "
-		"(",
-		by_host ? "host" : "min(host)");
+	buffer_printf(&sql,
+		      "SELECT %s, cgroup, max(name1), max(name2), max(name3), max(name4), "
+		      "pid, measure, measure_unit, kind, "
+		      "sum(series_amount), groupBitOr(series_flags), min(gone) FROM (",
+		      by_host ? "host" : "min(host)");
 	put_series_query(loader, &sql);
 	buffer_printf(
 		&sql,

@@ -251,6 +251,30 @@ def test_stat_adds_up_the_hosts(fleet, options):
     assert sum(whole.values()) > 0
 
 
+def test_a_level_is_the_sum_of_each_hosts_last(fleet, hindcast):
+    shard, start = fleet.shards[1], fleet.since // 60 * 60 - 600
+    url = shard.url("shipper", "levels")
+    hindcast.run("fleet", "init", url, *fleet.secret)
+    shard.sql("INSERT INTO levels.coverage (host, time, kind, since_ns, until_ns) "
+              f"SELECT 'a', {start} + number * 10 AS s, 'recorded', s * 1000000000, "
+              "(s + 10) * 1000000000 FROM numbers(12)")
+    rows = [("idle", 0, 1, 0), ("idle", 60, 1, 0), ("busy", 20, 20, 0), ("busy", 30, 30, 0),
+            ("busy", 100, 50, 0), ("removed", 20, 700, 0), ("removed", 40, 0, 1),
+            ("dead", 10, 8000, 0)]
+    shard.sql("INSERT INTO levels.readings (host, time, cgroup, ended, measures, measure_units, "
+              "measure_flags, amounts, amount_flags) VALUES "
+              + ", ".join(f"('{host}', {start + second}, '/', {ended}, ['memory'], [2], [3], "
+                          f"[{amount}], [0])" for host, second, amount, ended in rows))
+
+    def levels(since, *options):
+        output = hindcast.run("stat", "--json", "--fleet", url, *fleet.secret, *options, "--since",
+                              f"@{start + since}", "--until", f"@{start + 120}").stdout
+        return [row["total"] for line in output.splitlines() for row in json.loads(line)["rows"]]
+
+    assert levels(0) == levels(110) == [51]
+    assert levels(0, "-I", "30s") == [8721, 8031, 31, 51]
+
+
 def test_status_shows_the_outage_and_the_recovery(fleet):
     assert "shipping has failed, and will be tried again: no answer from" in fleet.during_outage
     assert "no answer from http://127.0.0.1:" in fleet.refused
@@ -312,6 +336,15 @@ def test_init_can_be_repeated_and_drops_only_the_days_past_its_ttl(fleet, hindca
     assert shard.sql("SELECT count(), max(serial) FROM aging.samples") == "3\t2"
     assert "made without --cluster" in hindcast.run(*init, "--cluster", "pair", status=1).stderr
     assert "knows no cluster" in hindcast.run(*init, "--cluster", "other", status=1).stderr
+
+
+def test_a_server_that_can_expire_rows_is_told_to(fleet, hindcast):
+    with clickhouse.Relay(fleet.shards[0], newer_version="25.8.1.1") as relay:
+        done = hindcast.run("fleet", "init", relay.url("shipper") + "/newer", *fleet.secret)
+
+    assert "keeps 30d" in done.stdout and not done.stderr
+    assert relay.unsent == [f"ALTER TABLE `newer`.{table} MODIFY TTL toDate(time) + INTERVAL 31 DAY"
+                            for table in ["stacks", "samples", "readings", "coverage"]]
 
 
 @pytest.mark.parametrize("words, message", [

@@ -118,12 +118,15 @@ def cluster(home, cgroup):
 class Relay(http.server.ThreadingHTTPServer):
     """Passes requests to a server. While `losing`, no insert of samples gets its reply.
 
-    `lost` counts those that the server took all the same.
+    `lost` counts those that the server took all the same. With `newer_version` it simulates
+    that one, and keeps in `unsent` the statements that only it would know.
     """
 
-    def __init__(self, server):
+    def __init__(self, server, newer_version=None):
         super().__init__(("127.0.0.1", 0), RelayHandler)
         self.target = server.http
+        self.newer_version = newer_version
+        self.unsent = []
         self.losing = True
         self.lost = 0
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -140,14 +143,22 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         relay = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if relay.newer_version and body == b"SELECT version()":
+            return self.reply(200, relay.newer_version.encode())
+        if relay.newer_version and b"MODIFY TTL" in body:
+            relay.unsent.append(body.decode())
+            return self.reply(200, b"")
         with contextlib.suppress(ConnectionError, http.client.HTTPException):
             status, reply = post(relay.target, self.path, body, dict(self.headers))
             if relay.losing and status == 200 and "INTO%20samples" in self.path:
                 relay.lost += 1
-                return
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(reply)
+            else:
+                self.reply(status, reply)
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass
