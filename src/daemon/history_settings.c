@@ -59,12 +59,7 @@ static void put_unwind(const void *field, struct buffer *text)
 
 static int parse_switch(const char *value, void *field, struct hc_error *error)
 {
-	*(bool *)field =
-		!strcasecmp(value, "on") || !strcasecmp(value, "true") || !strcasecmp(value, "yes");
-	if (!*(bool *)field && strcasecmp(value, "off") != 0 && strcasecmp(value, "false") != 0 &&
-	    strcasecmp(value, "no") != 0)
-		return error_set(error, EINVAL, "'%s' is neither on nor off", value);
-	return 0;
+	return ini_parse_switch(value, field, error);
 }
 
 static void put_switch(const void *field, struct buffer *text)

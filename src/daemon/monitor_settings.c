@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "daemon/ini.h"
 #include "host/cgroup_pattern.h"
 #include "monitor/counters.h"
 
@@ -68,14 +69,7 @@ static int set_depth(struct monitor_rule *rule, const char *value, struct hc_err
 
 static int set_cache(struct monitor_rule *rule, const char *value, struct hc_error *error)
 {
-	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
-
-	for (size_t index = 0; index < LENGTH(words); index++)
-		if (strcasecmp(value, words[index]) == 0) {
-			rule->cache = index % 2;
-			return 0;
-		}
-	return error_set(error, EINVAL, "'%s' is neither on nor off", value);
+	return ini_parse_switch(value, &rule->cache, error);
 }
 
 static const struct key {
