@@ -2,6 +2,10 @@
 
 #include "capture/decode.h"
 
+enum {
+	PREFETCH_DISTANCE = 1024
+};
+
 struct cursor cursor_make(struct hc_ring *ring, uint64_t now)
 {
 	return (struct cursor){ .ring = ring_ref(ring),
@@ -16,23 +20,30 @@ void cursor_free(struct cursor *cursor)
 	array_free(&cursor->entries);
 }
 
-static const struct hc_event *event_of(const struct hc_ring *ring,
-				       const struct perf_event_header *header)
+static inline const struct hc_event *event_of(struct cursor *cursor,
+					      const struct perf_event_header *header)
 {
 	static const struct perf_event_attr identified = { .sample_type = PERF_SAMPLE_IDENTIFIER,
 							   .sample_id_all = 1 };
 
-	return map_get(&ring->events, record_id(&identified, header));
+	bool leads = header->type == PERF_RECORD_SAMPLE && header->size > sizeof(*header);
+	uint64_t id = leads ? *(const uint64_t *)(header + 1) : record_id(&identified, header);
+
+	if (id != cursor->last_id || !cursor->last_event)
+		cursor->last_event = map_get(&cursor->ring->events, id);
+	cursor->last_id = id;
+	return cursor->last_event;
 }
 
-static bool insert(struct cursor *cursor, uint64_t time, enum cursor_entry_kind kind,
-		   uint64_t value)
+static inline bool insert(struct cursor *cursor, uint64_t time, enum cursor_entry_kind kind,
+			  uint64_t value)
 {
 	struct cursor_entry entry = { time, value, kind };
 	size_t index = cursor->entries.count;
 
-	if (!array_append(&cursor->entries, entry))
+	if (!array_reserve(&cursor->entries, index + 1))
 		return false;
+	cursor->entries.count++;
 	for (; index > cursor->next && cursor->entries.items[index - 1].time > time; index--)
 		cursor->entries.items[index] = cursor->entries.items[index - 1];
 	cursor->entries.items[index] = entry;
@@ -49,10 +60,12 @@ static int scan(struct cursor *cursor, struct hc_error *error)
 
 		if (!header)
 			return error_memory(error);
+		/* Another CPU wrote them, and each one's place depends on the one before. */
+		__builtin_prefetch((const char *)header + PREFETCH_DISTANCE);
 		if (header->size < sizeof(*header))
 			return error_set(error, EIO, "the ring of CPU %d is corrupt", ring->cpu);
 
-		const struct hc_event *event = event_of(ring, header);
+		const struct hc_event *event = event_of(cursor, header);
 		uint64_t time = event ? record_time(&event->attr, header) : 0;
 
 		/* A record without a time keeps its place in the ring. */
@@ -129,7 +142,7 @@ static struct hc_loss unwritten_loss(struct cursor *cursor, struct cursor_entry 
 static void read_record(struct cursor *cursor, struct cursor_entry entry, struct hc_record *record)
 {
 	const struct perf_event_header *header = ring_record(cursor->ring, entry.value);
-	const struct hc_event *event = header ? event_of(cursor->ring, header) : NULL;
+	const struct hc_event *event = header ? event_of(cursor, header) : NULL;
 
 	if (!event || !record_decode(&event->attr, header, record)) {
 		set_loss(record, (struct hc_loss){ HC_LOSS_RING_FULL, 1,

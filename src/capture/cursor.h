@@ -30,7 +30,9 @@ struct cursor {
 	uint64_t newest;   /* the latest time of any entry so far */
 	uint64_t previous; /* the time of the last record taken: where a loss would begin */
 	uint64_t old_tail; /* the ring's tail at the last refresh */
-	uint64_t dropped;  /* the value of the last CURSOR_DROPPED */
+	uint64_t last_id;  /* and its event, which most records share with the one before */
+	const struct hc_event *last_event;
+	uint64_t dropped; /* the value of the last CURSOR_DROPPED */
 };
 
 struct cursor cursor_make(struct hc_ring *ring, uint64_t now);

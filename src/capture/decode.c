@@ -11,15 +11,24 @@
 #define FROM_ID (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | FROM_ID)
 
+_Static_assert(offsetof(struct hc_record, sample) + sizeof(struct hc_sample) ==
+		       sizeof(struct hc_record),
+	       "clearing a record's sample clears its whole union");
+
 enum {
 	BUILD_ID_ROOM = 20,
 	BRANCH_WORDS = 3,
 	BRANCH_HAS_COUNTERS = 1 << 19
 };
 
-static uint64_t count_of(uint64_t type, uint64_t fields)
+/* Few are set, and without an instruction for it the builtin is a call. */
+static inline uint64_t count_of(uint64_t type, uint64_t fields)
 {
-	return (uint64_t)__builtin_popcountll(type & fields);
+	uint64_t count = 0;
+
+	for (uint64_t rest = type & fields; rest; rest &= rest - 1)
+		count++;
+	return count;
 }
 
 static uint64_t word_if(struct reader *reader, uint64_t present)
@@ -39,7 +48,7 @@ static void read_ids(struct reader *reader, pid_t *pid, pid_t *tid)
 }
 
 /* The run from the thread to the CPU, which samples and trailers share. */
-static void read_origin(struct reader *reader, uint64_t type, struct hc_record *record)
+static inline void read_origin(struct reader *reader, uint64_t type, struct hc_record *record)
 {
 	if (type & PERF_SAMPLE_TID)
 		read_ids(reader, &record->pid, &record->tid);
@@ -220,17 +229,12 @@ static void read_other(struct reader *reader, const struct perf_event_attr *attr
 	}
 }
 
-bool record_decode(const struct perf_event_attr *attr, const struct perf_event_header *header,
-		   struct hc_record *record)
+static bool decode_other(const struct perf_event_attr *attr, const struct perf_event_header *header,
+			 struct hc_record *record)
 {
 	struct reader reader = reader_make(header, header->size);
 
-	*record = (struct hc_record){ .cpu = -1, .pid = -1, .tid = -1, .header = header };
 	reader_bytes(&reader, sizeof(*header));
-	if (header->type == PERF_RECORD_SAMPLE) {
-		read_sample(&reader, attr, record);
-		return !reader.failed;
-	}
 
 	uint64_t trailer = attr->sample_id_all ? attr->sample_type & TRAILER : 0;
 	struct reader body = reader_part(&reader, reader.left - 8 * count_of(trailer, TRAILER));
@@ -240,9 +244,38 @@ bool record_decode(const struct perf_event_attr *attr, const struct perf_event_h
 	return !body.failed;
 }
 
+/* All in one function, the reader stays in registers. */
+__attribute__((flatten)) static bool decode_sample(const struct perf_event_attr *attr,
+						   const struct perf_event_header *header,
+						   struct hc_record *record)
+{
+	struct reader reader = reader_make(header, header->size);
+
+	reader_bytes(&reader, sizeof(*header));
+	read_sample(&reader, attr, record);
+	return !reader.failed;
+}
+
+bool record_decode(const struct perf_event_attr *attr, const struct perf_event_header *header,
+		   struct hc_record *record)
+{
+	/* Cleared whole, a record takes a `rep stos` that costs as much as all the decoding. */
+	record->sample.address = record->sample.period = record->sample.cgroup_id = 0;
+	memset(&record->sample.callchain, 0,
+	       sizeof(record->sample) - offsetof(struct hc_sample, callchain));
+	record->kind = HC_RECORD_OTHER;
+	record->cpu = record->pid = record->tid = -1;
+	record->time = 0;
+	record->event = NULL;
+	record->header = header;
+	return header->type == PERF_RECORD_SAMPLE ? decode_sample(attr, header, record)
+						  : decode_other(attr, header, record);
+}
+
 /* The word that follows a sample's `before` fields, or that another record's `after` begin with. */
-static uint64_t word_of(const struct perf_event_attr *attr, const struct perf_event_header *header,
-			uint64_t before, uint64_t after)
+static inline uint64_t word_of(const struct perf_event_attr *attr,
+			       const struct perf_event_header *header, uint64_t before,
+			       uint64_t after)
 {
 	struct reader reader = reader_make(header, header->size);
 

@@ -168,19 +168,16 @@ void ring_bytes(const struct hc_ring *ring, uint64_t position, size_t size, stru
 	parts[1] = (struct iovec){ (void *)ring->data, size - first };
 }
 
-const struct perf_event_header *ring_record(struct hc_ring *ring, uint64_t position)
+const struct perf_event_header *ring_record_copied(struct hc_ring *ring, uint64_t position)
 {
 	if (ring->backward)
 		return (const void *)(ring->copy.data + (position - ring->tail));
 
-	/* Records are multiples of 8 bytes, so a header never wraps. */
 	const struct perf_event_header *header =
 		(const void *)(ring->data + (position & (ring->size - 1)));
 	struct iovec parts[2];
 
 	ring_bytes(ring, position, header->size, parts);
-	if (parts[1].iov_len == 0)
-		return header;
 	buffer_clear(&ring->copy);
 	buffer_put(&ring->copy, parts[0].iov_base, parts[0].iov_len);
 	buffer_put(&ring->copy, parts[1].iov_base, parts[1].iov_len);

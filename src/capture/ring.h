@@ -70,8 +70,20 @@ void ring_hang_up(struct hc_ring *ring);
 /* Moves `head` past what the kernel has written since the last call. */
 int ring_refresh(struct hc_ring *ring, struct hc_error *error);
 
+/* For ring_record(): one that cannot be read in place. */
+const struct perf_event_header *ring_record_copied(struct hc_ring *ring, uint64_t position);
+
 /* The record at a position from `tail` up to `head`, or NULL. Borrowed until the next call. */
-const struct perf_event_header *ring_record(struct hc_ring *ring, uint64_t position);
+static inline const struct perf_event_header *ring_record(struct hc_ring *ring, uint64_t position)
+{
+	size_t offset = position & (ring->size - 1);
+	/* Records are multiples of 8 bytes, so a header never wraps. */
+	const struct perf_event_header *header = (const void *)(ring->data + offset);
+
+	return ring->backward || offset + header->size > ring->size
+		       ? ring_record_copied(ring, position)
+		       : header;
+}
 
 /* Everything from `tail` to `head`, in two parts of which the second may be empty. */
 void ring_unread(const struct hc_ring *ring, struct iovec parts[2]);

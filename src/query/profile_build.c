@@ -38,6 +38,7 @@ struct builder {
 	struct tally tally;
 	bool by_cpu;
 	bool by_frame;
+	bool by_field;
 	bool reads_values;
 	bool sums_text;
 	profile_visitor *each;
@@ -131,7 +132,7 @@ static inline int64_t step_of(struct builder *builder, int64_t time)
 	return builder->step_since;
 }
 
-static struct values_memo read_values(struct builder *builder, uint32_t last)
+static uint32_t label_fields(struct builder *builder, uint32_t last)
 {
 	struct profile *profile = builder->profile;
 	const struct chunk *chunk = builder->chunk;
@@ -147,10 +148,17 @@ static struct values_memo read_values(struct builder *builder, uint32_t last)
 				  : NO_VALUE;
 	}
 
-	struct values_memo memo = { .fields = checked(builder,
-						      row_set_intern(&profile->fields, labels)) };
+	return checked(builder, row_set_intern(&profile->fields, labels));
+}
 
-	if (!profile->summed || !(value = values_find(chunk, last, profile->summed)))
+static inline struct values_memo read_values(struct builder *builder, uint32_t last)
+{
+	const struct chunk *chunk = builder->chunk;
+	const char *summed = builder->profile->summed;
+	const struct chunk_value *value = summed ? values_find(chunk, last, summed) : NULL;
+	struct values_memo memo = { .fields = builder->by_field ? label_fields(builder, last) : 0 };
+
+	if (!value)
 		return memo;
 	builder->sums_text |= value_kind(chunk, value) >= CHUNK_FIELD_TEXT;
 	memo.has_sum = true;
@@ -385,7 +393,8 @@ static void begin(struct builder *builder, const struct selection *selection)
 	builder->pending_tally.rows = &builder->pending.set;
 	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
 	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
-	builder->reads_values = profile->summed || keys_have(&profile->keys, KEY_OF_FIELD);
+	builder->by_field = keys_have(&profile->keys, KEY_OF_FIELD);
+	builder->reads_values = profile->summed || builder->by_field;
 	builder->zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall());
 }
 

@@ -213,6 +213,17 @@ static uint32_t add_value(struct fields *fields, struct chunk *chunk, struct chu
 	return chunk_add_row(chunk, &chunk->values.set, value);
 }
 
+/* Offsets and addresses seldom repeat, so looking for each would cost more than the odd twin. */
+static inline uint32_t append_value(struct chunk *chunk, const struct chunk_value *value)
+{
+	struct chunk_value *added = row_set_append(&chunk->values.set);
+
+	if (added)
+		*added = *value;
+	chunk->failed |= !added;
+	return added ? chunk->values.count - 1 : 0;
+}
+
 /* Its words follow from the number, so most values need no more than a look at a hint. */
 static inline uint32_t add_number(struct fields *fields, struct chunk *chunk,
 				  const struct field_format *format, struct chunk_value *value)
@@ -225,6 +236,8 @@ static inline uint32_t add_number(struct fields *fields, struct chunk *chunk,
 	if (known->number == value->number && known->previous == value->previous &&
 	    known->field == value->field && known->thread == value->thread)
 		return *hint;
+	if (format->shape != SHAPE_SYSCALL && !format->wording)
+		return *hint = append_value(chunk, value);
 	if (format->shape == SHAPE_SYSCALL)
 		field_put_syscall(&fields->text, value->number, fields->is_native);
 	else

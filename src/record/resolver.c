@@ -45,18 +45,20 @@ uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *ta
 void resolver_append_sample(struct resolver *resolver, const struct hc_record *sample,
 			    struct chunk_sample row)
 {
-	struct row_set *samples = &resolver->chunk->samples.set;
+	struct chunk *chunk = resolver->chunk;
+	uint32_t values = resolver->fields ? fields_add(resolver->fields, resolver, sample) : 0;
+	int64_t time = wall_time(resolver, sample->time);
+	struct chunk_sample *added = row_set_append(&chunk->samples.set);
 
-	row.time = wall_time(resolver, sample->time);
 	if (resolver->time_unit)
-		row.time -= row.time % (int64_t)resolver->time_unit;
-	row.period = sample->sample.period;
-	row.cpu = (int16_t)sample->cpu;
-	row.values = resolver->fields ? fields_add(resolver->fields, resolver, sample) : 0;
-	if (samples->count < samples->capacity)
-		resolver->chunk->samples.items[samples->count++] = row;
+		time -= time % (int64_t)resolver->time_unit;
+	if (added)
+		*added = (struct chunk_sample){ time,      sample->sample.period,
+						row.event, row.thread,
+						row.stack, (int16_t)sample->cpu,
+						row.flags, values };
 	else
-		chunk_add_row(resolver->chunk, samples, &row);
+		chunk->failed = true;
 }
 
 void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
