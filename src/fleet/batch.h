@@ -27,8 +27,8 @@ struct batch {
 #define AUTO_BATCH CLEANUP(batch_free)
 
 /*
- * Fills in a zeroed batch. A step gives the same rows whatever blocks hold it, and whichever steps
- * go with it. Free the batch even after a failure.
+ * Adds to a batch, which begins zeroed. A step gives the same rows whatever blocks hold it, and
+ * whichever steps go with it. Free the batch even after a failure.
  */
 int batch_build(struct batch *batch, const struct batch_request *request, struct hc_error *error);
 

@@ -52,7 +52,6 @@ def seconds(instant):
 def suffer_faults(fleet, relay):
     """Kills the servers in the middle of a batch, and then the daemon that is repeating it."""
     victim = fleet.hosts[0]
-    wait_until(lambda: relay.lost, "a reply to be lost")
     for shard in fleet.shards:
         shard.kill()
     wait_until(lambda: victim.status()["fleet"]["failure"], "the outage to be noticed")
@@ -93,7 +92,7 @@ def fleet(hindcast, scope, workload, tmp_path_factory):
             hosts=[enter(Host(scope, name, url, password, frequency=rate))
                    for name, url, rate in zip(HOSTS, urls, [199, 307, 499])],
             forgetful=enter(Host(scope, "forgetful", shards[0].url("shipper", "solo"), password,
-                                 max_age="7s")),
+                                 max_age="9s")),
             run=lambda *words, **options: hindcast.run(*words, *source, **options),
             json=lambda *words: hindcast.json(*words, *source, *made.range))
         made.plain, made.odd = scope.child("plain"), scope.child("odd").child(ODD_CGROUP)
@@ -104,8 +103,9 @@ def fleet(hindcast, scope, workload, tmp_path_factory):
             host.start()
         with scope.child("brief") as brief:
             brief.run(workload("spin"), 50)
-            suffer_faults(made, relay)
-        until = int(time.time() + 1) // STEP_S * STEP_S + STEP_S
+            wait_until(lambda: relay.lost, "the reply to the first batch to be lost")
+        until = int(time.time()) // STEP_S * STEP_S + STEP_S
+        suffer_faults(made, relay)
         made.range = ["--since", f"@{since}", "--until", f"@{until}"]
         made.since, made.until = since, until
         for host in [*made.hosts, made.forgetful]:

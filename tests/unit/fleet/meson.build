@@ -1,1 +1,1 @@
-unit_tests = ['address', 'shipper']
+unit_tests = ['address', 'batch', 'shipper']
