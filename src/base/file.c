@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include <sys/resource.h>
+
 enum {
 	READ_SIZE = 4096
 };
@@ -59,4 +61,12 @@ DIR *directory_open(int parent, const char *path)
 	if (!directory)
 		close_descriptor(&descriptor);
 	return directory;
+}
+
+void allow_many_descriptors(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }

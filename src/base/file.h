@@ -22,3 +22,6 @@ int file_write(int descriptor, const void *bytes, size_t size);
 
 /* A listing of the directory at `path`, or NULL with errno set. */
 DIR *directory_open(int parent, const char *path);
+
+/* Raises the process's limit on descriptors as far as it may. */
+void allow_many_descriptors(void);

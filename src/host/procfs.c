@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
@@ -198,6 +199,14 @@ int procfs_read_ids(const char *root, pid_t tid, struct procfs_ids *ids, struct 
 	ids->inner_pid = (pid_t)last_number(text.data, "\nNStgid:");
 	ids->user = (uid_t)last_number(text.data, "\nUid:");
 	return ids->inner_pid > 0 ? 0 : error_set(error, ESRCH, "task %d has no NStgid", tid);
+}
+
+bool procfs_has_host_pids(void)
+{
+	const ino_t first_namespace = 0xEFFFFFFC; /* the kernel fixes this */
+	struct stat own;
+
+	return stat(PROCFS_ROOT "/self/ns/pid", &own) < 0 || own.st_ino == first_namespace;
 }
 
 long procfs_kernel_setting(const char *name, long otherwise)

@@ -72,6 +72,9 @@ struct procfs_ids {
 
 int procfs_read_ids(const char *root, pid_t tid, struct procfs_ids *ids, struct hc_error *error);
 
+/* Whether our pids are the ones that BPF sees. */
+bool procfs_has_host_pids(void);
+
 /* A number under /proc/sys/kernel, or `otherwise`. */
 long procfs_kernel_setting(const char *name, long otherwise);
 

@@ -1,14 +1,10 @@
 /* The reader of counters.bpf.c. */
 #include <bpf/bpf.h>
 #include <malloc.h>
-#include <sys/stat.h>
 
 #include "host/procfs.h"
 #include "monitor/attribution.h"
 #include "monitor/counters.skel.h"
-
-/* The inode of the first pid namespace, which the kernel fixes. */
-#define HOST_PID_NAMESPACE 0xEFFFFFFCU
 
 struct in_kernel {
 	struct attribution attribution;
@@ -158,10 +154,8 @@ static int load(struct in_kernel *self, struct hc_error *error)
 static int start(struct in_kernel *self, struct hc_error *error)
 {
 	const struct attribution_plan *plan = self->attribution.plan;
-	struct stat namespace;
 
-	if (plan->by_task && stat(PROCFS_ROOT "/self/ns/pid", &namespace) == 0 &&
-	    namespace.st_ino != HOST_PID_NAMESPACE)
+	if (plan->by_task && !procfs_has_host_pids())
 		return error_set(error, ENOTSUP, "BPF sees the host's pids, and we do not");
 	if (!array_reserve(&self->keys, MOST_CHARGES))
 		return error_memory(error);

@@ -4,44 +4,8 @@
  *
  * All three programs run with their CPU to themselves, so its state needs no lock.
  */
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
-
 #include "monitor/counters_abi.h"
-
-#define RELOCATED __attribute__((preserve_access_index))
-
-enum cgroup_subsys_id {
-	perf_event_cgrp_id
-};
-
-struct kernfs_node {
-	__u64 id;
-} RELOCATED;
-
-struct cgroup_subsys_state {
-	struct cgroup *cgroup;
-	struct cgroup_subsys_state *parent;
-} RELOCATED;
-
-struct cgroup {
-	struct cgroup_subsys_state self;
-	struct kernfs_node *kn;
-} RELOCATED;
-
-struct css_set {
-	struct cgroup_subsys_state *subsys[1];
-	struct cgroup *dfl_cgrp;
-} RELOCATED;
-
-struct task_struct {
-	int tgid;
-	struct css_set *cgroups;
-} RELOCATED;
+#include "monitor/waits_kernel.bpf.h"
 
 struct cpu_state {
 	struct charge_key key; /* of what is running; its cgroup is 0 at first */
@@ -234,5 +198,4 @@ int BPF_PROG(flush, __u32 generation)
 	return 0;
 }
 
-/* NOLINTNEXTLINE(readability-identifier-naming) */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

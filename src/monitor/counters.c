@@ -1,5 +1,7 @@
 #include "monitor/counters.h"
 
+#include "base/file.h"
+
 /* What a monitor has been charged since the last reading. A task's has one for each cgroup. */
 struct account {
 	struct cgroup_node *cgroup;
@@ -267,6 +269,7 @@ int counters_check(const char *events, struct hc_error *error)
 
 static int start(struct counters *self, struct hc_error *error)
 {
+	allow_many_descriptors();
 	self->events = hc_events_new(error);
 	if (plan_events(self->events, self->options.events, &self->plan, error) < 0 ||
 	    open_attribution(self, error) < 0)

@@ -3,16 +3,13 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <malloc.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "host/procfs.h"
 #include "monitor/waits.skel.h"
-
-/* The kernel gives the first pid namespace this inode. */
-#define HOST_PID_NAMESPACE 0xEFFFFFFCU
 
 enum {
 	BATCH_LENGTH = 256
@@ -79,9 +76,8 @@ static int refusal(struct hc_error *error)
 static int start(struct wait_probes *probes, const struct wait_options *options,
 		 struct hc_error *error)
 {
-	struct stat namespace;
 
-	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE)
+	if (!procfs_has_host_pids())
 		return error_set(
 			error, ENOTSUP,
 			"BPF sees the host's pids and this process does not; run it in the "

@@ -1,4 +1,4 @@
-/* The kernel's types as far as waits.bpf.c reads them, and the differences between versions. */
+/* The kernel's types as far as our programs read them, and the differences between versions. */
 #pragma once
 
 #include <linux/bpf.h>

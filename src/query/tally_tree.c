@@ -2,6 +2,11 @@
 
 #include "host/cgroup_pattern.h"
 
+/* Far more than a host has: a crafted file could ask for any amount of memory. */
+enum {
+	MOST_VALUES = 1 << 25
+};
+
 struct column_key {
 	uint32_t measure;
 	uint32_t domain;
@@ -243,7 +248,7 @@ static bool fill_values(struct builder *builder)
 	struct tally *tally = builder->tally;
 	size_t count = tally->nodes.count * tally->columns.count;
 
-	if (!array_reserve(&tally->values, count))
+	if (count > MOST_VALUES || !array_reserve(&tally->values, count))
 		return false;
 	tally->values.count = count;
 	array_for_each(value, &tally->values)

@@ -1,10 +1,10 @@
 #include "record/live.h"
 
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "capture/decode.h"
 #include "capture/events.h"
 #include "capture/stream.h"
@@ -71,17 +71,6 @@ static void give_back_signals(struct live *live)
 	sigprocmask(SIG_SETMASK, &live->callers_mask, NULL);
 }
 
-/* Each event takes a descriptor for each CPU and thread. */
-static void allow_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static bool samples_code(const struct hc_events *events)
 {
 	array_for_each(event, &events->list)
@@ -124,7 +113,8 @@ static int start(struct live *live, struct hc_error *error)
 	    (options->command && workload_prepare(&live->workload, options->command,
 						  &live->callers_mask, true, error) < 0))
 		return -1;
-	allow_descriptors();
+	/* Each event takes a descriptor for each CPU and thread. */
+	allow_many_descriptors();
 	if (start_scribe(live, error) < 0 ||
 	    live_events_open(live->events, options, live->anchor, live->workload.pid, error) < 0 ||
 	    !(live->stream = hc_stream_new(NULL, error)) ||

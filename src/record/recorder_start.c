@@ -1,7 +1,7 @@
 /* Opening a recording's events, in the order that lets no task go unnamed. */
-#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "capture/adapt.h"
 #include "host/procfs.h"
@@ -38,15 +38,6 @@ static void mention_unused_limits(const struct recorder *recorder)
 			"--switch-output-event takes the place of --switch-output's size or time");
 	if (options->max_size && !record_has_rings(options, false))
 		recorder_notice(recorder, "--max-size does not limit a dump; -m sets its size");
-}
-
-/* Each event takes a descriptor for each CPU and thread. The command keeps the limit it had. */
-static void allow_many_descriptors(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 static void limit_frequencies(const struct recorder *recorder)
@@ -225,6 +216,8 @@ static int open_events(struct recorder *recorder, struct hc_error *error)
 
 	mention_unused_targets(recorder);
 	mention_unused_limits(recorder);
+	/* Each event takes a descriptor for each CPU and thread. The command keeps the limit it
+	 * had. */
 	allow_many_descriptors();
 	if (!options->sampling.strict_frequency)
 		limit_frequencies(recorder);

@@ -151,10 +151,42 @@ static void an_untidy_config_reads_as_the_tidy_one(void **state UNUSED)
 	}
 }
 
+static void monitors_are_checked_and_leave_the_history_session_as_it_was(void **state UNUSED)
+{
+	AUTO_CONFIG struct config plain = { 0 };
+	AUTO_CONFIG struct config config = { 0 };
+	static const char *const faults[][2] = {
+		{ "[monitor-]", "the name is missing" },
+		{ "[monitor-a]\ncache = maybe", "F:2: [monitor-a] cache: 'maybe' is neither" },
+		{ "[monitor-a]\ndepth = -1", "not a number of levels" },
+		{ "[monitor-a]\ncgroup = /a/../b", "has . or .. in it" },
+		{ "[monitor-a]\nevents = r1,r2,r3,r4,r5,r6,r7,r8,r9\n"
+		  "[monitor-b]\nevents = r9,r10,r11,r12,r13,r14,r15,r16,r17",
+		  "F:4: [monitor-b] events: more than 16" },
+	};
+
+	parse(&plain, "[history]");
+	parse(&config, "[history]\n[monitor-a]\nevents = cs, faults\n[monitor-b]\n"
+		       "[monitor-a]\ncgroup = /x/*\nCache = Yes");
+	assert_string_equal(config.sessions.items[0].run, plain.sessions.items[0].run);
+	assert_string_equal(config.monitors.items[0].events, "cs,faults");
+	assert_true(config.monitors.items[0].cache);
+	assert_contains(config_next_warning(&config, NULL), "F:4: [monitor-b] measures nothing");
+	for (size_t i = 0; i < LENGTH(faults); i++) {
+		AUTO_CONFIG struct config broken = { 0 };
+		struct hc_error error;
+
+		assert_int_equal(
+			config_parse(&broken, "F", faults[i][0], strlen(faults[i][0]), &error), -1);
+		assert_contains(error.message, faults[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_config_means_history_of_the_whole_host),
+		cmocka_unit_test(monitors_are_checked_and_leave_the_history_session_as_it_was),
 		cmocka_unit_test(a_perf_config_has_its_sessions_and_no_history),
 		cmocka_unit_test(an_error_names_its_line_and_cause),
 		cmocka_unit_test(what_is_ignored_gets_a_warning),
