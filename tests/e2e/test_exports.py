@@ -20,6 +20,7 @@ def saved(history, scope, workload, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "saved"
     scope.child("plain").run(workload("spin"), 300, "worker")
     run(*scope.child("odd").wrap(workload("spin"), 150), HOSTILE)
+    scope.child("asleep").run("sleep", "0.1")
     # Twice, since a second's readings may be stored after its samples.
     history.settle()
     history.settle()
@@ -58,6 +59,16 @@ def test_pprof_has_mappings_lines_and_harmless_names(hindcast, saved, workload):
     assert re.search(r"spin_inner \S+\.[ch]:[1-9]", raw)
     assert "PeriodType: cpu nanoseconds\nPeriod: 10101010\n" in raw
     assert 'comm:[<"\\\\x1b[2J\\n\ufffd]' in raw
+
+
+def test_time_off_the_cpu_is_exported_on_request(history, saved, scope, tmp_path):
+    question = "--only-event", "off-cpu", "--cgroup", f"{scope.path}/asleep"
+    (total,) = history.json("report", *question)["totals"]
+    history.run("export", "--format", "pprof", "-o", tmp_path / "blocked", *question)
+    assert sum(flat(tmp_path / "blocked", "off-cpu").values()) == total["period"] > 90e6
+    events = json.loads(history.run("export", "--format", "perfetto", *question).stdout)
+    assert sum(event["args"]["period"] for event in events["traceEvents"]
+               if event.get("cat") == "sample" and event["args"]["stack"]) == total["period"]
 
 
 def test_events_keep_their_own_totals(hindcast, cgroup, workload, tmp_path):

@@ -1,6 +1,7 @@
 """/metrics, as Debian's prometheus and promtool see it."""
 
 import json
+import os
 import resource
 
 import pytest
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.host_only("needs nothing of the kernel")
 TOKEN = "a-token-for-the-tests"
 ALERTS = PROJECT / "examples" / "alerts.yml"
 CPU = "container_cpu_usage_seconds_total"
+CROWD = 'for each in 1 2 3; do taskset -c "$0" "$1" 100 & done; wait'
 
 # Each name, and the label that Prometheus should then hold. The last two are not UTF-8.
 ODD_NAMES = {'a"b\\x2d{c},d=': 'a"b\\x2d{c},d=', "\x1b[2J\t": "\\x1b[2J\\t", "日本 語": "日本 語",
@@ -41,7 +43,8 @@ def scraped(hindcast, scope, workload):
         token_file = daemon.directory / "token"
         token_file.write_text(TOKEN)
         daemon.configure(f"[daemon]\nlisten = 127.0.0.1:{daemon.client.port}\n"
-                         f"token-file = {token_file}\n")
+                         f"token-file = {token_file}\n"
+                         f"[monitor-web]\ncgroup = {scope.path}/lxc.*\nevents = cpu-clock\n")
         daemon.prometheus = Prometheus(daemon.home, daemon.directory, daemon.client.port,
                                        token_file)
         service = scope.child("lxc.payload.web")
@@ -54,6 +57,7 @@ def scraped(hindcast, scope, workload):
         daemon.used = {each.path: cpu_time_of(each, workload("spin"), ms)
                        for each, ms in ((own, 600), (inner, 300))}
         daemon.used[service.path] = sum(daemon.used.values())
+        scope.child("crowd").run("sh", "-c", CROWD, min(os.sched_getaffinity(0)), workload("spin"))
         daemon.settle()
         inner.remove()
         scope.child("last").run(workload("spin"), 20)
@@ -73,6 +77,17 @@ def test_prometheus_has_the_cpu_time_of_known_workloads(scraped):
 def test_a_sum_by_container_counts_its_cgroups_once(scraped):
     ((_, total),) = scraped.prometheus.query(f'sum({CPU}{{name="web"}})')
     assert total == pytest.approx(max(scraped.used.values()), rel=0.05)
+
+
+def test_a_monitors_counter_and_the_wait_for_a_cpu(scraped, scope):
+    ((labels, count),) = scraped.prometheus.query('container_perf_events_total{name="web"}')
+    assert labels["event"] == "cpu-clock"
+    assert count / 1e9 == pytest.approx(max(scraped.used.values()), rel=0.05)
+
+    crowd = f"{scope.path}/crowd"
+    ((_, waited),) = scraped.prometheus.query(f'hindcast_cpu_wait_seconds_total{{id="{crowd}"}}')
+    explained = scraped.json("why", "--cgroup", crowd)["cpu_wait_ns"] / 1e9
+    assert waited == pytest.approx(explained, rel=0.01) and waited > 0.25
 
 
 def test_odd_names_pass_promtool_and_reach_prometheus(scraped, scope):
