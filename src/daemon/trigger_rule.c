@@ -147,9 +147,16 @@ int trigger_rule_finish(const struct trigger_rule *rule, struct hc_error *error)
 	if (!rule->when[0])
 		return error_set(error, EINVAL,
 				 "`when` is missing; write one like when = cpu-pressure > 20%%");
-	if (rule->filter[0] && condition_check_filter(&rule->condition, rule->filter, error) < 0)
-		return error_prefix(error, "filter");
-	return 0;
+	if (!rule->filter[0] || condition_check_filter(&rule->condition, rule->filter, error) == 0)
+		return 0;
+
+	struct hc_error cause = *error;
+
+	return error_set(
+		error, cause.code, "filter: %s%s", cause.message,
+		rule->condition.subject != SUBJECT_EVENT || strchr(rule->filter, '\'')
+			? ""
+			: "; put a string in single quotes, since double ones are removed");
 }
 
 bool trigger_rule_next_session(const char **rest, char name[INI_VALUE_SIZE])

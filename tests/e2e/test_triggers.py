@@ -217,7 +217,7 @@ def test_cgroups_past_the_descriptor_limit_are_counted(daemon, cgroup):
 
 
 def test_a_filter_that_the_kernel_refuses_is_a_fault_in_the_config(daemon):
-    daemon.configure(section("bad", when="sched:sched_process_exec", filter="nonsense == 1"))
+    daemon.configure(section("bad", when="sched:sched_process_exec", filter='filename == "x"'))
+    message = daemon.run("daemon", "check", status=1).stderr
 
-    assert "[trigger-bad]: filter: the kernel refuses" in daemon.run("daemon", "check",
-                                                                     status=1).stderr
+    assert "[trigger-bad]: filter: the kernel refuses" in message and "single quotes" in message
