@@ -246,8 +246,10 @@ static int begin(struct cache_meter *cache, struct hc_error *error)
 		return -1;
 	if ((cache->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) < 0)
 		return error_system(error, "cannot make a timer");
-	if (resctrl_lock(&groups->resctrl, true, error) < 0 ||
-	    cache_groups_begin(groups, error) < 0 || cache_groups_read(groups, error) < 0)
+	/* Someone else's turn is no reason to give up: the first placement then does the rest. */
+	if (resctrl_lock(&groups->resctrl, true, error) < 0)
+		return error->code == EAGAIN ? 0 : -1;
+	if (cache_groups_begin(groups, error) < 0 || cache_groups_read(groups, error) < 0)
 		return -1;
 	resctrl_unlock(&groups->resctrl);
 	cache->cells_known = true;

@@ -54,6 +54,8 @@ static bool is_stale(const struct resctrl *resctrl, const struct resctrl_group *
 
 int cache_groups_begin(struct cache_groups *groups, struct hc_error *error)
 {
+	if (groups->begun)
+		return cache_groups_refresh(groups, error);
 	if (getrandom(&groups->token, sizeof(groups->token), GRND_INSECURE) < 0)
 		return error_system(error, "cannot choose a name for resctrl groups");
 	if (resctrl_list_groups(&groups->resctrl, &groups->listing, error) < 0)
@@ -62,6 +64,7 @@ int cache_groups_begin(struct cache_groups *groups, struct hc_error *error)
 	array_for_each(group, &groups->listing)
 		if (is_stale(&groups->resctrl, group))
 			resctrl_remove_group(&groups->resctrl, group, NULL);
+	groups->begun = true;
 	return cache_groups_refresh(groups, error);
 }
 

@@ -39,6 +39,7 @@ struct cache_group {
 /* Zero it, open `resctrl`, and call cache_groups_begin(). */
 struct cache_groups {
 	struct resctrl resctrl;
+	bool begun;
 	uint32_t token;
 	ARRAY(struct cache_group *) controls;
 	ARRAY(struct cache_group *) ours;
@@ -48,7 +49,7 @@ struct cache_groups {
 	bool saw_unassigned;
 };
 
-/* Removes the stale groups, and no others. */
+/* Refreshes. The first time, it removes the stale groups and no others, so lock to change. */
 int cache_groups_begin(struct cache_groups *groups, struct hc_error *error);
 
 /* Removes ours and closes resctrl. */

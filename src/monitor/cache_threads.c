@@ -47,7 +47,7 @@ static int take_census(struct cache_threads *threads, struct hc_error *error)
 
 	cache_threads_forget(threads);
 
-	int result = cache_groups_refresh(threads->groups, error);
+	int result = cache_groups_begin(threads->groups, error);
 
 	for (size_t i = 1; result == 0 && i < threads->groups->listing.count; i++)
 		result = count_group(threads, &threads->groups->listing.items[i], &tids, error);

@@ -107,7 +107,7 @@ static int offer_task(struct post *post, struct post_task *task, struct hc_error
 		return 0;
 	post->refusal = *error;
 	post->refused++;
-	return error->code == ENOSPC || error->code == EBUSY ? 0 : -1;
+	return error->code == ENOSPC || error->code == EBUSY || error->code == EAGAIN ? 0 : -1;
 }
 
 static void offer_all(struct post *post)

@@ -226,6 +226,13 @@ def test_without_an_id_the_ancestor_is_charged_until_there_is_one(resctrl, stat,
     resctrl.run(task.pid, 0, 2 * MIB, 0)
     assert values(by_key(running.next())[cgroup.path, OCCUPANCY, None]) == (MIB, 3 * MIB)
 
+    cgroup.adopt(task)
+    for directory in inner.directories:
+        directory.rmdir()
+    wait_until(lambda: len(resctrl.groups()) == 2 and
+               resctrl.group_of(task.pid) == resctrl.group_of(squatter.pid),
+               "the removed cgroup's monitor to hand back its id and its threads")
+
 
 def test_a_process_waits_for_an_id_too_and_a_closed_pipe_leaves_no_group(hindcast, resctrl, cgroup,
                                                                          sleeper):
@@ -273,16 +280,17 @@ def test_history_keeps_cache_values_and_a_restart_removes_only_its_stale_groups(
     wait_until(lambda: stored(OCCUPANCY) == 4096 and stored(TOTAL) == 700, "the values")
     assert doctor().endswith("in 2 cache domains; 12 of 16 monitoring ids are free")
 
-    with locked(resctrl.path):
-        wait_until(lambda: "holds the lock" in daemon.logs(), "the lock to be noticed")
     daemon.kill()
     assert len(resctrl.groups()) == 3
     resctrl.set("id_count", 2)
     restarted = f"@{time.time()}"
-    daemon.start("--resctrl", resctrl.path)
+    with locked(resctrl.path):
+        daemon.start("--resctrl", resctrl.path)
+        wait_until(lambda: "holds the lock" in daemon.logs(), "the lock to be noticed")
+        assert len(resctrl.groups()) == 3
     cgroup.run(workload("spin"), 50)
 
-    assert resctrl.groups() == {"mon_groups/cadvisor"}
+    wait_until(lambda: resctrl.groups() == {"mon_groups/cadvisor"}, "the stale groups to go")
     wait_until(lambda: stored("cpu-usage", "--since", restarted), "the other measures to go on")
     wait_until(lambda: "no-cache-id" in daemon.run("status", status=1).stdout, "status to say so")
 
