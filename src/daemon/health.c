@@ -119,17 +119,18 @@ static int read_history(struct health *health, const char *base, bool in_depth,
 static void project_reach(struct health *health)
 {
 	const struct vitals *limits = &health->vitals;
+	int64_t reach_ns[GRAIN_COUNT] = { 0 };
 
-	health->reach_ns = UNKNOWN;
-	if (!limits->max_size || !health->size || health->covered_ns < PROJECTION_NS)
-		return;
-
-	double by_size_ns =
-		(double)health->covered_ns * (double)limits->max_size / (double)health->size;
-	bool fills_first = by_size_ns < (double)limits->max_age_ns;
-
-	health->reach_ns = fills_first ? (int64_t)by_size_ns : limits->max_age_ns;
-	health->reach_limit = fills_first ? "max-size" : "max-age";
+	if (limits->max_size && health->size && health->covered_ns >= PROJECTION_NS)
+		store_project(
+			health->store,
+			&(struct store_limits){ (uint64_t)limits->max_size, limits->max_age_ns },
+			reach_ns);
+	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
+		health->reach_ns[grain] = reach_ns[grain] ?: UNKNOWN;
+	if (reach_ns[GRAIN_SAMPLES])
+		health->reach_limit =
+			reach_ns[GRAIN_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
 }
 
 /* A session can answer pings while it is stuck on its disk, or while that is full. */

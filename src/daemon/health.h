@@ -18,8 +18,8 @@ struct health {
 	size_t span_count;
 	int64_t covered_ns;
 	uint64_t size;
-	int64_t reach_ns;        /* how far back history will go once full, or UNKNOWN */
-	const char *reach_limit; /* the key that sets that, or NULL */
+	int64_t reach_ns[GRAIN_COUNT]; /* how far back history will go once full, or UNKNOWN */
+	const char *reach_limit;       /* the key that sets that for samples, or NULL */
 
 	int64_t since; /* the range in which losses count */
 	int64_t until;

@@ -73,7 +73,13 @@ static void put_history(struct json *json, const struct health *health)
 	json_put_unsigned(json, "size_bytes", health->size);
 	put_if(json, "max_size_bytes", limits->max_size, limits->max_size);
 	put_if(json, "max_age_ns", limits->max_age_ns, limits->max_age_ns);
-	put_if(json, "reach_ns", health->reach_ns != UNKNOWN, health->reach_ns);
+	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++) {
+		static const char *const keys[] = { "reach_ns", "minutes_reach_ns",
+						    "hours_reach_ns" };
+
+		put_if(json, keys[grain], health->reach_ns[grain] != UNKNOWN,
+		       health->reach_ns[grain]);
+	}
 	json_put_text(json, "reach_limit", health->reach_limit);
 	json_end_object(json);
 }

@@ -65,10 +65,10 @@ static void put_history(const struct health *health, struct buffer *text)
 			 (double)health->spans[0].since / SECOND);
 	family_put_alone(text, "hindcast_history_newest_timestamp_seconds", "When history ends.",
 			 (double)health->spans[health->span_count - 1].until / SECOND);
-	if (health->reach_ns != UNKNOWN)
+	if (health->reach_ns[GRAIN_SAMPLES] != UNKNOWN)
 		family_put_alone(text, "hindcast_history_reach_seconds",
 				 "How far back history will go once it is full.",
-				 (double)health->reach_ns / SECOND);
+				 (double)health->reach_ns[GRAIN_SAMPLES] / SECOND);
 }
 
 static void put_fleet(const struct health *health, struct buffer *text)

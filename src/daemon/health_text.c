@@ -65,10 +65,16 @@ static void print_size(const struct health *health, FILE *stream)
 		   100.0 * (double)health->size / (double)limits->max_size);
 	if (health->reach_limit)
 		print_line(stream, "Reach", "history will go back %s at this rate, limited by %s",
-			   duration_format(health->reach_ns).text, health->reach_limit);
+			   duration_format(health->reach_ns[GRAIN_SAMPLES]).text,
+			   health->reach_limit);
 	else
 		print_line(stream, "Reach", "too early to tell; max-age is %s",
 			   duration_format(limits->max_age_ns).text);
+	for (enum grain grain = GRAIN_MINUTES; grain < GRAIN_COUNT; grain++)
+		if (health->reach_ns[grain] > health->reach_ns[GRAIN_SAMPLES])
+			print_line(stream, "", "sums by the %s will go back %s",
+				   grain == GRAIN_HOURS ? "hour" : "minute",
+				   duration_format(health->reach_ns[grain]).text);
 }
 
 static void print_history(const struct health *health, FILE *stream)

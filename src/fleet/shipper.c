@@ -39,7 +39,7 @@ static int open_source(struct shipper *shipper, int64_t now, struct hc_error *er
 		return source_refresh(shipper->source, error);
 	source_close(&shipper->source);
 	shipper->opened = now;
-	if (!(shipper->source = store_source_open(shipper->options.store, error)) ||
+	if (!(shipper->source = store_source_open_samples(shipper->options.store, error)) ||
 	    container_source_wrap(&shipper->source, error) < 0)
 		return -1;
 	shipper->store = shipper->source;

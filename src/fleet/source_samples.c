@@ -29,6 +29,9 @@ static const struct {
 	{ "time", 0 },
 };
 
+/* More than a year of a million CPUs. It bounds the rows that a faulty server can ask for. */
+#define MOST_IN_A_SUM (UINT64_C(1) << 52)
+
 struct added_stack {
 	uint64_t id;
 	uint32_t row; /* not part of the key */
@@ -43,7 +46,6 @@ struct loader {
 	struct map frames;                 /* by a stack's id: its columns, within `stacks` */
 	ROW_SET(struct added_stack) added; /* to the chunk at hand */
 	ARRAY(uint32_t) calls;             /* the frames of one stack */
-	ARRAY(uint64_t) counts;
 	struct chunk_loss missing;
 };
 
@@ -55,7 +57,6 @@ static void loader_free(struct loader *loader)
 	map_free(&loader->frames);
 	row_set_free(&loader->added.set);
 	array_free(&loader->calls);
-	array_free(&loader->counts);
 }
 
 static int find_key(const char *name)
@@ -249,8 +250,6 @@ static int yield(struct loader *loader, const struct reader *rows, struct hc_err
 	}
 	chunk->since = loader->read->since;
 	chunk->until = loader->read->until;
-	chunk->counts = loader->counts.items;
-	loader->counts.count = 0;
 	loader->missing = (struct chunk_loss){ 0 };
 	row_set_clear(&loader->added.set);
 	return fleet_read_yield(loader->read, rows, error);
@@ -286,8 +285,8 @@ static int add_sum(struct loader *loader, struct reader *rows, struct hc_error *
 		loader->missing = (struct chunk_loss){ loader->missing.since ?: sample.time,
 						       sample.time + FLEET_STEP_NS,
 						       loader->missing.count + count, 0 };
-	chunk_add_row(chunk, &chunk->samples.set, &sample);
-	return array_append(&loader->counts, count) ? 0 : error_memory(error);
+	chunk_add_sum(chunk, sample, MIN(count, MOST_IN_A_SUM));
+	return chunk->failed ? error_memory(error) : 0;
 }
 
 int fleet_read_samples(struct fleet_read *read, struct hc_error *error)

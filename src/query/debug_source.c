@@ -182,7 +182,7 @@ static int complete(const struct selected *selected, void *context, struct hc_er
 			continue;
 		if (!frame_has_name(chunk, row))
 			add_name(self, &overlay, row);
-		if (self->lines)
+		if (self->lines && !(chunk->flags & CHUNK_SUMMARY))
 			add_lines(self, &overlay, row);
 	}
 	if (overlay.chunk.frames.count > chunk->frames.count)

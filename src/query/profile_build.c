@@ -416,11 +416,16 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 	CLEANUP(builder_free) struct builder builder = { .profile = profile };
 
 	begin(&builder, selection);
-	source_set_focus(source, (struct source_focus){ selection, &profile->keys,
-							profile->keys.step_ns, builder.zone_ns });
-	if (scan(source, selection,
-		 selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
-		 &profile->coverage, visit_chunk, &builder, error) < 0)
+	source_set_focus(source,
+			 (struct source_focus){ selection, &profile->keys, profile->keys.step_ns,
+						builder.zone_ns, profile->mode == PROFILE_LEAVES });
+
+	int result = scan(source, selection,
+			  selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
+			  &profile->coverage, visit_chunk, &builder, error);
+
+	source_set_focus(source, (struct source_focus){ 0 });
+	if (result < 0)
 		return -1;
 	add_totals(profile);
 	return 0;
@@ -455,15 +460,21 @@ int profile_build_each(struct profile *profile, struct source *source,
 	struct intervals intervals = { interval_ns, visit_chunk, finish_interval, &builder };
 
 	begin(&builder, selection);
-	/* A source that sums has to keep the intervals apart, unless it is asked for other steps.
-	 */
-	source_set_focus(
-		source,
-		profile->keys.step_ns
-			? (struct source_focus){ selection, &profile->keys, profile->keys.step_ns,
-						 builder.zone_ns }
-			: (struct source_focus){ selection, &profile->keys, interval_ns,
-						 (interval_ns - selection->since % interval_ns) %
-							 interval_ns });
-	return scan_intervals(source, selection, &intervals, &profile->coverage, error);
+
+	struct source_focus focus = { .selection = selection,
+				      .keys = &profile->keys,
+				      .step_ns = profile->keys.step_ns,
+				      .zone_ns = builder.zone_ns };
+
+	/* A source that sums has to keep the intervals apart, unless asked for other steps. */
+	if (!focus.step_ns) {
+		focus.step_ns = interval_ns;
+		focus.zone_ns = (interval_ns - selection->since % interval_ns) % interval_ns;
+	}
+	source_set_focus(source, focus);
+
+	int result = scan_intervals(source, selection, &intervals, &profile->coverage, error);
+
+	source_set_focus(source, (struct source_focus){ 0 });
+	return result;
 }

@@ -102,6 +102,10 @@ static bool blame(struct quality *quality, enum flaw flaw, const struct chunk *c
 bool quality_add(struct quality *quality, const struct selected *selected)
 {
 	const struct chunk *chunk = selected->chunk;
+
+	if (chunk->flags & CHUNK_SUMMARY)
+		return true;
+
 	CLEANUP(counts_free)
 	struct counts counts = {
 		.stacks = calloc(chunk->stacks.count, sizeof(*counts.stacks)),

@@ -14,6 +14,7 @@ struct source_focus {
 	const struct keys *keys; /* of samples; NULL for readings */
 	int64_t step_ns;         /* or 0 */
 	int64_t zone_ns;         /* what is added to a sample's time before it is cut into steps */
+	bool leaves;             /* the callers of samples do not matter */
 };
 
 enum source_read_flag {
@@ -68,11 +69,14 @@ int source_refresh(struct source *source, struct hc_error *error);
 void source_wrap(struct source **source, struct source *outer,
 		 const struct source_operations *operations);
 
-/* Tells the source, and those that it adds to, what the next read is for. */
+/* Tells the source, and those that it adds to, what reads are for. Give it a zeroed one after. */
 void source_set_focus(struct source *source, struct source_focus focus);
 
 /* The kinds. */
 struct source *store_source_open(const char *path, struct hc_error *error);
+
+/* The same, without the time of which only sums remain. */
+struct source *store_source_open_samples(const char *path, struct hc_error *error);
 
 /* Borrows `file`, which may be a directory or a pipe, for the call. */
 struct source *perfdata_source_open(int file, const char *name, struct hc_error *error);

@@ -56,7 +56,8 @@ void resolver_append_sample(struct resolver *resolver, const struct hc_record *s
 		*added = (struct chunk_sample){ time,      sample->sample.period,
 						row.event, row.thread,
 						row.stack, (int16_t)sample->cpu,
-						row.flags, values };
+						row.flags, values,
+						0 };
 	else
 		chunk->failed = true;
 }

@@ -11,25 +11,31 @@ enum {
 	SEGMENT_LIMIT = 1 << 20
 };
 
+static const char *const endings[GRAIN_COUNT] = { ".segment", ".minutes", ".hours" };
+
 struct segment_name segment_name(const struct segment *segment)
 {
 	const struct extent *extent = &segment->extent;
 	struct segment_name name;
+	char last[24] = "";
 
+	if (segment->grain == GRAIN_HOURS)
+		snprintf(last, sizeof(last), "_%" PRIu64, segment->last);
 	if (!segment->sealed)
 		snprintf(name.text, sizeof(name.text), "%010" PRIu64 ".open", segment->sequence);
 	else
 		snprintf(name.text, sizeof(name.text),
-			 "%010" PRIu64 "_%" PRId64 "_%" PRId64 "_%" PRIu64 "_%" PRIu64 ".segment",
+			 "%010" PRIu64 "_%" PRId64 "_%" PRId64 "_%" PRIu64 "_%" PRIu64 "%s%s",
 			 segment->sequence, extent->since, extent->until,
 			 (uint64_t)extent->since - (uint64_t)extent->earliest,
-			 (uint64_t)extent->latest - (uint64_t)extent->until);
+			 (uint64_t)extent->latest - (uint64_t)extent->until, last,
+			 endings[segment->grain]);
 	return name;
 }
 
 static bool parse_name(const char *name, struct segment *segment)
 {
-	uint64_t numbers[5] = { 0 };
+	uint64_t numbers[6] = { 0 };
 	char *end = NULL;
 	size_t count = 0;
 
@@ -38,11 +44,15 @@ static bool parse_name(const char *name, struct segment *segment)
 	while (*end == '_' && count < LENGTH(numbers));
 	*segment = (struct segment){
 		.sequence = numbers[0],
+		.last = MAX(numbers[0], numbers[5]),
 		.sealed = count > 1,
 		.extent = { (int64_t)numbers[1], (int64_t)numbers[2],
 			    (int64_t)(numbers[1] - numbers[3]),
 			    (int64_t)(numbers[2] + numbers[4]) },
 	};
+	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
+		if (strcmp(end, endings[grain]) == 0)
+			segment->grain = grain;
 	return strcmp(name, segment_name(segment).text) == 0;
 }
 
@@ -73,7 +83,12 @@ static int compare_segments(const void *left, const void *right)
 	const struct segment *a = left;
 	const struct segment *b = right;
 
-	return COMPARE(a->sequence, b->sequence) ?: COMPARE(b->sealed, a->sealed);
+	return COMPARE(a->sequence, b->sequence) ?: COMPARE(b->grain, a->grain) ?: COMPARE(b->sealed, a->sealed);
+}
+
+void catalog_sort(catalog *segments)
+{
+	array_sort(segments, compare_segments);
 }
 
 int catalog_read(catalog *segments, int directory, const char *path, struct hc_error *error)
@@ -88,9 +103,10 @@ int catalog_read(catalog *segments, int directory, const char *path, struct hc_e
 	for (int pass = 0; pass < 2; pass++)
 		if (add_listing(segments, directory, path, error) < 0)
 			return -1;
-	array_sort(segments, compare_segments);
+	catalog_sort(segments);
 	array_for_each(segment, segments)
-		if (kept == 0 || segment->sequence != segments->items[kept - 1].sequence)
+		if (kept == 0 || segment->sequence != segments->items[kept - 1].sequence ||
+		    segment->grain != segments->items[kept - 1].grain)
 			segments->items[kept++] = *segment;
 	segments->count = kept;
 	return 0;

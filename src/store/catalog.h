@@ -4,23 +4,29 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "store/extent.h"
+#include "store/grain.h"
 
 struct segment {
 	uint64_t sequence;
+	uint64_t last; /* the last sequence that it covers: its own, but for an hour's sums */
+	enum grain grain;
 	bool sealed;
 	struct extent extent; /* only a sealed segment's name tells it */
 	uint64_t size;        /* not filled in by catalog_read() */
 };
 
 struct segment_name {
-	char text[128];
+	char text[160];
 };
 
 typedef ARRAY(struct segment) catalog;
 
 struct segment_name segment_name(const struct segment *segment);
 
-/* Lists each segment once, in the order written, even while one is being sealed. */
+/* Into the order written, with sums just before what they sum. */
+void catalog_sort(catalog *segments);
+
+/* Lists each file once and in that order, even while one is being sealed. */
 int catalog_read(catalog *segments, int directory, const char *path, struct hc_error *error);
 
 /* Opens the segment for reading, never through a link. -1 with errno set on failure. */

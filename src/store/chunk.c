@@ -1,13 +1,7 @@
 #include "store/chunk.h"
 
 #include "base/macros.h"
-#include "store/schema.h"
-
-/* For each table, and for the strings, what the numbers of one chunk have become in another. */
-struct renumbering {
-	uint32_t *of[TABLE_LIMIT];
-	bool *wanted[TABLE_LIMIT]; /* which are to be merged at all; every one, if NULL */
-};
+#include "store/copier.h"
 
 struct chunk *chunk_new(void)
 {
@@ -41,7 +35,6 @@ void chunk_free(struct chunk *chunk)
 void chunk_clear(struct chunk *chunk)
 {
 	chunk->failed = false;
-	chunk->counts = NULL;
 	string_pool_clear(&chunk->strings);
 	for (size_t index = 0; index < schema_head.column_count; index++)
 		column_set(&schema_head.columns[index], chunk, 0);
@@ -90,7 +83,7 @@ static void update_row(const struct table *table, void *kept, const void *later)
 
 static uint32_t append_row(struct row_set *set, const void *row)
 {
-	void *added = row_set_extend(set, 1);
+	void *added = row_set_append(set);
 
 	if (!added)
 		return ROW_NONE;
@@ -140,150 +133,46 @@ void chunk_sort(struct chunk *chunk)
 		}
 }
 
-static void renumbering_free(struct renumbering *numbers)
+void chunk_add_sum(struct chunk *chunk, struct chunk_sample sum, uint64_t count)
 {
-	for (size_t tag = 0; tag < TABLE_LIMIT; tag++) {
-		free(numbers->of[tag]);
-		free(numbers->wanted[tag]);
+	/* A fleet can have more than a row holds. The first row takes all of the period. */
+	for (uint64_t part; count > 0 && !chunk->failed; count -= part, sum.period = 0) {
+		part = MIN(count, UINT32_MAX);
+		sum.repeats = (uint32_t)part - 1;
+		chunk_add_row(chunk, &chunk->samples.set, &sum);
 	}
 }
 
-static bool is_wanted(const struct renumbering *numbers, enum table_tag tag, uint32_t number)
+bool chunk_same_recorder(const struct chunk *a, const struct chunk *b)
 {
-	return !numbers->wanted[tag] || numbers->wanted[tag][number];
-}
-
-static bool merge_strings(struct chunk *chunk, const struct chunk *later,
-			  struct renumbering *numbers)
-{
-	uint32_t count = string_pool_count(&later->strings);
-	uint32_t *renumbered = numbers->of[TABLE_STRINGS] = calloc(count, sizeof(*renumbered));
-
-	if (!renumbered)
-		return false;
-	for (uint32_t number = 1; number < count; number++)
-		if (is_wanted(numbers, TABLE_STRINGS, number))
-			renumbered[number] = chunk_add_string(chunk, chunk_text(later, number));
-	return true;
-}
-
-static uint64_t renumber(const struct renumbering *numbers, const struct column *column,
-			 const void *row)
-{
-	uint64_t value = column_get(column, row);
-
-	return column->refers_to ? numbers->of[column->refers_to][value] : value;
-}
-
-static bool merge_table(struct chunk *chunk, const struct chunk *later, const struct table *table,
-			struct renumbering *numbers)
-{
-	const struct row_set *rows = table_rows(table, later);
-	uint32_t *renumbered = numbers->of[table->tag] = calloc(rows->count + 1, sizeof(uint32_t));
-	AUTO_FREE void *row = calloc(1, table->row_size);
-
-	if (!renumbered || !row)
-		return false;
-	for (uint32_t number = table->first_row; number < rows->count; number++) {
-		if (!is_wanted(numbers, table->tag, number))
-			continue;
-		for (size_t index = 0; index < table->column_count; index++) {
-			const struct column *column = &table->columns[index];
-
-			column_set(column, row,
-				   renumber(numbers, column, row_set_at(rows, number)));
-		}
-		renumbered[number] = chunk_add_row(chunk, table_rows(table, chunk), row);
-	}
-	return true;
-}
-
-/* A merged chunk is described by the first that went into it, and lasts as long as the last. */
-static void merge_head(struct chunk *chunk, const struct chunk *later,
-		       const struct renumbering *numbers)
-{
-	if (chunk->since == 0 && chunk->until == 0)
-		for (size_t index = 0; index < schema_head.column_count; index++) {
-			const struct column *column = &schema_head.columns[index];
-
-			column_set(column, chunk, renumber(numbers, column, later));
-		}
-	chunk->until = MAX(chunk->until, later->until);
-}
-
-static void merge(struct chunk *chunk, const struct chunk *later, struct renumbering *numbers)
-{
-	bool whole = merge_strings(chunk, later, numbers);
-
-	if (whole)
-		merge_head(chunk, later, numbers);
-	for (size_t index = 0; whole && index < schema_table_count; index++)
-		whole = merge_table(chunk, later, &schema_tables[index], numbers);
-	if (!whole || later->failed)
-		chunk->failed = true;
+	return strcmp(chunk_text(a, a->host), chunk_text(b, b->host)) == 0 &&
+	       strcmp(chunk_text(a, a->boot_id), chunk_text(b, b->boot_id)) == 0 &&
+	       strcmp(chunk_text(a, a->scope), chunk_text(b, b->scope)) == 0;
 }
 
 void chunk_merge(struct chunk *chunk, const struct chunk *later)
 {
-	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
+	AUTO_COPIER struct copier copier = { .from = later, .to = chunk };
 
-	merge(chunk, later, &numbers);
-}
-
-static void want_references(struct renumbering *numbers, const struct table *table, const void *row)
-{
-	for (size_t index = 0; index < table->column_count; index++) {
-		const struct column *column = &table->columns[index];
-
-		if (column->refers_to)
-			numbers->wanted[column->refers_to][column_get(column, row)] = true;
-	}
-}
-
-/* References only ever lead backward, so one pass from the end finds all that is reached. */
-static void want_all_reached(struct renumbering *numbers, const struct chunk *chunk)
-{
-	want_references(numbers, &schema_head, chunk);
-	for (size_t index = schema_table_count; index-- > 0;) {
-		const struct table *table = &schema_tables[index];
-		const struct row_set *rows = table_rows(table, chunk);
-
-		for (uint32_t number = rows->count; number-- > 0;)
-			if (numbers->wanted[table->tag][number])
-				want_references(numbers, table, row_set_at(rows, number));
-	}
-}
-
-static bool want_nothing(struct renumbering *numbers, const struct chunk *chunk)
-{
-	numbers->wanted[TABLE_STRINGS] = calloc(string_pool_count(&chunk->strings), sizeof(bool));
-	for (size_t index = 0; index < schema_table_count; index++) {
-		const struct table *table = &schema_tables[index];
-
-		numbers->wanted[table->tag] =
-			calloc(table_rows(table, chunk)->count + 1, sizeof(bool));
-		if (!numbers->wanted[table->tag])
-			return false;
-	}
-	return numbers->wanted[TABLE_STRINGS] != NULL;
+	if (!copier_begin(&copier))
+		return;
+	copier_copy_head(&copier);
+	for (size_t index = 0; index < schema_table_count; index++)
+		copier_copy_all(&copier, schema_tables[index].tag);
 }
 
 void chunk_merge_rows(struct chunk *chunk, const struct chunk *later, const struct row_set *table,
 		      sample_filter *wants, const void *context)
 {
-	CLEANUP(renumbering_free) struct renumbering numbers = { 0 };
+	AUTO_COPIER struct copier copier = { .from = later, .to = chunk };
+	enum table_tag tag = describe(later, table)->tag;
 
-	if (!want_nothing(&numbers, later)) {
-		chunk->failed = true;
+	if (!copier_begin(&copier))
 		return;
-	}
-
-	bool *wanted = numbers.wanted[describe(later, table)->tag];
-
+	copier_copy_head(&copier);
 	for (uint32_t row = 0; row < table->count; row++)
-		wanted[row] = wants(later, row, context);
-	want_all_reached(&numbers, later);
-	merge(chunk, later, &numbers);
+		if (wants(later, row, context))
+			copier_copy(&copier, tag, row);
 }
 
 void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,

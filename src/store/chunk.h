@@ -127,7 +127,8 @@ struct chunk_sample {
 	uint32_t stack;
 	int16_t cpu; /* -1 if unknown */
 	uint16_t flags;
-	uint32_t values; /* the last of them. History has none, since they can be private */
+	uint32_t values;  /* the last of them. History has none, since they can be private */
+	uint32_t repeats; /* how many more samples were summed into this one, and into its period */
 };
 
 enum chunk_task_flag {
@@ -224,7 +225,8 @@ struct chunk_mark {
 };
 
 enum chunk_flag {
-	CHUNK_CENSUS = 1, /* every task that lived at `since` is listed */
+	CHUNK_CENSUS = 1,  /* every task that lived at `since` is listed */
+	CHUNK_SUMMARY = 2, /* it has only what store/summary.h keeps */
 };
 
 struct chunk {
@@ -261,9 +263,6 @@ struct chunk {
 	ROW_SET(struct chunk_rival) rivals;
 	ROW_SET(struct chunk_wait_sum) wait_sums;
 
-	/* For each sample, how many it is the sum of; NULL if one. Borrowed, and never stored. */
-	const uint64_t *counts;
-
 	bool failed; /* memory ran out: something that was added is missing */
 };
 
@@ -293,8 +292,14 @@ static inline const char *chunk_text(const struct chunk *chunk, chunk_string str
 
 static inline uint64_t chunk_sample_count(const struct chunk *chunk, uint32_t row)
 {
-	return chunk->counts ? chunk->counts[row] : 1;
+	return 1 + (uint64_t)chunk->samples.items[row].repeats;
 }
+
+/* Appends `count` samples whose periods come to that of `sum`. */
+void chunk_add_sum(struct chunk *chunk, struct chunk_sample sum, uint64_t count);
+
+/* Whether both have the same host, boot and scope. */
+bool chunk_same_recorder(const struct chunk *a, const struct chunk *b);
 
 /* Puts the samples in order of time. */
 void chunk_sort(struct chunk *chunk);

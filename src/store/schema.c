@@ -99,6 +99,7 @@ static const struct column samples[] = {
 	{ 6, FIELD(chunk_sample, stack), .coding = CODING_FRESH, TABLE_STACKS },
 	{ 7, FIELD(chunk_sample, flags), .coding = CODING_PLAIN },
 	{ 8, FIELD(chunk_sample, values), .coding = CODING_FRESH, TABLE_VALUES },
+	{ 9, FIELD(chunk_sample, repeats), .coding = CODING_PLAIN },
 };
 
 static const struct column losses[] = {

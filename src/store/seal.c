@@ -25,27 +25,15 @@ static int survey(struct segment_reader reader, struct extent *extent, struct hc
 	return found;
 }
 
-static bool copy_chunks(struct segment_reader *reader, struct segment_writer *writer,
-			struct chunk *chunk)
-{
-	struct block block;
-	int found;
-
-	while ((found = segment_reader_next(reader, &block, NULL)) > 0)
-		if (segment_reader_load(reader, &block, chunk, NULL) < 0 ||
-		    segment_writer_add(chunk, writer, NULL) < 0)
-			return false;
-	return found == 0 && segment_writer_finish(writer, NULL) == 0;
-}
-
 /* Puts a compact copy, already on disk, in the file's place. */
 static bool compact(struct segment_reader *reader, int directory, uint64_t room)
 {
 	AUTO_CLOSE int copy = segment_create(directory, SEAL_TEMPORARY);
 	struct segment_writer *writer = segment_writer_new(copy, SEAL_TEMPORARY, room, NULL);
 	struct chunk *chunk = chunk_new();
-	bool done = copy >= 0 && writer && chunk && copy_chunks(reader, writer, chunk) &&
-		    fdatasync(copy) == 0 &&
+	bool done = copy >= 0 && writer && chunk &&
+		    segment_reader_visit(reader, chunk, segment_writer_add, writer, NULL) == 0 &&
+		    segment_writer_finish(writer, NULL) == 0 && fdatasync(copy) == 0 &&
 		    renameat(directory, SEAL_TEMPORARY, directory, reader->name) == 0;
 
 	if (!done)
@@ -58,7 +46,9 @@ static bool compact(struct segment_reader *reader, int directory, uint64_t room)
 int segment_seal(struct segment *segment, int directory, uint64_t room, struct hc_error *error)
 {
 	struct segment_name name = segment_name(segment);
-	struct segment sealed = { .sequence = segment->sequence, .sealed = true };
+	struct segment sealed = { .sequence = segment->sequence,
+				  .last = segment->sequence,
+				  .sealed = true };
 	AUTO_CLOSE int file = segment_open(segment, directory);
 	struct segment_reader reader;
 

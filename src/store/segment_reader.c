@@ -161,6 +161,19 @@ int segment_reader_load(struct segment_reader *reader, const struct block *block
 	return chunk_stand_in(chunk, "damaged-blocks", &header->extent, error);
 }
 
+int segment_reader_visit(struct segment_reader *reader, struct chunk *chunk, chunk_visitor *visit,
+			 void *context, struct hc_error *error)
+{
+	struct block block;
+	int found;
+
+	while ((found = segment_reader_next(reader, &block, error)) > 0)
+		if (segment_reader_load(reader, &block, chunk, error) < 0 ||
+		    visit(chunk, context, error) < 0)
+			return -1;
+	return found;
+}
+
 int chunk_stand_in(struct chunk *chunk, const char *kind, const struct extent *extent,
 		   struct hc_error *error)
 {

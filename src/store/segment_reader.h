@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/block.h"
+#include "store/store.h"
 
 struct segment_reader {
 	int file; /* borrowed, like `name` */
@@ -32,6 +33,10 @@ int segment_reader_next(struct segment_reader *reader, struct block *block, stru
 /* Replaces what the chunk holds with the block, or with a loss if the block is damaged. */
 int segment_reader_load(struct segment_reader *reader, const struct block *block,
 			struct chunk *chunk, struct hc_error *error);
+
+/* Loads each of the remaining blocks into `chunk` in turn, and visits it. */
+int segment_reader_visit(struct segment_reader *reader, struct chunk *chunk, chunk_visitor *visit,
+			 void *context, struct hc_error *error);
 
 /* Makes the chunk say only that one thing of this kind, which covered `extent`, was lost. */
 int chunk_stand_in(struct chunk *chunk, const char *kind, const struct extent *extent,

@@ -75,9 +75,7 @@ static bool can_merge(const struct chunk *held, const struct chunk *next)
 {
 	return !(next->flags & CHUNK_CENSUS) && extent_adjoins(held->until, next->since) &&
 	       extent_adjoins(held->clock_offset, next->clock_offset) &&
-	       strcmp(chunk_text(held, held->host), chunk_text(next, next->host)) == 0 &&
-	       strcmp(chunk_text(held, held->boot_id), chunk_text(next, next->boot_id)) == 0 &&
-	       strcmp(chunk_text(held, held->scope), chunk_text(next, next->scope)) == 0 &&
+	       chunk_same_recorder(held, next) && !((held->flags ^ next->flags) & CHUNK_SUMMARY) &&
 	       held->samples.count + next->samples.count <= BLOCK_SAMPLES &&
 	       schema_weigh(held) + schema_weigh(next) <= BLOCK_WEIGHT;
 }

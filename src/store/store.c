@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "store/catalog.h"
+#include "store/retention.h"
 #include "store/segment_reader.h"
 
 enum {
@@ -22,6 +22,9 @@ struct store {
 	int directory; /* -1 for a single file */
 	ARRAY(struct part) parts;
 	ARRAY(struct store_span) spans;
+	enum grain allowed;
+	struct store_span allowed_within;
+	bool ignores_sums;
 };
 
 /* A part being read. */
@@ -122,12 +125,24 @@ static int list_parts(struct store *store, struct hc_error *error)
 	int result = catalog_read(&segments, store->directory, store->path, error) < 0 ? -1 : 1;
 
 	forget_parts(store);
-	for (size_t index = 0; result > 0 && index < segments.count; index++)
-		result = array_append(&store->parts, (struct part){ segments.items[index], -1 })
-				 ? survey(store, array_last(&store->parts), error)
-				 : error_memory(error);
+	array_for_each(segment, &segments)
+		if (result > 0 && !(store->ignores_sums && segment->grain != GRAIN_SAMPLES))
+			result = array_append(&store->parts, (struct part){ *segment, -1 })
+					 ? survey(store, array_last(&store->parts), error)
+					 : error_memory(error);
 	array_free(&segments);
 	return result;
+}
+
+static int list_steadily(struct store *store, struct hc_error *error)
+{
+	for (int attempt = 0; attempt < LISTING_ATTEMPTS; attempt++) {
+		int listed = list_parts(store, error);
+
+		if (listed)
+			return listed;
+	}
+	return error_set(error, EAGAIN, "%s keeps changing; try again", store->path);
 }
 
 static int open_parts(struct store *store, struct hc_error *error)
@@ -140,13 +155,7 @@ static int open_parts(struct store *store, struct hc_error *error)
 		return error_system(error, "cannot open %s", store->path);
 	if (S_ISDIR(status.st_mode)) {
 		store->directory = take_descriptor(&file);
-		for (int attempt = 0; attempt < LISTING_ATTEMPTS; attempt++) {
-			int listed = list_parts(store, error);
-
-			if (listed)
-				return listed;
-		}
-		return error_set(error, EAGAIN, "%s keeps changing; try again", store->path);
+		return list_steadily(store, error);
 	}
 	if (pread(file, magic, sizeof(magic), 0) != sizeof(magic) ||
 	    !store_recognises(magic, sizeof(magic)))
@@ -179,7 +188,7 @@ static void join_spans(struct store *store)
 		store->spans.count = (size_t)(last - store->spans.items) + 1;
 }
 
-struct store *store_open(const char *path, struct hc_error *error)
+static struct store *open_store(const char *path, bool ignores_sums, struct hc_error *error)
 {
 	AUTO_FREE char *copy = strdup(path);
 	struct store *store = copy ? malloc(sizeof(*store)) : NULL;
@@ -188,13 +197,24 @@ struct store *store_open(const char *path, struct hc_error *error)
 		error_memory(error);
 		return NULL;
 	}
-	*store = (struct store){ .path = TAKE(copy), .directory = -1 };
+	*store =
+		(struct store){ .path = TAKE(copy), .directory = -1, .ignores_sums = ignores_sums };
 	if (open_parts(store, error) < 0) {
 		store_close(store);
 		return NULL;
 	}
 	join_spans(store);
 	return store;
+}
+
+struct store *store_open(const char *path, struct hc_error *error)
+{
+	return open_store(path, false, error);
+}
+
+struct store *store_open_samples(const char *path, struct hc_error *error)
+{
+	return open_store(path, true, error);
 }
 
 void store_close(struct store *store)
@@ -218,14 +238,39 @@ const struct store_span *store_spans(const struct store *store, size_t *count)
 	return store->spans.items;
 }
 
+static uint64_t size_of(const struct store *store, const struct part *part)
+{
+	return part->file >= 0 ? part->segment.size
+			       : segment_measure(&part->segment, store->directory);
+}
+
 uint64_t store_size(const struct store *store)
 {
 	uint64_t size = 0;
 
 	array_for_each(part, &store->parts)
-		size += part->file >= 0 ? part->segment.size
-					: segment_measure(&part->segment, store->directory);
+		size += size_of(store, part);
 	return size;
+}
+
+void store_project(const struct store *store, const struct store_limits *limits,
+		   int64_t reach_ns[GRAIN_COUNT])
+{
+	struct usage usage[GRAIN_COUNT] = { 0 };
+
+	array_for_each(part, &store->parts) {
+		const struct segment *segment = &part->segment;
+
+		usage[segment->grain].size += size_of(store, part);
+		usage[segment->grain].covered_ns += segment->extent.until - segment->extent.since;
+	}
+	retention_project(usage, limits, reach_ns);
+}
+
+void store_allow_sums(struct store *store, enum grain grain, struct store_span within)
+{
+	store->allowed = grain;
+	store->allowed_within = within;
 }
 
 /* Selects the part's last census at or before `time`, if it has one. */
@@ -234,7 +279,8 @@ static int search_part(const struct store *store, const struct part *part, int64
 {
 	CURSOR(cursor);
 	struct block block;
-	int found = cursor_open(&cursor, store, part, error);
+	int found =
+		part->segment.grain == GRAIN_SAMPLES ? cursor_open(&cursor, store, part, error) : 0;
 
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
 		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time) {
@@ -250,7 +296,8 @@ static int find_census(const struct store *store, struct selection *selection,
 	for (size_t index = 0; index < store->parts.count; index++) {
 		const struct extent *extent = &store->parts.items[index].segment.extent;
 
-		if (extent->until <= selection->since || extent->since > selection->until)
+		if (store->parts.items[index].segment.grain != GRAIN_SAMPLES ||
+		    extent->until <= selection->since || extent->since > selection->until)
 			continue;
 		do
 			if (search_part(store, &store->parts.items[index],
@@ -274,6 +321,14 @@ static bool selects(const struct selection *selection, const struct part *part, 
 	return extent_touches(extent, since, selection->until);
 }
 
+static bool is_allowed(const struct store *store, const struct segment *segment)
+{
+	return segment->grain == GRAIN_SAMPLES ||
+	       (segment->grain <= store->allowed &&
+		segment->extent.earliest >= store->allowed_within.since &&
+		segment->extent.latest < store->allowed_within.until);
+}
+
 static int read_part(const struct store *store, const struct part *part,
 		     const struct selection *selection, struct chunk *chunk, chunk_visitor *visit,
 		     void *context, struct hc_error *error)
@@ -285,12 +340,27 @@ static int read_part(const struct store *store, const struct part *part,
 	if (found == 0)
 		return chunk_stand_in(chunk, "expired-segments", &part->segment.extent, error)
 			       ?: visit(chunk, context, error);
-	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (selects(selection, part, block.offset, &block.header.extent) &&
-		    (segment_reader_load(&cursor.reader, &block, chunk, error) < 0 ||
-		     visit(chunk, context, error) < 0))
+	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0) {
+		if (!selects(selection, part, block.offset, &block.header.extent))
+			continue;
+		if (segment_reader_load(&cursor.reader, &block, chunk, error) < 0)
 			return -1;
+		if (!is_allowed(store, &part->segment))
+			chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
+				  chunk_add_string(chunk, STORE_ONLY_SUMS));
+		if (visit(chunk, context, error) < 0)
+			return -1;
+	}
 	return found;
+}
+
+/* The part to read in place of those from `part` on: the coarsest allowed, or else the finest. */
+static const struct part *choose(const struct store *store, const struct part *part)
+{
+	while (!is_allowed(store, &part->segment) && part != array_last(&store->parts) &&
+	       part[1].segment.sequence == part->segment.sequence)
+		part++;
+	return part;
 }
 
 int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
@@ -303,12 +373,18 @@ int store_read(struct store *store, int64_t since, int64_t until, unsigned flags
 
 	struct chunk *chunk = chunk_new();
 	int result = chunk ? 0 : error_memory(error);
+	const struct part *chosen = NULL;
 
-	/* Only a sealed name vouches for a whole file: elsewhere, damage may hide any time. */
-	array_for_each(part, &store->parts)
-		if (result == 0 && (!part->segment.sealed ||
-				    selects(&selection, part, UINT64_MAX, &part->segment.extent)))
-			result = read_part(store, part, &selection, chunk, visit, context, error);
+	array_for_each(part, &store->parts) {
+		if (result < 0 || (chosen && part->segment.sequence <= chosen->segment.last))
+			continue;
+		chosen = choose(store, part);
+		/* Only a sealed name vouches for a whole file: elsewhere, damage may hide any time.
+		 */
+		if (!chosen->segment.sealed ||
+		    selects(&selection, chosen, UINT64_MAX, &chosen->segment.extent))
+			result = read_part(store, chosen, &selection, chunk, visit, context, error);
+	}
 	chunk_free(chunk);
 	return result;
 }

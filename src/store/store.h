@@ -6,11 +6,19 @@
 
 #include "base/error.h"
 #include "store/chunk.h"
+#include "store/grain.h"
 
 /* The store's directory under a base. */
 #define STORE_DIRECTORY "history"
 
+#define STORE_ONLY_SUMS "only-sums"
+
 struct store;
+
+struct store_limits {
+	uint64_t max_size; /* of all the store's files, at every moment */
+	int64_t max_age_ns;
+};
 
 /* One stretch of unbroken recording. */
 struct store_span {
@@ -24,6 +32,9 @@ bool store_recognises(const void *start, size_t size);
 struct store *store_open(const char *path, struct hc_error *error);
 void store_close(struct store *store);
 
+/* The same, without the time of which only sums remain. */
+struct store *store_open_samples(const char *path, struct hc_error *error);
+
 /* The path that it was opened by. */
 const char *store_path(const struct store *store);
 
@@ -32,6 +43,14 @@ const struct store_span *store_spans(const struct store *store, size_t *count);
 
 /* Its size on disk, in bytes. */
 uint64_t store_size(const struct store *store);
+
+/* How far back each grain will go under these limits, at its growth so far; 0 if none is kept yet.
+ */
+void store_project(const struct store *store, const struct store_limits *limits,
+		   int64_t reach_ns[GRAIN_COUNT]);
+
+/* Lets reads take sums up to this grain for the segments that lie wholly within the span. */
+void store_allow_sums(struct store *store, enum grain grain, struct store_span within);
 
 enum store_read_flag {
 	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */
@@ -44,6 +63,7 @@ typedef int chunk_visitor(const struct chunk *chunk, void *context, struct hc_er
  * Visits the chunks that may hold something from `since` up to `until`, in the order written.
  * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks", and
  * a segment that retention has removed since store_open() as one of the kind "expired-segments".
+ * Sums that were not allowed, but are all that is left, have a loss "only-sums".
  */
 int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
 	       chunk_visitor *visit, void *context, struct hc_error *error);

@@ -5,27 +5,19 @@
 
 #include "base/file.h"
 #include "store/block.h"
+#include "store/rollup.h"
 #include "store/seal.h"
 
 #define LONGEST_SEGMENT (5 * MINUTE)
 #define CENSUS_PATIENCE (5 * SECOND)
-#define DISK_BLOCK 4096
 
 struct store_writer {
-	char *path;
-	int directory; /* holds the lock */
-	struct store_limits limits;
-	catalog segments; /* only the last may be open */
+	struct holdings held;
+	struct rollup rollup;
 	uint64_t next_sequence;
 	int file; /* of the open segment; -1 if there is none, or it must take no more */
 	bool began_with_census;
 };
-
-/* Files are charged in whole disk blocks, so that `du` agrees with the limit too. */
-static uint64_t charge(uint64_t size)
-{
-	return roundup(size, DISK_BLOCK);
-}
 
 static uint64_t length_of(const struct segment *segment)
 {
@@ -34,118 +26,85 @@ static uint64_t length_of(const struct segment *segment)
 
 static uint64_t wanted_length(const struct store_writer *writer)
 {
-	return (uint64_t)MIN(LONGEST_SEGMENT, writer->limits.max_age_ns / 8);
-}
-
-static int remove_segment(struct store_writer *writer, size_t index, struct hc_error *error)
-{
-	struct segment_name name = segment_name(&writer->segments.items[index]);
-
-	if (unlinkat(writer->directory, name.text, 0) < 0 && errno != ENOENT)
-		return error_system(error, "cannot remove %s/%s", writer->path, name.text);
-	array_remove(&writer->segments, index, 1);
-	return 0;
-}
-
-/* Once the clock has been set back the oldest need not come first, so all are looked at. */
-static int remove_expired(struct store_writer *writer, int64_t now, struct hc_error *error)
-{
-	for (size_t index = writer->segments.count; index-- > 0;) {
-		const struct segment *segment = &writer->segments.items[index];
-
-		if (segment->sealed && segment->extent.until < now - writer->limits.max_age_ns &&
-		    remove_segment(writer, index, error) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-/* Removes the first segments until `size` more bytes fit. */
-static int make_room(struct store_writer *writer, uint64_t size, struct hc_error *error)
-{
-	uint64_t total = charge(size);
-
-	array_for_each(segment, &writer->segments)
-		total += charge(segment->size);
-	while (total > writer->limits.max_size && writer->segments.count &&
-	       writer->segments.items[0].sealed) {
-		total -= charge(writer->segments.items[0].size);
-		if (remove_segment(writer, 0, error) < 0)
-			return -1;
-	}
-	return 0;
+	return (uint64_t)MIN(LONGEST_SEGMENT, writer->held.limits.max_age_ns / 8);
 }
 
 static int seal(struct store_writer *writer, size_t index, uint64_t room, struct hc_error *error)
 {
-	struct segment *segment = &writer->segments.items[index];
+	struct segment *segment = &writer->held.segments.items[index];
 
-	if (segment_seal(segment, writer->directory, room, error) < 0)
-		return error_prefix(error, "%s", writer->path);
+	if (segment_seal(segment, writer->held.directory, room, error) < 0)
+		return error_prefix(error, "%s", writer->held.path);
 	if (segment->size == 0)
-		array_remove(&writer->segments, index, 1);
+		array_remove(&writer->held.segments, index, 1);
 	return 0;
 }
 
 static int seal_last(struct store_writer *writer, struct hc_error *error)
 {
 	close_descriptor(&writer->file);
-	if (!writer->segments.count || array_last(&writer->segments)->sealed)
+	if (!writer->held.segments.count || array_last(&writer->held.segments)->sealed)
 		return 0;
 
 	/* For a moment the segment is on disk twice. A huge one is not worth what that evicts. */
-	uint64_t size = array_last(&writer->segments)->size;
-	uint64_t room = size <= writer->limits.max_size / 4 ? charge(size) : 0;
+	uint64_t size = array_last(&writer->held.segments)->size;
+	uint64_t room = size <= writer->held.limits.max_size / 4 ? retention_charge(size) : 0;
 
-	if (make_room(writer, room, error) < 0)
+	if (retention_make_room(&writer->held, room, error) < 0)
 		return -1;
-	return seal(writer, writer->segments.count - 1, room, error);
+	if (seal(writer, writer->held.segments.count - 1, room, error) < 0)
+		return -1;
+	return rollup_catch_up(&writer->rollup, &writer->held, error);
 }
 
 static int lock_directory(struct store_writer *writer, struct hc_error *error)
 {
-	if (mkdir(writer->path, 0700) < 0 && errno != EEXIST)
-		return error_system(error, "cannot make %s", writer->path);
-	writer->directory = open(writer->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (writer->directory < 0 && errno == ENOTDIR)
+	if (mkdir(writer->held.path, 0700) < 0 && errno != EEXIST)
+		return error_system(error, "cannot make %s", writer->held.path);
+	writer->held.directory =
+		open(writer->held.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (writer->held.directory < 0 && errno == ENOTDIR)
 		return error_set(error, ENOTDIR, "%s must be a directory, and not a link to one",
-				 writer->path);
-	if (writer->directory < 0)
-		return error_system(error, "cannot open %s", writer->path);
-	if (flock(writer->directory, LOCK_EX | LOCK_NB) == 0)
+				 writer->held.path);
+	if (writer->held.directory < 0)
+		return error_system(error, "cannot open %s", writer->held.path);
+	if (flock(writer->held.directory, LOCK_EX | LOCK_NB) == 0)
 		return 0;
 	if (errno == EWOULDBLOCK)
 		return error_set(error, EBUSY,
 				 "another recorder is writing to %s; stop it, or use another base",
-				 writer->path);
-	return error_system(error, "cannot lock %s", writer->path);
+				 writer->held.path);
+	return error_system(error, "cannot lock %s", writer->held.path);
 }
 
 static int recover(struct store_writer *writer, struct hc_error *error)
 {
-	catalog *segments = &writer->segments;
+	catalog *segments = &writer->held.segments;
 
-	unlinkat(writer->directory, SEAL_TEMPORARY, 0);
-	if (catalog_read(segments, writer->directory, writer->path, error) < 0)
+	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
+	if (catalog_read(segments, writer->held.directory, writer->held.path, error) < 0)
 		return -1;
-	writer->next_sequence = segments->count ? array_last(segments)->sequence + 1 : 1;
-	array_for_each(segment, segments)
-		segment->size = segment_measure(segment, writer->directory);
+	writer->next_sequence = 1;
+	array_for_each(segment, segments) {
+		segment->size = segment_measure(segment, writer->held.directory);
+		writer->next_sequence = MAX(writer->next_sequence, segment->last + 1);
+	}
 	/* A kill leaves only the last one open. Any other was renamed to have its name rebuilt. */
 	for (size_t index = MAX(segments->count, 1) - 1; index-- > 0;)
 		if (!segments->items[index].sealed && seal(writer, index, 0, error) < 0)
 			return -1;
-	if (seal_last(writer, error) < 0 || remove_expired(writer, clock_wall(), error) < 0)
+	if (seal_last(writer, error) < 0 ||
+	    retention_remove_expired(&writer->held, clock_wall(), error) < 0)
 		return -1;
-	return make_room(writer, 0, error);
+	return retention_make_room(&writer->held, 0, error);
 }
 
 static void writer_free(struct store_writer *writer)
 {
 	close_descriptor(&writer->file);
-	close_descriptor(&writer->directory);
-	array_free(&writer->segments);
-	free(writer->path);
+	close_descriptor(&writer->held.directory);
+	array_free(&writer->held.segments);
+	free(writer->held.path);
 	free(writer);
 }
 
@@ -166,7 +125,7 @@ struct store_writer *store_writer_open(const char *directory, const struct store
 		return NULL;
 	}
 	*writer = (struct store_writer){
-		.path = TAKE(path), .directory = -1, .limits = *limits, .file = -1
+		.held = { .path = TAKE(path), .directory = -1, .limits = *limits }, .file = -1
 	};
 	if (lock_directory(writer, error) < 0 || recover(writer, error) < 0) {
 		writer_free(writer);
@@ -182,24 +141,25 @@ static bool open_segment_takes(const struct store_writer *writer, const struct c
 	if (writer->file < 0 || chunk->flags & CHUNK_CENSUS)
 		return false;
 
-	const struct segment *segment = array_last(&writer->segments);
+	const struct segment *segment = array_last(&writer->held.segments);
 
 	return extent_adjoins(segment->extent.until, chunk->since) &&
-	       segment->size + size <= writer->limits.max_size / 4 &&
+	       segment->size + size <= writer->held.limits.max_size / 4 &&
 	       length_of(segment) < wanted_length(writer) + CENSUS_PATIENCE;
 }
 
 static int begin_segment(struct store_writer *writer, struct hc_error *error)
 {
-	struct segment segment = { .sequence = writer->next_sequence };
+	struct segment segment = { .sequence = writer->next_sequence,
+				   .last = writer->next_sequence };
 	struct segment_name name = segment_name(&segment);
 
-	if (!array_append(&writer->segments, segment))
+	if (!array_append(&writer->held.segments, segment))
 		return error_memory(error);
-	writer->file = segment_create(writer->directory, name.text);
+	writer->file = segment_create(writer->held.directory, name.text);
 	if (writer->file < 0) {
-		writer->segments.count--;
-		return error_system(error, "cannot make %s/%s", writer->path, name.text);
+		writer->held.segments.count--;
+		return error_system(error, "cannot make %s/%s", writer->held.path, name.text);
 	}
 	writer->next_sequence++;
 	return 0;
@@ -208,14 +168,15 @@ static int begin_segment(struct store_writer *writer, struct hc_error *error)
 static int write_block(struct store_writer *writer, const struct buffer *bytes,
 		       const struct block_header *header, struct hc_error *error)
 {
-	struct segment *segment = array_last(&writer->segments);
+	struct segment *segment = array_last(&writer->held.segments);
 	size_t skipped = segment->size ? sizeof(struct segment_header) : 0;
 
 	if (file_write(writer->file, bytes->data + skipped, bytes->size - skipped) < 0) {
-		error_system(error, "cannot write %s/%s", writer->path, segment_name(segment).text);
+		error_system(error, "cannot write %s/%s", writer->held.path,
+			     segment_name(segment).text);
 		/* Half a block is harmless only as the last thing in a segment. */
 		if (segment->size == 0 || ftruncate(writer->file, (off_t)segment->size) < 0) {
-			segment->size = segment_measure(segment, writer->directory);
+			segment->size = segment_measure(segment, writer->held.directory);
 			close_descriptor(&writer->file);
 		}
 		return -1;
@@ -237,13 +198,13 @@ int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct
 	buffer_put(&bytes, &file_header, sizeof(file_header));
 	if (block_pack(chunk, BLOCK_QUICK, &bytes, &header, error) < 0)
 		return -1;
-	if (bytes.size > writer->limits.max_size / 2)
+	if (bytes.size > writer->held.limits.max_size / 2)
 		return error_set(error, EFBIG, "a block of %s is too large for %s; raise max-size",
-				 size_format(bytes.size).text, writer->path);
+				 size_format(bytes.size).text, writer->held.path);
 	if (!open_segment_takes(writer, chunk, bytes.size) && seal_last(writer, error) < 0)
 		return -1;
-	if (remove_expired(writer, chunk->until, error) < 0 ||
-	    make_room(writer, bytes.size, error) < 0)
+	if (retention_remove_expired(&writer->held, chunk->until, error) < 0 ||
+	    retention_make_room(&writer->held, bytes.size, error) < 0)
 		return -1;
 	if (writer->file < 0 && begin_segment(writer, error) < 0)
 		return -1;
@@ -255,10 +216,10 @@ bool store_writer_wants_census(const struct store_writer *writer)
 	if (writer->file < 0)
 		return true;
 
-	const struct segment *segment = array_last(&writer->segments);
+	const struct segment *segment = array_last(&writer->held.segments);
 
 	return !writer->began_with_census || length_of(segment) >= wanted_length(writer) ||
-	       segment->size >= writer->limits.max_size / 16;
+	       segment->size >= writer->held.limits.max_size / 16;
 }
 
 int store_writer_close(struct store_writer *writer, struct hc_error *error)

@@ -4,17 +4,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "store/chunk.h"
+#include "store/store.h"
 
 #define STORE_MIN_SIZE (256 * KIB)
 #define STORE_MIN_AGE (2 * SECOND)
 
 struct store_writer;
-
-struct store_limits {
-	uint64_t max_size; /* of all the store's files, at every moment */
-	int64_t max_age_ns;
-};
 
 /* Makes the directory if need be, locks it, seals what a killed writer left and applies limits. */
 struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,

@@ -1,1 +1,1 @@
-unit_tests = ['chunk', 'segment', 'writer']
+unit_tests = ['chunk', 'segment', 'summary', 'writer']

@@ -94,7 +94,8 @@ static void sealing_merges_blocks_and_changes_no_sample(UNUSED void **state)
 	assert_int_equal(open.chunks, 10);
 	assert_int_equal(tally_all("store").chunks, 1);
 	assert_int_equal(tally_all("store").digest, open.digest);
-	assert_int_equal(size_of("store/*.segment"), size_of("store/*"));
+	assert_int_equal(size_of("store/*.segment") + size_of("store/*.minutes"),
+			 size_of("store/*"));
 }
 
 static void a_read_takes_its_range_or_begins_at_a_census(UNUSED void **state)
@@ -190,7 +191,8 @@ static void a_half_written_block_is_not_damage_before_or_after_a_restart(UNUSED 
 			assert_int_equal(tally.damaged, 0);
 			close_writer(open_writer(GIB, DAY));
 		}
-		assert_int_equal(size_of("store/*.segment"), size_of("store/*"));
+		assert_int_equal(size_of("store/*.segment") + size_of("store/*.minutes"),
+				 size_of("store/*"));
 	}
 }
 

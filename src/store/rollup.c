@@ -1,0 +1,126 @@
+#include "store/rollup.h"
+
+#include <stdio.h>
+
+#include "store/seal.h"
+#include "store/segment_reader.h"
+#include "store/segment_writer.h"
+#include "store/summary.h"
+
+/* An hour ends early at this fraction of max-size, since retention removes its parts together. */
+enum {
+	HOUR_SHARE = 16
+};
+
+static bool add_file(struct summary *summary, const struct segment *segment, int directory,
+		     struct chunk *chunk)
+{
+	AUTO_CLOSE int file = segment_open(segment, directory);
+	struct segment_reader reader;
+
+	return file >= 0 && segment_reader_start(&reader, file, "", &segment->extent, NULL) == 0 &&
+	       segment_reader_visit(&reader, chunk, summary_add, summary, NULL) == 0;
+}
+
+/* Its sources are the files of the next finer grain that it covers. */
+static bool write_sums(const struct holdings *holdings, const struct segment *sums, uint64_t room)
+{
+	int directory = holdings->directory;
+	AUTO_CLOSE int file = segment_create(directory, SEAL_TEMPORARY);
+	struct segment_writer *writer = segment_writer_new(file, SEAL_TEMPORARY, room, NULL);
+	struct summary *summary =
+		summary_new(grain_step_ns(sums->grain), segment_writer_add, writer);
+	struct chunk *chunk = chunk_new();
+	bool whole = file >= 0 && writer && summary && chunk;
+	uint64_t next = sums->sequence;
+
+	array_for_each(source, &holdings->segments)
+		if (whole && source->grain + 1 == sums->grain && source->sequence == next &&
+		    next++ <= sums->last)
+			whole = add_file(summary, source, directory, chunk);
+	whole = whole && next > sums->last && summary_flush(summary, NULL) == 0 &&
+		segment_writer_finish(writer, NULL) == 0 && fdatasync(file) == 0 &&
+		renameat(directory, SEAL_TEMPORARY, directory, segment_name(sums).text) == 0;
+	if (!whole)
+		unlinkat(directory, SEAL_TEMPORARY, 0);
+	chunk_free(chunk);
+	summary_free(summary);
+	segment_writer_free(writer);
+	return whole;
+}
+
+/* `sums` comes with the size of its sources, which it hardly ever exceeds. */
+static int add_sums(struct rollup *rollup, struct holdings *holdings, struct segment sums,
+		    struct hc_error *error)
+{
+	uint64_t room = retention_charge(sums.size + sums.size / 8);
+
+	rollup->done[sums.grain] = sums.last;
+	room = MIN(room, holdings->limits.max_size / 4);
+	if (retention_make_room(holdings, room, error) < 0)
+		return -1;
+	if (!array_reserve(&holdings->segments, holdings->segments.count + 1))
+		return error_memory(error);
+	if (write_sums(holdings, &sums, room)) {
+		sums.size = segment_measure(&sums, holdings->directory);
+		holdings->segments.items[holdings->segments.count++] = sums;
+		catalog_sort(&holdings->segments);
+	}
+	return 0;
+}
+
+static bool find_due_minutes(const struct rollup *rollup, const struct holdings *holdings,
+			     struct segment *sums)
+{
+	array_for_each(segment, &holdings->segments)
+		if (segment->sealed && segment->sequence > rollup->done[GRAIN_MINUTES]) {
+			*sums = *segment;
+			sums->grain = GRAIN_MINUTES;
+			return true;
+		}
+	return false;
+}
+
+static bool hour_takes(const struct segment *hour, const struct segment *next, uint64_t max_size)
+{
+	return next->sequence == hour->last + 1 &&
+	       extent_adjoins(hour->extent.until, next->extent.since) &&
+	       next->extent.since / HOUR == hour->extent.since / HOUR &&
+	       hour->size < max_size / HOUR_SHARE;
+}
+
+/* An hour is due once there are minutes after it. */
+static bool find_due_hour(const struct rollup *rollup, const struct holdings *holdings,
+			  struct segment *hour)
+{
+	hour->grain = GRAIN_SAMPLES;
+	array_for_each(segment, &holdings->segments) {
+		if (segment->grain != GRAIN_MINUTES ||
+		    segment->sequence <= rollup->done[GRAIN_HOURS])
+			continue;
+		if (hour->grain != GRAIN_HOURS) {
+			*hour = *segment;
+			hour->grain = GRAIN_HOURS;
+			hour->size = 0;
+		} else if (!hour_takes(hour, segment, holdings->limits.max_size)) {
+			return true;
+		}
+		hour->last = segment->last;
+		hour->size += retention_charge(segment->size);
+		extent_add(&hour->extent, &segment->extent);
+	}
+	return false;
+}
+
+int rollup_catch_up(struct rollup *rollup, struct holdings *holdings, struct hc_error *error)
+{
+	struct segment due;
+
+	array_for_each(segment, &holdings->segments)
+		for (enum grain grain = GRAIN_MINUTES; grain <= segment->grain; grain++)
+			rollup->done[grain] = MAX(rollup->done[grain], segment->last);
+	while (find_due_minutes(rollup, holdings, &due) || find_due_hour(rollup, holdings, &due))
+		if (add_sums(rollup, holdings, due, error) < 0)
+			return -1;
+	return 0;
+}
