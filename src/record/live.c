@@ -30,6 +30,7 @@ struct live {
 	struct scribe *scribe;
 	struct workload workload;
 	char anchor[PATH_MAX];
+	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is watched */
 	int signals;
 	sigset_t callers_mask;
 
@@ -79,6 +80,22 @@ static bool samples_code(const struct hc_events *events)
 	return false;
 }
 
+static void notice_cgroup(const char *path, uint64_t time, void *context)
+{
+	struct live *live = context;
+
+	if (strcmp(path, live->anchor) == 0 && time > live->start && live->start)
+		live->anchor_made = time;
+}
+
+static int open_events(struct live *live, struct hc_error *error)
+{
+	if (live_events_open(live->events, live->options, live->anchor, live->workload.pid, error) <
+	    0)
+		return -1;
+	return hc_stream_add(live->stream, live->events, error);
+}
+
 static int start_scribe(struct live *live, struct hc_error *error)
 {
 	const struct live_options *options = live->options;
@@ -88,6 +105,8 @@ static int start_scribe(struct live *live, struct hc_error *error)
 	struct scribe_options scribing = {
 		.scope = options->cgroup ?: "/",
 		.anchor = live->anchor,
+		.cgroup_made = notice_cgroup,
+		.context = live,
 		.target = options->only_command ? &command : NULL,
 		.fields = live->fields,
 		.without_code = !samples_code(live->events),
@@ -115,11 +134,8 @@ static int start(struct live *live, struct hc_error *error)
 		return -1;
 	/* Each event takes a descriptor for each CPU and thread. */
 	allow_many_descriptors();
-	if (start_scribe(live, error) < 0 ||
-	    live_events_open(live->events, options, live->anchor, live->workload.pid, error) < 0 ||
-	    !(live->stream = hc_stream_new(NULL, error)) ||
-	    hc_stream_add(live->stream, live->events, error) < 0 ||
-	    hc_stream_watch(live->stream, live->signals, error) < 0)
+	if (start_scribe(live, error) < 0 || !(live->stream = hc_stream_new(NULL, error)) ||
+	    open_events(live, error) < 0 || hc_stream_watch(live->stream, live->signals, error) < 0)
 		return -1;
 	live->chunk_start = live->start = clock_monotonic();
 	live->since = (int64_t)live->start + scribe_chunk(live->scribe)->clock_offset;
@@ -229,6 +245,23 @@ static int cut(struct live *live, uint64_t time, struct chunk **finished, struct
 	return 0;
 }
 
+/* A service that restarts gets a new cgroup at the old path, which the open events do not cover. */
+static int follow_anchor(struct live *live, struct hc_error *error)
+{
+	const struct live_options *options = live->options;
+	uint64_t since = live->anchor_made;
+
+	live->anchor_made = 0;
+	if (!since || options->only_command || options->pid_count ||
+	    !cgroup_id_of(&scribe_tracker(live->scribe)->layout.sampled, live->anchor))
+		return 0;
+	events_close(live->events);
+	if (open_events(live, error) < 0 || hc_events_enable(live->events, error) < 0)
+		return -1;
+	scribe_add_loss(live->scribe, "scope-replaced", 1, since, clock_monotonic());
+	return 0;
+}
+
 static int take_in(struct live *live, int wait_ms, struct hc_error *error)
 {
 	int open = hc_stream_wait(live->stream, wait_ms, error);
@@ -270,7 +303,7 @@ int live_step(struct live *live, int wait_ms, struct chunk **chunk, struct hc_er
 	int open = take_in(live, MIN(wait_ms, TICK_MS), error);
 	uint64_t time = hc_stream_time(live->stream);
 
-	if (open < 0)
+	if (open < 0 || follow_anchor(live, error) < 0)
 		return -1;
 	if (command_has_ended(live) || !open || stream_is_interrupted(live->stream) ||
 	    time >= live->end)

@@ -114,6 +114,26 @@ def test_it_ends_at_a_signal_with_its_answer_and_quietly_at_a_closed_pipe(hindca
     assert hindcast.json("report", *watch, "--by", "comm", "-d", "0.1s")["recorded_ns"] == 10**8
 
 
+@host_only
+def test_a_cgroup_that_is_made_anew_is_followed(hindcast, cgroup, live):
+    with subprocess.Popen([hindcast.path, "report", "-e", "syscalls:sys_enter_clock_nanosleep",
+                           "--cgroup", cgroup.path, "--by", "comm", "-I", "100ms", "-d", "20s",
+                           "--json"], stdout=subprocess.PIPE) as asker:
+        reports = map(json.loads, asker.stdout)
+        next(reports)
+        cgroup.remove()
+        cgroup.create()
+        cgroup.start(live.errands, "times", 100_000, "nap", 10)
+        replaced = 0
+        for report in reports:
+            replaced += losses_of(report, "scope-replaced")
+            if report["rows"]:
+                break
+        asker.terminate()
+
+    assert report["rows"] and replaced == 1
+
+
 def test_a_uprobe_has_its_arguments_its_result_and_its_callers(live):
     place = f"{live.errands}:errand"
     events = live.lines("events", "-e", f"uprobe:{place},uretprobe:{place}", "--stacks",
