@@ -157,6 +157,7 @@ static void explain_nothing(const struct latency *latency)
 static int measure(struct question *question, struct latency *latency,
 		   const struct settings *settings)
 {
+	const struct pairing *pairing = latency->pairs.pairing;
 	struct latency_printer printer = { latency, stdout, settings->json, settings->limit,
 					   .width = terminal_width(stdout) };
 	struct hc_error error;
@@ -169,8 +170,12 @@ static int measure(struct question *question, struct latency *latency,
 	latency->pairs.pause = flush;
 	latency->pairs.context = &printer;
 	if (latency_build(latency, question->source, &question->selection, &error) < 0 ||
-	    latency_print(&printer, &error) < 0)
+	    latency_print(&printer, &error) < 0) {
+		if (error.code == ENOENT && pairing->events)
+			error_prefix(&error, "%s needs a recording of %s", pairing->name,
+				     pairing->events);
 		return error.code == EPIPE ? EXIT_SUCCESS : cli_fail(&error);
+	}
 	if (!latency->all.count)
 		explain_nothing(latency);
 	return EXIT_SUCCESS;
