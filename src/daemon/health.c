@@ -176,17 +176,30 @@ static int check_losses(struct health *health, struct hc_error *error)
 	return 0;
 }
 
+/* Sums outlive samples, but are not shipped. 0 if there is none. */
+static int64_t oldest_sample(const struct health *health)
+{
+	struct hc_error ignored;
+	struct store *store =
+		health->store ? store_open_samples(store_path(health->store), &ignored) : NULL;
+	size_t count = 0;
+	const struct store_span *spans = store ? store_spans(store, &count) : NULL;
+	int64_t oldest = count ? spans->since : 0;
+
+	store_close(store);
+	return oldest;
+}
+
 static int check_shipping(struct health *health, struct hc_error *error)
 {
 	const struct fleet_cursor *cursor = &health->cursor;
-	int64_t oldest = health->span_count ? health->spans[0].since : 0;
 	struct hc_error problem;
 
 	array_for_each(session, &health->vitals.sessions)
 		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
 	if (!health->ships)
 		return 0;
-	if (cursor_observe(health->base, oldest, &health->cursor, &problem) < 0)
+	if (cursor_observe(health->base, oldest_sample(health), &health->cursor, &problem) < 0)
 		return add_problem(health, &problem, error);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->backlog_ns +=

@@ -176,16 +176,30 @@ static void builder_free(struct builder *builder)
 		row_set_free(&builder->sums[i]);
 }
 
+static int add_chunks(struct builder *builder, struct hc_error *error)
+{
+	const struct batch_request *request = builder->request;
+	struct source *source = request->source;
+	struct selection all = { .since = request->since, .until = request->until };
+
+	source_set_focus(source,
+			 (struct source_focus){ .selection = &all, .step_ns = FLEET_STEP_NS });
+
+	int result = source->operations->read(source, all.since, all.until, SOURCE_OFF_CPU,
+					      add_chunk, builder, error);
+
+	source_set_focus(source, (struct source_focus){ 0 });
+	return result;
+}
+
 int batch_build(struct batch *batch, const struct batch_request *request, struct hc_error *error)
 {
 	CLEANUP(builder_free) struct builder builder = { .request = request, .batch = batch };
-	struct source *source = request->source;
 	int64_t expired_ns = request->since - request->expired_since;
 
 	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
 		builder.sums[i] = row_set_make(sizeof(struct sum), offsetof(struct sum, values));
-	if (source->operations->read(source, request->since, request->until, 0, add_chunk, &builder,
-				     error) < 0 ||
+	if (add_chunks(&builder, error) < 0 ||
 	    (builder.origin && builder_add_readings(&builder, error) < 0))
 		return -1;
 	builder_set_origin_at(&builder, request->since);

@@ -14,8 +14,9 @@
 	F(curl_easy_setopt)                                                         \
 	F(curl_easy_perform)                                                        \
 	F(curl_easy_getinfo)                                                        \
-	F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_easy_escape) F(curl_free) \
-		F(curl_slist_append) F(curl_slist_free_all)
+	F(curl_easy_cleanup)                                                        \
+	F(curl_easy_strerror) F(curl_easy_escape) F(curl_free) F(curl_slist_append) \
+		F(curl_slist_free_all)
 
 LIBRARY(libcurl, "libcurl.so.4", "libcurl4", FUNCTIONS)
 

@@ -116,7 +116,6 @@ static int read_fleet(struct source *source, int64_t since, int64_t until, unsig
 	bool is_for_readings = read.focus.selection && !read.focus.keys;
 	int result = read.chunk ? 0 : error_memory(error);
 
-	source->focus = (struct source_focus){ 0 };
 	if (is_for_readings) {
 		read.since = read.focus.selection->since;
 		read.until = read.focus.selection->until;

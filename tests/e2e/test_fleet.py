@@ -151,6 +151,19 @@ def test_callers_and_flaws_add_up_too(fleet):
             assert whole[flaw][number] == sum(answer[flaw][number] for answer in local)
 
 
+def test_time_spent_blocked_is_shipped_and_shown_only_on_request(fleet):
+    blocked = ["--only-event", "off-cpu", "--comm", "sleep"]
+    rows = fleet.json("report", "--by", "host,symbol", *blocked)["rows"]
+
+    assert {row["event"] for row in compare(fleet, "event")} == {"cpu-clock"}
+    for host in fleet.hosts:
+        local_ns = sum(row["period"] for row in host.report("event", *fleet.range, *blocked))
+        # A wait that is cut into steps is rounded in each.
+        assert sum(row["period"] for row in rows if row["host"] == host.name) \
+            == pytest.approx(local_ns, abs=10_000)
+        assert local_ns > 1e9
+
+
 def test_both_shards_hold_rows_and_each_stack_is_kept_once(fleet):
     for shard in fleet.shards:
         assert int(shard.sql("SELECT count() FROM hindcast.samples_local")) > 0

@@ -81,7 +81,7 @@ static struct fleet_cursor observe(void)
 {
 	struct hc_error error;
 	struct fleet_cursor cursor = { 0 };
-	struct store *store = store_open(STORE_DIRECTORY, &error);
+	struct store *store = store_open_samples(STORE_DIRECTORY, &error);
 	size_t count;
 
 	assert_done(cursor_observe(".", store_spans(store, &count)->since, &cursor, &error) == 0,
