@@ -41,6 +41,7 @@ int command_why(int argc, char **argv)
 {
 	struct settings settings = { .limit = LIMIT_UNSET };
 	AUTO_QUESTION struct question question = { .without_containers = true,
+						   .with_progress = true,
 						   .debug.waits = true };
 	AUTO_EXPLANATION struct explanation explanation = { 0 };
 	const struct option_group groups[] = {

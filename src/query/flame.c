@@ -1,5 +1,4 @@
 /* Turns a profile of whole stacks into a flame's tree and cells. */
-#include "base/clock.h"
 #include "query/flame_shape.h"
 
 enum {
@@ -112,8 +111,10 @@ static void copy_events(struct copier *copier)
 		uint32_t number = checked(copier, row_set_intern(&flame->events.set, &added));
 
 		copier->events[event - copier->profile->events.items] = number;
-		if (!copier->failed)
-			flame->events.items[number].samples += event->total.samples;
+		if (copier->failed)
+			return;
+		flame->events.items[number].samples += event->total.samples;
+		flame->events.items[number].truncated[flame->side_count - 1] = event->truncated;
 	}
 }
 
@@ -193,15 +194,6 @@ static void copier_free(struct copier *copier)
 	array_free(&copier->places);
 }
 
-/* Waits are summed once a second, so shorter steps would show them as spikes. */
-static int64_t least_step_ns(const struct profile *profile)
-{
-	array_for_each(event, &profile->events)
-		if (strcmp(profile_text(profile, event->name), OFF_CPU_EVENT) == 0)
-			return SECOND;
-	return 0;
-}
-
 static int add_side(struct flame *flame, struct source *source, const struct selection *selection,
 		    struct hc_error *error)
 {
@@ -219,7 +211,7 @@ static int add_side(struct flame *flame, struct source *source, const struct sel
 		return -1;
 	side->coverage = profile.coverage;
 	profile.coverage = (struct coverage){ 0 };
-	flame_lay_steps(side, profile.keys.step_ns, least_step_ns(&profile));
+	flame_lay_steps(side, profile.keys.step_ns, 0);
 	for (uint32_t i = 1; i < string_pool_count(&source->hosts); i++)
 		copier.failed |=
 			!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),

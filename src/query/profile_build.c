@@ -274,6 +274,9 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 				truncated.since = sample->time;
 			truncated.count += count;
 			truncated.until = sample->time;
+			if (!builder->failed)
+				builder->profile->events.items[builder->events.items[sample->event]]
+					.truncated += count;
 		}
 	}
 	return truncated.count == 0 ||

@@ -138,12 +138,22 @@ static void print_fill(const struct drawing *drawing, const struct box *box, con
 			(int)(range->from[i] + (range->to[i] - range->from[i]) * mix));
 }
 
+/* "12 samples, ". A wait is cut into one for each step that it spans, so theirs is left out. */
+static struct short_text samples_text(const struct drawing *drawing, struct weight weight)
+{
+	struct short_text result = { "" };
+
+	if (!weight.samples || !flame_is_off_cpu(drawing->flame, drawing->event))
+		snprintf(result.text, sizeof(result.text), "%.30s sample%s, ",
+			 answer_count(weight.samples).text, weight.samples == 1 ? "" : "s");
+	return result;
+}
+
 static void describe(struct drawing *drawing, const struct box *box, const char *name)
 {
 	struct weight weight = box->sides[FLAME_SUBJECT];
 
-	buffer_printf(&drawing->text, "%s (%s sample%s, ", name, answer_count(weight.samples).text,
-		      weight.samples == 1 ? "" : "s");
+	buffer_printf(&drawing->text, "%s (%s", name, samples_text(drawing, weight).text);
 	if (drawing->flame->events.items[drawing->event].flags & CHUNK_EVENT_NANOSECONDS)
 		buffer_printf(&drawing->text, "%s, ",
 			      duration_format((int64_t)MIN(weight.period, INT64_MAX)).text);
@@ -184,7 +194,26 @@ static void print_box(struct drawing *drawing, uint32_t node, uint32_t floor)
 	fputs("</g>\n", stream);
 }
 
-static void print_side(const struct drawing *drawing, size_t index, FILE *lines)
+/* Truncated stacks are counted for the event that is drawn, and not for all. */
+static void print_losses(struct drawing *drawing, size_t side, FILE *lines)
+{
+	const struct flame *flame = drawing->flame;
+	uint64_t truncated =
+		flame->events.count ? flame->events.items[drawing->event].truncated[side] : 0;
+	CLEANUP(coverage_free) struct coverage others = { 0 };
+
+	array_for_each(loss, &flame->sides[side].coverage.losses)
+		if (strcmp(loss->kind, "truncated-stacks") != 0)
+			drawing->failed |= !array_append(&others.losses, *loss);
+	answer_print_losses(&others, "Lost: ", lines);
+	if (truncated)
+		fprintf(lines, "Lost: truncated-stacks (%s)\n",
+			answer_percent(100 * (double)truncated /
+				       (double)drawing->boxes[0].sides[side].samples)
+				.text);
+}
+
+static void print_side(struct drawing *drawing, size_t index, FILE *lines)
 {
 	const struct flame_side *side = &drawing->flame->sides[index];
 	uint32_t hosts = string_pool_count(&side->hosts) - 1;
@@ -194,14 +223,14 @@ static void print_side(const struct drawing *drawing, size_t index, FILE *lines)
 		buffer_printf(&host, "%u hosts", hosts);
 	else
 		text_put_visible(&host, hosts ? string_pool_get(&side->hosts, 1) : "unknown host");
-	fprintf(lines, "%s%s, %s samples, ", index == FLAME_BASELINE ? "Baseline: " : "",
-		buffer_text(&host), answer_count(drawing->boxes[0].sides[index].samples).text);
+	fprintf(lines, "%s%s, %s", index == FLAME_BASELINE ? "Baseline: " : "", buffer_text(&host),
+		samples_text(drawing, drawing->boxes[0].sides[index]).text);
 	answer_print_range(&side->coverage, lines);
-	answer_print_losses(&side->coverage, "Lost: ", lines);
+	print_losses(drawing, index, lines);
 }
 
 /* The lines under the title, each with its newline. NULL when memory runs out. */
-static char *make_captions(const struct drawing *drawing)
+static char *make_captions(struct drawing *drawing)
 {
 	char *text = NULL;
 	size_t size;

@@ -34,7 +34,7 @@ SHOWN_FUNCTION = HOSTILE_FUNCTION.replace("\x1b", "\\x1b").replace("\u202e", "\\
 
 @pytest.fixture(scope="module")
 def scene(hindcast, scope, workload, tmp_path_factory):
-    """First `early` runs alone. After a gap, `late` and a program with hostile names do."""
+    """First `early` runs alone. After a gap come a sleep, `late` and hostile names."""
     directory = tmp_path_factory.mktemp("pictures")
     spin, hostile = workload("spin"), directory / "hostile"
     run("objcopy", "--redefine-sym", f"spin_inner={HOSTILE_FUNCTION}", spin, hostile)
@@ -45,8 +45,9 @@ def scene(hindcast, scope, workload, tmp_path_factory):
         daemon.stop()
         first_ended = time.time()
         # No step of the timeline may hold both parts.
-        time.sleep(1)
+        time.sleep(0.5)
         daemon.start()
+        scope.child("idle").run("sleep", 0.3)
         shop.child("late").run(spin, 300, "late")
         scope.child(HOSTILE_CGROUP).run(hostile, 600, os.fsdecode(HOSTILE_THREAD))
         daemon.stop()
@@ -102,7 +103,7 @@ def middle_of(scene, thread):
 def test_the_top_has_the_host_the_count_and_the_losses(page, scene):
     assert scene.samples["early"] == samples_for(900)
     assert shown_samples(page) == sum(scene.samples.values())
-    for fact in socket.gethostname(), " samples", "of it recorded", "gap: 1":
+    for fact in socket.gethostname(), f"{shown_samples(page)} samples", "of it recorded", "gap: 1":
         assert fact in page.text("#facts")
     assert "gap" in page.point("#timelines canvas", scene.gap_at + 0.01, 50)
 
@@ -162,6 +163,22 @@ def test_a_cgroup_stands_for_its_descendants(hindcast, page, scene):
     assert shown_samples(page) == count(f"{scene.shop}/late")
     page.press_button("Reset")
     assert shown_samples(page) == sum(scene.samples.values())
+
+
+def test_time_off_the_cpu_has_its_own_graph(hindcast, page, scene, scope):
+    idle = f"{scope.path}/idle"
+    [row, *_] = hindcast.json("report", "-i", scene.store, "--only-event", "off-cpu",
+                              "--cgroup", idle, "--by", "comm")["rows"]
+    assert row["period"] > 0.25e9
+    page.press_button("Off CPU")
+    page.choose_cgroup(idle)
+    tip = page.point_at_box(0.5, 1)
+    assert tip[0] == "sleep"
+    assert float(tip[tip.index("Total") + 1].split(" ms,")[0]) == pytest.approx(
+        row["period"] / 1e6, abs=1)
+    assert "nanosleep" in page.table()[0][0]
+    page.type("/nanosleep")
+    assert float(page.text("#matches").split("%")[0]) > 80
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):

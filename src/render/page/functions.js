@@ -28,7 +28,7 @@ class Functions {
 
 	/** @returns {Column[]} */
 	shareColumns() {
-		const { self, total } = this.recording.sumFunctions(0);
+		const { self, total } = this.recording.sumFunctions(0, eventOf(this.recording, this.view).blocked);
 		const whole = this.recording.weights[0].total[0];
 		/** @param {number} value */
 		const cell = (value) => element("td", value ? "" : "faint", formatShare(value, whole));
@@ -41,7 +41,8 @@ class Functions {
 	changeColumns() {
 		const event = eventOf(this.recording, this.view);
 		const [after, before] = this.recording.weights.map(({ recorded }, side) =>
-			this.recording.sumFunctions(side).self.map((amount) => rateOf(event, amount, recorded)));
+			this.recording.sumFunctions(side, event.blocked).self
+				.map((amount) => rateOf(event, amount, recorded)));
 		const hint = `${rateUnit(event)} on average, in the function itself`;
 		/** @param {number} value */
 		const cell = (value) => element("td", "faint", formatRate(value));
@@ -67,8 +68,9 @@ class Functions {
 
 	show() {
 		const { values } = this.columns[this.order];
+		const last = this.columns[this.columns.length - 1].values;
 		const frames = Array.from(values.keys()).filter((frame) => this.isListed(frame))
-			.sort((a, b) => Math.abs(values[b]) - Math.abs(values[a])).slice(0, MOST_FUNCTIONS);
+			.sort((a, b) => Math.abs(values[b]) - Math.abs(values[a]) || last[b] - last[a]).slice(0, MOST_FUNCTIONS);
 		const heads = this.columns.map(({ title, hint }, index) => element("th", "",
 			Object.assign(toggle(title, index === this.order, () => {
 				this.order = index;

@@ -200,7 +200,8 @@ class Graph {
 
 		if (box instanceof CallBox)
 			lines.push(pair("Self", share(this.recording.weights[side].self[box.node])));
-		lines.push(pair("Samples", formatCount(box.samples[side])));
+		if (!event.blocked)
+			lines.push(pair("Samples", formatCount(box.samples[side])));
 		if (this.recording.sides.length === 1)
 			return [...lines, pair("On average", rate(0))];
 		return [...lines, pair("Before", rate(1)), pair("After", rate(0)),

@@ -3,27 +3,45 @@
 
 const SIDE_NAMES = ["After", "Before"];
 
+/**
+ * A wait is cut into one sample for each step that it spans, so their number says nothing.
+ * @param {EventData} event @param {number} count
+ */
+function describeSamples(event, count) {
+	return event.blocked ? [] : [formatThings(count, "sample")];
+}
+
 /** @param {SideData} side */
 function describeHosts({ hosts }) {
 	return hosts.length > 3 ? formatThings(hosts.length, "host") : hosts.join(", ") || "unknown host";
 }
 
-/** @param {SideData} side */
-function describeLosses(side) {
+/**
+ * `truncated` is of the event in view, and empty if none of its stacks are.
+ * @param {SideData} side @param {string} truncated
+ */
+function describeLosses(side, truncated) {
 	/** @type {Map<string, number>} */
 	const counts = new Map();
 
 	for (const { kind, count } of side.losses)
 		counts.set(kind, (counts.get(kind) || 0) + count);
-	if (counts.size === 0)
-		return [element("span", "faint", "nothing lost")];
-	return Array.from(counts, ([kind, count]) => element("span", "loss", `${kind}: ${formatCount(count)}`));
+	counts.delete("truncated-stacks");
+	const losses = Array.from(counts, ([kind, count]) => `${kind}: ${formatCount(count)}`);
+
+	if (truncated)
+		losses.push(`truncated-stacks: ${truncated}`);
+	return losses.length ? losses.map((loss) => element("span", "loss", loss))
+		: [element("span", "faint", "nothing lost")];
 }
 
-/** @param {Recording} recording */
-function showFacts(recording) {
+/** @param {Recording} recording @param {View} view */
+function showFacts(recording, view) {
+	const event = eventOf(recording, view);
 	const lines = recording.sides.map((side, index) => {
-		const samples = recording.slices[index].reduce((sum, slice) => sum + slice.samples, 0);
+		const samples = recording.slicesIn(index, { ...view, cgroup: "/" })
+			.reduce((sum, slice) => sum + slice.samples, 0);
+		const truncated = event.truncated[index];
 		/* The newest samples take a moment to reach the store, which is not worth a remark. */
 		const partly = side.recorded < side.until - side.since - 1e6 ||
 			side.length - side.recorded > Math.min(2 * SECOND, side.length / 2);
@@ -33,7 +51,8 @@ function showFacts(recording) {
 			element("b", "", describeHosts(side)),
 			element("span", "", side.range, element("span", "faint", ` (${formatDuration(side.length)}` +
 				`${partly ? `, ${formatDuration(side.recorded)} of it recorded` : ""})`)),
-			element("span", "", formatThings(samples, "sample")), ...describeLosses(side));
+			...describeSamples(event, samples).map((text) => element("span", "", text)),
+			...describeLosses(side, truncated ? formatShare(truncated, samples) : ""));
 	});
 
 	pick("#facts", HTMLElement).replaceChildren(...lines.reverse());
@@ -105,7 +124,8 @@ function showSummary(graph) {
 	const event = eventOf(recording, view);
 	const rates = recording.sides.map((_, side) => graph.rate(focus, side));
 	const rate = `${formatRate(rates[0])} ${rateUnit(event)}`;
-	const parts = [formatAmount(event, focus.amounts[view.side]), formatThings(focus.samples[view.side], "sample"),
+	const parts = [formatAmount(event, focus.amounts[view.side]),
+		...describeSamples(event, focus.samples[view.side]),
 		rates.length > 1 ? `from ${formatRate(rates[1])} to ${rate} (${formatChange(rates[1], rates[0])})`
 			: `${rate} on average`];
 

@@ -18,7 +18,6 @@ class Page {
 		this.graph = new Graph(this.recording, this.view, () => this.change({}, Stale.PICTURE));
 		this.functions = new Functions(this.recording, this.view, (frame) => this.chooseFunction(frame));
 		this.stale = Stale.BANDS;
-		showFacts(this.recording);
 		listCgroups(this.recording);
 		this.listen();
 		this.followTheme();
@@ -144,6 +143,7 @@ class Page {
 		const bands = findBands(recording, view);
 		const clocks = recording.events.filter(({ timed, blocked }) => timed && !blocked).length;
 
+		showFacts(recording, view);
 		for (const timeline of timelines)
 			Object.assign(timeline, { bands, event: eventOf(recording, view) });
 		const ceiling = roundUp(Math.max(...timelines.map((timeline) => timeline.peak())));

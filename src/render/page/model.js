@@ -7,7 +7,7 @@ const Kind = { USER: 0, KERNEL: 1, GENERATED: 2, LABEL: 3 };
  * Stands in on a page without samples.
  * @type {EventData}
  */
-const NO_EVENT = { name: "No event", timed: true, blocked: false, basePeriod: 0 };
+const NO_EVENT = { name: "No event", timed: true, blocked: false, basePeriod: 0, truncated: [] };
 
 /** @typedef {{name: string, binary: string | null, kind: number}} Frame */
 /** @typedef {{event: number, cgroup: number, step: number, cells: number[], samples: number, amount: number}} Slice */
@@ -105,10 +105,11 @@ class Recording {
 	}
 
 	/**
-	 * By frame. A function that recurses counts once in `total`.
-	 * @param {number} side
+	 * By frame. A function that recurses counts once in `total`. Every blocked stack ends in the
+	 * scheduler, so its `self` goes to whatever called the kernel.
+	 * @param {number} side @param {boolean} blocked
 	 */
-	sumFunctions(side) {
+	sumFunctions(side, blocked) {
 		const weights = this.weights[side];
 		const self = new Float64Array(this.frames.length);
 		const total = new Float64Array(this.frames.length);
@@ -116,8 +117,11 @@ class Recording {
 
 		for (let node = 1; node < this.frame.length; node = weights.total[node] ? node + 1 : this.end[node]) {
 			const frame = this.frame[node];
+			let owner = node;
 
-			self[frame] += weights.self[node];
+			while (blocked && weights.self[node] && this.frames[this.frame[owner]].kind === Kind.KERNEL)
+				owner = this.caller[owner];
+			self[this.frame[owner]] += weights.self[node];
 			if (node >= countedUntil[frame]) {
 				total[frame] += weights.total[node];
 				countedUntil[frame] = this.end[node];

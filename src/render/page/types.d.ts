@@ -16,6 +16,8 @@ interface EventData {
 	timed: boolean;
 	blocked: boolean;
 	basePeriod: number;
+	/** By side: its part of the loss "truncated-stacks". */
+	truncated: number[];
 }
 
 interface Span {

@@ -132,7 +132,7 @@ static void the_steps_cover_only_what_was_recorded(void **state UNUSED)
 	assert_int_equal(flame.sides[0].cells.items[0].step, 199);
 }
 
-static void waits_come_unasked_by_the_second_and_are_not_shown_first(void **state UNUSED)
+static void waits_come_unasked_and_are_not_shown_first(void **state UNUSED)
 {
 	RECORDING(recording);
 	AUTO_FLAME struct flame flame = { 0 };
@@ -144,7 +144,6 @@ static void waits_come_unasked_by_the_second_and_are_not_shown_first(void **stat
 	build(&flame, &recording);
 	assert_int_equal(flame.events.count, 2);
 	assert_false(flame_is_off_cpu(&flame, flame_main_event(&flame)));
-	assert_int_equal(flame.sides[0].step_ns, SECOND);
 }
 
 static void the_rarest_stacks_are_cut_and_counted(void **state UNUSED)
@@ -171,7 +170,7 @@ int main(void)
 		cmocka_unit_test(callees_follow_their_caller_by_name),
 		cmocka_unit_test(any_stack_keeps_its_weight_and_time_however_long_the_steps),
 		cmocka_unit_test(the_steps_cover_only_what_was_recorded),
-		cmocka_unit_test(waits_come_unasked_by_the_second_and_are_not_shown_first),
+		cmocka_unit_test(waits_come_unasked_and_are_not_shown_first),
 		cmocka_unit_test(the_rarest_stacks_are_cut_and_counted),
 	};
 
