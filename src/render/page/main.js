@@ -49,7 +49,7 @@ class Page {
 		pick("#reset", HTMLElement).addEventListener("click", () => this.change(this.plainView(), Stale.BANDS));
 		new ResizeObserver(() => this.change({}, Stale.PICTURE)).observe(this.graph.scroller);
 		addEventListener("keydown", (key) => {
-			const typing = key.target === search || key.target === cgroup || key.ctrlKey || key.metaKey || key.altKey;
+			const typing = key.target === search || key.ctrlKey || key.metaKey || key.altKey;
 
 			if (key.key === "Escape")
 				this.stepBack();
