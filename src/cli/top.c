@@ -73,9 +73,6 @@ static int record_and_open(struct question *question, const char *event, struct 
 	options->origin = "own recording";
 	options->check = check_stopgap;
 	options->context = stopgap;
-	if (!event)
-		error_set(&options->notice, 0,
-			  "No daemon is running, so top records until it quits");
 	question->config = NULL;
 	question->base = stopgap->base;
 
@@ -155,6 +152,7 @@ int command_top(int argc, char **argv)
 		.origin = question.input ? basename(question.input) : NULL,
 	};
 
+	question.debug.waits = true;
 	/* top adds debug info itself, to the screens that show functions. */
 	question.without_debug_info = question.without_containers = true;
 

@@ -12,6 +12,7 @@ static int read_both(struct source *source, int64_t since, int64_t until, unsign
 	struct source *earlier = ((struct joined_source *)source)->earlier;
 	struct source *later = source->inner;
 
+	source_set_focus(earlier, source->focus);
 	if (earlier->operations->read(earlier, since, until, flags, visit, context, error) < 0)
 		return -1;
 	return later->operations->read(later, since, until, flags, visit, context, error);
@@ -20,18 +21,18 @@ static int read_both(struct source *source, int64_t since, int64_t until, unsign
 static bool list_spans(struct joined_source *self, const struct source *earlier,
 		       const struct source *later)
 {
-	if (!array_reserve(&self->spans, earlier->span_count + later->span_count))
-		return false;
+	bool listed = true;
+
 	self->spans.count = 0;
 	/* A clock that was set back can leave the earlier recording in the later one's future. */
 	for (size_t i = 0; i < earlier->span_count; i++)
 		if (!later->span_count || earlier->spans[i].until <= later->spans[0].since)
-			self->spans.items[self->spans.count++] = earlier->spans[i];
+			listed &= array_append(&self->spans, earlier->spans[i]);
 	for (size_t i = 0; i < later->span_count; i++)
-		self->spans.items[self->spans.count++] = later->spans[i];
+		listed &= array_append(&self->spans, later->spans[i]);
 	self->source.spans = self->spans.items;
 	self->source.span_count = self->spans.count;
-	return true;
+	return listed;
 }
 
 static int refresh_later(struct source *source, struct hc_error *error)

@@ -67,6 +67,15 @@ void cgroup_rows_add_up(struct cgroup_rows *rows, int figure)
 	}
 }
 
+void cgroup_rows_blank_trunk(struct cgroup_rows *rows)
+{
+	struct sheet_row *items = rows->sheet->rows.items;
+
+	for (uint32_t row = rows->common; row != ROW_NONE && (row = items[row].parent) != ROW_NONE;)
+		for (size_t figure = 0; figure < MOST_FIGURES; figure++)
+			items[row].figures[figure] = NO_FIGURE;
+}
+
 void cgroup_rows_finish(struct cgroup_rows *rows)
 {
 	struct sheet_row *items = rows->sheet->rows.items;

@@ -16,5 +16,8 @@ struct sheet_row *cgroup_rows_get(struct cgroup_rows *rows, const char *path);
 /* Turns each row's own figure into a total with those below it. */
 void cgroup_rows_add_up(struct cgroup_rows *rows, int figure);
 
-/* Hides the ancestors of `common`, which would pass off its figures as theirs, and frees `rows`. */
+/* Takes all figures from the ancestors of `common`, which would pass off its as theirs. */
+void cgroup_rows_blank_trunk(struct cgroup_rows *rows);
+
+/* Hides the ancestors of `common`, and frees `rows`. */
 void cgroup_rows_finish(struct cgroup_rows *rows);

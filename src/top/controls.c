@@ -128,7 +128,9 @@ static void next_event(const struct press *press)
 
 	while (shown && strcmp(string_pool_get(events, shown), press->model->event.name) != 0)
 		shown--;
-	if (count == 0 || (count == 1 && shown))
+	if (count <= 1 && shown && press->outlook->event[0])
+		press->outlook->event[0] = '\0';
+	else if (count == 0 || (count == 1 && shown))
 		tell(press->outlook, "No other event has samples here");
 	else
 		snprintf(press->outlook->event, EVENT_NAME_SIZE, "%s",

@@ -38,12 +38,20 @@ const struct sheet_row *model_cursor_row(const struct model *model, const struct
 	return &model->sheet.rows.items[lineup->lines.items[lineup->cursor].row];
 }
 
+/* It is the one kind that can grow. */
+static bool is_store(const struct source *source)
+{
+	return source->inner ? is_store(source->inner) : source->refresh != NULL;
+}
+
 void model_select(struct model *model, const struct outlook *outlook)
 {
 	model->selection = *model->wanted;
 	model->selection.since = MAX(window_since(&outlook->window), BEFORE_ALL_TIME + 1);
 	model->selection.until = MAX(outlook->window.until, model->selection.since);
-	model->selection.off_cpu_on_request = false;
+	/* A store makes those samples as it is read, which takes another pass. */
+	model->selection.off_cpu_on_request =
+		is_store(model->source) && strcmp(outlook->event, OFF_CPU_EVENT) != 0;
 	trail_select(&outlook->trail, &model->selection);
 }
 
@@ -75,6 +83,8 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 	string_pool_clear(&model->events);
 	array_for_each(event, &profile->events)
 		string_pool_printf(&model->events, "%s", profile_text(profile, event->name));
+	if (is_store(model->source) && !model->wanted->events.count)
+		string_pool_printf(&model->events, OFF_CPU_EVENT);
 	if (chosen != ROW_NONE) {
 		const struct profile_event *event = &profile->events.items[chosen];
 
@@ -83,17 +93,17 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 		model->event.counted = !(event->flags & CHUNK_EVENT_NANOSECONDS);
 	} else if (*picked) {
 		snprintf(model->event.name, EVENT_NAME_SIZE, "%s", picked);
+		model->event.counted &= strcmp(picked, OFF_CPU_EVENT) != 0;
+	} else if (!model->event.name[0] ||
+		   !selection_wants_event(&model->selection, model->event.name)) {
+		/* The window has no samples, but the timeline may. */
+		model->event = (struct shown_event){ USUAL_EVENT, false };
 	}
 	if (profile->rows.count)
 		snprintf(model->host, sizeof(model->host), "%s",
 			 profile_text(profile, profile_value(profile, profile->rows.items, 0))
 				 ?: "");
 	return chosen;
-}
-
-static bool is_store(const struct source *source)
-{
-	return source->inner ? is_store(source->inner) : source->refresh != NULL;
 }
 
 static int fill_sheet(struct model *model, const struct outlook *outlook, size_t width,

@@ -6,6 +6,8 @@
 #include "top/outlook.h"
 #include "top/strip.h"
 
+#define USUAL_EVENT "cpu-clock"
+
 /* All that a sheet depends on. */
 struct sheet_question {
 	int64_t since;
@@ -17,8 +19,8 @@ struct sheet_question {
 
 /* The event in view. */
 struct shown_event {
-	char name[EVENT_NAME_SIZE]; /* "" until one has had samples */
-	bool counted;               /* its periods are not times */
+	char name[EVENT_NAME_SIZE];
+	bool counted; /* its periods are not times */
 };
 
 /* Set the first group of members, and zero the rest. */

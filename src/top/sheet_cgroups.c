@@ -30,11 +30,14 @@ static const struct gauge leading_gauges[] = {
 	{ "PSI-MEM", FIGURE_STALL, { MEASURE_MEMORY_PRESSURE } },
 	{ "PSI-IO", FIGURE_STALL, { MEASURE_IO_PRESSURE } },
 	{ "MEMORY", FIGURE_BYTES, { MEASURE_MEMORY } },
+	{ "LLC", FIGURE_BYTES, { MEASURE_LLC_OCCUPANCY } },
 };
 
-static const struct gauge io_gauge = { "I/O",
-				       FIGURE_BYTE_RATE,
-				       { MEASURE_IO_READ, MEASURE_IO_WRITTEN } };
+static const struct gauge trailing_gauges[] = {
+	{ "I/O", FIGURE_BYTE_RATE, { MEASURE_IO_READ, MEASURE_IO_WRITTEN } },
+	{ "MEM-BW", FIGURE_BYTE_RATE, { MEASURE_MEMORY_BANDWIDTH } },
+};
+
 static const struct gauge throttling_gauge = { "THROT", FIGURE_STALL, { MEASURE_CPU_THROTTLED } };
 
 static void add_note(struct sheet *sheet, struct sheet_row *row, const char *pod,
@@ -76,17 +79,33 @@ static void add_waits(struct cgroup_rows *rows, const struct cgroup_waits *waits
 	cgroup_rows_add_up(rows, figure);
 }
 
-/* A cgroup that was watched and has no samples or waits had none: that is zero, not unknown. */
+/* Cgroup files are read throughout the scope of the recording, but a monitor may lie outside it. */
+static bool is_in_scope(const struct tally *tally, size_t node)
+{
+	for (size_t column = 0; column < tally->columns.count; column++)
+		if (tally->columns.items[column].flags &
+			    (CHUNK_MEASURE_INCLUSIVE | CHUNK_MEASURE_WHOLE) &&
+		    tally_at(tally, node, column)->watched)
+			return true;
+	return false;
+}
+
+/* Within the scope, no samples or waits means zero. Above it, their sum is only a part. */
 static void add_idle_cgroups(struct cgroup_rows *rows, const struct tally *tally)
 {
 	struct sheet_row *row;
 
-	array_for_each(node, &tally->nodes)
-		if (!node->pid && (row = cgroup_rows_get(rows, node->path)) && !row->note)
+	for (size_t i = 0; i < tally->nodes.count; i++) {
+		const struct tally_node *node = &tally->nodes.items[i];
+
+		if (is_in_scope(tally, i) && (row = cgroup_rows_get(rows, node->path)) &&
+		    !row->note)
 			add_note(rows->sheet, row, node->pod, node->container);
+	}
 	array_for_each(each, &rows->sheet->rows)
 		for (size_t figure = 0; figure < rows->sheet->heading_count; figure++)
 			sheet_row_add(each, (int)figure, 0);
+	cgroup_rows_blank_trunk(rows);
 }
 
 static bool has_measure(const struct tally *tally, const char *name, uint64_t least)
@@ -168,27 +187,24 @@ static void add_ipc(struct cgroup_rows *rows, const struct tally *tally)
 	}
 }
 
-static enum figure_unit unit_of(const struct tally_column *column)
+static bool is_counter(const struct tally_column *column)
 {
-	if (column->unit == CHUNK_UNIT_BYTES)
-		return column->flags & CHUNK_MEASURE_LEVEL ? FIGURE_BYTES : FIGURE_BYTE_RATE;
-	return column->unit == CHUNK_UNIT_NANOSECONDS ? FIGURE_LOAD : FIGURE_RATE;
+	return column->flags == 0 && column->unit != CHUNK_UNIT_BYTES;
 }
 
-/* What monitors measure, as against cgroup files: either cache occupancy or the rest. */
-static void add_monitored(struct cgroup_rows *rows, const struct tally *tally, bool levels)
+static void add_counters(struct cgroup_rows *rows, const struct tally *tally)
 {
 	array_for_each(column, &tally->columns) {
 		char title[FIGURE_TITLE_SIZE] = "";
+		struct gauge gauge = { title,
+				       column->unit == CHUNK_UNIT_NANOSECONDS ? FIGURE_LOAD
+									      : FIGURE_RATE,
+				       { column->name } };
 
-		if (column->domain ||
-		    column->flags & (CHUNK_MEASURE_INCLUSIVE | CHUNK_MEASURE_WHOLE) ||
-		    levels != ((column->flags & CHUNK_MEASURE_LEVEL) != 0))
-			continue;
 		for (size_t i = 0; i < sizeof(title) - 1 && column->name[i]; i++)
 			title[i] = (char)toupper((unsigned char)column->name[i]);
-		add_gauge(rows, tally, &(struct gauge){ title, unit_of(column), { column->name } },
-			  0);
+		if (is_counter(column))
+			add_gauge(rows, tally, &gauge, 0);
 	}
 }
 
@@ -197,10 +213,10 @@ static void add_readings(struct cgroup_rows *rows, const struct tally *tally)
 	add_gauge(rows, tally, &throttling_gauge, 1);
 	for (size_t i = 0; i < LENGTH(leading_gauges); i++)
 		add_gauge(rows, tally, &leading_gauges[i], 0);
-	add_monitored(rows, tally, true);
 	add_ipc(rows, tally);
-	add_monitored(rows, tally, false);
-	add_gauge(rows, tally, &io_gauge, 0);
+	add_counters(rows, tally);
+	for (size_t i = 0; i < LENGTH(trailing_gauges); i++)
+		add_gauge(rows, tally, &trailing_gauges[i], 0);
 }
 
 /* Readings are of whole cgroups, so they say nothing of some of the threads in one. */

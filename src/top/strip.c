@@ -15,6 +15,7 @@ struct reading {
 	struct strip *strip;
 	const struct source *source;
 	const char *event;
+	bool off_cpu; /* those samples come after all the chunks */
 	int64_t settled_until;
 	size_t first; /* the first that has not reached it */
 	size_t end;
@@ -135,7 +136,8 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 			cell_at(reading, sample->time)->period += sample->period;
 	}
 	add_notes(reading, chunk);
-	hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
+	if (!reading->off_cpu)
+		hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
 	return 0;
 }
 
@@ -145,20 +147,30 @@ int strip_read(struct strip *strip, struct source *source, bool growing,
 	int64_t settled_until =
 		growing ? recorded_extent(source).until - LATENESS_NS : AFTER_ALL_TIME;
 	struct selection run = *selection;
+	bool off_cpu = strcmp(event, OFF_CPU_EVENT) == 0;
 
 	for (size_t first = 0; first < strip->count; first++) {
 		if (strip->cells[first].settled)
 			continue;
 
 		CLEANUP(coverage_free) struct coverage coverage = { 0 };
-		struct reading reading = { strip,         source,         event,
-					   settled_until, .first = first, .end = first };
+		struct reading reading = { .strip = strip,
+					   .source = source,
+					   .event = event,
+					   .off_cpu = off_cpu,
+					   .settled_until = settled_until,
+					   .first = first,
+					   .end = first };
 
 		while (reading.end < strip->count && !strip->cells[reading.end].settled)
 			reading.end++;
 		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
 		run.until = MAX(strip_time(strip, reading.end), run.since);
-		if (scan(source, &run, 0, &coverage, add_chunk, &reading, error) < 0)
+		source_set_focus(source, (struct source_focus){ .selection = &run,
+								.step_ns = strip->step_ns,
+								.zone_ns = -strip->since });
+		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
+			 error) < 0)
 			return -1;
 		hand_over(&reading, AFTER_ALL_TIME);
 		first = reading.end;

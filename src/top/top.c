@@ -121,6 +121,7 @@ static void save_flame(struct top *top)
 
 	top->outlook.wants_flame = false;
 	model_select(&top->model, &top->outlook);
+	top->model.selection.off_cpu_on_request = false;
 	if (keepsake_save(top->model.named_source, &top->model.selection, &name, &error) == 0)
 		error_set(notice, 0, "Saved %s", name.text);
 	else if (error.code == ECANCELED)

@@ -93,7 +93,7 @@ static void draw_title(struct canvas *canvas, const struct scene *scene)
 {
 	enum style style;
 	struct short_text state = describe_state(scene, &style);
-	const char *const extras[] = { scene->model->host, scene->origin };
+	const char *const extras[] = { scene->origin, scene->model->host };
 
 	canvas_move(canvas, 0, 1);
 	canvas->limit -= canvas_measure(canvas, state.text) + 2;
@@ -113,7 +113,7 @@ static void put_crumb(struct buffer *text, const struct level *level)
 {
 	buffer_clear(text);
 	if (!level->narrows)
-		buffer_printf(text, "%s", level[-1].kind == LEVEL_PROCESSES ? "all" : "");
+		buffer_printf(text, "%s", level[-1].kind == LEVEL_PROCESSES ? "all processes" : "");
 	else if (level[-1].kind == LEVEL_PROCESSES && level->pid >= 0)
 		buffer_printf(text, "%s %d", answer_name(level->name), level->pid);
 	else
@@ -126,6 +126,7 @@ static void draw_trail(struct canvas *canvas, const struct trail *trail)
 	AUTO_BUFFER struct buffer text = { 0 };
 	const char *ending = trail_top(trail)->kind == LEVEL_WHY ? "why" : "";
 	int room = canvas->limit - canvas->column - (*ending ? 6 : 0);
+	int start = canvas->column;
 	size_t first = trail->depth + 1;
 
 	for (; first > 1 && room >= SHORTEST_CRUMB + 4; first--) {
@@ -143,7 +144,7 @@ static void draw_trail(struct canvas *canvas, const struct trail *trail)
 		put_crumb(&text, &trail->levels[i]);
 		if (text.size == 0)
 			continue;
-		if (i > 1)
+		if (canvas->column > start)
 			canvas_put(canvas, STYLE_FAINT,
 				   trail->levels[i - 1].kind == LEVEL_CALLERS ? " ← " : " › ");
 		if (i == first && room < 0)
@@ -153,7 +154,8 @@ static void draw_trail(struct canvas *canvas, const struct trail *trail)
 		canvas->limit = limit;
 	}
 	if (*ending)
-		canvas_printf(canvas, STYLE_ACCENT, " › %s", ending);
+		canvas_printf(canvas, STYLE_ACCENT, "%s%s", canvas->column > start ? " › " : "",
+			      ending);
 	canvas->failed |= text.failed;
 }
 
@@ -167,7 +169,7 @@ static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int ro
 	if (*search)
 		buffer_printf(&tail, "  /%s", search);
 	if (level->kind != LEVEL_WHY && model->event.name[0] &&
-	    strcmp(model->event.name, "cpu-clock") != 0)
+	    strcmp(model->event.name, USUAL_EVENT) != 0)
 		buffer_printf(&tail, "  %s", model->event.name);
 
 	int tail_width = MIN(canvas_measure(canvas, buffer_text(&tail)), canvas->columns / 2);
@@ -179,13 +181,14 @@ static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int ro
 	canvas_put(canvas, STYLE_WARNING, buffer_text(&tail));
 }
 
-static void put_losses(struct canvas *canvas, const struct coverage *coverage)
+static void put_losses(struct canvas *canvas, const struct coverage *coverage, bool shows_stacks)
 {
 	const char *separator = "! ";
 
 	array_for_each(loss, &coverage->losses) {
 		uint64_t count = 0;
-		bool is_first = strcmp(loss->kind, "gap") != 0;
+		bool is_first = strcmp(loss->kind, "gap") != 0 &&
+				(shows_stacks || strcmp(loss->kind, "truncated-stacks") != 0);
 
 		array_for_each(other, &coverage->losses)
 			if (strcmp(other->kind, loss->kind) == 0) {
@@ -225,7 +228,7 @@ static void draw_remarks(struct canvas *canvas, const struct scene *scene, int r
 	if (coverage->recorded_ns && missing_ns > (coverage->until - coverage->since) / 100)
 		canvas_printf(canvas, STYLE_FAINT, "%s of it recorded  ",
 			      duration_format(coverage->recorded_ns).text);
-	put_losses(canvas, coverage);
+	put_losses(canvas, coverage, trail_top(&scene->outlook->trail)->kind > LEVEL_PROCESSES);
 }
 
 static void draw_keys(struct canvas *canvas, const struct scene *scene)

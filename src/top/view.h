@@ -1,6 +1,7 @@
 /* Draws an outlook and its model on a canvas. */
 #pragma once
 
+#include "base/units.h"
 #include "top/canvas.h"
 #include "top/model.h"
 

@@ -4,12 +4,14 @@
 #include "render/answer.h"
 #include "top/view.h"
 
+#define LEAST_FULL_METER 0.1
 #define SLIGHT_STALL 0.01
 #define NOTABLE_STALL 0.1
 #define GRAVE_STALL 0.4
 
 enum {
 	NARROWEST_NAMES = 24,
+	ROOMY_NAMES = 32, /* what they keep before meters and wider spacing get any */
 	METER_WIDTH = 10,
 	WIDEST_NOTES = 40,
 };
@@ -83,13 +85,13 @@ static enum style style_of(double figure, enum figure_unit unit)
 }
 
 /* By the unit and not by the figures, so that columns stay put as time goes by. */
-static int width_of(struct canvas *canvas, const struct heading *heading)
+static int width_of(struct canvas *canvas, const struct heading *heading, bool sorted)
 {
 	static const int widths[] = {
 		[FIGURE_LOAD] = 6,       [FIGURE_STALL] = 6, [FIGURE_BYTES] = 8, [FIGURE_COUNT] = 7,
 		[FIGURE_BYTE_RATE] = 10, [FIGURE_RATE] = 6,  [FIGURE_RATIO] = 5, [FIGURE_ID] = 7,
 	};
-	int title = canvas_measure(canvas, heading->title);
+	int title = canvas_measure(canvas, heading->title) + sorted;
 
 	return MAX(widths[heading->unit], title) + 1;
 }
@@ -152,12 +154,18 @@ static struct grid make_grid(struct canvas *canvas, const struct model *model)
 	struct grid grid = { .names = 3 };
 
 	for (size_t i = 0; i < sheet->heading_count; i++)
-		grid.names += grid.widths[i] = width_of(canvas, &sheet->headings[i]);
+		grid.names += grid.widths[i] =
+			width_of(canvas, &sheet->headings[i], (int)i == model->lineup.sort);
 	leave_out(&grid, model, canvas->columns, true);
 	leave_out(&grid, model, canvas->columns, false);
-	grid.has_meters = canvas->columns - grid.names - METER_WIDTH > NARROWEST_NAMES * 3 / 2;
+	grid.has_meters =
+		!grid.left_out && canvas->columns - grid.names - METER_WIDTH > ROOMY_NAMES;
 	grid.names += grid.has_meters ? METER_WIDTH + 1 : 0;
-	grid.fullest = 1;
+	if (!grid.left_out &&
+	    canvas->columns - grid.names - (int)sheet->heading_count > ROOMY_NAMES)
+		for (size_t i = 1; i < sheet->heading_count; i++, grid.names++)
+			grid.widths[i]++;
+	grid.fullest = LEAST_FULL_METER;
 	array_for_each(row, &sheet->rows)
 		if (row->figures[0] > grid.fullest)
 			grid.fullest = row->figures[0];
@@ -166,11 +174,17 @@ static struct grid make_grid(struct canvas *canvas, const struct model *model)
 
 static void draw_meter(struct canvas *canvas, double fraction)
 {
-	static const char *const blocks[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	int halves = fraction > 0 ? (int)(MIN(fraction, 1) * METER_WIDTH * 2 + 0.5) : 0;
 
-	for (int eighths = fraction > 0 ? (int)(MIN(fraction, 1) * METER_WIDTH * 8 + 0.5) : 0;
-	     eighths > 0; eighths -= 8)
-		canvas_put(canvas, STYLE_GRAPH, blocks[MIN(eighths, 8)]);
+	for (; halves > 0; halves -= 2)
+		canvas_put(canvas, STYLE_GRAPH, halves > 1 ? "━" : "╸");
+}
+
+static void put_heading(struct canvas *canvas, const char *title, bool sorted, bool rising)
+{
+	canvas_put(canvas, sorted ? STYLE_ACCENT : STYLE_STRONG, title);
+	if (sorted)
+		canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
 }
 
 static void draw_headings(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
@@ -185,17 +199,13 @@ static void draw_headings(struct canvas *canvas, const struct scene *scene, cons
 		if (grid->widths[i] == 0)
 			continue;
 		end += grid->widths[i];
-		canvas_move(canvas, screen_row, 0);
-		canvas_put_before(canvas, end, i == sort ? STYLE_ACCENT : STYLE_STRONG,
-				  sheet->headings[i].title);
-		if (i == sort)
-			canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
+		canvas_move(canvas, screen_row,
+			    end - canvas_measure(canvas, sheet->headings[i].title) - (i == sort));
+		put_heading(canvas, sheet->headings[i].title, i == sort, rising);
 		end += i == 0 && grid->has_meters ? METER_WIDTH + 1 : 0;
 	}
 	canvas_move(canvas, screen_row, grid->names);
-	canvas_put(canvas, sort == BY_NAME ? STYLE_ACCENT : STYLE_STRONG, sheet->subject);
-	if (sort == BY_NAME)
-		canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
+	put_heading(canvas, sheet->subject, sort == BY_NAME, rising);
 	if (grid->left_out)
 		canvas_printf(canvas, STYLE_FAINT, " (+%d col)", grid->left_out);
 	canvas->column = MAX(grid->notes, canvas->column + 1);

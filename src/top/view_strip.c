@@ -36,10 +36,12 @@ static double choose_scale(const struct model *model)
 
 	for (size_t i = 0; i < model->strip.count; i++)
 		highest = MAX(highest, load_of(model, &model->strip.cells[i]));
-	for (;; decade *= 10)
+	while (true) {
 		for (size_t i = 0; i < LENGTH(rounds); i++)
 			if (highest <= rounds[i] * decade * 1.05)
 				return rounds[i] * decade;
+		decade *= 10;
+	}
 }
 
 static bool is_gap(const struct scene *scene, size_t index)
@@ -76,7 +78,8 @@ static void draw_bar(struct canvas *canvas, const struct scene *scene,
 
 static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t index, bool tick)
 {
-	const struct cell *cell = &scene->model->strip.cells[index];
+	const struct strip *strip = &scene->model->strip;
+	const struct cell *cell = &strip->cells[index];
 
 	if (cell->mark)
 		canvas_put(canvas, STYLE_ALARM, "▲");
@@ -87,7 +90,11 @@ static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t i
 	else if (tick)
 		canvas_put(canvas, STYLE_FAINT, "┬");
 	else
-		canvas_put(canvas, STYLE_FAINT, cell->recorded_ns ? "─" : "·");
+		canvas_put(canvas, STYLE_FAINT,
+			   recorded_within(scene->model->source, strip_time(strip, index),
+					   strip_time(strip, index + 1))
+				   ? "─"
+				   : "·");
 }
 
 static struct short_text tick_text(int64_t time, int64_t interval_ns)
@@ -146,7 +153,8 @@ void view_draw_strip(struct canvas *canvas, const struct scene *scene,
 		snprintf(label.text, sizeof(label.text), "%.0f%%", scale * 100);
 	canvas_move(canvas, layout->chart, 0);
 	canvas->limit = layout->cells_left - 1;
-	canvas_put_before(canvas, canvas->limit, STYLE_FAINT, label.text);
+	if (model->strip.cells[0].known)
+		canvas_put_before(canvas, canvas->limit, STYLE_FAINT, label.text);
 	for (size_t i = 0; i < model->strip.count; i++)
 		draw_bar(canvas, scene, layout, i, scale);
 	draw_ruler(canvas, scene, layout);

@@ -1,7 +1,7 @@
 # Each folder lists its tests in `unit_tests`; each file becomes one program.
 cmocka = dependency('cmocka')
 foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'perfdata', 'store',
-                  'monitor', 'record', 'query', 'render', 'fleet', 'daemon']
+                  'monitor', 'record', 'query', 'render', 'top', 'fleet', 'daemon']
   unit_tests = []
   subdir(folder)
   foreach name : unit_tests
