@@ -31,8 +31,7 @@ internals = declare_dependency(link_with: [program, core], include_directories: 
   dependencies: library_dependencies + program_dependencies)
 
 executable('hindcast', 'src/cli/main.c', dependencies: internals, install: true)
-executable('make-store', 'bench/make_store.c', dependencies: [internals, compiler.find_library('m')],
-  build_by_default: false)
+executable('make-store', 'bench/make_store.c', dependencies: [internals, compiler.find_library('m')])
 subdir('include')
 if get_option('tests')
   subdir('tests/unit')

@@ -16,10 +16,11 @@ def holds(daemon, function):
     return function.encode() in store.contents(daemon.store)
 
 
-def test_max_size_holds_across_restarts(daemon, cgroup, workload, tmp_path):
+def test_max_size_holds_across_restarts_and_leaves_sums(daemon, cgroup, workload, tmp_path):
     def is_pushed_out(function):
         assert store.size(daemon.store) <= MAX_SIZE
-        return not holds(daemon, function)
+        return not any(function.encode() in store.contents(daemon.store, samples)
+                       for samples in ("*.open", "*.segment"))
 
     daemon.configure(max_size="256K", frequency=4999)
     for function in "first_run", "second_run":
@@ -32,8 +33,10 @@ def test_max_size_holds_across_restarts(daemon, cgroup, workload, tmp_path):
         daemon.stop()
 
         assert MAX_SIZE / 4 < store.size(daemon.store) <= MAX_SIZE
-        names = daemon.samples("comm")
-        assert "wander" in names and function not in names
+        depths = {frames[0]: len(frames) - 1 for frames, _ in sorted(
+            daemon.folded(), key=lambda line: len(line[0]))}
+        assert depths["wander"] > 1 and depths[function] == 1
+        assert "only-sums" in {loss["kind"] for loss in daemon.json("report")["losses"]}
 
 
 def test_max_age_removes_old_samples_and_their_names(daemon, cgroup, tmp_path):

@@ -7,9 +7,9 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 LARGEST_BLOCK = 16 << 20
 
 
-def _each_file(store, read):
+def _each_file(store, read, pattern="*"):
     results = []
-    for file in sorted(store.rglob("*")):
+    for file in sorted(store.rglob(pattern)):
         # Retention may remove a file at any moment.
         with contextlib.suppress(FileNotFoundError, IsADirectoryError):
             if file.is_file():
@@ -22,9 +22,9 @@ def size(store):
     return min(sum(_each_file(store, lambda file: file.stat().st_size)) for _ in range(2))
 
 
-def contents(store):
+def contents(store, pattern="*"):
     """All that the files hold: their bytes, then those of each zstd frame in them, unpacked."""
-    raw = b"".join(_each_file(store, lambda file: file.read_bytes()))
+    raw = b"".join(_each_file(store, lambda file: file.read_bytes(), pattern))
     return b"".join([raw, *_unpack_frames(raw)])
 
 

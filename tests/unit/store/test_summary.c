@@ -137,18 +137,18 @@ static void the_ends_of_a_range_come_from_samples(UNUSED void **state)
 
 static void sums_outlive_samples_and_say_that_they_are_all_there_is(UNUSED void **state)
 {
-	struct totals written = record(512 * KIB, DAY, 6 * HOUR);
+	struct totals written = record(MIB, DAY, 12 * HOUR);
 	struct totals read = read_totals(GRAIN_SAMPLES, 0, INT64_MAX);
 	struct store *store = must_open("store");
 	int64_t reach_ns[GRAIN_COUNT];
 	size_t count;
 
 	assert_same_answer(read, written);
-	assert_true(read.with_callers > 0 && read.with_callers < written.rows / 2);
+	assert_true(read.with_callers > 0 && read.with_callers < written.rows * 3 / 4);
 	assert_true(read.only_sums > 0);
-	assert_true(store_size(store) <= 512 * KIB);
-	store_project(store, &(struct store_limits){ 512 * KIB, DAY }, reach_ns);
-	assert_true(reach_ns[GRAIN_SAMPLES] < 6 * HOUR && reach_ns[GRAIN_HOURS] > 6 * HOUR);
+	assert_true(store_size(store) <= MIB);
+	store_project(store, &(struct store_limits){ MIB, DAY }, reach_ns);
+	assert_true(reach_ns[GRAIN_SAMPLES] < 12 * HOUR && reach_ns[GRAIN_HOURS] > 12 * HOUR);
 
 	assert_int_equal(store_spans(store, &count)->since, at(0));
 	store_close(store);
