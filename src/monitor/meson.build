@@ -15,6 +15,7 @@ program_sources += files(
   'rules.c',
   'station.c',
   'tree.c',
+  'wait_account.c',
   'wait_ledger.c',
   'wait_probes.c',
   'wait_stacks.c',

@@ -1,1 +1,1 @@
-unit_tests = ['pictures', 'answers', 'writers', 'perfdata']
+unit_tests = ['why', 'pictures', 'answers', 'writers', 'perfdata']

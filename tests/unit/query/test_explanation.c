@@ -1,0 +1,168 @@
+#include "query/explanation.h"
+
+#include "query/cgroup_waits.h"
+#include "waits.h"
+
+enum {
+	SECONDS = 12,
+	THREADS = 3,
+};
+
+static void explain(struct explanation *explanation, struct recording *recording, double since,
+		    double until)
+{
+	struct selection selection = { .since = AT(since), .until = AT(until) };
+	struct hc_error error;
+
+	assert_done(explanation_build(explanation, &recording->source, &selection, &error) == 0,
+		    error);
+}
+
+static void open_span(struct chunk *chunk, int32_t tid, double start)
+{
+	chunk_add(chunk, wait_spans, .start = AT(start),
+		  .thread = add_thread(chunk, tid, "app", "/app"),
+		  .stack = add_stack(chunk, LOCK_STACK));
+}
+
+static void end_span(struct chunk *chunk, int32_t tid, double start, double end)
+{
+	chunk_add(chunk, wait_spans, .start = AT(start),
+		  .thread = add_thread(chunk, tid, "app", "/app"),
+		  .waker = add_thread(chunk, 99, "holder", "/batch"),
+		  .length_us = microseconds(end - start));
+}
+
+/* As the recorder lists a span: when a period ends, in each census, and when it ends itself. */
+static void record_span(struct recording *recording, int32_t tid, int start_ms, int end_ms)
+{
+	for (int second = start_ms / 1000; second < SECONDS && second <= end_ms / 1000; second++) {
+		struct chunk *chunk = recording->chunks.items[second];
+
+		if (second == start_ms / 1000 || second % 5 == 0)
+			open_span(chunk, tid, start_ms / 1000.0);
+		if (second == end_ms / 1000)
+			end_span(chunk, tid, start_ms / 1000.0, end_ms / 1000.0);
+	}
+}
+
+static void merge_chunks(struct recording *recording)
+{
+	for (size_t index = 1; index < recording->chunks.count; index++) {
+		chunk_merge(recording->chunks.items[0], recording->chunks.items[index]);
+		chunk_free(recording->chunks.items[index]);
+	}
+	recording->chunks.count = 1;
+}
+
+static void any_range_gets_its_part_of_each_span_sealed_or_not(void **state UNUSED)
+{
+	for (uint64_t round = 0, seed = 1; round < 300; round++) {
+		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		int since_ms = (int)random_below(&seed, SECONDS * 1000);
+		int until_ms = since_ms + 1 + (int)random_below(&seed, 6000);
+		int64_t expected_ms = 0;
+		RECORDING(recording);
+
+		for (int second = 0; second < SECONDS; second++)
+			add_period(&recording, second, second + 1);
+		for (int32_t tid = 1; tid <= THREADS; tid++)
+			for (int end_ms = 0; end_ms < SECONDS * 1000;) {
+				int start_ms = end_ms + (int)random_below(&seed, 900);
+
+				end_ms = start_ms + 2 + (int)random_below(&seed, 7000);
+				record_span(&recording, tid, start_ms, end_ms);
+
+				int last_ms = MIN(MIN(end_ms, until_ms), SECONDS * 1000);
+
+				expected_ms += MAX(last_ms - MAX(start_ms, since_ms), 0);
+			}
+		if (round % 2)
+			merge_chunks(&recording);
+		explain(&explanation, &recording, since_ms / 1000.0, until_ms / 1000.0);
+		assert_int_equal(explanation.time.by_kind_ns[WAIT_LOCK], expected_ms * MILLISECOND);
+		assert_int_equal(explanation.time.blocked_ns, expected_ms * MILLISECOND);
+	}
+}
+
+static void a_span_does_not_outlast_the_recorder(void **state UNUSED)
+{
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	RECORDING(recording);
+
+	open_span(add_period(&recording, 0, 1), 7, 0.5);
+	add_period(&recording, 1, 2);
+	add_period(&recording, 60, 61);
+	explain(&explanation, &recording, 0, 61);
+	assert_int_equal(explanation.time.watched_ns, 3 * SECOND);
+	assert_int_equal(explanation.time.blocked_ns, 1500 * MILLISECOND);
+	assert_true(explanation.stalls.items[0].ongoing);
+}
+
+static void a_cpu_wait_over_several_periods_is_one_stall(void **state UNUSED)
+{
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_CGROUP_WAITS struct cgroup_waits waits = { 0 };
+	struct selection selection = { .since = AT(0.5), .until = AT(2) };
+	RECORDING(recording);
+
+	for (int second = 1; second <= 3; second++) {
+		struct chunk *chunk = add_period(&recording, second - 1, second);
+
+		chunk_add(chunk, thread_times, 1, add_thread(chunk, 7, "app", "/app"),
+			  .cpu_wait_us = microseconds(1), .longest_age_us = microseconds(second),
+			  .longest_us = microseconds(second),
+			  .longest_flags = second < 3 ? CHUNK_WAIT_UNFINISHED : 0);
+	}
+	explain(&explanation, &recording, 0.5, 2);
+	assert_int_equal(explanation.time.cpu_wait_ns, 1500 * MILLISECOND);
+	assert_int_equal(explanation.before.cpu_wait_ns, 500 * MILLISECOND);
+	assert_int_equal(explanation.stalls.count, 1);
+	assert_int_equal(explanation.stalls.items[0].ns, 3 * SECOND);
+	assert_false(explanation.stalls.items[0].ongoing);
+
+	assert_int_equal(cgroup_waits_build(&waits, &recording.source, &selection, NULL), 0);
+	assert_string_equal(string_pool_get(&waits.paths, waits.rows.items[0].path), "/app");
+	assert_int_equal(waits.rows.items[0].cpu_wait_ns, 1500 * MILLISECOND);
+}
+
+static void the_innermost_telling_frame_gives_the_kind(void **state UNUSED)
+{
+	static const struct {
+		const char *stack;
+		uint32_t flags;
+		enum wait_kind kind;
+	} cases[] = {
+		{ "kthread!;worker_thread!;schedule!", 0, WAIT_IDLE },
+		{ "kthread!;worker_thread!;__mutex_lock.constprop.0!", 0, WAIT_LOCK },
+		{ "fsync;do_fsync!;rwsem_down_write_slowpath!", 0, WAIT_LOCK },
+		{ "fsync;do_fsync!;jbd2_log_wait_commit!", 0, WAIT_DISK },
+		{ "", CHUNK_WAIT_IO, WAIT_DISK },
+		{ "accept;inet_accept!;inet_csk_accept!", 0, WAIT_IDLE },
+		{ "recv;tcp_recvmsg!;sk_wait_data!", 0, WAIT_NETWORK },
+		{ "main;+;futex_wait!", 0, WAIT_LOCK },
+		{ "pthread_cond_clockwait;+;futex_wait!", CHUNK_WAIT_CONDITION, WAIT_IDLE },
+		{ "PyThread_acquire_lock_timed;+;futex_wait!", CHUNK_WAIT_CONDITION, WAIT_LOCK },
+		{ "tcp_in_a_program;unheard_of!", 0, WAIT_OTHER },
+	};
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 1);
+
+	for (size_t index = 0; index < LENGTH(cases); index++)
+		assert_string_equal(
+			wait_kind_name(wait_kind_of(chunk, add_stack(chunk, cases[index].stack),
+						    cases[index].flags)),
+			wait_kind_name(cases[index].kind));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_range_gets_its_part_of_each_span_sealed_or_not),
+		cmocka_unit_test(a_span_does_not_outlast_the_recorder),
+		cmocka_unit_test(a_cpu_wait_over_several_periods_is_one_stall),
+		cmocka_unit_test(the_innermost_telling_frame_gives_the_kind),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
