@@ -72,13 +72,11 @@ int command_why(int argc, char **argv)
 
 	if (result < 0)
 		return cli_fail(&error);
-	if (settings.json && explanation.basis != BASIS_WAITS)
+	if (settings.json && explanation.basis != BASIS_WAITS && explanation.coverage.recorded_ns)
 		cli_warn("waits were not recorded in this range, so blocked time, who held the CPU "
 			 "and "
 			 "stalls are missing; they take `waits = on` in [history], and BPF: see "
 			 "`hindcast doctor`");
-	if (explanation.time.on_cpu_ns <= 0 && explanation.time.blocked_ns <= 0 &&
-	    explanation.time.cpu_wait_ns <= 0 && explanation.basis != BASIS_CGROUP_FILES)
-		return question_explain_nothing(&question, "waits");
-	return EXIT_SUCCESS;
+	return explanation_is_empty(&explanation) ? question_explain_nothing(&question, "waits")
+						  : EXIT_SUCCESS;
 }

@@ -21,14 +21,6 @@ struct parser {
 	unsigned service_lines[SERVICE_LIMIT]; /* of the last key of each; 0 if there is none */
 };
 
-/* What the design has and this version does not, by section, or by section and key. */
-static const struct {
-	const char *section;
-	const char *key;
-} unbuilt[] = {
-	{ "history", "waits" },
-};
-
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -47,25 +39,12 @@ PRINTF(3) static void warn(struct parser *parser, unsigned line, const char *for
 	buffer_printf(&parser->config->warnings, "%s:%u: %s%c", parser->path, line, message, '\0');
 }
 
-static bool is_unbuilt(const struct ini *ini)
-{
-	for (size_t i = 0; i < LENGTH(unbuilt); i++)
-		if (starts_with(ini->section, unbuilt[i].section) &&
-		    strcmp(ini->key, unbuilt[i].key) == 0)
-			return true;
-	return false;
-}
-
 static int ignore_key(struct parser *parser, struct suggestion *suggestion)
 {
 	const struct ini *ini = &parser->ini;
 
-	if (is_unbuilt(ini))
-		warn(parser, ini->line, "[%s] %s is not built in this version, and is ignored",
-		     ini->section, ini->key);
-	else
-		warn(parser, ini->line, "[%s] has no key %s%s; it is ignored", ini->section,
-		     ini->key, suggestion_hint(suggestion, ""));
+	warn(parser, ini->line, "[%s] has no key %s%s; it is ignored", ini->section, ini->key,
+	     suggestion_hint(suggestion, ""));
 	return 0;
 }
 
@@ -208,9 +187,6 @@ static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED
 	suggestion_offer(&suggestion, "history");
 	if (!ini->section[0])
 		warn(parser, ini->line, "%s comes before any [section], and is ignored", ini->key);
-	else if (is_unbuilt(ini))
-		warn(parser, ini->line, "[%s] is not built in this version, and is ignored",
-		     ini->section);
 	else if (strcmp(ini->key, "run") == 0)
 		warn(parser, ini->line, "[%s] run is ignored; a session is written [session-NAME]",
 		     ini->section);

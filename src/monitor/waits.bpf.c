@@ -133,11 +133,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 		switch_out(ctx, previous, preempted, now);
 	if (next->pid)
 		switch_in(next, now, cpu);
-
-	struct wait_turn *turn = &log->turns[log->count++ % WAIT_LOG_LENGTH];
-
-	turn->start = now;
-	describe(&turn->holder, next);
+	log_turn(log, next, now);
 	return 0;
 }
 

@@ -12,7 +12,7 @@ enum {
 	WAIT_THREAD_LIMIT = 32768,
 	WAIT_KERNEL_DEPTH = 48,
 	WAIT_USER_DEPTH = 64,
-	WAIT_LOG_LENGTH = 16, /* a power of two */
+	WAIT_LOG_LENGTH = 32, /* a power of two */
 	/* A thread's CPU waits are blamed on someone each time that they add up to this. */
 	WAIT_BLAME_GRAIN_NS = 250000,
 };
@@ -113,6 +113,7 @@ struct wait_sum {
 /* Who had a CPU lately. Each had it until the next began. */
 struct wait_log {
 	__u64 count;
+	__u64 pooling; /* the last turn that has ended stands for short ones */
 	struct wait_turn {
 		__u64 start;
 		struct wait_party holder;

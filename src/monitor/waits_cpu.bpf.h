@@ -4,7 +4,9 @@
 #include "monitor/waits_threads.bpf.h"
 
 enum {
-	SHARE_BITS = 16
+	SHARE_BITS = 16,
+	SHORT_TURN_NS = 100000,
+	POOL_NS = 1000000,
 };
 
 /* The last time that a run queue was throttled. */
@@ -25,6 +27,28 @@ struct {
 	__type(key, __u64);
 	__type(value, struct throttle);
 } throttles SEC(".maps");
+
+/*
+ * Threads that switch quickly would push all others out of the log, and take their blame. So short
+ * turns in a row share one entry, under the name of whoever had the CPU half way through it.
+ */
+static __always_inline void log_turn(struct wait_log *log, const struct task_struct *next,
+				     __u64 now)
+{
+	struct wait_turn *turn = &log->turns[(log->count - 1) % WAIT_LOG_LENGTH];
+	struct wait_turn *pool = &log->turns[(log->count - 2) % WAIT_LOG_LENGTH];
+	bool is_short = now - turn->start < SHORT_TURN_NS;
+
+	if (is_short && log->pooling && now - pool->start < POOL_NS) {
+		if (pool->start + POOL_NS / 2 - turn->start < now - turn->start)
+			pool->holder = turn->holder;
+	} else {
+		log->pooling = is_short;
+		turn = &log->turns[log->count++ % WAIT_LOG_LENGTH];
+	}
+	turn->start = now;
+	describe(&turn->holder, next);
+}
 
 /*
  * Shares out the thread's unblamed waits among those who had the CPU in its latest. A long wait is
@@ -130,6 +154,6 @@ static __always_inline void end_cpu_wait(const struct task_struct *task, struct 
 		tally->longest_start = ready;
 		tally->longest_flags = throttled > now - queued ? CHUNK_WAIT_THROTTLED : 0;
 	}
-	if (queued < now)
+	if (!throttled || queued < now)
 		count_cpu_wait(tally, now - queued);
 }

@@ -73,7 +73,7 @@ static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row
 		return error_memory(error);
 	span->start = row->start;
 	span->thread = span->thread ?: importer_add_thread(importer, row->thread);
-	span->stack = span->stack ?: importer_add_stack(importer, row->stack);
+	span->stack = importer_add_stack(importer, row->stack) ?: span->stack;
 	span->flags |= row->flags;
 	span->waker = importer_add_thread(importer, row->waker);
 	span->end_flags = row->end_flags;

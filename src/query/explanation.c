@@ -6,6 +6,15 @@
 #include "query/explanation_waits.h"
 #include "query/tally.h"
 
+bool explanation_is_empty(const struct explanation *explanation)
+{
+	const struct time_split *time = &explanation->time;
+
+	if (explanation->basis != BASIS_WAITS)
+		return explanation->basis == BASIS_NONE;
+	return !time->on_cpu_ns && !time->cpu_wait_ns && !time->throttled_ns && !time->blocked_ns;
+}
+
 const char *explanation_text(const struct explanation *explanation, uint32_t name)
 {
 	return name == NAME_UNKNOWN ? NULL : string_pool_get(&explanation->strings, name);

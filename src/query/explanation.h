@@ -107,6 +107,9 @@ int explanation_build(struct explanation *explanation, struct source *source,
 		      const struct selection *selection, struct hc_error *error);
 void explanation_free(struct explanation *explanation);
 
+/* Whether it has no figure, or waits were recorded and no selected thread lived. */
+bool explanation_is_empty(const struct explanation *explanation);
+
 /* A party's name, or NULL if it is unknown. */
 const char *explanation_text(const struct explanation *explanation, uint32_t name);
 

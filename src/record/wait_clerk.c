@@ -3,10 +3,11 @@
 #include "monitor/wait_ledger.h"
 #include "record/roster.h"
 
-#define CLERK_PATIENCE SECOND
+#define CLERK_PATIENCE (1500 * MILLISECOND)
 
 enum {
-	QUEUE_LIMIT = 32768
+	QUEUE_LIMIT = 32768,
+	MOST_RELISTINGS = 4, /* between two censuses */
 };
 
 struct queued_entry {
@@ -22,6 +23,9 @@ struct wait_clerk {
 	struct wait_ledger *ledger;
 	uint64_t threshold_ns;
 	int64_t census; /* the start of the last chunk in which every span was entered */
+	/* A span may last for days, so one that was written without its names is written again. */
+	bool lacks_names;
+	unsigned relistings;
 	/* In order, since the end of a span must not be written before its start. */
 	ARRAY(struct queued_entry) queue;
 };
@@ -76,19 +80,22 @@ static uint32_t add_period(struct wait_clerk *clerk, uint64_t since, uint64_t un
 			 wall_time(clerk, until), to_us(clerk->threshold_ns));
 }
 
-/* The frames of our own hook lie below the scheduler's. */
-static void drop_hook_frames(struct stack_trace *trace)
+/* Every stack ends in the scheduler and in our hook, which would make all leaves the same. */
+static void drop_scheduler_frames(struct stack_trace *trace)
 {
-	for (size_t depth = 0; depth < trace->depth; depth++) {
-		const struct stack_frame *frame = &trace->frames[depth];
+	size_t dropped = 0;
 
-		if (frame->kind == CHUNK_BINARY_KERNEL &&
-		    strcmp(frame->location.symbol, "__schedule") == 0) {
-			trace->depth -= depth;
-			memmove(trace->frames, frame, trace->depth * sizeof(*frame));
-			return;
-		}
+	for (size_t depth = 0; depth + 1 < trace->depth; depth++) {
+		const char *name = trace->frames[depth].location.symbol;
+
+		if (trace->frames[depth].kind != CHUNK_BINARY_KERNEL)
+			break;
+		if (strcmp(name, "__schedule") == 0 ||
+		    (dropped == depth && strncmp(name, "schedule", strlen("schedule")) == 0))
+			dropped = depth + 1;
 	}
+	trace->depth -= dropped;
+	memmove(trace->frames, trace->frames + dropped, trace->depth * sizeof(*trace->frames));
 }
 
 /* Leaves the row in the stack's memo. False if it may wait and would gain by it. */
@@ -107,13 +114,17 @@ static bool add_stack(struct wait_clerk *clerk, const struct wait_entry *entry, 
 
 	if (stack->memo.chunk == resolver->chunk->since && stack->memo.pid == record.pid)
 		return true;
-	if (!scribe_look(clerk->scribe, &record)) {
+
+	bool is_named = scribe_look(clerk->scribe, &record);
+
+	if (!is_named) {
 		if (may_wait)
 			return false;
+		clerk->lacks_names |= entry->kind == ENTRY_SPAN && !entry->until;
 		scribe_add_loss(clerk->scribe, "late-names", 1, record.time, record.time);
 	}
-	drop_hook_frames(&resolver->trace);
-	stack->memo.chunk = resolver->chunk->since;
+	drop_scheduler_frames(&resolver->trace);
+	stack->memo.chunk = is_named ? resolver->chunk->since : 0;
 	stack->memo.pid = record.pid;
 	stack->memo.row = stack_trace_store(&resolver->trace, resolver->chunk);
 	stack->memo.flags = stack->flags | (resolver->trace.truncated ? CHUNK_WAIT_TRUNCATED : 0);
@@ -243,6 +254,7 @@ void wait_clerk_read(struct wait_clerk *clerk)
 	retry(clerk, clock_monotonic());
 	if (chunk->flags & CHUNK_CENSUS && clerk->census != chunk->since) {
 		clerk->census = chunk->since;
+		clerk->relistings = 0;
 		wait_ledger_take_census(clerk->ledger);
 	}
 	wait_ledger_read(clerk->ledger);
@@ -259,6 +271,11 @@ void wait_clerk_close_period(struct wait_clerk *clerk)
 
 	/* A queue that never empties must not hold tasks for ever, and none of it is older. */
 	hc_consumer_advance(clerk->consumer, since - MIN(since, 2 * CLERK_PATIENCE));
+	if (clerk->lacks_names && !clerk->queue.count && clerk->relistings < MOST_RELISTINGS) {
+		clerk->lacks_names = false;
+		clerk->relistings++;
+		wait_ledger_take_census(clerk->ledger);
+	}
 	wait_ledger_close(clerk->ledger);
 	add_period(clerk, since, wait_ledger_period(clerk->ledger));
 }

@@ -262,7 +262,7 @@ static int print_lacks(const struct page *page)
 	int64_t unwatched = explanation->coverage.recorded_ns - explanation->time.watched_ns;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (explanation->basis != BASIS_WAITS)
+	if (explanation->basis != BASIS_WAITS && explanation->coverage.recorded_ns)
 		buffer_printf(
 			&text,
 			"Waits were not recorded, so blocked time, its stacks and wakers, who held "
@@ -289,7 +289,7 @@ int why_print(const struct explanation *explanation, size_t limit, size_t width,
 	why_put_finding(&finding, explanation);
 	if (print_wrapped(&page, 0, 0, &finding) < 0)
 		return -1;
-	if (explanation->basis != BASIS_NONE &&
+	if (!explanation_is_empty(explanation) &&
 	    (print_split(&page) < 0 || print_rivals(&page) < 0 || print_distribution(&page) < 0 ||
 	     print_blocks(&page) < 0 || print_stalls(&page) < 0))
 		return -1;

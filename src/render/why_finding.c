@@ -54,10 +54,10 @@ static void put_split(struct buffer *text, const struct time_split *time,
 	buffer_printf(text, ".");
 }
 
-static bool put_holder(struct buffer *text, const struct explanation *explanation)
+static void put_holder(struct buffer *text, const struct explanation *explanation)
 {
 	if (!explanation->rivals.count)
-		return false;
+		return;
 
 	const struct explained_rival *rival = &explanation->rivals.items[0];
 	double part = share(rival->ns, explanation->time.cpu_wait_ns);
@@ -69,10 +69,9 @@ static bool put_holder(struct buffer *text, const struct explanation *explanatio
 		why_put_party(text, explanation, &rival->holder);
 	}
 	buffer_printf(text, " for %.0f%% of the wait", 100 * MIN(part, 1));
-	return true;
 }
 
-static bool put_block(struct buffer *text, const struct explanation *explanation,
+static void put_block(struct buffer *text, const struct explanation *explanation,
 		      enum wait_kind kind)
 {
 	array_for_each(block, &explanation->blocks) {
@@ -84,24 +83,22 @@ static bool put_block(struct buffer *text, const struct explanation *explanation
 			buffer_printf(text, ", until woken by ");
 			why_put_party(text, explanation, &block->waker);
 		}
-		return true;
+		return;
 	}
-	return false;
 }
 
-static bool put_cause(struct buffer *text, const struct explanation *explanation,
+static void put_cause(struct buffer *text, const struct explanation *explanation,
 		      enum why_part part)
 {
 	if (part == PART_CPU_WAIT)
-		return put_holder(text, explanation);
-	if (part == PART_THROTTLED)
+		put_holder(text, explanation);
+	else if (part == PART_THROTTLED)
 		buffer_printf(text, "their cgroup used up its CPU quota");
 	else if (part == PART_BLOCKED + WAIT_BRIEF)
 		buffer_printf(text, "waits under %s keep no stack",
 			      duration_format(explanation->threshold_ns).text);
-	return part != PART_RUNNING &&
-	       (part == PART_THROTTLED || part == PART_BLOCKED + WAIT_BRIEF ||
-		put_block(text, explanation, part - PART_BLOCKED));
+	else if (part >= PART_BLOCKED)
+		put_block(text, explanation, part - PART_BLOCKED);
 }
 
 static bool put_hang(struct buffer *text, const struct explanation *explanation)
@@ -149,8 +146,8 @@ static void put_causes(struct buffer *text, const struct explanation *explanatio
 	for (size_t index = 0; index < count; index++) {
 		if (parts[index] >= PART_BLOCKED && told_block)
 			continue;
-		if (put_cause(&clause, explanation, parts[index]))
-			told_block |= parts[index] >= PART_BLOCKED;
+		put_cause(&clause, explanation, parts[index]);
+		told_block |= parts[index] >= PART_BLOCKED;
 		join(text, start, &clause);
 	}
 	if (text->size > start)
@@ -225,16 +222,15 @@ void why_put_finding(struct buffer *text, const struct explanation *explanation)
 	enum why_part parts[PART_COUNT];
 	size_t count = rank(time, parts);
 
-	if (explanation->basis == BASIS_NONE) {
+	if (explanation_is_empty(explanation)) {
 		buffer_printf(text,
-			      "Nothing in this range says how these threads spent their time.");
+			      "Nothing in this range says how such threads spent their time.");
 		return;
 	}
 	if (explanation->basis == BASIS_CGROUP_FILES) {
 		put_pressure(text, time);
 	} else if (!count) {
-		buffer_printf(text, time->blocked_ns ? "These threads only slept or were idle."
-						     : "No such thread lived in this range.");
+		buffer_printf(text, "These threads only slept or were idle.");
 	} else {
 		put_split(text, time, parts, count);
 		put_causes(text, explanation, parts, count);

@@ -86,9 +86,8 @@ void why_put_party(struct buffer *text, const struct explanation *explanation,
 
 static bool says_little(const struct explained_frame *frame)
 {
-	static const char *const starts[] = { "__schedule",    "schedule",     "do_syscall_64",
-					      "entry_SYSCALL", "x64_sys_call", "__x64_sys_",
-					      "ret_from_fork" };
+	static const char *const starts[] = { "do_syscall_64", "entry_SYSCALL", "x64_sys_call",
+					      "__x64_sys_", "ret_from_fork" };
 
 	for (size_t index = 0; frame->in_kernel && index < LENGTH(starts); index++)
 		if (strncmp(frame->name, starts[index], strlen(starts[index])) == 0)

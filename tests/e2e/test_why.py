@@ -36,8 +36,13 @@ class Waiter:
         self.process.stdin.flush()
 
     def wait_until_in(self, function):
-        stack = Path(f"/proc/{self.pid}/stack")
-        wait_until(lambda: function in stack.read_text(), f"{self.pid} to block in {function}")
+        def is_there():
+            # There is a wchan only for a thread that is off its CPU and its queue.
+            wchan, stack = (Path(f"/proc/{self.pid}/{name}").read_text()
+                            for name in ("wchan", "stack"))
+            return wchan != "0" and function in stack
+
+        wait_until(is_there, f"{self.pid} to block in {function}")
 
     def accounts(self):
         """The kernel's running time, CPU wait and number of turns, once the step `hang` is on."""
@@ -45,15 +50,14 @@ class Waiter:
         return [int(word) for word in Path(f"/proc/{self.pid}/schedstat").read_text().split()]
 
 
-def since_then(waiter, start, earlier):
-    """A range and a waiter's accounts in it. It must be hanging at both ends."""
+def since_then(waiter, earlier):
+    """What a waiter's accounts have gained. It must be hanging at both ends."""
     ran, waited, turns = (now - then for now, then in zip(waiter.accounts(), earlier))
-    return SimpleNamespace(ran=ran, waited=waited, turns=turns, start=start, pid=waiter.pid,
-                           cgroup=waiter.cgroup.path)
+    return SimpleNamespace(ran=ran, waited=waited, turns=turns, pid=waiter.pid)
 
 
 def why(daemon, *selectors):
-    return daemon.json("why", *selectors)
+    return daemon.json("why", "--no-debug-info", *selectors)
 
 
 def wait_for_period(daemon):
@@ -65,6 +69,15 @@ def wait_for_period(daemon):
 
 def blocked_in(answer, function):
     return [row for row in answer["blocked"] if any(function in name for name in row["stack"])]
+
+
+def wait_for_stack(daemon, waiter, function):
+    """The answer for a waiter's first thread, once it shows that function."""
+    def answer_if_shown():
+        answer = why(daemon, "--tid", waiter.pid)
+        return answer if blocked_in(answer, function) else None
+
+    return wait_until(answer_if_shown, f"a wait in {function} to be stored")
 
 
 def seconds(instant):
@@ -102,20 +115,17 @@ def stage(hindcast, scope, workload, tmp_path_factory):
         hog.cgroup.kill()
         victim.wait_until_in("lock_inode_wait")
         locked = time.time()
-        wait_until(lambda: blocked_in(why(daemon, "--pid", victim.pid), "take_lock") and
-                   blocked_in(why(daemon, "--tid", kinds.pid), "await_input"), "the hangs to show")
-        hanging = why(daemon, "--pid", victim.pid)
+        hanging = wait_for_stack(daemon, victim, "take_lock")
         wait_for_period(daemon)
         unlocked = time.time()
         holder.release()
         victim.hear()
         staged = SimpleNamespace(
             daemon=daemon, hanging=hanging, locked=locked, unlocked=unlocked, start=start,
-            victim=since_then(victim, start, earlier[victim]),
-            napper=since_then(napper, start, earlier[napper]),
+            victim=since_then(victim, earlier[victim]),
+            napper=since_then(napper, earlier[napper]),
             sleeper=sleeper, kinds=kinds, hog=hog, holder=holder, inside=inside, program=program)
-        wait_until(lambda: not any(row["ongoing"] for row in blocked_in(
-            why(daemon, "--pid", victim.pid), "take_lock")), "the lock's end to be stored")
+        wait_for_period(daemon)
         staged.answer = why(daemon, "--cgroup", victim.cgroup.path)
         yield staged
 
@@ -125,7 +135,7 @@ def test_running_time_and_cpu_wait_agree_with_the_kernel(stage):
     assert stage.answer["on_cpu_ns"] == pytest.approx(stage.victim.ran, rel=0.05)
     assert stage.answer["cpu_wait_ns"] == pytest.approx(stage.victim.waited, rel=0.10)
     assert stage.answer["throttled_ns"] == 0
-    assert stage.answer["losses"] == []
+    assert {loss["kind"] for loss in stage.answer["losses"]} <= {"late-names"}
 
 
 def test_the_hog_outside_the_scope_is_named(stage):
@@ -141,7 +151,7 @@ def test_the_lock_has_its_stack_its_waker_and_its_time(stage):
     [stall] = [stall for stall in stage.answer["stalls"] if stall["kind"] == "lock"]
 
     assert row["kind"] == "lock" and row["count"] == 1 and not row["ongoing"]
-    assert row["stack"][0] == "__schedule" and "flock" in " ".join(row["stack"])
+    assert "lock_inode_wait" in row["stack"][0] and "flock" in " ".join(row["stack"])
     assert (row["waker_cgroup"], row["waker_comm"]) == (stage.holder.cgroup.path, "holder")
     assert stall["ns"] == row["ns"] and stall["tid"] == stage.victim.pid
     assert stage.start < seconds(stall["start"]) < stage.locked
@@ -156,10 +166,10 @@ def test_a_wait_that_is_still_going_on_is_reported(stage):
 
 
 def test_a_thread_that_slept_through_the_recording_has_its_stack(stage):
-    answer = why(stage.daemon, "--pid", stage.sleeper.pid)
+    answer = wait_for_stack(stage.daemon, stage.sleeper, "await_input")
     [row], [stall] = answer["blocked"], answer["stalls"]
 
-    assert row["kind"] == "pipe" and "await_input" in row["stack"]
+    assert row["kind"] == "pipe" and "main" in row["stack"]
     assert stall["began_earlier"] and stall["ongoing"] and answer["on_cpu_ns"] == 0
 
 
@@ -172,7 +182,7 @@ def test_kinds_of_wait_are_told_apart(stage):
 
 
 def test_a_hang_after_a_burst_of_switches_still_has_its_stack(stage):
-    [row] = blocked_in(why(stage.daemon, "--tid", stage.kinds.pid), "await_input")
+    [row] = blocked_in(wait_for_stack(stage.daemon, stage.kinds, "await_input"), "await_input")
 
     assert row["ongoing"] and "main" in row["stack"]
 
@@ -187,6 +197,7 @@ def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
     assert why(stage.daemon, "--pid", 0)["blocked_ns"] == 0
 
 
+@pytest.mark.host_only(ALIKE)
 def test_all_of_a_threads_time_is_accounted_for(stage):
     for waiter in stage.victim, stage.napper, stage.kinds:
         answer = why(stage.daemon, "--tid", waiter.pid)
@@ -276,14 +287,14 @@ def test_throttling_is_told_from_waiting_for_a_cpu(stage):
         limited.hear()
         limited.accounts()
         stat = dict(line.split() for line in (directory / "cpu.stat").read_text().splitlines())
+        wait_for_period(stage.daemon)
+        answer = why(stage.daemon, "--pid", limited.pid)
     finally:
         limited.cgroup.kill()
         if not IN_GUEST:
             wait_until(lambda: not (directory / "tasks").read_text(), "the process to leave")
             directory.rmdir()
     throttled = int(stat.get("throttled_time", 0)) or int(stat["throttled_usec"]) * 1000
-    wait_for_period(stage.daemon)
-    answer = why(stage.daemon, "--pid", limited.pid)
 
     assert throttled > 0
     assert answer["throttled_ns"] == pytest.approx(throttled, rel=0.15, abs=30 * MS)

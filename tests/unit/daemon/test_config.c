@@ -88,7 +88,6 @@ static void what_is_ignored_gets_a_warning(void **state UNUSED)
 	static const char *const cases[][2] = {
 		{ "[history]\nmax_size = 1G", "F:2: [history] has no key max_size (did you mean" },
 		{ "[daemon]\nbsae = /b", "F:2: [daemon] has no key bsae (did you mean base?)" },
-		{ "[history]\nwaits = on", "F:2: [history] waits is not built" },
 		{ "[trigger-x]\nwhen = cpu > 1%", "F:1: [trigger-x] saves no snapshots" },
 		{ "[histroy]", "F:1: [histroy] is not a section (did you mean history?)" },
 		{ "[session \"a\"]\nrun = -a", "F:2: [session.a] run is ignored" },

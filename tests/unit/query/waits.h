@@ -25,4 +25,4 @@ static inline uint32_t add_thread(struct chunk *chunk, int32_t tid, const char *
 	return chunk_add(chunk, threads, tid, tid, name, name, add_cgroup(chunk, cgroup), 0);
 }
 
-#define LOCK_STACK "main;flock;__do_sys_flock!;locks_lock_inode_wait!;__schedule!"
+#define LOCK_STACK "main;flock;__do_sys_flock!;locks_lock_inode_wait!"

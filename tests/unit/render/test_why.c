@@ -7,7 +7,9 @@
 /* A quiet second, and then one behind a hog and a lock. */
 static void explain_incident(struct explanation *explanation, const char *hog)
 {
-	struct selection selection = { .since = AT(1), .until = AT(2), .cgroups = { { "/api" }, 1 } };
+	struct selection selection = { .since = AT(1),
+				       .until = AT(2),
+				       .cgroups = { { "/api" }, 1 } };
 	RECORDING(recording);
 	struct chunk *chunk = add_period(&recording, 0, 1);
 
