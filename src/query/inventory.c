@@ -1,6 +1,7 @@
 #include "query/inventory.h"
 
 #include "base/clock.h"
+#include "host/cgroup_pattern.h"
 
 static bool note(struct string_pool *names, const struct chunk *chunk, chunk_string name)
 {
@@ -15,9 +16,12 @@ static int visit(const struct chunk *chunk, void *context, struct hc_error *erro
 	struct inventory *inventory = context;
 	bool noted = note(&inventory->scopes, chunk, chunk->scope);
 
+	/* A cgroup outside the scope is there only as a waker or as the holder of a CPU. */
 	array_for_each(cgroup, &chunk->cgroups)
-		noted = noted && note(&inventory->cgroups, chunk, cgroup->path) &&
-			note(&inventory->containers, chunk, cgroup->container);
+		if (cgroup_pattern_matches(chunk_text(chunk, chunk->scope),
+					   chunk_text(chunk, cgroup->path)))
+			noted = noted && note(&inventory->cgroups, chunk, cgroup->path) &&
+				note(&inventory->containers, chunk, cgroup->container);
 	array_for_each(event, &chunk->events)
 		noted = noted && note(&inventory->events, chunk, event->name);
 	return noted ? 0 : error_memory(error);
