@@ -1,6 +1,7 @@
 #include "base/row_set.h"
 
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/macros.h"
@@ -9,16 +10,37 @@ enum {
 	ROW_LIMIT = 1 << 30
 };
 
+/*
+ * A slot holds a row's number plus one in the bits that also number the slots, and the rest of its
+ * key's hash above those. Most rows with other keys are thus passed over without being fetched.
+ */
+static uint32_t row_in(const struct row_set *set, uint32_t slot)
+{
+	return (slot & (set->slot_count - 1)) - 1;
+}
+
+static uint32_t slot_of(const struct row_set *set, uint32_t hash, uint32_t row)
+{
+	return (hash & ~(set->slot_count - 1)) | (row + 1);
+}
+
+static uint32_t hash_of(const struct row_set *set, const void *key)
+{
+	return (uint32_t)XXH3_64bits(key, set->key_size);
+}
+
 /* The slot that holds this key, or the free one where it would go. */
-static uint32_t *slot_for(const struct row_set *set, const void *key)
+static uint32_t *slot_for(const struct row_set *set, const void *key, uint32_t hash)
 {
 	uint32_t mask = set->slot_count - 1;
-	uint32_t index = (uint32_t)XXH3_64bits(key, set->key_size) & mask;
 
-	while (set->slots[index] &&
-	       memcmp(row_set_at(set, set->slots[index] - 1), key, set->key_size) != 0)
-		index = (index + 1) & mask;
-	return &set->slots[index];
+	for (uint32_t index = hash;; index++) {
+		uint32_t *slot = &set->slots[index & mask];
+
+		if (!*slot || ((*slot ^ hash) <= mask && memcmp(row_set_at(set, row_in(set, *slot)),
+								key, set->key_size) == 0))
+			return slot;
+	}
 }
 
 /* The index is built on demand, so that a set that is only read never pays for one. */
@@ -39,8 +61,12 @@ static bool update_index(struct row_set *set)
 		set->slot_count = slot_count;
 		set->indexed = 0;
 	}
-	for (; set->indexed < set->count; set->indexed++)
-		*slot_for(set, row_set_at(set, set->indexed)) = set->indexed + 1;
+	for (; set->indexed < set->count; set->indexed++) {
+		const void *row = row_set_at(set, set->indexed);
+		uint32_t hash = hash_of(set, row);
+
+		*slot_for(set, row, hash) = slot_of(set, hash, set->indexed);
+	}
 	return true;
 }
 
@@ -49,22 +75,23 @@ uint32_t row_set_intern(struct row_set *set, const void *row)
 	if (!update_index(set))
 		return ROW_NONE;
 
-	uint32_t *slot = slot_for(set, row);
+	uint32_t hash = hash_of(set, row);
+	uint32_t *slot = slot_for(set, row, hash);
 
 	if (!*slot) {
-		void *added = row_set_extend(set, 1);
+		void *added = row_set_append(set);
 
 		if (!added)
 			return ROW_NONE;
 		memcpy(added, row, set->row_size);
-		*slot = set->indexed = set->count;
+		*slot = slot_of(set, hash, set->indexed++);
 	}
-	return *slot - 1;
+	return row_in(set, *slot);
 }
 
 uint32_t row_set_find(struct row_set *set, const void *key)
 {
-	return update_index(set) ? *slot_for(set, key) - 1 : ROW_NONE;
+	return update_index(set) ? row_in(set, *slot_for(set, key, hash_of(set, key))) : ROW_NONE;
 }
 
 void *row_set_extend(struct row_set *set, uint32_t count)

@@ -16,7 +16,7 @@ struct row_set {
 	uint32_t capacity;
 	uint32_t row_size;
 	uint32_t key_size;
-	uint32_t *slots; /* a row's number plus one */
+	uint32_t *slots;
 	uint32_t slot_count;
 	uint32_t indexed; /* how many rows the slots cover */
 };
