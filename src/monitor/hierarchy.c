@@ -39,11 +39,11 @@ struct cgroup_node *cgroup_node_next(const struct cgroup_node *top,
 	return NULL;
 }
 
-void hierarchy_remove(struct hierarchy *hierarchy, struct cgroup_node *cgroup)
+void hierarchy_remove(struct hierarchy *hierarchy, struct cgroup_node *top)
 {
-	cgroup_node_for_each(below, cgroup) {
-		hierarchy->removed_count += !below->removed;
-		below->removed = true;
+	cgroup_node_for_each(cgroup, top) {
+		hierarchy->removed_count += !cgroup->removed;
+		cgroup->removed = true;
 	}
 }
 

@@ -28,7 +28,7 @@ struct cgroup_node *hierarchy_add(struct hierarchy *hierarchy, struct cgroup_nod
 				  uint64_t id, const char *path);
 
 /* Marks a cgroup other than the root, and all below it, as removed. */
-void hierarchy_remove(struct hierarchy *hierarchy, struct cgroup_node *cgroup);
+void hierarchy_remove(struct hierarchy *hierarchy, struct cgroup_node *top);
 
 /* Frees the removed ones. */
 void hierarchy_prune(struct hierarchy *hierarchy);

@@ -30,6 +30,10 @@ static bool is_news(const struct ledger *ledger, const struct series *series,
 
 void ledger_put(struct ledger *ledger, struct series *series, const struct entry *entry)
 {
+	/* After the clock is set back, a series would not have begun yet. */
+	if (series->since > ledger->since)
+		*series = (struct series){ 0 };
+
 	bool news = is_news(ledger, series, entry);
 
 	if (!news && series->since && !entry->last && !ledger->roll_call)

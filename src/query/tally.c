@@ -241,9 +241,13 @@ static uint32_t add_sum(struct counter *counter, const struct chunk *chunk,
 
 	uint32_t count = counter->sums.series.count;
 	uint32_t row = row_set_intern(&counter->sums.series.set, &key);
-	struct sum *sum = row == ROW_NONE ? NULL : &counter->sums.series.items[row];
 
-	if (sum && !sum->ended) {
+	if (row == ROW_NONE)
+		return ROW_NONE;
+
+	struct sum *sum = &counter->sums.series.items[row];
+
+	if (!sum->ended) {
 		sum->ended = series->until != 0;
 		sum->until =
 			series->until ?: MIN(chunk->until, INT64_MAX - HORIZON_NS) + HORIZON_NS;

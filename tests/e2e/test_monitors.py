@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.cgroups import mounts
-from support.counts import cpu_time, keyed, run_timed
+from support.counts import cpu_time, keyed, spin_in
 from support.waiting import wait_until
 
 ALIKE = pytest.mark.host_only("alike on every kernel")
@@ -20,7 +20,7 @@ def wait_for_row(daemon, path, event):
 
 
 @ALIKE
-def test_history_has_files_for_all_and_counters_for_monitors(hindcast, daemon, cgroup, workload):
+def test_history_has_files_for_all_and_counters_for_monitors(hindcast, daemon, cgroup):
     if not mounts()[1]:
         pytest.skip("cgroup v2 is not mounted")
     pods, plain = cgroup.child("pods"), cgroup.child("plain")
@@ -28,8 +28,7 @@ def test_history_has_files_for_all_and_counters_for_monitors(hindcast, daemon, c
     daemon.start()
     pod = pods.child("pod")
     inner = pod.child("inner")
-    in_pod, in_inner, in_plain = (run_timed(each, workload("spin"), 200)
-                                  for each in (pod, inner, plain))
+    in_pod, in_inner, in_plain = (spin_in(each, 200) for each in (pod, inner, plain))
     wait_for_row(daemon, inner.path, "cpu-usage")
     daemon.settle()
     pod.remove()
@@ -59,18 +58,18 @@ def test_history_has_files_for_all_and_counters_for_monitors(hindcast, daemon, c
 
 
 @ALIKE
-def test_monitors_follow_reloads_with_no_gap(daemon, cgroup, workload):
+def test_monitors_follow_reloads_with_no_gap(daemon, cgroup):
     inner = cgroup.child("inner")
     whole = monitor("whole", cgroup.path, "cpu-clock")
     daemon.configure(whole)
     daemon.start()
     sessions = daemon.home.pids()
-    before = run_timed(inner, workload("spin"), 200)
+    before = spin_in(inner, 200)
 
     daemon.configure(whole + monitor("inner", inner.path, "cpu-clock,cs"))
     daemon.run("daemon", "reload")
     wait_for_row(daemon, inner.path, "cs")
-    during = run_timed(inner, workload("spin"), 300)
+    during = spin_in(inner, 300)
 
     daemon.configure(whole + monitor("broken", inner.path, "cpu-clok"))
     assert "[monitor-broken] events" in daemon.run("daemon", "reload", status=1).stderr
@@ -78,7 +77,7 @@ def test_monitors_follow_reloads_with_no_gap(daemon, cgroup, workload):
     daemon.run("daemon", "reload")
     wait_until(lambda: daemon.json("stat", "--only-event", "cs")["rows"][-1]["ended"],
                "the monitor to stop")
-    after = run_timed(inner, workload("spin"), 200)
+    after = spin_in(inner, 200)
     assert sessions <= daemon.home.pids()
     daemon.stop()
 
@@ -95,8 +94,8 @@ def test_throttling_memory_and_pressure_are_the_kernel_s(hindcast, cgroup, scope
     (scope.directories[0] / "cgroup.subtree_control").write_text("+cpu +memory")
     files = cgroup.directories[0]
     (files / "cpu.max").write_text("20000 100000")
-    rows = keyed(hindcast.json("stat", "--cgroup", cgroup.path, "--",
-                               *cgroup.wrap(workload("spin"), 100)))
+    rows = keyed(json.loads(hindcast.run("stat", "--json", "--cgroup", cgroup.path, "--",
+                                         workload("spin_in"), 100, files).stdout))
 
     kernel = dict(line.split() for line in (files / "cpu.stat").read_text().splitlines())
     stalled_us = int((files / "cpu.pressure").read_text().split()[4].split("=")[1])

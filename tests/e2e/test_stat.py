@@ -9,13 +9,16 @@ import pytest
 
 from support.cgroups import Cgroup
 from support.command import Hindcast, run
-from support.counts import cpu_time, keyed, run_timed
+from support.counts import cpu_time, keyed, spin_in
 from support.place import PATIENCE_S
 from support.processes import wait_for_name
 
-WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
-BOTH_WAYS = pytest.mark.parametrize("launcher", [[], WITHOUT_BPF], ids=["bpf", "no-bpf"])
+# Not by dropping capabilities: on Debian's kernel, perf events need one that allows BPF too.
+WITHOUT_BPF = ["unshare", "--mount", "sh", "-c",
+               'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"]
 ALIKE = pytest.mark.host_only("alike on every kernel")
+BOTH_WAYS = pytest.mark.parametrize("launcher", [
+    pytest.param([], id="bpf"), pytest.param(WITHOUT_BPF, id="no-bpf", marks=ALIKE)])
 
 
 @contextlib.contextmanager
@@ -35,16 +38,16 @@ def counting(*arguments, launcher=()):
     answer.update(json.loads(output), stderr="".join(said) + errors)
 
 
-def check_late_removed_and_nested(cgroup, workload, launcher):
-    spin = workload("spin")
+@BOTH_WAYS
+def test_late_removed_and_nested_cgroups_have_their_cpu_time(cgroup, launcher):
     early = cgroup.child("early")
     with counting("-e", "cpu-clock", "--cgroup", cgroup.path, launcher=launcher) as answer:
         late = cgroup.child("late")
         nested = late.child("nested")
-        times = [run_timed(each, spin, 200) for each in (early, late, nested)]
+        times = [spin_in(each, 200) for each in (early, late, nested)]
         nested.remove()
         nested.create()
-        times.append(run_timed(nested, spin, 300))
+        times.append(spin_in(nested, 300))
 
     assert ("without BPF" in answer["stderr"]) == bool(launcher)
     assert answer["losses"] == []
@@ -57,18 +60,13 @@ def check_late_removed_and_nested(cgroup, workload, launcher):
     assert len({row["id"] for row in answer["rows"]}) == 5
 
 
-@BOTH_WAYS
-def test_late_removed_and_nested_cgroups_have_their_cpu_time(cgroup, workload, launcher):
-    check_late_removed_and_nested(cgroup, workload, launcher)
-
-
 @pytest.mark.layouts("v1", "hybrid")
-def test_cgroups_are_counted_where_perf_event_is_on_v1(cgroup, workload, layout):
+def test_cgroups_are_counted_where_perf_event_is_on_v1(cgroup, layout):
     """BPF reads a v1 cgroup another way, and the log has to join the two hierarchies."""
     launcher = [] if layout == "v1" else WITHOUT_BPF
     with counting("-e", "cpu-clock", "--cgroup", cgroup.path, launcher=launcher) as answer:
         child = cgroup.child()
-        spent = run_timed(child, workload("spin"), 300)
+        spent = spin_in(child, 300)
 
     assert ("without BPF" in answer["stderr"]) == bool(launcher)
     assert keyed(answer)[child.path, "cpu-clock"]["self"] == cpu_time(spent)
@@ -76,12 +74,12 @@ def test_cgroups_are_counted_where_perf_event_is_on_v1(cgroup, workload, layout)
 
 @ALIKE
 @BOTH_WAYS
-def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, workload, launcher):
+def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, launcher):
     events = ["cpu-clock", "page-faults", "context-switches", "cpu-migrations"]
     children = [Cgroup(f"{cgroup.path}/{number}", cgroup.roots) for number in range(1000)]
     with counting("-e", ",".join(events), "--cgroup", cgroup.path,
                   launcher=["prlimit", "--nofile=256", *launcher]) as answer:
-        spent = run_timed(children[777], workload("spin"), 200)
+        spent = spin_in(children[777], 200)
         run("sh", "-c", 'for each; do echo $$ >"$each/cgroup.procs"; sleep 0.001; done', "sh",
             *(child.directories[0] for child in children[::10]))
 
@@ -93,7 +91,7 @@ def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, workload, launcher)
 
 
 @ALIKE
-def test_counts_agree_with_perf_and_depth_folds_them(cgroup, workload):
+def test_counts_agree_with_perf_and_depth_folds_them(cgroup):
     inner = cgroup.child("outer").child("inner")
     with counting("-e", "page-faults", "--cgroup", cgroup.path, "--depth", 1) as answer:
         perf = run("perf", "stat", "-x,", "-a", "-e", "page-faults", "-G", cgroup.path[1:], "--",
@@ -106,7 +104,7 @@ def test_counts_agree_with_perf_and_depth_folds_them(cgroup, workload):
 
 @ALIKE
 @BOTH_WAYS
-def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, workload, launcher):
+def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, launcher):
     first, second = cgroup.child("first"), cgroup.child("second")
     process = first.start("/usr/bin/python3", "-uc", """if True:
         import sys, time
@@ -125,7 +123,7 @@ def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, workload, lau
     with counting("-e", "cpu-clock", "--cgroup", cgroup.path, "--pid", process.pid,
                   launcher=launcher) as answer:
         before = spin()
-        other = run_timed(first, workload("spin"), 200)
+        other = spin_in(first, 200)
         second.adopt(process)
         after = spin()
 

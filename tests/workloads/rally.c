@@ -2,22 +2,12 @@
  * rally ROUNDS CGROUP CGROUP: two processes, one in each cgroup's directory, pass a byte to and fro
  * on one CPU, so that every switch is between cgroups. Prints the nanoseconds that a round took.
  */
-#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "workload.h"
-
-static void enter(const char *cgroup)
-{
-	int directory = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int members = openat(directory, "cgroup.procs", O_WRONLY | O_CLOEXEC);
-
-	if (members < 0 || write(members, "0", 1) != 1)
-		err(1, "%s", cgroup);
-}
 
 static void play(long rounds, int from, int to)
 {
@@ -52,7 +42,7 @@ int main(int argc, char **argv)
 
 	if (partner < 0)
 		err(1, "fork");
-	enter(argv[partner ? 2 : 3]);
+	enter_cgroup(argv[partner ? 2 : 3]);
 	if (!partner) {
 		play(rounds + 1, there[0], back[1]);
 		return 0;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <err.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Marks a function that tests look for by name, so it must stay one function with that name. */
 #if __has_attribute(noipa)
@@ -41,6 +43,16 @@ static inline void rename_thread(const char *name)
 {
 	if (prctl(PR_SET_NAME, name) < 0)
 		err(1, "prctl");
+}
+
+/* Moves this process into the cgroup with this directory. */
+static inline void enter_cgroup(const char *cgroup)
+{
+	int directory = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int members = openat(directory, "cgroup.procs", O_WRONLY | O_CLOEXEC);
+
+	if (members < 0 || write(members, "0", 1) != 1)
+		err(1, "%s", cgroup);
 }
 
 static inline long parse_number(const char *text)

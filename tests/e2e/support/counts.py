@@ -1,24 +1,20 @@
 """What `stat` should say of a known amount of work."""
 
-import os
-
 import pytest
 
+from . import workloads
+from .command import run
 from .place import IN_GUEST
 
 
-def run_timed(cgroup, *argv):
-    """Runs a command in a cgroup. Returns the CPU time that the kernel charged it, in ns."""
-    process = cgroup.start(*argv)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return (usage.ru_utime + usage.ru_stime) * 1e9
+def spin_in(cgroup, milliseconds):
+    """Uses about that much CPU time in a cgroup. Returns how much by the scheduler, in ns."""
+    return int(run(workloads.build("spin_in"), milliseconds, *cgroup.directories).stdout) * 1000
 
 
 def cpu_time(nanoseconds):
     """Compares equal to that time, within 5%."""
-    # Under emulation, the shell that enters the cgroup spends much of the time outside it.
+    # Under emulation, a process takes long to exit, and does not count that itself.
     return pytest.approx(nanoseconds, rel=0.3 if IN_GUEST else 0.05)
 
 

@@ -151,11 +151,11 @@ static int owner_of(const struct model *model, int index)
 	return model->items[index].monitored ? index : model->items[index].above;
 }
 
-static bool is_below(const struct model *model, int index, int top)
+static bool is_below(const struct model *model, int item, int top)
 {
-	while (index != NONE && index != top)
-		index = model->items[index].cgroup;
-	return index == top;
+	while (item != NONE && item != top)
+		item = model->items[item].cgroup;
+	return item == top;
 }
 
 static int pick(struct model *model, int limit)
