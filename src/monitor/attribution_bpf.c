@@ -1,6 +1,7 @@
 /* The reader of counters.bpf.c. */
 #include <bpf/bpf.h>
 #include <malloc.h>
+#include <sys/ioctl.h>
 
 #include "host/procfs.h"
 #include "monitor/attribution.h"
@@ -110,6 +111,7 @@ static int open_on_cpu(struct in_kernel *self, int cpu, struct hc_error *error)
 		for (size_t earlier = 0; earlier < index; earlier++)
 			if (plan->events[earlier] == event->leader)
 				group = MAX(descriptors[earlier], -1);
+		attr.disabled = group < 0;
 		descriptors[index] =
 			attribution_open_counter(attribution, event, &attr, cpu, group, error);
 		if (descriptors[index] == NO_SUCH_COUNTER)
@@ -121,12 +123,30 @@ static int open_on_cpu(struct in_kernel *self, int cpu, struct hc_error *error)
 			return error_system(error, "BPF cannot read %s", event->name);
 		attribution->available |= 1U << index;
 	}
+	/* A counter that joins a running group may not start until the group next does. */
+	for (size_t index = 0; index < plan->event_count; index++)
+		if (descriptors[index] >= 0 &&
+		    ioctl(descriptors[index], PERF_EVENT_IOC_ENABLE, 0) < 0)
+			return error_system(error, "cannot start %s", plan->events[index]->name);
 	return 0;
 }
 
 static int ignore_ring(void *context UNUSED, void *record UNUSED, size_t size UNUSED)
 {
 	return 0;
+}
+
+static enum counter_way way_of(const struct attribution_plan *plan, const struct hc_event *event)
+{
+	/* A group is on the hardware as a whole, or not at all. */
+	for (size_t index = 0; index < plan->event_count; index++) {
+		const struct hc_event *member = plan->events[index];
+
+		if (member->leader == event->leader && member->attr.type != PERF_TYPE_SOFTWARE &&
+		    member->attr.type != PERF_TYPE_TRACEPOINT)
+			return COUNTER_TIMED;
+	}
+	return event_is_clock(&event->attr) ? COUNTER_CLOCK : COUNTER_PLAIN;
 }
 
 static int load(struct in_kernel *self, struct hc_error *error)
@@ -138,6 +158,8 @@ static int load(struct in_kernel *self, struct hc_error *error)
 	if (!(self->program = counters_bpf__open()))
 		return error_system(error, "cannot open the BPF program");
 	self->program->rodata->counter_count = (__u32)plan->event_count;
+	for (size_t index = 0; index < plan->event_count; index++)
+		self->program->rodata->ways[index] = way_of(plan, plan->events[index]);
 	self->program->rodata->on_version_1 = plan->hierarchy->mount.version == 1;
 	self->program->rodata->by_task = plan->by_task;
 	bpf_map__set_max_entries(self->program->maps.counters, (__u32)slots);

@@ -44,13 +44,12 @@ static uint64_t translate(struct switch_log *self, uint64_t id)
 	if (!map_get(&self->translations, id)) {
 		if (self->translations.count >= MOST_TRANSLATIONS)
 			map_free(&self->translations);
-		map_put(&self->translations, id,
-			(void *)(uintptr_t)root->id); // NOLINT(performance-*)
+		map_put(&self->translations, id, (void *)(uintptr_t)root->id);
 		cgroup_node_for_each(cgroup, root)
 			if (!cgroup->removed)
 				map_put(&self->translations,
 					cgroup_id_of(&self->layout.sampled, cgroup->path),
-					(void *)(uintptr_t)cgroup->id); // NOLINT(performance-*)
+					(void *)(uintptr_t)cgroup->id);
 	}
 	return (uintptr_t)map_get(&self->translations, id);
 }

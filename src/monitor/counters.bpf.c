@@ -18,6 +18,7 @@ struct cpu_state {
 };
 
 const volatile __u32 counter_count;
+const volatile __u8 ways[MOST_COUNTERS];
 const volatile bool on_version_1;
 const volatile bool by_task;
 
@@ -120,6 +121,15 @@ static __always_inline void settle(struct cpu_state *state)
 	for (__u32 index = 0; index < MOST_COUNTERS && index < counter_count; index++) {
 		struct bpf_perf_event_value now;
 
+		if (ways[index] != COUNTER_TIMED) {
+			__s64 value = ways[index] == COUNTER_CLOCK
+					      ? bpf_ktime_get_ns()
+					      : bpf_perf_event_read(&counters, first + index);
+
+			if (value >= 0)
+				add(&counts->values[index], &state->last[index].value, value);
+			continue;
+		}
 		if (bpf_perf_event_read_value(&counters, first + index, &now, sizeof(now)) != 0)
 			continue;
 		add(&counts->values[index], &state->last[index].value, now.counter);

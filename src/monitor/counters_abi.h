@@ -11,6 +11,14 @@ enum {
 	MOST_CHARGES = 8192,
 };
 
+/* How a counter is read. Reading the time is most of the cost, so each way does as little as it
+ * can. */
+enum counter_way {
+	COUNTER_TIMED, /* with the time for which it ran, since it may share the hardware */
+	COUNTER_PLAIN,
+	COUNTER_CLOCK, /* on a CPU, it is the time itself */
+};
+
 struct charge_key {
 	__u64 cgroup;
 	__s32 pid;        /* 0 unless the process is watched */

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +101,21 @@ def test_counts_agree_with_perf_and_depth_folds_them(cgroup):
     faults = pytest.approx(int(perf.stderr.split(",")[0]), rel=0.01)
     assert [(row["cgroup"], row["self"], row["total"]) for row in answer["rows"]] == [
         (cgroup.path, 0, faults), (f"{cgroup.path}/outer", faults, faults)]
+
+
+@ALIKE
+def test_a_group_with_a_hardware_counter_is_read_with_its_times(cgroup):
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("this machine has no msr PMU, the one kind of hardware that a VM counts")
+    short, long = cgroup.child(), cgroup.child()
+    with counting("-e", "{cpu-clock,msr/tsc/}", "--cgroup", cgroup.path) as answer:
+        times = spin_in(short, 100), spin_in(long, 200)
+
+    rows = keyed(answer)
+    assert rows[long.path, "cpu-clock"]["self"] == cpu_time(times[1])
+    assert rows[long.path, "msr/tsc/"]["self"] / rows[short.path, "msr/tsc/"]["self"] == (
+        pytest.approx(times[1] / times[0], rel=0.1))
+    assert not any(row["scaled"] for row in answer["rows"])
 
 
 @ALIKE

@@ -1,6 +1,6 @@
 /*
- * spin_in MILLISECONDS CGROUP...: moves into the cgroups with these directories, uses that much CPU
- * time, and prints how many microseconds it has used since it moved.
+ * spin_in MILLISECONDS CGROUP...: moves into the cgroups with these directories, prints how many
+ * microseconds of CPU time it has used so far, and uses that much more.
  */
 #include <stdio.h>
 
@@ -12,10 +12,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: spin_in MILLISECONDS CGROUP...");
 	for (int i = 2; i < argc; i++)
 		enter_cgroup(argv[i]);
-
-	int64_t entered_us = thread_cpu_time_us();
-
+	printf("%ld\n", thread_cpu_time_us());
 	burn_cpu(parse_number(argv[1]));
-	printf("%ld\n", thread_cpu_time_us() - entered_us);
 	return 0;
 }
