@@ -54,5 +54,7 @@ int command_events(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	if (events_print(&listing, question.source, &question.selection, &error) < 0)
 		return cli_fail(&error);
-	return listing.count ? EXIT_SUCCESS : question_explain_nothing(&question, "events");
+	return listing.count || listing.is_cut_short
+		       ? EXIT_SUCCESS
+		       : question_explain_nothing(&question, "events");
 }

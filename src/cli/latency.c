@@ -183,7 +183,7 @@ static int measure(struct question *question, struct latency *latency,
 
 int command_latency(int argc, char **argv)
 {
-	struct pairing pairing;
+	struct pairing pairing = { 0 };
 	AUTO_LATENCY struct latency latency = { .pairs.pairing = &pairing };
 	AUTO_QUESTION struct question question = { 0 };
 	struct settings settings = { .from.live = &question.live.events,

@@ -27,6 +27,7 @@ program_sources += files(
   'perfdata_source.c',
   'profile.c',
   'profile_build.c',
+  'profile_values.c',
   'quality.c',
   'ratios.c',
   'readings_copy.c',

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/times.h"
 #include "query/intervals.h"
-#include "query/values.h"
+#include "query/profile_values.h"
 
 enum {
 	MOST_ROWS = 1 << 24,
@@ -26,21 +26,11 @@ struct thread_memo {
 	uint32_t context;
 };
 
-/* What is known of a list of values of the chunk. */
-struct values_memo {
-	uint32_t fields;
-	uint32_t has_sum;
-	int64_t sum;
-};
-
 struct builder {
 	struct profile *profile;
 	struct tally tally;
 	bool by_cpu;
 	bool by_frame;
-	bool by_field;
-	bool reads_values;
-	bool sums_text;
 	profile_visitor *each;
 	void *each_context;
 	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
@@ -56,7 +46,7 @@ struct builder {
 	ARRAY(uint32_t) events;
 	ARRAY(struct thread_memo) threads;
 	ARRAY(uint32_t) places; /* by frame */
-	ARRAY(struct values_memo) values;
+	struct profile_values values;
 	/* Its samples by context and by its own stack numbers, when stacks matter. */
 	ROW_SET(struct profile_row) pending;
 	struct tally pending_tally;
@@ -130,53 +120,6 @@ static inline int64_t step_of(struct builder *builder, int64_t time)
 		builder->step_since =
 			keys_step_since(&builder->profile->keys, time, builder->zone_ns);
 	return builder->step_since;
-}
-
-static uint32_t label_fields(struct builder *builder, uint32_t last)
-{
-	struct profile *profile = builder->profile;
-	const struct chunk *chunk = builder->chunk;
-	const struct chunk_value *value;
-	int64_t labels[MOST_KEYS] = { 0 };
-
-	for (size_t i = 0; i < profile->keys.count; i++) {
-		if (!keys_field(&profile->keys, i))
-			continue;
-		value = values_find(chunk, last, keys_field(&profile->keys, i));
-		labels[i] = value ? checked(builder, value_intern(&profile->strings, chunk, value,
-								  &builder->scratch))
-				  : NO_VALUE;
-	}
-
-	return checked(builder, row_set_intern(&profile->fields, labels));
-}
-
-static inline struct values_memo read_values(struct builder *builder, uint32_t last)
-{
-	const struct chunk *chunk = builder->chunk;
-	const char *summed = builder->profile->summed;
-	const struct chunk_value *value = summed ? values_find(chunk, last, summed) : NULL;
-	struct values_memo memo = { .fields = builder->by_field ? label_fields(builder, last) : 0 };
-
-	if (!value)
-		return memo;
-	builder->sums_text |= value_kind(chunk, value) >= CHUNK_FIELD_TEXT;
-	memo.has_sum = true;
-	memo.sum = (int64_t)(value_kind(chunk, value) == CHUNK_FIELD_SIGNED
-				     ? value->number
-				     : MIN(value->number, INT64_MAX));
-	return memo;
-}
-
-static inline const struct values_memo *values_of(struct builder *builder, uint32_t last)
-{
-	static const struct values_memo none;
-
-	if (!builder->reads_values)
-		return &none;
-	if (builder->values.items[last].fields == ROW_NONE)
-		builder->values.items[last] = read_values(builder, last);
-	return &builder->values.items[last];
 }
 
 /* Fields can differ from one sample of a thread to the next, so this is worth a cache of its own.
@@ -254,7 +197,8 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 			continue;
 
 		uint32_t site = leaves ? place_of(builder, sample->stack) : sample->stack;
-		const struct values_memo *values = values_of(builder, sample->values);
+		const struct values_memo *values =
+			profile_values_of(&builder->values, sample->values);
 		struct profile_row *row =
 			tally_row(tally, context_of(builder, sample, values->fields), site);
 
@@ -338,13 +282,14 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 	row_set_clear(&builder->pending.set);
 	if (!forget(&builder->events, chunk->events.count) ||
 	    !forget(&builder->threads, chunk->threads.count) ||
-	    (builder->reads_values && !forget(&builder->values, chunk->values.count)) ||
+	    !profile_values_begin_chunk(&builder->values, chunk) ||
 	    !forget(&builder->places, chunk->frames.count) || !add_samples(builder, selected))
 		return false;
 	array_for_each(pending, &builder->pending)
 		if (!(children ? add_to_callers : add_whole_stack)(builder, pending))
 			return false;
-	return !builder->failed && quality_add(&builder->profile->quality, selected);
+	return !builder->failed && !builder->values.failed &&
+	       quality_add(&builder->profile->quality, selected);
 }
 
 static int visit_chunk(const struct selected *selected, void *context, struct hc_error *error)
@@ -355,7 +300,7 @@ static int visit_chunk(const struct selected *selected, void *context, struct hc
 		return error_set(
 			error, ENOMEM,
 			"the answer is too large to hold; ask for a shorter range or fewer keys");
-	if (builder->sums_text)
+	if (builder->values.sums_text)
 		return error_set(error, EINVAL,
 				 "the field %s is text, which cannot be summed; group by it with "
 				 "--by field:%s",
@@ -370,7 +315,7 @@ static void builder_free(struct builder *builder)
 	array_free(&builder->events);
 	array_free(&builder->threads);
 	array_free(&builder->places);
-	array_free(&builder->values);
+	profile_values_free(&builder->values);
 	row_set_free(&builder->pending.set);
 }
 
@@ -396,8 +341,7 @@ static void begin(struct builder *builder, const struct selection *selection)
 	builder->pending_tally.rows = &builder->pending.set;
 	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
 	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
-	builder->by_field = keys_have(&profile->keys, KEY_OF_FIELD);
-	builder->reads_values = profile->summed || builder->by_field;
+	builder->values.profile = profile;
 	builder->zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall());
 }
 

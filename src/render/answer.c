@@ -35,12 +35,16 @@ void answer_put_losses(struct json *json, const struct coverage *coverage)
 int answer_flush(FILE *stream, struct hc_error *error)
 {
 	struct pollfd reader = { .fd = fileno(stream) };
+	bool failed = fflush(stream) != 0 || ferror(stream);
+	int code = errno;
 
-	if (fflush(stream) != 0)
-		return error_system(error, "cannot write the answer");
+	/* The failure is reported here, and must not be found again at the exit. */
+	clearerr(stream);
 	if (poll(&reader, 1, 0) > 0 && (reader.revents & (POLLERR | POLLHUP)))
 		return error_set(error, EPIPE, "nobody reads the answer");
-	return 0;
+	return failed ? error_set(error, code, "cannot write to standard output: %s",
+				  strerror(code))
+		      : 0;
 }
 
 void answer_print_range(const struct coverage *coverage, FILE *stream)

@@ -7,7 +7,6 @@ struct printer {
 	struct event_listing *listing;
 	struct coverage coverage; /* its losses are those not yet written, which a scan adds to */
 	struct buffer text;
-	bool is_done;
 };
 
 static int print_loss(const struct printer *printer, struct loss *loss, struct hc_error *error)
@@ -69,8 +68,8 @@ static int print_chunk(const struct selected *selected, void *context, struct hc
 	struct event_listing *listing = printer->listing;
 	const struct chunk *chunk = selected->chunk;
 
-	for (uint32_t row = selected->first_sample; row < selected->end_sample && !printer->is_done;
-	     row++) {
+	for (uint32_t row = selected->first_sample;
+	     row < selected->end_sample && !listing->is_cut_short; row++) {
 		const struct chunk_sample *sample = &chunk->samples.items[row];
 
 		if (!selected_has_sample(chunk, row, selected))
@@ -78,13 +77,16 @@ static int print_chunk(const struct selected *selected, void *context, struct hc
 		if (print_losses_before(printer, sample->time, error) < 0 ||
 		    print_sample(printer, chunk, sample, error) < 0)
 			return -1;
-		printer->is_done = ++listing->count == listing->limit || ferror(listing->stream);
+		listing->is_cut_short =
+			++listing->count == listing->limit || ferror(listing->stream);
 	}
-	if (!printer->is_done && print_losses_before(printer, chunk->until, error) < 0)
+	if (!listing->is_cut_short && print_losses_before(printer, chunk->until, error) < 0)
 		return -1;
 	if (answer_flush(listing->stream, error) < 0)
-		printer->is_done = true;
-	return printer->is_done ? -1 : 0;
+		listing->is_cut_short = error->code == EPIPE;
+	else if (!listing->is_cut_short)
+		return 0;
+	return -1;
 }
 
 int events_print(struct event_listing *listing, struct source *source,
@@ -97,5 +99,5 @@ int events_print(struct event_listing *listing, struct source *source,
 		result = print_losses_before(&printer, AFTER_ALL_TIME, error);
 	coverage_free(&printer.coverage);
 	buffer_free(&printer.text);
-	return printer.is_done ? 0 : result;
+	return listing->is_cut_short ? 0 : result;
 }

@@ -12,6 +12,7 @@ struct event_listing {
 	uint64_t limit; /* 0 for none */
 
 	uint64_t count; /* of those written */
+	bool is_cut_short;
 };
 
 /* Also ends, and succeeds, at the limit or once nobody reads the stream. */

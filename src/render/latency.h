@@ -17,6 +17,6 @@ struct latency_printer {
 };
 
 /* A visitor of pairs, whose context is the printer. */
-int latency_print_outlier(const struct pair *pair, void *printer, struct hc_error *error);
+int latency_print_outlier(const struct pair *pair, void *context, struct hc_error *error);
 
 int latency_print(struct latency_printer *printer, struct hc_error *error);

@@ -25,14 +25,14 @@ def test_the_run_queue_agrees_with_schedstat_though_the_hog_is_elsewhere(
     with scope.child() as other:
         other.start(*pin, live.errands, "burn", 100_000)
         done = hindcast.run(
-            "latency", "runqueue", "--cgroup", cgroup.path, "--by", "cgroup", "--json", "--",
+            "latency", "runqueue", "--cgroup", cgroup.path, "--by", "cgroup,pid", "--json", "--",
             # It forks inside the cgroup, so that the kernel's account and ours begin together.
-            *cgroup.wrap("sh", "-c", '"$@"; :', "sh", *pin, live.errands,
+            *cgroup.wrap("sh", "-c", '"$@" & wait; echo $!', "sh", *pin, live.errands,
                          *"times 30 nap 10 burn 400 schedstat 0".split()),
         )
     answer = json.loads(done.stdout)
-    _, waited_ns, runs = map(int, done.stderr.split()[-3:])
-    row, = answer["rows"]
+    _, waited_ns, runs, pid = map(int, done.stderr.split()[-4:])
+    row, = (row for row in answer["rows"] if row["pid"] == pid)
 
     assert row["cgroup"] == cgroup.path
     assert row["count"] == pytest.approx(runs, rel=0.1, abs=8) and runs > 30

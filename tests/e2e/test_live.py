@@ -27,7 +27,7 @@ def live(hindcast, cgroup, workload, tmp_path):
 def test_events_come_in_order_with_who_when_and_what_and_the_kernel_filters(live, cgroup):
     before = time.time()
     events = live.lines("events", "-e", WRITE, "--filter", "count > 100",
-                        "-e", "sched:sched_process_exec", "--stacks",
+                        "-e", "sched:sched_process_exec",
                         errands="write 300 write 5 nap 150 write 4000 write 101")
     times = [datetime.datetime.fromisoformat(event["time"]).timestamp() for event in events]
 
@@ -36,7 +36,6 @@ def test_events_come_in_order_with_who_when_and_what_and_the_kernel_filters(live
     assert {(event["comm"], event["cgroup"], event["tid"]) for event in events} == {
         ("errands", cgroup.path, events[0]["fields"]["pid"])}
     assert before < times[0] and times == sorted(times) and times[-1] < time.time()
-    assert all(any("write" in name for name in event["stack"]) for event in events[1:])
 
 
 @host_only
@@ -134,15 +133,23 @@ def test_a_cgroup_that_is_made_anew_is_followed(hindcast, cgroup, live):
     assert report["rows"] and replaced == 1
 
 
-def test_a_uprobe_has_its_arguments_its_result_and_its_callers(live):
+def test_a_uprobe_has_its_arguments_and_its_result(live):
     place = f"{live.errands}:errand"
-    events = live.lines("events", "-e", f"uprobe:{place},uretprobe:{place}", "--stacks",
+    events = live.lines("events", "-e", f"uprobe:{place},uretprobe:{place}",
                         errands="nap 1 nap 20")
 
     assert [(event["fields"].get("arg1"), event["fields"].get("arg2"),
              event["fields"].get("retval")) for event in events] == [
         (1, 7, None), (None, None, 8), (20, 7, None), (None, None, 27)]
-    assert events[0]["stack"][0] == "errand" and "main" in events[0]["stack"]
+
+
+@host_only
+def test_events_have_their_stacks_on_request(live):
+    probed, written = live.lines("events", "-e", f"uprobe:{live.errands}:errand,{WRITE}",
+                                 "--stacks", errands="nap 100 write 1")
+
+    assert probed["stack"][0] == "errand" and "main" in probed["stack"]
+    assert any("write" in name for name in written["stack"])
 
 
 @pytest.mark.guest_only("the host's kernel may have no kprobes")
