@@ -1,0 +1,58 @@
+"""A service is supervised like a session, follows reloads, and keeps its libraries to itself."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import clickhouse
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
+
+
+@pytest.fixture
+def section():
+    """A [fleet] whose server is down."""
+    with clickhouse.reserve_port() as port:
+        yield f"[fleet]\nurl = http://127.0.0.1:{port.getsockname()[1]}\n"
+
+
+def sessions(daemon):
+    return {each["name"]: each for each in daemon.json("status", status=None)["sessions"]}
+
+
+def test_a_service_follows_the_config_and_is_restarted_alone(daemon, section):
+    daemon.start()
+    recorder = sessions(daemon)["history"]["pid"]
+    assert daemon.json("status", status=None)["fleet"] is None
+
+    daemon.configure(section)
+    daemon.run("daemon", "reload")
+    first = sessions(daemon)["fleet"]["pid"]
+    assert "libcurl" in Path(f"/proc/{first}/maps").read_text()
+    for pid in daemon.process.pid, recorder:
+        assert "libcurl" not in Path(f"/proc/{pid}/maps").read_text()
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: sessions(daemon)["fleet"]["restarts"] == 1, "the shipper to be restarted")
+
+    daemon.configure(section + "password-file = /nonexistent\n")
+    assert "password-file: cannot" in daemon.run("daemon", "reload", status=1).stderr
+    daemon.configure()
+    daemon.run("daemon", "reload")
+    assert {name: each["pid"] for name, each in sessions(daemon).items()} == {"history": recorder}
+
+
+@pytest.mark.parametrize("lines, status, message", [
+    ("url = http://me:s3cret@ch", 1, "[fleet] url: the URL holds a password"),
+    ("interval = 1s", 1, "give 10 s to 10m"),
+    ("password-file = secret", 1, "not an absolute path"),
+    ("[session-fleet]\nrun = -a", 1, "clash; rename the session"),
+    ("intervall = 1m", 0, "did you mean interval?"),
+])
+def test_a_faulty_section_is_explained(daemon, section, lines, status, message):
+    daemon.configure(section + lines)
+    complaint = daemon.run("daemon", "check", status=status).stderr
+
+    assert message in complaint and "s3cret" not in complaint
