@@ -115,7 +115,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		return;
 	}
 	thread->state = THREAD_BLOCKED;
-	thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? CHUNK_WAIT_IO : 0;
+	thread->flags = awaits_io(task) ? CHUNK_WAIT_IO : 0;
 	if (thread->credit)
 		note_stack(context, task, thread);
 }

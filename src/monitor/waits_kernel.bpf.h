@@ -102,6 +102,19 @@ static __always_inline __u32 state_of(const struct task_struct *task)
 	return (__u32)task->state;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size. */
+static __always_inline bool awaits_io(const struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+
+/* That field's size differs between versions. */
+static __always_inline bool is_on_cpu(const struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD(task, on_cpu);
+}
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+
 static __always_inline bool is_runnable(__u32 state)
 {
 	return state == TASK_RUNNING || state == TASK_WAKING;

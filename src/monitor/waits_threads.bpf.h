@@ -152,8 +152,7 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 	thread->period = period;
 	thread->since = bpf_ktime_get_ns();
 	thread->state = state;
-	thread->flags = CHUNK_WAIT_ROUGH_START |
-			(BPF_CORE_READ_BITFIELD(task, in_iowait) ? CHUNK_WAIT_IO : 0);
+	thread->flags = CHUNK_WAIT_ROUGH_START | (awaits_io(task) ? CHUNK_WAIT_IO : 0);
 	thread->credit = CREDIT_AT_FIRST;
 	thread->tid = task->pid;
 	thread->cpu = task->wake_cpu;
@@ -188,8 +187,7 @@ static __always_inline void end(const struct task_struct *task, const struct wai
 
 static __always_inline enum wait_state state_now(const struct task_struct *task)
 {
-	/* Its size differs between versions. */
-	if (BPF_CORE_READ_BITFIELD(task, on_cpu))
+	if (is_on_cpu(task))
 		return THREAD_RUNNING;
 	return is_runnable(state_of(task)) ? THREAD_RUNNABLE : THREAD_BLOCKED;
 }

@@ -39,7 +39,7 @@ def test_paths_are_right_in_each_layout(daemon, cgroup, workload):
 @pytest.mark.layouts("hybrid")
 def test_the_v2_path_is_shown_for_a_task_at_the_v1_root(daemon, workload):
     v1, v2 = mounts()
-    daemon.configure(cgroup="/")
+    daemon.configure(cgroup="/", waits="on")
     daemon.start()
     # As on a systemd host: services are in v2 alone, and only containers have a v1 cgroup.
     with Cgroup(roots=[v2]) as service, Cgroup(roots=[v1]) as container:
@@ -49,6 +49,8 @@ def test_the_v2_path_is_shown_for_a_task_at_the_v1_root(daemon, workload):
 
     assert daemon.samples("cgroup", "--comm", "service").keys() == {service.path}
     assert daemon.samples("cgroup", "--comm", "container").keys() == {container.path}
+    for cgroup in service, container:
+        assert daemon.json("why", "--cgroup", cgroup.path)["on_cpu_ns"] > 250e6
 
 
 @pytest.mark.layouts("hybrid")

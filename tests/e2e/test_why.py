@@ -1,6 +1,7 @@
 """`why` on staged incidents, against the kernel's own accounts. One recording serves most tests."""
 
 import os
+import signal
 import subprocess
 import time
 from datetime import datetime
@@ -314,9 +315,38 @@ def test_waits_under_the_threshold_count_but_keep_no_stack(daemon, cgroup, workl
 
 
 @pytest.mark.host_only(ALIKE)
-def test_without_waits_the_cgroup_files_answer_and_the_rest_is_unknown(daemon, cgroup, workload):
-    daemon.configure(waits="off")
+def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgroup, workload):
+    sleeper, woken = (Waiter(cgroup, workload("waiter"), name, "say", "hang", "say", "naps=9000")
+                      for name in ("sleeper", "woken"))
+    sleeper.hear()
+    woken.hear()
+    daemon.configure(max_age="8s")
     daemon.start()
+    wait_for_stack(daemon, woken, "await_input")
+    recorders = daemon.home.pids()
+    for pid in recorders:
+        os.kill(pid, signal.SIGSTOP)
+    cgroup.run(workload("waiter"), "storm", "threads=3000")
+    woken.release()
+    woken.hear()
+    for pid in recorders:
+        os.kill(pid, signal.SIGCONT)
+    wait_until(lambda: "lost-wait-records" in str(why(daemon)["losses"]), "the loss to be stored")
+    wait_for_period(daemon)
+    later = "--since", f"@{wait_for_period(daemon)}"
+    wait_for_period(daemon)
+    asleep, awake = (why(daemon, "--pid", waiter.pid, *later) for waiter in (sleeper, woken))
+
+    assert len(list(daemon.store.glob("*.segment"))) > 1
+    assert blocked_in(asleep, "await_input")[0]["ns"] == asleep["watched_ns"]
+    assert awake["blocked_by_kind_ns"]["sleep"] > 0 == awake["blocked_by_kind_ns"]["pipe"]
+
+
+@pytest.mark.host_only(ALIKE)
+def test_without_bpf_the_cgroup_files_answer_and_the_rest_is_unknown(daemon, cgroup, workload):
+    daemon.home.run("setpriv", "--bounding-set=-bpf,-sys_admin", daemon.hindcast.path, "daemon",
+                    "start", "--config", daemon.config)
+    daemon.wait_until_recording()
     for waiter in [Waiter(cgroup, workload("waiter"), "rival", "spin=200") for _ in range(2)]:
         waiter.process.wait()
     wait_until(lambda: (why(daemon)["on_cpu_ns"] or 0) > 390 * MS, "the readings to be stored")
@@ -325,4 +355,5 @@ def test_without_waits_the_cgroup_files_answer_and_the_rest_is_unknown(daemon, c
     assert answer["basis"] == "cgroup-files" and answer["blocked_ns"] is None
     assert answer["on_cpu_ns"] < 500 * MS and answer["cpu_wait_ns"] > 100 * MS
     assert "waits = on" in " ".join(daemon.run("why").stdout.split())
+    assert "BPF is not permitted" in daemon.logs()
     assert why(daemon, "--comm", "rival")["on_cpu_ns"] is None

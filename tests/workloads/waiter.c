@@ -8,7 +8,7 @@
  *   condition=MS  waits that long on a condition variable
  *   socket=MS     waits that long for a byte from the thread "sender"
  *   volley=COUNT  sends a byte to the thread "echo" and back so many times
- *   write=FILE    writes and syncs the file 20 times
+ *   threads=COUNT starts so many threads, one after the other
  *   hang          reads a line of its input, in await_input()
  *   say           prints its /proc/thread-self/schedstat
  */
@@ -163,14 +163,18 @@ static void await_condition(const char *duration_ms)
 	pthread_cond_timedwait(&condition, &mutex, &end);
 }
 
-static void write_file(const char *path)
+static void *do_nothing(void *context)
 {
-	static const char block[1 << 20];
-	int file = open(path, O_WRONLY | O_CREAT, 0600);
+	return context;
+}
 
-	for (int round = 0; round < 20; round++)
-		if (write(file, block, sizeof(block)) < 0 || fsync(file) < 0)
-			err(1, "%s", path);
+static void churn(const char *count)
+{
+	pthread_t thread;
+
+	for (long left = parse_number(count); left > 0; left--)
+		if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+			errx(1, "cannot start a thread");
 }
 
 static void say(const char *unused)
@@ -197,7 +201,7 @@ static const struct step {
 	{ "condition", await_condition },
 	{ "socket", await_socket },
 	{ "volley", volley },
-	{ "write", write_file },
+	{ "threads", churn },
 	{ "hang", await_input },
 	{ "say", say },
 	{ 0 },
