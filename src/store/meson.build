@@ -5,6 +5,7 @@ program_sources += files(
   'column.c',
   'copier.c',
   'payload.c',
+  'read_ahead.c',
   'retention.c',
   'rollup.c',
   'schema.c',
@@ -12,6 +13,7 @@ program_sources += files(
   'segment_reader.c',
   'segment_writer.c',
   'store.c',
+  'store_read.c',
   'summary.c',
   'writer.c',
 )

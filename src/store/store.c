@@ -5,41 +5,10 @@
 #include <sys/stat.h>
 
 #include "store/retention.h"
-#include "store/segment_reader.h"
+#include "store/store_parts.h"
 
 enum {
 	LISTING_ATTEMPTS = 8
-};
-
-/* One segment. A file with no sealed name is held open, so sealing cannot take it from under us. */
-struct part {
-	struct segment segment;
-	int file; /* or -1 */
-};
-
-struct store {
-	char *path;
-	int directory; /* -1 for a single file */
-	ARRAY(struct part) parts;
-	ARRAY(struct store_span) spans;
-	enum grain allowed;
-	struct store_span allowed_within;
-	bool ignores_sums;
-};
-
-/* A part being read. */
-struct cursor {
-	struct segment_reader reader;
-	int file;
-	char *name;
-};
-
-/* The blocks that a read wants: those that touch its range, or lead up to it from a census. */
-struct selection {
-	int64_t since;
-	int64_t until;
-	const struct part *census_part; /* or NULL */
-	struct block census;
 };
 
 bool store_recognises(const void *start, size_t size)
@@ -48,17 +17,14 @@ bool store_recognises(const void *start, size_t size)
 	       memcmp(start, SEGMENT_MAGIC, strlen(SEGMENT_MAGIC)) == 0;
 }
 
-static void cursor_close(struct cursor *cursor)
+void cursor_close(struct cursor *cursor)
 {
 	close_descriptor(&cursor->file);
 	free(cursor->name);
 }
 
-#define CURSOR(name) CLEANUP(cursor_close) struct cursor name = { .file = -1 }
-
-/* Returns 1, or 0 if the segment has gone since it was listed. */
-static int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
-		       struct hc_error *error)
+int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
+		struct hc_error *error)
 {
 	const struct segment *segment = &part->segment;
 	bool listed = store->directory >= 0;
@@ -271,120 +237,4 @@ void store_allow_sums(struct store *store, enum grain grain, struct store_span w
 {
 	store->allowed = grain;
 	store->allowed_within = within;
-}
-
-/* Selects the part's last census at or before `time`, if it has one. */
-static int search_part(const struct store *store, const struct part *part, int64_t time,
-		       struct selection *selection, struct hc_error *error)
-{
-	CURSOR(cursor);
-	struct block block;
-	int found =
-		part->segment.grain == GRAIN_SAMPLES ? cursor_open(&cursor, store, part, error) : 0;
-
-	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time) {
-			selection->census_part = part;
-			selection->census = block;
-		}
-	return found;
-}
-
-static int find_census(const struct store *store, struct selection *selection,
-		       struct hc_error *error)
-{
-	for (size_t index = 0; index < store->parts.count; index++) {
-		const struct extent *extent = &store->parts.items[index].segment.extent;
-
-		if (store->parts.items[index].segment.grain != GRAIN_SAMPLES ||
-		    extent->until <= selection->since || extent->since > selection->until)
-			continue;
-		do
-			if (search_part(store, &store->parts.items[index],
-					MAX(selection->since, extent->since), selection, error) < 0)
-				return -1;
-		while (!selection->census_part && index-- > 0);
-		break;
-	}
-	return 0;
-}
-
-static bool selects(const struct selection *selection, const struct part *part, uint64_t offset,
-		    const struct extent *extent)
-{
-	int64_t since = selection->since;
-
-	if (selection->census_part &&
-	    (part > selection->census_part ||
-	     (part == selection->census_part && offset >= selection->census.offset)))
-		since = MIN(since, selection->census.header.extent.since);
-	return extent_touches(extent, since, selection->until);
-}
-
-static bool is_allowed(const struct store *store, const struct segment *segment)
-{
-	return segment->grain == GRAIN_SAMPLES ||
-	       (segment->grain <= store->allowed &&
-		segment->extent.earliest >= store->allowed_within.since &&
-		segment->extent.latest < store->allowed_within.until);
-}
-
-static int read_part(const struct store *store, const struct part *part,
-		     const struct selection *selection, struct chunk *chunk, chunk_visitor *visit,
-		     void *context, struct hc_error *error)
-{
-	CURSOR(cursor);
-	struct block block;
-	int found = cursor_open(&cursor, store, part, error);
-
-	if (found == 0)
-		return chunk_stand_in(chunk, "expired-segments", &part->segment.extent, error)
-			       ?: visit(chunk, context, error);
-	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0) {
-		if (!selects(selection, part, block.offset, &block.header.extent))
-			continue;
-		if (segment_reader_load(&cursor.reader, &block, chunk, error) < 0)
-			return -1;
-		if (!is_allowed(store, &part->segment))
-			chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
-				  chunk_add_string(chunk, STORE_ONLY_SUMS));
-		if (visit(chunk, context, error) < 0)
-			return -1;
-	}
-	return found;
-}
-
-/* The part to read in place of those from `part` on: the coarsest allowed, or else the finest. */
-static const struct part *choose(const struct store *store, const struct part *part)
-{
-	while (!is_allowed(store, &part->segment) && part != array_last(&store->parts) &&
-	       part[1].segment.sequence == part->segment.sequence)
-		part++;
-	return part;
-}
-
-int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
-	       chunk_visitor *visit, void *context, struct hc_error *error)
-{
-	struct selection selection = { .since = since, .until = until };
-
-	if (flags & STORE_FROM_CENSUS && find_census(store, &selection, error) < 0)
-		return -1;
-
-	struct chunk *chunk = chunk_new();
-	int result = chunk ? 0 : error_memory(error);
-	const struct part *chosen = NULL;
-
-	array_for_each(part, &store->parts) {
-		if (result < 0 || (chosen && part->segment.sequence <= chosen->segment.last))
-			continue;
-		chosen = choose(store, part);
-		/* Only a sealed name vouches for a whole file: elsewhere, damage may hide any time.
-		 */
-		if (!chosen->segment.sealed ||
-		    selects(&selection, chosen, UINT64_MAX, &chosen->segment.extent))
-			result = read_part(store, chosen, &selection, chunk, visit, context, error);
-	}
-	chunk_free(chunk);
-	return result;
 }

@@ -1,0 +1,28 @@
+/* Visiting blocks in order, while a second thread unpacks the next one. */
+#pragma once
+
+#include "base/worker.h"
+#include "store/segment_reader.h"
+
+/* Fill in the visitor, which is called on the caller's thread, and zero the rest. */
+struct read_ahead {
+	chunk_visitor *visit;
+	void *context;
+	struct worker *worker; /* made for the first block that is worth it */
+	struct chunk *ready;   /* loaded, and not yet visited */
+	struct chunk *spare;
+};
+
+#define AUTO_READ_AHEAD CLEANUP(read_ahead_free)
+
+/* Loads a block and visits the one before. With `loss`, its chunk gains one of that kind. */
+int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
+		    const struct block *block, const char *loss, struct hc_error *error);
+
+/* The same for a chunk that only tells of a loss; see chunk_stand_in(). */
+int read_ahead_stand_in(struct read_ahead *ahead, const char *kind, const struct extent *extent,
+			struct hc_error *error);
+
+/* Visits the last. */
+int read_ahead_finish(struct read_ahead *ahead, struct hc_error *error);
+void read_ahead_free(struct read_ahead *ahead);

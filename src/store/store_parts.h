@@ -1,0 +1,35 @@
+/* The inside of an open store. */
+#pragma once
+
+#include "store/catalog.h"
+#include "store/segment_reader.h"
+
+/* One segment. A file with no sealed name is held open, so sealing cannot take it from under us. */
+struct part {
+	struct segment segment;
+	int file; /* or -1 */
+};
+
+struct store {
+	char *path;
+	int directory; /* -1 for a single file */
+	ARRAY(struct part) parts;
+	ARRAY(struct store_span) spans;
+	enum grain allowed;
+	struct store_span allowed_within;
+	bool ignores_sums;
+};
+
+/* A part being read. */
+struct cursor {
+	struct segment_reader reader;
+	int file;
+	char *name;
+};
+
+#define CURSOR(name) CLEANUP(cursor_close) struct cursor name = { .file = -1 }
+
+/* Returns 1, or 0 if the segment has gone since it was listed. */
+int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
+		struct hc_error *error);
+void cursor_close(struct cursor *cursor);
