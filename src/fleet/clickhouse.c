@@ -8,15 +8,12 @@
 #include "base/library.h"
 #include "base/units.h"
 
-#define FUNCTIONS(F)                                                                \
-	F(curl_easy_init)                                                           \
-	F(curl_easy_reset)                                                          \
-	F(curl_easy_setopt)                                                         \
-	F(curl_easy_perform)                                                        \
-	F(curl_easy_getinfo)                                                        \
-	F(curl_easy_cleanup)                                                        \
-	F(curl_easy_strerror) F(curl_easy_escape) F(curl_free) F(curl_slist_append) \
-		F(curl_slist_free_all)
+/* clang-format off */
+#define FUNCTIONS(F) \
+	F(curl_easy_init) F(curl_easy_reset) F(curl_easy_setopt) F(curl_easy_perform) \
+	F(curl_easy_getinfo) F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_easy_escape) \
+	F(curl_free) F(curl_slist_append) F(curl_slist_free_all)
+/* clang-format on */
 
 LIBRARY(libcurl, "libcurl.so.4", "libcurl4", FUNCTIONS)
 

@@ -133,7 +133,7 @@ void filter_hosts(struct filter *filter, const struct selection *selection)
 void filter_name_hosts(struct filter *filter, const struct string_pool *wanted,
 		       const struct string_pool *unwanted)
 {
-	bool are_few = string_pool_count(wanted) <= string_pool_count(unwanted);
+	bool are_few = string_pool_count(wanted) < string_pool_count(unwanted);
 	const struct string_pool *listed = are_few ? wanted : unwanted;
 
 	if (!(filter->apart & COLUMN_BIT(HOST)))

@@ -114,21 +114,36 @@ static int read_fleet(struct source *source, int64_t since, int64_t until, unsig
 		until,        chunk_new(),   visit,  context
 	};
 	bool is_for_readings = read.focus.selection && !read.focus.keys;
-	int result = read.chunk ? 0 : error_memory(error);
 
+	if (!read.chunk)
+		return error_memory(error);
 	if (is_for_readings) {
 		read.since = read.focus.selection->since;
 		read.until = read.focus.selection->until;
 	}
-	if (result == 0)
-		result = read_losses(self, &read, error);
+
+	int result = read_losses(self, &read, error);
+
 	if (result == 0)
 		result = (is_for_readings ? fleet_read_readings : fleet_read_samples)(&read, error);
 	chunk_free(read.chunk);
 	return result;
 }
 
-/* The rows are in order of their starts. */
+/* They come in order of their starts. */
+static bool add_span(struct fleet_source *self, struct store_span span)
+{
+	if (self->spans.count == 0)
+		return array_append(&self->spans, span);
+
+	struct store_span *last = array_last(&self->spans);
+
+	if (span.since > last->until && !extent_adjoins(last->until, span.since))
+		return array_append(&self->spans, span);
+	last->until = MAX(last->until, span.until);
+	return true;
+}
+
 static int add_spans(struct fleet_source *self, struct buffer *statement, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer reply = { 0 };
@@ -139,15 +154,10 @@ static int add_spans(struct fleet_source *self, struct buffer *statement, struct
 	struct reader rows = reader_make(reply.data, reply.size);
 
 	while (rows.left) {
-		struct store_span *last = self->spans.count ? array_last(&self->spans) : NULL;
 		struct store_span span = { .since = (int64_t)reader_u64(&rows) };
 
 		span.until = (int64_t)reader_u64(&rows);
-		if (span.since <= 0 || span.until <= span.since)
-			continue;
-		if (last && (span.since <= last->until || extent_adjoins(last->until, span.since)))
-			last->until = MAX(last->until, span.until);
-		else if (!array_append(&self->spans, span))
+		if (span.since > 0 && span.until > span.since && !add_span(self, span))
 			return error_memory(error);
 	}
 	self->source.spans = self->spans.items;

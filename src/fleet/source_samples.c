@@ -248,6 +248,7 @@ static int yield(struct loader *loader, const struct reader *rows, struct hc_err
 		loader->missing.kind = chunk_add_string(chunk, "missing-stacks");
 		chunk_add_row(chunk, &chunk->losses.set, &loader->missing);
 	}
+	chunk->flags = loader->with_stacks ? 0 : CHUNK_SUMMARY;
 	chunk->since = loader->read->since;
 	chunk->until = loader->read->until;
 	loader->missing = (struct chunk_loss){ 0 };

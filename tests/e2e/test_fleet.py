@@ -68,6 +68,14 @@ def suffer_faults(fleet, relay):
         shard.wait_until_up()
 
 
+def double_every_row(shards):
+    """The server may have merged away the copies that the faults made. These stay."""
+    for shard in shards:
+        shard.sql("SYSTEM STOP MERGES")
+    for table in "stacks", "samples", "readings", "coverage":
+        shards[0].sql(f"INSERT INTO hindcast.{table} SELECT * FROM hindcast.{table} FINAL")
+
+
 @pytest.fixture(scope="module")
 def fleet(hindcast, scope, workload, tmp_path_factory):
     """Three hosts that record the same cgroup at different rates, and one that keeps too little.
@@ -114,6 +122,7 @@ def fleet(hindcast, scope, workload, tmp_path_factory):
             host.listing = host.run("daemon").stdout + host.run("daemon", "ping").stdout
             host.stop()
         scope.kill()
+        double_every_row(shards)
         yield made
 
 
