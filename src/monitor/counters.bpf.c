@@ -7,9 +7,26 @@
 #include "monitor/counters_abi.h"
 #include "monitor/waits_kernel.bpf.h"
 
-struct cpu_state {
-	struct charge_key key; /* of what is running; its cgroup is 0 at first */
+enum {
+	SHARE_BITS = 16
+};
+
+struct payer {
+	struct charge_key key;
 	const struct cgroup *cgroup;
+};
+
+/* Where an interval's counts go. Normally there is no `late`. */
+struct split {
+	struct counts *early;
+	struct counts *late;
+	__u64 late_share;
+};
+
+struct cpu_state {
+	struct payer payer; /* its cgroup is 0 at first */
+	__u64 task;         /* the address of the last that was seen to come on */
+	__u64 settled_ns;
 	struct {
 		__u64 value;
 		__u64 enabled_ns;
@@ -84,100 +101,145 @@ static __always_inline __s32 pid_if_watched(__s32 pid)
 	return by_task && bpf_map_lookup_elem(&watched, &pid) ? pid : 0;
 }
 
-static __always_inline struct counts *open_charge(const struct cpu_state *state)
+static __always_inline struct counts *counts_of(const struct payer *payer)
 {
-	bpf_map_update_elem(&charges, &state->key, &no_charge, BPF_NOEXIST);
+	struct charge *charge = bpf_map_lookup_elem(&charges, &payer->key);
+	const struct cgroup *cgroup = payer->cgroup;
+	__u32 generation = payer->key.generation & 1;
 
-	struct charge *charge = bpf_map_lookup_elem(&charges, &state->key);
-	const struct cgroup *cgroup = state->cgroup;
-	__u32 generation = state->key.generation & 1;
-
+	if (charge)
+		return &charge->counts;
+	bpf_map_update_elem(&charges, &payer->key, &no_charge, BPF_NOEXIST);
+	charge = bpf_map_lookup_elem(&charges, &payer->key);
 	if (!charge) {
 		__sync_fetch_and_add(&spills[generation], 1);
 		return &spilled[generation];
 	}
-	for (int level = 0; level < KNOWN_ANCESTORS && cgroup; level++) {
+	for (int level = 0; level < KNOWN_ANCESTORS; level++) {
 		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
 		charge->ancestors[level] = BPF_CORE_READ(cgroup, kn, id);
 	}
 	return &charge->counts;
 }
 
-static __always_inline void add(__u64 *sum, __u64 *last, __u64 now)
+static __always_inline void add(const struct split *split, __u32 offset, __u64 *last, __u64 now)
 {
-	if (now > *last)
-		__sync_fetch_and_add(sum, now - *last);
+	__u64 gained = now - *last;
+
 	*last = now;
+	if ((__s64)gained <= 0)
+		return;
+	if (split->late) {
+		__u64 part = gained * split->late_share >> SHARE_BITS;
+
+		__sync_fetch_and_add((__u64 *)((char *)split->late + offset), part);
+		gained -= part;
+	}
+	__sync_fetch_and_add((__u64 *)((char *)split->early + offset), gained);
 }
 
-/* Charges what has been counted since the last call. The first one is charged to cgroup 0. */
-static __always_inline void settle(struct cpu_state *state)
+#define AT(field) __builtin_offsetof(struct counts, field)
+
+/* Charges what has been counted since the last call. */
+static __always_inline void settle(struct cpu_state *state, const struct split *split, __u64 now_ns)
 {
-	struct charge *charge = bpf_map_lookup_elem(&charges, &state->key);
-	struct counts *counts = charge ? &charge->counts : open_charge(state);
 	__u32 first = bpf_get_smp_processor_id() * counter_count;
 	bool timed = false;
 
+	state->settled_ns = now_ns;
 	for (__u32 index = 0; index < MOST_COUNTERS && index < counter_count; index++) {
-		struct bpf_perf_event_value now;
+		struct bpf_perf_event_value now = { .counter = now_ns };
 
-		if (ways[index] != COUNTER_TIMED) {
-			__s64 value = ways[index] == COUNTER_CLOCK
-					      ? bpf_ktime_get_ns()
-					      : bpf_perf_event_read(&counters, first + index);
-
-			if (value >= 0)
-				add(&counts->values[index], &state->last[index].value, value);
-			continue;
+		if (ways[index] == COUNTER_PLAIN) {
+			now.counter = bpf_perf_event_read(&counters, first + index);
+			if ((__s64)now.counter < 0)
+				continue;
+		} else if (ways[index] == COUNTER_TIMED) {
+			if (bpf_perf_event_read_value(&counters, first + index, &now, sizeof(now)))
+				continue;
+			add(split, AT(missed_ns[index]), &state->last[index].missed_ns,
+			    now.enabled - now.running);
+			if (!timed)
+				add(split, AT(elapsed_ns), &state->last[index].enabled_ns,
+				    now.enabled);
+			timed = true;
 		}
-		if (bpf_perf_event_read_value(&counters, first + index, &now, sizeof(now)) != 0)
-			continue;
-		add(&counts->values[index], &state->last[index].value, now.counter);
-		add(&counts->missed_ns[index], &state->last[index].missed_ns,
-		    now.enabled - now.running);
-		if (!timed)
-			add(&counts->elapsed_ns, &state->last[index].enabled_ns, now.enabled);
-		timed = true;
+		add(split, AT(values[index]), &state->last[index].value, now.counter);
 	}
 }
 
-static __always_inline void hand_over(struct cpu_state *state, const struct cgroup *cgroup,
-				      __u64 id, __s32 pid)
+static __always_inline struct payer payer_of(const struct cpu_state *state,
+					     const struct task_struct *task)
 {
-	settle(state);
-	state->cgroup = cgroup;
-	state->key.cgroup = id;
-	state->key.pid = pid;
+	const struct cgroup *cgroup = cgroup_of(task);
+
+	return (struct payer){ { BPF_CORE_READ(cgroup, kn, id),
+				 pid_if_watched(BPF_CORE_READ(task, tgid)),
+				 state->payer.key.generation },
+			       cgroup };
+}
+
+/*
+ * Some kernels leave out the tracepoint at some switches. A task that came on unseen gets the part
+ * of the interval for which the scheduler says that it has been running.
+ */
+static __always_inline void share_with(const struct cpu_state *state,
+				       const struct task_struct *task, __u64 now_ns,
+				       struct split *split)
+{
+	struct payer payer = payer_of(state, task);
+	__u64 interval_ns = now_ns - state->settled_ns;
+	__u64 running_ns = BPF_CORE_READ(task, se.sum_exec_runtime) -
+			   BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+	bool is_idle = BPF_CORE_READ(task, pid) == 0;
+
+	split->late = counts_of(&payer);
+	split->late_share = is_idle || running_ns >= interval_ns
+				    ? 1 << SHARE_BITS
+				    : (running_ns << SHARE_BITS) / interval_ns;
+}
+
+/* The first call charges cgroup 0, which the reader passes over. */
+static __always_inline void hand_over(struct cpu_state *state, const struct task_struct *running,
+				      const struct payer *next)
+{
+	struct split split = { .early = counts_of(&state->payer) };
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (state->task != (__u64)running && state->settled_ns)
+		share_with(state, running, now_ns, &split);
+	settle(state, &split, now_ns);
+	state->payer = *next;
 }
 
 static __always_inline void hand_to_current(struct cpu_state *state)
 {
 	const struct task_struct *task = (const void *)bpf_get_current_task();
-	const struct cgroup *cgroup = cgroup_of(task);
+	struct payer payer = payer_of(state, task);
 
-	hand_over(state, cgroup, BPF_CORE_READ(cgroup, kn, id),
-		  pid_if_watched(BPF_CORE_READ(task, tgid)));
+	hand_over(state, task, &payer);
+	state->task = (__u64)task;
 }
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
 	struct cpu_state *state = own_state();
-	const struct cgroup *cgroup;
-	__u64 id;
+	struct payer payer;
 
+	if (!state)
+		return 0;
 	if (on_version_1) {
-		cgroup = cgroup_of(next);
-		id = BPF_CORE_READ(cgroup, kn, id);
+		payer = payer_of(state, next);
 	} else {
-		cgroup = next->cgroups->dfl_cgrp;
-		id = cgroup->kn->id;
+		payer.cgroup = next->cgroups->dfl_cgrp;
+		payer.key = (struct charge_key){ payer.cgroup->kn->id, pid_if_watched(next->tgid),
+						 state->payer.key.generation };
 	}
-
-	__s32 pid = pid_if_watched(next->tgid);
-
-	if (state && (state->key.cgroup != id || state->key.pid != pid))
-		hand_over(state, cgroup, id, pid);
+	if (state->payer.key.cgroup != payer.key.cgroup || state->payer.key.pid != payer.key.pid ||
+	    state->task != (__u64)previous)
+		hand_over(state, previous, &payer);
+	state->task = (__u64)next;
 	return 0;
 }
 
@@ -203,7 +265,7 @@ int BPF_PROG(flush, __u32 generation)
 
 	if (state) {
 		hand_to_current(state);
-		state->key.generation = generation;
+		state->payer.key.generation = generation;
 	}
 	return 0;
 }

@@ -52,6 +52,7 @@ struct cfs_rq {
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime; /* when it last came onto a CPU */
 	struct cfs_rq *cfs_rq;
 } RELOCATED;
 
