@@ -63,7 +63,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 		return COMPARE(a->parent + 1, b->parent + 1);
 	if ((a->flags ^ b->flags) & ROW_TOTAL)
 		return a->flags & ROW_TOTAL ? -1 : 1;
-	/* The second figure settles a tie in the first, as among functions that only call others. */
+	/* The second figure settles a tie in the first, as among functions that only call others.
+	 */
 	for (int i = sort; sort != BY_NAME && i <= MAX(sort, 1); i++) {
 		double x = a->figures[i];
 		double y = b->figures[i];

@@ -231,6 +231,23 @@ static void draw_remarks(struct canvas *canvas, const struct scene *scene, int r
 	put_losses(canvas, coverage, trail_top(&scene->outlook->trail)->kind > LEVEL_PROCESSES);
 }
 
+/* It goes after the remarks, if they leave room. */
+static void draw_rows_below(struct canvas *canvas, const struct scene *scene,
+			    const struct screen_layout *layout)
+{
+	const struct model *model = scene->model;
+	size_t shown = trail_top(&scene->outlook->trail)->arrangement.scroll +
+		       (size_t)layout->page + !model->sheet.subject;
+	char text[64];
+
+	if (!model_fits_level(model, scene->outlook) || shown >= model->lineup.lines.count)
+		return;
+	snprintf(text, sizeof(text), "  ↓ %s more",
+		 answer_count(model->lineup.lines.count - shown).text);
+	if (canvas->column + canvas_measure(canvas, text) < canvas->columns)
+		canvas_put_before(canvas, canvas->columns - 1, STYLE_FAINT, text);
+}
+
 static void draw_keys(struct canvas *canvas, const struct scene *scene)
 {
 	static const char *const entered[] = { [LEVEL_CGROUPS] = "processes",
@@ -336,5 +353,6 @@ void view_draw(struct canvas *canvas, const struct scene *scene)
 	draw_crumbs(canvas, scene, layout.crumbs);
 	view_draw_sheet(canvas, scene, &layout);
 	draw_remarks(canvas, scene, layout.remarks);
+	draw_rows_below(canvas, scene, &layout);
 	draw_footer(canvas, scene, layout.footer);
 }

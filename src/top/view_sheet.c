@@ -263,6 +263,21 @@ static void draw_line(struct canvas *canvas, const struct scene *scene, const st
 	canvas_put_path(canvas, STYLE_FAINT, sheet_text(sheet, row->note) ?: "");
 }
 
+/* A line all in capitals heads a table. */
+static void draw_text(struct canvas *canvas, const struct model *model, const struct line *first,
+		      const struct line *end, int row)
+{
+	for (const struct line *line = first; line < end; line++) {
+		const char *text = sheet_text(&model->sheet, row_of(model, line)->label);
+
+		canvas_move(canvas, row++, 1);
+		canvas_put(canvas,
+			   text[strspn(text, " ABCDEFGHIJKLMNOPQRSTUVWXYZ")] ? STYLE_PLAIN
+									     : STYLE_STRONG,
+			   text);
+	}
+}
+
 static const char *explain_no_rows(const struct scene *scene)
 {
 	const struct model *model = scene->model;
@@ -296,16 +311,14 @@ void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
 	const struct line *first = lineup->lines.items + scroll;
 	const struct line *end =
 		first + MIN(lineup->lines.count - scroll, (size_t)(layout->remarks - row));
-	struct grid grid = make_grid(canvas, model);
 
 	if (!model->sheet.subject) {
-		for (const struct line *line = first; line < end; line++) {
-			canvas_move(canvas, row++, 1);
-			canvas_put(canvas, STYLE_PLAIN,
-				   sheet_text(&model->sheet, row_of(model, line)->label));
-		}
+		draw_text(canvas, model, first, end, row);
 		return;
 	}
+
+	struct grid grid = make_grid(canvas, model);
+
 	place_notes(canvas, model, &grid, first, end);
 	draw_headings(canvas, scene, &grid, layout->headings);
 	for (const struct line *line = first; line < end; line++, row++) {
