@@ -20,7 +20,7 @@ enum {
 struct screen_layout view_layout(int rows, int columns)
 {
 	struct screen_layout layout = { .chart = 1,
-					.chart_height = MIN(MAX(rows / 7, 1), 6),
+					.chart_height = MIN(MAX((rows + 3) / 7, 1), 6),
 					.remarks = rows - 2,
 					.footer = rows - 1,
 					.cells_left = SCALE_WIDTH };

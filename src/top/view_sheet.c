@@ -19,10 +19,10 @@ enum {
 struct grid {
 	int widths[MOST_FIGURES]; /* with the space before each; 0 if it is left out */
 	int left_out;
-	bool has_meters; /* after the first figure */
-	int names;       /* the column at which they begin */
-	int notes;       /* the same, or the screen's width if there are none */
-	double fullest;  /* the first figure of a full meter */
+	int metered;    /* the figure that meters follow, or -1 */
+	int names;      /* the column at which they begin */
+	int notes;      /* the same, or the screen's width if there are none */
+	double fullest; /* the figure of a full meter */
 };
 
 static struct short_text format_large(double figure, const char *unit)
@@ -151,24 +151,27 @@ static void leave_out(struct grid *grid, const struct model *model, int columns,
 static struct grid make_grid(struct canvas *canvas, const struct model *model)
 {
 	const struct sheet *sheet = &model->sheet;
-	struct grid grid = { .names = 3 };
+	struct grid grid = { .metered = -1, .names = 3, .fullest = LEAST_FULL_METER };
 
 	for (size_t i = 0; i < sheet->heading_count; i++)
 		grid.names += grid.widths[i] =
 			width_of(canvas, &sheet->headings[i], (int)i == model->lineup.sort);
 	leave_out(&grid, model, canvas->columns, true);
 	leave_out(&grid, model, canvas->columns, false);
-	grid.has_meters =
-		!grid.left_out && canvas->columns - grid.names - METER_WIDTH > ROOMY_NAMES;
-	grid.names += grid.has_meters ? METER_WIDTH + 1 : 0;
+	if (!grid.left_out && canvas->columns - grid.names - METER_WIDTH > ROOMY_NAMES) {
+		int sort = model->lineup.sort;
+
+		grid.metered =
+			sort == BY_NAME || sheet->headings[sort].unit == FIGURE_ID ? 0 : sort;
+		grid.names += METER_WIDTH + 1;
+	}
 	if (!grid.left_out &&
 	    canvas->columns - grid.names - (int)sheet->heading_count > ROOMY_NAMES)
 		for (size_t i = 1; i < sheet->heading_count; i++, grid.names++)
 			grid.widths[i]++;
-	grid.fullest = LEAST_FULL_METER;
 	array_for_each(row, &sheet->rows)
-		if (row->figures[0] > grid.fullest)
-			grid.fullest = row->figures[0];
+		if (grid.metered >= 0 && row->figures[grid.metered] > grid.fullest)
+			grid.fullest = row->figures[grid.metered];
 	return grid;
 }
 
@@ -202,7 +205,7 @@ static void draw_headings(struct canvas *canvas, const struct scene *scene, cons
 		canvas_move(canvas, screen_row,
 			    end - canvas_measure(canvas, sheet->headings[i].title) - (i == sort));
 		put_heading(canvas, sheet->headings[i].title, i == sort, rising);
-		end += i == 0 && grid->has_meters ? METER_WIDTH + 1 : 0;
+		end += i == grid->metered ? METER_WIDTH + 1 : 0;
 	}
 	canvas_move(canvas, screen_row, grid->names);
 	put_heading(canvas, sheet->subject, sort == BY_NAME, rising);
@@ -247,9 +250,9 @@ static void draw_line(struct canvas *canvas, const struct scene *scene, const st
 		snprintf(text, sizeof(text), "%s%s", row->estimates >> i & 1 ? "~" : "",
 			 figure_format(row->figures[i], unit).text);
 		canvas_put_before(canvas, end, style_of(row->figures[i], unit), text);
-		if (i == 0 && grid->has_meters) {
+		if ((int)i == grid->metered) {
 			canvas->column++;
-			draw_meter(canvas, row->figures[0] / grid->fullest);
+			draw_meter(canvas, row->figures[i] / grid->fullest);
 			end += METER_WIDTH + 1;
 		}
 	}

@@ -30,7 +30,7 @@ static double load_of(const struct model *model, const struct cell *cell)
 /* A round figure, so that the scale seldom changes. A little may overshoot it. */
 static double choose_scale(const struct model *model)
 {
-	static const double rounds[] = { 1, 2, 4, 6, 8 };
+	static const double rounds[] = { 1, 1.5, 2, 3, 4, 6, 8 };
 	double highest = 0;
 	double decade = model->event.counted ? 1 : 0.1;
 

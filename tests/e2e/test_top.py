@@ -61,8 +61,10 @@ def past(hindcast, scope, workload, tmp_path_factory):
         web.child("db").run(workload("spin"), 200, "db")
         root.child(HOSTILE_CGROUP).run(workload("spin"), 60, HOSTILE_THREAD)
         root.child(WIDE).run(workload("spin"), 60)
+        # A reading is shared out over its second, so the range must go well past the work.
+        ended = int(time.time()) + 2
+        wait_until(lambda: time.time() > ended, "the range to end")
         daemon.settle()
-        ended = int(time.time())
         snapshot = directory / "past.hindcast"
         daemon.run("snapshot", "-o", snapshot)
         yield SimpleNamespace(daemon=daemon, root=root, began=began, resumed=resumed, ended=ended,
@@ -158,14 +160,15 @@ def test_it_travels_in_time_and_comes_back_to_live(hindcast, past, workload):
 
 def test_names_stay_text_and_wide_ones_fit_at_every_size(hindcast, past):
     with Terminal(hindcast.path, "top", "-i", past.snapshot, LC_ALL="C") as top:
-        for columns, rows in (80, 24), (131, 40), (57, 20), (80, 24):
+        for columns, rows in (80, 24), (131, 40), (57, 30), (80, 24):
             top.resize(columns, rows)
             screen = top.wait_for(rf"\A(.*\n){{{rows - 1}}} \? help",
                                   f"^ {{8}}[━┯▲]{{{columns - 9}}}$")
             [wide] = [line for line in screen.splitlines() if "本" in line]
             assert "…" in wide and columns - 3 <= width(wide) <= columns
         top.press("/owned", "Enter", "End", "Enter")
-        top.wait_for(re.escape("/\\x1b]2;owned\\x07\ufffd\\u202e"), re.escape("\\x1b[2J\\x1b[31m%n"))
+        top.wait_for(re.escape("/\\x1b]2;owned\\x07\ufffd\\u202e"),
+                     re.escape("\\x1b[2J\\x1b[31m%n"))
         top.press("BSpace", "/日本x", "BSpace", "Enter")
         top.wait_for("/日本$", "└ 日本", without="web")
         assert "owned" not in top.tmux("display-message", "-p", "#{pane_title}")
