@@ -94,6 +94,28 @@ uint32_t row_set_find(struct row_set *set, const void *key)
 	return update_index(set) ? row_in(set, *slot_for(set, key, hash_of(set, key))) : ROW_NONE;
 }
 
+void row_set_prefetch(const struct row_set *set, const void *keys, size_t stride, size_t count)
+{
+	uint32_t hashes[ROW_SET_BATCH];
+	uint32_t mask = set->slot_count - 1;
+
+	if (!set->slots)
+		return;
+	for (size_t index = 0; index < count; index++) {
+		hashes[index] = hash_of(set, (const char *)keys + index * stride);
+		__builtin_prefetch(&set->slots[hashes[index] & mask]);
+	}
+	for (size_t index = 0; index < count; index++) {
+		uint32_t place = hashes[index];
+
+		while (set->slots[place & mask] &&
+		       (set->slots[place & mask] ^ hashes[index]) > mask)
+			place++;
+		if (set->slots[place & mask])
+			__builtin_prefetch(row_set_at(set, row_in(set, set->slots[place & mask])));
+	}
+}
+
 void *row_set_extend(struct row_set *set, uint32_t count)
 {
 	if (count >= ROW_LIMIT - set->count)

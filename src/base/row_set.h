@@ -47,6 +47,16 @@ uint32_t row_set_intern(struct row_set *set, const void *row);
 /* The same without adding: ROW_NONE if there is no such row. */
 uint32_t row_set_find(struct row_set *set, const void *key);
 
+enum {
+	ROW_SET_BATCH = 64
+};
+
+/*
+ * Starts fetching the rows of up to ROW_SET_BATCH keys, `stride` bytes apart, that are about to be
+ * looked up. In a set that outgrows the caches, each lookup would otherwise wait for memory twice.
+ */
+void row_set_prefetch(const struct row_set *set, const void *keys, size_t stride, size_t count);
+
 /* Adds zeroed rows without looking for duplicates, and returns the first, or NULL. */
 void *row_set_extend(struct row_set *set, uint32_t count);
 

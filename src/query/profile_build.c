@@ -158,14 +158,20 @@ static inline uint32_t context_of(struct builder *builder, const struct chunk_sa
 	return memo->context;
 }
 
+/* Then `recent` is wrong more often than right, and each wrong guess is a wait for memory. */
+static inline bool tally_is_large(const struct tally *tally)
+{
+	return tally->rows->count > 2 * LENGTH(tally->recent);
+}
+
 /* Borrowed until the next call. NULL when there is no room. */
 static inline struct profile_row *tally_row(struct tally *tally, uint32_t context, uint32_t site)
 {
 	uint32_t *recent = &tally->recent[hash_bits((uint64_t)context << 32 | site, RECENT_BITS)];
 	struct profile_row *rows = tally->rows->rows;
 
-	if (*recent < tally->rows->count && rows[*recent].context == context &&
-	    rows[*recent].site == site)
+	if (!tally_is_large(tally) && *recent < tally->rows->count &&
+	    rows[*recent].context == context && rows[*recent].site == site)
 		return &rows[*recent];
 	*recent = row_set_intern(tally->rows,
 				 &(struct profile_row){ .context = context, .site = site });
@@ -184,45 +190,89 @@ static inline void sum_add(int64_t *sum, int64_t more)
 		*sum = more < 0 ? INT64_MIN : INT64_MAX;
 }
 
-static bool add_samples(struct builder *builder, const struct selected *selected)
+/* A sample whose row is known by its key, and has yet to be found. */
+struct entry {
+	uint32_t context;
+	uint32_t site;
+	const struct chunk_sample *sample;
+};
+
+static inline void add_entry(struct builder *builder, const struct chunk_sample *sample,
+			     struct profile_row *row, struct loss *truncated)
+{
+	const struct values_memo *values = profile_values_of(&builder->values, sample->values);
+	struct profile_event *event =
+		&builder->profile->events.items[builder->events.items[sample->event]];
+	uint64_t count = 1 + (uint64_t)sample->repeats;
+
+	weight_add(&row->self, (struct weight){ count, sample->period });
+	if (values->has_sum) {
+		sum_add(&row->sum, values->sum);
+		event->has_sum = true;
+	}
+	if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
+		if (truncated->count == 0)
+			truncated->since = sample->time;
+		truncated->count += count;
+		truncated->until = sample->time;
+		event->truncated += count;
+	}
+}
+
+static void prefetch_leaves(const struct builder *builder, uint32_t first, uint32_t end)
+{
+	const struct chunk *chunk = builder->chunk;
+
+	for (uint32_t i = first; i < end; i++) {
+		uint32_t frame = chunk->stacks.items[chunk->samples.items[i].stack].frame;
+
+		__builtin_prefetch(&builder->places.items[frame]);
+		__builtin_prefetch(&chunk->frames.items[frame]);
+	}
+}
+
+/* Samples go in batches, so that in large tables their waits for memory overlap. */
+static bool add_batch(struct builder *builder, const struct selected *selected, uint32_t first,
+		      struct loss *truncated)
 {
 	bool leaves = builder->profile->mode == PROFILE_LEAVES;
 	struct tally *tally = leaves ? &builder->tally : &builder->pending_tally;
-	struct loss truncated = { .count = 0 };
+	uint32_t end = MIN(first + ROW_SET_BATCH, selected->end_sample);
+	struct entry entries[ROW_SET_BATCH];
+	size_t count = 0;
 
-	for (uint32_t i = selected->first_sample; i < selected->end_sample; i++) {
+	if (leaves && builder->chunk->frames.count > LENGTH(tally->recent))
+		prefetch_leaves(builder, first, end);
+	for (uint32_t i = first; i < end; i++) {
 		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
 
 		if (!selected->events[sample->event] || !selected->threads[sample->thread])
 			continue;
-
-		uint32_t site = leaves ? place_of(builder, sample->stack) : sample->stack;
-		const struct values_memo *values =
-			profile_values_of(&builder->values, sample->values);
-		struct profile_row *row =
-			tally_row(tally, context_of(builder, sample, values->fields), site);
-
-		if (!row)
-			return false;
-
-		uint64_t count = chunk_sample_count(selected->chunk, i);
-
-		weight_add(&row->self, (struct weight){ count, sample->period });
-		if (values->has_sum && !builder->failed) {
-			sum_add(&row->sum, values->sum);
-			builder->profile->events.items[builder->events.items[sample->event]]
-				.has_sum = true;
-		}
-		if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
-			if (truncated.count == 0)
-				truncated.since = sample->time;
-			truncated.count += count;
-			truncated.until = sample->time;
-			if (!builder->failed)
-				builder->profile->events.items[builder->events.items[sample->event]]
-					.truncated += count;
-		}
+		entries[count].sample = sample;
+		entries[count].site = leaves ? place_of(builder, sample->stack) : sample->stack;
+		entries[count++].context =
+			context_of(builder, sample,
+				   profile_values_of(&builder->values, sample->values)->fields);
 	}
+	if (tally_is_large(tally))
+		row_set_prefetch(tally->rows, entries, sizeof(*entries), count);
+	for (const struct entry *entry = entries; entry < entries + count; entry++) {
+		struct profile_row *row = tally_row(tally, entry->context, entry->site);
+
+		if (!row || builder->failed)
+			return false;
+		add_entry(builder, entry->sample, row, truncated);
+	}
+	return true;
+}
+
+static bool add_samples(struct builder *builder, const struct selected *selected)
+{
+	struct loss truncated = { .count = 0 };
+
+	for (uint32_t i = selected->first_sample; i < selected->end_sample; i += ROW_SET_BATCH)
+		if (!add_batch(builder, selected, i, &truncated))
+			return false;
 	return truncated.count == 0 ||
 	       coverage_add_loss(&builder->profile->coverage, "truncated-stacks", truncated.count,
 				 truncated.since, truncated.until);

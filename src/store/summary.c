@@ -125,20 +125,36 @@ static uint32_t copy_leaf(struct summary *summary, struct copier *copier, uint32
 	return *copy = function ? function->stack : 0;
 }
 
-static void add_samples(struct summary *summary, struct copier *copier)
+static void add_batch(struct summary *summary, struct copier *copier,
+		      const struct chunk_sample *samples, size_t count)
 {
-	array_for_each(sample, &copier->from->samples) {
-		struct sample_sum key = { .step = step_of(summary, sample->time),
-					  .event = copier_copy(copier, TABLE_EVENTS, sample->event),
-					  .thread = copy_thread(copier, sample->thread),
-					  .stack = copy_leaf(summary, copier, sample->stack) };
-		struct sample_sum *sum = find_or_add(summary, &summary->samples.set, &key);
+	struct sample_sum keys[ROW_SET_BATCH];
+
+	for (size_t index = 0; index < count; index++)
+		keys[index] = (struct sample_sum){
+			.step = step_of(summary, samples[index].time),
+			.event = copier_copy(copier, TABLE_EVENTS, samples[index].event),
+			.thread = copy_thread(copier, samples[index].thread),
+			.stack = copy_leaf(summary, copier, samples[index].stack),
+		};
+	row_set_prefetch(&summary->samples.set, keys, sizeof(*keys), count);
+	for (size_t index = 0; index < count; index++) {
+		struct sample_sum *sum = find_or_add(summary, &summary->samples.set, &keys[index]);
 
 		if (!sum)
 			return;
-		sum->count += 1 + (uint64_t)sample->repeats;
-		sum->period += sample->period;
+		sum->count += 1 + (uint64_t)samples[index].repeats;
+		sum->period += samples[index].period;
 	}
+}
+
+static void add_samples(struct summary *summary, struct copier *copier)
+{
+	const struct chunk *chunk = copier->from;
+
+	for (uint32_t row = 0; row < chunk->samples.count; row += ROW_SET_BATCH)
+		add_batch(summary, copier, &chunk->samples.items[row],
+			  MIN(chunk->samples.count - row, ROW_SET_BATCH));
 }
 
 static bool is_level(const struct chunk *chunk, const struct chunk_reading *reading)
