@@ -38,7 +38,7 @@ static void size_maps(struct waits_bpf *program)
 
 	bpf_map__set_max_entries(program->maps.even_sums, sums);
 	bpf_map__set_max_entries(program->maps.odd_sums, sums);
-	bpf_map__set_max_entries(program->maps.stacks, scaled(512, 4096, 65536));
+	bpf_map__set_max_entries(program->maps.stacks, scaled(512, 8192, 65536));
 	bpf_map__set_max_entries(program->maps.throttles, scaled(512, 2048, 65536));
 	bpf_map__set_max_entries(program->maps.reports, scaled(128 * KIB, MIB, 16 * MIB));
 	bpf_map__set_max_entries(program->maps.logs, (uint32_t)libbpf_num_possible_cpus());

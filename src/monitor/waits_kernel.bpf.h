@@ -56,6 +56,11 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 } RELOCATED;
 
+struct mm_struct {
+	unsigned long start_brk;
+	unsigned long brk;
+} RELOCATED;
+
 struct signal_struct {
 	int nr_threads;
 } RELOCATED;

@@ -9,6 +9,8 @@ enum {
 	FUTEX_WAIT = 0,
 	FUTEX_WAIT_BITSET = 9,
 	FUTEX_CONTENDED = 2,
+	LARGEST_FRAME = 1 << 20,
+	LOWEST_CODE = 1 << 16,
 };
 
 /* How the memory of a task that is not running can be read. */
@@ -57,56 +59,71 @@ static __noinline __u64 keep_stack(const struct wait_addresses *stack)
 	return key;
 }
 
-/* `task` is the current one. Both helpers zero what they do not fill. */
-static __always_inline __u64 take_own_stack(void *context, struct task_struct *task,
-					    struct wait_addresses *stack)
+/*
+ * Without frame pointers the register holds anything. The kernel's own walk follows it regardless,
+ * and the data that it finds would make each wait's stack a new one. This stops at a frame that is
+ * not further up the stack, and at a word that cannot be a return address.
+ */
+static __always_inline void follow_frames(struct task_struct *task, const struct entry *entry,
+					  enum reach reach, struct wait_addresses *stack)
 {
-	stack->flags = 0;
-	bpf_get_stack(context, stack->kernel, sizeof(stack->kernel), 0);
-	bpf_get_stack(context, stack->user, sizeof(stack->user), BPF_F_USER_STACK);
-	if (!has_user_stack(task)) {
-		stack->user[0] = 0;
-	} else if (can_read_registers()) {
-		struct entry entry = entry_of(task);
+	__u64 heap = task->mm->start_brk;
+	__u64 heap_size = task->mm->brk - heap;
+	__u64 floor = entry->stack;
+	struct frame_record frame = { .caller = entry->frame };
 
-		stack->flags = awaits_condition(&entry) ? CHUNK_WAIT_CONDITION : 0;
-	}
-	return keep_stack(stack);
-}
-
-static __always_inline void follow_frames(struct task_struct *task, __u64 address, enum reach reach,
-					  struct wait_addresses *stack)
-{
 	for (int depth = 1; depth < WAIT_USER_DEPTH; depth++) {
-		struct frame_record frame;
+		void *address = (void *)frame.caller;
 
+		if (frame.caller - floor >= LARGEST_FRAME)
+			return;
+		floor = frame.caller + sizeof(frame);
 		if (reach == REACH_SHARED
-			    ? bpf_probe_read_user(&frame, sizeof(frame), (void *)address)
-			    : bpf_copy_from_user_task(&frame, sizeof(frame), (void *)address, task,
-						      0))
+			    ? bpf_probe_read_user(&frame, sizeof(frame), address)
+			    : bpf_copy_from_user_task(&frame, sizeof(frame), address, task, 0))
+			return;
+		if (frame.return_address < LOWEST_CODE ||
+		    frame.return_address >> USER_ADDRESS_BITS ||
+		    frame.return_address - heap < heap_size ||
+		    frame.return_address - entry->stack < floor - entry->stack)
 			return;
 		stack->user[depth] = frame.return_address;
-		address = frame.caller;
 	}
 }
 
-static __always_inline __u64 take_sleeper_stack(struct task_struct *task, enum reach reach,
-						bool in_reach, struct wait_addresses *stack)
+/* Completes a stack that has its kernel part, and returns its key. */
+static __always_inline __u64 finish_stack(struct task_struct *task, enum reach reach, bool in_reach,
+					  struct wait_addresses *stack)
 {
 	__builtin_memset(stack->user, 0, sizeof(stack->user));
-	stack->flags = 0;
-	bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
-	if (!has_user_stack(task))
-		return keep_stack(stack);
-	stack->flags = CHUNK_WAIT_TRUNCATED;
-	if (can_read_registers()) {
+	stack->flags = has_user_stack(task) ? CHUNK_WAIT_TRUNCATED : 0;
+	if (has_user_stack(task) && can_read_registers()) {
 		struct entry entry = entry_of(task);
 
 		stack->user[0] = entry.instruction;
 		stack->flags = (awaits_condition(&entry) ? CHUNK_WAIT_CONDITION : 0) |
 			       (in_reach ? 0 : CHUNK_WAIT_TRUNCATED);
 		if (in_reach)
-			follow_frames(task, entry.frame, reach, stack);
+			follow_frames(task, &entry, reach, stack);
 	}
 	return keep_stack(stack);
+}
+
+/* `task` is the current one. The kernel's helpers zero what they do not fill. */
+static __always_inline __u64 take_own_stack(void *context, struct task_struct *task,
+					    struct wait_addresses *stack)
+{
+	bpf_get_stack(context, stack->kernel, sizeof(stack->kernel), 0);
+	if (can_read_registers() || !has_user_stack(task))
+		return finish_stack(task, REACH_SHARED, true, stack);
+	stack->flags = 0;
+	bpf_get_stack(context, stack->user, sizeof(stack->user), BPF_F_USER_STACK);
+	return keep_stack(stack);
+}
+
+static __always_inline __u64 take_sleeper_stack(struct task_struct *task, enum reach reach,
+						bool in_reach, struct wait_addresses *stack)
+{
+	bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
+	return finish_stack(task, reach, in_reach, stack);
 }

@@ -6,6 +6,7 @@
 enum {
 	KERNEL_STACK_SIZE = 16384,
 	SYSCALL_FUTEX = 202,
+	USER_ADDRESS_BITS = 47,
 };
 
 struct pt_regs {
@@ -14,6 +15,7 @@ struct pt_regs {
 	unsigned long si;
 	unsigned long orig_ax;
 	unsigned long ip;
+	unsigned long sp;
 } RELOCATED;
 
 /* A task's registers from when it last entered the kernel. */
@@ -23,6 +25,7 @@ struct entry {
 	__u64 third_argument;
 	__u64 instruction;
 	__u64 frame;
+	__u64 stack;
 };
 
 /* Where a frame pointer points. */
@@ -35,8 +38,12 @@ static __always_inline struct entry entry_of(struct task_struct *task)
 {
 	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
 
-	return (struct entry){ (long)registers->orig_ax, registers->si, registers->dx,
-			       registers->ip, registers->bp };
+	return (struct entry){ (long)registers->orig_ax,
+			       registers->si,
+			       registers->dx,
+			       registers->ip,
+			       registers->bp,
+			       registers->sp };
 }
 
 /*

@@ -1,5 +1,6 @@
 #include "query/explanation_waits.h"
 
+#include "host/cgroup_pattern.h"
 #include "query/blocked.h"
 #include "query/keys.h"
 
@@ -223,6 +224,15 @@ static void add_time(struct builder *builder, const struct chunk *chunk,
 			(uint64_t)wait_watch_share(watch, period, row->cpu_waits[index]);
 }
 
+static bool is_in_scope(const struct chunk *chunk, uint32_t thread)
+{
+	const struct chunk_cgroup *cgroup =
+		&chunk->cgroups.items[chunk->threads.items[thread].cgroup];
+
+	return cgroup_pattern_matches(chunk_text(chunk, chunk->scope),
+				      chunk_text(chunk, cgroup->path));
+}
+
 static void add_rival(struct builder *builder, const struct selected *selected,
 		      const struct chunk_rival *rival)
 {
@@ -242,8 +252,9 @@ static void add_rival(struct builder *builder, const struct selected *selected,
 		return;
 	}
 	explanation->rivals.items[row].ns += ns;
-	explanation->rivals.items[row].selected |=
-		key.holder.kind == PARTY_THREAD && selected->threads[rival->holder];
+	explanation->rivals.items[row].selected |= key.holder.kind == PARTY_THREAD &&
+						   selected->threads[rival->holder] &&
+						   is_in_scope(chunk, rival->holder);
 }
 
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)

@@ -103,6 +103,8 @@ def stage(hindcast, scope, workload, tmp_path_factory):
     with Daemon(inside) as daemon:
         daemon.configure(waits="on")
         daemon.start()
+        # Until the survey has met a sleeper, its first wake-up would go uncounted.
+        wait_until(lambda: why(daemon, "--pid", napper.pid)["blocked_ns"], "the first survey")
         start = time.time()
         kinds = Waiter(inside.child("kinds"), program, "kinds", "mutex=150", "condition=150",
                        "socket=150", "volley=1000", "say", "hang")
@@ -333,11 +335,12 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
         os.kill(pid, signal.SIGCONT)
     wait_until(lambda: "lost-wait-records" in str(why(daemon)["losses"]), "the loss to be stored")
     wait_for_period(daemon)
-    later = "--since", f"@{wait_for_period(daemon)}"
+    [current] = wait_until(lambda: sorted(daemon.store.glob("*.open"))[-1:], "an open segment")
+    wait_until(lambda: not current.exists(), "the next segment")
+    later = "--since", f"@{time.time()}"
     wait_for_period(daemon)
     asleep, awake = (why(daemon, "--pid", waiter.pid, *later) for waiter in (sleeper, woken))
 
-    assert len(list(daemon.store.glob("*.segment"))) > 1
     assert blocked_in(asleep, "await_input")[0]["ns"] == asleep["watched_ns"]
     assert awake["blocked_by_kind_ns"]["sleep"] > 0 == awake["blocked_by_kind_ns"]["pipe"]
 
