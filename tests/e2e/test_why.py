@@ -103,6 +103,7 @@ def stage(hindcast, scope, workload, tmp_path_factory):
     with Daemon(inside) as daemon:
         daemon.configure(waits="on")
         daemon.start()
+        first = time.time()
         # Until the survey has met a sleeper, its first wake-up would go uncounted.
         wait_until(lambda: why(daemon, "--pid", napper.pid)["blocked_ns"], "the first survey")
         start = time.time()
@@ -127,7 +128,8 @@ def stage(hindcast, scope, workload, tmp_path_factory):
             daemon=daemon, hanging=hanging, locked=locked, unlocked=unlocked, start=start,
             victim=since_then(victim, earlier[victim]),
             napper=since_then(napper, earlier[napper]),
-            sleeper=sleeper, kinds=kinds, hog=hog, holder=holder, inside=inside, program=program)
+            sleeper=sleeper, kinds=kinds, hog=hog, holder=holder, inside=inside, program=program,
+            first=first)
         wait_for_period(daemon)
         staged.answer = why(daemon, "--cgroup", victim.cgroup.path)
         yield staged
@@ -204,10 +206,11 @@ def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
 def test_all_of_a_threads_time_is_accounted_for(stage):
     for waiter in stage.victim, stage.napper, stage.kinds:
         answer = why(stage.daemon, "--tid", waiter.pid)
-        lived = answer["watched_ns"]
+        born = max(seconds(stage.daemon.ps("--tid", waiter.pid)[0]["start"]), stage.first)
+        lived = answer["watched_ns"] - (born - stage.first) * 1e9
         total = sum(answer[f"{part}_ns"] for part in ("on_cpu", "cpu_wait", "throttled", "blocked"))
 
-        assert 0.8 * lived < total <= lived + MS
+        assert total == pytest.approx(lived, rel=0.1)
         assert sum(row["ns"] for row in answer["blocked"]) == answer["blocked_ns"]
 
 
