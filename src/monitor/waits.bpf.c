@@ -38,16 +38,17 @@ static __always_inline __u64 end_block(struct wait_thread *thread, __u64 now)
 	return ready;
 }
 
-static __always_inline void switch_in(const struct task_struct *task, __u64 now, __u32 cpu)
+/* For a wake-up that no hook saw. */
+static __always_inline void infer_waking(struct wait_thread *thread, __u64 arrived, __u64 waited)
 {
-	struct wait_thread *thread = find(task);
+	thread->waker = (struct wait_party){ 0 };
+	thread->woken = MAX(arrived - MIN(waited, arrived), thread->since + 1);
+}
 
-	if (!thread) {
-		adopt(task, THREAD_RUNNING);
-		return;
-	}
+static __always_inline void arrive(const struct task_struct *task, struct wait_thread *thread,
+				   __u64 now)
+{
 	turn_page(task, thread);
-	thread->cpu = cpu;
 	if (thread->state != THREAD_RUNNING && thread->since <= now) {
 		__u64 ready =
 			thread->state == THREAD_BLOCKED ? end_block(thread, now) : thread->since;
@@ -58,7 +59,37 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 now,
 	}
 	thread->state = THREAD_RUNNING;
 	thread->since = now;
+	thread->woken = 0;
+}
+
+static __always_inline void switch_in(const struct task_struct *task, __u64 now, __u32 cpu)
+{
+	struct wait_thread *thread = find(task);
+
+	if (!thread) {
+		adopt(task, THREAD_RUNNING);
+		return;
+	}
+	if (thread->state == THREAD_BLOCKED && !thread->woken)
+		infer_waking(thread, now, time_queued(task));
+	thread->cpu = cpu;
+	arrive(task, thread, now);
 	thread->runtime = task->se.sum_exec_runtime;
+}
+
+/*
+ * Some kernels skip the tracepoints in some contexts, so a thread can leave a CPU that it was not
+ * seen to get. The scheduler's own counts say when that was.
+ */
+static __noinline int infer_arrival(const struct task_struct *task, struct wait_thread *thread,
+				    __u64 now)
+{
+	__u64 arrived = now - MIN(task->se.sum_exec_runtime - thread->runtime, now - thread->since);
+
+	if (thread->state == THREAD_BLOCKED && !thread->woken)
+		infer_waking(thread, arrived, time_delayed(task) - thread->delay);
+	arrive(task, thread, arrived);
+	return 0;
 }
 
 /* What a hypervisor took is left out, as the scheduler leaves it out. */
@@ -94,6 +125,8 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 	bool dead = !preempted && state & TASK_DEAD;
 
 	if (thread) {
+		if (thread->state != THREAD_RUNNING && thread->since <= now)
+			infer_arrival(task, thread, now);
 		turn_page(task, thread);
 		end_run(task, thread, now);
 		if (dead || thread->cgroups != (__u64)task->cgroups) {
@@ -105,6 +138,8 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		return;
 	thread->since = now;
 	thread->stack = 0;
+	thread->runtime = task->se.sum_exec_runtime;
+	thread->delay = time_delayed(task);
 	if (has_quotas()) {
 		thread->queue = (__u64)task->se.cfs_rq;
 		thread->queue_mark = time_throttled(task->se.cfs_rq);

@@ -69,6 +69,7 @@ struct wait_thread {
 	/* For the kernel's side alone. */
 	__u64 cgroups;       /* the address of its css_set */
 	__u64 runtime;       /* the scheduler's own count, at `since` */
+	__u64 delay;         /* and its sum of waits for a CPU */
 	__u64 queue;         /* the address of its cfs_rq when it last left a CPU */
 	__u64 queue_mark;    /* how long that had been throttled by then */
 	__u64 migrated;      /* when it last moved from one queue to another */

@@ -43,7 +43,17 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+struct rq {
+	__u64 clock;
+} RELOCATED;
+
+struct sched_info {
+	__u64 run_delay;
+	__u64 last_queued;
+} RELOCATED;
+
 struct cfs_rq {
+	struct rq *rq;
 	int throttle_count;
 	__u64 throttled_clock_self_time; /* from 6.6 */
 	__u64 throttled_clock_pelt_time; /* from 5.19 */
@@ -73,6 +83,7 @@ struct task_struct {
 	int on_cpu;
 	int wake_cpu;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct mm_struct *mm;
 	unsigned in_iowait : 1;
 	int pid;
@@ -146,4 +157,19 @@ static __always_inline __u64 time_throttled(const struct cfs_rq *queue)
 	if (bpf_core_field_exists(queue->throttled_clock_task_time))
 		return queue->throttled_clock_task_time;
 	return 0;
+}
+
+/* The scheduler's own sum of a task's past waits for a CPU. */
+static __always_inline __u64 time_delayed(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
+}
+
+/* How long a task that is about to run has been on its queue. */
+static __always_inline __u64 time_queued(const struct task_struct *task)
+{
+	if (!has_quotas() || !bpf_core_field_exists(task->sched_info) ||
+	    !task->sched_info.last_queued)
+		return 0;
+	return task->se.cfs_rq->rq->clock - task->sched_info.last_queued;
 }

@@ -158,6 +158,7 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 	thread->cpu = task->wake_cpu;
 	thread->cgroups = (__u64)task->cgroups;
 	thread->runtime = task->se.sum_exec_runtime;
+	thread->delay = time_delayed(task);
 	describe(&thread->self, task);
 	if (bpf_map_update_elem(&threads, &task, thread, BPF_NOEXIST) == 0)
 		return true;
