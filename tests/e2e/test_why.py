@@ -148,7 +148,8 @@ def test_the_hog_outside_the_scope_is_named(stage):
 
     # The hog has an equal claim to the CPU, whatever else this machine runs.
     assert behind[stage.hog.cgroup.path, "hog"] > 0.5 * stage.victim.ran
-    assert sum(behind.values()) == pytest.approx(stage.answer["cpu_wait_ns"], rel=0.05)
+    assert sum(row["ns"] for row in stage.answer["cpu_wait"]) == pytest.approx(
+        stage.answer["cpu_wait_ns"], rel=0.05)
 
 
 def test_the_lock_has_its_stack_its_waker_and_its_time(stage):
