@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "cli/options.h"
+#include "daemon/privileges.h"
 
 static const struct option_spec options[] = {
 	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
@@ -51,7 +52,9 @@ static int run(struct service_process *process, service_body *body, struct hc_er
 	flock(turn, LOCK_EX);
 	signal(SIGPIPE, SIG_IGN);
 
-	int result = inbox_open(&process->inbox, error) < 0 ? -1 : body(process, error);
+	bool is_ready =
+		inbox_open(&process->inbox, error) == 0 && privileges_shed(turn, error) == 0;
+	int result = is_ready ? body(process, error) : -1;
 
 	inbox_close(&process->inbox);
 	return result;

@@ -18,7 +18,10 @@ struct service_process {
 	bool told_to_stop;
 };
 
-/* Runs in the session's directory, with SIGPIPE ignored, until service_wait() returns false. */
+/*
+ * Runs in the session's directory, with SIGPIPE ignored and few privileges (daemon/privileges.h),
+ * until service_wait() returns false.
+ */
 typedef int service_body(struct service_process *process, struct hc_error *error);
 
 /* Returns the exit status. */

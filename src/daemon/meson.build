@@ -29,6 +29,7 @@ program_sources += files(
   'listing.c',
   'log.c',
   'monitor_settings.c',
+  'privileges.c',
   'saver.c',
   'sentry.c',
   'server.c',

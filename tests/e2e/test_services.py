@@ -1,12 +1,15 @@
-"""A service is supervised like a session, follows reloads, and keeps its libraries to itself."""
+"""A service is supervised like a session, follows reloads, and is kept apart from recording."""
 
+import contextlib
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
 from support import clickhouse
+from support.http import free_port
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
@@ -31,9 +34,6 @@ def test_a_service_follows_the_config_and_is_restarted_alone(daemon, section):
     daemon.configure(section)
     daemon.run("daemon", "reload")
     first = sessions(daemon)["fleet"]["pid"]
-    assert "libcurl" in Path(f"/proc/{first}/maps").read_text()
-    for pid in daemon.process.pid, recorder:
-        assert "libcurl" not in Path(f"/proc/{pid}/maps").read_text()
     os.kill(first, signal.SIGKILL)
     wait_until(lambda: sessions(daemon)["fleet"]["restarts"] == 1, "the shipper to be restarted")
 
@@ -42,6 +42,30 @@ def test_a_service_follows_the_config_and_is_restarted_alone(daemon, section):
     daemon.configure()
     daemon.run("daemon", "reload")
     assert {name: each["pid"] for name, each in sessions(daemon).items()} == {"history": recorder}
+
+
+def test_only_services_map_network_libraries_and_they_give_up_privileges(daemon, section):
+    def heavy(pid):
+        return set(re.findall(r"/lib(curl|microhttpd|gnutls|ssl|crypto|debuginfod)[-.]",
+                              Path(f"/proc/{pid}/maps").read_text()))
+
+    daemon.configure(f"{section}[daemon]\nlisten = 127.0.0.1:{free_port()}\n")
+    daemon.start()
+    wait_until(lambda: all(each["state"] == "running" for each in sessions(daemon).values()),
+               "the services")
+    daemon.settle()
+    shipper, server = (sessions(daemon)[name]["pid"] for name in ("fleet", "http"))
+    recording = daemon.home.pids() - {shipper, server}
+
+    assert "curl" in heavy(shipper) and "microhttpd" in heavy(server)
+    assert len(recording) >= 2
+    for pid in recording:
+        # One that has gone was a helper; the shipper's own are told by their process group.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            assert os.getpgid(pid) == shipper or not heavy(pid)
+    for pid in shipper, server:
+        status = Path(f"/proc/{pid}/status").read_text()
+        assert "CapPrm:\t00000000000004c4" in status and "NoNewPrivs:\t1" in status
 
 
 @pytest.mark.parametrize("lines, status, message", [
