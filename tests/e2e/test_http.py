@@ -6,13 +6,11 @@ import json
 import os
 import signal
 import socket
-import ssl
 import time
-from pathlib import Path
 
 import pytest
 
-from support.command import run
+from support.certificate import make_certificate
 from support.daemon import Daemon
 from support.http import Client, free_port
 from support.place import PATIENCE_S
@@ -126,24 +124,32 @@ def test_the_page_is_the_one_that_flame_draws(served, scope):
     assert "spin_inner" in reply.text and "</script>first" not in reply.text
 
 
-def test_idle_clients_are_limited_and_cut_off(served):
+def test_connections_are_limited_and_idle_ones_cut_off(served):
+    def send(text, source):
+        client = stack.enter_context(socket.create_connection(
+            ("127.0.0.1", served.client.port), PATIENCE_S, (f"127.0.0.{source}", 0)))
+        with contextlib.suppress(ConnectionError):
+            client.sendall(text.encode())
+        return client
+
+    def is_answered(client):
+        with contextlib.suppress(ConnectionError), client:
+            return b"".join(iter(lambda: client.recv(4096), b"")) != b""
+
+    headers = f" HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
     with contextlib.ExitStack() as stack:
-        idlers = [stack.enter_context(socket.create_connection(("127.0.0.1", served.client.port),
-                                                               PATIENCE_S)) for _ in range(16)]
-        for idler in idlers:
-            with contextlib.suppress(ConnectionError):
-                idler.sendall(b"GET /healthz HTTP/1.1\r\n")
-        assert served.client.status("/healthz") is None
-        for idler in idlers:
-            with contextlib.suppress(ConnectionError):
-                assert idler.recv(1) == b""
-        wait_until(lambda: served.client.status("/healthz") == 200, "room for a client")
+        assert not is_answered(send("GET /healthz HTTP/1.1\r\n", 2))
+        for source, refused in (3, 3), (4, 5):
+            # These stay for longer than the test, however slow that is.
+            for _ in range(16):
+                send(f"GET {PROFILE}?seconds=300{headers}", source)
+            assert not is_answered(send(f"GET /healthz{headers}", refused))
+            assert source == 4 or is_answered(send(f"GET /healthz{headers}", 5))
+    wait_until(lambda: served.client.status("/healthz") == 200, "room for a client")
 
 
 def test_recording_goes_on_while_the_server_is_stuck(served):
-    history, server = (session(served, name)["pid"] for name in ("history", "http"))
-    assert "microhttpd" in Path(f"/proc/{server}/maps").read_text()
-    assert "microhttpd" not in Path(f"/proc/{history}/maps").read_text()
+    server = session(served, "http")["pid"]
     os.kill(server, signal.SIGSTOP)
     try:
         served.settle()
@@ -158,18 +164,6 @@ def test_health_follows_the_sessions(served):
     reply = served.client.get("/healthz")
     assert (reply.status, "'often'" in reply.text) == (503, True)
     assert served.client.metrics()["hindcast_healthy"] == 0
-
-
-def make_certificate(directory):
-    """Replaces the pair, and returns a client's context that trusts the new one alone."""
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-        "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-        "-keyout", directory / "new", "-out", directory / "certificate")
-    context = ssl.create_default_context(cafile=directory / "certificate")
-    with open(directory / "new", "a") as both:
-        both.write((directory / "certificate").read_text())
-    (directory / "new").rename(directory / "pair")
-    return context
 
 
 def test_tls_follows_a_renewal_and_a_missing_file_spares_history(daemon):

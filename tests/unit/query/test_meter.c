@@ -2,6 +2,7 @@
 
 #include "recording.h"
 
+#include "monitor/cgroup_files.h"
 #include "monitor/measures.h"
 #include "query/meter.h"
 #include "render/metrics.h"
@@ -18,13 +19,14 @@ struct read {
 	uint32_t flags;
 	uint64_t id;
 	bool last;
+	enum chunk_unit unit;
 };
 
 static void add_read(struct chunk *chunk, struct read read)
 {
 	uint32_t measure = chunk_add(
 		chunk, measures, .name = chunk_add_string(chunk, read.measure ?: MEASURE_CPU_USAGE),
-		.unit = read.measure ? CHUNK_UNIT_COUNT : CHUNK_UNIT_NANOSECONDS,
+		.unit = read.measure ? read.unit : CHUNK_UNIT_NANOSECONDS,
 		.flags = read.measure_flags);
 	uint32_t cgroup = chunk_add(chunk, cgroups, .id = read.id ?: 1, .hierarchy = 2,
 				    .path = chunk_add_string(chunk, read.path));
@@ -145,6 +147,49 @@ static void caches_counters_and_unknowns_have_their_own_forms(UNUSED void **stat
 		    -1);
 }
 
+static void each_measure_of_cgroup_files_has_cadvisors_name_and_unit(UNUSED void **state)
+{
+	static const char *const names[GAUGE_COUNT] = {
+		[GAUGE_CPU_USAGE] = "cpu_usage_seconds_total",
+		[GAUGE_CPU_USER] = "cpu_user_seconds_total",
+		[GAUGE_CPU_SYSTEM] = "cpu_system_seconds_total",
+		[GAUGE_CPU_THROTTLED] = "cpu_cfs_throttled_seconds_total",
+		[GAUGE_CPU_PERIODS] = "cpu_cfs_periods_total",
+		[GAUGE_CPU_THROTTLED_PERIODS] = "cpu_cfs_throttled_periods_total",
+		[GAUGE_MEMORY] = "memory_usage_bytes",
+		[GAUGE_IO_READ] = "fs_reads_bytes_total",
+		[GAUGE_IO_WRITTEN] = "fs_writes_bytes_total",
+		[GAUGE_CPU_PRESSURE] = "pressure_cpu_waiting_seconds_total",
+		[GAUGE_MEMORY_PRESSURE] = "pressure_memory_waiting_seconds_total",
+		[GAUGE_IO_PRESSURE] = "pressure_io_waiting_seconds_total",
+		[GAUGE_CPU_PRESSURE_FULL] = "pressure_cpu_stalled_seconds_total",
+		[GAUGE_MEMORY_PRESSURE_FULL] = "pressure_memory_stalled_seconds_total",
+		[GAUGE_IO_PRESSURE_FULL] = "pressure_io_stalled_seconds_total",
+	};
+	RECORDING(recording);
+	METER(meter);
+	char series[128];
+
+	for (int second = 0; second < 2; second++) {
+		struct chunk *chunk = add_chunk(&recording, second, second + 1);
+
+		for (int i = 0; i < GAUGE_COUNT; i++)
+			add_reading(chunk, "/a", (uint64_t)(i + 1) * SECOND, gauge_measures[i].name,
+				    gauge_measures[i].flags, .unit = gauge_measures[i].unit);
+	}
+	add_chunk(&recording, 2, 10);
+	advance(&meter, &recording, 1 + 4);
+	advance(&meter, &recording, 2 + 4);
+	for (int i = 0; i < GAUGE_COUNT; i++) {
+		double each = (i + 1) * (strstr(names[i], "_seconds") ? 1 : 1e9);
+
+		snprintf(series, sizeof(series), "container_%s{id=\"/a\"%s}", names[i],
+			 i == GAUGE_CPU_USAGE ? ",cpu=\"total\"" : "");
+		if (scraped(&meter, series) != (strstr(names[i], "_total") ? 2 * each : each))
+			fail_msg("%s is %f", series, scraped(&meter, series));
+	}
+}
+
 static void a_wait_counts_for_each_cgroup_above_it(UNUSED void **state)
 {
 	RECORDING(recording);
@@ -193,6 +238,7 @@ int main(void)
 		cmocka_unit_test(totals_rise_to_the_exact_sum_while_retention_removes_history),
 		cmocka_unit_test(a_path_counts_on_across_cgroups_and_is_forgotten_later),
 		cmocka_unit_test(caches_counters_and_unknowns_have_their_own_forms),
+		cmocka_unit_test(each_measure_of_cgroup_files_has_cadvisors_name_and_unit),
 		cmocka_unit_test(a_wait_counts_for_each_cgroup_above_it),
 		cmocka_unit_test(the_deepest_cgroups_give_way_at_the_limit),
 	};
