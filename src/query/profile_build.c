@@ -31,6 +31,7 @@ struct builder {
 	struct tally tally;
 	bool by_cpu;
 	bool by_frame;
+	bool has_open_sums; /* a sample stands for others, up to the end of the range */
 	profile_visitor *each;
 	void *each_context;
 	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
@@ -273,6 +274,8 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 	for (uint32_t i = selected->first_sample; i < selected->end_sample; i += ROW_SET_BATCH)
 		if (!add_batch(builder, selected, i, &truncated))
 			return false;
+	if (builder->has_open_sums)
+		truncated.until = builder->profile->coverage.recorded_until;
 	return truncated.count == 0 ||
 	       coverage_add_loss(&builder->profile->coverage, "truncated-stacks", truncated.count,
 				 truncated.since, truncated.until);
@@ -410,7 +413,8 @@ static void add_totals(struct profile *profile)
 int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
 		  struct hc_error *error)
 {
-	CLEANUP(builder_free) struct builder builder = { .profile = profile };
+	CLEANUP(builder_free)
+	struct builder builder = { .profile = profile, .has_open_sums = source->step_ns != 0 };
 
 	begin(&builder, selection);
 	source_set_focus(source,
