@@ -164,6 +164,11 @@ static int perform(struct clickhouse *client, const struct request *request, str
 		return error_set(
 			error, EFBIG,
 			"the answer is too large to hold; ask for a shorter range or fewer keys");
+	if (result == CURLE_PEER_FAILED_VERIFICATION)
+		return error_set(error, EACCES,
+				 "cannot trust %s: %s; use a name in its certificate, and add its "
+				 "issuer to the system's authorities",
+				 client->address.server, client->failure);
 	if (result != CURLE_OK)
 		return error_set(error, EIO, "no answer from %s: %s", client->address.server,
 				 client->failure[0] ? client->failure

@@ -1,8 +1,10 @@
 #include "fleet/filter.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
+#include "base/reader.h"
 
 static const char *const column_names[NAME_COLUMN_COUNT] = {
 	"host",    "cgroup", "container_id", "container", "pod",          "unit",
@@ -55,6 +57,23 @@ static bool put_name(struct buffer *sql, const char *column, const char *pattern
 	}
 	put_pieces(sql, column, pattern, length);
 	return false;
+}
+
+/* The primary key serves a range of names, but not a function of them. */
+static bool put_host(struct buffer *sql, const char *column, const char *pattern)
+{
+	size_t plain = strcspn(pattern, "*?[\xff");
+	char past[3];
+
+	if (plain > 0 && pattern[plain]) {
+		snprintf(past, sizeof(past), "%02hhx", (unsigned char)(pattern[plain - 1] + 1));
+		buffer_printf(sql, "%s >= ", column);
+		put_bytes(sql, "", pattern, plain, "");
+		buffer_printf(sql, " AND %s < ", column);
+		put_bytes(sql, "", pattern, plain - 1, past);
+		buffer_printf(sql, " AND ");
+	}
+	return put_name(sql, column, pattern);
 }
 
 static bool put_path(struct buffer *sql, const char *column, const char *pattern)
@@ -127,24 +146,23 @@ static void add_patterns(struct filter *filter, enum name_column column,
 
 void filter_hosts(struct filter *filter, const struct selection *selection)
 {
-	add_patterns(filter, COLUMN_HOST, &selection->hosts, put_name);
+	add_patterns(filter, COLUMN_HOST, &selection->hosts, put_host);
 }
 
-void filter_name_hosts(struct filter *filter, const struct string_pool *wanted,
-		       const struct string_pool *unwanted)
+void filter_list_hosts(struct filter *filter, const struct buffer *wanted,
+		       const struct buffer *unwanted)
 {
-	bool are_few = string_pool_count(wanted) < string_pool_count(unwanted);
-	const struct string_pool *listed = are_few ? wanted : unwanted;
+	bool are_few = wanted->size < unwanted->size;
+	const struct buffer *listed = are_few ? wanted : unwanted;
+	struct reader hashes = reader_make(listed->data, listed->size);
 
 	if (!(filter->apart & COLUMN_BIT(HOST)))
 		return;
 	filter->apart &= ~COLUMN_BIT(HOST);
-	buffer_printf(&filter->conditions, " AND host %sIN (''", are_few ? "" : "NOT ");
-	for (uint32_t i = 1; i < string_pool_count(listed); i++) {
-		buffer_printf(&filter->conditions, ", ");
-		put_bytes(&filter->conditions, "", string_pool_get(listed, i),
-			  string_pool_length(listed, i), "");
-	}
+	filter->conditions.failed |= wanted->failed || unwanted->failed;
+	buffer_printf(&filter->conditions, " AND " HOST_HASH " %sIN (0", are_few ? "" : "NOT ");
+	while (hashes.left)
+		buffer_printf(&filter->conditions, ",%" PRIu64, reader_u64(&hashes));
 	buffer_printf(&filter->conditions, ")");
 }
 

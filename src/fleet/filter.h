@@ -41,9 +41,15 @@ void filter_ids(struct filter *filter, enum name_column column, const struct ids
 void filter_samples(struct filter *filter, const struct selection *selection); /* but for hosts */
 void filter_copy(struct filter *filter, const struct filter *other);
 
-/* Makes filter_hosts() exact, given the hosts that it lets through, sorted into the two kinds. */
-void filter_name_hosts(struct filter *filter, const struct string_pool *wanted,
-		       const struct string_pool *unwanted);
+/* Stands for a host in a list: a few thousand names would fill the 256 KiB of a statement. */
+#define HOST_HASH "cityHash64(host)"
+
+/*
+ * Makes filter_hosts() exact, given the hosts that it lets through, sorted into the two kinds.
+ * Each buffer holds their HOST_HASH values, 8 bytes apiece.
+ */
+void filter_list_hosts(struct filter *filter, const struct buffer *wanted,
+		       const struct buffer *unwanted);
 
 /* Has the server keep these columns apart. */
 void filter_keep_apart(struct filter *filter, unsigned columns);

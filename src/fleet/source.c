@@ -196,12 +196,13 @@ static int learn_hosts(struct fleet_source *self, const struct selection *select
 		       struct buffer *times, struct hc_error *error)
 {
 	struct string_pool *hosts = &self->source.hosts;
-	CLEANUP(string_pool_free) struct string_pool others = { 0 };
+	AUTO_BUFFER struct buffer chosen = { 0 };
+	AUTO_BUFFER struct buffer others = { 0 };
 	AUTO_BUFFER struct buffer statement = { 0 };
 	AUTO_BUFFER struct buffer reply = { 0 };
 
 	filter_hosts(&self->hosts, selection);
-	buffer_printf(&statement, "SELECT host, sum(until_ns - since_ns)");
+	buffer_printf(&statement, "SELECT host, " HOST_HASH ", sum(until_ns - since_ns)");
 	filter_put_from(&self->hosts, "coverage FINAL", selection->since, selection->until,
 			&statement);
 	buffer_printf(&statement, RECORDED " GROUP BY host ORDER BY host FORMAT RowBinary");
@@ -212,6 +213,7 @@ static int learn_hosts(struct fleet_source *self, const struct selection *select
 
 	while (rows.left) {
 		struct reader name = wire_string(&rows);
+		uint64_t hash = reader_u64(&rows);
 		uint64_t recorded_ns = reader_u64(&rows);
 		AUTO_FREE char *host = strndup(name.left ? (const char *)name.next : "", name.left);
 
@@ -220,12 +222,14 @@ static int learn_hosts(struct fleet_source *self, const struct selection *select
 
 		bool wanted = selection_wants_host(selection, host);
 
-		if (wanted)
-			buffer_put_u64(times, recorded_ns);
-		if (!string_pool_append(wanted ? hosts : &others, host, strlen(host)))
+		buffer_put_u64(wanted ? &chosen : &others, hash);
+		if (!wanted)
+			continue;
+		buffer_put_u64(times, recorded_ns);
+		if (!string_pool_append(hosts, host, strlen(host)))
 			return error_memory(error);
 	}
-	filter_name_hosts(&self->hosts, hosts, &others);
+	filter_list_hosts(&self->hosts, &chosen, &others);
 	return check_answer(self->client, &rows, error);
 }
 

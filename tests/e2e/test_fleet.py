@@ -1,129 +1,22 @@
 """Daemons ship to a real two-shard ClickHouse through faults, and the fleet answers as they do."""
 
 import collections
-import contextlib
 import gzip
 import json
-import os
-import time
-import types
-from datetime import datetime
 
 import pytest
 
 from support import clickhouse
-from support.cgroups import Cgroup
-from support.daemon import Daemon, samples_by
-from support.waiting import wait_until
+from support.daemon import samples_by
+from support.fleet import HOSTS, ODD_COMM, STEP_S, seconds, staged_fleet
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
-
-STEP_S = 10
-HOSTS = ["web-1", "web-20", "db') OR 1 -- \\"]
-ODD_CGROUP = "it's 100%_\\x2d\"`"
-ODD_COMM = b"a'\\\t\xff%"
-# Spins for a moment under each name in turn, until it is killed.
-WORK = 'while :; do for name; do "$0" 15 "$name"; sleep 0.15; done; done'
-
-
-class Host(Daemon):
-    """A daemon that has a host name of its own, and ships to `url`."""
-
-    def __init__(self, scope, name, url, password, **history):
-        super().__init__(scope)
-        self.name = name
-        self.launcher = ["unshare", "--uts", "sh", "-c",
-                         'printf %s "$0" >/proc/sys/kernel/hostname && exec "$@"', name]
-        self.configure(f"[fleet]\nurl = {url}\npassword-file = {password}\ninterval = 10s\n",
-                       **history)
-
-    def status(self):
-        return self.json("status", status=None)
-
-    def has_shipped(self, until):
-        shipped = self.status()["fleet"]["shipped_until"]
-        return shipped and seconds(shipped) >= until
-
-
-def seconds(instant):
-    return datetime.fromisoformat(instant).timestamp()
-
-
-def suffer_faults(fleet, relay):
-    """Kills the servers in the middle of a batch, and then the daemon that is repeating it."""
-    victim = fleet.hosts[0]
-    for shard in fleet.shards:
-        shard.kill()
-    wait_until(lambda: victim.status()["fleet"]["failure"], "the outage to be noticed")
-    fleet.during_outage = victim.run("status", status=1).stdout
-    fleet.refused = fleet.run("report", status=1).stderr
-    lost = relay.lost
-    for shard in fleet.shards:
-        shard.start()
-    wait_until(lambda: relay.lost > lost, "the batch to arrive a second time")
-    victim.kill()
-    relay.losing = False
-    victim.start()
-    for shard in fleet.shards:
-        shard.wait_until_up()
-
-
-def double_every_row(shards):
-    """The server may have merged away the copies that the faults made. These stay."""
-    for shard in shards:
-        shard.sql("SYSTEM STOP MERGES")
-    for table in "stacks", "samples", "readings", "coverage":
-        shards[0].sql(f"INSERT INTO hindcast.{table} SELECT * FROM hindcast.{table} FINAL")
 
 
 @pytest.fixture(scope="module")
 def fleet(hindcast, scope, workload, tmp_path_factory):
-    """Three hosts that record the same cgroup at different rates, and one that keeps too little.
-
-    They have stopped, and have shipped all of `range`.
-    """
-    home = tmp_path_factory.mktemp("fleet")
-    password = home / "password"
-    password.write_text(clickhouse.PASSWORD + "\r\n")
-    with contextlib.ExitStack() as stack:
-        enter = stack.enter_context
-        shards = enter(clickhouse.cluster(home, enter(Cgroup())))
-        relay = enter(clickhouse.Relay(shards[0]))
-        secret = ["--password-file", password]
-        source = ["--fleet", shards[1].url("reader"), *secret]
-        hindcast.run("fleet", "init", *(shard.url("shipper") for shard in shards), *secret,
-                     "--cluster", clickhouse.CLUSTER)
-        hindcast.run("fleet", "init", shards[0].url("shipper", "solo"), *secret)
-        urls = [relay.url("shipper"), *(shard.url("shipper") for shard in shards)]
-        made = types.SimpleNamespace(
-            shards=shards, secret=secret, source=source,
-            hosts=[enter(Host(scope, name, url, password, frequency=rate))
-                   for name, url, rate in zip(HOSTS, urls, [199, 307, 499])],
-            forgetful=enter(Host(scope, "forgetful", shards[0].url("shipper", "solo"), password,
-                                 max_age="9s")),
-            run=lambda *words, **options: hindcast.run(*words, *source, **options),
-            json=lambda *words: hindcast.json(*words, *source, *made.range))
-        made.plain, made.odd = scope.child("plain"), scope.child("odd").child(ODD_CGROUP)
-        made.plain.start("sh", "-c", WORK, workload("spin"), "worker-1", "worker-22")
-        made.odd.start("sh", "-c", WORK, workload("spin"), os.fsdecode(ODD_COMM))
-        since = int(time.time()) // STEP_S * STEP_S
-        for host in [made.forgetful, *made.hosts]:
-            host.start()
-        with scope.child("brief") as brief:
-            brief.run(workload("spin"), 50)
-            wait_until(lambda: relay.lost, "the reply to the first batch to be lost")
-        until = int(time.time()) // STEP_S * STEP_S + STEP_S
-        suffer_faults(made, relay)
-        made.range = ["--since", f"@{since}", "--until", f"@{until}"]
-        made.since, made.until = since, until
-        for host in [*made.hosts, made.forgetful]:
-            wait_until(lambda: host.has_shipped(until), f"{host.name} to ship")
-            host.last_status = host.status()
-            host.listing = host.run("daemon").stdout + host.run("daemon", "ping").stdout
-            host.stop()
-        scope.kill()
-        double_every_row(shards)
-        yield made
+    with staged_fleet(hindcast, scope, workload, tmp_path_factory.mktemp("fleet")) as staged:
+        yield staged
 
 
 def weights(rows, by):
@@ -149,6 +42,31 @@ def compare(fleet, by, *options):
                                 "time:20s,event,binary", "container,pod,unit"])
 def test_the_fleet_report_is_the_sum_of_the_local_ones(fleet, by):
     assert sum(row["samples"] for row in compare(fleet, by)) > 100
+
+
+def test_intervals_add_up_too(fleet):
+    def each(*outputs):
+        return weights([{"since": answer["since"], **row} for output in outputs
+                        for answer in map(json.loads, output.splitlines())
+                        for row in answer["rows"]], "since,comm")
+
+    report = ["report", "--json", "--by", "comm", "-I", "10s", *fleet.range]
+    whole = each(fleet.run(*report).stdout)
+
+    assert whole and whole == each(*(host.run(*report).stdout for host in fleet.hosts))
+
+
+def test_the_span_of_truncated_stacks_takes_in_all_of_them(fleet, hindcast):
+    shard, start = fleet.shards[0], fleet.since
+    hindcast.run("fleet", "init", shard.url("shipper", "cut"), *fleet.secret)
+    shard.sql("INSERT INTO cut.coverage (host, time, kind, since_ns, until_ns) VALUES "
+              f"('a', {start}, 'recorded', {start}000000000, {start + 20}000000000)")
+    shard.sql("INSERT INTO cut.samples (time, event, truncated, sample_count) VALUES "
+              f"({start}, 'cycles', 1, 2), ({start + 10}, 'cycles', 1, 3)")
+    (loss,) = hindcast.json("report", "--fleet", shard.url("reader", "cut"), *fleet.secret,
+                            "--since", f"@{start}", "--until", f"@{start + 20}")["losses"]
+
+    assert (loss["count"], seconds(loss["since"]), seconds(loss["until"])) == (5, start, start + 20)
 
 
 def test_callers_and_flaws_add_up_too(fleet):
@@ -177,8 +95,7 @@ def test_both_shards_hold_rows_and_each_stack_is_kept_once(fleet):
     for shard in fleet.shards:
         assert int(shard.sql("SELECT count() FROM hindcast.samples_local")) > 0
     kept = fleet.shards[0].sql("SELECT count() FROM hindcast.stacks FINAL")
-    used = fleet.shards[0].sql("SELECT uniqExact(stack, toYYYYMMDD(time)) FROM hindcast.samples "
-                               "WHERE stack != 0")
+    used = fleet.shards[0].sql("SELECT uniqExact(stack) FROM hindcast.samples WHERE stack != 0")
     assert kept == used
 
 
@@ -205,6 +122,25 @@ def test_selectors_choose_as_they_do_locally_and_names_stay_data(fleet, scope):
         ("--container", "x'; DROP TABLE samples; --"), ("--pod", "%"), ("--unit", "\\"),
     ]:
         assert not compare(fleet, "event", *selector), selector
+
+
+def test_a_glob_chooses_among_ten_thousand_hosts_and_reads_only_its_own(fleet, hindcast):
+    shard = fleet.shards[0]
+    hindcast.run("fleet", "init", shard.url("shipper", "many"), *fleet.secret)
+    host = "concat('web-', toString(10000 + number % 10000), '.eu-central-1.compute.internal')"
+    shard.sql(f"INSERT INTO many.coverage (host, time, kind, since_ns, until_ns) SELECT {host}, "
+              f"{fleet.since}, 'recorded', {fleet.since}000000000, {fleet.until}000000000 "
+              "FROM numbers(10000)")
+    shard.sql(f"INSERT INTO many.samples (host, time, serial, event, sample_count) SELECT {host}, "
+              f"{fleet.since}, number, 'cycles', 1 FROM numbers(200000)")
+
+    with clickhouse.Relay(shard) as relay:
+        for glob, count in ("*[02468].eu-*", 5000), ("web-123*", 100), ("web-199?9*", 10):
+            (row,) = hindcast.json("report", "--by", "event", "--host", glob, *fleet.range,
+                                   "--fleet", relay.url("reader") + "/many", *fleet.secret)["rows"]
+            assert row["samples"] == 20 * count
+            again = relay.last.decode().replace("RowBinary", "JSON").replace("FROM ", "FROM many.")
+            assert count == 5000 or json.loads(shard.sql(again))["statistics"]["rows_read"] < 20000
 
 
 def test_a_range_grows_to_whole_steps_and_says_so(fleet, hindcast):
@@ -343,6 +279,12 @@ def test_the_password_is_never_shown(fleet, hindcast, tmp_path):
     inline = hindcast.run("report", "--fleet", fleet.shards[0].url("reader:s3cret"), status=2)
     assert "holds a password" in inline.stderr
     assert "s3cret" not in wrong.stderr + inline.stderr
+
+
+def test_a_server_whose_certificate_is_not_trusted_is_refused(fleet, hindcast):
+    done = hindcast.run("report", "--fleet", fleet.relay.url("reader"), *fleet.secret, status=1)
+
+    assert "certificate" in done.stderr and "system's authorities" in done.stderr
 
 
 def test_init_can_be_repeated_and_drops_only_the_days_past_its_ttl(fleet, hindcast):

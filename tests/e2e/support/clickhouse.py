@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import http.server
 import socket
+import ssl
 import subprocess
 import threading
 
@@ -98,15 +99,13 @@ class Server:
 
 @contextlib.contextmanager
 def cluster(home, cgroup):
-    """Two running shards."""
+    """Two shards that have been started, but may not be up yet."""
     run(PROJECT / "tests" / "fetch-server", "clickhouse-server", PROGRAMS, timeout=3 * PATIENCE_S)
     shards = [Server(home / f"shard-{number}", cgroup) for number in (1, 2)]
     for shard in shards:
         shard.configure(shards)
         shard.start()
     try:
-        for shard in shards:
-            shard.wait_until_up()
         yield shards
     finally:
         for shard in shards:
@@ -119,14 +118,21 @@ class Relay(http.server.ThreadingHTTPServer):
     """Passes requests to a server. While `losing`, no insert of samples gets its reply.
 
     `lost` counts those that the server took all the same. With `newer_version` it simulates
-    that one, and keeps in `unsent` the statements that only it would know.
+    that one, and keeps in `unsent` the statements that only it would know. With `pair`, a file
+    of a certificate and its key, it speaks HTTPS. `last` is the last body that it passed on.
     """
 
-    def __init__(self, server, newer_version=None):
+    def __init__(self, server, newer_version=None, pair=None):
         super().__init__(("127.0.0.1", 0), RelayHandler)
+        self.scheme = "https" if pair else "http"
+        if pair:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(pair)
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.target = server.http
         self.newer_version = newer_version
         self.unsent = []
+        self.last = None
         self.losing = True
         self.lost = 0
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -136,7 +142,7 @@ class Relay(http.server.ThreadingHTTPServer):
         super().__exit__(*details)
 
     def url(self, user):
-        return f"http://{user}@127.0.0.1:{self.server_port}"
+        return f"{self.scheme}://{user}@127.0.0.1:{self.server_port}"
 
 
 class RelayHandler(http.server.BaseHTTPRequestHandler):
@@ -148,6 +154,7 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
         if relay.newer_version and b"MODIFY TTL" in body:
             relay.unsent.append(body.decode())
             return self.reply(200, b"")
+        relay.last = body
         with contextlib.suppress(ConnectionError, http.client.HTTPException):
             status, reply = post(relay.target, self.path, body, dict(self.headers))
             if relay.losing and status == 200 and "INTO%20samples" in self.path:
@@ -157,6 +164,7 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
 
     def reply(self, status, body):
         self.send_response(status)
+        self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body)
 
