@@ -63,6 +63,7 @@ static int take_profile(struct profile *profile, struct source *source, struct s
 	static const struct key kind = { "kind", KEY_OF_FRAME, KEY_NUMBER, .number = kind_number };
 	CLEANUP(coverage_free) struct coverage expected = { 0 };
 
+	source_widen(source, &selection.since, &selection.until);
 	if (!coverage_begin(&expected, source, selection.since, selection.until))
 		return error_memory(error);
 	if (keys_parse("host,cgroup,container,comm,symbol,binary,time:100ms", &profile->keys,
@@ -211,7 +212,9 @@ static int add_side(struct flame *flame, struct source *source, const struct sel
 		return -1;
 	side->coverage = profile.coverage;
 	profile.coverage = (struct coverage){ 0 };
-	flame_lay_steps(side, profile.keys.step_ns, 0);
+	/* The oldest sums are the coarsest. In a shorter step, one would stand as a spike. */
+	flame_lay_steps(side, profile.keys.step_ns,
+			source_step_at(source, side->coverage.recorded_since));
 	for (uint32_t i = 1; i < string_pool_count(&source->hosts); i++)
 		copier.failed |=
 			!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),

@@ -44,6 +44,12 @@ static int refresh_later(struct source *source, struct hc_error *error)
 	return list_spans(self, self->earlier, source->inner) ? 0 : error_memory(error);
 }
 
+static int64_t step_in_either(const struct source *source, int64_t time)
+{
+	return MAX(source_step_at(((const struct joined_source *)source)->earlier, time),
+		   source_step_at(source->inner, time));
+}
+
 static void close_both(struct source *source)
 {
 	struct joined_source *self = (struct joined_source *)source;
@@ -64,6 +70,7 @@ int joined_source_wrap(struct source **later, struct source **earlier, struct hc
 	self->earlier = TAKE(*earlier);
 	self->source.spans = self->spans.items;
 	self->source.span_count = self->spans.count;
+	self->source.step_at = step_in_either;
 	TAKE(self)->source.refresh = refresh_later;
 	return 0;
 }

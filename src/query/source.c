@@ -76,6 +76,24 @@ int source_refresh(struct source *source, struct hc_error *error)
 	return result;
 }
 
+int64_t source_step_at(const struct source *source, int64_t time)
+{
+	while (source->inner && !source->step_at)
+		source = source->inner;
+	return source->step_at ? source->step_at(source, time) : 1;
+}
+
+void source_widen(const struct source *source, int64_t *since, int64_t *until)
+{
+	/* A minute's edge may lie within an hour of which only the sum remains. */
+	for (enum grain grain = GRAIN_MINUTES; grain < GRAIN_COUNT; grain++) {
+		int64_t step_ns = source_step_at(source, *until);
+
+		*until += (step_ns - *until % step_ns) % step_ns;
+		*since -= *since % source_step_at(source, *since);
+	}
+}
+
 void source_wrap(struct source **source, struct source *outer,
 		 const struct source_operations *operations)
 {

@@ -51,6 +51,8 @@ struct source {
 	const struct field_choice *fields;
 	/* Set by a kind that can grow; see source_refresh(). */
 	int (*refresh)(struct source *source, struct hc_error *error);
+	/* Set by a kind in which sums outlive samples; see source_step_at(). */
+	int64_t (*step_at)(const struct source *source, int64_t time);
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)
@@ -64,6 +66,12 @@ void source_close(struct source **source);
 
 /* Takes in what was recorded since it was opened. The spans move. Never call it within a read. */
 int source_refresh(struct source *source, struct hc_error *error);
+
+/* The shortest time that is told apart at `time`: a minute or an hour of sums, or else 1 ns. */
+int64_t source_step_at(const struct source *source, int64_t time);
+
+/* Moves each end of a range outward, so that it cuts through no sum. */
+void source_widen(const struct source *source, int64_t *since, int64_t *until);
 
 /* Sets up `outer` to add to `*source`, and puts it in that place. */
 void source_wrap(struct source **source, struct source *outer,

@@ -81,6 +81,12 @@ static int refresh_store(struct source *source, struct hc_error *error)
 	return open_store(self, store_path(self->store), error);
 }
 
+static int64_t step_at(const struct source *source, int64_t time)
+{
+	return grain_step_ns(
+		store_finest_grain(((const struct store_source *)source)->store, time));
+}
+
 static void close_store(struct source *source)
 {
 	store_close(((struct store_source *)source)->store);
@@ -99,7 +105,8 @@ static struct source *open_source(const char *path, bool ignores_sums, struct hc
 	*self = (struct store_source){
 		.source = { .operations = &operations,
 			    .late_names = true,
-			    .refresh = refresh_store },
+			    .refresh = refresh_store,
+			    .step_at = step_at },
 		.ignores_sums = ignores_sums,
 	};
 	return open_store(self, path, error) < 0 ? NULL : &TAKE(self)->source;

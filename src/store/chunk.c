@@ -35,6 +35,7 @@ void chunk_free(struct chunk *chunk)
 void chunk_clear(struct chunk *chunk)
 {
 	chunk->failed = false;
+	chunk->sum_step_ns = 0;
 	string_pool_clear(&chunk->strings);
 	for (size_t index = 0; index < schema_head.column_count; index++)
 		column_set(&schema_head.columns[index], chunk, 0);

@@ -263,7 +263,8 @@ struct chunk {
 	ROW_SET(struct chunk_rival) rivals;
 	ROW_SET(struct chunk_wait_sum) wait_sums;
 
-	bool failed; /* memory ran out: something that was added is missing */
+	int64_t sum_step_ns; /* of a summary read from a store; else 0. It is not stored */
+	bool failed;         /* memory ran out: something that was added is missing */
 };
 
 /* An empty chunk, or NULL when memory runs out. */

@@ -42,7 +42,8 @@ int read_ahead_finish(struct read_ahead *ahead, struct hc_error *error)
 }
 
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, const char *loss, struct hc_error *error)
+		    const struct block *block, enum grain grain, const char *loss,
+		    struct hc_error *error)
 {
 	bool is_large = ahead->ready && block->header.size >= WORTH_A_THREAD;
 
@@ -69,6 +70,7 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		return -1;
 	if (own.result < 0)
 		return error_set(error, own.failure.code, "%s", own.failure.message);
+	chunk->sum_step_ns = grain == GRAIN_SAMPLES ? 0 : grain_step_ns(grain);
 	if (loss)
 		chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
 			  chunk_add_string(chunk, loss));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
+#include "store/grain.h"
 #include "store/segment_reader.h"
 
 /* Fill in the visitor, which is called on the caller's thread, and zero the rest. */
@@ -17,7 +18,8 @@ struct read_ahead {
 
 /* Loads a block and visits the one before. With `loss`, its chunk gains one of that kind. */
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, const char *loss, struct hc_error *error);
+		    const struct block *block, enum grain grain, const char *loss,
+		    struct hc_error *error);
 
 /* The same for a chunk that only tells of a loss; see chunk_stand_in(). */
 int read_ahead_stand_in(struct read_ahead *ahead, const char *kind, const struct extent *extent,

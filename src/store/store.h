@@ -52,6 +52,9 @@ void store_project(const struct store *store, const struct store_limits *limits,
 /* Lets reads take sums up to this grain for the segments that lie wholly within the span. */
 void store_allow_sums(struct store *store, enum grain grain, struct store_span within);
 
+/* The finest that remains of an instant. GRAIN_SAMPLES if it was not recorded. */
+enum grain store_finest_grain(const struct store *store, int64_t time);
+
 enum store_read_flag {
 	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */
 };

@@ -79,7 +79,8 @@ static int read_part(const struct store *store, const struct part *part,
 		return read_ahead_stand_in(ahead, "expired-segments", &part->segment.extent, error);
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
 		if (selects(selection, part, block.offset, &block.header.extent) &&
-		    read_ahead_load(ahead, &cursor.reader, &block, loss, error) < 0)
+		    read_ahead_load(ahead, &cursor.reader, &block, part->segment.grain, loss,
+				    error) < 0)
 			return -1;
 	return found;
 }
@@ -91,6 +92,16 @@ static const struct part *choose(const struct store *store, const struct part *p
 	       part[1].segment.sequence == part->segment.sequence)
 		part++;
 	return part;
+}
+
+enum grain store_finest_grain(const struct store *store, int64_t time)
+{
+	enum grain finest = GRAIN_COUNT;
+
+	array_for_each(part, &store->parts)
+		if (part->segment.extent.since <= time && time < part->segment.extent.until)
+			finest = MIN(finest, part->segment.grain);
+	return finest == GRAIN_COUNT ? GRAIN_SAMPLES : finest;
 }
 
 int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,

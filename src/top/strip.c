@@ -1,6 +1,7 @@
 #include "top/strip.h"
 
 #include "base/clock.h"
+#include "query/keys.h"
 #include "query/scan.h"
 
 /* A chunk may hold samples from this long before its start. */
@@ -109,7 +110,8 @@ static void add_notes(struct reading *reading, const struct chunk *chunk)
 			cell->mark = mark->time;
 	}
 	array_for_each(loss, &chunk->losses) {
-		if (loss->until < since || loss->since >= until)
+		if (loss->until < since || loss->since >= until ||
+		    strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) == 0)
 			continue;
 		for (struct cell *cell = cell_at(reading, loss->since);
 		     cell <= cell_at(reading, loss->until); cell++)
@@ -117,9 +119,49 @@ static void add_notes(struct reading *reading, const struct chunk *chunk)
 	}
 }
 
-static int add_chunk(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+static bool is_shown(const struct reading *reading, const struct chunk *chunk, uint32_t event)
 {
-	struct reading *reading = context;
+	return strcmp(chunk_text(chunk, chunk->events.items[event].name), reading->event) == 0;
+}
+
+/* Shares a sum among the cells that its minute or hour spans. */
+static void spread(struct reading *reading, const struct chunk *chunk, int64_t since,
+		   uint64_t period)
+{
+	const struct strip *strip = reading->strip;
+	int64_t step_ns = chunk->sum_step_ns;
+	int64_t until = MAX(MIN(since - since % step_ns + step_ns, chunk->until), since + 1);
+
+	for (size_t i = reading->first; i < reading->end; i++) {
+		int64_t shared_ns =
+			MIN(until, strip_time(strip, i + 1)) - MAX(since, strip_time(strip, i));
+
+		if (shared_ns <= 0)
+			continue;
+		reading->cells[i].period +=
+			(uint64_t)((__int128)period * shared_ns / (until - since));
+		reading->cells[i].summed |= step_ns > strip->step_ns;
+	}
+}
+
+/* A sum is dated at its start, so one from before the range may reach into it. */
+static void add_sums(struct reading *reading, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	uint64_t period = 0;
+
+	array_for_each(sum, &chunk->samples) {
+		if (selected->threads[sum->thread] && is_shown(reading, chunk, sum->event))
+			period += sum->period;
+		if (sum == array_last(&chunk->samples) || sum[1].time != sum->time) {
+			spread(reading, chunk, sum->time, period);
+			period = 0;
+		}
+	}
+}
+
+static void add_samples(struct reading *reading, const struct selected *selected)
+{
 	const struct chunk *chunk = selected->chunk;
 	uint32_t last_event = ROW_NONE;
 	bool counts = false;
@@ -129,16 +171,36 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 
 		if (sample->event != last_event) {
 			last_event = sample->event;
-			counts = strcmp(chunk_text(chunk, chunk->events.items[last_event].name),
-					reading->event) == 0;
+			counts = is_shown(reading, chunk, last_event);
 		}
 		if (counts && selected->threads[sample->thread])
 			cell_at(reading, sample->time)->period += sample->period;
 	}
+}
+
+static int add_chunk(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+{
+	struct reading *reading = context;
+	const struct chunk *chunk = selected->chunk;
+
+	(chunk->sum_step_ns ? add_sums : add_samples)(reading, selected);
 	add_notes(reading, chunk);
 	if (!reading->off_cpu)
 		hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
 	return 0;
+}
+
+/* Sums are quick to read, and will do if they are no longer than a cell. */
+static struct source_focus focus_on(const struct strip *strip, const struct selection *run,
+				    bool off_cpu)
+{
+	static const struct keys no_keys;
+
+	if (off_cpu)
+		return (struct source_focus){ run, .step_ns = strip->step_ns,
+					      .zone_ns = -strip->since };
+	return (struct source_focus){ run, &no_keys, round_duration_below(strip->step_ns),
+				      .leaves = true };
 }
 
 int strip_read(struct strip *strip, struct source *source, bool growing,
@@ -166,9 +228,7 @@ int strip_read(struct strip *strip, struct source *source, bool growing,
 			reading.end++;
 		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
 		run.until = MAX(strip_time(strip, reading.end), run.since);
-		source_set_focus(source, (struct source_focus){ .selection = &run,
-								.step_ns = strip->step_ns,
-								.zone_ns = -strip->since });
+		source_set_focus(source, focus_on(strip, &run, off_cpu));
 		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
 			 error) < 0)
 			return -1;

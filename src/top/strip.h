@@ -12,6 +12,7 @@ struct cell {
 	bool known;   /* else the rest is zero */
 	bool settled; /* nothing more can arrive in it */
 	bool lossy;
+	bool summed;  /* its load is an average over a longer time */
 	int64_t mark; /* when its first trigger fired, or 0 */
 	int64_t recorded_ns;
 	uint64_t period; /* of all its samples */

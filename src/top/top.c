@@ -47,6 +47,12 @@ static size_t text_width_of(const struct top *top)
 
 static void arrange(struct top *top)
 {
+	int64_t step_ns = window_fit_sums(&top->outlook.window, top->model.source);
+
+	if (step_ns && !top->outlook.notice.message[0])
+		error_set(&top->outlook.notice, 0,
+			  "Only sums remain of this time, so the window is of whole %s",
+			  step_ns == HOUR ? "hours" : "minutes");
 	top->size = terminal_canvas(top->terminal);
 	top->failed |=
 		!model_arrange(&top->model, &top->outlook, (size_t)layout_of(top).cell_count);

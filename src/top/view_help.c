@@ -23,7 +23,7 @@ static const char *const lines[][2] = {
 	{ "f", "save a flame graph of what is in view" },
 	{ "e", "show the next event, like off-cpu" },
 	{ NULL, "Signs" },
-	{ "━  ░  ▲  !", "the window; not recorded; a trigger fired; a loss" },
+	{ "━  ░  ╌  ▲  !", "the window; not recorded; only sums; a trigger; a loss" },
 	{ "CPU  WAIT", "running; waiting for a CPU. 100% is one thread all the time" },
 	{ "PSI", "share of time that some task stalled on CPU, memory or I/O" },
 	{ "SELF  TOTAL", "share spent in a function; and in what it called too" },

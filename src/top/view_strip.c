@@ -89,6 +89,8 @@ static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t i
 		canvas_put(canvas, STYLE_WARNING, "!");
 	else if (tick)
 		canvas_put(canvas, STYLE_FAINT, "┬");
+	else if (cell->summed)
+		canvas_put(canvas, STYLE_FAINT, "╌");
 	else
 		canvas_put(canvas, STYLE_FAINT,
 			   recorded_within(scene->model->source, strip_time(strip, index),

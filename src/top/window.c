@@ -102,6 +102,32 @@ void window_settle(struct window *window, const struct source *source)
 	window->until = MIN(MAX(window->until, first), last);
 }
 
+/* The step of the sum that `time` cuts through, or 0. */
+static int64_t step_cut_at(const struct source *source, int64_t time)
+{
+	int64_t step_ns = source_step_at(source, time);
+
+	return time % step_ns && time > recorded_extent(source).since ? step_ns : 0;
+}
+
+int64_t window_fit_sums(struct window *window, const struct source *source)
+{
+	int64_t fitted_ns = 0;
+
+	while (!window->live) {
+		int64_t step_ns = MAX(step_cut_at(source, window_since(window)),
+				      step_cut_at(source, window->until));
+		int64_t middle = window->until - window->length_ns / 2;
+
+		if (step_ns <= fitted_ns)
+			break;
+		window->length_ns = (window->length_ns + step_ns - 1) / step_ns * step_ns;
+		window->until = (middle + (window->length_ns + step_ns) / 2) / step_ns * step_ns;
+		fitted_ns = step_ns;
+	}
+	return fitted_ns;
+}
+
 /* The recorded instant that is nearest to the window on one side of it. */
 static int64_t across_gap(const struct window *window, const struct source *source, int direction)
 {

@@ -30,6 +30,12 @@ int64_t round_time(int64_t time, int64_t step_ns);
 /* Brings it back within the recording, or if it is live, to the end. */
 void window_settle(struct window *window, const struct source *source);
 
+/*
+ * If an end cuts through a sum, makes it the nearest run of whole ones, and returns their step.
+ * Else returns 0.
+ */
+int64_t window_fit_sums(struct window *window, const struct source *source);
+
 /* Moves by its own length, and over any gap. `direction` is -1 or 1. False if it is at that end. */
 bool window_step(struct window *window, const struct source *source, int direction);
 

@@ -1,11 +1,15 @@
 """A long range is answered from sums, exactly as from its samples. The history is generated."""
 
+import json
+import re
 import shutil
+import time
 
 import pytest
 
 from support.command import run
 from support.place import BUILD
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
@@ -38,3 +42,35 @@ def test_sums_are_used_where_they_change_no_row(hindcast, bases, options, from_s
     assert summed["losses"] == exact["losses"] == []
     looked_at = [answer["truncated_stacks"]["total"] for answer in (summed, exact)]
     assert looked_at[0] < looked_at[1] / 10 if from_sums else looked_at[0] == looked_at[1]
+
+
+@pytest.fixture(scope="module", params=[("minutes", 60), ("hours", 3600)], ids=lambda kind: kind[0])
+def remains(bases, tmp_path_factory, request):
+    """A store of one busy CPU with only one kind of sum, its step, and an instant within a sum."""
+    kind, step = request.param
+    store = tmp_path_factory.mktemp(kind)
+    for file in bases[0].glob(f"history/*.{kind}"):
+        shutil.copy(file, store)
+    began = int(min(store.iterdir()).name.split("_")[1][:-9])
+    return store, step, began // step * step + step + 25
+
+
+def test_flame_and_diff_take_whole_sums(hindcast, remains):
+    store, step, instant = remains
+    question = "-i", store, "--at", f"@{instant}", "--window", "10s"
+    page = hindcast.run("flame", *question, "-o", "-").stdout
+    [side] = json.loads(re.search('type="application/json">(.*?)</script>', page, re.S)[1])["sides"]
+    assert side["step"] == side["length"] == step * 10**9
+    assert sum(sum(cells[4::3]) for cells in side["slices"]) == pytest.approx(
+        99 * side["recorded"] / 1e9, rel=0.01)
+
+    [total] = hindcast.json("diff", *question)["totals"]
+    assert [total["rate"], total["baseline_rate"]] == pytest.approx([1e9, 1e9], rel=0.01)
+
+
+def test_top_takes_whole_sums_and_draws_them_level(hindcast, remains):
+    store, step, instant = remains
+    start = time.strftime("%H:%M:00", time.gmtime(instant))
+    with Terminal(hindcast.path, "top", "-i", store, "--at", f"@{instant}",
+                  "--window", "10s") as top:
+        top.wait_for(f"{start} to ", "Only sums remain", r"^ +100% +█{20}", "╌╌", r"^ +100\.0% ")
