@@ -83,12 +83,15 @@ static inline uint64_t reader_varint(struct reader *reader)
 {
 	uint64_t value = 0;
 
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = reader_u8(reader);
+	for (size_t size = 0; size < reader->left && size < 10; size++) {
+		uint8_t byte = reader->next[size];
 
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
+		value |= (uint64_t)(byte & 0x7f) << 7 * size;
+		if (byte < 0x80) {
+			reader->next += size + 1;
+			reader->left -= size + 1;
 			return value;
+		}
 	}
 	reader_fail(reader);
 	return 0;

@@ -115,22 +115,6 @@ static uint64_t encode_value(struct predictor *predictor, const struct column_ro
 	return value;
 }
 
-static uint64_t decode_value(struct predictor *predictor, const struct column_rows *rows,
-			     uint32_t index, uint64_t code)
-{
-	if (has_levels(predictor)) {
-		uint64_t *lane = lane_of(predictor, rows, index);
-
-		*lane += predictor->step + unfold_sign(code);
-		return predictor->base + *lane * predictor->unit;
-	}
-	if (predictor->coding == CODING_FRESH)
-		return code % 2 ? (predictor->highest += code / 2 + 1) : code / 2;
-	if (predictor->coding == CODING_CHAIN)
-		return (code ?: rows->table->first_row + index) - 1;
-	return code;
-}
-
 bool column_is_zero(const struct column *column, const struct column_rows *rows)
 {
 	for (uint32_t index = 0; index < rows->count; index++)
@@ -158,25 +142,65 @@ void column_encode(const struct column *column, const struct column_rows *rows,
 						       column_get(column, row_at(rows, index))));
 }
 
+/* Inlined for each coding, and on copies that no store to a row can be taken to change. */
+static inline __attribute__((always_inline)) bool
+decode_values(enum coding coding, struct column column, struct column_rows rows,
+	      struct reader input, struct predictor *predictor)
+{
+	const struct table table = *rows.table;
+	const struct column lane_key = table.columns[0];
+	const uint64_t base = predictor->base;
+	const uint64_t unit = predictor->unit;
+	const uint64_t step = predictor->step;
+	uint64_t last = 0; /* the level, or the highest value */
+	uint64_t bits_used = 0;
+
+	for (uint32_t index = 0; index < rows.count; index++) {
+		char *row = rows.first + index * table.row_size;
+		uint64_t value = reader_varint(&input);
+
+		if (coding == CODING_LANES)
+			value = base +
+				unit * (predictor
+						->levels[column_get(&lane_key, row) % LANE_COUNT] +=
+					step + unfold_sign(value));
+		else if (coding == CODING_DELTA)
+			value = base + unit * (last += step + unfold_sign(value));
+		else if (coding == CODING_FRESH)
+			value = value % 2 ? (last += value / 2 + 1) : value / 2;
+		else if (coding == CODING_CHAIN)
+			value = (value ?: table.first_row + index) - 1;
+		bits_used |= value;
+		column_set(&column, row, value);
+	}
+	return !input.failed && input.left == 0 &&
+	       bits_used <= UINT64_MAX >> (64 - 8 * column.width);
+}
+
 bool column_decode(const struct column *column, const struct column_rows *rows, struct reader input)
 {
 	uint64_t coding = reader_varint(&input);
 	struct predictor predictor = { .coding = (enum coding)coding };
-	uint64_t bits_used = 0;
 
 	if (has_levels(&predictor)) {
 		predictor.base = reader_varint(&input);
 		predictor.unit = reader_varint(&input);
 		predictor.step = unfold_sign(reader_varint(&input));
 	}
-	if (coding >= CODING_LIMIT || input.left < rows->count)
+	if (input.left < rows->count)
 		return false;
-	for (uint32_t index = 0; index < rows->count; index++) {
-		uint64_t value = decode_value(&predictor, rows, index, reader_varint(&input));
-
-		bits_used |= value;
-		column_set(column, row_at(rows, index), value);
+	switch (coding) {
+	case CODING_PLAIN:
+		return decode_values(CODING_PLAIN, *column, *rows, input, &predictor);
+	case CODING_DELTA:
+		return decode_values(CODING_DELTA, *column, *rows, input, &predictor);
+	case CODING_LANES:
+		return decode_values(CODING_LANES, *column, *rows, input, &predictor);
+	case CODING_FRESH:
+		return decode_values(CODING_FRESH, *column, *rows, input, &predictor);
+	case CODING_CHAIN:
+		return decode_values(CODING_CHAIN, *column, *rows, input, &predictor);
+	default:
+		return false;
 	}
-	return !input.failed && input.left == 0 &&
-	       bits_used <= UINT64_MAX >> (64 - 8 * column->width);
 }
