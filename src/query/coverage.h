@@ -48,6 +48,9 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
 bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
 		       int64_t until);
 
+/* False for a kind that costs only samples, their names or waits. An unknown kind may cost any. */
+bool loss_concerns_readings(const char *kind);
+
 /* Adds those of the chunk's marks that are in the range. */
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk);
 

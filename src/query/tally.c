@@ -301,7 +301,7 @@ static int add_losses(struct counter *counter, const struct chunk *chunk, struct
 				     .until = row->until };
 
 		snprintf(loss.kind, sizeof(loss.kind), "%s", chunk_text(chunk, row->kind));
-		if (add_loss(counter, &loss, &failed) &&
+		if (loss_concerns_readings(loss.kind) && add_loss(counter, &loss, &failed) &&
 		    !array_append(&counter->later_losses, loss))
 			failed = true;
 	}

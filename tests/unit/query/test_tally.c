@@ -1,3 +1,4 @@
+#include <glob.h>
 #include <math.h>
 
 #include "../scratch.h"
@@ -6,6 +7,7 @@
 #include "monitor/ledger.h"
 #include "query/ratios.h"
 #include "query/snapshot.h"
+#include "store/writer.h"
 
 static const struct measure cpu = { "cpu", CHUNK_UNIT_NANOSECONDS, CHUNK_MEASURE_INCLUSIVE };
 static const struct measure memory = { "memory", CHUNK_UNIT_BYTES,
@@ -181,6 +183,100 @@ static void steps_of_any_length_add_up_to_the_whole(UNUSED void **state)
 	}
 }
 
+static void losses_that_cost_only_samples_are_left_out(UNUSED void **state)
+{
+	HOST(host);
+
+	begin_second(&host, 0);
+	put(&host, 0, 0, &cpu, 5);
+	ledger_add_loss(&host.ledger, "throttled", 1);
+	ledger_add_loss(&host.ledger, "unread-cgroups", 2);
+	ledger_add_loss(&host.ledger, "late-names", 3);
+
+	assert_int_equal(between(&host, 0, 1)->coverage.losses.count, 1);
+	assert_string_equal(host.tally.coverage.losses.items[0].kind, "unread-cgroups");
+}
+
+/* Readings 20 s apart. "/a/b" is busy and grows until it is removed, and "/a" never changes. */
+static void store_minutes(struct host *host, int minutes, int removed_at)
+{
+	struct store_writer *writer =
+		store_writer_open("store", &(struct store_limits){ GIB, 36500 * DAY }, NULL);
+
+	for (int second = 0; second < 60 * minutes; second += 20) {
+		begin_second(host, second);
+
+		struct chunk *chunk = host->ledger.chunk;
+		bool last = second + 20 == 60 * removed_at;
+
+		host->ledger.until = chunk->until = AT(second + 20);
+		host->ledger.roll_call = second % 40 == 0;
+		put(host, 1, 1, &memory, 4096);
+		if (second < 60 * removed_at) {
+			ledger_put(&host->ledger, &host->series[2][0],
+				   &(struct entry){ &cpu, host->cgroups[2], .value = 20,
+						    .last = last });
+			ledger_put(&host->ledger, &host->series[2][1],
+				   &(struct entry){ &memory, host->cgroups[2], .value = second / 60,
+						    .last = last });
+		}
+		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
+		assert_int_equal(store_writer_append(writer, chunk, NULL), 0);
+	}
+	assert_int_equal(store_writer_close(writer, NULL), 0);
+}
+
+/* Leaves only the sums by the minute and by the hour. */
+static void remove_samples(void)
+{
+	glob_t files;
+
+	assert_int_equal(glob("store/*_*", 0, NULL, &files), 0);
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		if (!strstr(files.gl_pathv[i], ".minutes") && !strstr(files.gl_pathv[i], ".hours"))
+			assert_int_equal(unlink(files.gl_pathv[i]), 0);
+	globfree(&files);
+}
+
+static int check_minute(const struct tally *tally, void *count, struct hc_error *error UNUSED)
+{
+	int minute = (*(int *)count)++;
+
+	assert_int_equal(tally->nodes.count, minute < 92 ? 2 : 1);
+	assert_int_equal(tally_find(tally, 0, "memory")->total, 4096);
+	if (minute < 91)
+		assert_int_equal(tally_find(tally, 1, "memory")->total, minute);
+	if (minute < 92)
+		assert_int_equal(tally_find(tally, 1, "cpu")->total, 60);
+	return 0;
+}
+
+static void whole_minutes_are_exact_where_only_sums_remain(UNUSED void **state)
+{
+	HOST(host);
+	int minutes = 0;
+
+	store_minutes(&host, 130, 92);
+	remove_samples();
+
+	AUTO_SOURCE struct source *source = source_open("store", NULL);
+	const struct tally *tally = ask(&host, source, everything());
+
+	assert_int_equal(tally_find(tally, 1, "cpu")->total, 92 * 60);
+	assert_true(tally->nodes.items[1].ended && !tally->nodes.items[0].ended);
+	assert_int_equal(tally->coverage.losses.count, 0);
+
+	tally = ask(&host, source, (struct selection){ .since = AT(7 * 60), .until = AT(73 * 60) });
+	assert_int_equal(tally_find(tally, 1, "cpu")->total, 66 * 60);
+	assert_int_equal(tally_find(tally, 1, "memory")->total, 72);
+	assert_string_equal(tally->coverage.losses.items[0].kind, STORE_ONLY_SUMS);
+
+	struct selection all = everything();
+
+	assert_int_equal(tally_steps(source, &all, MINUTE, check_minute, &minutes, NULL), 0);
+	assert_int_equal(minutes, 130);
+}
+
 static void ratios_pair_counters_with_the_same_modifiers(UNUSED void **state)
 {
 	HOST(host);
@@ -216,6 +312,8 @@ int main(void)
 		cmocka_unit_test(a_restart_does_not_double_a_level_and_a_gap_is_not_zero),
 		cmocka_unit_test(a_series_that_ended_before_the_range_is_not_in_it),
 		cmocka_unit_test(steps_of_any_length_add_up_to_the_whole),
+		cmocka_unit_test(losses_that_cost_only_samples_are_left_out),
+		scratch_test(whole_minutes_are_exact_where_only_sums_remain),
 		cmocka_unit_test(ratios_pair_counters_with_the_same_modifiers),
 	};
 
