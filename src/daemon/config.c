@@ -325,14 +325,28 @@ static int finish_trigger(struct parser *parser, const struct trigger_rule *rule
 	return trigger_rule_finish(rule, error);
 }
 
+/* Monitors live in the history session. Without [history], they get one that takes no samples. */
+static int house_monitors(struct parser *parser, struct hc_error *error)
+{
+	struct config *config = parser->config;
+	const struct plan *history = config_find(config, HISTORY_SESSION);
+
+	if (!config->monitors.count || (history && history->is_history))
+		return 0;
+	if (history)
+		return error_set(
+			error, EEXIST,
+			"%s:%u: [monitor-%s] and [session-history] clash; rename the session",
+			parser->path, history->line, config->monitors.items[0].name);
+	snprintf(config->history.event, sizeof(config->history.event), "dummy");
+	config->history.frame_pointers_only = true;
+	config->history.waits = false;
+	return plan_named(parser, HISTORY_SESSION, true, error) ? 0 : -1;
+}
+
 static void finish_monitor(struct parser *parser, const struct monitor_rule *rule)
 {
-	const struct plan *history = config_find(parser->config, HISTORY_SESSION);
-
-	if (!history || !history->is_history)
-		warn(parser, rule->line,
-		     "[monitor-%s] is off, since there is no [history] to keep it", rule->name);
-	else if (!rule->events[0] && !rule->cache)
+	if (!rule->events[0] && !rule->cache)
 		warn(parser, rule->line, "[monitor-%s] measures nothing; add events or cache = on",
 		     rule->name);
 }
@@ -341,6 +355,8 @@ static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
 
+	if (house_monitors(parser, error) < 0)
+		return -1;
 	array_for_each(plan, &config->sessions) {
 		if (plan->is_history && finish_history(plan, &config->history, error) < 0)
 			return -1;

@@ -157,6 +157,8 @@ static void monitors_are_checked_and_leave_the_history_session_as_it_was(void **
 	static const char *const faults[][2] = {
 		{ "[monitor-]", "the name is missing" },
 		{ "[monitor-a]\ncache = maybe", "F:2: [monitor-a] cache: 'maybe' is neither" },
+		{ "[monitor-a]\n[session-history]\nrun = -a",
+		  "[monitor-a] and [session-history] clash" },
 		{ "[monitor-a]\ndepth = -1", "not a number of levels" },
 		{ "[monitor-a]\ncgroup = /a/../b", "has . or .. in it" },
 		{ "[monitor-a]\nevents = r1,r2,r3,r4,r5,r6,r7,r8,r9\n"
@@ -181,11 +183,22 @@ static void monitors_are_checked_and_leave_the_history_session_as_it_was(void **
 	}
 }
 
+static void monitors_alone_get_a_history_without_samples(void **state UNUSED)
+{
+	AUTO_CONFIG struct config config = { 0 };
+
+	parse(&config, "[monitor-a]\nevents = cs");
+	assert_contains(config_find(&config, "history")->run, "event=dummy");
+	assert_contains(config_find(&config, "history")->run, "unwind=fp waits=off");
+	assert_null(config_next_warning(&config, NULL));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_config_means_history_of_the_whole_host),
 		cmocka_unit_test(monitors_are_checked_and_leave_the_history_session_as_it_was),
+		cmocka_unit_test(monitors_alone_get_a_history_without_samples),
 		cmocka_unit_test(a_perf_config_has_its_sessions_and_no_history),
 		cmocka_unit_test(an_error_names_its_line_and_cause),
 		cmocka_unit_test(what_is_ignored_gets_a_warning),
