@@ -57,6 +57,10 @@ static int read_info(struct resctrl *resctrl, struct hc_error *error)
 		return error_set(error, EINVAL, "%s/info/L3_MON/num_rmids holds no number",
 				 resctrl->path);
 	resctrl->id_count = (unsigned)id_count;
+	if (file_read(resctrl->directory, "info/L3_MON/max_threshold_occupancy", LINE_LIMIT, &text,
+		      NULL) < 0 ||
+	    !parse_number(text.data, &resctrl->limbo_bytes))
+		resctrl->limbo_bytes = UINT64_MAX;
 	return 0;
 }
 

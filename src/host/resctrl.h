@@ -30,7 +30,8 @@ extern const char *const resctrl_event_names[RESCTRL_EVENT_COUNT];
 struct resctrl {
 	const char *path; /* borrowed */
 	int directory;
-	unsigned id_count; /* of which each group of either kind takes one */
+	unsigned id_count;    /* of which each group of either kind takes one */
+	uint64_t limbo_bytes; /* a freed id is not used again while it holds more than this */
 	bool has_event[RESCTRL_EVENT_COUNT];
 };
 

@@ -74,17 +74,12 @@ static int start(struct meter *meter, struct monitor *monitor, struct hc_error *
 	return 0;
 }
 
-/* The lock is advisory, and a group left behind would do more harm than a removal without it. */
+/* Its groups have gone to its heir, or else they go when the meter closes. */
 static void stop(struct meter *meter, struct monitor *monitor)
 {
 	struct cache_meter *cache = (struct cache_meter *)meter;
 	struct cache_state *state = monitor->state;
 
-	if (cache->cells_known) /* else it is likely to be held still */
-		resctrl_lock(&cache->groups.resctrl, true, NULL);
-	if (state->number != CACHE_ANCHOR)
-		cache_groups_remove(&cache->groups, state->number);
-	resctrl_unlock(&cache->groups.resctrl);
 	array_free(&state->series);
 	free(state);
 	place_soon(cache);
@@ -121,10 +116,13 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 
 	if (!cache->cells_known)
 		return (struct amount){ .incomplete = true };
-	array_for_each(group, &cache->groups.ours)
-		if ((*group)->number != CACHE_ANCHOR &&
-		    (number == CACHE_ANCHOR || (*group)->number == number))
+	array_for_each(group, &cache->groups.ours) {
+		/* A level is that at the end of the interval, by when the heir has it. */
+		uint64_t payer = event == RESCTRL_OCCUPANCY ? (*group)->heir : (*group)->payer;
+
+		if (payer != CACHE_ANCHOR && (number == CACHE_ANCHOR || payer == number))
 			add_cell(&ours, cache_group_cell(*group, position, event));
+	}
 	if (number != CACHE_ANCHOR)
 		return ours;
 	array_for_each(control, &cache->groups.controls)
@@ -192,6 +190,29 @@ static void read_groups(struct cache_meter *cache)
 	report(cache, &trouble);
 }
 
+static void bequeath_if_ending(struct cache_meter *cache, const struct monitor *monitor)
+{
+	const struct monitor *heir = monitor;
+
+	if (cache->meter.retiring)
+		return;
+	while (monitor_is_ending(&cache->meter, heir))
+		heir = monitor_parent(&cache->meter, heir);
+	if (heir != monitor)
+		cache_groups_bequeath(&cache->groups,
+				      ((struct cache_state *)monitor->state)->number,
+				      ((struct cache_state *)heir->state)->number);
+}
+
+static void release_groups(struct cache_meter *cache)
+{
+	if (cache_groups_settle(&cache->groups) && cache->cells_known &&
+	    resctrl_lock(&cache->groups.resctrl, true, NULL) == 0) {
+		cache_groups_release(&cache->groups);
+		resctrl_unlock(&cache->groups.resctrl);
+	}
+}
+
 static void take_reading(struct meter *meter, struct ledger *ledger)
 {
 	struct cache_meter *cache = (struct cache_meter *)meter;
@@ -200,6 +221,9 @@ static void take_reading(struct meter *meter, struct ledger *ledger)
 	uint64_t unplaced = 0;
 
 	read_groups(cache);
+	for (size_t i = 0; i < LENGTH(indexes); i++)
+		map_for_each(entry, indexes[i])
+			bequeath_if_ending(cache, entry->value);
 	for (size_t i = 0; i < LENGTH(indexes); i++)
 		map_for_each(entry, indexes[i]) {
 			const struct monitor *monitor = entry->value;
@@ -212,6 +236,7 @@ static void take_reading(struct meter *meter, struct ledger *ledger)
 	ledger_add_loss(ledger, "cache-foreign-threads", foreign);
 	ledger_add_loss(ledger, "cache-unplaced-threads", unplaced);
 	ledger_add_loss(ledger, "no-cache-monitoring", !cache->cells_known);
+	release_groups(cache);
 	/* Readings that fall behind leave no time between them. */
 	if (!meter->retiring)
 		place_threads(meter);
@@ -221,6 +246,7 @@ static void close_meter(struct meter *meter)
 {
 	struct cache_meter *cache = (struct cache_meter *)meter;
 
+	/* The lock is advisory, and a group left behind would do more harm than ignoring it. */
 	if (cache->groups.ours.count)
 		resctrl_lock(&cache->groups.resctrl, true, NULL);
 	cache_threads_forget(&cache->threads);

@@ -290,7 +290,7 @@ static struct cache_group *make(struct cache_groups *groups, struct cache_group 
 		error_memory(error);
 		return NULL;
 	}
-	group->number = number;
+	group->number = group->payer = group->heir = number;
 	set_name(&group->place, groups->token, number);
 	if (resctrl_make_group(&groups->resctrl, &group->place, error) < 0) {
 		free_group(group);
@@ -318,16 +318,57 @@ struct cache_group *cache_groups_make(struct cache_groups *groups, struct cache_
 							  : NULL;
 }
 
+static void remove_at(struct cache_groups *groups, size_t index)
+{
+	struct cache_group *group = groups->ours.items[index];
+
+	if (resctrl_remove_group(&groups->resctrl, &group->place, NULL) < 0)
+		return;
+	shift_counts(group, false);
+	free_group(group);
+	array_remove(&groups->ours, index, 1);
+}
+
 void cache_groups_remove(struct cache_groups *groups, uint64_t number)
 {
-	for (size_t i = groups->ours.count; i-- > 0;) {
-		struct cache_group *group = groups->ours.items[i];
+	for (size_t i = groups->ours.count; i-- > 0;)
+		if (groups->ours.items[i]->number == number)
+			remove_at(groups, i);
+}
 
-		if (group->number != number ||
-		    resctrl_remove_group(&groups->resctrl, &group->place, NULL) < 0)
-			continue;
-		shift_counts(group, false);
-		free_group(group);
-		array_remove(&groups->ours, i, 1);
+void cache_groups_bequeath(struct cache_groups *groups, uint64_t number, uint64_t heir)
+{
+	array_for_each(group, &groups->ours)
+		if ((*group)->heir == number)
+			(*group)->heir = heir;
+}
+
+bool cache_groups_settle(struct cache_groups *groups)
+{
+	bool any = false;
+
+	array_for_each(group, &groups->ours) {
+		(*group)->payer = (*group)->heir;
+		any |= (*group)->heir != (*group)->number;
+	}
+	return any;
+}
+
+static bool holds_lines(const struct cache_groups *groups, const struct cache_group *group)
+{
+	for (size_t position = 0; position < groups->domains.count; position++)
+		if (cache_group_cell(group, position, RESCTRL_OCCUPANCY)->value >
+		    groups->resctrl.limbo_bytes)
+			return true;
+	return false;
+}
+
+void cache_groups_release(struct cache_groups *groups)
+{
+	for (size_t i = groups->ours.count; i-- > 0;) {
+		const struct cache_group *group = groups->ours.items[i];
+
+		if (group->heir != group->number && !holds_lines(groups, group))
+			remove_at(groups, i);
 	}
 }

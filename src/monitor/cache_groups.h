@@ -30,6 +30,8 @@ struct cache_group {
 	struct resctrl_group place;
 	struct cache_group *control; /* itself, for a control group */
 	uint64_t number;             /* of one of ours */
+	uint64_t payer;              /* the monitor charged for it: `number`, until that stops */
+	uint64_t heir;               /* the one charged after this reading */
 	int lock;                    /* of an anchor; else -1 */
 	uint64_t guests;             /* of a control group: a digest of the others' groups in it */
 	bool listed;
@@ -80,3 +82,16 @@ struct cache_group *cache_groups_make(struct cache_groups *groups, struct cache_
 
 /* Removes the groups of that number from every control group. */
 void cache_groups_remove(struct cache_groups *groups, uint64_t number);
+
+/*
+ * Gives what a stopping monitor is charged for to another. The lines of a removed group would be
+ * charged to nobody, and the kernel would keep its id in limbo for as long, so it may as well stay.
+ * Needs no lock.
+ */
+void cache_groups_bequeath(struct cache_groups *groups, uint64_t number, uint64_t heir);
+
+/* Ends a reading: the heirs pay from now on. Returns whether any group is bequeathed. No lock. */
+bool cache_groups_settle(struct cache_groups *groups);
+
+/* Removes the bequeathed groups whose lines have been evicted. */
+void cache_groups_release(struct cache_groups *groups);

@@ -219,6 +219,16 @@ void post_read(struct post *post, struct ledger *ledger)
 		offer_all(post);
 }
 
+/* A look for resctrl is cheap. A try at the counters loads BPF, and so waits for a roll call. */
+void post_retry(struct post *post, bool roll_call)
+{
+	struct hc_error counted;
+
+	if (post->failed && (roll_call || post->kind == METER_CACHE) &&
+	    post_prepare(post, post->rules, &counted) == 0)
+		post_commit(post, &counted);
+}
+
 void post_close(struct post *post)
 {
 	release_tasks(post, true);

@@ -45,4 +45,7 @@ void post_attend(struct post *post);
 /* Then tries again to start the monitors that were refused. */
 void post_read(struct post *post, struct ledger *ledger);
 
+/* Tries again to open a meter that failed. Call it just after a reading. */
+void post_retry(struct post *post, bool roll_call);
+
 void post_close(struct post *post);

@@ -95,6 +95,35 @@ void station_close(struct station *station)
 	free(station);
 }
 
+static void take_readings(struct station *station, struct chunk *chunk)
+{
+	lookout_follow(&station->lookout);
+	if (station->lookout.blind && clock_monotonic() - station->mended >= MENDING_NS) {
+		lookout_mend(&station->lookout);
+		station->mended = clock_monotonic();
+	}
+
+	uint64_t now = clock_monotonic();
+	struct ledger ledger = { .chunk = chunk,
+				 .since = (int64_t)station->read + chunk->clock_offset,
+				 .until = (int64_t)now + chunk->clock_offset,
+				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
+				 .roll_call = now >= station->roll_call_due };
+
+	/* The meters go first, since theirs are the counts that must fit the interval. */
+	for (size_t kind = 0; kind < METER_KINDS; kind++)
+		post_read(&station->posts[kind], &ledger);
+	if (station->gauges)
+		gauges_read(station->gauges, &ledger);
+	ledger_add_loss(&ledger, "unfollowed-cgroups", station->lookout.left_out);
+	station->lookout.left_out = 0;
+	hierarchy_prune(&station->hierarchy);
+	chunk->until = ledger.until;
+	station->read = now;
+	if (ledger.roll_call)
+		station->roll_call_due = now + ROLL_CALL_NS;
+}
+
 int station_set_rules(struct station *station, const monitor_rules *rules, struct chunk *chunk,
 		      struct hc_error *error)
 {
@@ -104,7 +133,7 @@ int station_set_rules(struct station *station, const monitor_rules *rules, struc
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
 		result |= post_prepare(&station->posts[kind], rules, error);
 	if (had_rules || station->gauges)
-		station_read(station, chunk);
+		take_readings(station, chunk);
 	else
 		station->read = clock_monotonic();
 	if (!rules_copy(&station->rules, rules))
@@ -150,31 +179,11 @@ void station_call_roll(struct station *station)
 
 void station_read(struct station *station, struct chunk *chunk)
 {
-	lookout_follow(&station->lookout);
-	if (station->lookout.blind && clock_monotonic() - station->mended >= MENDING_NS) {
-		lookout_mend(&station->lookout);
-		station->mended = clock_monotonic();
-	}
+	bool roll_call = clock_monotonic() >= station->roll_call_due;
 
-	uint64_t now = clock_monotonic();
-	struct ledger ledger = { .chunk = chunk,
-				 .since = (int64_t)station->read + chunk->clock_offset,
-				 .until = (int64_t)now + chunk->clock_offset,
-				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
-				 .roll_call = now >= station->roll_call_due };
-
-	/* The meters go first, since theirs are the counts that must fit the interval. */
+	take_readings(station, chunk);
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		post_read(&station->posts[kind], &ledger);
-	if (station->gauges)
-		gauges_read(station->gauges, &ledger);
-	ledger_add_loss(&ledger, "unfollowed-cgroups", station->lookout.left_out);
-	station->lookout.left_out = 0;
-	hierarchy_prune(&station->hierarchy);
-	chunk->until = ledger.until;
-	station->read = now;
-	if (ledger.roll_call)
-		station->roll_call_due = now + ROLL_CALL_NS;
+		post_retry(&station->posts[kind], roll_call);
 }
 
 uint64_t station_time(const struct station *station)

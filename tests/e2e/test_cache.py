@@ -226,12 +226,17 @@ def test_without_an_id_the_ancestor_is_charged_until_there_is_one(resctrl, stat,
     resctrl.run(task.pid, 0, 2 * MIB, 0)
     assert values(by_key(running.next())[cgroup.path, OCCUPANCY, None]) == (MIB, 3 * MIB)
 
+    steady = len(running.answers())
     cgroup.adopt(task)
     for directory in inner.directories:
         directory.rmdir()
-    wait_until(lambda: len(resctrl.groups()) == 2 and
-               resctrl.group_of(task.pid) == resctrl.group_of(squatter.pid),
-               "the removed cgroup's monitor to hand back its id and its threads")
+    wait_until(lambda: resctrl.group_of(task.pid) == resctrl.group_of(squatter.pid),
+               "the removed cgroup's monitor to hand back its threads")
+    assert values(by_key(running.next())[cgroup.path, OCCUPANCY, None]) == (3 * MIB, 3 * MIB)
+    assert {by_key(answer)[cgroup.path, OCCUPANCY, None]["total"]
+            for answer in running.answers()[steady:]} == {3 * MIB}
+    resctrl.run(task.pid, 0, 2 * MIB, 0)
+    wait_until(lambda: len(resctrl.groups()) == 2, "its id to be freed once its lines are gone")
 
 
 def test_a_process_waits_for_an_id_too_and_a_closed_pipe_leaves_no_group(hindcast, resctrl, cgroup,
@@ -274,7 +279,10 @@ def test_history_keeps_cache_values_and_a_restart_removes_only_its_stale_groups(
     task = sleeper(cgroup)
     resctrl.make("mon_groups/cadvisor")
     daemon.configure(f"[monitor-it]\ncgroup = {cgroup.path}\ncache = on\n")
-    daemon.start("--resctrl", resctrl.path)
+    mounted_late = daemon.directory / "resctrl"
+    daemon.start("--resctrl", mounted_late)
+    assert "resctrl is not mounted" in daemon.logs()
+    mounted_late.symlink_to(resctrl.path)
     wait_until_monitored(resctrl, task)
     resctrl.run(task.tids[2], 2, 4096, 700)
     wait_until(lambda: stored(OCCUPANCY) == 4096 and stored(TOTAL) == 700, "the values")
