@@ -1,6 +1,8 @@
 program_sources += files(
   'base.c',
   'channel.c',
+  'checks_extras.c',
+  'checks_needs.c',
   'checkup.c',
   'claim.c',
   'client.c',
