@@ -15,57 +15,108 @@ enum {
 	USUAL_WIDTH = 80,
 };
 
+struct line {
+	uint64_t next_time;
+	bool shown;
+};
+
+struct indexing {
+	struct watcher watcher;
+	struct line line;
+};
+
 struct progress {
 	struct source source;
-	uint64_t next_time;
+	struct line line;
 	unsigned pass; /* names and debug info can take a read of their own */
 
 	/* The read at hand. */
 	struct coverage coverage;
 	chunk_visitor *visit;
 	void *context;
-	bool shown;
 };
 
-static void show(struct progress *progress, int64_t reached)
+static bool can_show(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+/* Never while the program is in the background. */
+static bool is_due(struct line *line)
+{
+	uint64_t now = clock_monotonic();
+
+	if (now < line->next_time)
+		return false;
+	line->next_time = now + INTERVAL_NS;
+
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	return foreground < 0 || foreground == getpgrp();
+}
+
+static void show(struct line *line, const char *verb, double share, const char *detail)
+{
+	int percent = (int)(100 * MIN(share, 1));
+	size_t width = terminal_width(stderr);
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer cut = { 0 };
+
+	buffer_printf(&text, "hindcast: %s %3d%% ", verb, percent);
+	for (int i = 0; i < BAR_WIDTH; i++)
+		buffer_printf(&text, "%s", i < percent * BAR_WIDTH / 100 ? "█" : "░");
+	buffer_printf(&text, " %s", detail);
+	/* A line that wrapped could not be erased. */
+	text_put_cut_end(&cut, buffer_text(&text), (width ? width : USUAL_WIDTH) - 1);
+	fprintf(stderr, "\r%s" ERASE_REST, buffer_text(&cut));
+	line->shown = true;
+}
+
+static void erase(struct line *line)
+{
+	if (line->shown)
+		fputs("\r" ERASE_REST, stderr);
+	line->shown = false;
+}
+
+static void show_indexing(struct watcher *watcher, uint64_t done, uint64_t total)
+{
+	struct line *line = &((struct indexing *)watcher)->line;
+
+	if (is_due(line))
+		show(line, "indexing", (double)done / (double)MAX(total, 1), "");
+}
+
+struct source *progress_open(const char *path, uint64_t started, struct hc_error *error)
+{
+	struct indexing indexing = { { show_indexing }, { .next_time = started + SILENCE_NS } };
+	struct source *source = source_open(path, can_show() ? &indexing.watcher : NULL, error);
+
+	erase(&indexing.line);
+	return source;
+}
+
+static void show_reading(struct progress *progress, int64_t reached)
 {
 	const struct coverage *coverage = &progress->coverage;
 	int64_t length_ns = MAX(coverage->recorded_until - coverage->recorded_since, 1);
 	int64_t done_ns = MIN(MAX(reached - coverage->recorded_since, 0), length_ns);
-	int percent = (int)(100 * (__int128)done_ns / length_ns);
-	size_t width = terminal_width(stderr);
-	AUTO_BUFFER struct buffer line = { 0 };
-	AUTO_BUFFER struct buffer cut = { 0 };
+	AUTO_BUFFER struct buffer detail = { 0 };
 
-	buffer_printf(&line, "hindcast: reading %3d%% ", percent);
-	for (int i = 0; i < BAR_WIDTH; i++)
-		buffer_printf(&line, "%s", i < percent * BAR_WIDTH / 100 ? "█" : "░");
-	buffer_printf(&line, " %s", time_format_local(coverage->recorded_since + done_ns, 0).text);
+	buffer_printf(&detail, "%s", time_format_local(coverage->recorded_since + done_ns, 0).text);
 	if (progress->pass > 1)
-		buffer_printf(&line, ", pass %u", progress->pass);
-	/* A line that wrapped could not be erased. */
-	text_put_cut_end(&cut, buffer_text(&line), (width ? width : USUAL_WIDTH) - 1);
-	fprintf(stderr, "\r%s" ERASE_REST, buffer_text(&cut));
-	progress->shown = true;
-}
-
-static bool is_in_background(void)
-{
-	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-
-	return foreground >= 0 && foreground != getpgrp();
+		buffer_printf(&detail, ", pass %u", progress->pass);
+	show(&progress->line, "reading", (double)done_ns / (double)length_ns, buffer_text(&detail));
 }
 
 static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	struct progress *progress = context;
-	uint64_t now = clock_monotonic();
 
-	if (now >= progress->next_time) {
-		progress->next_time = now + INTERVAL_NS;
-		if (!is_in_background())
-			show(progress, chunk->since);
-	}
+	if (is_due(&progress->line))
+		show_reading(progress, chunk->since);
 	return progress->visit(chunk, progress->context, error);
 }
 
@@ -80,12 +131,10 @@ static int read_inner(struct source *source, int64_t since, int64_t until, unsig
 	progress->pass++;
 	progress->visit = visit;
 	progress->context = context;
-	progress->shown = false;
 	if (result == 0)
 		result = inner->operations->read(inner, since, until, flags, visit_chunk, progress,
 						 error);
-	if (progress->shown)
-		fputs("\r" ERASE_REST, stderr);
+	erase(&progress->line);
 	coverage_free(&progress->coverage);
 	return result;
 }
@@ -98,10 +147,8 @@ static void close_progress(struct source *source)
 int progress_wrap(struct source **source, uint64_t started, struct hc_error *error)
 {
 	static const struct source_operations operations = { read_inner, close_progress };
-	const char *terminal = getenv("TERM");
 
-	if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0) ||
-	    (*source)->streams)
+	if (!can_show() || (*source)->streams)
 		return 0;
 
 	struct progress *progress = calloc(1, sizeof(*progress));
@@ -110,6 +157,6 @@ int progress_wrap(struct source **source, uint64_t started, struct hc_error *err
 		return error_memory(error);
 	source_wrap(source, &progress->source, &operations);
 	progress->source.late_names = progress->source.inner->late_names;
-	progress->next_time = started + SILENCE_NS;
+	progress->line.next_time = started + SILENCE_NS;
 	return 0;
 }

@@ -241,7 +241,7 @@ int question_open(struct question *question)
 	else if (question->fleet)
 		question->source = question_open_fleet(question, &error);
 	else if (question->input)
-		question->source = source_open(question->input, &error);
+		question->source = progress_open(question->input, question->opened, &error);
 	else
 		question->source = open_history(question, &error);
 	if (!question->source)

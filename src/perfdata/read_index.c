@@ -1,4 +1,5 @@
 /* The first pass: finds whole records, learns what perf's own say, and batches the kernel's. */
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include "perfdata/read.h"
@@ -215,6 +216,9 @@ static void note_flaw(const struct splitter *splitter, struct perfdata_summary *
 static int read_all(struct indexer *indexer, struct perfdata_section left, struct hc_error *error)
 {
 	struct splitter *outer = &indexer->outer;
+	struct watcher *watcher = indexer->data->watcher;
+	struct stat status;
+	bool is_watched = watcher && outer->offset != NOWHERE && fstat(indexer->file, &status) == 0;
 
 	while (left.size && !outer->damaged) {
 		void *room = splitter_make_room(outer);
@@ -236,6 +240,8 @@ static int read_all(struct indexer *indexer, struct perfdata_section left, struc
 		left.size -= (uint64_t)size;
 		if (take_read(indexer, error) < 0)
 			return -1;
+		if (is_watched)
+			watcher->tell(watcher, left.offset, (uint64_t)status.st_size);
 	}
 	note_flaw(outer, &indexer->data->summary);
 	note_flaw(&indexer->inner, &indexer->data->summary);

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/reader.h"
+#include "base/watcher.h"
 #include "perfdata/layout.h"
 
 struct perfdata;
@@ -26,8 +27,12 @@ struct perfdata_summary {
 bool perfdata_recognises(const void *start, size_t size);
 bool perfdata_recognises_directory(int directory);
 
-/* Reads a file, a directory, or a pipe to its end. Borrows `name`, and `file` for the call. */
-struct perfdata *perfdata_open(int file, const char *name, struct hc_error *error);
+/*
+ * Reads a file, a directory, or a pipe to its end. Borrows `name`, and `file` for the call.
+ * `watcher`, which may be NULL, is told of the bytes read of each file, but not of a pipe.
+ */
+struct perfdata *perfdata_open(int file, const char *name, struct watcher *watcher,
+			       struct hc_error *error);
 void perfdata_close(struct perfdata *data);
 
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data);

@@ -33,7 +33,8 @@ static void close_perfdata(struct source *source)
 	free(source);
 }
 
-struct source *perfdata_source_open(int file, const char *name, struct hc_error *error)
+struct source *perfdata_source_open(int file, const char *name, struct watcher *watcher,
+				    struct hc_error *error)
 {
 	static const struct source_operations operations = { read_perfdata, close_perfdata };
 	AUTO_FREE struct perfdata_source *self = calloc(1, sizeof(*self));
@@ -42,7 +43,7 @@ struct source *perfdata_source_open(int file, const char *name, struct hc_error 
 		error_memory(error);
 		return NULL;
 	}
-	self->data = perfdata_open(file, name, error);
+	self->data = perfdata_open(file, name, watcher, error);
 	if (!self->data)
 		return NULL;
 	self->name = name;

@@ -5,7 +5,8 @@
 
 #include "perfdata/reader.h"
 
-static struct source *open_file(int file, const char *path, struct hc_error *error)
+static struct source *open_file(int file, const char *path, struct watcher *watcher,
+				struct hc_error *error)
 {
 	char start[64];
 	ssize_t size = pread(file, start, sizeof(start), 0);
@@ -15,7 +16,7 @@ static struct source *open_file(int file, const char *path, struct hc_error *err
 	else if (store_recognises(start, (size_t)size))
 		return store_source_open(path, error);
 	else if (perfdata_recognises(start, (size_t)size))
-		return perfdata_source_open(file, path, error);
+		return perfdata_source_open(file, path, watcher, error);
 	else
 		error_set(error, EINVAL,
 			  "%s is not a recording that hindcast reads; give perf.data, a snapshot "
@@ -24,18 +25,18 @@ static struct source *open_file(int file, const char *path, struct hc_error *err
 	return NULL;
 }
 
-static struct source *open_standard_input(struct hc_error *error)
+static struct source *open_standard_input(struct watcher *watcher, struct hc_error *error)
 {
 	if (!isatty(STDIN_FILENO))
-		return perfdata_source_open(STDIN_FILENO, "standard input", error);
+		return perfdata_source_open(STDIN_FILENO, "standard input", watcher, error);
 	error_set(error, EINVAL, "standard input is a terminal; pipe `perf record -o -` into it");
 	return NULL;
 }
 
-struct source *source_open(const char *path, struct hc_error *error)
+struct source *source_open(const char *path, struct watcher *watcher, struct hc_error *error)
 {
 	if (strcmp(path, "-") == 0)
-		return open_standard_input(error);
+		return open_standard_input(watcher, error);
 
 	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
@@ -46,9 +47,9 @@ struct source *source_open(const char *path, struct hc_error *error)
 	}
 	if (S_ISFIFO(status.st_mode) ||
 	    (S_ISDIR(status.st_mode) && perfdata_recognises_directory(file)))
-		return perfdata_source_open(file, path, error);
+		return perfdata_source_open(file, path, watcher, error);
 	return S_ISDIR(status.st_mode) ? store_source_open(path, error)
-				       : open_file(file, path, error);
+				       : open_file(file, path, watcher, error);
 }
 
 void source_close(struct source **source)

@@ -1,6 +1,7 @@
 /* Where chunks come from. A query reads every kind of source through this one interface. */
 #pragma once
 
+#include "base/watcher.h"
 #include "store/store.h"
 
 struct field_choice;
@@ -58,8 +59,8 @@ struct source {
 #define AUTO_SOURCE CLEANUP(source_close)
 
 /* Opens a file or directory as the kind of source that its content shows it to be. "-" is standard
- * input. Borrows `path`. */
-struct source *source_open(const char *path, struct hc_error *error);
+ * input. Borrows `path`. `watcher` is for perfdata_open(). */
+struct source *source_open(const char *path, struct watcher *watcher, struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
 void source_close(struct source **source);
@@ -87,4 +88,5 @@ struct source *store_source_open(const char *path, struct hc_error *error);
 struct source *store_source_open_samples(const char *path, struct hc_error *error);
 
 /* Borrows `file`, which may be a directory or a pipe, for the call. */
-struct source *perfdata_source_open(int file, const char *name, struct hc_error *error);
+struct source *perfdata_source_open(int file, const char *name, struct watcher *watcher,
+				    struct hc_error *error);

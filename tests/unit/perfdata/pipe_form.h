@@ -93,7 +93,7 @@ static inline struct perfdata *open_bytes(const void *bytes, size_t size, struct
 	AUTO_CLOSE int file = memfd_create("perf.data", MFD_CLOEXEC);
 
 	assert_int_equal(file_write(file, bytes, size), 0);
-	return perfdata_open(file, "test.data", error);
+	return perfdata_open(file, "test.data", NULL, error);
 }
 
 static inline struct perfdata *must_open(const struct buffer *bytes)

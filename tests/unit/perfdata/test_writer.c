@@ -77,7 +77,7 @@ static void write_and_read(struct perfdata_output output, uint64_t samples, bool
 	perfdata_writer_free(writer);
 	lseek(file, 0, SEEK_SET);
 
-	struct perfdata *data = perfdata_open(file, "test", &error);
+	struct perfdata *data = perfdata_open(file, "test", NULL, &error);
 
 	assert_done(data && perfdata_read(data, check_record, &expected, &error) == 0, error);
 	assert_true(expected.named);

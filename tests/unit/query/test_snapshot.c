@@ -14,7 +14,7 @@ static struct source *snapshot_of(struct recording *recording, const struct sele
 				   &error) == 0,
 		    error);
 
-	struct source *source = source_open("saved", &error);
+	struct source *source = source_open("saved", NULL, &error);
 
 	assert_done(source, error);
 	return source;

@@ -112,7 +112,7 @@ static void an_idle_cgroup_costs_no_rows_and_keeps_its_level_in_a_snapshot(UNUSE
 	assert_int_equal(snapshot_write(&snapshot, &host.recording.source, &range, file, "", NULL),
 			 0);
 
-	AUTO_SOURCE struct source *saved = source_open("saved", NULL);
+	AUTO_SOURCE struct source *saved = source_open("saved", NULL, NULL);
 	const struct tally *tally =
 		ask(&host, saved, (struct selection){ .until = AFTER_ALL_TIME });
 

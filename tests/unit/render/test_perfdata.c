@@ -22,7 +22,7 @@ static const struct chunk *round_trip(struct recording *recording, bool as_pipe)
 				    &error) == 1,
 		    error);
 
-	AUTO_SOURCE struct source *source = perfdata_source_open(file, "export", &error);
+	AUTO_SOURCE struct source *source = perfdata_source_open(file, "export", NULL, &error);
 	struct chunk *all = add_chunk(recording, 0, 0);
 
 	assert_done(source && source->operations->read(source, 0, AFTER_ALL_TIME, 0, keep, all,

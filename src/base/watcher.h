@@ -1,0 +1,9 @@
+/* Whom a long piece of work tells how far it has come. */
+#pragma once
+
+#include <stdint.h>
+
+/* The first member of its owner's struct. */
+struct watcher {
+	void (*tell)(struct watcher *watcher, uint64_t done, uint64_t total);
+};
