@@ -45,7 +45,10 @@ int picture_draw(const struct picture *picture, const struct flame *flame, struc
 	for (size_t i = 0; i < flame->side_count; i++) {
 		fputs(i == FLAME_SUBJECT ? "hindcast: drawing " : "hindcast: against ", stderr);
 		answer_print_range(&flame->sides[i].coverage, stderr);
-		answer_print_losses(&flame->sides[i].coverage, "hindcast: lost: ", stderr);
+		if (!flame_print_losses(flame, i, "hindcast: lost: ", stderr)) {
+			error_memory(&error);
+			return cli_fail(&error);
+		}
 	}
 	if (picture->print == flame_print_svg)
 		mention_other_events(flame);

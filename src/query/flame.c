@@ -99,6 +99,14 @@ static const char *row_text(const struct copier *copier, const struct profile_ro
 	return profile_text(copier->profile, profile_value(copier->profile, row, key));
 }
 
+/* By period, since a wait is cut into any number of samples. */
+static double truncated_share(const struct profile_event *event)
+{
+	return event->total.period
+		       ? (double)event->truncated.period / (double)event->total.period
+		       : (double)event->truncated.samples / (double)MAX(event->total.samples, 1);
+}
+
 static void copy_events(struct copier *copier)
 {
 	struct flame *flame = copier->flame;
@@ -115,7 +123,8 @@ static void copy_events(struct copier *copier)
 		if (copier->failed)
 			return;
 		flame->events.items[number].samples += event->total.samples;
-		flame->events.items[number].truncated[flame->side_count - 1] = event->truncated;
+		flame->events.items[number].truncated[flame->side_count - 1] =
+			truncated_share(event);
 	}
 }
 

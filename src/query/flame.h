@@ -38,8 +38,8 @@ struct flame_event {
 	/* Not part of the key. */
 	uint32_t flags; /* as in a chunk */
 	uint64_t base_period;
-	uint64_t samples;      /* of both sides */
-	uint64_t truncated[2]; /* by side */
+	uint64_t samples;    /* of both sides */
+	double truncated[2]; /* by side, the share of its weight in such stacks */
 };
 
 struct flame_cgroup {

@@ -26,7 +26,7 @@ struct profile_event {
 	uint32_t flags;       /* as in a chunk */
 	uint64_t base_period; /* the shortest that was configured; 0 if the kernel varied it */
 	struct weight total;
-	uint64_t truncated; /* of its samples */
+	struct weight truncated;
 	int64_t sum;
 	bool has_sum; /* some sample had the summed field */
 };

@@ -216,7 +216,7 @@ static inline void add_entry(struct builder *builder, const struct chunk_sample 
 			truncated->since = sample->time;
 		truncated->count += count;
 		truncated->until = sample->time;
-		event->truncated += count;
+		weight_add(&event->truncated, (struct weight){ count, sample->period });
 	}
 }
 

@@ -29,7 +29,7 @@ static void put_events(struct json *json, const struct flame *flame)
 		json_put_unsigned(json, "basePeriod", event->base_period);
 		json_begin_array(json, "truncated");
 		for (size_t side = 0; side < flame->side_count; side++)
-			json_put_unsigned(json, NULL, event->truncated[side]);
+			json_put_real(json, NULL, event->truncated[side]);
 		json_end_array(json);
 		json_end_object(json);
 	}

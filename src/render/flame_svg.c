@@ -194,23 +194,22 @@ static void print_box(struct drawing *drawing, uint32_t node, uint32_t floor)
 	fputs("</g>\n", stream);
 }
 
-/* Truncated stacks are counted for the event that is drawn, and not for all. */
-static void print_losses(struct drawing *drawing, size_t side, FILE *lines)
+bool flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream)
 {
-	const struct flame *flame = drawing->flame;
-	uint64_t truncated =
-		flame->events.count ? flame->events.items[drawing->event].truncated[side] : 0;
+	double truncated = flame->events.count
+				   ? flame->events.items[flame_main_event(flame)].truncated[side]
+				   : 0;
 	CLEANUP(coverage_free) struct coverage others = { 0 };
 
 	array_for_each(loss, &flame->sides[side].coverage.losses)
-		if (strcmp(loss->kind, "truncated-stacks") != 0)
-			drawing->failed |= !array_append(&others.losses, *loss);
-	answer_print_losses(&others, "Lost: ", lines);
-	if (truncated)
-		fprintf(lines, "Lost: truncated-stacks (%s)\n",
-			answer_percent(100 * (double)truncated /
-				       (double)drawing->boxes[0].sides[side].samples)
-				.text);
+		if (strcmp(loss->kind, "truncated-stacks") != 0 &&
+		    !array_append(&others.losses, *loss))
+			return false;
+	answer_print_losses(&others, prefix, stream);
+	if (truncated > 0)
+		fprintf(stream, "%struncated-stacks (%s)\n", prefix,
+			answer_percent(100 * truncated).text);
+	return true;
 }
 
 static void print_side(struct drawing *drawing, size_t index, FILE *lines)
@@ -226,7 +225,7 @@ static void print_side(struct drawing *drawing, size_t index, FILE *lines)
 	fprintf(lines, "%s%s, %s", index == FLAME_BASELINE ? "Baseline: " : "", buffer_text(&host),
 		samples_text(drawing, drawing->boxes[0].sides[index]).text);
 	answer_print_range(&side->coverage, lines);
-	print_losses(drawing, index, lines);
+	drawing->failed |= !flame_print_losses(drawing->flame, index, "Lost: ", lines);
 }
 
 /* The lines under the title, each with its newline. NULL when memory runs out. */

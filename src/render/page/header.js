@@ -52,7 +52,7 @@ function showFacts(recording, view) {
 			element("span", "", side.range, element("span", "faint", ` (${formatDuration(side.length)}` +
 				`${partly ? `, ${formatDuration(side.recorded)} of it recorded` : ""})`)),
 			...describeSamples(event, samples).map((text) => element("span", "", text)),
-			...describeLosses(side, truncated ? formatShare(truncated, samples) : ""));
+			...describeLosses(side, truncated ? formatShare(truncated, 1) : ""));
 	});
 
 	pick("#facts", HTMLElement).replaceChildren(...lines.reverse());

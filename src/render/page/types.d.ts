@@ -16,7 +16,7 @@ interface EventData {
 	timed: boolean;
 	blocked: boolean;
 	basePeriod: number;
-	/** By side: its part of the loss "truncated-stacks". */
+	/** By side: the share of its amount that is in truncated stacks. */
 	truncated: number[];
 }
 

@@ -50,7 +50,7 @@ static void an_svg_cuts_a_name_between_entities_and_characters(void **state UNUS
 	assert_contains(text, ">&#60;&#38;&#34;火火…</text>");
 }
 
-static void an_svg_counts_the_truncated_stacks_of_its_own_event(void **state UNUSED)
+static void an_svg_weighs_the_truncated_stacks_of_its_own_event(void **state UNUSED)
 {
 	RECORDING(recording);
 	PAGE(page);
@@ -58,8 +58,8 @@ static void an_svg_counts_the_truncated_stacks_of_its_own_event(void **state UNU
 
 	add_sample(chunk, .event = OFF_CPU_EVENT, .flags = CHUNK_SAMPLE_TRUNCATED);
 	add_sample(chunk, .flags = CHUNK_SAMPLE_TRUNCATED);
-	add_sample(chunk, .flags = 0);
-	assert_contains(draw(&page, &recording, flame_print_svg), "truncated-stacks (50.0%)<");
+	add_sample(chunk, .period = 3 * PERIOD);
+	assert_contains(draw(&page, &recording, flame_print_svg), "truncated-stacks (25.0%)<");
 }
 
 static void a_source_without_samples_is_drawn_too(void **state UNUSED)
@@ -126,7 +126,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_name_can_end_the_data_of_a_page),
 		cmocka_unit_test(an_svg_cuts_a_name_between_entities_and_characters),
-		cmocka_unit_test(an_svg_counts_the_truncated_stacks_of_its_own_event),
+		cmocka_unit_test(an_svg_weighs_the_truncated_stacks_of_its_own_event),
 		cmocka_unit_test(a_source_without_samples_is_drawn_too),
 		cmocka_unit_test(neither_length_nor_a_gap_counts_as_a_change),
 		cmocka_unit_test(with_children_a_caller_changes_with_its_callees),
