@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import socket
 import struct
@@ -117,6 +118,24 @@ def test_dragging_picks_the_range_and_a_click_drops_it(hindcast, page, scene):
     assert shown_samples(page) == sum(scene.samples.values())
 
 
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_slow_drag_ends_where_a_quick_one_does(page, inverted):
+    """The first changes the sums a few stacks at a time, and the second all at once."""
+    def picture():
+        return page.text("#summary"), page.table(), page.evaluate(
+            "document.querySelector('#graph canvas').toDataURL()")
+
+    if inverted:
+        page.press_button("Invert")
+    page.drag(0.1, 0.9)
+    quick = picture()
+    page.drag(0.1, 0.9, moves=12)
+    assert picture() == quick
+    page.drag(0.1, 1)
+    page.drag(0.1, 0.9)
+    assert picture() == quick
+
+
 def test_a_click_zooms_and_escape_goes_back(page, scene):
     page.click_box(middle_of(scene, "late"), 1)
     assert page.text("#summary b") == "late"
@@ -202,6 +221,28 @@ def test_hostile_names_stay_text_on_the_page(page, scene):
     page.settle()
     assert [row[0] for row in page.table()] == [SHOWN_FUNCTION]
     assert page.evaluate("[document.scripts.length, document.images.length]") == [1, 0]
+
+
+def test_a_trigger_is_flagged_at_its_time(browser, scene, tmp_path):
+    """The mark is put into the page's data. The unit tests have it get there."""
+    def flags():
+        """Of the columns of pixels above the plot, how far across those in red are."""
+        return browser.evaluate("""((canvas) => Array.from({ length: canvas.width }, (_, x) => x)
+            .filter((x) => canvas.getContext("2d").getImageData(x, 17, 1, 1).data.join() ===
+                "207,52,38,255").map((x) => x / canvas.width))(arguments[0])""",
+                                browser.find("#timelines canvas"))
+
+    text = (scene.directory / "flame.html").read_text()
+    [side] = json.loads(text.split('"application/json">')[1].split("</script>")[0])["sides"]
+    mark = {"time": side["since"] + 0.75 * (side["until"] - side["since"]), "trigger": "<b>stall",
+            "reason": "cpu-pressure 31% > 20%"}
+    (tmp_path / "marked.html").write_text(
+        text.replace('"marks":[]', f'"marks":[{json.dumps(mark)}]'))
+    with opened(browser, tmp_path / "marked.html"):
+        assert flags() == [pytest.approx(0.75, abs=0.002)]
+        tip = browser.point("#timelines canvas", 0.75, 50)
+        assert tip[tip.index("Trigger <b>stall") + 1] == mark["reason"]
+        assert "Trigger <b>stall" not in browser.point("#timelines canvas", 0.6, 50)
 
 
 def test_a_page_without_samples_says_so(hindcast, browser, scene, tmp_path):

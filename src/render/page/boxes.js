@@ -1,6 +1,8 @@
 /* The tree as it is drawn, either way up. Boxes are made only for what is wide enough to show. */
 "use strict";
 
+const NO_FRAME = -1;
+
 /** @typedef {(frame: number, amount: number) => boolean} Wanted */
 
 class Box {
@@ -77,67 +79,118 @@ class CallBox extends Box {
 	}
 }
 
+/**
+ * The stacks from `first` up to `end`, which end in the same frames. Once it has been split, its
+ * branch `i` has `frames[i]` next, and the stacks from `bounds[i]` up to `bounds[i + 1]`.
+ * @typedef {{first: number, end: number, split: Split | null}} Run
+ * @typedef {{frames: number[], bounds: number[], branches: Run[]}} Split
+ */
+
+/**
+ * All stacks, ordered from their last frames toward the root for as far as anyone has looked. The
+ * order is the same in every view, so a box's amount is the difference of two running sums.
+ */
+class Endings {
+	/** @param {Recording} recording */
+	constructor(recording) {
+		const isLast = new Uint8Array(recording.frame.length);
+
+		for (const { cells } of recording.slices.flat())
+			for (let i = 3; i < cells.length; i += 3)
+				isLast[cells[i]] = 1;
+		this.recording = recording;
+		/** By stack: its last node, and the next toward the root that it is not yet ordered by. */
+		this.last = new Uint32Array(isLast.length).map((_, node) => node).filter((node) => isLast[node]);
+		this.next = this.last.slice();
+		/** By side and stack, the sums of those before it. */
+		this.amounts = recording.sides.map(() => new Float64Array(this.last.length + 1));
+		this.samples = recording.sides.map(() => new Float64Array(this.last.length + 1));
+		/** @type {Run} */
+		this.all = { first: 0, end: this.last.length, split: null };
+	}
+
+	/** @param {number} first @param {number} end */
+	addUp(first, end) {
+		const { last } = this;
+
+		this.recording.weights.forEach(({ self, selfSamples }, side) => {
+			const [amounts, samples] = [this.amounts[side], this.samples[side]];
+
+			for (let stack = first; stack < end; stack++) {
+				amounts[stack + 1] = amounts[stack] + self[last[stack]];
+				samples[stack + 1] = samples[stack] + selfSamples[last[stack]];
+			}
+		});
+	}
+
+	/** @param {Run} run @returns {Split} */
+	split({ first, end }) {
+		const { frame, caller } = this.recording;
+		const [last, next] = [this.last.slice(first, end), this.next.slice(first, end)];
+		/**
+		 * Stacks that have reached the root come first, and are in no branch.
+		 * @type {Map<number, number[]>}
+		 */
+		const groups = new Map([[NO_FRAME, []]]);
+		const bounds = [];
+		let place = first;
+
+		next.forEach((node, stack) => {
+			const key = node ? frame[node] : NO_FRAME;
+			const group = groups.get(key) || [];
+
+			if (group.push(stack) === 1)
+				groups.set(key, group);
+		});
+		for (const group of groups.values()) {
+			for (const stack of group) {
+				this.last[place] = last[stack];
+				this.next[place++] = caller[next[stack]];
+			}
+			bounds.push(place);
+		}
+		this.addUp(first, end - 1);
+		return { frames: Array.from(groups.keys()).slice(1), bounds, branches: [] };
+	}
+}
+
 /** The stacks that end in the same frames, above the callers in which they differ. */
 class CallerBox extends Box {
-	/** @param {Recording} recording @param {CallerBox | null} parent @param {number} frame */
-	constructor(recording, parent, frame) {
-		super(recording, parent, frame);
-		/**
-		 * Two numbers a stack: its last node, and its next node toward the root.
-		 * @type {number[]}
-		 */
-		this.stacks = [];
-		/**
-		 * By frame, and all zeros between calls. The boxes of one tree share it.
-		 * @type {Float64Array}
-		 */
-		this.sums = parent ? parent.sums : new Float64Array(recording.frames.length);
+	/** @param {Endings} endings @param {Box | null} parent @param {number} frame @param {Run} run */
+	constructor(endings, parent, frame, run) {
+		super(endings.recording, parent, frame);
+		this.endings = endings;
+		this.run = run;
+		endings.amounts.forEach((amounts, side) => {
+			this.amounts[side] = amounts[run.end] - amounts[run.first];
+			this.samples[side] = endings.samples[side][run.end] - endings.samples[side][run.first];
+		});
 	}
 
-	/** @param {Recording} recording */
-	static root(recording) {
-		const { weights, frame } = recording;
-		const [one, other] = [weights[0].self, weights[weights.length - 1].self];
-		const root = new CallerBox(recording, null, frame[0]);
-
-		for (let node = 1; node < frame.length; node++)
-			if (one[node] || other[node])
-				root.add(node, node);
-		return root;
-	}
-
-	/** @param {number} last @param {number} next */
-	add(last, next) {
-		const { weights } = this.recording;
-
-		if (next !== 0)
-			this.stacks.push(last, next);
-		for (let side = 0; side < weights.length; side++) {
-			this.amounts[side] += weights[side].self[last];
-			this.samples[side] += weights[side].selfSamples[last];
-		}
+	/**
+	 * For the recording as it is now weighed.
+	 * @param {Endings} endings
+	 */
+	static root(endings) {
+		endings.addUp(0, endings.all.end);
+		return new CallerBox(endings, null, endings.recording.frame[0], endings.all);
 	}
 
 	/** @param {number} side @param {Wanted} wanted @returns {Box[]} */
 	children(side, wanted) {
-		const { stacks, sums, recording } = this;
-		const { self } = recording.weights[side];
-		/** @type {Map<number, CallerBox>} */
-		const children = new Map();
+		const { endings, run } = this;
+		const { frames, bounds, branches } = run.split = run.split || endings.split(run);
+		const amounts = endings.amounts[side];
+		const children = [];
 
-		for (let i = 0; i < stacks.length; i += 2)
-			sums[recording.frame[stacks[i + 1]]] += self[stacks[i]];
-		for (let i = 0; i < stacks.length; i += 2) {
-			const frame = recording.frame[stacks[i + 1]];
+		for (let i = 0; i < frames.length; i++) {
+			const amount = amounts[bounds[i + 1]] - amounts[bounds[i]];
 
-			if (sums[frame] && wanted(frame, sums[frame]))
-				children.set(frame, new CallerBox(recording, this, frame));
-			sums[frame] = 0;
-			const child = children.get(frame);
-
-			if (child)
-				child.add(stacks[i], recording.caller[stacks[i + 1]]);
+			if (amount > 0 && wanted(frames[i], amount)) {
+				branches[i] = branches[i] || { first: bounds[i], end: bounds[i + 1], split: null };
+				children.push(new CallerBox(endings, this, frames[i], branches[i]));
+			}
 		}
-		return Array.from(children.values()).sort((a, b) => b.amounts[side] - a.amounts[side]);
+		return children.sort((a, b) => b.amounts[side] - a.amounts[side]);
 	}
 }

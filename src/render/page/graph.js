@@ -25,6 +25,8 @@ class Graph {
 		 */
 		this.zoom = [];
 		this.focus = this.root;
+		/** @type {Endings | null} */
+		this.endings = null;
 		/**
 		 * By depth.
 		 * @type {Placed[][]}
@@ -33,7 +35,7 @@ class Graph {
 		/** @type {Uint8Array | null} */
 		this.matches = null;
 		/**
-		 * By frame, for the theme and the event at hand.
+		 * By frame, for the theme and the event at hand. Whoever changes those clears it.
 		 * @type {Map<number, string>}
 		 */
 		this.colours = new Map();
@@ -46,13 +48,15 @@ class Graph {
 
 	/** Call when the recording has been weighed again. */
 	rebuild() {
-		this.root = this.view.inverted ? CallerBox.root(this.recording) : new CallBox(this.recording, null, 0);
+		if (this.view.inverted)
+			this.root = CallerBox.root(this.endings = this.endings || new Endings(this.recording));
+		else
+			this.root = new CallBox(this.recording, null, 0);
 	}
 
 	layOut() {
 		const width = this.canvas.clientWidth;
 
-		this.colours.clear();
 		this.hover(null);
 		this.focus = this.root.follow(this.zoom, this.view.side);
 		this.rows = Array.from({ length: this.focus.depth + 1 }, () => []);
@@ -62,8 +66,8 @@ class Graph {
 
 		for (let row = this.rows[this.focus.depth]; (row = this.placeChildren(row, scale)).length;)
 			this.rows.push(row);
-		pick("#extent", HTMLElement).style.height = `${this.rows.length * ROW_HEIGHT}px`;
 		this.canvas.style.height = `${this.scroller.clientHeight}px`;
+		pick("#extent", HTMLElement).style.height = `${this.rows.length * ROW_HEIGHT}px`;
 	}
 
 	/** @param {Placed[]} parents @param {number} scale */
@@ -145,8 +149,8 @@ class Graph {
 		context.globalAlpha = !box || (muted && !this.matches) ? 0.4 : 1;
 		context.fillStyle = found ? MATCH_COLOUR : box && !this.matches ? this.colourOf(box) : inks.muted;
 		context.fillRect(x, y, width, ROW_HEIGHT - 1);
-		context.globalAlpha = muted ? 0.75 : 1;
 		if (box && width > 26) {
+			context.globalAlpha = muted ? 0.75 : 1;
 			context.fillStyle = muted || (!found && this.recording.sides.length > 1) ? inks.plain : "#14171c";
 			context.fillText(fitName(context, this.recording.frames[box.frame], width - 7), x + 4, y + ROW_HEIGHT / 2);
 		}

@@ -100,7 +100,7 @@ class Page {
 		/** @param {boolean} dark */
 		const apply = (dark) => {
 			document.documentElement.classList.toggle("dark", dark);
-			this.change({}, Stale.PICTURE);
+			this.change({}, Stale.BANDS);
 		};
 
 		apply(preference.matches);
@@ -116,6 +116,10 @@ class Page {
 		this.stale = Stale.NOTHING;
 		if (stale >= Stale.BANDS)
 			this.updateBands();
+		this.timelines.forEach((timeline, index) => {
+			timeline.steps = view.ranges[index];
+			timeline.showCaption();
+		});
 		if (stale >= Stale.SUMS) {
 			recording.sides.forEach((_, side) => recording.weigh(side, view));
 			graph.rebuild();
@@ -129,13 +133,9 @@ class Page {
 			functions.show();
 		graph.layOut();
 		showSummary(graph);
-		showKey(recording, view);
 		this.updateControls();
 		graph.paint();
-		this.timelines.forEach((timeline, index) => {
-			timeline.steps = view.ranges[index];
-			timeline.paint();
-		});
+		this.timelines.forEach((timeline) => timeline.paint());
 	}
 
 	updateBands() {
@@ -144,6 +144,8 @@ class Page {
 		const clocks = recording.events.filter(({ timed, blocked }) => timed && !blocked).length;
 
 		showFacts(recording, view);
+		showKey(recording, view);
+		this.graph.colours.clear();
 		for (const timeline of timelines)
 			Object.assign(timeline, { bands, event: eventOf(recording, view) });
 		const ceiling = roundUp(Math.max(...timelines.map((timeline) => timeline.peak())));

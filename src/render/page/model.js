@@ -3,6 +3,9 @@
 
 const Kind = { USER: 0, KERNEL: 1, GENERATED: 2, LABEL: 3 };
 
+/** A sweep does about this many nodes in the time of one stack's walk to the root. */
+const NODES_A_WALK = 10;
+
 /**
  * Stands in on a page without samples.
  * @type {EventData}
@@ -21,6 +24,11 @@ class Weights {
 		this.total = new Float64Array(count);
 		this.samples = new Float64Array(count);
 		this.recorded = 0;
+		/**
+		 * Those that are summed here.
+		 * @type {Set<Slice>}
+		 */
+		this.slices = new Set();
 	}
 }
 
@@ -83,25 +91,68 @@ class Recording {
 	 * @param {number} side @param {View} view
 	 */
 	weigh(side, view) {
-		const { self, selfSamples, total, samples } = this.weights[side];
+		const weights = this.weights[side];
 		const { first, end } = view.ranges[side];
+		const wanted = new Set(this.slicesIn(side, view).filter(({ step }) => step >= first && step < end));
+		const come = Array.from(wanted).filter((slice) => !weights.slices.has(slice));
+		const gone = Array.from(weights.slices).filter((slice) => !wanted.has(slice));
+		const stacks = [...come, ...gone].reduce((sum, { cells }) => sum + cells.length / 3 - 1, 0);
+
+		/* A drag changes few stacks. Taking one away leaves a remainder unless the sums are exact. */
+		if (stacks * NODES_A_WALK < this.caller.length &&
+			Number.isSafeInteger(weights.total[0] + sumAmounts(come))) {
+			come.forEach((slice) => this.walk(weights, slice, 1));
+			gone.forEach((slice) => this.walk(weights, slice, -1));
+		} else {
+			this.sweep(weights, wanted);
+		}
+		weights.slices = wanted;
+		weights.recorded = recordedIn(this.sides[side], view.ranges[side]);
+	}
+
+	/**
+	 * Adds a slice's stacks, or takes them away, one by one.
+	 * @param {Weights} weights @param {Slice} slice @param {number} sign
+	 */
+	walk({ self, selfSamples, total, samples }, slice, sign) {
+		const { cells } = slice;
+		const { caller } = this;
+
+		for (let i = 3; i < cells.length; i += 3) {
+			const count = sign * cells[i + 1];
+			const amount = sign * cells[i + 2];
+
+			selfSamples[cells[i]] += count;
+			self[cells[i]] += amount;
+			for (let node = cells[i]; node > 0; node = caller[node]) {
+				samples[node] += count;
+				total[node] += amount;
+			}
+		}
+		samples[0] += sign * slice.samples;
+		total[0] += sign * slice.amount;
+	}
+
+	/**
+	 * Sums afresh, in one pass over the whole tree.
+	 * @param {Weights} weights @param {Set<Slice>} slices
+	 */
+	sweep({ self, selfSamples, total, samples }, slices) {
 		const { caller } = this;
 
 		self.fill(0);
 		selfSamples.fill(0);
-		for (const { step, cells } of this.slicesIn(side, view))
-			if (step >= first && step < end)
-				for (let i = 3; i < cells.length; i += 3) {
-					selfSamples[cells[i]] += cells[i + 1];
-					self[cells[i]] += cells[i + 2];
-				}
+		for (const { cells } of slices)
+			for (let i = 3; i < cells.length; i += 3) {
+				selfSamples[cells[i]] += cells[i + 1];
+				self[cells[i]] += cells[i + 2];
+			}
 		total.set(self);
 		samples.set(selfSamples);
 		for (let node = caller.length - 1; node > 0; node--) {
 			total[caller[node]] += total[node];
 			samples[caller[node]] += samples[node];
 		}
-		this.weights[side].recorded = recordedIn(this.sides[side], view.ranges[side]);
 	}
 
 	/**
@@ -170,6 +221,11 @@ function compilePattern(text) {
 	} catch (error) {
 		return null;
 	}
+}
+
+/** @param {Slice[]} slices */
+function sumAmounts(slices) {
+	return slices.reduce((sum, { amount }) => sum + amount, 0);
 }
 
 /** @param {string} path @param {string} ancestor */

@@ -9,6 +9,9 @@ const MATCH_COLOUR = "#f07ae0";
 /** The namespaces of C++ and Rust, or the package of Go; not what comes before a suffix of gcc's. */
 const QUALIFIER = /^(?:\w+::)+(?=~?\w)|^(?:[\w.-]+\/)*\w+\.(?:\(\*\w+\)\.)?(?!isra|cold|part|constprop)(?=[a-zA-Z_])/;
 
+/** As of the last beginPainting(). Asking the window is too slow to do for every box. */
+let pixelRatio = devicePixelRatio;
+
 function isDark() {
 	return document.documentElement.classList.contains("dark");
 }
@@ -88,6 +91,7 @@ function beginPainting(canvas) {
 	const [width, height] = [canvas.clientWidth, canvas.clientHeight]
 		.map((size) => Math.round(size * devicePixelRatio));
 
+	pixelRatio = devicePixelRatio;
 	if (canvas.width !== width || canvas.height !== height)
 		Object.assign(canvas, { width, height });
 	context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
@@ -101,7 +105,7 @@ function beginPainting(canvas) {
  * @param {number} position
  */
 function snap(position) {
-	return Math.round(position * devicePixelRatio) / devicePixelRatio;
+	return Math.round(position * pixelRatio) / pixelRatio;
 }
 
 /**

@@ -86,6 +86,8 @@ class Timeline {
 		 */
 		this.anchor = null;
 		this.dragged = false;
+		/** As last painted. */
+		this.width = 0;
 		this.recorded = Array.from({ length: side.stepCount },
 			(_, step) => recordedIn(side, { first: step, end: step + 1 }));
 		/** Stacks that are cut short lose no time, and are spread over all of it. */
@@ -108,13 +110,13 @@ class Timeline {
 	xOf(time) {
 		const { since, until } = this.side;
 
-		return snap(Math.min(Math.max((time - since) / (until - since || 1), 0), 1) * this.canvas.clientWidth);
+		return snap(Math.min(Math.max((time - since) / (until - since || 1), 0), 1) * this.width);
 	}
 
 	/** @param {number} x */
 	stepAt(x) {
 		const { since, until, step, stepCount } = this.side;
-		const time = since + (x / this.canvas.clientWidth) * (until - since);
+		const time = since + (x / this.width) * (until - since);
 
 		return Math.min(Math.max(Math.floor(time / step), 0), stepCount - 1);
 	}
@@ -185,6 +187,7 @@ class Timeline {
 		const context = beginPainting(this.canvas);
 		const floor = this.canvas.clientHeight - AXIS_HEIGHT;
 
+		this.width = this.canvas.clientWidth;
 		context.font = "11px system-ui, sans-serif";
 		this.paintAxes(context, floor);
 		this.paintBands(context, floor);
@@ -195,8 +198,7 @@ class Timeline {
 
 	/** @param {CanvasRenderingContext2D} context @param {number} floor */
 	paintAxes(context, floor) {
-		const { side } = this;
-		const width = this.canvas.clientWidth;
+		const { side, width } = this;
 		const least = ((side.until - side.since) / 1e6) * (110 / width);
 		const spacing = TICK_SPACINGS_MS.find((each) => each >= least) || Math.ceil(least / 864e5) * 864e5;
 
@@ -270,22 +272,27 @@ class Timeline {
 		}
 	}
 
-	/** @param {CanvasRenderingContext2D} context @param {number} floor */
-	paintChoice(context, floor) {
+	showCaption() {
 		const { side } = this;
 		const { since, until } = spanOf(side, this.steps);
-		const [left, right] = [this.xOf(since), this.xOf(until)];
 		const chosen = `${formatClock(side, since, side.step)} to ${formatClock(side, until, side.step)}`;
 
 		this.caption.replaceChildren(element("b", "", this.title), isWhole(side, this.steps)
 			? element("span", "faint", "Drag to pick a range")
 			: element("span", "", element("b", "", chosen), ` (${formatDuration(until - since)})`));
-		if (isWhole(side, this.steps))
+	}
+
+	/** @param {CanvasRenderingContext2D} context @param {number} floor */
+	paintChoice(context, floor) {
+		const { since, until } = spanOf(this.side, this.steps);
+		const [left, right] = [this.xOf(since), this.xOf(until)];
+
+		if (isWhole(this.side, this.steps))
 			return;
 		context.fillStyle = themed("card");
 		context.globalAlpha = 0.62;
 		context.fillRect(0, PLOT_TOP, left, floor - PLOT_TOP);
-		context.fillRect(right, PLOT_TOP, this.canvas.clientWidth - right, floor - PLOT_TOP);
+		context.fillRect(right, PLOT_TOP, this.width - right, floor - PLOT_TOP);
 		context.globalAlpha = 1;
 		context.strokeStyle = themed("accent");
 		context.lineWidth = 2;
@@ -300,7 +307,7 @@ class Timeline {
 		context.fillStyle = themed("grew");
 		for (const { time, trigger } of this.side.marks) {
 			const x = this.xOf(time);
-			const label = fitText(context, trigger, Math.min(160, this.canvas.clientWidth - x - 8));
+			const label = fitText(context, trigger, Math.min(160, this.width - x - 8));
 
 			context.fillRect(x, PLOT_TOP - 8, 1, floor - PLOT_TOP + 8);
 			context.fill(new Path2D(`M${x - 4} ${PLOT_TOP - 12}h9l-4.5 8z`));
