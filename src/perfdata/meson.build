@@ -2,6 +2,7 @@ program_sources += files(
   'annex.c',
   'census.c',
   'describe.c',
+  'packer.c',
   'read_batch.c',
   'read_events.c',
   'read_features.c',

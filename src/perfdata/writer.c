@@ -1,7 +1,7 @@
 #include "perfdata/writer.h"
 
+#include <pthread.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -11,12 +11,6 @@
 enum {
 	/* perf refuses attributes larger than its own. */
 	ATTR_SIZE = PERF_ATTR_SIZE_VER7,
-	/*
-	 * perf fails on a compressed record that inflates to nothing, as part of a zstd block does.
-	 * So each holds a whole block, of input that fits a record even if it does not shrink.
-	 */
-	ZSTD_INPUT_SIZE = 60 * 1024,
-	RECORD_ROOM = 64 * 1024,
 };
 
 struct perfdata_writer {
@@ -26,11 +20,14 @@ struct perfdata_writer {
 		size_t count;
 	} events;
 	struct perfdata_header header;
+	struct packer packer;
+	struct buffer features[FEATURE_COUNT];
+
+	pthread_mutex_t appending; /* guards the rest, while several threads write */
 	uint64_t size;
 	uint64_t inflated_size;
-	ZSTD_CCtx *zstd;
 	struct buffer pending;
-	struct buffer features[FEATURE_COUNT];
+	int failure; /* errno of a write that may have left half a record; none may follow it */
 };
 
 static void put_attr(struct buffer *bytes, const struct perf_event_attr *given)
@@ -78,7 +75,7 @@ static void describe_groups(struct buffer *body, const struct perfdata_writer *w
 static void describe_compression(struct perfdata_writer *writer, uint64_t ratio)
 {
 	uint32_t fields[] = { 0, 1, (uint32_t)writer->output.zstd_level, (uint32_t)ratio,
-			      RECORD_ROOM };
+			      PACKER_MAX_INPUT };
 
 	buffer_clear(&writer->features[FEATURE_COMPRESSED]);
 	buffer_put(&writer->features[FEATURE_COMPRESSED], fields, sizeof(fields));
@@ -89,20 +86,20 @@ struct perfdata_writer *perfdata_writer_new(const struct perfdata_output *output
 {
 	AUTO_FREE struct perfdata_writer *writer = calloc(1, sizeof(*writer));
 
-	if (!writer || (output->zstd_level && !(writer->zstd = ZSTD_createCCtx()))) {
+	if (!writer) {
 		error_memory(error);
 		return NULL;
 	}
 	writer->output = *output;
+	writer->packer.level = output->zstd_level;
+	pthread_mutex_init(&writer->appending, NULL);
 	writer->events.items = output->events;
 	writer->events.count = output->event_count;
 	memcpy(writer->header.magic, PERFDATA_MAGIC, sizeof(writer->header.magic));
 	describe_events(&writer->features[FEATURE_EVENT_DESC], writer);
 	describe_groups(&writer->features[FEATURE_GROUP_DESC], writer);
-	if (writer->zstd) {
-		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, output->zstd_level);
+	if (output->zstd_level)
 		describe_compression(writer, 1);
-	}
 	return TAKE(writer);
 }
 
@@ -113,7 +110,7 @@ void perfdata_writer_free(struct perfdata_writer *writer)
 	for (size_t feature = 0; feature < FEATURE_COUNT; feature++)
 		buffer_free(&writer->features[feature]);
 	buffer_free(&writer->pending);
-	ZSTD_freeCCtx(writer->zstd);
+	packer_free(&writer->packer);
 	free(writer);
 }
 
@@ -130,8 +127,12 @@ uint64_t perfdata_writer_size(const struct perfdata_writer *writer)
 static int emit(struct perfdata_writer *writer, const void *bytes, size_t size,
 		struct hc_error *error)
 {
-	if (file_write(writer->output.descriptor, bytes, size) < 0)
+	if (!writer->failure && file_write(writer->output.descriptor, bytes, size) < 0)
+		writer->failure = errno;
+	if (writer->failure) {
+		errno = writer->failure;
 		return error_system(error, "cannot write %s", writer->output.name);
+	}
 	writer->size += size;
 	return 0;
 }
@@ -237,51 +238,37 @@ static int begin(struct perfdata_writer *writer, struct hc_error *error)
 	return emit_buffer(writer, &writer->pending, error);
 }
 
-/* Adds one compressed record to what is pending. */
-static int add_compressed(struct perfdata_writer *writer, const void *bytes, size_t size,
-			  struct hc_error *error)
+/* `packed` is what stands for the parts in a compressed file, and otherwise NULL. */
+static int append(struct perfdata_writer *writer, const struct iovec *parts, size_t count,
+		  const struct buffer *packed, struct hc_error *error)
 {
-	struct perf_event_header header = { .type = PERFDATA_COMPRESSED };
-	char *room = buffer_reserve(&writer->pending, RECORD_ROOM);
-	ZSTD_inBuffer input = { bytes, size, 0 };
-	ZSTD_outBuffer output = { room, UINT16_MAX, sizeof(header) };
-
-	if (!room)
-		return error_memory(error);
-
-	size_t left = ZSTD_compressStream2(writer->zstd, &output, &input, ZSTD_e_flush);
-
-	if (left)
-		return error_set(error, EIO, "cannot compress %s: %s", writer->output.name,
-				 ZSTD_getErrorName(left));
-	header.size = (uint16_t)output.pos;
-	memcpy(room, &header, sizeof(header));
-	writer->pending.size += output.pos;
-	return 0;
+	if (begin(writer, error) < 0)
+		return -1;
+	for (size_t index = 0; index < count; index++) {
+		writer->inflated_size += parts[index].iov_len;
+		if (!packed && emit(writer, parts[index].iov_base, parts[index].iov_len, error) < 0)
+			return -1;
+	}
+	return packed ? emit(writer, packed->data, packed->size, error) : 0;
 }
 
-static int write_part(struct perfdata_writer *writer, const char *bytes, size_t size,
-		      struct hc_error *error)
+int perfdata_write_with(struct perfdata_writer *writer, struct packer *packer,
+			const struct iovec *parts, size_t count, struct hc_error *error)
 {
-	writer->inflated_size += size;
-	if (!writer->zstd)
-		return emit(writer, bytes, size, error);
-	for (size_t done = 0; done < size; done += ZSTD_INPUT_SIZE)
-		if (add_compressed(writer, bytes + done, MIN(size - done, ZSTD_INPUT_SIZE), error) <
-		    0)
-			return -1;
-	return emit_buffer(writer, &writer->pending, error);
+	bool packs = writer->output.zstd_level;
+
+	if (packs && packer_pack(packer, parts, count, error) < 0)
+		return -1;
+	pthread_mutex_lock(&writer->appending);
+	int result = append(writer, parts, count, packs ? &packer->records : NULL, error);
+	pthread_mutex_unlock(&writer->appending);
+	return result;
 }
 
 int perfdata_write_parts(struct perfdata_writer *writer, const struct iovec *parts, size_t count,
 			 struct hc_error *error)
 {
-	if (begin(writer, error) < 0)
-		return -1;
-	for (size_t index = 0; index < count; index++)
-		if (write_part(writer, parts[index].iov_base, parts[index].iov_len, error) < 0)
-			return -1;
-	return 0;
+	return perfdata_write_with(writer, &writer->packer, parts, count, error);
 }
 
 int perfdata_write(struct perfdata_writer *writer, struct buffer *records, struct hc_error *error)
@@ -333,7 +320,7 @@ int perfdata_writer_finish(struct perfdata_writer *writer, struct hc_error *erro
 	if (writer->output.pipe)
 		return 0;
 	header->data.size = writer->size - header->data.offset;
-	if (writer->zstd)
+	if (writer->output.zstd_level)
 		describe_compression(writer, MAX(writer->inflated_size / header->data.size, 1));
 	if (write_features(writer, error) < 0)
 		return -1;

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "perfdata/packer.h"
 
 struct perfdata_writer;
 
@@ -46,6 +47,13 @@ struct buffer *perfdata_writer_feature(struct perfdata_writer *writer, uint8_t f
 /* Appends records, unbuffered. One may span two parts, but the last part must end with its last. */
 int perfdata_write_parts(struct perfdata_writer *writer, const struct iovec *parts, size_t count,
 			 struct hc_error *error);
+
+/*
+ * The same with the caller's packer, which has the output's level. Several threads may be in this
+ * call at once, and in no other: they compress side by side, and take turns to write.
+ */
+int perfdata_write_with(struct perfdata_writer *writer, struct packer *packer,
+			const struct iovec *parts, size_t count, struct hc_error *error);
 
 /* Appends the records in a buffer, and clears it. Fails if the buffer has. */
 int perfdata_write(struct perfdata_writer *writer, struct buffer *records, struct hc_error *error);

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <zstd.h>
 
 #include "perfdata/reader.h"
 #include "perfdata/synthesis.h"
@@ -104,9 +105,46 @@ static void an_unfinished_file_has_all_its_records_and_says_so(UNUSED void **sta
 	write_and_read((struct perfdata_output){ .zstd_level = 1 }, SAMPLES, false);
 }
 
+/* Stretches that shrink and that do not, so that the packer's guesses are wrong both ways. */
+static void each_packed_record_is_a_frame_within_bounds(UNUSED void **state)
+{
+	CLEANUP(packer_free) struct packer packer = { .level = 1 };
+	AUTO_BUFFER struct buffer input = { 0 };
+	AUTO_FREE char *inflated = malloc(PACKER_MAX_INPUT);
+	struct perf_event_header header;
+	struct hc_error error;
+	uint64_t seed = 1;
+	size_t checked = 0;
+	size_t largest = 0;
+
+	for (int stretch = 0; stretch < 8; stretch++) {
+		for (uint64_t words = random_below(&seed, 40000); words; words--)
+			buffer_put_u64(&input, random_below(&seed, UINT64_MAX));
+		buffer_put_zeros(&input, random_below(&seed, 4 * PACKER_MAX_INPUT));
+	}
+	assert_done(packer_pack(&packer, &(struct iovec){ input.data, input.size }, 1, &error) == 0,
+		    error);
+	for (size_t offset = 0; offset < packer.records.size; offset += header.size) {
+		const char *record = packer.records.data + offset;
+
+		memcpy(&header, record, sizeof(header));
+
+		size_t size = ZSTD_decompress(inflated, PACKER_MAX_INPUT, record + sizeof(header),
+					      header.size - sizeof(header));
+
+		assert_in_range(size, 1, input.size - checked);
+		assert_memory_equal(inflated, input.data + checked, size);
+		largest = checked > input.size / 2 ? MAX(largest, size) : 0;
+		checked += size;
+	}
+	assert_int_equal(checked, input.size);
+	assert_true(largest > PACKER_MAX_INPUT / 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_packed_record_is_a_frame_within_bounds),
 		cmocka_unit_test(every_form_reads_back),
 		cmocka_unit_test(an_unfinished_file_has_all_its_records_and_says_so),
 	};
