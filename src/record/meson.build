@@ -22,6 +22,7 @@ program_sources += files(
 )
 program_sources += files(
   'biography.c',
+  'crew.c',
   'dump.c',
   'dump_names.c',
   'flight.c',

@@ -157,6 +157,8 @@ static const char *find_conflict(const struct record_options *options)
 		return "--all-user and --all-kernel leave nothing to sample; choose one";
 	if (options->placed_events && !record_watches_cpus(options))
 		return "-G limits a recording of whole CPUs; add -a, and leave out -p, -t and -u";
+	if (options->excludes_self && options->threads > 1)
+		return "--exclude-perf hides only one thread; leave out --threads";
 	if (rotation->max_files && !rotation->stamp_last)
 		return "--switch-max-files counts dumps; add --switch-output";
 	if (rotation->stamp_last && options->output && strcmp(options->output, "-") == 0)

@@ -71,8 +71,10 @@ struct record_options {
 	uint64_t pages;       /* of each ring; 0 if not given */
 	uint64_t max_size;    /* or 0 */
 	uint64_t least_flush; /* bytes */
+	uint64_t threads;     /* the most that drain the rings; 0 if not given */
 	int64_t delay_ms;     /* or START_DISABLED */
 	int zstd_level;
+	bool excludes_self; /* by a filter on the id of our first thread */
 	bool quiet;
 	bool verbose;
 	bool dry_run;

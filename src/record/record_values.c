@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "capture/call_graph.h"
+#include "host/cpus.h"
 #include "host/procfs.h"
 #include "record/control.h"
 
@@ -75,6 +76,18 @@ SETTER(set_count)
 	return 0;
 }
 
+/* perf's other values say where its threads run, and ours are not tied to CPUs or to rings. */
+SETTER(set_threads)
+{
+	if (!text || strcmp(text, "cpu") == 0)
+		options->threads = CPU_LIMIT;
+	else if (set_count(options, option, text, NULL) < 0)
+		return error_set(
+			error, EINVAL,
+			"'%s' is not a number of threads; give one, or `cpu` for one a CPU", text);
+	return 0;
+}
+
 SETTER(set_size)
 {
 	if (!read_amount(text, size_units, &FIELD(uint64_t)) &&
@@ -136,6 +149,7 @@ SETTER(set_exclude_self)
 {
 	char filter[32];
 
+	options->excludes_self = true;
 	snprintf(filter, sizeof(filter), "common_pid != %d", getpid());
 	return set_filter(options, option, filter, error);
 }

@@ -1,15 +1,14 @@
 #include "record/spool.h"
 
 #include <poll.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
-#include "capture/decode.h"
 #include "capture/ring.h"
 #include "perfdata/census.h"
 
 enum {
-	CACHE_LINE = 64,
-	PREFETCH_AHEAD = 32 * CACHE_LINE
+	CPUS_A_THREAD = 16
 };
 
 struct census_job {
@@ -24,64 +23,7 @@ struct census_job {
 void spool_free(struct spool *spool)
 {
 	worker_free(TAKE(spool->worker));
-}
-
-static uint64_t count_lost(struct hc_ring *ring, uint64_t position)
-{
-	const struct perf_event_header *header = ring_record(ring, position);
-	struct hc_record record;
-
-	/* The count comes before the trailer, so any attributes will do. */
-	return header && record_decode(&(struct perf_event_attr){ 0 }, header, &record)
-		       ? record.loss.count
-		       : 0;
-}
-
-/* Each header tells where the next one is, so without the prefetch every one waits for memory. */
-static void tally(struct record_file *file, struct hc_ring *ring)
-{
-	const struct perf_event_header *header;
-	const char *data = ring->data;
-	uint64_t mask = ring->size - 1;
-	uint64_t samples = 0;
-
-	for (uint64_t position = ring->tail; position < ring->head; position += header->size) {
-		header = (const void *)(data + (position & mask));
-		__builtin_prefetch(data + ((position + PREFETCH_AHEAD) & mask));
-		__builtin_prefetch(data + ((position + PREFETCH_AHEAD + CACHE_LINE) & mask));
-		if (header->type == PERF_RECORD_SAMPLE)
-			samples++;
-		else if (header->type == PERF_RECORD_THROTTLE)
-			file->throttled++;
-		else if (header->type == PERF_RECORD_LOST)
-			file->lost += count_lost(ring, position);
-	}
-	file->samples += samples;
-}
-
-/* Returns whether it wrote anything, or -1. `copy` may be NULL. */
-static int drain_list(struct spool *spool, const struct hc_events *events, uint64_t least,
-		      struct buffer *copy, struct hc_error *error)
-{
-	int wrote = 0;
-
-	array_for_each(item, &events->rings) {
-		struct hc_ring *ring = *item;
-		struct iovec parts[2];
-
-		if (ring->backward || ring_refresh(ring, NULL) < 0 ||
-		    ring->head - ring->tail < MAX(MIN(least, ring->size / 4), 1))
-			continue;
-		ring_unread(ring, parts);
-		if (perfdata_write_parts(spool->file->writer, parts, LENGTH(parts), error) < 0)
-			return -1;
-		for (size_t index = 0; copy && index < LENGTH(parts); index++)
-			buffer_put(copy, parts[index].iov_base, parts[index].iov_len);
-		tally(spool->file, ring);
-		ring_release(ring, ring->head);
-		wrote = 1;
-	}
-	return wrote;
+	crew_free(TAKE(spool->crew));
 }
 
 /* A round is a promise that nothing much older will follow. */
@@ -97,9 +39,11 @@ int spool_drain(struct spool *spool, uint64_t least, struct hc_error *error)
 
 	/* Samples first: whatever names them was written before them, and so is in this file too.
 	 */
-	int samples = drain_list(spool, spool->options->events, least, NULL, error);
-	int others =
-		samples < 0 ? -1 : drain_list(spool, spool->side_band, 0, spool->opening, error);
+	int samples =
+		crew_drain(spool->crew, spool->options->events, least, spool->file, NULL, error);
+	int others = samples < 0 ? -1
+				 : crew_drain(spool->crew, spool->side_band, 0, spool->file,
+					      spool->opening, error);
 
 	if (others < 0)
 		return -1;
@@ -126,10 +70,27 @@ static int take_census(const struct spool *spool, bool is_first, struct buffer *
 	return side_band->cgroup ? census_cgroups(records, stamp, error) : 0;
 }
 
+static size_t count_threads(const struct record_options *options)
+{
+	size_t rings = 0;
+
+	array_for_each(ring, &options->events->rings)
+		rings += !(*ring)->backward;
+
+	size_t most = MAX(MIN(rings, (size_t)get_nprocs()), 1);
+
+	if (options->threads)
+		return MIN(options->threads, most);
+	return options->excludes_self ? 1 : howmany(most, CPUS_A_THREAD);
+}
+
 int spool_begin(struct spool *spool, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer records = { 0 };
 
+	spool->crew = crew_new(count_threads(spool->options), spool->options->zstd_level, error);
+	if (!spool->crew)
+		return error_prefix(error, "--threads");
 	if (!spool->options->side_band.census_last && take_census(spool, true, &records, error) < 0)
 		return -1;
 	return record_file_write(spool->file, &records, error);

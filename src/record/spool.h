@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
-#include "record/record_file.h"
+#include "record/crew.h"
 #include "record/record_target.h"
 
 /* Its user fills in the first fields, all borrowed, and zeroes the rest. */
@@ -12,7 +12,8 @@ struct spool {
 	struct hc_events *side_band;
 	struct record_file *file;
 
-	struct worker *worker;
+	struct crew *crew;
+	struct worker *worker;  /* reads /proc */
 	struct buffer *opening; /* of the next file, while that is being gathered */
 	uint64_t lost;          /* in all files so far */
 };
