@@ -259,7 +259,7 @@ static void whole_minutes_are_exact_where_only_sums_remain(UNUSED void **state)
 	store_minutes(&host, 130, 92);
 	remove_samples();
 
-	AUTO_SOURCE struct source *source = source_open("store", NULL);
+	AUTO_SOURCE struct source *source = source_open("store", NULL, NULL);
 	const struct tally *tally = ask(&host, source, everything());
 
 	assert_int_equal(tally_find(tally, 1, "cpu")->total, 92 * 60);
