@@ -132,7 +132,8 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 
 /* A query adds up the domains. One whose CPUs are all offline is no part of that sum. */
 static void put_event(const struct cache_meter *cache, const struct monitor *monitor,
-		      size_t position, enum resctrl_event event, struct ledger *ledger)
+		      const struct cgroup_node *home, size_t position, enum resctrl_event event,
+		      struct ledger *ledger)
 {
 	const struct cache_state *state = monitor->state;
 	struct series *series = &state->series.items[position * RESCTRL_EVENT_COUNT + event];
@@ -149,15 +150,28 @@ static void put_event(const struct cache_meter *cache, const struct monitor *mon
 			       .flags = is_whole ? 0 : CHUNK_READING_MISSING,
 			       .last = !is_online || monitor_is_ending(&cache->meter, monitor) };
 
-	if (is_online || series->since)
+	if (!is_online && !series->since)
+		return;
+	/* A process that has moved leaves its traffic behind, and takes its lines along. */
+	if (home != monitor->cgroup && !entry.last) {
+		entry.last = true;
 		ledger_put(ledger, series, &entry);
+		entry.last = false;
+		entry.cgroup = home;
+		entry.value = event == RESCTRL_OCCUPANCY ? entry.value : 0;
+	}
+	ledger_put(ledger, series, &entry);
 }
 
-static void put_monitor(const struct cache_meter *cache, const struct monitor *monitor,
+static void put_monitor(const struct cache_meter *cache, struct monitor *monitor,
 			struct ledger *ledger)
 {
 	struct cache_state *state = monitor->state;
+	struct cgroup_node *home =
+		monitor->pid ? hierarchy_locate_process(cache->meter.hierarchy, monitor->pid)
+			     : NULL;
 
+	home = home ?: monitor->cgroup;
 	/* It was started a moment ago, and has nothing to tell yet. */
 	if (!state->placed && !cache->threads.trouble.code && !state->series.count)
 		return;
@@ -168,8 +182,9 @@ static void put_monitor(const struct cache_meter *cache, const struct monitor *m
 		}
 	for (size_t i = 0; i < state->series.count; i++)
 		if (cache->groups.resctrl.has_event[i % RESCTRL_EVENT_COUNT])
-			put_event(cache, monitor, i / RESCTRL_EVENT_COUNT, i % RESCTRL_EVENT_COUNT,
-				  ledger);
+			put_event(cache, monitor, home, i / RESCTRL_EVENT_COUNT,
+				  i % RESCTRL_EVENT_COUNT, ledger);
+	monitor->cgroup = home;
 }
 
 static void read_groups(struct cache_meter *cache)
@@ -226,7 +241,7 @@ static void take_reading(struct meter *meter, struct ledger *ledger)
 			bequeath_if_ending(cache, entry->value);
 	for (size_t i = 0; i < LENGTH(indexes); i++)
 		map_for_each(entry, indexes[i]) {
-			const struct monitor *monitor = entry->value;
+			struct monitor *monitor = entry->value;
 			const struct cache_state *state = monitor->state;
 
 			put_monitor(cache, monitor, ledger);

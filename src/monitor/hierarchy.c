@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "host/cgroup_pattern.h"
+#include "host/procfs.h"
 
 struct cgroup_node *hierarchy_add(struct hierarchy *hierarchy, struct cgroup_node *parent,
 				  uint64_t id, const char *path)
@@ -112,4 +113,14 @@ struct cgroup_node *hierarchy_locate(const struct hierarchy *hierarchy, const ch
 			child = child->next_sibling;
 		}
 	return nearest;
+}
+
+struct cgroup_node *hierarchy_locate_process(const struct hierarchy *hierarchy, pid_t pid)
+{
+	struct procfs_cgroups cgroups;
+
+	if (procfs_read_cgroups(PROCFS_ROOT, pid, &cgroups, NULL) < 0)
+		return NULL;
+	return hierarchy_locate(hierarchy, hierarchy->mount.version == 2 ? cgroups.unified
+									 : cgroups.perf_event);
 }

@@ -46,6 +46,9 @@ int hierarchy_open(const struct hierarchy *hierarchy, const struct cgroup_node *
 /* The cgroup that has this path now, or failing that its nearest ancestor. */
 struct cgroup_node *hierarchy_locate(const struct hierarchy *hierarchy, const char *path);
 
+/* The same for the cgroup that a process is in; NULL if there is no such process. */
+struct cgroup_node *hierarchy_locate_process(const struct hierarchy *hierarchy, pid_t pid);
+
 /* What follows `cgroup` in a walk from `top`, parents first; NULL at the end. */
 struct cgroup_node *cgroup_node_next(const struct cgroup_node *top,
 				     const struct cgroup_node *cgroup, bool descend);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/pidfd.h>
 
-#include "host/procfs.h"
 #include "monitor/cache.h"
 #include "monitor/counters.h"
 
@@ -93,16 +92,11 @@ static int refuse_gone(pid_t pid, struct hc_error *error)
 /* A shortage of ids is a refusal, which is tried again, and no failure. */
 static int offer_task(struct post *post, struct post_task *task, struct hc_error *error)
 {
-	struct procfs_cgroups cgroups;
+	struct cgroup_node *cgroup = hierarchy_locate_process(post->hierarchy, task->pid);
 
-	if (procfs_read_cgroups(PROCFS_ROOT, task->pid, &cgroups, NULL) < 0)
+	if (!cgroup)
 		return refuse_gone(task->pid, error);
-
-	const char *path =
-		post->hierarchy->mount.version == 2 ? cgroups.unified : cgroups.perf_event;
-
-	task->is_monitored = monitor_start(post->meter, hierarchy_locate(post->hierarchy, path),
-					   task->pid, error);
+	task->is_monitored = monitor_start(post->meter, cgroup, task->pid, error);
 	if (task->is_monitored)
 		return 0;
 	post->refusal = *error;

@@ -127,6 +127,11 @@ def test_values_are_by_domain_and_summed_and_a_word_is_never_a_number(resctrl, s
     assert running.sum((cgroup.path, TOTAL, None), "total") == 1248
     assert running.sum((inner.path, LOCAL, 0)) == 100
 
+    below.adopt(watched)
+    rows = by_key(running.next())
+    assert values(rows[inner.path, OCCUPANCY, None]) == (6 * MIB, 6 * MIB)
+    assert values(rows[cgroup.path, OCCUPANCY, None]) == (1 * MIB, 15 * MIB)
+
     for event, word in (OCCUPANCY, "Unavailable"), (TOTAL, "Unassigned"), (LOCAL, "Error"):
         resctrl.answer(2, event, word)
     running.next()
