@@ -8,7 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.command import run
 from support.daemon import Daemon, samples_by
+from support.processes import wait_for_name
 from support.waiting import wait_until
 from support.workloads import write_spinner
 
@@ -141,6 +143,21 @@ def test_status_and_the_timeline_say_what_fired_and_why(incident, hindcast):
     assert stall["reason"] in trace
 
 
+def test_a_cgroup_that_waits_for_a_disk_fires_on_io_pressure(daemon, cgroup, workload, tmp_path):
+    if run("stat", "-fc", "%T", tmp_path).stdout.strip() in ("tmpfs", "ramfs"):
+        pytest.skip("the scratch directory is not on a disk")
+    writer, spinner = cgroup.child("writer"), cgroup.child("spinner")
+    daemon.config.write_text(f"[daemon]\nbase = {daemon.base}\n" +
+                             section("disk", when="io-pressure > 1%", cgroup=f"{cgroup.path}/*"))
+    wait_for_name(spinner.start(workload("spin"), 60_000), "spin")
+    writer.start("sh", "-c", 'while dd if=/dev/zero of="$0" bs=4k count=256 oflag=direct,dsync '
+                 "status=none; do :; done", tmp_path / "written")
+    daemon.start_in_background()
+    [firing] = wait_for_firings(daemon, "disk")
+
+    assert firing["cgroup"] == writer.path and firing["reason"].startswith("io-pressure ")
+
+
 def test_a_restart_loses_neither_a_pending_snapshot_nor_the_cooldown(daemon, cgroup, workload):
     daemon.configure(section("busy", when="cpu > 2%", cgroup=cgroup.path, after="1h"))
     daemon.start()
@@ -168,10 +185,9 @@ def test_the_quota_removes_the_oldest_and_refuses_the_oversized(daemon, cgroup):
     (directory / "20200103T000000Z.hindcast.AbCdEf").write_bytes(b"unfinished")
     daemon.start()
     # Names that do not compress make the snapshot large.
-    cgroup.run(sys.executable, "-c", "import os, threading, pathlib\n"
-               "comm = pathlib.Path('/proc/thread-self/comm')\n"
-               "name = lambda: comm.write_text(os.urandom(7).hex())\n"
-               "for _ in range(2000): threading.Thread(target=name).start()")
+    cgroup.run(sys.executable, "-c", "import os\n"
+               "comm = os.open('/proc/self/comm', os.O_WRONLY)\n"
+               "for _ in range(3000): os.write(comm, os.urandom(7).hex().encode())")
     idle = {"when": "cpu < 50%", "cgroup": cgroup.path, "after": "0"}
     daemon.configure(section("small", quota="1M", **idle) + section("tiny", quota="16K", **idle))
     daemon.run("daemon", "reload")
