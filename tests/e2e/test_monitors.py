@@ -36,9 +36,9 @@ def test_history_has_files_for_all_and_counters_for_monitors(hindcast, daemon, c
 
     answer = daemon.json("stat", "--cgroup", cgroup.path)
     rows = keyed(answer)
-    assert rows[plain.path, "cpu-usage"]["total"] == cpu_time(in_plain)
-    assert rows[pod.path, "cpu-usage"]["self"] == cpu_time(in_pod)
-    assert rows[pods.path, "cpu-usage"]["total"] == cpu_time(in_pod + in_inner)
+    assert rows[plain.path, "cpu-usage"]["total"] == cpu_time(in_plain.usage)
+    assert rows[pod.path, "cpu-usage"]["self"] == cpu_time(in_pod.usage)
+    assert rows[pods.path, "cpu-usage"]["total"] == cpu_time(in_pod.usage + in_inner.usage)
     assert rows[pod.path, "cpu-clock"]["self"] == cpu_time(in_pod + in_inner)
     assert rows[pod.path, "page-faults"]["ended"]
     assert {path for path, event in rows if event == "cpu-clock"} == {pod.path}

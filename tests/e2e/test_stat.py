@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -11,27 +10,19 @@ import pytest
 
 from support.cgroups import Cgroup
 from support.command import Hindcast, run
-from support.counts import cpu_time, keyed, spin_in
+from support.counts import WITHOUT_BPF, cpu_time, keyed, spin_in
 from support.place import PATIENCE_S
 from support.processes import wait_for_name
+from support.waiting import wait_until
 
-# Not by dropping capabilities: on Debian's kernel, perf events need one that allows BPF too.
-WITHOUT_BPF = ["unshare", "--mount", "sh", "-c",
-               'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"]
 ALIKE = pytest.mark.host_only("alike on every kernel")
+UNREPORTED = pytest.mark.guest_only(
+    "without BPF, a stranger's time is ours if the host's kernel does not report its switch")
 BOTH_WAYS = pytest.mark.parametrize("launcher", [
-    pytest.param([], id="bpf"), pytest.param(WITHOUT_BPF, id="no-bpf", marks=ALIKE)],
-    indirect=True)
-
-
-@pytest.fixture
-def launcher(request):
-    """Without BPF nothing makes up for a switch that the kernel does not report, so workloads then
-    get a priority that keeps strangers off their CPU."""
-    before = os.getpriority(os.PRIO_PROCESS, 0)
-    os.setpriority(os.PRIO_PROCESS, 0, -20 if request.param and os.geteuid() == 0 else before)
-    yield request.param
-    os.setpriority(os.PRIO_PROCESS, 0, before)
+    pytest.param([], id="bpf"), pytest.param(WITHOUT_BPF, id="no-bpf", marks=UNREPORTED)])
+EACH_WAY_ONCE = pytest.mark.parametrize("launcher", [
+    pytest.param([], id="bpf", marks=ALIKE),
+    pytest.param(WITHOUT_BPF, id="no-bpf", marks=UNREPORTED)])
 
 
 @contextlib.contextmanager
@@ -82,11 +73,13 @@ def test_cgroups_are_counted_where_perf_event_is_on_v1(cgroup, layout):
         spent = spin_in(child, 300)
 
     assert ("without BPF" in answer["stderr"]) == bool(launcher)
-    assert keyed(answer)[child.path, "cpu-clock"]["self"] == cpu_time(spent)
+    # On v1 nothing tells how much of the slow, emulated move was spent inside.
+    assert keyed(answer)[child.path, "cpu-clock"]["self"] == (
+        pytest.approx(spent, rel=0.3) if layout == "v1" else cpu_time(spent))
 
 
 @ALIKE
-@BOTH_WAYS
+@pytest.mark.parametrize("launcher", [[], WITHOUT_BPF], ids=["bpf", "no-bpf"])
 def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, launcher):
     events = ["cpu-clock", "page-faults", "context-switches", "cpu-migrations"]
     children = [Cgroup(f"{cgroup.path}/{number}", cgroup.roots) for number in range(1000)]
@@ -98,7 +91,9 @@ def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, launcher):
 
     rows = keyed(answer)
     assert len(rows) == 1001 * len(events) and answer["losses"] == []
-    assert rows[children[777].path, "cpu-clock"]["total"] == cpu_time(spent)
+    # Without BPF, only the guest can check the upper bound; see UNREPORTED.
+    counted = rows[children[777].path, "cpu-clock"]["total"]
+    assert (min(counted, spent) if launcher else counted) == cpu_time(spent)
     assert {child for child in children if rows[child.path, "page-faults"]["total"]} == {
         children[777], *children[::10]}
 
@@ -130,24 +125,25 @@ def test_a_group_with_a_hardware_counter_is_read_with_its_times(cgroup):
     assert not any(row["scaled"] for row in answer["rows"])
 
 
-@ALIKE
-@BOTH_WAYS
-def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, launcher):
+@EACH_WAY_ONCE
+def test_a_process_is_a_leaf_of_each_cgroup_that_it_ran_in(cgroup, workload, launcher):
     first, second = cgroup.child("first"), cgroup.child("second")
-    process = first.start("/usr/bin/python3", "-uc", """if True:
-        import sys, time
-        print()
-        for _ in sys.stdin:
-            began = time.process_time_ns()
-            while time.process_time_ns() < began + 200e6: pass
-            print(time.process_time_ns() - began)""", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = first.start(workload("spin_in"), 200, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    proc = Path(f"/proc/{process.pid}")
+
+    def ran_ns():
+        wait_until(lambda: ") S " in (proc / "stat").read_text(), "the process to sleep")
+        return int((proc / "schedstat").read_text().split()[0])
 
     def spin():
+        before_ns = ran_ns()
         process.stdin.write(b"\n")
         process.stdin.flush()
-        return int(process.stdout.readline())
+        stolen_us = int(process.stdout.readline().split()[1])
+        return ran_ns() - before_ns + stolen_us * 1000
 
-    process.stdout.readline()
+    wait_for_name(process, "spin_in")
+    ran_ns()
     with counting("-e", "cpu-clock", "--cgroup", cgroup.path, "--pid", process.pid,
                   launcher=launcher) as answer:
         before = spin()
