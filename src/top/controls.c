@@ -278,12 +278,18 @@ void controls_jump(struct outlook *outlook, const struct source *source, int64_t
 static void jump_to_typed_time(struct outlook *outlook, const struct model *model)
 {
 	/* In a file, "03:12" and "5m" count back from its end. */
-	int64_t now = model->growing ? clock_wall() : recorded_extent(model->source).until;
+	struct store_span extent = recorded_extent(model->source);
+	int64_t now = model->growing ? clock_wall() : extent.until;
 	int64_t time;
 
-	if (outlook->typed_time[0] &&
-	    time_parse(outlook->typed_time, now, &time, &outlook->notice) == 0)
-		controls_jump(outlook, model->source, time);
+	if (!outlook->typed_time[0] ||
+	    time_parse(outlook->typed_time, now, &time, &outlook->notice) < 0)
+		return;
+	/* A window on all of a file has nowhere to move. */
+	if (!model->growing && outlook->window.length_ns >= extent.until - extent.since)
+		outlook->window.length_ns =
+			round_duration_below(MIN((extent.until - extent.since) / 10, MINUTE));
+	controls_jump(outlook, model->source, time);
 }
 
 void controls_press(struct outlook *outlook, const struct model *model, int key, size_t page)

@@ -111,12 +111,15 @@ static bool heed(int percent, void *context)
 
 	if (clock_monotonic() < top->heed_at)
 		return true;
-	while (!top->outlook.wants_flame && take_key(top, 0))
-		if (!question_stands(top) || is_over(top))
-			return false;
-	draw(top, percent);
+
+	bool stands = true;
+
+	/* All that were typed, or each would wait for a read of its own to be given up. */
+	while (!top->outlook.wants_flame && !is_over(top) && take_key(top, 0))
+		stands &= question_stands(top);
+	draw(top, stands ? percent : 0);
 	top->heed_at = clock_monotonic() + HEED_NS;
-	return !is_over(top);
+	return stands && !is_over(top);
 }
 
 static void save_flame(struct top *top)

@@ -115,8 +115,9 @@ int64_t window_fit_sums(struct window *window, const struct source *source)
 	int64_t fitted_ns = 0;
 
 	while (!window->live) {
-		int64_t step_ns = MAX(step_cut_at(source, window_since(window)),
-				      step_cut_at(source, window->until));
+		int64_t at_start_ns = step_cut_at(source, window_since(window));
+		int64_t at_end_ns = step_cut_at(source, window->until);
+		int64_t step_ns = MAX(at_start_ns, at_end_ns);
 		int64_t middle = window->until - window->length_ns / 2;
 
 		if (step_ns <= fitted_ns)

@@ -210,6 +210,17 @@ static void the_timeline_leads_to_triggers_and_owns_up_to_losses(void **state UN
 	assert_shows(top, "no later trigger");
 }
 
+static void going_to_a_time_narrows_a_window_on_the_whole_file(void **state UNUSED)
+{
+	RECORDING(recording);
+
+	add_seconds(&recording, 0, 100);
+	SITTING(top, &recording, 0, 100);
+
+	type(top, "t10:00:30\n");
+	assert_shows(top, "10:00:25 to 10:00:35");
+}
+
 static bool sometimes_gives_up(int percent, void *seed)
 {
 	assert_in_range(percent, 0, 100);
@@ -265,6 +276,7 @@ int main(void)
 		cmocka_unit_test(the_timeline_is_drawn_though_the_first_window_is_idle),
 		cmocka_unit_test(steps_cross_a_gap_and_stop_at_the_ends),
 		cmocka_unit_test(the_timeline_leads_to_triggers_and_owns_up_to_losses),
+		cmocka_unit_test(going_to_a_time_narrows_a_window_on_the_whole_file),
 		cmocka_unit_test(kept_cells_equal_fresh_ones_though_reads_are_given_up),
 	};
 
