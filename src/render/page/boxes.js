@@ -94,13 +94,17 @@ class Endings {
 	/** @param {Recording} recording */
 	constructor(recording) {
 		const isLast = new Uint8Array(recording.frame.length);
+		const nodes = [];
 
 		for (const { cells } of recording.slices.flat())
 			for (let i = 3; i < cells.length; i += 3)
 				isLast[cells[i]] = 1;
+		for (let node = 1; node < isLast.length; node++)
+			if (isLast[node])
+				nodes.push(node);
 		this.recording = recording;
 		/** By stack: its last node, and the next toward the root that it is not yet ordered by. */
-		this.last = new Uint32Array(isLast.length).map((_, node) => node).filter((node) => isLast[node]);
+		this.last = new Uint32Array(nodes);
 		this.next = this.last.slice();
 		/** By side and stack, the sums of those before it. */
 		this.amounts = recording.sides.map(() => new Float64Array(this.last.length + 1));

@@ -24,10 +24,13 @@ function describeLosses(side, truncated) {
 	/** @type {Map<string, number>} */
 	const counts = new Map();
 
-	for (const { kind, count } of side.losses)
-		counts.set(kind, (counts.get(kind) || 0) + count);
+	/* How many files hold the sums means nothing to a reader, so they go by their time. */
+	for (const loss of side.losses)
+		counts.set(loss.kind,
+			(counts.get(loss.kind) || 0) + (loss.kind === "only-sums" ? overlap(loss, side) + 1 : loss.count));
 	counts.delete("truncated-stacks");
-	const losses = Array.from(counts, ([kind, count]) => `${kind}: ${formatCount(count)}`);
+	const losses = Array.from(counts, ([kind, count]) =>
+		`${kind}: ${kind === "only-sums" ? formatDuration(count) : formatCount(count)}`);
 
 	if (truncated)
 		losses.push(`truncated-stacks: ${truncated}`);

@@ -57,13 +57,13 @@ function assignColours(cgroups) {
 }
 
 /**
- * The next round figure, for the top of a scale.
+ * The next round figure, for the top of a scale. A little may overshoot it, as a full host's samples do.
  * @param {number} value
  */
 function roundUp(value) {
 	const scale = 10 ** Math.floor(Math.log10(value || 1));
 
-	return scale * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((digit) => digit * scale >= value) || 10);
+	return scale * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((digit) => digit * scale * 1.02 >= value) || 10);
 }
 
 class Timeline {
