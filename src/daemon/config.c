@@ -8,6 +8,8 @@
 
 #define SESSION_PREFIX "session-"
 
+#define NO_EVENT "dummy"
+
 enum {
 	WARNING_LIMIT = 50
 };
@@ -322,6 +324,9 @@ static int finish_trigger(struct parser *parser, const struct trigger_rule *rule
 	if (!history || !history->is_history)
 		warn(parser, rule->line,
 		     "[trigger-%s] saves no snapshots, since there is no [history]", rule->name);
+	else if (strcmp(parser->config->history.event, NO_EVENT) == 0)
+		warn(parser, rule->line,
+		     "[trigger-%s] saves no stacks, since no [history] takes samples", rule->name);
 	return trigger_rule_finish(rule, error);
 }
 
@@ -338,7 +343,7 @@ static int house_monitors(struct parser *parser, struct hc_error *error)
 			error, EEXIST,
 			"%s:%u: [monitor-%s] and [session-history] clash; rename the session",
 			parser->path, history->line, config->monitors.items[0].name);
-	snprintf(config->history.event, sizeof(config->history.event), "dummy");
+	snprintf(config->history.event, sizeof(config->history.event), NO_EVENT);
 	config->history.frame_pointers_only = true;
 	config->history.waits = false;
 	return plan_named(parser, HISTORY_SESSION, true, error) ? 0 : -1;

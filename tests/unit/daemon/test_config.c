@@ -187,10 +187,10 @@ static void monitors_alone_get_a_history_without_samples(void **state UNUSED)
 {
 	AUTO_CONFIG struct config config = { 0 };
 
-	parse(&config, "[monitor-a]\nevents = cs");
+	parse(&config, "[monitor-a]\nevents = cs\n[trigger-b]\nwhen = cpu > 1%");
 	assert_contains(config_find(&config, "history")->run, "event=dummy");
 	assert_contains(config_find(&config, "history")->run, "unwind=fp waits=off");
-	assert_null(config_next_warning(&config, NULL));
+	assert_contains(config_next_warning(&config, NULL), "F:3: [trigger-b] saves no stacks");
 }
 
 int main(void)
