@@ -9,11 +9,17 @@ enum {
 	SLEEPING_STATES = 0xff
 };
 
-/* A task that leaves its CPU and could go on begins to wait. One that sleeps has no wait. */
+/*
+ * A task that leaves its CPU and could go on begins to wait. One that sleeps has no wait. Only one
+ * that was preempted (R+) may have been on its way to sleep, and so be woken while it waits. The
+ * wake-up of any other shows that it has run, in switches that the kernel left out.
+ */
 static enum pair_action after_switch(UNUSED const struct chunk *chunk,
 				     const struct chunk_value *state)
 {
-	return state->number & SLEEPING_STATES ? PAIR_CANCEL : PAIR_BEGIN;
+	if (state->number & SLEEPING_STATES)
+		return PAIR_CANCEL;
+	return state->number ? PAIR_BEGIN_FIRMLY : PAIR_BEGIN;
 }
 
 static enum pair_action after_entry(const struct chunk *chunk, const struct chunk_value *syscall)
@@ -31,10 +37,9 @@ static const struct pairing presets[] = {
 	  .rules = {
 		  { "sched:sched_switch", PAIR_END, .key = { "next_pid" } },
 		  { "sched:sched_switch", PAIR_BEGIN, .key = { "prev_pid" }, after_switch, "prev_state" },
-		  /* A task that was preempted on its way to sleep is woken while it waits. And `perf
-		   * sched record` has sched_waking in place of sched_wakeup. */
-		  { "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_waking",
-		    PAIR_BEGIN_IF_NONE, .key = { "pid" } },
+		  { "sched:sched_wakeup,sched:sched_wakeup_new", PAIR_BEGIN_GENTLY, .key = { "pid" } },
+		  /* What `perf sched record` has in its place. */
+		  { "sched:sched_waking", PAIR_BEGIN_GENTLY, .key = { "pid" } },
 	  } },
 	{ "syscall", "raw_syscalls:sys_enter,raw_syscalls:sys_exit", "field:syscall",
 	  .rules = {

@@ -15,8 +15,9 @@ enum {
 
 enum pair_action {
 	PAIR_IGNORE,
-	PAIR_BEGIN,         /* in place of any earlier beginning with that key */
-	PAIR_BEGIN_IF_NONE, /* unless there is an earlier one */
+	PAIR_BEGIN,        /* in place of any earlier beginning with that key */
+	PAIR_BEGIN_FIRMLY, /* the same */
+	PAIR_BEGIN_GENTLY, /* the same, unless that began firmly */
 	PAIR_CANCEL,
 	PAIR_END,
 };

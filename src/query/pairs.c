@@ -22,6 +22,7 @@ struct opening {
 	uint32_t sample;
 	uint8_t home;
 	uint8_t rule;
+	bool is_firm;
 };
 
 struct matcher {
@@ -144,18 +145,19 @@ static int apply(struct matcher *matcher, uint8_t index, uint32_t row, struct hc
 	struct opening *opening = &matcher->openings.items[number];
 	struct opening earlier = *opening;
 
-	if (action == PAIR_BEGIN_IF_NONE && earlier.home != HOME_NONE)
+	if (action == PAIR_BEGIN_GENTLY && earlier.home != HOME_NONE && earlier.is_firm)
 		return 0;
 	opening->home = HOME_NONE;
 	if (action == PAIR_END)
 		return earlier.home == HOME_NONE ? 0 : end(matcher, &earlier, at, error);
-	/* Where a rule decides, it knows why the earlier one had no end. */
-	pairs->unfinished += earlier.home != HOME_NONE && !rule->decide;
+	/* Another rule's may have been no beginning at all, like the wake-up of a running task. */
+	pairs->unfinished += earlier.home != HOME_NONE && earlier.rule == index;
 	if (action != PAIR_CANCEL && matcher->selected->threads[thread_of(at, rule)]) {
 		opening->clock_offset = chunk->clock_offset;
 		opening->sample = row;
 		opening->home = HOME_CURRENT;
 		opening->rule = index;
+		opening->is_firm = action == PAIR_BEGIN_FIRMLY;
 	}
 	return 0;
 }

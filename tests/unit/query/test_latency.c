@@ -160,6 +160,12 @@ static void the_oldest_beginnings_past_the_limit_are_dropped_and_counted(UNUSED 
 	assert_int_equal(latency.all.total_ns, SECOND - 3);
 }
 
+enum {
+	RUNNABLE = 0,
+	ASLEEP = 1,
+	PREEMPTED = 0x100
+};
+
 static void add_switch(struct chunk *chunk, double time, int32_t from, int64_t state, int32_t to)
 {
 	uint32_t values =
@@ -179,11 +185,6 @@ static void add_wakeup(struct chunk *chunk, double time, int32_t waker, int32_t 
 
 static void the_run_queue_follows_wakeups_and_preemptions_and_leaves_out_idle(UNUSED void **state)
 {
-	enum {
-		RUNNABLE = 0,
-		ASLEEP = 1,
-		PREEMPTED = 0x100
-	};
 	RECORDING(recording);
 	AUTO_LATENCY struct latency latency = { 0 };
 	struct chunk *chunk = add_chunk(&recording, 0, 100);
@@ -207,6 +208,29 @@ static void the_run_queue_follows_wakeups_and_preemptions_and_leaves_out_idle(UN
 	assert_int_equal(latency.pairs.unfinished, 0);
 }
 
+static void switches_that_the_kernel_left_out_make_no_long_wait(UNUSED void **state)
+{
+	RECORDING(recording);
+	AUTO_LATENCY struct latency latency = { 0 };
+	struct chunk *chunk = add_chunk(&recording, 0, 100);
+	struct pairing pairing;
+
+	add_wakeup(chunk, 1, 9, 7); /* then it ran and slept unseen */
+	add_wakeup(chunk, 20, 9, 7);
+	add_switch(chunk, 21, 0, RUNNABLE, 7);
+	add_switch(chunk, 30, 7, RUNNABLE, 9); /* the same */
+	add_wakeup(chunk, 50, 9, 7);
+	add_switch(chunk, 51, 9, ASLEEP, 7);
+	add_switch(chunk, 60, 7, PREEMPTED, 9); /* then it got the CPU unseen */
+	add_switch(chunk, 80, 7, PREEMPTED, 9);
+	add_switch(chunk, 81, 9, ASLEEP, 7);
+	pairing_find(&pairing, "runqueue", NULL);
+	measure(&latency, &pairing, "tid", &recording);
+	assert_int_equal(latency.all.count, 3);
+	assert_int_equal(latency.all.max_ns, SECOND);
+	assert_int_equal(latency.pairs.unfinished, 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -214,6 +238,7 @@ int main(void)
 		cmocka_unit_test(a_loss_that_a_file_tells_of_late_and_a_gap_both_discard),
 		cmocka_unit_test(the_oldest_beginnings_past_the_limit_are_dropped_and_counted),
 		cmocka_unit_test(the_run_queue_follows_wakeups_and_preemptions_and_leaves_out_idle),
+		cmocka_unit_test(switches_that_the_kernel_left_out_make_no_long_wait),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
