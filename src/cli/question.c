@@ -142,6 +142,14 @@ static bool is_history(const struct question *question)
 	return !question->input && !question->live.events.count;
 }
 
+/* A history is one by whichever option it is named. */
+static bool is_store(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int settle_range(struct question *question, int64_t now, struct hc_error *error)
 {
 	struct selection *selection = &question->selection;
@@ -235,7 +243,7 @@ int question_open(struct question *question)
 		return EXIT_USAGE;
 	if (settle_range(question, clock_wall(), &error) < 0)
 		return cli_misuse("%s", error.message);
-	question->selection.off_cpu_on_request = !question->input;
+	question->selection.off_cpu_on_request = !question->input || is_store(question->input);
 	if (question->live.events.count)
 		question->source = question_open_live(question, &error);
 	else if (question->fleet)
@@ -246,8 +254,6 @@ int question_open(struct question *question)
 		question->source = open_history(question, &error);
 	if (!question->source)
 		return cli_fail(&error);
-	/* A snapshot answers as the history that it was taken from. */
-	question->selection.off_cpu_on_request |= question->source->refresh != NULL;
 	question->source->fields = &question->live.fields;
 	return add_late_knowledge(question, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

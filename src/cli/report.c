@@ -138,9 +138,6 @@ int command_report(int argc, char **argv)
 	profile.mode = settings.children ? PROFILE_CHILDREN : PROFILE_LEAVES;
 	if (settings.sum && settings.children)
 		return cli_misuse("--sum does not go with --children; leave one out");
-	if (settings.interval_ns && selection_names_off_cpu(&question.selection))
-		return cli_misuse("--interval does not go with " OFF_CPU_EVENT
-				  "; group by a key like time:1s");
 	if (settings.interval_ns && settings.interval_ns < MILLISECOND)
 		return cli_misuse("--interval: the least is 1ms");
 	profile.summed = settings.sum;

@@ -104,9 +104,9 @@ static int split(const struct selected *selected, void *context, struct hc_error
 	}
 }
 
-int scan_intervals(struct source *source, const struct selection *selection,
-		   const struct intervals *intervals, struct coverage *coverage,
-		   struct hc_error *error)
+static int scan_once(struct source *source, const struct selection *selection,
+		     const struct intervals *intervals, struct coverage *coverage,
+		     struct hc_error *error)
 {
 	struct splitter splitter = { intervals, selection, .coverage = coverage };
 	int result = scan(source, selection, 0, coverage, split, &splitter, error);
@@ -119,4 +119,65 @@ int scan_intervals(struct source *source, const struct selection *selection,
 			      true, error);
 	coverage_free(&splitter.part);
 	return result;
+}
+
+/* The intervals of a range, before any is read for its samples. */
+struct plan {
+	ARRAY(struct coverage) parts;
+	bool has_waits;
+};
+
+static void plan_free(struct plan *plan)
+{
+	array_for_each(part, &plan->parts)
+		coverage_free(part);
+	array_free(&plan->parts);
+}
+
+static int look_for_waits(const struct selected *selected, void *context,
+			  UNUSED struct hc_error *error)
+{
+	((struct plan *)context)->has_waits |= selected->chunk->wait_periods.count > 1;
+	return 0;
+}
+
+static int keep_part(struct coverage *part, void *context, struct hc_error *error)
+{
+	if (!array_append(&((struct plan *)context)->parts, *part))
+		return error_memory(error);
+	*part = (struct coverage){ 0 };
+	return 0;
+}
+
+/* A wait is known only once it has ended, so off-cpu samples come in no order of time. */
+static int scan_each(struct source *source, struct selection selection,
+		     const struct intervals *intervals, const struct plan *plan,
+		     struct hc_error *error)
+{
+	array_for_each(part, &plan->parts) {
+		CLEANUP(coverage_free) struct coverage told_already = { 0 };
+
+		selection.since = part->since;
+		selection.until = part->until;
+		if (scan(source, &selection, SOURCE_OFF_CPU, &told_already, intervals->visit,
+			 intervals->context, error) < 0 ||
+		    intervals->finish(part, intervals->context, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int scan_intervals(struct source *source, const struct selection *selection,
+		   const struct intervals *intervals, struct coverage *coverage,
+		   struct hc_error *error)
+{
+	CLEANUP(plan_free) struct plan plan = { 0 };
+	CLEANUP(coverage_free) struct coverage whole = { 0 };
+	struct intervals planning = { intervals->length_ns, look_for_waits, keep_part, &plan };
+
+	if (source_is_store(source) && selection_wants_event(selection, OFF_CPU_EVENT) &&
+	    scan_once(source, selection, &planning, &whole, error) < 0)
+		return -1;
+	return plan.has_waits ? scan_each(source, *selection, intervals, &plan, error)
+			      : scan_once(source, selection, intervals, coverage, error);
 }

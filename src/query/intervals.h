@@ -1,4 +1,4 @@
-/* One pass over a source, with a pause after each interval of time. */
+/* A scan with a pause after each interval of time. Only off-cpu takes more than one pass. */
 #pragma once
 
 #include "query/scan.h"

@@ -70,14 +70,6 @@ bool selection_wants_host(const struct selection *selection, const char *host)
 	return allows(&selection->hosts, name_matches, host);
 }
 
-bool selection_names_off_cpu(const struct selection *selection)
-{
-	for (size_t i = 0; i < selection->events.count; i++)
-		if (strcmp(selection->events.items[i], OFF_CPU_EVENT) == 0)
-			return true;
-	return false;
-}
-
 bool selection_wants_comm(const struct selection *selection, const char *comm)
 {
 	return comm ? allows(&selection->comms, name_matches, comm) : selection->comms.count == 0;

@@ -50,7 +50,6 @@ bool selection_wants_event(const struct selection *selection, const char *name);
 bool selection_wants_host(const struct selection *selection, const char *host);
 
 /* Whether that event is asked for by its very name. */
-bool selection_names_off_cpu(const struct selection *selection);
 
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid);
 

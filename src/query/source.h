@@ -81,6 +81,13 @@ void source_wrap(struct source **source, struct source *outer,
 /* Tells the source, and those that it adds to, what reads are for. Give it a zeroed one after. */
 void source_set_focus(struct source *source, struct source_focus focus);
 
+static inline bool source_is_store(const struct source *source)
+{
+	while (source->inner)
+		source = source->inner;
+	return source->refresh != NULL;
+}
+
 /* The kinds. */
 struct source *store_source_open(const char *path, struct hc_error *error);
 

@@ -39,11 +39,6 @@ const struct sheet_row *model_cursor_row(const struct model *model, const struct
 }
 
 /* It is the one kind that can grow. */
-static bool is_store(const struct source *source)
-{
-	return source->inner ? is_store(source->inner) : source->refresh != NULL;
-}
-
 void model_select(struct model *model, const struct outlook *outlook)
 {
 	model->selection = *model->wanted;
@@ -51,7 +46,7 @@ void model_select(struct model *model, const struct outlook *outlook)
 	model->selection.until = MAX(outlook->window.until, model->selection.since);
 	/* A store makes those samples as it is read, which takes another pass. */
 	model->selection.off_cpu_on_request =
-		is_store(model->source) && strcmp(outlook->event, OFF_CPU_EVENT) != 0;
+		source_is_store(model->source) && strcmp(outlook->event, OFF_CPU_EVENT) != 0;
 	trail_select(&outlook->trail, &model->selection);
 }
 
@@ -83,7 +78,7 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 	string_pool_clear(&model->events);
 	array_for_each(event, &profile->events)
 		string_pool_printf(&model->events, "%s", profile_text(profile, event->name));
-	if (is_store(model->source) && !model->wanted->events.count)
+	if (source_is_store(model->source) && !model->wanted->events.count)
 		string_pool_printf(&model->events, OFF_CPU_EVENT);
 	if (chosen != ROW_NONE) {
 		const struct profile_event *event = &profile->events.items[chosen];
@@ -114,7 +109,7 @@ static int fill_sheet(struct model *model, const struct outlook *outlook, size_t
 	struct sheet_input input = { .source = model->named_source,
 				     .selection = &model->selection,
 				     .trail = &outlook->trail,
-				     .from_history = is_store(model->source),
+				     .from_history = source_is_store(model->source),
 				     .width = width,
 				     .profile = &profile,
 				     .event = ROW_NONE,

@@ -127,7 +127,8 @@ def test_names_that_dwz_moved_to_a_shared_file_are_found(history, cgroup, tmp_pa
 
 
 def test_a_snapshot_takes_its_lines_along(history, stripped, hindcast, tmp_path):
-    history.run("snapshot", "-o", tmp_path / "saved", "--inline", *stripped.found)
+    history.run("snapshot", "-o", tmp_path / "saved", "--only-event", "cpu-clock", "--inline",
+                *stripped.found)
     expected = history.samples("symbol,line", *stripped.found, "--children")
 
     for options in [], ["--debug-dir", stripped.directory]:

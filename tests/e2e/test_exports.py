@@ -24,7 +24,7 @@ def saved(history, scope, workload, tmp_path_factory):
     # Twice, since a second's readings may be stored after its samples.
     history.settle()
     history.settle()
-    history.run("snapshot", "-o", path)
+    history.run("snapshot", "-o", path, "--only-event", "cpu-*")
     return path
 
 

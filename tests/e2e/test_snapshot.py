@@ -25,9 +25,11 @@ def test_it_reads_the_same_without_the_binary_or_the_history(hindcast, history, 
     program.unlink()
 
     by = ["--by", "cgroup,pid,comm,cpu,binary,symbol,time:100ms", "--children"]
-    assert hindcast.json("report", "-i", saved, *by) == history.json("report", *by, *selectors)
+    clock = ["--only-event", "cpu-clock"]
+    assert hindcast.json("report", "-i", saved, *by, *clock) == history.json("report", *by,
+                                                                             *selectors)
     assert hindcast.json("ps", "-i", saved) == history.json("ps", *selectors)
-    assert samples_in(hindcast, saved, "comm,symbol")["wanted", "portable"] > 10
+    assert samples_in(hindcast, saved, "comm,symbol", *clock)["wanted", "portable"] > 10
     assert not samples_in(hindcast, saved, "comm", "--comm", "neighbour")
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
 

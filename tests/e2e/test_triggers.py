@@ -87,7 +87,8 @@ def test_the_snapshot_holds_the_culprits_stacks_from_before_the_stall(incident, 
 
 def test_the_snapshot_answers_as_history_does(incident, hindcast):
     stall = incident.stall
-    saved = hindcast.json("report", "--by", "comm", "-i", stall["snapshot"])
+    saved = hindcast.json("report", "--by", "comm", "-i", stall["snapshot"], "--only-event",
+                          "cpu-clock")
 
     assert saved["until"] == stall["until"]
     assert samples_by("comm", saved["rows"]) == incident.daemon.samples(

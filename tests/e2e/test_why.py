@@ -1,5 +1,6 @@
 """`why` on staged incidents, against the kernel's own accounts. One recording serves most tests."""
 
+import json
 import os
 import signal
 import subprocess
@@ -241,12 +242,17 @@ def test_the_text_begins_with_the_finding(stage):
 def test_blocked_stacks_are_the_event_off_cpu(stage, tmp_path):
     daemon, [row] = stage.daemon, blocked_in(stage.answer, "take_lock")
     chosen = "--only-event", "off-cpu", "--pid", stage.victim.pid
-    steps = daemon.report("time:1s", *chosen)
+    past = "--since", f"@{stage.start}", "--until", f"@{stage.unlocked}"
+    steps = daemon.report("time:1s", *chosen, *past)
+    reports = daemon.run("report", "-I", "500ms", "--json", *chosen, *past).stdout.splitlines()
+    intervals = [sum(each["period"] for each in json.loads(line)["rows"]) for line in reports]
     daemon.run("flame", "-o", tmp_path / "f.svg", *chosen)
 
     assert [count for frames, count in daemon.folded(*chosen) if "take_lock" in frames] == [
         pytest.approx(row["ns"] / 1000, abs=1)]
     assert len(steps) > 1 and all(0 < step["period"] <= 1001 * MS for step in steps)
+    assert len(intervals) > 1 and max(intervals) <= 501 * MS
+    assert sum(intervals) == pytest.approx(sum(step["period"] for step in steps), abs=MS)
     assert "take_lock" in (tmp_path / "f.svg").read_text()
     assert set(daemon.samples("event")) == {"cpu-clock"}
     for form in "pprof", "perfetto", "speedscope", "perf.data":
@@ -265,6 +271,9 @@ def test_a_snapshot_holds_the_waits_that_began_before_it(stage, tmp_path):
         [kept] = blocked_in(stage.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", "--pid",
                                                        waiter.pid), function)
         assert kept["ns"] == pytest.approx((stage.unlocked - stage.locked) / 2 * 1e9, rel=0.1)
+    assert {"event": "off-cpu", "comm": "victim"} in [
+        {key: row[key] for key in ("event", "comm")} for row in stage.daemon.hindcast.json(
+            "report", "-i", tmp_path / "snapshot", "--by", "event,comm")["rows"]]
 
 
 def limit_cpu(cgroup, pid):
