@@ -12,8 +12,8 @@
 struct hc_stream {
 	ARRAY(struct cursor) cursors;
 	ARRAY(struct cursor *) heap; /* those with a record in this pass, earliest first */
-	ARRAY(int) watched;
-	ARRAY(struct pollfd) polled; /* the cursors', then the watched */
+	descriptor_list watched;
+	ARRAY(struct pollfd) polled; /* the cursors', then the watched, then any others */
 	clockid_t clock;
 	uint64_t lag;
 	uint64_t limit; /* of this pass */
@@ -187,9 +187,12 @@ static int shorten_timeout(const struct hc_stream *stream, int timeout_ms)
 	return timeout_ms;
 }
 
-static int poll_rings(struct hc_stream *stream, int timeout_ms, struct hc_error *error)
+static int poll_rings(struct hc_stream *stream, const descriptor_list *others, int timeout_ms,
+		      struct hc_error *error)
 {
-	if (!array_reserve(&stream->polled, stream->cursors.count + stream->watched.count + 1))
+	size_t own = stream->cursors.count + stream->watched.count;
+
+	if (!array_reserve(&stream->polled, own + others->count + 1))
 		return error_memory(error);
 
 	struct pollfd *polled = stream->polled.items;
@@ -202,6 +205,8 @@ static int poll_rings(struct hc_stream *stream, int timeout_ms, struct hc_error 
 	}
 	array_for_each(watched, &stream->watched)
 		polled[count++] = (struct pollfd){ .fd = *watched, .events = POLLIN };
+	array_for_each(other, others)
+		polled[count++] = (struct pollfd){ .fd = *other, .events = POLLIN };
 
 	int ready = poll(polled, count, timeout_ms);
 
@@ -209,7 +214,7 @@ static int poll_rings(struct hc_stream *stream, int timeout_ms, struct hc_error 
 		return error_system(error, "cannot wait for the rings");
 	stream->timed_out = ready == 0 && timeout_ms * MILLISECOND > (int64_t)stream->lag;
 	stream->interrupted = false;
-	for (size_t index = 0; index < count; index++) {
+	for (size_t index = 0; index < own; index++) {
 		if (index >= stream->cursors.count)
 			stream->interrupted |= polled[index].revents != 0;
 		else if (polled[index].revents & (POLLHUP | POLLERR | POLLNVAL))
@@ -218,12 +223,19 @@ static int poll_rings(struct hc_stream *stream, int timeout_ms, struct hc_error 
 	return 0;
 }
 
-int hc_stream_wait(struct hc_stream *stream, int timeout_ms, struct hc_error *error)
+int stream_wait_also(struct hc_stream *stream, const descriptor_list *others, int timeout_ms,
+		     struct hc_error *error)
 {
 	timeout_ms = all_have_hung_up(stream) ? 0 : shorten_timeout(stream, timeout_ms);
-	if (poll_rings(stream, timeout_ms, error) < 0 || begin_pass(stream, stream->lag, error) < 0)
+	if (poll_rings(stream, others, timeout_ms, error) < 0 ||
+	    begin_pass(stream, stream->lag, error) < 0)
 		return -1;
 	return stream->cursors.count > 0;
+}
+
+int hc_stream_wait(struct hc_stream *stream, int timeout_ms, struct hc_error *error)
+{
+	return stream_wait_also(stream, &(descriptor_list){ 0 }, timeout_ms, error);
 }
 
 static bool take_earliest(struct hc_stream *stream)

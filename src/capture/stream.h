@@ -3,6 +3,14 @@
 
 #include <hindcast/stream.h>
 
+#include "base/array.h"
+
+typedef ARRAY(int) descriptor_list;
+
+/* As hc_stream_wait(), but any of `others` ends the wait too, without being an interruption. */
+int stream_wait_also(struct hc_stream *stream, const descriptor_list *others, int timeout_ms,
+		     struct hc_error *error);
+
 /*
  * Begins a pass that reaches up to now, without sleeping. It makes no system call unless a ring may
  * have dropped records.

@@ -270,6 +270,11 @@ void wait_ledger_read(struct wait_ledger *ledger)
 	wait_probes_drain(ledger->books.probes);
 }
 
+int wait_ledger_descriptor(const struct wait_ledger *ledger)
+{
+	return wait_probes_descriptor(ledger->books.probes);
+}
+
 uint64_t wait_ledger_period(const struct wait_ledger *ledger)
 {
 	return ledger->books.period;

@@ -53,8 +53,9 @@ void wait_ledger_free(struct wait_ledger *ledger);
 
 void wait_ledger_set_anchor(struct wait_ledger *ledger, uint64_t anchor);
 
-/* Takes in the kernel's reports. Call it every few milliseconds. */
+/* Takes in the kernel's reports. Call it often, and whenever the descriptor is readable. */
 void wait_ledger_read(struct wait_ledger *ledger);
+int wait_ledger_descriptor(const struct wait_ledger *ledger);
 
 /* When the open period began. */
 uint64_t wait_ledger_period(const struct wait_ledger *ledger);

@@ -159,6 +159,11 @@ void wait_probes_drain(struct wait_probes *probes)
 	ring_buffer__consume(probes->ring);
 }
 
+int wait_probes_descriptor(const struct wait_probes *probes)
+{
+	return bpf_map__fd(probes->program->maps.reports);
+}
+
 void wait_probes_take_sums(struct wait_probes *probes, uint64_t period, wait_sum_reader *read,
 			   void *context)
 {

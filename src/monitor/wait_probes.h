@@ -35,6 +35,9 @@ uint64_t wait_probes_turn(struct wait_probes *probes, uint64_t now);
 /* Gives the reports so far to their reader. */
 void wait_probes_drain(struct wait_probes *probes);
 
+/* Polling it ends once many reports have gathered, or at once if there is any. */
+int wait_probes_descriptor(const struct wait_probes *probes);
+
 /* Gives the sums of a period that is over to `read`, and removes them. */
 void wait_probes_take_sums(struct wait_probes *probes, uint64_t period, wait_sum_reader *read,
 			   void *context);

@@ -18,6 +18,8 @@ enum {
 	CREDIT_LIMIT = 128,
 	/* In shorter runs, the scheduler's clock differs from ours by more than is stolen. */
 	LONG_RUN_NS = 500000,
+	/* The reader comes by itself, unless it is dozing when a crowd of threads stirs. */
+	REPORTS_TO_WAKE_FOR = 512,
 };
 
 /* The survey can be interrupted by the hooks, which cannot interrupt each other. */
@@ -134,7 +136,11 @@ static __noinline int report(const struct task_struct *task, const struct wait_t
 	record->period = current_period;
 	record->news = news;
 	bpf_probe_read_kernel(&record->thread, sizeof(*thread), thread);
-	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+
+	bool filling = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) >
+		       REPORTS_TO_WAKE_FOR * sizeof(*record);
+
+	bpf_ringbuf_submit(record, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "capture/stream.h"
 #include "host/cgroup_pattern.h"
 #include "record/archiver.h"
+#include "record/doorbell.h"
 #include "record/gauger.h"
 #include "record/overload.h"
 #include "record/sampler.h"
@@ -14,22 +15,28 @@
 
 /*
  * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
- * short because a process may live for 50 ms, and its binary has to be opened by then.
+ * short because a process may live for 50 ms, and its binary has to be opened by then. Waking with
+ * cold caches is most of what history costs, so it dozes while the doorbell is quiet.
  */
 enum {
-	TICK_MS = 20
+	TICK_MS = 20,
+	DOZE_MS = 100,
+	DOZE_SAMPLES = 10, /* of a CPU; a third of its ring, so that a stall still finds room */
+	CUT_MARGIN_MS = 3, /* the stream's time lags the clock */
 };
 
 struct history {
 	struct history_options options;
 	struct scribe *scribe;
 	struct sampler sampler;
+	struct doorbell doorbell;
 	struct overload overload;
 	struct wait_clerk *waits; /* or NULL */
 	struct archiver *archiver;
 	struct gauger *gauger; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
+	uint64_t dozed;       /* when the last doze began */
 	uint64_t raised_until; /* while the rate is raised */
 };
 
@@ -118,11 +125,14 @@ static int start(struct history *history, struct hc_error *error)
 	history->sampler =
 		(struct sampler){ .options = &history->options, .layout = &tracker->layout };
 	if (sampler_start(&history->sampler, error) < 0 ||
+	    doorbell_open(&history->doorbell, error) < 0 ||
 	    !(history->archiver = archiver_open(&history->options, error)))
 		return -1;
 	start_gauger(history);
 	if (history->options.waits)
 		start_waits(history);
+	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)))
+		return error_memory(error);
 	warn(history, scribe_kernel_warning(history->scribe));
 	if (!tracker->places_tasks)
 		warn(history,
@@ -137,6 +147,7 @@ static int free_history(struct history *history, struct hc_error *error)
 
 	gauger_stop(history->gauger);
 	wait_clerk_free(history->waits);
+	doorbell_close(&history->doorbell);
 	sampler_free(&history->sampler);
 	scribe_free(history->scribe);
 	free(history);
@@ -202,9 +213,39 @@ static void lower_rate_when_due(struct history *history)
 		history->raised_until = clock_monotonic() + SECOND;
 }
 
+/* 0 if this is no time to doze. */
+static int doze_length_ms(struct history *history, uint64_t now)
+{
+	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
+	uint64_t longest_ms = MIN(DOZE_SAMPLES * 1000 / frequency, DOZE_MS);
+	uint64_t until = scribe_idle_until(history->scribe);
+
+	/* Whatever ended the last doze so soon may go on. */
+	if (longest_ms <= TICK_MS || !doorbell_is_quiet(&history->doorbell, now) ||
+	    now < history->dozed + TICK_MS * MILLISECOND || until <= now ||
+	    wait_clerk_is_waiting(history->waits))
+		return 0;
+
+	uint64_t left_ms = (until - now) / MILLISECOND + CUT_MARGIN_MS;
+
+	return (int)MIN(left_ms, longest_ms);
+}
+
+static int rest(struct history *history, struct hc_error *error)
+{
+	uint64_t now = clock_monotonic();
+	int doze_ms = doze_length_ms(history, now);
+
+	if (!doze_ms)
+		return hc_stream_wait(history->sampler.stream, TICK_MS, error);
+	history->dozed = now;
+	return stream_wait_also(history->sampler.stream, &history->doorbell.descriptors, doze_ms,
+				error);
+}
+
 static int tick(struct history *history, struct hc_error *error)
 {
-	if (hc_stream_wait(history->sampler.stream, TICK_MS, error) < 0 ||
+	if (rest(history, error) < 0 ||
 	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
 		return -1;
 	wait_clerk_read(history->waits);

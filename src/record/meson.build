@@ -23,6 +23,7 @@ program_sources += files(
 program_sources += files(
   'biography.c',
   'crew.c',
+  'doorbell.c',
   'dump.c',
   'dump_names.c',
   'flight.c',

@@ -251,6 +251,15 @@ uint64_t scribe_oldest_waiting(const struct scribe *scribe)
 	return backlog_oldest(&scribe->backlog);
 }
 
+uint64_t scribe_idle_until(const struct scribe *scribe)
+{
+	if (scribe_is_waiting(scribe) || scribe->inquiries.asked.count ||
+	    scribe->inquiries.surveying ||
+	    (scribe->symbolizer && symbolizer_is_loading(scribe->symbolizer)))
+		return 0;
+	return MIN(scribe->chunk_start + CHUNK_LENGTH, scribe->chunk_deadline);
+}
+
 void scribe_plan_census(struct scribe *scribe)
 {
 	if (!scribe->census_planned && !(scribe->resolver.chunk->flags & CHUNK_CENSUS))

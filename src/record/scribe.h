@@ -59,6 +59,9 @@ bool scribe_is_waiting(const struct scribe *scribe);
 /* The time of the oldest that is, or UINT64_MAX. */
 uint64_t scribe_oldest_waiting(const struct scribe *scribe);
 
+/* Until when it can do without scribe_read(), if no task stirs: 0 while it has work under way. */
+uint64_t scribe_idle_until(const struct scribe *scribe);
+
 /* Has a later chunk be a census, once /proc has been read afresh. */
 void scribe_plan_census(struct scribe *scribe);
 

@@ -262,6 +262,11 @@ void wait_clerk_read(struct wait_clerk *clerk)
 		hc_consumer_advance(clerk->consumer, wait_ledger_period(clerk->ledger));
 }
 
+int wait_clerk_descriptor(const struct wait_clerk *clerk)
+{
+	return clerk ? wait_ledger_descriptor(clerk->ledger) : -1;
+}
+
 void wait_clerk_close_period(struct wait_clerk *clerk)
 {
 	if (!clerk)

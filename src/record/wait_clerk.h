@@ -16,6 +16,9 @@ void wait_clerk_set_anchor(struct wait_clerk *clerk, uint64_t anchor);
 /* Call it after each scribe_read(). */
 void wait_clerk_read(struct wait_clerk *clerk);
 
+/* Readable when wait_clerk_read() should not be put off; -1 for NULL. */
+int wait_clerk_descriptor(const struct wait_clerk *clerk);
+
 /* Writes the period that ends now. Call it before scribe_cut(), or it goes into the next chunk. */
 void wait_clerk_close_period(struct wait_clerk *clerk);
 

@@ -238,6 +238,11 @@ void binaries_update(struct binaries *binaries, uint64_t now)
 		sweep(binaries);
 }
 
+bool binaries_are_loading(const struct binaries *binaries)
+{
+	return loader_pending(binaries->loader) > 0;
+}
+
 uint64_t binaries_take_failures(struct binaries *binaries)
 {
 	uint64_t failures = binaries->failures;

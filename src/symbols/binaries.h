@@ -20,6 +20,8 @@ void binaries_free(struct binaries *binaries);
 /* Takes in finished loads, then forgets the files used longest ago until the limits hold. */
 void binaries_update(struct binaries *binaries, uint64_t now);
 
+bool binaries_are_loading(const struct binaries *binaries);
+
 void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 		     const struct mapping_owner *owner);
 

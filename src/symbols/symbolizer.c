@@ -63,6 +63,11 @@ void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 	kernel_update(symbolizer->kernel, now, horizon);
 }
 
+bool symbolizer_is_loading(const struct symbolizer *symbolizer)
+{
+	return binaries_are_loading(symbolizer->binaries);
+}
+
 void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon)
 {
 	symbolizer->held = MAX(horizon, 1);

@@ -40,8 +40,11 @@ struct location {
 struct symbolizer *symbolizer_new(struct hc_error *error);
 void symbolizer_free(struct symbolizer *symbolizer);
 
-/* Takes in finished work, and trims the cache to its bound. Call it every few milliseconds. */
+/* Takes in finished work, and trims the cache to its bound. Call it often. */
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now);
+
+/* Whether a binary is on its way. Each step of that waits for an update. */
+bool symbolizer_is_loading(const struct symbolizer *symbolizer);
 
 /* Says that samples as old as `horizon` are still to come. Otherwise none is over 5 s old. */
 void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon);

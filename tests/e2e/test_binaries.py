@@ -47,6 +47,21 @@ def test_a_process_that_lives_50_ms_on_a_tmpfs_gets_its_names(history, cgroup, t
     assert history.samples("symbol", "--comm", "mayfly").get("brief_work", 0) >= 2
 
 
+@pytest.mark.host_only("an emulated recorder may need longer than the process lives")
+def test_a_50_ms_process_that_starts_in_a_lull_gets_its_names(history, cgroup, tmp_path):
+    """Nothing forks or execs for a while before each, so on a quiet host the recorder dozes."""
+    for name in "lull_a", "lull_b", "lull_c":
+        write_spinner(tmp_path / name, f"{name}_f")
+    script = "import os, subprocess, sys, time\n" \
+             "for program in sys.argv[1:]:\n" \
+             "    time.sleep(0.33); subprocess.run([program, '50']); os.unlink(program)"
+    cgroup.run("/usr/bin/python3", "-c", script, *tmp_path.glob("lull_?"))
+    history.settle()
+
+    symbols = history.samples("symbol", "--cgroup", cgroup.path)
+    assert {"lull_a_f", "lull_b_f", "lull_c_f"} <= symbols.keys()
+
+
 def test_a_stack_names_each_caller_from_the_root_down(history, cgroup, workload):
     cgroup.run(workload("spin"), 400, "stacked")
     history.settle()

@@ -1,0 +1,23 @@
+/*
+ * Wakes a reader that dozes as soon as any task on the host forks, exits or maps code, or a cgroup
+ * is made. Each CPU has a ring of one page for such records, and the kernel wakes us for every one.
+ * Nobody reads them. A storm fills the page, and so costs no more interrupts until it is emptied.
+ */
+#pragma once
+
+#include "capture/events.h"
+#include "capture/stream.h"
+
+/* All zeroes to begin with. */
+struct doorbell {
+	struct hc_events *events;
+	descriptor_list descriptors; /* to poll; its user may add others that should end a doze */
+	uint64_t emptied;
+	bool has_rung;
+};
+
+int doorbell_open(struct doorbell *bell, struct hc_error *error);
+void doorbell_close(struct doorbell *bell);
+
+/* Whether it has not rung since the last call, and has the room to ring. */
+bool doorbell_is_quiet(struct doorbell *bell, uint64_t now);
