@@ -154,8 +154,8 @@ static bool read_file(struct cgroup_files *files, const struct cgroup_node *cgro
 	return true;
 }
 
-bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup, bool brief,
-		       struct gauge_values *values)
+bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup,
+		       uint16_t wanted, struct gauge_values *values)
 {
 	AUTO_CLOSE int own = hierarchy_open(files->hierarchy, cgroup);
 
@@ -163,9 +163,7 @@ bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgr
 	if (own < 0)
 		return false;
 	for (const struct file *file = file_table; file < file_table + LENGTH(file_table); file++) {
-		if (brief && values->present)
-			break;
-		if (!(values->present & 1 << file->fields[0].gauge) &&
+		if (wanted & ~values->present & 1 << file->fields[0].gauge &&
 		    !read_file(files, cgroup, own, file, values))
 			return false;
 	}

@@ -50,9 +50,12 @@ int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierar
 		      const char *proc, struct hc_error *error);
 void cgroup_files_close(struct cgroup_files *files);
 
-/* With `brief`, stops once it has the CPU use. False if the cgroup has gone or cannot be read. */
-bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup, bool brief,
-		       struct gauge_values *values);
+/*
+ * Reads the files whose first gauge has its bit in `wanted`. False if the cgroup has gone or cannot
+ * be read.
+ */
+bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup,
+		       uint16_t wanted, struct gauge_values *values);
 
 /* One value, from no more files than it takes. False if the cgroup has no such value. */
 bool cgroup_files_read_one(struct cgroup_files *files, const struct cgroup_node *cgroup,

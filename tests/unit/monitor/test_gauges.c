@@ -172,11 +172,79 @@ static void sleepers_are_left_alone_until_their_parent_runs(UNUSED void **state)
 	assert_int_equal(total(&rig, "/9", MEASURE_MEMORY), UINT64_MAX);
 }
 
+static void stall(const char *cgroup, int microseconds)
+{
+	write_file(cgroup, "io.pressure", "some total=%d\nfull total=0\n", microseconds);
+}
+
+static void a_stall_is_read_in_its_second_and_otherwise_its_file_is_spared(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	set_usage("v2/a/b", 0);
+	stall("v2/a", 0);
+	stall("v2/a/b", 0);
+	rig_start(&rig);
+	rig_read(&rig);
+
+	const struct cgroup_node *child = hierarchy_locate(&rig.hierarchy, "/a/b");
+
+	/* The kernel never shows this without its parent, so it tells whether the file is read. */
+	stall("v2/a/b", 5);
+	gauges_wake(rig.gauges, child);
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 0);
+
+	stall("v2/a", 5);
+	gauges_wake(rig.gauges, child);
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 5000);
+
+	/* As after writing 0 to the parent's cgroup.pressure. */
+	assert_int_equal(unlink("v2/a/io.pressure"), 0);
+	stall("v2/a/b", 9);
+	gauges_wake(rig.gauges, child);
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 9000);
+}
+
+static void a_controller_is_found_in_the_second_that_it_is_enabled(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	set_usage("v2/a/b", 0);
+	rig_start(&rig);
+	rig_read(&rig);
+	write_file("v2/a", "memory.current", "7\n");
+	write_file("v2/a/b", "memory.current", "7\n");
+	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a/b"));
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/a/b", MEASURE_MEMORY), 7);
+}
+
+static void a_cgroup_that_runs_a_little_each_second_is_read_each_second(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	/* Its parent never seems to run, so no turn among the sleepers would find it. */
+	set_usage("v2", 0);
+	set_usage("v2/a", 0);
+	rig_start(&rig);
+	for (int second = 1; second <= 4; second++) {
+		set_usage("v2/a", second);
+		rig_read(&rig);
+		assert_int_equal(total(&rig, "/a", MEASURE_CPU_USAGE), second * 1000);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(each_measure_comes_from_the_version_that_has_it),
 		scratch_test(sleepers_are_left_alone_until_their_parent_runs),
+		scratch_test(a_stall_is_read_in_its_second_and_otherwise_its_file_is_spared),
+		scratch_test(a_controller_is_found_in_the_second_that_it_is_enabled),
+		scratch_test(a_cgroup_that_runs_a_little_each_second_is_read_each_second),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
