@@ -20,6 +20,7 @@ struct hc_stream {
 	bool ending;    /* every ring had hung up when this pass began */
 	bool timed_out;
 	bool interrupted;
+	bool ignores_wakeups;
 	struct hc_record record;
 	uint64_t losses[HC_LOSS_OVERWRITTEN + 1];
 };
@@ -199,8 +200,10 @@ static int poll_rings(struct hc_stream *stream, const descriptor_list *others, i
 	size_t count = 0;
 
 	array_for_each(cursor, &stream->cursors) {
+		int descriptor = stream->ignores_wakeups ? -1 : ring_descriptor(cursor->ring);
+
 		cursor_release(cursor);
-		polled[count++] = (struct pollfd){ .fd = ring_descriptor(cursor->ring),
+		polled[count++] = (struct pollfd){ .fd = descriptor,
 						   .events = cursor->ring->backward ? 0 : POLLIN };
 	}
 	array_for_each(watched, &stream->watched)
@@ -271,6 +274,11 @@ uint64_t hc_stream_time(const struct hc_stream *stream)
 uint64_t hc_stream_losses(const struct hc_stream *stream, enum hc_loss_cause cause)
 {
 	return (size_t)cause < LENGTH(stream->losses) ? stream->losses[cause] : 0;
+}
+
+void stream_ignore_wakeups(struct hc_stream *stream, bool ignore)
+{
+	stream->ignores_wakeups = ignore;
 }
 
 bool stream_is_interrupted(const struct hc_stream *stream)

@@ -17,6 +17,12 @@ int stream_wait_also(struct hc_stream *stream, const descriptor_list *others, in
  */
 int stream_catch_up(struct hc_stream *stream, struct hc_error *error);
 
+/*
+ * The kernel wakes the reader for each half of a ring that it writes, however much has been read.
+ * One whose timeouts alone keep the rings from filling can do without. It hears of no task's exit.
+ */
+void stream_ignore_wakeups(struct hc_stream *stream, bool ignore);
+
 /* Whether a watched descriptor was readable at the last hc_stream_wait(). */
 bool stream_is_interrupted(const struct hc_stream *stream);
 

@@ -213,11 +213,17 @@ static void lower_rate_when_due(struct history *history)
 		history->raised_until = clock_monotonic() + SECOND;
 }
 
+static uint64_t longest_doze_ms(const struct history *history)
+{
+	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
+
+	return MIN(DOZE_SAMPLES * 1000 / frequency, DOZE_MS);
+}
+
 /* 0 if this is no time to doze. */
 static int doze_length_ms(struct history *history, uint64_t now)
 {
-	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
-	uint64_t longest_ms = MIN(DOZE_SAMPLES * 1000 / frequency, DOZE_MS);
+	uint64_t longest_ms = longest_doze_ms(history);
 	uint64_t until = scribe_idle_until(history->scribe);
 
 	/* Whatever ended the last doze so soon may go on. */
@@ -236,6 +242,8 @@ static int rest(struct history *history, struct hc_error *error)
 	uint64_t now = clock_monotonic();
 	int doze_ms = doze_length_ms(history, now);
 
+	stream_ignore_wakeups(history->sampler.stream, sampler_is_steady(&history->sampler) &&
+							       longest_doze_ms(history) > TICK_MS);
 	if (!doze_ms)
 		return hc_stream_wait(history->sampler.stream, TICK_MS, error);
 	history->dozed = now;

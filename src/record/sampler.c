@@ -127,6 +127,13 @@ int sampler_follow(struct sampler *sampler, struct hc_error *error)
 	return cgroup_id_of(&sampler->layout->sampled, sampler->anchor) == id ? -1 : 0;
 }
 
+bool sampler_is_steady(const struct sampler *sampler)
+{
+	const struct hc_events *events = sampler->events;
+
+	return events && events->list.count == 1 && event_is_clock(&events->list.items[0]->attr);
+}
+
 void sampler_spare_stacks(struct sampler *sampler, bool spare)
 {
 	struct hc_error ignored;

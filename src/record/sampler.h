@@ -38,6 +38,9 @@ int sampler_start(struct sampler *sampler, struct hc_error *error);
  */
 int sampler_follow(struct sampler *sampler, struct hc_error *error);
 
+/* Whether samples come at an even rate, as a clock's do. A counter's can come in bursts. */
+bool sampler_is_steady(const struct sampler *sampler);
+
 /* Stops copying stacks, or begins again. Nothing changes if the events cannot be reopened. */
 void sampler_spare_stacks(struct sampler *sampler, bool spare);
 
