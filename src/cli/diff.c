@@ -56,13 +56,15 @@ static const struct usage usage = {
 };
 
 /* A range that was not recorded would else read as one in which nothing ran. */
-static int find_range(const struct question *question, const char *what, struct store_span *range)
+static int find_range(struct question *question, const char *what, struct store_span *range)
 {
 	const struct source *source = question->source;
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	const char *name = question->input ? question->input : "the history";
 	struct hc_error error;
 
+	/* A rate is right only for whole sums, and the baseline must not share one. */
+	source_widen(source, &question->selection.since, &question->selection.until);
 	if (!coverage_begin(&coverage, source, question->selection.since,
 			    question->selection.until)) {
 		error_memory(&error);

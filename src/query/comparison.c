@@ -115,14 +115,6 @@ static int compare_changes(const void *left, const void *right)
 	return by_change ? by_change : COMPARE(b->rate_after, a->rate_after);
 }
 
-/* A rate is right only for whole sums. */
-static int build_side(struct profile *profile, struct source *source, struct selection selection,
-		      struct hc_error *error)
-{
-	source_widen(source, &selection.since, &selection.until);
-	return profile_build(profile, source, &selection, error);
-}
-
 int comparison_build(struct comparison *comparison, struct source *source,
 		     const struct selection *selection, struct source *baseline_source,
 		     const struct selection *baseline, struct hc_error *error)
@@ -131,8 +123,8 @@ int comparison_build(struct comparison *comparison, struct source *source,
 
 	comparison->baseline.keys = comparison->subject.keys;
 	comparison->baseline.mode = comparison->subject.mode;
-	if (build_side(&comparison->subject, source, *selection, error) < 0 ||
-	    build_side(&comparison->baseline, baseline_source, *baseline, error) < 0)
+	if (profile_build(&comparison->subject, source, selection, error) < 0 ||
+	    profile_build(&comparison->baseline, baseline_source, baseline, error) < 0)
 		return -1;
 	if (!join(&joiner, &comparison->subject) || !join(&joiner, &comparison->baseline))
 		return error_memory(error);

@@ -120,7 +120,7 @@ int64_t window_fit_sums(struct window *window, const struct source *source)
 		int64_t step_ns = MAX(at_start_ns, at_end_ns);
 		int64_t middle = window->until - window->length_ns / 2;
 
-		if (step_ns <= fitted_ns)
+		if (step_ns == 0 || step_ns <= fitted_ns)
 			break;
 		window->length_ns = (window->length_ns + step_ns - 1) / step_ns * step_ns;
 		window->until = (middle + (window->length_ns + step_ns) / 2) / step_ns * step_ns;

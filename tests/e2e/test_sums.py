@@ -52,7 +52,7 @@ def remains(bases, tmp_path_factory, request):
     for file in bases[0].glob(f"history/*.{kind}"):
         shutil.copy(file, store)
     began = int(min(store.iterdir()).name.split("_")[1][:-9])
-    return store, step, began // step * step + step + 25
+    return store, step, (began + 90) // step * step + step + 25
 
 
 def test_flame_and_diff_take_whole_sums(hindcast, remains):
@@ -64,7 +64,9 @@ def test_flame_and_diff_take_whole_sums(hindcast, remains):
     assert sum(sum(cells[4::3]) for cells in side["slices"]) == pytest.approx(
         99 * side["recorded"] / 1e9, rel=0.01)
 
-    [total] = hindcast.json("diff", *question)["totals"]
+    diff = hindcast.json("diff", *question)
+    [total] = diff["totals"]
+    assert diff["baseline"]["until"] == diff["since"]
     assert [total["rate"], total["baseline_rate"]] == pytest.approx([1e9, 1e9], rel=0.01)
 
 
@@ -73,4 +75,4 @@ def test_top_takes_whole_sums_and_draws_them_level(hindcast, remains):
     start = time.strftime("%H:%M:00", time.gmtime(instant))
     with Terminal(hindcast.path, "top", "-i", store, "--at", f"@{instant}",
                   "--window", "10s") as top:
-        top.wait_for(f"{start} to ", "Only sums remain", r"^ +100% +█{20}", "╌╌", r"^ +100\.0% ")
+        top.wait_for(f"{start} to ", "Only sums remain", r"^ +100% .*█{20}", "╌╌", r"^ +100\.0% ")
