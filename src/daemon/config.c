@@ -4,31 +4,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "record/record_options.h"
+#include "daemon/config_parser.h"
 
 #define SESSION_PREFIX "session-"
-
-#define NO_EVENT "dummy"
-
-enum {
-	WARNING_LIMIT = 50
-};
-
-struct parser {
-	struct config *config;
-	const char *path;
-	struct ini ini;
-	unsigned warning_count;
-	struct service_settings services[SERVICE_LIMIT];
-	unsigned service_lines[SERVICE_LIMIT]; /* of the last key of each; 0 if there is none */
-};
 
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-PRINTF(3) static void warn(struct parser *parser, unsigned line, const char *format, ...)
+void parser_warn(struct parser *parser, unsigned line, const char *format, ...)
 {
 	char message[512];
 	va_list values;
@@ -45,8 +30,8 @@ static int ignore_key(struct parser *parser, struct suggestion *suggestion)
 {
 	const struct ini *ini = &parser->ini;
 
-	warn(parser, ini->line, "[%s] has no key %s%s; it is ignored", ini->section, ini->key,
-	     suggestion_hint(suggestion, ""));
+	parser_warn(parser, ini->line, "[%s] has no key %s%s; it is ignored", ini->section,
+		    ini->key, suggestion_hint(suggestion, ""));
 	return 0;
 }
 
@@ -74,9 +59,8 @@ static bool is_key(struct parser *parser, const char *only)
 	return false;
 }
 
-/* The plan of that name, which is added if new. */
-static struct plan *plan_named(struct parser *parser, const char *name, bool is_history,
-			       struct hc_error *error)
+struct plan *parser_plan(struct parser *parser, const char *name, bool is_history,
+			 struct hc_error *error)
 {
 	struct config *config = parser->config;
 	struct plan *found = config_find(config, name);
@@ -112,7 +96,7 @@ static int read_history_entry(struct parser *parser, struct hc_error *error)
 	struct suggestion suggestion = { .typed = ini->key };
 
 	if (!ini->key[0])
-		return plan_named(parser, HISTORY_SESSION, true, error) ? 0 : -1;
+		return parser_plan(parser, HISTORY_SESSION, true, error) ? 0 : -1;
 	if (!history_settings_know(ini->key, &suggestion))
 		return ignore_key(parser, &suggestion);
 	return history_settings_set(&parser->config->history, ini->key, ini->value, error);
@@ -126,7 +110,8 @@ static int read_session_entry(struct parser *parser, struct hc_error *error)
 	if (!ini->key[0])
 		return 0;
 
-	struct plan *plan = plan_named(parser, ini->section + strlen(SESSION_PREFIX), false, error);
+	struct plan *plan =
+		parser_plan(parser, ini->section + strlen(SESSION_PREFIX), false, error);
 
 	if (plan && is_key(parser, "run")) {
 		snprintf(plan->run, sizeof(plan->run), "%s", ini->value);
@@ -188,13 +173,15 @@ static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED
 	suggestion_offer(&suggestion, "daemon");
 	suggestion_offer(&suggestion, "history");
 	if (!ini->section[0])
-		warn(parser, ini->line, "%s comes before any [section], and is ignored", ini->key);
+		parser_warn(parser, ini->line, "%s comes before any [section], and is ignored",
+			    ini->key);
 	else if (strcmp(ini->key, "run") == 0)
-		warn(parser, ini->line, "[%s] run is ignored; a session is written [session-NAME]",
-		     ini->section);
+		parser_warn(parser, ini->line,
+			    "[%s] run is ignored; a session is written [session-NAME]",
+			    ini->section);
 	else if (!ini->key[0] && suggestion.best)
-		warn(parser, ini->line, "[%s] is not a section%s; it is ignored", ini->section,
-		     suggestion_hint(&suggestion, ""));
+		parser_warn(parser, ini->line, "[%s] is not a section%s; it is ignored",
+			    ini->section, suggestion_hint(&suggestion, ""));
 	return 0;
 }
 
@@ -225,173 +212,6 @@ static int read_entry(struct parser *parser, struct hc_error *error)
 	return read_other_entry(parser, error);
 }
 
-static int finish_history(struct plan *plan, const struct history_settings *settings,
-			  struct hc_error *error)
-{
-	AUTO_BUFFER struct buffer words = { 0 };
-
-	history_settings_put_words(settings, &words);
-	if (words.failed || words.size > RUN_SIZE)
-		return error_memory(error);
-	plan->words_size = words.size;
-	memcpy(plan->words, words.data, words.size);
-	memcpy(plan->run, words.data, words.size);
-	argz_stringify(plan->run, words.size, ' ');
-	return 0;
-}
-
-static int check_run(const struct plan *plan, struct hc_error *error)
-{
-	int count;
-	AUTO_FREE char **arguments =
-		plan_arguments(plan, (const char *[]){ "record", NULL }, &count);
-
-	return arguments ? record_check(count, arguments, error) : error_memory(error);
-}
-
-/* As in perf, the line is split at white space and nothing else. */
-static int finish_session(struct plan *plan, struct hc_error *error)
-{
-	static const char blanks[] = " \t\n\v\f\r";
-
-	for (const char *word = plan->run; *(word += strspn(word, blanks));) {
-		size_t length = strcspn(word, blanks);
-
-		memcpy(plan->words + plan->words_size, word, length);
-		plan->words_size += length + 1;
-		word += length;
-	}
-	if (plan->words_size == 0)
-		return error_set(error, EINVAL, "it is missing; write run = RECORD OPTIONS");
-	return check_run(plan, error);
-}
-
-static int finish_service(struct parser *parser, int index, struct hc_error *error)
-{
-	const struct service *service = services[index];
-	const struct service_settings *settings = &parser->services[index];
-	struct plan plan = { .service = service, .line = parser->service_lines[index] };
-	AUTO_BUFFER struct buffer words = { 0 };
-
-	if (!settings->values[0][0]) {
-		if (plan.line)
-			warn(parser, plan.line, "[%s] has no %s, so %s is off", service->section,
-			     service->keys[0].name, service->name);
-		return 0;
-	}
-	if (service->check && service->check(settings, error) < 0)
-		return -1;
-	if (config_find(parser->config, service->name))
-		return error_set(error, EEXIST, "%s and [session-%s] clash; rename the session",
-				 service->keys[0].name, service->name);
-	service_put_words(service, settings, &words);
-	if (words.failed)
-		return error_memory(error);
-	if (words.size > RUN_SIZE)
-		return error_set(error, E2BIG, "the values take more than %d bytes", RUN_SIZE);
-	snprintf(plan.name, sizeof(plan.name), "%s", service->name);
-	plan.words_size = words.size;
-	memcpy(plan.words, words.data, words.size);
-	memcpy(plan.run, words.data, words.size);
-	argz_stringify(plan.run, words.size, ' ');
-	return array_append(&parser->config->sessions, plan) ? 0 : error_memory(error);
-}
-
-static int check_signalled(const struct config *config, const char *name, struct hc_error *error)
-{
-	struct suggestion suggestion = { .typed = name };
-
-	array_for_each(plan, &config->sessions) {
-		if (!plan_is_record(plan))
-			continue;
-		if (strcmp(plan->name, name) == 0)
-			return 0;
-		suggestion_offer(&suggestion, plan->name);
-	}
-	return error_set(error, ENOENT, "signal: there is no [session-%s]%s", name,
-			 suggestion_hint(&suggestion, ""));
-}
-
-static int finish_trigger(struct parser *parser, const struct trigger_rule *rule,
-			  struct hc_error *error)
-{
-	const struct plan *history = config_find(parser->config, HISTORY_SESSION);
-	char name[INI_VALUE_SIZE];
-
-	for (const char *rest = rule->signal; trigger_rule_next_session(&rest, name);)
-		if (check_signalled(parser->config, name, error) < 0)
-			return -1;
-	if (!history || !history->is_history)
-		warn(parser, rule->line,
-		     "[trigger-%s] saves no snapshots, since there is no [history]", rule->name);
-	else if (strcmp(parser->config->history.event, NO_EVENT) == 0)
-		warn(parser, rule->line,
-		     "[trigger-%s] saves no stacks, since no [history] takes samples", rule->name);
-	return trigger_rule_finish(rule, error);
-}
-
-/* Monitors live in the history session. Without [history], they get one that takes no samples. */
-static int house_monitors(struct parser *parser, struct hc_error *error)
-{
-	struct config *config = parser->config;
-	const struct plan *history = config_find(config, HISTORY_SESSION);
-
-	if (!config->monitors.count || (history && history->is_history))
-		return 0;
-	if (history)
-		return error_set(
-			error, EEXIST,
-			"%s:%u: [monitor-%s] and [session-history] clash; rename the session",
-			parser->path, history->line, config->monitors.items[0].name);
-	snprintf(config->history.event, sizeof(config->history.event), NO_EVENT);
-	config->history.frame_pointers_only = true;
-	config->history.waits = false;
-	return plan_named(parser, HISTORY_SESSION, true, error) ? 0 : -1;
-}
-
-static void finish_monitor(struct parser *parser, const struct monitor_rule *rule)
-{
-	if (!rule->events[0] && !rule->cache)
-		warn(parser, rule->line, "[monitor-%s] measures nothing; add events or cache = on",
-		     rule->name);
-}
-
-static int finish(struct parser *parser, struct hc_error *error)
-{
-	struct config *config = parser->config;
-
-	if (house_monitors(parser, error) < 0)
-		return -1;
-	array_for_each(plan, &config->sessions) {
-		if (plan->is_history && finish_history(plan, &config->history, error) < 0)
-			return -1;
-		if (!plan->is_history && finish_session(plan, error) < 0)
-			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
-					    plan->line, plan->name);
-	}
-	array_for_each(rule, &config->monitors)
-		finish_monitor(parser, rule);
-	array_for_each(rule, &config->triggers)
-		if (finish_trigger(parser, rule, error) < 0)
-			return error_prefix(error, "%s:%u: [trigger-%s]", parser->path, rule->line,
-					    rule->name);
-
-	bool records = config->sessions.count > 0;
-
-	for (int i = 0; services[i]; i++)
-		if (finish_service(parser, i, error) < 0)
-			return error_prefix(error, "%s:%u: [%s]", parser->path,
-					    parser->service_lines[i], services[i]->section);
-	if (parser->warning_count > WARNING_LIMIT)
-		buffer_printf(&config->warnings, "%s: %u more warnings are not shown%c",
-			      parser->path, parser->warning_count - WARNING_LIMIT, '\0');
-	if (!records)
-		buffer_printf(&config->warnings,
-			      "%s has no [history] and no [session-NAME], so nothing is recorded%c",
-			      parser->path, '\0');
-	return config->warnings.failed ? error_memory(error) : 0;
-}
-
 int config_parse(struct config *config, const char *path, const char *text, size_t size,
 		 struct hc_error *error)
 {
@@ -406,7 +226,7 @@ int config_parse(struct config *config, const char *path, const char *text, size
 			return error_prefix(error, "%s:%u: [%s]%s%s", path, ini->line, ini->section,
 					    ini->key[0] ? " " : "", ini->key);
 	}
-	return finish(&parser, error);
+	return parser_finish(&parser, error);
 }
 
 int config_load(struct config *config, const char *path, struct hc_error *error)

@@ -8,6 +8,7 @@ program_sources += files(
   'client.c',
   'condition.c',
   'config.c',
+  'config_finish.c',
   'cost.c',
   'daemon.c',
   'errand.c',
