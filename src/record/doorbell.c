@@ -5,8 +5,12 @@
 #include "base/clock.h"
 #include "capture/ring.h"
 
-/* A page takes about 50 records, so this allows each CPU about 250 interrupts a second. */
-#define EMPTYING_INTERVAL (200 * MILLISECOND)
+/*
+ * A page takes about 50 records, and each costs the task behind it an interrupt, which is dear in a
+ * virtual machine. The interval doubles for as long as a storm lasts.
+ */
+#define EMPTYING_INTERVAL SECOND
+#define MOST_DOUBLINGS 3U
 
 int doorbell_open(struct doorbell *bell, struct hc_error *error)
 {
@@ -43,23 +47,28 @@ void doorbell_close(struct doorbell *bell)
 	*bell = (struct doorbell){ 0 };
 }
 
+/* Returns whether all is quiet. */
 static bool look(struct doorbell *bell, uint64_t now)
 {
-	bool empties = now >= bell->emptied + EMPTYING_INTERVAL;
-	bool quiet = true;
+	bool empties = now >= bell->next_emptying;
+	bool crowded = false;
+	bool rung = false;
 
 	array_for_each(each, &bell->events->rings) {
 		struct hc_ring *ring = *each;
 		uint64_t seen = ring->head;
 
 		ring_refresh(ring, NULL);
-		quiet &= ring->head == seen && ring->head - ring->tail < ring->size / 2;
+		rung |= ring->head != seen;
+		crowded |= ring->head - ring->tail >= ring->size / 2;
 		if (empties)
 			ring_release(ring, ring->head);
 	}
-	if (empties)
-		bell->emptied = now;
-	return quiet;
+	if (empties) {
+		bell->storms = crowded ? MIN(bell->storms + 1, MOST_DOUBLINGS) : 0;
+		bell->next_emptying = now + ((uint64_t)EMPTYING_INTERVAL << bell->storms);
+	}
+	return !rung && !crowded;
 }
 
 bool doorbell_is_quiet(struct doorbell *bell, uint64_t now)

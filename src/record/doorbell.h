@@ -12,7 +12,8 @@
 struct doorbell {
 	struct hc_events *events;
 	descriptor_list descriptors; /* to poll; its user may add others that should end a doze */
-	uint64_t emptied;
+	uint64_t next_emptying;
+	unsigned storms; /* how many emptyings running have found a page crowded */
 	bool has_rung;
 };
 
