@@ -95,6 +95,20 @@ def test_commands_that_read_twice_work_live_and_a_snapshot_keeps_fields(hindcast
 
 
 @host_only
+def test_pictures_exports_and_tasks_are_had_live(live, cgroup, tmp_path):
+    clock = "-e", "cpu-clock"
+    live.run("flame", *clock, "-o", tmp_path / "flame.svg", errands="burn 50")
+    folded = live.run("export", *clock, "--format", "folded", errands="burn 100").stdout
+    stacks = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    [task] = [row for row in live.json("ps", *clock, errands="burn 10")["rows"]
+              if row["comm"] == "errands"]
+
+    assert "<title>main" in (tmp_path / "flame.svg").read_text()
+    assert sum(int(count) for stack, count in stacks if ";main" in stack) == samples_for(1000)
+    assert task["cgroup"] == cgroup.path and task["start"] < task["end"]
+
+
+@host_only
 def test_it_ends_at_a_signal_with_its_answer_and_quietly_at_a_closed_pipe(hindcast, cgroup, live):
     cgroup.start(live.errands, "times", 100_000, "nap", 10)
     watch = ["-e", "syscalls:sys_enter_clock_nanosleep", "--cgroup", cgroup.path]
