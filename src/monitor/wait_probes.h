@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "monitor/waits_abi.h"
+#include "symbols/landmarks.h"
 
 struct wait_probes;
 
@@ -13,6 +14,7 @@ struct wait_options {
 	uint64_t threshold_ns;
 	uint64_t anchor; /* the id of the cgroup that holds the scope, where perf_event is */
 	bool perf_event_on_v1;
+	struct kernel_landmarks landmarks;
 };
 
 typedef void wait_report_reader(const struct wait_report *report, void *context);

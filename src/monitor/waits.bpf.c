@@ -7,6 +7,9 @@
  * state, under its run queue's lock; a wake-up, which can overtake it, merely leaves a note.
  */
 #include "monitor/waits_cpu.bpf.h"
+#include "symbols/landmarks.h"
+
+const volatile struct kernel_landmarks landmarks;
 
 static __noinline int end_long_block(struct wait_thread *thread, __u64 length)
 {
@@ -172,7 +175,29 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 	return 0;
 }
 
-static __always_inline void note_waker(struct task_struct *task, struct wait_thread *thread)
+static __always_inline bool is_within(const volatile struct code_range *range, __u64 address)
+{
+	return address - range->start < range->size;
+}
+
+/*
+ * A packet for this host, over loopback or a veth pair, is delivered by a softirq that its sender
+ * runs on the interrupt stack. Only the frames tell that from an interrupt.
+ */
+static __noinline bool runs_own_softirq(void *context, struct wait_addresses *stack)
+{
+	bpf_get_stack(context, stack->kernel, sizeof(stack->kernel), 0);
+	for (int depth = 0; depth < WAIT_KERNEL_DEPTH; depth++) {
+		if (is_within(&landmarks.interrupt_entry, stack->kernel[depth]))
+			break;
+		if (is_within(&landmarks.own_softirq, stack->kernel[depth]))
+			return true;
+	}
+	return false;
+}
+
+static __always_inline void note_waker(void *context, struct task_struct *task,
+				       struct wait_thread *thread)
 {
 	struct workspace *workspace = workspace_for(FOR_HOOKS);
 	bool shares_memory = false;
@@ -184,7 +209,8 @@ static __always_inline void note_waker(struct task_struct *task, struct wait_thr
 
 		/* The verifier allows arithmetic on an address once it has been through a map. */
 		*(volatile __u64 *)&workspace->address = (__u64)&shares_memory;
-		if (serves_interrupt(current, *(volatile __u64 *)&workspace->address))
+		if (serves_interrupt(current, *(volatile __u64 *)&workspace->address) &&
+		    !(is_in_system_call(current) && runs_own_softirq(context, &workspace->stack)))
 			thread->waker = (struct wait_party){ .interrupt = true };
 		else
 			describe(&thread->waker, current);
@@ -208,7 +234,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	bool blocked = thread->state == THREAD_BLOCKED && since <= now;
 
 	if (blocked && now - since >= threshold)
-		note_waker(task, thread);
+		note_waker(ctx, task, thread);
 	thread->throttled = is_throttled(task);
 	thread->woken = now;
 	if (blocked && since < period)

@@ -45,6 +45,11 @@ static __always_inline bool has_user_stack(const struct task_struct *task)
 	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
 }
 
+static __always_inline bool is_in_system_call(struct task_struct *task)
+{
+	return has_user_stack(task) && entry_of(task).syscall >= 0;
+}
+
 /* Returns the key, which is never 0. */
 static __noinline __u64 keep_stack(const struct wait_addresses *stack)
 {

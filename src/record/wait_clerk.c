@@ -305,6 +305,7 @@ struct wait_clerk *wait_clerk_start(struct scribe *scribe, uint64_t anchor, uint
 		.threshold_ns = threshold_ns,
 		.anchor = anchor ?: CGROUP_ROOT_ID,
 		.perf_event_on_v1 = roster->tracker->layout.sampled.version == 1,
+		.landmarks = symbolizer_kernel_landmarks(roster->resolver->symbolizer),
 	};
 
 	if (!clerk) {

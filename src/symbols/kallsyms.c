@@ -55,6 +55,25 @@ static uint64_t find_address(const char *text, const char *line_ending)
 	return found ? strtoull(found, NULL, 16) : 0;
 }
 
+static struct code_range range_between(uint64_t start, uint64_t end)
+{
+	return (struct code_range){ start, start && end > start ? end - start : 0 };
+}
+
+static struct kernel_landmarks find_landmarks(const char *text)
+{
+	static const char enabler[] = " __local_bh_enable_ip\n";
+	const char *line = strstr(text, enabler);
+
+	return (struct kernel_landmarks){
+		range_between(find_address(text, " __irqentry_text_start\n"),
+			      find_address(text, " __irqentry_text_end\n")),
+		/* The list is in order of address. */
+		range_between(find_address(text, enabler),
+			      line ? strtoull(line + strlen(enabler), NULL, 16) : 0),
+	};
+}
+
 void kallsyms_read_build_id(const char *path, char text[BUILD_ID_TEXT_SIZE])
 {
 	AUTO_BUFFER struct buffer notes = { 0 };
@@ -129,6 +148,7 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes
 				 "%s hides its addresses; run as root or with CAP_SYSLOG, and "
 				 "`sysctl kernel.kptr_restrict=1`",
 				 path);
+	kallsyms->landmarks = find_landmarks(text.data);
 	build_tables(kallsyms, text.data, notes_path);
 	buffer_free(&text);
 	malloc_trim(0);

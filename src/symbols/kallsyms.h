@@ -9,6 +9,7 @@ struct kallsyms {
 	struct table *functions;
 	struct table *modules;
 	uint64_t text; /* the address of _text */
+	struct kernel_landmarks landmarks;
 };
 
 /* `notes_path` holds the kernel's ELF notes. An error says how to get the names. */

@@ -251,6 +251,11 @@ const char *kernel_warning(const struct kernel *kernel)
 	return kernel->functions.functions ? NULL : kernel->warning.message;
 }
 
+struct kernel_landmarks kernel_find_landmarks(const struct kernel *kernel)
+{
+	return kernel->functions.landmarks;
+}
+
 uint64_t kernel_take_failures(struct kernel *kernel)
 {
 	uint64_t failures = kernel->failures;

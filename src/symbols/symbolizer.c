@@ -152,6 +152,11 @@ const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
 	return kernel_warning(symbolizer->kernel);
 }
 
+struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *symbolizer)
+{
+	return kernel_find_landmarks(symbolizer->kernel);
+}
+
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 {
 	if (symbolizer->offline)

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "identity/mapping.h"
+#include "symbols/landmarks.h"
 
 struct rule;
 struct symbolizer;
@@ -70,6 +71,9 @@ bool symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, u
 
 /* Why kernel frames have no names and how to mend that, or NULL if they have. */
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer);
+
+/* Not for an offline one. */
+struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *symbolizer);
 
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);

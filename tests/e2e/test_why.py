@@ -1,5 +1,6 @@
 """`why` on staged incidents, against the kernel's own accounts. One recording serves most tests."""
 
+import contextlib
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.daemon import Daemon
+from support.live import losses_of
 from support.place import IN_GUEST
 from support.waiting import wait_until
 
@@ -69,6 +71,18 @@ def wait_for_period(daemon):
     return time.time()
 
 
+@contextlib.contextmanager
+def stopped(daemon):
+    recorders = daemon.home.pids()
+    for pid in recorders:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in recorders:
+            os.kill(pid, signal.SIGCONT)
+
+
 def blocked_in(answer, function):
     return [row for row in answer["blocked"] if any(function in name for name in row["stack"])]
 
@@ -109,7 +123,7 @@ def stage(hindcast, scope, workload, tmp_path_factory):
         wait_until(lambda: why(daemon, "--pid", napper.pid)["blocked_ns"], "the first survey")
         start = time.time()
         kinds = Waiter(inside.child("kinds"), program, "kinds", "mutex=150", "condition=150",
-                       "socket=150", "volley=1000", "say", "hang")
+                       "socket=150", "tcp=150", "volley=1000", "say", "hang")
         napper.release()
         kinds.hear()
         napper.hear()
@@ -184,7 +198,8 @@ def test_kinds_of_wait_are_told_apart(stage):
     rows = why(stage.daemon, "--tid", stage.kinds.pid)["blocked"]
     long = {(row["kind"], row["waker_comm"]) for row in rows if row["ns"] > 100 * MS}
 
-    assert {("lock", "keeper"), ("idle", "[interrupt]"), ("network", "sender")} <= long
+    assert {("lock", "keeper"), ("idle", "[interrupt]"), ("network", "sender"),
+            ("network", "peer")} <= long
     assert rows[-1]["kind"] == "idle"
 
 
@@ -338,14 +353,10 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
     daemon.configure(max_age="8s")
     daemon.start()
     wait_for_stack(daemon, woken, "await_input")
-    recorders = daemon.home.pids()
-    for pid in recorders:
-        os.kill(pid, signal.SIGSTOP)
-    cgroup.run(workload("waiter"), "storm", "threads=3000")
-    woken.release()
-    woken.hear()
-    for pid in recorders:
-        os.kill(pid, signal.SIGCONT)
+    with stopped(daemon):
+        cgroup.run(workload("waiter"), "storm", "threads=3000")
+        woken.release()
+        woken.hear()
     wait_until(lambda: "lost-wait-records" in str(why(daemon)["losses"]), "the loss to be stored")
     wait_for_period(daemon)
     [current] = wait_until(lambda: sorted(daemon.store.glob("*.open"))[-1:], "an open segment")
@@ -356,6 +367,24 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
 
     assert blocked_in(asleep, "await_input")[0]["ns"] == asleep["watched_ns"]
     assert awake["blocked_by_kind_ns"]["sleep"] > 0 == awake["blocked_by_kind_ns"]["pipe"]
+
+
+@pytest.mark.host_only(ALIKE)
+def test_waits_whose_sums_do_not_fit_are_counted_and_keep_their_time(daemon, cgroup, workload):
+    room = min(max(1024 << (os.cpu_count() - 1).bit_length(), 8192), 65536)
+    daemon.configure(wait_threshold="10us")
+    daemon.start()
+    # While the recorder is stopped, its period does not end.
+    with stopped(daemon):
+        many = Waiter(cgroup, workload("waiter"), "many", f"aliases={room * 5 // 4}", "say")
+        many.process.wait()
+    daemon.stop()
+    answer = why(daemon, "--pid", many.pid)
+    [brief] = [row for row in answer["blocked"] if row["kind"] == "brief"]
+
+    assert sum(row["count"] for row in answer["blocked"] if row["stack"]) <= room
+    assert losses_of(answer, "unexplained-waits") > room / 8
+    assert brief["ns"] > room / 8 * 20_000
 
 
 @pytest.mark.host_only(ALIKE)

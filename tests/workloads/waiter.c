@@ -7,12 +7,15 @@
  *   mutex=MS      waits that long for a mutex that the thread "keeper" holds
  *   condition=MS  waits that long on a condition variable
  *   socket=MS     waits that long for a byte from the thread "sender"
+ *   tcp=MS        the same over loopback, from the thread "peer"
+ *   aliases=COUNT takes so many names, and sleeps for 20 us under each
  *   volley=COUNT  sends a byte to the thread "echo" and back so many times
  *   threads=COUNT starts so many threads, one after the other
  *   hang          reads a line of its input, in await_input()
  *   say           prints its /proc/thread-self/schedstat
  */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,6 +29,7 @@ struct errand {
 	long amount;
 	int ends[2];
 	pthread_mutex_t mutex;
+	const char *sender;
 };
 
 static void send_byte(int descriptor)
@@ -89,7 +93,7 @@ static void *send_late(void *context)
 {
 	struct errand *errand = context;
 
-	rename_thread("sender");
+	rename_thread(errand->sender ?: "sender");
 	usleep(errand->amount * 1000);
 	send_byte(errand->ends[1]);
 	return NULL;
@@ -135,6 +139,36 @@ static void await_socket(const char *duration_ms)
 
 	receive_byte(errand.ends[0]);
 	pthread_join(thread, NULL);
+}
+
+static void await_packet(const char *duration_ms)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr *any = (struct sockaddr *)&address;
+	socklen_t size = sizeof(address);
+	struct errand errand = { parse_number(duration_ms),
+				 { -1, socket(AF_INET, SOCK_STREAM, 0) },
+				 .sender = "peer" };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	pthread_t thread;
+
+	if (bind(listener, any, size) < 0 || listen(listener, 1) < 0 ||
+	    getsockname(listener, any, &size) < 0 || connect(errand.ends[1], any, size) < 0 ||
+	    pthread_create(&thread, NULL, send_late, &errand))
+		err(1, "loopback");
+	receive_byte(accept(listener, NULL, NULL));
+	pthread_join(thread, NULL);
+}
+
+static void take_aliases(const char *count)
+{
+	for (long left = parse_number(count); left > 0; left--) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "alias%ld", left);
+		rename_thread(name);
+		usleep(20);
+	}
 }
 
 static void volley(const char *count)
@@ -200,6 +234,8 @@ static const struct step {
 	{ "mutex", await_mutex },
 	{ "condition", await_condition },
 	{ "socket", await_socket },
+	{ "tcp", await_packet },
+	{ "aliases", take_aliases },
 	{ "volley", volley },
 	{ "threads", churn },
 	{ "hang", await_input },
