@@ -5,61 +5,75 @@
 #include "capture/decode.h"
 #include "capture/event.h"
 
-struct backlog_entry {
-	struct hc_record sample; /* holds a reference to its event, and points into `bytes` */
+/* A decoded record is several times the size of a tracepoint's, so only the kernel's is kept. */
+struct entry {
+	struct hc_event *event; /* holds a reference */
+	int cpu;
+	uint32_t size; /* of all of it */
 	uint64_t bytes[];
 };
 
 bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
 {
-	size_t size = sample->header->size;
+	struct buffer *entries = &backlog->entries;
+	size_t size = sizeof(struct entry) + roundup(sample->header->size, sizeof(uint64_t));
 
-	if (backlog->size + size > (backlog->limit ?: BACKLOG_SIZE_LIMIT))
+	if (entries->size + size > (backlog->limit ?: BACKLOG_SIZE_LIMIT))
 		return false;
 
-	struct backlog_entry *entry = malloc(sizeof(*entry) + size);
+	struct entry *entry = buffer_reserve(entries, size);
 
-	if (!entry || !array_append(&backlog->entries, entry)) {
-		free(entry);
+	if (!entry)
 		return false;
-	}
-	record_decode(&sample->event->attr, memcpy(entry->bytes, sample->header, size),
-		      &entry->sample);
-	entry->sample.event = event_ref((struct hc_event *)sample->event);
-	entry->sample.cpu = sample->cpu;
-	backlog->size += size;
+	*entry = (struct entry){ event_ref((struct hc_event *)sample->event), sample->cpu,
+				 (uint32_t)size };
+	memcpy(entry->bytes, sample->header, sample->header->size);
+	if (!entries->size)
+		backlog->oldest = sample->time;
+	entries->size += size;
 	return true;
-}
-
-static void drop(struct backlog *backlog, struct backlog_entry *entry)
-{
-	backlog->size -= entry->sample.header->size;
-	event_unref((struct hc_event *)entry->sample.event);
-	free(entry);
 }
 
 void backlog_retry(struct backlog *backlog,
 		   bool (*take)(const struct hc_record *sample, void *context), void *context)
 {
+	struct buffer *entries = &backlog->entries;
 	size_t kept = 0;
 
-	array_for_each(entry, &backlog->entries) {
-		if (take(&(*entry)->sample, context))
-			drop(backlog, *entry);
-		else
-			backlog->entries.items[kept++] = *entry;
+	for (size_t at = 0, size; at < entries->size; at += size) {
+		struct entry *entry = (struct entry *)(entries->data + at);
+		struct hc_record sample;
+
+		size = entry->size;
+		record_decode(&entry->event->attr, (const void *)entry->bytes, &sample);
+		sample.event = entry->event;
+		sample.cpu = entry->cpu;
+		if (take(&sample, context)) {
+			event_unref(entry->event);
+			continue;
+		}
+		if (!kept)
+			backlog->oldest = sample.time;
+		if (kept != at)
+			memmove(entries->data + kept, entry, size);
+		kept += size;
 	}
-	backlog->entries.count = kept;
+	entries->size = kept;
+	if (!kept)
+		buffer_free(entries);
 }
 
 uint64_t backlog_oldest(const struct backlog *backlog)
 {
-	return backlog->entries.count ? backlog->entries.items[0]->sample.time : UINT64_MAX;
+	return backlog->entries.size ? backlog->oldest : UINT64_MAX;
+}
+
+static bool take_any(UNUSED const struct hc_record *sample, UNUSED void *context)
+{
+	return true;
 }
 
 void backlog_free(struct backlog *backlog)
 {
-	array_for_each(entry, &backlog->entries)
-		drop(backlog, *entry);
-	array_free(&backlog->entries);
+	backlog_retry(backlog, take_any, NULL);
 }

@@ -6,17 +6,15 @@
 
 #include <hindcast/record.h>
 
-#include "base/array.h"
+#include "base/buffer.h"
 #include "base/units.h"
 
 #define BACKLOG_SIZE_LIMIT (4 * MIB)
 
-struct backlog_entry;
-
 struct backlog {
-	ARRAY(struct backlog_entry *) entries; /* in order of arrival */
-	size_t size;
-	size_t limit; /* of `size`; 0 for BACKLOG_SIZE_LIMIT */
+	struct buffer entries; /* in order of arrival */
+	uint64_t oldest;
+	size_t limit; /* of their size; 0 for BACKLOG_SIZE_LIMIT */
 };
 
 /* Copies a sample. False if there is no room for it. */

@@ -13,7 +13,7 @@
 #include "record/scribe.h"
 #include "record/workload.h"
 
-#define BACKLOG_SIZE (64 * MIB)
+#define BACKLOG_SIZE (96 * MIB)
 /* A chunk goes on for this much longer while samples wait for their names. */
 #define CHUNK_GRACE (500 * MILLISECOND)
 

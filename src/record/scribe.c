@@ -243,7 +243,7 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 
 bool scribe_is_waiting(const struct scribe *scribe)
 {
-	return scribe->backlog.entries.count > 0;
+	return scribe->backlog.entries.size > 0;
 }
 
 uint64_t scribe_oldest_waiting(const struct scribe *scribe)
