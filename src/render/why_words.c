@@ -118,12 +118,15 @@ void why_put_place(struct buffer *text, const struct explanation *explanation, u
 	size_t count = explanation_frames(explanation, stack, frames, LENGTH(frames));
 	const char *in_kernel = NULL;
 	const char *in_user = NULL;
+	bool is_stopped = false;
 
 	for (const struct explained_frame *frame = frames; frame < frames + count; frame++) {
 		if (frame->in_kernel && !in_kernel && !says_little(frame))
 			in_kernel = frame->name;
 		if (!frame->in_kernel && !in_user && !strstr(frame->name, "+0x"))
 			in_user = frame->name;
+		is_stopped |= frame->in_kernel && strcmp(frame->name, "get_signal") == 0;
 	}
-	text_put_visible(text, in_user ?: in_kernel ?: "an unknown place");
+	/* A thread that is stopped, frozen or traced is not waiting for what it last called. */
+	text_put_visible(text, (is_stopped ? in_kernel : in_user ?: in_kernel) ?: "an unknown place");
 }

@@ -291,6 +291,18 @@ def test_a_snapshot_holds_the_waits_that_began_before_it(stage, tmp_path):
             "report", "-i", tmp_path / "snapshot", "--by", "event,comm")["rows"]]
 
 
+@pytest.mark.host_only(ALIKE)
+def test_a_stopped_thread_is_not_said_to_wait_for_its_last_call(stage):
+    halted = Waiter(stage.inside.child("halted"), stage.program, "halted", "say", "hang")
+    halted.hear()
+    halted.process.send_signal(signal.SIGSTOP)
+    answer = wait_for_stack(stage.daemon, halted, "do_signal_stop")
+    text = stage.daemon.run("why", "--tid", halted.pid).stdout
+
+    assert "still blocked otherwise in do_signal_stop" in text
+    assert blocked_in(answer, "do_signal_stop")[0]["kind"] == "other"
+
+
 def limit_cpu(cgroup, pid):
     """Gives a process 20 ms in each 100, through whichever hierarchy has the controller."""
     if IN_GUEST:
