@@ -46,20 +46,43 @@ static enum grain coarsest_grain(const struct source *source)
 	return grain;
 }
 
+struct first_pass {
+	chunk_visitor *visit;
+	void *context;
+	bool may_have_waits;
+};
+
+static int pass_on(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct first_pass *pass = context;
+
+	pass->may_have_waits |= chunk->wait_periods.count > 1;
+	return pass->visit(chunk, pass->context, error);
+}
+
+static bool is_all_of(const struct source *source, int64_t since, int64_t until)
+{
+	return source->span_count && since <= source->spans->since &&
+	       until >= source->spans[source->span_count - 1].until;
+}
+
 static int read_store(struct source *source, int64_t since, int64_t until, unsigned flags,
 		      chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	struct store *store = ((struct store_source *)source)->store;
 	const struct selection *asked = source->focus.selection;
+	/* The waits of a range may be stored outside it. */
+	struct first_pass pass = { visit, context, !is_all_of(source, since, until) };
 
 	store_allow_sums(store, coarsest_grain(source),
 			 asked ? (struct store_span){ asked->since, asked->until }
 			       : (struct store_span){ 0 });
 	if (store_read(store, since, until, flags & SOURCE_FROM_CENSUS ? STORE_FROM_CENSUS : 0,
-		       visit, context, error) < 0)
+		       pass_on, &pass, error) < 0)
 		return -1;
-	return flags & SOURCE_OFF_CPU ? off_cpu_read(source, since, until, visit, context, error)
-				      : 0;
+	return flags & SOURCE_OFF_CPU && pass.may_have_waits
+		       ? off_cpu_read(source, since, until, visit, context, error)
+		       : 0;
 }
 
 static int open_store(struct store_source *self, const char *path, struct hc_error *error)

@@ -175,7 +175,8 @@ def test_a_restart_loses_neither_a_pending_snapshot_nor_the_cooldown(daemon, cgr
     daemon.stop()
     [saved] = stories(daemon)["busy"]["firings"]
     assert saved["time"] == pending["time"]
-    assert daemon.hindcast.json("report", "--comm", "worker", "-i", saved["snapshot"])["rows"]
+    assert daemon.hindcast.json("report", "--comm", "worker", "--only-event", "cpu-clock", "-i",
+                                saved["snapshot"])["rows"]
 
 
 def test_the_quota_removes_the_oldest_and_refuses_the_oversized(daemon, cgroup):
