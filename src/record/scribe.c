@@ -15,6 +15,7 @@
 #define CHUNK_LENGTH SECOND
 #define SCRIBE_PATIENCE (1500 * MILLISECOND)
 #define CHUNK_DEADLINE (1700 * MILLISECOND)
+#define STALL (500 * MILLISECOND)
 
 /* Wall and monotonic time are slewed alike, so a larger change between them is a step. */
 #define CLOCK_STEP (10 * MILLISECOND)
@@ -37,6 +38,8 @@ struct scribe {
 	struct chunk *spare;
 	struct buffer boot_id;
 	uint64_t now;
+	uint64_t resumed; /* after the last stall, in which samples aged with nothing asked for them
+			   */
 	uint64_t chunk_start;
 	uint64_t chunk_deadline;
 	uint64_t census_planned; /* or 0 */
@@ -200,7 +203,8 @@ static bool retry_sample(const struct hc_record *record, void *context)
 {
 	struct scribe *scribe = context;
 
-	return add_sample(scribe, record, scribe->now < record->time + SCRIBE_PATIENCE);
+	return add_sample(scribe, record,
+			  scribe->now < MAX(record->time, scribe->resumed) + SCRIBE_PATIENCE);
 }
 
 static void take_record(struct scribe *scribe, const struct hc_record *record)
@@ -216,8 +220,11 @@ static void take_record(struct scribe *scribe, const struct hc_record *record)
 int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error)
 {
 	const struct hc_error *failure = &scribe->inquiries.failure;
+	uint64_t now = clock_monotonic();
 
-	scribe->now = clock_monotonic();
+	if (now - scribe->now > STALL)
+		scribe->resumed = now;
+	scribe->now = now;
 	scribe->shortcuts.round++;
 	if (scribe->symbolizer)
 		symbolizer_update(scribe->symbolizer, scribe->now);
