@@ -5,7 +5,6 @@ import time
 import pytest
 
 from support.expect import samples_for, share
-from support.place import IN_GUEST
 from support.processes import wait_for_name
 from support.waiting import wait_until
 from support.workloads import write_spinner
@@ -26,6 +25,7 @@ def run_as_container(cgroup, program, *arguments):
     cgroup.remove()
 
 
+@pytest.mark.host_only("under emulation, interrupts take a share that varies with the host")
 def test_a_container_that_is_gone_keeps_its_cgroup_name_and_function(history, cgroup, tmp_path):
     run_as_container(cgroup, write_spinner(tmp_path / "tenant", "do_billing"), 2000)
     history.settle()
@@ -34,9 +34,7 @@ def test_a_container_that_is_gone_keeps_its_cgroup_name_and_function(history, cg
     right = (cgroup.path, "tenant", "do_billing")
     assert sum(samples.values()) == samples_for(2000)
     assert share(samples, right) >= 0.93
-    # Under emulation, setting up the namespaces takes a good part of the cgroup's time.
-    if not IN_GUEST:
-        assert share(history.samples("cgroup,comm,symbol", "--cgroup", cgroup.path), right) >= 0.93
+    assert share(history.samples("cgroup,comm,symbol", "--cgroup", cgroup.path), right) >= 0.93
 
 
 @pytest.mark.host_only("an emulated recorder may need longer than the process lives")
@@ -95,6 +93,7 @@ def test_a_binary_overwritten_in_place_keeps_the_names_of_each_run(history, cgro
     assert not {("before", "new_code"), ("after", "old_code")} & samples.keys()
 
 
+@pytest.mark.host_only("under emulation, interrupts take a share that varies with the host")
 def test_binaries_deleted_or_replaced_before_recording_began_keep_their_names(daemon, cgroup,
                                                                               tmp_path):
     for name in "deleted", "replaced":

@@ -40,6 +40,7 @@ def test_the_remedy_for_a_missing_cgroup_works(daemon, cgroup):
     daemon.start()
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_a_faulty_config_is_named_and_the_rest_still_checked(daemon):
     daemon.configure(max_age="7")
     checks = by_check(daemon.json("doctor", status=1))

@@ -39,6 +39,7 @@ def test_sigkill_loses_at_most_two_seconds(daemon, cgroup, workload):
     assert "witness" in daemon.samples("comm", "--since", f"@{killed - 2:.6f}")
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_a_restart_after_sigkill_carries_on(daemon, cgroup, tmp_path):
     daemon.start()
     cgroup.run(write_spinner(tmp_path / "before", "early_work"), 300)
@@ -55,6 +56,7 @@ def test_a_restart_after_sigkill_carries_on(daemon, cgroup, tmp_path):
     assert "later_work" in daemon.samples("symbol", "--comm", "after")
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_a_copy_of_the_store_reads_the_same_without_the_original(hindcast, daemon, cgroup,
                                                                  tmp_path):
     daemon.start()

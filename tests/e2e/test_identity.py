@@ -134,8 +134,9 @@ def test_a_thread_that_outlives_its_leader_keeps_its_names(history, cgroup, work
     assert samples["hand_over", "heir", "outlive_leader"] == samples_for(1500)
 
 
+@pytest.mark.host_only("is too slow under emulation")
 def test_thousands_of_short_processes_are_all_attributed(history, cgroup, workload):
-    count = 200 if IN_GUEST else 4000
+    count = 4000
     script = 'for i in $(seq "$1"); do "$2" 0 "short-$i" & echo "$! short-$i"; wait; done'
     output = cgroup.run("sh", "-c", script, "sh", count, workload("spin"), timeout=3 * PATIENCE_S)
     started = {(int(pid), name) for pid, name in map(str.split, output.stdout.splitlines())}

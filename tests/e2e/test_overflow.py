@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import time
 
 import pytest
 
@@ -42,7 +43,9 @@ def test_a_task_whose_fork_was_lost_is_named_from_its_first_sample(daemon, cgrou
     with overflow():
         process = cgroup.start(workload("spin"), 600_000, "unannounced")
         wait_for_name(process, "unannounced")
+        # By then its first samples are older than the time that any may wait for a name.
         cgroup.run(workload("spin"), 200)
+        time.sleep(1.6)
     daemon.wait_for_samples(100, "--pid", process.pid)
 
     answer = daemon.json("report", "--by", "comm", "--pid", process.pid)
@@ -57,6 +60,7 @@ def run_in_a_passing_cgroup(cgroup, workload):
     return process
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_samples_of_a_cgroup_that_came_and_went_unseen_are_kept(daemon, cgroup, workload, overflow):
     with overflow():
         process = run_in_a_passing_cgroup(cgroup, workload)
@@ -65,6 +69,7 @@ def test_samples_of_a_cgroup_that_came_and_went_unseen_are_kept(daemon, cgroup, 
     assert daemon.samples("cgroup", "--pid", process.pid) == {None: samples_for(300)}
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_such_samples_are_counted_where_a_glob_may_not_have_matched(daemon, cgroup, workload,
                                                                     overflow):
     with overflow(cgroup=f"{cgroup.path}/fence-*"):

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from support import store
 from support.expect import share
 from support.place import PATIENCE_S
@@ -24,6 +26,7 @@ def test_descendants_are_recorded_and_outsiders_are_not(daemon, cgroup, workload
     assert b"not_ours" not in store.contents(daemon.store)
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_a_glob_takes_in_each_match_old_or_new(daemon, cgroup, workload):
     old, other = cgroup.child("pod-old"), cgroup.child("system")
     daemon.configure(cgroup=f"{cgroup.path}/pod-*")
@@ -37,6 +40,7 @@ def test_a_glob_takes_in_each_match_old_or_new(daemon, cgroup, workload):
     assert daemon.samples("cgroup").keys() == {old.path, new.path}
 
 
+@pytest.mark.host_only("is too slow under emulation")
 def test_brief_visitors_forked_by_an_older_outsider_get_their_names(daemon, scope, cgroup):
     """As from a server that forks for each request and moves the child, with no exec."""
     enter = "".join(f'echo 0 >"{directory}/cgroup.procs"; ' for directory in cgroup.directories)
