@@ -5,7 +5,7 @@
 #include "symbols/rule.h"
 
 enum {
-	FRAME_MEMO_BITS = 14
+	FRAME_MEMO_BITS = 12
 };
 
 /* An address means the same code for as long as its `era` is the same. */

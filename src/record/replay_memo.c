@@ -59,21 +59,25 @@ static const struct known_stack *stack_of(struct replay_memo *memo, struct resol
 					  const struct hc_record *sample)
 {
 	const struct hc_sample *fields = &sample->sample;
+
+	/* A stack that is unwound from registers depends on far more than its chain. */
+	if (fields->registers) {
+		take_stack(memo, resolver, task, sample, &memo->unwound);
+		return &memo->unwound;
+	}
+
 	uint64_t era = era_of(memo, task ? task->pid : -1);
 	uint64_t chain =
 		XXH3_64bits(fields->callchain, fields->callchain_length * sizeof(uint64_t));
 	struct known_stack *known =
 		&memo->stacks[hash_bits(chain ^ fields->address ^ era << 8, STACK_MEMO_BITS)];
 
-	if (known->row && known->chain == chain && known->address == fields->address &&
-	    known->era == era && known->misc == sample->header->misc && !fields->registers)
-		return known;
-	/* A stack that is unwound from registers depends on far more, so none may match it. */
-	*known = (struct known_stack){ .chain = fields->registers ? ~chain : chain,
-				       .address = fields->address,
-				       .era = era,
-				       .misc = sample->header->misc };
-	take_stack(memo, resolver, task, sample, known);
+	if (!known->row || known->chain != chain || known->address != fields->address ||
+	    known->era != era || known->misc != sample->header->misc) {
+		*known = (struct known_stack){ chain, fields->address, era,
+					       .misc = sample->header->misc };
+		take_stack(memo, resolver, task, sample, known);
+	}
 	return known;
 }
 

@@ -9,7 +9,7 @@
 enum {
 	MEMO_LANES = 4096,
 	THREAD_MEMO_BITS = 10,
-	STACK_MEMO_BITS = 14,
+	STACK_MEMO_BITS = 13,
 };
 
 struct known_thread {
@@ -35,6 +35,7 @@ struct replay_memo {
 	uint32_t common_changes;
 	struct known_thread threads[1 << THREAD_MEMO_BITS];
 	struct known_stack stacks[1 << STACK_MEMO_BITS];
+	struct known_stack unwound;
 	struct frame_memo frames;
 };
 

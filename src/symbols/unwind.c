@@ -32,7 +32,7 @@ static void load_registers(struct walk *walk)
 	walk->first_frame_pointer = walk->values[arch.restored[RULE_FRAME_POINTER]];
 }
 
-static bool read_stack(const struct walk *walk, uint64_t address, uint64_t *word)
+static inline bool read_stack(const struct walk *walk, uint64_t address, uint64_t *word)
 {
 	uint64_t offset = address - walk->stack_start;
 
@@ -42,7 +42,7 @@ static bool read_stack(const struct walk *walk, uint64_t address, uint64_t *word
 	return true;
 }
 
-static bool get(const struct walk *walk, unsigned number, uint64_t *value)
+static inline bool get(const struct walk *walk, unsigned number, uint64_t *value)
 {
 	if (number > RULE_BASE_CFA || !(walk->known & BIT(number)))
 		return false;
@@ -50,7 +50,7 @@ static bool get(const struct walk *walk, unsigned number, uint64_t *value)
 	return true;
 }
 
-static bool evaluate(const struct walk *walk, const struct rule_value *how, uint64_t *value)
+static inline bool evaluate(const struct walk *walk, const struct rule_value *how, uint64_t *value)
 {
 	if (!get(walk, how->base, value))
 		return false;
@@ -59,7 +59,7 @@ static bool evaluate(const struct walk *walk, const struct rule_value *how, uint
 }
 
 /* Compilers do not record an epilogue's pops: a slot that is off the stack has been restored. */
-static bool was_popped(const struct walk *walk, const struct rule_value *how)
+static inline bool was_popped(const struct walk *walk, const struct rule_value *how)
 {
 	return how->load && how->base == RULE_BASE_CFA &&
 	       walk->values[RULE_BASE_CFA] + (uint64_t)how->offset <
