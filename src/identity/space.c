@@ -53,6 +53,7 @@ bool space_unshare(struct space **space)
 		entry->mapping.file->references++;
 	}
 	copy->tidy_at = shared->tidy_at;
+	copy->traced = shared->traced;
 	shared->references--;
 	*space = copy;
 	return true;
@@ -155,6 +156,7 @@ static void tidy(struct space_pool *pool, struct space *space)
 		array_for_each(entry, &space->entries) {
 			entry->doomed = entry->mapping.time <= cutoff;
 			pool->evictions += entry->doomed;
+			pool->untraced_evictions += entry->doomed && !space->traced;
 		}
 		drop_marked(pool, space);
 		space->complete_at = 0; /* so that what is still mapped is read from /proc again */

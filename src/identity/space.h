@@ -25,6 +25,7 @@ struct space {
 				 0 */
 	size_t tidy_at;       /* the count at which to look for entries that are covered */
 	unsigned references;
+	bool traced; /* a stack has been named from it */
 };
 
 /* What the spaces of one task table have in common. */
@@ -32,6 +33,7 @@ struct space_pool {
 	struct map files;
 	uint64_t horizon; /* nobody will ask about an earlier time */
 	uint64_t evictions;
+	uint64_t untraced_evictions; /* those of them from spaces that had named no stack */
 };
 
 /* An empty space, or NULL. */

@@ -311,8 +311,10 @@ bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time)
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error)
 {
 	struct chunk *chunk = scribe->resolver.chunk;
+	const struct space_pool *pool = &scribe->tracker->tasks->pool;
+	/* A bystander's mappings are no loss: its first sample has them read from /proc again. */
 	uint64_t evictions =
-		hc_tasks_evictions(scribe->tracker->tasks) + scribe->tracker->cgroups->evictions;
+		pool->evictions - pool->untraced_evictions + scribe->tracker->cgroups->evictions;
 
 	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
 			time);

@@ -41,11 +41,15 @@ struct mapping_owner mapping_owner_at(const struct hc_task *task, uint64_t time)
 static bool locate_user(const struct tracer *tracer, uint64_t address, struct stack_frame *frame)
 {
 	const struct hc_task *task = tracer->task;
-	const struct mapping *mapping =
-		task ? space_find(task_program_at(task, tracer->time)->space, address, tracer->time)
-		     : NULL;
 
 	tracer->trace->in_user = true;
+	if (!task)
+		return false;
+
+	struct space *space = task_program_at(task, tracer->time)->space;
+	const struct mapping *mapping = space_find(space, address, tracer->time);
+
+	space->traced = true;
 	if (!mapping)
 		return false;
 

@@ -166,6 +166,15 @@ def test_events_have_their_stacks_on_request(live):
     assert any("write" in name for name in written["stack"])
 
 
+@host_only
+@pytest.mark.parametrize("errands, is_loss", [("map 17000", False),
+                                              ("write 1 nap 700 map 17000", True)])
+def test_evicted_mappings_are_a_loss_only_of_a_sampled_program(live, errands, is_loss):
+    answer = live.json("report", "-e", WRITE, "--by", "symbol", errands=errands)
+
+    assert (losses_of(answer, "evicted-names") > 0) == is_loss
+
+
 @pytest.mark.guest_only("the host's kernel may have no kprobes")
 def test_kprobes_count_and_time_a_kernel_function(live):
     answer = live.json("latency", "--from", "kprobe:hrtimer_nanosleep", "--to",

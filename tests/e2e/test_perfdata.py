@@ -115,7 +115,8 @@ def test_a_file_is_read_while_written_and_after_its_writer_is_killed(hindcast, p
 @on_host
 def test_lost_records_are_counted_once(hindcast, perf, workload):
     stall = f"kill -STOP $PPID; {workload('spin')} 100; kill -CONT $PPID; {workload('spin')} 100"
-    path = perf.record("-B", "-N", "-m", 1, "--", "sh", "-c", stall)
+    # A ring tells of its loss with its next record, so both spins have to use the same one.
+    path = perf.record("-B", "-N", "-m", 1, "--", "taskset", "-c", 0, "sh", "-c", stall)
     told = sum(int(line.split()[-1]) for line in perf.script(path, "--show-lost-events").split("\n")
                if "PERF_RECORD_LOST " in line)
     totals = sum(int(line.split(":")[-1]) for line in perf.script(path, "-D").split("\n")

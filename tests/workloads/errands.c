@@ -6,6 +6,7 @@
  *   flood COUNT   calls fsync(-1) that many times
  *   nap MS        calls errand(MS, 7), which sleeps that long and returns the sum
  *   burn MS       uses that much CPU time
+ *   map COUNT     maps that many pages of code, one by one
  *   times COUNT   does the next errand that many times
  *   signal NUMBER sends it to the parent, and lets that act on it
  *   schedstat 0   prints /proc/self/schedstat
@@ -14,6 +15,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -32,6 +34,18 @@ static void write_zeros(long size)
 	null = null ?: open("/dev/null", O_WRONLY);
 	if (write(null, zeros, (size_t)size) != size)
 		err(1, "write");
+}
+
+/* Their rights alternate, or the kernel would join them. The pauses spare a recorder's ring. */
+static void map_pages(long count)
+{
+	for (long page = 0; page < count; page++) {
+		if (mmap(NULL, 4096, PROT_EXEC | (page % 2 ? PROT_READ : 0),
+			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+			err(1, "mmap");
+		if (page % 100 == 0)
+			usleep(15000);
+	}
 }
 
 static char state_of(pid_t pid)
@@ -81,6 +95,8 @@ static void run(const char *verb, long number)
 		errand(number, 7);
 	else if (strcmp(verb, "burn") == 0)
 		burn_cpu(number);
+	else if (strcmp(verb, "map") == 0)
+		map_pages(number);
 	else if (strcmp(verb, "signal") == 0)
 		signal_parent((int)number);
 	else if (strcmp(verb, "schedstat") == 0)
