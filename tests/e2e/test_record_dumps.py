@@ -92,7 +92,10 @@ def test_the_dead_keep_their_names_through_a_fork_storm(cgroup, recorder, worklo
     assert counts[gone.path, "first", "renames"] == about(40)
     assert counts[gone.path, "second", "renames"] == about(80)
     assert counts[cgroup.path, "sh", "libc.so.6"] > 0
-    assert {comm for _, comm, _ in counts} <= {"sh", "renames", "first", "second", "fork_storm"}
+    # The kernel gives tid -1 to a task that is reaped while it still runs. A name that we lost
+    # would show as ":" and a real tid.
+    assert {comm for _, comm, _ in counts} <= {"sh", "renames", "first", "second", "fork_storm",
+                                               ":-1"}
 
 
 @slow

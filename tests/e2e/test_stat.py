@@ -98,7 +98,7 @@ def test_a_thousand_cgroups_need_no_more_descriptors(cgroup, launcher):
         children[777], *children[::10]}
 
 
-@pytest.mark.guest_only("where the host's kernel does not report a switch, faults are split by time")
+@pytest.mark.guest_only("where the host's kernel omits a switch, faults are split by time")
 def test_counts_agree_with_perf_and_depth_folds_them(cgroup):
     inner = cgroup.child("outer").child("inner")
     with counting("-e", "page-faults", "--cgroup", cgroup.path, "--depth", 1) as answer:
