@@ -17,7 +17,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 HINDCAST = str(PROJECT / "build/hindcast")
 RUNS = int(os.environ.get("BENCH_RUNS", 5))
 
-# The flags that make `perf record` cheapest without losing an event.
+# The flags that make `perf record` cheapest.
 TUNED = ["-B", "-N", "--no-bpf-event", "--mmap-flush", "128K"]
 
 
