@@ -1,5 +1,6 @@
 /* The history session. The daemon runs it in the session's directory; people do not. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -125,5 +126,7 @@ int command_history(int argc, char **argv)
 		if (history_settings_set(&settings, key, *equals ? equals + 1 : "", &error) < 0)
 			return cli_misuse("%s: %s", key, error.message);
 	}
+	/* Left alone, glibc raises this at the first large free, and then keeps such blocks. */
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	return keep_history(&place, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "store/writer.h"
 
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -52,9 +53,12 @@ static int seal_last(struct store_writer *writer, struct hc_error *error)
 
 	if (retention_make_room(&writer->held, room, error) < 0)
 		return -1;
-	if (seal(writer, writer->held.segments.count - 1, room, error) < 0)
+	if (seal(writer, writer->held.segments.count - 1, room, error) < 0 ||
+	    rollup_catch_up(&writer->rollup, &writer->held, error) < 0)
 		return -1;
-	return rollup_catch_up(&writer->rollup, &writer->held, error);
+	/* That held minutes of history in memory, and until the next time we hold seconds. */
+	malloc_trim(0);
+	return 0;
 }
 
 static int lock_directory(struct store_writer *writer, struct hc_error *error)
