@@ -117,6 +117,15 @@ class Cgroup:
                    for pid in (self.directory / "cgroup.procs").read_text().split())
         return sum(int(words[words.index("Pss:") + 1]) for words in rollups) * 1024 / 1e6
 
+    def take_peak_rss_mb(self) -> float:
+        """The sum of its processes' peaks since the last call. Shared pages count in full."""
+        total_kb = 0
+        for pid in (self.directory / "cgroup.procs").read_text().split():
+            words = Path(f"/proc/{pid}/status").read_text().split()
+            total_kb += int(words[words.index("VmHWM:") + 1])
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
+        return total_kb * 1024 / 1e6
+
 
 @contextlib.contextmanager
 def own_cgroup() -> Iterator[Cgroup]:

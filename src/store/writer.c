@@ -56,7 +56,7 @@ static int seal_last(struct store_writer *writer, struct hc_error *error)
 	if (seal(writer, writer->held.segments.count - 1, room, error) < 0 ||
 	    rollup_catch_up(&writer->rollup, &writer->held, error) < 0)
 		return -1;
-	/* That held minutes of history in memory, and until the next time we hold seconds. */
+	/* Sealing holds minutes of history in memory, and appending only seconds. */
 	malloc_trim(0);
 	return 0;
 }
