@@ -40,6 +40,12 @@ def workload(name: str) -> str:
     return str(program)
 
 
+def two_mazes(each_ms: int) -> list[str]:
+    """A command that keeps two CPUs busy, under many distinct stacks."""
+    maze = f"{workload('maze')} {each_ms}"
+    return ["sh", "-c", f"{maze} & {maze}; wait"]
+
+
 def measure(command: Sequence[str]) -> Cost:
     """Runs a command that must succeed, with its output thrown away."""
     with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile() as errors:
@@ -109,18 +115,21 @@ class Cgroup:
         return ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(self.directory),
                 *command]
 
+    def pids(self) -> list[str]:
+        return (self.directory / "cgroup.procs").read_text().split()
+
     def cpu_s(self) -> float:
         return int((self.directory / "cpu.stat").read_text().split()[1]) / 1e6
 
     def pss_mb(self) -> float:
         rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text().split()
-                   for pid in (self.directory / "cgroup.procs").read_text().split())
+                   for pid in self.pids())
         return sum(int(words[words.index("Pss:") + 1]) for words in rollups) * 1024 / 1e6
 
     def take_peak_rss_mb(self) -> float:
         """The sum of its processes' peaks since the last call. Shared pages count in full."""
         total_kb = 0
-        for pid in (self.directory / "cgroup.procs").read_text().split():
+        for pid in self.pids():
             words = Path(f"/proc/{pid}/status").read_text().split()
             total_kb += int(words[words.index("VmHWM:") + 1])
             Path(f"/proc/{pid}/clear_refs").write_text("5")
