@@ -77,9 +77,9 @@ def costs_in_turn(commands: Mapping[str, Sequence[str]], runs: int = RUNS) -> di
             for name, costs in zip(commands, zip(*rounds))}
 
 
-def ask(*arguments: str) -> Any:
+def ask(*arguments: str, check: bool = True) -> Any:
     """The answer of a hindcast command, in JSON."""
-    return json.loads(subprocess.run([HINDCAST, *arguments, "--json"], check=True,
+    return json.loads(subprocess.run([HINDCAST, *arguments, "--json"], check=check,
                                      capture_output=True).stdout)
 
 
