@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "daemon/claim.h"
+#include "daemon/readiness.h"
 #include "daemon/server.h"
 
 #define START_PATIENCE_NS (2 * MINUTE)
@@ -13,6 +14,7 @@
 struct daemon {
 	struct supervisor *supervisor;
 	struct server server;
+	struct readiness readiness;
 	int lock;
 	int signals;
 	/*
@@ -80,6 +82,7 @@ static void serve_until(struct daemon *daemon, bool (*reached)(const struct supe
 		uint64_t next = supervisor_advance(daemon->supervisor, clock_monotonic());
 
 		server_advance(&daemon->server, daemon->supervisor, clock_monotonic());
+		readiness_follow(&daemon->readiness, daemon->supervisor);
 		if (reached(daemon->supervisor))
 			return;
 		wait_for_work(daemon, next);
@@ -155,8 +158,9 @@ static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error
 	return 0;
 }
 
-static void release_starter(struct daemon *daemon)
+static void announce_start(struct daemon *daemon)
 {
+	readiness_started(&daemon->readiness, daemon->supervisor);
 	if (daemon->starter < 0)
 		return;
 	array_for_each(session, &daemon->supervisor->sessions)
@@ -179,7 +183,7 @@ static int live(struct daemon *daemon, const struct config *config, bool as_perf
 	if (result < 0)
 		supervisor_stop(daemon->supervisor, error->message);
 	else
-		release_starter(daemon);
+		announce_start(daemon);
 	serve_until(daemon, has_stopped);
 	server_close(&daemon->server);
 	log_printf(&daemon->supervisor->site.log, "daemon stopped, pid %d", getpid());
@@ -201,9 +205,11 @@ static void drop_inheritance(void)
 int daemon_run(struct supervisor *supervisor, const struct config *config, bool as_perf,
 	       struct hc_error *error)
 {
+	struct daemon daemon = { .supervisor = supervisor, .starter = -1 };
+
 	drop_inheritance();
-	return live(&(struct daemon){ .supervisor = supervisor, .starter = -1 }, config, as_perf,
-		    error);
+	readiness_open(&daemon.readiness, &supervisor->site.log);
+	return live(&daemon, config, as_perf, error);
 }
 
 static int hear_from(pid_t pid, int report, struct buffer *remarks, struct hc_error *error)

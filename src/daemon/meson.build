@@ -33,6 +33,7 @@ program_sources += files(
   'log.c',
   'monitor_settings.c',
   'privileges.c',
+  'readiness.c',
   'saver.c',
   'sentry.c',
   'server.c',

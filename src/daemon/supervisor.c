@@ -81,6 +81,7 @@ int supervisor_reload(struct supervisor *supervisor, struct config *config, stru
 
 	if (supervisor->stopping)
 		return error_set(error, ESHUTDOWN, "the daemon is stopping");
+	supervisor->reloads++;
 	watch_reset(&supervisor->watch);
 	if (!supervisor->config_path[0] && access(DEFAULT_CONFIG, F_OK) == 0)
 		snprintf(supervisor->config_path, PATH_MAX, DEFAULT_CONFIG);

@@ -11,6 +11,7 @@ struct supervisor {
 	char config_path[PATH_MAX]; /* "" while there is none */
 	struct watch watch;
 	struct hc_error rejection; /* why the config on disk is not in force; else its code is 0 */
+	unsigned reloads;          /* so far, refused ones included */
 	struct history_settings history;
 	ARRAY(struct session *) sessions;
 	struct triggers triggers;
