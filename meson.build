@@ -35,4 +35,5 @@ executable('make-store', 'bench/make_store.c', dependencies: [internals, compile
 subdir('include')
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/fuzz')
 endif

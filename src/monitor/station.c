@@ -145,8 +145,8 @@ int station_set_rules(struct station *station, const monitor_rules *rules, struc
 
 bool station_wait(struct station *station, int descriptor, uint64_t deadline)
 {
-	struct pollfd polled[METER_KINDS + 2] = { [METER_KINDS] = { descriptor, POLLIN },
-						  { station->lookout.descriptor, POLLIN } };
+	struct pollfd polled[METER_KINDS + 2] = { [METER_KINDS] = { descriptor, POLLIN, 0 },
+						  { station->lookout.descriptor, POLLIN, 0 } };
 
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
 		polled[kind] = (struct pollfd){ post_descriptor(&station->posts[kind]), POLLIN, 0 };

@@ -1,0 +1,48 @@
+/* The commands on a session's FIFO, with their arguments. */
+#include "fuzz.h"
+#include "record/alarm.h"
+#include "record/control.h"
+#include "record/ring_copy.h"
+
+static bool is_understood(struct control_command *command)
+{
+	struct ring_copy_names names;
+	struct alarm alarm;
+
+	if (command->verb == CONTROL_COPY) {
+		if (!ring_copy_name(&names, command->argument))
+			return false;
+		require(!strchr(names.partial, '/') && !strchr(names.copy, '/') &&
+			!strchr(names.refusal, '/'));
+	} else if (command->verb == CONTROL_ALARM) {
+		if (!alarm_parse(&alarm, command->argument))
+			return false;
+		fuzz_touch(alarm.trigger);
+		fuzz_touch(alarm.snapshot);
+		fuzz_touch(alarm.cgroup);
+		fuzz_touch(alarm.reason);
+	}
+	return command->verb != CONTROL_UNKNOWN;
+}
+
+bool fuzz_one(struct reader input)
+{
+	struct control control = { open(fuzz_file(input), O_RDONLY | O_CLOEXEC), .acks = -1 };
+	struct control_command command;
+	bool understood = true;
+
+	while (!control.hung_up)
+		if (control_next(&control, &command))
+			understood &= is_understood(&command);
+	control_close(&control);
+	return understood;
+}
+
+void fuzz_seeds(void)
+{
+	AUTO_BUFFER struct buffer seed = { 0 };
+
+	buffer_printf(&seed, "enable cycles\r\nevlist -v%cping\ncopy 12\n", '\0');
+	alarm_put_command(&(struct alarm){ 1, 2, 999, "stall", "x.hindcast", "/a", "cpu" }, &seed);
+	fuzz_seed(seed.data, seed.size);
+}

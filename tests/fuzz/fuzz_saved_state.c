@@ -1,0 +1,65 @@
+/* What the daemon keeps in its base: triggers.json, and the shipper's cursor and batch. */
+#include <xxhash.h>
+
+#include "daemon/firing.h"
+#include "fleet/cursor.h"
+#include "fuzz.h"
+
+static bool read_triggers(struct reader text)
+{
+	trigger_stories stories = { 0 };
+	struct json json = { .stream = stdout };
+	struct hc_error error;
+	size_t firings = 0;
+
+	fuzz_write(TRIGGER_STATE_FILE, text);
+	trigger_stories_load(&stories, ".", &error);
+	array_for_each(story, &stories) {
+		trigger_story_put(&json, story, ".");
+		firings += story->firings.count;
+	}
+	json_finish(&json, &error);
+	trigger_stories_free(&stories);
+	return firings > 0;
+}
+
+static bool read_cursor(struct reader parts)
+{
+	AUTO_BUFFER struct buffer file = { 0 };
+	AUTO_PARCEL struct parcel parcel = { 0 };
+	struct fleet_cursor cursor = { 0 };
+	struct hc_error error;
+
+	buffer_put_u64(&file, XXH3_64bits(parts.next, parts.left));
+	buffer_put(&file, parts.next, parts.left);
+	fuzz_write("session-" FLEET_SESSION "/cursor", reader_of(&file));
+	fuzz_write("batch", reader_of(&file));
+	if (parcel_load(AT_FDCWD, &parcel, &error) < 0 ||
+	    cursor_observe(".", FUZZ_NOW, &cursor, &error) < 0)
+		return false;
+	fuzz_touch(cursor.failure);
+	return cursor.until != 0;
+}
+
+bool fuzz_one(struct reader input)
+{
+	return reader_u8(&input) % 2 ? read_cursor(input) : read_triggers(input);
+}
+
+void fuzz_seeds(void)
+{
+	static const char *const triggers[] = {
+		"0[{\"name\": \"stall\", \"when\": \"cpu > 9%\", \"cgroup\": \"/a\", \"problem\": "
+		"\"\", "
+		"\"cgroups_watched\": 1, \"firings\": [{\"time\": \"2026-12-25T03:12:07Z\", "
+		"\"since\": \"@1\", \"until\": \"@2\", \"state\": \"saved\", \"held_back\": 2}]}]",
+	};
+	AUTO_BUFFER struct buffer parts = { 0 };
+
+	fuzz_seed_texts(triggers, LENGTH(triggers));
+	buffer_put_varint(&parts, offsetof(struct fleet_cursor, failure));
+	buffer_put(&parts, &(struct fleet_cursor){ .until = FUZZ_NOW - HOUR },
+		   offsetof(struct fleet_cursor, failure));
+	buffer_printf(&parts, "\4rows");
+	fuzz_seed_with(1, &parts);
+}

@@ -1,0 +1,101 @@
+/* The values of options: times, sizes, durations, keys, lists of CPUs, addresses and globs. */
+#include <unistr.h>
+
+#include "base/text.h"
+#include "base/times.h"
+#include "daemon/http_settings.h"
+#include "fleet/address.h"
+#include "fuzz.h"
+#include "host/cgroup_pattern.h"
+#include "host/cpus.h"
+#include "query/keys.h"
+
+static bool read_time(const char *text)
+{
+	struct hc_error error;
+	int64_t time, again;
+
+	if (time_parse(text, FUZZ_NOW, &time, &error) < 0)
+		return false;
+	require(time_parse(time_format(time).text, 0, &again, &error) == 0 && again == time);
+	time_format_range(time, FUZZ_NOW);
+	return true;
+}
+
+static bool read_quantity(const char *text)
+{
+	struct hc_error error;
+	uint64_t size;
+	int64_t duration;
+
+	return (size_parse(text, &size, &error) == 0 && *size_format(size).text) +
+	       (duration_parse(text, &duration, &error) == 0 && *duration_format(duration).text);
+}
+
+static bool read_list(const char *text)
+{
+	struct hc_error error;
+	cpu_list cpus = { 0 };
+	struct keys keys = { 0 };
+	bool parsed = cpu_list_parse(text, &cpus, &error) == 0;
+
+	array_free(&cpus);
+	return parsed || keys_parse(text, &keys, &error) == 0;
+}
+
+static bool read_address(const char *text)
+{
+	struct hc_error error;
+
+	http_host_is_loopback(text);
+	return http_address_parse(text, &(union http_address){ 0 }, &error) == 0 ||
+	       fleet_address_parse(text, &(struct fleet_address){ 0 }, &error) == 0;
+}
+
+/* Whatever a name holds, it cannot spoil a terminal, a folded stack or a page. */
+static void show(const char *text, size_t width)
+{
+	AUTO_BUFFER struct buffer visible = { 0 };
+	AUTO_BUFFER struct buffer shown = { 0 };
+
+	text_put_visible(&visible, text);
+	text_put_cut_middle(&shown, buffer_text(&visible), width);
+	require(text_width(buffer_text(&shown)) <= width);
+	text_put_cut_end(&shown, buffer_text(&visible), width);
+	text_put_frame(&shown, text);
+	text_put_xml(&shown, buffer_text(&visible));
+	require(!strpbrk(buffer_text(&shown), "\n\r\033"));
+	text_put_valid(&shown, text);
+	require(!u8_check((const uint8_t *)shown.data, shown.size));
+}
+
+bool fuzz_one(struct reader input)
+{
+	const char *text = fuzz_text(&input);
+	const char *path = fuzz_text(&input);
+	int readings = read_time(text) + read_quantity(text) + read_list(text) + read_address(text);
+
+	show(text, strlen(path));
+	return cgroup_pattern_matches(text, path) || readings > 0;
+}
+
+void fuzz_seeds(void)
+{
+	static const char *const seeds[] = {
+		"1h30m ago",
+		"-5 days",
+		"yesterday 03:12:07.5",
+		"2026-03-29T02:30:00.25+01:00",
+		"2026-10-25 04:30",
+		"@1798168327.25",
+		"1.5 GiB",
+		"250µs",
+		"0,2-3",
+		"[::1]:9478",
+		"cgroup,time:10s,field:args[0]",
+		"https://me@[::1]:8443/db",
+		("/a\\x2d[bc]/*" FUZZ_SEPARATOR "/a\\x2db/c/d"),
+	};
+
+	fuzz_seed_texts(seeds, LENGTH(seeds));
+}

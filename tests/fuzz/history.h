@@ -1,0 +1,12 @@
+/* A few seconds of history with something in every table. */
+#pragma once
+
+#include "fuzz.h"
+#include "store/chunk.h"
+
+enum {
+	HISTORY_SECONDS = 3
+};
+
+/* The caller frees it. Second 0 begins just before FUZZ_NOW. */
+struct chunk *history_second(int second);
