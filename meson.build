@@ -30,9 +30,10 @@ program = static_library('program', program_sources, include_directories: includ
 internals = declare_dependency(link_with: [program, core], include_directories: includes,
   dependencies: library_dependencies + program_dependencies)
 
-executable('hindcast', 'src/cli/main.c', dependencies: internals, install: true)
+hindcast = executable('hindcast', 'src/cli/main.c', dependencies: internals, install: true)
 executable('make-store', 'bench/make_store.c', dependencies: [internals, compiler.find_library('m')])
 subdir('include')
+subdir('packaging')
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/fuzz')
