@@ -1,6 +1,9 @@
 #include "base/file.h"
 
 #include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "base/units.h"
 
 enum {
 	READ_SIZE = 4096
@@ -61,6 +64,14 @@ DIR *directory_open(int parent, const char *path)
 	if (!directory)
 		close_descriptor(&descriptor);
 	return directory;
+}
+
+bool disk_is_full(int directory, const char *path)
+{
+	AUTO_CLOSE int file = openat(directory, path, O_PATH | O_CLOEXEC);
+	struct statvfs disk;
+
+	return fstatvfs(file, &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_frsize < MIB;
 }
 
 void allow_many_descriptors(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <stdbool.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -22,6 +23,9 @@ int file_write(int descriptor, const void *bytes, size_t size);
 
 /* A listing of the directory at `path`, or NULL with errno set. */
 DIR *directory_open(int parent, const char *path);
+
+/* Whether the filesystem that holds `path` has less than 1 MiB free. */
+bool disk_is_full(int directory, const char *path);
 
 /* Raises the process's limit on descriptors as far as it may. */
 void allow_many_descriptors(void);

@@ -8,6 +8,7 @@ library_sources += files(
 )
 program_sources += files(
   'library.c',
+  'own.c',
   'row_set.c',
   'string_pool.c',
   'text.c',

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "daemon/base.h"
+#include "daemon/bulletin.h"
 #include "daemon/history_settings.h"
 #include "daemon/inbox.h"
 #include "daemon/log.h"
@@ -33,6 +34,11 @@ static const struct option_spec options[] = {
 static void note(const char *message, void *context UNUSED)
 {
 	log_printf(&LOG_STANDARD_ERROR, "%s", message);
+}
+
+static void publish(const struct storage_state *state, void *bulletin)
+{
+	bulletin_send(*(int *)bulletin, state);
 }
 
 static void renew_monitors(struct history *history)
@@ -80,15 +86,20 @@ static int keep_history(const struct place *place, const struct history_settings
 	CLEANUP(inbox_close) struct inbox inbox = INBOX_CLOSED;
 	struct history_options recording = history_settings_options(settings);
 	AUTO_CLOSE int turn = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	char directory[PATH_MAX + sizeof(STORE_DIRECTORY)];
+	AUTO_CLOSE int bulletin = bulletin_connect();
+	char path[STORE_PATH_SIZE];
 
 	/* The session of a daemon that was killed may still be sealing the store. */
 	flock(turn, LOCK_EX);
-	snprintf(directory, sizeof(directory), "%s/" STORE_DIRECTORY, place->base);
 	recording.resctrl = place->resctrl;
-	recording.directory = directory;
+	/* The daemon has checked the way to its base, but a name on that way may have changed
+	 * since. */
+	recording.directory = "../" STORE_DIRECTORY;
+	recording.path = path;
 	recording.notify = note;
-	if (inbox_open(&inbox, error) < 0)
+	recording.publish = publish;
+	recording.context = &bulletin;
+	if (store_locate(place->base, path, error) < 0 || inbox_open(&inbox, error) < 0)
 		return -1;
 
 	struct history *history = monitor_settings_read(&recording.monitors, error) < 0

@@ -1,12 +1,12 @@
 #include "cli/output.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <linux/openat2.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
+
+#include "base/own.h"
 
 static bool is_same_file(const char *path, const struct stat *other)
 {
@@ -67,22 +67,29 @@ int output_spare(const struct output *output, const char *input, struct hc_error
 
 int output_open(struct output *output, const char *path, const char *input, struct hc_error *error)
 {
-	struct stat status = { .st_mode = S_IFREG | S_IRUSR | S_IWUSR };
+	struct stat status;
 
 	output->path = path;
 	if (strcmp(path, "-") == 0) {
 		output->stream = stdout;
 		return 0;
 	}
+	if (own_path_check(path, &status, error) < 0)
+		return -1;
 
-	bool exists = stat(path, &status) == 0;
+	/* What was no link just now is replaced and never followed, whatever it has become. */
+	bool is_link = S_ISLNK(status.st_mode) && stat(path, &status) == 0;
 
-	if (!exists || !realpath(path, output->target))
+	if (!is_link || !realpath(path, output->target))
 		snprintf(output->target, sizeof(output->target), "%s", path);
 	if (output_spare(output, input, error) < 0)
 		return -1;
-	if (S_ISREG(status.st_mode) && !names_a_descriptor(path))
-		output->stream = open_beside(output, status.st_mode & ACCESSPERMS);
+	if (!status.st_mode || S_ISLNK(status.st_mode))
+		output->stream = open_beside(output, PRIVATE_FILE_MODE);
+	else if (S_ISREG(status.st_mode) && !(is_link && names_a_descriptor(path)))
+		output->stream = open_beside(output, status.st_uid == geteuid()
+							     ? status.st_mode & ACCESSPERMS
+							     : PRIVATE_FILE_MODE);
 	else
 		output->stream = fopen(path, "ae");
 	return output->stream ? 0 : error_system(error, "cannot write %s", path);

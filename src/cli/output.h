@@ -21,7 +21,8 @@ struct output {
 
 /*
  * Borrows `path`, in which "-" is standard output. Refuses to write over `input`, the -i of the
- * same command, or NULL. A file is made for its owner alone, unless it replaces a more open one.
+ * same command, or NULL. A file is made for its owner alone, unless it replaces a more open one of
+ * theirs.
  */
 int output_open(struct output *output, const char *path, const char *input, struct hc_error *error);
 

@@ -179,11 +179,11 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 static struct source *open_history(const struct question *question, struct hc_error *error)
 {
 	char base[PATH_MAX];
-	char path[sizeof(base) + sizeof(STORE_DIRECTORY)];
+	char path[STORE_PATH_SIZE];
 
-	if (base_locate(question->config, question->base, base, error) < 0)
+	if (base_locate(question->config, question->base, base, error) < 0 ||
+	    store_locate(base, path, error) < 0)
 		return NULL;
-	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, base);
 	if (access(path, R_OK | X_OK) == 0)
 		return store_source_open(path, error);
 	if (errno == ENOENT)

@@ -23,7 +23,7 @@ static bool goes_on(void *process)
 static int ship(struct service_process *process, struct hc_error *error)
 {
 	const char *password_file = process->settings.values[FLEET_KEY_PASSWORD_FILE];
-	char store[PATH_MAX + sizeof(STORE_DIRECTORY)];
+	char store[STORE_PATH_SIZE];
 	AUTO_CLOSE int directory = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct shipper_options options = {
 		.client = { process->settings.values[FLEET_KEY_URL],
@@ -34,7 +34,8 @@ static int ship(struct service_process *process, struct hc_error *error)
 		.notify = note,
 	};
 
-	snprintf(store, sizeof(store), "%s/" STORE_DIRECTORY, process->base);
+	if (store_locate(process->base, store, error) < 0)
+		return -1;
 
 	AUTO_SHIPPER struct shipper *shipper = shipper_open(&options, error);
 

@@ -89,7 +89,7 @@ static int open_source(struct question *question, const char *event, struct stop
 {
 	AUTO_SOURCE struct source *earlier = NULL;
 	char base[PATH_MAX];
-	char path[sizeof(base) + sizeof(STORE_DIRECTORY)];
+	char path[STORE_PATH_SIZE];
 	struct hc_error error;
 
 	if (event &&
@@ -104,8 +104,8 @@ static int open_source(struct question *question, const char *event, struct stop
 		return cli_fail(&error);
 	if (is_being_recorded(base))
 		return question_open(question);
-	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, base);
-	earlier = store_source_open(path, &error);
+	if (store_locate(base, path, &error) == 0)
+		earlier = store_source_open(path, &error);
 	return record_and_open(question, NULL, &earlier, stopgap, options);
 }
 

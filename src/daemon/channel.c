@@ -1,31 +1,20 @@
 #include "daemon/channel.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "base/own.h"
 #include "record/control.h"
 
 enum {
 	PIPE_CAPACITY = 16 * PIPE_BUF
 };
 
-static int make_fifo(int directory, const char *name, struct hc_error *error)
-{
-	int fifo = -1;
-
-	unlinkat(directory, name, 0);
-	if (mkfifoat(directory, name, 0600) == 0)
-		fifo = openat(directory, name, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
-	return fifo < 0 ? error_system(error, "cannot make the FIFO %s", name) : fifo;
-}
-
 int channel_open(struct channel *channel, int directory, struct hc_error *error)
 {
 	*channel = CHANNEL_CLOSED;
-	if ((channel->commands = make_fifo(directory, "control", error)) < 0 ||
-	    (channel->acks = make_fifo(directory, "ack", error)) < 0) {
+	if ((channel->commands = own_fifo_create(directory, "control", error)) < 0 ||
+	    (channel->acks = own_fifo_create(directory, "ack", error)) < 0) {
 		channel_close(channel);
 		return -1;
 	}

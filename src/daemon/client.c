@@ -65,14 +65,22 @@ static int explain(const char *base, int code, struct hc_error *error)
 	return error_set(error, code, "cannot reach the daemon on %s: %s", base, strerror(code));
 }
 
+/* A link in its place gives a handle on the link, which refuses the connection. */
+static int find_socket(const char *base)
+{
+	AUTO_CLOSE int directory = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return directory < 0 ? -1 : openat(directory, SOCKET_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
 static int connect_to(const char *base, int timeout_s, struct hc_error *error)
 {
 	struct timeval timeout = { .tv_sec = timeout_s };
 	AUTO_CLOSE int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	AUTO_CLOSE int directory = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct sockaddr_un address = socket_address(directory);
+	AUTO_CLOSE int file = find_socket(base);
+	struct sockaddr_un address = socket_address(file, "");
 
-	if (link < 0 || directory < 0 ||
+	if (link < 0 || file < 0 ||
 	    setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(link, (struct sockaddr *)&address, sizeof(address)) < 0)
@@ -80,14 +88,12 @@ static int connect_to(const char *base, int timeout_s, struct hc_error *error)
 	return take_descriptor(&link);
 }
 
-/* -1 for a daemon in a pid namespace that is hidden from here. Its hang-up must then do. */
-static int open_peer(int link)
+static struct ucred peer_of(int link)
 {
 	struct ucred peer = { 0 };
-	socklen_t size = sizeof(peer);
 
-	getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-	return pidfd_open(peer.pid, 0);
+	getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
 }
 
 static int unpack(const char *base, struct answer *answer, struct hc_error *error)
@@ -114,7 +120,15 @@ int client_ask(const char *base, const struct request *request, struct answer *a
 	if (link < 0)
 		return -1;
 
-	AUTO_CLOSE int peer = request->kind == REQUEST_STOP ? open_peer(link) : -1;
+	struct ucred daemon = peer_of(link);
+	bool stops = request->kind == REQUEST_STOP;
+
+	/* A stop has no reply, so a refusal would look like consent. */
+	if (stops && geteuid() != 0 && geteuid() != daemon.uid)
+		return explain(base, EACCES, error);
+
+	/* -1 for a daemon in a pid namespace that is hidden from here. Its hang-up must then do. */
+	AUTO_CLOSE int peer = stops ? pidfd_open(daemon.pid, 0) : -1;
 	struct pollfd gone = { .fd = peer, .events = POLLIN };
 
 	if (send(link, request, sizeof(*request), MSG_NOSIGNAL) < 0)

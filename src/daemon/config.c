@@ -45,18 +45,15 @@ static int find_service(const struct ini *ini, struct suggestion *suggestion)
 	return -1;
 }
 
-/* Whether the key is `only`, the one key of its section. Any other gets a warning. */
-static bool is_key(struct parser *parser, const char *only)
+/* Warns of a key that is none of `known`, which ends with NULL. */
+static int ignore_other_key(struct parser *parser, const char *const *known)
 {
 	struct suggestion suggestion = { .typed = parser->ini.key };
 
-	if (strcmp(parser->ini.key, only) == 0)
-		return true;
-	suggestion_offer(&suggestion, only);
+	for (; *known; known++)
+		suggestion_offer(&suggestion, *known);
 	find_service(&parser->ini, &suggestion);
-	if (parser->ini.key[0])
-		ignore_key(parser, &suggestion);
-	return false;
+	return parser->ini.key[0] ? ignore_key(parser, &suggestion) : 0;
 }
 
 struct plan *parser_plan(struct parser *parser, const char *name, bool is_history,
@@ -86,8 +83,13 @@ struct plan *parser_plan(struct parser *parser, const char *name, bool is_histor
 
 static int read_daemon_entry(struct parser *parser, struct hc_error *error)
 {
-	return is_key(parser, "base") ? base_parse(parser->ini.value, parser->config->base, error)
-				      : 0;
+	const struct ini *ini = &parser->ini;
+
+	if (strcmp(ini->key, "base") == 0)
+		return base_parse(ini->value, parser->config->base, error);
+	if (strcmp(ini->key, "group") == 0)
+		return sharing_parse_group(ini->value, &parser->config->group, error);
+	return ignore_other_key(parser, (const char *[]){ "base", "group", NULL });
 }
 
 static int read_history_entry(struct parser *parser, struct hc_error *error)
@@ -113,11 +115,13 @@ static int read_session_entry(struct parser *parser, struct hc_error *error)
 	struct plan *plan =
 		parser_plan(parser, ini->section + strlen(SESSION_PREFIX), false, error);
 
-	if (plan && is_key(parser, "run")) {
-		snprintf(plan->run, sizeof(plan->run), "%s", ini->value);
-		plan->line = ini->line;
-	}
-	return plan ? 0 : -1;
+	if (!plan)
+		return -1;
+	if (strcmp(ini->key, "run") != 0)
+		return ignore_other_key(parser, (const char *[]){ "run", NULL });
+	snprintf(plan->run, sizeof(plan->run), "%s", ini->value);
+	plan->line = ini->line;
+	return 0;
 }
 
 static int read_trigger_entry(struct parser *parser, struct hc_error *error)
@@ -218,6 +222,7 @@ int config_parse(struct config *config, const char *path, const char *text, size
 	struct parser parser = { .config = config, .path = path, .ini = ini_make(text, size) };
 	const struct ini *ini = &parser.ini;
 
+	config->group = NO_GROUP;
 	config->history = history_defaults;
 	for (int result; (result = ini_next(&parser.ini, error));) {
 		if (result < 0)

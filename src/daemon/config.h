@@ -6,6 +6,7 @@
 #include "daemon/history_settings.h"
 #include "daemon/monitor_settings.h"
 #include "daemon/service.h"
+#include "daemon/sharing.h"
 #include "daemon/trigger_rule.h"
 
 enum {
@@ -33,6 +34,7 @@ static inline bool plan_is_record(const struct plan *plan)
 
 struct config {
 	char base[PATH_MAX]; /* "" if it is not set */
+	gid_t group;         /* or NO_GROUP */
 	ARRAY(struct plan)
 	sessions; /* in order of first appearance, history among them; then services */
 	struct history_settings history;

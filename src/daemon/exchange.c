@@ -178,19 +178,23 @@ static const struct handler handlers[] = {
 	{ REQUEST_DUMP, dump, report_dumps },
 };
 
-static const struct handler *handler_of(const struct request *request)
+static const struct handler *handler_of(const struct exchange *exchange)
 {
+	const struct request *request = &exchange->request;
 	bool is_ours = request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
+	int32_t kind = is_ours ? request->ours.kind : request->kind;
 
+	if (exchange->only_looks && kind != REQUEST_LIST && kind != REQUEST_STATUS)
+		return NULL;
 	for (size_t i = 0; i < LENGTH(handlers); i++)
-		if ((int32_t)handlers[i].kind == (is_ours ? request->ours.kind : request->kind))
+		if ((int32_t)handlers[i].kind == kind)
 			return &handlers[i];
 	return NULL;
 }
 
 static bool begin(struct exchange *exchange, struct supervisor *supervisor, uint64_t now)
 {
-	exchange->handler = handler_of(&exchange->request);
+	exchange->handler = handler_of(exchange);
 	if (!exchange->handler)
 		return false;
 	exchange->since = now;

@@ -4,9 +4,10 @@
 #include "daemon/errand.h"
 #include "daemon/protocol.h"
 
-/* Zero it, fill in `request`, and call exchange_advance() until the reply is whole. */
+/* Zero it, fill in the first two fields, and call exchange_advance() until the reply is whole. */
 struct exchange {
 	struct request request;
+	bool only_looks; /* its client may change nothing */
 	struct buffer reply;
 
 	const struct handler *handler;

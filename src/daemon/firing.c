@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/own.h"
 #include "base/times.h"
 
 #define STATE_FILE_LIMIT (16 * MIB)
@@ -145,7 +145,7 @@ int trigger_stories_load(trigger_stories *stories, const char *base, struct hc_e
 	char path[PATH_MAX + sizeof(TRIGGER_STATE_FILE)];
 
 	snprintf(path, sizeof(path), "%s/" TRIGGER_STATE_FILE, base);
-	if (file_read(AT_FDCWD, path, STATE_FILE_LIMIT, &text, error) < 0)
+	if (own_file_read(AT_FDCWD, path, STATE_FILE_LIMIT, &text, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 
 	struct json_object *array = json_tokener_parse(text.data);

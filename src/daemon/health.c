@@ -97,9 +97,10 @@ static int assess_quality(struct health *health, const char *path, struct hc_err
 static int read_history(struct health *health, const char *base, bool in_depth,
 			struct hc_error *error)
 {
-	char path[PATH_MAX + sizeof(STORE_DIRECTORY)];
+	char path[STORE_PATH_SIZE];
 
-	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, base);
+	if (store_locate(base, path, error) < 0)
+		return -1;
 	if (access(path, F_OK) < 0 && errno == ENOENT)
 		return 0;
 	if (!(health->store = store_open(path, error)))
@@ -133,12 +134,30 @@ static void project_reach(struct health *health)
 			reach_ns[GRAIN_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
 }
 
-/* A session can answer pings while it is stuck on its disk, or while that is full. */
+static int report_arrears(struct health *health, struct hc_error *error)
+{
+	const struct arrears *arrears = &health->vitals.arrears;
+	struct hc_error problem;
+
+	error_set(&problem, EIO, "history is not being written: %s", health->vitals.write_failure);
+	if (add_problem(health, &problem, error) < 0)
+		return -1;
+	error_set(&problem, EIO,
+		  "%s of history (%s) waits in memory for the disk, and %" PRIu64
+		  " samples have been dropped",
+		  duration_format(arrears->held_ns / SECOND * SECOND).text,
+		  size_format(arrears->held_size).text, arrears->dropped_samples);
+	return add_problem(health, &problem, error);
+}
+
+/* A session can answer pings while it is stuck on its disk. */
 static int check_freshness(struct health *health, struct hc_error *error)
 {
 	int64_t newest = health->span_count ? health->spans[health->span_count - 1].until : 0;
 	struct hc_error problem;
 
+	if (health->has_daemon && health->vitals.write_failure[0])
+		return report_arrears(health, error);
 	array_for_each(session, &health->vitals.sessions) {
 		int64_t silence_ns = MIN(health->until - newest, session->age_ns);
 

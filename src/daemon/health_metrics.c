@@ -88,6 +88,10 @@ void health_put_metrics(const struct health *health, struct buffer *text)
 			 health->problems.count == 0);
 	if (health->has_daemon)
 		put_processes(&health->vitals, text);
+	if (health->vitals.max_size)
+		family_put_alone(text, "hindcast_history_held_bytes",
+				 "History that waits in memory for the disk.",
+				 (double)health->vitals.arrears.held_size);
 	if (health->span_count)
 		put_history(health, text);
 	if (health->ships)

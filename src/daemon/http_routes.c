@@ -28,7 +28,6 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 					.base = base,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
 					.meter = meter_make(clock_wall()) };
-	snprintf(routes->store, sizeof(routes->store), "%s/" STORE_DIRECTORY, base);
 	sem_init(&routes->turns, false, MOST_QUERIES);
 }
 
@@ -38,10 +37,17 @@ void http_routes_close(struct http_routes *routes)
 	meter_free(&routes->meter);
 }
 
+static struct source *open_history(const struct http_routes *routes, struct hc_error *error)
+{
+	char path[STORE_PATH_SIZE];
+
+	return store_locate(routes->base, path, error) < 0 ? NULL : store_source_open(path, error);
+}
+
 /* A daemon need not keep history, and a store that cannot be opened shows as ill health. */
 static int advance_meter(struct http_routes *routes, struct hc_error *error)
 {
-	AUTO_SOURCE struct source *source = store_source_open(routes->store, error);
+	AUTO_SOURCE struct source *source = open_history(routes, error);
 
 	return source ? meter_advance(&routes->meter, source, clock_wall(), error) : 0;
 }
@@ -101,7 +107,7 @@ static int answer_health(struct http_routes *routes, UNUSED const struct http_re
 static bool is_stored(const struct http_routes *routes, int64_t time)
 {
 	struct hc_error error;
-	AUTO_SOURCE struct source *source = store_source_open(routes->store, &error);
+	AUTO_SOURCE struct source *source = open_history(routes, &error);
 
 	return source && source->span_count && source->spans[source->span_count - 1].until >= time;
 }

@@ -12,7 +12,6 @@
 struct http_routes {
 	const char *program;
 	const char *base;
-	char store[PATH_MAX + sizeof(STORE_DIRECTORY)];
 	sem_t turns; /* at running a query */
 
 	pthread_mutex_t lock; /* of the meter */

@@ -3,16 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/own.h"
 #include "base/text.h"
 #include "base/times.h"
 
 #define CURRENT "output"
 #define PREVIOUS "output.1"
-#define OPEN_FLAGS (O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY)
 #define SEARCH_LIMIT (64 * KIB)
 
 int log_open(struct log *log, int directory, bool fresh, struct hc_error *error)
@@ -20,7 +18,13 @@ int log_open(struct log *log, int directory, bool fresh, struct hc_error *error)
 	if (fresh)
 		renameat(directory, CURRENT, directory, PREVIOUS);
 	log->directory = directory;
-	log->descriptor = openat(directory, CURRENT, O_RDWR | O_APPEND | OPEN_FLAGS, 0644);
+	log->descriptor =
+		openat(directory, CURRENT,
+		       O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK);
+	if (!own_file_is_plain(log->descriptor)) {
+		close_descriptor(&log->descriptor);
+		log->descriptor = own_file_create(directory, CURRENT, O_RDWR | O_APPEND);
+	}
 	return log->descriptor < 0 ? error_system(error, "cannot open " CURRENT) : 0;
 }
 
@@ -72,8 +76,7 @@ bool log_trim(const struct log *log)
 	if (ftruncate(log->descriptor, 0) < 0)
 		return false;
 
-	AUTO_CLOSE int previous =
-		openat(log->directory, PREVIOUS, O_WRONLY | O_TRUNC | OPEN_FLAGS, 0644);
+	AUTO_CLOSE int previous = own_file_create(log->directory, PREVIOUS, O_WRONLY);
 
 	file_write(previous, end.data, end.size);
 	return true;

@@ -1,5 +1,6 @@
 program_sources += files(
   'base.c',
+  'bulletin.c',
   'channel.c',
   'checks_extras.c',
   'checks_needs.c',
@@ -39,6 +40,7 @@ program_sources += files(
   'server.c',
   'service.c',
   'session.c',
+  'sharing.c',
   'spawn.c',
   'stopgap.c',
   'supervisor.c',

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/own.h"
 #include "daemon/ini.h"
 #include "host/cgroup_pattern.h"
 #include "monitor/counters.h"
@@ -123,15 +123,13 @@ int monitor_settings_set(const monitor_rules *rules, struct monitor_rule *rule, 
 /* Each KEY=VALUE is followed by a NUL, and `name` begins a rule. */
 int monitor_settings_write(int directory, const monitor_rules *rules, struct hc_error *error)
 {
-	unlinkat(directory, TEMPORARY_NAME, 0);
 	if (!rules->count) {
 		unlinkat(directory, FILE_NAME, 0);
 		return 0;
 	}
 
 	AUTO_BUFFER struct buffer words = { 0 };
-	AUTO_CLOSE int file =
-		openat(directory, TEMPORARY_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	AUTO_CLOSE int file = own_file_create(directory, TEMPORARY_NAME, O_WRONLY);
 
 	array_for_each(rule, rules) {
 		buffer_printf(&words, "name=%s%ccgroup=%s%cdepth=%u%ccache=%d%c", rule->name, '\0',
@@ -152,7 +150,7 @@ int monitor_settings_read(monitor_rules *rules, struct hc_error *error)
 	AUTO_BUFFER struct buffer words = { 0 };
 	struct monitor_rule *rule = NULL;
 
-	if (file_read(AT_FDCWD, FILE_NAME, 2 * sizeof(*rule) * MOST_RULES, &words, error) < 0)
+	if (own_file_read(AT_FDCWD, FILE_NAME, 2 * sizeof(*rule) * MOST_RULES, &words, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 	for (char *word = words.data, *next; word < words.data + words.size; word = next) {
 		next = word + strlen(word) + 1;

@@ -59,11 +59,12 @@ struct request {
 
 _Static_assert(sizeof(struct request) == 72, "perf's requests have 72 bytes");
 
-/* The socket in an open directory. By this route a base's path may be of any length. */
-static inline struct sockaddr_un socket_address(int base)
+/* A socket, as an open file and what follows that. By this route a base's path may be of any
+ * length. */
+static inline struct sockaddr_un socket_address(int file, const char *rest)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SOCKET_NAME, base);
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d%s", file, rest);
 	return address;
 }

@@ -1,11 +1,10 @@
 #include "daemon/saver.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/own.h"
 #include "base/times.h"
 #include "daemon/spawn.h"
 
@@ -63,13 +62,13 @@ static void tidy(const struct saver *saver)
 static int open_directory(struct saver *saver, const struct site *site, struct hc_error *error)
 {
 	struct snapshot_path name = saver->path;
+	char path[PATH_MAX + sizeof(name)];
 
 	*strchr(name.text, '/') = '\0';
-	if (mkdirat(site->directory, name.text, 0700) == 0 || errno == EEXIST)
-		saver->directory = openat(site->directory, name.text,
-					  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (saver->directory < 0)
-		return error_system(error, "cannot make %s/%s", site->base, name.text);
+	snprintf(path, sizeof(path), "%s/%s", site->base, name.text);
+	saver->directory = own_directory_open(site->directory, name.text, path, error);
+	if (saver->directory < 0 || share_directory(saver->directory, path, site->group, error) < 0)
+		return -1;
 	return log_open(&saver->output, saver->directory, true, error);
 }
 
@@ -118,7 +117,8 @@ static int explain_failure(const struct saver *saver, int status, struct hc_erro
 			      : "its writer failed");
 }
 
-int saver_advance(struct saver *saver, uint64_t now, struct hc_error *error)
+int saver_advance(struct saver *saver, const struct site *site, uint64_t now,
+		  struct hc_error *error)
 {
 	int status = 0;
 
@@ -133,6 +133,7 @@ int saver_advance(struct saver *saver, uint64_t now, struct hc_error *error)
 			     ? 1
 			     : explain_failure(saver, status, error);
 
+	share_file(saver->directory, file_name(saver), site->group);
 	tidy(saver);
 	saver_free(saver);
 	return result;

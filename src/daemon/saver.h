@@ -23,7 +23,8 @@ int saver_start(struct saver *saver, const struct site *site, const char *trigge
  * Never waits. Returns 0 while it runs; 1 once the snapshot is there, and as many of the oldest are
  * gone as the quota asks; or -1.
  */
-int saver_advance(struct saver *saver, uint64_t now, struct hc_error *error);
+int saver_advance(struct saver *saver, const struct site *site, uint64_t now,
+		  struct hc_error *error);
 
 /* A process that still runs is told to end, and is not waited for. */
 void saver_free(struct saver *saver);

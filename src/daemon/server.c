@@ -14,7 +14,7 @@ enum progress {
 
 int server_open(struct server *server, int base, struct hc_error *error)
 {
-	struct sockaddr_un address = socket_address(base);
+	struct sockaddr_un address = socket_address(base, "/" SOCKET_NAME);
 	AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	unlinkat(base, SOCKET_NAME, 0);
@@ -115,7 +115,7 @@ static bool make_room(struct server *server)
 	return server->clients.count < CLIENT_LIMIT;
 }
 
-static bool is_trusted(int socket)
+static bool is_root_or_owner(int socket)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
@@ -125,7 +125,7 @@ static bool is_trusted(int socket)
 }
 
 /* One client a turn, so that those before it get their turn before any is made to give way. */
-static void admit(struct server *server, uint64_t now)
+static void admit(struct server *server, gid_t group, uint64_t now)
 {
 	struct client client = {
 		.socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
@@ -134,8 +134,9 @@ static void admit(struct server *server, uint64_t now)
 
 	if (client.socket < 0)
 		return;
-	if (!is_trusted(client.socket) || !make_room(server) ||
-	    !array_append(&server->clients, client)) {
+	client.exchange.only_looks = !is_root_or_owner(client.socket);
+	if ((client.exchange.only_looks && !sharing_admits_peer(client.socket, group)) ||
+	    !make_room(server) || !array_append(&server->clients, client)) {
 		server->turned_away++;
 		close(client.socket);
 	}
@@ -143,7 +144,7 @@ static void admit(struct server *server, uint64_t now)
 
 void server_advance(struct server *server, struct supervisor *supervisor, uint64_t now)
 {
-	admit(server, now);
+	admit(server, supervisor->site.group, now);
 	for (size_t i = 0; i < server->clients.count;) {
 		enum progress progress = serve(&server->clients.items[i], supervisor, now);
 

@@ -1,11 +1,11 @@
 #include "daemon/session.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <sys/wait.h>
 
+#include "base/own.h"
 #include "daemon/spawn.h"
 
 #define FIRST_BACKOFF_NS (500 * MILLISECOND)
@@ -32,6 +32,7 @@ static void release(struct session *session)
 	session->pid = 0;
 	session->dump_mark = -1;
 	channel_close(&session->channel);
+	bulletin_close(&session->bulletin);
 	close_descriptor(&session->lifeline);
 	close_descriptor(&session->output.descriptor);
 	close_descriptor(&session->directory);
@@ -49,22 +50,44 @@ static void fail(struct session *session, uint64_t now)
 		   duration_format(backoff_ns).text);
 }
 
+/* The daemon makes it, since it alone knows the group. */
+static int prepare_store(const struct site *site, struct hc_error *error)
+{
+	char path[STORE_PATH_SIZE];
+
+	if (store_locate(site->base, path, error) < 0)
+		return -1;
+
+	AUTO_CLOSE int store = own_directory_open(site->directory, STORE_DIRECTORY, path, error);
+
+	return store < 0 ? -1 : share_directory(store, path, site->group, error);
+}
+
+/* `status` reads how far a service has come from its directory. */
+static int share_if_service(const struct session *session, struct hc_error *error)
+{
+	if (!session->plan.service)
+		return 0;
+	return share_directory(session->directory, session->plan.name, session->site->group, error);
+}
+
 static int prepare_directory(struct session *session, struct hc_error *error)
 {
 	const struct site *site = session->site;
-	char name[sizeof("session-") + SESSION_NAME_SIZE];
+	char path[PATH_MAX + sizeof("/session-") + SESSION_NAME_SIZE];
 
-	snprintf(name, sizeof(name), "session-%s", session->plan.name);
-	if (mkdirat(site->directory, name, 0755) == 0 || errno == EEXIST)
-		session->directory =
-			openat(site->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (session->directory < 0)
-		return error_system(error, "cannot make %s/%s", site->base, name);
+	snprintf(path, sizeof(path), "%s/session-%s", site->base, session->plan.name);
+	session->directory = own_directory_open(site->directory, basename(path), path, error);
+	if (session->directory < 0 || share_if_service(session, error) < 0 ||
+	    (session->plan.is_history && prepare_store(site, error) < 0))
+		return -1;
 	if (log_open(&session->output, session->directory, true, error) < 0 ||
-	    channel_open(&session->channel, session->directory, error) < 0 ||
-	    (session->plan.is_history &&
+	    channel_open(&session->channel, session->directory, error) < 0)
+		return error_prefix(error, "%s", path);
+	if (session->plan.is_history &&
+	    (bulletin_open(&session->bulletin, session->directory, error) < 0 ||
 	     monitor_settings_write(session->directory, &site->monitors, error) < 0))
-		return error_prefix(error, "%s/%s", site->base, name);
+		return error_prefix(error, "%s", path);
 	return 0;
 }
 
@@ -135,7 +158,8 @@ static void insist(struct session *session, uint64_t now)
 
 /*
  * Sets `reason`, whose code is 0 unless the session itself failed. `record` passes on its command's
- * exit status, so a failure of its own is told by its last line being an error.
+ * exit status, so a failure of its own is told by its last line being an error, if there was room
+ * to write one.
  */
 static void explain_exit(struct session *session, const siginfo_t *death)
 {
@@ -148,6 +172,9 @@ static void explain_exit(struct session *session, const siginfo_t *death)
 			  sigabbrev_np(death->si_status) ?: "RT");
 	else if (death->si_status != 0 && strncmp(last_line, ERROR_MARK, strlen(ERROR_MARK)) == 0)
 		error_set(&session->reason, EIO, "%s", last_line + strlen(ERROR_MARK));
+	else if (death->si_status != 0 && disk_is_full(session->directory, "."))
+		error_set(&session->reason, ENOSPC, "exited with status %d, and the disk is full",
+			  death->si_status);
 	else if ((limit = log_find_last(&session->output, 0, LIMIT_MARK, &text)))
 		error_set(&session->reason, 0, "%s",
 			  strstr(limit, LIMIT_MARK) + strlen(LIMIT_MARK));
@@ -187,6 +214,7 @@ void session_advance(struct session *session, uint64_t now)
 
 	if (session->pid) {
 		channel_receive(&session->channel, now);
+		bulletin_receive(&session->bulletin);
 		if (session->state == SESSION_STARTING && session->channel.received > 0)
 			enter(session, SESSION_RUNNING, NEVER);
 		if (log_trim(&session->output))
@@ -217,6 +245,7 @@ struct session *session_new(const struct site *site, const struct plan *plan)
 		.directory = -1,
 		.output.descriptor = -1,
 		.channel = CHANNEL_CLOSED,
+		.bulletin = BULLETIN_CLOSED,
 		.dump_mark = -1,
 	};
 	start(session);
@@ -246,6 +275,7 @@ void session_follow(struct session *session, const struct plan *plan)
 	bool changed = !session->wanted || plan->is_history != session->plan.is_history ||
 		       plan->service != session->plan.service ||
 		       strcmp(plan->run, session->plan.run) != 0;
+	struct hc_error failure;
 
 	session->plan = *plan;
 	session->wanted = true;
@@ -256,6 +286,8 @@ void session_follow(struct session *session, const struct plan *plan)
 		start(session);
 	} else if (plan->is_history && session_is_up(session)) {
 		renew_monitors(session);
+	} else if (session->pid && share_if_service(session, &failure) < 0) {
+		log_printf(&session->site->log, "error: %s", failure.message);
 	}
 }
 

@@ -1,6 +1,7 @@
 /* One supervised process: started, stopped without waiting, and started again if it crashes. */
 #pragma once
 
+#include "daemon/bulletin.h"
 #include "daemon/channel.h"
 #include "daemon/config.h"
 #include "daemon/log.h"
@@ -21,6 +22,7 @@ struct site {
 	char base[PATH_MAX];
 	char resctrl[PATH_MAX]; /* "" for the usual place */
 	int directory;          /* the base */
+	gid_t group;            /* that may read history, or NO_GROUP */
 	struct log log;
 	monitor_rules monitors; /* history's */
 };
@@ -44,6 +46,7 @@ struct session {
 	int directory;
 	struct log output;
 	struct channel channel;
+	struct bulletin bulletin; /* history's */
 	off_t dump_mark; /* where in `output` to look for the awaited dump; -1 if there is none */
 };
 

@@ -7,12 +7,13 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/own.h"
 #include "base/units.h"
 #include "daemon/channel.h"
 #include "daemon/history_settings.h"
 #include "daemon/spawn.h"
 
+#define SESSION_NAME "session-" HISTORY_SESSION
 #define OUTPUT_NAME "output"
 #define START_LIMIT_NS MINUTE
 
@@ -20,6 +21,7 @@ enum {
 	CHECK_INTERVAL_MS = 50
 };
 
+/* Returns the directory of its session. */
 static int make_base(struct stopgap *stopgap, struct hc_error *error)
 {
 	const char *parent = getenv("TMPDIR");
@@ -33,16 +35,16 @@ static int make_base(struct stopgap *stopgap, struct hc_error *error)
 				 parent);
 	memcpy(stopgap->base, pattern, sizeof(pattern));
 
-	int directory = open(stopgap->base, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char path[sizeof(pattern) + sizeof(SESSION_NAME)];
 
-	return directory < 0 ? error_system(error, "cannot open %s", stopgap->base) : directory;
+	snprintf(path, sizeof(path), "%s/" SESSION_NAME, stopgap->base);
+	return own_directory_open(AT_FDCWD, path, path, error);
 }
 
 static int run_session(struct stopgap *stopgap, int directory, const char *cgroup,
 		       const char *event, struct hc_error *error)
 {
-	AUTO_CLOSE int output =
-		openat(directory, OUTPUT_NAME, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	AUTO_CLOSE int output = own_file_create(directory, OUTPUT_NAME, O_WRONLY | O_APPEND);
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 	AUTO_BUFFER struct buffer scope = { 0 };
 	AUTO_BUFFER struct buffer sampled = { 0 };
@@ -102,9 +104,9 @@ int stopgap_start(struct stopgap *stopgap, const char *cgroup, const char *event
 static const char *last_words(const struct stopgap *stopgap, struct buffer *output)
 {
 	static const char prefix[] = "hindcast: ";
-	char path[sizeof(stopgap->base) + sizeof(OUTPUT_NAME)];
+	char path[sizeof(stopgap->base) + sizeof(SESSION_NAME "/" OUTPUT_NAME)];
 
-	snprintf(path, sizeof(path), "%s/" OUTPUT_NAME, stopgap->base);
+	snprintf(path, sizeof(path), "%s/" SESSION_NAME "/" OUTPUT_NAME, stopgap->base);
 	if (file_read(AT_FDCWD, path, MIB, output, NULL) < 0 || output->size == 0)
 		return "the recorder failed; see `hindcast doctor`";
 	output->data[output->size - 1] = '\0';

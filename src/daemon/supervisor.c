@@ -8,7 +8,7 @@ int supervisor_prepare(struct supervisor *supervisor, const struct place *place,
 	struct site *site = &supervisor->site;
 
 	*supervisor = (struct supervisor){
-		.site = { .directory = -1, .log = LOG_STANDARD_ERROR },
+		.site = { .directory = -1, .group = NO_GROUP, .log = LOG_STANDARD_ERROR },
 		.base_is_fixed = place->base != NULL,
 		.since = clock_monotonic(),
 	};
@@ -33,8 +33,16 @@ struct session *supervisor_find(const struct supervisor *supervisor, const char 
 	return NULL;
 }
 
-int supervisor_follow(struct supervisor *supervisor, const struct config *config,
-		      struct hc_error *error)
+static int adopt_group(struct site *site, gid_t group, struct hc_error *error)
+{
+	if (share_base(site->directory, site->base, group, error) < 0)
+		return -1;
+	site->group = group;
+	return 0;
+}
+
+static int follow(struct supervisor *supervisor, const struct config *config,
+		  struct hc_error *error)
 {
 	for (const char *warning = NULL; (warning = config_next_warning(config, warning));)
 		log_printf(&supervisor->site.log, "warning: %s", warning);
@@ -56,6 +64,14 @@ int supervisor_follow(struct supervisor *supervisor, const struct config *config
 			return error_memory(error);
 	}
 	return triggers_follow(&supervisor->triggers, supervisor, config, error);
+}
+
+int supervisor_follow(struct supervisor *supervisor, const struct config *config,
+		      struct hc_error *error)
+{
+	if (adopt_group(&supervisor->site, config->group, error) < 0)
+		return -1;
+	return follow(supervisor, config, error);
 }
 
 static int check_base(const struct supervisor *supervisor, const struct config *config,
@@ -86,7 +102,8 @@ int supervisor_reload(struct supervisor *supervisor, struct config *config, stru
 	if (!supervisor->config_path[0] && access(DEFAULT_CONFIG, F_OK) == 0)
 		snprintf(supervisor->config_path, PATH_MAX, DEFAULT_CONFIG);
 	if (config_load(config, supervisor->config_path, &cause) < 0 ||
-	    check_base(supervisor, config, &cause) < 0) {
+	    check_base(supervisor, config, &cause) < 0 ||
+	    adopt_group(&supervisor->site, config->group, &cause) < 0) {
 		error_set(error, cause.code, "%s; the running config stays in force",
 			  cause.message);
 		log_printf(log, "error: %s", error->message);
@@ -95,7 +112,7 @@ int supervisor_reload(struct supervisor *supervisor, struct config *config, stru
 	}
 	supervisor->rejection = (struct hc_error){ 0 };
 	log_printf(log, "config reloaded");
-	return supervisor_follow(supervisor, config, error);
+	return follow(supervisor, config, error);
 }
 
 void supervisor_stop(struct supervisor *supervisor, const char *why)

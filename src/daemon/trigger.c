@@ -236,13 +236,11 @@ static void advance_signals(struct trigger *trigger, const struct supervisor *su
 
 static bool store_reaches(const struct site *site, int64_t time)
 {
-	char path[PATH_MAX + sizeof(STORE_DIRECTORY)];
+	char path[STORE_PATH_SIZE];
 	struct hc_error ignored;
 	size_t count;
-
-	snprintf(path, sizeof(path), "%s/" STORE_DIRECTORY, site->base);
-
-	struct store *store = store_open(path, &ignored);
+	struct store *store =
+		store_locate(site->base, path, &ignored) < 0 ? NULL : store_open(path, &ignored);
 
 	if (!store)
 		return false;
@@ -284,7 +282,7 @@ static void advance_snapshot(struct trigger *trigger, const struct supervisor *s
 	int outcome = 0;
 
 	if (trigger->saver.pid)
-		outcome = saver_advance(&trigger->saver, now, &failure);
+		outcome = saver_advance(&trigger->saver, site, now, &failure);
 	else if (snapshot_is_due(trigger, supervisor, now))
 		outcome = saver_start(&trigger->saver, site, trigger->story.name, firing,
 				      trigger->rule.quota, &failure);

@@ -1,8 +1,8 @@
 #include "daemon/triggers.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 
+#include "base/own.h"
 #include "daemon/trigger.h"
 
 #define LOOK_INTERVAL_NS SECOND
@@ -81,10 +81,7 @@ void triggers_put(const struct triggers *triggers, struct json *json, const char
 static int write_stories(const struct triggers *triggers, const struct site *site,
 			 struct hc_error *error)
 {
-	unlinkat(site->directory, TEMPORARY_FILE, 0);
-
-	AUTO_CLOSE int file = openat(site->directory, TEMPORARY_FILE,
-				     O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	AUTO_CLOSE int file = own_file_create(site->directory, TEMPORARY_FILE, O_WRONLY);
 	struct json json = { .stream = file < 0 ? NULL : fdopen(file, "w") };
 
 	if (!json.stream)
@@ -95,6 +92,7 @@ static int write_stories(const struct triggers *triggers, const struct site *sit
 	bool failed = json_finish(&json, error) < 0 || ferror(json.stream);
 
 	if (fclose(json.stream) != 0 || failed ||
+	    !share_file(site->directory, TEMPORARY_FILE, site->group) ||
 	    renameat(site->directory, TEMPORARY_FILE, site->directory, TRIGGER_STATE_FILE) < 0)
 		return error_system(error, "cannot write %s/" TRIGGER_STATE_FILE, site->base);
 	return 0;

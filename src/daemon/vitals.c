@@ -44,6 +44,23 @@ static struct process_vitals of_session(const struct session *session)
 	};
 }
 
+/* `session` is NULL when history is off. */
+static void put_history(struct json *json, const struct session *session,
+			const struct history_settings *settings)
+{
+	if (!session)
+		return;
+
+	const struct storage_state *state = &session->bulletin.state;
+
+	json_put_unsigned(json, "max_size", state->max_size ?: settings->max_size);
+	json_put_signed(json, "max_age_ns", settings->max_age_ns);
+	json_put_unsigned(json, "held_size", state->arrears.held_size);
+	json_put_signed(json, "held_ns", state->arrears.held_ns);
+	json_put_unsigned(json, "dropped_samples", state->arrears.dropped_samples);
+	json_put_text(json, "write_failure", state->failure.message);
+}
+
 static void put_all(struct json *json, const struct supervisor *supervisor)
 {
 	struct process_vitals daemon = {
@@ -53,7 +70,7 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 		.age_ns = (int64_t)(clock_monotonic() - supervisor->since),
 		.cost = cost_measure(getpid(), false),
 	};
-	bool has_history = false;
+	const struct session *history = NULL;
 
 	json_begin_object(json, NULL);
 	put_process(json, "daemon", &daemon);
@@ -62,14 +79,14 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 		struct process_vitals process = of_session(*session);
 
 		put_process(json, NULL, &process);
-		has_history |= (*session)->plan.is_history && (*session)->wanted;
+		if ((*session)->plan.is_history && (*session)->wanted)
+			history = *session;
 	}
 	json_end_array(json);
 	triggers_put(&supervisor->triggers, json, "triggers", supervisor->site.base);
 	json_put_text(json, "config", supervisor->config_path);
 	json_put_text(json, "rejection", supervisor->rejection.message);
-	json_put_unsigned(json, "max_size", has_history ? supervisor->history.max_size : 0);
-	json_put_signed(json, "max_age_ns", has_history ? supervisor->history.max_age_ns : 0);
+	put_history(json, history, &supervisor->history);
 	json_end_object(json);
 }
 
@@ -132,6 +149,12 @@ int vitals_fetch(struct vitals *vitals, const char *base, struct hc_error *error
 	vitals->rejection = get_text(vitals->document, "rejection");
 	vitals->max_size = get_number(vitals->document, "max_size");
 	vitals->max_age_ns = get_number(vitals->document, "max_age_ns");
+	vitals->arrears = (struct arrears){
+		.held_size = (uint64_t)get_number(vitals->document, "held_size"),
+		.held_ns = get_number(vitals->document, "held_ns"),
+		.dropped_samples = (uint64_t)get_number(vitals->document, "dropped_samples"),
+	};
+	vitals->write_failure = get_text(vitals->document, "write_failure");
 	for (size_t i = 0; i < json_object_array_length(sessions); i++)
 		if (!array_append(&vitals->sessions,
 				  get_process(json_object_array_get_idx(sessions, i))))

@@ -25,6 +25,8 @@ struct vitals {
 	const char *rejection; /* why the config on disk is not in force, or "" */
 	int64_t max_size;      /* both are 0 when history is off */
 	int64_t max_age_ns;
+	struct arrears arrears;
+	const char *write_failure; /* why history is not being written, or "" */
 	struct json_object *document;
 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "base/file.h"
+#include "base/own.h"
 #include "base/units.h"
 #include "fleet/wire.h"
 
@@ -26,11 +26,9 @@ static int save(int directory, const char *name, const struct fleet_cursor *curs
 	}
 	if (parts.failed)
 		return error_memory(error);
-	unlinkat(directory, TEMPORARY_FILE, 0);
 
 	uint64_t checksum = XXH3_64bits(parts.data, parts.size);
-	AUTO_CLOSE int file =
-		openat(directory, TEMPORARY_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	AUTO_CLOSE int file = own_file_create(directory, TEMPORARY_FILE, O_WRONLY);
 
 	if (file < 0 || file_write(file, &checksum, sizeof(checksum)) < 0 ||
 	    file_write(file, parts.data, parts.size) < 0 || fdatasync(file) < 0 ||
@@ -45,7 +43,7 @@ static int load(int directory, const char *name, struct fleet_cursor *cursor, st
 {
 	AUTO_BUFFER struct buffer file = { 0 };
 
-	if (file_read(directory, name, FILE_LIMIT, &file, error) < 0)
+	if (own_file_read(directory, name, FILE_LIMIT, &file, error) < 0)
 		return error->code == ENOENT ? 0 : error_prefix(error, "session-" FLEET_SESSION);
 
 	struct reader parts = reader_make(file.data, file.size);
@@ -118,7 +116,7 @@ int cursor_observe(const char *base, int64_t oldest, struct fleet_cursor *cursor
 
 	snprintf(path, sizeof(path), "%s/session-" FLEET_SESSION, base);
 
-	AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (directory < 0)
 		return error_system(error, "cannot open %s", path);

@@ -1,7 +1,8 @@
 #include "record/archiver.h"
 
+#include <stdio.h>
+
 #include "base/worker.h"
-#include "store/writer.h"
 
 /* In chunks, so about as many seconds. */
 enum {
@@ -10,22 +11,48 @@ enum {
 
 struct archiver {
 	const struct history_options *options;
-	struct store_writer *writer; /* the worker's */
+	struct store_writer *writer; /* the worker's, like the outbox */
+	struct outbox outbox;
 	struct worker *worker;
 	bool wants_census;
 	unsigned censuses_queued;
-	bool failing;
-	struct chunk_loss unwritten; /* of chunks; `count` is 0 if there is nothing to report */
+	struct storage_state state;
+	struct chunk_loss refused; /* the chunks that the worker had no room for */
 };
 
 struct append_job {
 	struct job job;
 	struct archiver *archiver;
 	struct chunk *chunk;
-	struct chunk_loss reported; /* what this chunk tells of earlier ones */
+	struct chunk_loss refused; /* before this chunk */
 	bool wants_census;
+	struct arrears arrears;
 	struct hc_error failure;
 };
+
+static void notify(const struct archiver *archiver, const char *message)
+{
+	if (archiver->options->notify)
+		archiver->options->notify(message, archiver->options->context);
+}
+
+static void publish(const struct archiver *archiver)
+{
+	if (archiver->options->publish)
+		archiver->options->publish(&archiver->state, archiver->options->context);
+}
+
+static void note_max_size(struct archiver *archiver)
+{
+	struct hc_error remark;
+
+	archiver->state.max_size = store_writer_max_size(archiver->writer);
+	error_set(&remark, ENOSPC, "the filesystem of %s is too small for max-size; %s is kept",
+		  archiver->options->path, size_format(archiver->state.max_size).text);
+	if (archiver->state.max_size < archiver->options->max_size)
+		notify(archiver, remark.message);
+	publish(archiver);
+}
 
 struct archiver *archiver_open(const struct history_options *options, struct hc_error *error)
 {
@@ -37,45 +64,44 @@ struct archiver *archiver_open(const struct history_options *options, struct hc_
 		return NULL;
 	}
 	archiver->options = options;
-	if (!(archiver->writer = store_writer_open(options->directory, &limits, error)) ||
+	archiver->writer = store_writer_open_in(options->directory, options->path, &limits, error);
+	outbox_begin(&archiver->outbox, archiver->writer);
+	if (!archiver->writer ||
 	    !(archiver->worker = worker_new("hindcast-store", QUEUE_LIMIT, error))) {
 		archiver_close(archiver, NULL);
 		return NULL;
 	}
+	note_max_size(archiver);
 	return archiver;
 }
 
-static void add_unwritten(struct archiver *archiver, int64_t since, int64_t until, uint64_t count)
-{
-	struct chunk_loss *loss = &archiver->unwritten;
-
-	if (!count)
-		return;
-	loss->since = loss->count ? MIN(loss->since, since) : since;
-	loss->until = loss->count ? MAX(loss->until, until) : until;
-	loss->count += count;
-}
-
-/* Says so once when writing begins to fail, and once when it works again. */
+/* The log hears once when writing begins to fail, and once when it works again. */
 static void note_outcome(struct archiver *archiver, struct hc_error *failure)
 {
-	const struct history_options *options = archiver->options;
-	bool failing = failure->code != 0;
+	bool was_failing = archiver->state.failure.code != 0;
 
-	if (failing != archiver->failing && options->notify) {
-		error_prefix(failure, "history is not being kept");
-		options->notify(failing ? failure->message : "history is being kept again",
-				options->context);
+	if (!was_failing && !failure->code)
+		return;
+	archiver->state.failure = failure->code ? *failure : (struct hc_error){ 0 };
+	publish(archiver);
+	if (!failure->code) {
+		notify(archiver, "history is being written again");
+	} else if (!was_failing) {
+		error_prefix(failure, "history is not being written");
+		notify(archiver, failure->message);
 	}
-	archiver->failing = failing;
 }
 
 static void append(struct job *job)
 {
 	struct append_job *own = (struct append_job *)job;
+	struct outbox *outbox = &own->archiver->outbox;
 
-	store_writer_append(own->archiver->writer, own->chunk, &own->failure);
-	own->wants_census = store_writer_wants_census(own->archiver->writer);
+	unwritten_add(&outbox->unwritten, own->refused);
+	/* While blocks wait, a census each second would only crowd them out. */
+	own->wants_census = outbox_send(outbox, own->chunk, &own->failure) == 0 &&
+			    store_writer_wants_census(outbox->writer);
+	own->arrears = outbox->arrears;
 }
 
 static void finish_append(struct job *job)
@@ -83,48 +109,46 @@ static void finish_append(struct job *job)
 	struct append_job *own = (struct append_job *)job;
 	struct archiver *archiver = own->archiver;
 
-	if (own->failure.code) {
-		add_unwritten(archiver, own->reported.since, own->reported.until,
-			      own->reported.count);
-		add_unwritten(archiver, own->chunk->since, own->chunk->until,
-			      own->chunk->samples.count);
-	} else {
-		archiver->wants_census = own->wants_census;
-	}
+	archiver->wants_census = own->wants_census;
+	archiver->state.arrears = own->arrears;
 	note_outcome(archiver, &own->failure);
 	archiver->censuses_queued -= (own->chunk->flags & CHUNK_CENSUS) != 0;
 	chunk_free(own->chunk);
 	free(own);
 }
 
-void archiver_submit(struct archiver *archiver, struct chunk *chunk)
+static int enqueue(struct archiver *archiver, struct chunk *chunk, struct hc_error *error)
 {
-	struct append_job *own = malloc(sizeof(*own));
+	AUTO_FREE struct append_job *own = malloc(sizeof(*own));
+	bool is_census = chunk->flags & CHUNK_CENSUS;
 
-	worker_collect(archiver->worker);
-	if (!own) {
-		add_unwritten(archiver, chunk->since, chunk->until, chunk->samples.count);
-		chunk_free(chunk);
-		return;
-	}
+	if (!own)
+		return error_memory(error);
 	*own = (struct append_job){ { .run = append, .finish = finish_append },
 				    archiver,
 				    chunk,
-				    .reported = archiver->unwritten };
-	archiver->unwritten.count = 0;
-	archiver->censuses_queued += (chunk->flags & CHUNK_CENSUS) != 0;
-	if (own->reported.count) {
-		own->reported.kind = chunk_add_string(chunk, "unwritten-samples");
-		chunk_add_row(chunk, &chunk->losses.set, &own->reported);
-	}
-	if (chunk->failed)
-		error_memory(&own->failure);
-	else if (worker_submit(archiver->worker, &own->job))
+				    .refused = archiver->refused };
+	if (!worker_submit(archiver->worker, &own->job))
+		return error_set(error, EAGAIN, "the disk under %s is %d seconds behind",
+				 archiver->options->path, QUEUE_LIMIT);
+	own = NULL;
+	archiver->refused.count = 0;
+	archiver->censuses_queued += is_census;
+	return 0;
+}
+
+void archiver_submit(struct archiver *archiver, struct chunk *chunk)
+{
+	struct hc_error failure;
+
+	worker_collect(archiver->worker);
+	if (enqueue(archiver, chunk, &failure) == 0)
 		return;
-	else
-		error_set(&own->failure, EAGAIN, "the disk under %s is %d seconds behind",
-			  archiver->options->directory, QUEUE_LIMIT);
-	finish_append(&own->job);
+	unwritten_add(&archiver->refused, unwritten_chunk(chunk));
+	archiver->state.arrears.dropped_samples += chunk->samples.count;
+	archiver->wants_census = false;
+	note_outcome(archiver, &failure);
+	chunk_free(chunk);
 }
 
 bool archiver_wants_census(struct archiver *archiver)
@@ -141,8 +165,14 @@ int archiver_close(struct archiver *archiver, struct hc_error *error)
 		worker_flush(archiver->worker);
 	worker_free(archiver->worker);
 
-	int result = archiver->writer ? store_writer_close(archiver->writer, error) : 0;
+	const struct storage_state *state = &archiver->state;
+	int result = store_writer_close(archiver->writer, error);
 
+	if (state->arrears.held_size)
+		result = error_set(error, state->failure.code, "the last %s of history is lost: %s",
+				   duration_format(state->arrears.held_ns).text,
+				   state->failure.message);
+	outbox_free(&archiver->outbox);
 	free(archiver);
 	return result;
 }

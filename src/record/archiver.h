@@ -9,7 +9,7 @@ struct archiver;
 /* Borrows the options. */
 struct archiver *archiver_open(const struct history_options *options, struct hc_error *error);
 
-/* Takes over the chunk. One that cannot be written is counted as a loss in a later one. */
+/* Takes over the chunk. One that cannot be written waits, as store/outbox.h says. */
 void archiver_submit(struct archiver *archiver, struct chunk *chunk);
 
 /* Whether the store would like to begin a new segment. */

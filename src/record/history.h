@@ -6,7 +6,7 @@
 
 #include "monitor/rules.h"
 #include "record/alarm.h"
-#include "store/writer.h"
+#include "store/outbox.h"
 
 #define HISTORY_MIN_SIZE STORE_MIN_SIZE
 #define HISTORY_MIN_AGE STORE_MIN_AGE
@@ -14,8 +14,16 @@
 
 struct history;
 
+/* How the writing of history is going. */
+struct storage_state {
+	uint64_t max_size; /* in force */
+	struct arrears arrears;
+	struct hc_error failure; /* its code is 0 while blocks reach the disk */
+};
+
 struct history_options {
 	const char *directory; /* of the store; made if missing */
+	const char *path;      /* the same, as messages name it */
 	const char *cgroup;    /* a path or glob */
 	const char *event;
 	uint64_t frequency;
@@ -28,6 +36,8 @@ struct history_options {
 	const char *resctrl;    /* where it is mounted; NULL for the usual place */
 	/* Hears of what an operator should know but does not stop the recording. */
 	void (*notify)(const char *message, void *context);
+	/* Hears of the state at the start, and whenever it changes. */
+	void (*publish)(const struct storage_state *state, void *context);
 	void *context;
 };
 

@@ -1,11 +1,10 @@
 #include "record/record_file.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/own.h"
 #include "perfdata/census.h"
 #include "perfdata/describe.h"
 
@@ -71,21 +70,47 @@ const char *record_file_path(const struct record_options *options)
 	return is_pipe(STDOUT_FILENO) && !options->rotation.stamp_last ? "-" : "perf.data";
 }
 
-int record_file_make_room(const char *path, bool will_rename, struct hc_error *error)
+int record_file_make_room(const struct record_file *file, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer old = { 0 };
+	const char *path = file->path;
 	struct stat status;
 
 	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0)
 		return 0;
-	if (!S_ISREG(status.st_mode))
-		return will_rename ? error_set(error, EINVAL,
-					       "cannot rotate %s: it is not a plain file", path)
-				   : 0;
+	/* Only a link that was named with -o is meant to be followed. */
+	if (!S_ISREG(status.st_mode) && file->options->output)
+		return file->options->rotation.stamp_last
+			       ? error_set(error, EINVAL,
+					   "cannot rotate %s: it is not a plain file", path)
+			       : 0;
+	if (S_ISDIR(status.st_mode))
+		return error_set(error, EISDIR, "%s is a directory; give -o another name", path);
+	/* A session that is tried again and again would soon replace the one file of any worth. */
+	if (status.st_size && S_ISREG(status.st_mode) && disk_is_full(AT_FDCWD, path))
+		return error_set(error, ENOSPC,
+				 "the disk is full, so the earlier %s is left as it is", path);
 	buffer_printf(&old, "%s.old", path);
 	if (status.st_size ? rename(path, buffer_text(&old)) : unlink(path))
 		return error_system(error, "cannot move the earlier %s out of the way", path);
 	return 0;
+}
+
+static int open_path(const char *path, struct hc_error *error)
+{
+	struct stat last;
+	int descriptor;
+
+	if (strcmp(path, "-") == 0)
+		descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (own_path_check(path, &last, error) < 0)
+		return -1;
+	else if (!last.st_mode || S_ISREG(last.st_mode))
+		descriptor = own_file_create(AT_FDCWD, path, O_WRONLY);
+	else
+		descriptor =
+			open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, PRIVATE_FILE_MODE);
+	return descriptor < 0 ? error_system(error, "cannot create %s", path) : descriptor;
 }
 
 static void describe_clock_now(const struct record_file *file)
@@ -107,11 +132,8 @@ int record_file_create(struct record_file *file, struct hc_error *error)
 	*file = (struct record_file){ .options = file->options,
 				      .catalogue = catalogue,
 				      .path = file->path };
-	file->descriptor =
-		standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-			 : open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	if (file->descriptor < 0)
-		return error_system(error, "cannot create %s", file->path);
+	if ((file->descriptor = open_path(file->path, error)) < 0)
+		return -1;
 
 	struct perfdata_output output = { .descriptor = file->descriptor,
 					  .name = standard ? "standard output" : file->path,

@@ -39,8 +39,8 @@ struct record_file {
 /* Where the options send the recording. */
 const char *record_file_path(const struct record_options *options);
 
-/* Renames what an earlier recording left at `path` to PATH.old. */
-int record_file_make_room(const char *path, bool will_rename, struct hc_error *error);
+/* Renames what an earlier recording left at the file's path to PATH.old. */
+int record_file_make_room(const struct record_file *file, struct hc_error *error);
 
 /* Fill in the first three fields. Closes what was open, and begins anew with an empty file. */
 int record_file_create(struct record_file *file, struct hc_error *error);

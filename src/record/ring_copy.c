@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/own.h"
 
 #define PATIENCE (2 * MINUTE)
 
@@ -33,7 +33,7 @@ void ring_copy_refuse(const char *id, const char *reason)
 	if (!ring_copy_name(&names, id))
 		return;
 
-	AUTO_CLOSE int file = open(names.partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	AUTO_CLOSE int file = own_file_create(AT_FDCWD, names.partial, O_WRONLY);
 
 	file_write(file, reason, strlen(reason));
 	rename(names.partial, names.refusal);
@@ -41,7 +41,7 @@ void ring_copy_refuse(const char *id, const char *reason)
 
 static int take_file(int directory, const char *name)
 {
-	int descriptor = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	int descriptor = openat(directory, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 
 	if (descriptor >= 0)
 		unlinkat(directory, name, 0);
@@ -79,16 +79,21 @@ static int await_answer(int directory, int control, const struct ring_copy_names
 
 int ring_copy_fetch(const char *directory, struct hc_error *error)
 {
-	AUTO_CLOSE int folder = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int folder = open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO_CLOSE int control =
-		folder < 0 ? -1 : openat(folder, "control", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+		folder < 0
+			? -1
+			: openat(folder, "control", O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	struct ring_copy_names names;
 	char id[LONGEST_ID + 1];
+	struct stat status;
 
 	if (control < 0 && (errno == ENOENT || errno == ENXIO))
 		return error_set(error, errno, "it is not running; see `hindcast status`");
-	if (control < 0)
+	if (control < 0 || fstat(control, &status) < 0)
 		return error_system(error, "cannot open %s/control", directory);
+	if (!S_ISFIFO(status.st_mode))
+		return error_set(error, EINVAL, "%s/control is not a FIFO", directory);
 	snprintf(id, sizeof(id), "%ju", (uintmax_t)clock_monotonic());
 	ring_copy_name(&names, id);
 

@@ -4,6 +4,7 @@ program_sources += files(
   'chunk.c',
   'column.c',
   'copier.c',
+  'outbox.c',
   'payload.c',
   'read_ahead.c',
   'retention.c',
@@ -15,6 +16,7 @@ program_sources += files(
   'store.c',
   'store_read.c',
   'summary.c',
+  'syncer.c',
   'writer.c',
 )
 program_dependencies += [dependency('libzstd'), dependency('libxxhash')]

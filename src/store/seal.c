@@ -1,16 +1,14 @@
 #include "store/seal.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
+#include "base/own.h"
 #include "store/segment_reader.h"
 #include "store/segment_writer.h"
 
 int segment_create(int directory, const char *name)
 {
-	/* O_EXCL never follows a link, and never opens a file that someone else also holds. */
-	unlinkat(directory, name, 0);
-	return openat(directory, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return own_file_create(directory, name, O_WRONLY | O_APPEND);
 }
 
 static int survey(struct segment_reader reader, struct extent *extent, struct hc_error *error)

@@ -13,5 +13,5 @@
  */
 int segment_seal(struct segment *segment, int directory, uint64_t room, struct hc_error *error);
 
-/* Makes a private file for appending, in place of whatever has the name. -1 with errno set. */
+/* Makes a file for appending, in place of whatever has the name. -1 with errno set. */
 int segment_create(int directory, const char *name);

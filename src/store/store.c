@@ -1,15 +1,27 @@
 #include "store/store.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "base/own.h"
 #include "store/retention.h"
 #include "store/store_parts.h"
 
 enum {
 	LISTING_ATTEMPTS = 8
 };
+
+int store_locate(const char *base, char path[STORE_PATH_SIZE], struct hc_error *error)
+{
+	struct stat last;
+
+	snprintf(path, STORE_PATH_SIZE, "%s/" STORE_DIRECTORY, base);
+	if (own_path_check(path, &last, error) < 0)
+		return -1;
+	if (S_ISLNK(last.st_mode))
+		return error_set(error, ENOTDIR, "%s must be a directory, and not a link to one",
+				 path);
+	return 0;
+}
 
 bool store_recognises(const void *start, size_t size)
 {

@@ -4,12 +4,15 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "base/error.h"
 #include "store/chunk.h"
 #include "store/grain.h"
 
 /* The store's directory under a base. */
 #define STORE_DIRECTORY "history"
+#define STORE_PATH_SIZE (PATH_MAX + sizeof(STORE_DIRECTORY))
 
 #define STORE_ONLY_SUMS "only-sums"
 
@@ -25,6 +28,9 @@ struct store_span {
 	int64_t since;
 	int64_t until;
 };
+
+/* The path of a base's store, which need not exist. A link that could lead astray is refused. */
+int store_locate(const char *base, char path[STORE_PATH_SIZE], struct hc_error *error);
 
 /* Whether a file that begins with these bytes is a segment. */
 bool store_recognises(const void *start, size_t size);

@@ -2,12 +2,13 @@
 
 #include <malloc.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/statvfs.h>
 
-#include "base/file.h"
-#include "store/block.h"
+#include "base/own.h"
 #include "store/rollup.h"
 #include "store/seal.h"
+#include "store/segment_reader.h"
+#include "store/syncer.h"
 
 #define LONGEST_SEGMENT (5 * MINUTE)
 #define CENSUS_PATIENCE (5 * SECOND)
@@ -15,6 +16,8 @@
 struct store_writer {
 	struct holdings held;
 	struct rollup rollup;
+	struct syncer syncer;
+	bool is_recovered;
 	uint64_t next_sequence;
 	int file; /* of the open segment; -1 if there is none, or it must take no more */
 	bool began_with_census;
@@ -36,8 +39,11 @@ static int seal(struct store_writer *writer, size_t index, uint64_t room, struct
 
 	if (segment_seal(segment, writer->held.directory, room, error) < 0)
 		return error_prefix(error, "%s", writer->held.path);
-	if (segment->size == 0)
-		array_remove(&writer->held.segments, index, 1);
+	if (segment->size)
+		return 0;
+	/* A hole in the numbers would end an hour's sums, and a full disk makes one each second. */
+	writer->next_sequence -= segment->sequence + 1 == writer->next_sequence;
+	array_remove(&writer->held.segments, index, 1);
 	return 0;
 }
 
@@ -61,17 +67,11 @@ static int seal_last(struct store_writer *writer, struct hc_error *error)
 	return 0;
 }
 
-static int lock_directory(struct store_writer *writer, struct hc_error *error)
+static int lock_directory(struct store_writer *writer, const char *name, struct hc_error *error)
 {
-	if (mkdir(writer->held.path, 0700) < 0 && errno != EEXIST)
-		return error_system(error, "cannot make %s", writer->held.path);
-	writer->held.directory =
-		open(writer->held.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (writer->held.directory < 0 && errno == ENOTDIR)
-		return error_set(error, ENOTDIR, "%s must be a directory, and not a link to one",
-				 writer->held.path);
+	writer->held.directory = own_directory_open(AT_FDCWD, name, writer->held.path, error);
 	if (writer->held.directory < 0)
-		return error_system(error, "cannot open %s", writer->held.path);
+		return -1;
 	if (flock(writer->held.directory, LOCK_EX | LOCK_NB) == 0)
 		return 0;
 	if (errno == EWOULDBLOCK)
@@ -81,13 +81,43 @@ static int lock_directory(struct store_writer *writer, struct hc_error *error)
 	return error_system(error, "cannot lock %s", writer->held.path);
 }
 
+/* With a limit that it could never reach, history would fill the disk and then stand still. */
+static void fit_filesystem(struct holdings *held)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(held->directory, &disk) < 0 || disk.f_blocks == 0)
+		return;
+
+	uint64_t usable = (disk.f_blocks - (disk.f_bfree - disk.f_bavail)) * disk.f_frsize;
+
+	held->limits.max_size = MIN(held->limits.max_size, MAX(usable / 8 * 7, STORE_MIN_SIZE));
+}
+
+/* Retention would remove a newer hindcast's files, and this one's queries could not read them. */
+static int refuse_newer_format(const struct holdings *held, struct hc_error *error)
+{
+	if (held->segments.count == 0)
+		return 0;
+
+	const struct segment *newest = array_last(&held->segments);
+	AUTO_CLOSE int file = segment_open(newest, held->directory);
+	struct segment_reader reader;
+	struct hc_error cause = { 0 };
+
+	segment_reader_start(&reader, file, segment_name(newest).text, &newest->extent, &cause);
+	return cause.code == ENOTSUP ? error_set(error, ENOTSUP, "%s/%s", held->path, cause.message)
+				     : 0;
+}
+
 static int recover(struct store_writer *writer, struct hc_error *error)
 {
 	catalog *segments = &writer->held.segments;
 
-	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
-	if (catalog_read(segments, writer->held.directory, writer->held.path, error) < 0)
+	if (catalog_read(segments, writer->held.directory, writer->held.path, error) < 0 ||
+	    refuse_newer_format(&writer->held, error) < 0)
 		return -1;
+	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
 	writer->next_sequence = 1;
 	array_for_each(segment, segments) {
 		segment->size = segment_measure(segment, writer->held.directory);
@@ -98,13 +128,26 @@ static int recover(struct store_writer *writer, struct hc_error *error)
 		if (!segments->items[index].sealed && seal(writer, index, 0, error) < 0)
 			return -1;
 	if (seal_last(writer, error) < 0 ||
-	    retention_remove_expired(&writer->held, clock_wall(), error) < 0)
+	    retention_remove_expired(&writer->held, clock_wall(), error) < 0 ||
+	    retention_make_room(&writer->held, 0, error) < 0)
 		return -1;
-	return retention_make_room(&writer->held, 0, error);
+	writer->is_recovered = true;
+	return 0;
+}
+
+static int recover_if_writable(struct store_writer *writer, struct hc_error *error)
+{
+	struct hc_error failure;
+
+	if (recover(writer, &failure) == 0 || failure.code == EROFS || failure.code == ENOSPC ||
+	    failure.code == EDQUOT)
+		return 0;
+	return error_set(error, failure.code, "%s", failure.message);
 }
 
 static void writer_free(struct store_writer *writer)
 {
+	syncer_stop(&writer->syncer);
 	close_descriptor(&writer->file);
 	close_descriptor(&writer->held.directory);
 	array_free(&writer->held.segments);
@@ -112,8 +155,8 @@ static void writer_free(struct store_writer *writer)
 	free(writer);
 }
 
-struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,
-				       struct hc_error *error)
+struct store_writer *store_writer_open_in(const char *directory, const char *path,
+					  const struct store_limits *limits, struct hc_error *error)
 {
 	if (limits->max_size < STORE_MIN_SIZE || limits->max_age_ns < STORE_MIN_AGE) {
 		error_set(error, EINVAL, "max-size must be at least %s, and max-age at least %s",
@@ -121,33 +164,47 @@ struct store_writer *store_writer_open(const char *directory, const struct store
 		return NULL;
 	}
 
-	AUTO_FREE char *path = strdup(directory);
-	struct store_writer *writer = path ? malloc(sizeof(*writer)) : NULL;
+	AUTO_FREE char *copy = strdup(path);
+	struct store_writer *writer = copy ? malloc(sizeof(*writer)) : NULL;
 
 	if (!writer) {
 		error_memory(error);
 		return NULL;
 	}
 	*writer = (struct store_writer){
-		.held = { .path = TAKE(path), .directory = -1, .limits = *limits }, .file = -1
+		.held = { .path = TAKE(copy), .directory = -1, .limits = *limits }, .file = -1
 	};
-	if (lock_directory(writer, error) < 0 || recover(writer, error) < 0) {
-		writer_free(writer);
-		return NULL;
+	if (lock_directory(writer, directory, error) == 0) {
+		fit_filesystem(&writer->held);
+		if (recover_if_writable(writer, error) == 0 &&
+		    syncer_start(&writer->syncer, error) == 0)
+			return writer;
 	}
-	return writer;
+	writer_free(writer);
+	return NULL;
+}
+
+struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,
+				       struct hc_error *error)
+{
+	return store_writer_open_in(directory, directory, limits, error);
+}
+
+uint64_t store_writer_max_size(const struct store_writer *writer)
+{
+	return writer->held.limits.max_size;
 }
 
 /* A segment has no gap, so that its name can say what it covers. Limits wait for no census. */
-static bool open_segment_takes(const struct store_writer *writer, const struct chunk *chunk,
+static bool open_segment_takes(const struct store_writer *writer, const struct block_header *header,
 			       size_t size)
 {
-	if (writer->file < 0 || chunk->flags & CHUNK_CENSUS)
+	if (writer->file < 0 || header->flags & CHUNK_CENSUS)
 		return false;
 
 	const struct segment *segment = array_last(&writer->held.segments);
 
-	return extent_adjoins(segment->extent.until, chunk->since) &&
+	return extent_adjoins(segment->extent.until, header->extent.since) &&
 	       segment->size + size <= writer->held.limits.max_size / 4 &&
 	       length_of(segment) < wanted_length(writer) + CENSUS_PATIENCE;
 }
@@ -169,13 +226,21 @@ static int begin_segment(struct store_writer *writer, struct hc_error *error)
 	return 0;
 }
 
-static int write_block(struct store_writer *writer, const struct buffer *bytes,
-		       const struct block_header *header, struct hc_error *error)
+/* The file's header goes out with its first block. */
+static int write_block(struct store_writer *writer, const struct block_header *header,
+		       const void *body, struct hc_error *error)
 {
 	struct segment *segment = array_last(&writer->held.segments);
-	size_t skipped = segment->size ? sizeof(struct segment_header) : 0;
+	struct segment_header file_header = segment_header_make(0);
+	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	if (file_write(writer->file, bytes->data + skipped, bytes->size - skipped) < 0) {
+	if (segment->size == 0)
+		buffer_put(&bytes, &file_header, sizeof(file_header));
+	buffer_put(&bytes, header, sizeof(*header));
+	buffer_put(&bytes, body, header->packed_size);
+	if (bytes.failed)
+		return error_memory(error);
+	if (file_write(writer->file, bytes.data, bytes.size) < 0) {
 		error_system(error, "cannot write %s/%s", writer->held.path,
 			     segment_name(segment).text);
 		/* Half a block is harmless only as the last thing in a segment. */
@@ -187,32 +252,54 @@ static int write_block(struct store_writer *writer, const struct buffer *bytes,
 	}
 	if (segment->size == 0)
 		writer->began_with_census = header->flags & CHUNK_CENSUS;
-	segment->size += bytes->size - skipped;
+	segment->size += bytes.size;
 	extent_add(&segment->extent, &header->extent);
+	syncer_offer(&writer->syncer, writer->file, segment->sequence, writer->held.directory);
 	return 0;
+}
+
+static size_t room_for(const struct block_header *header)
+{
+	return sizeof(struct segment_header) + sizeof(*header) + header->packed_size;
+}
+
+int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, struct buffer *block,
+		      struct block_header *header, struct hc_error *error)
+{
+	if (chunk->failed)
+		return error_memory(error);
+	if (block_pack(chunk, BLOCK_QUICK, block, header, error) < 0)
+		return -1;
+	if (room_for(header) > writer->held.limits.max_size / 2)
+		return error_set(error, EFBIG, "a block of %s is too large for %s; raise max-size",
+				 size_format(room_for(header)).text, writer->held.path);
+	return 0;
+}
+
+int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
+			      const void *body, int64_t now, struct hc_error *error)
+{
+	if (!writer->is_recovered && recover(writer, error) < 0)
+		return -1;
+	if (!open_segment_takes(writer, header, room_for(header)) && seal_last(writer, error) < 0)
+		return -1;
+	if (retention_remove_expired(&writer->held, now, error) < 0 ||
+	    retention_make_room(&writer->held, room_for(header), error) < 0)
+		return -1;
+	if (writer->file < 0 && begin_segment(writer, error) < 0)
+		return -1;
+	return write_block(writer, header, body, error);
 }
 
 int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error)
 {
-	struct segment_header file_header = segment_header_make(0);
+	AUTO_BUFFER struct buffer block = { 0 };
 	struct block_header header;
-	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	/* The file's header goes out with its first block, and is skipped for the others. */
-	buffer_put(&bytes, &file_header, sizeof(file_header));
-	if (block_pack(chunk, BLOCK_QUICK, &bytes, &header, error) < 0)
+	if (store_writer_pack(writer, chunk, &block, &header, error) < 0)
 		return -1;
-	if (bytes.size > writer->held.limits.max_size / 2)
-		return error_set(error, EFBIG, "a block of %s is too large for %s; raise max-size",
-				 size_format(bytes.size).text, writer->held.path);
-	if (!open_segment_takes(writer, chunk, bytes.size) && seal_last(writer, error) < 0)
-		return -1;
-	if (retention_remove_expired(&writer->held, chunk->until, error) < 0 ||
-	    retention_make_room(&writer->held, bytes.size, error) < 0)
-		return -1;
-	if (writer->file < 0 && begin_segment(writer, error) < 0)
-		return -1;
-	return write_block(writer, &bytes, &header, error);
+	return store_writer_append_block(writer, &header, block.data + sizeof(header), chunk->until,
+					 error);
 }
 
 bool store_writer_wants_census(const struct store_writer *writer)
@@ -231,7 +318,7 @@ int store_writer_close(struct store_writer *writer, struct hc_error *error)
 	if (!writer)
 		return 0;
 
-	int result = seal_last(writer, error);
+	int result = writer->is_recovered ? seal_last(writer, error) : 0;
 
 	writer_free(writer);
 	return result;

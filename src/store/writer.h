@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "store/block.h"
 #include "store/store.h"
 
 #define STORE_MIN_SIZE (256 * KIB)
@@ -11,15 +12,34 @@
 
 struct store_writer;
 
-/* Makes the directory if need be, locks it, seals what a killed writer left and applies limits. */
+/*
+ * Makes the directory if need be, locks it, seals what a killed writer left and applies limits. If
+ * the disk is full or read-only, the last two are left to the first append that works.
+ */
 struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,
 				       struct hc_error *error);
+
+/* The same for `directory` as it is found from the current one. `path` is for messages. */
+struct store_writer *store_writer_open_in(const char *directory, const char *path,
+					  const struct store_limits *limits,
+					  struct hc_error *error);
+
+/* The limit that was asked for, or less if the filesystem could never hold that much. */
+uint64_t store_writer_max_size(const struct store_writer *writer);
 
 /*
  * Sorts the chunk and stores it; a census begins a new segment. A failure leaves the store whole
  * and without the chunk, and the next call may succeed.
  */
 int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error);
+
+/* Its first half, block_pack(), which fails if the store could never take the block. */
+int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, struct buffer *block,
+		      struct block_header *header, struct hc_error *error);
+
+/* Its second half, which may be tried again. Ages are reckoned from `now`. */
+int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
+			      const void *body, int64_t now, struct hc_error *error);
 
 /* Whether the open segment is long or large enough, or had to begin without a census. */
 bool store_writer_wants_census(const struct store_writer *writer);

@@ -90,10 +90,11 @@ def test_the_file_of_an_earlier_program_is_not_believed(history, cgroup, jit):
 @pytest.mark.parametrize("prepare", [
     ":",
     "mkfifo /tmp/perf-1.map",
+    "mknod /tmp/perf-1.map c 1 5",
     f"{WRONG_LINE} >/tmp/other && ln -s other /tmp/perf-1.map",
     f"{WRONG_LINE} >/tmp/other && touch /tmp/perf-1.map && mount -B /tmp/other /tmp/perf-1.map",
     f"{WRONG_LINE} >/tmp/other && chown 12345 /tmp/other && mv /tmp/other /tmp/perf-1.map",
-], ids=["no file", "fifo", "link", "mount", "another user's"])
+], ids=["no file", "fifo", "endless device", "link", "mount", "another user's"])
 def test_without_a_proper_file_code_has_no_name_and_is_not_late(history, cgroup, jit, prepare):
     history.settle()
     late, unreadable = losses(history, "late-names"), losses(history, "unreadable-binaries")

@@ -29,10 +29,10 @@ def wait_for_session(daemon, name, state="running", other_than=-1):
     return wait_until(reached, f"session {name} to be {state}")
 
 
-def run_as_nobody(daemon, *arguments, **options):
+def run_as_nobody(daemon, *arguments, groups=(NOBODY,), **options):
     """As daemon.run(), without privileges, from a copy of the program that anyone can reach."""
     daemon.directory.chmod(0o755)
     program = shutil.copy(daemon.hindcast.path, daemon.directory)
     return run(*daemon.home.wrap("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}",
-                                 "--clear-groups", program, *arguments, "--config", daemon.config),
-               **options)
+                                 f"--groups={','.join(map(str, groups))}", program, *arguments,
+                                 "--config", daemon.config), **options)

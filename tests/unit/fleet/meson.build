@@ -1,1 +1,1 @@
-unit_tests = ['address', 'batch', 'shipper']
+unit_tests = ['address', 'batch', 'kills', 'shipper']

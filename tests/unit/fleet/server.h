@@ -103,17 +103,34 @@ static inline void *server_run(void *context)
 	return NULL;
 }
 
-static inline void server_start(struct server *server)
+static inline struct server server_make(void)
+{
+	return (struct server){ .rows.set =
+					row_set_make(sizeof(struct kept_row), sizeof(uint64_t)) };
+}
+
+/* On a new port, which `url` then has. */
+static inline void server_listen(struct server *server)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 
-	server->rows.set = row_set_make(sizeof(struct kept_row), sizeof(uint64_t));
 	server->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	assert_int_equal(bind(server->listener, (void *)&address, sizeof(address)), 0);
 	assert_int_equal(listen(server->listener, 4), 0);
 	getsockname(server->listener, (void *)&address, &(socklen_t){ sizeof(address) });
 	snprintf(server->url, sizeof(server->url), "http://127.0.0.1:%u", ntohs(address.sin_port));
+}
+
+static inline void server_serve(struct server *server)
+{
 	assert_int_equal(pthread_create(&server->thread, NULL, server_run, server), 0);
+}
+
+static inline void server_start(struct server *server)
+{
+	*server = server_make();
+	server_listen(server);
+	server_serve(server);
 }
 
 static inline uint64_t server_samples(const struct server *server)
@@ -125,10 +142,16 @@ static inline uint64_t server_samples(const struct server *server)
 	return sum;
 }
 
-static inline void server_stop(struct server *server)
+/* Its rows stay. */
+static inline void server_pause(struct server *server)
 {
 	shutdown(server->listener, SHUT_RDWR);
 	pthread_join(server->thread, NULL);
 	close(server->listener);
+}
+
+static inline void server_stop(struct server *server)
+{
+	server_pause(server);
 	row_set_free(&server->rows.set);
 }

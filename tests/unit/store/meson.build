@@ -1,1 +1,1 @@
-unit_tests = ['chunk', 'segment', 'summary', 'writer']
+unit_tests = ['chunk', 'outbox', 'segment', 'summary', 'writer']

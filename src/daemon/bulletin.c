@@ -1,0 +1,62 @@
+#include "daemon/bulletin.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/own.h"
+
+#define FIFO_NAME "storage"
+
+int bulletin_open(struct bulletin *bulletin, int directory, struct hc_error *error)
+{
+	*bulletin = (struct bulletin){ .fifo = own_fifo_create(directory, FIFO_NAME, error) };
+	return MIN(bulletin->fifo, 0);
+}
+
+void bulletin_close(struct bulletin *bulletin)
+{
+	close_descriptor(&bulletin->fifo);
+	*bulletin = BULLETIN_CLOSED;
+}
+
+int bulletin_connect(void)
+{
+	/* As a reader too, so that the daemon's death raises no SIGPIPE. */
+	return open(FIFO_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
+}
+
+/* A notice is text, since after an upgrade an older daemon may be running a newer history. */
+enum {
+	NOTICE_SIZE = PIPE_BUF / 4
+};
+
+void bulletin_send(int fifo, const struct storage_state *state)
+{
+	const struct arrears *arrears = &state->arrears;
+	char notice[NOTICE_SIZE] = "";
+
+	snprintf(notice, sizeof(notice), "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d:%s",
+		 state->max_size, arrears->held_size, arrears->held_ns, arrears->dropped_samples,
+		 state->failure.code, state->failure.message);
+	file_write(fifo, notice, sizeof(notice));
+}
+
+void bulletin_receive(struct bulletin *bulletin)
+{
+	struct storage_state *state = &bulletin->state;
+	char notice[NOTICE_SIZE + 1] = "";
+
+	while (bulletin->fifo >= 0 && read(bulletin->fifo, notice, NOTICE_SIZE) == NOTICE_SIZE) {
+		const char *colon = strchr(notice, ':');
+		char *next = notice;
+
+		state->max_size = strtoull(next, &next, 10);
+		state->arrears.held_size = strtoull(next, &next, 10);
+		state->arrears.held_ns = strtoll(next, &next, 10);
+		state->arrears.dropped_samples = strtoull(next, &next, 10);
+		error_set(&state->failure, (int)strtol(next, NULL, 10), "%s",
+			  colon ? colon + 1 : "");
+	}
+}

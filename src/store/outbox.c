@@ -1,0 +1,115 @@
+#include "store/outbox.h"
+
+#include <string.h>
+
+/* A block that waits. */
+struct letter {
+	STAILQ_ENTRY(letter) next;
+	struct chunk_loss if_dropped; /* its own samples, and those that it tells of */
+	uint64_t samples;
+	struct block_header header;
+	char body[];
+};
+
+void unwritten_add(struct chunk_loss *total, struct chunk_loss more)
+{
+	if (!more.count)
+		return;
+	total->since = total->count ? MIN(total->since, more.since) : more.since;
+	total->until = total->count ? MAX(total->until, more.until) : more.until;
+	total->count += more.count;
+}
+
+void outbox_begin(struct outbox *outbox, struct store_writer *writer)
+{
+	*outbox = (struct outbox){ .writer = writer };
+	STAILQ_INIT(&outbox->letters);
+}
+
+static void weigh(struct arrears *arrears, const struct letter *letter, int sign)
+{
+	arrears->held_size += sign * (sizeof(*letter) + letter->header.packed_size);
+	arrears->held_ns += sign * (letter->header.extent.until - letter->header.extent.since);
+}
+
+static void remove_oldest(struct outbox *outbox, bool is_written)
+{
+	AUTO_FREE struct letter *letter = STAILQ_FIRST(&outbox->letters);
+
+	STAILQ_REMOVE_HEAD(&outbox->letters, next);
+	weigh(&outbox->arrears, letter, -1);
+	if (is_written)
+		return;
+	unwritten_add(&outbox->unwritten, letter->if_dropped);
+	outbox->arrears.dropped_samples += letter->samples;
+}
+
+void outbox_free(struct outbox *outbox)
+{
+	while (!STAILQ_EMPTY(&outbox->letters))
+		remove_oldest(outbox, false);
+}
+
+static int write_all(struct outbox *outbox, int64_t now, struct hc_error *error)
+{
+	for (const struct letter *letter; (letter = STAILQ_FIRST(&outbox->letters));) {
+		if (store_writer_append_block(outbox->writer, &letter->header, letter->body, now,
+					      error) < 0)
+			return -1;
+		remove_oldest(outbox, true);
+	}
+	outbox->arrears.dropped_samples = 0;
+	return 0;
+}
+
+static struct letter *make_letter(struct outbox *outbox, struct chunk *chunk,
+				  struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer block = { 0 };
+	struct block_header header;
+	struct letter *letter = NULL;
+
+	if (outbox->unwritten.count) {
+		outbox->unwritten.kind = chunk_add_string(chunk, "unwritten-samples");
+		chunk_add_row(chunk, &chunk->losses.set, &outbox->unwritten);
+	}
+	if (store_writer_pack(outbox->writer, chunk, &block, &header, error) < 0)
+		return NULL;
+	if (!(letter = malloc(sizeof(*letter) + header.packed_size))) {
+		error_memory(error);
+		return NULL;
+	}
+	*letter = (struct letter){ .samples = chunk->samples.count, .header = header };
+	memcpy(letter->body, block.data + sizeof(header), header.packed_size);
+	return letter;
+}
+
+static int post(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+{
+	struct letter *letter = make_letter(outbox, chunk, error);
+
+	unwritten_add(&outbox->unwritten, unwritten_chunk(chunk));
+	if (!letter) {
+		outbox->arrears.dropped_samples += chunk->samples.count;
+		return -1;
+	}
+	letter->if_dropped = outbox->unwritten;
+	outbox->unwritten.count = 0;
+	STAILQ_INSERT_TAIL(&outbox->letters, letter, next);
+	weigh(&outbox->arrears, letter, 1);
+	return 0;
+}
+
+int outbox_send(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+{
+	uint64_t limit = MIN(OUTBOX_LIMIT, store_writer_max_size(outbox->writer));
+	bool is_stuck =
+		!STAILQ_EMPTY(&outbox->letters) && write_all(outbox, chunk->until, error) < 0;
+
+	/* Before the chunk is packed, so that it tells of these even if it is the last. */
+	while (outbox->arrears.held_size > limit)
+		remove_oldest(outbox, false);
+	if (post(outbox, chunk, error) < 0 || is_stuck)
+		return -1;
+	return write_all(outbox, chunk->until, error);
+}

@@ -1,0 +1,71 @@
+"""The table of least capabilities in docs/security.md: a daemon that is not root, less each one."""
+
+import os
+import shutil
+
+import pytest
+
+from support.waiting import wait_until
+from support.workloads import write_spinner
+
+pytestmark = pytest.mark.host_only("Debian's kernel wants CAP_SYS_ADMIN for any sampling")
+RECORDER = 54320
+LOST_WITHOUT = {
+    "syslog": {"kernel names"},
+    "sys_ptrace": {"names of private binaries", "names of deleted binaries"},
+    "dac_read_search": {"names of private binaries", "names of deleted binaries"},
+    "checkpoint_restore": {"names of deleted binaries"},
+    "bpf": {"waits"},
+}
+EVERYTHING = {"samples"}.union(*LOST_WITHOUT.values())
+
+
+def run_as_recorder(daemon, capabilities):
+    listed = ",".join(f"+{name}" for name in capabilities)
+    daemon.directory.chmod(0o755)
+    os.chown(daemon.base, RECORDER, RECORDER)
+    daemon.hindcast.path = shutil.copy(daemon.hindcast.path, daemon.directory)
+    daemon.launcher = ["setpriv", f"--reuid={RECORDER}", f"--regid={RECORDER}", "--clear-groups",
+                       f"--inh-caps={listed}", f"--ambient-caps={listed}"]
+
+
+def what_works(daemon, cgroup, tmp_path):
+    private = write_spinner(tmp_path / "private", "in_private")
+    deleted = write_spinner(tmp_path / "deleted", "in_deleted")
+    private.chmod(0o700)
+    gone = cgroup.start(deleted, 600_000)
+    wait_until(lambda: os.readlink(f"/proc/{gone.pid}/exe") == str(deleted), "it to run")
+    deleted.unlink()
+    daemon.start()
+    # In mounts of its own, so that the recorder's root does not lead to the file.
+    cgroup.run("unshare", "--mount", "sh", "-ec",
+               'mount -t tmpfs none /mnt; mv "$0" /mnt; /mnt/private 300', private)
+    cgroup.run("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100")
+    daemon.settle()
+
+    rows = daemon.report("binary,symbol")
+    symbols = {row["symbol"] for row in rows}
+    seen = {
+        "samples": "private" in daemon.samples("comm"),
+        "kernel names": any(row["binary"] == "[kernel]" and "+0x" not in row["symbol"]
+                            for row in rows),
+        "names of private binaries": "in_private" in symbols,
+        "names of deleted binaries": "in_deleted" in symbols,
+        "waits": daemon.json("why", "--comm", "private", status=None)["on_cpu_ns"],
+    }
+    return {feature for feature, works in seen.items() if works}
+
+
+@pytest.mark.parametrize("lacking", [None, *LOST_WITHOUT])
+def test_each_capability_gives_its_feature_and_no_other(daemon, cgroup, tmp_path, lacking):
+    run_as_recorder(daemon, {"perfmon", *LOST_WITHOUT} - {lacking})
+
+    assert what_works(daemon, cgroup, tmp_path) == EVERYTHING - LOST_WITHOUT.get(lacking, set())
+
+
+def test_without_perfmon_the_daemon_says_what_it_lacks(daemon):
+    run_as_recorder(daemon, LOST_WITHOUT)
+
+    done = daemon.home.run(*daemon.launcher, daemon.hindcast.path, "daemon", "start", "--config",
+                           daemon.config, status=1)
+    assert "perf_event_paranoid" in done.stderr

@@ -1,0 +1,184 @@
+"""A disk that fills, refuses writes or loses power, on real filesystems."""
+
+import re
+import time
+from datetime import datetime
+
+import pytest
+
+from support.disk import Disk
+from support.expect import samples_for
+from support.sessions import session
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
+
+
+def move_to(daemon, base, *extra, **history):
+    daemon.base, daemon.store = base, base / "history"
+    daemon.configure(*extra, **history)
+
+
+def status(daemon):
+    return daemon.json("status", status=None)
+
+
+def wait_for_failure(daemon):
+    return wait_until(lambda: status(daemon)["history"]["failure"], "the writes to fail")
+
+
+def check_outage(daemon, cgroup, workload, cause, mend):
+    """Works while the disk refuses, mends it, and finds all of that work stored."""
+    assert cause in wait_for_failure(daemon)
+    cgroup.run(workload("spin"), 600, "during")
+    wait_until(lambda: status(daemon)["history"]["held_ns"] > 2e9, "history to wait in memory")
+    text = daemon.run("status", status=1).stdout
+    assert re.search(f"history is not being written: .*{cause}", text)
+    assert "waits in memory for the disk, and 0 samples have been dropped" in text
+    assert "during" not in daemon.run("report", "--by", "comm", status=None).stdout
+
+    mend()
+    daemon.settle()
+    wait_until(lambda: not status(daemon)["history"]["failure"], "the failure to clear")
+    assert daemon.samples("comm")["during"] == samples_for(600)
+    after = daemon.json("status")
+    assert after["history"]["held_bytes"] == 0 and session(daemon, "history")["restarts"] == 0
+    return after
+
+
+def test_a_full_disk_costs_nothing_once_there_is_room(daemon, cgroup, workload, tmp_path):
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path)
+        daemon.start()
+        cgroup.run(workload("spin"), 300, "before")
+        daemon.settle()
+        ballast = disk.fill()
+        cgroup.start(workload("wander"))
+        wait_for_failure(daemon)
+        assert daemon.samples("comm")["before"] == samples_for(300)
+
+        after = check_outage(daemon, cgroup, workload, "No space left", ballast.unlink)
+        assert after["history"]["gaps"] == []
+        daemon.stop()
+
+
+def test_a_long_outage_drops_the_oldest_and_counts_them(daemon, cgroup, workload, tmp_path):
+    def dropped():
+        found = re.search(r"(\d+) samples have been dropped", " ".join(status(daemon)["problems"]))
+        return found and int(found[1])
+
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path, max_size="256K", frequency=3999)
+        daemon.start()
+        ballast = disk.fill()
+        cgroup.start(workload("wander"))
+        told = wait_until(dropped, "memory to fill")
+        assert status(daemon)["history"]["held_bytes"] < 384 << 10
+        cgroup.kill()
+        ballast.unlink()
+        daemon.stop()
+
+        losses = daemon.json("report")["losses"]
+        assert sum(loss["count"] for loss in losses if loss["kind"] == "unwritten-samples") >= told
+
+
+def test_a_store_that_is_read_only_at_the_start(daemon, cgroup, workload, tmp_path):
+    (tmp_path / "base").mkdir()
+    with Disk.in_memory(tmp_path / "base/history", "16M") as disk:
+        move_to(daemon, disk.path.parent)
+        daemon.start()
+        cgroup.run(workload("spin"), 300, "before")
+        daemon.settle()
+        daemon.kill()
+        disk.run("mount", "-o", "remount,ro", disk.point)
+        daemon.start()
+
+        check_outage(daemon, cgroup, workload, "Read-only file system",
+                     lambda: disk.run("mount", "-o", "remount,rw", disk.point))
+        assert daemon.samples("comm")["before"] == samples_for(300)
+        daemon.stop()
+
+
+def test_a_store_that_turns_unwritable_under_the_recorder(daemon, cgroup, workload, tmp_path):
+    with Disk.ext4(tmp_path / "disk") as disk:
+        move_to(daemon, disk.path)
+        daemon.start()
+        daemon.settle()
+        disk.run("chattr", "-R", "+i", disk.point / "history")
+
+        after = check_outage(daemon, cgroup, workload, "Operation not permitted",
+                             lambda: disk.run("chattr", "-R", "-i", disk.point / "history"))
+        assert after["history"]["gaps"] == []
+        daemon.stop()
+
+
+def test_stopping_during_an_outage_says_what_is_lost(daemon, tmp_path):
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path)
+        daemon.start()
+        daemon.stop()
+        disk.run("mount", "--bind", "-o", "ro", disk.point / "history", disk.point / "history")
+        daemon.start()
+        wait_for_failure(daemon)
+        daemon.stop()
+
+        assert re.search("the last .* of history is lost: .*Read-only", daemon.log.read_text())
+
+
+def test_a_power_cut_spares_all_but_the_last_seconds(daemon, cgroup, workload, tmp_path):
+    with Disk.ext4(tmp_path / "disk") as disk:
+        move_to(daemon, disk.path)
+        daemon.start()
+        daemon.settle()
+        cgroup.run(workload("spin"), 300, "witness")
+        daemon.settle()
+        # Twice the interval of the syncs, and a third of the kernel's own.
+        stored = time.monotonic()
+        wait_until(lambda: time.monotonic() > stored + 10, "the witness to be synced")
+        disk.cut_power()
+        cut = time.time()
+        daemon.kill()
+        disk.mount_again()
+
+        assert daemon.samples("comm")["witness"] == samples_for(300)
+        assert datetime.fromisoformat(status(daemon)["history"]["until"]).timestamp() < cut
+        daemon.start()
+        daemon.settle()
+        assert daemon.samples("comm")["witness"] == samples_for(300)
+        daemon.stop()
+
+
+def test_history_keeps_within_a_filesystem_smaller_than_max_size(daemon, cgroup, workload,
+                                                                 tmp_path):
+    def has_dropped():
+        assert not status(daemon)["history"]["failure"]
+        done = daemon.run("report", "--json", status=None)
+        return "only-sums" in done.stdout
+
+    with Disk.in_memory(tmp_path / "disk", "384K") as disk:
+        move_to(daemon, disk.path, frequency=3999)
+        daemon.start()
+        cgroup.start(workload("wander"))
+        wait_until(has_dropped, "the oldest samples to make room")
+
+        assert status(daemon)["history"]["max_size_bytes"] == 336 << 10
+        assert "too small for max-size" in daemon.logs()
+        daemon.stop()
+        assert "not being written" not in daemon.logs()
+
+
+def test_a_session_that_fills_the_disk_leaves_its_file_readable(hindcast, daemon, cgroup, workload,
+                                                                tmp_path):
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path, "[session-big]\nrun = -e cpu-clock -F 1999 --call-graph dwarf "
+                                   f"-G {cgroup.path} -a\n", unwind="fp")
+        daemon.start()
+        cgroup.start(workload("spin"), 600_000, "filler")
+        wait_until(lambda: session(daemon, "big")["restarts"] >= 2, "the session to be retried")
+        cgroup.kill()
+
+        assert "disk" in " ".join(status(daemon)["problems"])
+        done = hindcast.run("report", "--by", "comm", "-i", disk.path / "session-big/perf.data")
+        assert "filler" in done.stdout
+        assert (disk.path / "session-big/perf.data").stat().st_size > 12 << 20
+        daemon.stop()
