@@ -65,6 +65,7 @@ static void put_cpu_waits(struct json *json, const struct explanation *explanati
 	for (size_t index = 0; explanation->basis == BASIS_WAITS && index < WAIT_CLASS_COUNT;
 	     index++) {
 		json_begin_object(json, NULL);
+		put_ns(json, "from_ns", index ? bounds_us[index - 1] * MICROSECOND : 0);
 		put_ns(json, "below_ns",
 		       index < LENGTH(bounds_us) ? bounds_us[index] * MICROSECOND : TIME_UNKNOWN);
 		json_put_unsigned(json, "count", explanation->cpu_waits[index]);
@@ -103,7 +104,7 @@ static void put_stalls(struct json *json, const struct explanation *explanation,
 
 		json_begin_object(json, NULL);
 		json_put_time(json, "start", stall->start);
-		json_put_bool(json, "began_earlier", stall->rough_start);
+		json_put_bool(json, "rough_start", stall->rough_start);
 		json_put_signed(json, "ns", stall->ns);
 		json_put_bool(json, "ongoing", stall->ongoing);
 		json_put_signed(json, "pid", stall->pid);

@@ -191,7 +191,7 @@ def test_a_thread_that_slept_through_the_recording_has_its_stack(stage):
     [row], [stall] = answer["blocked"], answer["stalls"]
 
     assert row["kind"] == "pipe" and "main" in row["stack"]
-    assert stall["began_earlier"] and stall["ongoing"] and answer["on_cpu_ns"] == 0
+    assert stall["rough_start"] and stall["ongoing"] and answer["on_cpu_ns"] == 0
 
 
 def test_kinds_of_wait_are_told_apart(stage):
@@ -214,6 +214,8 @@ def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
     naps = [row for row in answer["blocked"] if row["kind"] == "sleep"]
 
     assert sum(row["count"] for row in answer["cpu_wait_histogram"]) == stage.napper.turns
+    assert [row["from_ns"] for row in answer["cpu_wait_histogram"]] + [None] == [
+        0, *(row["below_ns"] for row in answer["cpu_wait_histogram"])]
     assert 45 <= sum(row["count"] for row in naps) <= 50
     assert max(naps, key=lambda row: row["count"])["waker_comm"] == "[interrupt]"
     assert why(stage.daemon, "--pid", 0)["blocked_ns"] == 0
