@@ -13,7 +13,7 @@ struct hc_event; /* owned by its list */
 
 /* What to watch. With neither threads nor a cgroup, every task on the CPUs. */
 struct hc_target {
-	size_t size;
+	size_t size;     /* of this struct */
 	const int *cpus; /* by default, all that are online */
 	size_t cpu_count;
 	const pid_t *threads; /* set `inherit` in an event to follow their children too */
@@ -21,6 +21,7 @@ struct hc_target {
 	const char *cgroup; /* its path in the hierarchy that holds perf_event; descendants count */
 };
 
+/* An empty list. */
 HC_API struct hc_events *hc_events_new(struct hc_error *error);
 
 /* Stops and closes the events. A stream can still read what they left in their rings. */
@@ -36,6 +37,7 @@ HC_API int hc_events_parse(struct hc_events *events, const char *text, struct hc
 HC_API struct hc_event *hc_events_add(struct hc_events *events, const struct perf_event_attr *attr,
 				      const char *name, struct hc_error *error);
 
+/* The events, in the order in which they were added. Past the last is NULL. */
 HC_API size_t hc_events_count(const struct hc_events *events);
 HC_API struct hc_event *hc_events_at(const struct hc_events *events, size_t index);
 
@@ -46,9 +48,11 @@ HC_API struct hc_event *hc_events_at(const struct hc_events *events, size_t inde
 HC_API int hc_events_open(struct hc_events *events, const struct hc_target *target,
 			  struct hc_error *error);
 
+/* Starts or pauses all the events of an open list. */
 HC_API int hc_events_enable(struct hc_events *events, struct hc_error *error);
 HC_API int hc_events_disable(struct hc_events *events, struct hc_error *error);
 
+/* The name that it was parsed from or added with. Borrowed from the event. */
 HC_API const char *hc_event_name(const struct hc_event *event);
 
 /*

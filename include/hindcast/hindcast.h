@@ -3,6 +3,7 @@
  *
  * An object, and those reached from it, may be used by one thread at a time. Times are nanoseconds
  * on CLOCK_MONOTONIC. An option struct begins with its size, and zero always means the default.
+ * A function that frees an object, or drops a reference to it, does nothing if given NULL.
  */
 #ifndef HINDCAST_H
 #define HINDCAST_H

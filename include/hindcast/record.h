@@ -18,6 +18,7 @@ enum hc_record_kind {
 	HC_RECORD_LOSS,
 };
 
+/* Later versions may add causes. */
 enum hc_loss_cause {
 	HC_LOSS_RING_FULL,   /* `count` records of any kind did not fit */
 	HC_LOSS_HARDWARE,    /* the PMU's driver dropped `count` samples */
@@ -41,6 +42,7 @@ struct hc_sample {
 	size_t stack_size;
 };
 
+/* A thread took a name, by an exec or by renaming itself. */
 struct hc_comm {
 	const char *name;
 	bool exec;
@@ -52,6 +54,7 @@ struct hc_parent {
 	pid_t tid;
 };
 
+/* A process mapped `size` bytes at `start`, from `offset` in a file. */
 struct hc_mmap {
 	uint64_t start;
 	uint64_t size;
@@ -65,6 +68,7 @@ struct hc_mmap {
 	bool executable;
 };
 
+/* A cgroup was made. Samples carry its `id`. */
 struct hc_new_cgroup {
 	uint64_t id;
 	const char *path;

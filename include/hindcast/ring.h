@@ -13,9 +13,9 @@ struct hc_ring;
 
 /* How hc_events_map() goes about it. `index` counts the list's CPUs from 0. */
 struct hc_map_options {
-	size_t size;
-	size_t pages; /* of data in each ring, a power of two; by default 512 KiB worth */
-	void *context;
+	size_t size;   /* of this struct */
+	size_t pages;  /* of data in each ring, a power of two; by default 512 KiB worth */
+	void *context; /* for the three functions below */
 
 	/* Hears of each CPU before its events are given rings. */
 	void (*begin)(void *context, size_t index, int cpu);

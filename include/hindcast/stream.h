@@ -13,7 +13,7 @@
 struct hc_stream;
 
 struct hc_stream_options {
-	size_t size;
+	size_t size; /* of this struct */
 	/*
 	 * A record is stamped before it is written, so a pass leaves the newest for the next one,
 	 * lest an older one turn up behind them. This is how many nanoseconds' worth: 2 ms by
@@ -22,6 +22,7 @@ struct hc_stream_options {
 	uint64_t lag_ns;
 };
 
+/* A stream with no rings yet. `options` may be NULL. */
 HC_API struct hc_stream *hc_stream_new(const struct hc_stream_options *options,
 				       struct hc_error *error);
 HC_API void hc_stream_free(struct hc_stream *stream);

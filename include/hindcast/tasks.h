@@ -33,12 +33,13 @@ HC_API size_t hc_tasks_count(const struct hc_tasks *tasks);
 /* How many tasks, names and mappings were dropped early to keep the table within its bounds. */
 HC_API uint64_t hc_tasks_evictions(const struct hc_tasks *tasks);
 
+/* Its thread id, which other tasks may have had before it. */
 HC_API pid_t hc_task_tid(const struct hc_task *task);
 
 /* The leader of its thread group, whose id and name are the process's. */
 HC_API const struct hc_task *hc_task_process(const struct hc_task *task);
 
-/* A task found in /proc has a start that may be 10 ms early. */
+/* The end is HC_TASK_ALIVE until it exits. One found in /proc may seem to start 10 ms early. */
 HC_API uint64_t hc_task_start(const struct hc_task *task);
 HC_API uint64_t hc_task_end(const struct hc_task *task);
 

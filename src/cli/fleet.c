@@ -42,8 +42,8 @@ static int set_ttl(const char *text, void *field, struct hc_error *error)
 static const struct option_spec options[] = {
 	{ "cluster", 0, "NAME", set_cluster, FIELD(schema.cluster),
 	  "spread the rows over this cluster's shards" },
-	{ "ttl", 0, "DAYS", set_ttl, FIELD(schema.ttl_days),
-	  "how long to keep them (30d, or as it was)" },
+	{ "ttl", 0, "DURATION", set_ttl, FIELD(schema.ttl_days),
+	  "how many days to keep them (30d, or as it was)" },
 	{ "password-file", 0, "FILE", option_text, FIELD(password_file),
 	  "the password of the URL's user" },
 	{ 0 },

@@ -46,7 +46,7 @@ static const struct option_spec options[] = {
 	{ "key", 0, "FIELD,...", option_text, FIELD(key),
 	  "what the two share: tid (default), cpu, FIELD or FROM=TO" },
 	{ "by", 0, "KEY,...", option_text, FIELD(by), "what to group by, as in report" },
-	{ "slower-than", 0, "TIME", option_duration, FIELD(slower_than_ns),
+	{ "slower-than", 0, "DURATION", option_duration, FIELD(slower_than_ns),
 	  "also print each longer one, with its stacks" },
 	{ "limit", 'n', "ROWS", option_count, FIELD(limit),
 	  "at most this many; 0 for all (20 on a terminal)" },

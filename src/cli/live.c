@@ -48,7 +48,8 @@ const struct option_spec question_event_options[] = {
 const struct option_spec question_live_options[] = {
 	{ "filter", 0, "FILTER", add_filter, FIELD(events),
 	  "the kernel's filter for the tracepoints before it" },
-	{ "duration", 'd', "LENGTH", option_duration, FIELD(duration_ns), "stop after this long" },
+	{ "duration", 'd', "DURATION", option_duration, FIELD(duration_ns),
+	  "stop after this long" },
 	{ OPTION_COMMAND, 0, "COMMAND...", NULL, FIELD(command),
 	  "run this, and stop when it ends" },
 	{ "only-command", 0, NULL, option_flag, FIELD(only_command),

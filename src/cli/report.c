@@ -30,7 +30,7 @@ static const struct option_spec options[] = {
 	  "also count what each function called" },
 	{ "sum", 0, "FIELD", option_text, offsetof(struct settings, sum),
 	  "also add up this field, and sort by it" },
-	{ "interval", 'I', "LENGTH", option_duration, offsetof(struct settings, interval_ns),
+	{ "interval", 'I', "DURATION", option_duration, offsetof(struct settings, interval_ns),
 	  "a report for each such stretch, as it ends" },
 	{ "limit", 'n', "ROWS", option_count, offsetof(struct settings, limit),
 	  "at most this many; 0 for all (30 on a terminal)" },

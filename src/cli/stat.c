@@ -62,7 +62,7 @@ static int set_key(const char *text, void *field, struct hc_error *error)
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-	{ "interval", 'I', "LENGTH", set_interval, FIELD(counting.interval_ns),
+	{ "interval", 'I', "DURATION", set_interval, FIELD(counting.interval_ns),
 	  "an answer for each stretch of this length" },
 	{ "depth", 0, "LEVELS", option_count, FIELD(depth),
 	  "charge cgroups further down to their ancestors" },
@@ -79,7 +79,7 @@ static const struct option_spec live_options[] = {
 	  "cache occupancy and bandwidth of each --cgroup" },
 	{ "resctrl", 0, "DIR", option_text, FIELD(counting.station.resctrl),
 	  "where that is mounted, for --cache" },
-	{ "duration", 'd', "LENGTH", option_duration, FIELD(counting.duration_ns),
+	{ "duration", 'd', "DURATION", option_duration, FIELD(counting.duration_ns),
 	  "stop after this long" },
 	{ OPTION_COMMAND, 0, "COMMAND...", NULL, FIELD(counting.command),
 	  "run this, and stop when it ends" },
