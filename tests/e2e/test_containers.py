@@ -1,12 +1,11 @@
 """Real containers are found by name after they and their files have gone."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support import workloads
+from support.bundle import write_bundle
 from support.command import run
 from support.daemon import Daemon
 from support.expect import samples_for, share
@@ -29,25 +28,6 @@ class DaemonWithPrivateRun(Daemon):
     def run_beside(self, *argv):
         """Runs a command in the daemon's mount namespace."""
         return run("nsenter", "--mount", "--target", self.process.pid, *argv)
-
-
-def write_bundle(bundle, cgroup_path):
-    """A container that spins for a second in a function called in_the_box."""
-    root = bundle / "root"
-    root.mkdir(parents=True)
-    program = workloads.write_spinner(root / "boxed", "in_the_box")
-    for library in run("ldd", program).stdout.split():
-        if library.startswith("/"):
-            copy = root / library.lstrip("/")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(library, copy)
-    (bundle / "config.json").write_text(json.dumps({
-        "ociVersion": "1.0.2",
-        "root": {"path": "root"},
-        "process": {"args": ["/boxed", "1000"], "cwd": "/", "user": {"uid": 0, "gid": 0}},
-        "mounts": [{"destination": "/proc", "type": "proc", "source": "proc"}],
-        "linux": {"cgroupsPath": cgroup_path, "namespaces": [{"type": "mount"}, {"type": "pid"}]},
-    }))
 
 
 @pytest.fixture
