@@ -6,8 +6,9 @@ _hindcast_offer() {
 }
 
 # The first words of the indented lines above the options: commands, actions, presets or formats.
+# An only action is in the usage line.
 _hindcast_choices() {
-	sed -nE '/^(Options|Events|Examples):$/q; s/^  ([a-z][a-z.]*) .*/\1/p' <<<"$1"
+	sed -nE '/^(Options|Events|Examples):$/q; s/^(  |Usage: hindcast [a-z]+ )([a-z][a-z.]*) .*/\2/p' <<<"$1"
 }
 
 # A line for each option, like "-o --output FILE".
