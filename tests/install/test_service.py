@@ -26,6 +26,7 @@ assert IN_GUEST, "this installs a service that records the whole machine"
 
 CONFIG = Path("/etc/hindcast.conf")
 BASE = Path("/var/lib/hindcast")
+SHARED = "[daemon]\ngroup = hindcast\n"
 
 hindcast = Hindcast()
 hindcast.path = Path("/usr/bin/hindcast")
@@ -130,9 +131,12 @@ def test_a_container_has_its_name(tmp_path):
     wait_for_stack("in_the_box", "--container", "shop-api")
 
 
-def test_the_group_reads_history_and_others_cannot():
+def test_the_group_reads_history_and_others_cannot(configure):
     def report(user, **options):
         return run("runuser", "-u", user, "--", "hindcast", "report", "--since", "1h", **options)
+
+    assert "Permission denied" in report("reader", status=1).stderr
+    configure(SHARED)
 
     assert "her_own" in report("reader").stdout
     assert "Permission denied" in report("alice", status=1).stderr
@@ -169,7 +173,7 @@ def test_a_monitor_counts(configure):
 
 
 def test_a_trigger_saves_a_snapshot(configure):
-    configure("[trigger-exec]\nwhen = sched:sched_process_exec\nbefore = 1h\nafter = 1s\n")
+    configure(f"{SHARED}[trigger-exec]\nwhen = sched:sched_process_exec\nbefore = 1h\nafter = 1s\n")
     [snapshot] = wait_until(lambda: status() and list(BASE.glob("trigger-exec/*.hindcast")),
                             "a snapshot")
 
