@@ -73,13 +73,39 @@ void event_close(struct hc_event *event)
 	array_free(&event->descriptors);
 }
 
+void event_close_on(struct hc_event *event, size_t cpu_index)
+{
+	for (size_t at = event->descriptors.count; at-- > 0;) {
+		if (event->descriptors.items[at].cpu_index != cpu_index)
+			continue;
+		close(event->descriptors.items[at].descriptor);
+		array_remove(&event->descriptors, at, 1);
+	}
+}
+
+static int set_enabled(const struct hc_event *event, int descriptor, bool enabled,
+		       struct hc_error *error)
+{
+	if (ioctl(descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0)
+		return 0;
+	return error_system(error, "cannot %s %s", enabled ? "enable" : "disable", event->name);
+}
+
 int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error)
 {
 	array_for_each(open, &event->descriptors)
-		if (ioctl(open->descriptor,
-			  enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
-			return error_system(error, "cannot %s %s", enabled ? "enable" : "disable",
-					    event->name);
+		if (set_enabled(event, open->descriptor, enabled, error) < 0)
+			return -1;
+	return 0;
+}
+
+int event_set_enabled_on(struct hc_event *event, size_t cpu_index, bool enabled,
+			 struct hc_error *error)
+{
+	array_for_each(open, &event->descriptors)
+		if (open->cpu_index == cpu_index &&
+		    set_enabled(event, open->descriptor, enabled, error) < 0)
+			return -1;
 	return 0;
 }
 

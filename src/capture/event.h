@@ -64,6 +64,11 @@ void event_close(struct hc_event *event);
 
 int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error);
 
+/* The same two, on one CPU of its list. */
+void event_close_on(struct hc_event *event, size_t cpu_index);
+int event_set_enabled_on(struct hc_event *event, size_t cpu_index, bool enabled,
+			 struct hc_error *error);
+
 /* The name that perf gives a hardware or software event, or NULL. */
 const char *event_standard_name(const struct perf_event_attr *attr);
 

@@ -37,6 +37,43 @@ void events_close(struct hc_events *events)
 	array_free(&events->rings);
 	map_free(&events->own_rings);
 	array_free(&events->cpus);
+	free(TAKE(events->cgroup));
+	events->pages = 0;
+}
+
+size_t events_index_of(const struct hc_events *events, int cpu)
+{
+	size_t index = 0;
+
+	while (index < events->cpus.count && events->cpus.items[index] != cpu)
+		index++;
+	return index;
+}
+
+/* A stream reads what is left in them before it lets go too. */
+static void drop_rings_of(struct hc_events *events, size_t index)
+{
+	for (size_t at = events->rings.count; at-- > 0;) {
+		struct hc_ring *ring = events->rings.items[at];
+
+		if (ring->cpu != events->cpus.items[index])
+			continue;
+		array_for_each(event, &events->list)
+			ring_remove_writers(ring, *event);
+		array_remove(&events->rings, at, 1);
+		hc_ring_unref(ring);
+	}
+	for (uint64_t key = index * 2; key < index * 2 + 2; key++)
+		hc_ring_unref(map_remove(&events->own_rings, key));
+}
+
+void events_close_cpu(struct hc_events *events, size_t index)
+{
+	array_for_each(event, &events->list)
+		event_set_enabled_on(*event, index, false, NULL);
+	drop_rings_of(events, index);
+	array_for_each(event, &events->list)
+		event_close_on(*event, index);
 }
 
 void events_truncate(struct hc_events *events, size_t count)
@@ -77,6 +114,7 @@ struct hc_event *hc_events_at(const struct hc_events *events, size_t index)
 /* A group follows its leader. */
 static int set_enabled(struct hc_events *events, bool enabled, struct hc_error *error)
 {
+	events->is_enabled = enabled;
 	array_for_each(event, &events->list)
 		if ((*event)->leader == *event && event_set_enabled(*event, enabled, error) < 0)
 			return -1;

@@ -85,6 +85,22 @@ static int map_event(struct hc_events *events, struct hc_event *event, size_t in
 	return 0;
 }
 
+static int map_cpu(struct hc_events *events, size_t index, const struct hc_map_options *options,
+		   struct hc_error *error)
+{
+	if (options->begin)
+		options->begin(options->context, index, events->cpus.items[index]);
+	array_for_each(event, &events->list)
+		if (map_event(events, *event, index, options, error) < 0)
+			return -1;
+	return 0;
+}
+
+int events_map_cpu(struct hc_events *events, size_t index, struct hc_error *error)
+{
+	return map_cpu(events, index, &(struct hc_map_options){ .pages = events->pages }, error);
+}
+
 int hc_events_map(struct hc_events *events, const struct hc_map_options *options,
 		  struct hc_error *error)
 {
@@ -97,14 +113,11 @@ int hc_events_map(struct hc_events *events, const struct hc_map_options *options
 	if (!chosen.pages)
 		chosen.pages = DEFAULT_RING_SIZE / (size_t)getpagesize();
 	for (size_t index = 0; index < events->cpus.count; index++) {
-		if (chosen.begin)
-			chosen.begin(chosen.context, index, events->cpus.items[index]);
-		array_for_each(event, &events->list) {
-			if (map_event(events, *event, index, &chosen, error) < 0) {
-				events_close(events);
-				return -1;
-			}
+		if (map_cpu(events, index, &chosen, error) < 0) {
+			events_close(events);
+			return -1;
 		}
 	}
+	events->pages = chosen.pages;
 	return 0;
 }

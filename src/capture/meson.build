@@ -2,6 +2,7 @@ library_sources += files(
   'adapt.c',
   'backward.c',
   'call_graph.c',
+  'cpu_watch.c',
   'cursor.c',
   'decode.c',
   'event.c',

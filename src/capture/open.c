@@ -1,7 +1,9 @@
 /* perf_event_open for a whole list. */
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "capture/events.h"
 #include "capture/options.h"
 #include "capture/refusal.h"
@@ -125,8 +127,9 @@ static void complete_attributes(struct hc_event *event)
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
 }
 
-static int open_event(struct hc_event *event, const cpu_list *cpus, const struct hc_target *target,
-		      struct hc_error *error)
+/* On the CPUs from the index `first` up to `end`. */
+static int open_event(struct hc_event *event, const cpu_list *cpus, size_t first, size_t end,
+		      const struct hc_target *target, struct hc_error *error)
 {
 	const char *path = event->cgroup ? event->cgroup : target->cgroup;
 	AUTO_CLOSE int cgroup = -1;
@@ -134,7 +137,7 @@ static int open_event(struct hc_event *event, const cpu_list *cpus, const struct
 	if (path && (cgroup = open_cgroup(path, target, error)) < 0)
 		return -1;
 	complete_attributes(event);
-	for (size_t index = 0; index < cpus->count; index++) {
+	for (size_t index = first; index < end; index++) {
 		for (size_t thread = 0; thread < MAX(target->thread_count, 1); thread++) {
 			struct place place = { index, cpus->items[index],
 					       target->thread_count ? target->threads[thread] : -1,
@@ -153,13 +156,18 @@ static int open_event(struct hc_event *event, const cpu_list *cpus, const struct
 static int open_all(struct hc_events *events, const struct hc_target *target,
 		    struct hc_error *error)
 {
+	events->complete_at = clock_monotonic();
+	events->follows_threads = target->thread_count > 0;
+	events->wants_all_cpus = !target->cpu_count;
+	if (target->cgroup && !(events->cgroup = strdup(target->cgroup)))
+		return error_memory(error);
 	for (size_t index = 0; index < target->cpu_count; index++)
 		if (!array_append(&events->cpus, target->cpus[index]))
 			return error_memory(error);
 	if (!target->cpu_count && cpu_list_online(&events->cpus, error) < 0)
 		return -1;
 	array_for_each(event, &events->list) {
-		if (open_event(*event, &events->cpus, target, error) < 0) {
+		if (open_event(*event, &events->cpus, 0, events->cpus.count, target, error) < 0) {
 			events->refused = *event;
 			return -1;
 		}
@@ -181,4 +189,37 @@ int hc_events_open(struct hc_events *events, const struct hc_target *target, str
 		return -1;
 	}
 	return 0;
+}
+
+static int start_on(struct hc_events *events, size_t index, struct hc_error *error)
+{
+	struct hc_target target = { .cgroup = events->cgroup };
+
+	array_for_each(event, &events->list)
+		if (open_event(*event, &events->cpus, index, index + 1, &target, error) < 0)
+			return -1;
+	if (events->pages && events_map_cpu(events, index, error) < 0)
+		return -1;
+	array_for_each(event, &events->list)
+		if (events->is_enabled && (*event)->leader == *event &&
+		    event_set_enabled_on(*event, index, true, error) < 0)
+			return -1;
+	return 0;
+}
+
+int events_renew_cpu(struct hc_events *events, int cpu, struct hc_error *error)
+{
+	size_t index = events_index_of(events, cpu);
+
+	/* The children that have inherited them since would be left out. */
+	if (events->follows_threads)
+		return error_set(error, ENOTSUP,
+				 "events that follow tasks keep the CPUs that they began with");
+	if (index == events->cpus.count && !array_append(&events->cpus, cpu))
+		return error_memory(error);
+	events_close_cpu(events, index);
+	if (start_on(events, index, error) == 0)
+		return 0;
+	events_close_cpu(events, index);
+	return -1;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "capture/events.h"
+#include "capture/cpu_watch.h"
 #include "host/cgroup_pattern.h"
 #include "host/procfs.h"
 #include "monitor/cgroup_files.h"
@@ -42,6 +42,7 @@ struct sentry {
 	struct cgroup_files files;
 	struct map wards; /* by cgroup id */
 	size_t descriptors;
+	struct cpu_watch cpus; /* if it counts events */
 	char culprit[PATH_MAX];
 
 	/* During a look. */
@@ -96,6 +97,7 @@ void sentry_free(struct sentry *sentry)
 	unfind_all(sentry);
 	map_remove_if(&sentry->wards, drop_unless_found, sentry);
 	map_free(&sentry->wards);
+	cpu_watch_free(&sentry->cpus);
 	cgroup_files_close(&sentry->files);
 	free(sentry);
 }
@@ -242,6 +244,24 @@ static int find_hierarchy(struct sentry *sentry, struct hc_error *error)
 	return 0;
 }
 
+/* Whoever finds a ward without events opens them again. */
+static void follow_cpus(struct sentry *sentry)
+{
+	if (sentry->cpus.looked)
+		cpu_watch_look(&sentry->cpus);
+	else
+		cpu_watch_start(&sentry->cpus, false);
+	if (!sentry->cpus.missed)
+		return;
+	map_for_each(entry, &sentry->wards) {
+		struct ward *ward = entry->value;
+
+		sentry->descriptors -= count_descriptors(ward->events);
+		hc_events_free(TAKE(ward->events));
+		ward->counted = 0;
+	}
+}
+
 void sentry_look(struct sentry *sentry, size_t descriptor_limit, struct sentry_verdict *verdict)
 {
 	*verdict = (struct sentry_verdict){ 0 };
@@ -253,6 +273,8 @@ void sentry_look(struct sentry *sentry, size_t descriptor_limit, struct sentry_v
 	/* Before any is dropped, since what happened last in a cgroup may be why it has gone. */
 	map_for_each(entry, &sentry->wards)
 		judge(sentry, entry->value);
+	if (counts_events(sentry))
+		follow_cpus(sentry);
 	unfind_all(sentry);
 	cgroup_pattern_expand(&sentry->hierarchy.mount, sentry->rule->cgroup, find_ward, sentry);
 	map_remove_if(&sentry->wards, drop_unless_found, sentry);

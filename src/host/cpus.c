@@ -56,7 +56,7 @@ int cpu_list_online(cpu_list *cpus, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (file_read(AT_FDCWD, "/sys/devices/system/cpu/online", 1 << 16, &text, error) < 0)
+	if (file_read(AT_FDCWD, CPUS_ONLINE_PATH, 1 << 16, &text, error) < 0)
 		return -1;
 	return cpu_list_parse(text.data, cpus, error);
 }

@@ -4,6 +4,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define CPUS_ONLINE_PATH "/sys/devices/system/cpu/online"
+
 enum {
 	CPU_LIMIT = 8192
 };

@@ -49,6 +49,7 @@ static int open_events(struct hc_tracker *tracker, struct hc_error *error)
 	    add_side_band(tracker, target.thread_count > 0, error) < 0)
 		return -1;
 	target.size = sizeof(target);
+	cpu_watch_start(&tracker->cpus, target.thread_count > 0);
 	tracker->places_tasks = tracker->options.place_tasks && add_placement(tracker->events) &&
 				hc_events_open(tracker->events, &target, NULL) == 0;
 	if (!tracker->places_tasks) {
@@ -66,7 +67,7 @@ static int apply_record(struct hc_tracker *tracker, const struct hc_record *reco
 			struct hc_error *error)
 {
 	if (record->kind == HC_RECORD_LOSS && record->loss.cause == HC_LOSS_RING_FULL)
-		tracker->tasks->last_loss = record->time;
+		tracker->tasks->last_loss = MAX(tracker->tasks->last_loss, record->time);
 	if (hc_tasks_apply(tracker->tasks, record, error) < 0 ||
 	    hc_cgroups_apply(tracker->cgroups, record, error) < 0)
 		return -1;
@@ -166,9 +167,23 @@ void hc_tracker_free(struct hc_tracker *tracker)
 		tracker->tasks->drain = NULL; /* others may still hold the table */
 	hc_events_free(tracker->events);
 	hc_stream_free(tracker->stream);
+	cpu_watch_free(&tracker->cpus);
 	hc_cgroups_free(tracker->cgroups);
 	hc_tasks_unref(tracker->tasks);
 	free(tracker);
+}
+
+bool tracker_follow_cpus(struct hc_tracker *tracker, struct hc_error *trouble)
+{
+	struct cpu_watch *cpus = &tracker->cpus;
+
+	if (!cpu_watch_tick(cpus))
+		return false;
+	if (cpu_watch_extend(cpus, tracker->events, tracker->stream, trouble) < 0)
+		cpus->missed = MAX(cpus->missed, 1);
+	if (cpus->missed)
+		tracker->tasks->last_loss = clock_monotonic();
+	return true;
 }
 
 bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_record *record)
@@ -200,6 +215,7 @@ void tracker_collect(struct hc_tracker *tracker)
 int hc_tracker_update(struct hc_tracker *tracker, struct hc_error *error)
 {
 	tracker_collect(tracker);
+	tracker_follow_cpus(tracker, NULL);
 	if (tracker_drain(tracker, error) < 0)
 		return -1;
 	return tracker_wants_survey(tracker) ? survey_now(tracker, error) : 0;

@@ -4,6 +4,7 @@
 #include <hindcast/stream.h>
 #include <hindcast/tracker.h>
 
+#include "capture/cpu_watch.h"
 #include "identity/survey.h"
 
 struct tracker_options {
@@ -23,6 +24,7 @@ struct hc_tracker {
 	struct cgroup_layout layout;
 	struct hc_events *events;
 	struct hc_stream *stream;
+	struct cpu_watch cpus;
 	struct tracker_options options;
 	bool places_tasks;
 	bool draining;
@@ -35,6 +37,13 @@ struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_
 
 /* Applies the pending records. Never blocks, and frees nothing. */
 int tracker_drain(struct hc_tracker *tracker, struct hc_error *error);
+
+/*
+ * Every so often, extends its rings to the CPUs that have come online, and returns true. `cpus`
+ * then says what was missed, and serves for the caller's own events too. `trouble` hears why a CPU
+ * stays unwatched.
+ */
+bool tracker_follow_cpus(struct hc_tracker *tracker, struct hc_error *trouble);
 
 /* Whether a record that `observe` hears of is the sample that places a task at its exec. */
 bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_record *record);

@@ -1,6 +1,7 @@
 #include "monitor/counters.h"
 
 #include "base/file.h"
+#include "capture/cpu_watch.h"
 
 /* What a monitor has been charged since the last reading. A task's has one for each cgroup. */
 struct account {
@@ -18,7 +19,7 @@ struct counters {
 	struct measure measures[MOST_COUNTERS];
 	struct attribution_plan plan;
 	struct attribution *attribution; /* NULL while it cannot be opened again */
-	cpu_list online;
+	struct cpu_watch cpus;
 };
 
 static void notify(const struct counters *self, const struct hc_error *trouble)
@@ -180,12 +181,10 @@ static int open_attribution(struct counters *self, struct hc_error *error)
 /* The kernel does not bring a CPU's events back with it. */
 static void follow_cpus(struct counters *self, struct ledger *ledger)
 {
-	const cpu_list *cpus = &self->plan.cpus;
 	struct hc_error error;
 
-	if (cpu_list_online(&self->online, NULL) < 0 ||
-	    (self->online.count == cpus->count &&
-	     memcmp(self->online.items, cpus->items, cpus->count * sizeof(int)) == 0))
+	cpu_watch_look(&self->cpus);
+	if (!self->cpus.missed && self->cpus.listed.count == self->plan.cpus.count)
 		return;
 	ledger_add_loss(ledger, "cpus-changed", 1);
 	attribution_close(TAKE(self->attribution));
@@ -229,7 +228,7 @@ static void close_counters(struct meter *meter)
 	attribution_close(self->attribution);
 	hc_events_free(self->events);
 	array_free(&self->plan.cpus);
-	array_free(&self->online);
+	cpu_watch_free(&self->cpus);
 	free(self);
 }
 
@@ -270,6 +269,7 @@ int counters_check(const char *events, struct hc_error *error)
 static int start(struct counters *self, struct hc_error *error)
 {
 	allow_many_descriptors();
+	cpu_watch_start(&self->cpus, false);
 	self->events = hc_events_new(error);
 	if (plan_events(self->events, self->options.events, &self->plan, error) < 0 ||
 	    open_attribution(self, error) < 0)

@@ -6,9 +6,9 @@ enum {
 
 /* The other kinds cost a sample its names or its frames, not its place. */
 static const char *const blinding_kinds[] = {
-	"lost-records",   "lost-samples",      "throttled",
-	"overwritten",    "malformed-records", "unplaced-samples",
-	"scope-replaced", "unwritten-samples", "damaged-blocks",
+	"lost-records",      "lost-samples",     "throttled",      "overwritten",
+	"malformed-records", "unplaced-samples", "scope-replaced", "unwritten-samples",
+	"damaged-blocks",    "unwatched-cpus",
 };
 
 static bool add(struct blind_spots *spots, int64_t since, int64_t until)

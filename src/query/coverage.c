@@ -47,6 +47,7 @@ bool loss_concerns_readings(const char *kind)
 		"not-unwound",         "overwritten",       "scope-replaced",
 		"throttled",           "truncated-stacks",  "unexplained-waits",
 		"unfollowed-switches", "unplaced-samples",  "unreadable-binaries",
+		"unwatched-cpus",
 	};
 
 	for (size_t i = 0; i < LENGTH(others); i++)

@@ -12,6 +12,19 @@
 #define EMPTYING_INTERVAL SECOND
 #define MOST_DOUBLINGS 3U
 
+static bool list_descriptors(struct doorbell *bell)
+{
+	array_remove(&bell->descriptors, 0, bell->own_descriptors);
+	bell->own_descriptors = 0;
+	array_for_each(ring, &bell->events->rings) {
+		if (!array_insert(&bell->descriptors, bell->own_descriptors,
+				  ring_descriptor(*ring)))
+			return false;
+		bell->own_descriptors++;
+	}
+	return true;
+}
+
 int doorbell_open(struct doorbell *bell, struct hc_error *error)
 {
 	struct hc_map_options rings = { .size = sizeof(rings), .pages = 1 };
@@ -34,10 +47,13 @@ int doorbell_open(struct doorbell *bell, struct hc_error *error)
 	    hc_events_open(bell->events, NULL, error) < 0 ||
 	    hc_events_map(bell->events, &rings, error) < 0)
 		return -1;
-	array_for_each(ring, &bell->events->rings)
-		if (!array_append(&bell->descriptors, ring_descriptor(*ring)))
-			return error_memory(error);
-	return hc_events_enable(bell->events, error);
+	return list_descriptors(bell) ? hc_events_enable(bell->events, error) : error_memory(error);
+}
+
+void doorbell_follow_cpus(struct doorbell *bell, const struct cpu_watch *cpus)
+{
+	cpu_watch_extend(cpus, bell->events, NULL, NULL);
+	list_descriptors(bell);
 }
 
 void doorbell_close(struct doorbell *bell)

@@ -5,13 +5,15 @@
  */
 #pragma once
 
-#include "capture/events.h"
+#include "capture/cpu_watch.h"
 #include "capture/stream.h"
 
 /* All zeroes to begin with. */
 struct doorbell {
 	struct hc_events *events;
-	descriptor_list descriptors; /* to poll; its user may add others that should end a doze */
+	descriptor_list
+		descriptors; /* to poll; its user may append others that should end a doze */
+	size_t own_descriptors;
 	uint64_t next_emptying;
 	unsigned storms; /* how many emptyings running have found a page crowded */
 	bool has_rung;
@@ -19,6 +21,9 @@ struct doorbell {
 
 int doorbell_open(struct doorbell *bell, struct hc_error *error);
 void doorbell_close(struct doorbell *bell);
+
+/* Extends it to the CPUs that have come online, as far as that can be done. */
+void doorbell_follow_cpus(struct doorbell *bell, const struct cpu_watch *cpus);
 
 /* Whether it has not rung since the last call, and has the room to ring. */
 bool doorbell_is_quiet(struct doorbell *bell, uint64_t now);

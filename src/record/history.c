@@ -190,6 +190,18 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	return MIN(reopened, 0);
 }
 
+static void follow_cpus(struct history *history)
+{
+	struct sampler *sampler = &history->sampler;
+	struct hc_error trouble = { 0 };
+
+	if (sampler->events &&
+	    scribe_follow_cpus(history->scribe, sampler->events, sampler->stream, &trouble))
+		doorbell_follow_cpus(&history->doorbell, &scribe_tracker(history->scribe)->cpus);
+	if (trouble.code)
+		warn(history, trouble.message);
+}
+
 void history_hear_alarm(struct history *history, const struct alarm *alarm)
 {
 	struct sampler *sampler = &history->sampler;
@@ -260,6 +272,7 @@ static int tick(struct history *history, struct hc_error *error)
 	if (archiver_wants_census(history->archiver))
 		scribe_plan_census(history->scribe);
 	lower_rate_when_due(history);
+	follow_cpus(history);
 	return follow_anchor(history, error);
 }
 
@@ -323,6 +336,7 @@ static int write_the_rest(struct history *history, struct hc_error *error)
 {
 	if (history->gauger)
 		gauger_finish(history->gauger, scribe_chunk(history->scribe));
+	scribe_leave_cpus(history->scribe);
 
 	uint64_t stopped = clock_monotonic();
 

@@ -262,6 +262,15 @@ static int follow_anchor(struct live *live, struct hc_error *error)
 	return 0;
 }
 
+static void follow_cpus(struct live *live)
+{
+	struct hc_error trouble = { 0 };
+
+	scribe_follow_cpus(live->scribe, live->events, live->stream, &trouble);
+	if (trouble.code)
+		notify(live, trouble.message);
+}
+
 static int take_in(struct live *live, int wait_ms, struct hc_error *error)
 {
 	int open = hc_stream_wait(live->stream, wait_ms, error);
@@ -271,6 +280,7 @@ static int take_in(struct live *live, int wait_ms, struct hc_error *error)
 
 static int finish(struct live *live, struct chunk **chunk, struct hc_error *error)
 {
+	scribe_leave_cpus(live->scribe);
 	live->has_ended = true;
 	live->end = MIN(live->end, clock_monotonic());
 	if (hc_events_disable(live->events, error) < 0)
@@ -305,6 +315,7 @@ int live_step(struct live *live, int wait_ms, struct chunk **chunk, struct hc_er
 
 	if (open < 0 || follow_anchor(live, error) < 0)
 		return -1;
+	follow_cpus(live);
 	if (command_has_ended(live) || !open || stream_is_interrupted(live->stream) ||
 	    time >= live->end)
 		return finish(live, chunk, error);

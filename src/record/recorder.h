@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "capture/cpu_watch.h"
 #include "record/control.h"
 #include "record/flight.h"
 #include "record/recording.h"
@@ -20,6 +21,7 @@ struct recorder {
 	struct control control;
 	struct workload workload;
 	struct record_target target;
+	struct cpu_watch cpus;
 	struct hc_events *side_band; /* empty if no ring is a forward one */
 	struct event_catalogue catalogue;
 	struct record_file file;

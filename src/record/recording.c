@@ -204,6 +204,20 @@ static void stop_at_limits(struct recorder *recorder)
 	recorder->stopping |= watched_tasks_have_gone(recorder);
 }
 
+/* A file lists the ids of its events ahead of their records, so none can be added later. */
+static void mention_new_cpus(struct recorder *recorder)
+{
+	if (!cpu_watch_tick(&recorder->cpus))
+		return;
+	array_for_each(watched, &recorder->cpus.online)
+		if (watched->since >= recorder->cpus.looked &&
+		    cpu_is_lacking(watched, recorder->options->events))
+			recorder_notice(recorder,
+					"CPU %d has come online and is not recorded; start the "
+					"recording again to take it in",
+					watched->cpu);
+}
+
 /* A dump comes before a stop that was asked for in the same turn. */
 static int take_turn(struct recorder *recorder, struct hc_error *error)
 {
@@ -228,6 +242,7 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 		return -1;
 	if (commanded && recorder_obey(recorder, error) < 0)
 		return -1;
+	mention_new_cpus(recorder);
 	stop_at_limits(recorder);
 	return enable_if_due(recorder, error);
 }
@@ -244,6 +259,7 @@ static int record(struct recorder *recorder, struct hc_error *error)
 		return -1;
 	if (options->control && control_open(&recorder->control, options->control, error) < 0)
 		return -1;
+	cpu_watch_start(&recorder->cpus, !record_watches_cpus(options));
 	if (recorder_start(recorder, error) < 0)
 		return -1;
 	while (!recorder->stopping)
@@ -293,6 +309,7 @@ int recording_run(struct record_options *options, const struct recording_listene
 	flight_free(recorder.flight);
 	event_catalogue_free(&recorder.catalogue);
 	hc_events_free(recorder.side_band);
+	cpu_watch_free(&recorder.cpus);
 	record_target_free(&recorder.target);
 	control_close(&recorder.control);
 	close_descriptor(&recorder.signals);

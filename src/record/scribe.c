@@ -44,6 +44,7 @@ struct scribe {
 	uint64_t chunk_deadline;
 	uint64_t census_planned; /* or 0 */
 	uint64_t evictions;      /* that have been reported */
+	bool lacks_cpu;
 };
 
 void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
@@ -246,6 +247,35 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 			    MIN(hc_stream_time(stream), backlog_oldest(&scribe->backlog)));
 	tracker_collect(scribe->tracker);
 	return 0;
+}
+
+static void count_unwatched_cpus(struct scribe *scribe, bool lacks_cpu)
+{
+	const struct cpu_watch *cpus = &scribe->tracker->cpus;
+
+	scribe_add_loss(scribe, "unwatched-cpus", MAX(cpus->missed, lacks_cpu), cpus->looked_before,
+			clock_monotonic());
+}
+
+bool scribe_follow_cpus(struct scribe *scribe, struct hc_events *events, struct hc_stream *stream,
+			struct hc_error *trouble)
+{
+	struct hc_error failure = { 0 };
+
+	if (!tracker_follow_cpus(scribe->tracker, &failure))
+		return false;
+	cpu_watch_extend(&scribe->tracker->cpus, events, stream, &failure);
+	count_unwatched_cpus(scribe, failure.code != 0);
+	if (failure.code && !scribe->lacks_cpu)
+		*trouble = failure;
+	scribe->lacks_cpu = failure.code != 0;
+	return true;
+}
+
+void scribe_leave_cpus(struct scribe *scribe)
+{
+	cpu_watch_look(&scribe->tracker->cpus);
+	count_unwatched_cpus(scribe, scribe->lacks_cpu);
 }
 
 bool scribe_is_waiting(const struct scribe *scribe)

@@ -48,6 +48,17 @@ const char *scribe_kernel_warning(const struct scribe *scribe);
 /* Takes in a pass of the stream, after what has happened to tasks meanwhile. Call it often. */
 int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error);
 
+/*
+ * Call it after each reading. Every so often it extends its own rings and `events` to the CPUs that
+ * have come online, counts what was missed, and returns true. `trouble` is filled in when that
+ * begins to fail.
+ */
+bool scribe_follow_cpus(struct scribe *scribe, struct hc_events *events, struct hc_stream *stream,
+			struct hc_error *trouble);
+
+/* Counts what was missed since the last such look, for a recording that is about to end. */
+void scribe_leave_cpus(struct scribe *scribe);
+
 void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
 		     uint64_t until);
 

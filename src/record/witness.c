@@ -144,6 +144,7 @@ int witness_update(struct witness *witness, struct hc_error *error)
 	uint64_t now = clock_monotonic();
 
 	symbolizer_update(witness->symbolizer, now);
+	tracker_follow_cpus(witness->tracker, NULL);
 	if (tracker_drain(witness->tracker, error) < 0)
 		return -1;
 	worker_collect(witness->worker);
