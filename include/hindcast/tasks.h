@@ -54,7 +54,7 @@ HC_API const char *hc_task_name(const struct hc_task *task, uint64_t time);
  * end. `forget`, which may be NULL, hears of each task as it is freed, and must not use the table.
  */
 HC_API struct hc_consumer *
-hc_consumer_new(struct hc_tasks *tasks, void (*forget)(const struct hc_task *task, void *context),
+hc_consumer_new(struct hc_tasks *tasks, void (*forget)(void *context, const struct hc_task *task),
 		void *context, struct hc_error *error);
 HC_API void hc_consumer_free(struct hc_consumer *consumer);
 

@@ -62,7 +62,7 @@ static void put_history(struct json *json, const struct health *health)
 		json_put_null(json, "since");
 		json_put_null(json, "until");
 	}
-	json_put_signed(json, "covered_ns", health->covered_ns);
+	json_put_signed(json, "recorded_ns", health->covered_ns);
 	json_begin_array(json, "gaps");
 	for (size_t i = 1; i < health->span_count; i++) {
 		json_begin_object(json, NULL);

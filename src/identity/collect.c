@@ -2,7 +2,7 @@
 #include "identity/tasks.h"
 
 struct hc_consumer *hc_consumer_new(struct hc_tasks *tasks,
-				    void (*forget)(const struct hc_task *task, void *context),
+				    void (*forget)(void *context, const struct hc_task *task),
 				    void *context, struct hc_error *error)
 {
 	struct hc_consumer *consumer = malloc(sizeof(*consumer));
@@ -74,7 +74,7 @@ static void forget(struct hc_tasks *tasks, struct hc_task *task)
 
 	LIST_FOREACH(consumer, &tasks->consumers, link)
 		if (consumer->forget)
-			consumer->forget(task, consumer->context);
+			consumer->forget(consumer->context, task);
 	unlink_by_id(tasks, task);
 	if (process != task) {
 		LIST_REMOVE(task, sibling);

@@ -163,5 +163,5 @@ void tasks_announce(const struct hc_tasks *tasks, const struct hc_task *task)
 
 	LIST_FOREACH(consumer, &tasks->consumers, link)
 		if (consumer->change)
-			consumer->change(task, consumer->context);
+			consumer->change(consumer->context, task);
 }

@@ -15,9 +15,9 @@ enum {
 struct hc_consumer {
 	struct hc_tasks *tasks;
 	uint64_t clock;
-	void (*forget)(const struct hc_task *task, void *context);
+	void (*forget)(void *context, const struct hc_task *task);
 	/* Hears of a task that began, ended, moved or was renamed. May be NULL. */
-	void (*change)(const struct hc_task *task, void *context);
+	void (*change)(void *context, const struct hc_task *task);
 	void *context;
 	LIST_ENTRY(hc_consumer) link;
 };

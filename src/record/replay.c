@@ -79,7 +79,7 @@ PRINTF(2) static void warn(struct replay *replay, const char *format, ...)
 		replay->resolver.chunk->failed = true;
 }
 
-static void list_task(const struct hc_task *task, void *context)
+static void list_task(void *context, const struct hc_task *task)
 {
 	struct resolver *resolver = context;
 

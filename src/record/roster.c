@@ -24,7 +24,7 @@ bool roster_covers_task(const struct roster *roster, const struct hc_task *task)
 }
 
 /* A task that leaves the scope is followed until the next census, but not where it went. */
-static void list(const struct hc_task *task, void *context)
+static void list(void *context, const struct hc_task *task)
 {
 	struct roster *roster = context;
 	uint32_t cgroup = 0;
@@ -41,7 +41,7 @@ static void list(const struct hc_task *task, void *context)
 	resolver_add_task(roster->resolver, task, cgroup);
 }
 
-static void forget(const struct hc_task *task, void *context)
+static void forget(void *context, const struct hc_task *task)
 {
 	struct roster *roster = context;
 
@@ -67,9 +67,9 @@ void roster_take_census(struct roster *roster, uint64_t time)
 {
 	tasks_for_each(task, roster->tracker->tasks) {
 		if (!roster_covers_task(roster, task))
-			forget(task, roster);
+			forget(roster, task);
 		else if (task->end >= time)
-			list(task, roster);
+			list(roster, task);
 	}
 	roster->resolver->chunk->flags |= CHUNK_CENSUS;
 }

@@ -7,7 +7,7 @@ static void observe(struct hc_tasks *tasks, struct procfs_task seen)
 	assert_int_equal(tasks_observe(tasks, &seen, NULL), 0);
 }
 
-static void count_forgotten(UNUSED const struct hc_task *task, void *count)
+static void count_forgotten(void *count, UNUSED const struct hc_task *task)
 {
 	++*(size_t *)count;
 }

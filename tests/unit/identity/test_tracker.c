@@ -85,7 +85,7 @@ static void a_miss_drains_the_pending_records(UNUSED void **state)
 	hc_tracker_free(tracker);
 }
 
-static void count_short_ones(const struct hc_task *task, void *count)
+static void count_short_ones(void *count, const struct hc_task *task)
 {
 	*(size_t *)count += strncmp(hc_task_name(task, hc_task_end(task)), "short-", 6) == 0;
 }
