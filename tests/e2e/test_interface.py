@@ -1,7 +1,8 @@
-"""Every option, config key, path and JSON key in tests/baseline is still there, and the same."""
+"""Every option, key, path, metric and column in tests/baseline is still there, and the same."""
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -10,6 +11,7 @@ from support import baseline, help
 from support.command import run
 from support.daemon import Daemon
 from support.http import Client, free_port
+from support.place import PROJECT
 from support.sink import sink
 from support.waiting import wait_until
 
@@ -145,9 +147,37 @@ def test_an_addition_fails_with_the_command_that_admits_it(monkeypatch):
         baseline.hold("http.txt", baseline.promised("http.txt") | {"/new"})
 
 
-def test_every_http_path_still_answers(scene):
+@pytest.fixture
+def client(scene):
     wait_until(lambda: scene.client.status("/healthz"), "the server to listen")
-    found = set(scene.client.get("/none").text.partition("choose from:")[2].split())
+    return scene.client
 
-    assert [path for path in found if scene.client.status(f"{path}?since=1m&until=1s") == 404] == []
-    baseline.hold("http.txt", found)
+
+def test_every_http_path_and_parameter_is_still_there(client):
+    def choices(mistake):
+        return client.get(mistake).text.partition("choose from:")[2].split()
+
+    paths = choices("/none")
+
+    assert [path for path in paths if client.status(f"{path}?since=1m&until=1s") == 404] == []
+    baseline.hold("http.txt", {*paths, *(f"?{name}" for name in choices("/?none=1"))})
+
+
+def test_every_metric_is_still_there(client):
+    # No one host has a series of each, so the names come from the source.
+    source = "".join(file.read_text() for file in PROJECT.glob("src/*/*metrics.c"))
+    names = set(re.findall(r'"((?:hindcast|container)_\w+)"', source))
+    served = {series.partition("{")[0] for series in client.metrics()}
+
+    assert served and served - names == set()
+    baseline.hold("metrics.txt", names)
+
+
+def test_every_column_of_a_fleet_is_still_there_with_its_type(hindcast):
+    with sink({b"SELECT version()": b"24.3.1\n"}) as server:
+        hindcast.run("fleet", "init", f"http://127.0.0.1:{server.server_port}")
+    tables = re.findall(r"CREATE TABLE [^.]*\.(\w+) \((.*?)\) ENGINE",
+                        b"\n".join(server.posts).decode())
+
+    baseline.hold("fleet.txt", {f"{table}.{column}" for table, columns in tables
+                                for column in columns.split(", ")})

@@ -6,13 +6,15 @@ import threading
 
 
 @contextlib.contextmanager
-def sink():
-    """Gives the server, whose `posts` are the bodies so far."""
+def sink(replies=None):
+    """Gives the server, whose `posts` are the bodies so far. `replies` has an answer for some."""
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
-            server.posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.posts.append(body)
             self.send_response(200)
             self.end_headers()
+            self.wfile.write((replies or {}).get(body, b""))
 
         def log_message(self, *_):
             pass
