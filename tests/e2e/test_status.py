@@ -80,4 +80,5 @@ def test_the_reach_follows_the_growth_so_far(daemon):
     history = wait_until(projected, "enough history to project from")
 
     assert history["reach_limit"] == "max-size"
-    assert abs(history["reach_ns"] - history["recorded_ns"] * (10 << 20) / history["size_bytes"]) < 9
+    projected = history["recorded_ns"] * (10 << 20) / history["size_bytes"]
+    assert abs(history["reach_ns"] - projected) < 9
