@@ -52,17 +52,22 @@ static size_t oldest(const catalog *segments, enum grain grain)
 	return index;
 }
 
-/* A reader takes an hour either from its sums or from its parts, so the parts go together. */
+/*
+ * A reader takes an hour either from its sums or from its parts, so the parts go together. So do
+ * any earlier ones, which a kill in the midst of this has left.
+ */
 static int remove_minutes(struct holdings *holdings, struct hc_error *error)
 {
 	catalog *segments = &holdings->segments;
-	size_t index = oldest(segments, GRAIN_MINUTES);
-	uint64_t last = segments->items[index].last;
+	size_t first = oldest(segments, GRAIN_MINUTES);
+	uint64_t last = 0;
 
-	for (size_t earlier = 0; earlier < index; earlier++)
-		last = MAX(last, segments->items[earlier].last);
-	while (index < segments->count && segments->items[index].sequence <= last)
-		if (remove_segment(holdings, index, error) < 0)
+	for (size_t index = 0; index <= first; index++)
+		last = MAX(last, segments->items[index].last);
+	for (size_t index = 0; index < segments->count && segments->items[index].sequence <= last;)
+		if (segments->items[index].grain == GRAIN_HOURS)
+			index++;
+		else if (remove_segment(holdings, index, error) < 0)
 			return -1;
 	return 0;
 }

@@ -26,12 +26,13 @@ enum phase {
 	WRITING,
 	SEALING,
 	RETENTION,
-	SHIPPING,
+	PACKING,
+	DELIVERING,
 	PHASE_COUNT
 };
 
 /* About how often each phase enters or leaves a system call before it is over. */
-static const unsigned stops_in[PHASE_COUNT] = { 80, 50, 6, 400 };
+static const unsigned stops_in[PHASE_COUNT] = { 80, 50, 6, 400, 150 };
 
 /* Shared with the victim. */
 struct progress {
@@ -115,7 +116,7 @@ static enum phase step(pid_t victim, enum phase phase, const volatile struct pro
 	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
 		return phase;
 	if (progress->is_shipping)
-		return SHIPPING;
+		return access(SESSION "/batch", F_OK) == 0 ? DELIVERING : PACKING;
 	if (removes_sealed_file(victim, &call))
 		return RETENTION;
 	if (call.entry.nr == SYS_renameat || access(STORE_DIRECTORY "/" SEAL_TEMPORARY, F_OK) == 0)
