@@ -35,7 +35,8 @@ static inline const void *reader_bytes(struct reader *reader, uint64_t size)
 		reader_fail(reader);
 		return NULL;
 	}
-	reader->next += size;
+	/* An empty reader may point nowhere, and C does not let even 0 be added to that. */
+	reader->next = size ? bytes + size : bytes;
 	reader->left -= size;
 	return bytes;
 }

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "fleet/read.h"
-#include "store/extent.h"
+#include "store/plausible.h"
 
 #define RECORDED " AND kind = '" RECORDED_KIND "'"
 
@@ -52,10 +52,9 @@ bool row_names_need_chunk(const struct row_names *names, const struct chunk *chu
 	       (length && memcmp(host.next, chunk_text(chunk, chunk->host), length) != 0);
 }
 
-static int check_answer(const struct clickhouse *client, const struct reader *rows,
-			struct hc_error *error)
+static int check_answer(const struct clickhouse *client, bool is_sound, struct hc_error *error)
 {
-	if (!rows->failed)
+	if (is_sound)
 		return 0;
 	return error_set(
 		error, EPROTO,
@@ -66,7 +65,7 @@ static int check_answer(const struct clickhouse *client, const struct reader *ro
 
 int fleet_read_yield(struct fleet_read *read, const struct reader *rows, struct hc_error *error)
 {
-	if (check_answer(read->client, rows, error) < 0)
+	if (check_answer(read->client, !rows->failed && chunk_is_plausible(read->chunk), error) < 0)
 		return -1;
 
 	int result = read->chunk->failed ? error_memory(error)
@@ -157,12 +156,14 @@ static int add_spans(struct fleet_source *self, struct buffer *statement, struct
 		struct store_span span = { .since = (int64_t)reader_u64(&rows) };
 
 		span.until = (int64_t)reader_u64(&rows);
-		if (span.since > 0 && span.until > span.since && !add_span(self, span))
+		if (span.until > LATEST_TIME)
+			reader_fail(&rows);
+		else if (span.since > 0 && span.until > span.since && !add_span(self, span))
 			return error_memory(error);
 	}
 	self->source.spans = self->spans.items;
 	self->source.span_count = self->spans.count;
-	return check_answer(self->client, &rows, error);
+	return check_answer(self->client, !rows.failed, error);
 }
 
 /* When any of the hosts was recording. If none was in the range, all of time, as one span. */
@@ -230,7 +231,7 @@ static int learn_hosts(struct fleet_source *self, const struct selection *select
 			return error_memory(error);
 	}
 	filter_list_hosts(&self->hosts, &chosen, &others);
-	return check_answer(self->client, &rows, error);
+	return check_answer(self->client, !rows.failed, error);
 }
 
 /* One host's gap is none of the fleet's, yet its samples are missing all the same. */

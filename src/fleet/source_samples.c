@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "fleet/read.h"
+#include "store/plausible.h"
 
 enum {
 	CHUNK_SUMS = 1 << 16
@@ -249,8 +250,8 @@ static int yield(struct loader *loader, const struct reader *rows, struct hc_err
 		chunk_add_row(chunk, &chunk->losses.set, &loader->missing);
 	}
 	chunk->flags = loader->with_stacks ? 0 : CHUNK_SUMMARY;
-	chunk->since = loader->read->since;
-	chunk->until = loader->read->until;
+	chunk->since = MIN(loader->read->since, LATEST_TIME);
+	chunk->until = MIN(loader->read->until, LATEST_TIME);
 	loader->missing = (struct chunk_loss){ 0 };
 	row_set_clear(&loader->added.set);
 	return fleet_read_yield(loader->read, rows, error);

@@ -36,10 +36,10 @@ static void add_life(struct copier *copier, const struct life *life)
 			  .flags = (life->rough_start ? CHUNK_TASK_ROUGH_START : 0) |
 				   (life->rough_end && life->end ? CHUNK_TASK_ROUGH_END : 0));
 
-	for (const struct life_name *name = life->names; name != life->names + life->name_count;
-	     name++)
-		chunk_add(chunk, names, .time = name->time, .task = task,
-			  .name = copy_text(copier, name->text), .exec = name->exec);
+	for (size_t i = 0; i < life->name_count; i++)
+		chunk_add(chunk, names, .time = life->names[i].time, .task = task,
+			  .name = copy_text(copier, life->names[i].text),
+			  .exec = life->names[i].exec);
 }
 
 /* Each thread is listed once, whole, in the chunk that it began in. */

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "store/payload.h"
+#include "store/plausible.h"
 
 enum {
 	/* These hold the compressor to about 2 MB, whatever the size of the chunk. */
@@ -47,7 +48,7 @@ bool block_header_is_sound(const struct block_header *header)
 {
 	return memcmp(header->magic, BLOCK_MAGIC, sizeof(header->magic)) == 0 &&
 	       header->checksum == block_checksum(header) && header->size <= PAYLOAD_LIMIT &&
-	       header->packed_size <= 2 * PAYLOAD_LIMIT;
+	       header->packed_size <= 2 * PAYLOAD_LIMIT && extent_is_plausible(&header->extent);
 }
 
 static struct extent extent_of(const struct chunk *sorted)
@@ -156,5 +157,7 @@ int block_unpack(const struct block_header *header, const void *packed, struct c
 	if (XXH3_64bits(packed, header->packed_size) != header->packed_checksum ||
 	    ZSTD_decompress(bytes, header->size, packed, header->packed_size) != header->size)
 		return error_set(error, EBADMSG, "a block is damaged");
-	return payload_decode(bytes, header->size, chunk, error);
+	if (payload_decode(bytes, header->size, chunk, error) < 0)
+		return -1;
+	return chunk_is_plausible(chunk) ? 0 : error_set(error, EBADMSG, "a chunk is absurd");
 }

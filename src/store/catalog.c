@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "store/plausible.h"
 
 enum {
 	SEGMENT_LIMIT = 1 << 20
@@ -53,7 +54,8 @@ static bool parse_name(const char *name, struct segment *segment)
 	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
 		if (strcmp(end, endings[grain]) == 0)
 			segment->grain = grain;
-	return strcmp(name, segment_name(segment).text) == 0;
+	return strcmp(name, segment_name(segment).text) == 0 &&
+	       extent_is_plausible(&segment->extent);
 }
 
 static int add_listing(catalog *segments, int directory, const char *path, struct hc_error *error)

@@ -6,6 +6,7 @@ program_sources += files(
   'copier.c',
   'outbox.c',
   'payload.c',
+  'plausible.c',
   'read_ahead.c',
   'retention.c',
   'rollup.c',

@@ -1,7 +1,10 @@
 #include "store/read_ahead.h"
 
+#include "store/payload.h"
+
 /* A smaller block unpacks in about the time that it takes to hand it over. */
 #define WORTH_A_THREAD (64 * 1024)
+#define MOST_INFLATION 4096
 
 struct load_job {
 	struct job job;
@@ -41,6 +44,21 @@ int read_ahead_finish(struct read_ahead *ahead, struct hc_error *error)
 	return ahead->ready ? ahead->visit(ahead->ready, ahead->context, error) : 0;
 }
 
+/* A hundred bytes can stand for the largest chunk, and a file can be nothing but those. */
+static int limit_inflation(struct read_ahead *ahead, const struct load_job *load,
+			   struct hc_error *error)
+{
+	const struct block_header *header = &load->block->header;
+
+	ahead->packed_bytes += sizeof(*header) + header->packed_size;
+	ahead->unpacked_bytes += load->reader->last_weight;
+	if (ahead->unpacked_bytes <= PAYLOAD_LIMIT + ahead->packed_bytes * MOST_INFLATION)
+		return 0;
+	return error_set(error, EFBIG,
+			 "%s inflates to more than %d times its size, as no recording does",
+			 load->reader->name, MOST_INFLATION);
+}
+
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		    const struct block *block, enum grain grain, const char *loss,
 		    struct hc_error *error)
@@ -70,6 +88,8 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		return -1;
 	if (own.result < 0)
 		return error_set(error, own.failure.code, "%s", own.failure.message);
+	if (limit_inflation(ahead, &own, error) < 0)
+		return -1;
 	chunk->sum_step_ns = grain == GRAIN_SAMPLES ? 0 : grain_step_ns(grain);
 	if (loss)
 		chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,

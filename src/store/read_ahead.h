@@ -12,6 +12,8 @@ struct read_ahead {
 	struct worker *worker; /* made for the first block that is worth it */
 	struct chunk *ready;   /* loaded, and not yet visited */
 	struct chunk *spare;
+	uint64_t packed_bytes; /* of the blocks so far, and what they have unpacked to */
+	uint64_t unpacked_bytes;
 };
 
 #define AUTO_READ_AHEAD CLEANUP(read_ahead_free)

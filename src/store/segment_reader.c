@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "store/schema.h"
+
 enum {
 	SEARCH_WINDOW = 16384
 };
@@ -144,6 +146,7 @@ int segment_reader_load(struct segment_reader *reader, const struct block *block
 {
 	const struct block_header *header = &block->header;
 
+	reader->last_weight = 0;
 	if (header->kind == BLOCK_CHUNK) {
 		AUTO_FREE void *packed = malloc(header->packed_size + 1);
 		struct hc_error cause;
@@ -153,7 +156,11 @@ int segment_reader_load(struct segment_reader *reader, const struct block *block
 		if (read_at(reader, block->offset + sizeof(*header), packed, header->packed_size,
 			    error) < 0)
 			return -1;
-		if (block_unpack(header, packed, chunk, &cause) == 0)
+
+		int result = block_unpack(header, packed, chunk, &cause);
+
+		reader->last_weight = MAX(header->size, schema_weigh(chunk));
+		if (result == 0)
 			return 0;
 		if (cause.code != EBADMSG)
 			return error_set(error, cause.code, "%s: %s", reader->name, cause.message);
