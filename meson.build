@@ -35,6 +35,10 @@ executable('make-store', 'bench/make_store.c', dependencies: [internals, compile
 subdir('include')
 subdir('packaging')
 if get_option('tests')
-  subdir('tests/unit')
+  # Any build describes the fuzzers, for lint's sake. One that can make them has nothing else.
+  can_fuzz = '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  if not can_fuzz
+    subdir('tests/unit')
+  endif
   subdir('tests/fuzz')
 endif

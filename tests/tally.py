@@ -1,6 +1,7 @@
 """tally.py RESULTS STAGE=STATUS...: adds up the test cases of the stages that scripts/test ran.
 
-The directory RESULTS holds STAGE.json, meson's log of cmocka programs, or STAGE.xml, from pytest.
+The directory RESULTS holds STAGE.json, meson's log of cmocka programs or of fuzzers, or STAGE.xml,
+from pytest.
 """
 
 import json
@@ -14,6 +15,7 @@ from xml.etree import ElementTree
 
 CMOCKA_START = re.compile(r"^\[ RUN      \] (.*)\n", re.MULTILINE)
 CMOCKA_VERDICT = re.compile(r"\[ +(OK|FAILED|SKIPPED|ERROR) +\] ")
+FUZZER_END = re.compile(r"^Done [1-9][0-9]* runs", re.MULTILINE)
 
 
 class Case(NamedTuple):
@@ -47,6 +49,8 @@ def meson_cases(log: Path) -> Iterator[Case]:
     for line in log.read_text().splitlines():
         run = json.loads(line)
         cases = list(cmocka_cases(run["name"], run["stdout"]))
+        if FUZZER_END.search(run.get("stderr", "")):
+            cases.append(Case("passed", run["name"]))
         yield from with_failure_unless(run["result"] == "OK" and bool(cases), cases, run["name"],
                                        f"{run['result']} after {len(cases)} cases")
 

@@ -134,16 +134,25 @@ static bool try_input(const void *bytes, size_t size)
 	return accepted;
 }
 
-void fuzz_seed(const void *bytes, size_t size)
+static void add_seed(const void *bytes, size_t size, bool is_sound)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "seed-%u", run.seed_count++);
 	write_at(run.seed_directory, name, reader_make(bytes, size));
+	if (try_input(bytes, size) != is_sound)
+		fuzz_fail(name, 0, is_sound ? "the seed is accepted" : "the seed is refused");
+}
 
-	/* One that is refused would leave all that lies behind the refusal untried. */
-	if (!try_input(bytes, size))
-		fuzz_fail(name, 0, "a seed is accepted");
+/* One that is refused would leave all that lies behind the refusal untried. */
+void fuzz_seed(const void *bytes, size_t size)
+{
+	add_seed(bytes, size, true);
+}
+
+void fuzz_seed_refused(const void *bytes, size_t size)
+{
+	add_seed(bytes, size, false);
 }
 
 void fuzz_seed_texts(const char *const *texts, size_t count)

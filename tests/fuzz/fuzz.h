@@ -20,6 +20,9 @@ void fuzz_seeds(void);
 void fuzz_seed(const void *bytes, size_t size);
 void fuzz_seed_texts(const char *const *texts, size_t count);
 
+/* A seed that must be refused: the way to keep a finding that no other test can reach. */
+void fuzz_seed_refused(const void *bytes, size_t size);
+
 /* A byte that chooses what is done with them, and then the bytes. */
 void fuzz_seed_with(uint8_t choice, const struct buffer *bytes);
 

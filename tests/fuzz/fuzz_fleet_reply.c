@@ -1,5 +1,4 @@
-/* ClickHouse's replies, a part each: the hosts, the spans, the losses, and then sums or readings.
- */
+/* ClickHouse's replies, a part each: hosts, spans, losses, and then sums or readings. */
 #include "cli/commands.h"
 #include "fleet/wire.h"
 #include "fuzz.h"
@@ -18,12 +17,15 @@ bool fuzz_one(struct reader input)
 			: command_report(LENGTH(report) - 1, report)) == EXIT_SUCCESS;
 }
 
-/* A letter for each column: 1, 4 or 8 bytes of the number 1, a string, a time, or the reply's end.
+/*
+ * A letter for each column: 1, 4 or 8 bytes of the number 1, a string, a time in seconds, one
+ * before or after the range, an absurd one, or the reply's end.
  */
 static void seed(uint8_t choice, const char *columns)
 {
 	AUTO_BUFFER struct buffer replies = { 0 };
 
+	buffer_put(&replies, &choice, 1);
 	for (const char *column = columns; *column; column++)
 		if (*column == 's')
 			wire_put_text(&replies, "/a");
@@ -31,15 +33,19 @@ static void seed(uint8_t choice, const char *columns)
 			buffer_put_u32(&replies, FUZZ_NOW / SECOND);
 		else if (*column == '<' || *column == '>')
 			buffer_put_u64(&replies, FUZZ_NOW + (*column == '<' ? -MINUTE : MINUTE));
+		else if (*column == '!')
+			buffer_put_u64(&replies, INT64_MAX);
 		else if (*column == ';')
 			buffer_printf(&replies, FUZZ_SEPARATOR);
 		else
 			buffer_put(&replies, &(uint64_t){ 1 }, (size_t)(*column - '0'));
-	fuzz_seed_with(choice, &replies);
+	(strchr(columns, '!') ? fuzz_seed_refused : fuzz_seed)(replies.data, replies.size);
 }
 
 void fuzz_seeds(void)
 {
 	seed(0, "s88;<>;s<>8;t88s1818s;81s1s1s1118");
 	seed(1, "s88;<>;s<>8;ssssss4s11811");
+	seed(0, "s88;<!;s<>8;t88s1818s;81s1s1s1118");
+	seed(0, "s88;<>;s<!8;t88s1818s;81s1s1s1118");
 }

@@ -31,17 +31,19 @@ static void add_samples(struct chunk *chunk)
 {
 	static const char *const events[] = { "cpu-clock", "sched:sched_wakeup",
 					      "sched:sched_switch" };
-	static const char *const fields[] = { "pid", "prev_state", "next_pid" };
+	static const char *const fields[] = { "pid", "prev_pid", "prev_state", "next_pid" };
 	uint32_t values = 0;
 
+	for (uint32_t i = 0; i < LENGTH(fields); i++)
+		values = chunk_add(chunk, values, i % 3 ? 256 : 101, values,
+				   chunk_add(chunk, fields, TEXT(fields[i]), i % CHUNK_FIELD_TEXT),
+				   TEXT("R+"), 2);
 	for (uint32_t i = 0; i < LENGTH(events); i++) {
 		uint32_t event = chunk_add(chunk, events, TEXT(events[i]),
 					   i ? 0 : CHUNK_EVENT_NANOSECONDS, i ? 1 : PERIOD);
 
 		chunk_add(chunk, samples, chunk->since + (i + 1) * PERIOD, i ? 1 : PERIOD, event,
-			  1 + i % 2, 1 + i % 2, .values = values);
-		values = chunk_add(chunk, values, 101, values,
-				   chunk_add(chunk, fields, TEXT(fields[i]), i), TEXT("S"), 2);
+			  1 + i % 2, 1 + i % 2, .values = i ? values : 0);
 	}
 	chunk_add(chunk, samples, chunk->until - 1, PERIOD, 1, 2, 2, 1, CHUNK_SAMPLE_TRUNCATED,
 		  values);

@@ -21,9 +21,6 @@ fuzz_targets = {
   'values': 5000,
 }
 
-# Any build describes them, for lint's sake.
-can_fuzz = '-fsanitize=fuzzer-no-link' in get_option('c_args')
-
 fuzz_arguments = ['-Wno-missing-field-initializers',
                   '-DSPECIMEN_DIRECTORY="@0@"'.format(meson.current_build_dir())]
 fuzz_link_arguments = ['-fsanitize=fuzzer']
@@ -48,7 +45,7 @@ foreach name, runs : fuzz_targets
     dependencies: internals, build_by_default: can_fuzz)
   fuzzers += fuzzer
   if can_fuzz
-    test('fuzz' / name, find_program('run'), args: [fuzzer, '', '-seed=1', '-runs=@0@'.format(runs)],
+    test(name, find_program('run'), args: [fuzzer, '', '-seed=1', '-runs=@0@'.format(runs)],
       timeout: 120)
   endif
 endforeach

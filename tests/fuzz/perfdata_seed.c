@@ -89,6 +89,7 @@ static void put_formats(struct buffer *body)
 	static const struct field_format fields[] = {
 		{ WAKEUP, "pid", 0, 4, SHAPE_SIGNED, .is_task = true },
 		{ WAKEUP, "comm", 8, 4, SHAPE_TEXT, .place = PLACE_DYNAMIC },
+		{ SWITCH, "prev_pid", 4, 4, SHAPE_SIGNED, .place = PLACE_FIXED },
 		{ SWITCH, "next_pid", 0, 4, SHAPE_SIGNED, .is_task = true },
 		{ SWITCH, "prev_state", 4, 4, .wording = WORDING_TASK_STATE, .label_count = 1,
 		  .label_mask = 0xff },
