@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/place.h"
 #include "daemon/client.h"
 #include "daemon/daemon.h"
 
@@ -40,8 +41,6 @@ static const struct usage usage = {
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct option_spec options[] = {
-	{ "config", 0, "FILE", option_text, FIELD(place.config), "instead of " DEFAULT_CONFIG },
-	{ "base", 0, "DIR", option_text, FIELD(place.base), "instead of the config's base" },
 	{ "resctrl", 0, "DIR", option_text, FIELD(place.resctrl),
 	  "start: where resctrl is mounted" },
 	{ "foreground", 'f', NULL, option_flag, FIELD(foreground),
@@ -209,7 +208,11 @@ int command_daemon(int argc, char **argv)
 	struct invocation invocation = {
 		.place.as_perf = strcmp(program_invocation_short_name, "perf") == 0,
 	};
-	const struct option_group groups[] = { { "Options", options, &invocation }, { 0 } };
+	const struct option_group groups[] = {
+		{ "Options", place_options, &invocation.place },
+		{ NULL, options, &invocation },
+		{ 0 },
+	};
 	struct usage own_usage = usage;
 	struct hc_error error;
 

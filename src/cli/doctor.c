@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/place.h"
 #include "daemon/checkup.h"
 #include "render/json.h"
 
@@ -25,8 +26,6 @@ static const struct usage usage = {
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct option_spec options[] = {
-	{ "config", 0, "FILE", option_text, FIELD(place.config), "instead of " DEFAULT_CONFIG },
-	{ "base", 0, "DIR", option_text, FIELD(place.base), "instead of the config's base" },
 	{ "resctrl", 0, "DIR", option_text, FIELD(place.resctrl), "where resctrl is mounted" },
 	{ "json", 0, NULL, option_flag, FIELD(json), "print one JSON object" },
 	{ 0 },
@@ -81,7 +80,11 @@ static int print_json(const struct checkup *checkup, bool ready, struct hc_error
 int command_doctor(int argc, char **argv)
 {
 	struct invocation invocation = { 0 };
-	const struct option_group groups[] = { { "Options", options, &invocation }, { 0 } };
+	const struct option_group groups[] = {
+		{ "Options", place_options, &invocation.place },
+		{ NULL, options, &invocation },
+		{ 0 },
+	};
 	struct checkup checkup = { 0 };
 	struct hc_error error;
 	bool ready = true;

@@ -191,10 +191,7 @@ int command_export(int argc, char **argv)
 	AUTO_QUESTION struct question question = { .with_progress = true };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
-		QUESTION_OPTION_GROUPS(&question),
-		{ NULL, question_fleet_options, &question },
-		QUESTION_LIVE_GROUPS(&question),
-		{ "Debug info", question_debug_options, &question },
+		QUESTION_ALL_GROUPS(&question),
 		{ 0 },
 	};
 

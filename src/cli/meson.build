@@ -14,6 +14,7 @@ program_sources += files(
   'options.c',
   'output.c',
   'picture.c',
+  'place.c',
   'progress.c',
   'ps.c',
   'question.c',

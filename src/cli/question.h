@@ -56,6 +56,14 @@ extern const struct option_spec question_debug_options[]; /* for those that show
 		NULL, question_live_options, question \
 	}
 
+/* Every group, for one that shows frames from any source. */
+#define QUESTION_ALL_GROUPS(question)                                                 \
+	QUESTION_OPTION_GROUPS(question), { NULL, question_fleet_options, question }, \
+		QUESTION_LIVE_GROUPS(question),                                       \
+	{                                                                             \
+		"Debug info", question_debug_options, question                        \
+	}
+
 /* Lines for a command's description. */
 #define QUESTION_HELP                                                                         \
 	"\nThe range is the last 5 minutes of history, or all of a file. A TIME is like 5m\n" \

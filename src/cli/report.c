@@ -124,10 +124,7 @@ int command_report(int argc, char **argv)
 	AUTO_PROFILE struct profile profile = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
-		QUESTION_OPTION_GROUPS(&question),
-		{ NULL, question_fleet_options, &question },
-		QUESTION_LIVE_GROUPS(&question),
-		{ "Debug info", question_debug_options, &question },
+		QUESTION_ALL_GROUPS(&question),
 		{ 0 },
 	};
 	struct hc_error error;

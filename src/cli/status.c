@@ -2,6 +2,7 @@
 #include "base/times.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/place.h"
 #include "daemon/health_output.h"
 
 struct invocation {
@@ -23,8 +24,6 @@ static const struct usage usage = {
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct option_spec options[] = {
-	{ "config", 0, "FILE", option_text, FIELD(place.config), "instead of " DEFAULT_CONFIG },
-	{ "base", 0, "DIR", option_text, FIELD(place.base), "instead of the config's base" },
 	{ "since", 0, "TIME", option_text, FIELD(since), "count losses from then (default 5m)" },
 	{ "json", 0, NULL, option_flag, FIELD(json), "print one JSON object" },
 	{ 0 },
@@ -33,7 +32,11 @@ static const struct option_spec options[] = {
 int command_status(int argc, char **argv)
 {
 	struct invocation invocation = { .since = "5m" };
-	const struct option_group groups[] = { { "Options", options, &invocation }, { 0 } };
+	const struct option_group groups[] = {
+		{ "Options", place_options, &invocation.place },
+		{ NULL, options, &invocation },
+		{ 0 },
+	};
 	AUTO_HEALTH struct health health = { 0 };
 	struct hc_error error;
 	char base[PATH_MAX];

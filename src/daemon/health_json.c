@@ -1,4 +1,5 @@
 #include "daemon/health_output.h"
+#include "render/answer.h"
 #include "render/json.h"
 #include "render/quality.h"
 
@@ -109,20 +110,6 @@ static void put_fleet(struct json *json, const struct health *health)
 	json_end_object(json);
 }
 
-static void put_losses(struct json *json, const struct health *health)
-{
-	put_range(json, health->since, health->until);
-	json_begin_array(json, "losses");
-	array_for_each(loss, &health->losses) {
-		json_begin_object(json, NULL);
-		json_put_text(json, "kind", loss->kind);
-		json_put_unsigned(json, "count", loss->count);
-		put_range(json, loss->since, loss->until);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
 int health_print_json(const struct health *health, FILE *stream, struct hc_error *error)
 {
 	struct json json = { .stream = stream };
@@ -141,7 +128,8 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 		trigger_story_put(&json, story, health->base);
 	json_end_array(&json);
 	put_fleet(&json, health);
-	put_losses(&json, health);
+	put_range(&json, health->since, health->until);
+	answer_put_losses(&json, health->losses.items, health->losses.count);
 	quality_put_json(&json, &health->quality);
 	json_end_object(&json);
 	return json_finish(&json, error);

@@ -15,18 +15,18 @@ void answer_put_json(struct json *json, const struct coverage *coverage)
 	json_put_time(json, "since", coverage->since);
 	json_put_time(json, "until", coverage->until);
 	json_put_signed(json, "recorded_ns", coverage->recorded_ns);
-	answer_put_losses(json, coverage);
+	answer_put_losses(json, coverage->losses.items, coverage->losses.count);
 }
 
-void answer_put_losses(struct json *json, const struct coverage *coverage)
+void answer_put_losses(struct json *json, const struct loss *losses, size_t count)
 {
 	json_begin_array(json, "losses");
-	array_for_each(loss, &coverage->losses) {
+	for (size_t i = 0; i < count; i++) {
 		json_begin_object(json, NULL);
-		json_put_text(json, "kind", loss->kind);
-		json_put_unsigned(json, "count", loss->count);
-		json_put_time(json, "since", loss->since);
-		json_put_time(json, "until", loss->until);
+		json_put_text(json, "kind", losses[i].kind);
+		json_put_unsigned(json, "count", losses[i].count);
+		json_put_time(json, "since", losses[i].since);
+		json_put_time(json, "until", losses[i].until);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -9,7 +9,7 @@
 void answer_put_json(struct json *json, const struct coverage *coverage);
 
 /* The last of them alone. */
-void answer_put_losses(struct json *json, const struct coverage *coverage);
+void answer_put_losses(struct json *json, const struct loss *losses, size_t count);
 
 /* For an answer that comes in parts. Fails with EPIPE once nobody reads, even with nothing to
  * write. */

@@ -21,7 +21,7 @@ static int print_loss(const struct printer *printer, struct loss *loss, struct h
 		return 0;
 	}
 	json_begin_object(&json, NULL);
-	answer_put_losses(&json, &alone);
+	answer_put_losses(&json, loss, 1);
 	json_end_object(&json);
 	return json_finish(&json, error);
 }
