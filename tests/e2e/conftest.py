@@ -9,6 +9,7 @@ from support import layouts, workloads
 from support.cgroups import Cgroup, mounts
 from support.command import Hindcast
 from support.daemon import Daemon
+from support.live import Live
 from support.place import IN_GUEST, PATIENCE_S
 
 # No test may ask anything of another host.
@@ -99,3 +100,8 @@ def history(hindcast, scope):
     """A running daemon that a test file shares. Select a test's part with --cgroup."""
     with Daemon(scope) as made:
         yield made.start()
+
+
+@pytest.fixture
+def live(hindcast, cgroup, workload, tmp_path):
+    return Live(hindcast, cgroup, workload("errands"), tmp_path)

@@ -8,7 +8,8 @@ import pytest
 
 from support import clickhouse
 from support.daemon import samples_by
-from support.fleet import HOSTS, ODD_COMM, STEP_S, seconds, staged_fleet
+from support.fleet import HOSTS, ODD_COMM, STEP_S, staged_fleet
+from support.instants import seconds
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 

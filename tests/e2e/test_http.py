@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import json
 import os
 import signal
 import socket
@@ -15,6 +14,7 @@ from support.daemon import Daemon
 from support.http import Client, free_port
 from support.place import PATIENCE_S
 from support.pprof import flat
+from support.sessions import session
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("needs nothing of the kernel")
@@ -27,11 +27,6 @@ PATHS = "/", "/metrics", "/healthz", PROFILE, "/nothing"
 def serve(daemon, port, **keys):
     lines = [f"{key.replace('_', '-')} = {value}" for key, value in keys.items()]
     daemon.configure("\n".join(["[daemon]", f"listen = 127.0.0.1:{port}", *lines]))
-
-
-def session(daemon, name):
-    status = json.loads(daemon.run("status", "--json", status=None).stdout)
-    return next(each for each in status["sessions"] if each["name"] == name)
 
 
 @pytest.fixture(scope="module")

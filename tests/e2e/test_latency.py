@@ -6,17 +6,12 @@ import signal
 
 import pytest
 
-from support.live import Live, losses_of
+from support.live import losses_of
 
 host_only = pytest.mark.host_only("alike on every kernel")
 MS = 1_000_000
 BY_DESCRIPTOR = ["--from", "syscalls:sys_enter_fsync", "--to", "syscalls:sys_enter_fdatasync",
                  "--key", "fd", "--by", "field:fd"]
-
-
-@pytest.fixture
-def live(hindcast, cgroup, workload, tmp_path):
-    return Live(hindcast, cgroup, workload("errands"), tmp_path)
 
 
 def test_the_run_queue_agrees_with_schedstat_though_the_hog_is_elsewhere(

@@ -1,6 +1,5 @@
 """Questions about events that are recorded for them: -e, fields, `events` and probes."""
 
-import datetime
 import json
 import re
 import signal
@@ -11,7 +10,8 @@ import pytest
 
 from support.command import run
 from support.expect import samples_for
-from support.live import Live, losses_of
+from support.instants import seconds
+from support.live import losses_of
 from support.perf import Perf
 from support.place import PATIENCE_S
 
@@ -19,17 +19,12 @@ host_only = pytest.mark.host_only("alike on every kernel")
 WRITE = "syscalls:sys_enter_write"
 
 
-@pytest.fixture
-def live(hindcast, cgroup, workload, tmp_path):
-    return Live(hindcast, cgroup, workload("errands"), tmp_path)
-
-
 def test_events_come_in_order_with_who_when_and_what_and_the_kernel_filters(live, cgroup):
     before = time.time()
     events = live.lines("events", "-e", WRITE, "--filter", "count > 100",
                         "-e", "sched:sched_process_exec",
                         errands="write 300 write 5 nap 150 write 4000 write 101")
-    times = [datetime.datetime.fromisoformat(event["time"]).timestamp() for event in events]
+    times = [seconds(event["time"]) for event in events]
 
     assert events[0]["fields"]["filename"] == live.errands
     assert [event["fields"]["count"] for event in events[1:]] == [300, 4000, 101]

@@ -4,13 +4,13 @@ import json
 import shlex
 import shutil
 import time
-from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from support.command import run
 from support.expect import share
+from support.instants import seconds
 from support.perf import Perf, samples_in
 from support.waiting import wait_until
 from support.workloads import write_spinner
@@ -57,7 +57,7 @@ def test_times_cgroups_stacks_and_tasks(hindcast, perf, cgroup, workload):
     assert ";main;spin_outer;spin_inner " in done.stdout
     assert "clock data" not in done.stderr
     assert [name["name"] for name in task["names"]][-3:] == ["sh", "spin", "worker"]
-    assert before < datetime.fromisoformat(task["end"]).timestamp() < after
+    assert before < seconds(task["end"]) < after
     assert task["cgroup"] == cgroup.path
 
 

@@ -9,7 +9,6 @@ import struct
 import subprocess
 import termios
 import time
-from datetime import datetime
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -20,6 +19,7 @@ from support.browser import Browser
 from support.command import run
 from support.daemon import Daemon, samples_by
 from support.expect import samples_for
+from support.instants import seconds
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("needs nothing of the kernel")
@@ -56,7 +56,7 @@ def scene(hindcast, scope, workload, tmp_path_factory):
 
     source = "-i", store, "--only-event", "cpu-clock"
     report = hindcast.json("report", *source, "--by", "comm")
-    since, until = (datetime.fromisoformat(report[end]).timestamp() for end in ("since", "until"))
+    since, until = (seconds(report[end]) for end in ("since", "until"))
     split = ("--since", f"@{first_ended}", "--baseline-since", f"@{since}",
              "--baseline-until", f"@{first_ended}")
     hindcast.run("flame", "-i", store, "-o", directory / "flame.html")

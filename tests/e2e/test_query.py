@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.expect import samples_for
+from support.instants import seconds
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
@@ -24,10 +25,6 @@ def work(history, scope, workload):
     history.settle()
     return SimpleNamespace(first=first.path, second=second.path, start=start, middle=middle,
                            end=end)
-
-
-def seconds(instant):
-    return datetime.fromisoformat(instant).timestamp()
 
 
 def test_selectors_agree_with_grouping(history, scope, work):

@@ -13,17 +13,13 @@ import pytest
 from support.command import run
 from support.place import PATIENCE_S, PROJECT
 from support.processes import wait_for_name
-from support.recorder import NUMBERED, Recorder, numbers, perf, perf_counts
+from support.recorder import NUMBERED, Recorder, about, numbers, perf, perf_counts
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("starts perf dozens of times")
 
 # One sample for each millisecond of CPU time.
 CLOCK = ["-e", "cpu-clock", "-c", "1000000"]
-
-
-def about(samples):
-    return pytest.approx(samples, rel=0.25)
 
 
 @pytest.fixture

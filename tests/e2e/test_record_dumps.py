@@ -10,7 +10,7 @@ import pytest
 
 from support.daemon import samples_by
 from support.processes import wait_for_name
-from support.recorder import NUMBERED, Recorder, numbers, perf, perf_counts
+from support.recorder import NUMBERED, Recorder, about, numbers, perf, perf_counts
 from support.waiting import wait_until
 from support.workloads import write_spinner
 
@@ -20,10 +20,6 @@ CLOCK = ["-e", "cpu-clock", "-c", "1000000"]
 FLIGHT = ["--overwrite", "--switch-output"]
 BOTH_DIRECTIONS = pytest.mark.parametrize("direction", [["--overwrite"], []],
                                           ids=["backward", "forward"])
-
-
-def about(samples):
-    return pytest.approx(samples, rel=0.25)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,6 +9,7 @@ import pytest
 
 from support.command import run
 from support.daemon import Daemon, samples_by
+from support.instants import seconds
 from support.processes import wait_for_name
 from support.waiting import wait_until
 from support.workloads import write_spinner
@@ -35,10 +35,6 @@ def wait_for_firings(daemon, name, count=1, states=("saved", "failed", "removed"
         return len(firings) >= count and firings[count - 1]["state"] in states and firings
 
     return wait_until(reached, f"{name} to fire {count} times")
-
-
-def seconds(instant):
-    return datetime.fromisoformat(instant[:26] + "+00:00").timestamp()
 
 
 @pytest.fixture(scope="module")

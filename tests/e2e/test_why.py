@@ -6,13 +6,13 @@ import os
 import signal
 import subprocess
 import time
-from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from support.daemon import Daemon
+from support.instants import seconds
 from support.live import losses_of
 from support.place import IN_GUEST
 from support.waiting import wait_until
@@ -94,10 +94,6 @@ def wait_for_stack(daemon, waiter, function):
         return answer if blocked_in(answer, function) else None
 
     return wait_until(answer_if_shown, f"a wait in {function} to be stored")
-
-
-def seconds(instant):
-    return datetime.fromisoformat(instant).timestamp()
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ import contextlib
 import os
 import time
 import types
-from datetime import datetime
 
 from . import clickhouse
 from .certificate import make_certificate
 from .cgroups import Cgroup
 from .daemon import Daemon
+from .instants import seconds
 from .waiting import wait_until
 
 STEP_S = 10
@@ -42,10 +42,6 @@ class Host(Daemon):
     def has_shipped(self, until):
         shipped = self.status()["fleet"]["shipped_until"]
         return shipped and seconds(shipped) >= until
-
-
-def seconds(instant):
-    return datetime.fromisoformat(instant).timestamp()
 
 
 def suffer_faults(fleet, relay):

@@ -5,11 +5,17 @@ import os
 import re
 import select
 
+import pytest
+
 from .command import Hindcast, run
 from .place import PATIENCE_S
 
 # The hits of tests/workloads/numbered.c, and no others.
 NUMBERED = ["-e", "syscalls:sys_enter_lseek", "--filter", "fd==999"]
+
+
+def about(samples):
+    return pytest.approx(samples, rel=0.25)
 
 
 def perf(*arguments):
