@@ -9,6 +9,7 @@
 #include "record/replay_memo.h"
 #include "record/replay_symbols.h"
 #include "record/resolver.h"
+#include "store/plausible.h"
 
 enum {
 	CHUNK_RECORDS = 65536,
@@ -51,7 +52,8 @@ static bool find_clock_offset(const struct perfdata *data, int64_t *offset)
 	const struct perfdata_summary *summary = perfdata_summary(data);
 	int64_t least = 1 - (int64_t)summary->first_time;
 
-	if (summary->last_time && perfdata_clock_offset(data, offset) && *offset >= least)
+	if (summary->last_time && perfdata_clock_offset(data, offset) && *offset >= least &&
+	    *offset < LATEST_TIME - (int64_t)summary->last_time)
 		return true;
 	*offset = MAX(summary->modified - (int64_t)summary->last_time, least);
 	return false;

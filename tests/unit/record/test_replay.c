@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "record/replay.h"
+#include "store/plausible.h"
 #include "symbols/kallsyms.h"
 
 #define WALL (1798192800 * SECOND)
@@ -197,6 +198,24 @@ static void a_repeated_address_follows_a_new_mapping(UNUSED void **state)
 		assert_string_equal(binary_of(played.chunk, i), paths[i / 2]);
 }
 
+static void clock_data_that_leads_past_the_latest_time_is_not_believed(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer bytes = pipe_of(clock_attr());
+	struct buffer clock = { 0 };
+
+	put_sample(&bytes, .time = SECOND);
+	buffer_put_u32(&clock, 1);
+	buffer_put_u32(&clock, CLOCK_MONOTONIC);
+	buffer_put_u64(&clock, LATEST_TIME - 1);
+	buffer_put_u64(&clock, 0);
+	put_feature(&bytes, FEATURE_CLOCK_DATA, &clock);
+
+	AUTO_PLAYED struct played played = play(&bytes);
+
+	assert_in_range(played.chunk->samples.items[0].time, 1, clock_wall());
+	assert_true(warns(&played, "no clock data"));
+}
+
 static void forks_that_would_copy_too_many_mappings_are_refused(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer bytes = pipe_of(clock_attr());
@@ -286,6 +305,7 @@ int main(void)
 		cmocka_unit_test(names_hold_at_their_time_wherever_they_lie_in_the_file),
 		cmocka_unit_test(an_old_made_up_fork_leaves_the_childs_mappings),
 		cmocka_unit_test(a_repeated_address_follows_a_new_mapping),
+		cmocka_unit_test(clock_data_that_leads_past_the_latest_time_is_not_believed),
 		cmocka_unit_test(forks_that_would_copy_too_many_mappings_are_refused),
 		cmocka_unit_test(only_this_kernel_is_named_wherever_it_was_loaded),
 	};
