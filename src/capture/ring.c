@@ -97,7 +97,7 @@ static uint64_t dropped_by(const struct ring_writer *writer)
 
 void ring_remove_writers(struct hc_ring *ring, const struct hc_event *event)
 {
-	const struct ring_writer *first_live = ring->writers.items + ring->hung_up;
+	size_t first_live = ring->hung_up;
 	size_t kept = 0;
 
 	array_for_each(writer, &ring->writers) {
@@ -106,7 +106,7 @@ void ring_remove_writers(struct hc_ring *ring, const struct hc_event *event)
 			continue;
 		}
 		ring->dropped_by_closed += dropped_by(writer);
-		ring->hung_up -= writer < first_live;
+		ring->hung_up -= (size_t)(writer - ring->writers.items) < first_live;
 		ring->stopped = true;
 	}
 	ring->writers.count = kept;
