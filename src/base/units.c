@@ -14,9 +14,9 @@ struct unit {
 };
 
 static const struct unit size_units[] = {
-	{ 1, { "B", "", "byte", "bytes" } }, { KIB, { "KiB", "K", "KB" } },
-	{ MIB, { "MiB", "M", "MB" } },       { GIB, { "GiB", "G", "GB" } },
-	{ GIB * KIB, { "TiB", "T", "TB" } }, { 0 },
+	{ 1, { "B", "", "byte", "bytes" } },       { KIB, { "KiB", "K", "KB", "Ki" } },
+	{ MIB, { "MiB", "M", "MB", "Mi" } },       { GIB, { "GiB", "G", "GB", "Gi" } },
+	{ GIB * KIB, { "TiB", "T", "TB", "Ti" } }, { 0 },
 };
 
 static const struct unit time_units[] = {

@@ -168,11 +168,23 @@ static int read_monitor_entry(struct parser *parser, struct hc_error *error)
 	return monitor_settings_set(rules, rule, ini->key, ini->value, error);
 }
 
+/* For [trigger], [trigger_a] or [monitor "a"]. A session is known by its `run`. */
+static const char *find_mistyped_prefix(const char *section)
+{
+	static const char *const prefixes[] = { MONITOR_PREFIX, TRIGGER_PREFIX };
+
+	for (size_t i = 0; i < LENGTH(prefixes); i++)
+		if (strncmp(section, prefixes[i], strlen(prefixes[i]) - 1) == 0)
+			return prefixes[i];
+	return NULL;
+}
+
 /* perf keeps its other settings in the same file, so only what looks meant for us is remarked. */
 static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED)
 {
 	const struct ini *ini = &parser->ini;
 	struct suggestion suggestion = { .typed = ini->section };
+	const char *prefix;
 
 	suggestion_offer(&suggestion, "daemon");
 	suggestion_offer(&suggestion, "history");
@@ -183,37 +195,55 @@ static int read_other_entry(struct parser *parser, struct hc_error *error UNUSED
 		parser_warn(parser, ini->line,
 			    "[%s] run is ignored; a session is written [session-NAME]",
 			    ini->section);
+	else if (!ini->key[0] && (prefix = find_mistyped_prefix(ini->section)))
+		parser_warn(parser, ini->line, "[%s] is ignored; it is written [%sNAME]",
+			    ini->section, prefix);
 	else if (!ini->key[0] && suggestion.best)
 		parser_warn(parser, ini->line, "[%s] is not a section%s; it is ignored",
 			    ini->section, suggestion_hint(&suggestion, ""));
 	return 0;
 }
 
-static int read_entry(struct parser *parser, struct hc_error *error)
+static int read_unknown_service_entry(struct parser *parser, struct hc_error *error UNUSED)
 {
-	const char *section = parser->ini.section;
-	struct suggestion suggestion = { .typed = parser->ini.key };
-	int service = find_service(&parser->ini, &suggestion);
+	return ignore_other_key(parser, (const char *[]){ NULL });
+}
 
-	if (service >= 0) {
-		parser->service_lines[service] = parser->ini.line;
-		return service_set(services[service], &parser->services[service], parser->ini.key,
-				   parser->ini.value, error);
-	}
+typedef int entry_reader(struct parser *parser, struct hc_error *error);
+
+static entry_reader *find_reader(const char *section)
+{
 	if (strcmp(section, "daemon") == 0)
-		return read_daemon_entry(parser, error);
+		return read_daemon_entry;
 	if (strcmp(section, "history") == 0)
-		return read_history_entry(parser, error);
+		return read_history_entry;
 	if (starts_with(section, SESSION_PREFIX))
-		return read_session_entry(parser, error);
+		return read_session_entry;
 	if (starts_with(section, MONITOR_PREFIX))
-		return read_monitor_entry(parser, error);
+		return read_monitor_entry;
 	if (starts_with(section, TRIGGER_PREFIX))
-		return read_trigger_entry(parser, error);
+		return read_trigger_entry;
 	for (int i = 0; services[i]; i++)
 		if (strcmp(section, services[i]->section) == 0)
-			return parser->ini.key[0] ? ignore_key(parser, &suggestion) : 0;
-	return read_other_entry(parser, error);
+			return read_unknown_service_entry;
+	return read_other_entry;
+}
+
+static int read_entry(struct parser *parser, struct hc_error *error)
+{
+	const struct ini *ini = &parser->ini;
+	entry_reader *read = find_reader(ini->section);
+	int service = find_service(ini, &(struct suggestion){ .typed = ini->key });
+
+	if (read != read_other_entry && ini->value[0] == '\'')
+		return error_set(
+			error, EINVAL,
+			"single quotes would be part of the value; use double ones or none");
+	if (service < 0)
+		return read(parser, error);
+	parser->service_lines[service] = ini->line;
+	return service_set(services[service], &parser->services[service], ini->key, ini->value,
+			   error);
 }
 
 int config_parse(struct config *config, const char *path, const char *text, size_t size,

@@ -1,6 +1,7 @@
 /* What can be settled only once the whole config has been read. */
 #include <argz.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "daemon/config_parser.h"
 #include "record/record_options.h"
@@ -22,17 +23,53 @@ static int finish_history(struct plan *plan, const struct history_settings *sett
 	return 0;
 }
 
-static int check_run(const struct plan *plan, struct hc_error *error)
+static bool is_file(const char *path)
 {
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* As execvp() would look. A relative path starts in the session's directory, so it may yet exist.
+ */
+static bool may_find_program(const char *name)
+{
+	AUTO_FREE char *directories = strdup(getenv("PATH") ?: "/bin:/usr/bin");
+	char path[PATH_MAX];
+
+	if (strchr(name, '/'))
+		return name[0] != '/' || is_file(name);
+	for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
+		snprintf(path, sizeof(path), "%s/%s", directory, name);
+		if (is_file(path))
+			return true;
+	}
+	return false;
+}
+
+/* The first word that is no option begins the command, be it the GB of "1 GB" or a // comment. */
+static int check_run(struct parser *parser, const struct plan *plan, struct hc_error *error)
+{
+	const char *program;
 	int count;
 	AUTO_FREE char **arguments =
 		plan_arguments(plan, (const char *[]){ "record", NULL }, &count);
 
-	return arguments ? record_check(count, arguments, error) : error_memory(error);
+	if (!arguments)
+		return error_memory(error);
+	if (record_check(count, arguments, &program, error) < 0)
+		return -1;
+	if (program && !may_find_program(program))
+		parser_warn(
+			parser, plan->line,
+			"[session-%s] run: '%s' is taken as the program to record, and there is "
+			"none of that name",
+			plan->name, program);
+	return 0;
 }
 
 /* As in perf, the line is split at white space and nothing else. */
-static int finish_session(struct plan *plan, struct hc_error *error)
+static int finish_session(struct parser *parser, struct plan *plan, struct hc_error *error)
 {
 	static const char blanks[] = " \t\n\v\f\r";
 
@@ -45,7 +82,7 @@ static int finish_session(struct plan *plan, struct hc_error *error)
 	}
 	if (plan->words_size == 0)
 		return error_set(error, EINVAL, "it is missing; write run = RECORD OPTIONS");
-	return check_run(plan, error);
+	return check_run(parser, plan, error);
 }
 
 static int finish_service(struct parser *parser, int index, struct hc_error *error)
@@ -149,7 +186,7 @@ int parser_finish(struct parser *parser, struct hc_error *error)
 	array_for_each(plan, &config->sessions) {
 		if (plan->is_history && finish_history(plan, &config->history, error) < 0)
 			return -1;
-		if (!plan->is_history && finish_session(plan, error) < 0)
+		if (!plan->is_history && finish_session(parser, plan, error) < 0)
 			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
 					    plan->line, plan->name);
 	}

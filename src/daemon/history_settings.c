@@ -43,10 +43,22 @@ static int parse_duration(const char *value, void *field, struct hc_error *error
 	return duration_parse(value, field, error);
 }
 
+/* systemd writes months as M, and reading those as minutes would remove the history. */
+static int parse_age(const char *value, void *field, struct hc_error *error)
+{
+	if (duration_parse(value, field, error) < 0)
+		return -1;
+	if (strcmp(value + strspn(value, "0123456789. "), "M") == 0)
+		return error_set(error, EINVAL,
+				 "'%s' could be minutes or months; write it like 30min or 180d",
+				 value);
+	return 0;
+}
+
 static int parse_unwind(const char *value, void *field, struct hc_error *error)
 {
-	*(bool *)field = strcmp(value, "fp") == 0;
-	if (!*(bool *)field && strcmp(value, "auto") != 0)
+	*(bool *)field = strcasecmp(value, "fp") == 0;
+	if (!*(bool *)field && strcasecmp(value, "auto") != 0)
 		return error_set(error, EINVAL, "'%s' is not a way to unwind; give auto or fp",
 				 value);
 	return 0;
@@ -121,7 +133,7 @@ static const struct key {
 	{ "waits", FIELD(waits), parse_switch, put_switch },
 	{ "wait-threshold", FIELD(wait_threshold_ns), parse_duration, put_duration },
 	{ "max-size", FIELD(max_size), parse_size, put_size },
-	{ "max-age", FIELD(max_age_ns), parse_duration, put_duration },
+	{ "max-age", FIELD(max_age_ns), parse_age, put_duration },
 };
 
 static const struct key *find_key(const char *name)

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#define BYTE_ORDER_MARK "\ufeff"
+
 static bool comes_next(const struct ini *ini, const char *bytes)
 {
 	return ini->text.left >= strlen(bytes) && memcmp(ini->text.next, bytes, strlen(bytes)) == 0;
@@ -39,16 +41,45 @@ static void skip_line(struct ini *ini)
 		;
 }
 
+/* What a web page or a word processor leaves in copied text. These look right, and are not. */
+static const char *find_lookalike(const struct ini *ini, bool begins_word)
+{
+	static const struct {
+		const char *bytes;
+		bool only_first; /* inside a word it can be meant */
+		const char *complaint;
+	} lookalikes[] = {
+		{ "\u00a0", false, "a no-break space; use a plain one" },
+		{ "\u202f", false, "a no-break space; use a plain one" },
+		{ "\u200b", false, "a zero-width space; remove it" },
+		{ BYTE_ORDER_MARK, false, "a byte-order mark inside the file; remove it" },
+		{ "\u2013", true, "a typographic dash; use - or --" },
+		{ "\u2014", true, "a typographic dash; use - or --" },
+		{ "\u2018", true, "a typographic quote; use a plain one" },
+		{ "\u201c", true, "a typographic quote; use a plain one" },
+	};
+
+	for (size_t i = 0; peek(ini) > 127 && i < LENGTH(lookalikes); i++)
+		if (comes_next(ini, lookalikes[i].bytes) &&
+		    (begins_word || !lookalikes[i].only_first))
+			return lookalikes[i].complaint;
+	return NULL;
+}
+
 static int unexpected(const struct ini *ini, const char *wanted, struct hc_error *error)
 {
+	const char *lookalike = find_lookalike(ini, true);
 	int found = peek(ini);
 
 	if (found == '\n')
 		return error_set(error, EINVAL, "expected %s before the end of the line", wanted);
 	if (isprint(found))
 		return error_set(error, EINVAL, "expected %s, found '%c'", wanted, found);
-	if (comes_next(ini, "\xc2\xa0"))
-		return error_set(error, EINVAL, "found a no-break space; use a plain one");
+	if (lookalike)
+		return error_set(error, EINVAL, "found %s", lookalike);
+	if (found == '\0' || found >= 0xfe)
+		return error_set(error, EINVAL,
+				 "found the byte 0x%02x, as in UTF-16; save as UTF-8 text", found);
 	return error_set(error, EINVAL, "expected %s, found the byte 0x%02x; save as UTF-8 text",
 			 wanted, found);
 }
@@ -127,7 +158,7 @@ static int read_value(struct ini *ini, struct hc_error *error)
 	while (quoted || !ends_line(peek(ini))) {
 		if (peek(ini) == '\n')
 			return unexpected(ini, "a closing quote", error);
-		if (peek(ini) == '\0' || (!quoted && comes_next(ini, "\xc2\xa0")))
+		if (peek(ini) == '\0' || (!quoted && find_lookalike(ini, spaced || !length)))
 			return unexpected(ini, "a value", error);
 
 		int character = take(ini);
@@ -174,8 +205,8 @@ struct ini ini_make(const char *text, size_t size)
 {
 	struct ini ini = { .text = reader_make(text, size) };
 
-	if (comes_next(&ini, "\xef\xbb\xbf"))
-		reader_bytes(&ini.text, 3);
+	if (comes_next(&ini, BYTE_ORDER_MARK))
+		reader_bytes(&ini.text, strlen(BYTE_ORDER_MARK));
 	return ini;
 }
 

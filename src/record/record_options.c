@@ -199,12 +199,13 @@ void record_options_free(struct record_options *options)
 	hc_events_free(TAKE(options->triggers));
 }
 
-int record_check(int argc, char **argv, struct hc_error *error)
+int record_check(int argc, char **argv, const char **program, struct hc_error *error)
 {
 	CLEANUP(record_options_free) struct record_options options;
 
 	if (record_options_parse(&options, argc, argv, error) < 0)
 		return -1;
+	*program = options.command ? options.command[0] : NULL;
 	if (options.help || options.dry_run)
 		return error_set(error, EINVAL, "%s records nothing; leave it out",
 				 options.help ? "--help" : "--dry-run");

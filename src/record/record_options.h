@@ -92,8 +92,11 @@ int record_options_parse(struct record_options *options, int argc, char **argv,
 			 struct hc_error *error);
 void record_options_free(struct record_options *options);
 
-/* Whether a session could be started with this command line, as far as the line itself can tell. */
-int record_check(int argc, char **argv, struct hc_error *error);
+/*
+ * Whether a session could be started with this command line, as far as the line itself can tell.
+ * `program` becomes the word that names what it would run, or NULL.
+ */
+int record_check(int argc, char **argv, const char **program, struct hc_error *error);
 
 /* Whether every task on some CPUs is watched, as opposed to chosen tasks. */
 bool record_watches_cpus(const struct record_options *options);

@@ -8,11 +8,8 @@ static void sizes_and_durations_are_read_as_people_write_them(void **state UNUSE
 	static const struct {
 		const char *text;
 		int64_t value;
-	} sizes[] = { { "4096", 4096 },
-		      { "512K", 512 * KIB },
-		      { "1.5 GB", 1536 * MIB },
-		      { "2MiB", 2 * MIB },
-		      { "1g", GIB } },
+	} sizes[] = { { "4096", 4096 },    { "512K", 512 * KIB }, { "1.5 GB", 1536 * MIB },
+		      { "2MiB", 2 * MIB }, { "2Gi", 2 * GIB },    { "1g", GIB } },
 	  durations[] = { { "0", 0 },
 			  { "250ms", 250 * MILLISECOND },
 			  { "1.5s", 1500 * MILLISECOND },

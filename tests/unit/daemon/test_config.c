@@ -62,6 +62,8 @@ static void an_error_names_its_line_and_cause(void **state UNUSED)
 		{ "[history]\nwait-threshold = 1us", "F:2: [history] wait-threshold: " },
 		{ "[history]\nmax-size = 10", "F:2: [history] max-size: " },
 		{ "[history]\n\nmax-age = 7", "F:3: [history] max-age: '7' is not a duration" },
+		{ "[history]\nmax-age = 6M", "F:2: [history] max-age: '6M' could be minutes or" },
+		{ "[history]\ncgroup = '/a'", "F:2: [history] cgroup: single quotes would be" },
 		{ "[history]\nfrequency = -1", "F:2: [history] frequency: '-1' is not a whole" },
 		{ "[history]\nfrequency = 0", "F:2: [history] frequency: " },
 		{ "[history]\nevent = cpu-clack", "F:2: [history] event: " },
@@ -91,6 +93,14 @@ static void what_is_ignored_gets_a_warning(void **state UNUSED)
 		{ "[trigger-x]\nwhen = cpu > 1%", "F:1: [trigger-x] saves no snapshots" },
 		{ "[histroy]", "F:1: [histroy] is not a section (did you mean history?)" },
 		{ "[session \"a\"]\nrun = -a", "F:2: [session.a] run is ignored" },
+		{ "[trigger_a]\nwhen = x",
+		  "F:1: [trigger_a] is ignored; it is written [trigger-NAME]" },
+		{ "[monitor \"a\"]", "F:1: [monitor.a] is ignored; it is written [monitor-NAME]" },
+		{ "[session-a]\nrun = -a --max-size 1 GB",
+		  "F:2: [session-a] run: 'GB' is taken as" },
+		{ "[session-a]\nrun = -a // all",
+		  "F:2: [session-a] run: '//' is taken as the program" },
+		{ "[fleet]\nulr = x", "F:2: [fleet] has no key ulr (did you mean url?)" },
 		{ "base = /b", "F:1: base comes before any [section]" },
 		{ "[daemon]", "so nothing is recorded" },
 	};
@@ -101,6 +111,15 @@ static void what_is_ignored_gets_a_warning(void **state UNUSED)
 		parse(&config, cases[i][0]);
 		assert_contains(config_next_warning(&config, NULL) ?: "", cases[i][1]);
 	}
+}
+
+static void a_program_that_exists_and_perfs_own_quotes_pass_unremarked(void **state UNUSED)
+{
+	AUTO_CONFIG struct config config = { 0 };
+
+	parse(&config, "[session-a]\nrun = sleep 1\n[session-b]\nrun = /bin/sh\n"
+		       "[session-c]\nrun = ./later\n[pager]\nreport = 'less'");
+	assert_null(config_next_warning(&config, NULL));
 }
 
 /* Writes one line, or two, as some person or editor might. `value` is NULL for a header. */
@@ -134,7 +153,9 @@ static void an_untidy_config_reads_as_the_tidy_one(void **state UNUSED)
 		put_untidily(&text, PICK(&seed, "[history]", "[ history ]"), NULL, &seed);
 		put_untidily(&text, "cgroup", "/A\\x2db.slice/*", &seed);
 		put_untidily(&text, "frequency", PICK(&seed, "49", "49 Hz", "049"), &seed);
-		put_untidily(&text, "max-size", PICK(&seed, "2G", "2g", "2 GB", "2048MiB"), &seed);
+		put_untidily(&text, "unwind", PICK(&seed, "auto", "Auto", "AUTO"), &seed);
+		put_untidily(&text, "max-size", PICK(&seed, "2G", "2g", "2Gi", "2 GB", "2048MiB"),
+			     &seed);
 		put_untidily(&text, "max-age", PICK(&seed, "36h", "1.5 days", "1d 12H"), &seed);
 		put_untidily(&text, "[session-one]", NULL, &seed);
 		put_untidily(&text, "run", "-F 9 -a", &seed);
@@ -202,6 +223,7 @@ int main(void)
 		cmocka_unit_test(a_perf_config_has_its_sessions_and_no_history),
 		cmocka_unit_test(an_error_names_its_line_and_cause),
 		cmocka_unit_test(what_is_ignored_gets_a_warning),
+		cmocka_unit_test(a_program_that_exists_and_perfs_own_quotes_pass_unremarked),
 		cmocka_unit_test(an_untidy_config_reads_as_the_tidy_one),
 	};
 

@@ -29,6 +29,7 @@ static void the_grammar_is_perfs(void **state UNUSED)
 		{ "[a]\nk = \\n\\t\\b\\\\\\\"", "2 a.k=<\n\t\b\\\">" },
 		{ "[a]\nk = x \\\r\n   y\\\nz\nl =", "2 a.k=<x yz>5 a.l=<>" },
 		{ "[a \"B\\\"c\"]\nk=v", "2 a.B\"c.k=<v>" },
+		{ "[a]\nk = a\u2013b \"\u2013\u00a0\"", "2 a.k=<a\u2013b \u2013\u00a0>" },
 		{ "[a]\nk = /a\\x2db.slice", "2 a.k=</a\\x2db.slice>" },
 	};
 	AUTO_BUFFER struct buffer entries = { 0 };
@@ -46,6 +47,10 @@ static void a_fault_names_its_line_and_spares_the_next(void **state UNUSED)
 		{ "[a]\nk=\"v\nl=1", "2! k: expected a closing quote" },
 		{ "[a]\nk=\\q\nl=1", "after a backslash, found 'q'" },
 		{ "[a]\nk=v\xc2\xa0\nl=1", "2! k: found a no-break space" },
+		{ "[a]\nk=v\u200b\nl=1", "2! k: found a zero-width space" },
+		{ "[a]\nk=-g \u2013a\nl=1", "2! k: found a typographic dash" },
+		{ "[a]\nk=\u201cv\u201d\nl=1", "2! k: found a typographic quote" },
+		{ "[a]\n\ufeff[b]\nl=1", "2! found a byte-order mark inside" },
 		{ "[a]\n=v\nl=1", "2! expected [section] or key = value" },
 		{ "\n[a\nl=1", "2! expected ']'" },
 	};
@@ -56,6 +61,16 @@ static void a_fault_names_its_line_and_spares_the_next(void **state UNUSED)
 		assert_contains(buffer_text(&entries), cases[i][1]);
 		assert_contains(buffer_text(&entries), ";3 a.l=<1>");
 	}
+}
+
+static void utf16_is_named_with_or_without_its_mark(void **state UNUSED)
+{
+	static const char texts[][9] = { "\xff\xfe[\0a\0]\0", "\xfe\xff\0[\0a\0]", "[\0a\0]\0\n\0",
+					 "#\0\n\0[\0a\0" };
+	AUTO_BUFFER struct buffer entries = { 0 };
+
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		assert_contains(entries_of(texts[i], 8, &entries), "UTF-16; save as UTF-8");
 }
 
 static void a_value_holds_1022_bytes(void **state UNUSED)
@@ -100,6 +115,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_grammar_is_perfs),
 		cmocka_unit_test(a_fault_names_its_line_and_spares_the_next),
+		cmocka_unit_test(utf16_is_named_with_or_without_its_mark),
 		cmocka_unit_test(a_value_holds_1022_bytes),
 		cmocka_unit_test(any_bytes_are_read_to_their_end),
 	};

@@ -144,8 +144,12 @@ static void a_session_must_record(UNUSED void **state)
 {
 	struct hc_error error;
 
-	assert_done(record_check(2, (char *[]){ "record", "-a", NULL }, &error) == 0, error);
-	assert_int_equal(record_check(2, (char *[]){ "record", "--dry-run", NULL }, &error), -1);
+	const char *program;
+
+	assert_done(record_check(2, (char *[]){ "record", "-a", NULL }, &program, &error) == 0,
+		    error);
+	assert_int_equal(
+		record_check(2, (char *[]){ "record", "--dry-run", NULL }, &program, &error), -1);
 	assert_contains(error.message, "--dry-run");
 }
 
