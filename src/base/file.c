@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
@@ -54,6 +55,14 @@ int file_write(int descriptor, const void *bytes, size_t size)
 		done += (size_t)written;
 	}
 	return 0;
+}
+
+int file_reopen(int descriptor, int flags)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
+	return open(path, flags | O_CLOEXEC);
 }
 
 DIR *directory_open(int parent, const char *path)

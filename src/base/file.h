@@ -21,6 +21,9 @@ int file_read_rest(int descriptor, const char *name, size_t limit, struct buffer
 /* Writes all the bytes, or returns -1 with errno set. */
 int file_write(int descriptor, const void *bytes, size_t size);
 
+/* Opens afresh the file behind a descriptor, which may be an O_PATH handle. -1 with errno set. */
+int file_reopen(int descriptor, int flags);
+
 /* A listing of the directory at `path`, or NULL with errno set. */
 DIR *directory_open(int parent, const char *path);
 

@@ -7,6 +7,7 @@ library_sources += files(
   'suggest.c',
 )
 program_sources += files(
+  'lane.c',
   'library.c',
   'own.c',
   'row_set.c',

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "base/clock.h"
+
 struct job_queue {
 	struct job *first;
 	struct job *last;
@@ -17,6 +19,8 @@ struct worker {
 	pthread_cond_t changed;
 	struct job_queue waiting;
 	struct job_queue done;
+	const struct job *running;
+	uint64_t running_since;
 	bool stopping;
 };
 
@@ -40,10 +44,13 @@ static void *run_jobs(void *argument)
 			continue;
 		}
 		worker->waiting.first = job->next;
+		worker->running = job;
+		worker->running_since = clock_monotonic();
 		pthread_mutex_unlock(&worker->lock);
 		job->run(job);
 		job->ran = true;
 		pthread_mutex_lock(&worker->lock);
+		worker->running = NULL;
 		enqueue(&worker->done, job);
 		pthread_cond_broadcast(&worker->changed);
 	}
@@ -103,6 +110,26 @@ void worker_free(struct worker *worker)
 	free(worker);
 }
 
+bool worker_free_unless_stuck(struct worker *worker)
+{
+	struct timespec deadline;
+
+	if (!worker)
+		return true;
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec++;
+	pthread_mutex_lock(&worker->lock);
+	worker->stopping = true;
+	while (worker->running && pthread_cond_clockwait(&worker->changed, &worker->lock,
+							 CLOCK_MONOTONIC, &deadline) == 0)
+		continue;
+	bool is_stuck = worker->running != NULL;
+	pthread_mutex_unlock(&worker->lock);
+	if (!is_stuck)
+		worker_free(worker);
+	return !is_stuck;
+}
+
 bool worker_submit(struct worker *worker, struct job *job)
 {
 	if (worker->held >= worker->capacity)
@@ -136,4 +163,30 @@ void worker_flush(struct worker *worker)
 {
 	while (worker->held)
 		collect(worker, true);
+}
+
+size_t worker_held(const struct worker *worker)
+{
+	return worker->held;
+}
+
+const struct job *worker_slow_job(struct worker *worker, uint64_t duration_ns)
+{
+	if (!worker->held)
+		return NULL;
+	pthread_mutex_lock(&worker->lock);
+	const struct job *job =
+		clock_monotonic() - worker->running_since >= duration_ns ? worker->running : NULL;
+	pthread_mutex_unlock(&worker->lock);
+	return job;
+}
+
+struct job *worker_recall(struct worker *worker)
+{
+	pthread_mutex_lock(&worker->lock);
+	struct job *first = TAKE(worker->waiting.first);
+	pthread_mutex_unlock(&worker->lock);
+	for (const struct job *job = first; job; job = job->next)
+		worker->held--;
+	return first;
 }

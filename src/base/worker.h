@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -25,6 +26,12 @@ struct worker *worker_new(const char *name, size_t capacity, struct hc_error *er
 /* Waits for the running job, abandons those not begun, and finishes them all. */
 void worker_free(struct worker *worker);
 
+/*
+ * The same, but after a second it gives up on the running job and returns false. Nothing that this
+ * job uses may then be freed, so this is for a process that is about to exit.
+ */
+bool worker_free_unless_stuck(struct worker *worker);
+
 /* False when the worker is full; the job is then still the caller's. */
 bool worker_submit(struct worker *worker, struct job *job);
 
@@ -33,3 +40,12 @@ void worker_collect(struct worker *worker);
 
 /* Waits until every job has run, and finishes them. */
 void worker_flush(struct worker *worker);
+
+/* How many jobs have been submitted and not finished. */
+size_t worker_held(const struct worker *worker);
+
+/* The job that has been running for `duration_ns` or more, or NULL. */
+const struct job *worker_slow_job(struct worker *worker, uint64_t duration_ns);
+
+/* Gives back the jobs that have not begun, linked by `next`. */
+struct job *worker_recall(struct worker *worker);

@@ -7,6 +7,7 @@
 
 #include "base/own.h"
 #include "daemon/spawn.h"
+#include "host/procfs.h"
 
 #define FIRST_BACKOFF_NS (500 * MILLISECOND)
 #define LONGEST_BACKOFF_NS MINUTE
@@ -152,7 +153,7 @@ static void insist(struct session *session, uint64_t now)
 	log_printf(&session->site->log, "session %s has not stopped; sending SIG%s to pid %d",
 		   session->plan.name, sigabbrev_np(session->next_signal), session->pid);
 	kill(session->pid, session->next_signal);
-	session->deadline = session->next_signal == SIGKILL ? NEVER : now + STOP_PATIENCE_NS;
+	session->deadline = now + STOP_PATIENCE_NS;
 	session->next_signal = SIGKILL;
 }
 
@@ -182,17 +183,34 @@ static void explain_exit(struct session *session, const siginfo_t *death)
 		error_set(&session->reason, 0, "exited with status %d", death->si_status);
 }
 
-static void bury(struct session *session, const siginfo_t *death, uint64_t now)
+static int note_leader(const struct procfs_task *task, void *has_exited,
+		       UNUSED struct hc_error *error)
+{
+	if (task->tid == task->pid)
+		*(bool *)has_exited = task->exited;
+	return 0;
+}
+
+/* No signal ends a thread whose request a FUSE server has read and does not answer. */
+static bool only_stuck_threads_remain(const struct session *session)
+{
+	bool has_exited = false;
+
+	procfs_walk_threads(PROCFS_ROOT, session->pid, note_leader, &has_exited, NULL);
+	return has_exited;
+}
+
+/* `reason` has been set. */
+static void bury(struct session *session, uint64_t now)
 {
 	bool was_asked = session->state == SESSION_STOPPING;
 
-	explain_exit(session, death);
 	log_printf(&session->site->log, "session %s exited, pid %d: %s", session->plan.name,
 		   session->pid, session->reason.message);
 
 	/* Until it is reaped its id is not reused, so this reaches only what it left behind. */
 	kill(-session->pid, SIGKILL);
-	waitpid(session->pid, NULL, 0);
+	waitpid(session->pid, NULL, WNOHANG);
 	if (was_asked || now - session->since >= STEADY_NS)
 		session->failures = 0;
 	if (!was_asked && (session->reason.code || !plan_is_record(&session->plan))) {
@@ -222,12 +240,18 @@ void session_advance(struct session *session, uint64_t now)
 		waitid(P_PID, (id_t)session->pid, &death, WEXITED | WNOHANG | WNOWAIT);
 	}
 	if (death.si_pid) {
-		bury(session, &death, now);
-	} else if (now >= session->deadline && session->state == SESSION_STOPPING) {
-		insist(session, now);
-	} else if (now >= session->deadline) {
+		explain_exit(session, &death);
+		bury(session, now);
+	} else if (now < session->deadline) {
+		return;
+	} else if (session->state != SESSION_STOPPING) {
 		session->restarts++;
 		start(session);
+	} else if (only_stuck_threads_remain(session)) {
+		error_set(&session->reason, 0, "left a thread that waits for a hung filesystem");
+		bury(session, now);
+	} else {
+		insist(session, now);
 	}
 }
 

@@ -9,6 +9,7 @@
 #include "record/doorbell.h"
 #include "record/gauger.h"
 #include "record/overload.h"
+#include "record/roster.h"
 #include "record/sampler.h"
 #include "record/scribe.h"
 #include "record/wait_clerk.h"
@@ -265,9 +266,13 @@ static int rest(struct history *history, struct hc_error *error)
 
 static int tick(struct history *history, struct hc_error *error)
 {
+	struct hc_error warning;
+
 	if (rest(history, error) < 0 ||
 	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
 		return -1;
+	if (symbolizer_take_warning(scribe_roster(history->scribe)->resolver->symbolizer, &warning))
+		warn(history, warning.message);
 	wait_clerk_read(history->waits);
 	if (archiver_wants_census(history->archiver))
 		scribe_plan_census(history->scribe);

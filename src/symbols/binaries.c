@@ -35,6 +35,7 @@ struct binary {
 	struct attempt last;
 	struct shared_table *preview; /* of the load under way, or NULL */
 	bool loading;
+	bool has_timed_out;
 	bool counted; /* as a failure */
 };
 
@@ -97,7 +98,12 @@ static void receive(void *context, const struct load_result *result)
 	binary->last.time = result->time;
 	if (result->outcome == LOAD_UNREACHABLE)
 		return;
-	if (result->outcome == LOAD_READ)
+	/* If its filesystem hangs, the second attempt waits for that before it begins to parse. */
+	if (result->outcome == LOAD_TIMED_OUT && !binary->has_timed_out) {
+		binary->has_timed_out = true;
+		return;
+	}
+	if (result->outcome != LOAD_UNCHANGED)
 		add_version(binary, result);
 	newest->since = MIN(newest->since, binary->last.mapping_time);
 	/* Only the vDSO has no size in its stamp, and it never changes. */
@@ -249,6 +255,11 @@ uint64_t binaries_take_failures(struct binaries *binaries)
 
 	binaries->failures = 0;
 	return failures;
+}
+
+const char *binaries_take_hung_path(struct binaries *binaries)
+{
+	return loader_take_hung_path(binaries->loader);
 }
 
 struct binaries *binaries_new(uint64_t max_bytes, size_t max_files, struct hc_error *error)

@@ -35,5 +35,8 @@ bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
 /* How many files were needed and could not be had, since the last call. */
 uint64_t binaries_take_failures(struct binaries *binaries);
 
+/* As loader_take_hung_path(). */
+const char *binaries_take_hung_path(struct binaries *binaries);
+
 /* False once the sandbox has died. */
 bool binaries_can_parse(const struct binaries *binaries);

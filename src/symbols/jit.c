@@ -290,9 +290,8 @@ struct jit *jit_new(struct hc_error *error)
 
 void jit_free(struct jit *jit)
 {
-	if (!jit)
+	if (!jit || !worker_free_unless_stuck(jit->worker))
 		return;
-	worker_free(jit->worker);
 	map_for_each(entry, &jit->processes) {
 		code_map_free(&((struct process *)entry->value)->names);
 		free(entry->value);

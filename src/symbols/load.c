@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #define SURVEY_TIMEOUT_S 5
 #define PARSE_TIMEOUT_S 30
@@ -49,6 +50,14 @@ void load_free(struct load *load)
 	free(load);
 }
 
+/* Closing an open file can wait for its filesystem, and closing a handle cannot. */
+static int exchange_for_handle(int contents)
+{
+	AUTO_CLOSE int file = contents;
+
+	return file < 0 ? -1 : file_reopen(file, O_PATH);
+}
+
 static int open_mapped_file(struct load *load)
 {
 	struct load_result *result = &load->result;
@@ -62,7 +71,10 @@ static int open_mapped_file(struct load *load)
 		return -1;
 	}
 	load->root = reach_root(&load->owner);
-	return reach_contents(handle);
+
+	AUTO_CLOSE int trial = reach_contents(handle);
+
+	return trial < 0 ? -1 : take_descriptor(&handle);
 }
 
 void load_open(struct job *job)
@@ -71,10 +83,7 @@ void load_open(struct job *job)
 
 	load->result.time = clock_monotonic();
 	load->files[0] = load->mapping.file->inode ? open_mapped_file(load) : reach_vdso();
-	if (load->files[0] >= 0) {
-		load->file_count = 1;
-		load->result.outcome = LOAD_READ;
-	}
+	load->file_count = load->files[0] >= 0;
 }
 
 /* The table also depends on the binary's name, and on which debug files there are. */
@@ -88,6 +97,8 @@ static void add_surroundings(struct load *load)
 	if (survey->stripped && load->root >= 0)
 		load->file_count += reach_debug_files(load->root, load->mapping.file->path, survey,
 						      load->files + 1);
+	for (size_t i = 1; i < load->file_count; i++)
+		load->files[i] = exchange_for_handle(load->files[i]);
 	close_descriptor(&load->root);
 	survey->content = XXH3_64bits_withSeed(load->request.name, strlen(load->request.name),
 					       survey->content);
@@ -100,12 +111,24 @@ static void add_surroundings(struct load *load)
 	}
 }
 
+/* A lack of descriptors says nothing about the file. */
+static int run_in_sandbox(struct load *load, const struct sandbox_call *call)
+{
+	int output = sandbox_run(load->sandbox, call);
+
+	if (output >= 0 || errno == ENOEXEC)
+		load->result.outcome = LOAD_READ;
+	else if (errno == ETIMEDOUT)
+		load->result.outcome = LOAD_TIMED_OUT;
+	return output;
+}
+
 void load_survey(struct job *job)
 {
 	struct load *load = (struct load *)job;
 	struct sandbox_call call = { parse_survey, &load->seed, sizeof(load->seed),
 				     load->files,  1,           SURVEY_TIMEOUT_S };
-	AUTO_CLOSE int output = sandbox_run(load->sandbox, &call);
+	AUTO_CLOSE int output = run_in_sandbox(load, &call);
 
 	if (output >= 0 &&
 	    pread(output, &load->survey, sizeof(load->survey), 0) == (ssize_t)sizeof(load->survey))
@@ -119,8 +142,7 @@ void load_parse(struct job *job)
 	struct load *load = (struct load *)job;
 	struct sandbox_call call = { parse_table, &load->request,   sizeof(load->request),
 				     load->files, load->file_count, PARSE_TIMEOUT_S };
-	AUTO_CLOSE int output = sandbox_run(load->sandbox, &call);
+	AUTO_CLOSE int output = run_in_sandbox(load, &call);
 
-	table_free(load->table);
 	load->table = output < 0 ? NULL : table_map(output);
 }

@@ -15,7 +15,7 @@ struct load {
 	/* What the steps find. */
 	struct load_result result;
 	int root;
-	int files[1 + MAX_DEBUG_FILES]; /* the binary first */
+	int files[1 + MAX_DEBUG_FILES]; /* O_PATH handles, the binary first */
 	size_t file_count;              /* 0 once there is nothing more to do with them */
 	struct table_request request;
 	struct survey survey;
@@ -33,7 +33,7 @@ struct load *load_new(const struct mapping *mapping);
 void load_close_files(struct load *load);
 void load_free(struct load *load);
 
-/* The steps, in order. Each may block. */
+/* The steps, in order. Each may block, and sets the outcome unless it is worth trying again. */
 void load_open(struct job *job);
 void load_survey(struct job *job);
 void load_parse(struct job *job);

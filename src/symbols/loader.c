@@ -1,12 +1,15 @@
 #include "symbols/loader.h"
 
+#include "base/clock.h"
+#include "base/lane.h"
 #include "base/map.h"
 #include "symbols/load.h"
 
 #define LARGE_WORK MIB
+#define HANG (3 * SECOND)
 
 /* Each is a thread. Opening never waits for parsing, nor a small binary for a large one. */
-enum lane {
+enum lane_kind {
 	LANE_OPEN,
 	LANE_SMALL,
 	LANE_NAMES, /* of large binaries, like the next */
@@ -16,7 +19,7 @@ enum lane {
 
 struct loader {
 	struct sandbox *sandbox;
-	struct worker *lanes[LANE_COUNT];
+	struct lane *lanes[LANE_COUNT];
 	uint64_t seed;      /* secret, so that no file can be made to hash like another */
 	struct map tables;  /* by content, like the next */
 	struct map parsing; /* the load that is making each table */
@@ -39,18 +42,22 @@ static void complete(struct load *first, struct shared_table *shared)
 {
 	for (struct load *load; (load = first); load_free(load)) {
 		first = load->follower;
+		if (first)
+			first->result.outcome = load->result.outcome;
 		load->loader->pending--;
 		tell(load, load->result, shared);
 	}
 }
 
-/* Every lane has room for every load. */
-static void advance(struct load *load, enum lane lane, void (*run)(struct job *),
+/* A lane has room for every load, unless its filesystem hangs. */
+static void advance(struct load *load, enum lane_kind lane, void (*run)(struct job *),
 		    void (*finish)(struct job *))
 {
 	load->job = (struct job){ .run = run, .finish = finish };
-	if (load->loader->stopping || !worker_submit(load->loader->lanes[lane], &load->job))
-		complete(load, NULL);
+	load->result.outcome = LOAD_UNREACHABLE;
+	table_free(TAKE(load->table));
+	if (load->loader->stopping || !lane_submit(load->loader->lanes[lane], &load->job))
+		finish(&load->job);
 }
 
 /* The caller gets the first reference. */
@@ -109,7 +116,7 @@ static void finish_survey(struct job *job)
 	struct load *load = (struct load *)job;
 	struct loader *loader = load->loader;
 
-	if (!load->file_count || loader->stopping) {
+	if (!job->ran || !load->file_count || loader->stopping) {
 		complete(load, NULL);
 		return;
 	}
@@ -161,7 +168,15 @@ bool loader_start(struct loader *loader, const struct mapping *mapping,
 void loader_collect(struct loader *loader)
 {
 	for (size_t i = 0; i < LANE_COUNT; i++)
-		worker_collect(loader->lanes[i]);
+		lane_collect(loader->lanes[i]);
+}
+
+const char *loader_take_hung_path(struct loader *loader)
+{
+	/* Parsing has reasons of its own to be slow. */
+	const struct job *job = lane_take_stuck(loader->lanes[LANE_OPEN], HANG);
+
+	return job ? ((const struct load *)job)->mapping.file->path : NULL;
 }
 
 void loader_release(struct loader *loader, struct shared_table *shared)
@@ -184,10 +199,19 @@ uint64_t loader_table_bytes(const struct loader *loader)
 	return loader->table_bytes;
 }
 
+static uint64_t device_of(const struct job *job)
+{
+	return ((const struct load *)job)->mapping.file->device;
+}
+
 struct loader *loader_new(struct hc_error *error)
 {
-	static const char *const names[LANE_COUNT] = { "open", "parse", "parse-names",
-						       "parse-rules" };
+	static const struct lane_options lanes[LANE_COUNT] = {
+		[LANE_OPEN] = { "open", LOADER_CAPACITY, 250 * MILLISECOND, device_of },
+		[LANE_SMALL] = { "parse", LOADER_CAPACITY, 500 * MILLISECOND, device_of },
+		[LANE_NAMES] = { "parse-names", LOADER_CAPACITY, 10 * SECOND, device_of },
+		[LANE_RULES] = { "parse-rules", LOADER_CAPACITY, 10 * SECOND, device_of },
+	};
 	struct loader *loader = calloc(1, sizeof(*loader));
 
 	if (!loader) {
@@ -200,7 +224,7 @@ struct loader *loader_new(struct hc_error *error)
 	bool good = loader->sandbox != NULL;
 
 	for (size_t i = 0; good && i < LANE_COUNT; i++) {
-		loader->lanes[i] = worker_new(names[i], LOADER_CAPACITY, error);
+		loader->lanes[i] = lane_new(&lanes[i], error);
 		good = loader->lanes[i] != NULL;
 	}
 	if (!good)
@@ -210,13 +234,16 @@ struct loader *loader_new(struct hc_error *error)
 
 void loader_free(struct loader *loader)
 {
+	bool has_no_thread = true;
+
 	if (!loader)
 		return;
 	loader->stopping = true;
 	sandbox_stop(loader->sandbox);
 	for (size_t i = 0; i < LANE_COUNT; i++)
-		worker_free(loader->lanes[i]);
-	sandbox_free(loader->sandbox);
+		has_no_thread &= lane_free(loader->lanes[i]);
+	if (has_no_thread)
+		sandbox_free(loader->sandbox);
 	map_for_each(entry, &loader->tables) {
 		struct shared_table *shared = entry->value;
 

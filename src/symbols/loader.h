@@ -19,8 +19,10 @@ struct shared_table {
 };
 
 enum load_outcome {
-	LOAD_UNREACHABLE,
-	LOAD_UNCHANGED, /* the file still has the stamp that the caller knew */
+	LOAD_UNREACHABLE, /* for now; also if descriptors ran out */
+	LOAD_TIMED_OUT,   /* in the sandbox, which may be the fault of the file or of its filesystem
+			   */
+	LOAD_UNCHANGED,   /* the file still has the stamp that the caller knew */
 	LOAD_READ,
 	LOAD_PREVIEW, /* a large file's names; its rules take longer, and another result follows */
 };
@@ -47,6 +49,9 @@ bool loader_start(struct loader *loader, const struct mapping *mapping,
 
 /* Moves each load on to its next step. Never blocks. */
 void loader_collect(struct loader *loader);
+
+/* A file that has just been found to hang, or NULL. Borrowed until the next loader_collect(). */
+const char *loader_take_hung_path(struct loader *loader);
 
 void loader_release(struct loader *loader, struct shared_table *shared);
 

@@ -150,11 +150,8 @@ int reach_root(const struct mapping_owner *owner)
 
 int reach_contents(int handle)
 {
-	char path[32];
-
 	/* Without O_NONBLOCK, whoever holds a lease on the file could make us wait. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return file_reopen(handle, O_RDONLY | O_NONBLOCK);
 }
 
 int reach_vdso(void)

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbols/confine.h"
 
@@ -57,8 +58,10 @@ static int *envelope_init(struct envelope *envelope, size_t descriptor_count)
 	return (int *)CMSG_DATA(header);
 }
 
-static struct reader map_and_close(int file)
+static struct reader map_and_close(int given)
 {
+	bool is_handle = fcntl(given, F_GETFL) & O_PATH;
+	int file = is_handle ? file_reopen(given, O_RDONLY | O_NONBLOCK) : given;
 	struct stat status;
 	void *bytes = fstat(file, &status) < 0
 			      ? MAP_FAILED
@@ -66,6 +69,8 @@ static struct reader map_and_close(int file)
 				     MAP_PRIVATE | MAP_NORESERVE, file, 0);
 
 	close(file);
+	if (is_handle)
+		close(given);
 	return bytes == MAP_FAILED ? reader_make("", 0)
 				   : reader_make(bytes, (size_t)status.st_size);
 }
@@ -194,15 +199,20 @@ static int send_call(const struct sandbox *sandbox, const struct sandbox_call *c
 
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
 {
+	uint64_t deadline = clock_monotonic() + call->timeout_s * SECOND;
 	AUTO_CLOSE int output = memfd_create("hindcast-symbols", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	AUTO_CLOSE int success = output < 0 ? -1 : send_call(sandbox, call, output);
 	struct pollfd wanted = { .fd = success, .events = POLLIN };
 
 	/* The task has its own alarm, but a hung filesystem can keep it from dying. */
 	if (success < 0 ||
-	    TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(call->timeout_s + 1) * 1000)) <= 0 ||
-	    !(wanted.revents & POLLIN) ||
-	    fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
+	    TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(call->timeout_s + 1) * 1000)) < 0)
+		return -1;
+	if (!(wanted.revents & POLLIN)) {
+		errno = clock_monotonic() < deadline ? ENOEXEC : ETIMEDOUT;
+		return -1;
+	}
+	if (fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
 		return -1;
 	return take_descriptor(&output);
 }

@@ -37,8 +37,9 @@ void sandbox_stop(struct sandbox *sandbox);
 void sandbox_free(struct sandbox *sandbox);
 
 /*
- * Waits for a task, and returns a sealed memfd of its output, or -1. The output deserves no more
- * trust than the files. Several threads may call at once.
+ * Waits for a task, and returns a sealed memfd of its output; or -1, with errno ENOEXEC if the task
+ * failed and ETIMEDOUT if its time ran out. The output deserves no more trust than the files, which
+ * may be O_PATH handles. Several threads may call at once.
  */
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "symbols/arch.h"
 #include "symbols/binaries.h"
 #include "symbols/jit.h"
@@ -163,6 +164,20 @@ uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 		return offline_take_failures(symbolizer->offline);
 	return binaries_take_failures(symbolizer->binaries) + jit_take_failures(symbolizer->jit) +
 	       kernel_take_failures(symbolizer->kernel);
+}
+
+bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *warning)
+{
+	const char *path = binaries_take_hung_path(symbolizer->binaries);
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	if (!path)
+		return false;
+	text_put_visible(&visible, path);
+	error_set(warning, ETIMEDOUT,
+		  "a filesystem does not answer, so its binaries have no names until it does: %s",
+		  buffer_text(&visible));
+	return true;
 }
 
 int symbolizer_check(const struct symbolizer *symbolizer, struct hc_error *error)

@@ -78,5 +78,8 @@ struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *sym
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);
 
+/* Fills in a warning for each binary that hangs, once, and returns whether it did. */
+bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *warning);
+
 /* Fails once the sandbox has died. A process that has threads cannot safely fork another. */
 int symbolizer_check(const struct symbolizer *symbolizer, struct hc_error *error);

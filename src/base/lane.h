@@ -1,0 +1,35 @@
+/*
+ * A worker for jobs that may never return, as on a filesystem that hangs. A job that takes too long
+ * is set aside with its thread, and a new thread does the others. So jobs may finish in any order.
+ */
+#pragma once
+
+#include "base/worker.h"
+
+enum {
+	LANE_MOST_ASIDE = 8, /* after that, the next job that hangs does hold up the lane */
+	LANE_MOST_BEHIND = 16,
+};
+
+struct lane_options {
+	const char *name; /* borrowed */
+	size_t capacity;
+	uint64_t patience_ns;
+	/* What a job depends on. Once two with the same are aside, further ones wait behind them.
+	 */
+	uint64_t (*resource_of)(const struct job *job);
+};
+
+struct lane *lane_new(const struct lane_options *options, struct hc_error *error);
+
+/* As worker_free_unless_stuck(), for each thread. */
+bool lane_free(struct lane *lane);
+
+/* False when there is no room; the job is then still the caller's. */
+bool lane_submit(struct lane *lane, struct job *job);
+
+/* Finishes the jobs that have run, and any that lost their place in a change of threads. */
+void lane_collect(struct lane *lane);
+
+/* A job that has been aside for `duration_ns` and was not returned before, or NULL. Borrowed. */
+const struct job *lane_take_stuck(struct lane *lane, uint64_t duration_ns);
