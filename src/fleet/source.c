@@ -65,7 +65,9 @@ static int check_answer(const struct clickhouse *client, bool is_sound, struct h
 
 int fleet_read_yield(struct fleet_read *read, const struct reader *rows, struct hc_error *error)
 {
-	if (check_answer(read->client, !rows->failed && chunk_is_plausible(read->chunk), error) < 0)
+	bool is_sound = !rows->failed && chunk_check_plausible(read->chunk, NULL) == 0;
+
+	if (check_answer(read->client, is_sound, error) < 0)
 		return -1;
 
 	int result = read->chunk->failed ? error_memory(error)

@@ -1,5 +1,11 @@
 #include "query/intervals.h"
 
+#include "base/units.h"
+
+enum {
+	MOST_INTERVALS = 1 << 22
+};
+
 struct splitter {
 	const struct intervals *intervals;
 	const struct selection *selection;
@@ -167,6 +173,20 @@ static int scan_each(struct source *source, struct selection selection,
 	return 0;
 }
 
+int intervals_check_count(const struct source *source, const struct selection *selection,
+			  int64_t length_ns, struct hc_error *error)
+{
+	CLEANUP(coverage_free) struct coverage range = { 0 };
+
+	if (!coverage_begin(&range, source, selection->since, selection->until))
+		return error_memory(error);
+	if (!source->streams && range.recorded_ns / length_ns > MOST_INTERVALS)
+		return error_set(error, E2BIG,
+				 "the range holds more than %d steps of %s; ask for a shorter one",
+				 MOST_INTERVALS, duration_format(length_ns).text);
+	return 0;
+}
+
 int scan_intervals(struct source *source, const struct selection *selection,
 		   const struct intervals *intervals, struct coverage *coverage,
 		   struct hc_error *error)
@@ -175,6 +195,8 @@ int scan_intervals(struct source *source, const struct selection *selection,
 	CLEANUP(coverage_free) struct coverage whole = { 0 };
 	struct intervals planning = { intervals->length_ns, look_for_waits, keep_part, &plan };
 
+	if (intervals_check_count(source, selection, intervals->length_ns, error) < 0)
+		return -1;
 	if (source_is_store(source) && selection_wants_event(selection, OFF_CPU_EVENT) &&
 	    scan_once(source, selection, &planning, &whole, error) < 0)
 		return -1;

@@ -18,3 +18,7 @@ struct intervals {
 int scan_intervals(struct source *source, const struct selection *selection,
 		   const struct intervals *intervals, struct coverage *coverage,
 		   struct hc_error *error);
+
+/* Refuses a range with too many intervals to walk. A few bytes can claim decades of recording. */
+int intervals_check_count(const struct source *source, const struct selection *selection,
+			  int64_t length_ns, struct hc_error *error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "query/intervals.h"
 #include "query/tally_tree.h"
 
 /* A reading may be written a little after the time that it covers, and a roll call be late. */
@@ -413,6 +414,8 @@ int tally_steps(struct source *source, const struct selection *selection, int64_
 {
 	AUTO_TALLY struct tally tally = { 0 };
 
+	if (intervals_check_count(source, selection, step_ns, error) < 0)
+		return -1;
 	return count(&(struct counter){ &tally, source, selection, step_ns, .visit = visit,
 					.context = context },
 		     error);

@@ -159,5 +159,5 @@ int block_unpack(const struct block_header *header, const void *packed, struct c
 		return error_set(error, EBADMSG, "a block is damaged");
 	if (payload_decode(bytes, header->size, chunk, error) < 0)
 		return -1;
-	return chunk_is_plausible(chunk) ? 0 : error_set(error, EBADMSG, "a chunk is absurd");
+	return chunk_check_plausible(chunk, error);
 }

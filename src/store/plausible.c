@@ -65,28 +65,51 @@ static bool has_plausible_waits(const struct chunk *chunk)
 	       EVERY(&chunk->wait_spans, is_time(row->start) && row->length_us <= LONGEST_US);
 }
 
+static bool is_name(const struct chunk *chunk, chunk_string string)
+{
+	return string_pool_length(&chunk->strings, string) <= PLAUSIBLE_NAME;
+}
+
+static bool has_plausible_names(const struct chunk *chunk)
+{
+	return EVERY(&chunk->frames, is_name(chunk, row->symbol) && is_name(chunk, row->file)) &&
+	       EVERY(&chunk->binaries, is_name(chunk, row->path));
+}
+
 /* Each row has the number of an earlier one at `link_offset`. Every sample may walk its chain. */
-static bool is_shallow(const struct row_set *rows, size_t link_offset)
+static int check_depth(const struct row_set *rows, size_t link_offset, const char *links,
+		       struct hc_error *error)
 {
 	if (rows->count <= PLAUSIBLE_DEPTH)
-		return true;
+		return 0;
 
 	AUTO_FREE uint16_t *depths = calloc(rows->count, sizeof(*depths));
 
-	for (uint32_t row = 1; depths && row < rows->count; row++) {
+	if (!depths)
+		return error_memory(error);
+	for (uint32_t row = 1; row < rows->count; row++) {
 		uint32_t link =
 			*(const uint32_t *)((const char *)row_set_at(rows, row) + link_offset);
 
 		if (depths[link] == PLAUSIBLE_DEPTH)
-			return false;
+			return error_set(error, EFBIG, "a sample has more than %d %s",
+					 PLAUSIBLE_DEPTH, links);
 		depths[row] = depths[link] + 1;
 	}
-	return depths != NULL;
+	return 0;
 }
 
-bool chunk_is_plausible(const struct chunk *chunk)
+int chunk_check_plausible(const struct chunk *chunk, struct hc_error *error)
 {
-	return has_plausible_times(chunk) && has_plausible_waits(chunk) &&
-	       is_shallow(&chunk->stacks.set, offsetof(struct chunk_stack, caller)) &&
-	       is_shallow(&chunk->values.set, offsetof(struct chunk_value, previous));
+	if (!has_plausible_times(chunk) || !has_plausible_waits(chunk))
+		return error_set(error, EBADMSG, "a chunk has an absurd time");
+	if (!has_plausible_names(chunk))
+		return error_set(error, EFBIG,
+				 "a function or file has a name of more than %d bytes",
+				 PLAUSIBLE_NAME);
+	if (check_depth(&chunk->stacks.set, offsetof(struct chunk_stack, caller), "frames", error) <
+	    0)
+		return -1;
+	return check_depth(&chunk->values.set, offsetof(struct chunk_value, previous), "fields",
+			   error);
 }

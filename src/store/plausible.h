@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "store/chunk.h"
 #include "store/extent.h"
 
@@ -11,10 +12,14 @@
 #define LATEST_TIME (INT64_C(1) << 62)
 
 enum {
-	PLAUSIBLE_DEPTH = 8192 /* of a stack, and of a sample's list of values */
+	PLAUSIBLE_DEPTH = 8192, /* of a stack, and of a sample's list of values */
+	PLAUSIBLE_NAME = 8192,  /* bytes, of what a stack can repeat in each of its frames */
 };
 
 bool extent_is_plausible(const struct extent *extent);
 
-/* Whether its times, lengths and depths are. Its references must have been checked. */
-bool chunk_is_plausible(const struct chunk *chunk);
+/*
+ * Fails with EBADMSG for a time or a length, which a wild clock could give, and with EFBIG for what
+ * can only have been crafted. The chunk's references must have been checked.
+ */
+int chunk_check_plausible(const struct chunk *chunk, struct hc_error *error);

@@ -26,7 +26,7 @@ static const struct {
 	{ command_diff, "diff FILE FILE --by symbol --children" },
 	{ command_export, "export -i FILE --format folded" },
 	{ command_export, "export -i FILE --format perf.data -o -" },
-	{ command_export, "export -i FILE --format perfetto -o -" },
+	{ command_export, "export -i FILE --format perfetto -o - --at @1798168327 --window 1m" },
 	{ command_export, "export -i FILE --format pprof -o -" },
 	{ command_export, "export -i FILE --format speedscope -o -" },
 	{ command_snapshot, "snapshot -i FILE -o -" },

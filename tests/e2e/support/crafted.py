@@ -7,7 +7,7 @@ SECOND = 10**9
 START = 1_700_000_000 * SECOND
 
 # The tags of docs/store.md.
-STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES, LOSSES = 1, 2, 3, 5, 6, 8, 11, 12
+STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES, SERIES = 1, 2, 3, 5, 6, 8, 11, 14
 
 
 def compress(data):
@@ -48,10 +48,10 @@ def table(tag, count, columns=None):
         section(column, make(count)) for column, make in sorted((columns or {}).items())))
 
 
-def chunk(*tables, name=b"work"):
-    """One second of one thread and one event. String 2 is `name`."""
+def chunk(*tables, name=b"work", until=START + SECOND):
+    """One thread and one event. String 2 is `name`."""
     return b"".join([section(STRINGS, b"cpu-clock\0" + name + b"\0"),
-                     table(HEAD, 1, {1: same(START), 2: same(START + SECOND)}),
+                     table(HEAD, 1, {1: same(START), 2: same(until)}),
                      table(EVENTS, 1, {1: same(1), 3: same(1)}),
                      table(THREADS, 1, {1: same(7), 2: same(7), 3: same(1), 4: same(1)}), *tables])
 
@@ -65,11 +65,11 @@ def tower(depth):
     return (table(FRAMES, 1, {3: same(2)}) + table(STACKS, depth, {1: rising(0), 2: same(1)}))
 
 
-def block(payload, size=None):
+def block(payload, size=None, until=START + SECOND):
     """`size` is what its header claims that it unpacks to."""
     body = compress(payload)
     header = struct.pack("<4sHHIIqqqqQ", b"\xb1HCB", 1, 0, len(body), size or len(payload),
-                         START, START + SECOND, START, START + SECOND, checksum(body))
+                         START, until, START, until, checksum(body))
     return header + struct.pack("<Q", checksum(header)) + body
 
 

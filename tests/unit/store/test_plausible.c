@@ -64,7 +64,8 @@ static void a_task_may_have_started_before_1970(UNUSED void **state)
 
 static void a_list_of_values_is_as_bounded_as_a_stack(UNUSED void **state)
 {
-	struct chunk *chunk = make_second(1, 1, 1);
+	AUTO_CHUNK struct chunk *chunk = make_second(1, 1, 1);
+	struct hc_error error;
 	uint32_t field = chunk_add(chunk, fields, .name = chunk_add_string(chunk, "pid"));
 	uint32_t last = 0;
 
@@ -72,7 +73,8 @@ static void a_list_of_values_is_as_bounded_as_a_stack(UNUSED void **state)
 		last = chunk_add(chunk, values, .previous = last, .field = field);
 	assert_int_equal(read_back(chunk).samples, 2);
 	chunk_add(chunk, values, .previous = last, .field = field);
-	assert_costs_its_block(chunk);
+	assert_int_equal(chunk_check_plausible(chunk, &error), -1);
+	assert_contains(error.message, "more than 8192 fields");
 }
 
 static void a_file_named_for_an_absurd_time_is_no_segment(UNUSED void **state)
