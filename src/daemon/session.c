@@ -17,7 +17,8 @@
 #define ERROR_MARK "hindcast: "
 #define LIMIT_MARK ERROR_MARK "stopping: "
 
-int64_t session_backoff_ns(unsigned failures)
+/* How long to wait before the next start, after that many failures in a row. */
+static int64_t backoff_after(unsigned failures)
 {
 	return MIN(FIRST_BACKOFF_NS << MIN(failures - 1, 16), LONGEST_BACKOFF_NS);
 }
@@ -42,7 +43,7 @@ static void release(struct session *session)
 /* `reason` has been set. */
 static void fail(struct session *session, uint64_t now)
 {
-	int64_t backoff_ns = session_backoff_ns(++session->failures);
+	int64_t backoff_ns = backoff_after(++session->failures);
 
 	release(session);
 	session->since = now;

@@ -70,6 +70,3 @@ static inline bool session_is_up(const struct session *session)
 {
 	return session->state == SESSION_STARTING || session->state == SESSION_RUNNING;
 }
-
-/* How long to wait before the next start, after that many failures in a row. */
-int64_t session_backoff_ns(unsigned failures);

@@ -32,8 +32,6 @@ struct filter {
 	unsigned apart;           /* those to group by. Of the others, any one value will do */
 };
 
-#define AUTO_FILTER CLEANUP(filter_free)
-
 /* Each adds to a filter that began zeroed. */
 void filter_hosts(struct filter *filter, const struct selection *selection);
 void filter_cgroups(struct filter *filter, const struct selection *selection);

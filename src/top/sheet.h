@@ -64,8 +64,6 @@ struct sheet {
 	bool failed; /* memory ran out */
 };
 
-#define AUTO_SHEET CLEANUP(sheet_free)
-
 /* Returns its index. Past MOST_FIGURES, that is -1. */
 int sheet_add_heading(struct sheet *sheet, const char *title, enum figure_unit unit);
 
