@@ -7,6 +7,7 @@ foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'perfdata', 
   foreach name : unit_tests
     test(folder / name,
       executable('test_@0@_@1@'.format(folder, name), folder / 'test_@0@.c'.format(name),
+        c_args: '-DGOLDEN_DIRECTORY="@0@"'.format(meson.project_source_root() / 'tests/golden'),
         dependencies: [internals, cmocka]),
       timeout: 120)
   endforeach

@@ -1,1 +1,1 @@
-unit_tests = ['chunk', 'outbox', 'plausible', 'segment', 'summary', 'writer']
+unit_tests = ['chunk', 'golden', 'outbox', 'plausible', 'segment', 'summary', 'writer']
