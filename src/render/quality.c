@@ -20,7 +20,7 @@ enum code {
 #define UNWINDING_REMEDY "build it with frame pointers, which reach where unwinding is off or stops"
 
 /* A binary that the recorder read too late, or could not read, has no id either. */
-#define UNLESS_UNREAD "no build id was read; unless a loss says why, "
+#define UNLESS_UNREAD(remedy) ("no build id was read; unless a loss says why, " remedy)
 
 static const struct {
 	const char *member;
@@ -31,7 +31,7 @@ static const struct {
 	[FLAW_TRUNCATED] = {
 		"truncated_stacks", "stacks", "truncated", {
 			[CODE_WITH_ID] = UNWINDING_REMEDY,
-			[CODE_WITHOUT_ID] = UNLESS_UNREAD "build it with frame pointers",
+			[CODE_WITHOUT_ID] = UNLESS_UNREAD("build it with frame pointers"),
 			[CODE_KERNEL] = "none; the user stack was out of reach, as in exec and exit",
 			[CODE_GENERATED] = "have its runtime keep frame pointers",
 			[CODE_UNKNOWN] = "none; no mapping was known",
@@ -40,7 +40,7 @@ static const struct {
 	[FLAW_UNNAMED] = {
 		"unnamed_frames", "frames", "unnamed", {
 			[CODE_WITH_ID] = "install its debug package, or set DEBUGINFOD_URLS",
-			[CODE_WITHOUT_ID] = UNLESS_UNREAD "link with --build-id, or keep its symbols",
+			[CODE_WITHOUT_ID] = UNLESS_UNREAD("link with --build-id, or keep its symbols"),
 			[CODE_KERNEL] = "record as root with kptr_restrict below 2, or install its debug package",
 			[CODE_GENERATED] = "have its runtime write a perf map",
 			[CODE_UNKNOWN] = "none; no mapping was known",

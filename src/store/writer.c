@@ -294,7 +294,7 @@ int store_writer_append_block(struct store_writer *writer, const struct block_he
 int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer block = { 0 };
-	struct block_header header;
+	struct block_header header = { 0 };
 
 	if (store_writer_pack(writer, chunk, &block, &header, error) < 0)
 		return -1;

@@ -29,7 +29,8 @@ def keep_something_of_each_kind(daemon, cgroup, workload):
     daemon.start()
     wait_for_session(daemon, "ring")
     cgroup.start(workload("spin"), 600_000, "worker")
-    wait_until(lambda: '"saved"' in daemon.run("status", "--json", status=None).stdout, "a snapshot")
+    wait_until(lambda: '"saved"' in daemon.run("status", "--json", status=None).stdout,
+               "a snapshot")
     cgroup.kill()
     return next(daemon.base.glob("trigger-busy/*Z*")), daemon.run("daemon", "signal").stdout.strip()
 
