@@ -64,7 +64,6 @@ def wait_for_stack(pattern, *selectors):
 
 @pytest.fixture(scope="module", autouse=True)
 def installed():
-    run("systemctl", "start", "multi-user.target", timeout=300)
     dpkg("--install", *PROJECT.glob("hindcast_*.deb"))
     run("useradd", "--create-home", "alice")
     run("useradd", "--groups", "hindcast", "reader")
