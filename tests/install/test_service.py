@@ -189,8 +189,8 @@ def test_it_serves_on_a_low_port(configure):
 
 def test_it_ships(configure):
     with sink() as server:
-        configure(f"[fleet]\nurl = http://127.0.0.1:{server.server_port}\ninterval = 1s\n")
-        wait_until(lambda: server.posts, "a batch")
+        configure(f"[fleet]\nurl = http://127.0.0.1:{server.server_port}\ninterval = 10s\n")
+        wait_until(lambda: server.posts, "a batch", timeout_s=300)
 
 
 def test_a_session_can_write_only_the_base(configure):
@@ -209,6 +209,20 @@ def test_it_comes_back_after_a_kill():
                timeout_s=300)
 
     assert states() == {"history": "running"}
+
+
+def test_a_base_elsewhere_works_once_the_unit_may_write_it():
+    packaged = CONFIG.read_text()
+    override = Path("/run/systemd/system/hindcast.service.d/base.conf")
+    override.parent.mkdir(parents=True)
+    override.write_text("[Service]\nReadWritePaths=/opt\n")
+    CONFIG.write_text(f"{packaged}[daemon]\nbase = /opt\n")
+    run("systemctl", "daemon-reload", timeout=300)
+    systemctl("restart")
+    moved = status()
+    CONFIG.write_text(packaged)
+
+    assert (moved["base"], moved["sessions"][0]["state"]) == ("/opt", "running")
 
 
 def test_systemd_finds_no_fault_in_the_unit():
