@@ -1,5 +1,6 @@
 """The table of least capabilities in docs/security.md: a daemon that is not root, less each one."""
 
+import json
 import os
 import shutil
 
@@ -24,7 +25,8 @@ def run_as_recorder(daemon, capabilities):
     listed = ",".join(f"+{name}" for name in capabilities)
     daemon.directory.chmod(0o755)
     os.chown(daemon.base, RECORDER, RECORDER)
-    daemon.hindcast.path = shutil.copy(daemon.hindcast.path, daemon.directory)
+    if not (daemon.directory / "hindcast").exists():
+        daemon.hindcast.path = shutil.copy(daemon.hindcast.path, daemon.directory)
     daemon.launcher = ["setpriv", f"--reuid={RECORDER}", f"--regid={RECORDER}", "--clear-groups",
                        f"--inh-caps={listed}", f"--ambient-caps={listed}"]
 
@@ -69,3 +71,47 @@ def test_without_perfmon_the_daemon_says_what_it_lacks(daemon):
     done = daemon.home.run(*daemon.launcher, daemon.hindcast.path, "daemon", "start", "--config",
                            daemon.config, status=1)
     assert "perf_event_paranoid" in done.stderr
+
+
+def count_live(daemon, cgroup, workload, event, capabilities, tracefs):
+    """Counts an event of a command, as the recorder, with tracefs mounted or not."""
+    run_as_recorder(daemon, {"perfmon", *capabilities})
+    errands = shutil.copy(workload("errands"), daemon.directory)
+    mount = "mount -t tracefs none /sys/kernel/tracing" if tracefs else ":"
+    done = cgroup.run("unshare", "--mount", "sh", "-ec",
+                      f'umount -aqt tracefs,debugfs || :; {mount}; exec "$@"', "sh",
+                      *daemon.launcher, daemon.hindcast.path, "report", "--json", "--only-command",
+                      "-e", event.format(errands), "--", errands, "flood", 3, "times", 3, "nap", 1,
+                      status=None)
+    return json.loads(done.stdout)["totals"][0]["samples"] if done.returncode == 0 else None
+
+
+@pytest.mark.parametrize("event, tracefs, needed, given", [
+    ("syscalls:sys_enter_fsync", True, "dac_read_search", []),
+    ("syscalls:sys_enter_fsync", False, "sys_admin", ["dac_read_search"]),
+    ("uprobe:{}:errand", True, "sys_admin", ["dac_read_search"]),
+])
+def test_tracepoints_and_probes_need_one_more(daemon, cgroup, workload, event, tracefs, needed,
+                                              given):
+    assert count_live(daemon, cgroup, workload, event, given, tracefs) is None
+    assert count_live(daemon, cgroup, workload, event, [*given, needed], tracefs) == 3
+
+
+@pytest.mark.parametrize("lacking", [None, "chown", "fsetid"])
+def test_sharing_with_a_group_that_it_is_not_in(daemon, lacking):
+    daemon.configure("[daemon]\ngroup = nogroup\n", waits="off")
+    run_as_recorder(daemon, {"perfmon", "chown", "fsetid"} - {lacking})
+
+    done = daemon.home.run(*daemon.launcher, daemon.hindcast.path, "daemon", "start", "--config",
+                           daemon.config, status=1 if lacking else 0)
+    assert "group" in done.stderr if lacking else daemon.store.group() == "nogroup"
+
+
+def test_root_parses_no_binary_unless_it_can_become_nobody(daemon, cgroup, tmp_path):
+    daemon.launcher = ["setpriv", "--bounding-set=-setuid,-setgid"]
+    daemon.start()
+    cgroup.run(write_spinner(tmp_path / "program", "in_program"), 300)
+    daemon.settle()
+
+    assert "program" in daemon.samples("comm") and "in_program" not in daemon.samples("symbol")
+    assert "unreadable-binaries" in {loss["kind"] for loss in daemon.json("report")["losses"]}
