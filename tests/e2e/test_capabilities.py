@@ -80,9 +80,9 @@ def count_live(daemon, cgroup, workload, event, capabilities, tracefs):
     mount = "mount -t tracefs none /sys/kernel/tracing" if tracefs else ":"
     done = cgroup.run("unshare", "--mount", "sh", "-ec",
                       f'umount -aqt tracefs,debugfs || :; {mount}; exec "$@"', "sh",
-                      *daemon.launcher, daemon.hindcast.path, "report", "--json", "--only-command",
-                      "-e", event.format(errands), "--", errands, "flood", 3, "times", 3, "nap", 1,
-                      status=None)
+                      *daemon.launcher, daemon.hindcast.path, "report", "--json",
+                      "--cgroup", cgroup.path, "-e", event.format(errands), "--",
+                      errands, "flood", 3, "times", 3, "nap", 1, status=None)
     return json.loads(done.stdout)["totals"][0]["samples"] if done.returncode == 0 else None
 
 
