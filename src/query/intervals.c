@@ -173,18 +173,23 @@ static int scan_each(struct source *source, struct selection selection,
 	return 0;
 }
 
-int intervals_check_count(const struct source *source, const struct selection *selection,
+int intervals_check_count(int64_t stretch_ns, int64_t length_ns, struct hc_error *error)
+{
+	if (stretch_ns / length_ns <= MOST_INTERVALS)
+		return 0;
+	return error_set(error, E2BIG,
+			 "the range holds more than %d steps of %s; ask for a shorter one",
+			 MOST_INTERVALS, duration_format(length_ns).text);
+}
+
+int intervals_check_range(const struct source *source, const struct selection *selection,
 			  int64_t length_ns, struct hc_error *error)
 {
 	CLEANUP(coverage_free) struct coverage range = { 0 };
 
 	if (!coverage_begin(&range, source, selection->since, selection->until))
 		return error_memory(error);
-	if (!source->streams && range.recorded_ns / length_ns > MOST_INTERVALS)
-		return error_set(error, E2BIG,
-				 "the range holds more than %d steps of %s; ask for a shorter one",
-				 MOST_INTERVALS, duration_format(length_ns).text);
-	return 0;
+	return source->streams ? 0 : intervals_check_count(range.recorded_ns, length_ns, error);
 }
 
 int scan_intervals(struct source *source, const struct selection *selection,
@@ -195,7 +200,7 @@ int scan_intervals(struct source *source, const struct selection *selection,
 	CLEANUP(coverage_free) struct coverage whole = { 0 };
 	struct intervals planning = { intervals->length_ns, look_for_waits, keep_part, &plan };
 
-	if (intervals_check_count(source, selection, intervals->length_ns, error) < 0)
+	if (intervals_check_range(source, selection, intervals->length_ns, error) < 0)
 		return -1;
 	if (source_is_store(source) && selection_wants_event(selection, OFF_CPU_EVENT) &&
 	    scan_once(source, selection, &planning, &whole, error) < 0)

@@ -19,6 +19,9 @@ int scan_intervals(struct source *source, const struct selection *selection,
 		   const struct intervals *intervals, struct coverage *coverage,
 		   struct hc_error *error);
 
-/* Refuses a range with too many intervals to walk. A few bytes can claim decades of recording. */
-int intervals_check_count(const struct source *source, const struct selection *selection,
+/* Refuses a stretch with too many intervals to walk. A few bytes can claim decades. */
+int intervals_check_count(int64_t stretch_ns, int64_t length_ns, struct hc_error *error);
+
+/* The same for all that was recorded in the selection's range. */
+int intervals_check_range(const struct source *source, const struct selection *selection,
 			  int64_t length_ns, struct hc_error *error);

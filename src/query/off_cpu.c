@@ -1,6 +1,7 @@
 #include "query/off_cpu.h"
 
 #include "query/blocked.h"
+#include "query/intervals.h"
 
 enum {
 	SAMPLES_A_CHUNK = 1 << 18
@@ -48,6 +49,9 @@ static int add_samples(const struct blocked *blocked, void *context, struct hc_e
 
 	if (blocked->brief)
 		return 0;
+	if (sampler->focus.step_ns && intervals_check_count(blocked->until - blocked->since,
+							    sampler->focus.step_ns, error) < 0)
+		return -1;
 
 	uint32_t event = chunk_add(chunk, events, .name = chunk_add_string(chunk, OFF_CPU_EVENT),
 				   .flags = CHUNK_EVENT_NANOSECONDS, .base_period = MICROSECOND);

@@ -414,7 +414,7 @@ int tally_steps(struct source *source, const struct selection *selection, int64_
 {
 	AUTO_TALLY struct tally tally = { 0 };
 
-	if (intervals_check_count(source, selection, step_ns, error) < 0)
+	if (intervals_check_range(source, selection, step_ns, error) < 0)
 		return -1;
 	return count(&(struct counter){ &tally, source, selection, step_ns, .visit = visit,
 					.context = context },

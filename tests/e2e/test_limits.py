@@ -5,8 +5,9 @@ import json
 import pytest
 
 from support.command import run
-from support.crafted import (SAMPLES, SECOND, SERIES, START, block, chunk, perf_compressed,
-                             perf_pipe, perf_sample, record, same, samples, segment, table, tower)
+from support.crafted import (SAMPLES, SECOND, SERIES, START, block, chunk, endless_wait,
+                             perf_compressed, perf_pipe, perf_sample, record, same, samples,
+                             segment, table, tower)
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
@@ -89,10 +90,12 @@ def test_a_deeper_stack_or_a_longer_name_is_refused(ask, depth, length, message)
 
 
 @pytest.mark.parametrize("words", [["export", "--format", "perfetto", "-o", "-"],
-                                   ["stat", "-I", "1s"], ["report", "-I", "1s"]])
+                                   ["stat", "-I", "1s"], ["report", "-I", "1s"],
+                                   ["report", "--only-event", "off-cpu", "--by", "time:1s"]])
 def test_decades_are_not_walked_second_by_second(ask, words):
     until = START + 50 * YEAR
-    contents = segment(block(chunk(samples(1), table(SERIES, 1), until=until), until=until))
+    tables = [tower(1), samples(1), table(SERIES, 1), endless_wait(until)]
+    contents = segment(block(chunk(*tables, until=until), until=until))
     assert "more than 4194304 steps of 1 s" in ask(contents, *words, status=1).stderr
 
 

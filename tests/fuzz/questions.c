@@ -4,6 +4,10 @@
 #include "cli/commands.h"
 #include "fuzz.h"
 
+/* For what goes second by second: weeks of that are within the limits, and slower than a fuzzer
+ * waits. */
+#define MINUTE_OF_IT "--at @1798168327 --window 1m"
+
 /* FILE stands for the recording. */
 static const struct {
 	int (*run)(int argc, char **argv);
@@ -11,7 +15,8 @@ static const struct {
 } questions[] = {
 	{ command_report, "report -i FILE" },
 	{ command_report, "report -i FILE --children --by binary,symbol,line --json" },
-	{ command_report, "report -i FILE --by time:1s,container,pod,unit,pid,tid,cpu,event,host" },
+	{ command_report,
+	  "report -i FILE --by time:1s,container,pod,unit,pid,tid,cpu,event,host " MINUTE_OF_IT },
 	{ command_report, "report -i FILE --by process,field:pid --sum pid --cgroup /a* --json" },
 	{ command_ps, "ps -i FILE" },
 	{ command_ps, "ps -i FILE --json --comm w*" },
@@ -26,7 +31,7 @@ static const struct {
 	{ command_diff, "diff FILE FILE --by symbol --children" },
 	{ command_export, "export -i FILE --format folded" },
 	{ command_export, "export -i FILE --format perf.data -o -" },
-	{ command_export, "export -i FILE --format perfetto -o - --at @1798168327 --window 1m" },
+	{ command_export, "export -i FILE --format perfetto -o - " MINUTE_OF_IT },
 	{ command_export, "export -i FILE --format pprof -o -" },
 	{ command_export, "export -i FILE --format speedscope -o -" },
 	{ command_snapshot, "snapshot -i FILE -o -" },

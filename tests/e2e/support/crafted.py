@@ -7,7 +7,8 @@ SECOND = 10**9
 START = 1_700_000_000 * SECOND
 
 # The tags of docs/store.md.
-STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES, SERIES = 1, 2, 3, 5, 6, 8, 11, 14
+STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES = 1, 2, 3, 5, 6, 8, 11
+SERIES, WAIT_PERIODS, WAIT_SPANS = 14, 19, 23
 
 
 def compress(data):
@@ -63,6 +64,12 @@ def samples(count, stack=same(0), time=rising(START)):
 def tower(depth):
     """Stacks 1 to `depth`, each a call deeper than the last, in the function of string 2."""
     return (table(FRAMES, 1, {3: same(2)}) + table(STACKS, depth, {1: rising(0), 2: same(1)}))
+
+
+def endless_wait(until):
+    """The thread is blocked in stack 1 all the time."""
+    return (table(WAIT_PERIODS, 1, {1: same(START), 2: same(until)})
+            + table(WAIT_SPANS, 1, {1: same(START), 2: same(1), 3: same(1)}))
 
 
 def block(payload, size=None, until=START + SECOND):
