@@ -173,11 +173,11 @@ static int check_freshness(struct health *health, struct hc_error *error)
 	return 0;
 }
 
-/* On any busy host some process is gone before its names are read. Its samples are still kept. */
+/* No sample is missing for these. Any busy host has the first two, and nothing mends the third. */
 static bool is_routine(const struct loss *loss)
 {
 	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
-	       strcmp(loss->kind, "late-names") == 0;
+	       strcmp(loss->kind, "late-names") == 0 || strcmp(loss->kind, "clock-set-back") == 0;
 }
 
 static int check_losses(struct health *health, struct hc_error *error)

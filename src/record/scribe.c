@@ -322,6 +322,9 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 	scribe->resolver.chunk = chunk;
 	scribe->shortcuts.round++;
 	fields_forget_rows(scribe->resolver.fields);
+	if (previous && chunk->since < previous->until)
+		scribe_add_loss(scribe, "clock-set-back", 1, time,
+				time + (uint64_t)(previous->until - chunk->since));
 	scribe->chunk_start = time;
 	scribe->chunk_deadline = MIN(time, backlog_oldest(&scribe->backlog)) + CHUNK_DEADLINE;
 	if (!continues ||

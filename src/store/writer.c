@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "base/own.h"
+#include "store/age_clock.h"
 #include "store/rollup.h"
 #include "store/seal.h"
 #include "store/segment_reader.h"
@@ -15,6 +16,7 @@
 
 struct store_writer {
 	struct holdings held;
+	struct age_clock ages;
 	struct rollup rollup;
 	struct syncer syncer;
 	bool is_recovered;
@@ -110,6 +112,18 @@ static int refuse_newer_format(const struct holdings *held, struct hc_error *err
 				     : 0;
 }
 
+static int remove_expired(struct store_writer *writer, int64_t now, struct hc_error *error)
+{
+	int64_t booted = clock_offset(CLOCK_REALTIME) - clock_offset(CLOCK_BOOTTIME);
+	int64_t lead_ns = age_clock_lead(&writer->ages, booted, clock_read(CLOCK_BOOTTIME),
+					 writer->held.limits.max_age_ns);
+
+	/* `now` may have been read before the clock was set back. */
+	if (writer->ages.has_jumped)
+		now = MIN(now, clock_wall()) - lead_ns;
+	return retention_remove_expired(&writer->held, now, error);
+}
+
 static int recover(struct store_writer *writer, struct hc_error *error)
 {
 	catalog *segments = &writer->held.segments;
@@ -127,8 +141,7 @@ static int recover(struct store_writer *writer, struct hc_error *error)
 	for (size_t index = MAX(segments->count, 1) - 1; index-- > 0;)
 		if (!segments->items[index].sealed && seal(writer, index, 0, error) < 0)
 			return -1;
-	if (seal_last(writer, error) < 0 ||
-	    retention_remove_expired(&writer->held, clock_wall(), error) < 0 ||
+	if (seal_last(writer, error) < 0 || remove_expired(writer, clock_wall(), error) < 0 ||
 	    retention_make_room(&writer->held, 0, error) < 0)
 		return -1;
 	writer->is_recovered = true;
@@ -283,7 +296,7 @@ int store_writer_append_block(struct store_writer *writer, const struct block_he
 		return -1;
 	if (!open_segment_takes(writer, header, room_for(header)) && seal_last(writer, error) < 0)
 		return -1;
-	if (retention_remove_expired(&writer->held, now, error) < 0 ||
+	if (remove_expired(writer, now, error) < 0 ||
 	    retention_make_room(&writer->held, room_for(header), error) < 0)
 		return -1;
 	if (writer->file < 0 && begin_segment(writer, error) < 0)

@@ -84,6 +84,15 @@ static int find_by_address(const struct mapping *mapping, pid_t tid, struct stat
 	return handle >= 0 && same_inode(status, mapping->file) ? take_descriptor(&handle) : -1;
 }
 
+/* A stamp that lies ahead was made before the clock was set back. */
+static bool changed_since(const struct stat *status, uint64_t time)
+{
+	int64_t changed = reach_stamp(status).changed;
+
+	return changed > (int64_t)time + clock_offset(CLOCK_REALTIME) &&
+	       changed <= clock_wall() + SECOND;
+}
+
 static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 			struct stat *status)
 {
@@ -96,7 +105,7 @@ static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 	if (!is_owner && !may_be_same_device(handle, status, mapping->file))
 		return -1;
 	/* A deleted file's number goes to the next one made, which is often its next build. */
-	if (reach_stamp(status).changed > (int64_t)mapping->time + clock_offset(CLOCK_REALTIME))
+	if (changed_since(status, mapping->time))
 		return -1;
 	return take_descriptor(&handle);
 }
