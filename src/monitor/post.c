@@ -64,6 +64,7 @@ int post_prepare(struct post *post, const monitor_rules *rules, struct hc_error 
 	if (settings.size)
 		post->next = kinds[post->kind].open(post, rules, error);
 	post->failed = settings.size && !post->next;
+	post->is_absent = post->failed && post->kind == METER_CACHE && error->code == ENOENT;
 	return post->failed ? -1 : 0;
 }
 
@@ -201,7 +202,7 @@ static void report_refusals(struct post *post, struct ledger *ledger)
 
 void post_read(struct post *post, struct ledger *ledger)
 {
-	ledger_add_loss(ledger, kinds[post->kind].failed_loss, post->failed);
+	ledger_add_loss(ledger, kinds[post->kind].failed_loss, post->failed && !post->is_absent);
 	if (!post->meter)
 		return;
 	release_tasks(post, false);

@@ -22,6 +22,7 @@ struct post {
 	struct buffer settings; /* that it was opened with */
 	struct meter *next;     /* between the two halves of a change of rules */
 	bool failed;            /* the rules want a meter, and it could not be opened */
+	bool is_absent;         /* and that is because the host has nothing for it to read */
 	ARRAY(struct post_task) tasks;
 	uint64_t refused;        /* cgroups that lack the monitor that they should have */
 	uint64_t reported;       /* how many of those have been counted as a loss */

@@ -329,6 +329,17 @@ def test_the_root_of_a_public_tree_is_the_sum_of_its_control_groups(hindcast, tr
     assert sorted(copy.rglob("*")) == before
 
 
+def test_history_without_resctrl_says_so_once_and_is_not_degraded(daemon, cgroup, tmp_path):
+    daemon.configure(f"[monitor-it]\ncgroup = {cgroup.path}\ncache = on\n")
+    daemon.start("--resctrl", tmp_path)
+    daemon.settle()
+    daemon.settle()
+
+    assert daemon.logs().count("resctrl is not mounted") == 1
+    assert daemon.json("status", status=None)["problems"] == []
+    assert OCCUPANCY not in {row["event"] for row in daemon.json("stat")["rows"]}
+
+
 def test_a_host_without_resctrl_is_told_so(hindcast, tmp_path):
     done = hindcast.run("stat", "--cache", "--resctrl", tmp_path, "--duration", "10ms", status=1)
 
