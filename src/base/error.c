@@ -36,7 +36,10 @@ int error_system(struct hc_error *error, const char *format, ...)
 		return -1;
 	error->code = errno;
 	va_start(values, format);
-	compose(error, strerror_r(error->code, cause, sizeof(cause)), format, values);
+	compose(error,
+		error->code == EMFILE ? "Too many open files; raise `ulimit -n`"
+				      : strerror_r(error->code, cause, sizeof(cause)),
+		format, values);
 	va_end(values);
 	return -1;
 }

@@ -17,7 +17,7 @@ typedef void check(struct finding *finding, struct subject *subject);
 
 /* What history cannot start without. */
 check check_kernel, check_config, check_base, check_sampling, check_rate, check_locked_memory,
-	check_cgroups;
+	check_cgroups, check_namespaces;
 
 /* What adds to it. */
 check check_kernel_names, check_binaries, check_tracepoints, check_counters, check_pressure,
@@ -29,8 +29,6 @@ void finding_advise_privileges(struct finding *finding);
 
 /* `text` as one word of a shell command. It lies in `word`. */
 const char *shell_quote(struct buffer *word, const char *text);
-
-bool has_capability(int capability);
 
 /* These open an event and close it again. They return 0, or an errno value. */
 int try_attributes(struct perf_event_attr *attributes, int target, int cpu, unsigned long flags);

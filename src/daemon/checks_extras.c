@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "daemon/checks.h"
+#include "host/allowance.h"
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
 #include "host/resctrl.h"

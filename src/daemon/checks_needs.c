@@ -2,16 +2,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <linux/capability.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 
 #include "daemon/checks.h"
-#include "host/cgroupfs.h"
+#include "host/allowance.h"
+#include "host/namespaces.h"
 #include "host/procfs.h"
+#include "identity/tracker.h"
 
 #define OLDEST_KERNEL "5.10"
 
@@ -141,25 +141,30 @@ void check_rate(struct finding *finding, struct subject *subject)
 
 void check_locked_memory(struct finding *finding, struct subject *subject UNUSED)
 {
-	long allowance = procfs_kernel_setting("perf_event_mlock_kb", 0);
-	struct rlimit limit = { 0 };
+	size_t each = allowance_for_rings();
+	bool enough = allowance_fit_ring(TRACKER_RING_SIZE) == TRACKER_RING_SIZE;
 
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (has_capability(CAP_IPC_LOCK) || limit.rlim_cur == RLIM_INFINITY ||
-	    procfs_kernel_setting("perf_event_paranoid", 0) < 0) {
+	if (each == SIZE_MAX)
 		finding_set(finding, VERDICT_OK, "rings may be of any size");
-		return;
-	}
-
-	/* History has two rings a CPU. */
-	uint64_t each = (uint64_t)allowance * KIB + limit.rlim_cur / sysconf(_SC_NPROCESSORS_ONLN);
-	bool enough = each >= 2 * DEFAULT_MLOCK_KIB * KIB;
-
-	finding_set(finding, enough ? VERDICT_OK : VERDICT_LIMITED,
-		    "rings may take %s a CPU in all", size_format(each).text);
+	else
+		finding_set(finding, enough ? VERDICT_OK : VERDICT_LIMITED,
+			    "rings may take %s a CPU in all", size_format(each).text);
 	if (!enough)
 		finding_advise(finding, "sudo sysctl kernel.perf_event_mlock_kb=%d",
 			       4 * DEFAULT_MLOCK_KIB);
+}
+
+void check_namespaces(struct finding *finding, struct subject *subject UNUSED)
+{
+	struct cgroup_layout layout;
+	struct hc_error error;
+
+	if (namespaces_check(&error) < 0 || cgroup_layout_read(PROCFS_ROOT, &layout, &error) < 0)
+		finding_set(finding, VERDICT_FAILED, "%s", error.message);
+	else if (namespaces_warning(&layout))
+		finding_set(finding, VERDICT_LIMITED, "%s", namespaces_warning(&layout));
+	else
+		finding_set(finding, VERDICT_OK, "the host's tasks and cgroups are in view");
 }
 
 /* On a bare version 2 hierarchy, children lack perf_event until some controller is delegated. */

@@ -1,6 +1,5 @@
 #include "daemon/checkup.h"
 
-#include <linux/capability.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -44,15 +43,6 @@ const char *shell_quote(struct buffer *word, const char *text)
 	return buffer_text(word);
 }
 
-bool has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
 int try_attributes(struct perf_event_attr *attributes, int target, int cpu, unsigned long flags)
 {
 	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, attributes, target, cpu, -1,
@@ -87,6 +77,7 @@ static const struct {
 	{ "rate", check_rate },
 	{ "locked-memory", check_locked_memory },
 	{ "cgroups", check_cgroups },
+	{ "namespaces", check_namespaces },
 	{ "kernel-names", check_kernel_names },
 	{ "binaries", check_binaries },
 	{ "tracepoints", check_tracepoints },

@@ -45,6 +45,20 @@ static void consider_mount(struct cgroup_hierarchy *hierarchy, int version, char
 	unescape(hierarchy->mount, field[MOUNT_POINT]);
 }
 
+/* In a cgroup namespace, the top of a mount is given from that namespace's root. */
+static void place_top(struct cgroup_hierarchy *hierarchy)
+{
+	bool is_above = strncmp(hierarchy->top, "/..", 3) == 0;
+	struct stat status;
+
+	hierarchy->is_namespaced = false;
+	if (!hierarchy->version || (hierarchy->top[1] && !is_above) ||
+	    stat(hierarchy->mount, &status) < 0)
+		return;
+	hierarchy->top[1] = '\0';
+	hierarchy->is_namespaced = status.st_ino != CGROUP_ROOT_ID;
+}
+
 /* `unified` may be NULL. */
 static int find_mounts(const char *proc, const char *controller, struct cgroup_hierarchy *legacy,
 		       struct cgroup_hierarchy *unified, struct hc_error *error)
@@ -62,6 +76,9 @@ static int find_mounts(const char *proc, const char *controller, struct cgroup_h
 			 comma_list_has(strrchr(line, ' ') + 1, controller))
 			consider_mount(legacy, 1, line);
 	}
+	place_top(legacy);
+	if (unified)
+		place_top(unified);
 	return 0;
 }
 

@@ -6,8 +6,10 @@ program_sources += files(
 )
 program_dependencies += dependency('json-c')
 library_sources += files(
+  'allowance.c',
   'cgroupfs.c',
   'cpus.c',
+  'namespaces.c',
   'pmu.c',
   'procfs.c',
   'tracefs.c',

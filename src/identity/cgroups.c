@@ -60,8 +60,8 @@ int hc_cgroups_apply(struct hc_cgroups *cgroups, const struct hc_record *record,
 {
 	if (record->kind != HC_RECORD_CGROUP)
 		return 0;
-	/* The kernel had no memory for the path. The id is good, and a walk will find the rest. */
-	if (strcmp(record->cgroup.path, "//enomem") == 0) {
+	/* The kernel may have had no memory for the path. A walk will find it. */
+	if (cgroups->walks_only || strcmp(record->cgroup.path, "//enomem") == 0) {
 		cgroups->pathless = MAX(record->time, 1);
 		return 0;
 	}

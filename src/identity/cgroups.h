@@ -29,6 +29,7 @@ struct hc_cgroups {
 	size_t walk_at; /* the count at which to look for removed ones, since nothing reports them
 			 */
 	uint64_t pathless; /* when a record came without its path, until a walk makes up for it */
+	bool walks_only;   /* records have the host's paths, which are not those that walks find */
 	size_t removed_count;
 	uint64_t oldest_removal;
 	uint64_t evictions;

@@ -3,6 +3,8 @@
 #include "capture/events.h"
 #include "capture/options.h"
 #include "capture/stream.h"
+#include "host/allowance.h"
+#include "host/namespaces.h"
 
 /* A host that keeps losing records is not helped by reading /proc without pause. */
 #define SURVEY_INTERVAL (500 * MILLISECOND)
@@ -42,7 +44,9 @@ static bool add_placement(struct hc_events *events)
 
 static int open_events(struct hc_tracker *tracker, struct hc_error *error)
 {
-	struct hc_map_options rings = { .size = sizeof(rings), .pages = tracker->options.pages };
+	size_t pages = allowance_fit_ring(TRACKER_RING_SIZE) / (size_t)getpagesize();
+	struct hc_map_options rings = { .size = sizeof(rings),
+					.pages = tracker->options.pages ?: pages };
 	struct hc_target target;
 
 	if (options_copy(&target, sizeof(target), tracker->options.target, error) < 0 ||
@@ -123,7 +127,7 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 {
 	CLEANUP(survey_free) struct survey survey = { 0 };
 
-	if (!(tracker->tasks = hc_tasks_new(error)) ||
+	if (namespaces_check(error) < 0 || !(tracker->tasks = hc_tasks_new(error)) ||
 	    !(tracker->cgroups = hc_cgroups_new(error)) ||
 	    !(tracker->events = hc_events_new(error)) ||
 	    !(tracker->stream = hc_stream_new(NULL, error)) ||
@@ -131,6 +135,10 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 	    open_events(tracker, error) < 0 ||
 	    survey_take(&survey, PROCFS_ROOT, &tracker->layout, error) < 0)
 		return -1;
+	/* The kernel gives the idle task's id to every task outside our namespace. */
+	if (!procfs_has_host_pids())
+		tasks_lookup(tracker->tasks, 0, 0)->names.count = 0;
+	tracker->cgroups->walks_only = tracker->layout.sampled.is_namespaced;
 	tracker->tasks->drain = tracker->cgroups->drain = drain;
 	tracker->tasks->drain_context = tracker->cgroups->drain_context = tracker;
 	tracker->surveyed = survey.began;

@@ -7,6 +7,9 @@
 #include "capture/cpu_watch.h"
 #include "identity/survey.h"
 
+/* Unless the options give another, or less may be locked. */
+#define TRACKER_RING_SIZE ((size_t)512 * 1024)
+
 struct tracker_options {
 	const struct hc_target *target; /* NULL for the whole host */
 	size_t pages;                   /* of each ring, or 0 */

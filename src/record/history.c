@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "capture/stream.h"
 #include "host/cgroup_pattern.h"
+#include "host/namespaces.h"
 #include "record/archiver.h"
 #include "record/doorbell.h"
 #include "record/gauger.h"
@@ -22,7 +24,7 @@
 enum {
 	TICK_MS = 20,
 	DOZE_MS = 100,
-	DOZE_SAMPLES = 10, /* of a CPU; a third of its ring, so that a stall still finds room */
+	DOZE_SAMPLES = 10, /* of a CPU; at most a third of its ring, so that a stall finds room */
 	CUT_MARGIN_MS = 3, /* the stream's time lags the clock */
 };
 
@@ -109,6 +111,24 @@ static void start_waits(struct history *history)
 	warn(history, error.message);
 }
 
+static void warn_of_lacks(const struct history *history)
+{
+	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+	struct hc_error remark;
+
+	warn(history, scribe_kernel_warning(history->scribe));
+	warn(history, namespaces_warning(&tracker->layout));
+	if (!tracker->places_tasks)
+		warn(history,
+		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
+		     "sampled to be in its parent's cgroup; see `hindcast doctor`");
+	error_set(&remark, EPERM,
+		  "rings of %s, as kernel.perf_event_mlock_kb and `ulimit -l` allow no more",
+		  size_format(history->sampler.ring_size).text);
+	if (history->sampler.is_cramped)
+		warn(history, remark.message);
+}
+
 static int start(struct history *history, struct hc_error *error)
 {
 	struct scribe_options scribing = { .scope = history->options.cgroup,
@@ -134,11 +154,7 @@ static int start(struct history *history, struct hc_error *error)
 		start_waits(history);
 	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)))
 		return error_memory(error);
-	warn(history, scribe_kernel_warning(history->scribe));
-	if (!tracker->places_tasks)
-		warn(history,
-		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
-		     "sampled to be in its parent's cgroup; see `hindcast doctor`");
+	warn_of_lacks(history);
 	return 0;
 }
 
@@ -164,6 +180,7 @@ struct history *history_start(const struct history_options *options, struct hc_e
 		return NULL;
 	}
 	history->options = *options;
+	allow_many_descriptors();
 	if (start(history, error) < 0) {
 		free_history(history, NULL);
 		return NULL;
@@ -229,8 +246,9 @@ static void lower_rate_when_due(struct history *history)
 static uint64_t longest_doze_ms(const struct history *history)
 {
 	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
+	uint64_t samples = MIN(DOZE_SAMPLES, sampler_room(&history->sampler) / 3);
 
-	return MIN(DOZE_SAMPLES * 1000 / frequency, DOZE_MS);
+	return MIN(samples * 1000 / frequency, DOZE_MS);
 }
 
 /* 0 if this is no time to doze. */

@@ -8,6 +8,7 @@
 #include "capture/decode.h"
 #include "capture/events.h"
 #include "capture/stream.h"
+#include "host/namespaces.h"
 #include "record/live_events.h"
 #include "record/sampler.h"
 #include "record/scribe.h"
@@ -118,6 +119,8 @@ static int start_scribe(struct live *live, struct hc_error *error)
 		return -1;
 	sampler_find_anchor(&scribe_tracker(live->scribe)->layout, scribing.scope, live->anchor);
 	notify(live, scribe_kernel_warning(live->scribe));
+	if (!live->options->only_command)
+		notify(live, namespaces_warning(&scribe_tracker(live->scribe)->layout));
 	return 0;
 }
 

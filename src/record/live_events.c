@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "capture/adapt.h"
 #include "capture/call_graph.h"
+#include "host/allowance.h"
 #include "host/procfs.h"
 #include "perfdata/describe.h"
 #include "record/probes.h"
@@ -274,7 +275,7 @@ static size_t choose_ring_size(void)
 
 	while (geteuid() == 0 && size < MAX_RING_SIZE && 2 * size * cpus <= ALL_RINGS_SIZE)
 		size *= 2;
-	return size;
+	return allowance_fit_ring(size);
 }
 
 static void free_threads(thread_list *threads)

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "capture/events.h"
+#include "host/allowance.h"
 #include "symbols/arch.h"
 
 #define STACK_COPY_SIZE (16 * KIB)
@@ -86,6 +87,7 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 				    .cgroup = strcmp(sampler->anchor, "/") == 0 ? NULL
 										: sampler->anchor };
 	struct hc_map_options rings = { .size = sizeof(rings) };
+	size_t wanted = MIN_RING_SIZE;
 	uint64_t anchor_id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
 	struct history_options options = *sampler->options;
 
@@ -94,7 +96,11 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 	struct hc_events *events = sampler_make_events(&options, error);
 
 	if (events && !options.frame_pointers_only && !sampler->spares_stacks)
-		rings.pages = ask_for_stacks(events, options.frequency) / (size_t)getpagesize();
+		wanted = ask_for_stacks(events, options.frequency);
+
+	size_t ring_size = allowance_fit_ring(wanted);
+
+	rings.pages = ring_size / (size_t)getpagesize();
 	if (!events || hc_events_open(events, &target, error) < 0 ||
 	    hc_events_map(events, &rings, error) < 0 ||
 	    hc_stream_add(sampler->stream, events, error) < 0 ||
@@ -105,6 +111,8 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 	hc_events_free(sampler->events);
 	sampler->events = events;
 	sampler->anchor_id = anchor_id;
+	sampler->ring_size = ring_size;
+	sampler->is_cramped = ring_size < wanted;
 	return 0;
 }
 
@@ -132,6 +140,11 @@ bool sampler_is_steady(const struct sampler *sampler)
 	const struct hc_events *events = sampler->events;
 
 	return events && events->list.count == 1 && event_is_clock(&events->list.items[0]->attr);
+}
+
+size_t sampler_room(const struct sampler *sampler)
+{
+	return sampler->ring_size / STACK_COPY_SIZE;
 }
 
 void sampler_spare_stacks(struct sampler *sampler, bool spare)

@@ -18,6 +18,8 @@ struct sampler {
 	struct hc_events *events;
 	char anchor[PATH_MAX];
 	uint64_t anchor_id;
+	size_t ring_size;
+	bool is_cramped;           /* its rings are smaller than it wanted */
 	bool spares_stacks;        /* for now, whatever the options say */
 	uint64_t raised_frequency; /* likewise, unless it is 0 */
 };
@@ -40,6 +42,9 @@ int sampler_follow(struct sampler *sampler, struct hc_error *error);
 
 /* Whether samples come at an even rate, as a clock's do. A counter's can come in bursts. */
 bool sampler_is_steady(const struct sampler *sampler);
+
+/* About how many samples with a copy of the stack fit in a ring. */
+size_t sampler_room(const struct sampler *sampler);
 
 /* Stops copying stacks, or begins again. Nothing changes if the events cannot be reopened. */
 void sampler_spare_stacks(struct sampler *sampler, bool spare);
