@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/macros.h"
-
 enum {
 	LONGEST_WORD = 63
 };
@@ -56,6 +54,19 @@ void suggestion_offer(struct suggestion *suggestion, const char *known)
 		suggestion->best = known;
 		suggestion->distance = distance;
 	}
+}
+
+const void *suggestion_search(struct suggestion *suggestion, const void *rows, size_t count,
+			      size_t size)
+{
+	for (const char *row = rows; count--; row += size) {
+		const char *name = *(const char *const *)row;
+
+		if (strcmp(name, suggestion->typed) == 0)
+			return row;
+		suggestion_offer(suggestion, name);
+	}
+	return NULL;
 }
 
 const char *suggestion_hint(struct suggestion *suggestion, const char *prefix)

@@ -99,7 +99,7 @@ static int read_history_entry(struct parser *parser, struct hc_error *error)
 
 	if (!ini->key[0])
 		return parser_plan(parser, HISTORY_SESSION, true, error) ? 0 : -1;
-	if (!history_settings_know(ini->key, &suggestion))
+	if (!history_settings_know(&suggestion))
 		return ignore_key(parser, &suggestion);
 	return history_settings_set(&parser->config->history, ini->key, ini->value, error);
 }
@@ -145,7 +145,7 @@ static int read_trigger_entry(struct parser *parser, struct hc_error *error)
 	}
 	if (!ini->key[0])
 		return 0;
-	if (!trigger_rule_knows(ini->key, &suggestion))
+	if (!trigger_rule_knows(&suggestion))
 		return ignore_key(parser, &suggestion);
 	return trigger_rule_set(rule, ini->key, ini->value, error);
 }
@@ -163,7 +163,7 @@ static int read_monitor_entry(struct parser *parser, struct hc_error *error)
 	rule->line = rule->line ?: ini->line;
 	if (!ini->key[0])
 		return 0;
-	if (!monitor_settings_know(ini->key, &suggestion))
+	if (!monitor_settings_know(&suggestion))
 		return ignore_key(parser, &suggestion);
 	return monitor_settings_set(rules, rule, ini->key, ini->value, error);
 }

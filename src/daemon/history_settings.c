@@ -136,27 +136,15 @@ static const struct key {
 	{ "max-age", FIELD(max_age_ns), parse_age, put_duration },
 };
 
-static const struct key *find_key(const char *name)
+bool history_settings_know(struct suggestion *key)
 {
-	for (size_t i = 0; i < LENGTH(keys); i++)
-		if (strcmp(keys[i].name, name) == 0)
-			return &keys[i];
-	return NULL;
-}
-
-bool history_settings_know(const char *key, struct suggestion *suggestion)
-{
-	if (find_key(key))
-		return true;
-	for (size_t i = 0; i < LENGTH(keys); i++)
-		suggestion_offer(suggestion, keys[i].name);
-	return false;
+	return suggestion_find(key, keys) != NULL;
 }
 
 int history_settings_set(struct history_settings *settings, const char *key, const char *value,
 			 struct hc_error *error)
 {
-	const struct key *known = find_key(key);
+	const struct key *known = suggestion_find(&(struct suggestion){ .typed = key }, keys);
 
 	if (!known)
 		return error_set(error, EINVAL, "history has no setting '%s'", key);

@@ -21,8 +21,8 @@ struct history_settings {
 
 extern const struct history_settings history_defaults;
 
-/* Whether `key` is one of ours. If not, each of ours is offered to `suggestion`. */
-bool history_settings_know(const char *key, struct suggestion *suggestion);
+/* Whether what was typed is one of our keys. If not, each of them is offered. */
+bool history_settings_know(struct suggestion *key);
 
 /* Parses and checks one value. */
 int history_settings_set(struct history_settings *settings, const char *key, const char *value,

@@ -82,27 +82,15 @@ static const struct key {
 	{ "cache", set_cache },
 };
 
-static const struct key *find_key(const char *name)
+bool monitor_settings_know(struct suggestion *key)
 {
-	for (size_t index = 0; index < LENGTH(keys); index++)
-		if (strcmp(keys[index].name, name) == 0)
-			return &keys[index];
-	return NULL;
-}
-
-bool monitor_settings_know(const char *key, struct suggestion *suggestion)
-{
-	if (find_key(key))
-		return true;
-	for (size_t index = 0; index < LENGTH(keys); index++)
-		suggestion_offer(suggestion, keys[index].name);
-	return false;
+	return suggestion_find(key, keys) != NULL;
 }
 
 int monitor_settings_set(const monitor_rules *rules, struct monitor_rule *rule, const char *key,
 			 const char *value, struct hc_error *error)
 {
-	const struct key *known = find_key(key);
+	const struct key *known = suggestion_find(&(struct suggestion){ .typed = key }, keys);
 	AUTO_BUFFER struct buffer events = { 0 };
 
 	if (!known)

@@ -17,8 +17,8 @@
 struct monitor_rule *monitor_settings_rule(monitor_rules *rules, const char *name,
 					   struct hc_error *error);
 
-/* Whether `key` is one of ours. If not, each of ours is offered to `suggestion`. */
-bool monitor_settings_know(const char *key, struct suggestion *suggestion);
+/* Whether what was typed is one of our keys. If not, each of them is offered. */
+bool monitor_settings_know(struct suggestion *key);
 
 /* Parses one value into `rule`, and checks it together with the other `rules`. */
 int monitor_settings_set(const monitor_rules *rules, struct monitor_rule *rule, const char *key,

@@ -116,21 +116,9 @@ static const struct key {
 	{ "quota", set_quota },   { "frequency", set_frequency }, { "signal", set_signal },
 };
 
-static const struct key *find_key(const char *name)
+bool trigger_rule_knows(struct suggestion *key)
 {
-	for (size_t i = 0; i < LENGTH(keys); i++)
-		if (strcmp(keys[i].name, name) == 0)
-			return &keys[i];
-	return NULL;
-}
-
-bool trigger_rule_knows(const char *key, struct suggestion *suggestion)
-{
-	if (find_key(key))
-		return true;
-	for (size_t i = 0; i < LENGTH(keys); i++)
-		suggestion_offer(suggestion, keys[i].name);
-	return false;
+	return suggestion_find(key, keys) != NULL;
 }
 
 int trigger_rule_set(struct trigger_rule *rule, const char *key, const char *value,
@@ -139,7 +127,7 @@ int trigger_rule_set(struct trigger_rule *rule, const char *key, const char *val
 	if (!value[0])
 		return error_set(error, EINVAL,
 				 "the value is missing; give one or remove the line");
-	return find_key(key)->set(rule, value, error);
+	return suggestion_find(&(struct suggestion){ .typed = key }, keys)->set(rule, value, error);
 }
 
 int trigger_rule_finish(const struct trigger_rule *rule, struct hc_error *error)

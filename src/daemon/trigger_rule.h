@@ -33,8 +33,8 @@ bool trigger_name_is_valid(const char *name);
 /* A rule with the defaults. */
 int trigger_rule_begin(struct trigger_rule *rule, const char *name, struct hc_error *error);
 
-/* Whether `key` is one of ours. If not, each of ours is offered to `suggestion`. */
-bool trigger_rule_knows(const char *key, struct suggestion *suggestion);
+/* Whether what was typed is one of our keys. If not, each of them is offered. */
+bool trigger_rule_knows(struct suggestion *key);
 
 /* Parses and checks the value of a key that is ours. */
 int trigger_rule_set(struct trigger_rule *rule, const char *key, const char *value,
