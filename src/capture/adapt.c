@@ -45,6 +45,19 @@ static int leave_out_kernel(struct hc_events *events, int code, struct hc_error 
 											     : 1;
 }
 
+/* Recent kernels refuse a user the kernel's frames, even for an event that can have none. */
+static int leave_out_kernel_frames(struct hc_events *events, int code,
+				   UNUSED struct hc_error *error)
+{
+	struct perf_event_attr *attr = &events->refused->attr;
+
+	if (code != EACCES || !attr->exclude_kernel || attr->exclude_callchain_kernel ||
+	    !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return 0;
+	attr->exclude_callchain_kernel = 1;
+	return 1;
+}
+
 static int split_weak_group(struct hc_events *events, int code, UNUSED struct hc_error *error)
 {
 	struct hc_event *leader = events->refused->leader;
@@ -68,12 +81,13 @@ static int split_weak_group(struct hc_events *events, int code, UNUSED struct hc
 
 static const struct {
 	int (*apply)(struct hc_events *events, int code, struct hc_error *error);
-	const char *notice;
+	const char *notice; /* NULL if nothing is lost */
 } remedies[] = {
 	{ use_clock, "this machine cannot count cycles; sampling cpu-clock instead" },
 	{ leave_out_kernel,
 	  "sampling user mode only, as kernel.perf_event_paranoid demands; run as "
 	  "root to see the kernel too" },
+	{ leave_out_kernel_frames, NULL },
 	{ split_weak_group, "the events of a weak group cannot run together; opening each alone" },
 };
 
@@ -97,7 +111,7 @@ int events_open_adapting(struct hc_events *events, const struct hc_target *targe
 			return error_set(error, failure.code, "%s", failure.message);
 	}
 	for (size_t index = 0; notify && index < LENGTH(remedies); index++)
-		if (used[index])
+		if (used[index] && remedies[index].notice)
 			notify(remedies[index].notice, context);
 	return 0;
 }

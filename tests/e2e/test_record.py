@@ -225,6 +225,10 @@ def test_a_user_records_their_own_command_within_a_small_lock_limit(hindcast, sc
         assert re.search(r"perf_event_mlock_kb.*ulimit -l", as_user("-m", "1M", status=1))
         assert "perf_event_paranoid is 2" in as_user("-a", status=1)
         as_user("--overwrite", "-o", "dump")
+        as_user("-g", "-o", "stacks")
+        as_user("--call-graph", "dwarf,1024", "--all-user", "-o", "copies")
+        assert ";main;spin_outer;spin_inner " in hindcast.run(
+            "export", "--format", "folded", "-i", f"{folder}/stacks").stdout
         for name in ["out", "dump"]:
             os.chown(f"{folder}/{name}", 0, 0)
             assert perf_counts(f"{folder}/{name}", "sym")["spin_inner"] == about(100)
