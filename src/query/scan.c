@@ -127,15 +127,38 @@ int scan(struct source *source, const struct selection *selection, unsigned flag
 	return result;
 }
 
+struct sample_scanner {
+	struct coverage *coverage;
+	selected_visitor *visit;
+	void *context;
+};
+
+static int note_truncated(const struct selected *selected, void *context, struct hc_error *error)
+{
+	const struct sample_scanner *scanner = context;
+
+	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
+		const struct chunk_sample *sample = &selected->chunk->samples.items[row];
+
+		if ((sample->flags & CHUNK_SAMPLE_TRUNCATED) &&
+		    selected_has_sample(selected->chunk, row, selected) &&
+		    !coverage_add_loss(scanner->coverage, "truncated-stacks",
+				       (uint64_t)sample->repeats + 1, sample->time, sample->time))
+			return error_memory(error);
+	}
+	return scanner->visit(selected, scanner->context, error);
+}
+
 int scan_samples(struct source *source, const struct selection *selection,
 		 struct coverage *coverage, selected_visitor *visit, void *context,
 		 struct hc_error *error)
 {
+	struct sample_scanner scanner = { coverage, visit, context };
 	bool off_cpu = selection_wants_event(selection, OFF_CPU_EVENT);
 
 	if (off_cpu)
 		source_set_focus(
 			source, (struct source_focus){ .selection = selection, .step_ns = SECOND });
-	return scan(source, selection, off_cpu ? SOURCE_OFF_CPU : 0, coverage, visit, context,
-		    error);
+	return scan(source, selection, off_cpu ? SOURCE_OFF_CPU : 0, coverage, note_truncated,
+		    &scanner, error);
 }

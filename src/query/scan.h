@@ -26,7 +26,10 @@ typedef int selected_visitor(const struct selected *selected, void *context,
 int scan(struct source *source, const struct selection *selection, unsigned flags,
 	 struct coverage *coverage, selected_visitor *visit, void *context, struct hc_error *error);
 
-/* The same for one who reads each sample. Those of "off-cpu" each lie within one second. */
+/*
+ * The same for one who reads each sample. Those of "off-cpu" each lie within one second, and the
+ * losses include "truncated-stacks".
+ */
 int scan_samples(struct source *source, const struct selection *selection,
 		 struct coverage *coverage, selected_visitor *visit, void *context,
 		 struct hc_error *error);

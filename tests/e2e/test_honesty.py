@@ -59,6 +59,9 @@ def test_a_frame_pointer_chain_without_a_caller_is_truncated(hindcast, cgroup, t
                "noise", cwd=tmp_path)
 
     assert hindcast.json("report", "-i", tmp_path / "perf.data")["truncated_stacks"]["share"] > 0.95
+    for kind in "folded", "perf.data", "perfetto", "pprof", "speedscope":
+        assert "lost: truncated-stacks" in hindcast.run(
+            "export", "--format", kind, "-i", "perf.data", "-o", "out", cwd=tmp_path).stderr, kind
 
 
 def test_no_samples_have_no_share(history):
