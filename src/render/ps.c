@@ -34,8 +34,10 @@ static void put_span(struct table *table, const struct lives *lives, const struc
 	put_time(table, lives, "", life->start);
 	if (!life->end)
 		table_put(table, "alive");
-	else if (life->rough_end || !life->start)
+	else if (life->rough_end)
 		put_time(table, lives, "gone by ", life->end);
+	else if (!life->start)
+		put_time(table, lives, "until ", life->end);
 	else
 		table_put(table, duration_format(life->end - life->start).text);
 }

@@ -143,6 +143,23 @@ static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 			"* a reused id");
 }
 
+static void ps_says_gone_by_only_of_an_exit_that_was_not_seen(void **state UNUSED)
+{
+	struct selection selection = everything();
+	AUTO_LIVES struct lives lives = { 0 };
+	RECORDING(recording);
+	PAGE(page);
+	struct chunk *chunk = add_chunk(&recording, 0, 60);
+
+	chunk_add(chunk, tasks, .pid = 7, .tid = 7, .end = AT(3));
+	chunk_add(chunk, tasks, .pid = 8, .tid = 8, .end = AT(4), .flags = CHUNK_TASK_ROUGH_END);
+	setenv("TZ", "UTC", 1);
+	assert_int_equal(lives_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
+	assert_contains(page_text(&page), "until 10:00:03.000");
+	assert_contains(page_text(&page), "gone by 10:00:04.000");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -152,6 +169,7 @@ int main(void)
 		cmocka_unit_test(a_report_states_its_range_its_losses_and_what_it_left_out),
 		cmocka_unit_test(json_keeps_events_apart_and_unknowns_null),
 		cmocka_unit_test(ps_shows_each_rename_and_marks_reused_ids),
+		cmocka_unit_test(ps_says_gone_by_only_of_an_exit_that_was_not_seen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
