@@ -143,7 +143,7 @@ static int flush(UNUSED void *context, struct hc_error *error)
 	return answer_flush(stdout, error);
 }
 
-static void explain_nothing(const struct latency *latency)
+static void explain_nothing(const struct question *question, const struct latency *latency)
 {
 	const struct pair_rule *end = latency->pairs.pairing->rules;
 
@@ -152,6 +152,10 @@ static void explain_nothing(const struct latency *latency)
 			 latency->pairs.saw_beginning ? end->events : end[1].events);
 	else
 		cli_warn("no pairs: no beginning in the selected tasks had an end with its key");
+	if (question->base || question->config)
+		cli_warn("history holds only its sampling event; without --%s, pairs are measured "
+			 "live",
+			 question->base ? "base" : "config");
 }
 
 static int measure(struct question *question, struct latency *latency,
@@ -177,7 +181,7 @@ static int measure(struct question *question, struct latency *latency,
 		return error.code == EPIPE ? EXIT_SUCCESS : cli_fail(&error);
 	}
 	if (!latency->all.count)
-		explain_nothing(latency);
+		explain_nothing(question, latency);
 	return EXIT_SUCCESS;
 }
 

@@ -36,10 +36,10 @@ static const struct command {
 };
 
 static const char examples[] =
-	"  sudo hindcast daemon start                 record this host from now on\n"
-	"  hindcast report                            who used the CPU in the last 5 minutes\n"
-	"  hindcast report --at 03:12 --by container  and around 03:12 last night\n"
-	"  hindcast ps --since 1h --comm cc1          tasks, even those long gone\n";
+	"  sudo hindcast daemon start                      record this host from now on\n"
+	"  sudo hindcast report                            who used the CPU in the last 5 minutes\n"
+	"  sudo hindcast report --at 03:12 --by container  and around 03:12 last night\n"
+	"  sudo hindcast ps --since 1h --comm cc1          tasks, even those long gone\n";
 
 static void print_overview(FILE *stream)
 {

@@ -35,6 +35,12 @@ static void mention_mount_point(const struct patterns *cgroups)
 		}
 }
 
+static bool selects_by_cgroup(const struct selection *selection)
+{
+	return selection->cgroups.count || selection->containers.count || selection->pods.count ||
+	       selection->units.count;
+}
+
 int question_explain_nothing(struct question *question, const char *things)
 {
 	const struct selection *selection = &question->selection;
@@ -72,6 +78,11 @@ int question_explain_nothing(struct question *question, const char *things)
 		 source->span_count > 1 ? ", with gaps" : "");
 	list_names("scope of the recording", "", &inventory.scopes);
 	list_names("cgroups", when, &inventory.cgroups);
+	if (question->input && selects_by_cgroup(selection) &&
+	    string_pool_count(&inventory.cgroups) <= 1)
+		cli_warn(
+			"it names no cgroups%s; perf.data does only if recorded with --all-cgroups",
+			when);
 	if (selection->containers.count)
 		list_names("containers", when, &inventory.containers);
 	if (selection->events.count)

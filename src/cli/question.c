@@ -189,12 +189,11 @@ static struct source *open_history(const struct question *question, struct hc_er
 	if (errno == ENOENT)
 		error_set(error, ENOENT,
 			  "there is no history under %s; begin one with `sudo hindcast daemon "
-			  "start`, "
-			  "or name another with --base or --config",
+			  "start`, or name another with --base or --config",
 			  base);
 	else
 		error_set(error, errno, "cannot read the history in %s: %m; %s", path,
-			  errno == EACCES ? "run as root or as its owner"
+			  errno == EACCES ? "try sudo, or join the `group` of its config"
 					  : "check --base or --config");
 	return NULL;
 }

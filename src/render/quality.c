@@ -32,9 +32,9 @@ static const struct {
 		"truncated_stacks", "stacks", "truncated", {
 			[CODE_WITH_ID] = UNWINDING_REMEDY,
 			[CODE_WITHOUT_ID] = UNLESS_UNREAD("build it with frame pointers"),
-			[CODE_KERNEL] = "none; the user stack was out of reach, as in exec and exit",
+			[CODE_KERNEL] = "no remedy; the user stack was out of reach, as in exec and exit",
 			[CODE_GENERATED] = "have its runtime keep frame pointers",
-			[CODE_UNKNOWN] = "none; no mapping was known",
+			[CODE_UNKNOWN] = "no remedy; no mapping was known",
 		},
 	},
 	[FLAW_UNNAMED] = {
@@ -43,7 +43,7 @@ static const struct {
 			[CODE_WITHOUT_ID] = UNLESS_UNREAD("link with --build-id, or keep its symbols"),
 			[CODE_KERNEL] = "record as root with kptr_restrict below 2, or install its debug package",
 			[CODE_GENERATED] = "have its runtime write a perf map",
-			[CODE_UNKNOWN] = "none; no mapping was known",
+			[CODE_UNKNOWN] = "no remedy; no mapping was known",
 		},
 	},
 };

@@ -99,3 +99,10 @@ def test_each_direct_write_is_a_request_to_the_disk(hindcast, cgroup, tmp_path):
         os.major(device) << 20 | os.minor(device), 12 * 1024)
     # A request that finds the queue busy is issued by a kernel worker instead.
     assert 30 <= row["count"] <= 40
+
+
+@host_only
+def test_asking_history_for_pairs_points_to_live_events(history):
+    history.settle()
+
+    assert "pairs are measured live" in history.run("latency", "runqueue").stderr

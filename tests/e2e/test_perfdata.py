@@ -62,6 +62,14 @@ def test_times_cgroups_stacks_and_tasks(hindcast, perf, cgroup, workload):
 
 
 @on_host
+def test_selecting_by_cgroup_in_a_file_without_any_names_the_option(hindcast, perf, workload):
+    path = perf.record("-N", "--", workload("spin"), 20)
+
+    assert "--all-cgroups" in hindcast.run("report", "-i", path, "--container", "web").stderr
+    assert "--all-cgroups" not in hindcast.run("report", "-i", path, "--comm", "web").stderr
+
+
+@on_host
 def test_stack_copies_are_unwound(hindcast, perf, workload):
     path = perf.record("-N", "-F", 499, "--call-graph", "dwarf", "--", workload("spin"), 60)
 

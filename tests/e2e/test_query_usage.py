@@ -16,6 +16,11 @@ def test_help_has_examples(hindcast, command):
     assert f"Examples:\n  hindcast {command} " in text
 
 
+def test_the_first_examples_can_read_the_history_that_they_begin(hindcast):
+    examples = hindcast.run("--help").stdout.partition("Examples:\n")[2].splitlines()
+    assert examples and all(line.startswith("  sudo ") for line in examples)
+
+
 def test_version(hindcast):
     assert hindcast.run("--version").stdout.startswith("hindcast 0.")
 
