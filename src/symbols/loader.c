@@ -160,8 +160,13 @@ bool loader_start(struct loader *loader, const struct mapping *mapping,
 	load->loader = loader;
 	load->receive = receive;
 	load->context = context;
+	load->job = (struct job){ .run = load_open, .finish = finish_open };
+	/* Not advance(), whose refusal would reach `receive` before the caller expects it. */
+	if (!lane_submit(loader->lanes[LANE_OPEN], &load->job)) {
+		load_free(load);
+		return false;
+	}
 	loader->pending++;
-	advance(load, LANE_OPEN, load_open, finish_open);
 	return true;
 }
 

@@ -42,7 +42,10 @@ struct loader *loader_new(struct hc_error *error);
 /* Drops the loads under way without telling their receivers, and frees every table. */
 void loader_free(struct loader *loader);
 
-/* False when the loader is full. Otherwise a later loader_collect() will call `receive`. */
+/*
+ * False when the loader is full, or too many loads wait for the file's filesystem. Otherwise a
+ * later loader_collect() will call `receive`.
+ */
 bool loader_start(struct loader *loader, const struct mapping *mapping,
 		  const struct mapping_owner *owner, struct file_stamp known,
 		  load_receiver *receive, void *context);

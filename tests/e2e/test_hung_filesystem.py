@@ -1,6 +1,7 @@
 """Binaries on a filesystem that stops answering."""
 
 import itertools
+import signal
 
 import pytest
 
@@ -61,6 +62,25 @@ def test_whichever_request_hangs_others_are_named_and_so_is_the_binary_afterward
 
     assert {"getattr", "open", "flush", "read"} <= set(hung)
     assert daemon.json("status", status=None)["problems"] == []
+
+
+def test_more_binaries_than_may_wait_for_it_are_all_named_afterwards(daemon, cgroup, remote,
+                                                                     start_unseen):
+    processes = {}
+    for name in (f"far{number}" for number in range(20)):
+        processes[name] = start_unseen(name)
+        processes[name].send_signal(signal.SIGSTOP)
+    daemon.start()
+    remote.hang()
+    for process in processes.values():
+        cgroup.adopt(process)
+        process.send_signal(signal.SIGCONT)
+    wait_until(lambda: set(processes) <= set(daemon.samples("comm")), "samples of each")
+    remote.recover()
+
+    for name, process in processes.items():
+        wait_for_function(daemon, name)
+        process.kill()
 
 
 def test_a_lasting_hang_is_named_and_counted_and_the_daemon_still_stops(
