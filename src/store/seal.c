@@ -1,6 +1,7 @@
 #include "store/seal.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/own.h"
 #include "store/segment_reader.h"
@@ -20,6 +21,9 @@ static int survey(struct segment_reader reader, struct extent *extent, struct hc
 	while ((found = segment_reader_next(&reader, &block, error)) > 0)
 		if (block.header.kind == BLOCK_CHUNK)
 			extent_add(extent, &block.header.extent);
+	/* It would be removed as empty. */
+	if (found == 0 && reader.met_bad_page && !extent_is_known(extent))
+		return error_set(error, EIO, "cannot read %s: %s", reader.name, strerror(EIO));
 	return found;
 }
 
@@ -31,7 +35,8 @@ static bool compact(struct segment_reader *reader, int directory, uint64_t room)
 	struct chunk *chunk = chunk_new();
 	bool done = copy >= 0 && writer && chunk &&
 		    segment_reader_visit(reader, chunk, segment_writer_add, writer, NULL) == 0 &&
-		    segment_writer_finish(writer, NULL) == 0 && fdatasync(copy) == 0 &&
+		    !reader->met_bad_page && segment_writer_finish(writer, NULL) == 0 &&
+		    fdatasync(copy) == 0 &&
 		    renameat(directory, SEAL_TEMPORARY, directory, reader->name) == 0;
 
 	if (!done)

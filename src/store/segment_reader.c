@@ -5,10 +5,14 @@
 #include "store/schema.h"
 
 enum {
-	SEARCH_WINDOW = 16384
+	SEARCH_WINDOW = 16384,
+	DISK_PAGE = 4096,
 };
 
-/* What lies past the end of the file reads as zeros, which no checksum accepts. */
+/*
+ * What lies past the end of the file reads as zeros, which no checksum accepts. So does a page that
+ * gives EIO, as a corrupted one does on a filesystem with checksums of its own.
+ */
 static int read_at(struct segment_reader *reader, uint64_t offset, void *bytes, size_t size,
 		   struct hc_error *error)
 {
@@ -19,6 +23,11 @@ static int read_at(struct segment_reader *reader, uint64_t offset, void *bytes, 
 		ssize_t got = TEMP_FAILURE_RETRY(
 			pread(reader->file, (char *)bytes + done, wanted, (off_t)(offset + done)));
 
+		if (got < 0 && errno == EIO) {
+			got = (ssize_t)MIN(wanted, DISK_PAGE - (offset + done) % DISK_PAGE);
+			memset((char *)bytes + done, 0, (size_t)got);
+			reader->met_bad_page = true;
+		}
 		if (got < 0)
 			return error_system(error, "cannot read %s", reader->name);
 		if (got == 0) /* the writer has taken back an append that failed */

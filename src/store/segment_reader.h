@@ -13,6 +13,7 @@ struct segment_reader {
 	int64_t expected; /* the time that the file is known to reach; 0 if unknown */
 	bool has_end;
 	bool ended;
+	bool met_bad_page;    /* a read failed with EIO, which may yet pass */
 	uint64_t last_weight; /* what the last block to be loaded unpacked to, even if in vain */
 };
 

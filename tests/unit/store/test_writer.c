@@ -3,12 +3,14 @@
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "store/seal.h"
 #include "store/writer.h"
 
 #define FIRST_OPEN "store/0000000001.open"
+#define SECTOR_SIZE 4096
 
 static struct store_writer *open_writer(uint64_t max_size, int64_t max_age_ns)
 {
@@ -80,6 +82,27 @@ int fdatasync(UNUSED int file) /* NOLINT(readability-inconsistent-declaration-pa
 
 	largest_size = MAX(largest_size, size);
 	return 0;
+}
+
+static struct sector {
+	ino_t inode; /* or 0 */
+	off_t offset;
+} bad_sector;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+ssize_t pread(int file, void *bytes, size_t size, off_t offset)
+{
+	struct stat status;
+
+	if (bad_sector.inode && fstat(file, &status) == 0 && status.st_ino == bad_sector.inode &&
+	    offset < bad_sector.offset + SECTOR_SIZE) {
+		if (offset >= bad_sector.offset) {
+			errno = EIO;
+			return -1;
+		}
+		size = MIN(size, (size_t)(bad_sector.offset - offset));
+	}
+	return syscall(SYS_pread64, file, bytes, size, offset);
 }
 
 static void sealing_merges_blocks_and_changes_no_sample(UNUSED void **state)
@@ -209,6 +232,46 @@ static void damage_is_still_shown_after_sealing(UNUSED void **state)
 	assert_int_equal(tally_all("store").samples, 4);
 	assert_int_equal(tally_all("store").damaged, 1);
 	assert_int_equal(tally_all("store").last_loss.since, at(2));
+}
+
+static void a_bad_sector_is_damage_and_holds_up_no_writing(UNUSED void **state)
+{
+	struct store_writer *writer = open_writer(GIB, DAY);
+	struct stat status;
+
+	for (int second = 0; second < 8; second++)
+		assert_int_equal(try_append(writer, second, 99, false), 0);
+	assert_int_equal(stat(FIRST_OPEN, &status), 0);
+	for (off_t offset = 0; offset < status.st_size; offset += SECTOR_SIZE) {
+		bad_sector = (struct sector){ status.st_ino, offset };
+
+		struct tally tally = tally_all("store");
+
+		assert_in_range(tally.samples, 5 * 99, 7 * 99); /* three blocks can share it */
+		assert_in_range(tally.damaged, 1, 2);
+	}
+	bad_sector.offset = (status.st_size / 2) & -SECTOR_SIZE;
+	record(writer, 10, 12);
+	close_writer(writer);
+	assert_true(tally_all("store").damaged > 0);
+	/* The fault may pass, so sealing has left those bytes where they were. */
+	bad_sector.inode = 0;
+	assert_int_equal(tally_all("store").samples, 8 * 99 + 2);
+}
+
+static void a_segment_that_cannot_be_read_is_not_taken_for_an_empty_one(UNUSED void **state)
+{
+	struct store_writer *writer = open_writer(GIB, DAY);
+	struct stat status;
+
+	record(writer, 0, 1);
+	assert_int_equal(stat(FIRST_OPEN, &status), 0);
+	bad_sector = (struct sector){ status.st_ino, 0 };
+	assert_int_equal(try_append(writer, 1, 1, true), EIO);
+	bad_sector.inode = 0;
+	assert_int_equal(try_append(writer, 1, 1, true), 0);
+	close_writer(writer);
+	assert_int_equal(tally_all("store").samples, 2);
 }
 
 static void a_full_disk_costs_only_the_chunks_that_did_not_fit(UNUSED void **state)
@@ -348,6 +411,8 @@ int main(void)
 		scratch_test(max_age_holds_while_writing_and_at_a_restart),
 		scratch_test(a_half_written_block_is_not_damage_before_or_after_a_restart),
 		scratch_test(damage_is_still_shown_after_sealing),
+		scratch_test(a_bad_sector_is_damage_and_holds_up_no_writing),
+		scratch_test(a_segment_that_cannot_be_read_is_not_taken_for_an_empty_one),
 		scratch_test(a_full_disk_costs_only_the_chunks_that_did_not_fit),
 		scratch_test(a_reader_keeps_the_open_segment_and_is_told_of_expired_ones),
 		scratch_test(racing_readers_and_kills_lose_nothing_written),
