@@ -106,6 +106,7 @@ static int read_history(struct health *health, const char *base, bool in_depth,
 	if (!(health->store = store_open(path, error)))
 		return -1;
 	health->spans = store_spans(health->store, &health->span_count);
+	health->newest = store_newest(health->store);
 	health->size = store_size(health->store);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->covered_ns += health->spans[i].until - health->spans[i].since;
@@ -153,13 +154,12 @@ static int report_arrears(struct health *health, struct hc_error *error)
 /* A session can answer pings while it is stuck on its disk. */
 static int check_freshness(struct health *health, struct hc_error *error)
 {
-	int64_t newest = health->span_count ? health->spans[health->span_count - 1].until : 0;
 	struct hc_error problem;
 
 	if (health->has_daemon && health->vitals.write_failure[0])
 		return report_arrears(health, error);
 	array_for_each(session, &health->vitals.sessions) {
-		int64_t silence_ns = MIN(health->until - newest, session->age_ns);
+		int64_t silence_ns = MIN(health->until - health->newest, session->age_ns);
 
 		if (!health->vitals.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
 		    !session->pid || silence_ns <= STALE_NS)

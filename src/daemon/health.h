@@ -16,6 +16,7 @@ struct health {
 
 	const struct store_span *spans; /* oldest first; none without history */
 	size_t span_count;
+	int64_t newest; /* as store_newest() gives it */
 	int64_t covered_ns;
 	uint64_t size;
 	int64_t reach_ns[GRAIN_COUNT]; /* how far back history will go once full, or UNKNOWN */

@@ -64,7 +64,7 @@ static void put_history(const struct health *health, struct buffer *text)
 	family_put_alone(text, "hindcast_history_oldest_timestamp_seconds", "When history begins.",
 			 (double)health->spans[0].since / SECOND);
 	family_put_alone(text, "hindcast_history_newest_timestamp_seconds", "When history ends.",
-			 (double)health->spans[health->span_count - 1].until / SECOND);
+			 (double)health->newest / SECOND);
 	if (health->reach_ns[GRAIN_SAMPLES] != UNKNOWN)
 		family_put_alone(text, "hindcast_history_reach_seconds",
 				 "How far back history will go once it is full.",

@@ -109,7 +109,7 @@ static bool is_stored(const struct http_routes *routes, int64_t time)
 	struct hc_error error;
 	AUTO_SOURCE struct source *source = open_history(routes, &error);
 
-	return source && source->span_count && source->spans[source->span_count - 1].until >= time;
+	return source && source_newest(source) >= time;
 }
 
 /* Waits for the range to pass, and then briefly for its end to reach the store. */

@@ -238,15 +238,9 @@ static bool store_reaches(const struct site *site, int64_t time)
 {
 	char path[STORE_PATH_SIZE];
 	struct hc_error ignored;
-	size_t count;
 	struct store *store =
 		store_locate(site->base, path, &ignored) < 0 ? NULL : store_open(path, &ignored);
-
-	if (!store)
-		return false;
-
-	const struct store_span *spans = store_spans(store, &count);
-	bool reaches = count && spans[count - 1].until >= time;
+	bool reaches = store && store_newest(store) >= time;
 
 	store_close(store);
 	return reaches;

@@ -57,7 +57,7 @@ static bool plan(const struct shipper *shipper, int64_t now, struct fleet_cursor
 		return false;
 
 	const struct store_span *last = &span[count - 1];
-	int64_t settled = step_floor(MIN(last->until, now) - SETTLING_NS);
+	int64_t settled = step_floor(MIN(source_newest(shipper->store), now) - SETTLING_NS);
 
 	if (next->until && next->until < span->since)
 		request->expired_since = next->until;

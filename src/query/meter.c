@@ -263,7 +263,7 @@ static void step_free(struct step *step)
 
 int meter_advance(struct meter *meter, struct source *source, int64_t now, struct hc_error *error)
 {
-	int64_t newest = source->span_count ? source->spans[source->span_count - 1].until : 0;
+	int64_t newest = source_newest(source);
 	int64_t until = MIN(now - METER_LAG_NS, newest - LATENESS_NS);
 
 	/* The clock was set back. Waiting for it to return might take days. */

@@ -77,6 +77,17 @@ int source_refresh(struct source *source, struct hc_error *error)
 	return result;
 }
 
+int64_t source_newest(const struct source *source)
+{
+	const struct source *layer = source;
+
+	while (layer->inner && !layer->newest)
+		layer = layer->inner;
+	if (layer->newest)
+		return layer->newest;
+	return source->span_count ? source->spans[source->span_count - 1].until : 0;
+}
+
 int64_t source_step_at(const struct source *source, int64_t time)
 {
 	while (source->inner && !source->step_at)

@@ -38,6 +38,7 @@ struct source {
 	/* The stretches of unbroken recording, oldest first. The source owns them. */
 	const struct store_span *spans;
 	size_t span_count;
+	int64_t newest; /* set by a store; see source_newest() */
 	/* What its reader should be told, each said once. Reading may add more. */
 	struct string_pool warnings;
 	struct source *inner; /* the one that it adds to, and owns; or NULL */
@@ -67,6 +68,9 @@ void source_close(struct source **source);
 
 /* Takes in what was recorded since it was opened. The spans move. Never call it within a read. */
 int source_refresh(struct source *source, struct hc_error *error);
+
+/* Where the recording has got to, or 0: the end of the last span, unless the clock was set back. */
+int64_t source_newest(const struct source *source);
 
 /* The shortest time that is told apart at `time`: a minute or an hour of sums, or else 1 ns. */
 int64_t source_step_at(const struct source *source, int64_t time);

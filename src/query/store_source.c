@@ -94,6 +94,7 @@ static int open_store(struct store_source *self, const char *path, struct hc_err
 	store_close(self->store);
 	self->store = fresh;
 	self->source.spans = store_spans(fresh, &self->source.span_count);
+	self->source.newest = store_newest(fresh);
 	return 0;
 }
 

@@ -216,6 +216,14 @@ const struct store_span *store_spans(const struct store *store, size_t *count)
 	return store->spans.items;
 }
 
+int64_t store_newest(const struct store *store)
+{
+	for (size_t index = store->parts.count; index-- > 0;)
+		if (extent_is_known(&store->parts.items[index].segment.extent))
+			return store->parts.items[index].segment.extent.until;
+	return 0;
+}
+
 static uint64_t size_of(const struct store *store, const struct part *part)
 {
 	return part->file >= 0 ? part->segment.size

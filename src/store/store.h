@@ -47,6 +47,9 @@ const char *store_path(const struct store *store);
 /* What the store covered when it was opened, oldest first. Between two spans lies a gap. */
 const struct store_span *store_spans(const struct store *store, size_t *count);
 
+/* The end of what was written last, or 0. Spans lie beyond it once the clock has been set back. */
+int64_t store_newest(const struct store *store);
+
 /* Its size on disk, in bytes. */
 uint64_t store_size(const struct store *store);
 

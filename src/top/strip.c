@@ -206,8 +206,7 @@ static struct source_focus focus_on(const struct strip *strip, const struct sele
 int strip_read(struct strip *strip, struct source *source, bool growing,
 	       const struct selection *selection, const char *event, struct hc_error *error)
 {
-	int64_t settled_until =
-		growing ? recorded_extent(source).until - LATENESS_NS : AFTER_ALL_TIME;
+	int64_t settled_until = growing ? source_newest(source) - LATENESS_NS : AFTER_ALL_TIME;
 	struct selection run = *selection;
 	bool off_cpu = strcmp(event, OFF_CPU_EVENT) == 0;
 

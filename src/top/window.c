@@ -92,7 +92,7 @@ void window_settle(struct window *window, const struct source *source)
 	int64_t grain_ns = grain_of(window);
 
 	if (window->live) {
-		window->until = round_time(extent.until, grain_ns);
+		window->until = round_time(MIN(source_newest(source), extent.until), grain_ns);
 		return;
 	}
 

@@ -1,5 +1,8 @@
 """`status`: health, coverage, gaps, losses and cost."""
 
+import os
+import signal
+
 import pytest
 
 from support import store
@@ -55,6 +58,21 @@ def test_a_failed_session_is_degraded_until_it_recovers(daemon, cgroup):
     cgroup.child("later")
     wait_for_session(daemon, "history")
     daemon.run("status")
+
+
+def test_a_stuck_recorder_is_noticed_though_the_clock_was_once_ahead(daemon):
+    daemon.start().settle()
+    daemon.stop()
+    for file in list(daemon.store.iterdir()):
+        sequence, since, until, rest = file.name.split("_", 3)
+        since, until = (int(time) + 30 * 86400 * 10**9 for time in (since, until))
+        file.rename(file.with_name(f"{sequence}_{since}_{until}_{rest}"))
+    daemon.start().settle()
+    daemon.run("status")
+    os.kill(listed(daemon)["history"], signal.SIGSTOP)
+
+    wait_until(lambda: "history has stored nothing for" in daemon.run("status", status=None).stdout,
+               "the silence to be noticed")
 
 
 def test_damage_is_a_loss(daemon):

@@ -174,6 +174,22 @@ static void steps_that_a_clock_passes_twice_are_both_shipped(void **state UNUSED
 	end(&host);
 }
 
+static void a_slow_recorder_is_waited_for_though_the_clock_was_once_ahead(void **state UNUSED)
+{
+	struct host host = { .second = 86400 };
+
+	begin(&host, 7 * DAY);
+	record(&host, 10);
+	host.second = 0;
+	record(&host, 20);
+	while (shipper_advance(host.shipper, at(50)) == 0)
+		;
+	record(&host, 35);
+	ship(&host, ACCEPTS);
+	assert_seconds_shipped(&host, 50);
+	end(&host);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -181,6 +197,7 @@ int main(void)
 		scratch_test(what_is_shipped_and_what_expired_add_up),
 		scratch_test(a_gap_is_passed_over_and_is_no_loss),
 		scratch_test(steps_that_a_clock_passes_twice_are_both_shipped),
+		scratch_test(a_slow_recorder_is_waited_for_though_the_clock_was_once_ahead),
 	};
 
 	setenv("no_proxy", "*", true);

@@ -186,6 +186,21 @@ static void steps_cross_a_gap_and_stop_at_the_ends(void **state UNUSED)
 	assert_shows(top, "STALE 6m30s");
 }
 
+static void live_follows_the_recorder_though_the_clock_was_once_ahead(void **state UNUSED)
+{
+	RECORDING(recording);
+
+	add_seconds(&recording, 0, 10);
+	add_seconds(&recording, 600, 610);
+	recording.source.newest = AT(10);
+	SITTING(top, &recording, 600, 605);
+
+	top->model.growing = true;
+	press_key(top, PRESS_RIGHT);
+	assert_true(top->outlook.window.live);
+	assert_int_equal(top->outlook.window.until, AT(10));
+}
+
 static void the_timeline_leads_to_triggers_and_owns_up_to_losses(void **state UNUSED)
 {
 	RECORDING(recording);
@@ -275,6 +290,7 @@ int main(void)
 		cmocka_unit_test(events_are_shown_one_at_a_time),
 		cmocka_unit_test(the_timeline_is_drawn_though_the_first_window_is_idle),
 		cmocka_unit_test(steps_cross_a_gap_and_stop_at_the_ends),
+		cmocka_unit_test(live_follows_the_recorder_though_the_clock_was_once_ahead),
 		cmocka_unit_test(the_timeline_leads_to_triggers_and_owns_up_to_losses),
 		cmocka_unit_test(going_to_a_time_narrows_a_window_on_the_whole_file),
 		cmocka_unit_test(kept_cells_equal_fresh_ones_though_reads_are_given_up),
