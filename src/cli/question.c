@@ -189,7 +189,8 @@ static struct source *open_history(const struct question *question, struct hc_er
 	if (errno == ENOENT)
 		error_set(error, ENOENT,
 			  "there is no history under %s; begin one with `sudo hindcast daemon "
-			  "start`, or name another with --base or --config",
+			  "start` and, in any config, a [history] section; or name another with "
+			  "--base or --config",
 			  base);
 	else
 		error_set(error, errno, "cannot read the history in %s: %m; %s", path,

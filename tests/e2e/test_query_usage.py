@@ -51,6 +51,7 @@ def test_version(hindcast):
     ("report -i missing", 1, "cannot open missing: No such file"),
     ("report -i notes", 1, "notes is not a recording"),
     ("ps --base .", 1, "hindcast daemon start"),
+    ("report --base .", 1, "[history]"),
 ])
 def test_a_mistake_gets_one_line(hindcast, tmp_path, arguments, status, message):
     (tmp_path / "notes").write_text("not a recording\n")
