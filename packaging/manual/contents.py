@@ -37,8 +37,8 @@ PARTS = {
     "hindcast-store(5)": ["store.md: Description"],
     "hindcast-event-syntax(7)": ["events.md: Description"],
     **{f"hindcast-{topic}(7)": [f"{topic}.md: Description"] for topic in [
-        "cache", "compatibility", "containers", "history", "http", "jit", "limits", "live",
-        "perf-data", "security", "symbols", "triggers", "unwinding"]},
+        "cache", "compatibility", "containers", "history", "hosts", "http", "jit", "limits",
+        "live", "perf-data", "security", "symbols", "triggers", "unwinding"]},
 }
 CONFIG_SUMMARY = "what hindcast's daemon records, serves and ships"
 

@@ -88,7 +88,7 @@ class Docs:
         if not home or home == page.title:
             return text
         page.see_also.add(home)
-        return reference(home) if text == target else f"{text} ({reference(home)})"
+        return reference(home) if text.endswith(".md") else f"{text} ({reference(home)})"
 
     def convert(self, page: Page, file: str, section: Section) -> str:
         text = "\n".join(section.lines) + "\n"

@@ -169,4 +169,4 @@ def test_pages_refer_only_to_pages_and_have_no_markdown_left(manual):
     for name, text in manual.items():
         references = set(re.findall(r"\b((?:hindcast|hc_)[\w.-]*)\([1357]\)", text))
         assert references <= manual.keys(), name
-        assert re.findall(r"\]\(|\*\*|```|\|---", text) == [], name
+        assert re.findall(r"\]\(|\*\*|```|\|---|\.md\s+\(hindcast", text) == [], name
