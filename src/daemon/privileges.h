@@ -1,4 +1,4 @@
-/* What a service gives up before it talks to the network. docs/daemon.md says what remains. */
+/* What a service gives up before it talks to the network. docs/security.md has the rest. */
 #pragma once
 
 #include "base/error.h"
