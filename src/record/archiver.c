@@ -157,6 +157,13 @@ bool archiver_wants_census(struct archiver *archiver)
 	return archiver->wants_census && !archiver->censuses_queued;
 }
 
+int archiver_check(const struct archiver *archiver, struct hc_error *error)
+{
+	if (archiver->state.failure.code != ENOENT)
+		return 0;
+	return error_set(error, ENOENT, "%s was removed", archiver->options->path);
+}
+
 int archiver_close(struct archiver *archiver, struct hc_error *error)
 {
 	if (!archiver)
@@ -168,6 +175,12 @@ int archiver_close(struct archiver *archiver, struct hc_error *error)
 	const struct storage_state *state = &archiver->state;
 	int result = store_writer_close(archiver->writer, error);
 
+	if (archiver->refused.count)
+		result = error_set(
+			error, EAGAIN,
+			"the last %s of history is lost: the disk under %s was too slow",
+			duration_format(archiver->refused.until - archiver->refused.since).text,
+			archiver->options->path);
 	if (state->arrears.held_size)
 		result = error_set(error, state->failure.code, "the last %s of history is lost: %s",
 				   duration_format(state->arrears.held_ns).text,

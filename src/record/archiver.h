@@ -15,5 +15,8 @@ void archiver_submit(struct archiver *archiver, struct chunk *chunk);
 /* Whether the store would like to begin a new segment. */
 bool archiver_wants_census(struct archiver *archiver);
 
+/* Fails once the store's directory has been removed, which no waiting mends. */
+int archiver_check(const struct archiver *archiver, struct hc_error *error);
+
 /* Writes what is queued, seals the store and frees the archiver, which may be NULL. */
 int archiver_close(struct archiver *archiver, struct hc_error *error);

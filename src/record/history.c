@@ -349,7 +349,8 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 			return -1;
 		if (chunk_is_done(history, hc_stream_time(stream)) &&
 		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
-		     scribe_check(history->scribe, error) < 0))
+		     scribe_check(history->scribe, error) < 0 ||
+		     archiver_check(history->archiver, error) < 0))
 			return -1;
 	} while (!stream_is_interrupted(stream));
 	return 0;

@@ -208,11 +208,18 @@ uint64_t store_writer_max_size(const struct store_writer *writer)
 	return writer->held.limits.max_size;
 }
 
+static bool was_removed(int file)
+{
+	struct stat status;
+
+	return fstat(file, &status) == 0 && status.st_nlink == 0;
+}
+
 /* A segment has no gap, so that its name can say what it covers. Limits wait for no census. */
 static bool open_segment_takes(const struct store_writer *writer, const struct block_header *header,
 			       size_t size)
 {
-	if (writer->file < 0 || header->flags & CHUNK_CENSUS)
+	if (writer->file < 0 || header->flags & CHUNK_CENSUS || was_removed(writer->file))
 		return false;
 
 	const struct segment *segment = array_last(&writer->held.segments);

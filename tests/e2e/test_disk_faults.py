@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from support.command import run
 from support.disk import Disk
 from support.expect import samples_for
 from support.sessions import session
@@ -110,6 +111,17 @@ def test_a_store_that_turns_unwritable_under_the_recorder(daemon, cgroup, worklo
                              lambda: disk.run("chattr", "-R", "-i", disk.point / "history"))
         assert after["history"]["gaps"] == []
         daemon.stop()
+
+
+@pytest.mark.parametrize("victim", ["history/*", "history"])
+def test_history_goes_on_after_its_files_are_removed_by_hand(daemon, victim):
+    daemon.start().settle()
+    run("rm", "-r", *daemon.base.glob(victim))
+
+    wait_until(lambda: status(daemon)["history"]["until"], "history to be stored again")
+    daemon.settle()
+    assert status(daemon)["problems"] == []
+    assert session(daemon, "history")["restarts"] == (victim == "history")
 
 
 def test_stopping_during_an_outage_says_what_is_lost(daemon, tmp_path):

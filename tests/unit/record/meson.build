@@ -1,3 +1,3 @@
-unit_tests = ['overload', 'replay']
+unit_tests = ['archiver', 'overload', 'replay']
 unit_tests += ['dump_names', 'record_options']
 unit_tests += ['fields']
