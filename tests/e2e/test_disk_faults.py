@@ -54,8 +54,10 @@ def test_a_full_disk_costs_nothing_once_there_is_room(daemon, cgroup, workload, 
         cgroup.run(workload("spin"), 300, "before")
         daemon.settle()
         ballast = disk.fill()
-        cgroup.start(workload("wander"))
+        wanderer = cgroup.start(workload("wander"))
         wait_for_failure(daemon)
+        # Two tasks of a cgroup on one CPU share its timer, and chance divides the samples.
+        wanderer.kill()
         assert daemon.samples("comm")["before"] == samples_for(300)
 
         after = check_outage(daemon, cgroup, workload, "No space left", ballast.unlink)
