@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+	MOST_LINKS = 40 /* on one path, as in the kernel */
+};
+
 int own_file_create(int directory, const char *name, int flags)
 {
 	struct stat parent;
@@ -82,12 +86,30 @@ static bool is_stranger(uid_t user)
 	return user != 0 && user != geteuid() && !(sudoer && user == strtoul(sudoer, NULL, 10));
 }
 
-int own_path_check(const char *path, struct stat *last, struct hc_error *error)
+/* Replaces a link's name with what it says. Returns where that begins in `path`, or -1. */
+static int follow(char path[PATH_MAX])
+{
+	char target[PATH_MAX] = "";
+
+	if (readlink(path, target, sizeof(target) - 1) < 0)
+		return -1;
+
+	int start = target[0] == '/' ? 0 : (int)(basename(path) - path);
+
+	errno = ENAMETOOLONG;
+	return snprintf(path + start, PATH_MAX - start, "%s", target) < PATH_MAX - start ? start
+											 : -1;
+}
+
+/* What comes before `start` has been checked. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_LINKS */
+static int check_path(const char *path, int start, int *links, struct stat *last,
+		      struct hc_error *error)
 {
 	char part[PATH_MAX];
 
 	*last = (struct stat){ 0 };
-	for (const char *end = path; *end;) {
+	for (const char *end = path + start; *end;) {
 		end += strspn(end, "/");
 		end += strcspn(end, "/");
 		snprintf(part, sizeof(part), "%.*s", (int)(end - path), path);
@@ -101,6 +123,19 @@ int own_path_check(const char *path, struct stat *last, struct hc_error *error)
 				error, EPERM,
 				"%s is a %s that belongs to user %u; give a path without it", part,
 				S_ISLNK(last->st_mode) ? "link" : "FIFO", last->st_uid);
+		if (!S_ISLNK(last->st_mode))
+			continue;
+		/* A link of our own may lead through a stranger's. */
+		errno = ELOOP;
+		if (++*links > MOST_LINKS || (start = follow(part)) < 0)
+			return error_system(error, "cannot follow the links of %s", path);
+		if (check_path(part, start, links, &(struct stat){ 0 }, error) < 0)
+			return -1;
 	}
 	return 0;
+}
+
+int own_path_check(const char *path, struct stat *last, struct hc_error *error)
+{
+	return check_path(path, 0, &(int){ 0 }, last, error);
 }

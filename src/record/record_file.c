@@ -79,6 +79,8 @@ int record_file_make_room(const struct record_file *file, struct hc_error *error
 	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0)
 		return 0;
 	/* Only a link that was named with -o is meant to be followed. */
+	if (file->options->output && own_path_check(path, &(struct stat){ 0 }, error) < 0)
+		return -1;
 	if (!S_ISREG(status.st_mode) && file->options->output)
 		return file->options->rotation.stamp_last
 			       ? error_set(error, EINVAL,

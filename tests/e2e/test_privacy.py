@@ -94,6 +94,25 @@ def test_the_group_reads_new_files_and_may_look_but_not_touch(daemon, cgroup, wo
     assert readable(daemon) == set()
 
 
+@pytest.mark.parametrize("group", [None, READERS])
+def test_every_file_has_the_documented_mode_and_group(daemon, cgroup, workload, group):
+    daemon.launcher = ["sh", "-c", 'umask 0 && exec "$@"', "sh"]
+    daemon.configure(sections(cgroup, group) + "[monitor-faults]\nevents = page-faults\n"
+                     f"cgroup = {cgroup.path}\n")
+    keep_something_of_each_kind(daemon, cgroup, workload)
+    daemon.settle()
+    shared = {"history", "trigger-busy", "session-fleet", "triggers.json", "control"}
+
+    for path in daemon.base.rglob("*"):
+        name, status = path.relative_to(daemon.base), path.lstat()
+        if group and name.parts[0] in shared and not path.is_fifo():
+            expected = 0o2750 if path.is_dir() else 0o660 if path.is_socket() else 0o640
+            assert (stat.S_IMODE(status.st_mode), status.st_gid) == (expected, group), name
+        else:
+            expected = 0o700 if path.is_dir() else 0o640 if name == Path("lock") else 0o600
+            assert stat.S_IMODE(status.st_mode) == expected, name
+
+
 def test_a_group_that_does_not_exist_is_named(daemon):
     daemon.configure("[daemon]\ngroup = no-such-readers\n")
 
@@ -185,6 +204,20 @@ def test_the_base_is_reached_through_our_link_but_not_a_strangers(daemon, victim
     assert (tmp_path / f"elsewhere{below}/history").is_dir()
 
 
+def test_our_link_to_the_base_does_not_vouch_for_a_strangers(daemon, victim, tmp_path):
+    daemon.base = plant(tmp_path / "ours", plant(tmp_path / "theirs", victim), owner=0)
+    daemon.configure()
+
+    assert "theirs is a link that belongs to user" in daemon.start_in_background(status=1).stderr
+
+
+def test_record_moves_no_file_aside_where_a_stranger_points(hindcast, victim, tmp_path):
+    path = plant(tmp_path / "directory", victim) / "file"
+
+    assert f"belongs to user {NOBODY}" in hindcast.run("record", "-o", path, "-e", "cpu-clock",
+                                                       "true", status=1).stderr
+
+
 @pytest.mark.parametrize("command", ["snapshot", "flame", "record"])
 def test_output_does_not_go_where_a_stranger_points(hindcast, history, victim, tmp_path, command):
     def write(path, **options):
@@ -196,7 +229,9 @@ def test_output_does_not_go_where_a_stranger_points(hindcast, history, victim, t
     os.chown(tmp_path / "fifo.svg", NOBODY, NOBODY)
     for path in [plant(tmp_path / "link.svg", victim / "file"), tmp_path / "fifo.svg",
                  plant(tmp_path / "dangling.svg", victim / "new"),
-                 plant(tmp_path / "directory", victim) / "new.svg"]:
+                 plant(tmp_path / "directory", victim) / "new.svg",
+                 plant(tmp_path / "ours.svg", "link.svg", owner=0),
+                 plant(tmp_path / "ours", tmp_path / "directory", owner=0) / "new.svg"]:
         assert f"belongs to user {NOBODY}" in write(path, status=1).stderr
 
     waiting = tmp_path / "waiting.svg"
