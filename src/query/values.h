@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "store/chunk.h"
+#include "store/plausible.h"
 
 enum {
-	MOST_VALUES = 256 /* of one sample; a file that claims more is not believed */
+	MOST_VALUES = PLAUSIBLE_VALUES
 };
 
 static inline const char *value_name(const struct chunk *chunk, const struct chunk_value *value)

@@ -4,10 +4,11 @@
 #include "record/field_text.h"
 #include "record/probes.h"
 #include "record/resolver.h"
+#include "store/plausible.h"
 
 enum {
 	HINT_BITS = 12,
-	MOST_STEPS = 256, /* of one event */
+	MOST_STEPS = PLAUSIBLE_VALUES, /* of one event */
 };
 
 struct step {

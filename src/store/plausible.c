@@ -77,10 +77,10 @@ static bool has_plausible_names(const struct chunk *chunk)
 }
 
 /* Each row has the number of an earlier one at `link_offset`. Every sample may walk its chain. */
-static int check_depth(const struct row_set *rows, size_t link_offset, const char *links,
+static int check_depth(const struct row_set *rows, size_t link_offset, int most, const char *links,
 		       struct hc_error *error)
 {
-	if (rows->count <= PLAUSIBLE_DEPTH)
+	if (rows->count <= (uint32_t)most)
 		return 0;
 
 	AUTO_FREE uint16_t *depths = calloc(rows->count, sizeof(*depths));
@@ -91,9 +91,8 @@ static int check_depth(const struct row_set *rows, size_t link_offset, const cha
 		uint32_t link =
 			*(const uint32_t *)((const char *)row_set_at(rows, row) + link_offset);
 
-		if (depths[link] == PLAUSIBLE_DEPTH)
-			return error_set(error, EFBIG, "a sample has more than %d %s",
-					 PLAUSIBLE_DEPTH, links);
+		if (depths[link] == most)
+			return error_set(error, EFBIG, "a sample has more than %d %s", most, links);
 		depths[row] = depths[link] + 1;
 	}
 	return 0;
@@ -107,9 +106,9 @@ int chunk_check_plausible(const struct chunk *chunk, struct hc_error *error)
 		return error_set(error, EFBIG,
 				 "a function or file has a name of more than %d bytes",
 				 PLAUSIBLE_NAME);
-	if (check_depth(&chunk->stacks.set, offsetof(struct chunk_stack, caller), "frames", error) <
-	    0)
+	if (check_depth(&chunk->stacks.set, offsetof(struct chunk_stack, caller), PLAUSIBLE_DEPTH,
+			"frames", error) < 0)
 		return -1;
-	return check_depth(&chunk->values.set, offsetof(struct chunk_value, previous), "fields",
-			   error);
+	return check_depth(&chunk->values.set, offsetof(struct chunk_value, previous),
+			   PLAUSIBLE_VALUES, "fields", error);
 }

@@ -12,7 +12,8 @@
 #define LATEST_TIME (INT64_C(1) << 62)
 
 enum {
-	PLAUSIBLE_DEPTH = 8192, /* of a stack, and of a sample's list of values */
+	PLAUSIBLE_DEPTH = 8192, /* of a stack */
+	PLAUSIBLE_VALUES = 256, /* of one sample */
 	PLAUSIBLE_NAME = 8192,  /* bytes, of what a stack can repeat in each of its frames */
 };
 

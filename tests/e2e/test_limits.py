@@ -6,8 +6,8 @@ import pytest
 
 from support.command import run
 from support.crafted import (SAMPLES, SECOND, SERIES, START, block, chunk, endless_wait,
-                             perf_compressed, perf_pipe, perf_sample, record, same, samples,
-                             segment, table, tower)
+                             fields, perf_compressed, perf_pipe, perf_sample, record, same,
+                             samples, segment, table, tower)
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
@@ -87,6 +87,14 @@ def test_the_deepest_stack_of_the_longest_name_is_read(ask):
 def test_a_deeper_stack_or_a_longer_name_is_refused(ask, depth, length, message):
     done = ask(one_stack(depth, b"f" * length), "export", "--format", "folded", status=1)
     assert message in done.stderr
+
+
+def test_a_sample_shows_all_its_fields_or_is_refused(ask):
+    def one_sample(count):
+        return segment(block(chunk(fields(count), samples(1, values=same(count)))))
+
+    assert ask(one_sample(256), "events").stdout.count("work=") == 256
+    assert "more than 256 fields" in ask(one_sample(257), "events", status=1).stderr
 
 
 @pytest.mark.parametrize("words", [["export", "--format", "perfetto", "-o", "-"],

@@ -8,7 +8,8 @@ START = 1_700_000_000 * SECOND
 
 # The tags of docs/store.md.
 STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES = 1, 2, 3, 5, 6, 8, 11
-SERIES, WAIT_PERIODS, WAIT_SPANS = 14, 19, 23
+CGROUPS, MEASURES, SERIES, READINGS = 7, 13, 14, 15
+WAIT_PERIODS, WAIT_SPANS, FIELDS, VALUES = 19, 23, 25, 26
 
 
 def compress(data):
@@ -57,13 +58,31 @@ def chunk(*tables, name=b"work", until=START + SECOND):
                      table(THREADS, 1, {1: same(7), 2: same(7), 3: same(1), 4: same(1)}), *tables])
 
 
-def samples(count, stack=same(0), time=rising(START)):
-    return table(SAMPLES, count, {2: time, 3: same(1), 4: same(1), 5: same(1), 6: stack})
+def samples(count, stack=same(0), time=rising(START), values=same(0)):
+    return table(SAMPLES, count, {2: time, 3: same(1), 4: same(1), 5: same(1), 6: stack, 8: values})
 
 
 def tower(depth):
     """Stacks 1 to `depth`, each a call deeper than the last, in the function of string 2."""
     return (table(FRAMES, 1, {3: same(2)}) + table(STACKS, depth, {1: rising(0), 2: same(1)}))
+
+
+def fields(count):
+    """Values 1 to `count`, each of which ends a list one longer than the last."""
+    return (table(FIELDS, 1, {1: same(2)})
+            + table(VALUES, count, {1: same(1), 2: rising(1), 3: rising(0)}))
+
+
+def hardware_counts():
+    """What only hardware gives: two counters that have a ratio, and the occupancy of one cache."""
+    second = {2: same(START), 3: same(START + SECOND)}
+    return b"".join([
+        section(STRINGS, b"instructions\0cycles\0llc_occupancy\0/\0"),
+        table(HEAD, 1, {1: same(START), 2: same(START + SECOND)}),
+        table(CGROUPS, 1, {1: same(1), 2: same(2), 3: same(4)}),
+        table(MEASURES, 3, {1: rising(1)}),
+        table(SERIES, 3, {1: same(START), 2: rising(1), 3: same(1), 5: lambda _: b"\0\0\0\1"}),
+        table(READINGS, 3, {1: rising(1), **second, 4: rising(2)})])
 
 
 def endless_wait(until):

@@ -62,19 +62,19 @@ static void a_task_may_have_started_before_1970(UNUSED void **state)
 	assert_int_equal(read_back(chunk).samples, 2);
 }
 
-static void a_list_of_values_is_as_bounded_as_a_stack(UNUSED void **state)
+static void a_list_of_values_is_bounded(UNUSED void **state)
 {
 	AUTO_CHUNK struct chunk *chunk = make_second(1, 1, 1);
 	struct hc_error error;
 	uint32_t field = chunk_add(chunk, fields, .name = chunk_add_string(chunk, "pid"));
 	uint32_t last = 0;
 
-	for (int i = 0; i < PLAUSIBLE_DEPTH; i++)
+	for (int i = 0; i < PLAUSIBLE_VALUES; i++)
 		last = chunk_add(chunk, values, .previous = last, .field = field);
 	assert_int_equal(read_back(chunk).samples, 2);
 	chunk_add(chunk, values, .previous = last, .field = field);
 	assert_int_equal(chunk_check_plausible(chunk, &error), -1);
-	assert_contains(error.message, "more than 8192 fields");
+	assert_contains(error.message, "more than 256 fields");
 }
 
 static void a_file_named_for_an_absurd_time_is_no_segment(UNUSED void **state)
@@ -95,7 +95,7 @@ int main(void)
 		scratch_test(a_time_that_could_overflow_costs_its_block),
 		scratch_test(a_wait_of_centuries_costs_its_block),
 		scratch_test(a_task_may_have_started_before_1970),
-		scratch_test(a_list_of_values_is_as_bounded_as_a_stack),
+		scratch_test(a_list_of_values_is_bounded),
 		scratch_test(a_file_named_for_an_absurd_time_is_no_segment),
 	};
 
