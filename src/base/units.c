@@ -71,11 +71,26 @@ static bool add_quantity(const char **text, const struct unit *units, uint64_t *
 	return true;
 }
 
+/* To much of Europe 2.048M is two gigabytes, and a store cut to a thousandth does not come back. */
+static bool may_part_thousands(const char *number)
+{
+	static const char digits[] = "0123456789";
+	size_t whole = strspn(number, digits);
+
+	return whole >= 1 && whole <= 3 && number[0] != '0' && number[whole] == '.' &&
+	       strspn(number + whole + 1, digits) == 3;
+}
+
 int size_parse(const char *text, uint64_t *bytes, struct hc_error *error)
 {
 	const char *next = skip_blanks(text);
 
 	*bytes = 0;
+	if (may_part_thousands(next))
+		return error_set(error, EINVAL,
+				 "the point in '%s' could mark thousands or a fraction; write it "
+				 "like 1500M or 1.5G",
+				 text);
 	if (!add_quantity(&next, size_units, bytes) || *next)
 		return error_set(error, EINVAL, "'%s' is not a size; write it like 512M or 1.5G",
 				 text);

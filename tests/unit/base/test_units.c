@@ -45,6 +45,18 @@ static void nonsense_and_overflow_are_refused(void **state UNUSED)
 	}
 }
 
+static void a_point_that_may_part_thousands_is_refused(void **state UNUSED)
+{
+	struct hc_error error;
+	uint64_t bytes;
+
+	assert_int_equal(size_parse("2.048 MB", &bytes, &error), -1);
+	assert_contains(error.message, "thousands");
+	assert_done(size_parse("0.125G", &bytes, &error) == 0, error);
+	assert_done(size_parse("1.1250G", &bytes, &error) == 0, error);
+	assert_done(size_parse("1024.125M", &bytes, &error) == 0, error);
+}
+
 static void what_is_shown_reads_back_as_nearly_the_same(void **state UNUSED)
 {
 	for (uint64_t seed = 1, step = 0; step < 20000; step++) {
@@ -67,6 +79,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_and_durations_are_read_as_people_write_them),
 		cmocka_unit_test(nonsense_and_overflow_are_refused),
+		cmocka_unit_test(a_point_that_may_part_thousands_is_refused),
 		cmocka_unit_test(what_is_shown_reads_back_as_nearly_the_same),
 	};
 
