@@ -1,6 +1,7 @@
 /*
  * The section is MAGIC, then three lists, each after its length: strings, ending in NUL and
- * numbered from 1; losses; and places. Numbers are varints.
+ * numbered from 1; losses; and places. Numbers are varints, and a rule is its struct as it lies.
+ * What follows the lists is ignored, so one can be added. Any other change needs a new format.
  */
 #include "perfdata/annex.h"
 
@@ -9,7 +10,8 @@
 #include "perfdata/layout.h"
 #include "symbols/table.h"
 
-#define MAGIC "hindcast annex 1"
+#define MAGIC_STEM "hindcast annex "
+#define MAGIC MAGIC_STEM "1"
 
 enum {
 	MOST_ITEMS = 1 << 22
@@ -224,6 +226,21 @@ static void decode_list(struct annex *annex, struct reader *body,
 {
 	for (uint32_t left = read_below(body, MOST_ITEMS + 1); left && !body->failed; left--)
 		decode(annex, body);
+}
+
+int annex_check_format(struct reader body, const char *name, struct hc_error *error)
+{
+	const char *magic = reader_string(&body);
+	unsigned long format = strncmp(magic, MAGIC_STEM, strlen(MAGIC_STEM)) == 0
+				       ? strtoul(magic + strlen(MAGIC_STEM), NULL, 10)
+				       : 0;
+
+	if (format <= 1)
+		return 0;
+	return error_set(error, ENOTSUP,
+			 "%s has dump format %lu, and this hindcast reads up to format 1; use a "
+			 "newer hindcast",
+			 name, format);
 }
 
 bool annex_decode(struct annex *annex, struct reader body)

@@ -46,5 +46,8 @@ bool annex_recall(const struct annex *annex, struct location *location, bool in_
 
 void annex_encode(const struct annex *annex, struct buffer *body);
 
+/* Fails if a later release wrote it in a newer format. `name` is the file's. */
+int annex_check_format(struct reader body, const char *name, struct hc_error *error);
+
 /* Fills in an empty annex from untrusted bytes. False, leaving it empty, if they are not one. */
 bool annex_decode(struct annex *annex, struct reader body);

@@ -26,6 +26,7 @@ struct replay {
 	struct store_span span;
 	int64_t clock_offset;
 	struct annex annex;
+	bool annex_is_lost;
 	struct offline *symbols;
 	struct hc_consumer *consumer;
 	struct resolver resolver;
@@ -249,8 +250,8 @@ static void add_closing_losses(struct replay *replay)
 				  within_file(summary, MAX(loss->since, loss->until)));
 	resolver_add_loss(resolver, "malformed-records", replay->malformed + summary->malformed,
 			  summary->first_time, summary->last_time);
-	resolver_add_loss(resolver, "incomplete-file", summary->flaw != NULL, summary->last_time,
-			  summary->last_time);
+	resolver_add_loss(resolver, "incomplete-file", summary->flaw || replay->annex_is_lost,
+			  summary->last_time, summary->last_time);
 }
 
 static void add_warnings(struct replay *replay, bool has_clock)
@@ -261,6 +262,11 @@ static void add_warnings(struct replay *replay, bool has_clock)
 
 	if (replay->summary->flaw)
 		warn(replay, "%s %s; this is from its whole records", name, replay->summary->flaw);
+	if (replay->annex_is_lost)
+		warn(replay,
+		     "%s: the function names and losses that it carries are damaged, and are left "
+		     "out",
+		     name);
 	if (!has_clock)
 		warn(replay,
 		     "%s has no clock data, so its times count back from its last write; for "
@@ -296,6 +302,16 @@ static int prepare_fields(struct replay *replay, struct hc_error *error)
 	return 0;
 }
 
+static int read_annex(struct replay *replay, struct hc_error *error)
+{
+	struct reader body = perfdata_feature(replay->request->data, FEATURE_HINDCAST);
+
+	if (annex_check_format(body, replay->request->name, error) < 0)
+		return -1;
+	replay->annex_is_lost = body.left && !annex_decode(&replay->annex, body);
+	return 0;
+}
+
 static int play(struct replay *replay, struct hc_error *error)
 {
 	const struct perfdata *data = replay->request->data;
@@ -304,9 +320,8 @@ static int play(struct replay *replay, struct hc_error *error)
 
 	if (!(resolver->chunk = chunk_new()))
 		return error_memory(error);
-	if (prepare_fields(replay, error) < 0)
+	if (prepare_fields(replay, error) < 0 || read_annex(replay, error) < 0)
 		return -1;
-	annex_decode(&replay->annex, perfdata_feature(data, FEATURE_HINDCAST));
 	if (!(replay->symbols =
 		      replay_symbols_new(data, &replay->annex, replay->clock_offset, error)) ||
 	    !(resolver->symbolizer = symbolizer_new_offline(replay->symbols, error)) ||

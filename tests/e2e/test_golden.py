@@ -35,7 +35,7 @@ def answer(hindcast, question, *source):
 def answers(hindcast, release):
     histories = [release / "base/history", *release.glob("base/*/*.hindcast")]
     return {f"{question} -i {path.relative_to(release)}": answer(hindcast, question, "-i", path)
-            for path in [*histories, *release.glob("*.hindcast")]
+            for path in [*histories, *release.glob("*.hindcast"), *release.glob("*.data")]
             for question in QUESTIONS + OF_HISTORY * (path in histories)}
 
 
@@ -94,6 +94,7 @@ def test_the_answers_are_about_the_workloads_that_ran(hindcast, release):
                                                               "shop/web")
     assert "größe" in column("comm", "base/history", "--unit", "limited.service")
     assert {"outer", "middle", "burn_cpu"} <= column("symbol", "lines.hindcast", "--children")
+    assert {"outer", "main", "_start"} <= column("symbol", "dump.data", "--children")
     events = answer(hindcast, "events --comm errands --only-event *enter_write", "-i",
                     release / "live.hindcast")
     assert [event["fields"]["count"] for event in events] == [7, 4096]
@@ -126,6 +127,30 @@ def test_a_daemon_goes_on_in_the_base_and_ships_what_was_waiting(daemon, release
     for question in QUESTIONS + OF_HISTORY:
         assert_same(answer(daemon.hindcast, question, *then),
                     promised(release)[f"{question} -i base/history"])
+
+
+@pytest.fixture
+def dump_with(tmp_path):
+    def dump_with(heading):
+        """The first release's dump, with other bytes at the start of the section for its names."""
+        data = (GOLDEN / RELEASES[0] / "dump.data").read_bytes()
+        start = data.rindex(b"hindcast annex 1\0")
+        (tmp_path / "dump").write_bytes(data[:start] + heading + data[start + len(heading):])
+        return tmp_path / "dump"
+    return dump_with
+
+
+def test_a_dump_of_a_newer_format_is_refused_by_name(hindcast, dump_with):
+    dump = dump_with(b"hindcast annex 9\0")
+
+    assert f"{dump} has dump format 9" in hindcast.run("report", "-i", dump, status=1).stderr
+
+
+def test_a_dump_whose_names_are_damaged_says_so(hindcast, dump_with):
+    done = hindcast.run("report", "--json", "-i", dump_with(b"hindcast annex 1\0" + b"\xff" * 8))
+
+    assert "damaged" in done.stderr
+    assert "incomplete-file" in {loss["kind"] for loss in json.loads(done.stdout)["losses"]}
 
 
 def raise_format(file):
