@@ -62,6 +62,12 @@ def test_the_check_sees_a_moved_member_a_grown_error_and_a_lost_function(tmp_pat
     assert re.search(r"\[D\].*hc_tasks_count", report)
 
 
+def test_the_check_sees_a_renamed_member(tmp_path):
+    (tmp_path / "abi").write_text(abi.BASELINE.read_text().replace("'lag_ns'", "'delay_ns'"))
+
+    assert "lag_ns" in abi.breaks(tmp_path / "abi")
+
+
 def test_the_check_allows_private_changes_and_lists_growth(tmp_path):
     description = describe_after(
         tmp_path,

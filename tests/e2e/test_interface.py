@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import baseline, help
+from support import baseline, crafted, help
 from support.command import run
 from support.daemon import Daemon
 from support.http import Client, free_port
@@ -92,6 +92,8 @@ def questions(scene, workload):
     """For each command, the arguments of runs that between them show its keys."""
     history = ["--config", scene.config]
     live = ["--only-command", "--", *scene.box.wrap(workload("errands"), "flood", 3)]
+    hardware = scene.directory / "hardware.hindcast"
+    hardware.write_bytes(crafted.segment(crafted.block(crafted.hardware_counts())))
     return {
         "diff": [[*history, "--since", scene.middle, "--baseline-since", scene.beginning,
                   "--baseline-until", scene.middle, "--by", EVERY_KEY]],
@@ -102,7 +104,8 @@ def questions(scene, workload):
         "ps": [history],
         "report": [[*history, "--by", EVERY_KEY + ",time:1s", "--children"],
                    ["-e", ENTRY, "--by", "field:fd", "--sum", "fd", *live]],
-        "stat": [history, ["-e", "cpu-clock", "--pid", scene.process.pid, "-d", "100ms"]],
+        "stat": [history, ["-e", "cpu-clock", "--pid", scene.process.pid, "-d", "100ms"],
+                 ["-i", hardware]],
         "status": [history, ["--base", scene.directory]],
         "why": [[*history, "--cgroup", scene.box.path, "--since", scene.middle]],
     }
@@ -127,6 +130,14 @@ def test_every_json_key_is_still_there_with_its_type(hindcast, scene, workload, 
     assert baseline.broken_keys(promises, found) == []
     baseline.admit_lines(f"json/{command}.txt", dict(found).keys() - dict(promises).keys(),
                          map(" ".join, baseline.widest_types(promises | found)))
+
+
+def test_only_a_ratio_of_stat_is_a_fraction(hindcast, scene, workload):
+    rows = [row for arguments in questions(scene, workload)["stat"]
+            for row in hindcast.json("stat", *arguments)["rows"]]
+
+    assert {row["unit"] for row in rows for key in ("self", "total")
+            if isinstance(row[key], float)} == {"ratio"}
 
 
 def test_a_missing_or_retyped_key_breaks_the_promise_and_a_new_or_unknown_one_does_not():
@@ -163,11 +174,14 @@ def test_every_http_path_and_parameter_is_still_there(client):
     baseline.hold("http.txt", {*paths, *(f"?{name}" for name in choices("/?none=1"))})
 
 
-def test_every_metric_is_still_there(client):
+def test_every_metric_and_label_is_still_there(client):
     # No one host has a series of each, so the names come from the source.
     source = "".join(file.read_text() for file in PROJECT.glob("src/*/*metrics.c"))
     names = set(re.findall(r'"((?:hindcast|container)_\w+)"', source))
-    served = {series.partition("{")[0] for series in client.metrics()}
+    names |= {f"{{{label}}}" for label in re.findall(r'{ "(\w+)", ', source) if label not in names}
+    series = " ".join(client.metrics())
+    served = {*(each.partition("{")[0] for each in client.metrics()),
+              *(f"{{{label}}}" for label in re.findall(r'[{,](\w+)="', series))}
 
     assert served and served - names == set()
     baseline.hold("metrics.txt", names)

@@ -51,7 +51,10 @@ def breaks(description):
     """abidiff's account of what has gone or changed since the baseline; "" if nothing has."""
     done = run("abidiff", "--no-added-syms", "--no-default-suppression", BASELINE,
                _without_growth(description), status=None)
-    return f"{done.stdout}{done.stderr}exit status {done.returncode}" if done.returncode else ""
+    if done.returncode:
+        return f"{done.stdout}{done.stderr}exit status {done.returncode}"
+    # To abidiff a renamed member is harmless, but a program that uses it no longer compiles.
+    return "".join(f"{name} has gone\n" for name in sorted(_names(BASELINE) - _names(description)))
 
 
 def versions(description):
@@ -60,15 +63,16 @@ def versions(description):
             for symbol in ElementTree.parse(description).iter("elf-symbol")}
 
 
+def _names(description):
+    tree = ElementTree.parse(description)
+    return {*versions(description), *(node.get("name") for node in tree.iter("enumerator")),
+            *(f"{struct.get('name')}.{member.get('name')}" for struct in _structs(tree)
+              for member in struct.iter("var-decl"))}
+
+
 def additions(description):
     """The functions, enumerators and members that the baseline lacks."""
-    def names(file):
-        tree = ElementTree.parse(file)
-        return {*versions(file), *(node.get("name") for node in tree.iter("enumerator")),
-                *(f"{struct.get('name')}.{member.get('name')}" for struct in _structs(tree)
-                  for member in struct.iter("var-decl"))}
-
-    return names(description) - names(BASELINE)
+    return _names(description) - _names(BASELINE)
 
 
 def declared(headers):

@@ -109,10 +109,114 @@ static void every_column_of_every_release_reads_whole(void **state UNUSED)
 	globfree(&releases);
 }
 
+static void check_tags(const struct table *table, const void *row, size_t count, size_t bytes)
+{
+	size_t found_bytes = 0;
+
+	assert_int_equal(table->column_count, count);
+	for (size_t index = 0; index < count; index++) {
+		assert_int_equal(column_get(&table->columns[index], row),
+				 table->columns[index].tag);
+		found_bytes += table->columns[index].width;
+	}
+	assert_int_equal(found_bytes, bytes);
+}
+
+/* A table, the count and bytes of its columns, and a row in which each member holds its tag. */
+#define CHECK_TAGS(tag, rows, count, bytes, ...)                                              \
+	(assert_int_equal(schema_find_table(tag)->offset, offsetof(struct chunk, rows)),      \
+	 check_tags(schema_find_table(tag),                                                   \
+		    &(__typeof__(*((struct chunk *)NULL)->rows.items)){ __VA_ARGS__ }, count, \
+		    bytes))
+
+/*
+ * The ledger goes by tag, so it cannot see two members change places. Nor has any recording a value
+ * in every column. These are the tables of docs/store.md: add to them, and change nothing.
+ */
+static void every_tag_keeps_its_member(void **state UNUSED)
+{
+	check_tags(&schema_head,
+		   &(struct chunk){ .since = 1,
+				    .until = 2,
+				    .clock_offset = 3,
+				    .host = 4,
+				    .boot_id = 5,
+				    .scope = 6,
+				    .flags = 7 },
+		   7, 40);
+	CHECK_TAGS(3, events, 3, 16, .name = 1, .flags = 2, .base_period = 3);
+	CHECK_TAGS(4, binaries, 5, 24, .path = 1, .build_id = 2, .kind = 3, .flags = 4, .bias = 5);
+	CHECK_TAGS(5, frames, 5, 24, .offset = 1, .binary = 2, .symbol = 3, .file = 4, .line = 5);
+	CHECK_TAGS(6, stacks, 2, 8, .caller = 1, .frame = 2);
+	CHECK_TAGS(7, cgroups, 7, 32, .id = 1, .hierarchy = 2, .path = 3, .container_id = 4,
+		   .container = 5, .pod = 6, .unit = 7);
+	CHECK_TAGS(8, threads, 6, 24, .pid = 1, .tid = 2, .comm = 3, .process = 4, .cgroup = 5,
+		   .flags = 6);
+	CHECK_TAGS(9, tasks, 7, 36, .start = 1, .pid = 2, .tid = 3, .end = 4, .ppid = 5,
+		   .cgroup = 6, .flags = 7);
+	CHECK_TAGS(10, names, 4, 20, .time = 1, .task = 2, .name = 3, .exec = 4);
+	CHECK_TAGS(11, samples, 9, 40, .cpu = 1, .time = 2, .period = 3, .event = 4, .thread = 5,
+		   .stack = 6, .flags = 7, .values = 8, .repeats = 9);
+	CHECK_TAGS(12, losses, 4, 28, .since = 1, .until = 2, .count = 3, .kind = 4);
+	CHECK_TAGS(13, measures, 3, 12, .name = 1, .unit = 2, .flags = 3);
+	CHECK_TAGS(14, series, 6, 32, .since = 1, .measure = 2, .cgroup = 3, .pid = 4, .domain = 5,
+		   .until = 6);
+	CHECK_TAGS(15, readings, 5, 32, .series = 1, .since = 2, .until = 3, .value = 4,
+		   .flags = 5);
+	CHECK_TAGS(17, marks, 5, 24, .time = 1, .trigger = 2, .cgroup = 3, .reason = 4,
+		   .snapshot = 5);
+	CHECK_TAGS(19, wait_periods, 3, 24, .since = 1, .until = 2, .threshold_us = 3);
+	CHECK_TAGS(20, thread_times, 19, 100, .period = 1, .thread = 2, .on_cpu_us = 3,
+		   .cpu_wait_us = 4, .throttled_us = 5, .brief_us = 6, .longest_age_us = 7,
+		   .longest_us = 8, .longest_flags = 9,
+		   .cpu_waits = { 10, 11, 12, 13, 14, 15, 16, 17, 18, 19 });
+	CHECK_TAGS(21, rivals, 4, 20, .period = 1, .thread = 2, .holder = 3, .us = 4);
+	CHECK_TAGS(22, wait_sums, 9, 48, .period = 1, .thread = 2, .stack = 3, .waker = 4,
+		   .flags = 5, .count = 6, .us = 7, .longest_age_us = 8, .longest_us = 9);
+	CHECK_TAGS(23, wait_spans, 7, 36, .start = 1, .thread = 2, .stack = 3, .flags = 4,
+		   .waker = 5, .end_flags = 6, .length_us = 7);
+	CHECK_TAGS(25, fields, 2, 8, .name = 1, .kind = 2);
+	CHECK_TAGS(26, values, 5, 24, .field = 1, .number = 2, .previous = 3, .text = 4,
+		   .thread = 5);
+	assert_int_equal(schema_table_count, 21);
+}
+
+#define KINDS(...) check_numbers((int[]){ __VA_ARGS__ }, LENGTH(((int[]){ __VA_ARGS__ })), false)
+#define FLAGS(...) check_numbers((int[]){ __VA_ARGS__ }, LENGTH(((int[]){ __VA_ARGS__ })), true)
+
+/* Kinds count from 0, and flags from the lowest bit. */
+static void check_numbers(const int *numbers, size_t count, bool are_flags)
+{
+	for (size_t index = 0; index < count; index++)
+		assert_int_equal(numbers[index], are_flags ? 1U << index : index);
+}
+
+static void every_stored_number_keeps_its_meaning(void **state UNUSED)
+{
+	static const int bounds_us[] = { 16, 64, 250, 1000, 4000, 16000, 64000, 250000, 1000000 };
+
+	assert_memory_equal(((int[]){ WAIT_CLASS_BOUNDS_US }), bounds_us, sizeof(bounds_us));
+	FLAGS(CHUNK_CENSUS, CHUNK_SUMMARY);
+	FLAGS(CHUNK_EVENT_NANOSECONDS);
+	KINDS(CHUNK_BINARY_FILE, CHUNK_BINARY_KERNEL, CHUNK_BINARY_ANONYMOUS);
+	FLAGS(CHUNK_BINARY_HAS_BIAS, CHUNK_BINARY_INLINED);
+	FLAGS(CHUNK_THREAD_COMM_UNKNOWN, CHUNK_THREAD_PROCESS_UNKNOWN);
+	FLAGS(CHUNK_TASK_ROUGH_START, CHUNK_TASK_ROUGH_END);
+	FLAGS(CHUNK_SAMPLE_TRUNCATED);
+	KINDS(CHUNK_UNIT_COUNT, CHUNK_UNIT_NANOSECONDS, CHUNK_UNIT_BYTES);
+	FLAGS(CHUNK_MEASURE_LEVEL, CHUNK_MEASURE_INCLUSIVE, CHUNK_MEASURE_WHOLE);
+	FLAGS(CHUNK_READING_SCALED, CHUNK_READING_MISSING);
+	FLAGS(CHUNK_WAIT_IO, CHUNK_WAIT_CONDITION, CHUNK_WAIT_TRUNCATED, CHUNK_WAIT_INTERRUPT,
+	      CHUNK_WAIT_ROUGH_START, CHUNK_WAIT_THROTTLED, CHUNK_WAIT_UNFINISHED);
+	KINDS(CHUNK_FIELD_UNSIGNED, CHUNK_FIELD_SIGNED, CHUNK_FIELD_HEXADECIMAL, CHUNK_FIELD_TEXT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_column_of_every_release_reads_whole),
+		cmocka_unit_test(every_tag_keeps_its_member),
+		cmocka_unit_test(every_stored_number_keeps_its_meaning),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
