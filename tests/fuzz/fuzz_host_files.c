@@ -1,5 +1,6 @@
 /* A cgroup's path, and then one text that stands for every file of /proc and the runtimes. */
 #include "fuzz.h"
+#include "host/cgroupfs.h"
 #include "host/containers.h"
 #include "host/procfs.h"
 
@@ -10,6 +11,7 @@ static void put_files(struct reader text)
 	static const char *const links[] = {
 		"proc/7/task/7/stat",
 		"proc/7/cgroup",
+		"proc/self/mountinfo",
 		"proc/7/status",
 		"etc/passwd",
 		"run/runc/web/state.json",
@@ -40,6 +42,7 @@ bool fuzz_one(struct reader input)
 	struct reader copy = input;
 	struct container_names names;
 	struct procfs_cgroups cgroups;
+	struct cgroup_layout layout;
 	struct hc_mmap mapping;
 	struct hc_error error;
 	int found = 0;
@@ -48,6 +51,7 @@ bool fuzz_one(struct reader input)
 	found += container_names_read(".", cgroup, &names) && *names.container;
 	found += procfs_read_cgroups("proc", 7, &cgroups, &error) == 0 && *cgroups.unified;
 	found += procfs_read_ids("proc", 7, &(struct procfs_ids){ 0 }, &error) == 0;
+	found += cgroup_layout_read("proc", &layout, &error) == 0 && layout.sampled.version;
 	procfs_walk_threads("proc", 7, count_task, &found, &error);
 	for (char *maps = fuzz_text(&copy); procfs_next_any_mapping(&maps, &mapping); found++)
 		fuzz_touch(mapping.path);
@@ -67,6 +71,8 @@ void fuzz_seeds(void)
 		"/machine.slice/machine-a\\x2db.scope" FUZZ_SEPARATOR
 		"7 (a) b) S 1 7 7 0 -1 4194304 0 0 0 0 0 0 0 0 20 0 1 0 4711 0 0\n",
 		"/lxc.payload.web" FUZZ_SEPARATOR "3:cpu,perf_event:/a\n0::/b\n",
+		"/" FUZZ_SEPARATOR "1 0 0:1 /a\\040b c rw - cgroup none rw,perf_event\n"
+		"2 0 0:2 /.. d rw - cgroup2 none rw\n",
 		"/" FUZZ_SEPARATOR "Name:\ta\nUid:\t0\t0\t0\t7\nNStgid:\t7\t1\n",
 		"/" FUZZ_SEPARATOR "1000-2000 r-xp 00001000 fe:01 12   /bin/a\\012b (deleted)\n",
 	};

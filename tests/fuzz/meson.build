@@ -12,11 +12,13 @@ fuzz_targets = {
   'http_query': 5000,
   'jit_map': 5000,
   'kallsyms': 1000,
+  'live_events': 3000,
   'perfdata': 300,
   'sandbox_output': 1000,
   'saved_state': 1000,
   'segment': 300,
   'snapshot': 300,
+  'tracepoint_formats': 300,
   'unwind': 10000,
   'values': 5000,
 }
@@ -24,11 +26,14 @@ fuzz_targets = {
 fuzz_arguments = ['-Wno-missing-field-initializers',
                   '-DSPECIMEN_DIRECTORY="@0@"'.format(meson.current_build_dir())]
 fuzz_link_arguments = ['-fsanitize=fuzzer']
-foreach name : ['clickhouse_ask', 'hc_events_open', 'jit_file_read_recorded', 'reach_debug_files',
-                'reach_path', 'reach_recorded_file', 'sandbox_free', 'sandbox_new', 'sandbox_run',
-                'supervisor_reload', 'supervisor_stop', 'tracefs_find']
+foreach name : ['clickhouse_ask', 'function_offset_find', 'hc_events_open',
+                'jit_file_read_recorded', 'reach_debug_files', 'reach_path', 'reach_recorded_file',
+                'sandbox_free', 'sandbox_new', 'sandbox_run', 'supervisor_reload',
+                'supervisor_stop', 'tracefs_find']
   fuzz_link_arguments += '-Wl,--wrap=' + name
 endforeach
+
+own_link_arguments = {'tracepoint_formats': ['-Wl,--wrap=tep_alloc,--wrap=tep_parse_format']}
 
 specimens = custom_target('specimens', input: 'specimen.c',
   output: ['specimen.debug', 'specimen.mini', 'specimen.symbols'],
@@ -41,7 +46,8 @@ fuzz_support = static_library('fuzz',
 fuzzers = []
 foreach name, runs : fuzz_targets
   fuzzer = executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), c_args: fuzz_arguments,
-    link_with: fuzz_support, link_args: fuzz_link_arguments, link_depends: specimens[0],
+    link_with: fuzz_support, link_depends: specimens[0],
+    link_args: fuzz_link_arguments + own_link_arguments.get(name, []),
     dependencies: internals, build_by_default: can_fuzz)
   fuzzers += fuzzer
   if can_fuzz

@@ -6,6 +6,7 @@
 #include "fleet/clickhouse.h"
 #include "fuzz.h"
 #include "host/tracefs.h"
+#include "symbols/function_offset.h"
 #include "symbols/jit_file.h"
 #include "symbols/reach.h"
 #include "symbols/sandbox.h"
@@ -14,6 +15,7 @@
 #define STAND_IN(name) __typeof__(name) fake_##name __asm__("__wrap_" #name)
 
 STAND_IN(clickhouse_ask);
+STAND_IN(function_offset_find);
 STAND_IN(hc_events_open);
 STAND_IN(jit_file_read_recorded);
 STAND_IN(reach_debug_files);
@@ -35,6 +37,13 @@ int fake_clickhouse_ask(UNUSED struct clickhouse *client, UNUSED struct buffer *
 
 	buffer_clear(reply);
 	buffer_put(reply, part.next, part.left);
+	return 0;
+}
+
+int fake_function_offset_find(const char *path, const char *name, uint64_t *offset,
+			      UNUSED struct hc_error *error)
+{
+	*offset = strlen(path) + strlen(name);
 	return 0;
 }
 
