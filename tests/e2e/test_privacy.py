@@ -56,7 +56,7 @@ def test_only_the_owner_and_the_configured_group_can_read(daemon, cgroup, worklo
     daemon.configure(sections(cgroup))
     snapshot, _ = keep_something_of_each_kind(daemon, cgroup, workload)
     assert readable(daemon, READERS) == set()
-    assert "root" in as_reader(daemon, "report", status=1).stderr
+    assert "Permission denied; try sudo" in as_reader(daemon, "report", status=1).stderr
 
     daemon.configure(sections(cgroup, READERS))
     daemon.run("daemon", "reload")
