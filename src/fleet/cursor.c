@@ -6,6 +6,7 @@
 #include "base/own.h"
 #include "base/units.h"
 #include "fleet/wire.h"
+#include "store/plausible.h"
 
 #define CURSOR_FILE "cursor"
 #define PARCEL_FILE "batch"
@@ -38,6 +39,11 @@ static int save(int directory, const char *name, const struct fleet_cursor *curs
 	return 0;
 }
 
+static bool is_plausible(const struct fleet_cursor *cursor)
+{
+	return (uint64_t)cursor->until < LATEST_TIME && (uint64_t)cursor->expired_ns < LATEST_TIME;
+}
+
 static int load(int directory, const char *name, struct fleet_cursor *cursor, struct buffer *rows,
 		size_t count, struct hc_error *error)
 {
@@ -48,14 +54,15 @@ static int load(int directory, const char *name, struct fleet_cursor *cursor, st
 
 	struct reader parts = reader_make(file.data, file.size);
 	uint64_t checksum = reader_u64(&parts);
+	bool is_whole = !parts.failed && checksum == XXH3_64bits(parts.next, parts.left);
+	struct reader part = wire_string(&parts);
+	struct fleet_cursor saved = { 0 };
 
-	if (parts.failed || checksum != XXH3_64bits(parts.next, parts.left))
+	reader_copy(&part, &saved, MIN(part.left, sizeof(saved)));
+	if (!is_whole || !is_plausible(&saved))
 		return error_set(error, EBADMSG,
 				 "session-" FLEET_SESSION "/%s in the base is damaged", name);
-
-	struct reader part = wire_string(&parts);
-
-	reader_copy(&part, cursor, MIN(part.left, sizeof(*cursor)));
+	*cursor = saved;
 	cursor->failure[sizeof(cursor->failure) - 1] = '\0';
 	for (size_t i = 0; i < count; i++) {
 		part = wire_string(&parts);
