@@ -52,7 +52,7 @@ static void rig_start(struct rig *rig)
 		   "1 1 0:1 / memory rw - cgroup cgroup rw,memory\n"
 		   "2 1 0:2 / blkio rw - cgroup cgroup rw,blkio\n"
 		   "3 1 0:3 / cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
-	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", "/" };
+	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", "/", false };
 	rig->lookout = (struct lookout){ &rig->hierarchy, added, NULL, rig, .descriptor = -1 };
 	rig->gauges = gauges_new(&rig->hierarchy, "/", "proc", &error);
 	assert_done(rig->gauges && lookout_start(&rig->lookout, &error) == 0, error);
