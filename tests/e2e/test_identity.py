@@ -9,6 +9,7 @@ import pytest
 from support.expect import samples_for, share
 from support.place import IN_GUEST, PATIENCE_S
 from support.sessions import NOBODY
+from support.stacks import wait_for_libc
 from support.workloads import write_spinner
 
 # Each of these has broken some tool's parser of /proc/PID/stat, perf script or folded stacks.
@@ -61,6 +62,7 @@ def test_awkward_thread_names_stay_whole(daemon, cgroup, workload, named):
     process = start_named_threads(cgroup, workload, 150, AWKWARD_NAMES)
     if named == "before recording":
         daemon.start()
+    wait_for_libc(daemon)
     finish(process)
     daemon.settle()
 

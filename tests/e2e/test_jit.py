@@ -10,7 +10,7 @@ from support.command import run
 from support.daemon import samples_by
 from support.expect import share
 from support.recorder import Recorder
-from support.stacks import from_main, user_stacks
+from support.stacks import from_main, user_stacks, wait_for_frame
 from support.steps import resume, start_paused
 from support.workloads import SOURCES
 
@@ -159,6 +159,7 @@ def busiest_stack(history, cgroup):
 
 @slow
 def test_node_is_named_and_unwound_to_its_entry(history, cgroup, tmp_path):
+    wait_for_frame(history, "node::Start", "node", "-e", "for (let i = 0; i < 1e8; i++);")
     node = cgroup.start("node", "--perf-basic-prof", "--interpreted-frames-native-stack",
                         "--no-turbo-inlining", SOURCES / "languages/spin.js", 1500, cwd=tmp_path)
     assert node.wait() == 0

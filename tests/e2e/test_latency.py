@@ -62,8 +62,8 @@ def test_a_slow_system_call_is_shown_with_its_stacks_though_it_spans_chunks(live
 def test_a_pair_that_spans_a_loss_is_discarded_and_counted(live):
     stop, go_on = f"signal {signal.SIGSTOP:d}", f"signal {signal.SIGCONT:d}"
     answer = live.json("latency", *BY_DESCRIPTOR, errands=(
-        f"begin 900 end 900 begin 901 {stop} flood 600000 end 901 begin 901 {go_on} nap 300 "
-        "end 901 begin 902 end 902"))
+        f"stay 0 begin 900 end 900 begin 901 {stop} flood 600000 end 901 begin 901 {go_on} "
+        "nap 300 end 901 begin 902 end 902"))
 
     assert losses_of(answer, "lost-records") > 0
     assert losses_of(answer, "discarded-pairs") == 1

@@ -9,9 +9,11 @@
  *   map COUNT     maps that many pages of code, one by one
  *   times COUNT   does the next errand that many times
  *   signal NUMBER sends it to the parent, and lets that act on it
+ *   stay 0        keeps to the CPU that it is on, and so to one ring
  *   schedstat 0   prints /proc/self/schedstat
  */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -71,6 +73,16 @@ static void signal_parent(int number)
 		usleep(1000);
 }
 
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(sched_getcpu(), &only);
+	if (sched_setaffinity(0, sizeof(only), &only) < 0)
+		err(1, "sched_setaffinity");
+}
+
 static void print_schedstat(void)
 {
 	char text[128];
@@ -99,6 +111,8 @@ static void run(const char *verb, long number)
 		map_pages(number);
 	else if (strcmp(verb, "signal") == 0)
 		signal_parent((int)number);
+	else if (strcmp(verb, "stay") == 0)
+		stay_on_this_cpu();
 	else if (strcmp(verb, "schedstat") == 0)
 		print_schedstat();
 	else

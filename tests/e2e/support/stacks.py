@@ -31,15 +31,19 @@ def user_stacks(history, cgroup, *selectors):
     return stacks
 
 
-def wait_for_libc(history):
-    """On a slow machine, parsing libc takes longer than the first samples can wait."""
+def wait_for_frame(history, frame, *command):
+    """On a slow machine, parsing a large binary takes longer than its first samples can wait."""
     def unwinds():
         with history.scope.child() as cgroup:
-            cgroup.run(build("spin"), 60)
-            return any("__libc_start_main" in stack for stack in user_stacks(history, cgroup))
+            cgroup.run(*command)
+            return any(frame in stack for stack in user_stacks(history, cgroup))
 
-    wait_until(unwinds, "a stack to be unwound through libc")
+    wait_until(unwinds, f"a stack to be unwound to {frame}")
     return history
+
+
+def wait_for_libc(history):
+    return wait_for_frame(history, "__libc_start_main", build("spin"), 60)
 
 
 def stacks_in(function, stacks):
