@@ -155,8 +155,8 @@ static void tidy(struct space_pool *pool, struct space *space)
 
 		array_for_each(entry, &space->entries) {
 			entry->doomed = entry->mapping.time <= cutoff;
-			pool->evictions += entry->doomed;
-			pool->untraced_evictions += entry->doomed && !space->traced;
+			if (entry->doomed)
+				space_pool_count_eviction(pool, space->traced);
 		}
 		drop_marked(pool, space);
 		space->complete_at = 0; /* so that what is still mapped is read from /proc again */

@@ -33,8 +33,14 @@ struct space_pool {
 	struct map files;
 	uint64_t horizon; /* nobody will ask about an earlier time */
 	uint64_t evictions;
-	uint64_t untraced_evictions; /* those of them from spaces that had named no stack */
+	uint64_t bystander_evictions; /* those of them from tasks and spaces that no sample used */
 };
+
+static inline void space_pool_count_eviction(struct space_pool *pool, bool sampled)
+{
+	pool->evictions++;
+	pool->bystander_evictions += !sampled;
+}
 
 /* An empty space, or NULL. */
 struct space *space_new(uint64_t complete_at);

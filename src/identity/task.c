@@ -67,7 +67,8 @@ bool task_add_name(struct hc_task *task, struct space_pool *pool, uint64_t time,
 		size_t dropped = TASK_HISTORY_LIMIT / 2;
 
 		for (index = 0; index < dropped; index++)
-			pool->evictions += task->names.items[index + 1].time > pool->horizon;
+			if (task->names.items[index + 1].time > pool->horizon)
+				space_pool_count_eviction(pool, task->sampled);
 		array_remove(&task->names, 0, dropped);
 		task->dropped_names = true;
 	}
@@ -90,7 +91,8 @@ static void drop_old_programs(struct hc_task *process, struct space_pool *pool)
 
 		if (needed && process->programs.count <= TASK_HISTORY_LIMIT)
 			return;
-		pool->evictions += needed;
+		if (needed)
+			space_pool_count_eviction(pool, process->sampled);
 		space_unref(pool, process->programs.items[0].space);
 		array_remove(&process->programs, 0, 1);
 	}

@@ -44,6 +44,7 @@ struct hc_task {
 	bool rough_start;   /* its fork was not seen, and `start` is no later than the truth */
 	bool rough_end;     /* its exit was not seen, and `end` is no earlier than the truth */
 	bool queued;        /* in the table's queue of ended tasks */
+	bool sampled;       /* it, or a thread that it leads, has been looked up for a sample */
 	bool dropped_names; /* so its oldest name says nothing of the time before */
 	uint64_t start;
 	uint64_t first_seen; /* it had its id by this time */

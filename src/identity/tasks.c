@@ -70,8 +70,10 @@ struct hc_task *tasks_find(struct hc_tasks *tasks, pid_t tid, uint64_t time)
 		tasks->drain(tasks->drain_context);
 		task = tasks_lookup(tasks, tid, time);
 	}
-	if (task)
+	if (task) {
 		task->last_seen = MAX(task->last_seen, time);
+		task->sampled = task->process->sampled = true;
+	}
 	return task;
 }
 

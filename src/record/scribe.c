@@ -345,9 +345,9 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 {
 	struct chunk *chunk = scribe->resolver.chunk;
 	const struct space_pool *pool = &scribe->tracker->tasks->pool;
-	/* A bystander's mappings are no loss: its first sample has them read from /proc again. */
+	/* A bystander's past is no loss, and its first sample has its mappings read again. */
 	uint64_t evictions =
-		pool->evictions - pool->untraced_evictions + scribe->tracker->cgroups->evictions;
+		pool->evictions - pool->bystander_evictions + scribe->tracker->cgroups->evictions;
 
 	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
 			time);

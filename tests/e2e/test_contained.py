@@ -4,7 +4,6 @@ import pytest
 
 from support.cgroups import mounts
 from support.expect import samples_for
-from support.stacks import wait_for_libc
 from support.workloads import write_spinner
 
 OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc"]
@@ -20,12 +19,12 @@ def own_cgroups(cgroup):
 def test_with_the_hosts_pids_and_cgroup_mount_it_sees_as_the_host_does(daemon, cgroup, tmp_path):
     older = cgroup.child("older")
     daemon.launcher = ["unshare", "--cgroup", "--mount", "--ipc", "--uts", "--net"]
-    wait_for_libc(daemon.start())
+    daemon.start()
     for place in [older, cgroup.child("newer")]:
         place.run(write_spinner(tmp_path / "outsider", "outside"), 300)
     daemon.settle()
 
-    samples = daemon.samples("cgroup,comm,symbol")
+    samples = daemon.samples_under("cgroup,comm,symbol")
     for name in ["older", "newer"]:
         assert samples[f"{cgroup.path}/{name}", "outsider", "outside"] == samples_for(300)
     assert "namespace" not in daemon.logs()

@@ -104,4 +104,4 @@ def test_a_lasting_hang_is_named_and_counted_and_the_daemon_still_stops(
     answer = daemon.json("report", "--by", "comm")
     far = sum(row["samples"] for row in answer["rows"] if row["comm"].startswith("far"))
     assert losses_of(answer, "late-names") >= far > 0
-    assert daemon.samples("symbol")["near"] == samples_for(500)
+    assert daemon.samples_under("symbol")["near"] == samples_for(500)

@@ -122,7 +122,7 @@ def test_a_program_run_by_a_second_thread_has_its_own_names(history, cgroup, wor
     cgroup.run(workload("hand_over"), "exec", program, 1500)
     history.settle()
 
-    samples = history.samples("process,comm,symbol", "--cgroup", cgroup.path)
+    samples = history.samples_under("process,comm,symbol", "--cgroup", cgroup.path)
     assert samples["successor", "successor", "next_job"] == samples_for(1500)
     tasks = history.ps("--cgroup", cgroup.path)
     assert sorted(task["comm"] for task in tasks if task["end"]) == ["hand_over", "successor"]
@@ -132,7 +132,7 @@ def test_a_thread_that_outlives_its_leader_keeps_its_names(history, cgroup, work
     cgroup.run(workload("hand_over"), "exit", 1500)
     history.settle()
 
-    samples = history.samples("process,comm,symbol", "--cgroup", cgroup.path)
+    samples = history.samples_under("process,comm,symbol", "--cgroup", cgroup.path)
     assert samples["hand_over", "heir", "outlive_leader"] == samples_for(1500)
 
 

@@ -25,7 +25,7 @@ def overflow(daemon, cgroup, workload):
         daemon.start()
         recorder = listed(daemon)["history"]
         os.kill(recorder, signal.SIGSTOP)
-        cgroup.run(workload("renames"), 0, *["filler"] * RENAMES_TO_FILL_A_RING)
+        cgroup.run(workload("errands"), "rename", RENAMES_TO_FILL_A_RING)
         yield
         os.kill(recorder, signal.SIGCONT)
         # It answers only after a pass over its rings, so what comes next has room again.

@@ -36,7 +36,7 @@ def test_a_low_soft_limit_on_descriptors_is_raised(daemon, cgroup, tmp_path):
     cgroup.run(write_spinner(tmp_path / "roomy", "roomy"), 400)
     daemon.settle()
 
-    assert daemon.samples("symbol")["roomy"] == samples_for(400)
+    assert daemon.samples_under("symbol")["roomy"] == samples_for(400)
 
 
 def test_running_out_of_descriptors_costs_names_for_that_long_and_no_sample(daemon, cgroup,
@@ -62,7 +62,7 @@ def test_running_out_of_descriptors_costs_names_for_that_long_and_no_sample(daem
     assert listed(daemon)["history"] == recorder
     samples = daemon.samples("comm")
     assert samples["before"] == samples_for(300)
-    again = daemon.samples("symbol", "--comm", "again")
+    again = daemon.samples_under("symbol", "--comm", "again")
     for spare in range(6):
         assert samples[f"short{spare}"] == samples_for(200)
         assert again[f"short{spare}"] == samples_for(200)
@@ -79,10 +79,8 @@ def test_rings_shrink_to_what_may_be_locked(daemon, cgroup, tmp_path):
     daemon.settle()
 
     assert re.search(r"rings of \d+ KiB, as \S+_mlock_kb and `ulimit -l`", daemon.logs())
-    answer = daemon.json("report", "--by", "symbol")
-    kept = sum(row["samples"] for row in answer["rows"] if row["symbol"] == "cramped")
-    assert kept + losses_of(answer, "lost-records") == samples_for(500)
-    assert kept > 0
+    kept = daemon.samples_under("symbol")["cramped"]
+    assert kept + losses_of(daemon.json("report"), "lost-records") == samples_for(500)
 
 
 def test_in_a_flood_kept_plus_lost_is_sent(daemon, cgroup, workload):

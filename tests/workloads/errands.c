@@ -7,6 +7,7 @@
  *   nap MS        calls errand(MS, 7), which sleeps that long and returns the sum
  *   burn MS       uses that much CPU time
  *   map COUNT     maps that many pages of code, one by one
+ *   rename COUNT  changes its name that many times
  *   times COUNT   does the next errand that many times
  *   signal NUMBER sends it to the parent, and lets that act on it
  *   stay 0        keeps to the CPU that it is on, and so to one ring
@@ -46,6 +47,16 @@ static void map_pages(long count)
 			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
 			err(1, "mmap");
 		if (page % 100 == 0)
+			usleep(15000);
+	}
+}
+
+/* Every recorder on the host reads these records, so there are pauses here too. */
+static void rename_often(long count)
+{
+	for (long done = 0; done < count; done++) {
+		rename_thread(done % 2 ? "odd" : "even");
+		if (done % 600 == 0)
 			usleep(15000);
 	}
 }
@@ -109,6 +120,8 @@ static void run(const char *verb, long number)
 		burn_cpu(number);
 	else if (strcmp(verb, "map") == 0)
 		map_pages(number);
+	else if (strcmp(verb, "rename") == 0)
+		rename_often(number);
 	else if (strcmp(verb, "signal") == 0)
 		signal_parent((int)number);
 	else if (strcmp(verb, "stay") == 0)

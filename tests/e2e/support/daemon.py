@@ -127,6 +127,10 @@ class Daemon:
         """The sample count of each row of `report --by BY`; see samples_by()."""
         return samples_by(by, self.report(by, *selectors))
 
+    def samples_under(self, by, *selectors):
+        """With those of its callees. A function's CPU time includes the kernel's on its behalf."""
+        return samples_by(by, self.report(by, "--children", *selectors), "children_samples")
+
     def folded(self, *selectors):
         """The lines of `export --format folded`, as (frames, count); the first frame is comm."""
         lines = self.run("export", "--format", "folded", *selectors).stdout.split("\n")[:-1]
@@ -148,8 +152,8 @@ class Daemon:
         return self.json("ps", *selectors)["rows"]
 
 
-def samples_by(by, rows):
+def samples_by(by, rows, count="samples"):
     """Maps each row's key to its sample count. With several keys in `by`, the key is a tuple."""
     keys = by.split(",")
-    return {tuple(row[key] for key in keys) if len(keys) > 1 else row[by]: row["samples"]
+    return {tuple(row[key] for key in keys) if len(keys) > 1 else row[by]: row[count]
             for row in rows}
