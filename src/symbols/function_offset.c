@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "symbols/elf_file.h"
-#include "symbols/sandbox.h"
 
 enum {
 	SEARCH_TIMEOUT_S = 20,
@@ -36,8 +35,8 @@ static void search_table(const struct elf_file *file, const char *table, Elf_Dat
 	}
 }
 
-static bool search(const void *name, const struct reader *files, UNUSED size_t file_count,
-		   struct buffer *output)
+bool function_offset_search(const void *name, const struct reader *files, UNUSED size_t file_count,
+			    struct buffer *output)
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	struct finding finding = { 0 };
@@ -55,7 +54,8 @@ int function_offset_find(const char *path, const char *name, uint64_t *offset,
 			 struct hc_error *error)
 {
 	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct sandbox_call call = { search, name, strlen(name) + 1, &file, 1, SEARCH_TIMEOUT_S };
+	struct sandbox_call call = { function_offset_search, name, strlen(name) + 1, &file, 1,
+				     SEARCH_TIMEOUT_S };
 	struct finding finding;
 
 	if (file < 0)

@@ -102,6 +102,17 @@ void fuzz_write(const char *path, struct reader bytes)
 	write_at(AT_FDCWD, path, bytes);
 }
 
+void fuzz_write_everywhere(const char *const *paths, size_t count, struct reader bytes)
+{
+	bool linked = access("text", F_OK) == 0;
+
+	fuzz_write("text", bytes);
+	for (size_t i = 0; !linked && i < count; i++) {
+		fuzz_write(paths[i], bytes);
+		require(unlink(paths[i]) == 0 && link("text", paths[i]) == 0);
+	}
+}
+
 void fuzz_touch(const char *text)
 {
 	volatile size_t length = strlen(text);

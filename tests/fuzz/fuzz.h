@@ -44,6 +44,9 @@ const char *fuzz_file(struct reader bytes);
 /* Replaces the file at a relative path, making the directories that lead to it. */
 void fuzz_write(const char *path, struct reader bytes);
 
+/* The same for several paths, which are links to one file. A target has one such list. */
+void fuzz_write_everywhere(const char *const *paths, size_t count, struct reader bytes);
+
 /* Reads all of a string, so that ASan sees one that is not terminated or has been freed. */
 void fuzz_touch(const char *text);
 

@@ -1,13 +1,16 @@
 /* What the sandbox does with a binary: symbols, MiniDebugInfo, .eh_frame, Go's table and stubs. */
 #include "fuzz.h"
+#include "symbols/function_offset.h"
 #include "symbols/parse.h"
 
 bool fuzz_one(struct reader input)
 {
 	struct reader file = fuzz_part(&input);
+	AUTO_BUFFER struct buffer finding = { 0 };
 	AUTO_BUFFER struct buffer survey = { 0 };
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
+	function_offset_search("exported", &file, 1, &finding);
 	/* It is offered as its own debug file. */
 	if (!parse_survey(&(uint64_t){ 0 }, &file, 1, &survey) ||
 	    !parse_table(&(struct table_request){ .name = "app" }, (struct reader[]){ file, file },

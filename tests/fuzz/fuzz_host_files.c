@@ -6,28 +6,18 @@
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-static void put_files(struct reader text)
-{
-	static const char *const links[] = {
-		"proc/7/task/7/stat",
-		"proc/7/cgroup",
-		"proc/self/mountinfo",
-		"proc/7/status",
-		"etc/passwd",
-		"run/runc/web/state.json",
-		"run/crun/web/status",
-		("var/lib/docker/containers/" ID "/config.v2.json"),
-		("run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"),
-		"var/lib/containers/storage/overlay-containers/containers.json",
-	};
-	bool linked = access("text", F_OK) == 0;
-
-	fuzz_write("text", text);
-	for (size_t i = 0; !linked && i < LENGTH(links); i++) {
-		fuzz_write(links[i], text);
-		require(unlink(links[i]) == 0 && link("text", links[i]) == 0);
-	}
-}
+static const char *const paths[] = {
+	"proc/7/task/7/stat",
+	"proc/7/cgroup",
+	"proc/self/mountinfo",
+	"proc/7/status",
+	"etc/passwd",
+	"run/runc/web/state.json",
+	"run/crun/web/status",
+	("var/lib/docker/containers/" ID "/config.v2.json"),
+	("run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"),
+	"var/lib/containers/storage/overlay-containers/containers.json",
+};
 
 static int count_task(const struct procfs_task *task, void *count, UNUSED struct hc_error *error)
 {
@@ -47,7 +37,7 @@ bool fuzz_one(struct reader input)
 	struct hc_error error;
 	int found = 0;
 
-	put_files(fuzz_part(&input));
+	fuzz_write_everywhere(paths, LENGTH(paths), fuzz_part(&input));
 	found += container_names_read(".", cgroup, &names) && *names.container;
 	found += procfs_read_cgroups("proc", 7, &cgroups, &error) == 0 && *cgroups.unified;
 	found += procfs_read_ids("proc", 7, &(struct procfs_ids){ 0 }, &error) == 0;

@@ -1,7 +1,9 @@
-/* What the daemon keeps in its base: triggers.json, and the shipper's cursor and batch. */
+/* What is in a base: triggers.json, the shipper's cursor and batch, and history's two files. */
 #include <xxhash.h>
 
+#include "daemon/bulletin.h"
 #include "daemon/firing.h"
+#include "daemon/monitor_settings.h"
 #include "fleet/cursor.h"
 #include "fuzz.h"
 
@@ -41,9 +43,48 @@ static bool read_cursor(struct reader parts)
 	return cursor.until != 0;
 }
 
+static bool read_monitors(struct reader words)
+{
+	monitor_rules rules = { 0 };
+
+	fuzz_write("monitors", words);
+
+	bool has_rules = monitor_settings_read(&rules, &(struct hc_error){ 0 }) == 0 && rules.count;
+
+	array_free(&rules);
+	return has_rules;
+}
+
+static bool read_notices(struct reader notices)
+{
+	struct bulletin bulletin = { .fifo = open(fuzz_file(notices), O_RDONLY | O_CLOEXEC) };
+
+	bulletin_receive(&bulletin);
+	fuzz_touch(bulletin.state.failure.message);
+
+	bool has_state = bulletin.state.max_size != 0;
+
+	bulletin_close(&bulletin);
+	return has_state;
+}
+
 bool fuzz_one(struct reader input)
 {
-	return reader_u8(&input) % 2 ? read_cursor(input) : read_triggers(input);
+	static bool (*const readers[])(struct reader) = { read_triggers, read_cursor, read_monitors,
+							  read_notices };
+	uint8_t choice = reader_u8(&input);
+
+	return readers[choice % LENGTH(readers)](input);
+}
+
+static void seed_for_history(void)
+{
+	static const char monitors[] =
+		"2name=pods\0cgroup=/a/*\0depth=1\0cache=0\0events=cs,faults";
+	static const char notice[1 + PIPE_BUF / 4] = "32048 512 9 1 28:No space left on device";
+
+	fuzz_seed(monitors, sizeof(monitors));
+	fuzz_seed(notice, sizeof(notice));
 }
 
 void fuzz_seeds(void)
@@ -56,6 +97,7 @@ void fuzz_seeds(void)
 	};
 	AUTO_BUFFER struct buffer parts = { 0 };
 
+	seed_for_history();
 	fuzz_seed_texts(triggers, LENGTH(triggers));
 	buffer_put_varint(&parts, offsetof(struct fleet_cursor, failure));
 	buffer_put(&parts, &(struct fleet_cursor){ .until = FUZZ_NOW - HOUR },

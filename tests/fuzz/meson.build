@@ -13,6 +13,7 @@ fuzz_targets = {
   'jit_map': 5000,
   'kallsyms': 1000,
   'live_events': 3000,
+  'meter_files': 500,
   'perfdata': 300,
   'sandbox_output': 1000,
   'saved_state': 1000,
