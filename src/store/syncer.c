@@ -8,6 +8,8 @@ static void run(struct job *job)
 	struct syncer *syncer = (struct syncer *)job;
 
 	fdatasync(syncer->file);
+	/* At once: were it held through sealing, its space might be what the next block lacks. */
+	close_descriptor(&syncer->file);
 	if (syncer->directory >= 0)
 		fsync(syncer->directory);
 }
@@ -35,7 +37,7 @@ void syncer_offer(struct syncer *syncer, int file, uint64_t sequence, int direct
 	uint64_t now = clock_monotonic();
 
 	worker_collect(syncer->worker);
-	if (now < syncer->due || syncer->file >= 0)
+	if (now < syncer->due || worker_held(syncer->worker))
 		return;
 	/* The segment may be sealed and closed meanwhile. */
 	if ((syncer->file = fcntl(file, F_DUPFD_CLOEXEC, 0)) < 0)

@@ -12,7 +12,7 @@ struct syncer {
 	struct worker *worker;
 	uint64_t due;
 	uint64_t named; /* the last segment whose name has been synced */
-	int file;       /* -1 while no sync is under way */
+	int file;
 	int directory;
 };
 

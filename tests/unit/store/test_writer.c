@@ -401,6 +401,30 @@ static void the_store_is_private_locked_and_follows_no_link(UNUSED void **state)
 	assert_contains(error.message, "not a link");
 }
 
+static size_t count_holders(const char *path)
+{
+	struct stat wanted;
+	struct stat status;
+	size_t count = 0;
+
+	assert_int_equal(stat(path, &wanted), 0);
+	for (int file = 0; file < 64; file++)
+		count += fstat(file, &status) == 0 && status.st_dev == wanted.st_dev &&
+			 status.st_ino == wanted.st_ino;
+	return count;
+}
+
+static void a_finished_sync_holds_no_disk_space(UNUSED void **state)
+{
+	struct store_writer *writer = open_writer(MIB, HOUR);
+
+	record(writer, 0, 1);
+	for (int tries = 0; tries < 3000 && count_holders(FIRST_OPEN) > 1; tries++)
+		usleep(10000);
+	assert_int_equal(count_holders(FIRST_OPEN), 1);
+	close_writer(writer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -414,6 +438,7 @@ int main(void)
 		scratch_test(a_bad_sector_is_damage_and_holds_up_no_writing),
 		scratch_test(a_segment_that_cannot_be_read_is_not_taken_for_an_empty_one),
 		scratch_test(a_full_disk_costs_only_the_chunks_that_did_not_fit),
+		scratch_test(a_finished_sync_holds_no_disk_space),
 		scratch_test(a_reader_keeps_the_open_segment_and_is_told_of_expired_ones),
 		scratch_test(racing_readers_and_kills_lose_nothing_written),
 		scratch_test(a_lost_name_is_rebuilt_from_the_headers),
