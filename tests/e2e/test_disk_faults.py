@@ -164,10 +164,10 @@ def test_a_power_cut_spares_all_but_the_last_seconds(daemon, cgroup, workload, t
 
 def test_history_keeps_within_a_filesystem_smaller_than_max_size(daemon, cgroup, workload,
                                                                  tmp_path):
+    # Not by a query, which would keep the space of a file that it has open.
     def has_dropped():
-        assert not status(daemon)["history"]["failure"]
-        done = daemon.run("report", "--json", status=None)
-        return "only-sums" in done.stdout
+        numbers = [int(file.name[:10]) for file in daemon.store.glob("*.segment")]
+        return numbers and min(numbers) > 2
 
     with Disk.in_memory(tmp_path / "disk", "384K") as disk:
         move_to(daemon, disk.path, frequency=3999)
@@ -179,6 +179,7 @@ def test_history_keeps_within_a_filesystem_smaller_than_max_size(daemon, cgroup,
         assert "too small for max-size" in daemon.logs()
         daemon.stop()
         assert "not being written" not in daemon.logs()
+        assert "only-sums" in daemon.run("report", "--json").stdout
 
 
 def test_a_session_that_fills_the_disk_leaves_its_file_readable(hindcast, daemon, cgroup, workload,

@@ -27,7 +27,7 @@ def start_unseen(remote, scope, tmp_path):
     """Starts a new spinner from the filesystem, outside the daemon's cgroup."""
     def start(name):
         write_spinner(tmp_path / name, name)
-        process = outside.start(*remote.command(name, 600_000))
+        process = outside.start(*remote.command(name, "lightly"))
         wait_until(lambda: cpu_time_ms(process) >= 30, "it to spin")
         return process
 
@@ -53,7 +53,7 @@ def test_whichever_request_hangs_others_are_named_and_so_is_the_binary_afterward
         if not remote.waiting():
             break
         hung += remote.waiting()
-        near = cgroup.start(write_spinner(tmp_path / f"near{step}", f"near{step}"), 600_000)
+        near = cgroup.start(write_spinner(tmp_path / f"near{step}", f"near{step}"), "lightly")
         wait_for_function(daemon, f"near{step}")
         near.kill()
         remote.recover()

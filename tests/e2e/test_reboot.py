@@ -23,7 +23,7 @@ BOOT = f"""
     mount --bind /run/share/history /run/base/history
     printf '[daemon]\\nbase=/run/base\\n[history]\\nwaits=off\\n' >/etc/hindcast.conf
     $hindcast daemon start
-    (echo 0 >/sys/fs/cgroup/$name/cgroup.procs; exec $with_pid {PID} /run/share/$name 600000) \\
+    (echo 0 >/sys/fs/cgroup/$name/cgroup.procs; exec $with_pid {PID} /run/share/$name lightly) \\
         >/dev/null 2>&1 &
     until $hindcast report --by symbol 2>&1 | grep -q in_$name; do sleep 0.2; done
 """

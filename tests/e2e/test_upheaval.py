@@ -47,7 +47,7 @@ def test_every_query_works_while_retention_removes_a_segment_each_second(daemon,
                                                                          tmp_path):
     daemon.configure(max_age="2s")
     daemon.start()
-    cgroup.start(workload("spin"), 600_000)
+    cgroup.start(workload("spin"), "lightly")
     daemon.settle()
     seen = set()
     while len(seen) < 8:
@@ -61,9 +61,10 @@ def test_every_query_works_while_retention_removes_a_segment_each_second(daemon,
 def test_a_query_that_retention_overtakes_says_what_it_missed(daemon, cgroup, workload):
     daemon.configure(max_age="6s", frequency=999)
     daemon.start()
-    cgroup.start(workload("spin"), 600_000)
+    spinner = cgroup.start(workload("spin"), 600_000)
     daemon.wait_for_samples(1500)
     wait_until(lambda: len(list(daemon.store.glob("*.segment"))) >= 3, "several segments")
+    spinner.kill()
     listed = set(daemon.store.glob("*.segment"))
     # Nobody reads its output yet, so it stops early in its range.
     query = daemon.home.start(daemon.hindcast.path, "events", "--json", "--config", daemon.config,

@@ -1,4 +1,9 @@
-/* spin MILLISECONDS [NAME]: uses that much CPU time in main > spin_outer > spin_inner. */
+/*
+ * spin MILLISECONDS [NAME]: uses that much CPU time in main > spin_outer > spin_inner.
+ * spin lightly [NAME]: uses a seventh of a CPU there until it is killed.
+ */
+#include <string.h>
+
 #include "workload.h"
 
 static NAMED void spin_inner(long duration_ms)
@@ -17,6 +22,10 @@ int main(int argc, char **argv)
 		errx(2, "usage: spin MILLISECONDS [NAME]");
 	if (argc > 2)
 		rename_thread(argv[2]);
+	while (strcmp(argv[1], "lightly") == 0) {
+		spin_outer(5);
+		usleep(30000);
+	}
 	spin_outer(parse_number(argv[1]));
 	return 0;
 }

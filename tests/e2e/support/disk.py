@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from .command import run
+from .waiting import wait_until
 
 SHUTDOWN = 0x8004587D  # of ext4
 WITHOUT_FLUSH = 2
@@ -64,5 +65,6 @@ class Disk:
         os.close(root)
 
     def mount_again(self):
-        self.run("umount", self.point)
+        # The kernel may close a dead process's last files a moment after it has gone.
+        wait_until(lambda: self.run("umount", self.point, status=None).returncode == 0, "umount")
         self.run("mount", *self.arguments, self.point)
