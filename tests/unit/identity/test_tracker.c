@@ -25,17 +25,29 @@ static struct hc_tracker *track_ourselves(size_t pages)
 	return tracker;
 }
 
-/* A child that has taken its name when this returns. It then exits, or waits to be killed. */
-static pid_t start_child(const char *name, bool stays)
+static int take_name(void *name)
+{
+	return prctl(PR_SET_NAME, name);
+}
+
+/* A child that takes this name and exits. It shares our memory: under ASan a fork takes 5 ms. */
+static pid_t run_child(const char *name)
+{
+	static char stack[1 << 16];
+	pid_t child = clone(take_name, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+			    (void *)name);
+
+	assert_int_equal(waitpid(child, NULL, 0), child);
+	return child;
+}
+
+/* One that has taken its name when this returns, and waits to be killed. */
+static pid_t start_child(const char *name)
 {
 	pid_t child = fork();
 
-	if (child == 0) {
-		prctl(PR_SET_NAME, name);
-		if (stays)
-			raise(SIGSTOP);
-		_exit(0);
-	}
+	if (child == 0)
+		_exit(prctl(PR_SET_NAME, name) || raise(SIGSTOP));
 	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
 	return child;
 }
@@ -79,7 +91,7 @@ static void it_starts_with_every_thread_in_proc(UNUSED void **state)
 static void a_miss_drains_the_pending_records(UNUSED void **state)
 {
 	struct hc_tracker *tracker = track_ourselves(0);
-	pid_t child = start_child("gone", false);
+	pid_t child = run_child("gone");
 
 	assert_string_equal(name_at(tracker->tasks, child, clock_monotonic()), "gone");
 	hc_tracker_free(tracker);
@@ -106,7 +118,7 @@ static void four_thousand_short_processes_are_named_and_then_freed(UNUSED void *
 
 	for (int index = 0; index < COUNT; index++) {
 		snprintf(name, sizeof(name), "short-%d", index);
-		children[index] = start_child(name, false);
+		children[index] = run_child(name);
 		reaped[index] = clock_monotonic();
 		assert_int_equal(hc_tracker_update(tracker, NULL), 0);
 	}
@@ -134,12 +146,12 @@ static void after_a_loss_proc_is_read_again(UNUSED void **state)
 	sched_getaffinity(0, sizeof(before), &before);
 	sched_setaffinity(0, sizeof(one), &one);
 	for (int index = 0; index < 100; index++)
-		start_child("filler", false);
+		run_child("filler");
 
-	pid_t unseen = start_child("unseen", true);
+	pid_t unseen = start_child("unseen");
 
 	assert_string_equal(name_at(tracker->tasks, unseen, clock_monotonic()), "(none)");
-	start_child("filler", false);
+	run_child("filler");
 	for (uint64_t first = tracker->surveyed; tracker->surveyed == first; usleep(10000)) {
 		assert_int_equal(hc_tracker_update(tracker, NULL), 0);
 		assert_true(tracker->tasks->last_loss > 0);
