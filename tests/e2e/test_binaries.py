@@ -18,8 +18,9 @@ def run_as_container(cgroup, program, *arguments):
     """Runs a program from a tmpfs in its own mount and pid namespaces, then removes every trace."""
     mount_point = program.parent / "private"
     mount_point.mkdir()
-    cgroup.run("unshare", "--mount", "--pid", "--fork", "sh", "-c", FROM_TMPFS, "sh",
-               program, mount_point, *arguments)
+    # Each time that another test preempts it, it spends some of its time in the kernel.
+    cgroup.run("nice", "-n", -20, "unshare", "--mount", "--pid", "--fork", "sh", "-c", FROM_TMPFS,
+               "sh", program, mount_point, *arguments)
     program.unlink()
     mount_point.rmdir()
     cgroup.remove()

@@ -44,7 +44,7 @@ def test_a_runc_container_is_reported_by_name_after_it_is_gone(parent, tmp_path)
     write_bundle(bundle, f"{parent.path}/box")
     with DaemonWithPrivateRun(parent) as daemon:
         daemon.start()
-        daemon.run_beside("runc", "run", "--bundle", bundle, "shop-api")
+        daemon.run_beside("nice", "-n", -20, "runc", "run", "--bundle", bundle, "shop-api")
         shutil.rmtree(bundle)
         assert daemon.run_beside("ls", "/run/runc").stdout == ""
         assert not (parent.directories[0] / "box").exists()

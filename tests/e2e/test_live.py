@@ -162,7 +162,10 @@ def test_events_have_their_stacks_on_request(live):
 
 
 @host_only
-@pytest.mark.parametrize("flood", ["map 17000", "rename 3000"])
+@pytest.mark.parametrize("flood", [
+    "map 17000",
+    f"signal {signal.SIGSTOP:d} rename 3000 signal {signal.SIGCONT:d}",  # or it would keep up
+], ids=["mappings", "names"])
 @pytest.mark.parametrize("before, is_loss", [("", False), ("write 1 nap 700", True)])
 def test_evicted_names_are_a_loss_only_of_a_sampled_program(live, before, flood, is_loss):
     answer = live.json("report", "-e", WRITE, "--by", "symbol", errands=f"{before} {flood}")
