@@ -1,5 +1,7 @@
 #include "monitor/cgroup_files.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "monitor/measures.h"
@@ -28,6 +30,10 @@ const struct measure gauge_measures[GAUGE_COUNT] = {
 	{ MEASURE_CPU_PRESSURE_FULL, CHUNK_UNIT_NANOSECONDS, WHOLE },
 	{ MEASURE_MEMORY_PRESSURE_FULL, CHUNK_UNIT_NANOSECONDS, WHOLE },
 	{ MEASURE_IO_PRESSURE_FULL, CHUNK_UNIT_NANOSECONDS, WHOLE },
+	{ MEASURE_OOM_KILLS, CHUNK_UNIT_COUNT, SUMMED },
+	{ MEASURE_OOM_EVENTS, CHUNK_UNIT_COUNT, WHOLE },
+	{ MEASURE_MEMORY_LIMIT_HITS, CHUNK_UNIT_COUNT, WHOLE },
+	{ MEASURE_REFAULTS, CHUNK_UNIT_COUNT, SUMMED },
 };
 
 static const char *const controller_names[CONTROLLER_COUNT] = { "cpuacct", "cpu", "memory",
@@ -41,6 +47,7 @@ struct field {
 	uint64_t scale;
 };
 
+/* Fields of one gauge add up. The hierarchy that is followed comes first, and excludes the rest. */
 static const struct file {
 	int controller;
 	const char *name;
@@ -82,12 +89,27 @@ static const struct file {
 	  "io.pressure",
 	  { { GAUGE_IO_PRESSURE, "some ", "total=", MICROSECOND },
 	    { GAUGE_IO_PRESSURE_FULL, "full ", "total=", MICROSECOND } } },
+	{ OWN, "memory.events", { { GAUGE_OOM_KILLS, "oom_kill ", " ", 1 } } },
+	{ CONTROLLER_MEMORY, "memory.oom_control", { { GAUGE_OOM_KILLS, "oom_kill ", " ", 1 } } },
+	{ OWN,
+	  "memory.events.local",
+	  { { GAUGE_MEMORY_LIMIT_HITS, "max ", " ", 1 },
+	    { GAUGE_MEMORY_LIMIT_HITS, "high ", " ", 1 },
+	    { GAUGE_OOM_EVENTS, "oom ", " ", 1 } } },
+	{ CONTROLLER_MEMORY, "memory.failcnt", { { GAUGE_MEMORY_LIMIT_HITS, "", "", 1 } } },
+	/* The limit on memory plus swap is tried first, and a hit on it is counted only here. */
+	{ CONTROLLER_MEMORY, "memory.memsw.failcnt", { { GAUGE_MEMORY_LIMIT_HITS, "", "", 1 } } },
+	{ OWN, "memory.stat", { { GAUGE_REFAULTS, "workingset_refault_", " ", 1 } } },
+	{ CONTROLLER_MEMORY,
+	  "memory.stat",
+	  { { GAUGE_REFAULTS, "total_workingset_refault_", " ", 1 } } },
 };
 
 int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierarchy,
 		      const char *proc, struct hc_error *error)
 {
 	files->hierarchy = hierarchy;
+	files->proc = proc;
 	for (size_t index = 0; index < CONTROLLER_COUNT; index++)
 		if (cgroup_controller_find(proc, controller_names[index],
 					   &files->controllers[index], error) < 0)
@@ -104,7 +126,6 @@ static bool parse_field(const char *text, const struct field *field, uint64_t *s
 {
 	bool found = !field->start[0];
 
-	*sum = 0;
 	for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
 		end = strchrnul(line, '\n');
 
@@ -121,13 +142,18 @@ static bool parse_field(const char *text, const struct field *field, uint64_t *s
 	return found;
 }
 
+static bool is_open_to(const struct gauge_values *values, const struct file *file, enum gauge gauge)
+{
+	return file->controller == OWN || !(values->present & ~values->borrowed & GAUGE_BIT(gauge));
+}
+
 static void parse_file(const char *text, const struct file *file, struct gauge_values *values)
 {
 	for (size_t index = 0; index < MOST_FIELDS && file->fields[index].start; index++) {
 		const struct field *field = &file->fields[index];
-		uint16_t bit = (uint16_t)(1 << field->gauge);
+		gauge_set bit = GAUGE_BIT(field->gauge);
 
-		if (!(values->present & bit) &&
+		if (is_open_to(values, file, field->gauge) &&
 		    parse_field(text, field, &values->of[field->gauge])) {
 			values->present |= bit;
 			values->borrowed |= file->controller == OWN ? 0 : bit;
@@ -154,8 +180,17 @@ static bool read_file(struct cgroup_files *files, const struct cgroup_node *cgro
 	return true;
 }
 
+static bool is_wanted(const struct file *file, gauge_set wanted, const struct gauge_values *values)
+{
+	for (size_t index = 0; index < MOST_FIELDS && file->fields[index].start; index++)
+		if (wanted & GAUGE_BIT(file->fields[index].gauge) &&
+		    is_open_to(values, file, file->fields[index].gauge))
+			return true;
+	return false;
+}
+
 bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup,
-		       uint16_t wanted, struct gauge_values *values)
+		       gauge_set wanted, struct gauge_values *values)
 {
 	AUTO_CLOSE int own = hierarchy_open(files->hierarchy, cgroup);
 
@@ -163,24 +198,29 @@ bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgr
 	if (own < 0)
 		return false;
 	for (const struct file *file = file_table; file < file_table + LENGTH(file_table); file++) {
-		if (wanted & ~values->present & 1 << file->fields[0].gauge &&
-		    !read_file(files, cgroup, own, file, values))
+		if (is_wanted(file, wanted, values) && !read_file(files, cgroup, own, file, values))
 			return false;
 	}
 	return true;
 }
 
+bool cgroup_files_read_host_kills(struct cgroup_files *files, uint64_t *kills)
+{
+	static const struct field field = { GAUGE_OOM_KILLS, "oom_kill ", " ", 1 };
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/vmstat", files->proc);
+	*kills = 0;
+	return file_read(AT_FDCWD, path, FILE_LIMIT, &files->text, NULL) == 0 &&
+	       parse_field(files->text.data, &field, kills);
+}
+
 bool cgroup_files_read_one(struct cgroup_files *files, const struct cgroup_node *cgroup,
 			   enum gauge gauge, uint64_t *value)
 {
-	AUTO_CLOSE int own = hierarchy_open(files->hierarchy, cgroup);
-	struct gauge_values values = { 0 };
+	struct gauge_values values;
+	bool read = cgroup_files_read(files, cgroup, GAUGE_BIT(gauge), &values);
 
-	for (size_t index = 0; own >= 0 && index < LENGTH(file_table); index++)
-		for (const struct field *field = file_table[index].fields;
-		     field < file_table[index].fields + MOST_FIELDS && field->start; field++)
-			if (field->gauge == gauge && !(values.present & 1 << gauge))
-				read_file(files, cgroup, own, &file_table[index], &values);
 	*value = values.of[gauge];
-	return values.present & 1 << gauge;
+	return read && values.present & GAUGE_BIT(gauge);
 }

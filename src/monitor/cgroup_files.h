@@ -19,8 +19,20 @@ enum gauge {
 	GAUGE_CPU_PRESSURE_FULL,
 	GAUGE_MEMORY_PRESSURE_FULL,
 	GAUGE_IO_PRESSURE_FULL,
+	GAUGE_OOM_KILLS,
+	GAUGE_OOM_EVENTS,
+	GAUGE_MEMORY_LIMIT_HITS,
+	GAUGE_REFAULTS,
 	GAUGE_COUNT
 };
+
+typedef uint32_t gauge_set;
+
+/* A set must also fit in the int of an enumeration. */
+_Static_assert(GAUGE_COUNT < 8 * sizeof(gauge_set) - 1, "a gauge_set needs a bit for each gauge");
+
+#define GAUGE_BIT(gauge) ((gauge_set)1 << (gauge))
+#define ALL_GAUGES (GAUGE_BIT(GAUGE_COUNT) - 1)
 
 extern const struct measure gauge_measures[GAUGE_COUNT];
 
@@ -36,26 +48,28 @@ struct cgroup_files {
 	const struct hierarchy *hierarchy;
 	/* Of version 1. There, the cgroup with the same path is taken to be the same one. */
 	struct cgroup_hierarchy controllers[CONTROLLER_COUNT];
+	const char *proc;
 	struct buffer text;
 };
 
 struct gauge_values {
 	uint64_t of[GAUGE_COUNT];
-	uint16_t present;  /* a bit for each gauge */
-	uint16_t borrowed; /* of those, the ones from another hierarchy */
+	gauge_set present;
+	gauge_set borrowed; /* of those, the ones from another hierarchy */
 };
 
-/* Fills in a zeroed struct. Borrows the hierarchy. */
+/* Fills in a zeroed struct. Borrows the hierarchy and `proc`. */
 int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierarchy,
 		      const char *proc, struct hc_error *error);
 void cgroup_files_close(struct cgroup_files *files);
 
-/*
- * Reads the files whose first gauge has its bit in `wanted`. False if the cgroup has gone or cannot
- * be read.
+/* Reads the files that hold the gauges in `wanted`. False if the cgroup has gone or cannot be read.
  */
 bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgroup,
-		       uint16_t wanted, struct gauge_values *values);
+		       gauge_set wanted, struct gauge_values *values);
+
+/* The OOM kills on the whole host since it booted. False if that cannot be read. */
+bool cgroup_files_read_host_kills(struct cgroup_files *files, uint64_t *kills);
 
 /* One value, from no more files than it takes. False if the cgroup has no such value. */
 bool cgroup_files_read_one(struct cgroup_files *files, const struct cgroup_node *cgroup,

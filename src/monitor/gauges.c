@@ -11,13 +11,22 @@ enum {
 	/* How many sleeping cgroups are looked at in one reading, in turn. */
 	MOST_PROBES = 128,
 
-	ALL_GAUGES = (1 << GAUGE_COUNT) - 1,
+	IO_BYTES = GAUGE_BIT(GAUGE_IO_READ) | GAUGE_BIT(GAUGE_IO_WRITTEN),
+	THROTTLING = GAUGE_BIT(GAUGE_CPU_THROTTLED) | GAUGE_BIT(GAUGE_CPU_PERIODS) |
+		     GAUGE_BIT(GAUGE_CPU_THROTTLED_PERIODS),
 	/* No cgroup has these unless its parent has, or is the root. */
-	HANDED_DOWN = 1 << GAUGE_CPU_THROTTLED | 1 << GAUGE_MEMORY | 1 << GAUGE_IO_READ,
+	HANDED_DOWN = THROTTLING | GAUGE_BIT(GAUGE_MEMORY) | IO_BYTES,
 	/* These grow in no cgroup unless they grow in its parent, and mostly they do not. */
-	RARE_STALLS = 1 << GAUGE_MEMORY_PRESSURE | 1 << GAUGE_IO_PRESSURE,
-	CPU_TIMES = 1 << GAUGE_CPU_USAGE | 1 << GAUGE_CPU_USER | 1 << GAUGE_CPU_SYSTEM |
-		    1 << GAUGE_CPU_PRESSURE | 1 << GAUGE_CPU_PRESSURE_FULL,
+	RARE_STALLS = GAUGE_BIT(GAUGE_MEMORY_PRESSURE) | GAUGE_BIT(GAUGE_MEMORY_PRESSURE_FULL) |
+		      GAUGE_BIT(GAUGE_IO_PRESSURE) | GAUGE_BIT(GAUGE_IO_PRESSURE_FULL),
+	CPU_TIMES = GAUGE_BIT(GAUGE_CPU_USAGE) | GAUGE_BIT(GAUGE_CPU_USER) |
+		    GAUGE_BIT(GAUGE_CPU_SYSTEM) | GAUGE_BIT(GAUGE_CPU_PRESSURE) |
+		    GAUGE_BIT(GAUGE_CPU_PRESSURE_FULL),
+	LIMIT_EVENTS = GAUGE_BIT(GAUGE_OOM_EVENTS) | GAUGE_BIT(GAUGE_MEMORY_LIMIT_HITS),
+	/* These are read only when the others show that they can have changed. */
+	MEMORY_EVENTS = GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_REFAULTS),
+	/* A refault is a read from a disk or from swap. */
+	SIGNS_OF_REFAULTS = RARE_STALLS | GAUGE_BIT(GAUGE_IO_READ),
 };
 
 enum alertness {
@@ -32,7 +41,10 @@ struct dial {
 	struct series series[GAUGE_COUNT];
 	uint64_t reading;       /* the last in which it was read */
 	uint64_t parent_stalls; /* its parent's rare ones, when it was */
-	uint16_t lacks;         /* the gauges that it did not have then */
+	gauge_set lacks;        /* the gauges that it did not have then */
+	gauge_set due;          /* the memory events to read next time */
+	uint64_t limit_usage;   /* its CPU time when its limit's events were last read */
+	uint64_t kills_below;   /* since it was last put, where its own count leaves them out */
 	enum alertness alertness;
 	bool newborn;
 };
@@ -43,6 +55,7 @@ struct gauges {
 	struct map dials; /* by cgroup id */
 	uint64_t readings;
 	size_t sleepers; /* that might have changed, at the last reading */
+	uint64_t host_kills;
 	uint64_t failures;
 };
 
@@ -56,7 +69,10 @@ struct gauges *gauges_new(const struct hierarchy *hierarchy, const char *scope, 
 		return NULL;
 	}
 	gauges->scope = scope;
-	return cgroup_files_open(&gauges->files, hierarchy, proc, error) < 0 ? NULL : TAKE(gauges);
+	if (cgroup_files_open(&gauges->files, hierarchy, proc, error) < 0)
+		return NULL;
+	cgroup_files_read_host_kills(&gauges->files, &gauges->host_kills);
+	return TAKE(gauges);
 }
 
 void gauges_free(struct gauges *gauges)
@@ -70,9 +86,85 @@ void gauges_free(struct gauges *gauges)
 	free(gauges);
 }
 
-static bool has(uint16_t set, size_t gauge)
+static bool has(gauge_set set, size_t gauge)
 {
-	return set & 1 << gauge;
+	return set & GAUGE_BIT(gauge);
+}
+
+/* Version 1 counts a kill only in the victim's own cgroup. */
+static void hand_up_kills(struct gauges *gauges, const struct cgroup_node *cgroup, uint64_t kills)
+{
+	for (struct dial *dial;
+	     (cgroup = cgroup->parent) && (dial = map_get(&gauges->dials, cgroup->id));) {
+		dial->kills_below += kills;
+		dial->alertness = AWAKE;
+	}
+}
+
+/* Returns the gauges that are new or have changed. */
+static gauge_set take_values(struct gauges *gauges, const struct cgroup_node *cgroup,
+			     struct dial *dial, const struct gauge_values *now)
+{
+	gauge_set changed = 0;
+
+	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+		uint64_t *value = &dial->values.of[gauge];
+
+		if (!has(now->present, gauge))
+			continue;
+		if (!has(dial->values.present, gauge) || *value != now->of[gauge])
+			changed |= GAUGE_BIT(gauge);
+		if (!has(dial->values.present, gauge) && !dial->newborn)
+			dial->put[gauge] = *value = now->of[gauge];
+		if (gauge == GAUGE_OOM_KILLS && has(now->borrowed, gauge) &&
+		    now->of[gauge] > *value)
+			hand_up_kills(gauges, cgroup, now->of[gauge] - *value);
+		*value = now->of[gauge];
+	}
+	dial->values.present |= now->present;
+	dial->values.borrowed |= now->borrowed;
+	return changed;
+}
+
+static bool read_files(struct gauges *gauges, const struct cgroup_node *cgroup, gauge_set wanted,
+		       struct gauge_values *now)
+{
+	if (cgroup_files_read(&gauges->files, cgroup, wanted, now))
+		return true;
+	gauges->failures += error_is_shortage(errno);
+	return false;
+}
+
+/* A task that meets a limit stalls. Without pressure files, any that ran may have met one. */
+static gauge_set events_suggested_by(gauge_set changed, gauge_set present)
+{
+	bool has_pressure = has(present, GAUGE_MEMORY_PRESSURE);
+	gauge_set events = 0;
+
+	if (has(changed, GAUGE_MEMORY_PRESSURE) || (changed && !has_pressure))
+		events |= LIMIT_EVENTS;
+	if (changed & SIGNS_OF_REFAULTS ||
+	    (has(changed, GAUGE_MEMORY) && !(present & SIGNS_OF_REFAULTS)))
+		events |= GAUGE_BIT(GAUGE_REFAULTS);
+	return events;
+}
+
+static void read_memory_events(struct gauges *gauges, const struct cgroup_node *cgroup,
+			       struct dial *dial)
+{
+	struct gauge_values now;
+
+	if (!dial->due || !has(dial->values.present, GAUGE_MEMORY) ||
+	    !read_files(gauges, cgroup, dial->due, &now))
+		return;
+	if (dial->due & LIMIT_EVENTS)
+		dial->limit_usage = dial->values.of[GAUGE_CPU_USAGE];
+
+	gauge_set known = dial->values.present;
+	gauge_set changed = take_values(gauges, cgroup, dial, &now) & known;
+
+	/* The kernel brings memory.stat up to date a little late. */
+	dial->due = changed ? GAUGE_BIT(GAUGE_REFAULTS) : 0;
 }
 
 /*
@@ -80,25 +172,20 @@ static bool has(uint16_t set, size_t gauge)
  * last value: its cgroup is on the way out, or it will be back.
  */
 static bool refresh(struct gauges *gauges, const struct cgroup_node *cgroup, struct dial *dial,
-		    uint16_t unchanged, uint16_t absent)
+		    gauge_set unchanged, gauge_set absent)
 {
 	struct gauge_values now;
 
-	if (!cgroup_files_read(&gauges->files, cgroup, ALL_GAUGES & ~(unchanged | absent), &now)) {
-		gauges->failures += error_is_shortage(errno);
+	if (!read_files(gauges, cgroup, ALL_GAUGES & ~(MEMORY_EVENTS | unchanged | absent), &now))
 		return false;
-	}
 	dial->lacks = ALL_GAUGES & ~(now.present | unchanged);
-	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-		if (!has(now.present, gauge))
-			continue;
-		/* Its namesake in another hierarchy may be much older. */
-		if (!has(dial->values.present, gauge) &&
-		    (!dial->newborn || has(now.borrowed, gauge)))
-			dial->put[gauge] = now.of[gauge];
-		dial->values.of[gauge] = now.of[gauge];
-	}
-	dial->values.present |= now.present;
+	if (has(now.present & ~dial->values.present, GAUGE_MEMORY))
+		dial->due = MEMORY_EVENTS;
+
+	gauge_set changed = take_values(gauges, cgroup, dial, &now);
+
+	dial->due |= events_suggested_by(changed, dial->values.present);
+	read_memory_events(gauges, cgroup, dial);
 	return true;
 }
 
@@ -113,8 +200,8 @@ static void refresh_sparingly(struct gauges *gauges, const struct cgroup_node *c
 {
 	const struct dial *parent = parent_of(gauges, cgroup);
 	uint64_t stalls = 0;
-	uint16_t unchanged = 0;
-	uint16_t absent = 0;
+	gauge_set unchanged = 0;
+	gauge_set absent = 0;
 
 	if (parent)
 		stalls = parent->values.of[GAUGE_MEMORY_PRESSURE] +
@@ -126,6 +213,9 @@ static void refresh_sparingly(struct gauges *gauges, const struct cgroup_node *c
 		if (cgroup->parent->depth)
 			absent = HANDED_DOWN & parent->lacks & dial->lacks;
 	}
+	if ((thorough && dial->limit_usage != dial->values.of[GAUGE_CPU_USAGE]) ||
+	    dial->kills_below || dial->put[GAUGE_OOM_KILLS] != dial->values.of[GAUGE_OOM_KILLS])
+		dial->due |= LIMIT_EVENTS;
 	if (refresh(gauges, cgroup, dial, unchanged, absent)) {
 		dial->reading = gauges->readings;
 		dial->parent_stalls = stalls;
@@ -151,9 +241,12 @@ void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool ne
 		gauges->failures++;
 		return;
 	}
+	refresh(gauges, cgroup, dial, 0, 0);
+	/* Its namesake in another hierarchy may be much older. One that comes later is new. */
+	for (size_t gauge = 0; newborn && gauge < GAUGE_COUNT; gauge++)
+		if (!has(dial->values.borrowed, gauge))
+			dial->put[gauge] = 0;
 	dial->newborn = newborn;
-	if (!newborn)
-		refresh(gauges, cgroup, dial, 0, 0);
 	gauges_wake(gauges, cgroup);
 }
 
@@ -162,6 +255,7 @@ void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup)
 	struct dial *dial = map_get(&gauges->dials, cgroup->id);
 
 	if (dial) {
+		dial->due |= GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS;
 		refresh(gauges, cgroup, dial, 0, 0);
 		gauges_wake(gauges, cgroup);
 	}
@@ -172,7 +266,7 @@ static bool has_run(struct gauges *gauges, const struct cgroup_node *cgroup,
 {
 	struct gauge_values now;
 
-	return cgroup_files_read(&gauges->files, cgroup, 1 << GAUGE_CPU_USAGE, &now) &&
+	return cgroup_files_read(&gauges->files, cgroup, GAUGE_BIT(GAUGE_CPU_USAGE), &now) &&
 	       (!has(now.present, GAUGE_CPU_USAGE) ||
 		now.of[GAUGE_CPU_USAGE] != dial->values.of[GAUGE_CPU_USAGE]);
 }
@@ -200,6 +294,8 @@ static enum alertness put_dial(struct ledger *ledger, const struct cgroup_node *
 		/* A sum over devices falls when one is removed. */
 		uint64_t gain = value - MIN(value, dial->put[gauge]);
 
+		if (gauge == GAUGE_OOM_KILLS)
+			gain += dial->kills_below;
 		ledger_put(ledger, &dial->series[gauge],
 			   &(struct entry){ measure, cgroup,
 					    .value = measure->flags & CHUNK_MEASURE_LEVEL ? value
@@ -207,6 +303,7 @@ static enum alertness put_dial(struct ledger *ledger, const struct cgroup_node *
 					    .last = cgroup->removed });
 		dial->put[gauge] = value;
 	}
+	dial->kills_below = 0;
 	return alertness;
 }
 
@@ -232,12 +329,32 @@ static bool is_worth_reading(struct gauges *gauges, const struct cgroup_node *cg
 	       has_run(gauges, cgroup, dial);
 }
 
+/* A victim may be anywhere, and asleep. Its ancestors must hear of it before they are put. */
+static void find_kills(struct gauges *gauges)
+{
+	uint64_t before = gauges->host_kills;
+
+	if (cgroup_files_read_host_kills(&gauges->files, &gauges->host_kills) &&
+	    gauges->host_kills == before)
+		return;
+	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root) {
+		struct dial *dial = map_get(&gauges->dials, cgroup->id);
+		struct gauge_values now;
+
+		if (dial && !cgroup->removed && has(dial->values.present, GAUGE_OOM_KILLS) &&
+		    read_files(gauges, cgroup, GAUGE_BIT(GAUGE_OOM_KILLS), &now) &&
+		    take_values(gauges, cgroup, dial, &now))
+			gauges_wake(gauges, cgroup);
+	}
+}
+
 void gauges_read(struct gauges *gauges, struct ledger *ledger)
 {
 	size_t turns = MAX(howmany(gauges->sleepers, MOST_PROBES), 1);
 
 	gauges->sleepers = 0;
 	gauges->readings++;
+	find_kills(gauges);
 	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root) {
 		struct dial *dial = map_get(&gauges->dials, cgroup->id);
 

@@ -11,6 +11,14 @@
 #define MEASURE_IO_READ "io-read"
 #define MEASURE_IO_WRITTEN "io-written"
 
+/* Processes of the cgroup, or of one below it, that any OOM killer ended. */
+#define MEASURE_OOM_KILLS "oom-kills"
+/* These two are about the cgroup's own limit. Version 1 does not count the first. */
+#define MEASURE_OOM_EVENTS "oom-events"
+#define MEASURE_MEMORY_LIMIT_HITS "memory-limit-hits"
+/* Pages that were evicted and then needed again. */
+#define MEASURE_REFAULTS "refaults"
+
 /* The time for which some task was stalled, or with FULL, all of them. */
 #define MEASURE_CPU_PRESSURE "cpu-pressure"
 #define MEASURE_MEMORY_PRESSURE "memory-pressure"

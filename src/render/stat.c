@@ -10,7 +10,8 @@
 enum showing {
 	SHOW_BOTH, /* self and total */
 	SHOW_TOTAL,
-	SHOW_SHARE, /* of the time that was recorded */
+	SHOW_SHARE,  /* of the time that was recorded */
+	SHOW_IF_ANY, /* the total, unless it is 0 in every row */
 	SHOW_ON_REQUEST,
 };
 
@@ -28,6 +29,10 @@ static const struct manner {
 	{ MEASURE_CPU_PRESSURE, "psi-cpu", SHOW_SHARE },
 	{ MEASURE_MEMORY_PRESSURE, "psi-mem", SHOW_SHARE },
 	{ MEASURE_IO_PRESSURE, "psi-io", SHOW_SHARE },
+	{ MEASURE_OOM_KILLS, "oom-kills", SHOW_IF_ANY },
+	{ MEASURE_OOM_EVENTS, .showing = SHOW_ON_REQUEST },
+	{ MEASURE_MEMORY_LIMIT_HITS, .showing = SHOW_ON_REQUEST },
+	{ MEASURE_REFAULTS, .showing = SHOW_ON_REQUEST },
 	{ MEASURE_CPU_USER, .showing = SHOW_ON_REQUEST },
 	{ MEASURE_CPU_SYSTEM, .showing = SHOW_ON_REQUEST },
 	{ MEASURE_CPU_PERIODS, .showing = SHOW_ON_REQUEST },
@@ -82,12 +87,21 @@ static void add_column(struct page *page, size_t index, const struct manner *man
 		!array_append(&page->columns, (struct shown){ index, manner->showing });
 }
 
+static bool has_any(const struct tally *tally, size_t column)
+{
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (tally_at(tally, node, column)->total)
+			return true;
+	return false;
+}
+
 static void add_columns(struct page *page, bool every_measure)
 {
 	for (size_t index = 0; index < page->tally->columns.count; index++) {
 		struct manner manner = manner_of(&page->tally->columns.items[index], every_measure);
 
-		if (manner.showing != SHOW_ON_REQUEST)
+		if (manner.showing == SHOW_IF_ANY ? has_any(page->tally, index)
+						  : manner.showing != SHOW_ON_REQUEST)
 			add_column(page, index, &manner);
 	}
 	page->ratio_count = ratios_find(page->tally, page->ratios);

@@ -10,6 +10,8 @@ static const char *const paths[] = {
 	"cpu.pressure",
 	"cpuacct.usage",
 	"memory.current",
+	"memory.events.local",
+	"memory.stat",
 	"io.stat",
 	"blkio.throttle.io_service_bytes_recursive",
 	"tasks",
@@ -28,7 +30,7 @@ static bool read_cgroup(int version)
 
 	hierarchy.mount.version = version;
 	require(stat(".", &status) == 0 && hierarchy_add(&hierarchy, NULL, status.st_ino, "/"));
-	require(cgroup_files_read(&files, hierarchy.root, UINT16_MAX, &values));
+	require(cgroup_files_read(&files, hierarchy.root, ALL_GAUGES, &values));
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
 		sum |= values.of[gauge];
 	cgroup_files_close(&files);

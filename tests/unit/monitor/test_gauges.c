@@ -237,6 +237,80 @@ static void a_cgroup_that_runs_a_little_each_second_is_read_each_second(UNUSED v
 	}
 }
 
+static void set_memory_events(int n)
+{
+	write_file("proc", "vmstat", "pgfault 9\noom_kill %d\n", n);
+	write_file("v2/new", "memory.events", "max 99\noom 99\noom_kill %d\noom_group_kill 9\n", n);
+	write_file("v2/new", "memory.events.local", "high %d\nmax %d\noom %d\noom_kill 9\n", n,
+		   2 * n, 4 * n);
+	write_file("v2/new", "memory.stat",
+		   "workingset_refault_anon %d\nworkingset_refault_file %d\n", n, 4 * n);
+	write_file("memory/old/leaf", "memory.oom_control", "oom_kill_disable 0\noom_kill %d\n", n);
+	write_file("memory/old/leaf", "memory.failcnt", "%d\n", n);
+	write_file("memory/old/leaf", "memory.memsw.failcnt", "%d\n", 2 * n);
+	write_file("memory/old/leaf", "memory.stat",
+		   "workingset_refault_file 1\ntotal_workingset_refault_anon %d\n"
+		   "total_workingset_refault_file %d\n",
+		   n, 4 * n);
+}
+
+static void a_kill_is_found_in_a_sleeper_and_counts_for_those_above(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	set_usage("v2", 0);
+	set_usage("v2/old", 0);
+	set_usage("v2/old/leaf", 0);
+	write_file("v2/new", "memory.current", "1\n");
+	write_file("memory/old", "memory.usage_in_bytes", "1\n");
+	write_file("memory/old", "memory.oom_control", "oom_kill 7\n");
+	write_file("memory/old/leaf", "memory.usage_in_bytes", "1\n");
+	set_memory_events(1);
+	rig_start(&rig);
+	for (int second = 0; second < 3; second++)
+		rig_read(&rig);
+	set_memory_events(3);
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/old", MEASURE_OOM_KILLS), 2);
+	rig_read(&rig);
+
+	for (const char *const *path = (const char *[]){ "/new", "/old/leaf", NULL }; *path;
+	     path++) {
+		assert_int_equal(total(&rig, *path, MEASURE_OOM_KILLS), 2);
+		assert_int_equal(total(&rig, *path, MEASURE_MEMORY_LIMIT_HITS), 6);
+		assert_int_equal(total(&rig, *path, MEASURE_REFAULTS), 10);
+	}
+	assert_int_equal(total(&rig, "/old", MEASURE_OOM_KILLS), 2);
+	assert_int_equal(total(&rig, "/new", MEASURE_OOM_EVENTS), 8);
+	assert_int_equal(total(&rig, "/old/leaf", MEASURE_OOM_EVENTS), UINT64_MAX);
+}
+
+static void memory_events_are_spared_until_there_is_a_stall(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	write_file("v2/new", "memory.current", "1\n");
+	write_file("v2/new", "memory.pressure", "some total=0\n");
+	set_memory_events(0);
+	rig_start(&rig);
+	rig_read(&rig);
+
+	/* The kernel never shows these without a stall, so they tell whether the files are read. */
+	write_file("v2/new", "memory.events.local", "max 5\n");
+	write_file("v2/new", "memory.stat", "workingset_refault_file 6\n");
+	write_file("v2/new", "memory.current", "2\n");
+	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/new"));
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/new", MEASURE_MEMORY), 2);
+	assert_int_equal(total(&rig, "/new", MEASURE_MEMORY_LIMIT_HITS), 0);
+	assert_int_equal(total(&rig, "/new", MEASURE_REFAULTS), 0);
+
+	write_file("v2/new", "memory.pressure", "some total=1\n");
+	rig_read(&rig);
+	assert_int_equal(total(&rig, "/new", MEASURE_MEMORY_LIMIT_HITS), 5);
+	assert_int_equal(total(&rig, "/new", MEASURE_REFAULTS), 6);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -245,6 +319,8 @@ int main(void)
 		scratch_test(a_stall_is_read_in_its_second_and_otherwise_its_file_is_spared),
 		scratch_test(a_controller_is_found_in_the_second_that_it_is_enabled),
 		scratch_test(a_cgroup_that_runs_a_little_each_second_is_read_each_second),
+		scratch_test(a_kill_is_found_in_a_sleeper_and_counts_for_those_above),
+		scratch_test(memory_events_are_spared_until_there_is_a_stall),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

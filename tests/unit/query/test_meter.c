@@ -147,24 +147,28 @@ static void caches_counters_and_unknowns_have_their_own_forms(UNUSED void **stat
 		    -1);
 }
 
-static void each_measure_of_cgroup_files_has_cadvisors_name_and_unit(UNUSED void **state)
+static void each_measure_of_cgroup_files_has_its_metrics_name_and_unit(UNUSED void **state)
 {
 	static const char *const names[GAUGE_COUNT] = {
-		[GAUGE_CPU_USAGE] = "cpu_usage_seconds_total",
-		[GAUGE_CPU_USER] = "cpu_user_seconds_total",
-		[GAUGE_CPU_SYSTEM] = "cpu_system_seconds_total",
-		[GAUGE_CPU_THROTTLED] = "cpu_cfs_throttled_seconds_total",
-		[GAUGE_CPU_PERIODS] = "cpu_cfs_periods_total",
-		[GAUGE_CPU_THROTTLED_PERIODS] = "cpu_cfs_throttled_periods_total",
-		[GAUGE_MEMORY] = "memory_usage_bytes",
-		[GAUGE_IO_READ] = "fs_reads_bytes_total",
-		[GAUGE_IO_WRITTEN] = "fs_writes_bytes_total",
-		[GAUGE_CPU_PRESSURE] = "pressure_cpu_waiting_seconds_total",
-		[GAUGE_MEMORY_PRESSURE] = "pressure_memory_waiting_seconds_total",
-		[GAUGE_IO_PRESSURE] = "pressure_io_waiting_seconds_total",
-		[GAUGE_CPU_PRESSURE_FULL] = "pressure_cpu_stalled_seconds_total",
-		[GAUGE_MEMORY_PRESSURE_FULL] = "pressure_memory_stalled_seconds_total",
-		[GAUGE_IO_PRESSURE_FULL] = "pressure_io_stalled_seconds_total",
+		[GAUGE_CPU_USAGE] = "container_cpu_usage_seconds_total",
+		[GAUGE_CPU_USER] = "container_cpu_user_seconds_total",
+		[GAUGE_CPU_SYSTEM] = "container_cpu_system_seconds_total",
+		[GAUGE_CPU_THROTTLED] = "container_cpu_cfs_throttled_seconds_total",
+		[GAUGE_CPU_PERIODS] = "container_cpu_cfs_periods_total",
+		[GAUGE_CPU_THROTTLED_PERIODS] = "container_cpu_cfs_throttled_periods_total",
+		[GAUGE_MEMORY] = "container_memory_usage_bytes",
+		[GAUGE_IO_READ] = "container_fs_reads_bytes_total",
+		[GAUGE_IO_WRITTEN] = "container_fs_writes_bytes_total",
+		[GAUGE_CPU_PRESSURE] = "container_pressure_cpu_waiting_seconds_total",
+		[GAUGE_MEMORY_PRESSURE] = "container_pressure_memory_waiting_seconds_total",
+		[GAUGE_IO_PRESSURE] = "container_pressure_io_waiting_seconds_total",
+		[GAUGE_CPU_PRESSURE_FULL] = "container_pressure_cpu_stalled_seconds_total",
+		[GAUGE_MEMORY_PRESSURE_FULL] = "container_pressure_memory_stalled_seconds_total",
+		[GAUGE_IO_PRESSURE_FULL] = "container_pressure_io_stalled_seconds_total",
+		[GAUGE_OOM_KILLS] = "container_oom_events_total",
+		[GAUGE_OOM_EVENTS] = "hindcast_memory_limit_ooms_total",
+		[GAUGE_MEMORY_LIMIT_HITS] = "hindcast_memory_limit_hits_total",
+		[GAUGE_REFAULTS] = "hindcast_memory_refaults_total",
 	};
 	RECORDING(recording);
 	METER(meter);
@@ -183,7 +187,7 @@ static void each_measure_of_cgroup_files_has_cadvisors_name_and_unit(UNUSED void
 	for (int i = 0; i < GAUGE_COUNT; i++) {
 		double each = (i + 1) * (strstr(names[i], "_seconds") ? 1 : 1e9);
 
-		snprintf(series, sizeof(series), "container_%s{id=\"/a\"%s}", names[i],
+		snprintf(series, sizeof(series), "%s{id=\"/a\"%s}", names[i],
 			 i == GAUGE_CPU_USAGE ? ",cpu=\"total\"" : "");
 		if (scraped(&meter, series) != (strstr(names[i], "_total") ? 2 * each : each))
 			fail_msg("%s is %f", series, scraped(&meter, series));
@@ -238,7 +242,7 @@ int main(void)
 		cmocka_unit_test(totals_rise_to_the_exact_sum_while_retention_removes_history),
 		cmocka_unit_test(a_path_counts_on_across_cgroups_and_is_forgotten_later),
 		cmocka_unit_test(caches_counters_and_unknowns_have_their_own_forms),
-		cmocka_unit_test(each_measure_of_cgroup_files_has_cadvisors_name_and_unit),
+		cmocka_unit_test(each_measure_of_cgroup_files_has_its_metrics_name_and_unit),
 		cmocka_unit_test(a_wait_counts_for_each_cgroup_above_it),
 		cmocka_unit_test(the_deepest_cgroups_give_way_at_the_limit),
 	};
