@@ -39,23 +39,6 @@ bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t cou
 	return true;
 }
 
-bool loss_concerns_readings(const char *kind)
-{
-	static const char *const others[] = {
-		"evicted-names",       "late-names",        "lost-records",
-		"lost-samples",        "lost-task-records", "lost-wait-records",
-		"not-unwound",         "overwritten",       "scope-replaced",
-		"throttled",           "truncated-stacks",  "unexplained-waits",
-		"unfollowed-switches", "unplaced-samples",  "unreadable-binaries",
-		"unwatched-cpus",
-	};
-
-	for (size_t i = 0; i < LENGTH(others); i++)
-		if (strcmp(kind, others[i]) == 0)
-			return false;
-	return true;
-}
-
 #define COPY_TEXT(field, chunk, string) \
 	snprintf(field, sizeof(field), "%s", chunk_text(chunk, string))
 

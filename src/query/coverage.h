@@ -19,6 +19,22 @@ struct mark {
 	char snapshot[160];
 };
 
+/* The selected samples, and those of them that lack something. */
+struct sample_weights {
+	uint64_t all;
+	uint64_t unnamed_threads;
+	uint64_t unread_code;
+	uint64_t truncated;
+};
+
+/* What the answer is made of, which tells the losses that matter to it; see loss_effect.h. */
+struct coverage_basis {
+	unsigned uses;   /* of enum answer_use; 0 if nothing is known of the answer */
+	bool needs_each; /* it lists things or gives extremes, so one that is missing counts */
+	struct sample_weights samples; /* in samples */
+	struct sample_weights waits;   /* those of "off-cpu", in ns */
+};
+
 struct coverage {
 	int64_t since;
 	int64_t until;
@@ -28,6 +44,7 @@ struct coverage {
 	int64_t recorded_ns;
 	ARRAY(struct loss) losses;
 	ARRAY(struct mark) marks; /* in the range, whatever else was selected; the latest 1,000 */
+	struct coverage_basis basis;
 };
 
 /*
@@ -47,9 +64,6 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
  */
 bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
 		       int64_t until);
-
-/* False for a kind that costs only samples, their names or waits. An unknown kind may cost any. */
-bool loss_concerns_readings(const char *kind);
 
 /* Adds those of the chunk's marks that are in the range. */
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk);

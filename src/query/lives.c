@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "query/keys.h"
+#include "query/loss_effect.h"
 
 /* A start from /proc is up to a tick early, and each run of the recorder reads the clocks anew. */
 #define START_TOLERANCE_NS (20 * MILLISECOND)
@@ -322,6 +323,7 @@ int lives_build(struct lives *lives, struct source *source, const struct selecti
 	int result = scan(source, selection, SOURCE_FROM_CENSUS, &lives->coverage, visit, &joiner,
 			  error);
 
+	lives->coverage.basis = (struct coverage_basis){ USES_TASKS, .needs_each = true };
 	if (result == 0 && !gather(&joiner))
 		result = error_memory(error);
 	array_free(&joiner.trails);

@@ -19,6 +19,7 @@ program_sources += files(
   'latency.c',
   'live_source.c',
   'lives.c',
+  'loss_effect.c',
   'meter.c',
   'off_cpu.c',
   'overlay.c',

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "query/blind_spots.h"
+#include "query/loss_effect.h"
 #include "query/values.h"
 
 enum home {
@@ -323,5 +324,6 @@ int pairs_find(struct pairs *pairs, struct source *source, const struct selectio
 	    scan(source, selection, 0, coverage, match_chunk, &matcher, error) < 0)
 		return -1;
 	pairs->unfinished += matcher.openings.count;
+	coverage->basis = (struct coverage_basis){ USES_SAMPLES, .needs_each = true };
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "query/keys.h"
+#include "query/loss_effect.h"
 
 struct scanner {
 	const struct selection *selection;
@@ -94,6 +95,8 @@ static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error
 		.end_sample = first_sample_from(chunk, scanner->selection->until),
 	};
 
+	if (!loss_weigh_samples(scanner->coverage, &selected))
+		return error_memory(error);
 	return scanner->visit(&selected, scanner->context, error);
 }
 
@@ -105,6 +108,18 @@ static int compare_losses(const void *left, const void *right)
 	return a->since != b->since ? COMPARE(a->since, b->since) : strcmp(a->kind, b->kind);
 }
 
+/* What a read is for, as far as its focus and flags tell. A caller may know better. */
+static unsigned uses_of(const struct source_focus *focus, unsigned flags)
+{
+	unsigned uses = USES_WHOLE_SAMPLES | (flags & SOURCE_OFF_CPU ? USES_WAITS : 0);
+
+	if (flags & SOURCE_FROM_CENSUS)
+		return USES_WAITS | USES_CGROUP_FILES;
+	if (focus->keys && !keys_have(focus->keys, KEY_OF_FRAME))
+		return uses & ~(USES_FUNCTIONS | USES_CALLERS);
+	return focus->leaves ? uses & ~USES_CALLERS : uses;
+}
+
 int scan(struct source *source, const struct selection *selection, unsigned flags,
 	 struct coverage *coverage, selected_visitor *visit, void *context, struct hc_error *error)
 {
@@ -114,6 +129,7 @@ int scan(struct source *source, const struct selection *selection, unsigned flag
 
 	if (!coverage_begin(coverage, source, selection->since, selection->until))
 		return error_memory(error);
+	coverage->basis.uses = uses_of(&source->focus, flags);
 
 	int result = source->operations->read(source, selection->since, selection->until, flags,
 					      visit_chunk, &scanner, error);

@@ -1,6 +1,7 @@
 #include "query/snapshot.h"
 
 #include "query/lives.h"
+#include "query/loss_effect.h"
 #include "query/readings_copy.h"
 #include "query/waits_copy.h"
 #include "store/segment_writer.h"
@@ -143,6 +144,7 @@ static int copy(struct copier *copier, struct source *source, struct hc_error *e
 		 error) < 0 ||
 	    (copier->holding && write_held(copier, AFTER_ALL_TIME, error) < 0))
 		return -1;
+	copier->snapshot->coverage.basis.uses = USES_ALL;
 	return segment_writer_finish(copier->writer, error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "query/intervals.h"
+#include "query/loss_effect.h"
 #include "query/tally_tree.h"
 
 /* A reading may be written a little after the time that it covers, and a roll call be late. */
@@ -302,7 +303,7 @@ static int add_losses(struct counter *counter, const struct chunk *chunk, struct
 				     .until = row->until };
 
 		snprintf(loss.kind, sizeof(loss.kind), "%s", chunk_text(chunk, row->kind));
-		if (loss_concerns_readings(loss.kind) && add_loss(counter, &loss, &failed) &&
+		if (loss_costs(loss.kind, USES_READINGS) && add_loss(counter, &loss, &failed) &&
 		    !array_append(&counter->later_losses, loss))
 			failed = true;
 	}

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "query/loss_effect.h"
 
 /* The newest samples take up to this long to reach the store, which is not worth a remark. */
 #define WRITE_DELAY_NS (2 * SECOND)
@@ -81,7 +82,7 @@ void answer_print_losses(const struct coverage *coverage, const char *prefix, FI
 		AUTO_BUFFER struct buffer kind = { 0 };
 		struct loss sum;
 
-		if (!sum_kind(coverage, loss, &sum))
+		if (!sum_kind(coverage, loss, &sum) || !loss_matters(coverage, sum.kind))
 			continue;
 		text_put_visible(&kind, sum.kind);
 		fprintf(stream, "%s%s (%s), %s\n", prefix, buffer_text(&kind),

@@ -18,7 +18,7 @@ int answer_flush(FILE *stream, struct hc_error *error);
 /* One line: the range, and which part of it was recorded if not all. */
 void answer_print_range(const struct coverage *coverage, FILE *stream);
 
-/* A line for each kind of loss, each beginning with `prefix`. */
+/* A line for each kind of loss that could change the answer, each beginning with `prefix`. */
 void answer_print_losses(const struct coverage *coverage, const char *prefix, FILE *stream);
 
 /* A name, or words in brackets for NULL, which is unknown, and for an empty one. */

@@ -1,5 +1,6 @@
 #include "render/events.h"
 
+#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/sample.h"
 
@@ -11,9 +12,11 @@ struct printer {
 
 static int print_loss(const struct printer *printer, struct loss *loss, struct hc_error *error)
 {
+	unsigned unused = printer->listing->with_stacks ? 0 : USES_CALLERS;
 	struct coverage alone = { .since = loss->since,
 				  .until = loss->until,
-				  .losses = { loss, 1, 1 } };
+				  .losses = { loss, 1, 1 },
+				  .basis = { USES_WHOLE_SAMPLES & ~unused, .needs_each = true } };
 	struct json json = { .stream = printer->listing->stream };
 
 	if (!printer->listing->json) {

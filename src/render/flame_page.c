@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/flame.h"
 #include "render/page.h"
@@ -29,7 +30,10 @@ static void put_events(struct json *json, const struct flame *flame)
 		json_put_unsigned(json, "basePeriod", event->base_period);
 		json_begin_array(json, "truncated");
 		for (size_t side = 0; side < flame->side_count; side++)
-			json_put_real(json, NULL, event->truncated[side]);
+			json_put_real(json, NULL,
+				      event->truncated[side] < NOTABLE_SHARE
+					      ? 0
+					      : event->truncated[side]);
 		json_end_array(json);
 		json_end_object(json);
 	}
@@ -117,6 +121,7 @@ static void put_coverage(struct json *json, const struct flame_side *side)
 		json_begin_object(json, NULL);
 		put_name(json, "kind", loss->kind);
 		json_put_unsigned(json, "count", loss->count);
+		json_put_bool(json, "matters", loss_matters(coverage, loss->kind));
 		put_span(json, side, loss->since, loss->until);
 		json_end_object(json);
 	}

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/times.h"
+#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/flame.h"
 
@@ -199,14 +200,16 @@ bool flame_print_losses(const struct flame *flame, size_t side, const char *pref
 	double truncated = flame->events.count
 				   ? flame->events.items[flame_main_event(flame)].truncated[side]
 				   : 0;
-	CLEANUP(coverage_free) struct coverage others = { 0 };
+	CLEANUP(coverage_free) struct coverage others = flame->sides[side].coverage;
 
+	others.losses = (__typeof__(others.losses)){ 0 };
+	others.marks = (__typeof__(others.marks)){ 0 };
 	array_for_each(loss, &flame->sides[side].coverage.losses)
 		if (strcmp(loss->kind, "truncated-stacks") != 0 &&
 		    !array_append(&others.losses, *loss))
 			return false;
 	answer_print_losses(&others, prefix, stream);
-	if (truncated > 0)
+	if (truncated >= NOTABLE_SHARE)
 		fprintf(stream, "%struncated-stacks (%s)\n", prefix,
 			answer_percent(100 * truncated).text);
 	return true;

@@ -1,6 +1,7 @@
 #include "render/report.h"
 
 #include "base/text.h"
+#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/key_cells.h"
 #include "render/quality.h"
@@ -135,13 +136,18 @@ static int print_section(const struct section *section, uint64_t limit, size_t w
 	return 0;
 }
 
-static void print_flaws(const struct quality *quality, FILE *stream)
+static void print_flaws(const struct profile *profile, FILE *stream)
 {
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-		if (quality->flaws[flaw].count) {
+	if (!keys_have(&profile->keys, KEY_OF_FRAME))
+		return;
+	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+		const struct flaw_tally *tally = &profile->quality.flaws[flaw];
+
+		if (tally->count && (double)tally->count >= NOTABLE_SHARE * (double)tally->total) {
 			fputc('\n', stream);
-			quality_print(quality, flaw, "", stream);
+			quality_print(&profile->quality, flaw, "", stream);
 		}
+	}
 }
 
 int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,
@@ -163,6 +169,6 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 		if (print_section(&section, limit, width, stream, error) < 0)
 			return -1;
 	}
-	print_flaws(&profile->quality, stream);
+	print_flaws(profile, stream);
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/times.h"
+#include "query/loss_effect.h"
 #include "render/answer.h"
 
 /* The recorder writes each second, so after this long it is no longer live. */
@@ -181,21 +182,20 @@ static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int ro
 	canvas_put(canvas, STYLE_WARNING, buffer_text(&tail));
 }
 
-static void put_losses(struct canvas *canvas, const struct coverage *coverage, bool shows_stacks)
+static void put_losses(struct canvas *canvas, const struct coverage *coverage)
 {
 	const char *separator = "! ";
 
 	array_for_each(loss, &coverage->losses) {
 		uint64_t count = 0;
-		bool is_first = strcmp(loss->kind, "gap") != 0 &&
-				(shows_stacks || strcmp(loss->kind, "truncated-stacks") != 0);
+		bool is_first = strcmp(loss->kind, "gap") != 0;
 
 		array_for_each(other, &coverage->losses)
 			if (strcmp(other->kind, loss->kind) == 0) {
 				is_first &= other >= loss;
 				count += other->count;
 			}
-		if (!is_first)
+		if (!is_first || !loss_matters(coverage, loss->kind))
 			continue;
 		canvas_printf(canvas, STYLE_WARNING, "%s%s (%s)", separator, loss->kind,
 			      answer_count(count).text);
@@ -228,7 +228,7 @@ static void draw_remarks(struct canvas *canvas, const struct scene *scene, int r
 	if (coverage->recorded_ns && missing_ns > (coverage->until - coverage->since) / 100)
 		canvas_printf(canvas, STYLE_FAINT, "%s of it recorded  ",
 			      duration_format(coverage->recorded_ns).text);
-	put_losses(canvas, coverage, trail_top(&scene->outlook->trail)->kind > LEVEL_PROCESSES);
+	put_losses(canvas, coverage);
 }
 
 /* It goes after the remarks, if they leave room. */

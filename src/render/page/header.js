@@ -25,7 +25,7 @@ function describeLosses(side, truncated) {
 	const counts = new Map();
 
 	/* How many files hold the sums means nothing to a reader, so they go by their time. */
-	for (const loss of side.losses)
+	for (const loss of side.losses.filter(({ matters }) => matters))
 		counts.set(loss.kind,
 			(counts.get(loss.kind) || 0) + (loss.kind === "only-sums" ? overlap(loss, side) + 1 : loss.count));
 	counts.delete("truncated-stacks");
@@ -35,7 +35,7 @@ function describeLosses(side, truncated) {
 	if (truncated)
 		losses.push(`truncated-stacks: ${truncated}`);
 	return losses.length ? losses.map((loss) => element("span", "loss", loss))
-		: [element("span", "faint", "nothing lost")];
+		: [element("span", "faint", side.losses.length ? "nothing lost that could change this" : "nothing lost")];
 }
 
 /** @param {Recording} recording @param {View} view */

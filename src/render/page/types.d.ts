@@ -35,7 +35,8 @@ interface SideData extends Span {
 	originMs: number;
 	step: number;
 	stepCount: number;
-	losses: (Span & { kind: string; count: number })[];
+	/** A kind `matters` if its losses together could change the picture. */
+	losses: (Span & { kind: string; count: number; matters: boolean })[];
 	marks: { time: number; trigger: string; reason: string }[];
 	/**
 	 * An event, a cgroup and a step, then three numbers a stack: how far its node is after the
