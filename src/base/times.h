@@ -7,14 +7,27 @@
 #include "base/units.h"
 
 /*
- * Reads "now"; "5m", "-5m" or "5m ago"; "@UNIX.FRACTION"; or a day ("2026-12-25", "today",
- * "yesterday"), a clock time ("03:12", "03:12:07.5") or both, which includes RFC 3339. The zone is
- * the local one unless "Z", "UTC" or an offset follows the clock time.
+ * Reads an age ("now", "5m", "5m ago", Grafana's "now-1h"), a time since the epoch, or a day and a
+ * clock time in one of the formats of time_formats.c. The zone is the local one unless it is given.
  *
- * A clock time with no day is the latest such time up to `now`. A local time that a change of the
- * clocks skipped or repeated is an error.
+ * A clock time with no day is the latest such time up to `now`. Whatever could mean two instants
+ * is an error, as is a local time that a change of the clocks skipped.
  */
 int time_parse(const char *text, int64_t now, int64_t *time, struct hc_error *error);
+
+/* The ends of a range as they were typed. Either may be NULL. */
+struct typed_range {
+	const char *since;
+	const char *until;
+	const char *prefix; /* of "since" and "until" in an error, like "--" */
+};
+
+/*
+ * Sets each end that was typed. An end with no day takes it from the other: `until` is the first
+ * such time after `since`, even one after `now`. It is for the caller to refuse an empty range.
+ */
+int time_parse_range(struct typed_range typed, int64_t now, int64_t *since, int64_t *until,
+		     struct hc_error *error);
 
 /* For programs, RFC 3339: "2026-12-25T03:12:07.000000000Z". */
 struct short_text time_format(int64_t time);

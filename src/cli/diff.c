@@ -91,14 +91,12 @@ static int place_baseline(const struct settings *settings, struct store_span ran
 	const char *since = settings->baseline_since;
 	const char *until = settings->baseline_until;
 	int64_t length_ns = range.until - range.since;
-	int64_t now = clock_wall();
 	struct hc_error error;
 
 	*placed = (struct store_span){ BEFORE_ALL_TIME, own_file ? AFTER_ALL_TIME : range.since };
-	if (since && time_parse(since, now, &placed->since, &error) < 0)
-		return cli_misuse("--baseline-since: %s", error.message);
-	if (until && time_parse(until, now, &placed->until, &error) < 0)
-		return cli_misuse("--baseline-until: %s", error.message);
+	if (time_parse_range((struct typed_range){ since, until, "--baseline-" }, clock_wall(),
+			     &placed->since, &placed->until, &error) < 0)
+		return cli_misuse("%s", error.message);
 	if (!own_file && !since)
 		placed->since = MAX(placed->until - length_ns, BEFORE_ALL_TIME);
 	if (!own_file && since && !until) {

@@ -113,14 +113,6 @@ const struct option_spec question_debug_options[] = {
 	{ 0 },
 };
 
-static int parse_time(const char *option, const char *text, int64_t now, int64_t *time,
-		      struct hc_error *error)
-{
-	if (text && time_parse(text, now, time, error) < 0)
-		return error_prefix(error, "%s", option);
-	return 0;
-}
-
 static int settle_window(struct question *question, int64_t now, struct hc_error *error)
 {
 	int64_t window_ns = question->window_ns ? question->window_ns : DEFAULT_WINDOW_NS;
@@ -162,8 +154,8 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 		return error_set(error, EINVAL, "--window needs a time to surround; add --at TIME");
 	selection->since = BEFORE_ALL_TIME;
 	selection->until = is_history(question) ? now : AFTER_ALL_TIME;
-	if (parse_time("--since", question->since, now, &selection->since, error) < 0 ||
-	    parse_time("--until", question->until, now, &selection->until, error) < 0)
+	if (time_parse_range((struct typed_range){ question->since, question->until, "--" }, now,
+			     &selection->since, &selection->until, error) < 0)
 		return -1;
 	if (!question->since && is_history(question))
 		selection->since = MAX(selection->until - DEFAULT_RANGE_NS, BEFORE_ALL_TIME);

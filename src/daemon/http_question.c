@@ -63,17 +63,19 @@ static int parse_seconds(const char *text, int64_t *length, struct http_reply *r
 	return 0;
 }
 
-static int parse_time(const char *const *given, int which, int64_t now, int64_t *time,
-		      struct http_reply *reply)
+static int parse_times(struct http_question *question, const char *const *given, int64_t now,
+		       struct http_reply *reply)
 {
 	struct hc_error error;
 
-	*time = now;
-	if (given[which] && time_parse(given[which], now, time, &error) < 0)
-		return http_refuse(reply, HTTP_BAD_REQUEST, "%s: %s", names[which], error.message);
-	if (*time < 0 || *time > now + LONGEST_WAIT)
+	question->since = question->until = now;
+	if (time_parse_range((struct typed_range){ given[SINCE], given[UNTIL], "" }, now,
+			     &question->since, &question->until, &error) < 0)
+		return http_refuse(reply, HTTP_BAD_REQUEST, "%s", error.message);
+	if (MAX(question->since, question->until) > now + LONGEST_WAIT)
 		return http_refuse(reply, HTTP_BAD_REQUEST, "%s: give a time up to %s from now",
-				   names[which], duration_format(LONGEST_WAIT).text);
+				   names[question->since > now + LONGEST_WAIT ? SINCE : UNTIL],
+				   duration_format(LONGEST_WAIT).text);
 	return 0;
 }
 
@@ -86,8 +88,7 @@ static int settle_range(struct http_question *question, const char *const *given
 	if (given[SINCE] && given[UNTIL] && given[SECONDS])
 		return http_refuse(reply, HTTP_BAD_REQUEST,
 				   "give at most two of since, until and seconds");
-	if (parse_time(given, SINCE, now, &question->since, reply) < 0 ||
-	    parse_time(given, UNTIL, now, &question->until, reply) < 0 ||
+	if (parse_times(question, given, now, reply) < 0 ||
 	    (given[SECONDS] && parse_seconds(given[SECONDS], &length, reply) < 0))
 		return -1;
 	if (looks_ahead || (given[SINCE] && given[SECONDS]))

@@ -10,7 +10,7 @@
 #include "host/cpus.h"
 #include "query/keys.h"
 
-static bool read_time(const char *text)
+static bool read_time(const char *text, const char *other)
 {
 	struct hc_error error;
 	int64_t time, again;
@@ -19,6 +19,7 @@ static bool read_time(const char *text)
 		return false;
 	require(time_parse(time_format(time).text, 0, &again, &error) == 0 && again == time);
 	time_format_range(time, FUZZ_NOW);
+	time_parse_range((struct typed_range){ other, text, "" }, FUZZ_NOW, &time, &again, &error);
 	return true;
 }
 
@@ -73,7 +74,8 @@ bool fuzz_one(struct reader input)
 {
 	const char *text = fuzz_text(&input);
 	const char *path = fuzz_text(&input);
-	int readings = read_time(text) + read_quantity(text) + read_list(text) + read_address(text);
+	int readings =
+		read_time(text, path) + read_quantity(text) + read_list(text) + read_address(text);
 
 	show(text, strlen(path));
 	return cgroup_pattern_matches(text, path) || readings > 0;
@@ -88,6 +90,14 @@ void fuzz_seeds(void)
 		"2026-03-29T02:30:00.25+01:00",
 		"2026-10-25 04:30",
 		"@1798168327.25",
+		"1598168327250",
+		"now-1M+2w/d",
+		("3:12pm CEST" FUZZ_SEPARATOR "Dec  5 03:12:07"),
+		"[05/Dec/2026:03:12:07 +0100]",
+		"Sat 2026-12-05 03:12:07,123 UTC; 2h ago",
+		"Sat Dec 05 2026 03:12:07 GMT+0100 (CET)",
+		"12/25/2026, 3:12:07 AM",
+		"20261205T031207Z",
 		"1.5 GiB",
 		"250µs",
 		"0,2-3",

@@ -1,1 +1,1 @@
-unit_tests = ['bytes', 'containers', 'lane', 'text', 'times', 'units', 'worker']
+unit_tests = ['bytes', 'containers', 'lane', 'steps', 'text', 'times', 'units', 'worker']
