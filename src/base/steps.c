@@ -69,7 +69,7 @@ static wide_time first_reaching(wide_time shown)
 	return next_clock_change(narrow(by_new), narrow(by_old)) ?: by_old;
 }
 
-struct step step_at_time(struct steps steps, int64_t time)
+struct time_step step_at_time(struct steps steps, int64_t time)
 {
 	int64_t offset_ns = steps.local ? offset_at(time) : 0;
 	wide_time shown = (wide_time)time + offset_ns;
@@ -83,12 +83,12 @@ struct step step_at_time(struct steps steps, int64_t time)
 	if (!steps.local ||
 	    ((offset_at(since - DAY) - offset_ns) % steps.length_ns == 0 &&
 	     (offset_at(until + DAY) - offset_ns) % steps.length_ns == 0 && steps.length_ns < DAY))
-		return (struct step){ narrow(since), narrow(until) };
+		return (struct time_step){ narrow(since), narrow(until) };
 	for (until = first_reaching(shown); until <= time; until = first_reaching(shown)) {
 		since = until;
 		shown += steps.length_ns;
 	}
-	return (struct step){ narrow(since), narrow(until) };
+	return (struct time_step){ narrow(since), narrow(until) };
 }
 
 static int64_t common_divisor(int64_t a, int64_t b)

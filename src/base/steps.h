@@ -13,7 +13,7 @@ struct steps {
 	bool local;
 };
 
-struct step {
+struct time_step {
 	int64_t since;
 	int64_t until;
 };
@@ -28,7 +28,7 @@ struct steps steps_on_clock(int64_t length_ns, int64_t time);
 struct steps steps_from(int64_t length_ns, int64_t origin);
 
 /* The step that holds `time`. Its end is at most INT64_MAX. */
-struct step step_at_time(struct steps steps, int64_t time);
+struct time_step step_at_time(struct steps steps, int64_t time);
 
 /* The longest even steps whose edges include all those of `steps` from `since` to `until`. */
 struct steps steps_make_even(struct steps steps, int64_t since, int64_t until);

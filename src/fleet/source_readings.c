@@ -175,6 +175,7 @@ static int read_part(struct loader *loader, struct hc_error *error)
 int fleet_read_readings(struct fleet_read *read, struct hc_error *error)
 {
 	int64_t step_ns = MIN(read->focus.step_ns ?: INT64_MAX, read->until - read->since);
+	struct steps steps = steps_from(read->focus.step_ns ?: INT64_MAX, read->since);
 	CLEANUP(loader_free)
 	struct loader loader = {
 		.read = read,
@@ -192,7 +193,7 @@ int fleet_read_readings(struct fleet_read *read, struct hc_error *error)
 	filter_cgroups(&loader.filter, read->focus.selection);
 	filter_ids(&loader.filter, COLUMN_PID, &read->focus.selection->pids);
 	for (loader.since = read->since; loader.since < read->until; loader.since = loader.until) {
-		loader.until = loader.since + MIN(step_ns, read->until - loader.since);
+		loader.until = MIN(step_at_time(steps, loader.since).until, read->until);
 		if (recorded_until(&loader) && read_part(&loader, error) < 0)
 			return -1;
 	}

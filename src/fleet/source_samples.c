@@ -104,6 +104,8 @@ static int ask_for_sums(struct loader *loader, struct hc_error *error)
 	const struct fleet_read *read = loader->read;
 	const struct filter *filter = &loader->filter;
 	const char *stack = loader->with_stacks ? ", stack" : "";
+	struct steps even =
+		steps_make_even(source_focus_steps(&read->focus), read->since, read->until);
 	AUTO_BUFFER struct buffer sql = { 0 };
 
 	buffer_printf(&sql,
@@ -114,10 +116,10 @@ static int ask_for_sums(struct loader *loader, struct hc_error *error)
 	filter_put_from(filter, "samples FINAL", read->since, read->until, &sql);
 	buffer_printf(&sql, " GROUP BY event, event_flags, base_period, truncated%s", stack);
 	filter_put_grouped(filter, &sql);
-	if (read->focus.step_ns > FLEET_STEP_NS)
+	if (even.length_ns > FLEET_STEP_NS)
 		buffer_printf(&sql, ", intDiv(toInt64(toUInt32(time)) + %" PRId64 ", %" PRId64 ")",
-			      read->focus.zone_ns / SECOND, read->focus.step_ns / SECOND);
-	else if (read->focus.step_ns)
+			      even.phase_ns / SECOND, even.length_ns / SECOND);
+	else if (even.length_ns)
 		buffer_printf(&sql, ", time");
 	buffer_printf(&sql, " ORDER BY %smin(time) FORMAT RowBinary",
 		      filter->apart & COLUMN_BIT(HOST)    ? "host, "

@@ -1,6 +1,8 @@
 /* Turns a profile of whole stacks into a flame's tree and cells. */
 #include "query/flame_shape.h"
 
+#include "base/clock.h"
+
 enum {
 	HOST_KEY,
 	CGROUP_KEY,
@@ -70,6 +72,8 @@ static int take_profile(struct profile *profile, struct source *source, struct s
 		       error) < 0)
 		return -1;
 	profile->keys.items[profile->keys.count++] = &kind;
+	/* They are added up into the timeline's, which are even. */
+	profile->keys.even_from = expected.recorded_ns ? expected.recorded_since : clock_wall();
 	/* Live events have no length yet. */
 	if (expected.recorded_ns)
 		profile->keys.step_ns =

@@ -10,15 +10,23 @@ struct splitter {
 	const struct intervals *intervals;
 	const struct selection *selection;
 	struct coverage *coverage;
-	bool has_begun;
+	struct steps steps;   /* of no length until it has begun */
 	int64_t since;        /* of the interval at hand */
 	struct coverage part; /* what was recorded of it so far */
 };
 
+static void begin(struct splitter *splitter)
+{
+	if (splitter->steps.length_ns)
+		return;
+	splitter->since = splitter->coverage->since;
+	splitter->steps = steps_from(splitter->intervals->length_ns, splitter->since);
+}
+
 static int64_t end_of_interval(const struct splitter *splitter)
 {
-	return splitter->since +
-	       MIN(splitter->intervals->length_ns, splitter->selection->until - splitter->since);
+	return MIN(step_at_time(splitter->steps, splitter->since).until,
+		   splitter->selection->until);
 }
 
 static void note_recorded(struct splitter *splitter, const struct chunk *chunk)
@@ -69,14 +77,12 @@ static int finish(struct splitter *splitter, int64_t until, bool is_last, struct
 
 static int skip_to(struct splitter *splitter, int64_t time, struct hc_error *error)
 {
-	int64_t length_ns = splitter->intervals->length_ns;
-
 	if (time < end_of_interval(splitter))
 		return 0;
 	if (splitter->part.recorded_ns &&
 	    finish(splitter, end_of_interval(splitter), false, error) < 0)
 		return -1;
-	splitter->since += (time - splitter->since) / length_ns * length_ns;
+	splitter->since = MAX(splitter->since, step_at_time(splitter->steps, time).since);
 	return 0;
 }
 
@@ -87,9 +93,7 @@ static int split(const struct selected *selected, void *context, struct hc_error
 	int64_t until = splitter->selection->until;
 	struct selected slice = *selected;
 
-	if (!splitter->has_begun)
-		splitter->since = splitter->coverage->since;
-	splitter->has_begun = true;
+	begin(splitter);
 	if (chunk->since < until && skip_to(splitter, chunk->since, error) < 0)
 		return -1;
 	for (;; slice.first_sample = slice.end_sample) {
@@ -117,8 +121,7 @@ static int scan_once(struct source *source, const struct selection *selection,
 	struct splitter splitter = { intervals, selection, .coverage = coverage };
 	int result = scan(source, selection, 0, coverage, split, &splitter, error);
 
-	if (!splitter.has_begun)
-		splitter.since = coverage->since;
+	begin(&splitter);
 	if (result == 0 && (splitter.part.recorded_ns || coverage->losses.count))
 		return finish(&splitter,
 			      MAX(MIN(end_of_interval(&splitter), coverage->until), splitter.since),

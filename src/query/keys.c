@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/suggest.h"
+#include "base/times.h"
 #include "base/units.h"
 
 static const char *text_or_null(const struct chunk *chunk, chunk_string string)
@@ -236,6 +238,13 @@ int keys_parse(const char *text, struct keys *keys, struct hc_error *error)
 			return -1;
 	}
 	return 0;
+}
+
+struct steps keys_steps(const struct keys *keys, int64_t since)
+{
+	if (keys->even_from)
+		return (struct steps){ keys->step_ns, time_zone_offset_ns(keys->even_from), false };
+	return steps_on_clock(keys->step_ns, since ?: clock_wall());
 }
 
 bool keys_have(const struct keys *keys, enum key_level level)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/steps.h"
 #include "store/chunk.h"
 
 /* The value of a key that is unknown, or that does not apply. */
@@ -50,6 +51,7 @@ struct keys {
 	const struct key *items[MOST_KEYS];
 	size_t count;
 	int64_t step_ns;    /* of the time key, or 0 without one */
+	int64_t even_from;  /* if not 0, its steps stay even, on the clock as it was at this time */
 	char time_name[32]; /* that key as it was written */
 	char field_names[MOST_KEYS][sizeof(FIELD_KEY) + FIELD_NAME_SIZE]; /* likewise, by index */
 };
@@ -68,13 +70,8 @@ static inline const char *keys_field(const struct keys *keys, size_t index)
 		       : NULL;
 }
 
-/* When the step of the time key began that holds `time`. Steps follow the clock of that zone. */
-static inline int64_t keys_step_since(const struct keys *keys, int64_t time, int64_t zone_ns)
-{
-	int64_t step_ns = keys->step_ns;
-
-	return time - (int64_t)((((__int128)time + zone_ns) % step_ns + step_ns) % step_ns);
-}
+/* Those of the time key, for a range that begins at `since`. Without one their length is 0. */
+struct steps keys_steps(const struct keys *keys, int64_t since);
 
 bool keys_have(const struct keys *keys, enum key_level level);
 bool keys_have_name(const struct keys *keys, const char *name);

@@ -1,7 +1,5 @@
 #include "query/latency.h"
 
-#include "base/clock.h"
-#include "base/times.h"
 #include "query/values.h"
 
 enum {
@@ -16,7 +14,7 @@ enum {
 struct builder {
 	struct latency *latency;
 	const struct pairs *outliers;
-	int64_t zone_ns;
+	struct steps steps;
 	struct buffer scratch;
 	bool failed;
 };
@@ -92,7 +90,7 @@ static int64_t value_of(struct builder *builder, const struct pair *pair, size_t
 	case KEY_OF_CPU:
 		return pair->to.sample->cpu;
 	case KEY_OF_TIME:
-		return keys_step_since(keys, sample->time, builder->zone_ns);
+		return step_at_time(builder->steps, sample->time).since;
 	case KEY_OF_FIELD:
 		return field_value(builder, pair, keys_field(keys, index));
 	}
@@ -201,8 +199,7 @@ int latency_build(struct latency *latency, struct source *source, const struct s
 {
 	struct pairs outliers = latency->pairs;
 	struct builder builder = { latency, &outliers,
-				   .zone_ns =
-					   time_zone_offset_ns(selection->since ?: clock_wall()) };
+				   .steps = keys_steps(&latency->keys, selection->since) };
 
 	latency->rows.set = row_set_make(sizeof(struct latency_row),
 					 MAX(latency->keys.count, 1) * sizeof(int64_t));

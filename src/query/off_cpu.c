@@ -33,12 +33,9 @@ static int hand_over(struct sampler *sampler, struct hc_error *error)
 	return result;
 }
 
-static int64_t rest_of_step(const struct source_focus *focus, int64_t time)
+static int64_t end_of_step(const struct source_focus *focus, int64_t time)
 {
-	if (!focus->step_ns)
-		return INT64_MAX;
-	return focus->step_ns -
-	       (int64_t)(((uint64_t)time + (uint64_t)focus->zone_ns) % (uint64_t)focus->step_ns);
+	return focus->step_ns ? step_at_time(source_focus_steps(focus), time).until : INT64_MAX;
 }
 
 static int add_samples(const struct blocked *blocked, void *context, struct hc_error *error)
@@ -57,7 +54,7 @@ static int add_samples(const struct blocked *blocked, void *context, struct hc_e
 				   .flags = CHUNK_EVENT_NANOSECONDS, .base_period = MICROSECOND);
 
 	for (int64_t time = blocked->since, next; time < blocked->until; time = next) {
-		next = time + MIN(rest_of_step(&sampler->focus, time), blocked->until - time);
+		next = MIN(end_of_step(&sampler->focus, time), blocked->until);
 
 		int64_t part = (int64_t)((__int128)left * (next - time) / (blocked->until - time));
 

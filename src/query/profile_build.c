@@ -4,8 +4,6 @@
  */
 #include "query/profile.h"
 
-#include "base/clock.h"
-#include "base/times.h"
 #include "query/intervals.h"
 #include "query/profile_values.h"
 
@@ -35,8 +33,8 @@ struct builder {
 	profile_visitor *each;
 	void *each_context;
 	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
-	int64_t zone_ns; /* steps of an hour or a day begin on the local clock's */
-	int64_t step_since;
+	struct steps steps;
+	struct time_step step; /* of the last sample */
 	uint64_t walks;
 	struct buffer scratch;
 	struct buffer stack;
@@ -115,12 +113,9 @@ static uint32_t add_event(struct builder *builder, const struct chunk_event *eve
 
 static inline int64_t step_of(struct builder *builder, int64_t time)
 {
-	int64_t step_ns = builder->profile->keys.step_ns;
-
-	if (step_ns && (uint64_t)time - (uint64_t)builder->step_since >= (uint64_t)step_ns)
-		builder->step_since =
-			keys_step_since(&builder->profile->keys, time, builder->zone_ns);
-	return builder->step_since;
+	if (builder->steps.length_ns && (time < builder->step.since || time >= builder->step.until))
+		builder->step = step_at_time(builder->steps, time);
+	return builder->step.since;
 }
 
 /* Fields can differ from one sample of a thread to the next, so this is worth a cache of its own.
@@ -395,7 +390,7 @@ static void begin(struct builder *builder, const struct selection *selection)
 	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
 	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
 	builder->values.profile = profile;
-	builder->zone_ns = time_zone_offset_ns(selection->since ? selection->since : clock_wall());
+	builder->steps = keys_steps(&profile->keys, selection->since);
 }
 
 static void add_totals(struct profile *profile)
@@ -415,11 +410,11 @@ int profile_build(struct profile *profile, struct source *source, const struct s
 {
 	CLEANUP(builder_free)
 	struct builder builder = { .profile = profile, .has_open_sums = source->step_ns != 0 };
+	struct source_focus focus = { selection, &profile->keys,
+				      .leaves = profile->mode == PROFILE_LEAVES };
 
 	begin(&builder, selection);
-	source_set_focus(source,
-			 (struct source_focus){ selection, &profile->keys, profile->keys.step_ns,
-						builder.zone_ns, profile->mode == PROFILE_LEAVES });
+	source_set_focus(source, source_focus_with_steps(focus, builder.steps));
 
 	int result = scan(source, selection,
 			  selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
@@ -462,17 +457,12 @@ int profile_build_each(struct profile *profile, struct source *source,
 
 	begin(&builder, selection);
 
-	struct source_focus focus = { .selection = selection,
-				      .keys = &profile->keys,
-				      .step_ns = profile->keys.step_ns,
-				      .zone_ns = builder.zone_ns };
-
 	/* A source that sums has to keep the intervals apart, unless asked for other steps. */
-	if (!focus.step_ns) {
-		focus.step_ns = interval_ns;
-		focus.zone_ns = (interval_ns - selection->since % interval_ns) % interval_ns;
-	}
-	source_set_focus(source, focus);
+	struct steps steps =
+		builder.steps.length_ns ? builder.steps : steps_from(interval_ns, selection->since);
+	struct source_focus focus = { .selection = selection, .keys = &profile->keys };
+
+	source_set_focus(source, source_focus_with_steps(focus, steps));
 
 	int result = scan_intervals(source, selection, &intervals, &profile->coverage, error);
 

@@ -1,6 +1,7 @@
 /* Where chunks come from. A query reads every kind of source through this one interface. */
 #pragma once
 
+#include "base/steps.h"
 #include "base/watcher.h"
 #include "store/store.h"
 
@@ -16,7 +17,22 @@ struct source_focus {
 	int64_t step_ns;         /* or 0 */
 	int64_t zone_ns;         /* what is added to a sample's time before it is cut into steps */
 	bool leaves;             /* the callers of samples do not matter */
+	bool local_steps;        /* the steps follow the local clock through its changes */
 };
+
+static inline struct steps source_focus_steps(const struct source_focus *focus)
+{
+	return (struct steps){ focus->step_ns, focus->zone_ns, focus->local_steps };
+}
+
+static inline struct source_focus source_focus_with_steps(struct source_focus focus,
+							  struct steps steps)
+{
+	focus.step_ns = steps.length_ns;
+	focus.zone_ns = steps.phase_ns;
+	focus.local_steps = steps.local;
+	return focus;
+}
 
 enum source_read_flag {
 	SOURCE_FROM_CENSUS =

@@ -36,12 +36,19 @@ static enum grain coarsest_grain(const struct source *source)
 	const struct source_focus *focus = &source->focus;
 	enum grain grain = GRAIN_HOURS;
 
-	if (!focus->selection || !source->span_count || !sums_serve(focus) ||
-	    MIN(focus->selection->until, source->spans[source->span_count - 1].until) <=
-		    (__int128)MAX(focus->selection->since, source->spans->since) + HOUR)
+	if (!focus->selection || !source->span_count || !sums_serve(focus))
 		return GRAIN_SAMPLES;
-	while (focus->keys && focus->step_ns &&
-	       (focus->step_ns % grain_step_ns(grain) || focus->zone_ns % grain_step_ns(grain)))
+
+	int64_t since = MAX(focus->selection->since, source->spans->since);
+	int64_t until = MIN(focus->selection->until, source->spans[source->span_count - 1].until);
+
+	if (until <= (__int128)since + HOUR)
+		return GRAIN_SAMPLES;
+
+	struct steps even = steps_make_even(source_focus_steps(focus), since, until);
+
+	while (focus->keys && even.length_ns &&
+	       (even.length_ns % grain_step_ns(grain) || even.phase_ns % grain_step_ns(grain)))
 		grain--;
 	return grain;
 }

@@ -30,7 +30,8 @@ struct counter {
 	struct source *source;
 	const struct selection *selection;
 	int64_t step_ns;
-	int64_t until; /* of the whole range */
+	struct steps steps; /* of that length, from the start of the range */
+	int64_t until;      /* of the whole range */
 	bool finished;
 	tally_visitor *visit; /* NULL for a single step */
 	void *context;
@@ -100,8 +101,9 @@ static int begin_step(struct counter *counter, int64_t since, struct hc_error *e
 
 	coverage_free(step);
 
-	bool failed = !coverage_begin(step, counter->source, since,
-				      since + MIN(counter->step_ns, counter->until - since));
+	bool failed =
+		!coverage_begin(step, counter->source, since,
+				MIN(step_at_time(counter->steps, since).until, counter->until));
 
 	array_for_each(sum, &counter->sums.series)
 		if (!is_level(counter, sum)) {
@@ -127,8 +129,8 @@ static int64_t skip_gap(const struct counter *counter, int64_t time)
 		const struct store_span *span = &counter->source->spans[index];
 
 		if (span->until > time)
-			return time + (MAX(span->since, time) - time) / counter->step_ns *
-					      counter->step_ns;
+			return MAX(time,
+				   step_at_time(counter->steps, MAX(span->since, time)).since);
 	}
 	return counter->until;
 }
@@ -349,6 +351,7 @@ static int count_range(struct counter *counter, struct hc_error *error)
 			    counter->selection->until))
 		return error_memory(error);
 	counter->until = range->until;
+	counter->steps = steps_from(counter->step_ns, range->since);
 	counter->tally->by_host = counter->selection->hosts_apart;
 	if (begin_step(counter, range->since, error) < 0)
 		return -1;

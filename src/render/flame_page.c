@@ -137,6 +137,24 @@ static void put_coverage(struct json *json, const struct flame_side *side)
 	json_end_array(json);
 }
 
+/* One for each stretch between two changes of the clocks. */
+static void put_clocks(struct json *json, const struct flame_side *side)
+{
+	int64_t until = MAX(side->coverage.recorded_until, side->origin);
+	int64_t since = side->origin;
+
+	json_begin_array(json, "clocks");
+	do {
+		json_begin_object(json, NULL);
+		json_put_signed(json, "since", since - side->origin);
+		json_put_signed(json, "originMs",
+				side->origin / MILLISECOND +
+					time_zone_offset_ns(since) / MILLISECOND);
+		json_end_object(json);
+	} while ((since = next_clock_change(since, until)));
+	json_end_array(json);
+}
+
 static void put_side(struct json *json, const struct flame *flame, const struct flame_side *side)
 {
 	json_begin_object(json, NULL);
@@ -144,9 +162,7 @@ static void put_side(struct json *json, const struct flame *flame, const struct 
 	for (uint32_t i = 1; i < string_pool_count(&side->hosts); i++)
 		put_name(json, NULL, string_pool_get(&side->hosts, i));
 	json_end_array(json);
-	json_put_signed(json, "originMs",
-			side->origin / MILLISECOND +
-				time_zone_offset_ns(side->origin) / MILLISECOND);
+	put_clocks(json, side);
 	json_put_signed(json, "step", side->step_ns);
 	json_put_unsigned(json, "stepCount", side->step_count);
 	put_coverage(json, side);

@@ -88,12 +88,17 @@ function formatRate(rate) {
 	return rate.toFixed(rate === 0 || rate >= 100 ? 0 : rate >= 10 ? 1 : rate >= 0.1 ? 2 : 3);
 }
 
+/** The host's clock as it was set at `time`. @param {SideData} side @param {number} time */
+function clockAt(side, time) {
+	return side.clocks.filter(({ since }) => since <= time).pop() || side.clocks[0];
+}
+
 /**
  * A time of day, as exact as steps of `grain` ns need.
  * @param {SideData} side @param {number} time @param {number} grain
  */
 function formatClock(side, time, grain) {
-	const text = new Date(side.originMs + Math.round(time / 1e6)).toISOString().replace("T", " ");
+	const text = new Date(clockAt(side, time).originMs + Math.round(time / 1e6)).toISOString().replace("T", " ");
 	const end = grain >= 60 * SECOND ? 16 : grain >= SECOND ? 19 : grain >= 1e8 ? 21 : 23;
 
 	return text.slice(side.until - side.since > 86400 * SECOND ? 5 : 11, end);

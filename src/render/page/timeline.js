@@ -66,6 +66,17 @@ function roundUp(value) {
 	return scale * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((digit) => digit * scale * 1.02 >= value) || 10);
 }
 
+/** The round times of the clock, in ms. @param {SideData} side @param {number} spacing */
+function tickTimes(side, spacing) {
+	const times = [];
+
+	for (const clock of side.clocks)
+		for (let ms = spacing - (clock.originMs % spacing); ms * 1e6 < side.until; ms += spacing)
+			if (clockAt(side, ms * 1e6) === clock)
+				times.push(ms);
+	return times;
+}
+
 class Timeline {
 	/** @param {SideData} side @param {number} index @param {string} title @param {(steps: Steps) => void} choose */
 	constructor(side, index, title, choose) {
@@ -210,7 +221,7 @@ class Timeline {
 
 		context.fillText(`${this.ceiling < 1e4 ? formatReal(this.ceiling) : formatRate(this.ceiling)} ${unit}`, 0,
 			PLOT_TOP - 7);
-		for (let ms = spacing - (side.originMs % spacing); ms * 1e6 < side.until; ms += spacing) {
+		for (const ms of tickTimes(side, spacing)) {
 			const label = formatClock(side, ms * 1e6, spacing * 1e6);
 			const x = this.xOf(ms * 1e6);
 			const half = context.measureText(label).width / 2;

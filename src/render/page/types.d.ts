@@ -31,8 +31,8 @@ interface SideData extends Span {
 	range: string;
 	length: number;
 	recorded: number;
-	/** On the clock of the host that drew the page, as if that were UTC. */
-	originMs: number;
+	/** Time 0 on the clock of the host that drew the page, as if that were UTC, from each change of it. */
+	clocks: { since: number; originMs: number }[];
 	step: number;
 	stepCount: number;
 	/** A kind `matters` if its losses together could change the picture. */

@@ -31,7 +31,7 @@ static int64_t instant(const char *text)
 
 static void assert_step(struct steps steps, const char *time, const char *since, int64_t length_ns)
 {
-	struct step step = step_at_time(steps, instant(time));
+	struct time_step step = step_at_time(steps, instant(time));
 
 	assert_int_equal(step.since, instant(since));
 	assert_int_equal(step.until - step.since, length_ns);
@@ -94,8 +94,8 @@ static void steps_leave_no_gap_and_lie_on_the_even_ones(void **state UNUSED)
 		struct steps even = steps_make_even(steps, since, until);
 
 		assert_int_not_equal(time_zone_offset_ns(change - 1), time_zone_offset_ns(change));
-		for (struct step step = step_at_time(steps, since); step.until < until;) {
-			struct step next = step_at_time(steps, step.until);
+		for (struct time_step step = step_at_time(steps, since); step.until < until;) {
+			struct time_step next = step_at_time(steps, step.until);
 			int64_t within =
 				step.since +
 				(int64_t)random_below(&seed, (uint64_t)(step.until - step.since));
