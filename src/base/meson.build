@@ -7,8 +7,10 @@ library_sources += files(
   'suggest.c',
 )
 program_sources += files(
+  'checked_path.c',
   'lane.c',
   'library.c',
+  'lock_file.c',
   'own.c',
   'row_set.c',
   'steps.c',

@@ -1,25 +1,28 @@
 #include "base/own.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+mode_t own_file_mode(int directory)
+{
+	struct stat status;
 
-enum {
-	MOST_LINKS = 40 /* on one path, as in the kernel */
-};
+	return fstat(directory, &status) == 0 &&
+			       (status.st_mode & ALLPERMS) == SHARED_DIRECTORY_MODE
+		       ? SHARED_FILE_MODE
+		       : PRIVATE_FILE_MODE;
+}
+
+int own_file_create_private(int directory, const char *name, int flags)
+{
+	/* O_EXCL never follows a link, and never opens a file that someone else also holds. */
+	unlinkat(directory, name, 0);
+	return openat(directory, name, flags | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE_MODE);
+}
 
 int own_file_create(int directory, const char *name, int flags)
 {
-	struct stat parent;
-
-	/* O_EXCL never follows a link, and never opens a file that someone else also holds. */
-	unlinkat(directory, name, 0);
-
-	int file = openat(directory, name, flags | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE_MODE);
+	int file = own_file_create_private(directory, name, flags);
 
 	/* In this order, so that whoever is sharing the directory just now finds the file. */
-	if (file >= 0 && directory != AT_FDCWD && fstat(directory, &parent) == 0 &&
-	    (parent.st_mode & ALLPERMS) == SHARED_DIRECTORY_MODE)
+	if (file >= 0 && own_file_mode(directory) == SHARED_FILE_MODE)
 		fchmod(file, SHARED_FILE_MODE);
 	return file;
 }
@@ -77,65 +80,4 @@ int own_directory_open(int parent, const char *name, const char *path, struct hc
 	    errno != EROFS)
 		return error_system(error, "cannot keep others from writing to %s", path);
 	return take_descriptor(&directory);
-}
-
-static bool is_stranger(uid_t user)
-{
-	const char *sudoer = secure_getenv("SUDO_UID");
-
-	return user != 0 && user != geteuid() && !(sudoer && user == strtoul(sudoer, NULL, 10));
-}
-
-/* Replaces a link's name with what it says. Returns where that begins in `path`, or -1. */
-static int follow(char path[PATH_MAX])
-{
-	char target[PATH_MAX] = "";
-
-	if (readlink(path, target, sizeof(target) - 1) < 0)
-		return -1;
-
-	int start = target[0] == '/' ? 0 : (int)(basename(path) - path);
-
-	errno = ENAMETOOLONG;
-	return snprintf(path + start, PATH_MAX - start, "%s", target) < PATH_MAX - start ? start
-											 : -1;
-}
-
-/* What comes before `start` has been checked. */
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_LINKS */
-static int check_path(const char *path, int start, int *links, struct stat *last,
-		      struct hc_error *error)
-{
-	char part[PATH_MAX];
-
-	*last = (struct stat){ 0 };
-	for (const char *end = path + start; *end;) {
-		end += strspn(end, "/");
-		end += strcspn(end, "/");
-		snprintf(part, sizeof(part), "%.*s", (int)(end - path), path);
-		if (lstat(part, last) < 0) {
-			*last = (struct stat){ 0 };
-			break;
-		}
-		if ((S_ISLNK(last->st_mode) || S_ISFIFO(last->st_mode)) &&
-		    is_stranger(last->st_uid))
-			return error_set(
-				error, EPERM,
-				"%s is a %s that belongs to user %u; give a path without it", part,
-				S_ISLNK(last->st_mode) ? "link" : "FIFO", last->st_uid);
-		if (!S_ISLNK(last->st_mode))
-			continue;
-		/* A link of our own may lead through a stranger's. */
-		errno = ELOOP;
-		if (++*links > MOST_LINKS || (start = follow(part)) < 0)
-			return error_system(error, "cannot follow the links of %s", path);
-		if (check_path(part, start, links, &(struct stat){ 0 }, error) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-int own_path_check(const char *path, struct stat *last, struct hc_error *error)
-{
-	return check_path(path, 0, &(int){ 0 }, last, error);
 }

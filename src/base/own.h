@@ -1,7 +1,4 @@
-/*
- * Making and opening our own files where someone else may have been first. A stranger is any user
- * but root, the one we run as, and the one who ran sudo.
- */
+/* Making and opening our own files where someone else may have been first. */
 #pragma once
 
 #include <sys/stat.h>
@@ -13,11 +10,14 @@
 #define PRIVATE_FILE_MODE (S_IRUSR | S_IWUSR)
 #define SHARED_FILE_MODE (PRIVATE_FILE_MODE | S_IRGRP)
 
-/*
- * A new, empty file in place of whatever had the name; -1 with errno set on failure. It is private,
- * unless `directory` is an open one with SHARED_DIRECTORY_MODE.
- */
+/* Of the files in a directory: private, unless it is an open one with SHARED_DIRECTORY_MODE. */
+mode_t own_file_mode(int directory);
+
+/* A new, empty file of that mode in place of whatever had the name; or -1 with errno set. */
 int own_file_create(int directory, const char *name, int flags);
+
+/* The same, but private in any directory. */
+int own_file_create_private(int directory, const char *name, int flags);
 
 /* A new FIFO in the same way. It is open at both ends, and never blocks. */
 int own_fifo_create(int directory, const char *name, struct hc_error *error);
@@ -34,9 +34,3 @@ int own_file_read(int directory, const char *name, size_t limit, struct buffer *
  * user's directory is refused. `path` is for messages.
  */
 int own_directory_open(int parent, const char *name, const char *path, struct hc_error *error);
-
-/*
- * Refuses a path that leads through a stranger's link, or to a stranger's FIFO, whatever
- * fs.protected_symlinks says. `last` gets the lstat() of its end, or zeros if that is missing.
- */
-int own_path_check(const char *path, struct stat *last, struct hc_error *error);

@@ -1,109 +1,181 @@
 #include "cli/output.h"
 
-#include <libgen.h>
-#include <linux/openat2.h>
-#include <stdbool.h>
+#include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
 
 #include "base/own.h"
+#include "base/units.h"
 
-static bool is_same_file(const char *path, const struct stat *other)
+struct temporary_name {
+	char text[NAME_MAX + 1];
+};
+
+static struct temporary_name name_beside(const struct checked_path *target)
 {
-	struct stat status;
+	struct temporary_name name;
+	uint32_t number = (uint32_t)getpid();
 
-	return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
-	       status.st_ino == other->st_ino;
+	getrandom(&number, sizeof(number), GRND_INSECURE);
+	snprintf(name.text, sizeof(name.text), "%.200s.%06x", target->name, number & 0xffffff);
+	return name;
 }
 
-/* Whether an existing file is the input, or one of the files of an input that is a directory. */
-static bool belongs_to(const char *target, const char *input)
+/* A temporary name exists only while signals are held, so none of them can leave it behind. */
+static sigset_t hold_signals(void)
 {
-	AUTO_FREE char *copy = strdup(target);
-	struct stat status;
+	sigset_t all;
+	sigset_t before;
 
-	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) < 0)
-		return false;
-	return is_same_file(target, &status) || (copy && is_same_file(dirname(copy), &status));
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	return before;
 }
 
-/* /dev/stdout may lead to a regular file, but its opener expects the bytes in that very one. */
-static bool names_a_descriptor(const char *path)
+static void release_signals(const sigset_t *before)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
-	AUTO_CLOSE int handle = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-
-	return handle < 0 && errno == ELOOP;
+	pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-static FILE *open_beside(struct output *output, mode_t mode)
+#define AUTO_RELEASE_SIGNALS CLEANUP(release_signals)
+
+static int create_named(int directory, const char *name)
 {
-	snprintf(output->temporary, sizeof(output->temporary), "%s.XXXXXX", output->target);
-
-	AUTO_CLOSE int file = mkostemp(output->temporary, O_CLOEXEC);
-
-	if (file < 0) {
-		*output->temporary = '\0';
-		return NULL;
-	}
-
-	FILE *stream = fchmod(file, mode) < 0 ? NULL : fdopen(file, "w");
-
-	if (stream)
-		take_descriptor(&file);
-	return stream;
+	return openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE_MODE);
 }
 
+/* NFS, FUSE and the overlayfs of older kernels have no O_TMPFILE. */
+static int create_unnamed(const struct checked_path *target)
+{
+	int file =
+		openat(target->directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, PRIVATE_FILE_MODE);
+
+	if (file >= 0 || errno != EOPNOTSUPP)
+		return file;
+
+	AUTO_RELEASE_SIGNALS const sigset_t before = hold_signals();
+	struct temporary_name name = name_beside(target);
+
+	if ((file = create_named(target->directory, name.text)) >= 0)
+		unlinkat(target->directory, name.text, 0);
+	return file;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* An input that is a directory has its files spared too. */
 int output_spare(const struct output *output, const char *input, struct hc_error *error)
 {
-	struct stat status;
+	const struct checked_path *target = &output->target;
+	struct stat directory;
+	struct stat read;
 
-	if (input && stat(output->target, &status) == 0 && S_ISREG(status.st_mode) &&
-	    belongs_to(output->target, input))
+	if (!input || !S_ISREG(target->status.st_mode) ||
+	    (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) < 0)
+		return 0;
+	if (is_same_file(&target->status, &read) ||
+	    (fstat(target->directory, &directory) == 0 && is_same_file(&directory, &read)))
 		return error_set(error, EINVAL, "%s is being read; give -o another file",
 				 output->path);
 	return 0;
 }
 
+/* /dev/stdout may lead to a regular file, but its opener expects the bytes in that very one. */
+static bool is_written_directly(const struct checked_path *target)
+{
+	return target->is_descriptor || (target->file >= 0 && !S_ISREG(target->status.st_mode));
+}
+
 int output_open(struct output *output, const char *path, const char *input, struct hc_error *error)
 {
-	struct stat status;
+	struct checked_path *target = &output->target;
 
-	output->path = path;
+	*output = (struct output){ .path = path, .target = CHECKED_PATH_CLOSED };
 	if (strcmp(path, "-") == 0) {
 		output->stream = stdout;
 		return 0;
 	}
-	if (own_path_check(path, &status, error) < 0)
+	if (checked_path_open(target, path, 0, "write", error) < 0 ||
+	    output_spare(output, input, error) < 0)
 		return -1;
 
-	/* What was no link just now is replaced and never followed, whatever it has become. */
-	bool is_link = S_ISLNK(status.st_mode) && stat(path, &status) == 0;
+	AUTO_CLOSE int file = is_written_directly(target)
+				      ? file_reopen(target->file, O_WRONLY | O_APPEND | O_NOCTTY)
+				      : create_unnamed(target);
 
-	if (!is_link || !realpath(path, output->target))
-		snprintf(output->target, sizeof(output->target), "%s", path);
-	if (output_spare(output, input, error) < 0)
+	if (file < 0 || !(output->stream = fdopen(file, "w")))
+		return error_system(error, "cannot write %s", path);
+	take_descriptor(&file);
+	return 0;
+}
+
+static int seal(int file, const struct stat *earlier)
+{
+	bool keeps_mode = earlier->st_mode && earlier->st_uid == geteuid();
+
+	return fchmod(file, keeps_mode ? earlier->st_mode & ACCESSPERMS : PRIVATE_FILE_MODE)
+		       ?: fsync(file);
+}
+
+static int link_as(int file, int directory, const char *name)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	return linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW);
+}
+
+static int copy_whole(int file, int copy)
+{
+	off_t offset = 0;
+
+	for (;;) {
+		ssize_t size = sendfile(copy, file, &offset, GIB);
+
+		if (size <= 0)
+			return (int)size;
+	}
+}
+
+/* A link replaces nothing, and a file that once had a name cannot get another and is copied. */
+static int give_name(int file, const struct checked_path *target)
+{
+	if (link_as(file, target->directory, target->name) == 0)
+		return 0;
+
+	AUTO_RELEASE_SIGNALS const sigset_t before = hold_signals();
+	struct temporary_name name = name_beside(target);
+	AUTO_CLOSE int copy = -1;
+
+	if (link_as(file, target->directory, name.text) < 0 &&
+	    (copy = create_named(target->directory, name.text)) < 0)
 		return -1;
-	if (!status.st_mode || S_ISLNK(status.st_mode))
-		output->stream = open_beside(output, PRIVATE_FILE_MODE);
-	else if (S_ISREG(status.st_mode) && !(is_link && names_a_descriptor(path)))
-		output->stream = open_beside(output, status.st_uid == geteuid()
-							     ? status.st_mode & ACCESSPERMS
-							     : PRIVATE_FILE_MODE);
-	else
-		output->stream = fopen(path, "ae");
-	return output->stream ? 0 : error_system(error, "cannot write %s", path);
+	if ((copy < 0 || (copy_whole(file, copy) == 0 && seal(copy, &target->status) == 0)) &&
+	    renameat(target->directory, name.text, target->directory, target->name) == 0)
+		return 0;
+
+	int code = errno;
+
+	unlinkat(target->directory, name.text, 0);
+	errno = code;
+	return -1;
 }
 
 int output_finish(struct output *output, struct hc_error *error)
 {
+	const struct checked_path *target = &output->target;
+	int file = fileno(output->stream);
+
 	if (output->stream == stdout) /* which cli_finish() checks */
 		return 0;
 	if (fflush(output->stream) != 0 || ferror(output->stream) ||
-	    (*output->temporary &&
-	     (fsync(fileno(output->stream)) < 0 || rename(output->temporary, output->target) < 0)))
+	    (!is_written_directly(target) &&
+	     (seal(file, &target->status) < 0 || give_name(file, target) < 0)))
 		return error_system(error, "cannot write %s", output->path);
-	*output->temporary = '\0';
 	return 0;
 }
 
@@ -111,6 +183,6 @@ void output_close(struct output *output)
 {
 	if (output->stream && output->stream != stdout)
 		fclose(TAKE(output->stream));
-	if (*output->temporary)
-		unlink(output->temporary);
+	if (output->path)
+		checked_path_close(&output->target);
 }

@@ -1,20 +1,18 @@
 /*
- * Where a command's -o goes. A file takes its name only when it is whole, so a failure leaves the
- * one before it as it was. Pipes, devices and open descriptors are written directly.
+ * Where a command's -o goes. A file has no name until it is whole, so a failure or a signal leaves
+ * the directory as it was. Pipes, devices and open descriptors are written directly.
  */
 #pragma once
 
-#include <limits.h>
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/checked_path.h"
 
 /* Start with a zeroed one. */
 struct output {
 	FILE *stream;
 	const char *path;
-	char target[PATH_MAX];        /* `path`, with its links followed */
-	char temporary[PATH_MAX + 8]; /* "" if it is written directly */
+	struct checked_path target;
 };
 
 #define AUTO_OUTPUT CLEANUP(output_close)

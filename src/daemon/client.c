@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/pidfd.h>
 
+#include "base/checked_path.h"
 #include "base/file.h"
 #include "base/units.h"
 
@@ -66,22 +67,27 @@ static int explain(const char *base, int code, struct hc_error *error)
 }
 
 /* A link in its place gives a handle on the link, which refuses the connection. */
-static int find_socket(const char *base)
+static int find_socket(const char *base, struct hc_error *error)
 {
-	AUTO_CLOSE int directory = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	char path[PATH_MAX + sizeof(SOCKET_NAME)];
 
-	return directory < 0 ? -1 : openat(directory, SOCKET_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	snprintf(path, sizeof(path), "%s/" SOCKET_NAME, base);
+
+	int file = checked_open(path, O_PATH | O_NOFOLLOW, error);
+
+	return file >= 0 || errno == EPERM ? file : explain(base, errno, error);
 }
 
 static int connect_to(const char *base, int timeout_s, struct hc_error *error)
 {
 	struct timeval timeout = { .tv_sec = timeout_s };
 	AUTO_CLOSE int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	AUTO_CLOSE int file = find_socket(base);
+	AUTO_CLOSE int file = find_socket(base, error);
 	struct sockaddr_un address = socket_address(file, "");
 
-	if (link < 0 || file < 0 ||
-	    setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	if (file < 0)
+		return -1;
+	if (link < 0 || setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(link, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return explain(base, errno, error);

@@ -3,8 +3,9 @@
 #include <json.h>
 #include <string.h>
 
+#include "base/checked_path.h"
 #include "base/clock.h"
-#include "base/own.h"
+#include "base/file.h"
 #include "base/times.h"
 
 #define STATE_FILE_LIMIT (16 * MIB)
@@ -145,7 +146,11 @@ int trigger_stories_load(trigger_stories *stories, const char *base, struct hc_e
 	char path[PATH_MAX + sizeof(TRIGGER_STATE_FILE)];
 
 	snprintf(path, sizeof(path), "%s/" TRIGGER_STATE_FILE, base);
-	if (own_file_read(AT_FDCWD, path, STATE_FILE_LIMIT, &text, error) < 0)
+
+	AUTO_CLOSE int file =
+		checked_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW, error);
+
+	if (file < 0 || file_read_rest(file, path, STATE_FILE_LIMIT, &text, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 
 	struct json_object *array = json_tokener_parse(text.data);

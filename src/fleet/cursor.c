@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "base/checked_path.h"
 #include "base/own.h"
 #include "base/units.h"
 #include "fleet/wire.h"
@@ -123,10 +124,10 @@ int cursor_observe(const char *base, int64_t oldest, struct fleet_cursor *cursor
 
 	snprintf(path, sizeof(path), "%s/session-" FLEET_SESSION, base);
 
-	AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int directory = checked_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, error);
 
 	if (directory < 0)
-		return error_system(error, "cannot open %s", path);
+		return -1;
 	/* What a waiting batch holds is safe from retention. It goes only after the cursor has
 	 * moved. */
 	if (load(directory, PARCEL_FILE, &ahead, NULL, 0, error) < 0 ||

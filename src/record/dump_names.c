@@ -32,16 +32,17 @@ static void put_name(struct buffer *name, const char *path, int64_t time)
 	buffer_printf(name, "%s.%s%02d", path, stamp, (int)(time % SECOND / HUNDREDTH));
 }
 
-int dump_rename(const char *path, int64_t now, int64_t *latest, struct buffer *name,
+int dump_rename(int directory, const char *path, int64_t now, int64_t *latest, struct buffer *name,
 		struct hc_error *error)
 {
 	struct stat status;
 
 	/* Far ahead of now, it tells only that the clock was set back. */
 	*latest = *latest > now + MINUTE ? now : MAX(now, *latest + HUNDREDTH);
-	for (put_name(name, path, *latest); lstat(buffer_text(name), &status) == 0;)
+	for (put_name(name, path, *latest);
+	     fstatat(directory, basename(buffer_text(name)), &status, AT_SYMLINK_NOFOLLOW) == 0;)
 		put_name(name, path, *latest += HUNDREDTH);
-	if (rename(path, buffer_text(name)) < 0)
+	if (renameat(directory, basename(path), directory, basename(buffer_text(name))) < 0)
 		return error_system(error, "cannot rename %s to %s", path, buffer_text(name));
 	return 0;
 }
@@ -65,12 +66,11 @@ static const char *stamp_of(const char *name, const char *base)
 	return strspn(name, "0123456789") == STAMP_LENGTH && !name[STAMP_LENGTH] ? name : NULL;
 }
 
-static int list_others(const char *path, const char *newest, dump_list *dumps,
+static int list_others(int directory, const char *path, const char *newest, dump_list *dumps,
 		       struct hc_error *error)
 {
 	const char *base = basename(path);
-	AUTO_FREE char *folder = base == path ? strdup(".") : strndup(path, (size_t)(base - path));
-	AUTO_CLOSEDIR DIR *listing = folder ? directory_open(AT_FDCWD, folder) : NULL;
+	AUTO_CLOSEDIR DIR *listing = directory_open(directory, ".");
 
 	if (!listing)
 		return error_system(error, "cannot list the dumps of %s", path);
@@ -91,17 +91,18 @@ static int list_others(const char *path, const char *newest, dump_list *dumps,
 	return 0;
 }
 
-int dump_prune(const char *path, const char *newest, uint64_t keep, struct hc_error *error)
+int dump_prune(int directory, const char *path, const char *newest, uint64_t keep,
+	       struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 	dump_list dumps = { 0 };
-	int result = list_others(path, newest, &dumps, error);
+	int result = list_others(directory, path, newest, &dumps, error);
 
 	array_sort(&dumps, compare_age);
 	for (size_t index = 0; result == 0 && dumps.count - index >= keep; index++) {
 		buffer_clear(&name);
 		buffer_printf(&name, "%s.%s", path, dumps.items[index].stamp);
-		if (unlink(buffer_text(&name)) < 0 && errno != ENOENT)
+		if (unlinkat(directory, basename(buffer_text(&name)), 0) < 0 && errno != ENOENT)
 			result = error_system(error, "cannot remove %s", buffer_text(&name));
 	}
 	array_free(&dumps);

@@ -70,49 +70,61 @@ const char *record_file_path(const struct record_options *options)
 	return is_pipe(STDOUT_FILENO) && !options->rotation.stamp_last ? "-" : "perf.data";
 }
 
-int record_file_make_room(const struct record_file *file, struct hc_error *error)
+static int move_aside(const struct checked_path *place, const char *path, struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer old = { 0 };
-	const char *path = file->path;
-	struct stat status;
+	const struct stat *status = &place->status;
+	char old[sizeof(place->name) + sizeof(".old")];
 
-	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0)
-		return 0;
-	/* Only a link that was named with -o is meant to be followed. */
-	if (file->options->output && own_path_check(path, &(struct stat){ 0 }, error) < 0)
-		return -1;
-	if (!S_ISREG(status.st_mode) && file->options->output)
-		return file->options->rotation.stamp_last
-			       ? error_set(error, EINVAL,
-					   "cannot rotate %s: it is not a plain file", path)
-			       : 0;
-	if (S_ISDIR(status.st_mode))
+	if (S_ISDIR(status->st_mode))
 		return error_set(error, EISDIR, "%s is a directory; give -o another name", path);
 	/* A session that is tried again and again would soon replace the one file of any worth. */
-	if (status.st_size && S_ISREG(status.st_mode) && disk_is_full(AT_FDCWD, path))
+	if (status->st_size && S_ISREG(status->st_mode) && disk_is_full(place->directory, "."))
 		return error_set(error, ENOSPC,
 				 "the disk is full, so the earlier %s is left as it is", path);
-	buffer_printf(&old, "%s.old", path);
-	if (status.st_size ? rename(path, buffer_text(&old)) : unlink(path))
+	snprintf(old, sizeof(old), "%s.old", place->name);
+	if (status->st_size ? renameat(place->directory, place->name, place->directory, old)
+			    : unlinkat(place->directory, place->name, 0))
 		return error_system(error, "cannot move the earlier %s out of the way", path);
 	return 0;
 }
 
-static int open_path(const char *path, struct hc_error *error)
+int record_file_make_room(const struct record_options *options, struct checked_path *place,
+			  struct hc_error *error)
 {
-	struct stat last;
-	int descriptor;
+	const char *path = record_file_path(options);
 
 	if (strcmp(path, "-") == 0)
-		descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (own_path_check(path, &last, error) < 0)
+		return 0;
+	/* Only a link that was named with -o is meant to be followed. */
+	if (checked_path_open(place, path, options->output ? 0 : CHECKED_PATH_NO_FOLLOW, "create",
+			      error) < 0)
 		return -1;
-	else if (!last.st_mode || S_ISREG(last.st_mode))
-		descriptor = own_file_create(AT_FDCWD, path, O_WRONLY);
+
+	bool is_plain = place->file < 0 || S_ISREG(place->status.st_mode) || !options->output;
+
+	if ((place->is_link || !is_plain) && options->rotation.stamp_last)
+		return error_set(error, EINVAL, "cannot rotate %s: it is not a plain file", path);
+	if (!is_plain || place->is_descriptor)
+		return 0;
+	if (place->file >= 0 && !place->is_link && move_aside(place, path, error) < 0)
+		return -1;
+	close_descriptor(&place->file);
+	return 0;
+}
+
+/* What record_file_make_room() has left open is written to, and not replaced. */
+static int open_place(const struct record_file *file, struct hc_error *error)
+{
+	const struct checked_path *place = file->place;
+	int descriptor;
+
+	if (strcmp(file->path, "-") == 0)
+		descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (place->file >= 0)
+		descriptor = file_reopen(place->file, O_WRONLY | O_TRUNC | O_NOCTTY);
 	else
-		descriptor =
-			open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, PRIVATE_FILE_MODE);
-	return descriptor < 0 ? error_system(error, "cannot create %s", path) : descriptor;
+		descriptor = own_file_create_private(place->directory, place->name, O_WRONLY);
+	return descriptor < 0 ? error_system(error, "cannot create %s", file->path) : descriptor;
 }
 
 static void describe_clock_now(const struct record_file *file)
@@ -133,8 +145,9 @@ int record_file_create(struct record_file *file, struct hc_error *error)
 	record_file_close(file);
 	*file = (struct record_file){ .options = file->options,
 				      .catalogue = catalogue,
-				      .path = file->path };
-	if ((file->descriptor = open_path(file->path, error)) < 0)
+				      .path = file->path,
+				      .place = file->place };
+	if ((file->descriptor = open_place(file, error)) < 0)
 		return -1;
 
 	struct perfdata_output output = { .descriptor = file->descriptor,

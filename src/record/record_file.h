@@ -1,6 +1,7 @@
 /* One perf.data file of a recording, from its creation until it has its final name. */
 #pragma once
 
+#include "base/checked_path.h"
 #include "perfdata/synthesis.h"
 #include "perfdata/writer.h"
 #include "record/record_options.h"
@@ -22,8 +23,9 @@ void event_catalogue_free(struct event_catalogue *catalogue);
 struct record_file {
 	const struct record_options *options;
 	const struct event_catalogue *catalogue;
-	const char *path; /* "-" for standard output */
-	int descriptor;   /* -1 when closed */
+	const char *path;                 /* "-" for standard output */
+	const struct checked_path *place; /* where `path` led when the recording began */
+	int descriptor;                   /* -1 when closed */
 	struct perfdata_writer *writer;
 
 	/* What it holds, as its writers tell it. Times are on the samples' clock. */
@@ -39,10 +41,11 @@ struct record_file {
 /* Where the options send the recording. */
 const char *record_file_path(const struct record_options *options);
 
-/* Renames what an earlier recording left at the file's path to PATH.old. */
-int record_file_make_room(const struct record_file *file, struct hc_error *error);
+/* Finds where the path leads, and renames what an earlier recording left there to PATH.old. */
+int record_file_make_room(const struct record_options *options, struct checked_path *place,
+			  struct hc_error *error);
 
-/* Fill in the first three fields. Closes what was open, and begins anew with an empty file. */
+/* Fill in the first four fields. Closes what was open, and begins anew with an empty file. */
 int record_file_create(struct record_file *file, struct hc_error *error);
 
 /* Writes records, after whatever must open a file, and clears the buffer. */

@@ -24,6 +24,7 @@ struct recorder {
 	struct cpu_watch cpus;
 	struct hc_events *side_band; /* empty if no ring is a forward one */
 	struct event_catalogue catalogue;
+	struct checked_path place; /* of the file */
 	struct record_file file;
 	struct spool spool;
 	struct flight *flight; /* NULL if no ring is a backward one */

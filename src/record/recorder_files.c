@@ -1,4 +1,5 @@
 /* Finishing a recording's files: dumps, copies of the rings, and the last one. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,10 +62,11 @@ static int name_dump(struct recorder *recorder, bool must_tell, struct hc_error 
 	AUTO_BUFFER struct buffer name = { 0 };
 	struct hc_error failure;
 
-	if (dump_rename(path, clock_wall(), &recorder->latest_stamp, &name, error) < 0)
+	if (dump_rename(recorder->place.directory, path, clock_wall(), &recorder->latest_stamp,
+			&name, error) < 0)
 		return -1;
-	if (options->rotation.max_files &&
-	    dump_prune(path, name.data, options->rotation.max_files, &failure) < 0)
+	if (options->rotation.max_files && dump_prune(recorder->place.directory, path, name.data,
+						      options->rotation.max_files, &failure) < 0)
 		recorder_notice(recorder, "%s", failure.message);
 	mention_losses(recorder, &recorder->file, name.data);
 	if (must_tell || !options->quiet) {
@@ -117,15 +119,18 @@ int recorder_finish(struct recorder *recorder, struct hc_error *error)
 
 static int write_whole_rings(struct recorder *recorder, const char *path, struct hc_error *error)
 {
+	struct checked_path place = { .directory = AT_FDCWD, .file = -1 };
 	CLEANUP(record_file_close)
 	struct record_file file = { .options = recorder->options,
 				    .catalogue = &recorder->catalogue,
 				    .path = path,
+				    .place = &place,
 				    .descriptor = -1 };
 
 	if (!recorder->flight)
 		return error_set(error, EINVAL,
 				 "it keeps nothing in memory; add --overwrite to its `run`");
+	snprintf(place.name, sizeof(place.name), "%s", path);
 	if (record_file_create(&file, error) < 0 ||
 	    flight_dump(recorder->flight, true, &file, error) < 0)
 		return -1;

@@ -248,7 +248,8 @@ int recorder_start(struct recorder *recorder, struct hc_error *error)
 					  .target = &recorder->target,
 					  .side_band = recorder->side_band,
 					  .file = file };
-	if (record_file_make_room(file, error) < 0 || record_file_create(file, error) < 0)
+	if (record_file_make_room(options, &recorder->place, error) < 0 ||
+	    record_file_create(file, error) < 0)
 		return -1;
 	return set_going(recorder, error);
 }

@@ -293,9 +293,11 @@ int recording_run(struct record_options *options, const struct recording_listene
 		.signals = -1,
 		.control = CONTROL_CLOSED,
 		.workload = WORKLOAD_NONE,
+		.place = CHECKED_PATH_CLOSED,
 		.file = { .options = options,
 			  .catalogue = &recorder.catalogue,
 			  .path = record_file_path(options),
+			  .place = &recorder.place,
 			  .descriptor = -1 },
 	};
 
@@ -304,6 +306,7 @@ int recording_run(struct record_options *options, const struct recording_listene
 	int result = record(&recorder, error);
 
 	record_file_close(&recorder.file);
+	checked_path_close(&recorder.place);
 	stop_command(&recorder);
 	spool_free(&recorder.spool);
 	flight_free(recorder.flight);

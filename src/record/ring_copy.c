@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/checked_path.h"
 #include "base/clock.h"
 #include "base/own.h"
 
@@ -79,7 +80,11 @@ static int await_answer(int directory, int control, const struct ring_copy_names
 
 int ring_copy_fetch(const char *directory, struct hc_error *error)
 {
-	AUTO_CLOSE int folder = open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int folder = checked_open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW, error);
+
+	if (folder < 0 && errno == EPERM)
+		return -1;
+
 	AUTO_CLOSE int control =
 		folder < 0
 			? -1

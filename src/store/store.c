@@ -1,8 +1,10 @@
 #include "store/store.h"
 
 #include <stdio.h>
+#include <string.h>
 
-#include "base/own.h"
+#include "base/checked_path.h"
+#include "base/file.h"
 #include "store/retention.h"
 #include "store/store_parts.h"
 
@@ -12,12 +14,13 @@ enum {
 
 int store_locate(const char *base, char path[STORE_PATH_SIZE], struct hc_error *error)
 {
-	struct stat last;
+	AUTO_CHECKED_PATH struct checked_path end = CHECKED_PATH_CLOSED;
 
 	snprintf(path, STORE_PATH_SIZE, "%s/" STORE_DIRECTORY, base);
-	if (own_path_check(path, &last, error) < 0)
-		return -1;
-	if (S_ISLNK(last.st_mode))
+	/* Whoever opens it says what else is wrong. */
+	if (checked_path_open(&end, path, CHECKED_PATH_NO_FOLLOW, "open", error) < 0)
+		return errno == EPERM ? -1 : 0;
+	if (S_ISLNK(end.status.st_mode))
 		return error_set(error, ENOTDIR, "%s must be a directory, and not a link to one",
 				 path);
 	return 0;
@@ -123,13 +126,28 @@ static int list_steadily(struct store *store, struct hc_error *error)
 	return error_set(error, EAGAIN, "%s keeps changing; try again", store->path);
 }
 
+/* The way to a base may have changed since store_locate() looked. Any other path is the user's. */
+static int open_path(const char *path, struct hc_error *error)
+{
+	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+
+	if (strcmp(basename(path), STORE_DIRECTORY) == 0)
+		return checked_open(path, flags, error);
+
+	int file = open(path, flags);
+
+	return file < 0 ? error_system(error, "cannot open %s", path) : file;
+}
+
 static int open_parts(struct store *store, struct hc_error *error)
 {
-	AUTO_CLOSE int file = open(store->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO_CLOSE int file = open_path(store->path, error);
 	char magic[sizeof(SEGMENT_MAGIC)];
 	struct stat status;
 
-	if (file < 0 || fstat(file, &status) < 0)
+	if (file < 0)
+		return -1;
+	if (fstat(file, &status) < 0)
 		return error_system(error, "cannot open %s", store->path);
 	if (S_ISDIR(status.st_mode)) {
 		store->directory = take_descriptor(&file);

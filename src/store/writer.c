@@ -1,9 +1,9 @@
 #include "store/writer.h"
 
 #include <malloc.h>
-#include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include "base/lock_file.h"
 #include "base/own.h"
 #include "store/age_clock.h"
 #include "store/rollup.h"
@@ -19,6 +19,7 @@ struct store_writer {
 	struct age_clock ages;
 	struct rollup rollup;
 	struct syncer syncer;
+	int lock; /* -1 until the disk has let its file be made */
 	bool is_recovered;
 	uint64_t next_sequence;
 	int file; /* of the open segment; -1 if there is none, or it must take no more */
@@ -69,18 +70,26 @@ static int seal_last(struct store_writer *writer, struct hc_error *error)
 	return 0;
 }
 
-static int lock_directory(struct store_writer *writer, const char *name, struct hc_error *error)
+static bool is_unwritable(int code)
 {
-	writer->held.directory = own_directory_open(AT_FDCWD, name, writer->held.path, error);
-	if (writer->held.directory < 0)
-		return -1;
-	if (flock(writer->held.directory, LOCK_EX | LOCK_NB) == 0)
+	return code == EROFS || code == ENOSPC || code == EDQUOT;
+}
+
+/* A disk that takes no new file must not keep out the writer that will make room, or wait. */
+static int lock_store(struct store_writer *writer, struct hc_error *error)
+{
+	const struct holdings *held = &writer->held;
+
+	if (writer->lock < 0)
+		writer->lock = lock_file_take(held->directory, F_OFD_SETLK,
+					      own_file_mode(held->directory), NULL);
+	if (writer->lock >= 0 || is_unwritable(errno) || errno == EPERM)
 		return 0;
-	if (errno == EWOULDBLOCK)
+	if (errno == EBUSY)
 		return error_set(error, EBUSY,
 				 "another recorder is writing to %s; stop it, or use another base",
-				 writer->held.path);
-	return error_system(error, "cannot lock %s", writer->held.path);
+				 held->path);
+	return error_system(error, "cannot lock %s/" LOCK_FILE, held->path);
 }
 
 /* With a limit that it could never reach, history would fill the disk and then stand still. */
@@ -152,8 +161,7 @@ static int recover_if_writable(struct store_writer *writer, struct hc_error *err
 {
 	struct hc_error failure;
 
-	if (recover(writer, &failure) == 0 || failure.code == EROFS || failure.code == ENOSPC ||
-	    failure.code == EDQUOT)
+	if (recover(writer, &failure) == 0 || is_unwritable(failure.code))
 		return 0;
 	return error_set(error, failure.code, "%s", failure.message);
 }
@@ -162,6 +170,7 @@ static void writer_free(struct store_writer *writer)
 {
 	syncer_stop(&writer->syncer);
 	close_descriptor(&writer->file);
+	lock_file_release(writer->held.directory, &writer->lock);
 	close_descriptor(&writer->held.directory);
 	array_free(&writer->held.segments);
 	free(writer->held.path);
@@ -184,10 +193,11 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 		error_memory(error);
 		return NULL;
 	}
-	*writer = (struct store_writer){
-		.held = { .path = TAKE(copy), .directory = -1, .limits = *limits }, .file = -1
-	};
-	if (lock_directory(writer, directory, error) == 0) {
+	*writer = (struct store_writer){ .held = { .path = TAKE(copy), .limits = *limits },
+					 .lock = -1,
+					 .file = -1 };
+	writer->held.directory = own_directory_open(AT_FDCWD, directory, path, error);
+	if (writer->held.directory >= 0 && lock_store(writer, error) == 0) {
 		fit_filesystem(&writer->held);
 		if (recover_if_writable(writer, error) == 0 &&
 		    syncer_start(&writer->syncer, error) == 0)
@@ -299,7 +309,7 @@ int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, st
 int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
 			      const void *body, int64_t now, struct hc_error *error)
 {
-	if (!writer->is_recovered && recover(writer, error) < 0)
+	if (lock_store(writer, error) < 0 || (!writer->is_recovered && recover(writer, error) < 0))
 		return -1;
 	if (!open_segment_takes(writer, header, room_for(header)) && seal_last(writer, error) < 0)
 		return -1;

@@ -3,11 +3,14 @@
 import json
 import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.command import run
+from support.http import free_port
 from support.sessions import NOBODY, run_as_nobody, wait_for_session
 from support.waiting import wait_until
 
@@ -111,6 +114,56 @@ def test_every_file_has_the_documented_mode_and_group(daemon, cgroup, workload, 
         else:
             expected = 0o700 if path.is_dir() else 0o640 if name == Path("lock") else 0o600
             assert stat.S_IMODE(status.st_mode) == expected, name
+
+
+LOCK_ALL = """
+import contextlib, fcntl, os, sys
+os.setgroups([int(sys.argv[2])])
+os.setgid(65534)
+os.setuid(65534)
+held = []
+for line in sys.stdin:
+    for folder, _, names in os.walk(sys.argv[1]):
+        for path in folder, *(f"{folder}/{name}" for name in names):
+            with contextlib.suppress(OSError):
+                held.append(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+    for file in held:
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.suppress(OSError):
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    print(len(held), flush=True)
+"""
+
+
+def test_no_lock_of_a_reader_keeps_anything_from_starting_again(daemon, cgroup, scope, workload):
+    def lock_all():
+        print(file=reader.stdin, flush=True)
+        assert int(reader.stdout.readline()) > 5
+
+    daemon.directory.chmod(0o755)
+    # The base's own lock then has their group too.
+    daemon.launcher = ["setpriv", f"--regid={READERS}", "--clear-groups"]
+    daemon.configure(sections(cgroup, READERS) + "[trigger-busy]\ncooldown = 1s\n"
+                     f"[daemon]\nlisten = 127.0.0.1:{free_port()}\n")
+    keep_something_of_each_kind(daemon, cgroup, workload)
+    with scope.child() as outside:
+        reader = outside.start(sys.executable, "-c", LOCK_ALL, daemon.base, READERS, text=True,
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        lock_all()
+        daemon.kill()
+        lock_all()
+        before = set(daemon.base.glob("trigger-busy/*Z.hindcast"))
+        daemon.start()
+        for name in "http", "fleet", "ring":
+            wait_for_session(daemon, name)
+        cgroup.start(workload("spin"), 600_000, "again")
+        daemon.wait_for_samples(1, "--comm", "again")
+        wait_until(lambda: set(daemon.base.glob("trigger-busy/*Z.hindcast")) - before, "a snapshot")
+        cgroup.kill()
+
+        assert f"another daemon (pid {daemon.process.pid})" in daemon.start_in_background(
+            status=1).stderr
 
 
 def test_a_group_that_does_not_exist_is_named(daemon):

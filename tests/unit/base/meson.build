@@ -1,1 +1,2 @@
 unit_tests = ['bytes', 'containers', 'lane', 'steps', 'text', 'times', 'units', 'worker']
+unit_tests += ['checked_path', 'lock_file']

@@ -11,7 +11,7 @@ static void expect_name(int64_t now, int64_t *latest, const char *expected)
 	struct hc_error error;
 
 	scratch_write("out", "new", 3);
-	assert_done(dump_rename("out", now, latest, &name, &error) == 0, error);
+	assert_done(dump_rename(AT_FDCWD, "out", now, latest, &name, &error) == 0, error);
 	assert_string_equal(buffer_text(&name), expected);
 	assert_int_equal(access(expected, F_OK), 0);
 }
@@ -47,7 +47,11 @@ static void the_oldest_go_first_and_never_the_newest(UNUSED void **state)
 	write_at("in/out.2026102502010000", 300);
 	write_at("in/out.2026102502020000", 100);
 	write_at("in/out.old", 1);
-	assert_done(dump_prune("in/out", "in/out.2026102502020000", 2, &error) == 0, error);
+
+	AUTO_CLOSE int directory = open("in", O_PATH | O_CLOEXEC);
+
+	assert_done(dump_prune(directory, "in/out", "in/out.2026102502020000", 2, &error) == 0,
+		    error);
 	assert_int_equal(access("in/out.2026102502590000", F_OK), -1);
 	assert_int_equal(access("in/out.2026102502010000", F_OK), 0);
 	assert_int_equal(access("in/out.2026102502020000", F_OK), 0);
