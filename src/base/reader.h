@@ -58,6 +58,13 @@ static inline struct reader reader_part(struct reader *reader, uint64_t size)
 	return (struct reader){ bytes, reader->failed ? 0 : size, reader->failed };
 }
 
+/* A reader of what lies `offset` bytes on. */
+static inline struct reader reader_from(struct reader reader, uint64_t offset)
+{
+	reader_bytes(&reader, offset);
+	return reader;
+}
+
 static inline void reader_copy(struct reader *reader, void *destination, size_t size)
 {
 	const void *bytes = reader_bytes(reader, size);

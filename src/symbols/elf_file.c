@@ -5,7 +5,7 @@
 #include "symbols/arch.h"
 
 enum {
-	MAX_CODE_SEGMENTS = 64
+	MAX_SEGMENTS = 64
 };
 
 bool elf_file_open(struct elf_file *file, struct reader bytes)
@@ -20,7 +20,7 @@ bool elf_file_open(struct elf_file *file, struct reader bytes)
 		return false;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-		    (file->code.count == MAX_CODE_SEGMENTS || !array_append(&file->code, segment)))
+		    (file->code.count == MAX_SEGMENTS || !array_append(&file->code, segment)))
 			return false;
 
 	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
@@ -78,6 +78,21 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t siz
 		}
 	}
 	return false;
+}
+
+struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t within = address - segment.p_vaddr;
+		struct reader rest = reader_from(file->bytes, segment.p_offset + within);
+
+		if (segment.p_type == PT_LOAD && within < segment.p_filesz &&
+		    size <= segment.p_filesz - within)
+			return reader_part(&rest, size);
+	}
+	return (struct reader){ .failed = true };
 }
 
 /* Turns its bounds from addresses into offsets. */

@@ -16,6 +16,7 @@ program_sources += files(
   'gather_go.c',
   'gather_guesses.c',
   'gather_stubs.c',
+  'go_module.c',
   'jit.c',
   'jit_file.c',
   'kallsyms.c',

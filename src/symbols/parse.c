@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "symbols/gather.h"
+#include "symbols/go_module.h"
 
 #define MAX_MINI_DEBUG_INFO (256 * MIB)
 
@@ -30,9 +31,8 @@ static bool is_linkable(const GElf_Shdr *header)
 static void survey_sections(struct survey *survey, const struct elf_file *file)
 {
 	static const char *const named[] = {
-		".eh_frame",      ".gopclntab",     ".data.rel.ro.gopclntab",
-		".gnu_debugdata", ".gnu_debuglink", ".plt",
-		".plt.sec",       ".plt.got",       ".iplt",
+		".eh_frame", ".gnu_debugdata", ".gnu_debuglink", ".plt",
+		".plt.sec",  ".plt.got",       ".iplt",
 	};
 	GElf_Shdr header;
 
@@ -43,6 +43,16 @@ static void survey_sections(struct survey *survey, const struct elf_file *file)
 	}
 	for (size_t i = 0; i < LENGTH(named); i++)
 		survey_section(survey, elf_file_section(file, named[i]));
+}
+
+static void survey_go(struct survey *survey, const struct elf_file *file)
+{
+	struct go_module module;
+
+	if (!go_module_find(file, &module))
+		return;
+	survey_bytes(survey, &module.text, sizeof(module.text));
+	survey_bytes(survey, module.whole.next, module.whole.left);
 }
 
 /* The build id alone will not do: stripping keeps it, and anyone can copy another's. */
@@ -58,6 +68,7 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
 	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
 	survey_sections(&survey, &file);
+	survey_go(&survey, &file);
 	survey.stripped = !elf_file_section(&file, ".symtab").data;
 	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
 	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",

@@ -20,7 +20,7 @@ int exported(int count)
 	return mangled(count) * inlined(count);
 }
 
-/* Code with no rules, and the table that Go 1.20 would make for it. */
+/* Code with no rules, and the table and the moduledata that Go 1.26 would make for it. */
 __asm__(".text\n"
 	"bare: push %rbp; mov %rsp, %rbp; pop %rbp; ret\n"
 	".section .gopclntab, \"a\"\n"
@@ -30,4 +30,6 @@ __asm__(".text\n"
 	"2: .byte 0, 2, 1, 16, 3, 0\n"
 	"3: .long 0, 12, 4\n"
 	".long 0, 0, 0, 0, 1, 0, 0, 0, 0, 1; .byte 0, 0\n"
+	"4: .section .go.module, \"aw\"\n"
+	".quad 0b, 1b; .zero 88; .quad 3b, 4b - 3b; .zero 40; .quad bare, bare + 4, bare\n"
 	".text");

@@ -1,0 +1,52 @@
+"""Go's own table gives the right names and callers, however the program was linked."""
+
+import os
+import shutil
+
+import pytest
+
+from support.command import run
+from support.place import PROJECT
+from support.stacks import stacks_in, user_stacks
+from support.workloads import SOURCES
+
+pytestmark = pytest.mark.host_only("compiling is slow under emulation")
+
+CHAIN = ("runtime.goexit", "runtime.main", "main.main", "main.turn", "main.(*mill).grind")
+STRIP = "-s -w"
+LLD = "-linkmode=external -extldflags=-fuse-ld=lld"
+# With nothing in its cache, Go first compiles its runtime.
+BUILD_TIMEOUT_S = 600
+
+
+def find_go(version):
+    if version == "debian":
+        return "/usr/bin/go"
+    directory = PROJECT / ".cache" / f"go-{version}"
+    if not (directory / "complete").exists() and not shutil.which("micromamba"):
+        pytest.skip(f"Go {version} comes from conda-forge, and there is no micromamba")
+    run(PROJECT / "tests/fetch-conda", f"go-nocgo={version}", directory, timeout=BUILD_TIMEOUT_S)
+    return directory / "bin/go"
+
+
+def build_with_c(version, program, mode, link_flags):
+    run(find_go(version), "build", f"-buildmode={mode}", f"-ldflags={link_flags}", "-o", program,
+        SOURCES / "languages/spin.go", SOURCES / "languages/with_c.go", timeout=BUILD_TIMEOUT_S,
+        env={"PATH": os.environ["PATH"], "HOME": str(program.parent), "CGO_ENABLED": "1",
+             "CC": "gcc", "GOCACHE": str(PROJECT / ".cache/go-build"), "GOTOOLCHAIN": "local"})
+    return program
+
+
+@pytest.mark.parametrize("version, mode, link_flags", [
+    ("1.26", "exe", ""),
+    ("1.26", "exe", STRIP),
+    ("1.26", "pie", STRIP),
+    ("1.26", "pie", f"{STRIP} {LLD}"),
+    ("debian", "pie", STRIP),
+    ("debian", "pie", f"{STRIP} {LLD}"),
+])
+def test_a_program_with_c_in_it_has_its_true_stack(history, cgroup, tmp_path, version, mode,
+                                                   link_flags):
+    cgroup.run(build_with_c(version, tmp_path / "spin", mode, link_flags))
+
+    assert stacks_in(CHAIN[-1], user_stacks(history, cgroup)) == {CHAIN}
