@@ -21,7 +21,12 @@ void key_cells_add_columns(struct table *table, const struct keys *keys)
 
 		for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
 			title[i] = (char)toupper(name[i]);
-		table_add_column(table, title, kinds[keys->items[key]->type]);
+		/* A method's own name comes last, and is what tells it from the rest of its class.
+		 */
+		table_add_column(table, title,
+				 keys->items[key] == key_named("symbol")
+					 ? COLUMN_PATH
+					 : kinds[keys->items[key]->type]);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "symbols/symbol_name.h"
 
 /* A node of the tree, and what malloc() adds to it and to the code. */
 #define OVERHEAD_BYTES 48
@@ -27,7 +28,7 @@ static struct code *find_overlap(const struct code_map *map, uint64_t start, uin
 
 static uint64_t cost_of(const char *name)
 {
-	return sizeof(struct code) + strnlen(name, CODE_NAME_LIMIT) + 1 + OVERHEAD_BYTES;
+	return sizeof(struct code) + strlen(name) + 1 + OVERHEAD_BYTES;
 }
 
 /* Puts a copy of `model` in a place that is free. */
@@ -38,7 +39,7 @@ static bool place(struct code_map *map, const struct code *model, uint64_t start
 	if (map->bytes + cost_of(model->name) > map->max_bytes)
 		return false;
 
-	size_t length = strnlen(model->name, CODE_NAME_LIMIT);
+	size_t length = strlen(model->name);
 	struct code *code = calloc(1, sizeof(*code) + length + 1);
 
 	if (!code)
@@ -83,14 +84,16 @@ bool code_map_add(struct code_map *map, const struct code *code)
 {
 	const struct code *old = find_overlap(map, code->start, code->end);
 	struct code dated = *code;
+	struct shortened_name room;
 	bool kept_all = true;
 
+	dated.name = symbol_name_shorten(code->name, &room);
 	map->latest = MAX(map->latest, code->since);
 	if (old)
 		dated.since = map->latest;
 	/* A list that is written afresh repeats most of itself. */
 	if (old && old->start == code->start && old->end == code->end &&
-	    strncmp(old->name, code->name, CODE_NAME_LIMIT) == 0)
+	    strcmp(old->name, dated.name) == 0)
 		return true;
 	return (!old || clear(map, code->start, code->end, &kept_all)) &&
 	       place(map, &dated, code->start, code->end) && kept_all;

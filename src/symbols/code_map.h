@@ -9,7 +9,6 @@
 
 #include "base/array.h"
 
-#define CODE_NAME_LIMIT 1024
 #define CODE_RETIRED_LIMIT 16384
 #define CODE_PRESENT UINT64_MAX
 
@@ -31,8 +30,8 @@ struct code_map {
 };
 
 /*
- * Copies `code`, which from its `since` on hides whatever it overlaps. Returns false if a name was
- * lost for want of room; what it overlaps is hidden even then.
+ * Copies `code`, with its name shortened. From its `since` on it hides whatever it overlaps.
+ * Returns false if a name was lost for want of room; what it overlaps is hidden even then.
  */
 bool code_map_add(struct code_map *map, const struct code *code);
 bool code_map_remove(struct code_map *map, uint64_t start, uint64_t end, uint64_t time);

@@ -54,4 +54,3 @@ sandbox_task debug_parse_names;
 sandbox_task debug_parse_lines;
 
 #define DEBUG_MAX_INLINE_DEPTH 64
-#define DEBUG_MAX_TEXT 1024

@@ -4,10 +4,10 @@
  */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <libiberty/demangle.h>
 
 #include "base/string_pool.h"
 #include "symbols/debug_layout.h"
+#include "symbols/symbol_name.h"
 
 enum {
 	MAX_NESTING = 512
@@ -107,9 +107,11 @@ static void walk(struct search *search, const Dwarf_Die *unit, Dwarf_Die *parent
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void put_text(struct search *search, const char *text)
+static void put_text(struct search *search, const char *whole)
 {
-	size_t length = text ? strnlen(text, DEBUG_MAX_TEXT) : 0;
+	struct shortened_name room;
+	const char *text = symbol_name_shorten(whole ?: "", &room);
+	size_t length = strlen(text);
 	uint32_t fresh = string_pool_count(&search->told);
 	uint32_t number = length ? string_pool_intern(&search->told, text, length) : 0;
 
@@ -133,7 +135,8 @@ static void put_function(struct search *search, Dwarf_Die *die)
 {
 	const char *linked =
 		text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
-	AUTO_FREE char *plain = linked ? cplus_demangle(linked, DMGL_AUTO) : NULL;
+	AUTO_BUFFER struct buffer room = { 0 };
+	const char *plain = linked ? symbol_name_demangle(linked, &room) : NULL;
 
 	put_text(search, plain ?: text_of(die, DW_AT_name));
 }

@@ -31,6 +31,7 @@ program_sources += files(
   'reach.c',
   'rule_map.c',
   'sandbox.c',
+  'symbol_name.c',
   'symbolizer.c',
   'table.c',
   'table_builder.c',

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/reader.h"
+#include "symbols/symbol_name.h"
 
 /* A table remembers more answers the larger it is, in up to an eighth of its own size. */
 static unsigned recent_bits_for(size_t size)
@@ -94,7 +95,7 @@ const char *table_symbol(const struct table *table, uint64_t offset)
 		return "";
 
 	const char *name = table->names + symbol->name;
-	size_t room = TABLE_MAX_NAME + sizeof("@plt");
+	size_t room = SYMBOL_NAME_LIMIT + sizeof("@plt");
 
 	return strnlen(name, room) < room ? name : "";
 }

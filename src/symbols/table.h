@@ -10,7 +10,6 @@
 #include "symbols/rule.h"
 
 #define BUILD_ID_TEXT_SIZE 72
-#define TABLE_MAX_NAME 1024 /* bytes, not counting "@plt" */
 #define TABLE_PAGE_BITS 16
 #define TABLE_SEGMENTS 4
 

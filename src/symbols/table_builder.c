@@ -1,9 +1,10 @@
 #include "symbols/table_builder.h"
 
-#include <libiberty/demangle.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "symbols/symbol_name.h"
 
 /* The parts of a table, while they are laid out. */
 struct layout {
@@ -97,11 +98,13 @@ static uint32_t put_name(struct buffer *names, const char *name)
 {
 	const char *suffix = find_suffix(name);
 	AUTO_FREE char *bare = strndup(name, (size_t)(suffix - name));
-	AUTO_FREE char *plain = bare && *bare == '_' ? cplus_demangle(bare, DMGL_AUTO) : NULL;
-	const char *text = plain ?: bare ?: name;
+	AUTO_BUFFER struct buffer demangled = { 0 };
+	struct shortened_name room;
+	const char *text = bare ? symbol_name_demangle(bare, &demangled) ?: bare : name;
 	size_t offset = names->size;
 
-	buffer_put(names, text, strnlen(text, TABLE_MAX_NAME));
+	text = symbol_name_shorten(text, &room);
+	buffer_put(names, text, strlen(text));
 	if (strcmp(suffix, "@plt") == 0)
 		buffer_put(names, suffix, strlen(suffix));
 	buffer_put_zeros(names, 1);

@@ -1,13 +1,14 @@
 /* /tmp/perf-PID.map, which any process writes: a part for each time that it is read. */
 #include "fuzz.h"
 #include "symbols/jit_file.h"
+#include "symbols/symbol_name.h"
 
 static bool look_up(const struct code_map *map, uint64_t address, uint64_t time)
 {
 	const struct code *code = code_map_find(map, address, time);
 
 	require(!code || (code->start <= address && address < code->end &&
-			  strlen(code->name) <= CODE_NAME_LIMIT));
+			  strlen(code->name) <= SYMBOL_NAME_LIMIT));
 	return code;
 }
 

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/text.h"
 #include "symbols/code_map.h"
 #include "unit.h"
 
@@ -33,6 +34,29 @@ static void replaced_code_keeps_its_name_for_earlier_times(UNUSED void **state)
 	assert_string_equal(name_at(&map, 130, 20), "old");
 	assert_string_equal(name_at(&map, 200, 20), "");
 	assert_string_equal(name_at(&map, UINT64_MAX, 20), "");
+}
+
+static void long_names_that_differ_anywhere_stay_apart_and_valid(UNUSED void **state)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 300; round++) {
+		CLEANUP(code_map_free) struct code_map map = { .max_bytes = 4096 };
+		AUTO_BUFFER struct buffer name = { 0 };
+		AUTO_BUFFER struct buffer valid = { 0 };
+
+		for (uint64_t size = 1000 + random_below(&seed, 3000); name.size < size;)
+			buffer_printf(&name, "%s", random_below(&seed, 2) ? "€" : "a");
+		buffer_printf(&name, "a");
+		assert_true(add(&map, 100, 200, 10, buffer_text(&name)));
+		*strchr(name.data + random_below(&seed, name.size), 'a') = 'b';
+		assert_true(add(&map, 100, 200, 20, name.data));
+
+		assert_string_not_equal(name_at(&map, 100, 10), name_at(&map, 100, 20));
+		assert_in_range(strlen(name_at(&map, 100, 20)), 960, 1024);
+		text_put_valid(&valid, name_at(&map, 100, 20));
+		assert_string_equal(buffer_text(&valid), name_at(&map, 100, 20));
+	}
 }
 
 static void a_full_map_loses_a_name_and_does_not_give_a_wrong_one(UNUSED void **state)
@@ -109,6 +133,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(replaced_code_keeps_its_name_for_earlier_times),
+		cmocka_unit_test(long_names_that_differ_anywhere_stay_apart_and_valid),
 		cmocka_unit_test(a_full_map_loses_a_name_and_does_not_give_a_wrong_one),
 		cmocka_unit_test(a_horizon_that_never_moves_does_not_fill_the_map),
 		cmocka_unit_test(every_lookup_agrees_with_a_table_of_all_times),

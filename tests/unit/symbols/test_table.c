@@ -86,6 +86,52 @@ static void names_are_demangled(UNUSED void **state)
 	}
 }
 
+/* "_Z1fI", `count` times `opening`, "i", as many times `closing`, and "Evv". */
+static struct table *build_nested(const char *opening, const char *closing, size_t count)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	buffer_printf(&name, "_Z1fI");
+	for (size_t i = 0; i < 2 * count; i++)
+		buffer_printf(&name, "%s%s", i == count ? "i" : "", i < count ? opening : closing);
+	buffer_printf(&name, "Evv");
+	return build(&(struct symbol){ .name = buffer_text(&name), .end = 1 }, 1);
+}
+
+static void no_symbol_takes_all_the_stack(UNUSED void **state)
+{
+	static const char *const nests[][2] = {
+		{ "P", "" }, { "J", "E" }, { "1aI", "E" }, { "Xng", "" }
+	};
+
+	for (size_t i = 0; i < LENGTH(nests); i++) {
+		size_t fits = (16384 - 9) / (strlen(nests[i][0]) + strlen(nests[i][1]));
+
+		for (size_t count = fits; count <= 100 * fits; count *= 100) {
+			struct table *table = build_nested(nests[i][0], nests[i][1], count);
+
+			assert_memory_equal(table_symbol(table, 0), "_Z1fI", 5);
+			table_free(table);
+		}
+	}
+}
+
+/* Each argument names the one before it twice. */
+static void a_symbol_that_would_grow_without_bound_stays_mangled(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	buffer_printf(&name, "_Z1fI1aIiiE");
+	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		buffer_printf(&name, "S0_IS%c_S%c_E", *digit, *digit);
+	buffer_printf(&name, "Evv");
+
+	struct table *table = build(&(struct symbol){ .name = buffer_text(&name), .end = 1 }, 1);
+
+	assert_string_equal(table_symbol(table, 0), name.data);
+	table_free(table);
+}
+
 /* Spreads the spans over several pages. */
 #define SCALE 4096
 
@@ -171,6 +217,8 @@ int main(void)
 		cmocka_unit_test(the_plainest_alias_is_chosen),
 		cmocka_unit_test(overlapping_symbols_each_keep_their_own_code),
 		cmocka_unit_test(names_are_demangled),
+		cmocka_unit_test(no_symbol_takes_all_the_stack),
+		cmocka_unit_test(a_symbol_that_would_grow_without_bound_stays_mangled),
 		cmocka_unit_test(a_later_layer_of_rules_fills_only_the_gaps),
 		cmocka_unit_test(a_forged_table_cannot_point_outside_itself),
 		cmocka_unit_test(a_forged_table_cannot_give_an_endless_name),
