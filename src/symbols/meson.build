@@ -27,6 +27,7 @@ program_sources += files(
   'offline.c',
   'offline_code.c',
   'offline_kernel.c',
+  'overlayfs.c',
   'parse.c',
   'reach.c',
   'rule_map.c',

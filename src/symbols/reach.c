@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "symbols/overlayfs.h"
 
 /* overlayfs may put the number of a layer in the top bits of what stat() gives. */
 #define INODE_MASK ((UINT64_C(1) << 48) - 1)
@@ -59,9 +60,10 @@ struct file_stamp reach_stamp(const struct stat *status)
 	return (struct file_stamp){ seconds * SECOND + status->st_ctim.tv_nsec, status->st_size };
 }
 
-static bool same_inode(const struct stat *status, const struct mapped_file *file)
+static bool same_inode(int handle, const struct stat *status, const struct mapped_file *file)
 {
-	return ((status->st_ino ^ file->inode) & INODE_MASK) == 0;
+	return ((status->st_ino ^ file->inode) & INODE_MASK) == 0 ||
+	       (overlayfs_holds(handle) && overlayfs_maps_as(handle, file));
 }
 
 /* On two filesystems, stat() and a mapping give different devices for one file. */
@@ -75,15 +77,6 @@ static bool may_be_same_device(int handle, const struct stat *status,
 						      filesystem.f_type == BTRFS_SUPER_MAGIC));
 }
 
-static int find_by_address(const struct mapping *mapping, pid_t tid, struct stat *status)
-{
-	AUTO_CLOSE int handle =
-		find_file(AT_FDCWD, status, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-			  mapping->start, mapping->end);
-
-	return handle >= 0 && same_inode(status, mapping->file) ? take_descriptor(&handle) : -1;
-}
-
 /* A stamp that lies ahead was made before the clock was set back. */
 static bool changed_since(const struct stat *status, uint64_t time)
 {
@@ -93,13 +86,38 @@ static bool changed_since(const struct stat *status, uint64_t time)
 	       changed <= clock_wall() + SECOND;
 }
 
+/* No route leads to the file any more, though some may seem to. */
+#define OVERWRITTEN (-2)
+
+static int find_by_address(const struct mapping *mapping, const struct mapping_owner *owner,
+			   pid_t tid, struct stat *status)
+{
+	AUTO_CLOSE int handle =
+		find_file(AT_FDCWD, status, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+			  mapping->start, mapping->end);
+	enum overlayfs_comparison comparison = OVERLAYFS_CANNOT_TELL;
+
+	if (handle < 0)
+		return -1;
+
+	bool is_same = same_inode(handle, status, mapping->file);
+
+	/* A mapping that was found in /proc may be as old as its program. */
+	if ((!is_same || changed_since(status, MIN(owner->since, mapping->time))) &&
+	    overlayfs_holds(handle))
+		comparison = overlayfs_compare(handle, mapping, tid);
+	if (comparison == OVERLAYFS_OTHER_BUILD)
+		return OVERWRITTEN;
+	return is_same || comparison == OVERLAYFS_SAME_BUILD ? take_descriptor(&handle) : -1;
+}
+
 static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 			struct stat *status)
 {
 	AUTO_CLOSE int root = open_root(pid);
 	AUTO_CLOSE int handle = root < 0 ? -1 : find_file(root, status, "%s", mapping->file->path);
 
-	if (handle < 0 || !same_inode(status, mapping->file))
+	if (handle < 0 || !same_inode(handle, status, mapping->file))
 		return -1;
 	/* Under another's root, the same path and number may well be on another filesystem. */
 	if (!is_owner && !may_be_same_device(handle, status, mapping->file))
@@ -114,10 +132,12 @@ int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner 
 		      struct file_stamp *stamp)
 {
 	struct stat status;
-	int handle = find_by_address(mapping, owner->tid, &status);
+	int handle = find_by_address(mapping, owner, owner->tid, &status);
 
-	if (handle < 0 && owner->pid != owner->tid)
-		handle = find_by_address(mapping, owner->pid, &status);
+	if (handle == -1 && owner->pid != owner->tid)
+		handle = find_by_address(mapping, owner, owner->pid, &status);
+	if (handle == OVERWRITTEN)
+		return -1;
 	if (handle < 0)
 		handle = find_by_path(mapping, owner->tid, true, &status);
 	if (handle < 0)
@@ -141,7 +161,8 @@ int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp
 	struct stat status;
 	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, "%s", file->path);
 
-	if (handle < 0 || !same_inode(&status, file) || !may_be_same_device(handle, &status, file))
+	if (handle < 0 || !same_inode(handle, &status, file) ||
+	    !may_be_same_device(handle, &status, file))
 		return -1;
 	*stamp = reach_stamp(&status);
 	return take_descriptor(&handle);
