@@ -61,14 +61,20 @@ static inline void read_origin(struct reader *reader, uint64_t type, struct hc_r
 	}
 }
 
-static void skip_counts(struct reader *reader, uint64_t format)
-{
-	uint64_t members = format & PERF_FORMAT_GROUP ? reader_u64(reader) : 1;
+#define COUNT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-	skip_words(reader, count_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
-						    PERF_FORMAT_TOTAL_TIME_RUNNING));
-	reader_items(reader, members,
-		     8 * (1 + count_of(format, PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+/* The times of a group come before its members. Those of a lone event follow its value. */
+static struct reader take_counts(struct reader *reader, uint64_t format)
+{
+	uint64_t words = 1 + count_of(format, PERF_FORMAT_ID | PERF_FORMAT_LOST);
+
+	if (!(format & PERF_FORMAT_GROUP))
+		return reader_part(reader, 8 * (words + count_of(format, COUNT_TIMES)));
+
+	uint64_t members = reader_u64(reader);
+
+	skip_words(reader, count_of(format, COUNT_TIMES));
+	return reader_part(reader, MIN(members, UINT16_MAX) * 8 * words);
 }
 
 static void skip_branches(struct reader *reader, uint64_t type)
@@ -115,7 +121,7 @@ static void read_sample(struct reader *reader, const struct perf_event_attr *att
 	else if (!attr->freq)
 		sample->period = attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
-		skip_counts(reader, attr->read_format);
+		take_counts(reader, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN) {
 		sample->callchain_length = reader_u64(reader);
 		sample->callchain = reader_items(reader, sample->callchain_length, 8);
@@ -300,6 +306,28 @@ uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_h
 	if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
 		return word_of(attr, header, 0, PERF_SAMPLE_IDENTIFIER);
 	return attr->sample_type & PERF_SAMPLE_ID ? word_of(attr, header, BEFORE_ID, FROM_ID) : 0;
+}
+
+struct reader record_counts(const struct perf_event_attr *attr,
+			    const struct perf_event_header *header)
+{
+	struct reader reader = reader_make(header, header->size);
+
+	skip_words(&reader,
+		   1 + count_of(attr->sample_type, BEFORE_ID | FROM_ID | PERF_SAMPLE_PERIOD));
+	return take_counts(&reader, attr->read_format);
+}
+
+bool record_next_count(const struct perf_event_attr *attr, struct reader *counts, uint64_t *id,
+		       uint64_t *value)
+{
+	uint64_t format = attr->read_format;
+
+	*value = reader_u64(counts);
+	skip_words(counts, format & PERF_FORMAT_GROUP ? 0 : count_of(format, COUNT_TIMES));
+	*id = word_if(counts, format & PERF_FORMAT_ID);
+	word_if(counts, format & PERF_FORMAT_LOST);
+	return !counts->failed;
 }
 
 const char *loss_cause_name(enum hc_loss_cause cause)

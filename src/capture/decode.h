@@ -3,6 +3,8 @@
 
 #include <hindcast/record.h>
 
+#include "base/reader.h"
+
 /*
  * Decodes a record of the event with these attributes, leaving `event` NULL. False if it is
  * malformed. A loss begins at its own time: only the records before it can tell more.
@@ -15,6 +17,13 @@ uint64_t record_time(const struct perf_event_attr *attr, const struct perf_event
 
 /* The id of the event that wrote it, or 0. `attr` may be that of any event in its ring or file. */
 uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_header *header);
+
+/* The counts in a sample of an event with PERF_SAMPLE_READ, and the next of them if there is one.
+ */
+struct reader record_counts(const struct perf_event_attr *attr,
+			    const struct perf_event_header *header);
+bool record_next_count(const struct perf_event_attr *attr, struct reader *counts, uint64_t *id,
+		       uint64_t *value);
 
 /* The name under which such a loss is stored and shown. */
 const char *loss_cause_name(enum hc_loss_cause cause);

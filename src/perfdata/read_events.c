@@ -113,6 +113,22 @@ const struct hc_event *const *perfdata_events(const struct perfdata *data, size_
 	return (const struct hc_event *const *)data->events.items;
 }
 
+const struct hc_event *perfdata_event_with_id(const struct perfdata *data, uint64_t id)
+{
+	return map_get(&data->events_by_id, id);
+}
+
+bool perfdata_begins_late(const struct perfdata *data)
+{
+	static const char rotation[] = "--switch-output";
+	struct reader command = perfdata_feature(data, FEATURE_COMMAND_LINE);
+
+	array_for_each(event, &data->events)
+		if ((*event)->attr.write_backward)
+			return true;
+	return command.left && memmem(command.next, command.left, rotation, strlen(rotation));
+}
+
 static const struct hc_event *find_event(const struct perfdata *data,
 					 const struct perf_event_header *header)
 {

@@ -40,6 +40,12 @@ const struct perfdata_summary *perfdata_summary(const struct perfdata *data);
 /* Its events, which records point to. They live as long as `data`. */
 const struct hc_event *const *perfdata_events(const struct perfdata *data, size_t *count);
 
+/* The one that has this id, or NULL. */
+const struct hc_event *perfdata_event_with_id(const struct perfdata *data, uint64_t id);
+
+/* Whether samples may have been taken before its first: it is a dump, or one of a rotation. */
+bool perfdata_begins_late(const struct perfdata *data);
+
 /* Borrows the record for the call. Returns 0 to go on, or -1 with `error` set. */
 typedef int perfdata_visitor(const struct hc_record *record, void *context, struct hc_error *error);
 

@@ -4,10 +4,14 @@
 
 #include "capture/decode.h"
 #include "capture/event.h"
+#include "record/sample_counts.h"
 
 /* A decoded record is several times the size of a tracepoint's, so only the kernel's is kept. */
 struct entry {
-	struct hc_event *event; /* holds a reference */
+	struct hc_event *writer; /* holds a reference */
+	/* Those of the sample, which may be a member's part of its leader's. */
+	const struct hc_event *event;
+	uint64_t period;
 	int cpu;
 	uint32_t size; /* of all of it */
 	uint64_t bytes[];
@@ -15,6 +19,9 @@ struct entry {
 
 bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
 {
+	const struct hc_event *event = sample->event;
+	/* A member with no period only counts. */
+	const struct hc_event *writer = event->attr.sample_period ? event : event->leader;
 	struct buffer *entries = &backlog->entries;
 	size_t size = sizeof(struct entry) + roundup(sample->header->size, sizeof(uint64_t));
 
@@ -25,8 +32,8 @@ bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
 
 	if (!entry)
 		return false;
-	*entry = (struct entry){ event_ref((struct hc_event *)sample->event), sample->cpu,
-				 (uint32_t)size };
+	*entry = (struct entry){ event_ref((struct hc_event *)writer), event, sample->sample.period,
+				 sample->cpu, (uint32_t)size };
 	memcpy(entry->bytes, sample->header, sample->header->size);
 	if (!entries->size)
 		backlog->oldest = sample->time;
@@ -45,11 +52,12 @@ void backlog_retry(struct backlog *backlog,
 		struct hc_record sample;
 
 		size = entry->size;
-		record_decode(&entry->event->attr, (const void *)entry->bytes, &sample);
-		sample.event = entry->event;
+		record_decode(&entry->writer->attr, (const void *)entry->bytes, &sample);
+		sample.event = entry->writer;
+		sample_assign(&sample, entry->event, entry->period);
 		sample.cpu = entry->cpu;
 		if (take(&sample, context)) {
-			event_unref(entry->event);
+			event_unref(entry->writer);
 			continue;
 		}
 		if (!kept)

@@ -109,6 +109,7 @@ static int start_scribe(struct live *live, struct hc_error *error)
 		.cgroup_made = notice_cgroup,
 		.context = live,
 		.target = options->only_command ? &command : NULL,
+		.events = live->events,
 		.fields = live->fields,
 		.without_code = !samples_code(live->events),
 		.exact_times = true,

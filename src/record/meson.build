@@ -15,6 +15,7 @@ program_sources += files(
   'replay_symbols.c',
   'resolver.c',
   'roster.c',
+  'sample_counts.c',
   'sampler.c',
   'scribe.c',
   'stack.c',

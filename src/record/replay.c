@@ -9,6 +9,7 @@
 #include "record/replay_memo.h"
 #include "record/replay_symbols.h"
 #include "record/resolver.h"
+#include "record/sample_counts.h"
 #include "store/plausible.h"
 
 enum {
@@ -30,6 +31,7 @@ struct replay {
 	struct offline *symbols;
 	struct hc_consumer *consumer;
 	struct resolver resolver;
+	struct sample_counts counts;
 
 	uint64_t now;
 	uint64_t last_on_cpu[CPU_LANES];
@@ -137,8 +139,9 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 	return 0;
 }
 
-static void add_sample(struct replay *replay, const struct hc_record *record)
+static void add_sample(const struct hc_record *record, void *context)
 {
+	struct replay *replay = context;
 	struct resolver *resolver = &replay->resolver;
 	const struct perf_event_attr *attr = &record->event->attr;
 	int64_t time = (int64_t)replay->now + replay->clock_offset;
@@ -151,7 +154,7 @@ static void add_sample(struct replay *replay, const struct hc_record *record)
 	replay->event = record->event;
 	sample.time = replay->now;
 	/* Samples taken at a rate and without their periods can only weigh alike. */
-	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
+	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD) && !sample.sample.period)
 		sample.sample.period =
 			resolver->chunk->events.items[replay->event_row].base_period ?: 1;
 	replay_memo_add(&replay->memo, resolver, &sample, replay->event_row);
@@ -219,7 +222,7 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 	    replay_symbols_apply(replay->symbols, record, error) < 0)
 		return -1;
 	if (record->kind == HC_RECORD_SAMPLE)
-		add_sample(replay, record);
+		sample_counts_split(&replay->counts, record, add_sample, replay);
 	else
 		replay_memo_note(&replay->memo, record);
 	if (record->kind == HC_RECORD_LOSS)
@@ -248,7 +251,8 @@ static void add_closing_losses(struct replay *replay)
 		resolver_add_loss(resolver, string_pool_get(&replay->annex.strings, loss->kind),
 				  loss->count, within_file(summary, loss->since),
 				  within_file(summary, MAX(loss->since, loss->until)));
-	resolver_add_loss(resolver, "malformed-records", replay->malformed + summary->malformed,
+	resolver_add_loss(resolver, "malformed-records",
+			  replay->malformed + summary->malformed + replay->counts.unread,
 			  summary->first_time, summary->last_time);
 	resolver_add_loss(resolver, "incomplete-file", summary->flaw || replay->annex_is_lost,
 			  summary->last_time, summary->last_time);
@@ -339,6 +343,11 @@ static int play(struct replay *replay, struct hc_error *error)
 	return cut_chunk(replay, replay->span.until, error);
 }
 
+static const struct hc_event *find_event(const void *data, uint64_t id)
+{
+	return perfdata_event_with_id(data, id);
+}
+
 int replay_run(const struct replay_request *request, struct hc_error *error)
 {
 	AUTO_FREE struct replay *replay = calloc(1, sizeof(*replay));
@@ -349,6 +358,9 @@ int replay_run(const struct replay_request *request, struct hc_error *error)
 	replay->summary = perfdata_summary(request->data);
 	replay->span = replay_span(request->data);
 	replay->now = replay->summary->first_time;
+	replay->counts =
+		(struct sample_counts){ find_event, request->data,
+					.joins_late = perfdata_begins_late(request->data) };
 
 	int result = play(replay, error);
 
@@ -358,6 +370,7 @@ int replay_run(const struct replay_request *request, struct hc_error *error)
 	symbolizer_free(replay->resolver.symbolizer);
 	offline_free(replay->symbols);
 	fields_free(replay->resolver.fields);
+	sample_counts_free(&replay->counts);
 	annex_free(&replay->annex);
 	chunk_free(replay->resolver.chunk);
 	return result;

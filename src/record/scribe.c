@@ -4,11 +4,13 @@
 
 #include "base/file.h"
 #include "capture/decode.h"
+#include "capture/events.h"
 #include "host/cgroup_pattern.h"
 #include "record/backlog.h"
 #include "record/cgroup_labels.h"
 #include "record/inquiries.h"
 #include "record/roster.h"
+#include "record/sample_counts.h"
 #include "record/shortcuts.h"
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
@@ -35,6 +37,7 @@ struct scribe {
 	struct backlog backlog;
 	struct resolver resolver;
 	struct shortcuts shortcuts;
+	struct sample_counts counts;
 	struct chunk *spare;
 	struct buffer boot_id;
 	uint64_t now;
@@ -208,14 +211,21 @@ static bool retry_sample(const struct hc_record *record, void *context)
 			  scribe->now < MAX(record->time, scribe->resumed) + SCRIBE_PATIENCE);
 }
 
+static void take_sample(const struct hc_record *sample, void *context)
+{
+	struct scribe *scribe = context;
+
+	if (!add_sample(scribe, sample, true) && !backlog_hold(&scribe->backlog, sample))
+		add_sample(scribe, sample, false);
+}
+
 static void take_record(struct scribe *scribe, const struct hc_record *record)
 {
 	if (record->kind == HC_RECORD_LOSS)
 		scribe_add_loss(scribe, loss_cause_name(record->loss.cause), record->loss.count,
 				record->loss.since, record->time);
-	else if (record->kind == HC_RECORD_SAMPLE && !add_sample(scribe, record, true) &&
-		 !backlog_hold(&scribe->backlog, record))
-		add_sample(scribe, record, false);
+	else if (record->kind == HC_RECORD_SAMPLE)
+		sample_counts_split(&scribe->counts, record, take_sample, scribe);
 }
 
 int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error)
@@ -356,6 +366,9 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 				symbolizer_take_failures(scribe->symbolizer), scribe->chunk_start,
 				time);
 	scribe->evictions = evictions;
+	scribe_add_loss(scribe, "malformed-records", scribe->counts.unread, scribe->chunk_start,
+			time);
+	scribe->counts.unread = 0;
 	cgroup_labels_prepare(scribe->labels, chunk, scribe->now);
 	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
 	chunk->until = (int64_t)time + chunk->clock_offset;
@@ -375,6 +388,17 @@ static void inquire_maps_in_scope(struct scribe *scribe)
 	tasks_for_each(task, scribe->tracker->tasks)
 		if (roster_covers_task(&scribe->roster, task))
 			inquire_maps(&scribe->inquiries, task, scribe->now);
+}
+
+static const struct hc_event *find_event(const void *context, uint64_t id)
+{
+	const struct hc_events *events = context;
+
+	array_for_each(event, &events->list)
+		array_for_each(open, &(*event)->descriptors)
+			if (open->id == id)
+				return *event;
+	return NULL;
 }
 
 static int start(struct scribe *scribe, struct hc_error *error)
@@ -410,6 +434,7 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	scribe->resolver.base_frequency = scribe->options.frequency;
 	scribe->resolver.time_unit = scribe->options.exact_times ? 0 : MICROSECOND;
 	scribe->resolver.fields = scribe->options.fields;
+	scribe->counts = (struct sample_counts){ find_event, .events = scribe->options.events };
 	scribe->backlog.limit = scribe->options.backlog_size;
 	if (scribe->symbolizer)
 		inquire_maps_in_scope(scribe);
@@ -441,6 +466,7 @@ void scribe_free(struct scribe *scribe)
 	inquiries_free(&scribe->inquiries);
 	cgroup_labels_free(scribe->labels);
 	backlog_free(&scribe->backlog);
+	sample_counts_free(&scribe->counts);
 	roster_free(&scribe->roster);
 	symbolizer_free(scribe->symbolizer);
 	hc_tracker_free(scribe->tracker);

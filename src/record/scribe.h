@@ -21,6 +21,7 @@ struct scribe_options {
 
 	/* History leaves these zero. */
 	const struct hc_target *target; /* one process to follow, with its children */
+	const struct hc_events *events; /* borrowed; needed if their samples carry counts */
 	struct fields *fields;          /* borrowed */
 	bool without_code;              /* samples get no stack, and no binary is captured */
 	bool exact_times;               /* or else to the microsecond */
