@@ -46,6 +46,7 @@ void event_unref(struct hc_event *event)
 	free(event->filter);
 	free(event->cgroup);
 	free(event->probed);
+	free(event->cpus.path);
 	free(event);
 }
 

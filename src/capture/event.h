@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "host/pmu.h"
 
 /* The event on one CPU, for one thread or for all. */
 struct event_descriptor {
@@ -47,6 +48,8 @@ struct hc_event {
 	unsigned fixed;          /* a set of enum event_fixed */
 	bool any_precision;      /* opening may lower `precise_ip` */
 	bool weak_group;         /* of a leader: its group may be split, see adapt.h */
+	struct pmu_cpus cpus;
+	struct pmu_scale scale; /* of its counts; a sample's period is never scaled */
 	ARRAY(struct event_descriptor) descriptors;
 	unsigned references;
 };

@@ -85,13 +85,22 @@ static int map_event(struct hc_events *events, struct hc_event *event, size_t in
 	return 0;
 }
 
+static bool is_open_on(const struct hc_event *event, size_t index)
+{
+	array_for_each(open, &event->descriptors)
+		if (open->cpu_index == index)
+			return true;
+	return false;
+}
+
 static int map_cpu(struct hc_events *events, size_t index, const struct hc_map_options *options,
 		   struct hc_error *error)
 {
 	if (options->begin)
 		options->begin(options->context, index, events->cpus.items[index]);
 	array_for_each(event, &events->list)
-		if (map_event(events, *event, index, options, error) < 0)
+		if (is_open_on(*event, index) &&
+		    map_event(events, *event, index, options, error) < 0)
 			return -1;
 	return 0;
 }

@@ -138,6 +138,8 @@ static int open_event(struct hc_event *event, const cpu_list *cpus, size_t first
 		return -1;
 	complete_attributes(event);
 	for (size_t index = first; index < end; index++) {
+		if (!pmu_cpus_have(&event->cpus, cpus->items[index]))
+			continue;
 		for (size_t thread = 0; thread < MAX(target->thread_count, 1); thread++) {
 			struct place place = { index, cpus->items[index],
 					       target->thread_count ? target->threads[thread] : -1,
@@ -147,10 +149,31 @@ static int open_event(struct hc_event *event, const cpu_list *cpus, size_t first
 				return -1;
 		}
 	}
-	if (!event->descriptors.count)
+	return 0;
+}
+
+static bool shares_a_cpu(const struct hc_event *event, const cpu_list *cpus)
+{
+	array_for_each(cpu, cpus)
+		if (pmu_cpus_have(&event->cpus, *cpu) && pmu_cpus_have(&event->leader->cpus, *cpu))
+			return true;
+	return false;
+}
+
+static int open_somewhere(struct hc_event *event, const cpu_list *cpus,
+			  const struct hc_target *target, struct hc_error *error)
+{
+	if (open_event(event, cpus, 0, cpus->count, target, error) < 0)
+		return -1;
+	if (event->descriptors.count)
+		return 0;
+	if (shares_a_cpu(event, cpus))
 		return error_set(error, ESRCH, "cannot open %s: there is no such thread",
 				 event->name);
-	return 0;
+	return error_set(error, EINVAL, "cannot open %s: it works only on the CPUs in %s, %s",
+			 event->name, event->cpus.path,
+			 event->leader == event ? "and none of those is asked for and online"
+						: "and its group is on none of those");
 }
 
 static int open_all(struct hc_events *events, const struct hc_target *target,
@@ -167,7 +190,7 @@ static int open_all(struct hc_events *events, const struct hc_target *target,
 	if (!target->cpu_count && cpu_list_online(&events->cpus, error) < 0)
 		return -1;
 	array_for_each(event, &events->list) {
-		if (open_event(*event, &events->cpus, 0, events->cpus.count, target, error) < 0) {
+		if (open_somewhere(*event, &events->cpus, target, error) < 0) {
 			events->refused = *event;
 			return -1;
 		}

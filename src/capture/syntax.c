@@ -179,44 +179,70 @@ static int add_tracepoints(struct parser *parser, const char *system)
 	return found < 0 ? -1 : explain_unknown_tracepoint(parser, system, name.text);
 }
 
-/* Returns 1, or 0 if there is no such PMU, or -1. */
-static int add_of_pmu(struct parser *parser, const struct pmu *pmu)
+static struct pmu_cpus *cpus_of_last(const struct parser *parser)
+{
+	return &(*array_last(&parser->events->list))->cpus;
+}
+
+/* Of two kinds of core, the kernel finds a generic event on both, and a raw one on one alone. */
+static int add_standard(struct parser *parser, struct perf_event_attr attr, const char *name)
+{
+	AUTO_BUFFER struct buffer pmus = { 0 };
+	uint32_t type;
+
+	if (add(parser, attr, name) < 0)
+		return -1;
+	if (attr.type == PERF_TYPE_RAW)
+		pmu_list(parser->pmu_root, &pmus);
+	names_for_each(owner, &pmus) {
+		struct pmu pmu = { parser->pmu_root, owner };
+
+		if (pmu_type(&pmu, &type, NULL) > 0 && type == attr.type)
+			return pmu_cpus(&pmu, cpus_of_last(parser), parser->error);
+	}
+	return 0;
+}
+
+/* `typed` is the name that led to it. */
+static int add_of_pmu(struct parser *parser, const struct pmu *pmu, const char *typed)
 {
 	struct perf_event_attr attr = { 0 };
 	int found = pmu_type(pmu, &attr.type, parser->error);
 
-	return found > 0 && add(parser, attr, pmu->name) < 0 ? -1 : found;
+	if (found == 0)
+		return explain_unknown_event(parser, typed);
+	if (found < 0 || add(parser, attr, pmu->name) < 0)
+		return -1;
+	return pmu_cpus(pmu, cpus_of_last(parser), parser->error);
 }
 
-/* Fills in `owner` if a PMU has an event of this name. */
-static bool find_alias(const struct parser *parser, const char *alias, struct word *owner)
+/* Appends each PMU that has an event of this name. */
+static void find_alias(const struct parser *parser, const char *alias, struct buffer *owners)
 {
-	AUTO_BUFFER struct buffer names = { 0 };
+	AUTO_BUFFER struct buffer pmus = { 0 };
 	AUTO_BUFFER struct buffer terms = { 0 };
 
-	pmu_list(parser->pmu_root, &names);
-	for (size_t at = 0; !names.failed && at < names.size; at += strlen(names.data + at) + 1) {
-		struct pmu pmu = { parser->pmu_root, names.data + at };
-
-		if (pmu_alias(&pmu, alias, &terms, NULL) > 0)
-			return snprintf(owner->text, sizeof(owner->text), "%s", pmu.name) > 0;
-	}
-	return false;
+	pmu_list(parser->pmu_root, &pmus);
+	names_for_each(name, &pmus)
+		if (pmu_alias(&(struct pmu){ parser->pmu_root, name }, alias, &terms, NULL) > 0)
+			buffer_put(owners, name, strlen(name) + 1);
 }
 
 /* An event, up to its modifiers. */
 struct head {
-	struct word pmu;     /* or "" */
+	struct buffer pmus;  /* the name of each event's, with its NUL; or empty */
 	struct buffer terms; /* text */
 	bool is_tracepoint;
 };
 
 static void head_free(struct head *head)
 {
+	buffer_free(&head->pmus);
 	buffer_free(&head->terms);
 }
 
-/* Adds the events that the first words name: one, or as many as match a tracepoint's globs. */
+/* Adds the events that the first words name: one, or one for each tracepoint or PMU that matches.
+ */
 static int parse_name(struct parser *parser, struct head *head)
 {
 	struct word name = take_word(parser);
@@ -225,19 +251,24 @@ static int parse_name(struct parser *parser, struct head *head)
 	if (!*name.text)
 		return expected(parser, "an event");
 	if (syntax_find_name(name.text, &attr))
-		return add(parser, attr, name.text);
+		return add_standard(parser, attr, name.text);
 	if (strcmp(name.text, "mem") == 0 && accept_mark(parser, ':'))
 		return add_breakpoint(parser);
-	if (find_alias(parser, name.text, &head->pmu))
-		buffer_printf(&head->terms, "%s,", name.text);
+	find_alias(parser, name.text, &head->pmus);
+	if (head->pmus.size)
+		buffer_printf(&head->terms, "%s%s", name.text, *parser->next == '/' ? "," : "");
 	else if (*parser->next == '/')
-		head->pmu = name;
+		buffer_put(&head->pmus, name.text, strlen(name.text) + 1);
 	else if ((head->is_tracepoint = accept_mark(parser, ':')))
 		return add_tracepoints(parser, name.text);
-
-	int found = add_of_pmu(parser, &(struct pmu){ parser->pmu_root, head->pmu.text });
-
-	return found ? MIN(found, 0) : explain_unknown_event(parser, name.text);
+	else
+		return explain_unknown_event(parser, name.text);
+	if (head->pmus.failed)
+		return error_memory(parser->error);
+	names_for_each(pmu, &head->pmus)
+		if (add_of_pmu(parser, &(struct pmu){ parser->pmu_root, pmu }, name.text) < 0)
+			return -1;
+	return 0;
 }
 
 /* Up to and with the closing slash. */
@@ -268,26 +299,62 @@ static int parse_modifiers(struct parser *parser, size_t first)
 	return 0;
 }
 
+/* Each kind of core and each memory controller counts its own part, so each has its own name. */
+static int name_by_pmu(struct parser *parser, struct head *head, size_t first,
+		       const char *modifiers)
+{
+	struct hc_event **event = parser->events->list.items + first;
+	const char *terms = buffer_text(&head->terms);
+
+	if (parser->in_group || ((*event)->fixed & FIXED_NAME))
+		return error_set(parser->error, EINVAL,
+				 "several PMUs have it, so %s; choose one, as in %s/%s/",
+				 parser->in_group ? "it cannot be in a group"
+						  : "one name will not do",
+				 head->pmus.data, terms);
+	modifiers += *modifiers == ':';
+	names_for_each(pmu, &head->pmus)
+		if (event_rename(*event++, parser->error, "%s/%s/%.*s", pmu, terms,
+				 (int)(parser->next - modifiers), modifiers) < 0)
+			return -1;
+	return 0;
+}
+
+static int apply_terms(struct parser *parser, struct head *head, size_t first)
+{
+	struct pmu pmu = { parser->pmu_root, head->pmus.data };
+
+	for (size_t index = first; index < parser->events->list.count; index++) {
+		if (syntax_apply_terms(parser->events->list.items[index], pmu.name ? &pmu : NULL,
+				       buffer_text(&head->terms), parser->error) < 0)
+			return -1;
+		if (pmu.name)
+			pmu.name += strlen(pmu.name) + 1;
+	}
+	return 0;
+}
+
 static int parse_event(struct parser *parser)
 {
 	CLEANUP(head_free) struct head head = { 0 };
-	struct pmu pmu = { parser->pmu_root, head.pmu.text };
 	size_t first = parser->events->list.count;
 	const char *start = parser->next;
 
 	if (parse_name(parser, &head) < 0 ||
-	    (accept_mark(parser, '/') && take_terms(parser, &head.terms) < 0))
-		return -1;
-	for (size_t index = first; index < parser->events->list.count; index++)
-		if (syntax_apply_terms(parser->events->list.items[index], *pmu.name ? &pmu : NULL,
-				       buffer_text(&head.terms), parser->error) < 0)
-			return -1;
-	if (parse_modifiers(parser, first) < 0)
+	    (accept_mark(parser, '/') && take_terms(parser, &head.terms) < 0) ||
+	    apply_terms(parser, &head, first) < 0)
 		return -1;
 
+	const char *modifiers = parser->next;
 	struct hc_event *event = parser->events->list.items[first];
 
-	if (head.is_tracepoint || (event->fixed & FIXED_NAME))
+	if (parse_modifiers(parser, first) < 0)
+		return -1;
+	if (head.is_tracepoint)
+		return 0;
+	if (parser->events->list.count > first + 1)
+		return name_by_pmu(parser, &head, first, modifiers);
+	if (event->fixed & FIXED_NAME)
 		return 0;
 	return event_rename(event, parser->error, "%.*s", (int)(parser->next - start), start);
 }

@@ -5,6 +5,11 @@
 #include "capture/events.h"
 #include "host/pmu.h"
 
+/* Goes through a buffer of NUL-terminated names. */
+#define names_for_each(name, names)                                                          \
+	for (const char *name = (names)->data; name && name < (names)->data + (names)->size; \
+	     name += strlen(name) + 1)
+
 /* hc_events_parse(), with the PMUs under `pmu_root`. */
 int events_parse(struct hc_events *events, const char *text, const char *pmu_root,
 		 struct hc_error *error);

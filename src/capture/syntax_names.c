@@ -151,6 +151,8 @@ void syntax_offer_names(struct suggestion *suggestion, struct buffer *names)
 
 void syntax_offer(struct suggestion *suggestion, const struct buffer *names)
 {
-	for (size_t at = 0; !names->failed && at < names->size; at += strlen(names->data + at) + 1)
-		suggestion_offer(suggestion, names->data + at);
+	if (names->failed)
+		return;
+	names_for_each(name, names)
+		suggestion_offer(suggestion, name);
 }

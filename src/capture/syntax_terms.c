@@ -287,7 +287,8 @@ static int apply_alias(struct hc_event *event, const struct pmu *pmu, const char
 
 	if (found <= 0)
 		return found;
-	if (split_terms(text.data, &terms, error) < 0)
+	if (split_terms(text.data, &terms, error) < 0 ||
+	    pmu_scale(pmu, alias, &event->scale, error) < 0)
 		return -1;
 	array_for_each(term, &terms) {
 		if (is_given(given, term->name))

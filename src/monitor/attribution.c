@@ -4,13 +4,18 @@
 
 #include "capture/refusal.h"
 
+void descriptor_list_close(descriptor_list *opened)
+{
+	array_for_each(descriptor, opened)
+		close(*descriptor);
+	array_free(opened);
+}
+
 void attribution_close(struct attribution *attribution)
 {
 	if (!attribution)
 		return;
-	array_for_each(descriptor, &attribution->opened)
-		close(*descriptor);
-	array_free(&attribution->opened);
+	descriptor_list_close(&attribution->opened);
 	attribution->operations->close(attribution);
 }
 
@@ -34,10 +39,13 @@ static bool is_absent(const struct hc_event *event, int code)
 		(code == EINVAL && type == PERF_TYPE_HW_CACHE));
 }
 
-int attribution_open_counter(struct attribution *attribution, const struct hc_event *event,
+int attribution_open_counter(descriptor_list *opened, const struct hc_event *event,
 			     const struct perf_event_attr *attr, int cpu, int group,
 			     struct hc_error *error)
 {
+	if (!pmu_cpus_have(&event->cpus, cpu))
+		return NO_SUCH_COUNTER;
+
 	AUTO_CLOSE int descriptor =
 		(int)syscall(SYS_perf_event_open, attr, -1, cpu, group, PERF_FLAG_FD_CLOEXEC);
 	struct place place = { .cpu = cpu, .tid = -1, .cgroup = -1 };
@@ -45,7 +53,7 @@ int attribution_open_counter(struct attribution *attribution, const struct hc_ev
 	if (descriptor < 0)
 		return is_absent(event, errno) ? NO_SUCH_COUNTER
 					       : explain_refusal(event, &place, errno, error);
-	if (!array_append(&attribution->opened, descriptor))
+	if (!array_append(opened, descriptor))
 		return error_memory(error);
 	return take_descriptor(&descriptor);
 }

@@ -5,6 +5,8 @@
 #include "monitor/counters_abi.h"
 #include "monitor/ledger.h"
 
+typedef ARRAY(int) descriptor_list;
+
 /* Borrowed by the attribution. */
 struct attribution_plan {
 	const struct hierarchy *hierarchy;
@@ -34,8 +36,8 @@ struct attribution {
 	const struct attribution_operations *operations;
 	const struct attribution_plan *plan;
 	int descriptor;
-	ARRAY(int) opened;  /* the counters' descriptors */
-	uint32_t available; /* a bit for each event that some CPU can count */
+	descriptor_list opened; /* the counters' descriptors */
+	uint32_t available;     /* a bit for each event that some CPU can count */
 };
 
 typedef struct attribution *attribution_opener(const struct attribution_plan *plan,
@@ -52,10 +54,12 @@ void attribution_close(struct attribution *attribution);
 /* For the kinds. What attribution_open_counter() returns for an event that this CPU lacks. */
 #define NO_SUCH_COUNTER (-2)
 
-/* Opens `attr`, on behalf of `event`. The attribution owns the descriptor; -1 after a failure. */
-int attribution_open_counter(struct attribution *attribution, const struct hc_event *event,
+/* Opens `attr`, on behalf of `event`. `opened` owns the descriptor; -1 after a failure. */
+int attribution_open_counter(descriptor_list *opened, const struct hc_event *event,
 			     const struct perf_event_attr *attr, int cpu, int group,
 			     struct hc_error *error);
+
+void descriptor_list_close(descriptor_list *opened);
 
 /* The event's attributes, for counting and not for sampling. */
 struct perf_event_attr attribution_counting(const struct hc_event *event);

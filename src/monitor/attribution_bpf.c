@@ -112,8 +112,8 @@ static int open_on_cpu(struct in_kernel *self, int cpu, struct hc_error *error)
 			if (plan->events[earlier] == event->leader)
 				group = MAX(descriptors[earlier], -1);
 		attr.disabled = group < 0;
-		descriptors[index] =
-			attribution_open_counter(attribution, event, &attr, cpu, group, error);
+		descriptors[index] = attribution_open_counter(&attribution->opened, event, &attr,
+							      cpu, group, error);
 		if (descriptors[index] == NO_SUCH_COUNTER)
 			continue;
 		if (descriptors[index] < 0)

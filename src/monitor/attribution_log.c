@@ -75,11 +75,11 @@ static void take_sample(struct switch_log *self, struct lane *lane, struct reade
 	uint64_t missed_ns = enabled_ns - reader_u64(&sample);
 
 	reader_items(&sample, 2, sizeof(uint64_t)); /* the leader and the timer */
-	charge.counts.elapsed_ns = gain(&lane->last.elapsed_ns, enabled_ns);
 	for (size_t index = 0; index < plan->event_count; index++) {
 		if (!(lane->members & 1U << index))
 			continue;
 		charge.counts.values[index] = gain(&lane->last.values[index], reader_u64(&sample));
+		charge.counts.enabled_ns[index] = gain(&lane->last.enabled_ns[index], enabled_ns);
 		charge.counts.missed_ns[index] = gain(&lane->last.missed_ns[index], missed_ns);
 	}
 	if (lane->lost)
@@ -157,7 +157,8 @@ static int open_sampler(struct switch_log *self, uint64_t config, int cpu, int g
 			  .disabled = group < 0 },
 	};
 
-	return attribution_open_counter(&self->attribution, &event, &event.attr, cpu, group, error);
+	return attribution_open_counter(&self->attribution.opened, &event, &event.attr, cpu, group,
+					error);
 }
 
 /* Before Linux 5.13 only every switch can be had. */
@@ -182,8 +183,8 @@ static int open_members(struct switch_log *self, struct lane *lane, int cpu, int
 
 		attr.pinned = attr.exclusive = 0;
 
-		int member = attribution_open_counter(&self->attribution, plan->events[index],
-						      &attr, cpu, leader, error);
+		int member = attribution_open_counter(
+			&self->attribution.opened, plan->events[index], &attr, cpu, leader, error);
 
 		if (member == -1)
 			return error_prefix(error, "without BPF, all events must fit in one group");

@@ -144,7 +144,6 @@ static __always_inline void add(const struct split *split, __u32 offset, __u64 *
 static __always_inline void settle(struct cpu_state *state, const struct split *split, __u64 now_ns)
 {
 	__u32 first = bpf_get_smp_processor_id() * counter_count;
-	bool timed = false;
 
 	state->settled_ns = now_ns;
 	for (__u32 index = 0; index < MOST_COUNTERS && index < counter_count; index++) {
@@ -159,10 +158,8 @@ static __always_inline void settle(struct cpu_state *state, const struct split *
 				continue;
 			add(split, AT(missed_ns[index]), &state->last[index].missed_ns,
 			    now.enabled - now.running);
-			if (!timed)
-				add(split, AT(elapsed_ns), &state->last[index].enabled_ns,
-				    now.enabled);
-			timed = true;
+			add(split, AT(enabled_ns[index]), &state->last[index].enabled_ns,
+			    now.enabled);
 		}
 		add(split, AT(values[index]), &state->last[index].value, now.counter);
 	}

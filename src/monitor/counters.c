@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "capture/cpu_watch.h"
+#include "monitor/machine_counters.h"
 
 /* What a monitor has been charged since the last reading. A task's has one for each cgroup. */
 struct account {
@@ -16,9 +17,12 @@ struct counters {
 	struct meter meter;
 	struct counters_options options;
 	struct hc_events *events;
-	struct measure measures[MOST_COUNTERS];
+	/* Of the plan's events, and then of the machine's. */
+	struct event_measure measures[MOST_COUNTERS];
+	struct machine_counters machine;
 	struct attribution_plan plan;
-	struct attribution *attribution; /* NULL while it cannot be opened again */
+	struct attribution
+		*attribution; /* NULL with no events, or while it cannot be opened again */
 	struct cpu_watch cpus;
 };
 
@@ -67,9 +71,9 @@ static void take_charge(void *context, uint64_t id, pid_t pid, const struct char
 	struct account *account = account_for(self, owner) ?: self->meter.tree.root->state;
 
 	account->charged = true;
-	account->counts.elapsed_ns += charge->counts.elapsed_ns;
 	for (size_t index = 0; index < self->plan.event_count; index++) {
 		account->counts.values[index] += charge->counts.values[index];
+		account->counts.enabled_ns[index] += charge->counts.enabled_ns[index];
 		account->counts.missed_ns[index] += charge->counts.missed_ns[index];
 	}
 }
@@ -108,30 +112,18 @@ static void stop_monitor(struct meter *meter, struct monitor *monitor)
 	}
 }
 
-/* The kernel shares too few hardware counters among the events by turns. */
-static void scale(const struct counts *counts, size_t index, struct entry *entry)
-{
-	uint64_t missed_ns = counts->missed_ns[index];
-
-	entry->value = counts->values[index];
-	if (missed_ns == 0)
-		return;
-	entry->flags = CHUNK_READING_SCALED;
-	if (missed_ns < counts->elapsed_ns)
-		entry->value = (uint64_t)((unsigned __int128)entry->value * counts->elapsed_ns /
-					  (counts->elapsed_ns - missed_ns));
-	else if (entry->value == 0)
-		entry->flags = CHUNK_READING_MISSING;
-}
-
 static void put_account(const struct counters *self, struct ledger *ledger, struct account *account,
 			pid_t pid, bool last)
 {
 	for (size_t index = 0; index < self->plan.event_count; index++) {
-		struct entry entry = { &self->measures[index], account->cgroup, pid, .last = last };
+		const struct event_measure *measure = &self->measures[index];
+		const struct counts *counts = &account->counts;
+		struct entry entry = { &measure->measure, account->cgroup, pid, .last = last };
 
 		if (self->attribution && self->attribution->available & 1U << index)
-			scale(&account->counts, index, &entry);
+			event_measure_fill(measure, counts->values[index],
+					   counts->enabled_ns[index], counts->missed_ns[index],
+					   &entry);
 		else
 			entry.flags = CHUNK_READING_MISSING;
 		ledger_put(ledger, &account->series[index], &entry);
@@ -168,6 +160,8 @@ static int open_attribution(struct counters *self, struct hc_error *error)
 
 	if (cpu_list_online(&self->plan.cpus, error) < 0)
 		return -1;
+	if (!self->plan.event_count)
+		return 0;
 	if (self->options.open) {
 		self->attribution = self->options.open(&self->plan, error);
 	} else if (!(self->attribution = attribution_open_bpf(&self->plan, &without_bpf)) &&
@@ -204,6 +198,7 @@ static void read_counters(struct meter *meter, struct ledger *ledger)
 		put_monitor(self, ledger, entry->value);
 	map_for_each(entry, &meter->tree.by_pid)
 		put_monitor(self, ledger, entry->value);
+	machine_counters_read(&self->machine, self->plan.hierarchy->root, ledger);
 	follow_cpus(self, ledger);
 }
 
@@ -226,33 +221,40 @@ static void close_counters(struct meter *meter)
 	struct counters *self = (struct counters *)meter;
 
 	attribution_close(self->attribution);
+	machine_counters_free(&self->machine);
+	for (size_t index = 0; index < MOST_COUNTERS; index++)
+		event_measure_free(&self->measures[index]);
 	hc_events_free(self->events);
 	array_free(&self->plan.cpus);
 	cpu_watch_free(&self->cpus);
 	free(self);
 }
 
-static bool is_planned(const struct attribution_plan *plan, const char *name)
+static bool is_repeated(const struct hc_events *events, struct hc_event *const *event)
 {
-	for (size_t index = 0; index < plan->event_count; index++)
-		if (strcmp(plan->events[index]->name, name) == 0)
+	for (struct hc_event *const *earlier = events->list.items; earlier < event; earlier++)
+		if (strcmp((*earlier)->name, (*event)->name) == 0)
 			return true;
 	return false;
 }
 
+/* Leaves out those of shared PMUs, which count towards the limit all the same. */
 static int plan_events(struct hc_events *events, const char *text, struct attribution_plan *plan,
 		       struct hc_error *error)
 {
+	size_t count = 0;
+
 	if (!events || hc_events_parse(events, text, error) < 0)
 		return -1;
 	array_for_each(event, &events->list) {
-		if (is_planned(plan, (*event)->name))
+		if (is_repeated(events, event))
 			continue;
-		if (plan->event_count == MOST_COUNTERS)
+		if (count++ == MOST_COUNTERS)
 			return error_set(error, E2BIG,
 					 "more than %d events are to be counted; name fewer",
 					 MOST_COUNTERS);
-		plan->events[plan->event_count++] = *event;
+		if (!(*event)->cpus.is_shared)
+			plan->events[plan->event_count++] = *event;
 	}
 	return 0;
 }
@@ -266,6 +268,41 @@ int counters_check(const char *events, struct hc_error *error)
 	return result;
 }
 
+static void notify_lack(const struct counters *self, const struct hc_event *event)
+{
+	struct hc_error lack;
+
+	error_set(&lack, ENOENT, "this machine cannot count %s; see `hindcast doctor`",
+		  event->name);
+	notify(self, &lack);
+}
+
+static int start_machine_counters(struct counters *self, struct hc_error *error)
+{
+	struct event_measure *measure = self->measures + self->plan.event_count;
+	struct hc_error notice;
+
+	array_for_each(event, &self->events->list) {
+		if (!(*event)->cpus.is_shared || is_repeated(self->events, event))
+			continue;
+		if (!event_measure_init(measure, *event))
+			return error_memory(error);
+
+		int counts = machine_counters_add(&self->machine, *event, measure++, error);
+
+		if (counts < 0)
+			return -1;
+		if (!counts) {
+			notify_lack(self, *event);
+			continue;
+		}
+		error_set(&notice, ENOTSUP, "%s counts for the whole machine, so only / has it",
+			  (*event)->name);
+		notify(self, &notice);
+	}
+	return 0;
+}
+
 static int start(struct counters *self, struct hc_error *error)
 {
 	allow_many_descriptors();
@@ -275,21 +312,12 @@ static int start(struct counters *self, struct hc_error *error)
 	    open_attribution(self, error) < 0)
 		return -1;
 	for (size_t index = 0; index < self->plan.event_count; index++) {
-		const struct hc_event *event = self->plan.events[index];
-		struct hc_error lack;
-
-		self->measures[index] =
-			(struct measure){ event->name, .unit = event_is_clock(&event->attr)
-								       ? CHUNK_UNIT_NANOSECONDS
-								       : CHUNK_UNIT_COUNT };
-		if (!(self->attribution->available & 1U << index)) {
-			error_set(&lack, ENOENT,
-				  "this machine cannot count %s; see `hindcast doctor`",
-				  event->name);
-			notify(self, &lack);
-		}
+		if (!event_measure_init(&self->measures[index], self->plan.events[index]))
+			return error_memory(error);
+		if (!(self->attribution->available & 1U << index))
+			notify_lack(self, self->plan.events[index]);
 	}
-	return 0;
+	return start_machine_counters(self, error);
 }
 
 struct meter *counters_open(const struct counters_options *options,

@@ -26,7 +26,7 @@ struct charge_key {
 };
 
 struct counts {
-	__u64 elapsed_ns;
+	__u64 enabled_ns[MOST_COUNTERS]; /* on the CPUs that have the counter */
 	__u64 values[MOST_COUNTERS];
 	__u64 missed_ns[MOST_COUNTERS]; /* in which the counter was not on the hardware */
 };

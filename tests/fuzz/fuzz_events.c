@@ -1,4 +1,4 @@
-/* The syntax of -e, and then a PMU's description of one of its terms and one of its events. */
+/* The syntax of -e, and then a PMU's description of a term, an event and its CPUs. */
 #include "capture/syntax.h"
 #include "fuzz.h"
 
@@ -11,6 +11,11 @@ bool fuzz_one(struct reader input)
 	fuzz_write("pmus/cpu/type", reader_make("8\n", 2));
 	fuzz_write("pmus/cpu/format/event", fuzz_part(&input));
 	fuzz_write("pmus/cpu/events/loads", fuzz_part(&input));
+	fuzz_write("pmus/cpu/events/loads.scale", fuzz_part(&input));
+	fuzz_write("pmus/cpu/events/loads.unit", fuzz_part(&input));
+	fuzz_write("pmus/cpu/cpus", fuzz_part(&input));
+	fuzz_write("pmus/other/type", reader_make("4\n", 2));
+	fuzz_write("pmus/other/events/loads", reader_make("config=1\n", 9));
 
 	bool parsed = events_parse(events, text, "pmus", &error) == 0;
 
@@ -29,7 +34,8 @@ void fuzz_seeds(void)
 		"page-faults/period=100,call-graph=dwarf,stack-size=512,name='a b',no-inherit/u",
 		"mem:0x1000/8:rw,cs/freq=9,max-stack=4,overwrite/",
 		"cpu/event=0x3c,config1=2,name=bus/k,cpu/loads/,loads" FUZZ_SEPARATOR
-		"config:0-7,32-35\n" FUZZ_SEPARATOR "event=0xcd,config2=3\n",
+		"config:0-7,32-35\n" FUZZ_SEPARATOR "event=0xcd,config2=3\n" FUZZ_SEPARATOR
+		"2.5e-8\n" FUZZ_SEPARATOR "MiB\n" FUZZ_SEPARATOR "0,2-3\n",
 	};
 
 	fuzz_seed_texts(seeds, LENGTH(seeds));

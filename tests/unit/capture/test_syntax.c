@@ -20,6 +20,12 @@ static int make_pmu(void **state)
 		{ "cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3\n" },
 		{ "cpu/events/mem-loads.scale", "2\n" },
 		{ "cpu/events/per-core", "event=0x2,umask=?\n" },
+		{ "cpu/events/both", "event=0x3\n" },
+		{ "cpu/events/unscaled", "event=0x4\n" },
+		{ "cpu/events/unscaled.scale", "0,5\n" },
+		{ "large/type", "4\n" },
+		{ "large/cpus", "0-3,6\n" },
+		{ "large/events/both", "config=5\n" },
 	};
 
 	if (scratch_enter(state) < 0)
@@ -284,9 +290,38 @@ static void a_call_graph_mode_yields_to_terms(UNUSED void **state)
 		assert_int_equal(call_graph_apply(attr_at(events, 0), wrong[index], NULL), -1);
 }
 
+static void a_name_that_two_pmus_have_is_an_event_of_each(UNUSED void **state)
+{
+	EVENTS(events, "both:u,both/period=7/");
+	static const char *const names[] = { "cpu/both/u", "large/both/u", "cpu/both,period=7/",
+					     "large/both,period=7/" };
+
+	assert_int_equal(hc_events_count(events), LENGTH(names));
+	for (size_t index = 0; index < LENGTH(names); index++) {
+		assert_string_equal(hc_event_name(hc_events_at(events, index)), names[index]);
+		assert_int_equal(attr_at(events, index)->config, index % 2 ? 5 : 3);
+	}
+	assert_refused("{cycles,both}", "as in cpu/both/");
+	assert_refused("both/name=one/", "one name will not do");
+	assert_refused("unscaled", "unscaled.scale");
+}
+
+static void a_raw_event_has_the_cpus_of_its_pmu_as_they_come_and_go(UNUSED void **state)
+{
+	EVENTS(events, "r1a8,cycles");
+	const struct pmu_cpus *raw = &hc_events_at(events, 0)->cpus;
+
+	assert_true(pmu_cpus_have(raw, 6) && !pmu_cpus_have(raw, 4));
+	assert_true(pmu_cpus_have(&hc_events_at(events, 1)->cpus, 4));
+	scratch_write("large/cpus", "0-4\n", 4);
+	assert_true(!pmu_cpus_have(raw, 6) && pmu_cpus_have(raw, 4));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		syntax_test(a_name_that_two_pmus_have_is_an_event_of_each),
+		syntax_test(a_raw_event_has_the_cpus_of_its_pmu_as_they_come_and_go),
 		syntax_test(each_form_gives_its_numbers_and_keeps_its_spelling),
 		syntax_test(a_breakpoint_samples_each_access_of_its_kinds),
 		syntax_test(a_glob_gives_each_match_its_terms),

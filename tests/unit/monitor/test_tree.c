@@ -367,9 +367,9 @@ static void a_multiplexed_count_is_scaled_and_marked(UNUSED void **state)
 		      NULL);
 	monitor_start(rig.meter, hierarchy_add(&rig.hierarchy, rig.hierarchy.root, 4, "/c"), 0,
 		      NULL);
-	charge(2, 0, &(struct charge){ .counts = { 400, { 10 }, { 300 } } });
-	charge(3, 0, &(struct charge){ .counts = { 400, { 7 }, { 0 } } });
-	charge(4, 0, &(struct charge){ .counts = { 400, { 0 }, { 400 } } });
+	charge(2, 0, &(struct charge){ .counts = { { 400 }, { 10 }, { 300 } } });
+	charge(3, 0, &(struct charge){ .counts = { { 400 }, { 7 }, { 0 } } });
+	charge(4, 0, &(struct charge){ .counts = { { 400 }, { 0 }, { 400 } } });
 	rig_read(&tally);
 
 	assert_int_equal(tally_at(&tally, 1, 0)->total, 40);
