@@ -1,13 +1,16 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-	LONGEST_WORD = 63
+	LONGEST_WORD = 63,
+	LEAST_OVERLAP = 6,
+	MOST_SLIPS = 3, /* in a long name, of which much is like ".service" */
 };
 
 static bool same(char a, char b)
@@ -76,4 +79,48 @@ const char *suggestion_hint(struct suggestion *suggestion, const char *prefix)
 	snprintf(suggestion->hint, sizeof(suggestion->hint), " (did you mean %s%s?)", prefix,
 		 suggestion->best);
 	return suggestion->hint;
+}
+
+static size_t word_distance(const char *typed, const char *known)
+{
+	size_t typed_length = strlen(typed);
+	size_t known_length = strlen(known);
+	size_t shorter = MIN(typed_length, known_length);
+	size_t extra = MAX(typed_length, known_length) - shorter;
+
+	if (shorter == 0)
+		return NOT_NEAR;
+	if ((shorter >= 3 || !extra) && (strcasestr(known, typed) || strcasestr(typed, known)))
+		return extra ? 1 + extra / 8 : 0;
+	/* The end of a name that was cut short may be the start of what follows a wildcard. */
+	for (size_t overlap = shorter; overlap >= LEAST_OVERLAP; overlap--)
+		if (strncasecmp(known + known_length - overlap, typed, overlap) == 0)
+			return MOST_SLIPS;
+	if (shorter + extra > LONGEST_WORD)
+		return NOT_NEAR;
+
+	size_t distance = edit_distance(typed, typed_length, known, known_length);
+
+	return distance <= MIN((typed_length + 1) / 3, MOST_SLIPS) ? distance : NOT_NEAR;
+}
+
+static const char *last_component(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+size_t name_distance(const char *typed, const char *known)
+{
+	char plain[PATH_MAX];
+	size_t length = 0;
+
+	for (; *typed && length < sizeof(plain) - 1; typed++)
+		if (*typed != '*')
+			plain[length++] = *typed;
+	while (length && plain[length - 1] == '/')
+		length--;
+	plain[length] = '\0';
+	return word_distance(last_component(plain), last_component(known));
 }

@@ -23,3 +23,11 @@ const void *suggestion_search(struct suggestion *suggestion, const void *rows, s
 
 /* " (did you mean PREFIXBEST?)", or "" if no word was near. It lives in `suggestion`. */
 const char *suggestion_hint(struct suggestion *suggestion, const char *prefix);
+
+#define NOT_NEAR SIZE_MAX
+
+/*
+ * How far a name from outside is from a typed name or glob, for ranking: 0 if the two, or their
+ * last components, differ only in case. One that holds the other is near too. Else NOT_NEAR.
+ */
+size_t name_distance(const char *typed, const char *known);

@@ -10,6 +10,7 @@ program_sources += files(
   'http.c',
   'latency.c',
   'live.c',
+  'mismatch.c',
   'nothing.c',
   'options.c',
   'output.c',

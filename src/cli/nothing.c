@@ -1,38 +1,40 @@
 /* What to tell someone whose question found nothing. */
-#include "base/buffer.h"
 #include "base/times.h"
+#include "cli/mismatch.h"
 #include "cli/question.h"
-#include "query/inventory.h"
 
-enum {
-	NAMES_SHOWN = 5
-};
-
-static void list_names(const char *what, const char *when, const struct string_pool *names)
+static void list_names(const char *what, const struct string_pool *names)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
-	uint32_t count = string_pool_count(names) - 1;
 
-	for (uint32_t i = 1; i <= MIN(count, NAMES_SHOWN); i++)
-		buffer_printf(&line, "%s%s", i > 1 ? ", " : "", string_pool_get(names, i));
-	if (count > NAMES_SHOWN)
-		buffer_printf(&line, " and %s%u more", count >= INVENTORY_LIMIT ? "at least " : "",
-			      count - NAMES_SHOWN);
-	if (count)
-		cli_warn("%s%s: %s", what, when, buffer_text(&line));
+	mismatch_put_names(names, &line);
+	if (line.size)
+		cli_warn("%s: %s", what, buffer_text(&line));
 }
 
-static void mention_mount_point(const struct patterns *cgroups)
+/* Names each selector that matches nothing, or else those that leave nothing between them. */
+static void blame_selectors(const struct question *question, const char *things)
 {
-	static const char mounts[] = "/sys/fs/cgroup";
+	const struct selectors *selectors = &question->selectors;
+	AUTO_BUFFER struct buffer given = { 0 };
+	bool blamed = false;
 
-	for (size_t i = 0; i < cgroups->count; i++)
-		if (strncmp(cgroups->items[i], mounts, strlen(mounts)) == 0) {
-			cli_warn("--cgroup takes a path as in /proc/PID/cgroup; drop the mount "
-				 "point from %s",
-				 cgroups->items[i]);
-			return;
+	for (enum selector selector = 0; selector < SELECTOR_COUNT; selector++) {
+		AUTO_BUFFER struct buffer line = { 0 };
+
+		if (mismatch_describe(selectors, &question->inventory, selector, &line)) {
+			cli_warn("%s", buffer_text(&line));
+			blamed = true;
+		} else if (selectors->typed[selector].count) {
+			buffer_printf(&given, "%s", given.size ? " and " : "");
+			mismatch_put_selector(selectors, selector, &given);
 		}
+	}
+	if (!blamed && selectors_count(selectors) == 1)
+		cli_warn("%s matches, but has no %s in this range", buffer_text(&given), things);
+	else if (!blamed && given.size)
+		cli_warn("%s each match, but have no %s in common in this range",
+			 buffer_text(&given), things);
 }
 
 static bool selects_by_cgroup(const struct selection *selection)
@@ -41,52 +43,94 @@ static bool selects_by_cgroup(const struct selection *selection)
 	       selection->units.count;
 }
 
-int question_explain_nothing(struct question *question, const char *things)
+/* A fleet's source knows only of the hosts that were selected. */
+static int explain_no_host(struct question *question, const char *things)
 {
-	const struct selection *selection = &question->selection;
-	const struct source *source = question->source;
-	const char *name = question->input ? question->input : "the history";
-	AUTO_INVENTORY struct inventory inventory = { 0 };
+	struct inventory *inventory = &question->inventory;
+	struct selection selection = question->selection;
+	AUTO_BUFFER struct buffer line = { 0 };
 	struct hc_error error;
 
-	if (question->live.events.count) {
-		cli_warn("no %s: none of the events happened in the selected tasks meanwhile",
-			 things);
-		mention_mount_point(&selection->cgroups);
-		return EXIT_SUCCESS;
-	}
-	if (source->span_count == 0 && question->fleet) {
-		cli_warn("no %s: no %shost has shipped to this fleet; see `hindcast status` on one",
-			 things, selection->hosts.count ? "such " : "");
-		return EXIT_SUCCESS;
-	}
+	selection.hosts.count = 0;
+
+	AUTO_SOURCE struct source *all = question_open_fleet(question, &selection, &error);
+
+	if (!all)
+		return cli_fail(&error);
+	for (uint32_t host = 1; host < string_pool_count(&all->hosts); host++)
+		inventory_note(inventory, SELECTOR_HOST, string_pool_get(&all->hosts, host));
+	mismatch_describe(&question->selectors, inventory, SELECTOR_HOST, &line);
+	cli_warn("no %s: %s", things, buffer_text(&line));
+	return EXIT_SUCCESS;
+}
+
+static int explain_recorded(struct question *question, const char *things)
+{
+	const struct source *source = question->source;
+	const char *name = question->input ? question->input : "the history";
+	struct inventory *inventory = &question->inventory;
+	const struct string_pool *cgroups = &inventory->values[SELECTOR_CGROUP];
+	struct hc_error error;
+
 	if (source->span_count == 0) {
 		cli_warn("no %s: %s is empty so far; see `hindcast status`", things, name);
 		return EXIT_SUCCESS;
 	}
-	if (inventory_take(&inventory, question->source, selection->since, selection->until,
-			   &error) < 0)
+	if (inventory_take(inventory, question->source, &error) < 0)
 		return cli_fail(&error);
-
-	const char *when = inventory.in_range ? " in this range" : " in its last minute";
-
+	inventory->matched[SELECTOR_HOST] |= question->fleet != NULL;
 	cli_warn("no %s %s; %s covers %s%s", things,
-		 inventory.in_range ? "match" : "were recorded in this range", name,
+		 inventory->in_range ? "match" : "were recorded in this range", name,
 		 time_format_range(source->spans[0].since,
 				   source->spans[source->span_count - 1].until)
 			 .text,
 		 source->span_count > 1 ? ", with gaps" : "");
-	list_names("scope of the recording", "", &inventory.scopes);
-	list_names("cgroups", when, &inventory.cgroups);
-	if (question->input && selects_by_cgroup(selection) &&
-	    string_pool_count(&inventory.cgroups) <= 1)
-		cli_warn(
-			"it names no cgroups%s; perf.data does only if recorded with --all-cgroups",
-			when);
-	if (selection->containers.count)
-		list_names("containers", when, &inventory.containers);
-	if (selection->events.count)
-		list_names("events", when, &inventory.events);
-	mention_mount_point(&selection->cgroups);
+	if (inventory->in_range)
+		blame_selectors(question, things);
+	else
+		list_names("cgroups in its last minute", cgroups);
+	list_names("scope of the recording", &inventory->scopes);
+	if (question->input && selects_by_cgroup(&question->selection) &&
+	    string_pool_count(cgroups) <= 1)
+		cli_warn("it names no cgroups; perf.data does only if recorded with --all-cgroups");
 	return EXIT_SUCCESS;
+}
+
+int question_explain_nothing(struct question *question, const char *things)
+{
+	struct source *source = question->source;
+	struct hc_error error;
+
+	if (question->live.events.count || source->streams) {
+		if (!source->streams && inventory_take(&question->inventory, source, &error) < 0)
+			return cli_fail(&error);
+		cli_warn("no %s: %s meanwhile", things,
+			 question->inventory.of_readings
+				 ? "nothing that was selected was counted"
+				 : "none of the events happened in the selected tasks");
+		blame_selectors(question, things);
+		return EXIT_SUCCESS;
+	}
+	if (question->fleet && question->selection.hosts.count &&
+	    string_pool_count(&source->hosts) == 1 && source->span_count == 0)
+		return explain_no_host(question, things);
+	if (question->fleet && source->span_count == 0) {
+		cli_warn("no %s: no host has shipped to this fleet; see `hindcast status` on one",
+			 things);
+		return EXIT_SUCCESS;
+	}
+	return explain_recorded(question, things);
+}
+
+void question_find_mismatch(struct question *question, struct hc_error *notice)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	if (!selectors_count(&question->selectors) ||
+	    inventory_take(&question->inventory, question->source, notice) < 0 ||
+	    !question->inventory.in_range)
+		return;
+	for (enum selector selector = 0; selector < SELECTOR_COUNT && !line.size; selector++)
+		if (mismatch_describe(&question->selectors, &question->inventory, selector, &line))
+			error_set(notice, ENOENT, "%s", buffer_text(&line));
 }

@@ -1,6 +1,5 @@
 #include "cli/question.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -15,49 +14,25 @@
 #define DEFAULT_RANGE_NS (5 * MINUTE)
 #define DEFAULT_WINDOW_NS MINUTE
 
-static int too_many(struct hc_error *error)
-{
-	return error_set(error, E2BIG, "more than %d are given; give fewer, or a glob",
-			 MOST_CHOICES);
-}
-
-static int add_pattern(const char *text, void *field, struct hc_error *error)
-{
-	struct patterns *patterns = field;
-
-	if (patterns->count == MOST_CHOICES)
-		return too_many(error);
-	patterns->items[patterns->count++] = text;
-	return 0;
-}
-
-/* An unset shell variable must not select everything. Only a thread's name can be empty. */
-static int add_name(const char *text, void *field, struct hc_error *error)
-{
-	if (!*text)
-		return error_set(error, EINVAL, "the value is empty; give a name or a glob");
-	return add_pattern(text, field, error);
-}
-
-static int add_ids(const char *text, void *field, struct hc_error *error)
-{
-	struct ids *ids = field;
-
-	for (const char *next = text;;) {
-		char *end;
-		long id = strtol(next, &end, 10);
-
-		if (!isdigit((unsigned char)*next) || id > INT32_MAX || (*end && *end != ','))
-			return error_set(error, EINVAL,
-					 "'%s' is not an id; write it like 812 or 812,907", text);
-		if (ids->count == MOST_CHOICES)
-			return too_many(error);
-		ids->items[ids->count++] = (int32_t)id;
-		if (!*end)
-			return 0;
-		next = end + 1;
+/* The field is the whole question. */
+#define SELECTOR_SETTER(name, selector)                                                          \
+	static int name(const char *text, void *field, struct hc_error *error)                   \
+	{                                                                                        \
+		struct question *question = field;                                               \
+                                                                                                 \
+		return selectors_add(&question->selectors, &question->selection, selector, text, \
+				     error);                                                     \
 	}
-}
+
+SELECTOR_SETTER(add_host, SELECTOR_HOST)
+SELECTOR_SETTER(add_cgroup, SELECTOR_CGROUP)
+SELECTOR_SETTER(add_container, SELECTOR_CONTAINER)
+SELECTOR_SETTER(add_pod, SELECTOR_POD)
+SELECTOR_SETTER(add_unit, SELECTOR_UNIT)
+SELECTOR_SETTER(add_comm, SELECTOR_COMM)
+SELECTOR_SETTER(add_event, SELECTOR_EVENT)
+SELECTOR_SETTER(add_pid, SELECTOR_PID)
+SELECTOR_SETTER(add_tid, SELECTOR_TID)
 
 static int add_directory(const char *text, void *field, struct hc_error *error)
 {
@@ -80,18 +55,15 @@ const struct option_spec question_selector_options[] = {
 	{ "at", 0, "TIME", option_text, FIELD(at), "around this time" },
 	{ "window", 0, "DURATION", option_duration, FIELD(window_ns),
 	  "the length of the range around --at (1m)" },
-	{ "host", 0, "NAME", add_name, FIELD(selection.hosts), "this host, as in a fleet" },
-	{ "cgroup", 0, "PATH", add_name, FIELD(selection.cgroups),
-	  "this cgroup and those below it" },
-	{ "container", 0, "NAME", add_name, FIELD(selection.containers),
-	  "the container with this name or id prefix" },
-	{ "pod", 0, "NAME", add_name, FIELD(selection.pods),
-	  "this pod, as NAME or NAMESPACE/NAME" },
-	{ "unit", 0, "NAME", add_name, FIELD(selection.units), "this systemd unit" },
-	{ "pid", 'p', "PID,...", add_ids, FIELD(selection.pids), "these processes" },
-	{ "tid", 't', "TID,...", add_ids, FIELD(selection.tids), "these threads" },
-	{ "comm", 0, "NAME", add_pattern, FIELD(selection.comms), "threads with this name" },
-	{ "only-event", 0, "NAME", add_name, FIELD(selection.events), "samples of this event" },
+	{ "host", 0, "NAME", add_host, 0, "this host, as in a fleet" },
+	{ "cgroup", 0, "PATH", add_cgroup, 0, "this cgroup and those below it" },
+	{ "container", 0, "NAME", add_container, 0, "the container with this name or id prefix" },
+	{ "pod", 0, "NAME", add_pod, 0, "this pod, as NAME or NAMESPACE/NAME" },
+	{ "unit", 0, "NAME", add_unit, 0, "this systemd unit" },
+	{ "pid", 'p', "PID,...", add_pid, 0, "these processes" },
+	{ "tid", 't', "TID,...", add_tid, 0, "these threads" },
+	{ "comm", 0, "NAME", add_comm, 0, "threads with this name" },
+	{ "only-event", 0, "NAME", add_event, 0, "samples of this event" },
 	{ 0 },
 };
 
@@ -223,6 +195,14 @@ static int add_late_knowledge(struct question *question, struct hc_error *error)
 	return debug_source_wrap(&question->source, &question->debug, selection, error);
 }
 
+int question_note_names(struct question *question, struct hc_error *error)
+{
+	question->inventory.selection = &question->selection;
+	if (!question->source->streams || !selectors_count(&question->selectors))
+		return 0;
+	return inventory_watch(&question->inventory, &question->source, error);
+}
+
 int question_open(struct question *question)
 {
 	struct hc_error error;
@@ -239,7 +219,7 @@ int question_open(struct question *question)
 	if (question->live.events.count)
 		question->source = question_open_live(question, &error);
 	else if (question->fleet)
-		question->source = question_open_fleet(question, &error);
+		question->source = question_open_fleet(question, &question->selection, &error);
 	else if (question->input)
 		question->source = progress_open(question->input, question->opened, &error);
 	else
@@ -247,7 +227,9 @@ int question_open(struct question *question)
 	if (!question->source)
 		return cli_fail(&error);
 	question->source->fields = &question->live.fields;
-	return add_late_knowledge(question, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
+	if (question_note_names(question, &error) < 0 || add_late_knowledge(question, &error) < 0)
+		return cli_fail(&error);
+	return EXIT_SUCCESS;
 }
 
 void question_close(struct question *question)
@@ -258,4 +240,5 @@ void question_close(struct question *question)
 		for (uint32_t i = 1; i < string_pool_count(&source->warnings); i++)
 			cli_warn("%s", string_pool_get(&source->warnings, i));
 	source_close(&question->source);
+	inventory_free(&question->inventory);
 }

@@ -3,8 +3,10 @@
 
 #include "cli/options.h"
 #include "query/debug_source.h"
+#include "query/inventory.h"
 #include "query/keys.h"
 #include "query/scan.h"
+#include "query/selectors.h"
 #include "record/live.h"
 
 /* Start with a zeroed one. Its strings are borrowed from argv. */
@@ -30,7 +32,9 @@ struct question {
 	bool with_progress; /* for a command that prints nothing while it reads */
 
 	const struct keys *keys; /* those given to question_fit(), or NULL */
+	struct selectors selectors;
 	struct selection selection;
+	struct inventory inventory; /* a command sets `of_readings` */
 	struct source *source;
 	uint64_t opened; /* monotonic */
 };
@@ -68,7 +72,7 @@ extern const struct option_spec question_debug_options[]; /* for those that show
 #define QUESTION_HELP                                                                          \
 	"\nThe range is the last 5 minutes of history, or all of a file. A TIME is like 5m\n"  \
 	"(ago), 03:12, 3pm, 'yesterday 03:12', '2026-12-25 03:12' or one pasted from a log.\n" \
-	"Names may be globs. A selector given twice means either one.\n"
+	"Names may be globs. A selector given twice, or with commas, means either one.\n"
 
 #define AUTO_QUESTION CLEANUP(question_close)
 
@@ -82,6 +86,9 @@ void question_fit(struct question *question, const struct keys *keys);
 int question_open(struct question *question);
 void question_close(struct question *question);
 
+/* For one who opens the source itself: readies question_explain_nothing(). It may wrap `source`. */
+int question_note_names(struct question *question, struct hc_error *error);
+
 /* For question_open(): returns an exit status if the live options do not go together, else 0. */
 int question_check_live(const struct question *question);
 
@@ -90,10 +97,14 @@ struct source *question_open_live(struct question *question, struct hc_error *er
 
 /* The same two for --fleet. */
 int question_check_fleet(const struct question *question);
-struct source *question_open_fleet(struct question *question, struct hc_error *error);
+struct source *question_open_fleet(const struct question *question, struct selection *selection,
+				   struct hc_error *error);
 
 /* A setter for the `events` of struct live_options. */
 option_setter option_live_events;
 
-/* Says that there are no such `things`, and what the source does hold. Returns an exit status. */
+/* Says that there are no such `things`, and which selector is the cause. Returns an exit status. */
 int question_explain_nothing(struct question *question, const char *things);
+
+/* For a command that has no standard error: sets `notice` if a selector matches nothing. */
+void question_find_mismatch(struct question *question, struct hc_error *notice);

@@ -48,10 +48,11 @@ int question_check_fleet(const struct question *question)
 	return EXIT_SUCCESS;
 }
 
-struct source *question_open_fleet(struct question *question, struct hc_error *error)
+struct source *question_open_fleet(const struct question *question, struct selection *selection,
+				   struct hc_error *error)
 {
 	struct clickhouse_options access = { .url = question->fleet,
 					     .password_file = question->password_file };
 
-	return fleet_source_open(&access, &question->selection, error);
+	return fleet_source_open(&access, selection, error);
 }

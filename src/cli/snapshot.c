@@ -67,13 +67,22 @@ static int save_history(struct question *question, const char *path)
 
 static bool selects_anything(const struct question *question)
 {
-	const struct selection *selection = &question->selection;
+	return question->since || question->until || question->at || question->window_ns ||
+	       selectors_count(&question->selectors);
+}
 
-	return question->input || question->live.events.count || question->since ||
-	       question->until || question->at || question->window_ns || selection->cgroups.count ||
-	       selection->containers.count || selection->pods.count || selection->units.count ||
-	       selection->comms.count || selection->events.count || selection->pids.count ||
-	       selection->tids.count;
+/* Returns an exit status. */
+static int check_session(const struct question *question)
+{
+	if (selects_anything(question))
+		return cli_misuse("--session saves whole rings; select when you read the file");
+	if (question->input || question->live.events.count)
+		return cli_misuse("--session and %s each name a source; give only one",
+				  question->input ? "-i" : "-e");
+	if (question->debug.lines || question->debug.places.directory_count)
+		return cli_misuse("--session saves addresses; give --inline and --debug-dir when "
+				  "you read the file");
+	return question_check_live(question);
 }
 
 static int copy_rest(int source, const struct output *output, struct hc_error *error)
@@ -93,8 +102,8 @@ static int save_session(const struct question *question, const struct settings *
 	char base[PATH_MAX];
 	struct hc_error error;
 
-	if (selects_anything(question))
-		return cli_misuse("--session saves whole rings; select when you read the file");
+	if (check_session(question) != EXIT_SUCCESS)
+		return EXIT_USAGE;
 	if (base_locate(question->config, question->base, base, &error) < 0 ||
 	    output_open(&output, settings->output, NULL, &error) < 0)
 		return cli_fail(&error);

@@ -221,7 +221,10 @@ static int show_live(struct settings *settings)
 		error_memory(&error);
 	else
 		question->source = counting_source_open(counting, &error);
-	if (!question->source)
+
+	struct source *counted = question->source;
+
+	if (!counted || question_note_names(question, &error) < 0)
 		return cli_fail(&error);
 	if (!counting->duration_ns && !counting->command && !counting->interval_ns &&
 	    isatty(STDERR_FILENO))
@@ -229,11 +232,8 @@ static int show_live(struct settings *settings)
 	do {
 		if (print_whole(settings, &error) < 0)
 			return cli_fail(&error);
-	} while (fflush(stdout) == 0 && !ferror(stdout) &&
-		 !counting_source_has_ended(question->source));
-	if (!settings->rows)
-		cli_warn("no cgroup matched while it counted; give a path as in /proc/PID/cgroup");
-	return EXIT_SUCCESS;
+	} while (fflush(stdout) == 0 && !ferror(stdout) && !counting_source_has_ended(counted));
+	return settings->rows ? EXIT_SUCCESS : question_explain_nothing(question, "readings");
 }
 
 static int show(struct settings *settings)
@@ -255,7 +255,9 @@ static int show(struct settings *settings)
 
 int command_stat(int argc, char **argv)
 {
-	struct settings settings = { .depth = UINT64_MAX, .question.without_debug_info = true };
+	struct settings settings = { .depth = UINT64_MAX,
+				     .question = { .without_debug_info = true,
+						   .inventory.of_readings = true } };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&settings.question),

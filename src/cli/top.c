@@ -161,5 +161,9 @@ int command_top(int argc, char **argv)
 	if (status != EXIT_SUCCESS)
 		return status;
 	options.window = first_window(&question, length_ns);
+	/* Its own recording has only just begun, and a long range would hold up the first screen.
+	 */
+	if (!options.check && !options.notice.message[0] && options.window.length_ns <= HOUR)
+		question_find_mismatch(&question, &options.notice);
 	return top_run(&question.source, &options, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

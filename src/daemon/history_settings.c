@@ -1,4 +1,5 @@
 #include "daemon/history_settings.h"
+#include "host/cgroup_pattern.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -18,6 +19,11 @@ static int parse_text(const char *value, void *field, struct hc_error *error UNU
 {
 	snprintf(field, INI_VALUE_SIZE, "%s", value);
 	return 0;
+}
+
+static int parse_cgroup(const char *value, void *field, struct hc_error *error)
+{
+	return parse_text(cgroup_pattern_from_pasted(value), field, error);
 }
 
 static int parse_frequency(const char *value, void *field, struct hc_error *error)
@@ -126,7 +132,7 @@ static const struct key {
 	int (*parse)(const char *value, void *field, struct hc_error *error);
 	void (*put)(const void *field, struct buffer *text);
 } keys[] = {
-	{ "cgroup", FIELD(cgroup), parse_text, put_text },
+	{ "cgroup", FIELD(cgroup), parse_cgroup, put_text },
 	{ "event", FIELD(event), parse_text, put_text },
 	{ "frequency", FIELD(frequency), parse_frequency, put_number },
 	{ "unwind", FIELD(frame_pointers_only), parse_unwind, put_unwind },

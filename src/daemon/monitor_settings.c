@@ -39,8 +39,8 @@ struct monitor_rule *monitor_settings_rule(monitor_rules *rules, const char *nam
 
 static int set_cgroup(struct monitor_rule *rule, const char *value, struct hc_error *error)
 {
-	snprintf(rule->cgroup, sizeof(rule->cgroup), "%s", value);
-	return cgroup_pattern_check(value, error);
+	snprintf(rule->cgroup, sizeof(rule->cgroup), "%s", cgroup_pattern_from_pasted(value));
+	return cgroup_pattern_check(rule->cgroup, error);
 }
 
 static int set_events(struct monitor_rule *rule, const char *value, struct hc_error *error UNUSED)

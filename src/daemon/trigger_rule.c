@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "daemon/history_settings.h"
+#include "host/cgroup_pattern.h"
 
 #define LEAST_QUOTA (16 * KIB)
 #define LONGEST_SIDE_NS DAY
@@ -43,7 +44,7 @@ static int set_cgroup(struct trigger_rule *rule, const char *value, struct hc_er
 {
 	struct history_settings settings = history_defaults;
 
-	snprintf(rule->cgroup, sizeof(rule->cgroup), "%s", value);
+	snprintf(rule->cgroup, sizeof(rule->cgroup), "%s", cgroup_pattern_from_pasted(value));
 	return history_settings_set(&settings, "cgroup", value, error);
 }
 

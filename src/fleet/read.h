@@ -16,6 +16,9 @@ struct fleet_read {
 	struct chunk *chunk; /* empty between uses */
 	chunk_visitor *visit;
 	void *context;
+	/* With no focus, the reader is after the values that there are for this selector. */
+	enum selector listed;
+	const struct selection *opened_for;
 };
 
 /* The columns of filter.h in one row of an answer. Those that it lacks are empty. */

@@ -10,7 +10,8 @@
 struct fleet_source {
 	struct source source;
 	struct clickhouse *client;
-	struct filter hosts; /* exact */
+	struct filter hosts;        /* exact */
+	struct selection selection; /* its patterns are only counted */
 	ARRAY(struct store_span) spans;
 };
 
@@ -106,13 +107,31 @@ static int read_losses(struct fleet_source *self, struct fleet_read *read, struc
 	return fleet_read_yield(read, &rows, error);
 }
 
+/* One statement for each selector that was given, since all their values together may be too many.
+ */
+static int read_names(const struct selection *selection, struct fleet_read *read,
+		      struct hc_error *error)
+{
+	for (read->listed = SELECTOR_CGROUP; read->listed < SELECTOR_COUNT; read->listed++) {
+		size_t count = read->listed == SELECTOR_PID ? selection->pids.count
+			       : read->listed == SELECTOR_TID
+				       ? selection->tids.count
+				       : selection_patterns(selection, read->listed)->count;
+
+		if ((count || read->listed == SELECTOR_CGROUP) &&
+		    fleet_read_samples(read, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int read_fleet(struct source *source, int64_t since, int64_t until, unsigned flags UNUSED,
 		      chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	struct fleet_source *self = (struct fleet_source *)source;
 	struct fleet_read read = {
 		self->client, source->focus, source, &self->hosts, step_floor(since),
-		until,        chunk_new(),   visit,  context
+		until,        chunk_new(),   visit,  context,      .opened_for = &self->selection
 	};
 	bool is_for_readings = read.focus.selection && !read.focus.keys;
 
@@ -125,7 +144,9 @@ static int read_fleet(struct source *source, int64_t since, int64_t until, unsig
 
 	int result = read_losses(self, &read, error);
 
-	if (result == 0)
+	if (result == 0 && !read.focus.selection)
+		result = read_names(&self->selection, &read, error);
+	else if (result == 0)
 		result = (is_for_readings ? fleet_read_readings : fleet_read_samples)(&read, error);
 	chunk_free(read.chunk);
 	return result;
@@ -294,6 +315,8 @@ struct source *fleet_source_open(const struct clickhouse_options *options,
 	selection->since = step_floor(selection->since);
 	selection->until = step_floor(MIN(selection->until, AFTER_ALL_TIME - FLEET_STEP_NS) +
 				      FLEET_STEP_NS - 1);
+
+	self->selection = *selection;
 
 	AUTO_SOURCE struct source *source = &self->source;
 

@@ -79,14 +79,31 @@ int fleet_check_keys(const struct keys *keys, struct hc_error *error)
 	return fleet_check_step(keys->step_ns, error);
 }
 
-/* With no focus, the reader is after the names that there are. */
+static void plan_listing(struct filter *filter, const struct fleet_read *read)
+{
+	static const unsigned columns[SELECTOR_COUNT] = {
+		[SELECTOR_CGROUP] = COLUMN_BIT(CGROUP),
+		[SELECTOR_CONTAINER] = COLUMN_BIT(CONTAINER) | COLUMN_BIT(CONTAINER_ID),
+		[SELECTOR_POD] = COLUMN_BIT(POD),
+		[SELECTOR_UNIT] = COLUMN_BIT(UNIT),
+		[SELECTOR_COMM] = COLUMN_BIT(COMM) | COLUMN_BIT(THREAD_FLAGS),
+	};
+
+	filter_keep_apart(filter, columns[read->listed]);
+	/* Of ids it is enough to know whether any of those given is there. */
+	if (read->listed == SELECTOR_PID)
+		filter_ids(filter, COLUMN_PID, &read->opened_for->pids);
+	if (read->listed == SELECTOR_TID)
+		filter_ids(filter, COLUMN_TID, &read->opened_for->tids);
+}
+
 static void plan(struct loader *loader)
 {
 	const struct source_focus *focus = &loader->read->focus;
 
 	filter_copy(&loader->filter, loader->read->hosts);
 	if (!focus->keys) {
-		filter_keep_apart(&loader->filter, COLUMN_BIT(CGROUP) | COLUMN_BIT(CONTAINER));
+		plan_listing(&loader->filter, loader->read);
 		return;
 	}
 	filter_samples(&loader->filter, focus->selection);

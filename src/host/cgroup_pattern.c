@@ -7,6 +7,8 @@
 
 #include "base/file.h"
 
+#define USUAL_MOUNT "/sys/fs/cgroup"
+
 bool cgroup_pattern_matches(const char *pattern, const char *path)
 {
 	char glob[PATH_MAX];
@@ -24,6 +26,45 @@ bool cgroup_pattern_matches(const char *pattern, const char *path)
 		return true;
 	snprintf(glob, sizeof(glob), "%.*s", (int)length, pattern);
 	return *path && fnmatch(glob, path, FNM_PATHNAME | FNM_NOESCAPE | FNM_LEADING_DIR) == 0;
+}
+
+/* Whether that is where a hierarchy is mounted unless v2 is alone: "memory", "cpu,cpuacct". */
+static bool names_hierarchy(const char *name)
+{
+	static const char known[] = " blkio cpu cpuacct cpuset devices freezer hugetlb memory misc "
+				    "net_cls net_prio perf_event pids rdma systemd unified ";
+	char word[32];
+
+	snprintf(word, sizeof(word), " %.*s ", (int)MIN(strcspn(name, ",/"), 16), name);
+	return strstr(known, word);
+}
+
+/* `path` follows the mount point. On a host with v2 alone, a cgroup may be called "memory". */
+static const char *skip_hierarchy(const char *path)
+{
+	const char *rest = strchrnul(path + 1, '/');
+	char directory[PATH_MAX];
+
+	snprintf(directory, sizeof(directory), USUAL_MOUNT "%.*s", (int)(rest - path), path);
+	if (!names_hierarchy(path + 1) ||
+	    (access(USUAL_MOUNT "/cgroup.controllers", F_OK) == 0 &&
+	     (!rest[strspn(rest, "/")] || access(directory, F_OK) == 0)))
+		return path;
+	return *rest ? rest : "/";
+}
+
+const char *cgroup_pattern_from_pasted(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+	const char *colon = digits && text[digits] == ':' ? strchr(text + digits + 1, ':') : NULL;
+
+	if (colon && colon[1] == '/')
+		return colon + 1;
+	if (strcmp(text, USUAL_MOUNT) == 0)
+		return "/";
+	if (strncmp(text, USUAL_MOUNT "/", strlen(USUAL_MOUNT "/")) == 0)
+		return skip_hierarchy(text + strlen(USUAL_MOUNT));
+	return text;
 }
 
 unsigned cgroup_path_depth(const char *path)

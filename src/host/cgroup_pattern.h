@@ -14,6 +14,12 @@
  */
 bool cgroup_pattern_matches(const char *pattern, const char *path);
 
+/*
+ * The pattern within a cgroup's directory, "/sys/fs/cgroup/[HIERARCHY/]PATH", or within a line of
+ * /proc/PID/cgroup, "0::/PATH". Any other text is a pattern already. It points into `text`.
+ */
+const char *cgroup_pattern_from_pasted(const char *text);
+
 /* The number of components in a path or pattern: 0 for "/". */
 unsigned cgroup_path_depth(const char *path);
 

@@ -37,8 +37,7 @@ static bool ends_with(const char *text, const char *suffix)
 	return length > strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
-/* Copies `length` bytes, turning each of systemd's \xNN back into its byte. */
-static void unescape(char *output, size_t size, const char *text, size_t length)
+void systemd_unescape(char *output, size_t size, const char *text, size_t length)
 {
 	for (const char *end = text + length; text < end && size > 1; size--) {
 		bool escaped = end - text >= 4 && text[0] == '\\' && text[1] == 'x' &&
@@ -57,7 +56,7 @@ static void find_unit(const char *part, struct container_names *names)
 	part += *part == '_';
 	for (size_t index = 0; index < LENGTH(unit_suffixes); index++)
 		if (ends_with(part, unit_suffixes[index]))
-			unescape(names->unit, sizeof(names->unit), part, strlen(part));
+			systemd_unescape(names->unit, sizeof(names->unit), part, strlen(part));
 }
 
 /* ID, RUNTIME-ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. A conmon only watches its container. */
@@ -86,8 +85,8 @@ static void find_name(const char *parent, const char *part, struct container_nam
 		if ((!layout->parent || strcmp(parent, layout->parent) == 0) &&
 		    strncmp(part, layout->prefix, skipped) == 0 &&
 		    ends_with(part + skipped, layout->suffix))
-			unescape(names->container, sizeof(names->container), part + skipped,
-				 strlen(part + skipped) - strlen(layout->suffix));
+			systemd_unescape(names->container, sizeof(names->container), part + skipped,
+					 strlen(part + skipped) - strlen(layout->suffix));
 	}
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Each is "" where there is none. */
 struct container_names {
@@ -20,3 +21,6 @@ void container_names_from_path(const char *cgroup, struct container_names *names
  * crun is in the middle of making a container that could be this one.
  */
 bool container_names_read(const char *root, const char *cgroup, struct container_names *names);
+
+/* Copies `length` bytes, turning each of systemd's \xNN back into its byte. */
+void systemd_unescape(char *output, size_t size, const char *text, size_t length);

@@ -34,6 +34,7 @@ program_sources += files(
   'readings_copy.c',
   'scan.c',
   'selection.c',
+  'selectors.c',
   'snapshot.c',
   'source.c',
   'store_source.c',

@@ -1,6 +1,7 @@
 #include "query/selection.h"
 
 #include <fnmatch.h>
+#include <stddef.h>
 
 #include "host/cgroup_pattern.h"
 
@@ -39,7 +40,7 @@ static bool allows(const struct patterns *patterns, matcher *matches, const char
 	return patterns->count == 0;
 }
 
-static bool allows_id(const struct ids *ids, int32_t id)
+bool ids_allow(const struct ids *ids, int32_t id)
 {
 	for (size_t i = 0; i < ids->count; i++)
 		if (ids->items[i] == id)
@@ -58,26 +59,60 @@ static bool is_within(const char *subtree, const char *path)
 	       (!path[length] || (length && path[length] == '/'));
 }
 
+static const struct {
+	size_t offset;
+	matcher *matches;
+} members[] = {
+	[SELECTOR_HOST] = { offsetof(struct selection, hosts), name_matches },
+	[SELECTOR_CGROUP] = { offsetof(struct selection, cgroups), cgroup_pattern_matches },
+	[SELECTOR_CONTAINER] = { offsetof(struct selection, containers), name_matches },
+	[SELECTOR_POD] = { offsetof(struct selection, pods), pod_matches },
+	[SELECTOR_UNIT] = { offsetof(struct selection, units), name_matches },
+	[SELECTOR_COMM] = { offsetof(struct selection, comms), name_matches },
+	[SELECTOR_EVENT] = { offsetof(struct selection, events), name_matches },
+};
+
+struct patterns *selection_patterns(const struct selection *selection, enum selector selector)
+{
+	return (struct patterns *)((const char *)selection + members[selector].offset);
+}
+
+bool selection_allows(const struct selection *selection, enum selector selector, const char *name)
+{
+	return allows(selection_patterns(selection, selector), members[selector].matches, name);
+}
+
 bool selection_wants_event(const struct selection *selection, const char *name)
 {
 	if (selection->off_cpu_on_request && selection->events.count == 0)
 		return strcmp(name, OFF_CPU_EVENT) != 0;
-	return allows(&selection->events, name_matches, name);
+	return selection_allows(selection, SELECTOR_EVENT, name);
 }
 
 bool selection_wants_host(const struct selection *selection, const char *host)
 {
-	return allows(&selection->hosts, name_matches, host);
+	return selection_allows(selection, SELECTOR_HOST, host);
 }
 
 bool selection_wants_comm(const struct selection *selection, const char *comm)
 {
-	return comm ? allows(&selection->comms, name_matches, comm) : selection->comms.count == 0;
+	return comm ? selection_allows(selection, SELECTOR_COMM, comm)
+		    : selection->comms.count == 0;
 }
 
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid)
 {
-	return allows_id(&selection->pids, pid) && allows_id(&selection->tids, tid);
+	return ids_allow(&selection->pids, pid) && ids_allow(&selection->tids, tid);
+}
+
+bool selection_wants_container(const struct selection *selection, const struct chunk *chunk,
+			       uint32_t row)
+{
+	const struct chunk_cgroup *cgroup = &chunk->cgroups.items[row];
+
+	return selection_allows(selection, SELECTOR_CONTAINER,
+				chunk_text(chunk, cgroup->container)) ||
+	       allows(&selection->containers, id_matches, chunk_text(chunk, cgroup->container_id));
 }
 
 bool selection_wants_cgroup(const struct selection *selection, const struct chunk *chunk,
@@ -87,12 +122,8 @@ bool selection_wants_cgroup(const struct selection *selection, const struct chun
 
 	return selection_wants_host(selection, chunk_text(chunk, chunk->host)) &&
 	       is_within(selection->subtree, chunk_text(chunk, cgroup->path)) &&
-	       allows(&selection->cgroups, cgroup_pattern_matches,
-		      chunk_text(chunk, cgroup->path)) &&
-	       allows(&selection->pods, pod_matches, chunk_text(chunk, cgroup->pod)) &&
-	       allows(&selection->units, name_matches, chunk_text(chunk, cgroup->unit)) &&
-	       (allows(&selection->containers, name_matches,
-		       chunk_text(chunk, cgroup->container)) ||
-		allows(&selection->containers, id_matches,
-		       chunk_text(chunk, cgroup->container_id)));
+	       selection_allows(selection, SELECTOR_CGROUP, chunk_text(chunk, cgroup->path)) &&
+	       selection_allows(selection, SELECTOR_POD, chunk_text(chunk, cgroup->pod)) &&
+	       selection_allows(selection, SELECTOR_UNIT, chunk_text(chunk, cgroup->unit)) &&
+	       selection_wants_container(selection, chunk, row);
 }

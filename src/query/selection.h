@@ -11,7 +11,21 @@
 #define AFTER_ALL_TIME INT64_MAX
 
 enum {
-	MOST_CHOICES = 64
+	MOST_CHOICES = 256
+};
+
+/* Those that take names come first. */
+enum selector {
+	SELECTOR_HOST,
+	SELECTOR_CGROUP,
+	SELECTOR_CONTAINER,
+	SELECTOR_POD,
+	SELECTOR_UNIT,
+	SELECTOR_COMM,
+	SELECTOR_EVENT,
+	SELECTOR_PID,
+	SELECTOR_TID,
+	SELECTOR_COUNT
 };
 
 /* Any one of these will do. With none, everything does. The patterns are borrowed. */
@@ -46,15 +60,24 @@ struct selection {
 	bool hosts_apart;        /* in a fleet's tally: a tree for each host, not their sum */
 };
 
+/* The member for a selector that takes names. As with strchr(), const is the caller's to keep. */
+struct patterns *selection_patterns(const struct selection *selection, enum selector selector);
+
+/* Whether that one selector lets a name through. */
+bool selection_allows(const struct selection *selection, enum selector selector, const char *name);
+bool ids_allow(const struct ids *ids, int32_t id);
+
 bool selection_wants_event(const struct selection *selection, const char *name);
 bool selection_wants_host(const struct selection *selection, const char *host);
-
-/* Whether that event is asked for by its very name. */
 
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid);
 
 /* NULL, an unknown name, matches no pattern. */
 bool selection_wants_comm(const struct selection *selection, const char *comm);
+
+/* By its name or its id. `row` is that of a cgroup. */
+bool selection_wants_container(const struct selection *selection, const struct chunk *chunk,
+			       uint32_t row);
 
 /* Row 0, the unknown cgroup, is somewhere below "/" and matches nothing narrower. The chunk's host
  * must be wanted too. */

@@ -103,12 +103,6 @@ def test_an_empty_answer_says_what_is_covered(history, scope, work, selector):
     assert "the history covers 2" in said and f"scope of the recording: {scope.path}\n" in said
 
 
-def test_a_cgroup_s_directory_is_told_from_its_path(history, scope, work):
-    hint = "drop the mount point"
-    assert hint in history.run("report", "--cgroup", f"/sys/fs/cgroup{scope.path}").stderr
-    assert hint not in history.run("report", "--cgroup", "/elsewhere").stderr
-
-
 def test_a_restart_is_a_gap_that_a_task_lives_through(daemon, cgroup):
     sleeper = cgroup.start("sleep", 600)
     daemon.start().settle()
