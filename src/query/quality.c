@@ -2,63 +2,119 @@
 
 #include "query/keys.h"
 
-/* How many selected samples pass through a stack. */
-struct traffic {
-	uint64_t all;
-	uint64_t truncated;
-};
-
 /* One chunk's counts, by the rows of its tables. */
 struct counts {
-	struct traffic *stacks;
+	uint64_t *stacks;    /* the selected samples that pass through each */
+	uint32_t *outermost; /* by stack: the binary of that frame */
 	uint64_t *frames;
-	uint64_t (*binaries)[FLAW_COUNT];
+	uint64_t (*binaries)[FLAW_COUNT][CAUSE_COUNT];
 };
 
 static void counts_free(struct counts *counts)
 {
 	free(counts->stacks);
+	free(counts->outermost);
 	free(counts->frames);
 	free(counts->binaries);
+}
+
+/* `binary` holds the outermost frame that was found. */
+static enum cause cause_of_cut(enum chunk_cut cut, const struct chunk_binary *binary)
+{
+	static const enum cause in_read_file[] = {
+		[CHUNK_CUT_NO_RULE] = CAUSE_NO_RULE,
+		[CHUNK_CUT_NO_FRAME_POINTER] = CAUSE_NO_FRAME_POINTER,
+		[CHUNK_CUT_BROKEN_CHAIN] = CAUSE_BROKEN_CHAIN,
+		[CHUNK_CUT_SHORT_COPY] = CAUSE_SHORT_COPY,
+		[CHUNK_CUT_BAD_FRAME] = CAUSE_BAD_FRAME,
+	};
+
+	if (cut == CHUNK_CUT_DEPTH || cut == CHUNK_CUT_CHAIN_DEPTH)
+		return cut == CHUNK_CUT_DEPTH ? CAUSE_DEPTH : CAUSE_CHAIN_DEPTH;
+	if (!binary->path)
+		return CAUSE_NO_MAPPING;
+	if (cut == CHUNK_CUT_EMPTY_COPY || (cut && binary->kind == CHUNK_BINARY_KERNEL))
+		return CAUSE_NO_USER_STACK;
+
+	enum cause cause = cut < LENGTH(in_read_file) ? in_read_file[cut] : CAUSE_UNKNOWN;
+
+	/* Generated code is crossed by its frame pointer, with or without its names. */
+	if (binary->kind == CHUNK_BINARY_ANONYMOUS)
+		return cause == CAUSE_BAD_FRAME ? CAUSE_JIT_FRAME : cause;
+	if (binary->flags & (CHUNK_BINARY_LATE | CHUNK_BINARY_UNREAD))
+		return binary->flags & CHUNK_BINARY_LATE ? CAUSE_LATE : CAUSE_UNREAD;
+	return binary->flags & CHUNK_BINARY_READ ? cause : CAUSE_UNKNOWN;
+}
+
+static enum cause cause_of_no_name(const struct chunk_binary *binary)
+{
+	if (!binary->path)
+		return CAUSE_NO_MAPPING;
+	if (binary->flags & CHUNK_BINARY_LATE)
+		return CAUSE_LATE;
+	if (binary->flags & CHUNK_BINARY_UNREAD)
+		return binary->build_id ? CAUSE_UNREAD_WITH_ID : CAUSE_UNREAD;
+	if (binary->flags & CHUNK_BINARY_UNLISTED)
+		return binary->kind == CHUNK_BINARY_KERNEL ? CAUSE_HIDDEN_KERNEL : CAUSE_NO_JIT_MAP;
+	/* A bias is known only of a file that was read. */
+	if (binary->flags & CHUNK_BINARY_HAS_BIAS)
+		return binary->build_id ? CAUSE_STRIPPED : CAUSE_STRIPPED_WITHOUT_ID;
+	return binary->flags & CHUNK_BINARY_READ ? CAUSE_NOT_LISTED : CAUSE_UNKNOWN;
+}
+
+/* A caller is an earlier row. */
+static void find_outermost(const struct chunk *chunk, struct counts *counts)
+{
+	for (uint32_t row = 1; row < chunk->stacks.count; row++) {
+		const struct chunk_stack *stack = &chunk->stacks.items[row];
+
+		counts->outermost[row] = stack->caller ? counts->outermost[stack->caller]
+						       : chunk->frames.items[stack->frame].binary;
+	}
 }
 
 static void count_samples(struct quality *quality, const struct selected *selected,
 			  struct counts *counts)
 {
+	const struct chunk *chunk = selected->chunk;
+
 	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
-		const struct chunk_sample *sample = &selected->chunk->samples.items[row];
+		const struct chunk_sample *sample = &chunk->samples.items[row];
 
 		if (!selected->events[sample->event] || !selected->threads[sample->thread])
 			continue;
 
-		uint64_t count = chunk_sample_count(selected->chunk, row);
+		uint64_t count = chunk_sample_count(chunk, row);
 
 		quality->flaws[FLAW_TRUNCATED].total += count;
-		counts->stacks[sample->stack].all += count;
-		if (sample->flags & CHUNK_SAMPLE_TRUNCATED)
-			counts->stacks[sample->stack].truncated += count;
+		counts->stacks[sample->stack] += count;
+		if (!(sample->flags & CHUNK_SAMPLE_TRUNCATED))
+			continue;
+
+		uint32_t binary = counts->outermost[sample->stack];
+		enum cause cause =
+			cause_of_cut(chunk_cut_of(sample->flags), &chunk->binaries.items[binary]);
+
+		counts->binaries[binary][FLAW_TRUNCATED][cause] += count;
 	}
 }
 
-/* A caller is an earlier row, so one pass from the last carries every count to the roots. */
+/* One pass from the last stack carries every count to the roots. */
 static void count_frames(struct quality *quality, const struct chunk *chunk, struct counts *counts)
 {
-	counts->binaries[0][FLAW_TRUNCATED] = counts->stacks[0].truncated;
 	for (uint32_t row = chunk->stacks.count; --row > 0;) {
 		const struct chunk_stack *stack = &chunk->stacks.items[row];
-		struct traffic traffic = counts->stacks[row];
 
-		counts->frames[stack->frame] += traffic.all;
-		counts->stacks[stack->caller].all += traffic.all;
-		counts->stacks[stack->caller].truncated += traffic.truncated;
-		if (stack->caller == 0)
-			counts->binaries[chunk->frames.items[stack->frame].binary]
-					[FLAW_TRUNCATED] += traffic.truncated;
+		counts->frames[stack->frame] += counts->stacks[row];
+		counts->stacks[stack->caller] += counts->stacks[row];
 	}
 	for (uint32_t row = 0; row < chunk->frames.count; row++) {
+		uint32_t binary = chunk->frames.items[row].binary;
+
 		quality->flaws[FLAW_UNNAMED].total += counts->frames[row];
 		if (counts->frames[row] && !frame_has_name(chunk, row))
-			counts->binaries[chunk->frames.items[row].binary][FLAW_UNNAMED] +=
+			counts->binaries[binary][FLAW_UNNAMED]
+					[cause_of_no_name(&chunk->binaries.items[binary])] +=
 				counts->frames[row];
 	}
 }
@@ -73,7 +129,7 @@ static uint32_t number_of(struct quality *quality, const struct chunk *chunk, ch
 }
 
 static bool blame(struct quality *quality, enum flaw flaw, const struct chunk *chunk, uint32_t row,
-		  uint64_t count)
+		  enum cause cause, uint64_t count)
 {
 	struct flaw_tally *tally = &quality->flaws[flaw];
 	const struct chunk_binary *binary = &chunk->binaries.items[row];
@@ -96,6 +152,7 @@ static bool blame(struct quality *quality, enum flaw flaw, const struct chunk *c
 	if (number == ROW_NONE)
 		return !has_room;
 	tally->culprits.items[number].count += count;
+	tally->culprits.items[number].by_cause[cause] += count;
 	return true;
 }
 
@@ -109,19 +166,24 @@ bool quality_add(struct quality *quality, const struct selected *selected)
 	CLEANUP(counts_free)
 	struct counts counts = {
 		.stacks = calloc(chunk->stacks.count, sizeof(*counts.stacks)),
+		.outermost = calloc(chunk->stacks.count, sizeof(*counts.outermost)),
 		.frames = calloc(chunk->frames.count, sizeof(*counts.frames)),
 		.binaries = calloc(chunk->binaries.count, sizeof(*counts.binaries)),
 	};
 
-	if (!counts.stacks || !counts.frames || !counts.binaries)
+	if (!counts.stacks || !counts.outermost || !counts.frames || !counts.binaries)
 		return false;
+	find_outermost(chunk, &counts);
 	count_samples(quality, selected, &counts);
 	count_frames(quality, chunk, &counts);
 	for (uint32_t row = 0; row < chunk->binaries.count; row++)
 		for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-			if (counts.binaries[row][flaw] &&
-			    !blame(quality, flaw, chunk, row, counts.binaries[row][flaw]))
-				return false;
+			for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+				uint64_t count = counts.binaries[row][flaw][cause];
+
+				if (count && !blame(quality, flaw, chunk, row, cause, count))
+					return false;
+			}
 	return true;
 }
 

@@ -9,12 +9,39 @@ enum flaw {
 	FLAW_COUNT
 };
 
+/* What was seen to cause a flaw. */
+enum cause {
+	CAUSE_UNKNOWN,
+	CAUSE_NO_MAPPING,
+	CAUSE_LATE,
+	CAUSE_UNREAD,
+	/* Of truncated stacks. */
+	CAUSE_DEPTH,
+	CAUSE_CHAIN_DEPTH,
+	CAUSE_NO_RULE,
+	CAUSE_NO_FRAME_POINTER,
+	CAUSE_BROKEN_CHAIN,
+	CAUSE_SHORT_COPY,
+	CAUSE_NO_USER_STACK,
+	CAUSE_BAD_FRAME,
+	CAUSE_JIT_FRAME,
+	/* Of unnamed frames. */
+	CAUSE_STRIPPED,
+	CAUSE_STRIPPED_WITHOUT_ID,
+	CAUSE_UNREAD_WITH_ID,
+	CAUSE_HIDDEN_KERNEL,
+	CAUSE_NO_JIT_MAP,
+	CAUSE_NOT_LISTED,
+	CAUSE_COUNT
+};
+
 struct culprit {
 	uint32_t path; /* these two are for quality_text() */
 	uint32_t build_id;
 	uint32_t kind; /* as in a chunk */
 	/* Not part of the key. */
 	uint64_t count;
+	uint64_t by_cause[CAUSE_COUNT];
 };
 
 struct flaw_tally {

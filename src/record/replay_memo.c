@@ -51,7 +51,7 @@ static void take_stack(struct replay_memo *memo, struct resolver *resolver,
 	memo->frames.kernel_era = era_of(memo, -2);
 	stack_trace_take(trace, resolver->symbolizer, task, sample);
 	known->row = stack_trace_store(trace, resolver->chunk);
-	known->flags = trace->truncated ? CHUNK_SAMPLE_TRUNCATED : 0;
+	known->flags = stack_trace_sample_flags(trace);
 }
 
 static const struct known_stack *stack_of(struct replay_memo *memo, struct resolver *resolver,

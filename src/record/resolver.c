@@ -69,7 +69,7 @@ void resolver_add_sample(struct resolver *resolver, const struct hc_record *samp
 		.event = event,
 		.thread = resolver_add_thread(resolver, resolver->task, sample, cgroup),
 		.stack = stack_trace_store(&resolver->trace, resolver->chunk),
-		.flags = resolver->trace.truncated ? CHUNK_SAMPLE_TRUNCATED : 0,
+		.flags = stack_trace_sample_flags(&resolver->trace),
 	};
 
 	resolver_append_sample(resolver, sample, row);

@@ -17,6 +17,13 @@ struct tracer {
 	uint64_t time;
 };
 
+/* Notes why the walk ends. It returns false, which is how each step says so. */
+static bool cut(struct stack_trace *trace, enum chunk_cut why)
+{
+	trace->cut = why;
+	return false;
+}
+
 static bool is_anonymous(const struct mapped_file *file)
 {
 	return !file->inode && strcmp(file->path, "[vdso]") != 0 &&
@@ -104,12 +111,12 @@ static inline bool push(const struct tracer *tracer, uint64_t context, uint64_t 
 	struct stack_trace *trace = tracer->trace;
 
 	if (trace->depth == STACK_DEPTH_LIMIT)
-		return false;
+		return cut(trace, CHUNK_CUT_DEPTH);
 
 	struct stack_frame *frame = &trace->frames[trace->depth];
 
 	if (!recall(trace, context, address, frame) && !locate(tracer, context, address, frame))
-		return false;
+		return cut(trace, CHUNK_CUT_BAD_FRAME);
 	trace->depth++;
 	return true;
 }
@@ -145,17 +152,41 @@ static bool follow_callchain(const struct tracer *tracer, const struct hc_record
 			return false;
 		}
 	}
-	return tracer->trace->depth != KERNEL_DEPTH_LIMIT;
+	return tracer->trace->depth != KERNEL_DEPTH_LIMIT ||
+	       cut(tracer->trace, CHUNK_CUT_CHAIN_DEPTH);
+}
+
+static const struct rule *outermost_rule(const struct stack_trace *trace)
+{
+	return trace->depth ? trace->frames[trace->depth - 1].location.rule : NULL;
+}
+
+static bool ends_in_frame_pointer(const struct stack_trace *trace)
+{
+	return outermost_rule(trace) && (outermost_rule(trace)->flags & RULE_FRAMED);
 }
 
 static const struct rule *visit_frame(void *context, uint64_t address)
 {
 	const struct tracer *tracer = context;
-	const struct stack_trace *trace = tracer->trace;
 
-	return push(tracer, PERF_CONTEXT_USER, address)
-		       ? trace->frames[trace->depth - 1].location.rule
-		       : NULL;
+	if (!push(tracer, PERF_CONTEXT_USER, address))
+		return NULL;
+	tracer->trace->cut = CHUNK_CUT_NO_RULE; /* if this is NULL */
+	return outermost_rule(tracer->trace);
+}
+
+/* Why the kernel's chain of frame pointers did not carry a stack on from the end of its copy. */
+static enum chunk_cut cut_past_copy(const struct stack_trace *trace,
+				    const struct unwind_input *input)
+{
+	if (!input->stack_size)
+		return CHUNK_CUT_EMPTY_COPY;
+	if (!input->chain_length)
+		return CHUNK_CUT_SHORT_COPY;
+	if (trace->depth >= KERNEL_DEPTH_LIMIT)
+		return CHUNK_CUT_CHAIN_DEPTH;
+	return ends_in_frame_pointer(trace) ? CHUNK_CUT_BROKEN_CHAIN : CHUNK_CUT_NO_FRAME_POINTER;
 }
 
 /* Takes the kernel's frames from the chain and the rest from the copy of the stack. */
@@ -175,8 +206,15 @@ static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *rec
 		input.chain = sample->callchain + kernel_length + 1;
 		input.chain_length = sample->callchain_length - kernel_length - 1;
 	}
-	return follow_callchain(tracer, record, kernel_length) &&
-	       unwind(&input, visit_frame, tracer);
+	if (!follow_callchain(tracer, record, kernel_length))
+		return false;
+
+	enum unwind_end end = unwind(&input, visit_frame, tracer);
+
+	if (end == UNWIND_PAST_COPY)
+		return cut(tracer->trace, cut_past_copy(tracer->trace, &input));
+	return end == UNWIND_BAD_FRAME ? cut(tracer->trace, CHUNK_CUT_BAD_FRAME)
+				       : end == UNWIND_WHOLE;
 }
 
 /* The kernel's walk ends without a sign where the register holds 0, or no address at all. */
@@ -186,9 +224,24 @@ static bool lacks_user_callers(const struct stack_trace *trace, const struct hc_
 	    sample->callchain[sample->callchain_length - 2] != PERF_CONTEXT_USER || !trace->depth)
 		return false;
 
-	const struct rule *rule = trace->frames[trace->depth - 1].location.rule;
+	const struct rule *rule = outermost_rule(trace);
 
 	return !rule || !(rule->flags & RULE_OUTERMOST);
+}
+
+/* Takes every frame from the chain. Where that goes astray, its last frame tells why. */
+static bool follow_frame_pointers(struct tracer *tracer, const struct hc_record *record)
+{
+	struct stack_trace *trace = tracer->trace;
+
+	if (follow_callchain(tracer, record, record->sample.callchain_length)) {
+		if (!lacks_user_callers(trace, &record->sample))
+			return true;
+	} else if (trace->cut != CHUNK_CUT_BAD_FRAME) {
+		return false;
+	}
+	return cut(trace,
+		   ends_in_frame_pointer(trace) ? CHUNK_CUT_BAD_FRAME : CHUNK_CUT_NO_FRAME_POINTER);
 }
 
 static bool has_stack_copy(const struct hc_sample *sample)
@@ -203,12 +256,9 @@ void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 
 	trace->depth = 0;
 	trace->pending = trace->in_user = false;
-	if (has_stack_copy(&sample->sample))
-		trace->truncated = !follow_stack_copy(&tracer, sample);
-	else
-		trace->truncated =
-			!follow_callchain(&tracer, sample, sample->sample.callchain_length) ||
-			lacks_user_callers(trace, &sample->sample);
+	trace->truncated = has_stack_copy(&sample->sample)
+				   ? !follow_stack_copy(&tracer, sample)
+				   : !follow_frame_pointers(&tracer, sample);
 	if (trace->depth == 0)
 		push(&tracer, context_of(sample), sample->sample.address);
 }
@@ -230,10 +280,15 @@ static bool is_binary_row(const struct chunk *chunk, uint32_t row, const struct 
 static uint32_t add_binary(struct stack_trace *trace, struct chunk *chunk,
 			   const struct stack_frame *frame)
 {
+	static const uint32_t state_flags[] = { [CODE_READ] = CHUNK_BINARY_READ,
+						[CODE_LATE] = CHUNK_BINARY_LATE,
+						[CODE_UNREADABLE] = CHUNK_BINARY_UNREAD,
+						[CODE_UNLISTED] = CHUNK_BINARY_UNLISTED };
 	const struct location *at = &frame->location;
 	uint32_t *hint = &trace->binary_hints[hash_bits((uintptr_t)at->binary, BINARY_HINT_BITS)];
 	struct chunk_binary binary = { .kind = frame->kind,
-				       .flags = at->segment ? CHUNK_BINARY_HAS_BIAS : 0,
+				       .flags = (at->segment ? CHUNK_BINARY_HAS_BIAS : 0) |
+						state_flags[at->state],
 				       .bias = at->segment ? at->segment->bias : 0 };
 
 	if (!is_binary_row(chunk, *hint, &binary, at)) {

@@ -27,8 +27,9 @@ struct stack_trace {
 	struct frame_memo *memo;
 	size_t depth;
 	bool truncated;
-	bool pending; /* a binary is still being captured: a later try may name more */
-	bool in_user; /* the sample has user addresses, so the address space mattered */
+	enum chunk_cut cut; /* why, if it is */
+	bool pending;       /* a binary is still being captured: a later try may name more */
+	bool in_user;       /* the sample has user addresses, so the address space mattered */
 	struct stack_frame frames[STACK_DEPTH_LIMIT]; /* leaf first */
 	/* Rows that recent stacks had. They are checked before use, so never stale. */
 	uint32_t stack_hints[1 << STACK_HINT_BITS];
@@ -39,6 +40,11 @@ struct stack_trace {
 /* `task` may be NULL. */
 void stack_trace_take(struct stack_trace *trace, struct symbolizer *symbolizer,
 		      const struct hc_task *task, const struct hc_record *sample);
+
+static inline uint16_t stack_trace_sample_flags(const struct stack_trace *trace)
+{
+	return trace->truncated ? chunk_cut_flags(trace->cut) : 0;
+}
 
 /* Returns the row of the stack. */
 uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk);

@@ -4,59 +4,75 @@
 #include "render/answer.h"
 
 enum {
-	CULPRITS_SHOWN = 3
+	LINES_SHOWN = 3
 };
-
-enum code {
-	CODE_WITH_ID,
-	CODE_WITHOUT_ID,
-	CODE_KERNEL,
-	CODE_GENERATED,
-	CODE_UNKNOWN,
-	CODE_COUNT
-};
-
-/* With unwinding on, the cause is a stack deeper than the copy, or code without rules. */
-#define UNWINDING_REMEDY "build it with frame pointers, which reach where unwinding is off or stops"
-
-/* A binary that the recorder read too late, or could not read, has no id either. */
-#define UNLESS_UNREAD(remedy) ("no build id was read; unless a loss says why, " remedy)
 
 static const struct {
 	const char *member;
 	const char *things;
 	const char *adjective;
-	const char *remedies[CODE_COUNT];
 } words[FLAW_COUNT] = {
-	[FLAW_TRUNCATED] = {
-		"truncated_stacks", "stacks", "truncated", {
-			[CODE_WITH_ID] = UNWINDING_REMEDY,
-			[CODE_WITHOUT_ID] = UNLESS_UNREAD("build it with frame pointers"),
-			[CODE_KERNEL] = "no remedy; the user stack was out of reach, as in exec and exit",
-			[CODE_GENERATED] = "have its runtime keep frame pointers",
-			[CODE_UNKNOWN] = "no remedy; no mapping was known",
-		},
-	},
-	[FLAW_UNNAMED] = {
-		"unnamed_frames", "frames", "unnamed", {
-			[CODE_WITH_ID] = "install its debug package, or set DEBUGINFOD_URLS",
-			[CODE_WITHOUT_ID] = UNLESS_UNREAD("link with --build-id, or keep its symbols"),
-			[CODE_KERNEL] = "record as root with kptr_restrict below 2, or install its debug package",
-			[CODE_GENERATED] = "have its runtime write a perf map",
-			[CODE_UNKNOWN] = "no remedy; no mapping was known",
-		},
-	},
+	[FLAW_TRUNCATED] = { "truncated_stacks", "stacks", "truncated" },
+	[FLAW_UNNAMED] = { "unnamed_frames", "frames", "unnamed" },
 };
 
-static enum code code_of(const struct culprit *culprit)
+static const struct {
+	const char *name;
+	const char *remedy;
+} causes[CAUSE_COUNT] = {
+	[CAUSE_UNKNOWN] = { NULL, "the cause was not recorded" },
+	[CAUSE_NO_MAPPING] = { "no-mapping", "no mapping was known" },
+	[CAUSE_LATE] = { "late", "it was sampled before it had been read" },
+	[CAUSE_UNREAD] = { "unread", "its file or JIT map could not be read" },
+	[CAUSE_DEPTH] = { "depth", "they have more frames than a stack holds" },
+	[CAUSE_CHAIN_DEPTH] = { "kernel-depth", "they are deeper than the kernel follows "
+						"(kernel.perf_event_max_stack)" },
+	[CAUSE_NO_RULE] = { "no-rule", "build it with frame pointers or unwind tables; they end in "
+				       "code that has neither" },
+	[CAUSE_NO_FRAME_POINTER] = { "no-frame-pointer", "build it with frame pointers; no copy of "
+							 "the stack reached its callers" },
+	[CAUSE_BROKEN_CHAIN] = { "broken-chain", "they are deeper than the copy of the stack, and "
+						 "code that it calls keeps no frame pointer" },
+	[CAUSE_SHORT_COPY] = { "short-copy",
+			       "record a larger copy of the stack, with --call-graph dwarf,SIZE" },
+	[CAUSE_NO_USER_STACK] = { "no-user-stack",
+				  "the user stack was out of reach, as in exec and exit" },
+	[CAUSE_BAD_FRAME] = { "bad-frame",
+			      "a frame led to no caller, as where a program switches stacks" },
+	[CAUSE_JIT_FRAME] = { "jit-frame", "have its runtime keep frame pointers" },
+	[CAUSE_STRIPPED] = { "stripped", "install its debug package, or set DEBUGINFOD_URLS" },
+	[CAUSE_STRIPPED_WITHOUT_ID] = { "stripped-without-id",
+					"link it with --build-id, or keep its symbols" },
+	[CAUSE_UNREAD_WITH_ID] = { "unread-with-id", "that build could not be read here; install "
+						     "its debug package, or set DEBUGINFOD_URLS" },
+	[CAUSE_HIDDEN_KERNEL] = { "hidden-kernel",
+				  "record as root, with kernel.kptr_restrict below 2" },
+	[CAUSE_NO_JIT_MAP] = { "no-jit-map", "have its runtime write a perf map" },
+	[CAUSE_NOT_LISTED] = { "not-listed", "its symbols were read, and leave out this code" },
+};
+
+static enum cause commonest(const uint64_t by_cause[CAUSE_COUNT])
 {
-	if (!culprit->path)
-		return CODE_UNKNOWN;
-	if (culprit->kind == CHUNK_BINARY_KERNEL)
-		return CODE_KERNEL;
-	if (culprit->kind == CHUNK_BINARY_ANONYMOUS)
-		return CODE_GENERATED;
-	return culprit->build_id ? CODE_WITH_ID : CODE_WITHOUT_ID;
+	enum cause most = 0;
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (by_cause[cause] > by_cause[most])
+			most = cause;
+	return most;
+}
+
+static void put_causes(struct json *json, struct culprit left)
+{
+	json_begin_array(json, "causes");
+	for (enum cause cause; left.by_cause[cause = commonest(left.by_cause)];
+	     left.by_cause[cause] = 0) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "cause", causes[cause].name);
+		json_put_unsigned(json, "count", left.by_cause[cause]);
+		json_put_text(json, "remedy", causes[cause].remedy);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 /* The share of nothing is NaN. */
@@ -79,7 +95,8 @@ static void put_flaw(struct json *json, const struct quality *quality, enum flaw
 		json_put_text(json, "binary", quality_text(quality, culprit->path));
 		json_put_text(json, "build_id", quality_text(quality, culprit->build_id));
 		json_put_unsigned(json, "count", culprit->count);
-		json_put_text(json, "remedy", words[flaw].remedies[code_of(culprit)]);
+		json_put_text(json, "remedy", causes[commonest(culprit->by_cause)].remedy);
+		put_causes(json, *culprit);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -97,25 +114,46 @@ static struct short_text percent_of(uint64_t count, const struct flaw_tally *tal
 	return answer_percent(100 * share_of(count, tally));
 }
 
+/* Takes the greatest count of any cause out of `left`, and prints it. Returns that count. */
+static uint64_t print_worst(const struct quality *quality, const struct flaw_tally *tally,
+			    struct culprit *left, size_t count, int indent, FILE *stream)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct culprit *worst = left;
+	enum cause cause = 0;
+
+	for (struct culprit *culprit = left; culprit < left + count; culprit++)
+		if (culprit->by_cause[commonest(culprit->by_cause)] > worst->by_cause[cause]) {
+			worst = culprit;
+			cause = commonest(culprit->by_cause);
+		}
+
+	uint64_t taken = worst->by_cause[cause];
+
+	if (!taken)
+		return 0;
+	worst->by_cause[cause] = 0;
+	text_put_visible(&path, answer_name(quality_text(quality, worst->path)));
+	fprintf(stream, "%*s  %s: %s\n", indent, percent_of(taken, tally).text, buffer_text(&path),
+		causes[cause].remedy);
+	return taken;
+}
+
 void quality_print(const struct quality *quality, enum flaw flaw, const char *label, FILE *stream)
 {
 	const struct flaw_tally *tally = &quality->flaws[flaw];
-	size_t shown = MIN(tally->culprits.count, CULPRITS_SHOWN);
+	size_t count = MIN(tally->culprits.count, LINES_SHOWN);
+	struct culprit left[LINES_SHOWN] = { 0 };
 	uint64_t rest = tally->count;
 	int indent = (int)strlen(label) + 6;
 
 	fprintf(stream, "%s%s of %s %s are %s\n", label,
 		tally->count ? percent_of(tally->count, tally).text : "none",
 		answer_count(tally->total).text, words[flaw].things, words[flaw].adjective);
-	for (size_t i = 0; i < shown; i++) {
-		const struct culprit *culprit = &tally->culprits.items[i];
-		AUTO_BUFFER struct buffer path = { 0 };
-
-		text_put_visible(&path, answer_name(quality_text(quality, culprit->path)));
-		fprintf(stream, "%*s  %s: %s\n", indent, percent_of(culprit->count, tally).text,
-			buffer_text(&path), words[flaw].remedies[code_of(culprit)]);
-		rest -= culprit->count;
-	}
+	for (size_t i = 0; i < count; i++)
+		left[i] = tally->culprits.items[i];
+	for (size_t line = 0; line < LINES_SHOWN; line++)
+		rest -= print_worst(quality, tally, left, count, indent, stream);
 	if (rest)
 		fprintf(stream, "%*s  others, which --json lists\n", indent,
 			percent_of(rest, tally).text);

@@ -7,5 +7,5 @@
 /* The members "truncated_stacks" and "unnamed_frames" of the open object. */
 void quality_put_json(struct json *json, const struct quality *quality);
 
-/* A line that begins with `label` and one for each of the worst binaries, all equally indented. */
+/* A line that begins with `label` and one for each of the worst binaries and causes. */
 void quality_print(const struct quality *quality, enum flaw flaw, const char *label, FILE *stream);

@@ -39,6 +39,12 @@ enum chunk_binary_kind {
 enum chunk_binary_flag {
 	CHUNK_BINARY_HAS_BIAS = 1,
 	CHUNK_BINARY_INLINED = 2, /* its frames have their lines, and inlined ones beside them */
+	/* What was known of its code when these frames were recorded. With none, that is unknown.
+	 */
+	CHUNK_BINARY_READ = 4,      /* its file, its JIT map or the kernel's symbols */
+	CHUNK_BINARY_LATE = 8,      /* they were still being read */
+	CHUNK_BINARY_UNREAD = 16,   /* they could not be */
+	CHUNK_BINARY_UNLISTED = 32, /* its runtime writes no map, or the kernel hides its symbols */
 };
 
 struct chunk_binary {
@@ -118,6 +124,30 @@ struct chunk_value {
 enum chunk_sample_flag {
 	CHUNK_SAMPLE_TRUNCATED = 1, /* the stack's outer frames are missing */
 };
+
+/* What ended the walk of a truncated stack. It is kept in the flags, in the four bits above that.
+ */
+enum chunk_cut {
+	CHUNK_CUT_UNKNOWN,
+	CHUNK_CUT_DEPTH,            /* it has as many frames as a stack may */
+	CHUNK_CUT_CHAIN_DEPTH,      /* or as many as the kernel follows frame pointers for */
+	CHUNK_CUT_NO_RULE,          /* nothing says where the outermost frame's caller is */
+	CHUNK_CUT_NO_FRAME_POINTER, /* that frame keeps none, and its caller is in no copy */
+	CHUNK_CUT_BROKEN_CHAIN, /* it keeps one, past the copy, but one of its callees does not */
+	CHUNK_CUT_SHORT_COPY,   /* past the copy, and the frame pointers were not recorded */
+	CHUNK_CUT_EMPTY_COPY,   /* the kernel could not read the stack */
+	CHUNK_CUT_BAD_FRAME,    /* the next frame leads outside all code, or not up the stack */
+};
+
+static inline uint16_t chunk_cut_flags(enum chunk_cut cut)
+{
+	return (uint16_t)(CHUNK_SAMPLE_TRUNCATED | cut << 1);
+}
+
+static inline enum chunk_cut chunk_cut_of(uint16_t flags)
+{
+	return flags >> 1 & 15;
+}
 
 struct chunk_sample {
 	int64_t time;

@@ -218,11 +218,11 @@ static bool is_settled(struct process *process, bool is_named, uint64_t address,
 }
 
 bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t address, uint64_t time,
-	      const char **name)
+	      struct location *location)
 {
 	struct process *process = get_process(jit, owner);
 
-	*name = "";
+	location->state = CODE_UNREADABLE;
 	if (!process)
 		return true;
 	if (!process->first_sample)
@@ -236,7 +236,12 @@ bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t addre
 		start_reading(jit, process, owner);
 	/* Until the end of the file has been reached, a later line may overrule this one. */
 	if (code && (process->read_at || !process->behind))
-		*name = code->name;
+		location->symbol = code->name;
+	if (!*location->symbol && !settled)
+		location->state = CODE_LATE;
+	else if (*location->symbol || !process->counted)
+		location->state =
+			*location->symbol || process->has_file ? CODE_READ : CODE_UNLISTED;
 	return settled;
 }
 

@@ -37,11 +37,11 @@ void jit_update(struct jit *jit, uint64_t now, uint64_t horizon);
 void jit_notice(struct jit *jit, const struct mapping_owner *owner);
 
 /*
- * Sets `name`, which is borrowed until the next update, or "" if there is none. Returns false if
- * asking again later may give a better answer.
+ * Sets the location's state, and its symbol if it has one, which is borrowed until the next update.
+ * Returns false if asking again later may give a better answer.
  */
 bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t address, uint64_t time,
-	      const char **name);
+	      struct location *location);
 
 /* How many processes lost some or all of their names, since the last call. */
 uint64_t jit_take_failures(struct jit *jit);

@@ -55,8 +55,8 @@ const struct table *offline_find(struct offline *offline, const struct mapping *
 				 const char **build_id);
 bool offline_recall(const struct offline *offline, const struct mapped_file *file,
 		    struct location *location);
-const char *offline_find_jit(struct offline *offline, const struct mapping_owner *owner,
-			     uint64_t address);
+void offline_find_jit(struct offline *offline, const struct mapping_owner *owner, uint64_t address,
+		      struct location *location);
 bool offline_locate_program(const struct offline *offline, uint64_t address,
 			    struct location *location);
 void offline_locate_kernel(struct offline *offline, uint64_t address, struct location *location);

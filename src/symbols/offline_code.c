@@ -51,8 +51,8 @@ static bool read_names(const struct offline *offline, const struct mapping_owner
 	return complete;
 }
 
-const char *offline_find_jit(struct offline *offline, const struct mapping_owner *owner,
-			     uint64_t address)
+void offline_find_jit(struct offline *offline, const struct mapping_owner *owner, uint64_t address,
+		      struct location *location)
 {
 	struct recorded_code *code = &offline->code;
 	struct code_map *names = map_get(&code->processes, jit_key(owner));
@@ -62,7 +62,7 @@ const char *offline_find_jit(struct offline *offline, const struct mapping_owner
 		if (!names || !map_put(&code->processes, jit_key(owner), names)) {
 			code->failures++;
 			free(names);
-			return "";
+			return;
 		}
 		names->max_bytes = MAX_JIT_BYTES - code->bytes;
 		code->failures += !read_names(offline, owner, names);
@@ -71,7 +71,9 @@ const char *offline_find_jit(struct offline *offline, const struct mapping_owner
 
 	const struct code *found = code_map_find(names, address, 0);
 
-	return found ? found->name : "";
+	/* Without a map here, it is not known whether there was one where it was recorded. */
+	location->symbol = found ? found->name : "";
+	location->state = names->bytes ? CODE_READ : CODE_UNREADABLE;
 }
 
 void offline_free_code(struct recorded_code *code)

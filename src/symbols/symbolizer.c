@@ -95,14 +95,15 @@ static void describe(const struct table *table, struct location *location)
 	location->segment = table_segment(table, location->offset);
 	location->symbol = answer->symbol;
 	location->rule = answer->rule;
+	location->state = CODE_READ;
 }
 
 static bool name_jit_code(struct symbolizer *symbolizer, const struct mapping_owner *owner,
-			  uint64_t address, uint64_t time, const char **name)
+			  uint64_t address, uint64_t time, struct location *location)
 {
 	if (!symbolizer->offline)
-		return jit_find(symbolizer->jit, owner, address, time, name);
-	*name = offline_find_jit(symbolizer->offline, owner, address);
+		return jit_find(symbolizer->jit, owner, address, time, location);
+	offline_find_jit(symbolizer->offline, owner, address, location);
 	return true;
 }
 
@@ -120,30 +121,41 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 				       .build_id = "",
 				       .symbol = "",
 				       .offset = address,
-				       .rule = settled ? &arch.framed : NULL };
+				       .rule = settled ? &arch.framed : NULL,
+				       .state = settled ? CODE_UNREADABLE : CODE_LATE };
 	if (mapped_file_has_path(file))
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)
 		location->offset = address - mapping->start;
 	else if (file->path[0] != '[')
 		location->binary = "[anon]";
-	if (symbolizer->offline && !offline_recall(symbolizer->offline, file, location))
+	if (symbolizer->offline && offline_recall(symbolizer->offline, file, location))
+		location->state = *location->symbol || location->segment ? CODE_READ : CODE_UNKNOWN;
+	else if (symbolizer->offline)
 		table = offline_find(symbolizer->offline, mapping, &location->build_id);
 	if (table)
 		describe(table, location);
 	else if (!*location->symbol && jit_may_own(file))
-		settled &= name_jit_code(symbolizer, owner, address, time, &location->symbol);
+		settled &= name_jit_code(symbolizer, owner, address, time, location);
 	return settled;
 }
 
 bool symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t time,
 			      struct location *location)
 {
+	bool settled = true;
+
 	if (!symbolizer->offline)
-		return kernel_locate(symbolizer->kernel, address, time, location);
-	if (!offline_locate_program(symbolizer->offline, address, location))
+		settled = kernel_locate(symbolizer->kernel, address, time, location);
+	else if (!offline_locate_program(symbolizer->offline, address, location))
 		offline_locate_kernel(symbolizer->offline, address, location);
-	return true;
+	if (*location->symbol)
+		location->state = CODE_READ;
+	else if (symbolizer_kernel_warning(symbolizer))
+		location->state = symbolizer->offline ? CODE_UNREADABLE : CODE_UNLISTED;
+	else
+		location->state = settled ? CODE_READ : CODE_LATE;
+	return settled;
 }
 
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)

@@ -27,6 +27,15 @@ struct mapping_owner {
 	uint64_t until;
 };
 
+/* What had become of the file, JIT map or kernel symbols that should name an address. */
+enum code_state {
+	CODE_UNKNOWN,
+	CODE_READ,
+	CODE_LATE, /* they are still being read */
+	CODE_UNREADABLE,
+	CODE_UNLISTED, /* the runtime writes no map, or the kernel hides its symbols */
+};
+
 /* Where an address lies. The strings are "" when unknown, and borrowed until the next update. */
 struct location {
 	const char *binary;   /* a path, or like "[kernel]", "[ext4]", "[vdso]" and "[anon]" */
@@ -35,6 +44,7 @@ struct location {
 	uint64_t offset;         /* in the file; from _text in the kernel; else the address */
 	const struct rule *rule; /* how to unwind from here, or NULL; borrowed likewise */
 	const struct table_segment *segment; /* of the file, or NULL; borrowed likewise */
+	enum code_state state;
 };
 
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */

@@ -7,6 +7,12 @@
 #define WORD sizeof(uint64_t)
 #define BIT(number) (UINT64_C(1) << (number))
 
+/* A frame that seems to lie further up than this was found from a register that held data. */
+#define DEEPEST_STACK (UINT64_C(64) << 20)
+
+/* A signal frame keeps its registers up to this far above its base. */
+#define SAVED_REGISTERS_SIZE 256
+
 struct walk {
 	const struct unwind_input *input;
 	uint64_t stack_start;
@@ -123,17 +129,34 @@ static size_t find_in_chain(const struct walk *walk)
 	return 0;
 }
 
-/* The chain holds for as long as each function in it keeps a frame pointer. */
-static bool follow_chain(const struct walk *walk, const struct rule *rule, unwind_visitor *visit,
-			 void *context)
+/* Whether the frame that step() failed to leave ends beyond the copy. */
+static bool ends_past_copy(const struct walk *walk, const struct rule *rule)
 {
-	for (size_t i = find_in_chain(walk);
-	     i > 0 && i < walk->input->chain_length && rule && (rule->flags & RULE_FRAMED); i++)
-		rule = visit(context, walk->input->chain[i] - 1);
-	return rule && (rule->flags & RULE_OUTERMOST);
+	uint64_t base;
+
+	if (!get(walk, rule->cfa.base, &base))
+		return false;
+
+	uint64_t offset = base + (uint64_t)rule->cfa.offset - walk->stack_start;
+
+	return offset < DEEPEST_STACK &&
+	       offset + (rule->cfa.load ? SAVED_REGISTERS_SIZE : 0) > walk->input->stack_size;
 }
 
-bool unwind(const struct unwind_input *input, unwind_visitor *visit, void *context)
+/* The chain holds for as long as each function in it keeps a frame pointer. */
+static enum unwind_end follow_chain(const struct walk *walk, const struct rule *rule,
+				    unwind_visitor *visit, void *context)
+{
+	enum unwind_end end = ends_past_copy(walk, rule) ? UNWIND_PAST_COPY : UNWIND_BAD_FRAME;
+
+	for (size_t i = find_in_chain(walk);
+	     i > 0 && i < walk->input->chain_length && (rule->flags & RULE_FRAMED); i++)
+		if (!(rule = visit(context, walk->input->chain[i] - 1)))
+			return UNWIND_REFUSED;
+	return rule->flags & RULE_OUTERMOST ? UNWIND_WHOLE : end;
+}
+
+enum unwind_end unwind(const struct unwind_input *input, unwind_visitor *visit, void *context)
 {
 	struct walk walk = { .input = input };
 	bool interrupted = true;
@@ -141,15 +164,15 @@ bool unwind(const struct unwind_input *input, unwind_visitor *visit, void *conte
 
 	load_registers(&walk);
 	if (!(walk.known & BIT(arch.stack_pointer)))
-		return false;
+		return UNWIND_BAD_FRAME;
 	while (get(&walk, arch.restored[RULE_PC], &pc)) {
 		const struct rule *rule = visit(context, interrupted ? pc : pc - 1);
 
 		if (!rule || (rule->flags & RULE_OUTERMOST))
-			return rule != NULL;
+			return rule ? UNWIND_WHOLE : UNWIND_REFUSED;
 		if (!step(&walk, rule))
 			return follow_chain(&walk, rule, visit, context);
 		interrupted = rule->flags & RULE_SIGNAL;
 	}
-	return false;
+	return UNWIND_BAD_FRAME;
 }

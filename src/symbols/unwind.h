@@ -24,5 +24,11 @@ struct unwind_input {
  */
 typedef const struct rule *unwind_visitor(void *context, uint64_t address);
 
-/* Returns whether the walk reached the thread's first function. */
-bool unwind(const struct unwind_input *input, unwind_visitor *visit, void *context);
+enum unwind_end {
+	UNWIND_WHOLE,     /* at the thread's first function */
+	UNWIND_REFUSED,   /* by the visitor */
+	UNWIND_BAD_FRAME, /* a rule led to no frame further up the stack */
+	UNWIND_PAST_COPY, /* the next frame lies beyond the copy, and the chain does not reach it */
+};
+
+enum unwind_end unwind(const struct unwind_input *input, unwind_visitor *visit, void *context);

@@ -6,9 +6,17 @@ import re
 import pytest
 
 from support.debug_files import build_id, build_unseen, split
+from support.hanging_filesystem import HangingFilesystem
+from support.live import losses_of
+from support.place import PROJECT
+from support.processes import cpu_time_ms
 from support.stacks import NO_FRAME_POINTERS, compile_c
+from support.waiting import wait_until
+from support.workloads import write_spinner
 
 pytestmark = pytest.mark.host_only("needs a compiler, and nothing of the kernel")
+
+WITH_FRAME_POINTERS = ["-O2", "-fno-omit-frame-pointer"]
 
 
 def counts(flaw):
@@ -68,3 +76,69 @@ def test_no_samples_have_no_share(history):
     answer = history.json("report", "--comm", "nobody")
     nothing = {"count": 0, "total": 0, "share": None, "binaries": []}
     assert answer["truncated_stacks"] == answer["unnamed_frames"] == nothing
+
+
+def causes(flaw, binary):
+    return {cause["cause"]: cause["count"] for entry in flaw["binaries"]
+            if entry["binary"] == str(binary) for cause in entry["causes"]}
+
+
+def advice(text, binary):
+    return [line.split(f"{binary}: ")[1] for line in text.splitlines() if f"{binary}: " in line]
+
+
+@pytest.mark.parametrize("path, flags, cause, remedy", [
+    ("deeper", WITH_FRAME_POINTERS, "kernel-depth", None),
+    ("deepest", WITH_FRAME_POINTERS, "depth", None),
+    ("deeper", NO_FRAME_POINTERS, "kernel-depth", None),
+    ("deep", NO_FRAME_POINTERS, "no-frame-pointer", "build it with frame pointers"),
+])
+def test_frame_pointers_are_advised_only_where_they_would_help(history, cgroup, tmp_path, path,
+                                                               flags, cause, remedy):
+    program = compile_c("call_chain", tmp_path / "chain", *flags)
+    cgroup.run(program, 150, path)
+    history.settle()
+
+    [said, *_] = advice(history.run("report", "--cgroup", cgroup.path).stdout, program)
+    assert said.startswith(remedy) if remedy else "frame pointers" not in said
+    for answer in history.json("report", "--cgroup", cgroup.path), history.json("status",
+                                                                                status=None):
+        found = causes(answer["truncated_stacks"], program)
+        assert max(found, key=found.get) == cause
+
+
+def test_a_binary_that_was_read_late_gets_no_remedy(daemon, cgroup, scope, tmp_path):
+    """It has frame pointers, a build id and symbols, and its filesystem does not answer."""
+    daemon.start()
+    write_spinner(tmp_path / "far", "far")
+    with HangingFilesystem(tmp_path, tmp_path / "mount") as remote, scope.child() as outside:
+        process = outside.start(*remote.command("far", "lightly"))
+        wait_until(lambda: cpu_time_ms(process) >= 30, "it to spin")
+        remote.hang()
+        cgroup.adopt(process)
+        wait_until(lambda: losses_of(daemon.json("report"), "late-names") >= 3, "late samples")
+        report, status = daemon.json("report"), daemon.run("status", status=None).stdout
+        remote.recover()
+
+    program = tmp_path / "mount/far"
+    assert advice(status, program) == ["it was sampled before it had been read"] * 2
+    for flaw in "truncated_stacks", "unnamed_frames":
+        assert list(causes(report[flaw], program)) == ["late"]
+
+
+def test_a_stack_that_was_stored_without_its_cause_gets_no_remedy(hindcast):
+    old = "-i", PROJECT / "tests/golden/0.1.0/base/history", "--only-event", "*"
+    binaries = hindcast.json("report", *old)["truncated_stacks"]["binaries"]
+
+    assert binaries and not [entry for entry in binaries if "frame pointers" in entry["remedy"]]
+
+
+def test_text_has_only_the_losses_that_could_change_it(history, cgroup, tmp_path):
+    cgroup.run(compile_c("call_chain", tmp_path / "chain", *NO_FRAME_POINTERS), 150, "deep")
+    history.settle()
+    report = "report", "--cgroup", cgroup.path
+
+    for question in report, (*report, "--by", "comm"):
+        assert "Lost:" not in history.run(*question).stdout
+        assert losses_of(history.json(*question), "truncated-stacks") > 0
+    assert "Lost: truncated-stacks" in history.run(*report, "--children").stdout

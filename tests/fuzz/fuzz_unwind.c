@@ -24,7 +24,7 @@ bool fuzz_one(struct reader input)
 
 	sample.registers = reader_items(
 		&registers, (uint64_t)__builtin_popcountll(sample.register_mask), sizeof(uint64_t));
-	return !registers.failed && unwind(&sample, next_rule, &rules);
+	return !registers.failed && unwind(&sample, next_rule, &rules) == UNWIND_WHOLE;
 }
 
 void fuzz_seeds(void)

@@ -118,13 +118,47 @@ static NAMED void deep(void)
 	KEEP(0);
 }
 
+static NAMED void recurse_barely(int depth)
+{
+	if (depth > 1)
+		recurse_barely(depth - 1);
+	else
+		innermost();
+	KEEP(0);
+}
+
+/* A copy of the stack ends after more frames than the kernel would follow. */
+static NAMED void recurse_lightly(int depth)
+{
+	char ballast[64];
+
+	if (depth > 1)
+		recurse_lightly(depth - 1);
+	else
+		innermost();
+	KEEP(ballast);
+}
+
+static NAMED void deeper(void)
+{
+	recurse_lightly(300);
+	KEEP(0);
+}
+
+static NAMED void deepest(void)
+{
+	recurse_barely(600);
+	KEEP(0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} paths[] = { { "plain", plain }, { "signal", by_signal },     { "thread", by_thread },
-		      { "jit", by_jit },  { "assembly", by_assembly }, { "deep", deep } };
+	} paths[] = { { "plain", plain },   { "signal", by_signal },     { "thread", by_thread },
+		      { "jit", by_jit },    { "assembly", by_assembly }, { "deep", deep },
+		      { "deeper", deeper }, { "deepest", deepest } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(paths) / sizeof(*paths); i++) {
 		if (strcmp(argv[2], paths[i].name) == 0) {
@@ -133,5 +167,6 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: call_chain MILLISECONDS plain|signal|thread|jit|assembly|deep");
+	errx(2,
+	     "usage: call_chain MILLISECONDS plain|signal|thread|jit|assembly|deep|deeper|deepest");
 }

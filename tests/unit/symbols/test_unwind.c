@@ -127,7 +127,7 @@ static bool unwind_snapshot(const struct snapshot *snapshot, size_t stack_size, 
 
 	trace->count = 0;
 
-	bool whole = unwind(&input, visit, trace);
+	bool whole = unwind(&input, visit, trace) == UNWIND_WHOLE;
 
 	assert_in_range(trace->count, 1, snapshot->frame_count);
 	for (size_t i = 0; i < trace->count; i++)
@@ -182,7 +182,7 @@ static bool unwind_made_up(const uint64_t *chain, size_t length, struct trace *t
 	struct unwind_input input = { 7 << 6, registers, stack, sizeof(stack), chain, length };
 
 	trace->count = 0;
-	return unwind(&input, visit_made_up, trace);
+	return unwind(&input, visit_made_up, trace) == UNWIND_WHOLE;
 }
 
 static void the_kernels_chain_continues_a_stack_only_while_it_is_sound(UNUSED void **state)
