@@ -182,14 +182,10 @@ static int add_chunks(struct builder *builder, struct hc_error *error)
 	struct source *source = request->source;
 	struct selection all = { .since = request->since, .until = request->until };
 
-	source_set_focus(source,
-			 (struct source_focus){ .selection = &all, .step_ns = FLEET_STEP_NS });
+	SOURCE_FOCUS(source, (struct source_focus){ .selection = &all, .step_ns = FLEET_STEP_NS });
 
-	int result = source->operations->read(source, all.since, all.until, SOURCE_OFF_CPU,
-					      add_chunk, builder, error);
-
-	source_set_focus(source, (struct source_focus){ 0 });
-	return result;
+	return source->operations->read(source, all.since, all.until, SOURCE_OFF_CPU, add_chunk,
+					builder, error);
 }
 
 int batch_build(struct batch *batch, const struct batch_request *request, struct hc_error *error)

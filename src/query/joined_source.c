@@ -12,7 +12,7 @@ static int read_both(struct source *source, int64_t since, int64_t until, unsign
 	struct source *earlier = ((struct joined_source *)source)->earlier;
 	struct source *later = source->inner;
 
-	source_set_focus(earlier, source->focus);
+	SOURCE_FOCUS(earlier, source->focus);
 	if (earlier->operations->read(earlier, since, until, flags, visit, context, error) < 0)
 		return -1;
 	return later->operations->read(later, since, until, flags, visit, context, error);

@@ -1,5 +1,7 @@
 #include "query/loss_effect.h"
 
+#include "query/keys.h"
+
 /* How to tell what share of an answer a kind of loss has touched. The greatest of them counts. */
 enum measure {
 	BY_COUNT = 1, /* it counts samples */
@@ -61,6 +63,17 @@ static const struct effect *effect_of(const char *kind)
 		if (strcmp(effects[i].kind, kind) == 0)
 			return &effects[i];
 	return &unknown;
+}
+
+unsigned loss_uses_of(const struct keys *keys, bool leaves, unsigned flags)
+{
+	unsigned uses = USES_WHOLE_SAMPLES | (flags & SOURCE_OFF_CPU ? USES_WAITS : 0);
+
+	if (flags & SOURCE_FROM_CENSUS)
+		return USES_WAITS | USES_CGROUP_FILES;
+	if (keys && !keys_have(keys, KEY_OF_FRAME))
+		return uses & ~(USES_FUNCTIONS | USES_CALLERS);
+	return leaves ? uses & ~USES_CALLERS : uses;
 }
 
 bool loss_costs(const char *kind, unsigned uses)

@@ -24,6 +24,9 @@ enum answer_use {
 /* Less than this share of an answer does not change it. */
 #define NOTABLE_SHARE 0.01
 
+/* What a read is for, as far as its focus and flags tell. `keys` may be NULL. */
+unsigned loss_uses_of(const struct keys *keys, bool leaves, unsigned flags);
+
 /* Adds the selected samples to `coverage->basis`. False when memory runs out. */
 bool loss_weigh_samples(struct coverage *coverage, const struct selected *selected);
 

@@ -54,6 +54,7 @@ struct profile {
 	struct keys keys;
 	enum profile_mode mode;
 	const char *summed; /* the name of a field, or NULL; borrowed */
+	bool all_off_cpu;   /* as in a source's focus */
 	struct coverage coverage;
 	struct quality quality;
 	ROW_SET(struct profile_event) events; /* those with samples */
@@ -70,8 +71,7 @@ struct profile {
 
 #define AUTO_PROFILE CLEANUP(profile_free)
 
-/* Fills in a profile that has only its `keys`, `mode` and `summed`. Free it even after a failure.
- */
+/* Fills in a profile that has only the members before `coverage`. Free it even after a failure. */
 int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
 		  struct hc_error *error);
 

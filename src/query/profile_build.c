@@ -5,6 +5,7 @@
 #include "query/profile.h"
 
 #include "query/intervals.h"
+#include "query/loss_effect.h"
 #include "query/profile_values.h"
 
 enum {
@@ -32,6 +33,7 @@ struct builder {
 	bool has_open_sums; /* a sample stands for others, up to the end of the range */
 	profile_visitor *each;
 	void *each_context;
+	struct coverage interval;                   /* only its basis is used */
 	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
 	struct steps steps;
 	struct time_step step; /* of the last sample */
@@ -344,7 +346,7 @@ static int visit_chunk(const struct selected *selected, void *context, struct hc
 {
 	struct builder *builder = context;
 
-	if (!add_chunk(builder, selected))
+	if (!add_chunk(builder, selected) || !loss_weigh_samples(&builder->interval, selected))
 		return error_set(
 			error, ENOMEM,
 			"the answer is too large to hold; ask for a shorter range or fewer keys");
@@ -405,22 +407,26 @@ static void add_totals(struct profile *profile)
 	quality_sort(&profile->quality);
 }
 
+static unsigned off_cpu_flag(const struct selection *selection)
+{
+	return selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0;
+}
+
 int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
 		  struct hc_error *error)
 {
 	CLEANUP(builder_free)
 	struct builder builder = { .profile = profile, .has_open_sums = source->step_ns != 0 };
 	struct source_focus focus = { selection, &profile->keys,
-				      .leaves = profile->mode == PROFILE_LEAVES };
+				      .leaves = profile->mode == PROFILE_LEAVES,
+				      .all_off_cpu = profile->all_off_cpu };
 
 	begin(&builder, selection);
-	source_set_focus(source, source_focus_with_steps(focus, builder.steps));
+	SOURCE_FOCUS(source, source_focus_with_steps(focus, builder.steps));
 
-	int result = scan(source, selection,
-			  selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
-			  &profile->coverage, visit_chunk, &builder, error);
+	int result = scan(source, selection, off_cpu_flag(selection), &profile->coverage,
+			  visit_chunk, &builder, error);
 
-	source_set_focus(source, (struct source_focus){ 0 });
 	if (result < 0)
 		return -1;
 	add_totals(profile);
@@ -437,6 +443,8 @@ static int finish_interval(struct coverage *part, void *context, struct hc_error
 
 	add_totals(profile);
 	profile->coverage = *part;
+	profile->coverage.basis = builder->interval.basis;
+	builder->interval.basis = (struct coverage_basis){ .uses = builder->interval.basis.uses };
 
 	int result = builder->each(profile, builder->each_context, error);
 
@@ -462,10 +470,9 @@ int profile_build_each(struct profile *profile, struct source *source,
 		builder.steps.length_ns ? builder.steps : steps_from(interval_ns, selection->since);
 	struct source_focus focus = { .selection = selection, .keys = &profile->keys };
 
-	source_set_focus(source, source_focus_with_steps(focus, steps));
+	SOURCE_FOCUS(source, source_focus_with_steps(focus, steps));
 
-	int result = scan_intervals(source, selection, &intervals, &profile->coverage, error);
-
-	source_set_focus(source, (struct source_focus){ 0 });
-	return result;
+	builder.interval.basis.uses = loss_uses_of(&profile->keys, profile->mode == PROFILE_LEAVES,
+						   off_cpu_flag(selection));
+	return scan_intervals(source, selection, &intervals, &profile->coverage, error);
 }

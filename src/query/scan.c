@@ -108,18 +108,6 @@ static int compare_losses(const void *left, const void *right)
 	return a->since != b->since ? COMPARE(a->since, b->since) : strcmp(a->kind, b->kind);
 }
 
-/* What a read is for, as far as its focus and flags tell. A caller may know better. */
-static unsigned uses_of(const struct source_focus *focus, unsigned flags)
-{
-	unsigned uses = USES_WHOLE_SAMPLES | (flags & SOURCE_OFF_CPU ? USES_WAITS : 0);
-
-	if (flags & SOURCE_FROM_CENSUS)
-		return USES_WAITS | USES_CGROUP_FILES;
-	if (focus->keys && !keys_have(focus->keys, KEY_OF_FRAME))
-		return uses & ~(USES_FUNCTIONS | USES_CALLERS);
-	return focus->leaves ? uses & ~USES_CALLERS : uses;
-}
-
 int scan(struct source *source, const struct selection *selection, unsigned flags,
 	 struct coverage *coverage, selected_visitor *visit, void *context, struct hc_error *error)
 {
@@ -129,7 +117,7 @@ int scan(struct source *source, const struct selection *selection, unsigned flag
 
 	if (!coverage_begin(coverage, source, selection->since, selection->until))
 		return error_memory(error);
-	coverage->basis.uses = uses_of(&source->focus, flags);
+	coverage->basis.uses = loss_uses_of(source->focus.keys, source->focus.leaves, flags);
 
 	int result = source->operations->read(source, selection->since, selection->until, flags,
 					      visit_chunk, &scanner, error);
@@ -171,10 +159,9 @@ int scan_samples(struct source *source, const struct selection *selection,
 {
 	struct sample_scanner scanner = { coverage, visit, context };
 	bool off_cpu = selection_wants_event(selection, OFF_CPU_EVENT);
+	struct source_focus by_second = { .selection = selection, .step_ns = SECOND };
 
-	if (off_cpu)
-		source_set_focus(
-			source, (struct source_focus){ .selection = selection, .step_ns = SECOND });
+	SOURCE_FOCUS(source, off_cpu ? by_second : source->focus);
 	return scan(source, selection, off_cpu ? SOURCE_OFF_CPU : 0, coverage, note_truncated,
 		    &scanner, error);
 }

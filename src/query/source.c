@@ -117,8 +117,21 @@ void source_wrap(struct source **source, struct source *outer,
 	*source = outer;
 }
 
-void source_set_focus(struct source *source, struct source_focus focus)
+static void set_focus(struct source *source, struct source_focus focus)
 {
 	for (; source; source = source->inner)
 		source->focus = focus;
+}
+
+struct focus_scope focus_scope_begin(struct source *source, struct source_focus focus)
+{
+	struct focus_scope scope = { source, source->focus };
+
+	set_focus(source, focus);
+	return scope;
+}
+
+void focus_scope_end(const struct focus_scope *scope)
+{
+	set_focus(scope->source, scope->before);
 }

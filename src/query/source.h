@@ -18,6 +18,7 @@ struct source_focus {
 	int64_t zone_ns;         /* what is added to a sample's time before it is cut into steps */
 	bool leaves;             /* the callers of samples do not matter */
 	bool local_steps;        /* the steps follow the local clock through its changes */
+	bool all_off_cpu; /* "off-cpu" is to include the time that has no stack; see off_cpu.h */
 };
 
 static inline struct steps source_focus_steps(const struct source_focus *focus)
@@ -98,8 +99,22 @@ void source_widen(const struct source *source, int64_t *since, int64_t *until);
 void source_wrap(struct source **source, struct source *outer,
 		 const struct source_operations *operations);
 
-/* Tells the source, and those that it adds to, what reads are for. Give it a zeroed one after. */
-void source_set_focus(struct source *source, struct source_focus focus);
+/*
+ * Tells the source, and those that it adds to, what reads are for until the end of the block. A
+ * focus borrows from its caller's frame, so there is no way to set one for longer.
+ */
+#define SOURCE_FOCUS(source, ...) \
+	CLEANUP(focus_scope_end)  \
+	struct focus_scope scope_ UNUSED = focus_scope_begin(source, __VA_ARGS__)
+
+/* For that macro alone. */
+struct focus_scope {
+	struct source *source;
+	struct source_focus before;
+};
+
+struct focus_scope focus_scope_begin(struct source *source, struct source_focus focus);
+void focus_scope_end(const struct focus_scope *scope);
 
 static inline bool source_is_store(const struct source *source)
 {

@@ -355,13 +355,12 @@ static int count_range(struct counter *counter, struct hc_error *error)
 	counter->tally->by_host = counter->selection->hosts_apart;
 	if (begin_step(counter, range->since, error) < 0)
 		return -1;
-	source_set_focus(counter->source, (struct source_focus){ .selection = counter->selection,
-								 .step_ns = counter->step_ns });
+	SOURCE_FOCUS(counter->source, (struct source_focus){ .selection = counter->selection,
+							     .step_ns = counter->step_ns });
 
 	int result = tally_read_around(counter->source, range->since, counter->until, add_chunk,
 				       counter, error);
 
-	source_set_focus(counter->source, (struct source_focus){ 0 });
 	if (result < 0)
 		return -1;
 	if (counter->visit)

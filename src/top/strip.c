@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "query/keys.h"
-#include "query/scan.h"
+#include "query/loss_effect.h"
 
 /* A chunk may hold samples from this long before its start. */
 #define LATENESS_NS (2 * SECOND)
@@ -110,8 +110,11 @@ static void add_notes(struct reading *reading, const struct chunk *chunk)
 			cell->mark = mark->time;
 	}
 	array_for_each(loss, &chunk->losses) {
+		const char *kind = chunk_text(chunk, loss->kind);
+
 		if (loss->until < since || loss->since >= until ||
-		    strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) == 0)
+		    strcmp(kind, STORE_ONLY_SUMS) == 0 ||
+		    !loss_costs(kind, reading->off_cpu ? USES_WAITS : USES_SAMPLES))
 			continue;
 		for (struct cell *cell = cell_at(reading, loss->since);
 		     cell <= cell_at(reading, loss->until); cell++)
@@ -227,7 +230,7 @@ int strip_read(struct strip *strip, struct source *source, bool growing,
 			reading.end++;
 		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
 		run.until = MAX(strip_time(strip, reading.end), run.since);
-		source_set_focus(source, focus_on(strip, &run, off_cpu));
+		SOURCE_FOCUS(source, focus_on(strip, &run, off_cpu));
 		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
 			 error) < 0)
 			return -1;

@@ -93,6 +93,7 @@ void window_settle(struct window *window, const struct source *source)
 
 	if (window->live) {
 		window->until = round_time(MIN(source_newest(source), extent.until), grain_ns);
+		window->anchor = 0;
 		return;
 	}
 
@@ -118,7 +119,7 @@ int64_t window_fit_sums(struct window *window, const struct source *source)
 		int64_t at_start_ns = step_cut_at(source, window_since(window));
 		int64_t at_end_ns = step_cut_at(source, window->until);
 		int64_t step_ns = MAX(at_start_ns, at_end_ns);
-		int64_t middle = window->until - window->length_ns / 2;
+		int64_t middle = window->anchor ?: window->until - window->length_ns / 2;
 
 		if (step_ns == 0 || step_ns <= fitted_ns)
 			break;
@@ -156,16 +157,19 @@ bool window_step(struct window *window, const struct source *source, int directi
 					      : round_time(edge + grain_ns - 1, grain_ns);
 	}
 	window_settle(window, source);
-	if (COMPARE(window->until, from) == direction)
-		return true;
-	window->until = from;
-	return false;
+	if (COMPARE(window->until, from) != direction) {
+		window->until = from;
+		return false;
+	}
+	window->anchor = 0;
+	return true;
 }
 
 static void centre(struct window *window, const struct source *source, int64_t time)
 {
 	int64_t grain_ns = grain_of(window);
 
+	window->anchor = time;
 	window->until = round_time(time + window->length_ns / 2 + grain_ns / 2, grain_ns);
 	window_settle(window, source);
 }
@@ -176,7 +180,7 @@ void window_zoom(struct window *window, const struct source *source, int directi
 
 	window->length_ns = direction > 0 ? round_duration_above(window->length_ns + 1)
 					  : round_duration_below(window->length_ns - 1);
-	centre(window, source, middle);
+	centre(window, source, window->anchor ?: middle);
 }
 
 void window_jump(struct window *window, const struct source *source, int64_t time)

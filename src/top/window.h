@@ -6,7 +6,8 @@
 struct window {
 	int64_t until;
 	int64_t length_ns;
-	bool live; /* it follows the end of the recording */
+	bool live;      /* it follows the end of the recording */
+	int64_t anchor; /* the time that zooming keeps in view, or 0 for its middle */
 };
 
 static inline int64_t window_since(const struct window *window)
@@ -39,8 +40,8 @@ int64_t window_fit_sums(struct window *window, const struct source *source);
 /* Moves by its own length, and over any gap. `direction` is -1 or 1. False if it is at that end. */
 bool window_step(struct window *window, const struct source *source, int direction);
 
-/* Takes the next round length, shorter for -1 and longer for 1, about its middle. */
+/* Takes the next round length, shorter for -1 and longer for 1, about its anchor. */
 void window_zoom(struct window *window, const struct source *source, int direction);
 
-/* Puts its middle at `time`, or as near as the recording goes. */
+/* Puts its middle at `time`, or as near as the recording goes, and anchors it there. */
 void window_jump(struct window *window, const struct source *source, int64_t time);

@@ -60,7 +60,8 @@ static inline struct sitting *sit_down(struct recording *recording, double since
 	recording->source.refresh = never_grows;
 	sitting->model.source = sitting->model.named_source = &recording->source;
 	sitting->model.wanted = &sitting->wanted;
-	sitting->outlook.window = (struct window){ AT(until), AT(until) - AT(since), false };
+	sitting->outlook.window =
+		(struct window){ AT(until), AT(until) - AT(since), .live = false };
 	sitting->rows = 24;
 	sitting->columns = 80;
 	catch_up(sitting);

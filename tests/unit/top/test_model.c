@@ -236,6 +236,51 @@ static void going_to_a_time_narrows_a_window_on_the_whole_file(void **state UNUS
 	assert_shows(top, "10:00:25 to 10:00:35");
 }
 
+static void zooming_keeps_to_the_time_that_was_typed(void **state UNUSED)
+{
+	RECORDING(recording);
+
+	add_seconds(&recording, 0, 100);
+	SITTING(top, &recording, 0, 60);
+
+	/* Near an end, the middle of the window is elsewhere. */
+	type(top, "t10:00:03.25\n");
+	for (const char *key = "++++++++++++----------------++++++++++++++++"; *key; key++) {
+		press_key(top, *key);
+		assert_in_range(AT(3.25), window_since(&top->outlook.window),
+				top->outlook.window.until - 1);
+	}
+	type(top, "--------");
+	press_key(top, PRESS_RIGHT);
+	type(top, "+");
+	assert_true(window_since(&top->outlook.window) > AT(3.25));
+}
+
+/* Without this, a read of a frame that has returned goes unnoticed. */
+const char *__asan_default_options(void); /* NOLINT */
+const char *__asan_default_options(void)  /* NOLINT */
+{
+	return "detect_stack_use_after_return=1";
+}
+
+static void why_reads_a_store_after_the_timeline_has(void **state UNUSED)
+{
+	RECORDING(recording);
+	struct hc_error error;
+	AUTO_SOURCE struct source *store =
+		store_source_open(GOLDEN_DIRECTORY "/0.1.0/base/history", &error);
+
+	assert_done(store != NULL, error);
+	add_seconds(&recording, 0, 1);
+	SITTING(top, &recording, 0, 1);
+
+	top->model.source = top->model.named_source = store;
+	top->outlook.window = (struct window){ .length_ns = 10 * SECOND };
+	type(top, "lw");
+	assert_int_equal(trail_top(&top->outlook.trail)->kind, LEVEL_WHY);
+	assert_null(store->focus.selection);
+}
+
 static bool sometimes_gives_up(int percent, void *seed)
 {
 	assert_in_range(percent, 0, 100);
@@ -246,7 +291,7 @@ static void kept_cells_equal_fresh_ones_though_reads_are_given_up(void **state U
 {
 	RECORDING(recording);
 	struct selection all = everything();
-	struct window window = { AT(5), 5 * SECOND, false };
+	struct window window = { AT(5), 5 * SECOND, .live = false };
 	struct strip kept = { 0 };
 	struct hc_error error;
 	uint64_t seed = 7;
@@ -293,6 +338,8 @@ int main(void)
 		cmocka_unit_test(live_follows_the_recorder_though_the_clock_was_once_ahead),
 		cmocka_unit_test(the_timeline_leads_to_triggers_and_owns_up_to_losses),
 		cmocka_unit_test(going_to_a_time_narrows_a_window_on_the_whole_file),
+		cmocka_unit_test(zooming_keeps_to_the_time_that_was_typed),
+		cmocka_unit_test(why_reads_a_store_after_the_timeline_has),
 		cmocka_unit_test(kept_cells_equal_fresh_ones_though_reads_are_given_up),
 	};
 
