@@ -1,5 +1,8 @@
 /* Turns a profile of whole stacks into a flame's tree and cells. */
+#include <stdio.h>
+
 #include "query/flame_shape.h"
+#include "query/off_cpu.h"
 
 #include "base/clock.h"
 
@@ -34,7 +37,14 @@ struct copier {
 
 static int64_t kind_number(const struct chunk *chunk, uint32_t row)
 {
-	switch (chunk->binaries.items[chunk->frames.items[row].binary].kind) {
+	const struct chunk_frame *frame = &chunk->frames.items[row];
+	const char *name = chunk_text(chunk, frame->symbol);
+
+	if (!frame->binary && *name == '[')
+		return strcmp(name, OFF_CPU_WAITING) == 0 || strcmp(name, OFF_CPU_THROTTLED) == 0
+			       ? FLAME_RUNNABLE
+			       : FLAME_LABEL;
+	switch (chunk->binaries.items[frame->binary].kind) {
 	case CHUNK_BINARY_KERNEL:
 		return FLAME_KERNEL;
 	case CHUNK_BINARY_ANONYMOUS:
@@ -81,6 +91,7 @@ static int take_profile(struct profile *profile, struct source *source, struct s
 	if (source->step_ns)
 		fit_to_sums(&profile->keys, source);
 	profile->mode = PROFILE_STACKS;
+	profile->all_off_cpu = true;
 	selection.off_cpu_on_request = false;
 	return profile_build(profile, source, &selection, error);
 }
@@ -243,6 +254,59 @@ static int add_side(struct flame *flame, struct source *source, const struct sel
 	return copier.failed ? error_memory(error) : 0;
 }
 
+static void put_choice(struct buffer *words, const char *selector, size_t index, const char *name)
+{
+	if (index)
+		buffer_printf(words, " or %s", name);
+	else
+		buffer_printf(words, "%s%s %s", words->size ? ", " : "", selector, name);
+}
+
+static void put_patterns(struct buffer *words, const char *selector,
+			 const struct patterns *patterns)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		put_choice(words, selector, i, patterns->items[i]);
+}
+
+static void put_ids(struct buffer *words, const char *selector, const struct ids *ids)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		char number[16];
+
+		snprintf(number, sizeof(number), "%d", ids->items[i]);
+		put_choice(words, selector, i, number);
+	}
+}
+
+static bool keep_words(struct flame *flame, const struct buffer *words, uint32_t *string)
+{
+	*string = words->size ? string_pool_intern(&flame->strings, words->data, words->size)
+			      : ROW_NONE;
+	return !words->failed && (!words->size || *string != ROW_NONE);
+}
+
+static bool describe_filters(struct flame *flame, const struct selection *selection)
+{
+	AUTO_BUFFER struct buffer cgroups = { 0 };
+	AUTO_BUFFER struct buffer others = { 0 };
+
+	if (selection->subtree && strcmp(selection->subtree, "/") != 0)
+		put_choice(&cgroups, "cgroup", 0,
+			   *selection->subtree ? selection->subtree : "[unknown]");
+	put_patterns(&cgroups, "cgroup", &selection->cgroups);
+	put_patterns(&cgroups, "container", &selection->containers);
+	put_patterns(&cgroups, "pod", &selection->pods);
+	put_patterns(&cgroups, "unit", &selection->units);
+	if (selection->process)
+		put_choice(&others, "process", 0, selection->process);
+	put_patterns(&others, "comm", &selection->comms);
+	put_ids(&others, "pid", &selection->pids);
+	put_ids(&others, "tid", &selection->tids);
+	return keep_words(flame, &cgroups, &flame->cgroup_filter) &&
+	       keep_words(flame, &others, &flame->other_filter);
+}
+
 int flame_build_comparison(struct flame *flame, struct source *source,
 			   const struct selection *selection, struct source *baseline_source,
 			   const struct selection *baseline, struct hc_error *error)
@@ -251,7 +315,8 @@ int flame_build_comparison(struct flame *flame, struct source *source,
 	flame->cgroups.set = row_set_make(sizeof(struct flame_cgroup), sizeof(struct flame_cgroup));
 	flame->frames.set = row_set_make(sizeof(struct flame_frame), sizeof(struct flame_frame));
 	flame->nodes.set = row_set_make(sizeof(struct flame_node), sizeof(struct flame_node));
-	if (flame_add_label(flame, ROW_NONE, "all") == ROW_NONE)
+	if (flame_add_label(flame, ROW_NONE, "all") == ROW_NONE ||
+	    !describe_filters(flame, selection))
 		return error_memory(error);
 	if (add_side(flame, source, selection, error) < 0 ||
 	    (baseline && add_side(flame, baseline_source, baseline, error) < 0))

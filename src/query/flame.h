@@ -17,7 +17,8 @@ enum flame_kind {
 	FLAME_USER,
 	FLAME_KERNEL,
 	FLAME_GENERATED,
-	FLAME_LABEL, /* not code: the root, a thread's name, or what stands for cut stacks */
+	FLAME_LABEL,    /* not code: the root, a thread's name, or what stands for cut stacks */
+	FLAME_RUNNABLE, /* not code either: time that a thread was ready, and had no CPU */
 };
 
 /* Names here are numbers of strings, for flame_text(). */
@@ -79,12 +80,16 @@ struct flame {
 	ROW_SET(struct flame_frame) frames;
 	ROW_SET(struct flame_node) nodes;
 	struct string_pool strings;
+	/* The selectors in words, like "container api", or ROW_NONE: of cgroups, and all the
+	 * others. */
+	uint32_t cgroup_filter;
+	uint32_t other_filter;
 };
 
 #define AUTO_FLAME CLEANUP(flame_free)
 
 /*
- * Fills in a zeroed flame. Time spent blocked is included unless the selection names its events.
+ * Fills in a zeroed flame. All time off the CPU is included unless the selection names its events.
  * Free it even after a failure.
  */
 int flame_build(struct flame *flame, struct source *source, const struct selection *selection,

@@ -38,14 +38,12 @@ static int64_t end_of_step(const struct source_focus *focus, int64_t time)
 	return focus->step_ns ? step_at_time(source_focus_steps(focus), time).until : INT64_MAX;
 }
 
-static int add_samples(const struct blocked *blocked, void *context, struct hc_error *error)
+static int add_samples(struct sampler *sampler, const struct blocked *blocked,
+		       struct hc_error *error)
 {
-	struct sampler *sampler = context;
 	struct chunk *chunk = sampler->walk.names;
 	int64_t left = blocked->ns;
 
-	if (blocked->brief)
-		return 0;
 	if (sampler->focus.step_ns && intervals_check_count(blocked->until - blocked->since,
 							    sampler->focus.step_ns, error) < 0)
 		return -1;
@@ -69,17 +67,71 @@ static int add_samples(const struct blocked *blocked, void *context, struct hc_e
 	return 0;
 }
 
-static int note_host(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+static int add_labelled(struct sampler *sampler, struct blocked time, const char *label,
+			struct hc_error *error)
 {
-	struct chunk *chunk = ((struct sampler *)context)->walk.names;
-	const struct chunk *read = selected->chunk;
+	struct chunk *chunk = sampler->walk.names;
+	uint32_t frame = chunk_add(chunk, frames, .symbol = chunk_add_string(chunk, label));
 
+	time.stack = chunk_add(chunk, stacks, .frame = frame);
+	time.flags = 0;
+	return add_samples(sampler, &time, error);
+}
+
+static int add_blocked(const struct blocked *blocked, void *context, struct hc_error *error)
+{
+	struct sampler *sampler = context;
+
+	if (!blocked->brief)
+		return add_samples(sampler, blocked, error);
+	return sampler->focus.all_off_cpu ? add_labelled(sampler, *blocked, OFF_CPU_BRIEF, error)
+					  : 0;
+}
+
+static int add_thread_time(struct sampler *sampler, const struct chunk *chunk,
+			   const struct chunk_thread_time *time, struct hc_error *error)
+{
+	const struct {
+		const char *label;
+		uint64_t us;
+	} parts[] = { { OFF_CPU_WAITING, time->cpu_wait_us },
+		      { OFF_CPU_THROTTLED, time->throttled_us },
+		      { OFF_CPU_BRIEF, time->brief_us } };
+	const struct chunk_wait_period *period = &chunk->wait_periods.items[time->period];
+	const struct wait_watch *watch = &sampler->walk.watch;
+	struct blocked part = { .since = MAX(period->since, watch->since),
+				.until = MIN(period->until, watch->until) };
+
+	for (size_t i = 0; i < LENGTH(parts); i++) {
+		part.ns = wait_watch_share(watch, period, parts[i].us * MICROSECOND);
+		if (!part.ns)
+			continue;
+		part.thread = importer_add_thread(&sampler->walk.importer, time->thread);
+		if (add_labelled(sampler, part, parts[i].label, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void note_host(struct chunk *chunk, const struct chunk *read)
+{
 	if (read->host) {
 		chunk->host = chunk_add_string(chunk, chunk_text(read, read->host));
 		chunk->boot_id = chunk_add_string(chunk, chunk_text(read, read->boot_id));
 		chunk->scope = chunk_add_string(chunk, chunk_text(read, read->scope));
 		chunk->clock_offset = read->clock_offset;
 	}
+}
+
+static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
+{
+	struct sampler *sampler = context;
+
+	note_host(sampler->walk.names, selected->chunk);
+	array_for_each(time, &selected->chunk->thread_times)
+		if (sampler->focus.all_off_cpu && selected->threads[time->thread] &&
+		    add_thread_time(sampler, selected->chunk, time, error) < 0)
+			return -1;
 	return 0;
 }
 
@@ -95,7 +147,7 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	CLEANUP(sampler_free)
 	struct sampler sampler = {
-		.walk = { .visit = add_samples, .visit_chunk = note_host, .context = &sampler },
+		.walk = { .visit = add_blocked, .visit_chunk = add_chunk, .context = &sampler },
 		.focus = source->focus,
 		.visit = visit,
 		.context = context,

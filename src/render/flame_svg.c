@@ -116,6 +116,7 @@ static void print_fill(const struct drawing *drawing, const struct box *box, con
 		[FLAME_KERNEL] = { { 176, 160, 232 }, { 206, 190, 244 } },
 		[FLAME_GENERATED] = { { 104, 196, 110 }, { 170, 222, 120 } },
 		[FLAME_LABEL] = { { 196, 200, 208 }, { 214, 217, 223 } },
+		[FLAME_RUNNABLE] = { { 244, 120, 104 }, { 250, 164, 120 } },
 	}, blocked = { { 100, 160, 235 }, { 150, 210, 240 } },
 	   grew = { { 226, 226, 228 }, { 244, 84, 70 } },
 	   shrank = { { 226, 226, 228 }, { 78, 144, 244 } };
@@ -231,6 +232,19 @@ static void print_side(struct drawing *drawing, size_t index, FILE *lines)
 	drawing->failed |= !flame_print_losses(drawing->flame, index, "Lost: ", lines);
 }
 
+static void print_filters(const struct flame *flame, FILE *lines)
+{
+	const char *cgroups = flame_text(flame, flame->cgroup_filter);
+	const char *others = flame_text(flame, flame->other_filter);
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	text_put_visible(&visible, cgroups ?: "");
+	text_put_visible(&visible, cgroups && others ? ", " : "");
+	text_put_visible(&visible, others ?: "");
+	if (visible.size)
+		fprintf(lines, "Only %s\n", buffer_text(&visible));
+}
+
 /* The lines under the title, each with its newline. NULL when memory runs out. */
 static char *make_captions(struct drawing *drawing)
 {
@@ -240,6 +254,7 @@ static char *make_captions(struct drawing *drawing)
 
 	if (!lines)
 		return NULL;
+	print_filters(drawing->flame, lines);
 	for (size_t side = 0; side < drawing->flame->side_count; side++)
 		print_side(drawing, side, lines);
 	if (drawing->flame->side_count > 1)

@@ -35,6 +35,7 @@ program_dependencies += dependency('zlib')
 
 program_sources += custom_target(output: 'page.h', capture: true,
   input: ['page/page.html', 'page/page.css', 'page/format.js', 'page/model.js', 'page/boxes.js',
+          'page/pattern.js', 'page/search.js',
           'page/paint.js', 'page/timeline.js', 'page/graph.js', 'page/functions.js',
           'page/header.js', 'page/main.js'],
   command: [find_program('page/embed'), '@INPUT@'])

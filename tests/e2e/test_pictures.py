@@ -4,11 +4,13 @@ import contextlib
 import fcntl
 import json
 import os
+import random
 import socket
 import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -162,6 +164,61 @@ def test_search_and_the_table_agree_with_report(hindcast, page, scene):
     assert (page.text("#matches"), page.table()) == ("0.0% match", [])
 
 
+def test_a_search_for_a_bracketed_name_is_for_that_text(hindcast, page, scene):
+    rows = hindcast.json("report", *scene.source, "--by", "binary,symbol", "--children")["rows"]
+    page.type("/[kernel]")
+    assert {row[0] for row in page.table()} <= {
+        row["symbol"] for row in rows if row["binary"] == "[kernel]"}
+    page.press_button("Off CPU")
+    assert "do_nanosleep" in [row[0] for row in page.table()]
+    page.type("/" + Keys.BACKSPACE + "s]")
+    assert page.text("#matches") == "0.0% match"
+
+
+@pytest.mark.parametrize("pattern, shown", [
+    ("(.*.*)*!$", "0.0% match"), ("([^@]+)+@", "0.0% match"), ("^(.|..)*&$", "% match"),
+    ("((.{999}){999}){999}", "too complex"), ("(){9999999999}", "too complex"),
+    ("(" * 5000 + "a" + ")" * 5000, "too complex"), ("^(?=(.*)*!)", "too complex"),
+    ("(.*)*\\1!", "too complex")], ids=lambda text: text[:20])
+def test_no_search_freezes_the_page(page, pattern, shown):
+    """Against the long hostile name, the browser's own engine would take years over some."""
+    page.evaluate("""(search.value = arguments[0]) && search.dispatchEvent(new Event("input"))""",
+                  pattern)
+    page.settle()
+    assert shown in page.text("#matches")
+
+
+def test_random_patterns_match_what_the_browser_would(page):
+    choose = random.Random(14).choice
+    parts = [*"abB_ .|*+?()^$]{", "(?:", "(?<n>", "[a-b]", "[^a]", "[\\]]", "\\b", "\\B", "\\w",
+             "\\.", "\\x61", "{2}", "{0,2}", "{1,}", "()"]
+    patterns = ["".join(choose(parts) for _ in range(choose(range(1, 8)))) for _ in range(6000)]
+    names = ["".join(choose("aabA_ .]{") for _ in range(length % 7)) for length in range(40)]
+
+    valid, wrong = page.evaluate("""((patterns, names) => {
+        const valid = patterns.filter((text) => { try { return RegExp(text); } catch { } });
+        return [valid.length, valid.filter((text) => {
+            const [ours, theirs] = [new Pattern(text), RegExp(text, "i")];
+            return names.some((name) => ours.test(name) !== theirs.test(name));
+        })];
+    })(...arguments)""", patterns, names)
+    assert valid > 1000 and wrong == []
+
+
+def test_a_filtered_page_names_its_filter(hindcast, browser, scene, tmp_path):
+    with opened(browser, scene.directory / "flame.html"):
+        assert browser.text("#cgroup option") == "All cgroups"
+    selected = *scene.source, "--cgroup", scene.shop, "--comm", "early", "--comm", "late"
+    words = f"nly cgroup {scene.shop}, comm early or late"
+    for name in "shop.html", "shop.svg":
+        hindcast.run("flame", *selected, "-o", tmp_path / name)
+
+    assert words in (tmp_path / "shop.svg").read_text()
+    with opened(browser, tmp_path / "shop.html"):
+        assert browser.text("#cgroup option") == f"All of cgroup {scene.shop}"
+        assert words in browser.text("#facts")
+
+
 def test_inverting_puts_the_running_function_on_top(page):
     page.press_button("Invert")
     assert [page.point_at_box(0.3, depth)[0] for depth in (1, 2, 3)] == [
@@ -184,20 +241,74 @@ def test_a_cgroup_stands_for_its_descendants(hindcast, page, scene):
     assert shown_samples(page) == sum(scene.samples.values())
 
 
+def total_ns(tip):
+    amount, unit = tip[tip.index("Total") + 1].split(",")[0].split()
+    return float(amount) * {"s": 1e9, "ms": 1e6, "µs": 1e3}[unit]
+
+
 def test_time_off_the_cpu_has_its_own_graph(hindcast, page, scene, scope):
     idle = f"{scope.path}/idle"
-    [row, *_] = hindcast.json("report", "-i", scene.store, "--only-event", "off-cpu",
-                              "--cgroup", idle, "--by", "comm")["rows"]
-    assert row["period"] > 0.25e9
+    why = hindcast.json("why", "-i", scene.store, "--cgroup", idle, "--comm", "sleep")
+    assert why["blocked_ns"] > 0.25e9
     page.press_button("Off CPU")
     page.choose_cgroup(idle)
-    tip = page.point_at_box(0.5, 1)
+    tip = page.point_at_box(0.9, 1)
     assert tip[0] == "sleep"
-    assert float(tip[tip.index("Total") + 1].split(" ms,")[0]) == pytest.approx(
-        row["period"] / 1e6, abs=1)
+    assert total_ns(tip) == pytest.approx(why["blocked_ns"] + why["cpu_wait_ns"], abs=1e6)
     assert "nanosleep" in page.table()[0][0]
     page.type("/nanosleep")
-    assert float(page.text("#matches").split("%")[0]) > 80
+    assert float(page.text("#matches").split("%")[0]) > 80 * why["blocked_ns"] / total_ns(tip)
+
+
+@contextlib.contextmanager
+def short_of_cpu(label, cgroup, process):
+    """Leaves a process a quota of a fifth of a CPU, or a rival on its only one."""
+    if label == "[waiting for a CPU]":
+        for each in process, cgroup.start(*process.args[-3:-1], "rival"):
+            os.sched_setaffinity(each.pid, [min(os.sched_getaffinity(0))])
+        yield
+        return
+    directory = Path("/sys/fs/cgroup/cpu") / f"hindcast-test-{os.getpid()}"
+    if not (directory.parent / "cpu.cfs_quota_us").exists():
+        pytest.skip("the cpu controller has no hierarchy of its own here")
+    directory.mkdir()
+    try:
+        (directory / "cpu.cfs_quota_us").write_text("20000")
+        (directory / "cgroup.procs").write_text(str(process.pid))
+        yield
+    finally:
+        process.kill()
+        process.wait()
+        directory.rmdir()
+
+
+@pytest.mark.parametrize("label, member", [("[throttled]", "throttled_ns"),
+                                           ("[waiting for a CPU]", "cpu_wait_ns")])
+def test_time_without_a_cpu_is_off_the_cpu_as_in_why(browser, daemon, cgroup, workload, tmp_path,
+                                                     label, member):
+    daemon.start()
+    process = cgroup.start(workload("spin"), 60_000, "victim")
+    with short_of_cpu(label, cgroup, process):
+        wait_until(lambda: "victim" in daemon.samples("comm"), "it to be past its start")
+        since = time.time()
+        wait_until(lambda: time.time() > since + 1, "a second to pass")
+        selected = "--comm", "victim", "--since", f"@{since}", "--until", f"@{time.time()}"
+    cgroup.kill()
+    daemon.stop()
+    why = daemon.json("why", *selected)
+    daemon.run("flame", *selected, "-o", tmp_path / "short.html")
+    daemon.run("flame", *selected, "--only-event", "off-cpu", "-o", tmp_path / "short.svg")
+
+    assert why[member] > 0.2e9
+    assert label in [label for _, label, _ in svg_boxes(tmp_path / "short.svg")]
+    # The event itself is still time spent blocked.
+    assert daemon.json("report", *selected, "--only-event", "off-cpu")["rows"] == []
+    with opened(browser, tmp_path / "short.html"):
+        browser.press_button("Off CPU")
+        tips = {tip[0]: tip for across in range(1, 20)
+                if (tip := browser.point_at_box(across / 20, 2))}
+        assert total_ns(tips[label]) == pytest.approx(why[member], rel=0.01)
+        assert "ready to run" in browser.text("#key")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):

@@ -41,6 +41,7 @@ function describeLosses(side, truncated) {
 /** @param {Recording} recording @param {View} view */
 function showFacts(recording, view) {
 	const event = eventOf(recording, view);
+	const filters = [recording.cgroupFilter, recording.otherFilter].filter(Boolean);
 	const lines = recording.sides.map((side, index) => {
 		const samples = recording.slicesIn(index, { ...view, cgroup: "/" })
 			.reduce((sum, slice) => sum + slice.samples, 0);
@@ -54,6 +55,7 @@ function showFacts(recording, view) {
 			element("b", "", describeHosts(side)),
 			element("span", "", side.range, element("span", "faint", ` (${formatDuration(side.length)}` +
 				`${partly ? `, ${formatDuration(side.recorded)} of it recorded` : ""})`)),
+			...(filters.length ? [element("span", "", `only ${filters.join(", ")}`)] : []),
 			...describeSamples(event, samples).map((text) => element("span", "", text)),
 			...describeLosses(side, truncated ? formatShare(truncated, 1) : ""));
 	});
@@ -66,7 +68,7 @@ function showFacts(recording, view) {
  * Every cgroup with samples, and each ancestor that holds more than one.
  * @param {Recording} recording
  */
-function listCgroups({ cgroups }) {
+function listCgroups({ cgroups, cgroupFilter }) {
 	const containers = new Map(cgroups.map(({ path, container }) => [path, container]));
 	/** @type {Map<string, Set<string>>} */
 	const branches = new Map();
@@ -79,8 +81,10 @@ function listCgroups({ cgroups }) {
 
 	paths.delete("/");
 	const select = pick("#cgroup", HTMLSelectElement);
+	const whole = cgroupFilter ? `All of ${cgroupFilter}` : cgroups.length === 1 ? `All of cgroup ${cgroups[0].path}`
+		: "All cgroups";
 
-	select.add(new Option("All cgroups", "/"));
+	select.add(new Option(shortenPath(whole, 110), "/"));
 	for (const path of Array.from(paths).sort()) {
 		const container = containers.get(path);
 
@@ -111,11 +115,12 @@ function showLegend(bands, view, choose) {
  * @param {Recording} recording @param {View} view
  */
 function showKey(recording, view) {
-	const kinds = ["user", "kernel", "JIT", "thread"].map((name, kind) => ({ name, binary: null, kind }))
-		.filter(({ kind }) => recording.frames.some((frame) => frame.kind === kind));
+	const { blocked } = eventOf(recording, view);
+	const kinds = ["user", "kernel", "JIT", "thread", "ready to run"].map((name, kind) => ({ name, binary: null, kind }))
+		.filter(({ kind }) => (blocked || kind !== Kind.RUNNABLE) && recording.frames.some((frame) => frame.kind === kind));
 	const entries = recording.sides.length > 1
 		? [[changeColour(0, 1), "grew"], [changeColour(1, 1), "same"], [changeColour(1, 0), "shrank"]]
-		: kinds.map((frame) => [frameColour(frame, eventOf(recording, view).blocked), frame.name]);
+		: kinds.map((frame) => [frameColour(frame, blocked), frame.name]);
 
 	pick("#key", HTMLElement).replaceChildren(
 		...entries.map(([colour, label]) => element("span", "", swatch(colour), label)));

@@ -166,12 +166,15 @@ class Page {
 
 	updateSearch() {
 		const { recording, view } = this;
-		const matches = view.search ? recording.search(view.search) : null;
+		const found = view.search ? searchFrames(recording.frames, recording.frame[0], view.search) : null;
+		const matches = found && found.matches;
 		const whole = recording.weights[view.side].total[0];
 		const share = matches && formatShare(recording.sumMatches(view.side, matches), whole);
+		const output = pick("#matches", HTMLElement);
 
 		this.graph.matches = this.functions.matches = matches;
-		pick("#matches", HTMLElement).textContent = share ? `${share} match` : "";
+		output.textContent = share ? `${share} match` : found ? "This pattern is too complex" : "";
+		output.classList.toggle("pattern", Boolean(share && found && found.asPattern));
 	}
 
 	updateControls() {

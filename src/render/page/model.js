@@ -1,7 +1,7 @@
 /* The recording, and its sums for a view. Each sum is a few passes over flat arrays. */
 "use strict";
 
-const Kind = { USER: 0, KERNEL: 1, GENERATED: 2, LABEL: 3 };
+const Kind = { USER: 0, KERNEL: 1, GENERATED: 2, LABEL: 3, RUNNABLE: 4 };
 
 /** A sweep does about this many nodes in the time of one stack's walk to the root. */
 const NODES_A_WALK = 10;
@@ -39,6 +39,8 @@ class Recording {
 
 		this.events = data.events;
 		this.cgroups = data.cgroups;
+		this.cgroupFilter = data.cgroupFilter;
+		this.otherFilter = data.otherFilter;
 		this.sides = data.sides;
 		/** @type {Frame[]} */
 		this.frames = data.frames.map(([name, binary, kind]) => ({ name, binary, kind }));
@@ -182,18 +184,6 @@ class Recording {
 	}
 
 	/**
-	 * By frame, 1 if its name holds the text or fits it as a regular expression.
-	 * @param {string} text
-	 */
-	search(text) {
-		const lower = text.toLowerCase();
-		const pattern = compilePattern(text);
-
-		return Uint8Array.from(this.frames, ({ name }, frame) => Number(frame !== this.frame[0] &&
-			(name.toLowerCase().includes(lower) || (pattern !== null && pattern.test(name)))));
-	}
-
-	/**
 	 * The amount of the stacks that hold a match.
 	 * @param {number} side @param {Uint8Array} matches
 	 */
@@ -208,18 +198,6 @@ class Recording {
 			node = found || !total[node] ? this.end[node] : node + 1;
 		}
 		return sum;
-	}
-}
-
-/**
- * Null if it is not a regular expression, as is usual while one is being typed.
- * @param {string} text
- */
-function compilePattern(text) {
-	try {
-		return new RegExp(text, "i");
-	} catch (error) {
-		return null;
 	}
 }
 

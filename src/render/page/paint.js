@@ -53,6 +53,8 @@ function frameColour({ name, binary, kind }, blocked) {
 
 	if (kind === Kind.LABEL)
 		return hsl(218, 14, isDark() ? 66 : 85);
+	if (kind === Kind.RUNNABLE)
+		return hsl(10 + 24 * shade, 88 * saturation, lightness - 2);
 	if (kind === Kind.KERNEL)
 		return hsl(258 + 10 * shade, 68 * saturation, lightness + 9);
 	if (kind === Kind.GENERATED)

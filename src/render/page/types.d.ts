@@ -3,6 +3,9 @@ interface PageData {
 	mainEvent: number;
 	events: EventData[];
 	cgroups: { path: string; container: string | null }[];
+	/** The selectors that it was made with, in words: those of cgroups, and the others. */
+	cgroupFilter: string | null;
+	otherFilter: string | null;
 	/** A name, a binary and an `enum flame_kind`. */
 	frames: [string, string | null, number][];
 	/** Two numbers a node: how far back its caller is, and its frame. Callees follow callers. */
