@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: "The recorder on {{ $labels.instance }} is unwell; /healthz says why"
 
+      - alert: HindcastMetricsWithheld
+        expr: hindcast_metrics_withheld == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} withholds its losses from this scraper; give it the token"
+
       # A kind has no series until its first loss, which increase() alone would miss.
       - alert: HindcastLosingSamples
         expr: |

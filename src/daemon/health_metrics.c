@@ -80,12 +80,17 @@ static void put_fleet(const struct health *health, struct buffer *text)
 			 (double)health->cursor.expired_ns / SECOND);
 }
 
-void health_put_metrics(const struct health *health, struct buffer *text)
+void health_put_metrics(const struct health *health, bool withholds, struct buffer *text)
 {
 	family_put(&(struct family){ "hindcast_build_info", "The version.", .text = text },
 		   (struct label[]){ { "version", HINDCAST_VERSION }, { 0 } }, 1);
 	family_put_alone(text, "hindcast_healthy", "1 while /healthz says ok.",
 			 health->problems.count == 0);
+	family_put_alone(text, "hindcast_metrics_withheld",
+			 "1 if the caller may not read history, and gets only what cgroupfs shows.",
+			 withholds);
+	if (withholds)
+		return;
 	if (health->has_daemon)
 		put_processes(&health->vitals, text);
 	if (health->vitals.max_size)

@@ -8,5 +8,5 @@
 int health_print(const struct health *health, FILE *stream, struct hc_error *error);
 int health_print_json(const struct health *health, FILE *stream, struct hc_error *error);
 
-/* In Prometheus' text format; docs/http.md lists the metrics. */
-void health_put_metrics(const struct health *health, struct buffer *text);
+/* In Prometheus' text format; docs/http.md lists the metrics, and those that are withheld. */
+void health_put_metrics(const struct health *health, bool withholds, struct buffer *text);

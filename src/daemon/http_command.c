@@ -1,19 +1,20 @@
 #include "daemon/http_command.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
 
+#define ADVICE "ask for less, or use the command line"
+
 enum {
 	NICENESS = 10,
+	GLANCE_MS = 10,
 	EXIT_MISUSED = 2,
 	EXIT_CANNOT_RUN = 127,
 };
@@ -47,19 +48,19 @@ static _Noreturn void become(char *const *arguments, const struct http_limits *l
 	_exit(EXIT_CANNOT_RUN);
 }
 
-/* Returns its wait status. It is killed when its time is up, or when the client has gone. */
-static int await(pid_t pid, const struct http_limits *limits, const struct http_request *request)
+/* False if it had to be killed, since its time was up or the client had gone. */
+static bool await(pid_t pid, const struct http_limits *limits, const struct http_request *request,
+		  int *status)
 {
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	struct pollfd either[] = { { process, POLLIN, 0 }, { request->socket, POLLRDHUP, 0 } };
-	int status = 0;
+	uint64_t deadline = clock_monotonic() + (uint64_t)limits->time_ns;
 
-	if (process >= 0)
-		poll(either, LENGTH(either), (int)(limits->time_ns / MILLISECOND));
-	if (!either[0].revents)
-		kill(pid, SIGKILL);
-	waitpid(pid, &status, 0);
-	return status;
+	while (waitpid(pid, status, WNOHANG) == 0)
+		if (clock_monotonic() >= deadline || !http_pause(request, GLANCE_MS)) {
+			kill(pid, SIGKILL);
+			waitpid(pid, NULL, 0);
+			return false;
+		}
+	return true;
 }
 
 static int read_back(int file, uint64_t limit, struct buffer *contents, struct hc_error *error)
@@ -71,16 +72,12 @@ static int read_back(int file, uint64_t limit, struct buffer *contents, struct h
 static int explain(int status, int remarks, const struct http_limits *limits,
 		   struct http_reply *reply)
 {
-	static const char advice[] = "ask for less, or use the command line";
 	AUTO_BUFFER struct buffer said = { 0 };
 	struct hc_error error;
 
-	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
-		return http_refuse(reply, HTTP_UNAVAILABLE, "the query did not end within %s; %s",
-				   duration_format(limits->time_ns).text, advice);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
-		return http_refuse(reply, HTTP_UNAVAILABLE, "the answer is larger than %s; %s",
-				   size_format(limits->output_bytes).text, advice);
+		return http_refuse(reply, HTTP_UNAVAILABLE, "the answer is larger than %s; " ADVICE,
+				   size_format(limits->output_bytes).text);
 	if (WIFSIGNALED(status))
 		return http_refuse(reply, HTTP_INTERNAL_ERROR, "the query died of signal %d",
 				   WTERMSIG(status));
@@ -107,8 +104,12 @@ int http_command_run(char *const *arguments, const struct http_limits *limits,
 	if (pid == 0)
 		become(arguments, limits, output, remarks);
 
-	int status = await(pid, limits, request);
+	int status = 0;
 
+	if (!await(pid, limits, request, &status))
+		return http_refuse(reply, HTTP_UNAVAILABLE,
+				   "the query did not end within %s; " ADVICE,
+				   duration_format(limits->time_ns).text);
 	if (status != 0)
 		return explain(status, remarks, limits, reply);
 	if (read_back(output, limits->output_bytes, &reply->body, &error) < 0)

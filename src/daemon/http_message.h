@@ -1,6 +1,7 @@
 /* A request that has been let in, and its reply, as the routes see them. */
 #pragma once
 
+#include "base/array.h"
 #include "base/buffer.h"
 
 enum http_status {
@@ -11,23 +12,22 @@ enum http_status {
 	HTTP_NOT_FOUND = 404,
 	HTTP_METHOD_NOT_ALLOWED = 405,
 	HTTP_CONTENT_TOO_LARGE = 413,
+	HTTP_HEADER_TOO_LARGE = 431,
 	HTTP_INTERNAL_ERROR = 500,
 	HTTP_UNAVAILABLE = 503,
 };
 
-enum {
-	HTTP_MOST_PARAMETERS = 32
+struct http_parameter {
+	const char *name;
+	const char *value;
 };
 
 /* Its strings are decoded, never NULL, and borrowed for the call. */
 struct http_request {
 	const char *path;
-	struct http_parameter {
-		const char *name;
-		const char *value;
-	} parameters[HTTP_MOST_PARAMETERS];
-	size_t parameter_count;
-	int socket; /* only to be polled: it hangs up when the reply is no longer wanted */
+	ARRAY(struct http_parameter) parameters;
+	int socket; /* not to be read or written. It hangs up when the reply is no longer wanted */
+	bool has_token;
 };
 
 struct http_reply {

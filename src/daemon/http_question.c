@@ -121,15 +121,19 @@ int http_question_read(struct http_question *question, const struct http_request
 		       enum http_outlook outlook, int64_t now, struct http_reply *reply)
 {
 	const char *given[FIRST_SELECTOR] = { 0 };
+	int selectors = 0;
 
-	for (size_t i = 0; i < request->parameter_count; i++) {
-		const struct http_parameter *parameter = &request->parameters[i];
+	array_for_each(parameter, &request->parameters) {
 		int which = find_name(parameter->name, reply);
 
 		if (which < 0)
 			return -1;
+		/* Some scrapers add one more `seconds` whenever they renew their targets. */
 		if (which < FIRST_SELECTOR)
 			given[which] = parameter->value;
+		else if (++selectors > HTTP_MOST_SELECTORS)
+			return http_refuse(reply, HTTP_BAD_REQUEST,
+					   "there are more than %d selectors", HTTP_MOST_SELECTORS);
 		else
 			buffer_printf(&question->options, "--%s=%s%c", names[which],
 				      parameter->value, '\0');

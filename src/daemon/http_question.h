@@ -3,6 +3,10 @@
 
 #include "daemon/http_message.h"
 
+enum {
+	HTTP_MOST_SELECTORS = 32
+};
+
 /* What a request that names no time is about. */
 enum http_outlook {
 	HTTP_LOOKS_BACK,

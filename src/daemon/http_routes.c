@@ -5,8 +5,11 @@
 
 #include "base/text.h"
 #include "daemon/health_output.h"
+#include "daemon/http_access.h"
 #include "daemon/http_command.h"
 #include "daemon/http_question.h"
+#include "host/cgroupfs.h"
+#include "host/procfs.h"
 #include "render/metrics.h"
 
 #define TIME_TO_BE_STORED (2 * SECOND)
@@ -62,41 +65,68 @@ void http_routes_catch_up(struct http_routes *routes)
 	pthread_mutex_unlock(&routes->lock);
 }
 
-static int put_meter(struct http_routes *routes, struct buffer *text, struct hc_error *error)
+static bool is_reader(const struct http_request *request, struct hc_error *error)
 {
+	return request->has_token || http_access_check(request->socket, error) == 0;
+}
+
+static int put_meter(struct http_routes *routes, bool withholds, struct buffer *text,
+		     struct hc_error *error)
+{
+	struct cgroup_layout layout;
+
+	if (withholds && cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
+		return -1;
 	pthread_mutex_lock(&routes->lock);
 
 	int result = advance_meter(routes, error);
 
-	metrics_put(&routes->meter, text);
+	if (withholds)
+		metrics_put_public(&routes->meter, http_access_is_public,
+				   layout.unified.version ? &layout.unified : &layout.sampled,
+				   text);
+	else
+		metrics_put(&routes->meter, text);
 	pthread_mutex_unlock(&routes->lock);
 	return result;
 }
 
-static int answer_metrics(struct http_routes *routes, UNUSED const struct http_request *request,
+/* A message may name the base's files, a cgroup or a line of the config. */
+static int fail(struct http_reply *reply, bool withholds, const struct hc_error *error)
+{
+	return http_refuse(reply, HTTP_INTERNAL_ERROR, "%s",
+			   withholds ? "the history cannot be read; `hindcast status` says why"
+				     : error->message);
+}
+
+static int answer_metrics(struct http_routes *routes, const struct http_request *request,
 			  struct http_reply *reply)
 {
 	AUTO_HEALTH struct health health = { 0 };
+	bool withholds = !is_reader(request, NULL);
 	struct hc_error error;
 
 	if (health_glance(&health, routes->base, &error) < 0 ||
-	    put_meter(routes, &reply->body, &error) < 0)
-		return http_refuse(reply, HTTP_INTERNAL_ERROR, "%s", error.message);
-	health_put_metrics(&health, &reply->body);
+	    put_meter(routes, withholds, &reply->body, &error) < 0)
+		return fail(reply, withholds, &error);
+	health_put_metrics(&health, withholds, &reply->body);
 	reply->type = "text/plain; version=0.0.4; charset=utf-8";
 	return 0;
 }
 
-static int answer_health(struct http_routes *routes, UNUSED const struct http_request *request,
+static int answer_health(struct http_routes *routes, const struct http_request *request,
 			 struct http_reply *reply)
 {
 	AUTO_HEALTH struct health health = { 0 };
+	bool withholds = !is_reader(request, NULL);
 	struct hc_error error;
 
 	if (health_glance(&health, routes->base, &error) < 0)
-		return http_refuse(reply, HTTP_INTERNAL_ERROR, "%s", error.message);
+		return fail(reply, withholds, &error);
 	reply->status = health.problems.count ? HTTP_UNAVAILABLE : HTTP_OK;
 	buffer_printf(&reply->body, "%s\n", health.problems.count ? "degraded" : "ok");
+	if (withholds)
+		return 0;
 	array_for_each(problem, &health.problems) {
 		text_put_visible(&reply->body, problem->message);
 		buffer_put(&reply->body, "\n", 1);
@@ -143,7 +173,7 @@ static int ask(struct http_routes *routes, const char *command, const char *opti
 	       struct http_reply *reply)
 {
 	const char *leading[] = { routes->program, command, option, "--base", routes->base };
-	char *arguments[LENGTH(leading) + HTTP_MOST_PARAMETERS + 3];
+	char *arguments[LENGTH(leading) + HTTP_MOST_SELECTORS + 3];
 
 	memcpy(arguments, leading, sizeof(leading));
 	argz_extract(question->options.data, question->options.size, arguments + LENGTH(leading));
@@ -181,20 +211,27 @@ static const struct {
 	const char *path;
 	int (*answer)(struct http_routes *routes, const struct http_request *request,
 		      struct http_reply *reply);
+	bool is_open; /* to all callers; it then withholds what they may not read */
 } paths[] = {
-	{ "/", answer_page },
-	{ "/debug/pprof/profile", answer_profile },
-	{ "/healthz", answer_health },
-	{ "/metrics", answer_metrics },
+	{ "/", .answer = answer_page },
+	{ "/debug/pprof/profile", .answer = answer_profile },
+	{ "/healthz", answer_health, .is_open = true },
+	{ "/metrics", answer_metrics, .is_open = true },
 };
 
 void http_routes_answer(const struct http_request *request, struct http_reply *reply, void *routes)
 {
 	AUTO_BUFFER struct buffer choices = { 0 };
+	struct hc_error error;
 
 	for (size_t i = 0; i < LENGTH(paths); i++) {
 		if (strcmp(paths[i].path, request->path) == 0) {
-			paths[i].answer(routes, request, reply);
+			if (paths[i].is_open || is_reader(request, &error))
+				paths[i].answer(routes, request, reply);
+			else
+				http_refuse(reply, HTTP_FORBIDDEN,
+					    "%s; set token-file, and send the token",
+					    error.message);
 			return;
 		}
 		buffer_printf(&choices, " %s", paths[i].path);

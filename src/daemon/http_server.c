@@ -24,7 +24,9 @@
 	F(MHD_destroy_response)
 LIBRARY(microhttpd, "libmicrohttpd.so.12", "libmicrohttpd12", MICROHTTPD_FUNCTIONS)
 
-#define REQUEST_MEMORY (16 * KIB)
+#define LARGEST_REQUEST (16 * KIB)
+/* The library needs several times a short parameter's own size to list it. */
+#define REQUEST_MEMORY (16 * LARGEST_REQUEST)
 #define TIME_TO_ASK (5 * SECOND)
 #define TIME_TO_RECEIVE MINUTE
 #define NO_DEADLINE INT64_MAX
@@ -127,7 +129,14 @@ static int admit(const struct http_server *server, struct MHD_Connection *connec
 {
 	const char *host = header(server, connection, MHD_HTTP_HEADER_HOST);
 	const char *length = header(server, connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	size_t size = server->library
+			      .MHD_get_connection_info(connection,
+						       MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+			      ->header_size;
 
+	if (size > LARGEST_REQUEST)
+		return http_refuse(reply, HTTP_HEADER_TOO_LARGE, "the request is larger than %s",
+				   size_format(LARGEST_REQUEST).text);
 	if (server->secrets->token.size && !has_token(server, connection))
 		return http_refuse(reply, HTTP_UNAUTHORIZED,
 				   "the token is missing or wrong; send 'Authorization: Bearer "
@@ -152,11 +161,10 @@ static enum MHD_Result add_parameter(void *context, UNUSED enum MHD_ValueKind ki
 {
 	struct http_request *request = context;
 
-	if (request->parameter_count < HTTP_MOST_PARAMETERS)
-		request->parameters[request->parameter_count] =
-			(struct http_parameter){ name ?: "", value ?: "" };
-	request->parameter_count++;
-	return MHD_YES;
+	return array_append(&request->parameters,
+			    (struct http_parameter){ name ?: "", value ?: "" })
+		       ? MHD_YES
+		       : MHD_NO;
 }
 
 static enum MHD_Result send_reply(const struct microhttpd *library,
@@ -202,14 +210,16 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
 			       UNUSED void **request_context)
 {
 	struct http_server *server = context;
-	struct http_request request = { .path = path, .socket = socket_of(server, connection) };
+	struct http_request request = { .path = path,
+					.socket = socket_of(server, connection),
+					.has_token = server->secrets->token
+							     .size /* or it is not admitted */ };
 	struct http_reply reply = { .status = HTTP_OK };
+	int count = server->library.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND,
+							      add_parameter, &request);
 
-	server->library.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter,
-						  &request);
-	if (request.parameter_count > HTTP_MOST_PARAMETERS) {
-		http_refuse(&reply, HTTP_BAD_REQUEST, "there are more than %d parameters",
-			    HTTP_MOST_PARAMETERS);
+	if ((size_t)count != request.parameters.count) {
+		http_refuse(&reply, HTTP_INTERNAL_ERROR, "out of memory");
 	} else if (admit(server, connection, method, &reply) == 0) {
 		set_deadline(server, request.socket, NO_DEADLINE);
 		server->handle(&request, &reply, server->context);
@@ -220,6 +230,7 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
 		reply.body.failed ? MHD_NO : send_reply(&server->library, connection, &reply);
 
 	buffer_free(&reply.body);
+	array_free(&request.parameters);
 	return result;
 }
 

@@ -121,7 +121,7 @@ static int add_task(struct post *post, pid_t pid, struct hc_error *error)
 {
 	AUTO_CLOSE int handle = pidfd_open(pid, 0);
 
-	if (handle < 0 && error_is_shortage(errno))
+	if (handle < 0 && errno != ESRCH && errno != EINVAL && errno != ENOENT)
 		return error_system(error, "cannot watch the process %d", pid);
 	if (handle < 0)
 		return refuse_gone(pid, error);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "monitor/cgroup_files.h"
 #include "monitor/measures.h"
 #include "render/exposition.h"
 
@@ -152,4 +153,41 @@ void metrics_put(const struct meter *meter, struct buffer *text)
 	array_for_each(loss, &meter->losses)
 		family_put(&losses, (struct label[]){ { "kind", loss->kind }, { 0 } },
 			   (double)loss->count);
+}
+
+static bool is_from_cgroupfs(const struct meter *meter, const struct meter_series *series)
+{
+	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
+		if (strcmp(text_of(meter, series->measure), gauge_measures[gauge].name) == 0)
+			return !series->pid;
+	return false;
+}
+
+void metrics_put_public(const struct meter *meter,
+			bool (*is_public)(const char *cgroup, const void *context),
+			const void *context, struct buffer *text)
+{
+	AUTO_FREE struct meter_series *kept = calloc(meter->table.series.count + 1, sizeof(*kept));
+	struct meter part = *meter;
+	uint32_t asked = ROW_NONE; /* a cgroup's series mostly come together */
+	bool is_shown = false;
+
+	text->failed |= !kept;
+	part.table.series.items = kept;
+	part.table.series.count = 0;
+	array_for_each(series, &meter->table.series) {
+		if (!kept || !is_from_cgroupfs(meter, series))
+			continue;
+		if (series->path != asked)
+			is_shown = is_public(text_of(meter, asked = series->path), context);
+		if (!is_shown)
+			continue;
+
+		struct meter_series *copy = &kept[part.table.series.count++];
+
+		*copy = *series;
+		copy->container = copy->pod = 0;
+	}
+	for (size_t i = 0; i < LENGTH(metrics); i++)
+		put_metric(&part, &metrics[i], text);
 }

@@ -5,3 +5,9 @@
 #include "query/meter.h"
 
 void metrics_put(const struct meter *meter, struct buffer *text);
+
+/* Only what cgroupfs gives, with no label but the path, for the cgroups that `is_public` accepts.
+ */
+void metrics_put_public(const struct meter *meter,
+			bool (*is_public)(const char *cgroup, const void *context),
+			const void *context, struct buffer *text);

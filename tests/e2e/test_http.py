@@ -10,11 +10,12 @@ import time
 import pytest
 
 from support.certificate import make_certificate
+from support.command import run
 from support.daemon import Daemon
 from support.http import Client, free_port
 from support.place import PATIENCE_S
 from support.pprof import flat
-from support.sessions import session
+from support.sessions import session, wait_for_session
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("needs nothing of the kernel")
@@ -107,6 +108,14 @@ def test_seconds_alone_is_the_time_to_come(served, scope, workload, tmp_path):
     assert sum(flat(tmp_path / "profile", "samples").values()) <= 101
 
 
+def test_seconds_may_be_repeated_as_often_as_a_request_has_room(served, tmp_path):
+    until = f"@{time.time() - 1:.3f}"
+    once = served.client.get(PROFILE, until=until, seconds=60)
+    for seconds in [60] * 33, [*range(1, 100)] * 14 + [60]:
+        reply = served.client.get(PROFILE, until=until, seconds=seconds)
+        assert (reply.status, reply.body) == (200, once.body)
+
+
 def test_the_page_is_the_one_that_flame_draws(served, scope):
     question = {"since": f"@{time.time() - 60:.0f}", "until": f"@{time.time() - 1:.3f}",
                 "cgroup": f"{scope.path}/one"}
@@ -161,6 +170,17 @@ def test_health_follows_the_sessions(served):
     assert served.client.metrics()["hindcast_healthy"] == 0
 
 
+def test_a_query_is_answered_where_pidfd_open_is_denied(daemon, workload):
+    client = Client(free_port())
+    serve(daemon, client.port)
+    daemon.launcher = [workload("without_pidfd")]
+    daemon.start().settle()
+    wait_for_session(daemon, "http")
+
+    reply = client.get("/", since="1m")
+    assert (reply.status, "spin_inner" in reply.text) == (200, True), reply.text[:200]
+
+
 def test_tls_follows_a_renewal_and_a_missing_file_spares_history(daemon):
     port, pair = free_port(), daemon.directory / "pair"
     serve(daemon, port, tls_certificate=pair, tls_key=pair)
@@ -179,3 +199,11 @@ def test_tls_follows_a_renewal_and_a_missing_file_spares_history(daemon):
     daemon.run("daemon", "reload")
     wait_until(lambda: client.status("/healthz") is None, "the server to stop")
     assert session(daemon, "history")["restarts"] == 0
+
+
+def test_nor_is_a_process_said_to_be_gone_there(hindcast, cgroup, workload):
+    process = cgroup.start("sleep", PATIENCE_S)
+    done = run(workload("without_pidfd"), hindcast.path, "stat", "-e", "page-faults", "--pid",
+               process.pid, "--duration", "100ms", status=1)
+
+    assert "cannot watch the process" in done.stderr

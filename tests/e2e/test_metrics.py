@@ -119,6 +119,7 @@ def test_the_example_alerts_fire(tmp_path):
     series = {
         'up{job="hindcast"}': "0+0x70",
         "hindcast_healthy": "0+0x70",
+        "hindcast_metrics_withheld": "1+0x70",
         'hindcast_losses_total{kind="lost-records"}': "_x2 7+0x68",
         "hindcast_history_reach_seconds": "3600+0x70",
         f"container_cpu_cfs_periods_total{cgroup}": "0+600x70",

@@ -11,13 +11,12 @@ bool fuzz_one(struct reader input)
 	struct http_reply reply = { 0 };
 	enum http_outlook outlook = reader_u8(&input) % 2;
 
-	for (char *rest = fuzz_text(&input);
-	     rest && request.parameter_count < HTTP_MOST_PARAMETERS;) {
+	for (char *rest = fuzz_text(&input); rest;) {
 		char *value = strsep(&rest, "&");
 		const char *name = strsep(&value, "=");
 
-		request.parameters[request.parameter_count++] =
-			(struct http_parameter){ name, value ?: "" };
+		require(array_append(&request.parameters,
+				     (struct http_parameter){ name, value ?: "" }));
 	}
 
 	bool read = http_question_read(&question, &request, outlook, FUZZ_NOW, &reply) == 0;
@@ -27,7 +26,10 @@ bool fuzz_one(struct reader input)
 	     read && (word = argz_next(question.options.data, question.options.size, word));)
 		require(strncmp(word, "--", 2) == 0 && strchr(word, '='));
 	require(read ? question.since < question.until : reply.status == HTTP_BAD_REQUEST);
+	require(argz_count(question.options.data, question.options.size) <=
+		HTTP_MOST_SELECTORS + 2);
 	buffer_free(&reply.body);
+	array_free(&request.parameters);
 	return read;
 }
 

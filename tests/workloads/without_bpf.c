@@ -1,28 +1,7 @@
 /* without_bpf COMMAND...: runs a command as if the kernel had been built without bpf(). */
-#include "workload.h"
-
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "without_call.h"
 
 int main(int argc, char **argv)
 {
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { sizeof(steps) / sizeof(*steps), steps };
-
-	if (argc < 2)
-		errx(2, "usage: without_bpf COMMAND...");
-	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
-		err(1, "seccomp");
-	execvp(argv[1], argv + 1);
-	err(1, "%s", argv[1]);
+	run_without(SYS_bpf, argc, argv);
 }

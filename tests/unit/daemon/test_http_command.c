@@ -30,6 +30,7 @@ static void output_is_the_body_and_a_complaint_is_a_refusal(UNUSED void **state)
 	expect("ulimit -d; echo aside >&2", HOUR, false, HTTP_OK, "1048576\n");
 	expect("echo half; echo misused >&2; exit 2", HOUR, false, HTTP_BAD_REQUEST, "misused");
 	expect("exit 1", HOUR, false, HTTP_INTERNAL_ERROR, "status 1");
+	expect("kill -KILL $$", HOUR, false, HTTP_INTERNAL_ERROR, "died of signal 9");
 }
 
 static void a_query_is_ended_at_each_limit_and_when_its_client_goes(UNUSED void **state)

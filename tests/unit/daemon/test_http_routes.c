@@ -22,9 +22,11 @@ struct client {
 static void *ask(void *context)
 {
 	struct client *client = context;
-	struct http_request request = { "/", { { "until", "1h" } }, 1, client->socket };
+	struct http_request request = { "/", .socket = client->socket, .has_token = true };
 
-	http_routes_answer(&request, &client->reply, client->routes);
+	if (array_append(&request.parameters, (struct http_parameter){ "until", "1h" }))
+		http_routes_answer(&request, &client->reply, client->routes);
+	array_free(&request.parameters);
 	return NULL;
 }
 
