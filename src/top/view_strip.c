@@ -121,7 +121,8 @@ static void draw_ruler(struct canvas *canvas, const struct scene *scene,
 	int free_from = 0;
 
 	for (size_t i = 0; i < strip->count; i++) {
-		int64_t time = round_time(strip_time(strip, i + 1) - 1, interval_ns);
+		int64_t last = strip_time(strip, i + 1) - 1;
+		int64_t time = step_at_time(steps_on_clock(interval_ns, last), last).since;
 		bool tick = time >= MAX(strip_time(strip, i), 0);
 		int column = layout->cells_left + (int)i;
 
