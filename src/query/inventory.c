@@ -129,12 +129,8 @@ static int take_readings(struct collector *collector, struct source *source, str
 {
 	struct selection all = { .since = collector->since, .until = collector->until };
 
-	source_set_focus(source, (struct source_focus){ .selection = &all });
-
-	int result = tally_read_around(source, all.since, all.until, visit, collector, error);
-
-	source_set_focus(source, (struct source_focus){ 0 });
-	return result;
+	SOURCE_FOCUS(source, (struct source_focus){ .selection = &all });
+	return tally_read_around(source, all.since, all.until, visit, collector, error);
 }
 
 int inventory_take(struct inventory *inventory, struct source *source, struct hc_error *error)
@@ -152,7 +148,6 @@ int inventory_take(struct inventory *inventory, struct source *source, struct hc
 		collector.since = MAX(collector.until, MINUTE) - MINUTE;
 	}
 	/* The focus of the question would have a fleet leave out the very names that are wanted. */
-	source_set_focus(source, (struct source_focus){ 0 });
 	if (inventory->of_readings)
 		return take_readings(&collector, source, error);
 	return source->operations->read(source, collector.since, collector.until,
