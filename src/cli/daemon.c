@@ -52,21 +52,29 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int fail(const struct invocation *invocation, const struct hc_error *error)
+static int fail(const struct invocation *invocation, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer visible = { 0 };
 
 	if (!invocation->place.as_perf)
-		return cli_fail(error);
+		return cli_fail(place_complete_advice(&invocation->place, error));
 	text_put_visible(&visible, error->message);
 	fprintf(stderr, "failed: %s\n", buffer_text(&visible));
 	return PERF_EXIT_FAILURE;
 }
 
-static void warn_each_line(const char *lines)
+static void warn_each_line(const struct invocation *invocation, const char *lines)
 {
-	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-		cli_warn("%.*s", (int)(end - lines), lines);
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+		struct hc_error line;
+
+		if (end - lines < (ptrdiff_t)sizeof(line.message)) {
+			error_set(&line, 0, "%.*s", (int)(end - lines), lines);
+			cli_warn("%s", place_complete_advice(&invocation->place, &line)->message);
+		} else {
+			cli_warn("%.*s", (int)(end - lines), lines);
+		}
+	}
 }
 
 static int ask(const struct invocation *invocation, struct request request)
@@ -83,7 +91,7 @@ static int ask(const struct invocation *invocation, struct request request)
 		return fail(invocation, &error);
 	}
 	fputs(answer.output, stdout);
-	warn_each_line(answer.remarks);
+	warn_each_line(invocation, answer.remarks);
 	if (invocation->place.as_perf)
 		return answer.failed ? PERF_EXIT_FAILURE : EXIT_SUCCESS;
 
@@ -171,7 +179,7 @@ static int start(const struct invocation *invocation)
 		result = invocation->foreground
 				 ? daemon_run(&supervisor, &config, as_perf, &error)
 				 : daemon_start(&supervisor, &config, as_perf, &remarks, &error);
-	warn_each_line(buffer_text(&remarks));
+	warn_each_line(invocation, buffer_text(&remarks));
 	if (result == 0)
 		return EXIT_SUCCESS;
 	result = fail(invocation, &error);

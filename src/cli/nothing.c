@@ -73,7 +73,9 @@ static int explain_recorded(struct question *question, const char *things)
 	struct hc_error error;
 
 	if (source->span_count == 0) {
-		cli_warn("no %s: %s is empty so far; see `hindcast status`", things, name);
+		error_set(&error, 0, "%s", question->input ? "" : " so far; see `hindcast status`");
+		cli_warn("no %s: %s is empty%s", things, name,
+			 question_complete_advice(question, &error)->message);
 		return EXIT_SUCCESS;
 	}
 	if (inventory_take(inventory, question->source, &error) < 0)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/times.h"
 #include "cli/commands.h"
+#include "cli/place.h"
 #include "cli/progress.h"
 #include "daemon/base.h"
 #include "query/container_source.h"
@@ -140,6 +141,13 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 	return 0;
 }
 
+const struct hc_error *question_complete_advice(const struct question *question,
+						struct hc_error *advice)
+{
+	return place_complete_advice(
+		&(struct place){ .config = question->config, .base = question->base }, advice);
+}
+
 static struct source *open_history(const struct question *question, struct hc_error *error)
 {
 	char base[PATH_MAX];
@@ -225,7 +233,7 @@ int question_open(struct question *question)
 	else
 		question->source = open_history(question, &error);
 	if (!question->source)
-		return cli_fail(&error);
+		return cli_fail(question_complete_advice(question, &error));
 	question->source->fields = &question->live.fields;
 	if (question_note_names(question, &error) < 0 || add_late_knowledge(question, &error) < 0)
 		return cli_fail(&error);

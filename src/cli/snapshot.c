@@ -118,7 +118,7 @@ static int save_session(const struct question *question, const struct settings *
 	if (copy < 0)
 		error_prefix(&error, "cannot copy the session %s", settings->session);
 	if (copy < 0 || copy_rest(copy, &output, &error) < 0 || output_finish(&output, &error) < 0)
-		return cli_fail(&error);
+		return cli_fail(question_complete_advice(question, &error));
 	cli_warn("saved the rings of the session %s", settings->session);
 	return EXIT_SUCCESS;
 }

@@ -49,8 +49,11 @@ int command_status(int argc, char **argv)
 		return cli_misuse("--since: %s is in the future; give a time like 1h or 03:12",
 				  time_format_local(since, 0).text);
 	if (place_find_base(&invocation.place, base, &error) < 0 ||
-	    health_assess(&health, base, since, &error) < 0 ||
-	    (invocation.json ? health_print_json : health_print)(&health, stdout, &error) < 0)
+	    health_assess(&health, base, since, &error) < 0)
+		return cli_fail(&error);
+	array_for_each(problem, &health.problems)
+		place_complete_advice(&invocation.place, problem);
+	if ((invocation.json ? health_print_json : health_print)(&health, stdout, &error) < 0)
 		return cli_fail(&error);
 	return health.problems.count ? EXIT_FAILURE : EXIT_SUCCESS;
 }

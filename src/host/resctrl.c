@@ -236,7 +236,7 @@ static int refuse(const struct resctrl *resctrl, const char *action, const char 
 	int code = errno;
 	const char *reason = strerror(code);
 
-	if (code == EACCES || code == EPERM)
+	if ((code == EACCES || code == EPERM) && geteuid())
 		return error_set(error, code, "cannot %s %s/%s: %s; run as root", action,
 				 resctrl->path, path, reason);
 	if (file_read(resctrl->directory, "info/last_cmd_status", LINE_LIMIT, &status, NULL) < 0 ||

@@ -29,7 +29,8 @@ int tracefs_open(struct hc_error *error)
 		return error_set(
 			error, errno,
 			"cannot list tracepoints: /sys/kernel/tracing is not mounted or not "
-			"readable; run as root, or see `hindcast doctor`");
+			"readable; %ssee `hindcast doctor`",
+			geteuid() ? "run as root, or " : "");
 	return root;
 }
 

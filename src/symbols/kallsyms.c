@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/reader.h"
 #include "base/units.h"
+#include "host/procfs.h"
 #include "symbols/table_builder.h"
 
 #define MAX_FILE_SIZE (128 * MIB)
@@ -133,6 +134,17 @@ static void build_tables(struct kallsyms *kallsyms, char *text, const char *note
 	kallsyms->modules = finish(&modules);
 }
 
+static int explain_hidden(const char *path, struct hc_error *error)
+{
+	long level = procfs_kernel_setting("kptr_restrict", 0);
+
+	return error_set(error, EPERM,
+			 "%s hides its addresses, and kernel.kptr_restrict is %ld; %s", path, level,
+			 level >= 2  ? "set it to 1"
+			 : geteuid() ? "run as root, or with CAP_SYSLOG"
+				     : "run with CAP_SYSLOG");
+}
+
 int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes_path,
 		  struct hc_error *error)
 {
@@ -144,10 +156,7 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes
 	kallsyms->text =
 		find_address(text.data, " _text\n") ?: find_address(text.data, " _stext\n");
 	if (!kallsyms->text)
-		return error_set(error, EPERM,
-				 "%s hides its addresses; run as root or with CAP_SYSLOG, and "
-				 "`sysctl kernel.kptr_restrict=1`",
-				 path);
+		return explain_hidden(path, error);
 	kallsyms->landmarks = find_landmarks(text.data);
 	build_tables(kallsyms, text.data, notes_path);
 	buffer_free(&text);
