@@ -80,7 +80,6 @@ static int explain_recorded(struct question *question, const char *things)
 	}
 	if (inventory_take(inventory, question->source, &error) < 0)
 		return cli_fail(&error);
-	inventory->matched[SELECTOR_HOST] |= question->fleet != NULL;
 	cli_warn("no %s %s; %s covers %s%s", things,
 		 inventory->in_range ? "match" : "were recorded in this range", name,
 		 time_format_range(source->spans[0].since,
@@ -104,7 +103,7 @@ int question_explain_nothing(struct question *question, const char *things)
 	struct hc_error error;
 
 	if (question->live.events.count || source->streams) {
-		if (!source->streams && inventory_take(&question->inventory, source, &error) < 0)
+		if (inventory_take(&question->inventory, source, &error) < 0)
 			return cli_fail(&error);
 		cli_warn("no %s: %s meanwhile", things,
 			 question->inventory.of_readings

@@ -38,6 +38,8 @@ static void mention_other_events(const struct flame *flame)
 int picture_draw(const struct picture *picture, const struct flame *flame, struct output *output,
 		 struct question *question)
 {
+	struct flame drawn = *flame;
+	struct hc_error mismatch = { 0 };
 	struct hc_error error;
 
 	if (isatty(fileno(output->stream)))
@@ -52,7 +54,11 @@ int picture_draw(const struct picture *picture, const struct flame *flame, struc
 	}
 	if (picture->print == flame_print_svg)
 		mention_other_events(flame);
-	if (picture->print(flame, output->stream, &error) < 0 || output_finish(output, &error) < 0)
+	/* Someone who gets the page over HTTP sees no standard error. */
+	if (!flame->events.count)
+		question_find_mismatch(question, &mismatch);
+	drawn.why_empty = mismatch.message[0] ? mismatch.message : NULL;
+	if (picture->print(&drawn, output->stream, &error) < 0 || output_finish(output, &error) < 0)
 		return cli_fail(&error);
 	return flame->events.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
 }

@@ -1,10 +1,9 @@
 /* Turns a profile of whole stacks into a flame's tree and cells. */
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "query/flame_shape.h"
 #include "query/off_cpu.h"
-
-#include "base/clock.h"
 
 enum {
 	HOST_KEY,
@@ -266,7 +265,8 @@ static void put_patterns(struct buffer *words, const char *selector,
 			 const struct patterns *patterns)
 {
 	for (size_t i = 0; i < patterns->count; i++)
-		put_choice(words, selector, i, patterns->items[i]);
+		if (!patterns->implied[i])
+			put_choice(words, selector, i, patterns->items[i]);
 }
 
 static void put_ids(struct buffer *words, const char *selector, const struct ids *ids)

@@ -84,6 +84,7 @@ struct flame {
 	 * others. */
 	uint32_t cgroup_filter;
 	uint32_t other_filter;
+	const char *why_empty; /* borrowed, or NULL. Whoever draws it may set this */
 };
 
 #define AUTO_FLAME CLEANUP(flame_free)

@@ -138,8 +138,9 @@ int inventory_take(struct inventory *inventory, struct source *source, struct hc
 	struct collector collector = { inventory, inventory->selection->since,
 				       inventory->selection->until };
 
-	if (source->span_count == 0)
+	if (inventory->is_taken || source->span_count == 0)
 		return 0;
+	inventory->is_taken = true;
 	for (size_t i = 0; i < source->span_count; i++)
 		inventory->in_range |= source->spans[i].since < collector.until &&
 				       source->spans[i].until > collector.since;
@@ -147,7 +148,8 @@ int inventory_take(struct inventory *inventory, struct source *source, struct hc
 		collector.until = source->spans[source->span_count - 1].until;
 		collector.since = MAX(collector.until, MINUTE) - MINUTE;
 	}
-	/* The focus of the question would have a fleet leave out the very names that are wanted. */
+	for (uint32_t host = 1; host < string_pool_count(&source->hosts); host++)
+		inventory_note(inventory, SELECTOR_HOST, string_pool_get(&source->hosts, host));
 	if (inventory->of_readings)
 		return take_readings(&collector, source, error);
 	return source->operations->read(source, collector.since, collector.until,
@@ -193,7 +195,7 @@ int inventory_watch(struct inventory *inventory, struct source **source, struct 
 	if (!self)
 		return error_memory(error);
 	self->collector = (struct collector){ inventory, BEFORE_ALL_TIME, AFTER_ALL_TIME };
-	inventory->in_range = true;
+	inventory->is_taken = inventory->in_range = true;
 	source_wrap(source, &self->source, &operations);
 	return 0;
 }

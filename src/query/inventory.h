@@ -19,10 +19,11 @@ struct inventory {
 	bool pid_is_thread;                        /* a selected pid is the id of some thread */
 	bool in_range; /* false if the range was not recorded, and this is of the last minute that
 			  was */
+	bool is_taken;
 	bool failed;
 };
 
-/* Reads the selection's range of `source`. */
+/* Reads the selection's range of `source`, unless that has been done. */
 int inventory_take(struct inventory *inventory, struct source *source, struct hc_error *error);
 
 /* For a source that can be read once only: takes the inventory while it is. */

@@ -31,6 +31,7 @@ enum selector {
 /* Any one of these will do. With none, everything does. The patterns are borrowed. */
 struct patterns {
 	const char *items[MOST_CHOICES];
+	bool implied[MOST_CHOICES]; /* another spelling of an earlier one, not worth showing */
 	size_t count;
 };
 

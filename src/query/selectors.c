@@ -22,19 +22,23 @@ struct adder {
 	struct selectors *selectors;
 	struct patterns *patterns;
 	bool is_full;
+	bool has_name; /* what follows are its other spellings */
 };
 
 static void add(struct adder *adder, const char *pattern)
 {
 	struct patterns *patterns = adder->patterns;
+	bool implied = adder->has_name;
 
+	adder->has_name = true;
 	for (size_t i = 0; i < patterns->count; i++)
 		if (strcmp(patterns->items[i], pattern) == 0)
 			return;
-	if (patterns->count == MOST_CHOICES)
-		adder->is_full = true;
-	else
-		patterns->items[patterns->count++] = pattern;
+	adder->is_full |= patterns->count == MOST_CHOICES;
+	if (adder->is_full)
+		return;
+	patterns->implied[patterns->count] = implied;
+	patterns->items[patterns->count++] = pattern;
 }
 
 /* The start of `text`, then `suffix`, in memory that lasts. */
@@ -138,6 +142,7 @@ static bool add_items(struct adder *adder, enum selector selector, const char *t
 
 		if (adder->is_full)
 			break;
+		adder->has_name = false;
 		add_name[selector](adder, item);
 		text += length;
 	}
@@ -175,7 +180,7 @@ static int add_ids(struct ids *ids, const char *text, struct hc_error *error)
 int selectors_add(struct selectors *selectors, struct selection *selection, enum selector selector,
 		  const char *text, struct hc_error *error)
 {
-	struct adder typed = { selectors, &selectors->typed[selector], false };
+	struct adder typed = { selectors, .patterns = &selectors->typed[selector] };
 
 	add(&typed, text);
 	if (typed.is_full)
@@ -184,7 +189,7 @@ int selectors_add(struct selectors *selectors, struct selection *selection, enum
 		return add_ids(selector == SELECTOR_PID ? &selection->pids : &selection->tids, text,
 			       error);
 
-	struct adder adder = { selectors, selection_patterns(selection, selector), false };
+	struct adder adder = { selectors, .patterns = selection_patterns(selection, selector) };
 
 	/* An unset shell variable must not select everything. Only a thread's name can be empty. */
 	if (!add_items(&adder, selector, text) && !adder.is_full && selector != SELECTOR_COMM)

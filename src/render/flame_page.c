@@ -184,6 +184,7 @@ int flame_print_page(const struct flame *flame, FILE *stream, struct hc_error *e
 	put_cgroups(&json, flame);
 	put_name(&json, "cgroupFilter", flame_text(flame, flame->cgroup_filter));
 	put_name(&json, "otherFilter", flame_text(flame, flame->other_filter));
+	put_name(&json, "whyEmpty", flame->why_empty);
 	put_tree(&json, flame);
 	json_begin_array(&json, "sides");
 	for (size_t i = 0; i < flame->side_count; i++)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.browser import Browser
 from support.daemon import samples_by
 from support.terminal import Terminal
 
@@ -142,6 +143,15 @@ def test_a_live_question_names_the_cause_too(hindcast, scope, workload, command)
     done = hindcast.run(*command.split(), "-e", "cpu-clock", "--cgroup", web.path, "--unit",
                         f"{command[:2]}-lvie", "--", *web.wrap(workload("spin"), 50, "live"))
     assert f"no unit in this range; the nearest: {command[:2]}-live.service" in done.stderr
+
+
+def test_the_page_names_the_cause_since_over_http_nothing_else_can(history, work, tmp_path):
+    history.run("flame", "--unit", "ngnix,apache", "-o", tmp_path / "page.html")
+    with Browser() as browser:
+        browser.open(tmp_path / "page.html")
+        facts = browser.text("#facts")
+    assert "only unit ngnix or apache\n" in facts
+    assert "matches no unit in this range; the nearest: nginx.service" in facts
 
 
 def test_top_names_the_cause_on_its_screen(hindcast, history, work):

@@ -1,6 +1,8 @@
-/* The values of options: times, sizes, durations, keys, lists of CPUs, addresses and globs. */
+/* The values of options: times, sizes, durations, keys, selectors, lists of CPUs, addresses and
+ * globs. */
 #include <unistr.h>
 
+#include "base/suggest.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "daemon/http_settings.h"
@@ -9,6 +11,7 @@
 #include "host/cgroup_pattern.h"
 #include "host/cpus.h"
 #include "query/keys.h"
+#include "query/selectors.h"
 
 static bool read_time(const char *text, const char *other)
 {
@@ -53,6 +56,20 @@ static bool read_address(const char *text)
 	       fleet_address_parse(text, &(struct fleet_address){ 0 }, &error) == 0;
 }
 
+/* Whatever else a name is taken for, it selects itself. */
+static void read_selectors(const char *text, const char *other)
+{
+	struct selectors selectors = { 0 };
+	struct selection selection = { 0 };
+	struct hc_error error;
+
+	for (enum selector selector = 0; selector < SELECTOR_COUNT; selector++)
+		if (selectors_add(&selectors, &selection, selector, text, &error) == 0 &&
+		    selector < SELECTOR_PID && selector != SELECTOR_CGROUP)
+			require(selection_allows(&selection, selector, text));
+	name_distance(text, other);
+}
+
 /* Whatever a name holds, it cannot spoil a terminal, a folded stack or a page. */
 static void show(const char *text, size_t width)
 {
@@ -77,6 +94,7 @@ bool fuzz_one(struct reader input)
 	int readings =
 		read_time(text, path) + read_quantity(text) + read_list(text) + read_address(text);
 
+	read_selectors(text, path);
 	show(text, strlen(path));
 	return cgroup_pattern_matches(text, path) || readings > 0;
 }
@@ -98,6 +116,7 @@ void fuzz_seeds(void)
 		"Sat Dec 05 2026 03:12:07 GMT+0100 (CET)",
 		"12/25/2026, 3:12:07 AM",
 		"20261205T031207Z",
+		("0::/a,/sys/fs/cgroup/cpu/b, pod/c://d\\x2d[,]" FUZZ_SEPARATOR "/a/b"),
 		"1.5 GiB",
 		"250µs",
 		"0,2-3",

@@ -56,6 +56,7 @@ function showFacts(recording, view) {
 			element("span", "", side.range, element("span", "faint", ` (${formatDuration(side.length)}` +
 				`${partly ? `, ${formatDuration(side.recorded)} of it recorded` : ""})`)),
 			...(filters.length ? [element("span", "", `only ${filters.join(", ")}`)] : []),
+			...(recording.whyEmpty && index === 0 ? [element("span", "loss", recording.whyEmpty)] : []),
 			...describeSamples(event, samples).map((text) => element("span", "", text)),
 			...describeLosses(side, truncated ? formatShare(truncated, 1) : ""));
 	});

@@ -41,6 +41,7 @@ class Recording {
 		this.cgroups = data.cgroups;
 		this.cgroupFilter = data.cgroupFilter;
 		this.otherFilter = data.otherFilter;
+		this.whyEmpty = data.whyEmpty;
 		this.sides = data.sides;
 		/** @type {Frame[]} */
 		this.frames = data.frames.map(([name, binary, kind]) => ({ name, binary, kind }));

@@ -6,6 +6,8 @@ interface PageData {
 	/** The selectors that it was made with, in words: those of cgroups, and the others. */
 	cgroupFilter: string | null;
 	otherFilter: string | null;
+	/** The selector that matched nothing, in a sentence. */
+	whyEmpty: string | null;
 	/** A name, a binary and an `enum flame_kind`. */
 	frames: [string, string | null, number][];
 	/** Two numbers a node: how far back its caller is, and its frame. Callees follow callers. */
