@@ -7,7 +7,8 @@
 #define REPLACEMENT LOCK_FILE ".new"
 
 enum {
-	ATTEMPTS = 16
+	ATTEMPTS = 16,
+	PAUSE_US = 20000,
 };
 
 enum outcome {
@@ -88,6 +89,18 @@ int lock_file_take(int directory, int command, mode_t mode, pid_t *holder)
 	}
 	errno = EAGAIN;
 	return -1;
+}
+
+/* F_OFD_SETLKW would go on waiting for a reader who came next. */
+int lock_file_await(int directory)
+{
+	for (;;) {
+		int lock = lock_file_take(directory, F_OFD_SETLK, own_file_mode(directory), NULL);
+
+		if (lock >= 0 || errno != EBUSY)
+			return lock;
+		usleep(PAUSE_US);
+	}
 }
 
 void lock_file_release(int directory, int *lock)

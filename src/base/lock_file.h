@@ -16,5 +16,8 @@
  */
 int lock_file_take(int directory, int command, mode_t mode, pid_t *holder);
 
+/* The same with F_OFD_SETLK and the mode of the directory's files, but it waits for the holder. */
+int lock_file_await(int directory);
+
 /* Removes the file, if `lock` is open, and closes that. */
 void lock_file_release(int directory, int *lock);

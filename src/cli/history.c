@@ -3,18 +3,16 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/signalfd.h>
 
+#include "base/lock_file.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "daemon/base.h"
-#include "daemon/bulletin.h"
+#include "daemon/history_output.h"
 #include "daemon/history_settings.h"
 #include "daemon/inbox.h"
-#include "daemon/log.h"
 #include "daemon/monitor_settings.h"
-#include "record/ring_copy.h"
 #include "store/store.h"
 
 static const struct usage usage = {
@@ -31,29 +29,19 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void note(const char *message, void *context UNUSED)
-{
-	log_printf(&LOG_STANDARD_ERROR, "%s", message);
-}
-
-static void publish(const struct storage_state *state, void *bulletin)
-{
-	bulletin_send(*(int *)bulletin, state);
-}
-
-static void renew_monitors(struct history *history)
+static void renew_monitors(struct history *history, struct history_output *output)
 {
 	monitor_rules rules = { 0 };
 	struct hc_error error;
 
 	if (monitor_settings_read(&rules, &error) < 0 ||
 	    history_set_monitors(history, &rules, &error) < 0)
-		note(error.message, NULL);
+		history_output_note(error.message, output);
 	array_free(&rules);
 }
 
 /* Answers one command. False when it is time to stop. */
-static bool answer(struct inbox *inbox, struct history *history,
+static bool answer(struct inbox *inbox, struct history *history, struct history_output *output,
 		   const struct history_settings *settings)
 {
 	struct signalfd_siginfo ending;
@@ -65,18 +53,21 @@ static bool answer(struct inbox *inbox, struct history *history,
 	if (!control_next(&inbox->control, &command) || command.verb == CONTROL_UNKNOWN)
 		return true;
 	if (command.verb == CONTROL_COPY) {
-		ring_copy_refuse(command.argument, "history is on disk; leave out --session");
+		history_output_refuse_copy(output, command.argument);
 		return true;
 	}
-	if (command.verb == CONTROL_EVLIST)
-		fprintf(stderr, "%s\n", settings->event);
-	else if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
+	if (command.verb == CONTROL_EVLIST) {
+		history_output_list(output, settings->event);
+		return true;
+	}
+	if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
 		history_hear_alarm(history, &alarm);
 	else if (command.verb == CONTROL_MONITORS)
-		renew_monitors(history);
+		renew_monitors(history, output);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
-		note("history is always on: it takes only ping, evlist and stop", NULL);
-	control_ack(&inbox->control);
+		history_output_note("history is always on: it takes only ping, evlist and stop",
+				    output);
+	history_output_ack(output);
 	return command.verb != CONTROL_STOP;
 }
 
@@ -85,20 +76,20 @@ static int keep_history(const struct place *place, const struct history_settings
 {
 	CLEANUP(inbox_close) struct inbox inbox = INBOX_CLOSED;
 	struct history_options recording = history_settings_options(settings);
-	AUTO_CLOSE int turn = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_CLOSE int bulletin = bulletin_connect();
+	/* The session of a daemon that was killed may still be sealing the store. */
+	AUTO_CLOSE int turn UNUSED = lock_file_await(AT_FDCWD);
+	CLEANUP(history_output_close) struct history_output output;
 	char path[STORE_PATH_SIZE];
 
-	/* The session of a daemon that was killed may still be sealing the store. */
-	flock(turn, LOCK_EX);
+	history_output_open(&output, &inbox.control);
 	recording.resctrl = place->resctrl;
 	/* The daemon has checked the way to its base, but a name on that way may have changed
 	 * since. */
 	recording.directory = "../" STORE_DIRECTORY;
 	recording.path = path;
-	recording.notify = note;
-	recording.publish = publish;
-	recording.context = &bulletin;
+	recording.notify = history_output_note;
+	recording.publish = history_output_publish;
+	recording.context = &output;
 	if (store_locate(place->base, path, error) < 0 || inbox_open(&inbox, error) < 0)
 		return -1;
 
@@ -109,13 +100,14 @@ static int keep_history(const struct place *place, const struct history_settings
 	array_free(&recording.monitors);
 	if (!history)
 		return -1;
-	do {
-		if (history_run(history, inbox.either, error) < 0) {
-			history_stop(history, &(struct hc_error){ 0 });
-			return -1;
-		}
-	} while (answer(&inbox, history, settings));
-	return history_stop(history, error);
+
+	int result = history_output_start(&output, error);
+
+	while (result == 0 && (result = history_run(history, inbox.either, error)) == 0)
+		if (!answer(&inbox, history, &output, settings))
+			return history_stop(history, error);
+	history_stop(history, &(struct hc_error){ 0 });
+	return -1;
 }
 
 int command_history(int argc, char **argv)

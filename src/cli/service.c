@@ -8,13 +8,8 @@
 
 #include "base/clock.h"
 #include "base/lock_file.h"
-#include "base/own.h"
 #include "cli/options.h"
 #include "daemon/privileges.h"
-
-enum {
-	LOCK_PAUSE_US = 20000
-};
 
 static const struct option_spec options[] = {
 	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },
@@ -49,22 +44,11 @@ bool service_wait(struct service_process *process, int timeout_ms)
 	return !process->told_to_stop;
 }
 
-/* The service of a daemon that was killed may not have ended yet. */
-static int await_lock(int directory)
-{
-	for (;;) {
-		int lock = lock_file_take(directory, F_OFD_SETLK, own_file_mode(directory), NULL);
-
-		if (lock >= 0 || errno != EBUSY)
-			return lock;
-		usleep(LOCK_PAUSE_US);
-	}
-}
-
 static int run(struct service_process *process, service_body *body, struct hc_error *error)
 {
 	AUTO_CLOSE int directory = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int lock = await_lock(directory);
+	/* The service of a daemon that was killed may not have ended yet. */
+	int lock = lock_file_await(directory);
 
 	if (lock < 0)
 		return error_system(error, "cannot take the file " LOCK_FILE " in its directory");

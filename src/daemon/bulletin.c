@@ -37,9 +37,10 @@ void bulletin_send(int fifo, const struct storage_state *state)
 	const struct arrears *arrears = &state->arrears;
 	char notice[NOTICE_SIZE] = "";
 
-	snprintf(notice, sizeof(notice), "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d:%s",
+	snprintf(notice, sizeof(notice),
+		 "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d %" PRIu64 ":%s",
 		 state->max_size, arrears->held_size, arrears->held_ns, arrears->dropped_samples,
-		 state->failure.code, state->failure.message);
+		 state->failure.code, state->complete_until, state->failure.message);
 	file_write(fifo, notice, sizeof(notice));
 }
 
@@ -56,7 +57,10 @@ void bulletin_receive(struct bulletin *bulletin)
 		state->arrears.held_size = strtoull(next, &next, 10);
 		state->arrears.held_ns = strtoll(next, &next, 10);
 		state->arrears.dropped_samples = strtoull(next, &next, 10);
-		error_set(&state->failure, (int)strtol(next, NULL, 10), "%s",
-			  colon ? colon + 1 : "");
+
+		int code = (int)strtol(next, &next, 10);
+
+		state->complete_until = strtoull(next, NULL, 10);
+		error_set(&state->failure, code, "%s", colon ? colon + 1 : "");
 	}
 }

@@ -1,5 +1,6 @@
 #include "daemon/inbox.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
@@ -20,6 +21,8 @@ int inbox_open(struct inbox *inbox, struct hc_error *error)
 
 	if (control_open(&inbox->control, CHANNEL_SPECIFICATION, error) < 0)
 		return -1;
+	/* Or reading a command would wait for the disk's journal. */
+	fcntl(inbox->control.commands, F_SETFL, O_NONBLOCK | O_NOATIME);
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGHUP);
 	sigaddset(&endings, SIGINT);

@@ -30,14 +30,20 @@ int log_open(struct log *log, int directory, bool fresh, struct hc_error *error)
 
 void log_printf(const struct log *log, const char *format, ...)
 {
-	AUTO_BUFFER struct buffer line = { 0 };
 	char message[4096];
 	va_list values;
 
 	va_start(values, format);
 	vsnprintf(message, sizeof(message), format, values);
 	va_end(values);
-	buffer_printf(&line, "[%s] ", time_format_local(clock_wall(), 6).text);
+	log_write(log, clock_wall(), message);
+}
+
+void log_write(const struct log *log, int64_t time, const char *message)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_printf(&line, "[%s] ", time_format_local(time, 6).text);
 	text_put_visible(&line, message);
 	buffer_put(&line, "\n", 1);
 	log_trim(log);

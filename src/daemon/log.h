@@ -23,6 +23,9 @@ int log_open(struct log *log, int directory, bool fresh, struct hc_error *error)
 /* Writes one line, with the time before it. */
 void log_printf(const struct log *log, const char *format, ...) PRINTF(2);
 
+/* The same with an earlier wall time. */
+void log_write(const struct log *log, int64_t time, const char *message);
+
 /* Past LOG_LIMIT, moves that much of the end to `output.1`, empties the log and returns true. */
 bool log_trim(const struct log *log);
 

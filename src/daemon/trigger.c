@@ -4,10 +4,7 @@
 
 #include "base/text.h"
 #include "host/procfs.h"
-#include "store/store.h"
 
-/* A sample, or the mark, can be in the block after the one that covers its time. */
-#define STRAGGLERS_NS (500 * MILLISECOND)
 #define STORE_PATIENCE_NS (15 * SECOND)
 
 enum {
@@ -234,28 +231,14 @@ static void advance_signals(struct trigger *trigger, const struct supervisor *su
 	}
 }
 
-static bool store_reaches(const struct site *site, int64_t time)
-{
-	char path[STORE_PATH_SIZE];
-	struct hc_error ignored;
-	struct store *store =
-		store_locate(site->base, path, &ignored) < 0 ? NULL : store_open(path, &ignored);
-	bool reaches = store && store_newest(store) >= time;
-
-	store_close(store);
-	return reaches;
-}
-
 static bool snapshot_is_due(const struct trigger *trigger, const struct supervisor *supervisor,
 			    uint64_t now)
 {
-	int64_t late_ns = (int64_t)now - trigger->ends_at;
+	const struct session *history = history_of(supervisor);
 
 	/* With history gone for good, all that there will be is on the disk. */
-	if (!history_of(supervisor) || late_ns >= STORE_PATIENCE_NS)
-		return true;
-	return late_ns >= STRAGGLERS_NS &&
-	       store_reaches(&supervisor->site, latest(trigger)->until + STRAGGLERS_NS);
+	return !history || (int64_t)now - trigger->ends_at >= STORE_PATIENCE_NS ||
+	       (int64_t)history->bulletin.state.complete_until > trigger->ends_at + MILLISECOND;
 }
 
 static void notice_removals(struct trigger *trigger, const struct site *site)

@@ -24,6 +24,7 @@ struct append_job {
 	struct job job;
 	struct archiver *archiver;
 	struct chunk *chunk;
+	uint64_t complete_until;
 	struct chunk_loss refused; /* before this chunk */
 	bool wants_census;
 	struct arrears arrears;
@@ -80,13 +81,11 @@ static void note_outcome(struct archiver *archiver, struct hc_error *failure)
 {
 	bool was_failing = archiver->state.failure.code != 0;
 
-	if (!was_failing && !failure->code)
-		return;
 	archiver->state.failure = failure->code ? *failure : (struct hc_error){ 0 };
 	publish(archiver);
-	if (!failure->code) {
+	if (was_failing && !failure->code) {
 		notify(archiver, "history is being written again");
-	} else if (!was_failing) {
+	} else if (!was_failing && failure->code) {
 		error_prefix(failure, "history is not being written");
 		notify(archiver, failure->message);
 	}
@@ -111,13 +110,16 @@ static void finish_append(struct job *job)
 
 	archiver->wants_census = own->wants_census;
 	archiver->state.arrears = own->arrears;
+	if (!own->failure.code)
+		archiver->state.complete_until = own->complete_until;
 	note_outcome(archiver, &own->failure);
 	archiver->censuses_queued -= (own->chunk->flags & CHUNK_CENSUS) != 0;
 	chunk_free(own->chunk);
 	free(own);
 }
 
-static int enqueue(struct archiver *archiver, struct chunk *chunk, struct hc_error *error)
+static int enqueue(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until,
+		   struct hc_error *error)
 {
 	AUTO_FREE struct append_job *own = malloc(sizeof(*own));
 	bool is_census = chunk->flags & CHUNK_CENSUS;
@@ -127,6 +129,7 @@ static int enqueue(struct archiver *archiver, struct chunk *chunk, struct hc_err
 	*own = (struct append_job){ { .run = append, .finish = finish_append },
 				    archiver,
 				    chunk,
+				    complete_until,
 				    .refused = archiver->refused };
 	if (!worker_submit(archiver->worker, &own->job))
 		return error_set(error, EAGAIN, "the disk under %s is %d seconds behind",
@@ -137,12 +140,12 @@ static int enqueue(struct archiver *archiver, struct chunk *chunk, struct hc_err
 	return 0;
 }
 
-void archiver_submit(struct archiver *archiver, struct chunk *chunk)
+void archiver_submit(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until)
 {
 	struct hc_error failure;
 
 	worker_collect(archiver->worker);
-	if (enqueue(archiver, chunk, &failure) == 0)
+	if (enqueue(archiver, chunk, complete_until, &failure) == 0)
 		return;
 	unwritten_add(&archiver->refused, unwritten_chunk(chunk));
 	archiver->state.arrears.dropped_samples += chunk->samples.count;

@@ -9,8 +9,11 @@ struct archiver;
 /* Borrows the options. */
 struct archiver *archiver_open(const struct history_options *options, struct hc_error *error);
 
-/* Takes over the chunk. One that cannot be written waits, as store/outbox.h says. */
-void archiver_submit(struct archiver *archiver, struct chunk *chunk);
+/*
+ * Takes over the chunk. One that cannot be written waits, as store/outbox.h says. `complete_until`
+ * is published once it is in the store.
+ */
+void archiver_submit(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until);
 
 /* Whether the store would like to begin a new segment. */
 bool archiver_wants_census(struct archiver *archiver);

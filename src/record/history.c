@@ -40,7 +40,9 @@ struct history {
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
 	uint64_t dozed;       /* when the last doze began */
-	uint64_t raised_until; /* while the rate is raised */
+	uint64_t last_cut;
+	uint64_t complete_until; /* all before this is in the chunks that have been cut */
+	uint64_t raised_until;   /* while the rate is raised */
 };
 
 int history_check(const struct history_options *options, struct hc_error *error)
@@ -308,11 +310,20 @@ static void adapt_to_load(struct history *history, struct chunk *chunk)
 	sampler_spare_stacks(&history->sampler, overload_review(&history->overload, chunk));
 }
 
+/* Waits and readings up to one cut may come by the next, and any row later if it lacks names. */
+static void note_cut(struct history *history, uint64_t time)
+{
+	if (!wait_clerk_is_waiting(history->waits))
+		history->complete_until =
+			MIN(history->last_cut, scribe_oldest_waiting(history->scribe));
+	history->last_cut = time;
+}
+
 static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
 {
 	if (history->gauger)
 		gauger_write(history->gauger, scribe_chunk(history->scribe));
-
+	note_cut(history, until);
 	wait_clerk_close_period(history->waits);
 
 	struct chunk *chunk = scribe_cut(history->scribe, until, error);
@@ -321,7 +332,7 @@ static int archive_chunk(struct history *history, uint64_t until, struct hc_erro
 		return -1;
 	if (!history->options.frame_pointers_only)
 		adapt_to_load(history, chunk);
-	archiver_submit(history->archiver, chunk);
+	archiver_submit(history->archiver, chunk, history->complete_until);
 	return 0;
 }
 

@@ -16,7 +16,8 @@ struct history;
 
 /* How the writing of history is going. */
 struct storage_state {
-	uint64_t max_size; /* in force */
+	uint64_t max_size;       /* in force */
+	uint64_t complete_until; /* monotonic: no row from before this is still to be stored */
 	struct arrears arrears;
 	struct hc_error failure; /* its code is 0 while blocks reach the disk */
 };

@@ -197,3 +197,23 @@ def test_a_session_that_fills_the_disk_leaves_its_file_readable(hindcast, daemon
         assert "filler" in done.stdout
         assert (disk.path / "session-big/perf.data").stat().st_size > 12 << 20
         daemon.stop()
+
+
+def test_a_hung_disk_under_the_log_does_not_stop_the_draining(daemon, cgroup, workload, tmp_path):
+    with Disk.ext4(tmp_path / "disk") as disk:
+        move_to(daemon, disk.path, frequency=3999)
+        daemon.start()
+        control = daemon.base / "session-history/control"
+        disk.run("fsfreeze", "--freeze", disk.point)
+        try:
+            # History refuses the first with a line in its log, and the second with a file.
+            control.write_text("enable\ncopy 1\n" + "enable\n" * 300)
+            cgroup.run(workload("spin"), 500, "meanwhile")
+            daemon.wait_until_recording()
+        finally:
+            disk.run("fsfreeze", "--unfreeze", disk.point)
+        daemon.stop()
+
+        assert not [loss for loss in daemon.json("report")["losses"] if "lost" in loss["kind"]]
+        assert daemon.samples("comm")["meanwhile"] > 1000
+        assert daemon.logs().count("always on") == 255 and "46 lines were dropped" in daemon.logs()

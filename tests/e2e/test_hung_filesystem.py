@@ -105,3 +105,26 @@ def test_a_lasting_hang_is_named_and_counted_and_the_daemon_still_stops(
     far = sum(row["samples"] for row in answer["rows"] if row["comm"].startswith("far"))
     assert losses_of(answer, "late-names") >= far > 0
     assert daemon.samples_under("symbol")["near"] == samples_for(500)
+
+
+def test_a_triggers_snapshot_has_the_samples_that_waited_for_names(daemon, cgroup, remote,
+                                                                   start_unseen, hindcast):
+    def saved():
+        firings = daemon.json("status", status=None)["triggers"][0]["firings"]
+        return firings and firings[0]["state"] == "saved" and firings[0]
+
+    daemon.configure(f"[trigger-busy]\nwhen = cpu-usage > 1%\ncgroup = {cgroup.path}\nafter = 1s\n"
+                     "frequency = 999\n")
+    daemon.start()
+    process = start_unseen("far")
+    remote.hang()
+    cgroup.adopt(process)
+    firing = wait_until(saved, "the snapshot")
+    remote.recover()
+    process.kill()
+    daemon.stop()
+
+    for event in "cpu-clock", "off-cpu":
+        question = "report", "--by", "comm", "--only-event", event
+        stored = daemon.json(*question, "--since", firing["since"], "--until", firing["until"])
+        assert hindcast.json(*question, "-i", firing["snapshot"])["rows"] == stored["rows"] != []

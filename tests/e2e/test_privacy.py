@@ -146,6 +146,7 @@ def test_no_lock_of_a_reader_keeps_anything_from_starting_again(daemon, cgroup, 
     daemon.launcher = ["setpriv", f"--regid={READERS}", "--clear-groups"]
     daemon.configure(sections(cgroup, READERS) + "[trigger-busy]\ncooldown = 1s\n"
                      f"[daemon]\nlisten = 127.0.0.1:{free_port()}\n")
+    (daemon.base / "session-history").mkdir(0o755)
     keep_something_of_each_kind(daemon, cgroup, workload)
     with scope.child() as outside:
         reader = outside.start(sys.executable, "-c", LOCK_ALL, daemon.base, READERS, text=True,

@@ -36,7 +36,7 @@ static void submit_second(struct bench *bench)
 	struct chunk *chunk = make_second(bench->second++, 1, SAMPLES_A_SECOND);
 
 	chunk->flags = CHUNK_CENSUS;
-	archiver_submit(bench->archiver, chunk);
+	archiver_submit(bench->archiver, chunk, 0);
 }
 
 static void begin_with_a_stall(struct bench *bench)
@@ -44,7 +44,7 @@ static void begin_with_a_stall(struct bench *bench)
 	*bench = (struct bench){ .options = { "store", "store", .max_size = GIB, .max_age_ns = DAY,
 					      .publish = keep_state, .context = bench } };
 	assert_non_null(bench->archiver = archiver_open(&bench->options, NULL));
-	archiver_submit(bench->archiver, make_second(bench->second++, 1, SAMPLES_A_SECOND));
+	archiver_submit(bench->archiver, make_second(bench->second++, 1, SAMPLES_A_SECOND), 0);
 	while (!archiver_wants_census(bench->archiver))
 		usleep(1000);
 	pthread_mutex_lock(&disk);
