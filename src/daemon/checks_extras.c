@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "daemon/checks.h"
@@ -13,6 +14,16 @@
 #include "host/tracefs.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define LOCKDOWN_REMEDY "it takes a boot with lockdown=integrity or less"
+
+/* At `integrity`, the level of Secure Boot, all that we use still works. */
+static bool is_locked_down(void)
+{
+	AUTO_BUFFER struct buffer levels = { 0 };
+
+	return file_read(AT_FDCWD, "/sys/kernel/security/lockdown", KIB, &levels, NULL) == 0 &&
+	       strstr(levels.data, "[confidentiality]");
+}
 
 /* Hidden addresses read as zero, but so do those of the per-CPU symbols that may come first. */
 static bool sees_kernel_addresses(void)
@@ -66,14 +77,19 @@ void check_tracepoints(struct finding *finding, struct subject *subject UNUSED)
 {
 	struct hc_error error;
 	AUTO_CLOSE int root = tracefs_open(&error);
+	AUTO_CLOSE int file = openat(root, "events/header_page", O_RDONLY | O_CLOEXEC);
 
-	if (root >= 0 && faccessat(root, "events/sched/sched_switch/id", R_OK, 0) == 0) {
+	if (file >= 0) {
 		finding_set(finding, VERDICT_OK, "tracefs can be read");
-		return;
+	} else if ((root >= 0 && errno == EPERM) || is_locked_down()) {
+		finding_set(finding, VERDICT_LIMITED,
+			    "kernel lockdown closes tracefs, so sched:* and its like are "
+			    "missing; " LOCKDOWN_REMEDY);
+	} else {
+		finding_set(finding, VERDICT_LIMITED,
+			    "tracefs cannot be read, so sched:* and its like are missing");
+		finding_advise_privileges(finding);
 	}
-	finding_set(finding, VERDICT_LIMITED,
-		    "tracefs cannot be read, so sched:* and its like are missing");
-	finding_advise_privileges(finding);
 }
 
 void check_counters(struct finding *finding, struct subject *subject UNUSED)
@@ -112,14 +128,23 @@ void check_pressure(struct finding *finding, struct subject *subject UNUSED)
 	}
 }
 
-/* Loads a tracing program that does nothing, and attaches it nowhere. Returns 0, or an errno value.
- */
-static int try_program(void)
+/* Loads a tracing program, and attaches it nowhere. Returns 0, or an errno value. */
+static int try_program(bool reads_kernel)
 {
-	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						{ .code = BPF_JMP | BPF_EXIT } };
+	const struct bpf_insn steps[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
+		  .dst_reg = BPF_REG_1,
+		  .src_reg = BPF_REG_10 },
+		{ .code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	size_t count = reads_kernel ? LENGTH(steps) : 2;
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
-					       return_zero, LENGTH(return_zero), NULL);
+					       steps + LENGTH(steps) - count, count, NULL);
 
 	return program < 0 ? -program : 0;
 }
@@ -127,9 +152,14 @@ static int try_program(void)
 void check_bpf(struct finding *finding, struct subject *subject UNUSED)
 {
 	static const char effect[] = "so `why` has no detail and counters cost more";
-	int code = try_program();
+	int code = try_program(false);
 
-	if (code == EPERM || code == EACCES) {
+	if (is_locked_down() || (code == 0 && try_program(true) == EINVAL)) {
+		finding_set(finding, VERDICT_LIMITED,
+			    "kernel lockdown keeps programs from reading the kernel, "
+			    "%s; " LOCKDOWN_REMEDY,
+			    effect);
+	} else if (code == EPERM || code == EACCES) {
 		finding_set(finding, VERDICT_LIMITED,
 			    "programs cannot be loaded without CAP_BPF and CAP_PERFMON, %s",
 			    effect);
