@@ -88,7 +88,10 @@ function formatRate(rate) {
 	return rate.toFixed(rate === 0 || rate >= 100 ? 0 : rate >= 10 ? 1 : rate >= 0.1 ? 2 : 3);
 }
 
-/** The host's clock as it was set at `time`. @param {SideData} side @param {number} time */
+/**
+ * The host's clock as it was set at `time`.
+ * @param {SideData} side @param {number} time
+ */
 function clockAt(side, time) {
 	return side.clocks.filter(({ since }) => since <= time).pop() || side.clocks[0];
 }

@@ -66,7 +66,10 @@ function roundUp(value) {
 	return scale * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((digit) => digit * scale * 1.02 >= value) || 10);
 }
 
-/** The round times of the clock, in ms. @param {SideData} side @param {number} spacing */
+/**
+ * The round times of the clock, in ms.
+ * @param {SideData} side @param {number} spacing
+ */
 function tickTimes(side, spacing) {
 	const times = [];
 
