@@ -87,7 +87,8 @@ void symbolizer_observe(struct symbolizer *symbolizer, const struct hc_record *r
 	kernel_observe(symbolizer->kernel, record);
 }
 
-static void describe(const struct table *table, struct location *location)
+/* A table that is not `settled` has a large file's names, and not yet its rules. */
+static void describe(const struct table *table, bool settled, struct location *location)
 {
 	const struct table_answer *answer = table_look_up(table, location->offset);
 
@@ -95,7 +96,7 @@ static void describe(const struct table *table, struct location *location)
 	location->segment = table_segment(table, location->offset);
 	location->symbol = answer->symbol;
 	location->rule = answer->rule;
-	location->state = CODE_READ;
+	location->state = settled ? CODE_READ : CODE_LATE;
 }
 
 static bool name_jit_code(struct symbolizer *symbolizer, const struct mapping_owner *owner,
@@ -134,7 +135,7 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 	else if (symbolizer->offline)
 		table = offline_find(symbolizer->offline, mapping, &location->build_id);
 	if (table)
-		describe(table, location);
+		describe(table, settled, location);
 	else if (!*location->symbol && jit_may_own(file))
 		settled &= name_jit_code(symbolizer, owner, address, time, location);
 	return settled;

@@ -117,8 +117,9 @@ function showLegend(bands, view, choose) {
  */
 function showKey(recording, view) {
 	const { blocked } = eventOf(recording, view);
-	const kinds = ["user", "kernel", "JIT", "thread", "ready to run"].map((name, kind) => ({ name, binary: null, kind }))
-		.filter(({ kind }) => (blocked || kind !== Kind.RUNNABLE) && recording.frames.some((frame) => frame.kind === kind));
+	const kinds = ["user", "kernel", "JIT", "thread", ...(blocked ? ["ready to run"] : [])]
+		.map((name, kind) => ({ name, binary: null, kind }))
+		.filter(({ kind }) => recording.frames.some((frame) => frame.kind === kind));
 	const entries = recording.sides.length > 1
 		? [[changeColour(0, 1), "grew"], [changeColour(1, 1), "same"], [changeColour(1, 0), "shrank"]]
 		: kinds.map((frame) => [frameColour(frame, blocked), frame.name]);

@@ -105,7 +105,8 @@ class Timeline {
 		this.recorded = Array.from({ length: side.stepCount },
 			(_, step) => recordedIn(side, { first: step, end: step + 1 }));
 		/** Stacks that are cut short lose no time, and are spread over all of it. */
-		this.losses = side.losses.filter(({ kind, matters }) => kind === "gap" || (matters && !kind.endsWith("-stacks")));
+		this.losses = side.losses.filter(({ kind, matters }) =>
+			kind === "gap" || (matters && !kind.endsWith("-stacks")));
 		this.canvas = element("canvas", "");
 		this.caption = element("div", "caption");
 		pick("#timelines", HTMLElement).append(element("div", "", this.caption, this.canvas));
