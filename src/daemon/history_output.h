@@ -25,7 +25,7 @@ void history_output_close(struct history_output *output);
 
 /* A line of the log, and a notice for the daemon. The context is the struct history_output. */
 void history_output_note(const char *message, void *output);
-void history_output_publish(const struct storage_state *state, void *output);
+void history_output_publish(const struct storage_state *state, void *context);
 
 /* The three ways to answer a command. The list of events is followed by an acknowledgement. */
 void history_output_ack(struct history_output *output);
