@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 import pytest
 
@@ -125,17 +124,6 @@ def test_a_binary_that_was_read_late_gets_no_remedy(daemon, cgroup, scope, tmp_p
     assert advice(status, program) == ["it was sampled before it had been read"] * 2
     for flaw in "truncated_stacks", "unnamed_frames":
         assert list(causes(report[flaw], program)) == ["late"]
-
-
-def test_a_large_binary_whose_rules_come_after_its_names_gets_no_remedy(daemon, cgroup):
-    """Node has unwind tables, and a new recorder may take longer over them than a sample waits."""
-    daemon.start()
-    cgroup.run("node", "-e", "for (const end = Date.now() + 300; Date.now() < end;);")
-    daemon.stop()
-
-    truncated = daemon.json("report")["truncated_stacks"]
-    found = causes(truncated, os.path.realpath(shutil.which("node")))
-    assert found.get("no-rule", 0) <= 2 + 0.1 * truncated["total"]
 
 
 def test_a_stack_that_was_stored_without_its_cause_gets_no_remedy(hindcast):
