@@ -38,7 +38,7 @@ static void release_signals(const sigset_t *before)
 	pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-#define AUTO_RELEASE_SIGNALS CLEANUP(release_signals)
+#define AUTO_RELEASE_SIGNALS CLEANUP(release_signals) UNUSED
 
 static int create_named(int directory, const char *name)
 {
