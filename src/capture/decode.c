@@ -8,6 +8,8 @@
 /* The one-word fields that open a sample, and those that close any other record. */
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define BEFORE_COUNTS \
+	(BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 #define FROM_ID (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | FROM_ID)
 
@@ -313,8 +315,7 @@ struct reader record_counts(const struct perf_event_attr *attr,
 {
 	struct reader reader = reader_make(header, header->size);
 
-	skip_words(&reader,
-		   1 + count_of(attr->sample_type, BEFORE_ID | FROM_ID | PERF_SAMPLE_PERIOD));
+	skip_words(&reader, 1 + count_of(attr->sample_type, BEFORE_COUNTS));
 	return take_counts(&reader, attr->read_format);
 }
 

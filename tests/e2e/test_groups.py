@@ -28,8 +28,8 @@ def totals_of(answer):
 def totals_by_perf(perf, path):
     text = run("perf", "report", "-i", path, "--stdio", "--no-group", "-n", "-s", "comm", "-g",
                "none", "--no-children", env=perf.env).stdout
-    parts = re.findall(r"of events? '(.*?)'\n# Event count \(approx.\): (\d+)\n(.*?)(?=# Samples:|\Z)",
-                       text, re.S)
+    parts = re.findall(r"of events? '(.*?)'\n# Event count \(approx.\): (\d+)\n"
+                       r"(.*?)(?=# Samples:|\Z)", text, re.S)
     return {event: (sum(map(int, re.findall(r"% +(\d+) ", rows))), int(period))
             for event, period, rows in parts}
 

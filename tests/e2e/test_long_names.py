@@ -1,6 +1,7 @@
 """However long their names, functions are demangled and stay apart."""
 
 import re
+import shlex
 
 import pytest
 
@@ -26,6 +27,12 @@ def test_long_cxx_names_are_alike_from_the_binary_and_from_debug_info(history, c
     cgroup.run(program)
     names = methods(history, cgroup)
     assert sorted(METHOD.fullmatch(name)[1] for name in names) == ["scan", "scan", "sort"]
+
+    # On a narrow terminal too, a row ends in its method's name.
+    question = shlex.join(map(str, [history.hindcast.path, "report", "--config", history.config,
+                                    "--cgroup", cgroup.path, "--by", "symbol"]))
+    screen = run("script", "-qec", f"stty cols 80; {question}", "/dev/null").stdout
+    assert sorted(re.findall(r"Query<.*….*>::(\w+)", screen)) == ["scan", "scan", "sort"]
 
     split(program, tmp_path / "debug")
     with history.scope.child() as later:

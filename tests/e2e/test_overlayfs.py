@@ -49,6 +49,7 @@ def test_a_binary_is_named_whether_it_was_copied_before_or_after_it_began(daemon
         wait_until(lambda: name in symbols(daemon, comm), f"{comm} to be named")
 
 
+@pytest.mark.host_only("alike on every kernel")
 def test_a_running_binary_takes_no_names_from_a_copy_that_was_overwritten(daemon, cgroup, overlay,
                                                                           tmp_path):
     wait_for_name(cgroup.start(LOADER, overlay / "old_code", "lightly", "old"), "old")

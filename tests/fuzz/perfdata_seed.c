@@ -37,6 +37,8 @@ static void put_sample(struct buffer *records, uint64_t id, uint64_t time)
 	size_t start = synthesis_begin(records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL);
 
 	PUT_WORDS(records, id, KERNEL + 16, UINT64_C(101) << 32 | 100, SECOND + time, 0, 1000);
+	if (id == CLOCK)
+		PUT_WORDS(records, 2, 1000, CLOCK, 0, WAKEUP);
 	PUT_WORDS(records, 5, PERF_CONTEXT_KERNEL, KERNEL + 16, PERF_CONTEXT_USER, CODE + 16,
 		  CODE + 8200);
 	if (id == CLOCK) {
@@ -137,9 +139,10 @@ void perfdata_seed(bool pipe, bool compressed, struct buffer *file)
 			.size = sizeof(*attrs),
 			.config = i ? ids[i] : PERF_COUNT_SW_CPU_CLOCK,
 			.sample_period = 1000,
-			.sample_type =
-				COMMON | (i ? PERF_SAMPLE_RAW
-					    : PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER),
+			.sample_type = COMMON | (i ? PERF_SAMPLE_RAW
+						   : PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER |
+								 PERF_SAMPLE_STACK_USER),
+			.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
 			.sample_regs_user = i ? 0 : arch.sampled_registers,
 			.sample_id_all = 1,
 			.build_id = 1,
