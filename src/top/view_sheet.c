@@ -237,7 +237,6 @@ static void draw_line(struct canvas *canvas, const struct scene *scene, const st
 {
 	const struct sheet *sheet = &scene->model->sheet;
 	const struct sheet_row *row = row_of(scene->model, line);
-	bool is_tree = trail_top(&scene->outlook->trail)->kind == LEVEL_CGROUPS;
 	int end = 1;
 
 	for (size_t i = 0; i < sheet->heading_count; i++) {
@@ -259,9 +258,8 @@ static void draw_line(struct canvas *canvas, const struct scene *scene, const st
 	canvas->column = grid->names;
 	canvas->limit = grid->notes - 1;
 	draw_branches(canvas, line);
-	(is_tree ? canvas_put_path
-		 : canvas_put)(canvas, row->flags & ROW_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
-			       sheet_text(sheet, row->label));
+	canvas_put_path(canvas, row->flags & ROW_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
+			sheet_text(sheet, row->label));
 	canvas_move(canvas, canvas->row, grid->notes);
 	canvas_put_path(canvas, STYLE_FAINT, sheet_text(sheet, row->note) ?: "");
 }
