@@ -90,7 +90,8 @@ static size_t word_distance(const char *typed, const char *known)
 
 	if (shorter == 0)
 		return NOT_NEAR;
-	if ((shorter >= 3 || !extra) && (strcasestr(known, typed) || strcasestr(typed, known)))
+	if (strncasecmp(typed, known, typed_length) == 0 ||
+	    (shorter >= 3 && (strcasestr(known, typed) || strcasestr(typed, known))))
 		return extra ? 1 + extra / 8 : 0;
 	/* The end of a name that was cut short may be the start of what follows a wildcard. */
 	for (size_t overlap = shorter; overlap >= LEAST_OVERLAP; overlap--)

@@ -93,7 +93,7 @@ static int settle_zone(const struct context *context, struct written_time *writt
 		}
 	return refuse(context, EINVAL,
 		      "has the zone %s, which is not this host's and has no one meaning; put its "
-		      "offset, like -06:00, in its place",
+		      "offset, +HH:MM or -HH:MM, in its place",
 		      written->zone);
 }
 

@@ -69,9 +69,9 @@ extern const struct option_spec question_debug_options[]; /* for those that show
 	}
 
 /* Lines for a command's description. */
-#define QUESTION_HELP                                                                          \
-	"\nThe range is the last 5 minutes of history, or all of a file. A TIME is like 5m\n"  \
-	"(ago), 03:12, 3pm, 'yesterday 03:12', '2026-12-25 03:12' or one pasted from a log.\n" \
+#define QUESTION_HELP                                                                         \
+	"\nThe range is the last 5 minutes of history, or all of a file. A TIME is like 5m\n" \
+	"(ago), 03:12, 3pm, 'yesterday 03:12', '2026-12-25 03:12' or one from a log.\n"       \
 	"Names may be globs. A selector given twice, or with commas, means either one.\n"
 
 #define AUTO_QUESTION CLEANUP(question_close)

@@ -237,6 +237,7 @@ def test_what_cannot_work_is_refused_with_the_way_out(hindcast, past, cgroup, tm
 
     assert "needs a terminal" in hindcast.run("top", "-i", past.snapshot, status=2).stderr
     assert "'dumb'; try TERM=" in refusal("-i", past.snapshot, TERM="dumb")
-    assert "takes one --cgroup" in refusal("--base", tmp_path, *["--cgroup", cgroup.path] * 2)
+    assert "takes one --cgroup" in refusal("--base", tmp_path, "--cgroup", cgroup.path,
+                                           "--cgroup", cgroup.child().path)
     assert re.search("cpu-clok.*\nexit status 1",
                      refusal("-e", "cpu-clok", "--cgroup", cgroup.path))
