@@ -135,7 +135,7 @@ static int try_program(bool reads_kernel)
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
 		  .dst_reg = BPF_REG_1,
 		  .src_reg = BPF_REG_10 },
-		{ .code = BPF_ALU64 | BPF_SUB | BPF_K, .dst_reg = BPF_REG_1, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3 },
 		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
@@ -152,9 +152,9 @@ static int try_program(bool reads_kernel)
 void check_bpf(struct finding *finding, struct subject *subject UNUSED)
 {
 	static const char effect[] = "so `why` has no detail and counters cost more";
-	int code = try_program(false);
+	int code = try_program(true);
 
-	if (is_locked_down() || (code == 0 && try_program(true) == EINVAL)) {
+	if (is_locked_down() || (code == EINVAL && try_program(false) == 0)) {
 		finding_set(finding, VERDICT_LIMITED,
 			    "kernel lockdown keeps programs from reading the kernel, "
 			    "%s; " LOCKDOWN_REMEDY,
