@@ -261,12 +261,14 @@ static void put_choice(struct buffer *words, const char *selector, size_t index,
 		buffer_printf(words, "%s%s %s", words->size ? ", " : "", selector, name);
 }
 
-static void put_patterns(struct buffer *words, const char *selector,
-			 const struct patterns *patterns)
+static void put_patterns(struct buffer *words, const char *name, const struct selection *selection,
+			 enum selector selector)
 {
+	const struct patterns *patterns = selection_patterns(selection, selector);
+
 	for (size_t i = 0; i < patterns->count; i++)
-		if (!patterns->implied[i])
-			put_choice(words, selector, i, patterns->items[i]);
+		if (!selection->implied[selector][i])
+			put_choice(words, name, i, patterns->items[i]);
 }
 
 static void put_ids(struct buffer *words, const char *selector, const struct ids *ids)
@@ -294,13 +296,13 @@ static bool describe_filters(struct flame *flame, const struct selection *select
 	if (selection->subtree && strcmp(selection->subtree, "/") != 0)
 		put_choice(&cgroups, "cgroup", 0,
 			   *selection->subtree ? selection->subtree : "[unknown]");
-	put_patterns(&cgroups, "cgroup", &selection->cgroups);
-	put_patterns(&cgroups, "container", &selection->containers);
-	put_patterns(&cgroups, "pod", &selection->pods);
-	put_patterns(&cgroups, "unit", &selection->units);
+	put_patterns(&cgroups, "cgroup", selection, SELECTOR_CGROUP);
+	put_patterns(&cgroups, "container", selection, SELECTOR_CONTAINER);
+	put_patterns(&cgroups, "pod", selection, SELECTOR_POD);
+	put_patterns(&cgroups, "unit", selection, SELECTOR_UNIT);
 	if (selection->process)
 		put_choice(&others, "process", 0, selection->process);
-	put_patterns(&others, "comm", &selection->comms);
+	put_patterns(&others, "comm", selection, SELECTOR_COMM);
 	put_ids(&others, "pid", &selection->pids);
 	put_ids(&others, "tid", &selection->tids);
 	return keep_words(flame, &cgroups, &flame->cgroup_filter) &&

@@ -31,7 +31,6 @@ enum selector {
 /* Any one of these will do. With none, everything does. The patterns are borrowed. */
 struct patterns {
 	const char *items[MOST_CHOICES];
-	bool implied[MOST_CHOICES]; /* another spelling of an earlier one, not worth showing */
 	size_t count;
 };
 
@@ -53,6 +52,8 @@ struct selection {
 	struct patterns events;
 	struct ids pids;
 	struct ids tids;
+	/* For each pattern: it is another spelling of an earlier one, and not worth showing. */
+	bool implied[SELECTOR_COUNT][MOST_CHOICES];
 	/* Names that a recording gave, and so never globs. NULL for any. */
 	const char *subtree; /* a cgroup with its descendants; "" is the unknown cgroup */
 	const char *process;

@@ -21,6 +21,7 @@ enum {
 struct adder {
 	struct selectors *selectors;
 	struct patterns *patterns;
+	bool *implied; /* of each of them, or NULL */
 	bool is_full;
 	bool has_name; /* what follows are its other spellings */
 };
@@ -37,7 +38,8 @@ static void add(struct adder *adder, const char *pattern)
 	adder->is_full |= patterns->count == MOST_CHOICES;
 	if (adder->is_full)
 		return;
-	patterns->implied[patterns->count] = implied;
+	if (adder->implied)
+		adder->implied[patterns->count] = implied;
 	patterns->items[patterns->count++] = pattern;
 }
 
@@ -189,7 +191,8 @@ int selectors_add(struct selectors *selectors, struct selection *selection, enum
 		return add_ids(selector == SELECTOR_PID ? &selection->pids : &selection->tids, text,
 			       error);
 
-	struct adder adder = { selectors, .patterns = selection_patterns(selection, selector) };
+	struct adder adder = { selectors, .patterns = selection_patterns(selection, selector),
+			       .implied = selection->implied[selector] };
 
 	/* An unset shell variable must not select everything. Only a thread's name can be empty. */
 	if (!add_items(&adder, selector, text) && !adder.is_full && selector != SELECTOR_COMM)

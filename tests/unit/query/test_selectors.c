@@ -16,8 +16,8 @@ static void assert_means(enum selector selector, const char *text, const char *e
 
 	assert_done(selectors_add(&selectors, &selection, selector, text, &error) == 0, error);
 	for (size_t i = 0; i < patterns->count; i++)
-		buffer_printf(&found, patterns->implied[i] ? "%s(%s)" : "%s%s", i ? "|" : "",
-			      patterns->items[i]);
+		buffer_printf(&found, selection.implied[selector][i] ? "%s(%s)" : "%s%s",
+			      i ? "|" : "", patterns->items[i]);
 	assert_string_equal(buffer_text(&found), expected);
 }
 
