@@ -5,44 +5,23 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "host/mountinfo.h"
 #include "host/procfs.h"
 
 enum {
-	LIST_LIMIT = 1 << 26,
-	MOUNT_TOP = 3,
-	MOUNT_POINT = 4
+	LIST_LIMIT = 1 << 26
 };
 
-/* mountinfo writes blanks and backslashes as three octal digits. */
-static void unescape(char path[PATH_MAX], const char *text)
-{
-	size_t length = 0;
-
-	while (*text && length < PATH_MAX - 1) {
-		if (text[0] == '\\' && strspn(text + 1, "01234567") >= 3) {
-			path[length++] =
-				(char)((text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7));
-			text += 4;
-		} else {
-			path[length++] = *text++;
-		}
-	}
-	path[length] = '\0';
-}
-
 /* Of several mounts of one hierarchy, keeps the one that shows most of it. */
-static void consider_mount(struct cgroup_hierarchy *hierarchy, int version, char *fields)
+static void consider_mount(struct cgroup_hierarchy *hierarchy, int version,
+			   const struct mount_entry *mount)
 {
-	const char *field[MOUNT_POINT + 1];
-
-	for (size_t index = 0; index < LENGTH(field); index++)
-		if (!(field[index] = strsep(&fields, " ")))
-			return;
-	if (hierarchy->version && strlen(field[MOUNT_TOP]) >= strlen(hierarchy->top))
+	if (hierarchy->version && strlen(mount->top) >= strlen(hierarchy->top))
 		return;
 	hierarchy->version = version;
-	unescape(hierarchy->top, field[MOUNT_TOP]);
-	unescape(hierarchy->mount, field[MOUNT_POINT]);
+	hierarchy->has_local_events = comma_list_has(mount->options, "memory_localevents");
+	snprintf(hierarchy->top, sizeof(hierarchy->top), "%s", mount->top);
+	snprintf(hierarchy->mount, sizeof(hierarchy->mount), "%s", mount->point);
 }
 
 /* In a cgroup namespace, the top of a mount is given from that namespace's root. */
@@ -64,17 +43,16 @@ static int find_mounts(const char *proc, const char *controller, struct cgroup_h
 		       struct cgroup_hierarchy *unified, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	char path[PATH_MAX];
+	struct mount_entry mount;
 
-	snprintf(path, sizeof(path), "%s/self/mountinfo", proc);
-	if (file_read(AT_FDCWD, path, LIST_LIMIT, &text, error) < 0)
+	if (mountinfo_read(proc, &text, error) < 0)
 		return -1;
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		if (unified && strstr(line, " - cgroup2 "))
-			consider_mount(unified, 2, line);
-		else if (strstr(line, " - cgroup ") &&
-			 comma_list_has(strrchr(line, ' ') + 1, controller))
-			consider_mount(legacy, 1, line);
+	for (char *rest = text.data; mountinfo_next(&rest, &mount);) {
+		if (unified && strcmp(mount.type, "cgroup2") == 0)
+			consider_mount(unified, 2, &mount);
+		else if (strcmp(mount.type, "cgroup") == 0 &&
+			 comma_list_has(mount.options, controller))
+			consider_mount(legacy, 1, &mount);
 	}
 	place_top(legacy);
 	if (unified)

@@ -15,8 +15,9 @@ enum {
 struct cgroup_hierarchy {
 	int version; /* 1 or 2; 0 if it is not mounted */
 	char mount[PATH_MAX];
-	char top[PATH_MAX]; /* the cgroup at the mount point: "/", except in some containers */
-	bool is_namespaced; /* paths count from a cgroup namespace's root, and not the host's */
+	char top[PATH_MAX];    /* the cgroup at the mount point: "/", except in some containers */
+	bool is_namespaced;    /* paths count from a cgroup namespace's root, and not the host's */
+	bool has_local_events; /* memory.events leaves out the cgroups below */
 };
 
 struct cgroup_layout {

@@ -9,6 +9,7 @@ library_sources += files(
   'allowance.c',
   'cgroupfs.c',
   'cpus.c',
+  'mountinfo.c',
   'namespaces.c',
   'pmu.c',
   'procfs.c',
