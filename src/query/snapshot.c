@@ -56,11 +56,14 @@ static int write_held(struct copier *copier, int64_t until, struct hc_error *err
 	return segment_writer_add(copier->held, copier->writer, error);
 }
 
+/* Whether sums fall short depends on the question, so each reader works that out. */
 static void copy_losses(struct copier *copier, const struct chunk *chunk)
 {
 	array_for_each(loss, &chunk->losses)
 		if (loss->until >= copier->selection->since &&
-		    loss->since < copier->selection->until)
+		    loss->since < copier->selection->until &&
+		    !(chunk->sum_step_ns &&
+		      strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) == 0))
 			chunk_add(copier->held, losses, .since = loss->since, .until = loss->until,
 				  .count = loss->count,
 				  .kind = chunk_add_string(copier->held,
@@ -130,7 +133,8 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 	copy_marks(copier, selected);
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
-	held->flags = copier->holding ? 0 : CHUNK_CENSUS;
+	held->flags =
+		(copier->holding ? 0 : CHUNK_CENSUS) | chunk_flags_of_sums(chunk->sum_step_ns);
 	copier->holding = true;
 	return 0;
 }
@@ -152,8 +156,12 @@ int snapshot_write(struct snapshot *snapshot, struct source *source,
 		   const struct selection *selection, int file, const char *name,
 		   struct hc_error *error)
 {
+	struct selection whole_sums = *selection;
+
+	source_widen(source, &whole_sums.since, &whole_sums.until);
+
 	struct copier copier = { .snapshot = snapshot,
-				 .selection = selection,
+				 .selection = &whole_sums,
 				 .writer = segment_writer_new(file, name, UINT64_MAX, error),
 				 .held = chunk_new() };
 	int result =

@@ -13,8 +13,8 @@ struct snapshot {
 
 /*
  * Writes the selected samples and threads, their names and the range's losses, and nothing else.
- * `file` may be a pipe, and `name` is for messages. Fills in a zeroed `snapshot`; free it even
- * after a failure.
+ * A sum that the range cuts through is taken whole. `file` may be a pipe, and `name` is for
+ * messages. Fills in a zeroed `snapshot`; free it even after a failure.
  */
 int snapshot_write(struct snapshot *snapshot, struct source *source,
 		   const struct selection *selection, int file, const char *name,

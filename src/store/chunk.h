@@ -235,6 +235,7 @@ struct chunk_reading {
 	uint64_t value;
 	uint32_t series;
 	uint32_t flags;
+	uint64_t peak; /* of a level that was higher between `since` and `until`; else 0 */
 };
 
 /* Something that was not recorded. docs/history.md lists the kinds. */
@@ -257,6 +258,8 @@ struct chunk_mark {
 enum chunk_flag {
 	CHUNK_CENSUS = 1,  /* every task that lived at `since` is listed */
 	CHUNK_SUMMARY = 2, /* it has only what store/summary.h keeps */
+	CHUNK_MINUTES = 4, /* the step of a summary. Release 0.1.0 has that only in file names */
+	CHUNK_HOURS = 8,
 };
 
 struct chunk {

@@ -70,12 +70,15 @@ static int write_held(struct segment_writer *writer, struct hc_error *error)
 	return write_output(writer, error);
 }
 
-/* A merged chunk has one head, so what differs there keeps two chunks apart. */
+/*
+ * A merged chunk has one head, so what differs there keeps two chunks apart. Only its head tells
+ * how much of its first and last steps a summary covers.
+ */
 static bool can_merge(const struct chunk *held, const struct chunk *next)
 {
 	return !(next->flags & CHUNK_CENSUS) && extent_adjoins(held->until, next->since) &&
 	       extent_adjoins(held->clock_offset, next->clock_offset) &&
-	       chunk_same_recorder(held, next) && !((held->flags ^ next->flags) & CHUNK_SUMMARY) &&
+	       chunk_same_recorder(held, next) && !((held->flags | next->flags) & CHUNK_SUMMARY) &&
 	       held->samples.count + next->samples.count <= BLOCK_SAMPLES &&
 	       schema_weigh(held) + schema_weigh(next) <= BLOCK_WEIGHT;
 }

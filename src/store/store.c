@@ -65,6 +65,14 @@ static bool add_span(struct store *store, const struct extent *extent)
 	return array_append(&store->spans, (struct store_span){ extent->since, extent->until });
 }
 
+static bool note_sums(struct store *store, const struct block_header *header)
+{
+	struct summed_block block = { { header->extent.since, header->extent.until },
+				      grain_of_chunk_flags(header->flags) };
+
+	return block.grain == GRAIN_SAMPLES || array_append(&store->summed, block);
+}
+
 /* Learns from a part's name, or else from its headers, what it covers. Returns 0 if it has gone. */
 static int survey(struct store *store, struct part *part, struct hc_error *error)
 {
@@ -85,7 +93,7 @@ static int survey(struct store *store, struct part *part, struct hc_error *error
 		if (block.header.kind != BLOCK_CHUNK)
 			continue;
 		extent_add(&part->segment.extent, &block.header.extent);
-		if (!add_span(store, &block.header.extent))
+		if (!add_span(store, &block.header.extent) || !note_sums(store, &block.header))
 			return error_memory(error);
 	}
 	return found < 0 ? -1 : 1;
@@ -97,6 +105,7 @@ static void forget_parts(struct store *store)
 		close_descriptor(&part->file);
 	array_free(&store->parts);
 	array_free(&store->spans);
+	array_free(&store->summed);
 }
 
 /* Returns 1, or 0 if the open segment was sealed between being listed and being opened. */

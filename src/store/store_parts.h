@@ -10,11 +10,18 @@ struct part {
 	int file; /* or -1 */
 };
 
+/* A block of sums in a file whose name does not say so, such as a snapshot. */
+struct summed_block {
+	struct store_span span;
+	enum grain grain;
+};
+
 struct store {
 	char *path;
 	int directory; /* -1 for a single file */
 	ARRAY(struct part) parts;
 	ARRAY(struct store_span) spans;
+	ARRAY(struct summed_block) summed;
 	enum grain allowed;
 	struct store_span allowed_within;
 	bool ignores_sums;

@@ -66,6 +66,19 @@ static bool is_allowed(const struct store *store, const struct segment *segment)
 		segment->extent.latest < store->allowed_within.until);
 }
 
+static int read_block(const struct store *store, const struct part *part, struct cursor *cursor,
+		      const struct block *block, struct read_ahead *ahead, struct hc_error *error)
+{
+	struct segment holder = part->segment;
+
+	if (holder.grain == GRAIN_SAMPLES) {
+		holder.grain = grain_of_chunk_flags(block->header.flags);
+		holder.extent = block->header.extent;
+	}
+	return read_ahead_load(ahead, &cursor->reader, block, holder.grain,
+			       is_allowed(store, &holder) ? NULL : STORE_ONLY_SUMS, error);
+}
+
 static int read_part(const struct store *store, const struct part *part,
 		     const struct selection *selection, struct read_ahead *ahead,
 		     struct hc_error *error)
@@ -73,14 +86,12 @@ static int read_part(const struct store *store, const struct part *part,
 	CURSOR(cursor);
 	struct block block;
 	int found = cursor_open(&cursor, store, part, error);
-	const char *loss = is_allowed(store, &part->segment) ? NULL : STORE_ONLY_SUMS;
 
 	if (found == 0)
 		return read_ahead_stand_in(ahead, "expired-segments", &part->segment.extent, error);
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
 		if (selects(selection, part, block.offset, &block.header.extent) &&
-		    read_ahead_load(ahead, &cursor.reader, &block, part->segment.grain, loss,
-				    error) < 0)
+		    read_block(store, part, &cursor, &block, ahead, error) < 0)
 			return -1;
 	return found;
 }
@@ -98,6 +109,9 @@ enum grain store_finest_grain(const struct store *store, int64_t time)
 {
 	enum grain finest = GRAIN_COUNT;
 
+	array_for_each(block, &store->summed)
+		if (block->span.since <= time && time < block->span.until)
+			return block->grain;
 	array_for_each(part, &store->parts)
 		if (part->segment.extent.since <= time && time < part->segment.extent.until)
 			finest = MIN(finest, part->segment.grain);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "store/copier.h"
+#include "store/grain.h"
 
 #define MOST_BYTES (24 * MIB)
 
@@ -163,7 +164,7 @@ static bool is_level(const struct chunk *chunk, const struct chunk_reading *read
 	       CHUNK_MEASURE_LEVEL;
 }
 
-/* A level's last value stands for the whole of its step. */
+/* A level's last value stands for the whole of its step, and its highest is kept as the peak. */
 static void add_readings(struct summary *summary, struct copier *copier)
 {
 	array_for_each(reading, &copier->from->readings) {
@@ -176,8 +177,13 @@ static void add_readings(struct summary *summary, struct copier *copier)
 
 		if (!sum)
 			return;
-		if (is_level(copier->from, reading))
+		if (is_level(copier->from, reading)) {
+			uint64_t peak =
+				MAX(MAX(sum->reading.peak, sum->reading.value), reading->peak);
+
+			sum->reading.peak = peak > reading->value ? peak : 0;
 			sum->reading.value = 0;
+		}
 		sum->reading.value += reading->value;
 		sum->reading.until = reading->until;
 		sum->reading.flags |= reading->flags;
@@ -221,7 +227,7 @@ int summary_flush(struct summary *summary, struct hc_error *error)
 	array_sort(&summary->readings, compare_reading_sums);
 	array_for_each(sum, &summary->readings)
 		chunk_add_row(chunk, &chunk->readings.set, &sum->reading);
-	chunk->flags = CHUNK_SUMMARY;
+	chunk->flags = chunk_flags_of_sums(summary->step_ns);
 
 	int result =
 		chunk->failed ? error_memory(error) : summary->put(chunk, summary->context, error);

@@ -44,15 +44,22 @@ def test_sums_are_used_where_they_change_no_row(hindcast, bases, options, from_s
     assert looked_at[0] < looked_at[1] / 10 if from_sums else looked_at[0] == looked_at[1]
 
 
-@pytest.fixture(scope="module", params=[("minutes", 60), ("hours", 3600)], ids=lambda kind: kind[0])
-def remains(bases, tmp_path_factory, request):
+@pytest.fixture(scope="module", params=["minutes", "hours", "minutes-snapshot", "hours-snapshot"])
+def remains(hindcast, bases, tmp_path_factory, request):
     """A store of one busy CPU with only one kind of sum, its step, and an instant within a sum."""
-    kind, step = request.param
+    kind, _, snapshot = request.param.partition("-")
+    step = {"minutes": 60, "hours": 3600}[kind]
     store = tmp_path_factory.mktemp(kind)
     for file in bases[0].glob(f"history/*.{kind}"):
         shutil.copy(file, store)
     began = int(min(store.iterdir()).name.split("_")[1][:-9])
-    return store, step, (began + 90) // step * step + step + 25
+    instant = (began + 90) // step * step + step + 25
+    if snapshot:
+        saved = tmp_path_factory.mktemp("saved") / "snapshot"
+        hindcast.run("snapshot", "-i", store, "-o", saved, "--since", f"@{instant - step}",
+                     "--until", f"@{instant + 10}")
+        store = saved
+    return store, step, instant
 
 
 def test_flame_and_diff_take_whole_sums(hindcast, remains):

@@ -34,7 +34,8 @@ static void add_read(struct chunk *chunk, struct read read)
 		chunk_add(chunk, series, .since = AT(0), .measure = measure, .cgroup = cgroup,
 			  .domain = read.domain, .until = read.last ? chunk->until : 0);
 
-	chunk_add(chunk, readings, chunk->since, chunk->until, read.value, series, read.flags);
+	chunk_add(chunk, readings, chunk->since, chunk->until, read.value, series,
+		  .flags = read.flags);
 }
 
 #define add_reading(chunk, ...) add_read(chunk, (struct read){ __VA_ARGS__ })

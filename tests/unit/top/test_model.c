@@ -10,10 +10,10 @@ static void add_reading(struct chunk *chunk, const char *cgroup, const char *nam
 {
 	measure.name = chunk_add_string(chunk, name);
 	chunk_add(chunk, readings, chunk->since, chunk->until, value,
-		  chunk_add(chunk, series, .since = chunk->since,
-			    .cgroup = add_cgroup(chunk, cgroup),
-			    .measure = chunk_add_row(chunk, &chunk->measures.set, &measure)),
-		  flags);
+		  .series = chunk_add(
+			  chunk, series, .since = chunk->since, .cgroup = add_cgroup(chunk, cgroup),
+			  .measure = chunk_add_row(chunk, &chunk->measures.set, &measure)),
+		  .flags = flags);
 }
 
 static void add_shop(struct recording *recording)
