@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "host/mountinfo.h"
 #include "monitor/measures.h"
 
 enum {
@@ -103,6 +104,12 @@ static const struct file {
 	{ CONTROLLER_MEMORY,
 	  "memory.stat",
 	  { { GAUGE_REFAULTS, "total_workingset_refault_", " ", 1 } } },
+	{ OWN, "memory.peak", { { GAUGE_WATERMARK, "", "", 1 } } },
+	{ CONTROLLER_MEMORY, "memory.max_usage_in_bytes", { { GAUGE_WATERMARK, "", "", 1 } } },
+	{ OWN, "memory.max", { { GAUGE_MEMORY_MAX, "", "", 1 } } },
+	{ CONTROLLER_MEMORY, "memory.limit_in_bytes", { { GAUGE_MEMORY_MAX, "", "", 1 } } },
+	{ OWN, "memory.high", { { GAUGE_MEMORY_HIGH, "", "", 1 } } },
+	{ OWN, "cgroup.events", { { GAUGE_POPULATED, "populated ", " ", 1 } } },
 };
 
 int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierarchy,
@@ -120,6 +127,8 @@ int cgroup_files_open(struct cgroup_files *files, const struct hierarchy *hierar
 void cgroup_files_close(struct cgroup_files *files)
 {
 	buffer_free(&files->text);
+	array_free(&files->devices);
+	blkio_check_free(&files->blkio);
 }
 
 static bool parse_field(const char *text, const struct field *field, uint64_t *sum)
@@ -161,6 +170,27 @@ static void parse_file(const char *text, const struct file *file, struct gauge_v
 	}
 }
 
+/* Each line begins with a device's number, and version 1 gives it several in a row. */
+static bool list_devices(struct cgroup_files *files, const struct file *file)
+{
+	device_bytes_list *devices = &files->devices;
+
+	devices->count = 0;
+	for (char *rest = files->text.data, *line; (line = strsep(&rest, "\n"));) {
+		dev_t device = device_number_parse(line);
+
+		if (!device)
+			continue;
+		if ((!devices->count || array_last(devices)->device != device) &&
+		    !array_append(devices, (struct device_bytes){ .device = device }))
+			return false;
+		for (enum io_direction direction = 0; direction < IO_DIRECTIONS; direction++)
+			parse_field(line, &file->fields[direction],
+				    &array_last(devices)->bytes[direction]);
+	}
+	return true;
+}
+
 /* False if the file may be there, and could not be read. */
 static bool read_file(struct cgroup_files *files, const struct cgroup_node *cgroup, int own,
 		      const struct file *file, struct gauge_values *values)
@@ -177,7 +207,7 @@ static bool read_file(struct cgroup_files *files, const struct cgroup_node *cgro
 	if (file_read(other < 0 ? own : other, file->name, FILE_LIMIT, &files->text, &error) < 0)
 		return !error_is_shortage(error.code);
 	parse_file(files->text.data, file, values);
-	return true;
+	return file->fields[0].gauge != GAUGE_IO_READ || list_devices(files, file);
 }
 
 static bool is_wanted(const struct file *file, gauge_set wanted, const struct gauge_values *values)
@@ -204,15 +234,30 @@ bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgr
 	return true;
 }
 
+static bool read_from_proc(struct cgroup_files *files, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", files->proc, name);
+	return file_read(AT_FDCWD, path, FILE_LIMIT, &files->text, NULL) == 0;
+}
+
 bool cgroup_files_read_host_kills(struct cgroup_files *files, uint64_t *kills)
 {
 	static const struct field field = { GAUGE_OOM_KILLS, "oom_kill ", " ", 1 };
-	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/vmstat", files->proc);
 	*kills = 0;
-	return file_read(AT_FDCWD, path, FILE_LIMIT, &files->text, NULL) == 0 &&
-	       parse_field(files->text.data, &field, kills);
+	return read_from_proc(files, "vmstat") && parse_field(files->text.data, &field, kills);
+}
+
+bool cgroup_files_count_all_io(struct cgroup_files *files, struct block_devices *devices)
+{
+	struct gauge_values root;
+
+	return !files->controllers[CONTROLLER_BLKIO].version ||
+	       (cgroup_files_read(files, files->hierarchy->root, IO_BYTES, &root) &&
+		root.present & IO_BYTES && read_from_proc(files, "diskstats") &&
+		blkio_check_update(&files->blkio, &files->devices, files->text.data, devices));
 }
 
 bool cgroup_files_read_one(struct cgroup_files *files, const struct cgroup_node *cgroup,

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "monitor/ledger.h"
+#include "monitor/removals.h"
 
 struct gauges;
 
-/* For the cgroups that match `scope`. Borrows it and the hierarchy. `proc` is PROCFS_ROOT. */
+/* For the cgroups that match `scope`. `proc` and `sys` are mount points. Borrows all four. */
 struct gauges *gauges_new(const struct hierarchy *hierarchy, const char *scope, const char *proc,
-			  struct hc_error *error);
+			  const char *sys, struct hc_error *error);
 void gauges_free(struct gauges *gauges);
 
 /* With `newborn`, all that its files hold counts. Otherwise only what they gain from now. */
@@ -21,6 +21,9 @@ void gauges_wake(struct gauges *gauges, const struct cgroup_node *cgroup);
 
 /* Reads a cgroup's files now, in case they are gone by the next time. */
 void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup);
+
+/* Takes the last figures of a cgroup that was removed, from any hierarchy. */
+void gauges_take_removal(struct gauges *gauges, const struct removal *removal);
 
 /* Forgets the removed cgroups afterwards. */
 void gauges_read(struct gauges *gauges, struct ledger *ledger);

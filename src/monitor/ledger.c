@@ -16,9 +16,17 @@ static uint32_t list_series(struct ledger *ledger, const struct series *series,
 			 .until = entry->last ? ledger->until : 0);
 }
 
+/* 0 unless it says more than the levels at the two ends of the interval. */
+static uint64_t peak_of(const struct series *series, const struct entry *entry)
+{
+	return entry->peak > MAX(entry->value, series->level) ? entry->peak : 0;
+}
+
 static bool is_news(const struct ledger *ledger, const struct series *series,
 		    const struct entry *entry)
 {
+	if (peak_of(series, entry))
+		return true;
 	if (entry->flags & CHUNK_READING_MISSING)
 		return !series->missing || ledger->roll_call || entry->value || series->level;
 	if (series->missing || entry->flags)
@@ -45,7 +53,8 @@ void ledger_put(struct ledger *ledger, struct series *series, const struct entry
 
 	if (news)
 		chunk_add(ledger->chunk, readings, .since = ledger->since, .until = ledger->until,
-			  .value = entry->value, .series = row, .flags = entry->flags);
+			  .value = entry->value, .peak = peak_of(series, entry), .series = row,
+			  .flags = entry->flags);
 	series->level = entry->value;
 	series->missing = entry->flags & CHUNK_READING_MISSING;
 	if (entry->last)

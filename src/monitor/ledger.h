@@ -32,6 +32,7 @@ struct entry {
 	int32_t pid;     /* of a task monitor */
 	uint32_t domain; /* a cache's id plus one */
 	uint64_t value;  /* the level, or the amount in this interval */
+	uint64_t peak;   /* the highest that a level is known to have been in this interval */
 	unsigned flags;  /* of a chunk_reading */
 	bool last;       /* the series ends with this, and is zeroed */
 };

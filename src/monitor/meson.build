@@ -2,18 +2,23 @@ program_sources += files(
   'attribution.c',
   'attribution_bpf.c',
   'attribution_log.c',
+  'blkio_check.c',
+  'block_devices.c',
   'cache.c',
   'cache_groups.c',
   'cache_threads.c',
   'cgroup_files.c',
   'counters.c',
   'event_measure.c',
+  'dial.c',
   'gauges.c',
   'hierarchy.c',
+  'io_count.c',
   'ledger.c',
   'lookout.c',
   'machine_counters.c',
   'post.c',
+  'removals.c',
   'rules.c',
   'station.c',
   'tree.c',
@@ -26,6 +31,7 @@ program_sources += files(
 # Each NAME here turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
   'counters',
+  'removals',
   'waits',
 ]
 

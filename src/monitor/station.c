@@ -15,7 +15,8 @@ struct station {
 	struct station_options options;
 	struct hierarchy hierarchy;
 	struct lookout lookout;
-	struct gauges *gauges; /* or NULL */
+	struct gauges *gauges;     /* or NULL */
+	struct removals *removals; /* likewise */
 	monitor_rules rules;
 	struct post posts[METER_KINDS];
 	bool started;
@@ -43,6 +44,18 @@ static void glance(struct cgroup_node *cgroup, void *context)
 		gauges_glance(station->gauges, cgroup);
 }
 
+static void take_removal(const struct removal *removal, void *context)
+{
+	gauges_take_removal(((struct station *)context)->gauges, removal);
+}
+
+static void follow(struct station *station)
+{
+	lookout_follow(&station->lookout);
+	if (station->removals)
+		removals_collect(station->removals);
+}
+
 static int start(struct station *station, struct hc_error *error)
 {
 	const char *scope = station->options.scope;
@@ -51,10 +64,14 @@ static int start(struct station *station, struct hc_error *error)
 	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
 		return -1;
 	station->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
+	if (scope) {
+		station->gauges =
+			gauges_new(&station->hierarchy, scope, PROCFS_ROOT, "/sys", error);
+		if (!station->gauges)
+			return -1;
+		station->removals = removals_start(take_removal, station);
+	}
 	station->read = station->mended = clock_monotonic();
-	if (scope &&
-	    !(station->gauges = gauges_new(&station->hierarchy, scope, PROCFS_ROOT, error)))
-		return -1;
 	if (lookout_start(&station->lookout, error) < 0)
 		return -1;
 	station->started = true;
@@ -88,6 +105,7 @@ void station_close(struct station *station)
 		return;
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
 		post_close(&station->posts[kind]);
+	removals_stop(station->removals);
 	gauges_free(station->gauges);
 	lookout_stop(&station->lookout);
 	hierarchy_free(&station->hierarchy);
@@ -97,7 +115,7 @@ void station_close(struct station *station)
 
 static void take_readings(struct station *station, struct chunk *chunk)
 {
-	lookout_follow(&station->lookout);
+	follow(station);
 	if (station->lookout.blind && clock_monotonic() - station->mended >= MENDING_NS) {
 		lookout_mend(&station->lookout);
 		station->mended = clock_monotonic();
@@ -156,7 +174,7 @@ bool station_wait(struct station *station, int descriptor, uint64_t deadline)
 		if (ppoll(polled, LENGTH(polled),
 			  &(struct timespec){ left / SECOND, left % SECOND }, NULL) <= 0)
 			continue;
-		lookout_follow(&station->lookout);
+		follow(station);
 		for (size_t kind = 0; kind < METER_KINDS; kind++)
 			if (polled[kind].revents)
 				post_attend(&station->posts[kind]);

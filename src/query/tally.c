@@ -71,7 +71,10 @@ static bool add_reading(struct counter *counter, const struct chunk_reading *rea
 	if (is_level(counter, sum)) {
 		sum->value = reading->value;
 		sum->flags = reading->flags;
-		return false;
+		sum->peak = reading->until <= step->since
+				    ? reading->value
+				    : MAX(sum->peak, MAX(reading->value, reading->peak));
+		return reading->until > step->until;
 	}
 	sum->missing = reading->flags & CHUNK_READING_MISSING;
 	if (reading->since <= step->since)
@@ -106,7 +109,9 @@ static int begin_step(struct counter *counter, int64_t since, struct hc_error *e
 				MIN(step_at_time(counter->steps, since).until, counter->until));
 
 	array_for_each(sum, &counter->sums.series)
-		if (!is_level(counter, sum)) {
+		if (is_level(counter, sum)) {
+			sum->peak = sum->value;
+		} else {
 			sum->value = 0;
 			sum->flags = sum->missing ? CHUNK_READING_MISSING : 0;
 		}

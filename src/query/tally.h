@@ -34,9 +34,11 @@ struct tally_node {
 struct tally_value {
 	uint64_t self;
 	uint64_t total;
-	bool watched; /* the node has this measure, though the numbers may be unknown */
+	uint64_t peak; /* the highest known total of a level, also of one that has ended */
+	bool watched;  /* the node has this measure, though the numbers may be unknown */
 	bool has_self;
 	bool has_total;
+	bool has_peak;
 	bool scaled;  /* part of the total is an estimate */
 	bool partial; /* part of the total could not be read */
 };
@@ -72,6 +74,12 @@ void tally_free(struct tally *tally);
 static inline struct tally_value *tally_at(const struct tally *tally, size_t node, size_t column)
 {
 	return &tally->values.items[node * tally->columns.count + column];
+}
+
+/* Other levels are sums of parts, which need not peak together. */
+static inline bool tally_column_has_peaks(const struct tally_column *column)
+{
+	return column->flags & CHUNK_MEASURE_LEVEL && column->flags & CHUNK_MEASURE_INCLUSIVE;
 }
 
 /* A node's value of the measure with this name, over all domains; never NULL. */

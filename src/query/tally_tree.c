@@ -212,6 +212,11 @@ static void add_sum(struct builder *builder, const struct sum *sum, uint32_t dom
 
 	tally->nodes.items[node].ended &= ended;
 	value->watched = true;
+	if (tally_column_has_peaks(&tally->columns.items[column])) {
+		value->peak = MAX(value->peak, sum->peak);
+		value->has_peak = true;
+		value->partial |= missing;
+	}
 	if (ended && tally->columns.items[column].flags & CHUNK_MEASURE_LEVEL)
 		return;
 	value->self += sum->value;
@@ -235,6 +240,8 @@ static void add_up(struct tally_value *value, struct tally_value *parent, unsign
 		value->total = read + below;
 	}
 	if (parent) {
+		if (parent->has_peak)
+			parent->peak = MAX(parent->peak, value->peak);
 		parent->total += value->has_total ? value->total : below;
 		parent->scaled |= value->scaled && !inclusive;
 		parent->partial |= value->partial && !inclusive;

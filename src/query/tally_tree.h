@@ -37,6 +37,7 @@ struct sum {
 	bool missing;   /* its last reading was */
 	uint32_t flags; /* of its readings */
 	uint64_t value;
+	uint64_t peak; /* of a level */
 };
 
 struct sums {

@@ -83,6 +83,8 @@ static void add_column(struct page *page, size_t index, const struct manner *man
 	table_add_column(&page->table, buffer_text(&title), COLUMN_NUMBER);
 	if (manner->showing == SHOW_BOTH)
 		table_add_column(&page->table, "self", COLUMN_NUMBER);
+	if (tally_column_has_peaks(&page->tally->columns.items[index]))
+		table_add_column(&page->table, "peak", COLUMN_NUMBER);
 	page->table.failed |=
 		!array_append(&page->columns, (struct shown){ index, manner->showing });
 }
@@ -139,7 +141,16 @@ static void put_amount(struct page *page, const struct shown *shown,
 			   format_amount(page, shown, is_self ? value->self : value->total).text,
 			   value->scaled, value->partial);
 	else
-		table_put(&page->table, value->partial ? "n/a" : "-");
+		table_put(&page->table, value->partial && !value->has_peak ? "n/a" : "-");
+}
+
+static void put_peak(struct page *page, const struct shown *shown, const struct tally_value *value)
+{
+	if (value->has_peak)
+		put_marked(page, format_amount(page, shown, value->peak).text, false,
+			   value->partial);
+	else
+		table_put(&page->table, "-");
 }
 
 static void put_ratio(struct page *page, size_t node, const struct ratio *ratio)
@@ -184,6 +195,8 @@ static void put_row(struct page *page, size_t node)
 		put_amount(page, shown, value, false);
 		if (shown->showing == SHOW_BOTH)
 			put_amount(page, shown, value, true);
+		if (tally_column_has_peaks(&page->tally->columns.items[shown->column]))
+			put_peak(page, shown, value);
 	}
 	for (size_t index = 0; index < page->ratio_count; index++)
 		put_ratio(page, node, &page->ratios[index]);

@@ -54,6 +54,8 @@ static void put_values(struct json *json, const struct tally *tally, size_t inde
 			json_put_unsigned(json, "domain", column->domain - 1);
 		put_number(json, "self", value->has_self, value->self);
 		put_number(json, "total", value->has_total, value->total);
+		if (column->flags & CHUNK_MEASURE_LEVEL)
+			put_number(json, "peak", value->has_peak, value->peak);
 		end_row(json, node, value->scaled, value->partial);
 	}
 }

@@ -1,5 +1,6 @@
 /* The cgroup tree, from three queries: samples, waits and readings. Each figure is a total. */
 #include <ctype.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "monitor/measures.h"
@@ -30,7 +31,6 @@ static const struct gauge leading_gauges[] = {
 	{ "PSI-MEM", FIGURE_STALL, { MEASURE_MEMORY_PRESSURE } },
 	{ "PSI-IO", FIGURE_STALL, { MEASURE_IO_PRESSURE } },
 	{ "MEMORY", FIGURE_BYTES, { MEASURE_MEMORY } },
-	{ "LLC", FIGURE_BYTES, { MEASURE_LLC_OCCUPANCY } },
 };
 
 static const struct gauge trailing_gauges[] = {
@@ -38,6 +38,7 @@ static const struct gauge trailing_gauges[] = {
 	{ "MEM-BW", FIGURE_BYTE_RATE, { MEASURE_MEMORY_BANDWIDTH } },
 };
 
+static const struct gauge cache_gauge = { "LLC", FIGURE_BYTES, { MEASURE_LLC_OCCUPANCY } };
 static const struct gauge throttling_gauge = { "THROT", FIGURE_STALL, { MEASURE_CPU_THROTTLED } };
 
 static void add_note(struct sheet *sheet, struct sheet_row *row, const char *pod,
@@ -153,6 +154,26 @@ static int add_gauge(struct cgroup_rows *rows, const struct tally *tally, const 
 	return figure;
 }
 
+static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
+{
+	struct sheet_row *row;
+	int figure = -1;
+
+	for (size_t node = 0; node < tally->nodes.count; node++) {
+		const struct tally_value *value = tally_find(tally, node, MEASURE_MEMORY);
+
+		if (!value->has_peak ||
+		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			continue;
+		if (figure < 0 &&
+		    (figure = sheet_add_heading(rows->sheet, "PEAK", FIGURE_BYTES)) < 0)
+			return;
+		if (isnan(row->figures[figure]) || row->figures[figure] < (double)value->peak)
+			row->figures[figure] = (double)value->peak;
+		row->estimates |= (uint32_t)value->partial << figure;
+	}
+}
+
 /* The kernel's own account is exact where samples only estimate, so it takes their place. */
 static void use_exact_cpu(struct cgroup_rows *rows, const struct tally *tally)
 {
@@ -213,6 +234,8 @@ static void add_readings(struct cgroup_rows *rows, const struct tally *tally)
 	add_gauge(rows, tally, &throttling_gauge, 1);
 	for (size_t i = 0; i < LENGTH(leading_gauges); i++)
 		add_gauge(rows, tally, &leading_gauges[i], 0);
+	add_peaks(rows, tally);
+	add_gauge(rows, tally, &cache_gauge, 0);
 	add_ipc(rows, tally);
 	add_counters(rows, tally);
 	for (size_t i = 0; i < LENGTH(trailing_gauges); i++)

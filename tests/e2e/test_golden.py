@@ -100,6 +100,21 @@ def test_the_answers_are_about_the_workloads_that_ran(hindcast, release):
     assert [event["fields"]["count"] for event in events] == [7, 4096]
 
 
+def test_memory_has_its_highest_reading_as_its_peak(hindcast, release):
+    stat = "stat --only-event memory"
+    source = "-i", release / "base/history"
+    highest = {}
+    for step in answer(hindcast, f"{stat} -I 500ms", *source):
+        for row in step["rows"]:
+            key = row["cgroup"], row["id"]
+            highest[key] = max(highest.get(key, 0), row["total"] or 0)
+    [whole] = answer(hindcast, stat, *source)
+
+    assert all(row["peak"] >= highest[row["cgroup"], row["id"]] for row in whole["rows"])
+    assert any(row["peak"] == highest[row["cgroup"], row["id"]] > (row["total"] or 0)
+               for row in whole["rows"])
+
+
 @pytest.mark.parametrize("form", ["folded", "perf.data", "perfetto", "pprof", "speedscope"])
 def test_it_can_be_exported(hindcast, release, form, tmp_path):
     hindcast.run("export", "--format", form, "-i", release / "base/history", "-o", tmp_path / "out")

@@ -14,6 +14,10 @@ static const char *const paths[] = {
 	"memory.stat",
 	"io.stat",
 	"blkio.throttle.io_service_bytes_recursive",
+	"diskstats",
+	"self/mountinfo",
+	"dev/block/8:0/slaves/lower/dev",
+	"dev/block/8:0/loop/backing_file",
 	"tasks",
 	"info/L3_MON/max_threshold_occupancy",
 	"mon_data/mon_L3_00/llc_occupancy",
@@ -21,9 +25,11 @@ static const char *const paths[] = {
 
 static bool read_cgroup(int version)
 {
-	static const struct cgroup_hierarchy here = { 1, ".", "/" };
+	static const struct cgroup_hierarchy here = { 1, ".", .top = "/" };
 	struct hierarchy hierarchy = { .mount = here };
-	struct cgroup_files files = { &hierarchy, { here, here, here, here } };
+	struct cgroup_files files = { &hierarchy, { here, here, here, here }, "." };
+	struct block_devices devices = { .sys = ".", .proc = "." };
+	struct io_count count = { 0 };
 	struct gauge_values values;
 	struct stat status;
 	uint64_t sum = 0;
@@ -33,6 +39,10 @@ static bool read_cgroup(int version)
 	require(cgroup_files_read(&files, hierarchy.root, ALL_GAUGES, &values));
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
 		sum |= values.of[gauge];
+	require(io_count_update(&count, &files.devices, &devices, 0));
+	cgroup_files_count_all_io(&files, &devices);
+	io_count_free(&count);
+	block_devices_free(&devices);
 	cgroup_files_close(&files);
 	hierarchy_free(&hierarchy);
 	return sum != 0;
@@ -75,6 +85,8 @@ void fuzz_seeds(void)
 		"usage_usec 30\nuser_usec 20\nnr_throttled 1\nthrottled_time 9\n",
 		"some avg10=0.00 avg60=0.00 avg300=0.00 total=12\nfull avg10=0.00 total=3\n",
 		"8:0 rbytes=512 wbytes=1024 rios=1\n8:16 Read 512\n8:16 Write 0\nTotal 512\n",
+		"8:0 Read 512\n 8 16 sdb 1 0 8 0 0 0 0\n1 1 8:1 / /a\\040b rw - ext4 /dev/sda1 "
+		"rw\n",
 	};
 
 	fuzz_seed_texts(seeds, LENGTH(seeds));

@@ -52,9 +52,9 @@ static void rig_start(struct rig *rig)
 		   "1 1 0:1 / memory rw - cgroup cgroup rw,memory\n"
 		   "2 1 0:2 / blkio rw - cgroup cgroup rw,blkio\n"
 		   "3 1 0:3 / cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
-	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", "/", false };
+	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", .top = "/" };
 	rig->lookout = (struct lookout){ &rig->hierarchy, added, NULL, rig, .descriptor = -1 };
-	rig->gauges = gauges_new(&rig->hierarchy, "/", "proc", &error);
+	rig->gauges = gauges_new(&rig->hierarchy, "/", "proc", "sys", &error);
 	assert_done(rig->gauges && lookout_start(&rig->lookout, &error) == 0, error);
 	rig->started = true;
 }
@@ -311,6 +311,93 @@ static void memory_events_are_spared_until_there_is_a_stall(UNUSED void **state)
 	assert_int_equal(total(&rig, "/new", MEASURE_REFAULTS), 6);
 }
 
+static const struct tally_value *value_of(const struct rig *rig, const char *path,
+					  const char *measure)
+{
+	size_t node = 0;
+
+	while (strcmp(rig->tally.nodes.items[node].path, path) != 0)
+		assert_true(++node < rig->tally.nodes.count);
+	return tally_find(&rig->tally, node, measure);
+}
+
+static void set_written(const char *cgroup, const char *lines)
+{
+	write_file(cgroup, "blkio.throttle.io_service_bytes_recursive", "%sTotal 0\n", lines);
+}
+
+static void io_is_unknown_while_version_1_counts_less_than_a_disk(UNUSED void **state)
+{
+	/* In each second, the MiB that blkio has counted for sda, and that sda has. */
+	static const struct {
+		int counted;
+		int moved;
+		bool partial;
+	} seconds[] = {
+		{ 0, 9, true },    { 0, 34, true },  { 5, 39, false }, { 30, 44, false },
+		{ 30, 64, false }, { 31, 70, true }, { 31, 70, true }, { 33, 72, false },
+		{ 3, 72, true },   { 4, 73, false },
+	};
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+	char lines[64];
+
+	set_usage("v2/a", 0);
+	set_written("blkio/a", "");
+	write_file("sys/dev/block/8:1", "partition", "1\n");
+	write_file("sys/dev/block", "dev", "8:0\n");
+	rig_start(&rig);
+	for (int second = 0; second < (int)LENGTH(seconds); second++) {
+		int gain = second ? seconds[second].counted - seconds[second - 1].counted : 0;
+
+		write_file("proc", "diskstats",
+			   "   7   0 loop0 0 0 0 0 0 0 0 0\n   8   0 sda 1 0 0 0 1 0 %d 0\n"
+			   "   8   1 sda1 1 0 8 0 0 0 0 0\n",
+			   seconds[second].moved << 11);
+		snprintf(lines, sizeof(lines), "8:0 Write %d\n", seconds[second].counted << 20);
+		set_written("blkio", lines);
+		set_written("blkio/a", lines);
+		gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a"));
+		rig_read(&rig);
+		tally_free(&rig.tally);
+		tally_build(&rig.tally, &rig.recording.source,
+			    &(struct selection){ .since = AT(second), .until = AT(second + 1) },
+			    NULL);
+
+		const struct tally_value *value = value_of(&rig, "/a", MEASURE_IO_WRITTEN);
+
+		assert_int_equal(value->partial, seconds[second].partial);
+		assert_int_equal(value->has_total, gain > 0 || !value->partial);
+		assert_int_equal(value->total, MAX(gain, 0) << 20);
+	}
+}
+
+static void a_peak_is_a_watermark_that_moves_or_a_limit_that_is_met(UNUSED void **state)
+{
+	CLEANUP(rig_stop) struct rig rig = { 0 };
+
+	set_usage("v2", 0);
+	write_file("v2", "memory.current", "10\n");
+	write_file("v2", "memory.peak", "500\n");
+	write_file("v2", "memory.max", "max\n");
+	write_file("v2", "memory.high", "400\n");
+	write_file("v2", "memory.events.local", "high 7\n");
+	rig_start(&rig);
+	set_usage("v2", 20000);
+	rig_read(&rig);
+	assert_int_equal(value_of(&rig, "/", MEASURE_MEMORY)->peak, 10);
+
+	set_usage("v2", 40000);
+	write_file("v2", "memory.events.local", "high 8\n");
+	rig_read(&rig);
+	assert_int_equal(value_of(&rig, "/", MEASURE_MEMORY)->peak, 400);
+
+	set_usage("v2", 60000);
+	write_file("v2", "memory.peak", "600\n");
+	rig_read(&rig);
+	assert_int_equal(value_of(&rig, "/", MEASURE_MEMORY)->peak, 600);
+	assert_int_equal(total(&rig, "/", MEASURE_MEMORY), 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -321,6 +408,8 @@ int main(void)
 		scratch_test(a_cgroup_that_runs_a_little_each_second_is_read_each_second),
 		scratch_test(a_kill_is_found_in_a_sleeper_and_counts_for_those_above),
 		scratch_test(memory_events_are_spared_until_there_is_a_stall),
+		scratch_test(io_is_unknown_while_version_1_counts_less_than_a_disk),
+		scratch_test(a_peak_is_a_watermark_that_moves_or_a_limit_that_is_met),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

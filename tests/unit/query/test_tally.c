@@ -183,6 +183,48 @@ static void steps_of_any_length_add_up_to_the_whole(UNUSED void **state)
 	}
 }
 
+static int keep_highest(const struct tally *tally, void *highest, struct hc_error *error UNUSED)
+{
+	*(uint64_t *)highest = MAX(*(uint64_t *)highest, tally_at(tally, 0, 0)->peak);
+	return 0;
+}
+
+static void a_peak_is_the_highest_level_in_the_range_or_in_any_of_its_steps(UNUSED void **state)
+{
+	HOST(host);
+	uint64_t seed = 7;
+	uint64_t highest[90];
+	uint64_t level = 0;
+
+	for (int second = 0; second < 90; second++) {
+		uint64_t before = level;
+		uint64_t peak = random_below(&seed, 9) ? 0 : random_below(&seed, 2000);
+
+		level = random_below(&seed, 4) ? level : random_below(&seed, 1000);
+		highest[second] = MAX(MAX(before, level), peak);
+		begin_second(&host, second);
+		ledger_put(
+			&host.ledger, &host.series[0][0],
+			&(struct entry){ &memory, host.cgroups[0], .value = level, .peak = peak });
+	}
+	for (int round = 0; round < 200; round++) {
+		int since = (int)random_below(&seed, 80);
+		int until = since + 1 + (int)random_below(&seed, 10);
+		struct selection range = { .since = AT(since), .until = AT(until) };
+		int64_t step_ns = (50 + (int64_t)random_below(&seed, 3000)) * MILLISECOND;
+		uint64_t expected = 0;
+		uint64_t of_steps = 0;
+
+		for (int second = since; second < until; second++)
+			expected = MAX(expected, highest[second]);
+		assert_int_equal(tally_at(between(&host, since, until), 0, 0)->peak, expected);
+		assert_int_equal(tally_steps(&host.recording.source, &range, step_ns, keep_highest,
+					     &of_steps, NULL),
+				 0);
+		assert_int_equal(of_steps, expected);
+	}
+}
+
 static void losses_that_cost_only_samples_are_left_out(UNUSED void **state)
 {
 	HOST(host);
@@ -312,6 +354,7 @@ int main(void)
 		cmocka_unit_test(a_restart_does_not_double_a_level_and_a_gap_is_not_zero),
 		cmocka_unit_test(a_series_that_ended_before_the_range_is_not_in_it),
 		cmocka_unit_test(steps_of_any_length_add_up_to_the_whole),
+		cmocka_unit_test(a_peak_is_the_highest_level_in_the_range_or_in_any_of_its_steps),
 		cmocka_unit_test(losses_that_cost_only_samples_are_left_out),
 		scratch_test(whole_minutes_are_exact_where_only_sums_remain),
 		cmocka_unit_test(ratios_pair_counters_with_the_same_modifiers),
