@@ -71,11 +71,11 @@ static void later_rows_add_to_a_life_and_a_reused_id_is_another(void **state UNU
 	add_task(chunk, 7, "new", 4, 0, 0);
 	add_name(chunk, add_task(chunk, 7, "sh", 1, 3, 0), 2.5, "cc");
 	assert_lives(&recording, selection, "7* sh@1 cc@2.5 3, 7* new@4");
-	selection.comms = (struct patterns){ { "sh" }, 1 };
+	selection.comms = (struct patterns){ { "sh" }, .count = 1 };
 	assert_lives(&recording, selection, "7* sh@1 cc@2.5 3");
 	assert_lives(&recording, (struct selection){ .since = AT(3.5), .until = AT(6) }, "7 new@4");
 	assert_lives(&recording, (struct selection){ .since = AT(0), .until = AT(2.2) }, "7 sh@1");
-	selection.cgroups = (struct patterns){ { "/other" }, 1 };
+	selection.cgroups = (struct patterns){ { "/other" }, .count = 1 };
 	assert_lives(&recording, selection, "");
 }
 

@@ -28,7 +28,7 @@ static bool matters(struct recording *recording, const char *kind, const char *k
 	struct selection selection = everything();
 
 	selection.off_cpu_on_request = true;
-	selection.comms = (struct patterns){ { comm }, 1 };
+	selection.comms = (struct patterns){ { comm }, .count = 1 };
 	assert_int_equal(keys_parse(keys, &profile.keys, NULL), 0);
 	assert_int_equal(profile_build(&profile, &recording->source, &selection, NULL), 0);
 	return loss_matters(&profile.coverage, kind);

@@ -243,7 +243,7 @@ static void an_unknown_name_is_not_an_empty_one(void **state UNUSED)
 		assert_int_equal(profile_value(&all, &all.rows.items[0], key), NO_VALUE);
 		assert_int_equal(profile_value(&all, &all.rows.items[1], key), 0);
 	}
-	selection.comms = (struct patterns){ { "" }, 1 };
+	selection.comms = (struct patterns){ { "" }, .count = 1 };
 	build(&empty, "comm", &recording, &selection);
 	assert_int_equal(empty.events.items[0].total.period, 1);
 }

@@ -42,7 +42,7 @@ static void stand_ins_are_unnamed_in_each_selected_sample(void **state UNUSED)
 	QUALITY(quality);
 	struct chunk *chunk = add_chunk(&recording, 0, 1);
 
-	selection.comms = (struct patterns){ { "app" }, 1 };
+	selection.comms = (struct patterns){ { "app" }, .count = 1 };
 	add_sample(chunk, .stack = "main;libstdc++.so+0x1a;operator+;+!");
 	add_sample(chunk, .stack = "main;libstdc++.so+0x1a;f<1+0x2>;+");
 	add_sample(chunk, .stack = "+;+", .comm = "other");
