@@ -174,17 +174,31 @@ static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
 	}
 }
 
-/* The kernel's own account is exact where samples only estimate, so it takes their place. */
+/*
+ * The kernel's own account is exact where samples only estimate, so it takes their place, unless a
+ * part of it could not be read.
+ */
 static void use_exact_cpu(struct cgroup_rows *rows, const struct tally *tally)
 {
+	AUTO_FREE double *sampled = calloc(tally->nodes.count + 1, sizeof(*sampled));
 	struct sheet_row *row;
 
+	if (!sampled)
+		return;
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (tally_find(tally, node, MEASURE_CPU_USAGE)->partial &&
+		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			sampled[node] = row->figures[LOAD_FIGURE];
 	for (size_t node = 0; node < tally->nodes.count; node++)
 		if (tally_find(tally, node, MEASURE_CPU_USAGE)->has_total &&
 		    !tally->nodes.items[node].pid &&
 		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
 			row->figures[LOAD_FIGURE] = NO_FIGURE;
 	add_measure(rows, tally, MEASURE_CPU_USAGE, LOAD_FIGURE);
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (sampled[node] > 0 &&
+		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			row->figures[LOAD_FIGURE] = MAX(row->figures[LOAD_FIGURE], sampled[node]);
 }
 
 static void add_ipc(struct cgroup_rows *rows, const struct tally *tally)

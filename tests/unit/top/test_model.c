@@ -82,6 +82,19 @@ static void callers_add_up_to_the_function_despite_recursion(void **state UNUSED
 	assert_shows(top, "100.0% 80.0% 1 [no caller]\n");
 }
 
+static void samples_stand_in_for_cpu_time_that_was_cut_short(void **state UNUSED)
+{
+	const struct chunk_measure time = { 0, CHUNK_UNIT_NANOSECONDS, CHUNK_MEASURE_INCLUSIVE };
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 2);
+
+	add_sample(chunk, 1, .period = 5 * TENTH, .cgroup = "/a");
+	add_reading(chunk, "/a", MEASURE_CPU_USAGE, time, MILLISECOND, CHUNK_READING_MISSING);
+	SITTING(top, &recording, 0, 2);
+
+	assert_shows(top, "~25.0% /a\n");
+}
+
 static void readings_give_columns_in_which_unknown_is_not_zero(void **state UNUSED)
 {
 	const struct chunk_measure time = { 0, CHUNK_UNIT_NANOSECONDS, CHUNK_MEASURE_INCLUSIVE };
@@ -330,6 +343,7 @@ int main(void)
 		cmocka_unit_test(the_tree_has_totals_and_sorts_searches_and_folds),
 		cmocka_unit_test(a_name_is_entered_as_it_is_and_not_as_a_glob_or_prefix),
 		cmocka_unit_test(callers_add_up_to_the_function_despite_recursion),
+		cmocka_unit_test(samples_stand_in_for_cpu_time_that_was_cut_short),
 		cmocka_unit_test(readings_give_columns_in_which_unknown_is_not_zero),
 		cmocka_unit_test(a_monitor_outside_the_scope_is_given_no_cpu_time),
 		cmocka_unit_test(events_are_shown_one_at_a_time),
