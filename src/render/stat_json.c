@@ -54,8 +54,7 @@ static void put_values(struct json *json, const struct tally *tally, size_t inde
 			json_put_unsigned(json, "domain", column->domain - 1);
 		put_number(json, "self", value->has_self, value->self);
 		put_number(json, "total", value->has_total, value->total);
-		if (column->flags & CHUNK_MEASURE_LEVEL)
-			put_number(json, "peak", value->has_peak, value->peak);
+		put_number(json, "peak", value->has_peak, value->peak);
 		end_row(json, node, value->scaled, value->partial);
 	}
 }
@@ -70,6 +69,7 @@ static void put_ratio(struct json *json, const struct tally *tally, size_t index
 	begin_row(json, tally, &tally->nodes.items[index], ratio->name, "ratio");
 	json_put_real(json, "self", value.self);
 	json_put_real(json, "total", value.total);
+	json_put_null(json, "peak");
 	end_row(json, &tally->nodes.items[index], value.scaled, value.partial);
 }
 
