@@ -85,8 +85,8 @@ void fuzz_seeds(void)
 		"usage_usec 30\nuser_usec 20\nnr_throttled 1\nthrottled_time 9\n",
 		"some avg10=0.00 avg60=0.00 avg300=0.00 total=12\nfull avg10=0.00 total=3\n",
 		"8:0 rbytes=512 wbytes=1024 rios=1\n8:16 Read 512\n8:16 Write 0\nTotal 512\n",
-		"8:0 Read 512\n 8 16 sdb 1 0 8 0 0 0 0\n1 1 8:1 / /a\\040b rw - ext4 /dev/sda1 "
-		"rw\n",
+		"8:0 Read 512\n 8 16 sdb 1 0 8 0 0 0 0\n",
+		"1 1 8:1 / /a\\040b rw - ext4 /dev/sda1 rw\n8:0 rbytes=512\n",
 	};
 
 	fuzz_seed_texts(seeds, LENGTH(seeds));
