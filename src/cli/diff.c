@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/times.h"
 #include "cli/commands.h"
+#include "cli/diff_builds.h"
 #include "cli/picture.h"
 #include "render/table.h"
 
@@ -130,6 +131,24 @@ static int open_both(const struct settings *settings, struct question *subject,
 	return status == EXIT_SUCCESS ? find_range(baseline, "baseline", &placed) : status;
 }
 
+static int fit_builds(const struct settings *settings, const struct keys *keys,
+		      struct question *subject, struct question *baseline,
+		      struct build_changes *changes)
+{
+	bool is_given = settings->baseline_since || settings->baseline_until ||
+			baseline->input != subject->input;
+	struct hc_error error;
+
+	/* A picture has blocked stacks, which need their debug info too. */
+	if (settings->picture.path)
+		subject->selection.off_cpu_on_request = baseline->selection.off_cpu_on_request =
+			false;
+	if (diff_fit_builds(subject, baseline, is_given ? BASELINE_GIVEN : BASELINE_ADJACENT,
+			    keys_have_name(keys, "symbol"), changes, &error) < 0)
+		return cli_fail(&error);
+	return EXIT_SUCCESS;
+}
+
 static int refuse_other_events(const char *after, const char *before)
 {
 	cli_warn("the two have no event in common (%s before, %s after); record both with one -e",
@@ -137,14 +156,13 @@ static int refuse_other_events(const char *after, const char *before)
 	return EXIT_FAILURE;
 }
 
-static int draw(const struct picture *picture, struct question *subject, struct question *baseline)
+static int draw(const struct picture *picture, const struct build_changes *changes,
+		struct question *subject, struct question *baseline)
 {
 	AUTO_OUTPUT struct output output = { 0 };
 	AUTO_FLAME struct flame flame = { 0 };
 	struct hc_error error;
 
-	/* So that blocked stacks get their debug info too. */
-	subject->selection.off_cpu_on_request = baseline->selection.off_cpu_on_request = false;
 	if (output_open(&output, picture->path, subject->input, &error) < 0 ||
 	    output_spare(&output, baseline->input, &error) < 0 ||
 	    flame_build_comparison(&flame, subject->source, &subject->selection, baseline->source,
@@ -160,11 +178,13 @@ static int draw(const struct picture *picture, struct question *subject, struct 
 		return refuse_other_events(
 			flame_text(&flame, flame.events.items[0].name),
 			flame_text(&flame, flame.events.items[before->cells.items[0].event].name));
+	diff_print_builds(changes, "hindcast: ", stderr);
 	return picture_draw(picture, &flame, &output, subject);
 }
 
-static int print(struct comparison *comparison, const struct settings *settings,
-		 struct question *subject, struct question *baseline)
+static int print(struct comparison *comparison, const struct build_changes *changes,
+		 const struct settings *settings, struct question *subject,
+		 struct question *baseline)
 {
 	size_t width = terminal_width(stdout);
 	uint64_t limit = settings->limit;
@@ -183,8 +203,8 @@ static int print(struct comparison *comparison, const struct settings *settings,
 					   profile_text(before, before->events.items[0].name));
 	if (limit == LIMIT_UNSET)
 		limit = width && !settings->json ? TERMINAL_LIMIT : 0;
-	if ((settings->json ? diff_print_json(comparison, limit, stdout, &error)
-			    : diff_print(comparison, limit, width, stdout, &error)) < 0)
+	if ((settings->json ? diff_print_json(comparison, changes, limit, stdout, &error)
+			    : diff_print(comparison, changes, limit, width, stdout, &error)) < 0)
 		return cli_fail(&error);
 	return comparison->rows.count ? EXIT_SUCCESS : question_explain_nothing(subject, "samples");
 }
@@ -215,6 +235,7 @@ static int check_usage(const struct settings *settings, const struct question *q
 int command_diff(int argc, char **argv)
 {
 	struct settings settings = { .limit = LIMIT_UNSET };
+	AUTO_BUILD_CHANGES struct build_changes changes = { 0 };
 	AUTO_QUESTION struct question subject = { .with_progress = true };
 	AUTO_COMPARISON struct comparison comparison = { 0 };
 	struct keys *keys = &comparison.subject.keys;
@@ -246,8 +267,10 @@ int command_diff(int argc, char **argv)
 		subject.input = argv[first_file + 1];
 	}
 	status = open_both(&settings, &subject, &baseline);
+	if (status == EXIT_SUCCESS)
+		status = fit_builds(&settings, keys, &subject, &baseline, &changes);
 	if (status != EXIT_SUCCESS)
 		return status;
-	return settings.picture.path ? draw(&settings.picture, &subject, &baseline)
-				     : print(&comparison, &settings, &subject, &baseline);
+	return settings.picture.path ? draw(&settings.picture, &changes, &subject, &baseline)
+				     : print(&comparison, &changes, &settings, &subject, &baseline);
 }

@@ -1,6 +1,7 @@
 program_sources += files(
   'daemon.c',
   'diff.c',
+  'diff_builds.c',
   'doctor.c',
   'events.c',
   'export.c',

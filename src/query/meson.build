@@ -1,6 +1,8 @@
 program_sources += files(
   'blind_spots.c',
   'blocked.c',
+  'build_changes.c',
+  'builds.c',
   'cgroup_waits.c',
   'comparison.c',
   'container_source.c',
@@ -20,6 +22,7 @@ program_sources += files(
   'live_source.c',
   'lives.c',
   'loss_effect.c',
+  'merged_source.c',
   'meter.c',
   'off_cpu.c',
   'overlay.c',

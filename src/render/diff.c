@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/times.h"
 #include "render/answer.h"
 #include "render/key_cells.h"
 #include "render/report.h"
@@ -88,6 +89,95 @@ static int print_event(const struct comparison *comparison, const struct differe
 	return 0;
 }
 
+enum {
+	MOST_TOLD = 3,
+	SHORT_ID_LENGTH = 8,
+};
+
+static void put_short_id(struct buffer *text, const char *id)
+{
+	buffer_printf(text, "%.*s", SHORT_ID_LENGTH, *id ? id : "unknown");
+}
+
+static void put_short_ids(struct buffer *text, const struct builds *builds, uint32_t binary,
+			  enum build_side side)
+{
+	size_t count = 0;
+
+	array_for_each(build, &builds->list) {
+		if (build->binary != binary || !build->sides[side].frames || ++count > MOST_TOLD)
+			continue;
+		buffer_printf(text, "%s", count > 1 ? " and " : "");
+		put_short_id(text, builds_text(builds, build->id));
+	}
+	if (count > MOST_TOLD)
+		buffer_printf(text, " and %zu more", count - MOST_TOLD);
+}
+
+static void describe_replacement(struct buffer *text, const struct build_changes *changes)
+{
+	const struct replacement *replacement = &changes->replacement;
+	const struct builds *builds = &changes->surveyed;
+
+	buffer_printf(text, "%s went from build ", builds_text(builds, replacement->binary));
+	put_short_id(text, builds_text(builds, replacement->ids[BUILD_BEFORE]));
+	buffer_printf(text, " to ");
+	put_short_id(text, builds_text(builds, replacement->ids[BUILD_AFTER]));
+	buffer_printf(
+		text,
+		" by %s, so each side is narrowed to one build; --since keeps a range as given",
+		time_format_clock(replacement->alone[BUILD_AFTER].since, 0).text);
+}
+
+static void describe_unmatched(struct buffer *text, const struct builds *builds,
+			       const struct unmatched_binary *unmatched)
+{
+	buffer_printf(text, "%s ", builds_text(builds, unmatched->binary));
+	if (unmatched->lacks_id) {
+		buffer_printf(text,
+			      "has no build id and ran at other addresses, as a new build would");
+	} else {
+		buffer_printf(text, "is build ");
+		put_short_ids(text, builds, unmatched->binary, BUILD_BEFORE);
+		buffer_printf(text, " before, ");
+		put_short_ids(text, builds, unmatched->binary, BUILD_AFTER);
+		buffer_printf(text, " after");
+	}
+	buffer_printf(text, "%s",
+		      unmatched->is_whole ? ". Only one has names, so it is compared as a whole"
+					  : ". Functions without names cannot be matched, so they "
+					    "are compared as one");
+	if (!unmatched->lacks_id)
+		buffer_printf(text, "; debug files (--debug-dir) would tell them apart");
+}
+
+static void print_line(struct buffer *text, const char *prefix, FILE *stream)
+{
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	text_put_visible(&visible, buffer_text(text));
+	fprintf(stream, "%s%s\n", prefix, buffer_text(&visible));
+	buffer_clear(text);
+}
+
+void diff_print_builds(const struct build_changes *changes, const char *prefix, FILE *stream)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (changes->replacement.binary) {
+		describe_replacement(&text, changes);
+		print_line(&text, prefix, stream);
+	}
+	for (size_t i = 0; i < MIN(changes->unmatched.count, MOST_TOLD); i++) {
+		describe_unmatched(&text, build_changes_builds(changes),
+				   &changes->unmatched.items[i]);
+		print_line(&text, prefix, stream);
+	}
+	if (changes->unmatched.count > MOST_TOLD)
+		fprintf(stream, "%sthe like holds for %zu more; --json lists them\n", prefix,
+			changes->unmatched.count - MOST_TOLD);
+}
+
 static void print_side(const char *label, const struct coverage *coverage, FILE *stream)
 {
 	fputs(label, stream);
@@ -95,15 +185,59 @@ static void print_side(const char *label, const struct coverage *coverage, FILE 
 	answer_print_losses(coverage, "        lost: ", stream);
 }
 
-int diff_print(const struct comparison *comparison, uint64_t limit, size_t width, FILE *stream,
-	       struct hc_error *error)
+int diff_print(const struct comparison *comparison, const struct build_changes *changes,
+	       uint64_t limit, size_t width, FILE *stream, struct hc_error *error)
 {
 	print_side("Before: ", &comparison->baseline.coverage, stream);
 	print_side("After:  ", &comparison->subject.coverage, stream);
+	diff_print_builds(changes, "Builds: ", stream);
 	array_for_each(event, &comparison->events)
 		if (print_event(comparison, event, limit, width, stream, error) < 0)
 			return -1;
 	return 0;
+}
+
+static void put_ids(struct json *json, const char *name, const struct builds *builds,
+		    uint32_t binary, enum build_side side)
+{
+	json_begin_array(json, name);
+	array_for_each(build, &builds->list)
+		if (build->binary == binary && build->sides[side].frames)
+			json_put_text(json, NULL,
+				      build->id ? builds_text(builds, build->id) : NULL);
+	json_end_array(json);
+}
+
+static void put_replacement(struct json *json, const struct builds *builds,
+			    const struct replacement *replacement)
+{
+	json_begin_object(json, "new_build");
+	json_put_text(json, "binary", builds_text(builds, replacement->binary));
+	json_put_text(json, "build_id", builds_text(builds, replacement->ids[BUILD_AFTER]));
+	json_put_text(json, "baseline_build_id",
+		      builds_text(builds, replacement->ids[BUILD_BEFORE]));
+	json_put_time(json, "time", replacement->alone[BUILD_AFTER].since);
+	json_end_object(json);
+}
+
+static void put_builds(struct json *json, const struct build_changes *changes)
+{
+	const struct builds *builds = build_changes_builds(changes);
+
+	if (changes->replacement.binary)
+		put_replacement(json, &changes->surveyed, &changes->replacement);
+	else
+		json_put_null(json, "new_build");
+	json_begin_array(json, "unmatched_binaries");
+	array_for_each(unmatched, &changes->unmatched) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "binary", builds_text(builds, unmatched->binary));
+		put_ids(json, "build_ids", builds, unmatched->binary, BUILD_AFTER);
+		put_ids(json, "baseline_build_ids", builds, unmatched->binary, BUILD_BEFORE);
+		json_put_text(json, "merged", unmatched->is_whole ? "all" : "nameless");
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 static void put_figures(struct json *json, const struct difference *difference)
@@ -117,8 +251,8 @@ static void put_figures(struct json *json, const struct difference *difference)
 	json_put_real(json, "change", difference_change(difference));
 }
 
-int diff_print_json(const struct comparison *comparison, uint64_t limit, FILE *stream,
-		    struct hc_error *error)
+int diff_print_json(const struct comparison *comparison, const struct build_changes *changes,
+		    uint64_t limit, FILE *stream, struct hc_error *error)
 {
 	struct json json = { .stream = stream };
 	size_t shown = limit ? MIN(limit, comparison->rows.count) : comparison->rows.count;
@@ -128,6 +262,7 @@ int diff_print_json(const struct comparison *comparison, uint64_t limit, FILE *s
 	json_begin_object(&json, "baseline");
 	answer_put_json(&json, &comparison->baseline.coverage);
 	json_end_object(&json);
+	put_builds(&json, changes);
 	json_begin_array(&json, "totals");
 	array_for_each(event, &comparison->events) {
 		json_begin_object(&json, NULL);

@@ -3,11 +3,15 @@
 
 #include <stdio.h>
 
+#include "query/build_changes.h"
 #include "query/comparison.h"
 
 /* For each event, a table of its `limit` greatest changes. */
-int diff_print(const struct comparison *comparison, uint64_t limit, size_t width, FILE *stream,
-	       struct hc_error *error);
+int diff_print(const struct comparison *comparison, const struct build_changes *changes,
+	       uint64_t limit, size_t width, FILE *stream, struct hc_error *error);
 
-int diff_print_json(const struct comparison *comparison, uint64_t limit, FILE *stream,
-		    struct hc_error *error);
+/* A line for each thing that there is to say of the builds, after `prefix`. */
+void diff_print_builds(const struct build_changes *changes, const char *prefix, FILE *stream);
+
+int diff_print_json(const struct comparison *comparison, const struct build_changes *changes,
+		    uint64_t limit, FILE *stream, struct hc_error *error);

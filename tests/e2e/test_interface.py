@@ -14,6 +14,7 @@ from support.http import Client, free_port
 from support.place import PROJECT
 from support.sink import sink
 from support.waiting import wait_until
+from support.workloads import BUILD_ID_NOTE
 
 pytestmark = pytest.mark.host_only("the interface is the same on every kernel")
 
@@ -63,7 +64,10 @@ def scene(hindcast, scope, workload, tmp_path_factory):
     def work():
         spinner = box.start(*one_cpu, workload("spin"), 300)
         box.run(*one_cpu, workload("waiter"), "waiter", "spin=200", "mutex=100", "naps=3")
-        box.run(directory / "bare", 100, "plain")
+        # Each time it is a new build.
+        before, note, after = (directory / "bare").read_bytes().partition(BUILD_ID_NOTE)
+        (directory / "bare").write_bytes(before + note + os.urandom(20) + after[20:])
+        box.run(directory / "bare", 200, "plain")
         box.run(directory / "unreadable", 100)
         spinner.wait()
 
@@ -96,7 +100,9 @@ def questions(scene, workload):
     hardware.write_bytes(crafted.segment(crafted.block(crafted.hardware_counts())))
     return {
         "diff": [[*history, "--since", scene.middle, "--baseline-since", scene.beginning,
-                  "--baseline-until", scene.middle, "--by", EVERY_KEY]],
+                  "--baseline-until", scene.middle, "--by", EVERY_KEY],
+                 [*history, "--at", scene.middle, "--window", "10m", "--comm", "bare",
+                  "--baseline-since", scene.beginning, "--baseline-until", scene.middle]],
         "doctor": [history],
         "events": [[*history, "--stacks"], ["-e", ENTRY, *live]],
         "latency": [["--from", ENTRY, "--to", EXIT, "--slower-than", "1ns", "--by", "comm", *live],

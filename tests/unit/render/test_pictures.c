@@ -97,7 +97,8 @@ static const char *compare(struct page *page, const char *keys, enum profile_mod
 	assert_int_equal(keys_parse(keys, &comparison.subject.keys, NULL), 0);
 	assert_int_equal(comparison_build(&comparison, source, &subject, source, &baseline, NULL),
 			 0);
-	assert_int_equal(diff_print(&comparison, 0, 0, page->stream, NULL), 0);
+	assert_int_equal(
+		diff_print(&comparison, &(struct build_changes){ 0 }, 0, 0, page->stream, NULL), 0);
 	return page_text(page);
 }
 
