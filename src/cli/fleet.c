@@ -2,9 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "fleet/replicas.h"
 #include "fleet/schema.h"
 
 enum {
@@ -62,13 +64,22 @@ static const struct usage usage = {
 	.most_operands = INT_MAX,
 };
 
-static int init(const char *url, const struct settings *settings, struct hc_error *error)
+struct servers {
+	ARRAY(struct clickhouse *) clients;
+};
+
+static void servers_close(struct servers *servers)
 {
-	struct clickhouse_options access = { .url = url, .password_file = settings->password_file };
-	AUTO_CLICKHOUSE struct clickhouse *client = clickhouse_open(&access, error);
+	array_for_each(client, &servers->clients)
+		clickhouse_close(client);
+	array_free(&servers->clients);
+}
+
+static int init(struct clickhouse *client, const struct settings *settings, struct hc_error *error)
+{
 	struct schema_outcome outcome;
 
-	if (!client || schema_apply(client, &settings->schema, &outcome, error) < 0)
+	if (schema_apply(client, &settings->schema, &outcome, error) < 0)
 		return -1;
 
 	const struct fleet_address *address = clickhouse_address(client);
@@ -87,6 +98,30 @@ static int init(const char *url, const struct settings *settings, struct hc_erro
 	return 0;
 }
 
+static int init_all(char **urls, const struct settings *settings, struct hc_error *error)
+{
+	CLEANUP(servers_close) struct servers servers = { 0 };
+
+	for (; *urls; urls++) {
+		struct clickhouse_options access = { .url = *urls,
+						     .password_file = settings->password_file };
+		AUTO_CLICKHOUSE struct clickhouse *client = clickhouse_open(&access, error);
+
+		if (!client)
+			return -1;
+		if (!array_append(&servers.clients, client))
+			return error_memory(error);
+		client = NULL;
+	}
+	if (settings->schema.cluster && replicas_check(servers.clients.items, servers.clients.count,
+						       settings->schema.cluster, error) < 0)
+		return -1;
+	array_for_each(client, &servers.clients)
+		if (init(*client, settings, error) < 0)
+			return -1;
+	return 0;
+}
+
 int command_fleet(int argc, char **argv)
 {
 	struct settings settings = { 0 };
@@ -99,8 +134,5 @@ int command_fleet(int argc, char **argv)
 	for (int i = action + 1; i < argc; i++)
 		if (fleet_address_parse(argv[i], &(struct fleet_address){ 0 }, &error) < 0)
 			return cli_misuse("%s", error.message);
-	for (int i = action + 1; i < argc; i++)
-		if (init(argv[i], &settings, &error) < 0)
-			return cli_fail(&error);
-	return EXIT_SUCCESS;
+	return init_all(argv + action + 1, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }

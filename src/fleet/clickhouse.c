@@ -2,6 +2,7 @@
 
 #define CURL_DISABLE_TYPECHECK /* its macros would replace the names of the members below */
 #include <curl/curl.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -194,10 +195,18 @@ int clickhouse_ask(struct clickhouse *client, struct buffer *statement, struct b
 	return ask(client, parameters, statement, reply, error);
 }
 
-int clickhouse_ask_server(struct clickhouse *client, struct buffer *statement, struct buffer *reply,
-			  struct hc_error *error)
+int clickhouse_run(struct clickhouse *client, struct buffer *reply, struct hc_error *error,
+		   const char *format, ...)
 {
-	return ask(client, "", statement, reply, error);
+	AUTO_BUFFER struct buffer statement = { 0 };
+	char text[2048];
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(text, sizeof(text), format, values);
+	va_end(values);
+	buffer_printf(&statement, "%s", text);
+	return ask(client, "", &statement, reply, error);
 }
 
 int clickhouse_insert(struct clickhouse *client, const char *statement, const void *rows,

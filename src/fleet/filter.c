@@ -238,10 +238,9 @@ static int64_t to_seconds(int64_t time)
 void filter_put_from(const struct filter *filter, const char *table, int64_t since, int64_t until,
 		     struct buffer *statement)
 {
-	buffer_printf(statement,
-		      " FROM %s WHERE time >= toDateTime(%" PRId64
-		      ") AND time < toDateTime(%" PRId64 ")",
-		      table, to_seconds(since), to_seconds(until));
+	/* Plain numbers: a DateTime constant may go to the shards as text, in some local time. */
+	buffer_printf(statement, " FROM %s WHERE time >= %" PRId64 " AND time < %" PRId64, table,
+		      to_seconds(since), to_seconds(until));
 	buffer_put(statement, filter->conditions.data, filter->conditions.size);
 	statement->failed |= filter->conditions.failed;
 }

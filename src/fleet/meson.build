@@ -6,6 +6,7 @@ program_sources += files(
   'clickhouse.c',
   'cursor.c',
   'filter.c',
+  'replicas.c',
   'schema.c',
   'shipper.c',
   'source.c',

@@ -1,7 +1,6 @@
 #include "fleet/schema.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -88,18 +87,7 @@ static void work_free(struct work *work)
 }
 
 /* Leaves what the statement returned in `reply`. */
-PRINTF(3) static int run(struct work *work, struct hc_error *error, const char *format, ...)
-{
-	AUTO_BUFFER struct buffer statement = { 0 };
-	char text[2048];
-	va_list values;
-
-	va_start(values, format);
-	vsnprintf(text, sizeof(text), format, values);
-	va_end(values);
-	buffer_printf(&statement, "%s", text);
-	return clickhouse_ask_server(work->client, &statement, &work->reply, error);
-}
+#define run(work, error, ...) clickhouse_run((work)->client, &(work)->reply, error, __VA_ARGS__)
 
 static void put_columns(const struct table *table, bool with_types, struct buffer *text)
 {
@@ -132,17 +120,6 @@ static int learn_version(struct work *work, struct schema_outcome *outcome, stru
 		 (int)strspn(text, "0123456789."), text);
 	outcome->expires_by_itself = major >= 20;
 	return 0;
-}
-
-static int check_cluster(struct work *work, struct hc_error *error)
-{
-	if (run(work, error, "SELECT 1 FROM system.clusters WHERE cluster = '%s'", work->cluster) <
-	    0)
-		return -1;
-	if (work->reply.size)
-		return 0;
-	return error_set(error, ENOENT, "%s knows no cluster %s; add it to its <remote_servers>",
-			 clickhouse_address(work->client)->server, work->cluster);
 }
 
 /* Returns 1 if the tables were there before. */
@@ -181,6 +158,32 @@ static int create(struct work *work, const struct table *table, struct hc_error 
 		   work->database, table->name, work->suffix, table->shard);
 }
 
+/* The start of a day is in the zone of its column, but a Date would be in the server's. */
+static int set_ttl(struct work *work, const struct table *table, long days, struct hc_error *error)
+{
+	return run(work, error,
+		   "ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
+		   work->database, table->name, work->suffix, days);
+}
+
+/* Keeps the days of a TTL that release 0.1.0 set by the Date. Any other TTL is someone's own. */
+static int correct_ttl(struct work *work, const struct table *table, struct hc_error *error)
+{
+	static const char by_date[] = " TTL toDate(time) + toIntervalDay(";
+
+	if (run(work, error,
+		"SELECT engine_full FROM system.tables WHERE database = '%s' AND name = '%s%s'",
+		work->database, table->name, work->suffix) < 0)
+		return -1;
+
+	char *found = strstr(buffer_text(&work->reply), by_date);
+	long days = found ? strtol(found + strlen(by_date), &found, 10) : 0;
+
+	if (days <= 0 || strncmp(found, ") SETTINGS", strlen(") SETTINGS")) != 0)
+		return 0;
+	return set_ttl(work, table, days, error);
+}
+
 /* A day goes whole, once all of it is older than the TTL, and its stacks go with its samples. */
 static int expire(struct work *work, const struct table *table, struct schema_outcome *outcome,
 		  struct hc_error *error)
@@ -189,9 +192,7 @@ static int expire(struct work *work, const struct table *table, struct schema_ou
 	struct tm day;
 
 	if (outcome->expires_by_itself)
-		return run(work, error,
-			   "ALTER TABLE `%s`.%s%s MODIFY TTL toDate(time) + INTERVAL %d DAY",
-			   work->database, table->name, work->suffix, outcome->ttl_days + 1);
+		return set_ttl(work, table, outcome->ttl_days + 1, error);
 	gmtime_r(&oldest, &day);
 	if (run(work, error,
 		"SELECT DISTINCT partition FROM system.parts "
@@ -225,8 +226,7 @@ int schema_apply(struct clickhouse *client, const struct schema_options *options
 	};
 
 	*outcome = (struct schema_outcome){ 0 };
-	if (learn_version(&work, outcome, error) < 0 ||
-	    (work.cluster && check_cluster(&work, error) < 0))
+	if (learn_version(&work, outcome, error) < 0)
 		return -1;
 
 	int existed = check_existing(&work, error);
@@ -237,7 +237,8 @@ int schema_apply(struct clickhouse *client, const struct schema_options *options
 	outcome->ttl_days = options->ttl_days || existed ? options->ttl_days : DEFAULT_TTL_DAYS;
 	for (size_t i = 0; i < LENGTH(tables); i++)
 		if (create(&work, &tables[i], error) < 0 ||
-		    (outcome->ttl_days && expire(&work, &tables[i], outcome, error) < 0))
+		    (outcome->ttl_days ? expire(&work, &tables[i], outcome, error)
+				       : correct_ttl(&work, &tables[i], error)) < 0)
 			return -1;
 	return 0;
 }

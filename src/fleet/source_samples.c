@@ -188,8 +188,8 @@ static int ask_for_stacks(struct loader *loader, struct hc_error *error)
 	buffer_printf(
 		&sql,
 		"SELECT id, any(symbols), any(binaries), any(build_ids), any(kinds), any(offsets) "
-		"FROM stacks WHERE time >= toDateTime(%" PRId64 ") AND time <= toDateTime(%" PRId64
-		") AND id GLOBAL IN (SELECT DISTINCT stack",
+		"FROM stacks WHERE time >= %" PRId64 " AND time <= %" PRId64
+		" AND id GLOBAL IN (SELECT DISTINCT stack",
 		read->since / DAY * DAY / SECOND, MIN(read->until, clock_wall() + DAY) / SECOND);
 	filter_put_from(&loader->filter, "samples FINAL", read->since, read->until, &sql);
 	buffer_printf(&sql, ") GROUP BY id FORMAT RowBinary");

@@ -23,10 +23,15 @@ CONFIG = """<yandex>
 <path>{home}/data/</path><tmp_path>{home}/tmp/</tmp_path>
 <users_config>{home}/users.xml</users_config>
 <mark_cache_size>67108864</mark_cache_size>
-<timezone>Asia/Kathmandu</timezone>
-<remote_servers><{cluster}>{shards}</{cluster}></remote_servers>
+<timezone>{zone}</timezone>
+<remote_servers><{cluster}>{shards}</{cluster}>
+<mirror><shard><weight>3</weight>{replicas}</shard></mirror>
+<internal><shard><internal_replication>true</internal_replication>{replicas}</shard></internal>
+</remote_servers>
 </yandex>"""
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{tcp}</port></replica></shard>"
+REPLICA = "<replica><host>127.0.0.1</host><port>{tcp}</port></replica>"
+SHARD = f"<shard><internal_replication>true</internal_replication>{REPLICA}</shard>"
+ZONES = "Asia/Kathmandu", "America/New_York"
 USER = """<{0}><password>{1}</password><profile>{2}</profile><quota>default</quota>
 <networks><ip>127.0.0.1</ip></networks></{0}>"""
 USERS = """<yandex>
@@ -69,6 +74,8 @@ class Server:
         (self.home / "users.xml").write_text(USERS)
         (self.home / "config.xml").write_text(CONFIG.format(
             home=self.home, http=self.http, tcp=self.tcp, cluster=CLUSTER,
+            zone=ZONES[shards.index(self)],
+            replicas="".join(REPLICA.format(tcp=shard.tcp) for shard in shards),
             shards="".join(SHARD.format(tcp=shard.tcp) for shard in shards)))
 
     def start(self):
@@ -99,7 +106,10 @@ class Server:
 
 @contextlib.contextmanager
 def cluster(home, cgroup):
-    """Two shards that have been started, but may not be up yet."""
+    """Two shards that have been started, but may not be up yet.
+
+    They are also the two replicas of the clusters `mirror` and `internal`.
+    """
     run(PROJECT / "tests" / "fetch-server", "clickhouse-server", PROGRAMS, timeout=3 * PATIENCE_S)
     shards = [Server(home / f"shard-{number}", cgroup) for number in (1, 2)]
     for shard in shards:
@@ -118,8 +128,9 @@ class Relay(http.server.ThreadingHTTPServer):
     """Passes requests to a server. While `losing`, no insert of samples gets its reply.
 
     `lost` counts those that the server took all the same. With `newer_version` it simulates
-    that one, and keeps in `unsent` the statements that only it would know. With `pair`, a file
-    of a certificate and its key, it speaks HTTPS. `last` is the last body that it passed on.
+    that one, and keeps in `unsent` the statements that only it would know; `answers` has its
+    reply to those that hold a text. With `pair`, a file of a certificate and its key, it speaks
+    HTTPS. `last` is the last body that it passed on.
     """
 
     def __init__(self, server, newer_version=None, pair=None):
@@ -129,9 +140,10 @@ class Relay(http.server.ThreadingHTTPServer):
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(pair)
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.target = server.http
+        self.server = server
         self.newer_version = newer_version
         self.unsent = []
+        self.answers = {}
         self.last = None
         self.losing = True
         self.lost = 0
@@ -154,9 +166,12 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
         if relay.newer_version and b"MODIFY TTL" in body:
             relay.unsent.append(body.decode())
             return self.reply(200, b"")
+        for text, answer in relay.answers.items():
+            if text.encode() in body:
+                return self.reply(200, answer.encode())
         relay.last = body
         with contextlib.suppress(ConnectionError, http.client.HTTPException):
-            status, reply = post(relay.target, self.path, body, dict(self.headers))
+            status, reply = post(relay.server.http, self.path, body, dict(self.headers))
             if relay.losing and status == 200 and "INTO%20samples" in self.path:
                 relay.lost += 1
             else:
