@@ -92,8 +92,11 @@ static void count_samples(struct quality *quality, const struct selected *select
 			continue;
 
 		uint32_t binary = counts->outermost[sample->stack];
-		enum cause cause =
-			cause_of_cut(chunk_cut_of(sample->flags), &chunk->binaries.items[binary]);
+		const char *event = chunk_text(chunk, chunk->events.items[sample->event].name);
+		enum cause cause = strcmp(event, OFF_CPU_EVENT) == 0
+					   ? CAUSE_WAIT
+					   : cause_of_cut(chunk_cut_of(sample->flags),
+							  &chunk->binaries.items[binary]);
 
 		counts->binaries[binary][FLAW_TRUNCATED][cause] += count;
 	}

@@ -40,6 +40,8 @@ static const struct {
 	[CAUSE_BAD_FRAME] = { "bad-frame",
 			      "a frame led to no caller, as where a program switches stacks" },
 	[CAUSE_JIT_FRAME] = { "jit-frame", "have its runtime keep frame pointers" },
+	[CAUSE_WAIT] = { "wait",
+			 "a wait has only the callers that frame pointers give, up to a limit" },
 	[CAUSE_STRIPPED] = { "stripped", "install its debug package, or set DEBUGINFOD_URLS" },
 	[CAUSE_STRIPPED_WITHOUT_ID] = { "stripped-without-id",
 					"link it with --build-id, or keep its symbols" },

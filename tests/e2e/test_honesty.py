@@ -130,7 +130,8 @@ def test_a_stack_that_was_stored_without_its_cause_gets_no_remedy(hindcast):
     old = "-i", PROJECT / "tests/golden/0.1.0/base/history", "--only-event", "*"
     binaries = hindcast.json("report", *old)["truncated_stacks"]["binaries"]
 
-    assert binaries and not [entry for entry in binaries if "frame pointers" in entry["remedy"]]
+    assert binaries and not [entry for entry in binaries if "build it" in entry["remedy"]]
+    assert "wait" in [cause["cause"] for entry in binaries for cause in entry["causes"]]
 
 
 def test_text_has_only_the_losses_that_could_change_it(history, cgroup, tmp_path):
