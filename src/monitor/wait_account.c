@@ -1,5 +1,10 @@
 #include "monitor/wait_account.h"
 
+#include "base/clock.h"
+
+/* A longer run or wait for a CPU is not believed until the scheduler has been asked. */
+#define DOUBTFUL_NS (10 * MILLISECOND)
+
 void wait_books_enter(const struct wait_books *books, const struct wait_entry *entry)
 {
 	books->listener.enter(entry, books->listener.context);
@@ -14,11 +19,6 @@ static struct wait_entry span_of(const struct wait_account *account, uint64_t se
 				    .self = account->self,
 				    .stack = account->stack,
 				    .flags = account->flags };
-}
-
-static bool is_woken(const struct wait_thread *thread)
-{
-	return thread->state == THREAD_BLOCKED && thread->woken > thread->since;
 }
 
 static bool is_in_span(const struct wait_account *account, const struct wait_thread *thread)
@@ -135,8 +135,6 @@ static void add_cpu_wait(struct wait_books *books, struct wait_entry *time,
 	struct wait_tally *tally = &time->tally;
 	uint64_t since = MAX(ready, books->closing);
 
-	if (since >= books->period)
-		return;
 	*(thread->throttled ? &tally->throttled : &tally->cpu_wait) += books->period - since;
 	if (!thread->throttled)
 		blame(books, time, thread->cpu, since);
@@ -146,6 +144,26 @@ static void add_cpu_wait(struct wait_books *books, struct wait_entry *time,
 		tally->longest_flags =
 			CHUNK_WAIT_UNFINISHED | (thread->throttled ? CHUNK_WAIT_THROTTLED : 0);
 	}
+}
+
+/* For a thread that has had or wanted a CPU from `start` until the end of the period. */
+static void add_runnable(struct wait_books *books, struct wait_entry *time, uint64_t task,
+			 const struct wait_thread *thread, uint64_t start)
+{
+	if (start >= books->period)
+		return;
+
+	uint64_t length = books->period - MAX(start, books->closing);
+	enum missed_switch missed = books->period - start < DOUBTFUL_NS
+					    ? MISSED_NOTHING
+					    : wait_probes_check(books->probes, task, thread);
+
+	if (missed == MISSED_DEPARTURE)
+		time->tally.unexplained += length;
+	else if (missed == MISSED_ARRIVAL || thread->state == THREAD_RUNNING)
+		time->tally.on_cpu += length;
+	else
+		add_cpu_wait(books, time, thread, start);
 }
 
 struct wait_entry wait_entry_of_time(const struct wait_thread *thread, uint64_t period,
@@ -167,20 +185,18 @@ bool wait_account_settle(struct wait_books *books, struct wait_account *account,
 	struct wait_entry time =
 		wait_entry_of_time(thread, books->closing, MAX(books->period, thread->since));
 	struct wait_tally *tally = &time.tally;
-	uint64_t since = MAX(thread->since, books->closing);
 	bool stirs = true;
 
 	time.until = account->settled = books->period;
 	end_span_if_over(books, account, thread);
-	if (thread->state == THREAD_RUNNING)
-		tally->on_cpu += books->period - MIN(since, books->period);
-	else if (thread->state == THREAD_RUNNABLE)
-		add_cpu_wait(books, &time, thread, thread->since);
+	if (thread->state != THREAD_BLOCKED)
+		add_runnable(books, &time, account->task, thread, thread->since);
 	else if (thread->since < books->period)
 		stirs = follow_span(books, account, thread) || is_woken(thread);
 	if (is_woken(thread))
-		add_cpu_wait(books, &time, thread, thread->woken);
-	if (tally->on_cpu || tally->cpu_wait || tally->throttled || tally->brief)
+		add_runnable(books, &time, account->task, thread, thread->woken);
+	if (tally->on_cpu || tally->cpu_wait || tally->throttled || tally->brief ||
+	    tally->unexplained)
 		wait_books_enter(books, &time);
 	return stirs;
 }

@@ -201,6 +201,17 @@ bool wait_probes_read_log(struct wait_probes *probes, uint32_t cpu, struct wait_
 	return bpf_map_lookup_elem(bpf_map__fd(probes->program->maps.logs), &cpu, log) == 0;
 }
 
+enum missed_switch wait_probes_check(struct wait_probes *probes, uint64_t task,
+				     const struct wait_thread *thread)
+{
+	__u64 arguments[] = { task, thread->since };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes->program->progs.check), &run) < 0)
+		return MISSED_NOTHING;
+	return run.retval;
+}
+
 uint64_t wait_probes_overflows(const struct wait_probes *probes, enum wait_overflow which)
 {
 	return __atomic_load_n(&probes->program->bss->overflows[which], __ATOMIC_RELAXED);

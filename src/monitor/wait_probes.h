@@ -49,6 +49,10 @@ bool wait_probes_read_thread(struct wait_probes *probes, uint64_t task, struct w
 bool wait_probes_read_stack(struct wait_probes *probes, uint64_t key, struct wait_addresses *stack);
 bool wait_probes_read_log(struct wait_probes *probes, uint32_t cpu, struct wait_log *log);
 
+/* Holds a thread that seems to be running or waiting for a CPU against the scheduler's state. */
+enum missed_switch wait_probes_check(struct wait_probes *probes, uint64_t task,
+				     const struct wait_thread *thread);
+
 /* Both only ever grow. */
 uint64_t wait_probes_overflows(const struct wait_probes *probes, enum wait_overflow which);
 uint64_t wait_probes_strays(const struct wait_probes *probes);

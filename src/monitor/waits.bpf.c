@@ -17,7 +17,7 @@ static __noinline int end_long_block(struct wait_thread *thread, __u64 length)
 				    thread->tid,  thread->flags, false };
 
 	if (!add_to_sum(thread->period, &key, thread->since, length))
-		thread->tally.brief += length;
+		thread->tally.unexplained += length;
 	return 0;
 }
 
@@ -41,21 +41,31 @@ static __always_inline __u64 end_block(struct wait_thread *thread, __u64 now)
 	return ready;
 }
 
-/* For a wake-up that no hook saw. */
+/*
+ * Some kernels skip the tracepoints in some contexts. What no hook saw is made up for from the
+ * scheduler's own counts: `waited` is what those have the thread waiting since it left a CPU.
+ */
 static __always_inline void infer_waking(struct wait_thread *thread, __u64 arrived, __u64 waited)
 {
+	if (thread->state != THREAD_BLOCKED || is_woken(thread))
+		return;
 	thread->waker = (struct wait_party){ 0 };
 	thread->woken = MAX(arrived - MIN(waited, arrived), thread->since + 1);
 }
 
+/* The thread cannot have been waiting for the CPU for more than `most`. */
 static __always_inline void arrive(const struct task_struct *task, struct wait_thread *thread,
-				   __u64 now)
+				   __u64 now, __u64 most)
 {
 	turn_page(task, thread);
 	if (thread->state != THREAD_RUNNING && thread->since <= now) {
 		__u64 ready =
 			thread->state == THREAD_BLOCKED ? end_block(thread, now) : thread->since;
 
+		if (now - ready > most) {
+			thread->tally.unexplained += in_period(thread, ready, now - most);
+			ready = now - most;
+		}
 		end_cpu_wait(task, thread, ready, now);
 		if (thread->tally.unblamed >= WAIT_BLAME_GRAIN_NS)
 			blame(thread, MAX(ready, thread->period), now);
@@ -68,30 +78,35 @@ static __always_inline void arrive(const struct task_struct *task, struct wait_t
 static __always_inline void switch_in(const struct task_struct *task, __u64 now, __u32 cpu)
 {
 	struct wait_thread *thread = find(task);
+	__u64 most = now;
 
 	if (!thread) {
 		adopt(task, THREAD_RUNNING);
 		return;
 	}
-	if (thread->state == THREAD_BLOCKED && !thread->woken)
-		infer_waking(thread, now, time_queued(task));
+
+	bool ran_unseen = task->se.sum_exec_runtime != thread->runtime;
+
+	if (ran_unseen || (thread->state == THREAD_BLOCKED && !is_woken(thread))) {
+		__u64 waited = time_queued(task) + time_delayed(task) - thread->delay;
+
+		infer_waking(thread, now, waited);
+		most = waited;
+	}
 	thread->cpu = cpu;
-	arrive(task, thread, now);
+	arrive(task, thread, now, most);
 	thread->runtime = task->se.sum_exec_runtime;
 }
 
-/*
- * Some kernels skip the tracepoints in some contexts, so a thread can leave a CPU that it was not
- * seen to get. The scheduler's own counts say when that was.
- */
+/* For a thread that leaves a CPU that it was not seen to get. */
 static __noinline int infer_arrival(const struct task_struct *task, struct wait_thread *thread,
 				    __u64 now)
 {
 	__u64 arrived = now - MIN(task->se.sum_exec_runtime - thread->runtime, now - thread->since);
+	__u64 waited = time_delayed(task) - thread->delay;
 
-	if (thread->state == THREAD_BLOCKED && !thread->woken)
-		infer_waking(thread, arrived, time_delayed(task) - thread->delay);
-	arrive(task, thread, arrived);
+	infer_waking(thread, arrived, waited);
+	arrive(task, thread, arrived, waited);
 	return 0;
 }
 
@@ -318,6 +333,24 @@ int survey(struct bpf_iter__task *context)
 	if (changed || survey_lists_all)
 		bpf_seq_write(context->meta->seq, &task, sizeof(task));
 	return 0;
+}
+
+/* The reader runs this for a thread that seems to have had or wanted a CPU from `since` on. */
+SEC("raw_tp")
+int BPF_PROG(check, const struct task_struct *task, __u64 since)
+{
+	/* In this order, since the hook sees a switch before either of these changes. */
+	__u64 runtime = BPF_CORE_READ(task, se.sum_exec_runtime);
+	bool on_cpu = is_on_cpu(task);
+	const struct wait_thread *thread = find(task);
+
+	if (!thread || thread->since != since)
+		return MISSED_NOTHING;
+	if (thread->state == THREAD_RUNNING)
+		return on_cpu ? MISSED_NOTHING : MISSED_DEPARTURE;
+	if (thread->runtime == runtime)
+		return MISSED_NOTHING;
+	return on_cpu ? MISSED_ARRIVAL : MISSED_DEPARTURE;
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 #include "store/chunk_wait_flags.h"
 
@@ -32,7 +33,7 @@ struct wait_party {
 struct wait_addresses {
 	__u64 kernel[WAIT_KERNEL_DEPTH];
 	__u64 user[WAIT_USER_DEPTH];
-	__u64 flags; /* CHUNK_WAIT_CONDITION, CHUNK_WAIT_TRUNCATED */
+	__u64 flags; /* CHUNK_WAIT_TRUNCATED */
 };
 
 /* What ended within a period, counted from the period's start at the earliest. */
@@ -41,6 +42,7 @@ struct wait_tally {
 	__u64 cpu_wait;
 	__u64 throttled;
 	__u64 brief;
+	__u64 unexplained;
 	__u64 unblamed;
 	__u64 longest; /* wait for a CPU */
 	__u64 longest_start;
@@ -78,6 +80,19 @@ struct wait_thread {
 	struct wait_party self;
 	struct wait_tally tally;
 	struct wait_party waker;
+};
+
+/* An earlier `woken` is of a wake-up that came before the thread had left its CPU. */
+static inline bool is_woken(const struct wait_thread *thread)
+{
+	return thread->state == THREAD_BLOCKED && thread->woken > thread->since;
+}
+
+/* The last of a thread's switches, if no hook saw it. */
+enum missed_switch {
+	MISSED_NOTHING,
+	MISSED_ARRIVAL,
+	MISSED_DEPARTURE,
 };
 
 enum wait_news {

@@ -128,7 +128,7 @@ static __always_inline bool awaits_io(const struct task_struct *task)
 /* That field's size differs between versions. */
 static __always_inline bool is_on_cpu(const struct task_struct *task)
 {
-	return BPF_CORE_READ_BITFIELD(task, on_cpu);
+	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 }
 /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 

@@ -5,10 +5,6 @@
 #include "monitor/waits_x86_64.bpf.h"
 
 enum {
-	FUTEX_COMMAND_MASK = 0x7f,
-	FUTEX_WAIT = 0,
-	FUTEX_WAIT_BITSET = 9,
-	FUTEX_CONTENDED = 2,
 	LARGEST_FRAME = 1 << 20,
 	LOWEST_CODE = 1 << 16,
 };
@@ -24,21 +20,6 @@ struct {
 	__type(key, __u64);
 	__type(value, struct wait_addresses);
 } stacks SEC(".maps");
-
-/*
- * A lock and an idle worker's condition variable are the same system call, but the C library,
- * Rust and Go each pass telling arguments: only a mutex expects its word to say "contended".
- */
-static __always_inline bool awaits_condition(const struct entry *entry)
-{
-	__u32 command = entry->second_argument & FUTEX_COMMAND_MASK;
-	__u32 expected = (__u32)entry->third_argument;
-
-	if (entry->syscall != SYSCALL_FUTEX)
-		return false;
-	return command == FUTEX_WAIT ? expected == 0
-				     : command == FUTEX_WAIT_BITSET && expected != FUTEX_CONTENDED;
-}
 
 static __always_inline bool has_user_stack(const struct task_struct *task)
 {
@@ -106,8 +87,7 @@ static __always_inline __u64 finish_stack(struct task_struct *task, enum reach r
 		struct entry entry = entry_of(task);
 
 		stack->user[0] = entry.instruction;
-		stack->flags = (awaits_condition(&entry) ? CHUNK_WAIT_CONDITION : 0) |
-			       (in_reach ? 0 : CHUNK_WAIT_TRUNCATED);
+		stack->flags = in_reach ? 0 : CHUNK_WAIT_TRUNCATED;
 		if (in_reach)
 			follow_frames(task, &entry, reach, stack);
 	}

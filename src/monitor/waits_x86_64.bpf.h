@@ -5,14 +5,11 @@
 
 enum {
 	KERNEL_STACK_SIZE = 16384,
-	SYSCALL_FUTEX = 202,
 	USER_ADDRESS_BITS = 47,
 };
 
 struct pt_regs {
 	unsigned long bp;
-	unsigned long dx;
-	unsigned long si;
 	unsigned long orig_ax;
 	unsigned long ip;
 	unsigned long sp;
@@ -21,8 +18,6 @@ struct pt_regs {
 /* A task's registers from when it last entered the kernel. */
 struct entry {
 	long syscall; /* negative if it came by an interrupt or a fault */
-	__u64 second_argument;
-	__u64 third_argument;
 	__u64 instruction;
 	__u64 frame;
 	__u64 stack;
@@ -38,11 +33,7 @@ static __always_inline struct entry entry_of(struct task_struct *task)
 {
 	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
 
-	return (struct entry){ (long)registers->orig_ax,
-			       registers->si,
-			       registers->dx,
-			       registers->ip,
-			       registers->bp,
+	return (struct entry){ (long)registers->orig_ax, registers->ip, registers->bp,
 			       registers->sp };
 }
 

@@ -142,6 +142,7 @@ static void add_time(struct wait_clerk *clerk, const struct wait_entry *entry, u
 		.cpu_wait_us = to_us(tally->cpu_wait),
 		.throttled_us = to_us(tally->throttled),
 		.brief_us = to_us(tally->brief),
+		.unexplained_us = to_us(tally->unexplained),
 		.longest_us = to_us(tally->longest),
 		.longest_flags = tally->longest_flags,
 	};

@@ -10,7 +10,7 @@ enum {
 
 enum chunk_wait_flag {
 	CHUNK_WAIT_IO = 1,           /* the kernel counted it as a wait for I/O */
-	CHUNK_WAIT_CONDITION = 2,    /* on a futex, but not in the way of a mutex */
+	CHUNK_WAIT_CONDITION = 2,    /* set by 0.1.0 alone, and read by nothing */
 	CHUNK_WAIT_TRUNCATED = 4,    /* the stack's outer frames are missing */
 	CHUNK_WAIT_INTERRUPT = 8,    /* an interrupt ended it, so no thread is the waker */
 	CHUNK_WAIT_ROUGH_START = 16, /* it was going on when the recording began */

@@ -22,7 +22,8 @@ struct chunk_thread_time {
 	uint64_t on_cpu_us;
 	uint64_t cpu_wait_us;
 	uint64_t throttled_us;
-	uint64_t brief_us; /* blocked, for less than the threshold at a time */
+	uint64_t brief_us;       /* blocked, for less than the threshold at a time */
+	uint64_t unexplained_us; /* off the CPU, in waits that did not fit or that no hook saw */
 	/* Its longest wait for a CPU, if that reached the threshold. It may have begun earlier. */
 	uint64_t longest_age_us; /* how long before the period's end it began */
 	uint64_t longest_us;

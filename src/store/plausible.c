@@ -58,6 +58,7 @@ static bool has_plausible_waits(const struct chunk *chunk)
 	       EVERY(&chunk->thread_times,
 		     are_lengths(row->on_cpu_us, row->cpu_wait_us) &&
 			     are_lengths(row->throttled_us, row->brief_us) &&
+			     row->unexplained_us <= LONGEST_US &&
 			     are_lengths(row->longest_age_us, row->longest_us)) &&
 	       EVERY(&chunk->rivals, row->us <= LONGEST_US) &&
 	       EVERY(&chunk->wait_sums,

@@ -143,6 +143,7 @@ static const struct column thread_times[] = {
 	{ 17, FIELD(chunk_thread_time, cpu_waits[7]), .coding = CODING_PLAIN },
 	{ 18, FIELD(chunk_thread_time, cpu_waits[8]), .coding = CODING_PLAIN },
 	{ 19, FIELD(chunk_thread_time, cpu_waits[9]), .coding = CODING_PLAIN },
+	{ 20, FIELD(chunk_thread_time, unexplained_us), .coding = CODING_PLAIN },
 };
 
 static const struct column rivals[] = {

@@ -1,5 +1,6 @@
 unit_tests += [
   'gauges',
   'tree',
+  'wait_ledger',
 ]
 unit_tests += ['cache_groups']
