@@ -5,12 +5,6 @@
 #include "cli/question.h"
 #include "render/table.h"
 
-#define LIMIT_UNSET UINT64_MAX
-
-enum {
-	TEXT_LIMIT = 5
-};
-
 struct settings {
 	bool json;
 	uint64_t limit;
@@ -18,7 +12,7 @@ struct settings {
 
 static const struct option_spec options[] = {
 	{ "limit", 'n', "ROWS", option_count, offsetof(struct settings, limit),
-	  "at most this many in each list; 0 for all (5, or all with --json)" },
+	  "every list, and whole stacks, with so many rows each; 0 for all" },
 	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
 	  "one JSON object in place of the text" },
 	{ 0 },
@@ -28,10 +22,9 @@ static const struct usage usage = {
 	.command = "why",
 	.synopsis = "[OPTION...]",
 	.description =
-		"Splits the time of the selected threads into running, waiting for a CPU (behind\n"
-		"whom), throttled and blocked (where, and woken by whom), lists the longest "
-		"stalls,\n"
-		"and sets it against the period before.\n" QUESTION_HELP,
+		"Says what held the selected threads up, and what changed against the period\n"
+		"before. It splits their time into running, waiting for a CPU (behind whom),\n"
+		"throttled and blocked (where, and woken by whom).\n" QUESTION_HELP,
 	.examples = "  hindcast why --container api --at 03:12\n"
 		    "  hindcast why --pid 4711 --since 30s\n"
 		    "  hindcast why --cgroup /system.slice/db.service --since 1h --json\n",
@@ -39,7 +32,7 @@ static const struct usage usage = {
 
 int command_why(int argc, char **argv)
 {
-	struct settings settings = { .limit = LIMIT_UNSET };
+	struct settings settings = { .limit = WHY_ONE_SCREEN };
 	AUTO_QUESTION struct question question = { .without_containers = true,
 						   .with_progress = true,
 						   .debug.waits = true };
@@ -56,8 +49,6 @@ int command_why(int argc, char **argv)
 	if (question.selection.events.count)
 		return cli_misuse(
 			"--only-event selects samples, and why reads waits; leave it out");
-	if (settings.limit == LIMIT_UNSET)
-		settings.limit = settings.json ? 0 : TEXT_LIMIT;
 
 	int status = question_open(&question);
 
@@ -72,11 +63,8 @@ int command_why(int argc, char **argv)
 
 	if (result < 0)
 		return cli_fail(&error);
-	if (settings.json && explanation.basis != BASIS_WAITS && explanation.coverage.recorded_ns)
-		cli_warn("waits were not recorded in this range, so blocked time, who held the CPU "
-			 "and "
-			 "stalls are missing; they take `waits = on` in [history], and BPF: see "
-			 "`hindcast doctor`");
+	if (settings.json && why_waits_are_missing(&explanation))
+		cli_warn("%s", why_waits_are_missing(&explanation));
 	return explanation_is_empty(&explanation) ? question_explain_nothing(&question, "waits")
 						  : EXIT_SUCCESS;
 }

@@ -1,5 +1,7 @@
 #include "query/blocked.h"
 
+#include "host/cgroup_pattern.h"
+
 /* How far past the end of the range to look for the waker of a wait that outlasts it. */
 #define FORESIGHT_NS (30 * SECOND)
 
@@ -30,6 +32,10 @@ static int tell_span(struct blocked_walk *walk, const struct chunk_wait_span *sp
 		.ongoing = !span->length_us,
 	};
 
+	if (!span->length_us &&
+	    !wait_edges_add(&walk->edges, watch, walk->names->threads.items[span->thread].tid,
+			    span->start, end))
+		return error_memory(error);
 	if (blocked.until <= blocked.since)
 		return 0;
 	blocked.ns = blocked.until - blocked.since;
@@ -65,6 +71,12 @@ static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row
 			return -1;
 		free(TAKE(span));
 	}
+	/* One that begins after the range may never be seen to end, but outlasts its period. */
+	if ((row->length_us || row->start >= walk->watch.until) &&
+	    !wait_edges_add(&walk->edges, &walk->watch, (int32_t)tid, row->start,
+			    row->length_us ? after(row->start, row->length_us)
+					   : MAX(row->start, walk->watch.stretch_until)))
+		return error_memory(error);
 	/* Most of what is read, from the census on, was over before the range. */
 	if (row->start >= walk->watch.until ||
 	    (row->length_us && after(row->start, row->length_us) <= walk->watch.since))
@@ -86,41 +98,165 @@ static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row
 	return 0;
 }
 
-static int add_sum(struct blocked_walk *walk, const struct chunk_wait_sum *sum,
-		   const struct chunk_wait_period *period, struct hc_error *error)
+static int64_t share_of(uint64_t amount, double share)
 {
+	return (int64_t)((double)amount * share + 0.5);
+}
+
+static int tell_sum(struct blocked_walk *walk, const struct period_row *row, double share,
+		    struct hc_error *error)
+{
+	const struct chunk_wait_sum *sum = &row->sum;
 	const struct wait_watch *watch = &walk->watch;
 	struct blocked blocked = {
+		.thread = sum->thread,
+		.stack = sum->stack,
+		.waker = sum->waker,
 		.flags = sum->flags,
-		.since = period->since,
-		.until = period->until,
-		.longest_start = after(period->until, -sum->longest_age_us),
+		.since = row->period.since,
+		.until = row->period.until,
+		.longest_start = after(row->period.until, -sum->longest_age_us),
 		.longest_ns = after(0, sum->longest_us),
 	};
 	int64_t longest_end = after(blocked.longest_start, sum->longest_us);
-
-	if (!wait_watch_overlap(watch, period->since, period->until))
-		return 0;
 
 	/* Of the longest, it is known exactly when it was. */
 	blocked.ns = wait_watch_overlap(watch, blocked.longest_start, longest_end);
 	blocked.count = blocked.ns > 0;
 	if (sum->count > 1) {
-		blocked.ns += wait_watch_share(watch, period,
-					       (sum->us - MIN(sum->longest_us, sum->us)) * 1000);
-		blocked.count += (uint64_t)wait_watch_share(watch, period, sum->count - 1);
+		blocked.ns += share_of((sum->us - MIN(sum->longest_us, sum->us)) * 1000, share);
+		blocked.count += (uint64_t)share_of(sum->count - 1, share);
 	} else {
 		blocked.since = blocked.longest_start;
 		blocked.until = longest_end;
 	}
 	blocked.since = MAX(blocked.since, watch->since);
 	blocked.until = MIN(blocked.until, watch->until);
-	if (blocked.ns <= 0)
-		return 0;
-	blocked.thread = importer_add_thread(&walk->importer, sum->thread);
-	blocked.stack = importer_add_stack(&walk->importer, sum->stack);
-	blocked.waker = importer_add_thread(&walk->importer, sum->waker);
-	return walk->visit(&blocked, walk->context, error);
+	return blocked.ns > 0 ? walk->visit(&blocked, walk->context, error) : 0;
+}
+
+/*
+ * Release 0.1.0 stored waits that did not fit as brief. But a thread cannot have more brief waits
+ * than it has turns on a CPU, which are counted unless it was throttled.
+ */
+static struct chunk_thread_time mend_brief(struct chunk_thread_time time, uint64_t threshold_us)
+{
+	unsigned __int128 turns = 1;
+
+	for (size_t index = 0; index < WAIT_CLASS_COUNT; index++)
+		turns += time.cpu_waits[index];
+	if (time.brief_us > turns * threshold_us && !time.throttled_us) {
+		time.unexplained_us += time.brief_us;
+		time.brief_us = 0;
+	}
+	return time;
+}
+
+static int tell_row(struct blocked_walk *walk, const struct period_row *row, double share,
+		    struct hc_error *error)
+{
+	const struct chunk_wait_period *period = &row->period;
+
+	if (row->kind == PERIOD_SUM)
+		return tell_sum(walk, row, share, error);
+	if (row->kind == PERIOD_RIVAL)
+		return walk->visit_rival(
+			&(struct thread_rival){ row->rival.holder, row->selected,
+						share_of(row->rival.us * 1000, share) },
+			walk->context, error);
+	return walk->visit_time(
+		&(struct thread_time){ row->time.thread, MAX(period->since, walk->watch.since),
+				       MIN(period->until, walk->watch.until), share,
+				       period->until - period->since,
+				       mend_brief(row->time, period->threshold_us) },
+		walk->context, error);
+}
+
+static bool is_cut(const struct blocked_walk *walk, const struct chunk_wait_period *period)
+{
+	return period->since < walk->watch.since || period->until > walk->watch.until;
+}
+
+static int add_row(struct blocked_walk *walk, const struct period_row *row, struct hc_error *error)
+{
+	if (!is_cut(walk, &row->period))
+		return tell_row(walk, row, 1, error);
+	return array_append(&walk->at_edges, *row) ? 0 : error_memory(error);
+}
+
+/* False if the thread is not selected or the period is not in the range. */
+static bool begin_row(const struct blocked_walk *walk, const struct selected *selected,
+		      uint32_t period, uint32_t thread, struct period_row *row)
+{
+	row->period = selected->chunk->wait_periods.items[period];
+	row->tid = selected->chunk->threads.items[thread].tid;
+	return selected->threads[thread] &&
+	       wait_watch_overlap(&walk->watch, row->period.since, row->period.until);
+}
+
+static int add_sums(struct blocked_walk *walk, const struct selected *selected,
+		    struct hc_error *error)
+{
+	struct period_row row = { .kind = PERIOD_SUM };
+
+	array_for_each(sum, &selected->chunk->wait_sums) {
+		if (!begin_row(walk, selected, sum->period, sum->thread, &row))
+			continue;
+
+		int64_t start = after(row.period.until, -sum->longest_age_us);
+
+		if (is_cut(walk, &row.period) &&
+		    !wait_edges_add(&walk->edges, &walk->watch, row.tid, start,
+				    after(start, sum->longest_us)))
+			return error_memory(error);
+		row.sum = *sum;
+		row.sum.thread = importer_add_thread(&walk->importer, sum->thread);
+		row.sum.stack = importer_add_stack(&walk->importer, sum->stack);
+		row.sum.waker = importer_add_thread(&walk->importer, sum->waker);
+		if (add_row(walk, &row, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_times(struct blocked_walk *walk, const struct selected *selected,
+		     struct hc_error *error)
+{
+	struct period_row row = { .kind = PERIOD_TIME };
+
+	array_for_each(time, &selected->chunk->thread_times) {
+		if (!begin_row(walk, selected, time->period, time->thread, &row))
+			continue;
+		row.time = *time;
+		row.time.thread = importer_add_thread(&walk->importer, time->thread);
+		if (add_row(walk, &row, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_rivals(struct blocked_walk *walk, const struct selected *selected,
+		      struct hc_error *error)
+{
+	const struct chunk *chunk = selected->chunk;
+	struct period_row row = { .kind = PERIOD_RIVAL };
+
+	array_for_each(rival, &chunk->rivals) {
+		if (!begin_row(walk, selected, rival->period, rival->thread, &row))
+			continue;
+
+		uint32_t cgroup = chunk->threads.items[rival->holder].cgroup;
+
+		row.rival = *rival;
+		row.rival.holder = importer_add_thread(&walk->importer, rival->holder);
+		row.selected = selected->threads[rival->holder] &&
+			       cgroup_pattern_matches(
+				       chunk_text(chunk, chunk->scope),
+				       chunk_text(chunk, chunk->cgroups.items[cgroup].path));
+		if (add_row(walk, &row, error) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int add_periods(struct blocked_walk *walk, const struct chunk *chunk, struct hc_error *error)
@@ -154,10 +290,10 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 			    0)
 			return -1;
 	}
-	array_for_each(sum, &chunk->wait_sums)
-		if (selected->threads[sum->thread] &&
-		    add_sum(walk, sum, &chunk->wait_periods.items[sum->period], error) < 0)
-			return -1;
+	if (add_sums(walk, selected, error) < 0 ||
+	    (walk->visit_time && add_times(walk, selected, error) < 0) ||
+	    (walk->visit_rival && add_rivals(walk, selected, error) < 0))
+		return -1;
 	if (walk->visit_chunk && walk->visit_chunk(selected, walk->context, error) < 0)
 		return -1;
 	if (walk->names->failed ||
@@ -176,9 +312,15 @@ int blocked_walk(struct blocked_walk *walk, struct source *source,
 	if (!walk->names)
 		return error_memory(error);
 	if (wait_scan(source, selection, SOURCE_FROM_CENSUS, FORESIGHT_NS, &walk->watch, coverage,
-		      add_chunk, walk, error) < 0)
+		      add_chunk, walk, error) < 0 ||
+	    tell_open_spans(walk, error) < 0)
 		return -1;
-	return tell_open_spans(walk, error);
+	array_for_each(row, &walk->at_edges)
+		if (tell_row(walk, row,
+			     wait_edges_share(&walk->edges, &walk->watch, row->tid, &row->period),
+			     error) < 0)
+			return -1;
+	return 0;
 }
 
 void blocked_walk_free(struct blocked_walk *walk)
@@ -186,6 +328,8 @@ void blocked_walk_free(struct blocked_walk *walk)
 	map_for_each(entry, &walk->open_spans)
 		free(entry->value);
 	map_free(&walk->open_spans);
+	wait_edges_free(&walk->edges);
+	array_free(&walk->at_edges);
 	importer_free(&walk->importer);
 	chunk_free(walk->names);
 }

@@ -1,12 +1,12 @@
 /*
- * The time for which selected threads were blocked, fitted to a range. It joins the rows of each
- * span, which may lie days apart, and ends those that the recording did not see end.
+ * The selected threads' waits and the rest of their time, fitted to a range. It joins the rows of
+ * each span, which may lie days apart, and ends those that the recording did not see end.
  */
 #pragma once
 
 #include "base/map.h"
 #include "query/importer.h"
-#include "query/wait_periods.h"
+#include "query/wait_edges.h"
 
 /* One span, or the waits of one sum. */
 struct blocked {
@@ -28,10 +28,51 @@ struct blocked {
 	bool brief; /* a span that stayed under the threshold */
 };
 
-/* Its user fills in the first three fields and zeroes the rest. */
+/* The rest of a thread's time in one period. */
+struct thread_time {
+	uint32_t thread;
+	int64_t since;
+	int64_t until;
+	double share; /* the range's, of what is in `row` */
+	int64_t period_ns;
+	struct chunk_thread_time row;
+};
+
+/* Who had the CPU that a selected thread waited for. */
+struct thread_rival {
+	uint32_t holder;
+	bool selected;
+	int64_t ns;
+};
+
+static inline int64_t thread_time_ns(const struct thread_time *time, uint64_t us)
+{
+	return (int64_t)((double)us * 1000 * time->share + 0.5);
+}
+
+/* A row of a period, whose threads and stack are those of the walk's `names`. */
+struct period_row {
+	enum {
+		PERIOD_SUM,
+		PERIOD_TIME,
+		PERIOD_RIVAL,
+	} kind;
+	int32_t tid;
+	struct chunk_wait_period period;
+	bool selected; /* the holder is, of a rival */
+	union {
+		struct chunk_wait_sum sum;
+		struct chunk_thread_time time;
+		struct chunk_rival rival;
+	};
+};
+
+/* Its user fills in the fields up to `context` and zeroes the rest. */
 struct blocked_walk {
-	/* Both return 0 to go on, or -1 with `error` set. The second may be NULL. */
+	/* Each returns 0 to go on, or -1 with `error` set. All but the first may be NULL. */
 	int (*visit)(const struct blocked *blocked, void *context, struct hc_error *error);
+	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
+	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
 	selected_visitor *visit_chunk; /* after `watch` and `importer` have taken it in */
 	void *context;
 
@@ -40,6 +81,8 @@ struct blocked_walk {
 	struct chunk *names;
 	struct importer importer;
 	struct map open_spans; /* by tid */
+	struct wait_edges edges;
+	ARRAY(struct period_row) at_edges; /* these are visited last */
 };
 
 #define AUTO_BLOCKED_WALK CLEANUP(blocked_walk_free)

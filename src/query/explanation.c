@@ -1,18 +1,35 @@
-/* Reading an explanation, and what cgroup files can give of one. explanation_waits.c has the rest.
- */
+/* Joins what waits and cgroup files say of a range and of the period before. */
 #include "query/explanation.h"
 
-#include "monitor/measures.h"
+#include "query/explanation_files.h"
+#include "query/explanation_rows.h"
 #include "query/explanation_waits.h"
-#include "query/tally.h"
+#include "query/loss_effect.h"
+
+/* The period before is compared with if it has this much of the time that the range has. */
+#define ENOUGH_BEFORE 0.25
 
 bool explanation_is_empty(const struct explanation *explanation)
 {
-	const struct time_split *time = &explanation->time;
-
+	if (explanation->time.memory.oom_kills > 0)
+		return false;
 	if (explanation->basis != BASIS_WAITS)
 		return explanation->basis == BASIS_NONE;
-	return !time->on_cpu_ns && !time->cpu_wait_ns && !time->throttled_ns && !time->blocked_ns;
+	return !time_split_sum(&explanation->time, PART_COUNT);
+}
+
+double explanation_scale(const struct explanation *explanation)
+{
+	if (explanation->baseline != BASELINE_GOOD)
+		return 0;
+	return (double)explanation->time.watched_ns / (double)explanation->before.lived_ns;
+}
+
+int64_t explanation_scaled(const struct explanation *explanation, int64_t before)
+{
+	if (explanation->baseline != BASELINE_GOOD || before == TIME_UNKNOWN)
+		return TIME_UNKNOWN;
+	return (int64_t)((double)before * explanation_scale(explanation) + 0.5);
 }
 
 const char *explanation_text(const struct explanation *explanation, uint32_t name)
@@ -20,88 +37,86 @@ const char *explanation_text(const struct explanation *explanation, uint32_t nam
 	return name == NAME_UNKNOWN ? NULL : string_pool_get(&explanation->strings, name);
 }
 
-size_t explanation_frames(const struct explanation *explanation, uint32_t stack,
-			  struct explained_frame *frames, size_t limit)
+void explanation_frames(const struct explanation *explanation, uint32_t stack,
+			struct wait_frames *frames)
 {
-	const char *next = string_pool_get(&explanation->stacks, stack);
-	const char *end = next + string_pool_length(&explanation->stacks, stack);
-	size_t count = 0;
-
-	for (; next < end && count < limit; next += strlen(next) + 1)
-		frames[count++] = (struct explained_frame){ next + 1, *next == FRAME_IN_KERNEL };
-	return count;
+	wait_stack_split(string_pool_get(&explanation->stacks, stack),
+			 string_pool_length(&explanation->stacks, stack), frames);
 }
 
-/* Over the cgroups that have no selected one above them. */
-static int64_t total_of(const struct tally *tally, const char *measure)
+static enum baseline judge_baseline(const struct explanation *explanation)
 {
-	int64_t total = TIME_UNKNOWN;
+	const struct time_split *before = &explanation->before;
+	double enough_ns = ENOUGH_BEFORE * (double)explanation->time.watched_ns;
 
-	for (size_t node = 0; node < tally->nodes.count; node++) {
-		const struct tally_value *value = tally_find(tally, node, measure);
-
-		if (tally->nodes.items[node].parent == ROW_NONE && value->has_total)
-			total = MAX(total, 0) + (int64_t)value->total;
-	}
-	return total;
-}
-
-static int read_cgroup_files(struct time_split *time, struct source *source,
-			     const struct selection *selection, struct hc_error *error)
-{
-	AUTO_TALLY struct tally tally = { 0 };
-	bool of_threads = selection->pids.count || selection->tids.count || selection->comms.count;
-
-	if (!of_threads && tally_build(&tally, source, selection, error) < 0)
-		return -1;
-	*time = (struct time_split){
-		.on_cpu_ns = total_of(&tally, MEASURE_CPU_USAGE),
-		.cpu_wait_ns = total_of(&tally, MEASURE_CPU_PRESSURE),
-		.throttled_ns = total_of(&tally, MEASURE_CPU_THROTTLED),
-		.blocked_ns = TIME_UNKNOWN,
-		.io_pressure_ns = total_of(&tally, MEASURE_IO_PRESSURE),
-		.memory_pressure_ns = total_of(&tally, MEASURE_MEMORY_PRESSURE),
-	};
-	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
-		time->by_kind_ns[kind] = TIME_UNKNOWN;
-	if (time->on_cpu_ns != TIME_UNKNOWN || time->cpu_wait_ns != TIME_UNKNOWN)
-		time->watched_ns = tally.coverage.recorded_ns;
-	return 0;
+	if (!before->watched_ns)
+		return BASELINE_NOT_RECORDED;
+	if ((double)before->watched_ns < enough_ns)
+		return BASELINE_TOO_SHORT;
+	return (double)before->lived_ns < enough_ns ? BASELINE_NO_THREADS : BASELINE_GOOD;
 }
 
 static int look_before(struct explanation *explanation, struct source *source,
 		       struct selection selection, struct hc_error *error)
 {
 	const struct coverage *range = &explanation->coverage;
-	AUTO_EXPLANATION struct explanation earlier = { 0 };
+	AUTO_CGROUP_FIGURES struct cgroup_figures files = { 0 };
 
-	selection.since = MAX(range->since - (range->until - range->since), BEFORE_ALL_TIME);
+	selection.since = explanation_before_since(range->since, range->until);
 	selection.until = range->since;
 	if (!source->span_count || selection.until <= source->spans[0].since)
 		return 0;
+	if (cgroup_figures_read(&files, source, &selection, error) < 0)
+		return -1;
 	if (explanation->basis == BASIS_CGROUP_FILES)
-		return read_cgroup_files(&explanation->before, source, &selection, error);
+		cgroup_figures_split(&files, &explanation->before);
+	else if (explanation_add_waits(explanation, &explanation->before, &files, source,
+				       &selection, error) < 0)
+		return -1;
+	explanation->before.memory = cgroup_figures_memory(&files).events;
+	explanation->baseline = judge_baseline(explanation);
+	return 0;
+}
 
-	int result = explanation_add_waits(&earlier, source, &selection, error);
+static bool add_memory(struct explanation *explanation, struct cgroup_figures *files)
+{
+	struct memory_shortage shortage = cgroup_figures_memory(files);
+	bool failed = false;
 
-	explanation->before = earlier.time;
-	return result;
+	explanation->time.memory = shortage.events;
+	explanation->short_kills = shortage.kills;
+	explanation->short_cgroup = explanation_add_name(explanation, shortage.cgroup, &failed);
+	explanation->limit_cgroup =
+		explanation_add_name(explanation, shortage.limit_cgroup, &failed);
+	return !failed;
 }
 
 int explanation_build(struct explanation *explanation, struct source *source,
 		      const struct selection *selection, struct hc_error *error)
 {
+	AUTO_CGROUP_FIGURES struct cgroup_figures files = { 0 };
 	struct selection threads = *selection;
 
 	threads.events.count = 0;
-	if (explanation_add_waits(explanation, source, &threads, error) < 0)
+	explanation->rivals.set =
+		row_set_make(sizeof(struct explained_rival), sizeof(struct party));
+	explanation->blocks.set = row_set_make(sizeof(struct explained_block),
+					       offsetof(struct explained_block, truncated));
+	explanation->groups.set =
+		row_set_make(sizeof(struct wait_group), offsetof(struct wait_group, stack));
+	if (cgroup_figures_read(&files, source, &threads, error) < 0 ||
+	    explanation_add_waits(explanation, &explanation->time, &files, source, &threads,
+				  error) < 0)
 		return -1;
 	explanation->basis = BASIS_WAITS;
 	if (!explanation->time.watched_ns) {
-		if (read_cgroup_files(&explanation->time, source, &threads, error) < 0)
-			return -1;
+		cgroup_figures_split(&files, &explanation->time);
 		explanation->basis = explanation->time.watched_ns ? BASIS_CGROUP_FILES : BASIS_NONE;
 	}
+	explanation->coverage.basis.uses =
+		USES_CGROUP_FILES | (explanation->basis == BASIS_WAITS ? USES_WAITS : 0);
+	if (!add_memory(explanation, &files))
+		return error_memory(error);
 	return explanation->basis == BASIS_NONE ? 0
 						: look_before(explanation, source, threads, error);
 }
@@ -111,6 +126,7 @@ void explanation_free(struct explanation *explanation)
 	coverage_free(&explanation->coverage);
 	row_set_free(&explanation->rivals.set);
 	row_set_free(&explanation->blocks.set);
+	row_set_free(&explanation->groups.set);
 	array_free(&explanation->stalls);
 	string_pool_free(&explanation->strings);
 	string_pool_free(&explanation->stacks);

@@ -2,28 +2,34 @@
 #pragma once
 
 #include "query/scan.h"
-#include "query/wait_kind.h"
+#include "query/time_split.h"
+#include "query/wait_lengths.h"
+#include "query/wait_place.h"
 
 enum explanation_basis {
 	BASIS_NONE,         /* nothing in the range says how threads spent their time */
 	BASIS_WAITS,        /* every member is filled in */
-	BASIS_CGROUP_FILES, /* only `time` and `before`, and of those not `blocked_ns` */
+	BASIS_CGROUP_FILES, /* only `time` and `before`, and of those not the time blocked */
 };
 
-/* Sums over threads, in which TIME_UNKNOWN is not zero. */
-#define TIME_UNKNOWN INT64_C(-1)
-
-struct time_split {
-	int64_t watched_ns; /* how much of the range they rest on */
-	int64_t on_cpu_ns;
-	int64_t cpu_wait_ns;
-	int64_t throttled_ns;
-	int64_t blocked_ns;
-	int64_t by_kind_ns[WAIT_KIND_COUNT];
-	/* From cgroup files alone: how long at least one thread was stalled. */
-	int64_t io_pressure_ns;
-	int64_t memory_pressure_ns;
+/* Why a range that was recorded has no waits. */
+enum missing_waits {
+	WAITS_NOT_RECORDED,
+	WAITS_NOT_STORED_YET,
+	WAITS_EXPIRED,
+	WAITS_NOT_IN_SOURCE,
 };
+
+/* Whether the period before can be compared with. */
+enum baseline {
+	BASELINE_NOT_RECORDED,
+	BASELINE_TOO_SHORT,
+	BASELINE_NO_THREADS, /* the selected threads were not there for enough of it */
+	BASELINE_GOOD,
+};
+
+/* Names are numbers; read them with explanation_text(). */
+#define NAME_UNKNOWN ROW_NONE
 
 enum party_kind {
 	PARTY_UNKNOWN,
@@ -33,12 +39,13 @@ enum party_kind {
 	PARTY_NOBODY,    /* the wait has not ended */
 };
 
-/* Who held a CPU, woke a thread or stalled. Read the names with explanation_text(). */
+/* Who held a CPU, woke a thread or stalled. */
 struct party {
 	uint32_t kind;
 	uint32_t cgroup;
 	uint32_t comm;
 	uint32_t process;
+	int32_t pid; /* 0 if it is no thread, or stands for several processes */
 };
 
 struct explained_rival {
@@ -53,16 +60,50 @@ struct explained_block {
 	uint32_t stack; /* see explanation_frames() */
 	struct party waker;
 	/* Not part of the key. */
+	bool truncated;
 	int64_t ns;
 	uint64_t count;
-	bool truncated;
 };
 
-enum stall_state {
-	STALL_BLOCKED,
-	STALL_CPU_WAIT,
-	STALL_THROTTLED,
+/* What a waker is to the thread that it woke. */
+enum waker_role {
+	WAKER_UNKNOWN,
+	WAKER_NOBODY,
+	WAKER_INTERRUPT, /* or a kernel thread that does an interrupt's work */
+	WAKER_OWN_THREAD,
+	WAKER_SIBLING, /* another process of the same name and cgroup */
+	WAKER_PEER,
 };
+
+/* The processes of one name in one cgroup. */
+struct service {
+	uint32_t cgroup;
+	uint32_t process;
+};
+
+/*
+ * Waits that are alike, in the range and in the period before. Each wait is in two groups: a whole,
+ * and the part of that at its place.
+ */
+struct wait_group {
+	uint32_t kind;
+	uint32_t role;
+	struct service service;
+	struct service peer; /* for WAKER_PEER */
+	uint32_t whole;      /* ROW_NONE if this is one */
+	uint32_t place;      /* of a part */
+	/* Not part of the key. */
+	uint32_t stack;     /* one of a part's */
+	struct party waker; /* who ended most of a part's time. No pid unless one ended half */
+	bool has_whole_stack;
+	struct wait_lengths now;
+	struct wait_lengths before;
+};
+
+static inline bool wait_group_is_timeout(const struct wait_group *group)
+{
+	return group->kind == WAIT_FUTEX && group->role == WAKER_INTERRUPT;
+}
 
 /* One wait, whole, though it may reach beyond the range. */
 struct stall {
@@ -70,12 +111,10 @@ struct stall {
 	int64_t ns;
 	bool rough_start; /* it began before the recording did */
 	bool ongoing;     /* no end was seen: `ns` is how long it is known to have lasted */
-	enum stall_state state;
-	int32_t pid;
+	enum time_part part;
 	int32_t tid;
 	struct party thread;
 	/* If it was blocked. */
-	enum wait_kind kind;
 	uint32_t stack;
 	struct party waker;
 };
@@ -87,14 +126,24 @@ enum {
 struct explanation {
 	struct coverage coverage;
 	enum explanation_basis basis;
+	enum missing_waits missing_waits;
+	enum baseline baseline;
 	struct time_split time;
 	struct time_split before; /* in the range of the same length just before */
 	int64_t threshold_ns;
+	bool several_cgroups; /* have groups */
+	bool several_processes;
 	uint64_t cpu_waits[WAIT_CLASS_COUNT];
-	/* Each the longest first. Among the last two, sleeping and idling come after the rest. */
+	/* Each the longest first. Among the last two, what surely held a thread up comes first. */
 	ROW_SET(struct explained_rival) rivals;
 	ROW_SET(struct explained_block) blocks;
 	ARRAY(struct stall) stalls;
+	ROW_SET(struct wait_group) groups;
+
+	/* Where most was killed or else refaulted, and whose limit was hit there or above. */
+	uint32_t short_cgroup;
+	uint32_t limit_cgroup;
+	int64_t short_kills;
 
 	struct string_pool strings;
 	struct string_pool stacks;
@@ -107,17 +156,17 @@ int explanation_build(struct explanation *explanation, struct source *source,
 		      const struct selection *selection, struct hc_error *error);
 void explanation_free(struct explanation *explanation);
 
-/* Whether it has no figure, or waits were recorded and no selected thread lived. */
+/* Whether it has no figure, or waits were recorded and no selected thread lived or was killed. */
 bool explanation_is_empty(const struct explanation *explanation);
 
-/* A party's name, or NULL if it is unknown. */
+/* What a figure of the period before is multiplied by to compare it. 0 without a baseline. */
+double explanation_scale(const struct explanation *explanation);
+
+/* That product, or TIME_UNKNOWN. */
+int64_t explanation_scaled(const struct explanation *explanation, int64_t before);
+
+/* NULL if the name is unknown. */
 const char *explanation_text(const struct explanation *explanation, uint32_t name);
 
-struct explained_frame {
-	const char *name;
-	bool in_kernel;
-};
-
-/* Fills in at most `limit` of a stack's frames, leaf first, and returns how many. */
-size_t explanation_frames(const struct explanation *explanation, uint32_t stack,
-			  struct explained_frame *frames, size_t limit);
+void explanation_frames(const struct explanation *explanation, uint32_t stack,
+			struct wait_frames *frames);

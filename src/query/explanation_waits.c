@@ -1,318 +1,334 @@
 #include "query/explanation_waits.h"
 
-#include "host/cgroup_pattern.h"
 #include "query/blocked.h"
-#include "query/keys.h"
+#include "query/explanation_rows.h"
+#include "query/wait_groups.h"
+
+/* InnoDB's idle I/O threads time out every 500 ms, and MariaDB's never. */
+#define LONG_LIBAIO_NS (400 * MILLISECOND)
+
+/* A thread is busy in a period if it runs for, or waits for a CPU for, one part in so many. */
+enum {
+	BUSY_RUNNING = 500,
+	BUSY_WAITING = 10,
+};
 
 /* What a stack of the walk's names has become. */
 struct site {
 	uint32_t row;
 	uint32_t flags;
+	uint32_t thrashing;
 	/* Not part of the key. */
 	uint32_t stack;
+	uint32_t place;
 	enum wait_kind kind;
+	bool is_libaio;
 };
 
 struct builder {
 	struct explanation *explanation;
+	struct time_split *time;
+	bool before;
+	struct cgroup_figures *files;
 	struct blocked_walk walk;
+	struct wait_grouper grouper;
 	ROW_SET(struct site) sites;
 	struct buffer frames;
-	struct buffer scratch;
+	/* Of the selected threads, within the range. */
+	int64_t first_seen;
+	int64_t last_seen;
+	bool has_sums;
 	bool failed;
 };
 
-static uint32_t add_name(struct builder *builder, const char *name)
+static const char *cgroup_of(const struct chunk *chunk, uint32_t thread)
 {
-	if (!name)
-		return NAME_UNKNOWN;
-
-	uint32_t number = string_pool_intern(&builder->explanation->strings, name, strlen(name));
-
-	builder->failed |= number == ROW_NONE;
-	return number;
+	return chunk_text(chunk, chunk->cgroups.items[chunk->threads.items[thread].cgroup].path);
 }
 
-static struct party nameless(enum party_kind kind)
+static void note_seen(struct builder *builder, const char *cgroup, int64_t since, int64_t until)
 {
-	return (struct party){ kind, NAME_UNKNOWN, NAME_UNKNOWN, NAME_UNKNOWN };
-}
-
-static struct party party_of(struct builder *builder, const struct chunk *chunk, uint32_t row)
-{
-	const struct chunk_thread *thread = &chunk->threads.items[row];
-	const char *path = chunk_text(chunk, chunk->cgroups.items[thread->cgroup].path);
-	bool knows_process = !(thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN);
-
-	if (!thread->pid)
-		return nameless(row ? PARTY_IDLE : PARTY_UNKNOWN);
-	return (struct party){
-		.kind = PARTY_THREAD,
-		.cgroup = add_name(builder, thread->cgroup ? path : NULL),
-		.comm = add_name(builder, thread_name(chunk, row, NULL)),
-		.process = add_name(builder,
-				    knows_process ? chunk_text(chunk, thread->process) : NULL),
-	};
+	builder->first_seen = MIN(builder->first_seen, MAX(since, builder->walk.watch.since));
+	builder->last_seen = MAX(builder->last_seen, MIN(until, builder->walk.watch.until));
+	builder->failed |= !cgroup_figures_note_thread(builder->files, cgroup);
 }
 
 static struct party waker_of(struct builder *builder, const struct blocked *blocked)
 {
 	if (blocked->ongoing)
-		return nameless(PARTY_NOBODY);
+		return party_nameless(PARTY_NOBODY);
 	if (blocked->flags & CHUNK_WAIT_INTERRUPT)
-		return nameless(PARTY_INTERRUPT);
-	return party_of(builder, builder->walk.names, blocked->waker);
+		return party_nameless(PARTY_INTERRUPT);
+	return explanation_add_party(builder->explanation, builder->walk.names, blocked->waker,
+				     &builder->failed);
 }
 
-static uint32_t add_stack(struct builder *builder, uint32_t stack)
+static void name_site(struct builder *builder, struct site *site)
 {
-	const struct chunk *names = builder->walk.names;
-	struct buffer *frames = &builder->frames;
+	struct explanation *explanation = builder->explanation;
+	struct buffer *text = &builder->frames;
+	struct wait_frames frames;
 
-	buffer_clear(frames);
-	for (; stack; stack = names->stacks.items[stack].caller) {
-		uint32_t frame = names->stacks.items[stack].frame;
-		uint32_t binary = names->frames.items[frame].binary;
-
-		buffer_clear(&builder->scratch);
-		buffer_printf(frames, "%c%s",
-			      names->binaries.items[binary].kind == CHUNK_BINARY_KERNEL
-				      ? FRAME_IN_KERNEL
-				      : FRAME_IN_USER,
-			      frame_name(names, frame, &builder->scratch) ?: "[unknown]");
-		buffer_put_zeros(frames, 1);
+	buffer_clear(text);
+	wait_stack_put(text, builder->walk.names, site->row);
+	site->stack = string_pool_intern(&explanation->stacks, text->data, text->size);
+	if (text->failed || site->stack == ROW_NONE) {
+		builder->failed = true;
+		site->stack = 0;
 	}
-
-	uint32_t number =
-		string_pool_intern(&builder->explanation->stacks, frames->data, frames->size);
-
-	builder->failed |= frames->failed || number == ROW_NONE;
-	return number == ROW_NONE ? 0 : number;
+	explanation_frames(explanation, site->stack, &frames);
+	site->place =
+		explanation_add_name(explanation, wait_place_of(&frames).name, &builder->failed);
 }
 
 static struct site site_of(struct builder *builder, const struct blocked *blocked)
 {
+	const struct chunk *names = builder->walk.names;
 	struct site site = { .row = blocked->stack,
-			     .flags = blocked->flags & (CHUNK_WAIT_IO | CHUNK_WAIT_CONDITION) };
+			     .flags = blocked->flags & CHUNK_WAIT_IO,
+			     .thrashing = cgroup_figures_is_thrashing(
+				     builder->files, cgroup_of(names, blocked->thread)) };
 	uint32_t known = row_set_find(&builder->sites.set, &site);
 
 	if (known != ROW_NONE)
 		return builder->sites.items[known];
-	site.stack = add_stack(builder, site.row);
-	site.kind = wait_kind_of(builder->walk.names, site.row, site.flags);
+	name_site(builder, &site);
+	site.kind = wait_kind_of(names, site.row, site.flags, site.thrashing);
+	site.is_libaio = wait_is_libaio(names, site.row);
 	builder->failed |= row_set_intern(&builder->sites.set, &site) == ROW_NONE;
 	return site;
 }
 
-static bool is_rest(const struct stall *stall)
+static int64_t end_of(int64_t start, int64_t ns)
 {
-	return stall->state == STALL_BLOCKED && wait_kind_is_rest(stall->kind);
+	return (int64_t)((uint64_t)start + (uint64_t)ns);
 }
 
-static int compare_stalls(const void *left, const void *right)
-{
-	const struct stall *a = left;
-	const struct stall *b = right;
-
-	return COMPARE(is_rest(a), is_rest(b)) ?: COMPARE(b->ns, a->ns) ?: COMPARE(a->tid, b->tid);
-}
-
-/* Keeps the worst. `thread` is a row of `chunk`. */
 static void offer_stall(struct builder *builder, struct stall stall, const struct chunk *chunk,
 			uint32_t thread)
 {
-	struct explanation *explanation = builder->explanation;
-	struct stall *replaced = NULL;
-
-	stall.pid = chunk->threads.items[thread].pid;
-	stall.tid = chunk->threads.items[thread].tid;
-	if (!wait_watch_overlap(&builder->walk.watch, stall.start,
-				(int64_t)((uint64_t)stall.start + (uint64_t)stall.ns)))
-		return;
-	if (explanation->stalls.count == MOST_STALLS)
-		replaced = array_last(&explanation->stalls);
-	/* A wait for a CPU is listed in each period that it lasts into. */
-	array_for_each(known, &explanation->stalls)
-		if (known->tid == stall.tid && known->start == stall.start)
-			replaced = known;
-	if (replaced && compare_stalls(replaced, &stall) < 0)
-		return;
-	stall.thread = party_of(builder, chunk, thread);
-	if (replaced)
-		*replaced = stall;
-	else
-		builder->failed |= !array_append(&explanation->stalls, stall);
-	array_sort(&explanation->stalls, compare_stalls);
+	if (!builder->before &&
+	    wait_watch_overlap(&builder->walk.watch, stall.start, end_of(stall.start, stall.ns)))
+		explanation_offer_stall(builder->explanation, stall, chunk, thread,
+					&builder->failed);
 }
 
 static void add_block(struct builder *builder, const struct explained_block *block)
 {
-	struct explanation *explanation = builder->explanation;
-	struct explained_block key = { block->kind, block->stack, .waker = block->waker };
-	uint32_t row = row_set_intern(&explanation->blocks.set, &key);
-
-	if (row == ROW_NONE) {
-		builder->failed = true;
-		return;
-	}
-	explanation->blocks.items[row].ns += block->ns;
-	explanation->blocks.items[row].count += block->count;
-	explanation->blocks.items[row].truncated |= block->truncated;
-	explanation->time.blocked_ns += block->ns;
-	explanation->time.by_kind_ns[block->kind] += block->ns;
+	builder->time->blocked_ns += block->ns;
+	builder->time->ns[PART_BLOCKED + block->kind] += block->ns;
+	if (!builder->before)
+		explanation_add_block(builder->explanation, block, &builder->failed);
 }
 
-static void add_brief(struct builder *builder, int64_t ns)
+static void add_stackless(struct builder *builder, enum wait_kind kind, int64_t ns)
 {
 	if (ns > 0)
-		add_block(builder, &(struct explained_block){ .kind = WAIT_BRIEF,
-							      .waker = nameless(PARTY_UNKNOWN),
-							      .ns = ns });
+		add_block(builder,
+			  &(struct explained_block){
+				  .kind = kind, .waker = party_nameless(PARTY_UNKNOWN), .ns = ns });
+}
+
+static void add_to_groups(struct builder *builder, struct grouped_waits waits, int64_t ns,
+			  uint64_t count, int64_t length_ns)
+{
+	waits.ns = ns;
+	waits.count = count;
+	waits.length_ns = length_ns;
+	builder->failed |= ns > 0 && !wait_grouper_add(&builder->grouper, &waits);
+}
+
+/*
+ * A span that lies in both periods is grouped for both by the later one's walk, which alone may see
+ * it end. Otherwise one wait would have two wakers and two lengths, and seem a change.
+ */
+static void group_blocked(struct builder *builder, const struct blocked *blocked,
+			  struct grouped_waits waits)
+{
+	const struct wait_watch *watch = &builder->walk.watch;
+	int64_t start = blocked->longest_start;
+	int64_t end = end_of(start, blocked->longest_ns);
+	int64_t longest_ns = MIN(wait_watch_overlap(watch, start, end), blocked->ns);
+	uint64_t others = blocked->count - MIN(blocked->count, longest_ns > 0);
+
+	if (blocked->is_span && builder->before && end > watch->until)
+		return;
+	add_to_groups(builder, waits, longest_ns, 1, blocked->longest_ns);
+	add_to_groups(builder, waits, blocked->ns - longest_ns, others,
+		      (blocked->ns - longest_ns) / (int64_t)MAX(others, 1));
+	if (!blocked->is_span || builder->before || start >= watch->since)
+		return;
+	waits.before = true;
+	add_to_groups(builder, waits,
+		      watch->since -
+			      MAX(start, explanation_before_since(watch->since, watch->until)),
+		      1, blocked->longest_ns);
 }
 
 static int add_blocked(const struct blocked *blocked, void *context, struct hc_error *error)
 {
 	struct builder *builder = context;
+	const struct chunk *names = builder->walk.names;
 
+	note_seen(builder, cgroup_of(names, blocked->thread), blocked->since, blocked->until);
 	if (blocked->brief) {
-		add_brief(builder, blocked->ns);
+		add_stackless(builder, WAIT_BRIEF, blocked->ns);
 		return 0;
 	}
 
 	struct site site = site_of(builder, blocked);
 	struct party waker = waker_of(builder, blocked);
+	bool truncated = blocked->flags & CHUNK_WAIT_TRUNCATED;
 
-	add_block(builder, &(struct explained_block){ site.kind, site.stack, waker, blocked->ns,
-						      blocked->count,
-						      blocked->flags & CHUNK_WAIT_TRUNCATED });
+	add_block(builder, &(struct explained_block){ site.kind, site.stack, waker, truncated,
+						      blocked->ns, blocked->count });
+	if (site.is_libaio && blocked->longest_ns >= LONG_LIBAIO_NS) {
+		builder->time->long_libaio_ns += blocked->ns;
+		site.kind = WAIT_POLL;
+	}
 	offer_stall(builder,
 		    (struct stall){ .start = blocked->longest_start,
 				    .ns = blocked->longest_ns,
 				    .rough_start = blocked->flags & CHUNK_WAIT_ROUGH_START,
 				    .ongoing = blocked->ongoing,
-				    .kind = site.kind,
+				    .part = PART_BLOCKED + site.kind,
 				    .stack = site.stack,
 				    .waker = waker },
-		    builder->walk.names, blocked->thread);
+		    names, blocked->thread);
+	if (site.kind != WAIT_UNEXPLAINED)
+		group_blocked(builder, blocked,
+			      (struct grouped_waits){ site.kind, site.stack, site.place, truncated,
+						      explanation_add_party(builder->explanation,
+									    names, blocked->thread,
+									    &builder->failed),
+						      waker, .before = builder->before });
 	return builder->failed ? error_memory(error) : 0;
 }
 
-static void add_time(struct builder *builder, const struct chunk *chunk,
-		     const struct chunk_thread_time *row)
+static int add_time(const struct thread_time *time, void *context, struct hc_error *error)
 {
-	const struct chunk_wait_period *period = &chunk->wait_periods.items[row->period];
-	const struct wait_watch *watch = &builder->walk.watch;
-	struct explanation *explanation = builder->explanation;
-	struct stall longest = {
-		.start = (int64_t)((uint64_t)period->until - row->longest_age_us * 1000),
-		.ns = (int64_t)(row->longest_us * 1000),
-		.ongoing = row->longest_flags & CHUNK_WAIT_UNFINISHED,
-		.state = row->longest_flags & CHUNK_WAIT_THROTTLED ? STALL_THROTTLED
-								   : STALL_CPU_WAIT,
-		.waker = nameless(PARTY_UNKNOWN),
-	};
+	struct builder *builder = context;
+	const struct chunk_thread_time *row = &time->row;
+	struct time_split *split = builder->time;
+	uint64_t period_us = (uint64_t)time->period_ns / 1000;
 
-	offer_stall(builder, longest, chunk, row->thread);
-	if (!wait_watch_overlap(watch, period->since, period->until))
-		return;
-	explanation->time.on_cpu_ns += wait_watch_share(watch, period, row->on_cpu_us * 1000);
-	explanation->time.cpu_wait_ns += wait_watch_share(watch, period, row->cpu_wait_us * 1000);
-	explanation->time.throttled_ns += wait_watch_share(watch, period, row->throttled_us * 1000);
-	add_brief(builder, wait_watch_share(watch, period, row->brief_us * 1000));
-	for (size_t index = 0; index < WAIT_CLASS_COUNT; index++)
-		explanation->cpu_waits[index] +=
-			(uint64_t)wait_watch_share(watch, period, row->cpu_waits[index]);
+	note_seen(builder, cgroup_of(builder->walk.names, time->thread), time->since, time->until);
+	split->ns[PART_RUNNING] += thread_time_ns(time, row->on_cpu_us);
+	split->ns[PART_CPU_WAIT] += thread_time_ns(time, row->cpu_wait_us);
+	split->ns[PART_THROTTLED] += thread_time_ns(time, row->throttled_us);
+	if (row->on_cpu_us >= period_us / BUSY_RUNNING ||
+	    row->cpu_wait_us >= period_us / BUSY_WAITING)
+		split->busy_cpu_wait_ns += thread_time_ns(time, row->cpu_wait_us);
+	add_stackless(builder, WAIT_BRIEF, thread_time_ns(time, row->brief_us));
+	add_stackless(builder, WAIT_UNEXPLAINED, thread_time_ns(time, row->unexplained_us));
+	for (size_t index = 0; !builder->before && index < WAIT_CLASS_COUNT; index++)
+		builder->explanation->cpu_waits[index] +=
+			(uint64_t)(row->cpu_waits[index] * time->share + 0.5);
+	return builder->failed ? error_memory(error) : 0;
 }
 
-static bool is_in_scope(const struct chunk *chunk, uint32_t thread)
+static int add_rival(const struct thread_rival *rival, void *context, struct hc_error *error)
 {
-	const struct chunk_cgroup *cgroup =
-		&chunk->cgroups.items[chunk->threads.items[thread].cgroup];
+	struct builder *builder = context;
 
-	return cgroup_pattern_matches(chunk_text(chunk, chunk->scope),
-				      chunk_text(chunk, cgroup->path));
+	if (rival->ns <= 0)
+		return 0;
+
+	struct party holder = explanation_add_party(builder->explanation, builder->walk.names,
+						    rival->holder, &builder->failed);
+
+	explanation_add_rival(
+		builder->explanation,
+		&(struct explained_rival){ holder, rival->ns,
+					   rival->selected && holder.kind == PARTY_THREAD },
+		&builder->failed);
+	return builder->failed ? error_memory(error) : 0;
 }
 
-static void add_rival(struct builder *builder, const struct selected *selected,
-		      const struct chunk_rival *rival)
+/* Such a wait may end in a period after the range. */
+static void offer_cpu_wait(struct builder *builder, const struct chunk *chunk,
+			   const struct chunk_thread_time *row)
 {
-	const struct chunk *chunk = selected->chunk;
-	struct explanation *explanation = builder->explanation;
-	int64_t ns = wait_watch_share(&builder->walk.watch,
-				      &chunk->wait_periods.items[rival->period], rival->us * 1000);
+	int64_t until = chunk->wait_periods.items[row->period].until;
 
-	if (ns <= 0)
-		return;
-
-	struct explained_rival key = { .holder = party_of(builder, chunk, rival->holder) };
-	uint32_t row = row_set_intern(&explanation->rivals.set, &key);
-
-	if (row == ROW_NONE) {
-		builder->failed = true;
-		return;
-	}
-	explanation->rivals.items[row].ns += ns;
-	explanation->rivals.items[row].selected |= key.holder.kind == PARTY_THREAD &&
-						   selected->threads[rival->holder] &&
-						   is_in_scope(chunk, rival->holder);
+	offer_stall(
+		builder,
+		(struct stall){ .start = (int64_t)((uint64_t)until - row->longest_age_us * 1000),
+				.ns = (int64_t)(row->longest_us * 1000),
+				.ongoing = row->longest_flags & CHUNK_WAIT_UNFINISHED,
+				.part = row->longest_flags & CHUNK_WAIT_THROTTLED ? PART_THROTTLED
+										  : PART_CPU_WAIT,
+				.waker = party_nameless(PARTY_UNKNOWN) },
+		chunk, row->thread);
 }
 
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
 	struct builder *builder = context;
+	const struct chunk *chunk = selected->chunk;
 
-	array_for_each(time, &selected->chunk->thread_times)
+	builder->has_sums |= chunk->flags & CHUNK_SUMMARY &&
+			     wait_watch_overlap(&builder->walk.watch, chunk->since, chunk->until);
+	array_for_each(time, &chunk->thread_times)
 		if (selected->threads[time->thread])
-			add_time(builder, selected->chunk, time);
-	array_for_each(rival, &selected->chunk->rivals)
-		if (selected->threads[rival->thread])
-			add_rival(builder, selected, rival);
+			offer_cpu_wait(builder, chunk, time);
 	return builder->failed ? error_memory(error) : 0;
 }
 
-static int compare_rivals(const void *left, const void *right)
+static enum missing_waits why_missing(const struct builder *builder, const struct source *source)
 {
-	return COMPARE(((const struct explained_rival *)right)->ns,
-		       ((const struct explained_rival *)left)->ns);
-}
+	const struct wait_watch *watch = &builder->walk.watch;
 
-static int compare_blocks(const void *left, const void *right)
-{
-	const struct explained_block *a = left;
-	const struct explained_block *b = right;
-
-	return COMPARE(wait_kind_is_rest(a->kind), wait_kind_is_rest(b->kind))
-		       ?: COMPARE(b->ns, a->ns);
+	if (builder->has_sums)
+		return WAITS_EXPIRED;
+	if (!source_is_store(source))
+		return WAITS_NOT_IN_SOURCE;
+	if (watch->stretch_until && watch->stretch_until <= watch->since &&
+	    source_newest(source) - watch->stretch_until < WAIT_ROWS_SLACK_NS)
+		return WAITS_NOT_STORED_YET;
+	return WAITS_NOT_RECORDED;
 }
 
 static void builder_free(struct builder *builder)
 {
 	blocked_walk_free(&builder->walk);
+	wait_grouper_free(&builder->grouper);
 	row_set_free(&builder->sites.set);
 	buffer_free(&builder->frames);
-	buffer_free(&builder->scratch);
 }
 
-int explanation_add_waits(struct explanation *explanation, struct source *source,
+int explanation_add_waits(struct explanation *explanation, struct time_split *time,
+			  struct cgroup_figures *files, struct source *source,
 			  const struct selection *selection, struct hc_error *error)
 {
+	CLEANUP(coverage_free) struct coverage earlier = { 0 };
 	CLEANUP(builder_free)
 	struct builder builder = {
 		.explanation = explanation,
-		.walk = { .visit = add_blocked, .visit_chunk = add_chunk, .context = &builder },
+		.time = time,
+		.before = time == &explanation->before,
+		.files = files,
+		.walk = { .visit = add_blocked,
+			  .visit_time = add_time,
+			  .visit_rival = time == &explanation->before ? NULL : add_rival,
+			  .visit_chunk = add_chunk,
+			  .context = &builder },
+		.grouper = wait_grouper_make(explanation),
 		.sites.set = row_set_make(sizeof(struct site), offsetof(struct site, stack)),
+		.first_seen = AFTER_ALL_TIME,
 	};
 
-	explanation->rivals.set =
-		row_set_make(sizeof(struct explained_rival), sizeof(struct party));
-	explanation->blocks.set =
-		row_set_make(sizeof(struct explained_block), offsetof(struct explained_block, ns));
-	if (blocked_walk(&builder.walk, source, selection, &explanation->coverage, error) < 0)
+	if (blocked_walk(&builder.walk, source, selection,
+			 builder.before ? &earlier : &explanation->coverage, error) < 0)
 		return -1;
-	explanation->time.watched_ns = builder.walk.watch.watched_ns;
-	explanation->time.io_pressure_ns = explanation->time.memory_pressure_ns = TIME_UNKNOWN;
-	explanation->threshold_ns = builder.walk.threshold_ns;
-	array_sort(&explanation->rivals, compare_rivals);
-	array_sort(&explanation->blocks, compare_blocks);
+	time->watched_ns = builder.walk.watch.watched_ns;
+	time->lived_ns = MIN(MAX(builder.last_seen - builder.first_seen, 0), time->watched_ns);
+	time->io_pressure_ns = time->memory_pressure_ns = TIME_UNKNOWN;
+	wait_grouper_finish(&builder.grouper);
+	if (!builder.before) {
+		explanation->threshold_ns = builder.walk.threshold_ns;
+		explanation->missing_waits = why_missing(&builder, source);
+		explanation_finish_lists(explanation);
+	}
 	return builder.failed ? error_memory(error) : 0;
 }

@@ -2,15 +2,18 @@
 #pragma once
 
 #include "query/explanation.h"
+#include "query/explanation_files.h"
 
-#define NAME_UNKNOWN ROW_NONE
-
-/* In `stacks`, each frame is one of these, its name and a NUL. */
-enum {
-	FRAME_IN_KERNEL = 'k',
-	FRAME_IN_USER = 'u',
-};
-
-/* Fills in all but `basis` and `before`. */
-int explanation_add_waits(struct explanation *explanation, struct source *source,
+/*
+ * Fills in `time` and that period's side of the groups. It is the explanation's own `time`, which
+ * also fills in the coverage and the lists, and after that its `before`.
+ */
+int explanation_add_waits(struct explanation *explanation, struct time_split *time,
+			  struct cgroup_figures *files, struct source *source,
 			  const struct selection *selection, struct hc_error *error);
+
+/* When the period before a range begins. */
+static inline int64_t explanation_before_since(int64_t since, int64_t until)
+{
+	return MAX(since - (until - since), BEFORE_ALL_TIME);
+}

@@ -88,50 +88,36 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 					  : 0;
 }
 
-static int add_thread_time(struct sampler *sampler, const struct chunk *chunk,
-			   const struct chunk_thread_time *time, struct hc_error *error)
+static int add_time(const struct thread_time *time, void *context, struct hc_error *error)
 {
 	const struct {
 		const char *label;
 		uint64_t us;
-	} parts[] = { { OFF_CPU_WAITING, time->cpu_wait_us },
-		      { OFF_CPU_THROTTLED, time->throttled_us },
-		      { OFF_CPU_BRIEF, time->brief_us } };
-	const struct chunk_wait_period *period = &chunk->wait_periods.items[time->period];
-	const struct wait_watch *watch = &sampler->walk.watch;
-	struct blocked part = { .since = MAX(period->since, watch->since),
-				.until = MIN(period->until, watch->until) };
+	} parts[] = { { OFF_CPU_WAITING, time->row.cpu_wait_us },
+		      { OFF_CPU_THROTTLED, time->row.throttled_us },
+		      { OFF_CPU_BRIEF, time->row.brief_us },
+		      { OFF_CPU_UNEXPLAINED, time->row.unexplained_us } };
+	struct blocked part = { time->thread, .since = time->since, .until = time->until };
 
 	for (size_t i = 0; i < LENGTH(parts); i++) {
-		part.ns = wait_watch_share(watch, period, parts[i].us * MICROSECOND);
-		if (!part.ns)
-			continue;
-		part.thread = importer_add_thread(&sampler->walk.importer, time->thread);
-		if (add_labelled(sampler, part, parts[i].label, error) < 0)
+		part.ns = thread_time_ns(time, parts[i].us);
+		if (part.ns && add_labelled(context, part, parts[i].label, error) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static void note_host(struct chunk *chunk, const struct chunk *read)
+static int note_host(const struct selected *selected, void *context, struct hc_error *error UNUSED)
 {
+	struct chunk *chunk = ((struct sampler *)context)->walk.names;
+	const struct chunk *read = selected->chunk;
+
 	if (read->host) {
 		chunk->host = chunk_add_string(chunk, chunk_text(read, read->host));
 		chunk->boot_id = chunk_add_string(chunk, chunk_text(read, read->boot_id));
 		chunk->scope = chunk_add_string(chunk, chunk_text(read, read->scope));
 		chunk->clock_offset = read->clock_offset;
 	}
-}
-
-static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
-{
-	struct sampler *sampler = context;
-
-	note_host(sampler->walk.names, selected->chunk);
-	array_for_each(time, &selected->chunk->thread_times)
-		if (sampler->focus.all_off_cpu && selected->threads[time->thread] &&
-		    add_thread_time(sampler, selected->chunk, time, error) < 0)
-			return -1;
 	return 0;
 }
 
@@ -147,7 +133,10 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	CLEANUP(sampler_free)
 	struct sampler sampler = {
-		.walk = { .visit = add_blocked, .visit_chunk = add_chunk, .context = &sampler },
+		.walk = { .visit = add_blocked,
+			  .visit_time = source->focus.all_off_cpu ? add_time : NULL,
+			  .visit_chunk = note_host,
+			  .context = &sampler },
 		.focus = source->focus,
 		.visit = visit,
 		.context = context,

@@ -8,6 +8,7 @@
 #define OFF_CPU_WAITING "[waiting for a CPU]"
 #define OFF_CPU_THROTTLED "[throttled]"
 #define OFF_CPU_BRIEF "[blocked briefly]"
+#define OFF_CPU_UNEXPLAINED "[unexplained]"
 
 /*
  * Visits chunks that hold those samples alone, for at least the threads of the source's focus. A

@@ -1,239 +1,345 @@
-/* The sentences on top of an explanation: where the time went, to whom, and what has changed. */
-#include "base/clock.h"
+/* The sentences on top of an explanation. Each says no more than its finding's figures do. */
 #include "base/text.h"
-#include "base/times.h"
 #include "render/answer.h"
 #include "render/why_words.h"
-
-/* A part matters from this share of the active time on, and so does a change in one. */
-#define NOTABLE 0.1
-#define HANG_NS SECOND
-
-enum {
-	MOST_PARTS = 3
-};
 
 static double share(int64_t part, int64_t whole)
 {
 	return whole > 0 ? (double)part / (double)whole : 0;
 }
 
-/* The parts that matter, the largest first. Returns how many. */
-static size_t rank(const struct time_split *time, enum why_part *parts)
+static void put_limit(struct buffer *text, const struct explanation *explanation)
 {
-	size_t count = 0;
-
-	for (enum why_part part = 0; !why_part_is_rest(part); part++) {
-		size_t place = count;
-
-		if (share(why_part_ns(time, part), why_active_ns(time)) < NOTABLE)
-			continue;
-		for (; place && why_part_ns(time, parts[place - 1]) < why_part_ns(time, part);
-		     place--)
-			parts[place] = parts[place - 1];
-		parts[place] = part;
-		count++;
+	if (explanation->limit_cgroup == explanation->short_cgroup) {
+		buffer_printf(text, " at its own memory limit");
+	} else if (explanation->limit_cgroup != NAME_UNKNOWN) {
+		buffer_printf(text, " at the memory limit of ");
+		text_put_visible(text, explanation_text(explanation, explanation->limit_cgroup));
 	}
-	return MIN(count, MOST_PARTS);
 }
 
-static void put_split(struct buffer *text, const struct time_split *time,
-		      const enum why_part *parts, size_t count)
+static void put_kills(struct buffer *text, const struct explanation *explanation)
 {
-	buffer_printf(text, "These threads spent");
-	for (size_t index = 0; index < count; index++) {
-		int64_t ns = why_part_ns(time, parts[index]);
-		const char *joint = index + 1 < count ? "," : " and";
+	int64_t kills = explanation->time.memory.oom_kills;
+	int64_t before = explanation->before.memory.oom_kills;
 
-		buffer_printf(text, "%s %s (%.0f%%) %s", index ? joint : "",
-			      duration_format(ns).text, 100 * share(ns, why_active_ns(time)),
-			      why_part_name(parts[index]));
-	}
-	if (time->by_kind_ns[WAIT_SLEEP] || time->by_kind_ns[WAIT_IDLE])
-		buffer_printf(text, ", leaving aside sleep and idling");
+	buffer_printf(text, "The OOM killer killed %s process%s, ",
+		      answer_count((uint64_t)kills).text, kills == 1 ? "" : "es");
+	buffer_printf(text, explanation->short_kills < kills ? "the most as " : "as ");
+	text_put_visible(text, explanation_text(explanation, explanation->short_cgroup));
+	buffer_printf(text, " ran out of memory");
+	put_limit(text, explanation);
+	if (explanation->limit_cgroup == NAME_UNKNOWN)
+		buffer_printf(text, "; no limit of its own was seen to be reached");
 	buffer_printf(text, ".");
+	if (before > 0)
+		buffer_printf(text, " It killed %s in the period before.",
+			      answer_count((uint64_t)before).text);
 }
 
+/* Names a holder, or its cgroup, only if it had the CPU for half of the wait. */
 static void put_holder(struct buffer *text, const struct explanation *explanation)
 {
 	if (!explanation->rivals.count)
 		return;
 
-	const struct explained_rival *rival = &explanation->rivals.items[0];
-	double part = share(rival->ns, explanation->time.cpu_wait_ns);
+	const struct explained_rival *first = &explanation->rivals.items[0];
+	int64_t whole = explanation->time.ns[PART_CPU_WAIT];
+	int64_t own_ns = 0;
+	int64_t cgroup_ns = 0;
 
-	if (rival->holder.kind == PARTY_IDLE) {
-		buffer_printf(text, "the CPU was waking from idle");
+	array_for_each(rival, &explanation->rivals) {
+		own_ns += rival->selected ? rival->ns : 0;
+		if (!rival->selected && rival->holder.cgroup == first->holder.cgroup)
+			cgroup_ns += rival->ns;
+	}
+	if (first->ns >= whole / 2 && first->holder.kind == PARTY_IDLE) {
+		buffer_printf(text, ", %.0f%% of it for one that was waking from idle",
+			      100 * share(first->ns, whole));
+	} else if (first->ns >= whole / 2) {
+		buffer_printf(text, ", %.0f%% of it behind %s", 100 * share(first->ns, whole),
+			      first->selected ? "their own " : "");
+		why_put_party(text, explanation, &first->holder);
+	} else if (own_ns >= whole / 2) {
+		buffer_printf(text, ", %.0f%% of it behind each other", 100 * share(own_ns, whole));
+	} else if (cgroup_ns >= whole / 2 && first->holder.cgroup != NAME_UNKNOWN) {
+		buffer_printf(text, ", %.0f%% of it behind threads in ",
+			      100 * share(cgroup_ns, whole));
+		text_put_visible(text, explanation_text(explanation, first->holder.cgroup));
 	} else {
-		buffer_printf(text, "the CPU was held by %s", rival->selected ? "their own " : "");
-		why_put_party(text, explanation, &rival->holder);
+		buffer_printf(text, ", behind many others: at most %.0f%% behind ",
+			      100 * share(first->ns, whole));
+		why_put_party(text, explanation, &first->holder);
 	}
-	buffer_printf(text, " for %.0f%% of the wait", 100 * MIN(part, 1));
 }
 
-static void put_block(struct buffer *text, const struct explanation *explanation,
-		      enum wait_kind kind)
+static void put_where(struct buffer *text, const struct explanation *explanation,
+		      const struct finding *finding)
 {
-	array_for_each(block, &explanation->blocks) {
-		if (block->kind != kind)
-			continue;
-		buffer_printf(text, "they blocked most in ");
-		why_put_place(text, explanation, block->stack);
-		if (block->waker.kind == PARTY_THREAD) {
-			buffer_printf(text, ", until woken by ");
-			why_put_party(text, explanation, &block->waker);
-		}
+	const char *place =
+		finding->place ? explanation_text(explanation, finding->place->place) : NULL;
+
+	/* Where the program's frames are missing, this is all that a lock or a condition shows. */
+	if (!place || strcmp(place, "futex") == 0)
 		return;
-	}
+	buffer_printf(text, share(finding->place->now.ns, finding->ns) < 0.9 ? ", above all in "
+									     : " in ");
+	why_put_place(text, explanation, finding->place->stack, 0);
 }
 
-static void put_cause(struct buffer *text, const struct explanation *explanation,
-		      enum why_part part)
+static void put_before(struct buffer *text, const struct finding *finding)
 {
-	if (part == PART_CPU_WAIT)
+	if (finding->trend == TREND_ROSE || finding->trend == TREND_FELL)
+		buffer_printf(text, " (%s before)",
+			      finding->before_ns ? duration_format(finding->before_ns).text
+						 : "none");
+}
+
+static void put_thrashing(struct buffer *text, const struct explanation *explanation,
+			  const struct finding *finding)
+{
+	const struct memory_events *memory = &explanation->time.memory;
+	int64_t before = explanation_scaled(explanation, explanation->before.memory.refaults);
+
+	buffer_printf(text, "these threads were short of memory: ");
+	text_put_visible(text, explanation_text(explanation, explanation->short_cgroup));
+	buffer_printf(text, " was in reclaim");
+	put_limit(text, explanation);
+	buffer_printf(text, ", with %s refaults", answer_count((uint64_t)memory->refaults).text);
+	if (finding->trend == TREND_ROSE && before != TIME_UNKNOWN)
+		buffer_printf(text, " (%s before)", answer_count((uint64_t)before).text);
+	buffer_printf(text, " of pages that it had evicted");
+	if (MAX(finding->ns, memory->pressure_ns) > 0)
+		buffer_printf(text, ", which held them up for %s",
+			      duration_format(MAX(finding->ns, memory->pressure_ns)).text);
+}
+
+static void put_part(struct buffer *text, const struct explanation *explanation,
+		     const struct finding *finding)
+{
+	const struct wait_group *place = finding->place;
+	bool by_pressure = explanation->basis != BASIS_WAITS && finding->part != PART_RUNNING &&
+			   finding->part != PART_THROTTLED;
+
+	buffer_printf(text, "%s spent %s", by_pressure ? "some of these threads" : "these threads",
+		      duration_format(finding->ns).text);
+	put_before(text, finding);
+	buffer_printf(text, " %s", why_part_name(finding->part));
+	if (finding->trend == TREND_FELL)
+		return;
+	put_where(text, explanation, finding);
+	if (finding->part == PART_CPU_WAIT) {
 		put_holder(text, explanation);
-	else if (part == PART_THROTTLED)
-		buffer_printf(text, "their cgroup used up its CPU quota");
-	else if (part == PART_BLOCKED + WAIT_BRIEF)
-		buffer_printf(text, "waits under %s keep no stack",
+	} else if (finding->part == PART_THROTTLED) {
+		buffer_printf(text, ", their CPU quota used up");
+	} else if (finding->part == PART_BLOCKED + WAIT_BRIEF) {
+		buffer_printf(text, " of under %s",
 			      duration_format(explanation->threshold_ns).text);
-	else if (part >= PART_BLOCKED)
-		put_block(text, explanation, part - PART_BLOCKED);
-}
-
-static bool put_hang(struct buffer *text, const struct explanation *explanation)
-{
-	array_for_each(stall, &explanation->stalls) {
-		if (!stall->ongoing || stall->ns < HANG_NS ||
-		    why_part_is_rest(why_stall_part(stall)))
-			continue;
-		buffer_printf(text, "thread %d (", stall->tid);
-		text_put_visible(text, answer_name(why_party_comm(explanation, &stall->thread)));
-		buffer_printf(text, ") was still %s", why_part_name(why_stall_part(stall)));
-		if (stall->state == STALL_BLOCKED) {
-			buffer_printf(text, " in ");
-			why_put_place(text, explanation, stall->stack);
-		}
-		buffer_printf(text, " at %s, after %s%s",
-			      time_format_clock(stall->start + stall->ns, 0).text,
-			      stall->rough_start ? "at least " : "",
-			      duration_format(stall->ns).text);
-		return true;
+	} else if (place && place->waker.kind == PARTY_THREAD) {
+		buffer_printf(text, ", until woken by ");
+		why_put_party(text, explanation, &place->waker);
+	} else if (place && place->role == WAKER_NOBODY) {
+		buffer_printf(text, ", and have not been woken");
 	}
-	return false;
 }
 
-/* Adds a clause to the sentence that begins at `start`. Each begins with a small letter. */
-static void join(struct buffer *text, size_t start, struct buffer *clause)
+/* What follows "waits". */
+static void put_ending(struct buffer *text, const struct explanation *explanation,
+		       const struct finding *finding)
 {
-	const char *words = buffer_text(clause);
+	const struct wait_group *group = finding->group;
+	const struct party *waker = &(finding->place ?: group)->waker;
 
-	if (*words && text->size == start)
-		buffer_printf(text, " %c%s", *words - 'a' + 'A', words + 1);
-	else if (*words)
-		buffer_printf(text, "; %s", words);
-	buffer_clear(clause);
+	if (group->role == WAKER_NOBODY) {
+		buffer_printf(text, " that nothing has ended");
+	} else if (group->role == WAKER_OWN_THREAD) {
+		buffer_printf(text, " that another thread of the same process ended");
+	} else if (group->role == WAKER_SIBLING) {
+		buffer_printf(text, " that another process of the same service");
+		if (waker->pid > 0)
+			buffer_printf(text, " (mostly pid %d)", waker->pid);
+		buffer_printf(text, " ended");
+	} else if (group->role == WAKER_PEER) {
+		buffer_printf(text, " that ");
+		why_put_party(text, explanation, waker);
+		buffer_printf(text, " ended");
+	} else if (wait_group_is_timeout(group)) {
+		buffer_printf(text, " that timed out");
+	} else if (group->role == WAKER_INTERRUPT &&
+		   (group->kind == WAIT_POLL || group->kind == WAIT_NETWORK)) {
+		buffer_printf(text, " that a packet, a device or a timeout ended");
+	}
 }
 
-static void put_causes(struct buffer *text, const struct explanation *explanation,
-		       const enum why_part *parts, size_t count)
+static void put_waits(struct buffer *text, const struct explanation *explanation,
+		      const struct finding *finding)
 {
-	AUTO_BUFFER struct buffer clause = { 0 };
+	static const char *const nouns[WAIT_KIND_COUNT] = {
+		[WAIT_DISK] = "waits for the disk", [WAIT_MEMORY] = "waits for memory",
+		[WAIT_LOCK] = "waits for a lock",   [WAIT_SLEEP] = "sleeps",
+		[WAIT_IDLE] = "idle waits",
+	};
+	const struct wait_group *group = finding->group;
+	const char *process = explanation_text(explanation, group->service.process);
+	const char *noun = nouns[group->kind] ?: "waits";
+	bool of_length = finding->trend == TREND_LONGER || finding->trend == TREND_SHORTER;
+
+	buffer_printf(text, process ? "threads of " : "these threads");
+	if (process)
+		why_put_name(text, process);
+	if (explanation->several_cgroups && group->service.cgroup != NAME_UNKNOWN) {
+		buffer_printf(text, " in ");
+		text_put_visible(text, explanation_text(explanation, group->service.cgroup));
+	}
+	if (of_length) {
+		buffer_printf(text, " had %s %s",
+			      finding->trend == TREND_LONGER ? "longer" : "shorter", noun);
+	} else {
+		buffer_printf(text, " spent %s", duration_format(finding->ns).text);
+		put_before(text, finding);
+		buffer_printf(text, " in %s", noun);
+	}
+	put_ending(text, explanation, finding);
+	if (group->role != WAKER_NOBODY)
+		buffer_printf(text, "%s %s each", of_length ? ":" : ",",
+			      duration_format(finding->each_ns).text);
+	if (of_length)
+		buffer_printf(
+			text, " (%s%s before)", finding->before_each_ns ? "" : "under ",
+			duration_format(finding->before_each_ns ?: explanation->threshold_ns).text);
+	put_where(text, explanation, finding);
+	if (finding->retries_ns && !of_length)
+		buffer_printf(text, ", and %s more in short ones that timed out",
+			      duration_format(finding->retries_ns).text);
+}
+
+/* Begins with a small letter, and has no full stop. */
+static void put_clause(struct buffer *text, const struct explanation *explanation,
+		       const struct finding *finding)
+{
+	if (finding->part == PART_BLOCKED + WAIT_MEMORY && explanation->time.memory.thrashing &&
+	    finding->trend != TREND_FELL)
+		put_thrashing(text, explanation, finding);
+	else
+		(finding->group ? put_waits : put_part)(text, explanation, finding);
+}
+
+static const char *opening_of(const struct finding *finding)
+{
+	const struct wait_group *group = finding->group;
+
+	if (finding->support == SUPPORT_NONE)
+		return finding->trend == TREND_SAME
+			       ? "Nothing stands out: as in the period before, "
+			       : "No cause stands out, though ";
+	if (finding->trend == TREND_SAME)
+		return "As in the period before, ";
+	if (finding->support != SUPPORT_AMBIGUOUS)
+		return "";
+	if (!group)
+		return "The data cannot tell why, but ";
+	if (group->role == WAKER_NOBODY && group->kind != WAIT_OTHER)
+		return "The data cannot tell being stuck from having no work: ";
+	if (group->role == WAKER_PEER && finding->trend == TREND_UNKNOWN)
+		return "The data cannot tell a slow peer from a quiet one: ";
+	return "";
+}
+
+/* The other thing that the same figures could mean, with the full stop before it. */
+static const char *doubt_of(const struct finding *finding)
+{
+	const struct wait_group *group = finding->group;
+
+	if (finding->support == SUPPORT_WORK)
+		return ". `hindcast diff` shows in which functions.";
+	if (finding->support != SUPPORT_AMBIGUOUS || !group || group->role == WAKER_NOBODY ||
+	    group->kind == WAIT_OTHER)
+		return ".";
+	if (group->role == WAKER_PEER)
+		return finding->trend == TREND_UNKNOWN
+			       ? "."
+			       : ". It was slower to answer, or it sent less work.";
+	if (group->role == WAKER_INTERRUPT || group->role == WAKER_UNKNOWN)
+		return ". A peer was slower to answer, or less work came in.";
+	if (finding->trend == TREND_UNKNOWN)
+		return "; the data cannot tell whether that is contention or idling.";
+	return ". Threads that queue for a lock look like this, and so do those that await work.";
+}
+
+static void put_sentence(struct buffer *text, const struct explanation *explanation,
+			 const struct finding *finding, const char *opening, const char *closing)
+{
+	buffer_printf(text, "%s%s", text->size ? " " : "", opening);
+
 	size_t start = text->size;
-	bool told_block = put_hang(&clause, explanation);
 
-	join(text, start, &clause);
-	for (size_t index = 0; index < count; index++) {
-		if (parts[index] >= PART_BLOCKED && told_block)
-			continue;
-		put_cause(&clause, explanation, parts[index]);
-		told_block |= parts[index] >= PART_BLOCKED;
-		join(text, start, &clause);
-	}
-	if (text->size > start)
-		buffer_printf(text, ".");
+	put_clause(text, explanation, finding);
+	/* Every clause begins with a word of ours. */
+	if (!*opening && !text->failed)
+		text->data[start] += 'A' - 'a';
+	buffer_printf(text, "%s", closing);
 }
 
-static void put_change(struct buffer *text, const struct explanation *explanation)
+static void put_unexplained(struct buffer *text, const struct explanation *explanation)
 {
 	const struct time_split *time = &explanation->time;
-	int64_t active_before = why_scale_before(explanation, why_active_ns(&explanation->before));
-	enum why_part changed = PART_RUNNING;
-	int64_t change = 0;
+	int64_t ns = time->ns[PART_BLOCKED + WAIT_UNEXPLAINED];
+	double part = share(ns, time_split_sum(time, PART_COUNT));
 
-	if (active_before == TIME_UNKNOWN) {
-		buffer_printf(text, " The period before was not recorded.");
-		return;
-	}
-	/* What grew is the news, even where something else shrank more. */
-	int64_t notable = (int64_t)(NOTABLE * (double)MAX(why_active_ns(time), active_before));
-
-	for (enum why_part part = 0; !why_part_is_rest(part); part++) {
-		int64_t before =
-			why_scale_before(explanation, why_part_ns(&explanation->before, part));
-		int64_t own = why_part_ns(time, part) - before;
-
-		if (before == TIME_UNKNOWN || why_part_ns(time, part) == TIME_UNKNOWN ||
-		    llabs(own) <= notable)
-			continue;
-		if (own > 0 ? own > change : change <= 0 && own < change) {
-			change = own;
-			changed = part;
-		}
-	}
-	if (!change) {
-		buffer_printf(text, " The period before was much the same.");
-		return;
-	}
-	buffer_printf(text, " Against the period before, the time spent %s %s from %s to %s.",
-		      why_part_name(changed), change > 0 ? "rose" : "fell",
-		      duration_format(why_part_ns(time, changed) - change).text,
-		      duration_format(why_part_ns(time, changed)).text);
+	if (part >= 0.05)
+		buffer_printf(text,
+			      "%s %.0f%% of the time is unexplained, since the recorder could not "
+			      "keep where it went.",
+			      text->size ? "" : "The data cannot tell:", 100 * part);
 }
 
-static void put_pressure(struct buffer *text, const struct time_split *time)
+static void put_nothing(struct buffer *text, const struct explanation *explanation)
 {
-	const struct {
-		int64_t ns;
-		const char *words;
-	} stalls[] = { { time->cpu_wait_ns, "a CPU" },
-		       { time->io_pressure_ns, "I/O" },
-		       { time->memory_pressure_ns, "memory" } };
-	size_t worst = 0;
+	int64_t ran = explanation->time.ns[PART_RUNNING];
 
-	for (size_t index = 1; index < LENGTH(stalls); index++)
-		if (stalls[index].ns > stalls[worst].ns)
-			worst = index;
-	buffer_printf(text, "By their cgroup files, these threads ran for %s",
-		      time->on_cpu_ns == TIME_UNKNOWN ? "an unknown time"
-						      : duration_format(time->on_cpu_ns).text);
-	if (time->throttled_ns > 0)
-		buffer_printf(text, ", were throttled for %s",
-			      duration_format(time->throttled_ns).text);
-	if (stalls[worst].ns > 0)
-		buffer_printf(text, ", and some were waiting for %s during %s", stalls[worst].words,
-			      duration_format(stalls[worst].ns).text);
+	buffer_printf(text, "%sNothing %sstands out", text->size ? " " : "",
+		      text->size ? "else " : "");
+	if (explanation->baseline == BASELINE_GOOD)
+		buffer_printf(text, " against the period before");
+	if (ran != TIME_UNKNOWN)
+		buffer_printf(text, ": these threads ran for %s, and were not seen to be held up",
+			      duration_format(ran).text);
 	buffer_printf(text, ".");
+	if (explanation->time.long_libaio_ns >= findings_floor_ns(explanation))
+		buffer_printf(text, " Their long waits in libaio may be those of idle threads.");
 }
 
-void why_put_finding(struct buffer *text, const struct explanation *explanation)
+void why_put_finding(struct buffer *text, const struct explanation *explanation,
+		     const struct findings *findings)
 {
-	const struct time_split *time = &explanation->time;
-	enum why_part parts[PART_COUNT];
-	size_t count = rank(time, parts);
+	static const char *const baselines[] = {
+		[BASELINE_NOT_RECORDED] = " The period before was not recorded.",
+		[BASELINE_TOO_SHORT] = " Too little of the period before was recorded to compare.",
+		[BASELINE_NO_THREADS] =
+			" These threads are too new to compare with the period before.",
+		[BASELINE_GOOD] = "",
+	};
+	const struct finding *first = findings->items;
 
 	if (explanation_is_empty(explanation)) {
 		buffer_printf(text,
 			      "Nothing in this range says how such threads spent their time.");
 		return;
 	}
-	if (explanation->basis == BASIS_CGROUP_FILES) {
-		put_pressure(text, time);
-	} else if (!count) {
-		buffer_printf(text, "These threads only slept or were idle.");
-	} else {
-		put_split(text, time, parts, count);
-		put_causes(text, explanation, parts, count);
+	if (explanation->time.memory.oom_kills > 0) {
+		put_kills(text, explanation);
+		if (findings->count && first->support == SUPPORT_STALL &&
+		    first->part != PART_BLOCKED + WAIT_MEMORY)
+			put_sentence(text, explanation, first, "Also, ", ".");
+		return;
 	}
-	put_change(text, explanation);
+	if (findings->count)
+		put_sentence(text, explanation, first, opening_of(first), doubt_of(first));
+	if (findings->count > 1)
+		put_sentence(text, explanation, &first[1],
+			     first[1].trend == TREND_SAME ? "Also, as before, " : "Also, ", ".");
+	put_unexplained(text, explanation);
+	if (!findings->count)
+		put_nothing(text, explanation);
+	buffer_printf(text, "%s", baselines[explanation->baseline]);
 }

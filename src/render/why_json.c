@@ -3,27 +3,30 @@
 #include "render/why.h"
 #include "render/why_words.h"
 
-static void put_ns(struct json *json, const char *name, int64_t ns)
+static void put_known(struct json *json, const char *name, int64_t value)
 {
-	if (ns == TIME_UNKNOWN)
+	if (value == TIME_UNKNOWN)
 		json_put_null(json, name);
 	else
-		json_put_signed(json, name, ns);
+		json_put_signed(json, name, value);
 }
 
 static void put_split(struct json *json, const struct time_split *time)
 {
 	json_put_signed(json, "watched_ns", time->watched_ns);
-	put_ns(json, "on_cpu_ns", time->on_cpu_ns);
-	put_ns(json, "cpu_wait_ns", time->cpu_wait_ns);
-	put_ns(json, "throttled_ns", time->throttled_ns);
-	put_ns(json, "blocked_ns", time->blocked_ns);
+	put_known(json, "on_cpu_ns", time->ns[PART_RUNNING]);
+	put_known(json, "cpu_wait_ns", time->ns[PART_CPU_WAIT]);
+	put_known(json, "throttled_ns", time->ns[PART_THROTTLED]);
+	put_known(json, "blocked_ns", time->blocked_ns);
 	json_begin_object(json, "blocked_by_kind_ns");
 	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
-		put_ns(json, wait_kind_name(kind), time->by_kind_ns[kind]);
+		put_known(json, wait_kind_name(kind), time->ns[PART_BLOCKED + kind]);
 	json_end_object(json);
-	put_ns(json, "io_pressure_ns", time->io_pressure_ns);
-	put_ns(json, "memory_pressure_ns", time->memory_pressure_ns);
+	put_known(json, "io_pressure_ns", time->io_pressure_ns);
+	put_known(json, "memory_pressure_ns", time->memory_pressure_ns);
+	put_known(json, "oom_kills", time->memory.oom_kills);
+	put_known(json, "memory_limit_hits", time->memory.limit_hits);
+	put_known(json, "refaults", time->memory.refaults);
 }
 
 static void put_party(struct json *json, const struct explanation *explanation,
@@ -37,16 +40,18 @@ static void put_party(struct json *json, const struct explanation *explanation,
 static void put_wait(struct json *json, const struct explanation *explanation, const char *kind,
 		     uint32_t stack, const struct party *waker)
 {
-	struct explained_frame frames[WHY_MOST_FRAMES];
-	size_t count = explanation_frames(explanation, stack, frames, LENGTH(frames));
+	struct wait_frames frames;
 
+	explanation_frames(explanation, stack, &frames);
 	json_put_text(json, "kind", kind);
+	json_put_text(json, "place", wait_place_of(&frames).name);
 	json_begin_array(json, "stack");
-	for (size_t index = 0; index < count; index++)
-		json_put_text(json, NULL, frames[index].name);
+	for (size_t index = 0; index < frames.count; index++)
+		json_put_text(json, NULL, frames.items[index].name);
 	json_end_array(json);
 	json_put_text(json, "waker_cgroup", explanation_text(explanation, waker->cgroup));
 	json_put_text(json, "waker_comm", why_party_comm(explanation, waker));
+	put_known(json, "waker_pid", waker->pid > 0 ? waker->pid : TIME_UNKNOWN);
 }
 
 static void put_cpu_waits(struct json *json, const struct explanation *explanation, size_t limit)
@@ -65,9 +70,10 @@ static void put_cpu_waits(struct json *json, const struct explanation *explanati
 	for (size_t index = 0; explanation->basis == BASIS_WAITS && index < WAIT_CLASS_COUNT;
 	     index++) {
 		json_begin_object(json, NULL);
-		put_ns(json, "from_ns", index ? bounds_us[index - 1] * MICROSECOND : 0);
-		put_ns(json, "below_ns",
-		       index < LENGTH(bounds_us) ? bounds_us[index] * MICROSECOND : TIME_UNKNOWN);
+		put_known(json, "from_ns", index ? bounds_us[index - 1] * MICROSECOND : 0);
+		put_known(json, "below_ns",
+			  index < LENGTH(bounds_us) ? bounds_us[index] * MICROSECOND
+						    : TIME_UNKNOWN);
 		json_put_unsigned(json, "count", explanation->cpu_waits[index]);
 		json_end_object(json);
 	}
@@ -84,7 +90,7 @@ static void put_blocks(struct json *json, const struct explanation *explanation,
 		put_wait(json, explanation, wait_kind_name(block->kind), block->stack,
 			 &block->waker);
 		json_put_signed(json, "ns", block->ns);
-		if (block->kind == WAIT_BRIEF)
+		if (block->kind == WAIT_BRIEF || block->kind == WAIT_UNEXPLAINED)
 			json_put_null(json, "count");
 		else
 			json_put_unsigned(json, "count", block->count);
@@ -100,18 +106,19 @@ static void put_stalls(struct json *json, const struct explanation *explanation,
 	json_begin_array(json, "stalls");
 	for (size_t index = 0; index < MIN(explanation->stalls.count, limit); index++) {
 		const struct stall *stall = &explanation->stalls.items[index];
-		const char *kind = stall->state == STALL_THROTTLED ? "throttled" : "cpu";
+		const char *kind = stall->part == PART_THROTTLED ? "throttled" : "cpu";
 
 		json_begin_object(json, NULL);
 		json_put_time(json, "start", stall->start);
 		json_put_bool(json, "rough_start", stall->rough_start);
 		json_put_signed(json, "ns", stall->ns);
 		json_put_bool(json, "ongoing", stall->ongoing);
-		json_put_signed(json, "pid", stall->pid);
+		json_put_signed(json, "pid", stall->thread.pid);
 		json_put_signed(json, "tid", stall->tid);
 		put_party(json, explanation, &stall->thread);
 		put_wait(json, explanation,
-			 stall->state == STALL_BLOCKED ? wait_kind_name(stall->kind) : kind,
+			 stall->part < PART_BLOCKED ? kind
+						    : wait_kind_name(stall->part - PART_BLOCKED),
 			 stall->stack, &stall->waker);
 		json_end_object(json);
 	}
@@ -126,9 +133,12 @@ int why_print_json(const struct explanation *explanation, size_t limit, FILE *st
 	};
 	AUTO_BUFFER struct buffer finding = { 0 };
 	struct json json = { .stream = stream };
+	struct findings findings;
 
+	if (!findings_choose(&findings, explanation))
+		return error_memory(error);
 	limit = limit ?: SIZE_MAX;
-	why_put_finding(&finding, explanation);
+	why_put_finding(&finding, explanation, &findings);
 	json_begin_object(&json, NULL);
 	answer_put_json(&json, &explanation->coverage);
 	json_put_text(&json, "basis", bases[explanation->basis]);
@@ -137,7 +147,7 @@ int why_print_json(const struct explanation *explanation, size_t limit, FILE *st
 	put_cpu_waits(&json, explanation, limit);
 	put_blocks(&json, explanation, limit);
 	put_stalls(&json, explanation, limit);
-	if (explanation->before.watched_ns) {
+	if (explanation->baseline >= BASELINE_NO_THREADS) {
 		json_begin_object(&json, "before");
 		put_split(&json, &explanation->before);
 		json_end_object(&json);

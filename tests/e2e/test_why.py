@@ -1,6 +1,5 @@
 """`why` on staged incidents, against the kernel's own accounts. One recording serves most tests."""
 
-import contextlib
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.daemon import Daemon
+from support.findings import wait_for_period, why
 from support.instants import seconds
 from support.live import losses_of
 from support.place import IN_GUEST
@@ -58,29 +58,6 @@ def since_then(waiter, earlier):
     """What a waiter's accounts have gained. It must be hanging at both ends."""
     ran, waited, turns = (now - then for now, then in zip(waiter.accounts(), earlier))
     return SimpleNamespace(ran=ran, waited=waited, turns=turns, pid=waiter.pid)
-
-
-def why(daemon, *selectors):
-    return daemon.json("why", "--no-debug-info", *selectors)
-
-
-def wait_for_period(daemon):
-    """Waits until waits have been stored up to now, so that what follows is in a later period."""
-    now = time.time()
-    wait_until(lambda: why(daemon, "--since", f"@{now}")["basis"] == "waits", "a period to end")
-    return time.time()
-
-
-@contextlib.contextmanager
-def stopped(daemon):
-    recorders = daemon.home.pids()
-    for pid in recorders:
-        os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for pid in recorders:
-            os.kill(pid, signal.SIGCONT)
 
 
 def blocked_in(answer, function):
@@ -193,10 +170,12 @@ def test_a_thread_that_slept_through_the_recording_has_its_stack(stage):
 def test_kinds_of_wait_are_told_apart(stage):
     rows = why(stage.daemon, "--tid", stage.kinds.pid)["blocked"]
     long = {(row["kind"], row["waker_comm"]) for row in rows if row["ns"] > 100 * MS}
+    [mutex] = [row for row in rows if row["waker_comm"] == "keeper" and row["ns"] > 100 * MS]
 
-    assert {("lock", "keeper"), ("idle", "[interrupt]"), ("network", "sender"),
-            ("network", "peer")} <= long
-    assert rows[-1]["kind"] == "idle"
+    assert {("wait", "[interrupt]"), ("network", "sender"), ("network", "peer")} <= long
+    # Only the C library's debug file names the function that proves a futex to be a lock.
+    assert mutex["kind"] == ("lock" if "lock_wait" in " ".join(mutex["stack"]) else "wait")
+    assert mutex["waker_pid"] == stage.kinds.pid
 
 
 def test_a_hang_after_a_burst_of_switches_still_has_its_stack(stage):
@@ -246,8 +225,8 @@ def test_the_text_begins_with_the_finding(stage):
                             "--until", f"@{stage.unlocked}").stdout
     finding = " ".join(text.split("\n\n")[1].split())
 
-    assert "blocked on a lock" in finding and "period before" in finding
-    assert f"in flock, until woken by holder in {stage.holder.cgroup.path}" in finding
+    assert (f"blocked on a lock in take_lock, until woken by holder in {stage.holder.cgroup.path} "
+            f"(pid {stage.holder.pid})") in finding
     assert "take_lock < main" in " ".join(text.split())
 
 
@@ -363,7 +342,7 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
     daemon.configure(max_age="8s")
     daemon.start()
     wait_for_stack(daemon, woken, "await_input")
-    with stopped(daemon):
+    with daemon.paused():
         cgroup.run(workload("waiter"), "storm", "threads=3000")
         woken.release()
         woken.hear()
@@ -385,16 +364,16 @@ def test_waits_whose_sums_do_not_fit_are_counted_and_keep_their_time(daemon, cgr
     daemon.configure(wait_threshold="10us")
     daemon.start()
     # While the recorder is stopped, its period does not end.
-    with stopped(daemon):
+    with daemon.paused():
         many = Waiter(cgroup, workload("waiter"), "many", f"aliases={room * 5 // 4}", "say")
         many.process.wait()
     daemon.stop()
     answer = why(daemon, "--pid", many.pid)
-    [brief] = [row for row in answer["blocked"] if row["kind"] == "brief"]
+    [unexplained] = [row for row in answer["blocked"] if row["kind"] == "unexplained"]
 
     assert sum(row["count"] for row in answer["blocked"] if row["stack"]) <= room
     assert losses_of(answer, "unexplained-waits") > room / 8
-    assert brief["ns"] > room / 8 * 20_000
+    assert unexplained["ns"] > room / 8 * 20_000
 
 
 @pytest.mark.host_only(ALIKE)

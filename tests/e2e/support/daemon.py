@@ -100,6 +100,18 @@ class Daemon:
         self.home.kill()
         self.process = None
 
+    @contextlib.contextmanager
+    def paused(self):
+        """Stops the daemon and its sessions for the length of a `with` block."""
+        recorders = self.home.pids()
+        for pid in recorders:
+            os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for pid in recorders:
+                os.kill(pid, signal.SIGCONT)
+
     def logs(self):
         """All that the daemon and its sessions have printed."""
         files = [self.log, *sorted(self.base.glob("**/output"))]
