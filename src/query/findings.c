@@ -181,6 +181,9 @@ static struct finding judge_growth(const struct judge *judge, struct finding fin
 	enum time_part brief = PART_BLOCKED + WAIT_BRIEF;
 	int64_t gain = finding.ns - finding.before_ns - judge->hidden_ns;
 
+	/* Some kernels skip a wake-up now and then, and that is no change of waker. */
+	if (group->role == WAKER_UNKNOWN)
+		rule = &for_the_rest;
 	/* A thread that is new, and only rests, has not been held up. */
 	if (rule != &for_thread_wakers)
 		gain -= judge->new_ns;

@@ -1,5 +1,9 @@
 #include "query/wait_edges.h"
 
+/* Either share is an estimate, and the plain one is kept if they are within this much of the range.
+ */
+#define NEGLIGIBLE 0.005
+
 static bool is_near(int64_t since, int64_t until, int64_t edge)
 {
 	return since < (__int128)edge + WAIT_ROWS_SLACK_NS &&
@@ -60,7 +64,13 @@ double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch
 		left_in_range -= wait_watch_overlap(watch, since, until);
 		reached = until;
 	}
-	return left > 0 ? (double)left_in_range / (double)left : (double)overlap / (double)length;
+
+	double even = (double)overlap / (double)length;
+	double moved_ns = (double)left_in_range - even * (double)left;
+
+	if (MAX(moved_ns, -moved_ns) <= NEGLIGIBLE * (double)(watch->until - watch->since))
+		return even;
+	return (double)left_in_range / (double)left;
 }
 
 void wait_edges_free(struct wait_edges *edges)

@@ -333,12 +333,21 @@ void why_put_finding(struct buffer *text, const struct explanation *explanation,
 			put_sentence(text, explanation, first, "Also, ", ".");
 		return;
 	}
+	/* Beside that much, whatever was seen may be the least of it. */
+	bool unexplained_leads =
+		!findings->count || explanation->time.ns[PART_BLOCKED + WAIT_UNEXPLAINED] / 10 >=
+					    first->ns + first->retries_ns;
+
+	if (unexplained_leads)
+		put_unexplained(text, explanation);
 	if (findings->count)
-		put_sentence(text, explanation, first, opening_of(first), doubt_of(first));
+		put_sentence(text, explanation, first,
+			     text->size ? "Of the rest, " : opening_of(first), doubt_of(first));
 	if (findings->count > 1)
 		put_sentence(text, explanation, &first[1],
 			     first[1].trend == TREND_SAME ? "Also, as before, " : "Also, ", ".");
-	put_unexplained(text, explanation);
+	if (!unexplained_leads)
+		put_unexplained(text, explanation);
 	if (!findings->count)
 		put_nothing(text, explanation);
 	buffer_printf(text, "%s", baselines[explanation->baseline]);

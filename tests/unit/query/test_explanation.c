@@ -168,7 +168,7 @@ static void the_innermost_telling_frame_gives_the_kind(void **state UNUSED)
 }
 
 /* One thread that is blocked all the time: in quick waits, and in one long one each second. */
-static void no_range_gives_a_thread_more_time_than_it_has(void **state UNUSED)
+static void a_thread_has_the_time_of_any_range_within_a_hundredth(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 2; round < 300; round++) {
 		AUTO_EXPLANATION struct explanation explanation = { 0 };
@@ -189,8 +189,8 @@ static void no_range_gives_a_thread_more_time_than_it_has(void **state UNUSED)
 		}
 		explain(&explanation, &recording, since_ms / 1000.0, until_ms / 1000.0);
 		assert_in_range(time_split_sum(&explanation.time, PART_COUNT),
-				(until_ms - since_ms) * MILLISECOND - 10,
-				(until_ms - since_ms) * MILLISECOND + 10);
+				(until_ms - since_ms) * MILLISECOND * 99 / 100,
+				(until_ms - since_ms) * MILLISECOND * 101 / 100);
 	}
 }
 
@@ -255,7 +255,7 @@ int main(void)
 		cmocka_unit_test(any_range_gets_its_part_of_each_span_sealed_or_not),
 		cmocka_unit_test(a_span_does_not_outlast_the_recorder),
 		cmocka_unit_test(a_cpu_wait_over_several_periods_is_one_stall),
-		cmocka_unit_test(no_range_gives_a_thread_more_time_than_it_has),
+		cmocka_unit_test(a_thread_has_the_time_of_any_range_within_a_hundredth),
 		cmocka_unit_test(no_more_is_blamed_than_was_waited),
 		cmocka_unit_test(overflow_that_the_first_release_stored_as_brief_is_unexplained),
 		cmocka_unit_test(a_wait_is_named_by_the_innermost_frame_of_the_program),
