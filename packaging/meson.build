@@ -9,7 +9,7 @@ install_data('completion.bash', rename: 'hindcast',
   install_dir: datadir / 'bash-completion/completions')
 install_data('hindcast.conf', '../examples/alerts.yml', '../examples/live.c',
   install_dir: docdir / 'examples')
-install_data('../README.md', install_dir: docdir)
+install_data('../README.md', '../CHANGELOG.md', install_dir: docdir)
 install_subdir('../docs', install_dir: docdir)
 meson.add_install_script('install-config', files('hindcast.conf'))
 

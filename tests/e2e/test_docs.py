@@ -31,7 +31,8 @@ def links(page):
 
 def test_each_link_resolves():
     assert [(page.name, file.name, anchor)
-            for page in [README, *DOCS] for file, anchor in links(page)
+            for page in [README, PROJECT / "CHANGELOG.md", *DOCS]
+            for file, anchor in links(page)
             if not file.exists() or (anchor and anchor not in anchors(file))] == []
 
 
