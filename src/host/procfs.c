@@ -151,14 +151,6 @@ bool procfs_next_any_mapping(char **text, struct hc_mmap *mapping)
 	return false;
 }
 
-bool procfs_next_mapping(char **text, struct hc_mmap *mapping)
-{
-	while (procfs_next_any_mapping(text, mapping))
-		if (mapping->executable)
-			return true;
-	return false;
-}
-
 int procfs_read_cgroups(const char *root, pid_t tid, struct procfs_cgroups *cgroups,
 			struct hc_error *error)
 {

@@ -45,14 +45,11 @@ int procfs_walk_threads(const char *root, pid_t pid, procfs_task_visitor *visit,
 int procfs_walk_tasks(const char *root, procfs_task_visitor *visit, void *context,
 		      struct hc_error *error);
 
-/* The text of a thread's `maps`, for procfs_next_mapping(). */
+/* The text of a thread's `maps`, for procfs_next_any_mapping(). */
 struct buffer;
 int procfs_read_maps(const char *root, pid_t tid, struct buffer *text, struct hc_error *error);
 
-/* Takes the next executable mapping off `text`, which it changes and `mapping` points into. */
-bool procfs_next_mapping(char **text, struct hc_mmap *mapping);
-
-/* The same, with mappings of data too. */
+/* Takes the next mapping off `text`, which it changes and `mapping` points into. */
 bool procfs_next_any_mapping(char **text, struct hc_mmap *mapping);
 
 /* A thread's cgroups. Each is "" if the thread is in no such hierarchy. */

@@ -174,8 +174,41 @@ static bool is_known(const struct space *space, const struct hc_mmap *mmap, uint
 	       (!mmap->inode || known->start - known->offset == mmap->start - mmap->offset);
 }
 
+/* The file that `mmap` takes the place of. Huge pages may reach beyond it at either end. */
+static const struct mapping *find_replaced(const struct space *space, const struct hc_mmap *mmap,
+					   uint64_t time)
+{
+	uint64_t last = mmap->start + mmap->size - 1;
+	size_t below = count_up_to(space, last);
+	const struct mapping *old = space_find(space, mmap->start, time);
+
+	if (!old && below && space->entries.items[below - 1].mapping.start > mmap->start)
+		old = &space->entries.items[below - 1].mapping;
+	if (old && old->file->origin.file)
+		return &old->file->origin;
+	return old && old->file->inode && old->file->inode != mmap->inode ? old : NULL;
+}
+
+static struct mapped_file *get_file(struct space_pool *pool, const struct space *space,
+				    const struct hc_mmap *mmap, uint64_t time,
+				    const struct hc_mmap *beside)
+{
+	if (!mmap_may_be_copy(mmap))
+		return mapped_file_get(&pool->files, mmap, NULL);
+	if (!beside)
+		return mapped_file_get(&pool->files, mmap, find_replaced(space, mmap, time));
+
+	struct mapping origin = { beside->start, beside->start + beside->size, beside->offset, time,
+				  mapped_file_get(&pool->files, beside, NULL) };
+	struct mapped_file *file =
+		origin.file ? mapped_file_get(&pool->files, mmap, &origin) : NULL;
+
+	mapped_file_unref(&pool->files, origin.file);
+	return file;
+}
+
 bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
-	       uint64_t time, bool observed)
+	       uint64_t time, bool observed, const struct hc_mmap *beside)
 {
 	if (observed && is_known(space, mmap, time))
 		return true;
@@ -187,7 +220,7 @@ bool space_add(struct space_pool *pool, struct space *space, const struct hc_mma
 				   .end = mmap->start + mmap->size,
 				   .offset = mmap->offset,
 				   .time = time,
-				   .file = mapped_file_get(&pool->files, mmap) };
+				   .file = get_file(pool, space, mmap, time, beside) };
 
 	if (!mapping.file)
 		return false;

@@ -50,9 +50,12 @@ void space_unref(struct space_pool *pool, struct space *space);
 /* Replaces a shared space with a copy. False when memory runs out. */
 bool space_unshare(struct space **space);
 
-/* Adds to a space that is not shared. False when memory runs out. */
+/*
+ * Adds to a space that is not shared. False when memory runs out. `beside` is a mapping of a file
+ * that /proc lists next to it, or NULL.
+ */
 bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
-	       uint64_t time, bool observed);
+	       uint64_t time, bool observed, const struct hc_mmap *beside);
 
 /* What held `address` at `time`, or NULL. Borrowed until the space changes. */
 const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time);

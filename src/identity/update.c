@@ -163,7 +163,7 @@ static bool apply_mmap(struct hc_tasks *tasks, const struct hc_record *mmap)
 	struct task_program *program = process ? task_program_at(process, mmap->time) : NULL;
 
 	return program && space_unshare(&program->space) &&
-	       space_add(&tasks->pool, program->space, &mmap->mmap, mmap->time, false);
+	       space_add(&tasks->pool, program->space, &mmap->mmap, mmap->time, false, NULL);
 }
 
 static bool apply_exit(struct hc_tasks *tasks, const struct hc_record *exit)
@@ -244,17 +244,48 @@ int tasks_observe(struct hc_tasks *tasks, const struct procfs_task *seen, struct
 	return 0;
 }
 
+static bool is_same_file(const struct hc_mmap *one, const struct hc_mmap *other)
+{
+	return one->inode && one->inode == other->inode && one->device == other->device;
+}
+
+/*
+ * The file that `code` may have been a part of, of the last one before it and the mapping after it.
+ * If that is not of a file's start, then the file began earlier.
+ */
+static const struct hc_mmap *file_beside(const struct hc_mmap *before, const struct hc_mmap *code,
+					 const struct hc_mmap *after)
+{
+	const uint64_t widest_gap = 4 << 20; /* segments are aligned to huge pages at most */
+
+	if (is_same_file(code, before) || is_same_file(code, after))
+		return NULL;
+	if (after->inode && after->offset && after->start - code->start - code->size <= widest_gap)
+		return after;
+	return before->inode && code->start - before->start - before->size <= widest_gap ? before
+											 : NULL;
+}
+
 int tasks_observe_maps(struct hc_tasks *tasks, struct hc_task *task, char *maps, uint64_t time,
 		       struct hc_error *error)
 {
 	struct task_program *program = task_program_at(task, time);
-	struct hc_mmap mmap;
+	struct hc_mmap before = { 0 };
+	struct hc_mmap mmap = { 0 };
 
 	if (!space_unshare(&program->space))
 		return error_memory(error);
-	while (procfs_next_mapping(&maps, &mmap))
-		if (!space_add(&tasks->pool, program->space, &mmap, time, true))
+	for (bool more = true; more;) {
+		struct hc_mmap after = { 0 };
+
+		more = procfs_next_any_mapping(&maps, &after);
+		if (mmap.executable && !space_add(&tasks->pool, program->space, &mmap, time, true,
+						  file_beside(&before, &mmap, &after)))
 			return error_memory(error);
+		if (mmap.inode)
+			before = mmap;
+		mmap = after;
+	}
 	program->space->complete_at = MAX(program->space->complete_at, time);
 	return 0;
 }

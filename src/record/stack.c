@@ -62,10 +62,13 @@ static bool locate_user(const struct tracer *tracer, uint64_t address, struct st
 
 	struct mapping_owner owner = mapping_owner_at(task, tracer->time);
 
-	frame->kind = is_anonymous(mapping->file) ? CHUNK_BINARY_ANONYMOUS : CHUNK_BINARY_FILE;
 	if (!symbolizer_locate(tracer->symbolizer, mapping, &owner, address, tracer->time,
 			       &frame->location))
 		tracer->trace->pending = true;
+	/* Anonymous memory has a segment if it holds a copy of a file's code. */
+	frame->kind = is_anonymous(mapping->file) && !frame->location.segment
+			      ? CHUNK_BINARY_ANONYMOUS
+			      : CHUNK_BINARY_FILE;
 	return true;
 }
 

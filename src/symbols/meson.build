@@ -24,6 +24,7 @@ program_sources += files(
   'ksymbols.c',
   'load.c',
   'loader.c',
+  'moved_code.c',
   'offline.c',
   'offline_code.c',
   'offline_kernel.c',

@@ -128,6 +128,17 @@ static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 	return take_descriptor(&handle);
 }
 
+/* A program that has moved its code has no mapping of it left to go by. */
+static int find_as_program(const struct mapping *mapping, pid_t pid, struct stat *status)
+{
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, status, "/proc/%d/exe", pid);
+
+	return handle >= 0 && status->st_nlink == 0 && status->st_ino == mapping->file->inode &&
+			       status->st_dev == mapping->file->device
+		       ? take_descriptor(&handle)
+		       : -1;
+}
+
 int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
 		      struct file_stamp *stamp)
 {
@@ -140,6 +151,8 @@ int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner 
 		return -1;
 	if (handle < 0)
 		handle = find_by_path(mapping, owner->tid, true, &status);
+	if (handle < 0 && owner->until == UINT64_MAX)
+		handle = find_as_program(mapping, owner->tid, &status);
 	if (handle < 0)
 		handle = find_by_path(mapping, owner->ppid, false, &status);
 	if (handle < 0)

@@ -7,6 +7,7 @@
 #include "symbols/binaries.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
+#include "symbols/moved_code.h"
 #include "symbols/offline.h"
 
 #define MAX_SAMPLE_AGE (5 * SECOND)
@@ -15,6 +16,7 @@ struct symbolizer {
 	struct offline *offline; /* if set, it answers, and the rest is unused */
 	struct binaries *binaries;
 	struct jit *jit;
+	struct moved_code *moved;
 	struct kernel *kernel;
 	uint64_t held; /* or 0 */
 };
@@ -29,7 +31,8 @@ struct symbolizer *symbolizer_new(struct hc_error *error)
 	}
 	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */
 	if (!(symbolizer->binaries = binaries_new(BINARIES_MAX_BYTES, BINARIES_MAX_FILES, error)) ||
-	    !(symbolizer->jit = jit_new(error)) || !(symbolizer->kernel = kernel_new(error)))
+	    !(symbolizer->jit = jit_new(error)) || !(symbolizer->moved = moved_code_new(error)) ||
+	    !(symbolizer->kernel = kernel_new(error)))
 		symbolizer_free(TAKE(symbolizer));
 	return symbolizer;
 }
@@ -51,6 +54,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 		return;
 	binaries_free(symbolizer->binaries);
 	jit_free(symbolizer->jit);
+	moved_code_free(symbolizer->moved);
 	kernel_free(symbolizer->kernel);
 	free(symbolizer);
 }
@@ -61,6 +65,7 @@ void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 
 	binaries_update(symbolizer->binaries, now);
 	jit_update(symbolizer->jit, now, horizon);
+	moved_code_update(symbolizer->moved, now);
 	kernel_update(symbolizer->kernel, now, horizon);
 }
 
@@ -78,6 +83,7 @@ void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapp
 		       const struct mapping_owner *owner)
 {
 	binaries_notice(symbolizer->binaries, mapping, owner);
+	moved_code_notice(symbolizer->moved, mapping, owner);
 	if (jit_may_own(mapping->file))
 		jit_notice(symbolizer->jit, owner);
 }
@@ -112,10 +118,19 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		       const struct mapping_owner *owner, uint64_t address, uint64_t time,
 		       struct location *location)
 {
+	struct mapping as_file;
+	enum moved_verdict moved = symbolizer->offline ? MOVED_NOT
+						       : moved_code_find(symbolizer->moved, mapping,
+									 owner, address, &as_file);
+
+	if (moved == MOVED_PROVEN)
+		mapping = &as_file;
+
 	const struct mapped_file *file = mapping->file;
 	const struct table *table = NULL;
 	bool settled = symbolizer->offline ||
-		       binaries_find(symbolizer->binaries, mapping, owner, time, &table);
+		       (moved != MOVED_PENDING &&
+			binaries_find(symbolizer->binaries, mapping, owner, time, &table));
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
 	*location = (struct location){ .binary = file->path,

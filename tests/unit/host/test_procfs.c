@@ -81,7 +81,7 @@ static void only_the_first_two_colons_split_a_cgroup_line(UNUSED void **state)
 	assert_string_equal(cgroups.unified, "/system.slice/a\\x2db.slice:cri-containerd:0::x");
 }
 
-static void maps_gives_its_executable_mappings(UNUSED void **state)
+static void maps_gives_its_mappings(UNUSED void **state)
 {
 	char maps[] = "55d0-55e0 r--p 00000000 fe:00 12   /bin/a\n"
 		      "55e0-55f0 r-xp 00002000 fe:01 12   /bin/with a space\n"
@@ -90,13 +90,14 @@ static void maps_gives_its_executable_mappings(UNUSED void **state)
 	char *rest = maps;
 	struct hc_mmap mapping;
 
-	assert_true(procfs_next_mapping(&rest, &mapping));
+	assert_true(procfs_next_any_mapping(&rest, &mapping) && !mapping.executable);
+	assert_true(procfs_next_any_mapping(&rest, &mapping) && mapping.executable);
 	assert_true(mapping.start == 0x55e0 && mapping.size == 0x10 && mapping.offset == 0x2000);
 	assert_true(mapping.device == 0xfe01 && mapping.inode == 12);
 	assert_string_equal(mapping.path, "/bin/with a space");
-	assert_true(procfs_next_mapping(&rest, &mapping));
+	assert_true(procfs_next_any_mapping(&rest, &mapping));
 	assert_string_equal(mapping.path, "//anon");
-	assert_false(procfs_next_mapping(&rest, &mapping));
+	assert_false(procfs_next_any_mapping(&rest, &mapping));
 }
 
 static void a_cpu_list_may_have_gaps_and_nothing_else(UNUSED void **state)
@@ -119,7 +120,7 @@ int main(void)
 		scratch_test(a_kernel_worker_is_named_without_its_latest_job),
 		scratch_test(running_out_of_descriptors_is_not_taken_for_an_exit),
 		scratch_test(only_the_first_two_colons_split_a_cgroup_line),
-		scratch_test(maps_gives_its_executable_mappings),
+		scratch_test(maps_gives_its_mappings),
 		scratch_test(a_cpu_list_may_have_gaps_and_nothing_else),
 	};
 
