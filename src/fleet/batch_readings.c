@@ -1,4 +1,6 @@
 /* The tally of each step, as one row for each cgroup or task. */
+#include <stdio.h>
+
 #include "fleet/batch_builder.h"
 #include "query/tally.h"
 
@@ -46,6 +48,23 @@ static void put_item(const struct tally_column *column, const struct tally_value
 		wire_put_u8(label, part == UNITS ? column->unit : column->flags);
 }
 
+static bool has_peak_item(const struct tally_value *value)
+{
+	return value->has_peak && value->peak > value->total;
+}
+
+static void put_peak_item(const struct tally_column *column, const struct tally_value *value,
+			  enum measure_column part, struct buffer *label)
+{
+	char name[128];
+	struct tally_value peak = *value;
+
+	snprintf(name, sizeof(name), "%s" FLEET_PEAK_SUFFIX, column->name);
+	peak.total = value->peak;
+	put_item(&(struct tally_column){ name, column->unit, column->flags | FLEET_PEAK_FLAG, 0 },
+		 &peak, part, label);
+}
+
 /* Returns whether the node was idle: it has levels, but counted nothing. */
 static bool put_measures(const struct tally *tally, size_t node, struct buffer *label)
 {
@@ -56,7 +75,7 @@ static bool put_measures(const struct tally *tally, size_t node, struct buffer *
 	for (size_t i = 0; i < tally->columns.count; i++) {
 		const struct tally_value *value = tally_at(tally, node, i);
 
-		count += is_shipped(tally, node, i);
+		count += is_shipped(tally, node, i) + has_peak_item(value);
 		idle &= columns[i].flags & CHUNK_MEASURE_LEVEL ||
 			amount_of(&columns[i], value) == 0;
 	}
@@ -65,6 +84,9 @@ static bool put_measures(const struct tally *tally, size_t node, struct buffer *
 		for (size_t i = 0; i < tally->columns.count; i++)
 			if (is_shipped(tally, node, i))
 				put_item(&columns[i], tally_at(tally, node, i), part, label);
+		for (size_t i = 0; i < tally->columns.count; i++)
+			if (has_peak_item(tally_at(tally, node, i)))
+				put_peak_item(&columns[i], tally_at(tally, node, i), part, label);
 	}
 	return idle;
 }

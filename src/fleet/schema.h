@@ -13,6 +13,11 @@
 /* An idle cgroup has a row of readings only at each multiple of this. */
 #define FLEET_ROLL_CALL_NS MINUTE
 
+/* A level that was higher within a step has a second item, with these added to its name and flags.
+ */
+#define FLEET_PEAK_SUFFIX "-peak"
+#define FLEET_PEAK_FLAG 128
+
 #define DEFAULT_TTL_DAYS 30
 
 /* The `kind` of a row of coverage that is no loss. */

@@ -53,26 +53,46 @@ static void put_series_query(const struct loader *loader, struct buffer *sql)
 	int64_t since_s = loader->since / SECOND;
 	int64_t silent_s = (recorded_until(loader) - FLEET_ROLL_CALL_NS - FLEET_STEP_NS) / SECOND;
 
-	buffer_printf(sql,
-		      "SELECT host, cgroup, pid, measure, measure_unit, kind, "
-		      "max(container_id) AS name1, max(container) AS name2, "
-		      "max(pod) AS name3, max(unit) AS name4, min(place) AS first_place, "
-		      "bitAnd(kind, %d) != 0 AS is_level, "
-		      "(argMax(ended, time) != 0 OR toUInt32(max(time)) < %" PRId64 ") AS gone, "
-		      "toUInt32(max(time)) >= %" PRId64 " AS is_current, "
-		      "if(is_level, if(gone, toUInt64(0), argMax(amount, time)), "
-		      "sumIf(amount, toUInt32(time) >= %" PRId64 ")) AS series_amount, "
-		      "if(is_level, argMax(flags, time), "
-		      "groupBitOrIf(flags, toUInt32(time) >= %" PRId64 ")) AS series_flags",
-		      CHUNK_MEASURE_LEVEL, silent_s, since_s, since_s, since_s);
+	buffer_printf(
+		sql,
+		"SELECT host, cgroup, pid, measure_unit, "
+		"if(bitAnd(item_flags, %d) != 0, substring(item, 1, length(item) - %zu), item) "
+		"AS measure, toUInt8(bitAnd(item_flags, %d)) AS kind, "
+		"max(container_id) AS name1, max(container) AS name2, "
+		"max(pod) AS name3, max(unit) AS name4, min(place) AS first_place, "
+		"bitAnd(kind, %d) != 0 AS is_level, "
+		"(argMax(ended, time) != 0 OR toUInt32(max(time)) < %" PRId64 ") AS gone, "
+		"toUInt32(max(time)) >= %" PRId64 " AS is_current, "
+		"if(is_level, if(gone, toUInt64(0), argMaxIf(amount, time, item_flags = kind)), "
+		"sumIf(amount, toUInt32(time) >= %" PRId64 ")) AS series_amount, "
+		"if(is_level, argMax(flags, time), "
+		"groupBitOrIf(flags, toUInt32(time) >= %" PRId64 ")) AS series_flags, "
+		"greatest(maxIf(amount, toUInt32(time) >= %" PRId64 "), "
+		"argMaxIf(amount, time, item_flags = kind AND toUInt32(time) < %" PRId64 ")) "
+		"* is_level AS series_peak",
+		FLEET_PEAK_FLAG, strlen(FLEET_PEAK_SUFFIX), FLEET_PEAK_FLAG - 1,
+		CHUNK_MEASURE_LEVEL, silent_s, since_s, since_s, since_s, since_s, since_s);
 	filter_put_from(
 		&loader->filter,
-		"readings FINAL ARRAY JOIN measures AS measure, measure_units AS measure_unit, "
-		"measure_flags AS kind, amounts AS amount, amount_flags AS flags, "
+		"readings FINAL ARRAY JOIN measures AS item, measure_units AS measure_unit, "
+		"measure_flags AS item_flags, amounts AS amount, amount_flags AS flags, "
 		"arrayEnumerate(measures) AS place",
 		loader->since - FLEET_ROLL_CALL_NS, loader->until, sql);
 	buffer_printf(sql, " GROUP BY host, cgroup, cgroup_id, pid, measure, measure_unit, kind "
 			   "HAVING is_current OR argMax(ended, time) = 0");
+}
+
+/* Cgroups that had one path in turn add up, but their peaks do not. */
+static void put_host_query(const struct loader *loader, struct buffer *sql)
+{
+	buffer_printf(sql, "SELECT host, cgroup, pid, measure, measure_unit, kind, "
+			   "max(name1) AS host_name1, max(name2) AS host_name2, "
+			   "max(name3) AS host_name3, max(name4) AS host_name4, "
+			   "min(first_place) AS host_place, sum(series_amount) AS host_amount, "
+			   "max(series_peak) AS host_peak, groupBitOr(series_flags) AS host_flags, "
+			   "min(gone) AS host_gone FROM (");
+	put_series_query(loader, sql);
+	buffer_printf(sql, ") GROUP BY host, cgroup, pid, measure, measure_unit, kind");
 }
 
 static int ask(const struct loader *loader, struct buffer *reply, struct hc_error *error)
@@ -81,15 +101,15 @@ static int ask(const struct loader *loader, struct buffer *reply, struct hc_erro
 	AUTO_BUFFER struct buffer sql = { 0 };
 
 	buffer_printf(&sql,
-		      "SELECT %s, cgroup, max(name1), max(name2), max(name3), max(name4), "
-		      "pid, measure, measure_unit, kind, "
-		      "sum(series_amount), groupBitOr(series_flags), min(gone) FROM (",
+		      "SELECT %s, cgroup, max(host_name1), max(host_name2), max(host_name3), "
+		      "max(host_name4), pid, measure, measure_unit, kind, sum(host_amount), "
+		      "sum(host_peak), groupBitOr(host_flags), min(host_gone) FROM (",
 		      by_host ? "host" : "min(host)");
-	put_series_query(loader, &sql);
+	put_host_query(loader, &sql);
 	buffer_printf(
 		&sql,
 		") GROUP BY %scgroup, pid, measure, measure_unit, kind ORDER BY %s, cgroup, pid, "
-		"min(first_place), measure FORMAT RowBinary",
+		"min(host_place), measure FORMAT RowBinary",
 		by_host ? "host, " : "", by_host ? "host" : "min(host)");
 	return clickhouse_ask(loader->read->client, &sql, reply, error);
 }
@@ -127,6 +147,7 @@ static void add_reading(struct loader *loader, const struct row_names *names, st
 
 	measure.flags = reader_u8(rows);
 	reading.value = reader_u64(rows);
+	reading.peak = reader_u64(rows);
 	reading.flags = reader_u8(rows);
 	series.until = reader_u8(rows) ? loader->until : 0;
 	if (measure.unit > CHUNK_UNIT_BYTES)

@@ -196,6 +196,7 @@ static const struct column readings[] = {
 	{ 3, FIELD(chunk_reading, until), .coding = CODING_DELTA },
 	{ 4, FIELD(chunk_reading, value), .coding = CODING_PLAIN },
 	{ 5, FIELD(chunk_reading, flags), .coding = CODING_PLAIN },
+	{ 6, FIELD(chunk_reading, peak), .coding = CODING_PLAIN },
 };
 
 #define ROW(name) __typeof__(*((struct chunk *)NULL)->name.items)

@@ -210,13 +210,19 @@ def test_stat_adds_up_the_hosts(fleet, options):
     assert sum(whole.values()) > 0
 
 
-def test_a_level_is_the_sum_of_each_hosts_last(fleet, hindcast):
+def recorded_database(fleet, hindcast, name):
+    """Returns the server, URL and start of a new one that has only two minutes of coverage."""
     shard, start = fleet.shards[1], fleet.since // 60 * 60 - 600
-    url = shard.url("shipper", "levels")
+    url = shard.url("shipper", name)
     hindcast.run("fleet", "init", url, *fleet.secret)
-    shard.sql("INSERT INTO levels.coverage (host, time, kind, since_ns, until_ns) "
+    shard.sql(f"INSERT INTO {name}.coverage (host, time, kind, since_ns, until_ns) "
               f"SELECT 'a', {start} + number * 10 AS s, 'recorded', s * 1000000000, "
               "(s + 10) * 1000000000 FROM numbers(12)")
+    return shard, url, start
+
+
+def test_a_level_is_the_sum_of_each_hosts_last(fleet, hindcast):
+    shard, url, start = recorded_database(fleet, hindcast, "levels")
     rows = [("idle", 0, 1, 0), ("idle", 60, 1, 0), ("busy", 20, 20, 0), ("busy", 30, 30, 0),
             ("busy", 100, 50, 0), ("removed", 20, 700, 0), ("removed", 40, 0, 1),
             ("dead", 10, 8000, 0)]
@@ -232,6 +238,29 @@ def test_a_level_is_the_sum_of_each_hosts_last(fleet, hindcast):
 
     assert levels(0) == levels(110) == [51]
     assert levels(0, "-I", "30s") == [8721, 8031, 31, 51]
+
+
+def test_a_peak_is_the_sum_of_each_hosts_highest(fleet, hindcast):
+    shard, url, start = recorded_database(fleet, hindcast, "peaks")
+    # On "old", as 0.1.0 ships them. On "new" the cgroup is made again.
+    rows = [("old", 0, 1, 0, [5]), ("old", 10, 1, 0, [9]), ("old", 20, 1, 0, [2]),
+            ("new", 0, 1, 0, [100, 700]), ("new", 10, 1, 1, [0, 100]), ("new", 40, 2, 0, [10, 300])]
+    shard.sql("INSERT INTO peaks.readings (host, time, cgroup, cgroup_id, ended, measures, "
+              "measure_units, measure_flags, amounts, amount_flags) VALUES " + ", ".join(
+                  f"('{host}', {start + second}, '/', {cgroup}, {ended}, "
+                  f"{['memory', 'memory-peak'][:len(amounts)]}, {[2] * len(amounts)}, "
+                  f"{[3, 131][:len(amounts)]}, {amounts}, {[0] * len(amounts)})"
+                  for host, second, cgroup, ended, amounts in rows))
+
+    def memory(since, *options):
+        output = hindcast.run("stat", "--json", "--fleet", url, *fleet.secret, *options, "--since",
+                              f"@{start + since}", "--until", f"@{start + 60}").stdout
+        return [(row["total"], row["peak"]) for line in output.splitlines()
+                for row in json.loads(line)["rows"]]
+
+    assert memory(0) == [(12, 709)]
+    assert memory(20) == [(12, 309)]
+    assert memory(0, "-I", "30s") == [(2, 709), (12, 302)]
 
 
 def test_status_shows_the_outage_and_the_recovery(fleet):

@@ -3,7 +3,7 @@
 #include "fleet/wire.h"
 #include "store/writer.h"
 
-/* EPOCH lies 40 s past a minute. The level rises at 45 s, and the count grows only at 65 s. */
+/* EPOCH lies 40 s past a minute. The level rises at 45 s and peaks at 85; the count grows at 65. */
 static void add_readings(struct chunk *chunk, int64_t second)
 {
 	uint32_t cgroup = chunk_add(chunk, cgroups, 1, 2, .path = chunk_add_string(chunk, "/"));
@@ -12,7 +12,8 @@ static void add_readings(struct chunk *chunk, int64_t second)
 	uint32_t count = chunk_add(chunk, measures, .name = chunk_add_string(chunk, "faults"));
 
 	chunk_add(chunk, readings, chunk->since, chunk->until, second < 45 ? 100 : 300,
-		  .series = chunk_add(chunk, series, at(0), level, .cgroup = cgroup));
+		  .series = chunk_add(chunk, series, at(0), level, .cgroup = cgroup),
+		  .peak = second == 85 ? 900 : 0);
 	chunk_add(chunk, readings, chunk->since, chunk->until, second == 65 ? 7 : 0,
 		  .series = chunk_add(chunk, series, at(0), count, .cgroup = cgroup));
 }
@@ -67,7 +68,7 @@ static void rows_depend_on_neither_sealing_nor_the_length_of_batches(void **stat
 	}
 }
 
-/* Appends "SECOND:LEVEL,COUNT ". */
+/* Appends "SECOND:LEVEL,COUNT ", and any peak as a third number. */
 static void describe_reading(struct reader *rows, struct buffer *text)
 {
 	wire_string(rows);
@@ -81,9 +82,8 @@ static void describe_reading(struct reader *rows, struct buffer *text)
 		wire_string(rows);
 	wire_string(rows);
 	wire_string(rows);
-	assert_int_equal(reader_varint(rows), 2);
-	buffer_printf(text, "%" PRIu64 ",", reader_u64(rows));
-	buffer_printf(text, "%" PRIu64 " ", reader_u64(rows));
+	for (uint64_t left = reader_varint(rows); left > 0; left--)
+		buffer_printf(text, "%" PRIu64 "%s", reader_u64(rows), left > 1 ? "," : " ");
 	wire_string(rows);
 }
 
@@ -100,7 +100,7 @@ static void an_idle_cgroup_has_a_row_when_it_changes_and_each_minute(void **stat
 	for (struct reader rows = reader_make(readings->data, readings->size); rows.left;)
 		describe_reading(&rows, &text);
 	assert_string_equal(buffer_text(&text),
-			    "0:100,0 20:100,0 40:300,0 60:300,7 70:300,0 80:300,0 ");
+			    "0:100,0 20:100,0 40:300,0 60:300,7 70:300,0 80:300,0,900 90:300,0 ");
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 unit_tests += [
   'gauges',
+  'io_count',
   'tree',
   'wait_ledger',
 ]

@@ -161,8 +161,8 @@ static void every_tag_keeps_its_member(void **state UNUSED)
 	CHECK_TAGS(13, measures, 3, 12, .name = 1, .unit = 2, .flags = 3);
 	CHECK_TAGS(14, series, 6, 32, .since = 1, .measure = 2, .cgroup = 3, .pid = 4, .domain = 5,
 		   .until = 6);
-	CHECK_TAGS(15, readings, 5, 32, .series = 1, .since = 2, .until = 3, .value = 4,
-		   .flags = 5);
+	CHECK_TAGS(15, readings, 6, 40, .series = 1, .since = 2, .until = 3, .value = 4, .flags = 5,
+		   .peak = 6);
 	CHECK_TAGS(17, marks, 5, 24, .time = 1, .trigger = 2, .cgroup = 3, .reason = 4,
 		   .snapshot = 5);
 	CHECK_TAGS(19, wait_periods, 3, 24, .since = 1, .until = 2, .threshold_us = 3);
@@ -196,7 +196,7 @@ static void every_stored_number_keeps_its_meaning(void **state UNUSED)
 	static const int bounds_us[] = { 16, 64, 250, 1000, 4000, 16000, 64000, 250000, 1000000 };
 
 	assert_memory_equal(((int[]){ WAIT_CLASS_BOUNDS_US }), bounds_us, sizeof(bounds_us));
-	FLAGS(CHUNK_CENSUS, CHUNK_SUMMARY);
+	FLAGS(CHUNK_CENSUS, CHUNK_SUMMARY, CHUNK_MINUTES, CHUNK_HOURS);
 	FLAGS(CHUNK_EVENT_NANOSECONDS);
 	KINDS(CHUNK_BINARY_FILE, CHUNK_BINARY_KERNEL, CHUNK_BINARY_ANONYMOUS);
 	FLAGS(CHUNK_BINARY_HAS_BIAS, CHUNK_BINARY_INLINED);

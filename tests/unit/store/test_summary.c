@@ -14,6 +14,7 @@ struct totals {
 	uint64_t period;
 	uint64_t counted; /* the sum of a counter's readings */
 	uint64_t level;   /* the last reading of a level */
+	uint64_t peak;
 	uint64_t lost;
 	/* Which differ between grains. */
 	uint64_t rows;
@@ -38,10 +39,12 @@ static int add_to_totals(const struct chunk *chunk, void *context, UNUSED struct
 		totals->with_callers += stack->caller != 0;
 	}
 	array_for_each(reading, &chunk->readings)
-		if (chunk->measures.items[chunk->series.items[reading->series].measure].flags)
+		if (chunk->measures.items[chunk->series.items[reading->series].measure].flags) {
 			totals->level = reading->value;
-		else
+			totals->peak = MAX(totals->peak, MAX(reading->value, reading->peak));
+		} else {
 			totals->counted += reading->value;
+		}
 	array_for_each(loss, &chunk->losses)
 		*(strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) ? &totals->lost
 									 : &totals->only_sums) +=
@@ -73,7 +76,8 @@ static struct totals record(uint64_t max_size, int64_t max_age_ns, int64_t lengt
 		chunk->until = at(second + STEP_S);
 		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
 		add_reading(chunk, "cycles", 0, (uint64_t)second % 97);
-		add_reading(chunk, "memory", CHUNK_MEASURE_LEVEL, (uint64_t)second);
+		add_reading(chunk, "memory", CHUNK_MEASURE_LEVEL,
+			    second == 4000 ? GIB : (uint64_t)second);
 		if (second % 500 == 0)
 			chunk_add(chunk, losses, chunk->since, chunk->since, 7,
 				  chunk_add_string(chunk, "lost-records"));
