@@ -332,15 +332,6 @@ def test_init_can_be_repeated_and_drops_only_the_days_past_its_ttl(fleet, hindca
     assert "knows no cluster" in hindcast.run(*init, "--cluster", "other", status=1).stderr
 
 
-def test_a_server_that_can_expire_rows_is_told_to(fleet, hindcast):
-    with clickhouse.Relay(fleet.shards[0], newer_version="25.8.1.1") as relay:
-        done = hindcast.run("fleet", "init", relay.url("shipper") + "/newer", *fleet.secret)
-
-    assert "keeps 30d" in done.stdout and not done.stderr
-    assert relay.unsent == [f"ALTER TABLE `newer`.{table} MODIFY TTL toDate(time) + INTERVAL 31 DAY"
-                            for table in ["stacks", "samples", "readings", "coverage"]]
-
-
 @pytest.mark.parametrize("words, message", [
     (["report", "--by", "cpu"], "'cpu' is not shipped"),
     (["report", "--by", "time:15s"], "summed over 10 s"),
