@@ -8,11 +8,13 @@ library_sources += files(
 )
 program_sources += files(
   'checked_path.c',
+  'cpu_budget.c',
   'lane.c',
   'library.c',
   'lock_file.c',
   'own.c',
   'row_set.c',
+  'shares.c',
   'steps.c',
   'string_pool.c',
   'text.c',

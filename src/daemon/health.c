@@ -11,7 +11,8 @@
 #define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
 
 enum {
-	LOSS_KIND_LIMIT = 64
+	NAMED_LOSS_LIMIT = 32, /* later ones name no cgroup */
+	LOSS_LIMIT = 96,
 };
 
 static int add_problem(struct health *health, const struct hc_error *problem,
@@ -51,16 +52,24 @@ static int check_daemon(struct health *health, const char *base, struct hc_error
 	return add_problem(health, &problem, error);
 }
 
-static struct loss *total_of(struct health *health, const char *kind)
+static struct loss *find_total(struct health *health, const struct loss *loss)
 {
-	struct loss fresh = { .since = INT64_MAX, .until = INT64_MIN };
-
-	snprintf(fresh.kind, sizeof(fresh.kind), "%s",
-		 health->losses.count < LOSS_KIND_LIMIT ? kind : "other");
 	array_for_each(total, &health->losses)
-		if (strcmp(total->kind, fresh.kind) == 0)
+		if (loss_is_like(total, loss))
 			return total;
-	return array_append(&health->losses, fresh) ? array_last(&health->losses) : NULL;
+	return NULL;
+}
+
+static struct loss *total_of(struct health *health, struct loss loss)
+{
+	if (!find_total(health, &loss) && health->losses.count >= NAMED_LOSS_LIMIT)
+		loss.cgroup[0] = '\0';
+	if (!find_total(health, &loss) && health->losses.count >= LOSS_LIMIT)
+		snprintf(loss.kind, sizeof(loss.kind), "other");
+	loss.count = 0;
+	return find_total(health, &loss)
+		       ?: (array_append(&health->losses, loss) ? array_last(&health->losses)
+							       : NULL);
 }
 
 static int add_losses(const struct chunk *chunk, void *context, struct hc_error *error)
@@ -71,7 +80,7 @@ static int add_losses(const struct chunk *chunk, void *context, struct hc_error 
 		if (loss->until < health->since)
 			continue;
 
-		struct loss *total = total_of(health, chunk_text(chunk, loss->kind));
+		struct loss *total = total_of(health, loss_from_row(chunk, loss));
 
 		if (!total)
 			return error_memory(error);
@@ -187,8 +196,9 @@ static int check_losses(struct health *health, struct hc_error *error)
 	array_for_each(loss, &health->losses) {
 		if (is_routine(loss))
 			continue;
-		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s, the last at %s",
-			  loss->count, loss->kind, time_format_local(loss->until, 0).text);
+		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
+			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,
+			  time_format_local(loss->until, 0).text);
 		if (add_problem(health, &problem, error) < 0)
 			return -1;
 	}

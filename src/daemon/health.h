@@ -24,7 +24,7 @@ struct health {
 
 	int64_t since; /* the range in which losses count */
 	int64_t until;
-	ARRAY(struct loss) losses; /* one of each kind */
+	ARRAY(struct loss) losses; /* one of each kind and cgroup */
 	struct quality quality;
 
 	bool ships; /* to a fleet. If so: */

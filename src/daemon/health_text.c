@@ -48,7 +48,8 @@ static void print_losses(const struct health *health, FILE *stream)
 	print_line(stream, "Losses", "%ssince %s", health->losses.count ? "" : "none ",
 		   time_format_local(health->since, 0).text);
 	array_for_each(loss, &health->losses)
-		print_line(stream, "", "%" PRIu64 " %s, %s", loss->count, loss->kind,
+		print_line(stream, "", "%" PRIu64 " %s%s%s, %s", loss->count, loss->kind,
+			   *loss->cgroup ? " in " : "", loss->cgroup,
 			   time_format_range(loss->since, loss->until).text);
 }
 

@@ -305,7 +305,7 @@ static int add_sum(struct loader *loader, struct reader *rows, struct hc_error *
 	if (stack && !sample.stack)
 		loader->missing = (struct chunk_loss){ loader->missing.since ?: sample.time,
 						       sample.time + FLEET_STEP_NS,
-						       loader->missing.count + count, 0 };
+						       .count = loader->missing.count + count };
 	chunk_add_sum(chunk, sample, MIN(count, MOST_IN_A_SUM));
 	return chunk->failed ? error_memory(error) : 0;
 }

@@ -119,6 +119,16 @@ int cgroup_open(const struct cgroup_hierarchy *hierarchy, const char *path, stru
 	return descriptor < 0 ? error_system(error, "cannot open the cgroup %s", path) : descriptor;
 }
 
+bool cgroup_is_delegated(const struct cgroup_hierarchy *hierarchy, const char *path)
+{
+	AUTO_CLOSE int directory = cgroup_open(hierarchy, path, NULL);
+	struct stat status;
+
+	return directory >= 0 && fstat(directory, &status) == 0 &&
+	       (status.st_uid != 0 || (status.st_mode & S_IWOTH) ||
+		(status.st_gid != 0 && (status.st_mode & S_IWGRP)));
+}
+
 uint64_t cgroup_id_of(const struct cgroup_hierarchy *hierarchy, const char *path)
 {
 	AUTO_CLOSE int directory = cgroup_open(hierarchy, path, NULL);

@@ -44,6 +44,9 @@ int cgroup_open(const struct cgroup_hierarchy *hierarchy, const char *path, stru
 /* The cgroup's id, or 0 if there is no such cgroup. */
 uint64_t cgroup_id_of(const struct cgroup_hierarchy *hierarchy, const char *path);
 
+/* Whether a user other than root may make cgroups in it. */
+bool cgroup_is_delegated(const struct cgroup_hierarchy *hierarchy, const char *path);
+
 /* `threads` has the ids of its own threads, one a line. Returns 0, or -1 with `error` set. */
 typedef int cgroup_visitor(uint64_t id, const char *path, const char *threads, void *context,
 			   struct hc_error *error);

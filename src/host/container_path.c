@@ -131,3 +131,23 @@ void container_names_from_path(const char *cgroup, struct container_names *names
 		parent = part;
 	}
 }
+
+bool cgroup_path_ends_in_service(const char *cgroup)
+{
+	const char *slash = strrchr(cgroup, '/');
+
+	if (!slash)
+		return false;
+
+	const char *part = slash + 1;
+	const char *above = memrchr(cgroup, '/', (size_t)(slash - cgroup)) ?: slash;
+	struct container_names names = { 0 };
+	char parent[NAME_MAX + 1];
+
+	snprintf(parent, sizeof(parent), "%.*s", (int)MAX(slash - above - 1, 0), above + 1);
+	find_unit(part, &names);
+	find_name(parent, part, &names);
+	/* A user can start any number of sessions and units. */
+	return *names.unit || *names.container || find_id(part, &names) ||
+	       (strcmp(parent, "user.slice") == 0 && ends_with(part, ".slice"));
+}

@@ -15,10 +15,13 @@ struct container_names {
 /* What the cgroup's path alone tells. Touches no file. */
 void container_names_from_path(const char *cgroup, struct container_names *names);
 
+/* Whether the path's last component is a container, a systemd unit or a user's slice. */
+bool cgroup_path_ends_in_service(const char *cgroup);
+
 /*
- * The same, with what the runtimes' files under `root` ("/" outside tests) add. Returns false if
- * a name may yet appear: the path shows a container or pod whose name was not found, or runc or
- * crun is in the middle of making a container that could be this one.
+ * Like container_names_from_path(), with what the runtimes' files under `root` ("/" outside tests)
+ * add. Returns false if a name may yet appear: the path shows a container or pod whose name was not
+ * found, or runc or crun is in the middle of making a container that could be this one.
  */
 bool container_names_read(const char *root, const char *cgroup, struct container_names *names);
 

@@ -25,7 +25,43 @@ void hc_cgroups_free(struct hc_cgroups *cgroups)
 	map_for_each(entry, &cgroups->by_key)
 		free(entry->value);
 	map_free(&cgroups->by_key);
+	map_free(&cgroups->by_path);
 	free(cgroups);
+}
+
+/* FNV-1a, from a start that sets the hierarchies apart. */
+static uint64_t hash_path(uint64_t key, const char *path)
+{
+	uint64_t hash = 0xcbf29ce484222325 ^ (key & CGROUP_KEY_UNIFIED);
+
+	while (*path)
+		hash = (hash ^ (unsigned char)*path++) * 0x100000001b3;
+	return hash;
+}
+
+uint64_t cgroups_find_path(const struct hc_cgroups *cgroups, uint64_t unified, const char *path)
+{
+	const struct cgroup *cgroup = map_get(&cgroups->by_path, hash_path(unified, path));
+
+	return cgroup && strcmp(cgroup->path, path) == 0 ? cgroup->key : 0;
+}
+
+static void free_cgroup(struct hc_cgroups *cgroups, struct cgroup *cgroup)
+{
+	uint64_t hash = hash_path(cgroup->key, cgroup->path);
+
+	if (map_get(&cgroups->by_path, hash) == cgroup)
+		map_remove(&cgroups->by_path, hash);
+	free(cgroup);
+}
+
+static bool index_path(struct hc_cgroups *cgroups, struct cgroup *cgroup)
+{
+	uint64_t hash = hash_path(cgroup->key, cgroup->path);
+	const struct cgroup *namesake = map_get(&cgroups->by_path, hash);
+
+	return (namesake && namesake->seen > cgroup->seen) ||
+	       map_put(&cgroups->by_path, hash, cgroup);
 }
 
 int cgroups_observe(struct hc_cgroups *cgroups, uint64_t key, const char *path, uint64_t time,
@@ -51,8 +87,9 @@ int cgroups_observe(struct hc_cgroups *cgroups, uint64_t key, const char *path, 
 	}
 	*cgroup = (struct cgroup){ .key = key, .seen = time };
 	memcpy(cgroup->path, path, size);
-	free(known);
-	return 0;
+	if (known)
+		free_cgroup(cgroups, known);
+	return index_path(cgroups, cgroup) ? 0 : error_memory(error);
 }
 
 int hc_cgroups_apply(struct hc_cgroups *cgroups, const struct hc_record *record,
@@ -110,13 +147,19 @@ void cgroups_finish_walk(struct hc_cgroups *cgroups, uint64_t began, uint64_t en
 	count_removed(cgroups);
 }
 
-static bool free_if_removed_before(void *value, void *horizon)
+struct collection {
+	struct hc_cgroups *cgroups;
+	uint64_t horizon;
+};
+
+static bool free_if_removed_before(void *value, void *context)
 {
+	const struct collection *collection = context;
 	struct cgroup *cgroup = value;
 
-	if (!cgroup->removed || cgroup->removed >= *(const uint64_t *)horizon)
+	if (!cgroup->removed || cgroup->removed >= collection->horizon)
 		return false;
-	free(cgroup);
+	free_cgroup(collection->cgroups, cgroup);
 	return true;
 }
 
@@ -127,7 +170,8 @@ void cgroups_collect(struct hc_cgroups *cgroups, uint64_t horizon)
 		horizon = UINT64_MAX;
 	}
 	if (cgroups->removed_count && cgroups->oldest_removal < horizon) {
-		map_remove_if(&cgroups->by_key, free_if_removed_before, &horizon);
+		map_remove_if(&cgroups->by_key, free_if_removed_before,
+			      &(struct collection){ cgroups, horizon });
 		count_removed(cgroups);
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "host/cgroupfs.h"
 
 /*
  * A cgroup's key is its id in the hierarchy that holds perf_event. Where the layout is split, the
@@ -21,11 +22,13 @@ struct cgroup {
 	uint64_t key;
 	uint64_t seen;    /* the last time that it was known to exist */
 	uint64_t removed; /* it had gone by this time; 0 until a walk misses it */
+	uint64_t service; /* 0 until service.h has worked it out */
 	char path[];
 };
 
 struct hc_cgroups {
 	struct map by_key;
+	struct map by_path; /* the newest cgroup for each hash of a path */
 	size_t walk_at; /* the count at which to look for removed ones, since nothing reports them
 			 */
 	uint64_t pathless; /* when a record came without its path, until a walk makes up for it */
@@ -33,6 +36,10 @@ struct hc_cgroups {
 	size_t removed_count;
 	uint64_t oldest_removal;
 	uint64_t evictions;
+
+	/* For service.h. Both are borrowed, and may be NULL. */
+	const struct cgroup_layout *layout;
+	const char *scope;
 
 	void (*drain)(void *context); /* applies pending records; may be NULL */
 	void *drain_context;
@@ -43,6 +50,9 @@ static inline const struct cgroup *cgroups_lookup(const struct hc_cgroups *cgrou
 {
 	return map_get(&cgroups->by_key, key);
 }
+
+/* The key of the newest cgroup with that path, or 0. `unified` is CGROUP_KEY_UNIFIED or 0. */
+uint64_t cgroups_find_path(const struct hc_cgroups *cgroups, uint64_t unified, const char *path);
 
 /* Notes that a cgroup had this path at `time`, unless something later is known. */
 int cgroups_observe(struct hc_cgroups *cgroups, uint64_t key, const char *path, uint64_t time,

@@ -9,3 +9,4 @@ library_sources += files(
   'tracker.c',
   'update.c',
 )
+program_sources += files('service.c')

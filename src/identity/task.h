@@ -5,6 +5,7 @@
 
 #include <hindcast/tasks.h>
 
+#include "host/cgroupfs.h"
 #include "host/procfs.h"
 #include "identity/space.h"
 
@@ -89,3 +90,11 @@ static inline uint64_t task_sampled_cgroup(const struct hc_task *task,
 }
 
 void task_free(struct hc_task *task, struct space_pool *pool);
+
+/* The key of the cgroup that it was last seen in. Version 1's root says less than version 2. */
+static inline uint64_t task_shown_cgroup(const struct hc_task *task)
+{
+	return task->place.cgroup == CGROUP_ROOT_ID && task->unified_place.cgroup
+		       ? task->unified_place.cgroup
+		       : task->place.cgroup;
+}

@@ -8,15 +8,57 @@
 enum {
 	MOST_MARKS = 1000,
 	MOST_SEPARATE_LOSSES = 1000,
-	MOST_LOSSES = 2 * MOST_SEPARATE_LOSSES, /* the rest is room for new kinds */
+	MOST_NAMED_LOSSES = 1500, /* with room for new cgroups */
+	MOST_LOSSES = 2000,       /* and for new kinds */
 };
 
-static struct loss *last_of_kind(struct coverage *coverage, const char *kind)
+#define COPY_TEXT(field, chunk, string) \
+	snprintf(field, sizeof(field), "%s", chunk_text(chunk, string))
+
+struct loss loss_from_row(const struct chunk *chunk, const struct chunk_loss *row)
+{
+	struct loss loss = { .count = row->count, .since = row->since, .until = row->until };
+
+	COPY_TEXT(loss.kind, chunk, row->kind);
+	COPY_TEXT(loss.cgroup, chunk, chunk->cgroups.items[row->cgroup].path);
+	return loss;
+}
+
+bool loss_is_like(const struct loss *a, const struct loss *b)
+{
+	return strcmp(a->kind, b->kind) == 0 && strcmp(a->cgroup, b->cgroup) == 0;
+}
+
+static struct loss *last_like(struct coverage *coverage, const struct loss *loss)
 {
 	for (size_t i = coverage->losses.count; i-- > 0;)
-		if (strcmp(coverage->losses.items[i].kind, kind) == 0)
+		if (loss_is_like(&coverage->losses.items[i], loss))
 			return &coverage->losses.items[i];
 	return NULL;
+}
+
+bool coverage_put_loss(struct coverage *coverage, const struct loss *loss)
+{
+	size_t count = coverage->losses.count;
+	struct loss added = *loss;
+	struct loss *last = last_like(coverage, &added);
+
+	if (!last && count >= MOST_NAMED_LOSSES) {
+		added.cgroup[0] = '\0';
+		if (count >= MOST_LOSSES && !last_like(coverage, &added))
+			snprintf(added.kind, sizeof(added.kind), "other");
+		last = last_like(coverage, &added);
+	}
+
+	bool near = last && (__int128)loss->since - last->until <= SECOND &&
+		    (__int128)last->since - loss->until <= SECOND;
+
+	if (!near && !(last && count >= MOST_SEPARATE_LOSSES))
+		return array_append(&coverage->losses, added);
+	last->count += loss->count;
+	last->since = MIN(last->since, loss->since);
+	last->until = MAX(last->until, loss->until);
+	return true;
 }
 
 bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
@@ -24,23 +66,9 @@ bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t cou
 {
 	struct loss loss = { .count = count, .since = since, .until = until };
 
-	snprintf(loss.kind, sizeof(loss.kind), "%s",
-		 coverage->losses.count < MOST_LOSSES ? kind : "other");
-
-	struct loss *last = last_of_kind(coverage, loss.kind);
-	bool near = last && (__int128)since - last->until <= SECOND &&
-		    (__int128)last->since - until <= SECOND;
-
-	if (!near && !(last && coverage->losses.count >= MOST_SEPARATE_LOSSES))
-		return array_append(&coverage->losses, loss);
-	last->count += count;
-	last->since = MIN(last->since, since);
-	last->until = MAX(last->until, until);
-	return true;
+	snprintf(loss.kind, sizeof(loss.kind), "%s", kind);
+	return coverage_put_loss(coverage, &loss);
 }
-
-#define COPY_TEXT(field, chunk, string) \
-	snprintf(field, sizeof(field), "%s", chunk_text(chunk, string))
 
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk)
 {

@@ -8,6 +8,7 @@ struct loss {
 	uint64_t count;
 	int64_t since;
 	int64_t until;
+	char cgroup[512]; /* only it and those below it suffered; "" for the whole host */
 };
 
 /* A trigger that fired; see struct chunk_mark. Longer texts are cut. */
@@ -64,6 +65,14 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
  */
 bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
 		       int64_t until);
+
+/* The same for one that may name a cgroup. Of very many cgroups, the later go unnamed. */
+bool coverage_put_loss(struct coverage *coverage, const struct loss *loss);
+
+struct loss loss_from_row(const struct chunk *chunk, const struct chunk_loss *row);
+
+/* Whether they have the same kind and cgroup. */
+bool loss_is_like(const struct loss *a, const struct loss *b);
 
 /* Adds those of the chunk's marks that are in the range. */
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk);

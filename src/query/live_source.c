@@ -68,13 +68,14 @@ static void drop_oldest(struct live_source *self)
 		struct chunk_loss *sum = NULL;
 
 		moved.kind = chunk_add_string(next, chunk_text(oldest, loss->kind));
+		moved.cgroup = 0;
 		array_for_each(candidate, &next->losses)
-			if (candidate->kind == moved.kind)
+			if (candidate->kind == moved.kind && !candidate->cgroup)
 				sum = candidate;
 		if (sum)
 			*sum = (struct chunk_loss){ MIN(sum->since, moved.since),
 						    MAX(sum->until, moved.until),
-						    sum->count + moved.count, moved.kind };
+						    sum->count + moved.count, moved.kind, 0 };
 		else
 			chunk_add_row(next, &next->losses.set, &moved);
 	}

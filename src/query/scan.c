@@ -44,12 +44,18 @@ static bool select_rows(struct scanner *scanner, const struct chunk *chunk)
 
 static bool gather_losses(struct scanner *scanner, const struct chunk *chunk)
 {
-	array_for_each(loss, &chunk->losses)
-		if (loss->count && loss->until >= scanner->selection->since &&
-		    loss->since < scanner->selection->until &&
-		    !coverage_add_loss(scanner->coverage, chunk_text(chunk, loss->kind),
-				       loss->count, loss->since, loss->until))
+	const struct selection *selection = scanner->selection;
+
+	array_for_each(row, &chunk->losses) {
+		if (!row->count || row->until < selection->since ||
+		    row->since >= selection->until || !selection_wants_loss(selection, chunk, row))
+			continue;
+
+		struct loss loss = loss_from_row(chunk, row);
+
+		if (!coverage_put_loss(scanner->coverage, &loss))
 			return false;
+	}
 	return true;
 }
 
@@ -105,7 +111,7 @@ static int compare_losses(const void *left, const void *right)
 	const struct loss *a = left;
 	const struct loss *b = right;
 
-	return a->since != b->since ? COMPARE(a->since, b->since) : strcmp(a->kind, b->kind);
+	return COMPARE(a->since, b->since) ?: strcmp(a->kind, b->kind) ?: strcmp(a->cgroup, b->cgroup);
 }
 
 int scan(struct source *source, const struct selection *selection, unsigned flags,

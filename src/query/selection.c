@@ -127,3 +127,61 @@ bool selection_wants_cgroup(const struct selection *selection, const struct chun
 	       selection_allows(selection, SELECTOR_UNIT, chunk_text(chunk, cgroup->unit)) &&
 	       selection_wants_container(selection, chunk, row);
 }
+
+static bool wants_cgroup_within(const struct selection *selection, const struct chunk *chunk,
+				uint32_t row, const char *top)
+{
+	return is_within(top, chunk_text(chunk, chunk->cgroups.items[row].path)) &&
+	       selection_wants_cgroup(selection, chunk, row);
+}
+
+static bool wants_thread_within(const struct selection *selection, const struct chunk *chunk,
+				const char *top)
+{
+	array_for_each(thread, &chunk->threads)
+		if (selection_wants_ids(selection, thread->pid, thread->tid) &&
+		    selection_wants_comm(selection, chunk_text(chunk, thread->comm)) &&
+		    wants_cgroup_within(selection, chunk, thread->cgroup, top))
+			return true;
+	array_for_each(name, &chunk->names) {
+		const struct chunk_task *task = &chunk->tasks.items[name->task];
+
+		if (selection_wants_ids(selection, task->pid, task->tid) &&
+		    selection_wants_comm(selection, chunk_text(chunk, name->name)) &&
+		    wants_cgroup_within(selection, chunk, task->cgroup, top))
+			return true;
+	}
+	return false;
+}
+
+/* The cgroup that was asked for may have lost so much that the chunk does not list it. */
+static bool asks_within(const struct selection *selection, const char *top)
+{
+	for (size_t i = 0; i < selection->cgroups.count; i++) {
+		const char *pattern = selection->cgroups.items[i];
+
+		if (is_within(top + (*pattern != '/' && top[1]), pattern))
+			return true;
+	}
+	return selection->subtree && is_within(top, selection->subtree);
+}
+
+bool selection_wants_loss(const struct selection *selection, const struct chunk *chunk,
+			  const struct chunk_loss *loss)
+{
+	const char *top = chunk_text(chunk, chunk->cgroups.items[loss->cgroup].path);
+
+	if (!*top)
+		return true;
+	/* The root is a service by itself: no other cgroup belongs to it. */
+	if (strcmp(top, "/") == 0 && !selection_wants_cgroup(selection, chunk, loss->cgroup))
+		return false;
+	if (asks_within(selection, top))
+		return true;
+	if (selection->comms.count || selection->pids.count || selection->tids.count)
+		return wants_thread_within(selection, chunk, top);
+	for (uint32_t row = 1; row < chunk->cgroups.count; row++)
+		if (wants_cgroup_within(selection, chunk, row, top))
+			return true;
+	return false;
+}

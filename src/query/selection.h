@@ -85,3 +85,7 @@ bool selection_wants_container(const struct selection *selection, const struct c
  * must be wanted too. */
 bool selection_wants_cgroup(const struct selection *selection, const struct chunk *chunk,
 			    uint32_t row);
+
+/* Whether the cgroup that a loss names, or one below it, has anything that is selected. */
+bool selection_wants_loss(const struct selection *selection, const struct chunk *chunk,
+			  const struct chunk_loss *loss);

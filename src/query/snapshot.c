@@ -56,18 +56,35 @@ static int write_held(struct copier *copier, int64_t until, struct hc_error *err
 	return segment_writer_add(copier->held, copier->writer, error);
 }
 
+static uint32_t copy_cgroup(struct chunk *to, const struct chunk *from, uint32_t row)
+{
+	const struct chunk_cgroup *cgroup = &from->cgroups.items[row];
+
+	if (!row)
+		return 0;
+	return chunk_add(to, cgroups, .id = cgroup->id, .hierarchy = cgroup->hierarchy,
+			 .path = chunk_add_string(to, chunk_text(from, cgroup->path)),
+			 .container_id =
+				 chunk_add_string(to, chunk_text(from, cgroup->container_id)),
+			 .container = chunk_add_string(to, chunk_text(from, cgroup->container)),
+			 .pod = chunk_add_string(to, chunk_text(from, cgroup->pod)),
+			 .unit = chunk_add_string(to, chunk_text(from, cgroup->unit)));
+}
+
 /* Whether sums fall short depends on the question, so each reader works that out. */
 static void copy_losses(struct copier *copier, const struct chunk *chunk)
 {
 	array_for_each(loss, &chunk->losses)
 		if (loss->until >= copier->selection->since &&
 		    loss->since < copier->selection->until &&
+		    selection_wants_loss(copier->selection, chunk, loss) &&
 		    !(chunk->sum_step_ns &&
 		      strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) == 0))
 			chunk_add(copier->held, losses, .since = loss->since, .until = loss->until,
 				  .count = loss->count,
 				  .kind = chunk_add_string(copier->held,
-							   chunk_text(chunk, loss->kind)));
+							   chunk_text(chunk, loss->kind)),
+				  .cgroup = copy_cgroup(copier->held, chunk, loss->cgroup));
 }
 
 static void copy_marks(struct copier *copier, const struct selected *selected)
@@ -76,18 +93,12 @@ static void copy_marks(struct copier *copier, const struct selected *selected)
 	struct chunk *held = copier->held;
 
 	array_for_each(mark, &chunk->marks) {
-		const struct chunk_cgroup *cgroup = &chunk->cgroups.items[mark->cgroup];
-
 		if (mark->time < copier->selection->since ||
 		    mark->time >= copier->selection->until || !selected->cgroups[mark->cgroup])
 			continue;
-
-		chunk_string path = chunk_add_string(held, chunk_text(chunk, cgroup->path));
-
 		chunk_add(held, marks, .time = mark->time,
 			  .trigger = chunk_add_string(held, chunk_text(chunk, mark->trigger)),
-			  .cgroup = chunk_add(held, cgroups, .id = cgroup->id,
-					      .hierarchy = cgroup->hierarchy, .path = path),
+			  .cgroup = copy_cgroup(held, chunk, mark->cgroup),
 			  .reason = chunk_add_string(held, chunk_text(chunk, mark->reason)),
 			  .snapshot = chunk_add_string(held, chunk_text(chunk, mark->snapshot)));
 	}

@@ -92,8 +92,7 @@ static bool add_loss(struct counter *counter, const struct loss *loss, bool *fai
 	struct coverage *step = &counter->tally->coverage;
 
 	if (loss->until >= step->since && loss->since < step->until)
-		*failed |=
-			!coverage_add_loss(step, loss->kind, loss->count, loss->since, loss->until);
+		*failed |= !coverage_put_loss(step, loss);
 	return loss->until >= step->until && step->until < counter->until;
 }
 
@@ -305,12 +304,11 @@ static int add_losses(struct counter *counter, const struct chunk *chunk, struct
 	bool failed = false;
 
 	array_for_each(row, &chunk->losses) {
-		struct loss loss = { .count = row->count,
-				     .since = row->since,
-				     .until = row->until };
+		struct loss loss = loss_from_row(chunk, row);
 
-		snprintf(loss.kind, sizeof(loss.kind), "%s", chunk_text(chunk, row->kind));
-		if (loss_costs(loss.kind, USES_READINGS) && add_loss(counter, &loss, &failed) &&
+		if (loss_costs(loss.kind, USES_READINGS) &&
+		    selection_wants_loss(counter->selection, chunk, row) &&
+		    add_loss(counter, &loss, &failed) &&
 		    !array_append(&counter->later_losses, loss))
 			failed = true;
 	}

@@ -115,13 +115,9 @@ uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t t
 
 	if (!task)
 		return 0;
-
-	bool shows_unified = task->place.cgroup == CGROUP_ROOT_ID && task->unified_place.cgroup;
-	uint64_t cgroup = shows_unified ? task->unified_place.cgroup : task->place.cgroup;
-
 	return resolver_add_thread(
 		resolver, task, &(struct hc_record){ .pid = task->pid, .tid = tid, .time = time },
-		resolver_add_cgroup(resolver, cgroup));
+		resolver_add_cgroup(resolver, task_shown_cgroup(task)));
 }
 
 static struct chunk_name name_row(struct resolver *resolver, const struct task_name *name,
@@ -168,19 +164,21 @@ void resolver_add_task(struct resolver *resolver, const struct hc_task *task, ui
 	add_names(resolver, task, row);
 }
 
-void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
-		       uint64_t until)
+void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
+			  uint64_t count, uint64_t since, uint64_t until)
 {
-	struct chunk *chunk = resolver->chunk;
-	struct chunk_loss loss = { wall_time(resolver, since), wall_time(resolver, until), count,
-				   chunk_add_string(chunk, kind) };
-
 	if (!count)
 		return;
+
+	struct chunk *chunk = resolver->chunk;
+	struct chunk_loss loss = { wall_time(resolver, since), wall_time(resolver, until), count,
+				   chunk_add_string(chunk, kind),
+				   service ? resolver_add_cgroup(resolver, service) : 0 };
+
 	for (uint32_t row = chunk->losses.count; row-- > 0;) {
 		struct chunk_loss *earlier = &chunk->losses.items[row];
 
-		if (earlier->kind != loss.kind)
+		if (earlier->kind != loss.kind || earlier->cgroup != loss.cgroup)
 			continue;
 		if (earlier->until < loss.since - LOSS_JOINING_GAP)
 			break;
@@ -190,4 +188,10 @@ void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t cou
 		return;
 	}
 	chunk_add_row(chunk, &chunk->losses.set, &loss);
+}
+
+void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
+		       uint64_t until)
+{
+	resolver_add_loss_of(resolver, 0, kind, count, since, until);
 }

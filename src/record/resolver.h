@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/cpu_budget.h"
 #include "capture/event.h"
 #include "identity/cgroups.h"
 #include "identity/tasks.h"
@@ -13,6 +14,7 @@ struct resolver {
 	struct hc_tasks *tasks;
 	struct hc_cgroups *cgroups;
 	struct symbolizer *symbolizer; /* or NULL, to leave out stacks */
+	struct cpu_budget *budget;     /* or NULL */
 	struct fields *fields;         /* or NULL */
 	struct chunk *chunk;     /* its `clock_offset` turns the records' times into the chunk's */
 	int cgroup_version;      /* of the hierarchy that holds perf_event */
@@ -56,3 +58,7 @@ void resolver_add_task(struct resolver *resolver, const struct hc_task *task, ui
 /* Losses of one kind that nearly touch become one. */
 void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
 		       uint64_t until);
+
+/* The same for a loss that only one service suffered; see identity/service.h. */
+void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
+			  uint64_t count, uint64_t since, uint64_t until);

@@ -427,6 +427,9 @@ static int start(struct scribe *scribe, struct hc_error *error)
 				 .resolver = &scribe->resolver,
 				 .scope = scribe->options.scope,
 				 .command = tracking.target ? tracking.target->threads[0] : 0 };
+	scribe->tracker->cgroups->layout = &scribe->tracker->layout;
+	scribe->tracker->cgroups->scope = scribe->options.scope;
+	scribe->resolver.budget = scribe->options.budget;
 	scribe->resolver.tasks = scribe->tracker->tasks;
 	scribe->resolver.cgroups = scribe->tracker->cgroups;
 	scribe->resolver.symbolizer = scribe->symbolizer;

@@ -8,14 +8,16 @@
 #include "record/alarm.h"
 #include "store/chunk.h"
 
+struct cpu_budget;
 struct fields;
 struct roster;
 struct scribe;
 
 struct scribe_options {
-	const char *scope;  /* a cgroup pattern; borrowed */
-	const char *anchor; /* the path of a cgroup that holds every sample; borrowed */
-	uint64_t frequency; /* as configured */
+	const char *scope;         /* a cgroup pattern; borrowed */
+	const char *anchor;        /* the path of a cgroup that holds every sample; borrowed */
+	uint64_t frequency;        /* as configured */
+	struct cpu_budget *budget; /* borrowed; NULL if nothing is to be shed */
 	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
 	void *context;
 

@@ -28,6 +28,7 @@ void answer_put_losses(struct json *json, const struct loss *losses, size_t coun
 		json_put_unsigned(json, "count", losses[i].count);
 		json_put_time(json, "since", losses[i].since);
 		json_put_time(json, "until", losses[i].until);
+		json_put_text(json, "cgroup", losses[i].cgroup[0] ? losses[i].cgroup : NULL);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -61,12 +62,12 @@ void answer_print_range(const struct coverage *coverage, FILE *stream)
 	fputc('\n', stream);
 }
 
-/* Adds up the losses of the kind of `first`. False if an earlier one has that kind. */
+/* Adds up the losses that are like `first`. False if an earlier one is. */
 static bool sum_kind(const struct coverage *coverage, const struct loss *first, struct loss *sum)
 {
 	*sum = *first;
 	array_for_each(loss, &coverage->losses) {
-		if (loss == first || strcmp(loss->kind, first->kind) != 0)
+		if (loss == first || !loss_is_like(loss, first))
 			continue;
 		if (loss < first)
 			return false;
@@ -85,8 +86,11 @@ void answer_print_losses(const struct coverage *coverage, const char *prefix, FI
 		if (!sum_kind(coverage, loss, &sum) || !loss_matters(coverage, sum.kind))
 			continue;
 		text_put_visible(&kind, sum.kind);
-		fprintf(stream, "%s%s (%s), %s\n", prefix, buffer_text(&kind),
-			answer_count(sum.count).text, time_format_range(sum.since, sum.until).text);
+		buffer_printf(&kind, " (%s)%s", answer_count(sum.count).text,
+			      *sum.cgroup ? " in " : "");
+		text_put_visible(&kind, sum.cgroup);
+		fprintf(stream, "%s%s, %s\n", prefix, buffer_text(&kind),
+			time_format_range(sum.since, sum.until).text);
 	}
 }
 

@@ -244,6 +244,7 @@ struct chunk_loss {
 	int64_t until;
 	uint64_t count; /* 0 if a later chunk has it */
 	chunk_string kind;
+	uint32_t cgroup; /* only it and those below it suffered; 0 for the whole host */
 };
 
 /* A trigger fired. Timelines draw it. */

@@ -93,7 +93,7 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 	chunk->sum_step_ns = grain == GRAIN_SAMPLES ? 0 : grain_step_ns(grain);
 	if (loss)
 		chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
-			  chunk_add_string(chunk, loss));
+			  .kind = chunk_add_string(chunk, loss));
 	make_spare_ready(ahead);
 	return chunk->failed ? error_memory(error) : 0;
 }

@@ -107,6 +107,7 @@ static const struct column losses[] = {
 	{ 2, FIELD(chunk_loss, until), .coding = CODING_DELTA },
 	{ 3, FIELD(chunk_loss, count), .coding = CODING_PLAIN },
 	{ 4, FIELD(chunk_loss, kind), .coding = CODING_PLAIN, TABLE_STRINGS },
+	{ 5, FIELD(chunk_loss, cgroup), .coding = CODING_PLAIN, TABLE_CGROUPS },
 };
 
 static const struct column marks[] = {

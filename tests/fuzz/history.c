@@ -47,7 +47,7 @@ static void add_samples(struct chunk *chunk)
 	}
 	chunk_add(chunk, samples, chunk->until - 1, PERIOD, 1, 2, 2, 1, CHUNK_SAMPLE_TRUNCATED,
 		  values);
-	chunk_add(chunk, losses, chunk->since, chunk->since + PERIOD, 3, TEXT("ring-full"));
+	chunk_add(chunk, losses, chunk->since, chunk->since + PERIOD, 3, .kind = TEXT("ring-full"));
 	chunk_add(chunk, marks, chunk->since + 1, TEXT("stall"), 1, TEXT("cpu 9% > 5%"), TEXT("x"));
 }
 

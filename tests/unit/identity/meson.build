@@ -1,1 +1,1 @@
-unit_tests = ['cgroups', 'space', 'tasks', 'tracker']
+unit_tests = ['cgroups', 'service', 'space', 'tasks', 'tracker']

@@ -29,7 +29,8 @@ static void assert_intervals(struct selection selection, const char *expected)
 	add_sample(first, .time = 1.999);
 	add_sample(first, .time = 4);
 	add_sample(second, .time = 5.5);
-	chunk_add(second, losses, AT(6.1), AT(6.2), 3, chunk_add_string(second, "throttled"));
+	chunk_add(second, losses, AT(6.1), AT(6.2), 3,
+		  .kind = chunk_add_string(second, "throttled"));
 	add_sample(after_gap, .time = 1002.5);
 	keys_parse("comm", &profile.keys, NULL);
 	assert_done(profile_build_each(&profile, &recording.source, &selection, 2 * SECOND,

@@ -67,7 +67,7 @@ static void play_at_random(struct chunk *chunk, struct model *model, uint64_t *s
 
 		if (choice == 0) {
 			chunk_add(chunk, losses, time - 1, time, 1,
-				  chunk_add_string(chunk, "lost-records"));
+				  .kind = chunk_add_string(chunk, "lost-records"));
 			model->blind_until = time;
 			continue;
 		}
@@ -133,7 +133,8 @@ static void a_loss_that_a_file_tells_of_late_and_a_gap_both_discard(UNUSED void 
 
 	add_keyed(first, AT(0.1), "begin", 1);
 	add_keyed(first, AT(0.9), "end", 1);
-	chunk_add(second, losses, AT(0.5), AT(1.5), 9, chunk_add_string(second, "lost-records"));
+	chunk_add(second, losses, AT(0.5), AT(1.5), 9,
+		  .kind = chunk_add_string(second, "lost-records"));
 	add_keyed(second, AT(1.9), "begin", 2);
 	add_keyed(after_gap, AT(5.1), "end", 2);
 	pairing_make(&pairing, "begin", "end", "id", NULL);

@@ -18,7 +18,8 @@ static struct chunk *record(struct recording *recording)
 
 static void lose(struct chunk *chunk, const char *kind, uint64_t count, double seconds)
 {
-	chunk_add(chunk, losses, AT(10), AT(10 + seconds), count, chunk_add_string(chunk, kind));
+	chunk_add(chunk, losses, AT(10), AT(10 + seconds), count,
+		  .kind = chunk_add_string(chunk, kind));
 }
 
 static bool matters(struct recording *recording, const char *kind, const char *keys,
@@ -89,6 +90,37 @@ static void one_missing_task_matters_to_a_list_of_them(void **state UNUSED)
 	assert_false(loss_matters(&lives.coverage, "lost-records"));
 }
 
+static size_t losses_shown(struct recording *recording, enum selector selector, const char *name)
+{
+	AUTO_PROFILE struct profile profile = { 0 };
+	struct selection selection = everything();
+	struct hc_error error;
+
+	*selection_patterns(&selection, selector) = (struct patterns){ { name }, 1 };
+	assert_done(keys_parse("comm", &profile.keys, &error) == 0, error);
+	assert_done(profile_build(&profile, &recording->source, &selection, &error) == 0, error);
+	array_for_each(loss, &profile.coverage.losses)
+		assert_string_equal(loss->cgroup, "/ci/tenant");
+	return profile.coverage.losses.count;
+}
+
+static void a_loss_of_one_cgroup_shows_only_where_that_is_selected(void **state UNUSED)
+{
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 60);
+
+	add_sample(chunk, 1, .comm = "quiet", .cgroup = "/ci/tenant2");
+	add_sample(chunk, 1, .comm = "noisy", .cgroup = "/ci/tenant/child");
+	chunk_add(chunk, losses, AT(1), AT(2), 5, .kind = chunk_add_string(chunk, "lost-records"),
+		  .cgroup = add_cgroup(chunk, "/ci/tenant"));
+	assert_int_equal(losses_shown(&recording, SELECTOR_CGROUP, "/ci"), 1);
+	assert_int_equal(losses_shown(&recording, SELECTOR_CGROUP, "/*/*/child"), 1);
+	assert_int_equal(losses_shown(&recording, SELECTOR_CGROUP, "ci/tenant/unlisted"), 1);
+	assert_int_equal(losses_shown(&recording, SELECTOR_COMM, "noisy"), 1);
+	assert_int_equal(losses_shown(&recording, SELECTOR_CGROUP, "/ci/tenant2"), 0);
+	assert_int_equal(losses_shown(&recording, SELECTOR_COMM, "quiet"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -96,6 +128,7 @@ int main(void)
 		cmocka_unit_test(names_and_callers_matter_where_they_are_shown_and_lacking),
 		cmocka_unit_test(a_stretch_is_weighed_against_the_range),
 		cmocka_unit_test(one_missing_task_matters_to_a_list_of_them),
+		cmocka_unit_test(a_loss_of_one_cgroup_shows_only_where_that_is_selected),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

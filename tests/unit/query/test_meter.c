@@ -89,7 +89,7 @@ static void totals_rise_to_the_exact_sum_while_retention_removes_history(UNUSED 
 		if (second < 280) {
 			add_sample(chunk, .time = second + 0.5);
 			chunk_add(chunk, losses, chunk->since, chunk->until, 2,
-				  chunk_add_string(chunk, "lost-records"));
+				  .kind = chunk_add_string(chunk, "lost-records"));
 		}
 		expire(&recording, 15);
 		if (second % 8 && rand_r(&seed) % 2)

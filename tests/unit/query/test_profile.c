@@ -196,9 +196,9 @@ static void gaps_drops_and_cut_stacks_in_the_range_are_losses(void **state UNUSE
 	struct chunk *chunk = add_chunk(&recording, 20, 30);
 	chunk_string kind = chunk_add_string(chunk, "samples");
 
-	chunk_add(chunk, losses, AT(21), AT(22), 5, kind);
-	chunk_add(chunk, losses, AT(22), AT(23), 2, kind);
-	chunk_add(chunk, losses, AT(28), AT(29), 100, kind);
+	chunk_add(chunk, losses, AT(21), AT(22), 5, .kind = kind);
+	chunk_add(chunk, losses, AT(22), AT(23), 2, .kind = kind);
+	chunk_add(chunk, losses, AT(28), AT(29), 100, .kind = kind);
 	add_sample(chunk, .time = 24, .flags = CHUNK_SAMPLE_TRUNCATED);
 	build(&profile, "comm", &recording,
 	      &(struct selection){ .since = AT(15), .until = AT(25) });

@@ -57,8 +57,8 @@ static void nothing_outside_the_selection_is_saved(UNUSED void **state)
 	add_task(chunk, 1, "/api", 0, 0, "secret later name", 9);
 	add_task(chunk, 2, "/secret", 0, 0, "secret neighbour", 0);
 	add_task(chunk, 3, "/api", 0, AT(1), "secret and gone", 0);
-	chunk_add(chunk, losses, AT(0), AT(1), 5, chunk_add_string(chunk, "secret loss"));
-	chunk_add(chunk, losses, AT(3), AT(4), 7, chunk_add_string(chunk, "lost-records"));
+	chunk_add(chunk, losses, AT(0), AT(1), 5, .kind = chunk_add_string(chunk, "secret loss"));
+	chunk_add(chunk, losses, AT(3), AT(4), 7, .kind = chunk_add_string(chunk, "lost-records"));
 
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 	struct chunk *all = add_chunk(&recording, 0, 0);

@@ -157,7 +157,7 @@ static void every_tag_keeps_its_member(void **state UNUSED)
 	CHECK_TAGS(10, names, 4, 20, .time = 1, .task = 2, .name = 3, .exec = 4);
 	CHECK_TAGS(11, samples, 9, 40, .cpu = 1, .time = 2, .period = 3, .event = 4, .thread = 5,
 		   .stack = 6, .flags = 7, .values = 8, .repeats = 9);
-	CHECK_TAGS(12, losses, 4, 28, .since = 1, .until = 2, .count = 3, .kind = 4);
+	CHECK_TAGS(12, losses, 5, 32, .since = 1, .until = 2, .count = 3, .kind = 4, .cgroup = 5);
 	CHECK_TAGS(13, measures, 3, 12, .name = 1, .unit = 2, .flags = 3);
 	CHECK_TAGS(14, series, 6, 32, .since = 1, .measure = 2, .cgroup = 3, .pid = 4, .domain = 5,
 		   .until = 6);

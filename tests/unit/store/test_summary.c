@@ -80,7 +80,7 @@ static struct totals record(uint64_t max_size, int64_t max_age_ns, int64_t lengt
 			    second == 4000 ? GIB : (uint64_t)second);
 		if (second % 500 == 0)
 			chunk_add(chunk, losses, chunk->since, chunk->since, 7,
-				  chunk_add_string(chunk, "lost-records"));
+				  .kind = chunk_add_string(chunk, "lost-records"));
 		add_to_totals(chunk, &totals, NULL);
 		assert_done(store_writer_append(writer, chunk, &error) == 0, error);
 	}

@@ -224,9 +224,11 @@ static void the_timeline_leads_to_triggers_and_owns_up_to_losses(void **state UN
 
 	chunk_add(chunk, marks, AT(20.5), chunk_add_string(chunk, "stall"), add_cgroup(chunk, "/a"),
 		  .reason = chunk_add_string(chunk, "cpu 9% > 5%"));
-	chunk_add(chunk, losses, AT(20.1), AT(20.2), 12, chunk_add_string(chunk, "lost-samples"));
+	chunk_add(chunk, losses, AT(20.1), AT(20.2), 12,
+		  .kind = chunk_add_string(chunk, "lost-samples"));
 	chunk = recording.chunks.items[40];
-	chunk_add(chunk, losses, AT(40.1), AT(40.2), 1, chunk_add_string(chunk, "lost-samples"));
+	chunk_add(chunk, losses, AT(40.1), AT(40.2), 1,
+		  .kind = chunk_add_string(chunk, "lost-samples"));
 	SITTING(top, &recording, 55, 60);
 
 	assert_shows(top, "▲─");
