@@ -137,7 +137,7 @@ void explanation_finish_lists(struct explanation *explanation)
 	array_for_each(rival, &explanation->rivals)
 		blamed += rival->ns;
 	array_for_each(rival, &explanation->rivals)
-		if (blamed > waited)
+		if (blamed > MAX(waited, 0))
 			rival->ns = (int64_t)((__int128)rival->ns * waited / blamed);
 	array_sort(&explanation->rivals, compare_rivals);
 	array_sort(&explanation->blocks, compare_blocks);

@@ -95,7 +95,7 @@ static void reread(long mebibytes, const char *path)
 	const volatile char *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
 
 	say_ready();
-	for (size_t offset = 0;; offset = (offset + PAGE) % size)
+	for (size_t offset = 0;; offset = offset + PAGE < size ? offset + PAGE : 0)
 		(void)pages[offset];
 }
 
