@@ -1,7 +1,7 @@
 /* hindcast http: the daemon's HTTP server. */
 #include "cli/commands.h"
 #include "cli/service.h"
-#include "daemon/http_routes.h"
+#include "daemon/http_server.h"
 
 enum {
 	TICK_MS = 1000,
@@ -18,8 +18,8 @@ static int serve_with_one_set_of_secrets(struct service_process *process,
 	if (http_secrets_read(&secrets, settings, error) < 0)
 		return -1;
 
-	struct http_server *server = http_server_start(settings->values[HTTP_LISTEN], &secrets,
-						       http_routes_answer, routes, error);
+	struct http_server *server =
+		http_server_start(settings->values[HTTP_LISTEN], &secrets, routes, error);
 
 	if (!server)
 		return -1;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/health_output.h"
 #include "daemon/http_access.h"
+#include "daemon/http_clients.h"
 #include "daemon/http_command.h"
 #include "daemon/http_question.h"
 #include "host/cgroupfs.h"
@@ -29,6 +30,7 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 {
 	*routes = (struct http_routes){ .program = program,
 					.base = base,
+					.refusals = HTTP_REFUSALS_NONE,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
 					.meter = meter_make(clock_wall()) };
 	sem_init(&routes->turns, false, MOST_QUERIES);
@@ -110,6 +112,8 @@ static int answer_metrics(struct http_routes *routes, const struct http_request 
 	    put_meter(routes, withholds, &reply->body, &error) < 0)
 		return fail(reply, withholds, &error);
 	health_put_metrics(&health, withholds, &reply->body);
+	if (!withholds)
+		http_refusals_put_metrics(&routes->refusals, &reply->body);
 	reply->type = "text/plain; version=0.0.4; charset=utf-8";
 	return 0;
 }
@@ -162,8 +166,14 @@ static bool await_turn(struct http_routes *routes, const struct http_request *re
 {
 	for (int64_t waited_ns = 0; sem_trywait(&routes->turns) < 0;
 	     waited_ns += GLANCE_MS * MILLISECOND)
-		if (waited_ns >= limits.time_ns || !http_pause(request, GLANCE_MS))
+		if (waited_ns >= limits.time_ns) {
+			struct http_caller caller = http_caller_of(request->socket);
+
+			http_refusals_add(&routes->refusals, REFUSAL_TOO_MANY_QUERIES, &caller);
 			return false;
+		} else if (!http_pause(request, GLANCE_MS)) {
+			return false;
+		}
 	return true;
 }
 
@@ -212,14 +222,24 @@ static const struct {
 	int (*answer)(struct http_routes *routes, const struct http_request *request,
 		      struct http_reply *reply);
 	bool is_open; /* to all callers; it then withholds what they may not read */
+	bool is_query;
 } paths[] = {
-	{ "/", .answer = answer_page },
-	{ "/debug/pprof/profile", .answer = answer_profile },
+	{ "/", answer_page, .is_query = true },
+	{ "/debug/pprof/profile", answer_profile, .is_query = true },
 	{ "/healthz", answer_health, .is_open = true },
 	{ "/metrics", answer_metrics, .is_open = true },
 };
 
-void http_routes_answer(const struct http_request *request, struct http_reply *reply, void *routes)
+bool http_routes_is_query(const char *path)
+{
+	for (size_t i = 0; i < LENGTH(paths); i++)
+		if (strcmp(paths[i].path, path) == 0)
+			return paths[i].is_query;
+	return false;
+}
+
+void http_routes_answer(const struct http_request *request, struct http_reply *reply,
+			struct http_routes *routes)
 {
 	AUTO_BUFFER struct buffer choices = { 0 };
 	struct hc_error error;

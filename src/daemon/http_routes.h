@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "daemon/http_server.h"
+#include "daemon/http_message.h"
+#include "daemon/http_refusals.h"
 #include "query/meter.h"
 
 /* Every connection's thread shares it. */
@@ -13,6 +14,7 @@ struct http_routes {
 	const char *program;
 	const char *base;
 	sem_t turns; /* at running a query */
+	struct http_refusals refusals;
 
 	pthread_mutex_t lock; /* of the meter */
 	struct meter meter;
@@ -25,5 +27,8 @@ void http_routes_close(struct http_routes *routes);
 /* Counts what history has gained, before retention can remove it. Call it now and then. */
 void http_routes_catch_up(struct http_routes *routes);
 
-/* Its context is a struct http_routes. */
-http_handler http_routes_answer;
+/* Whether the path is answered by a query, which may take minutes. */
+bool http_routes_is_query(const char *path);
+
+void http_routes_answer(const struct http_request *request, struct http_reply *reply,
+			struct http_routes *routes);

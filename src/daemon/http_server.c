@@ -1,7 +1,9 @@
 #include "daemon/http_server.h"
 
 #include <microhttpd.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,10 +11,12 @@
 #include "base/clock.h"
 #include "base/library.h"
 #include "base/units.h"
+#include "daemon/http_clients.h"
 
 #define MICROHTTPD_FUNCTIONS(F)                 \
 	F(MHD_start_daemon)                     \
 	F(MHD_stop_daemon)                      \
+	F(MHD_add_connection)                   \
 	F(MHD_get_connection_info)              \
 	F(MHD_get_connection_values)            \
 	F(MHD_lookup_connection_value)          \
@@ -27,30 +31,21 @@ LIBRARY(microhttpd, "libmicrohttpd.so.12", "libmicrohttpd12", MICROHTTPD_FUNCTIO
 #define LARGEST_REQUEST (16 * KIB)
 /* The library needs several times a short parameter's own size to list it. */
 #define REQUEST_MEMORY (16 * LARGEST_REQUEST)
-#define TIME_TO_ASK (5 * SECOND)
-#define TIME_TO_RECEIVE MINUTE
-#define NO_DEADLINE INT64_MAX
 
 enum {
-	MOST_CONNECTIONS = 32,
-	MOST_CONNECTIONS_OF_A_PEER = 16,
-};
-
-/* The library's own timeout is for silence, which a byte now and then would put off for ever. */
-struct client {
-	int socket;
-	int64_t deadline; /* on the monotonic clock */
+	SILENCE_IN_KERNEL_S = 1,
+	SHORTAGE_PAUSE_US = 100000,
 };
 
 struct http_server {
 	struct microhttpd library;
 	struct MHD_Daemon *daemon;
 	const struct http_secrets *secrets;
-	http_handler *handle;
-	void *context;
-
-	pthread_mutex_t lock; /* of the rest */
-	ARRAY(struct client) clients;
+	struct http_routes *routes;
+	struct http_clients clients;
+	int listener;
+	pthread_t acceptor;
+	atomic_flag has_complained;
 	char complaint[256]; /* the library's first */
 };
 
@@ -66,36 +61,39 @@ static void follow_connection(void *context, struct MHD_Connection *connection,
 			      enum MHD_ConnectionNotificationCode code)
 {
 	struct http_server *server = context;
-	struct client client = { socket_of(server, connection),
-				 clock_read(CLOCK_MONOTONIC) + TIME_TO_ASK };
 
-	pthread_mutex_lock(&server->lock);
-	for (size_t i = 0; i < server->clients.count; i++)
-		if (server->clients.items[i].socket == client.socket)
-			array_remove(&server->clients, i, 1);
-	if (code == MHD_CONNECTION_NOTIFY_STARTED && !array_append(&server->clients, client))
-		shutdown(client.socket, SHUT_RDWR);
-	pthread_mutex_unlock(&server->lock);
+	if (code == MHD_CONNECTION_NOTIFY_CLOSED)
+		http_clients_remove(&server->clients, socket_of(server, connection));
 }
 
-static void set_deadline(struct http_server *server, int socket, int64_t deadline)
+/* The library's own thread would close a new connection at its limit, whoever held the others. */
+static void *accept_clients(void *context)
 {
-	pthread_mutex_lock(&server->lock);
-	array_for_each(client, &server->clients)
-		if (client->socket == socket)
-			client->deadline = deadline;
-	pthread_mutex_unlock(&server->lock);
+	struct http_server *server = context;
+
+	for (;;) {
+		union http_address peer;
+		socklen_t size = sizeof(peer);
+		int socket = accept4(server->listener, &peer.any, &size, SOCK_CLOEXEC);
+
+		if (socket < 0 && errno == EINVAL)
+			return NULL;
+		if (socket < 0)
+			usleep(errno == ECONNABORTED ? 0 : SHORTAGE_PAUSE_US);
+		else if (!http_clients_add(&server->clients, socket))
+			close(socket);
+		else if (server->library.MHD_add_connection(server->daemon, socket, &peer.any,
+							    size) == MHD_NO)
+			http_clients_remove(&server->clients, socket);
+	}
 }
 
 void http_server_tend(struct http_server *server)
 {
 	int64_t now = clock_read(CLOCK_MONOTONIC);
 
-	pthread_mutex_lock(&server->lock);
-	array_for_each(client, &server->clients)
-		if (client->deadline < now)
-			shutdown(client->socket, SHUT_RDWR);
-	pthread_mutex_unlock(&server->lock);
+	http_clients_expire(&server->clients, now);
+	http_refusals_log(&server->routes->refusals, &LOG_STANDARD_ERROR, now);
 }
 
 static const char *header(const struct http_server *server, struct MHD_Connection *connection,
@@ -181,6 +179,7 @@ static enum MHD_Result send_reply(const struct microhttpd *library,
 		{ true, "X-Content-Type-Options", "nosniff" },
 		/* With this, pprof shows the text of an error. */
 		{ reply->status != HTTP_OK, "X-Go-Pprof", "1" },
+		{ reply->status == HTTP_UNAVAILABLE, "Retry-After", "1" },
 		{ reply->status == HTTP_METHOD_NOT_ALLOWED, "Allow", "GET, HEAD" },
 		{ reply->status == HTTP_UNAUTHORIZED, "WWW-Authenticate",
 		  "Bearer realm=\"hindcast\"" },
@@ -218,16 +217,17 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
 	int count = server->library.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND,
 							      add_parameter, &request);
 
-	if ((size_t)count != request.parameters.count) {
+	if ((size_t)count != request.parameters.count)
 		http_refuse(&reply, HTTP_INTERNAL_ERROR, "out of memory");
-	} else if (admit(server, connection, method, &reply) == 0) {
-		set_deadline(server, request.socket, NO_DEADLINE);
-		server->handle(&request, &reply, server->context);
-		set_deadline(server, request.socket, clock_read(CLOCK_MONOTONIC) + TIME_TO_RECEIVE);
-	}
+	else if (admit(server, connection, method, &reply) == 0 &&
+		 http_clients_begin_answer(&server->clients, request.socket,
+					   http_routes_is_query(path), &reply) == 0)
+		http_routes_answer(&request, &reply, server->routes);
 
 	enum MHD_Result result =
-		reply.body.failed ? MHD_NO : send_reply(&server->library, connection, &reply);
+		http_clients_end_answer(&server->clients, request.socket) && !reply.body.failed
+			? send_reply(&server->library, connection, &reply)
+			: MHD_NO;
 
 	buffer_free(&reply.body);
 	array_free(&request.parameters);
@@ -240,14 +240,13 @@ __attribute__((format(printf, 2, 0))) static void keep_complaint(void *context, 
 {
 	struct http_server *server = context;
 
-	pthread_mutex_lock(&server->lock);
-	if (!server->complaint[0]) {
-		vsnprintf(server->complaint, sizeof(server->complaint), format, values);
-		server->complaint[strcspn(server->complaint, "\n")] = '\0';
-	}
-	pthread_mutex_unlock(&server->lock);
+	if (atomic_flag_test_and_set(&server->has_complained))
+		return;
+	vsnprintf(server->complaint, sizeof(server->complaint), format, values);
+	server->complaint[strcspn(server->complaint, "\n")] = '\0';
 }
 
+/* A client is accepted with its first bytes, so it is not idle when it has only just come. */
 static int listen_on(const char *text, struct hc_error *error)
 {
 	union http_address address;
@@ -259,14 +258,15 @@ static int listen_on(const char *text, struct hc_error *error)
 
 	if (listener < 0 ||
 	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ SILENCE_IN_KERNEL_S },
+		       sizeof(int)) < 0 ||
 	    bind(listener, &address.any, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
 		return error_set(error, errno, "cannot listen on %s: %m; change listen in [daemon]",
 				 text);
 	return take_descriptor(&listener);
 }
 
-/* The library takes over `listener`. */
-static int start_library(struct http_server *server, int listener, struct hc_error *error)
+static int start_library(struct http_server *server, struct hc_error *error)
 {
 	const struct http_secrets *secrets = server->secrets;
 	bool has_tls = secrets->certificate.size;
@@ -281,13 +281,11 @@ static int start_library(struct http_server *server, int listener, struct hc_err
 	/* clang-format off */
 	server->daemon = server->library.MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
-			MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
+			MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
 		0, NULL, NULL, respond, server,
 		MHD_OPTION_EXTERNAL_LOGGER, keep_complaint, server,
-		MHD_OPTION_LISTEN_SOCKET, listener,
 		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, server,
-		MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
-		MHD_OPTION_PER_IP_CONNECTION_LIMIT, MOST_CONNECTIONS_OF_A_PEER,
+		MHD_OPTION_CONNECTION_LIMIT, 2 * HTTP_MOST_CONNECTIONS, /* never reached */
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY,
 		MHD_OPTION_ARRAY, tls,
 		MHD_OPTION_END);
@@ -300,7 +298,7 @@ static int start_library(struct http_server *server, int listener, struct hc_err
 }
 
 struct http_server *http_server_start(const char *address, const struct http_secrets *secrets,
-				      http_handler *handle, void *context, struct hc_error *error)
+				      struct http_routes *routes, struct hc_error *error)
 {
 	AUTO_FREE struct http_server *server = malloc(sizeof(*server));
 
@@ -309,20 +307,34 @@ struct http_server *http_server_start(const char *address, const struct http_sec
 		return NULL;
 	}
 	*server = (struct http_server){ .secrets = secrets,
-					.handle = handle,
-					.context = context,
-					.lock = PTHREAD_MUTEX_INITIALIZER };
+					.routes = routes,
+					.has_complained = ATOMIC_FLAG_INIT };
+	http_clients_open(&server->clients, &routes->refusals, secrets->certificate.size);
 	if (microhttpd_load(&server->library, error) < 0)
 		return NULL;
 
-	int listener = listen_on(address, error);
+	AUTO_CLOSE int listener = listen_on(address, error);
 
-	return listener < 0 || start_library(server, listener, error) < 0 ? NULL : TAKE(server);
+	if (listener < 0 || start_library(server, error) < 0)
+		return NULL;
+	server->listener = listener;
+	errno = pthread_create(&server->acceptor, NULL, accept_clients, server);
+	if (errno) {
+		error_system(error, "cannot start a thread");
+		server->library.MHD_stop_daemon(server->daemon);
+		return NULL;
+	}
+	take_descriptor(&listener);
+	return TAKE(server);
 }
 
 void http_server_stop(struct http_server *server)
 {
+	/* accept() then fails with EINVAL. */
+	shutdown(server->listener, SHUT_RDWR);
+	pthread_join(server->acceptor, NULL);
+	close(server->listener);
 	server->library.MHD_stop_daemon(server->daemon);
-	array_free(&server->clients);
+	http_clients_close(&server->clients);
 	free(server);
 }

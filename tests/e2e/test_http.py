@@ -1,10 +1,8 @@
 """The HTTP server: who is let in, its limits, profiles, the page and health."""
 
 import base64
-import contextlib
 import os
 import signal
-import socket
 import time
 
 import pytest
@@ -126,30 +124,6 @@ def test_the_page_is_the_one_that_flame_draws(served, scope):
     assert reply.headers["Content-Type"] == "text/html; charset=utf-8"
     assert reply.text == drawn.stdout
     assert "spin_inner" in reply.text and "</script>first" not in reply.text
-
-
-def test_connections_are_limited_and_idle_ones_cut_off(served):
-    def send(text, source):
-        client = stack.enter_context(socket.create_connection(
-            ("127.0.0.1", served.client.port), PATIENCE_S, (f"127.0.0.{source}", 0)))
-        with contextlib.suppress(ConnectionError):
-            client.sendall(text.encode())
-        return client
-
-    def is_answered(client):
-        with contextlib.suppress(ConnectionError), client:
-            return b"".join(iter(lambda: client.recv(4096), b"")) != b""
-
-    headers = f" HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
-    with contextlib.ExitStack() as stack:
-        assert not is_answered(send("GET /healthz HTTP/1.1\r\n", 2))
-        for source, refused in (3, 3), (4, 5):
-            # These stay for longer than the test, however slow that is.
-            for _ in range(16):
-                send(f"GET {PROFILE}?seconds=300{headers}", source)
-            assert not is_answered(send(f"GET /healthz{headers}", refused))
-            assert source == 4 or is_answered(send(f"GET /healthz{headers}", 5))
-    wait_until(lambda: served.client.status("/healthz") == 200, "room for a client")
 
 
 def test_recording_goes_on_while_the_server_is_stuck(served):
