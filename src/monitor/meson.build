@@ -28,8 +28,9 @@ program_sources += files(
   'wait_stacks.c',
 )
 
-# Each NAME here turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
+# Each path here, from this folder, turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
+  '../record/deep_stacks',
   'counters',
   'removals',
   'waits',
@@ -38,8 +39,9 @@ bpf_programs = [
 program_dependencies += dependency('libbpf', version: '>= 1.0')
 
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
-foreach name : bpf_programs
-  object = custom_target(input: name + '.bpf.c', output: name + '.bpf.o', depfile: name + '.bpf.d',
+foreach path : bpf_programs
+  name = path.split('/')[-1]
+  object = custom_target(input: path + '.bpf.c', output: name + '.bpf.o', depfile: name + '.bpf.d',
     command: [find_program('clang'), '@' + meson.current_source_dir() / 'bpf_flags.txt',
               '-I' + meson.project_source_root() / 'src',
               '-idirafter', '/usr/include/@0@-linux-gnu'.format(host_machine.cpu_family()),

@@ -12,12 +12,13 @@ struct entry {
 	/* Those of the sample, which may be a member's part of its leader's. */
 	const struct hc_event *event;
 	uint64_t period;
+	uint64_t service;
 	int cpu;
 	uint32_t size; /* of all of it */
 	uint64_t bytes[];
 };
 
-bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
+bool backlog_hold(struct backlog *backlog, const struct hc_record *sample, uint64_t service)
 {
 	const struct hc_event *event = sample->event;
 	/* A member with no period only counts. */
@@ -25,19 +26,27 @@ bool backlog_hold(struct backlog *backlog, const struct hc_record *sample)
 	struct buffer *entries = &backlog->entries;
 	size_t size = sizeof(struct entry) + roundup(sample->header->size, sizeof(uint64_t));
 
-	if (entries->size + size > (backlog->limit ?: BACKLOG_SIZE_LIMIT))
+	backlog->shares.bound = backlog->limit ?: BACKLOG_SIZE_LIMIT;
+	if (entries->size + size > 2 * backlog->shares.bound ||
+	    !shares_allow(&backlog->shares, service, size))
 		return false;
 
 	struct entry *entry = buffer_reserve(entries, size);
 
 	if (!entry)
 		return false;
-	*entry = (struct entry){ event_ref((struct hc_event *)writer), event, sample->sample.period,
-				 sample->cpu, (uint32_t)size };
+	*entry = (struct entry){ event_ref((struct hc_event *)writer),
+				 event,
+				 sample->sample.period,
+				 service,
+				 sample->cpu,
+				 (uint32_t)size };
 	memcpy(entry->bytes, sample->header, sample->header->size);
 	if (!entries->size)
 		backlog->oldest = sample->time;
 	entries->size += size;
+	shares_add(&backlog->shares, service, size);
+	deep_stacks_hold(backlog->deep_stacks, sample, service);
 	return true;
 }
 
@@ -57,6 +66,8 @@ void backlog_retry(struct backlog *backlog,
 		sample_assign(&sample, entry->event, entry->period);
 		sample.cpu = entry->cpu;
 		if (take(&sample, context)) {
+			shares_remove(&backlog->shares, entry->service, size);
+			deep_stacks_drop(backlog->deep_stacks, &sample);
 			event_unref(entry->writer);
 			continue;
 		}
@@ -83,5 +94,7 @@ static bool take_any(UNUSED const struct hc_record *sample, UNUSED void *context
 
 void backlog_free(struct backlog *backlog)
 {
+	backlog->deep_stacks = NULL;
 	backlog_retry(backlog, take_any, NULL);
+	shares_free(&backlog->shares);
 }

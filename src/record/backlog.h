@@ -7,7 +7,9 @@
 #include <hindcast/record.h>
 
 #include "base/buffer.h"
+#include "base/shares.h"
 #include "base/units.h"
+#include "record/deep_stacks.h"
 
 #define BACKLOG_SIZE_LIMIT (4 * MIB)
 
@@ -15,10 +17,15 @@ struct backlog {
 	struct buffer entries; /* in order of arrival */
 	uint64_t oldest;
 	size_t limit; /* of their size; 0 for BACKLOG_SIZE_LIMIT */
+	struct shares shares;
+	struct deep_stacks *deep_stacks; /* keeps the rest of their stacks; may be NULL */
 };
 
-/* Copies a sample. False if there is no room for it. */
-bool backlog_hold(struct backlog *backlog, const struct hc_record *sample);
+/*
+ * Copies a sample. False if its service has no room for it. One that is within its share while
+ * others fill the backlog may take that up to twice the limit.
+ */
+bool backlog_hold(struct backlog *backlog, const struct hc_record *sample, uint64_t service);
 
 /* Offers each sample to `take`, and drops those for which it returns true. */
 void backlog_retry(struct backlog *backlog,

@@ -120,6 +120,8 @@ static void warn_of_lacks(const struct history *history)
 
 	warn(history, scribe_kernel_warning(history->scribe));
 	warn(history, namespaces_warning(&tracker->layout));
+	if (history->sampler.stack_warning.code)
+		warn(history, history->sampler.stack_warning.message);
 	if (!tracker->places_tasks)
 		warn(history,
 		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
@@ -151,10 +153,13 @@ static int start(struct history *history, struct hc_error *error)
 	    doorbell_open(&history->doorbell, error) < 0 ||
 	    !(history->archiver = archiver_open(&history->options, error)))
 		return -1;
+	scribe_use_deep_stacks(history->scribe, history->sampler.deep_stacks);
 	start_gauger(history);
 	if (history->options.waits)
 		start_waits(history);
-	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)))
+	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)) ||
+	    !array_append(&history->doorbell.descriptors,
+			  deep_stacks_descriptor(history->sampler.deep_stacks)))
 		return error_memory(error);
 	warn_of_lacks(history);
 	return 0;

@@ -6,6 +6,7 @@ program_sources += files(
   'archiver.c',
   'backlog.c',
   'cgroup_labels.c',
+  'deep_stacks.c',
   'gauger.c',
   'history.c',
   'inquiries.c',
@@ -19,6 +20,7 @@ program_sources += files(
   'sampler.c',
   'scribe.c',
   'stack.c',
+  'stack_ring.c',
   'wait_clerk.c',
 )
 program_sources += files(

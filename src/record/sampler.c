@@ -64,8 +64,49 @@ void sampler_find_anchor(const struct cgroup_layout *layout, const char *scope,
 		set_anchor(anchor, "/", 1);
 }
 
+/* The copy is then of that size and no more. */
+static bool has_stack_size(const struct hc_event *event)
+{
+	return event->fixed & FIXED_STACK_SIZE;
+}
+
+static bool can_extend_stacks(const struct hc_event *event)
+{
+	return event_is_clock(&event->attr) && !has_stack_size(event);
+}
+
+static int prepare_stacks(struct sampler *sampler, struct hc_error *error)
+{
+	struct hc_events *events = sampler_make_events(sampler->options, error);
+	struct hc_error *warning = &sampler->stack_warning;
+	bool extends = false;
+	bool is_sized = false;
+
+	if (!events)
+		return -1;
+	sampler->copy_size = STACK_COPY_SIZE;
+	array_for_each(event, &events->list) {
+		extends |= can_extend_stacks(*event);
+		is_sized |= has_stack_size(*event);
+		sampler->copy_size = MAX(sampler->copy_size, (*event)->attr.sample_stack_user);
+	}
+	hc_events_free(events);
+	if (sampler->options->frame_pointers_only) {
+		if (is_sized)
+			error_set(
+				warning, EINVAL,
+				"the event's stack-size has no effect, since `unwind = fp` copies "
+				"no stacks");
+	} else if (extends &&
+		   !(sampler->deep_stacks = deep_stacks_start(STACK_COPY_SIZE, warning))) {
+		error_prefix(warning, "stacks deeper than 16 KiB need frame pointers, or `event = "
+				      "cpu-clock/stack-size=65528/`");
+	}
+	return 0;
+}
+
 /* Returns the size of ring that holds a quarter of a second of such samples. */
-static size_t ask_for_stacks(struct hc_events *events, uint64_t frequency)
+static size_t ask_for_stacks(struct sampler *sampler, struct hc_events *events, uint64_t frequency)
 {
 	size_t ring_size = MIN_RING_SIZE;
 
@@ -74,9 +115,12 @@ static size_t ask_for_stacks(struct hc_events *events, uint64_t frequency)
 
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = arch.sampled_registers;
-		attr->sample_stack_user = STACK_COPY_SIZE;
+		if (!has_stack_size(*event))
+			attr->sample_stack_user = STACK_COPY_SIZE;
+		if (can_extend_stacks(*event))
+			deep_stacks_mark(sampler->deep_stacks, attr);
 	}
-	while (ring_size < MAX_RING_SIZE && ring_size / STACK_COPY_SIZE < frequency / 4)
+	while (ring_size < MAX_RING_SIZE && ring_size / sampler->copy_size < frequency / 4)
 		ring_size *= 2;
 	return ring_size;
 }
@@ -96,7 +140,7 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 	struct hc_events *events = sampler_make_events(&options, error);
 
 	if (events && !options.frame_pointers_only && !sampler->spares_stacks)
-		wanted = ask_for_stacks(events, options.frequency);
+		wanted = ask_for_stacks(sampler, events, options.frequency);
 
 	size_t ring_size = allowance_fit_ring(wanted);
 
@@ -120,7 +164,9 @@ int sampler_start(struct sampler *sampler, struct hc_error *error)
 {
 	sampler_find_anchor(sampler->layout, sampler->options->cgroup, sampler->anchor);
 	sampler->stream = hc_stream_new(NULL, error);
-	return sampler->stream ? open_events(sampler, error) : -1;
+	if (!sampler->stream || prepare_stacks(sampler, error) < 0)
+		return -1;
+	return open_events(sampler, error);
 }
 
 int sampler_follow(struct sampler *sampler, struct hc_error *error)
@@ -144,7 +190,7 @@ bool sampler_is_steady(const struct sampler *sampler)
 
 size_t sampler_room(const struct sampler *sampler)
 {
-	return sampler->ring_size / STACK_COPY_SIZE;
+	return sampler->ring_size / sampler->copy_size;
 }
 
 void sampler_spare_stacks(struct sampler *sampler, bool spare)
@@ -180,4 +226,5 @@ void sampler_free(struct sampler *sampler)
 {
 	sampler_stop(sampler);
 	hc_stream_free(sampler->stream);
+	deep_stacks_free(sampler->deep_stacks);
 }

@@ -7,6 +7,7 @@
 #include <hindcast/stream.h>
 
 #include "host/cgroupfs.h"
+#include "record/deep_stacks.h"
 #include "record/history.h"
 
 /* Its user fills in the first two fields and zeroes the rest. */
@@ -19,9 +20,12 @@ struct sampler {
 	char anchor[PATH_MAX];
 	uint64_t anchor_id;
 	size_t ring_size;
-	bool is_cramped;           /* its rings are smaller than it wanted */
-	bool spares_stacks;        /* for now, whatever the options say */
-	uint64_t raised_frequency; /* likewise, unless it is 0 */
+	size_t copy_size;                /* the largest that a sample carries of its stack */
+	struct deep_stacks *deep_stacks; /* or NULL */
+	struct hc_error stack_warning;   /* if its code is not 0: why stacks may be cut short */
+	bool is_cramped;                 /* its rings are smaller than it wanted */
+	bool spares_stacks;              /* for now, whatever the options say */
+	uint64_t raised_frequency;       /* likewise, unless it is 0 */
 };
 
 /* The events that the options ask for, not yet open; or NULL. */

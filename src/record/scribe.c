@@ -6,6 +6,7 @@
 #include "capture/decode.h"
 #include "capture/events.h"
 #include "host/cgroup_pattern.h"
+#include "identity/service.h"
 #include "record/backlog.h"
 #include "record/cgroup_labels.h"
 #include "record/inquiries.h"
@@ -130,6 +131,11 @@ static bool survey_may_help(const struct scribe *scribe, const struct hc_record 
 	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time;
 }
 
+void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks)
+{
+	scribe->backlog.deep_stacks = scribe->resolver.trace.deep_stacks = stacks;
+}
+
 bool scribe_look(struct scribe *scribe, const struct hc_record *sample)
 {
 	struct resolver *resolver = &scribe->resolver;
@@ -211,11 +217,18 @@ static bool retry_sample(const struct hc_record *record, void *context)
 			  scribe->now < MAX(record->time, scribe->resumed) + SCRIBE_PATIENCE);
 }
 
+static uint64_t service_of_sample(const struct scribe *scribe, const struct hc_record *sample)
+{
+	return service_of_task(scribe->tracker->cgroups,
+			       tasks_lookup(scribe->tracker->tasks, sample->tid, sample->time));
+}
+
 static void take_sample(const struct hc_record *sample, void *context)
 {
 	struct scribe *scribe = context;
 
-	if (!add_sample(scribe, sample, true) && !backlog_hold(&scribe->backlog, sample))
+	if (!add_sample(scribe, sample, true) &&
+	    !backlog_hold(&scribe->backlog, sample, service_of_sample(scribe, sample)))
 		add_sample(scribe, sample, false);
 }
 
@@ -248,9 +261,11 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 	    scribe->census_planned > scribe->tracker->surveyed)
 		inquire_survey(&scribe->inquiries);
 
+	deep_stacks_read(scribe->backlog.deep_stacks);
 	backlog_retry(&scribe->backlog, retry_sample, scribe);
 	for (const struct hc_record *record; (record = hc_stream_next(stream));)
 		take_record(scribe, record);
+	deep_stacks_release(scribe->backlog.deep_stacks, hc_stream_time(stream));
 	cgroup_labels_prepare(scribe->labels, scribe->resolver.chunk, scribe->now);
 
 	hc_consumer_advance(scribe->roster.consumer,

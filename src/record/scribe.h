@@ -9,6 +9,7 @@
 #include "store/chunk.h"
 
 struct cpu_budget;
+struct deep_stacks;
 struct fields;
 struct roster;
 struct scribe;
@@ -38,6 +39,9 @@ const struct hc_tracker *scribe_tracker(const struct scribe *scribe);
 
 /* Its scope, and the resolver that fills its chunk. */
 const struct roster *scribe_roster(const struct scribe *scribe);
+
+/* Has it unwind the stream's samples with these too. Borrowed until the last scribe_read(). */
+void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks);
 
 /* As resolver_look(). False if asking again a little later may name more of the stack. */
 bool scribe_look(struct scribe *scribe, const struct hc_record *sample);

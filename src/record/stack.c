@@ -78,6 +78,7 @@ static inline bool recall(struct stack_trace *trace, uint64_t context, uint64_t 
 	bool in_user = context == PERF_CONTEXT_USER;
 
 	frame->row = 0;
+	frame->at.address = address;
 	if (!trace->memo || (!in_user && context != PERF_CONTEXT_KERNEL))
 		return false;
 
@@ -105,6 +106,29 @@ static bool locate(const struct tracer *tracer, uint64_t context, uint64_t addre
 	return true;
 }
 
+static inline uint16_t *repeat_hint(struct stack_trace *trace, uint64_t address)
+{
+	return &trace->repeat_hints[hash_bits(address, REPEAT_HINT_BITS)];
+}
+
+static inline bool is_user_frame_at(const struct stack_frame *frame, uint64_t address)
+{
+	return frame->at.address == address && !frame->row && frame->kind != CHUNK_BINARY_KERNEL;
+}
+
+static inline bool repeat(struct stack_trace *trace, uint64_t context, struct stack_frame *frame)
+{
+	uint16_t *hint = repeat_hint(trace, frame->at.address);
+	size_t earlier = *hint;
+
+	*hint = (uint16_t)trace->depth;
+	if (context != PERF_CONTEXT_USER || earlier >= trace->depth ||
+	    !is_user_frame_at(&trace->frames[earlier], frame->at.address))
+		return false;
+	*frame = trace->frames[earlier];
+	return true;
+}
+
 /*
  * An address outside all code ends the stack, and is not kept: where frame pointers are missing
  * the kernel follows whatever the register holds, so it may well be the program's data.
@@ -118,7 +142,8 @@ static inline bool push(const struct tracer *tracer, uint64_t context, uint64_t 
 
 	struct stack_frame *frame = &trace->frames[trace->depth];
 
-	if (!recall(trace, context, address, frame) && !locate(tracer, context, address, frame))
+	if (!recall(trace, context, address, frame) && !repeat(trace, context, frame) &&
+	    !locate(tracer, context, address, frame))
 		return cut(trace, CHUNK_CUT_BAD_FRAME);
 	trace->depth++;
 	return true;
@@ -183,7 +208,7 @@ static const struct rule *visit_frame(void *context, uint64_t address)
 static enum chunk_cut cut_past_copy(const struct stack_trace *trace,
 				    const struct unwind_input *input)
 {
-	if (!input->stack_size)
+	if (!input->stack_size && !input->pages.count)
 		return CHUNK_CUT_EMPTY_COPY;
 	if (!input->chain_length)
 		return CHUNK_CUT_SHORT_COPY;
@@ -196,7 +221,10 @@ static enum chunk_cut cut_past_copy(const struct stack_trace *trace,
 static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *record)
 {
 	const struct hc_sample *sample = &record->sample;
-	struct unwind_input input = { .register_mask = sample->register_mask,
+	struct stack_trace *trace = tracer->trace;
+	uint64_t reached = 0;
+	struct unwind_input input = { .reached = &reached,
+				      .register_mask = sample->register_mask,
 				      .registers = sample->registers,
 				      .stack = sample->stack,
 				      .stack_size = sample->stack_size };
@@ -212,12 +240,15 @@ static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *rec
 	if (!follow_callchain(tracer, record, kernel_length))
 		return false;
 
+	bool had_room = deep_stacks_extend(trace->deep_stacks, record, &input);
 	enum unwind_end end = unwind(&input, visit_frame, tracer);
 
+	if (had_room && !trace->pending && (end == UNWIND_WHOLE || end == UNWIND_PAST_COPY))
+		deep_stacks_learn(trace->deep_stacks, record, &input, reached,
+				  end == UNWIND_PAST_COPY);
 	if (end == UNWIND_PAST_COPY)
-		return cut(tracer->trace, cut_past_copy(tracer->trace, &input));
-	return end == UNWIND_BAD_FRAME ? cut(tracer->trace, CHUNK_CUT_BAD_FRAME)
-				       : end == UNWIND_WHOLE;
+		return cut(trace, had_room ? cut_past_copy(trace, &input) : CHUNK_CUT_NO_ROOM);
+	return end == UNWIND_BAD_FRAME ? cut(trace, CHUNK_CUT_BAD_FRAME) : end == UNWIND_WHOLE;
 }
 
 /* The kernel's walk ends without a sign where the register holds 0, or no address at all. */
@@ -330,6 +361,25 @@ static uint32_t add_frame(struct stack_trace *trace, struct chunk *chunk,
 	return *hint;
 }
 
+/* Frames are stored from the outermost inwards. */
+static uint32_t store_frame(struct stack_trace *trace, struct chunk *chunk, size_t index)
+{
+	struct stack_frame *frame = &trace->frames[index];
+
+	if (frame->row)
+		return frame->row;
+
+	uint16_t *hint = repeat_hint(trace, frame->at.address);
+	bool repeats = *hint > index && *hint < trace->depth &&
+		       frame->kind != CHUNK_BINARY_KERNEL &&
+		       is_user_frame_at(&trace->frames[*hint], frame->at.address);
+
+	frame->stored_row =
+		repeats ? trace->frames[*hint].stored_row : add_frame(trace, chunk, frame);
+	*hint = (uint16_t)index;
+	return frame->stored_row;
+}
+
 /* Of a million stacks, looking each up takes most of a reader's time, and finds few. */
 static uint32_t append_stack(struct chunk *chunk, struct chunk_stack stack)
 {
@@ -348,8 +398,7 @@ uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk)
 	uint32_t old_rows = chunk->stacks.count;
 
 	for (size_t index = trace->depth; index-- > 0;) {
-		const struct stack_frame *frame = &trace->frames[index];
-		struct chunk_stack stack = { row, frame->row ?: add_frame(trace, chunk, frame) };
+		struct chunk_stack stack = { row, store_frame(trace, chunk, index) };
 		uint32_t *hint = &trace->stack_hints[hash_bits((uint64_t)row << 32 | stack.frame,
 							       STACK_HINT_BITS)];
 

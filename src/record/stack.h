@@ -2,12 +2,14 @@
 #pragma once
 
 #include "identity/task.h"
+#include "record/deep_stacks.h"
 #include "record/frame_memo.h"
 #include "store/chunk.h"
 #include "symbols/symbolizer.h"
 
 enum {
-	STACK_DEPTH_LIMIT = 512,
+	STACK_DEPTH_LIMIT = 2048,
+	REPEAT_HINT_BITS = 8,
 	STACK_HINT_BITS = 12,
 	FRAME_HINT_BITS = 11,
 	BINARY_HINT_BITS = 6
@@ -19,12 +21,14 @@ struct stack_frame {
 	/* With a memo: the row that it gave, and then `location` has only its rule; or 0. */
 	uint32_t row;
 	struct code_address at;
+	uint32_t stored_row; /* while the stack is being stored */
 };
 
 /* Its strings are borrowed from the symbolizer and the task table. */
 struct stack_trace {
 	/* Optional. It trades space for speed: the chunk may then hold a stack more than once. */
 	struct frame_memo *memo;
+	struct deep_stacks *deep_stacks; /* optional too */
 	size_t depth;
 	bool truncated;
 	enum chunk_cut cut; /* why, if it is */
@@ -35,6 +39,9 @@ struct stack_trace {
 	uint32_t stack_hints[1 << STACK_HINT_BITS];
 	uint32_t frame_hints[1 << FRAME_HINT_BITS];
 	uint32_t binary_hints[1 << BINARY_HINT_BITS];
+	/* Likewise, where this stack last had an address. A recursion names each of its own once.
+	 */
+	uint16_t repeat_hints[1 << REPEAT_HINT_BITS];
 };
 
 /* `task` may be NULL. */

@@ -35,6 +35,7 @@ static const struct {
 						 "code that it calls keeps no frame pointer" },
 	[CAUSE_SHORT_COPY] = { "short-copy",
 			       "record a larger copy of the stack, with --call-graph dwarf,SIZE" },
+	[CAUSE_NO_ROOM] = { "no-room", "the recorder had no room for stacks so deep just then" },
 	[CAUSE_NO_USER_STACK] = { "no-user-stack",
 				  "the user stack was out of reach, as in exec and exit" },
 	[CAUSE_BAD_FRAME] = { "bad-frame",

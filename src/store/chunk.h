@@ -137,6 +137,7 @@ enum chunk_cut {
 	CHUNK_CUT_SHORT_COPY,   /* past the copy, and the frame pointers were not recorded */
 	CHUNK_CUT_EMPTY_COPY,   /* the kernel could not read the stack */
 	CHUNK_CUT_BAD_FRAME,    /* the next frame leads outside all code, or not up the stack */
+	CHUNK_CUT_NO_ROOM,      /* past the copy, and the recorder had no room for the rest */
 };
 
 static inline uint16_t chunk_cut_flags(enum chunk_cut cut)

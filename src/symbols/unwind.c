@@ -38,12 +38,33 @@ static void load_registers(struct walk *walk)
 	walk->first_frame_pointer = walk->values[arch.restored[RULE_FRAME_POINTER]];
 }
 
+uint64_t unwind_register(const struct unwind_input *input, unsigned number)
+{
+	struct walk walk = { .input = input };
+
+	load_registers(&walk);
+	return walk.values[number];
+}
+
+static bool read_pages(const struct stack_pages *pages, uint64_t address, uint64_t *word)
+{
+	uint64_t offset = address - pages->address;
+	uint64_t size = pages->count * pages->page_size;
+
+	if (offset >= size || size - offset < WORD || pages->missing[offset / pages->page_size] ||
+	    pages->missing[(offset + WORD - 1) / pages->page_size])
+		return false;
+	memcpy(word, (const char *)pages->bytes + offset, WORD);
+	return true;
+}
+
 static inline bool read_stack(const struct walk *walk, uint64_t address, uint64_t *word)
 {
 	uint64_t offset = address - walk->stack_start;
 
 	if (offset >= walk->input->stack_size || walk->input->stack_size - offset < WORD)
-		return false;
+		return address >= walk->stack_start &&
+		       read_pages(&walk->input->pages, address, word);
 	memcpy(word, (const char *)walk->input->stack + offset, WORD);
 	return true;
 }
@@ -133,14 +154,17 @@ static size_t find_in_chain(const struct walk *walk)
 static bool ends_past_copy(const struct walk *walk, const struct rule *rule)
 {
 	uint64_t base;
+	uint64_t word;
 
 	if (!get(walk, rule->cfa.base, &base))
 		return false;
 
 	uint64_t offset = base + (uint64_t)rule->cfa.offset - walk->stack_start;
 
-	return offset < DEEPEST_STACK &&
-	       offset + (rule->cfa.load ? SAVED_REGISTERS_SIZE : 0) > walk->input->stack_size;
+	uint64_t end = offset + (rule->cfa.load ? SAVED_REGISTERS_SIZE : 0);
+
+	return offset < DEEPEST_STACK && end > walk->input->stack_size &&
+	       !read_pages(&walk->input->pages, walk->stack_start + end - WORD, &word);
 }
 
 /* The chain holds for as long as each function in it keeps a frame pointer. */
@@ -168,6 +192,8 @@ enum unwind_end unwind(const struct unwind_input *input, unwind_visitor *visit, 
 	while (get(&walk, arch.restored[RULE_PC], &pc)) {
 		const struct rule *rule = visit(context, interrupted ? pc : pc - 1);
 
+		if (input->reached)
+			*input->reached = walk.values[arch.stack_pointer];
 		if (!rule || (rule->flags & RULE_OUTERMOST))
 			return rule ? UNWIND_WHOLE : UNWIND_REFUSED;
 		if (!step(&walk, rule))

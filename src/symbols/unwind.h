@@ -7,6 +7,15 @@
 
 #include "symbols/rule.h"
 
+/* More of a stack, taken at the same instant. A zeroed one is empty. */
+struct stack_pages {
+	uint64_t address;
+	size_t page_size;
+	size_t count;
+	const uint8_t *missing; /* for each, not 0 if it could not be read */
+	const void *bytes;
+};
+
 /* What the kernel gave with a sample of a 64-bit task. */
 struct unwind_input {
 	uint64_t register_mask; /* as in sample_regs_user */
@@ -15,7 +24,12 @@ struct unwind_input {
 	size_t stack_size;
 	const uint64_t *chain; /* the user part of its walk of the frame pointers, if any */
 	size_t chain_length;
+	struct stack_pages pages;
+	uint64_t *reached; /* if not NULL, gets the stack pointer of the last frame in the copies */
 };
+
+/* By its DWARF number. 0 if it was not sampled. */
+uint64_t unwind_register(const struct unwind_input *input, unsigned number);
 
 /*
  * Is offered each frame, the innermost first, and gives the rule at `address`. That lies within the

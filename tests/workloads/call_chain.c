@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
 #include "workload.h"
 
@@ -65,12 +66,17 @@ static NAMED void *thread_main(void *argument)
 	return argument;
 }
 
-static NAMED void by_thread(void)
+static inline void run_thread(void *(*function)(void *))
 {
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, thread_main, NULL) || pthread_join(thread, NULL))
+	if (pthread_create(&thread, NULL, function, NULL) || pthread_join(thread, NULL))
 		errx(1, "cannot run a thread");
+}
+
+static NAMED void by_thread(void)
+{
+	run_thread(thread_main);
 }
 
 static NAMED void by_jit(void)
@@ -147,8 +153,72 @@ static NAMED void deeper(void)
 
 static NAMED void deepest(void)
 {
-	recurse_barely(600);
+	recurse_barely(2100);
 	KEEP(0);
+}
+
+static NAMED void thousand(void)
+{
+	recurse_lightly(1000);
+	KEEP(0);
+}
+
+static NAMED void megabyte(void)
+{
+	recurse(1000);
+	KEEP(0);
+}
+
+static NAMED void array(void)
+{
+	char local[20000];
+
+	memset(local, 1, sizeof(local));
+	innermost();
+	KEEP(local);
+}
+
+static NAMED void large_array(void)
+{
+	char local[200000];
+
+	memset(local, 1, sizeof(local));
+	innermost();
+	KEEP(local);
+}
+
+/* Its pages are not in memory, and the kernel's copy of the stack ends at the first of them. */
+static NAMED void untouched_array(void)
+{
+	char local[200000];
+
+	innermost();
+	KEEP(local);
+}
+
+static NAMED void *deep_thread_main(void *argument)
+{
+	thousand();
+	return argument;
+}
+
+static NAMED void by_deep_thread(void)
+{
+	run_thread(deep_thread_main);
+	KEEP(0);
+}
+
+/* On a stack of its own making, whose top nothing tells. */
+static NAMED void by_coroutine(void)
+{
+	static char stack[4 << 20];
+	static ucontext_t caller, coroutine;
+
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	coroutine.uc_link = &caller;
+	makecontext(&coroutine, deep, 0);
+	swapcontext(&caller, &coroutine);
 }
 
 int main(int argc, char **argv)
@@ -156,9 +226,21 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} paths[] = { { "plain", plain },   { "signal", by_signal },     { "thread", by_thread },
-		      { "jit", by_jit },    { "assembly", by_assembly }, { "deep", deep },
-		      { "deeper", deeper }, { "deepest", deepest } };
+	} paths[] = { { "plain", plain },
+		      { "signal", by_signal },
+		      { "thread", by_thread },
+		      { "jit", by_jit },
+		      { "assembly", by_assembly },
+		      { "deep", deep },
+		      { "deeper", deeper },
+		      { "deepest", deepest },
+		      { "thousand", thousand },
+		      { "megabyte", megabyte },
+		      { "array", array },
+		      { "large-array", large_array },
+		      { "untouched-array", untouched_array },
+		      { "deep-thread", by_deep_thread },
+		      { "coroutine", by_coroutine } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(paths) / sizeof(*paths); i++) {
 		if (strcmp(argv[2], paths[i].name) == 0) {
@@ -167,6 +249,5 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2,
-	     "usage: call_chain MILLISECONDS plain|signal|thread|jit|assembly|deep|deeper|deepest");
+	errx(2, "usage: call_chain MILLISECONDS PATH");
 }

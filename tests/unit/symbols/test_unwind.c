@@ -179,7 +179,7 @@ static bool unwind_made_up(const uint64_t *chain, size_t length, struct trace *t
 {
 	const uint64_t stack[] = { FRAMED + 10, STACK + 0x1000, FRAMED + 20 };
 	const uint64_t registers[] = { STACK + 8, STACK, FRAMELESS }; /* bp, sp and ip */
-	struct unwind_input input = { 7 << 6, registers, stack, sizeof(stack), chain, length };
+	struct unwind_input input = { 7 << 6, registers, stack, sizeof(stack), chain, length, .reached = NULL };
 
 	trace->count = 0;
 	return unwind(&input, visit_made_up, trace) == UNWIND_WHOLE;
