@@ -18,6 +18,7 @@ struct arch {
 	uint32_t stub_size;         /* of a PLT entry, where the file does not say */
 	struct rule at_entry;       /* before a function has touched the stack */
 	struct rule framed;         /* once it has set up its frame pointer */
+	struct rule after_signal;   /* in the trampoline that a handler returns to */
 };
 
 extern const struct arch arch;
@@ -27,9 +28,3 @@ uint64_t arch_stub_slot(struct reader code, uint64_t address);
 
 /* Adds rules for the PLT `code`, which lies at `offset`. */
 void arch_infer_stubs(struct reader code, uint64_t offset, struct rule_map *rules);
-
-/* Adds rules for the function `code`, if it begins by setting up a frame pointer. */
-void arch_infer_function(struct reader code, uint64_t offset, struct rule_map *rules);
-
-/* Whether `code`, a run of unknown functions, shows signs of making frame records. */
-bool arch_keeps_frame_pointers(struct reader code);

@@ -2,6 +2,7 @@
 
 #include <asm/perf_regs.h>
 #include <elf.h>
+#include <ucontext.h>
 
 #include "base/macros.h"
 #include "symbols/rule_map.h"
@@ -27,12 +28,9 @@ enum {
 #define JMP_THROUGH_SLOT "\xff\x25"
 #define PUSH_SLOT "\xff\x35"
 #define PUSH_CONSTANT "\x68"
-#define PUSH_RBP "\x55"
-#define MOV_RSP_RBP "\x48\x89\xe5"
-#define MOV_RSP_RBP_REVERSED "\x48\x8b\xec" /* as some JIT assemblers encode it */
-#define POP_RBP_RET "\x5d\xc3"
-#define LEAVE_RET "\xc9\xc3"
+#define MOV_CONSTANT_R11 "\x41\xbb" /* how mold passes an entry's number */
 
+#define SAVED_BY_KERNEL(name) offsetof(ucontext_t, uc_mcontext.gregs[REG_##name])
 #define REGISTER(perf_name, number) [PERF_REG_X86_##perf_name] = ((number) + 1)
 
 const struct arch arch = {
@@ -56,6 +54,11 @@ const struct arch arch = {
 		    .caller = { { RULE_BASE_CFA, true, -8 },
 				{ RULE_BASE_CFA, true, -16 },
 				{ RBX, false, 0 } } },
+	.after_signal = { .cfa = { RSP, true, SAVED_BY_KERNEL(RSP) },
+			  .flags = RULE_SIGNAL,
+			  .caller = { { RSP, true, SAVED_BY_KERNEL(RIP) },
+				      { RSP, true, SAVED_BY_KERNEL(RBP) },
+				      { RSP, true, SAVED_BY_KERNEL(RBX) } } },
 };
 
 /* Steps over `opcode`, if it comes next. */
@@ -80,6 +83,8 @@ uint64_t arch_stub_slot(struct reader code, uint64_t address)
 	uint64_t end = address + code.left;
 
 	accept(&code, ENDBR64);
+	if (accept(&code, MOV_CONSTANT_R11))
+		reader_u32(&code);
 	accept(&code, BND);
 	if (!accept(&code, JMP_THROUGH_SLOT))
 		return 0;
@@ -110,51 +115,4 @@ void arch_infer_stubs(struct reader code, uint64_t offset, struct rule_map *rule
 		rule_map_add(rules, pushed, end, &after);
 		offset = end;
 	}
-}
-
-bool arch_keeps_frame_pointers(struct reader code)
-{
-	/* One is no evidence: the C runtime's start-up code has that many. */
-	int wanted = 2;
-
-	while (code.left && wanted) {
-		if (accept(&code, MOV_RSP_RBP) || accept(&code, MOV_RSP_RBP_REVERSED))
-			wanted--;
-		else
-			reader_u8(&code);
-	}
-	return !wanted;
-}
-
-void arch_infer_function(struct reader code, uint64_t offset, struct rule_map *rules)
-{
-	struct rule half_made = after_pushing(1);
-	uint64_t end = offset + code.left;
-
-	accept(&code, ENDBR64);
-	if (!accept(&code, PUSH_RBP))
-		return;
-
-	uint64_t pushed = end - code.left;
-
-	if (!accept(&code, MOV_RSP_RBP))
-		return;
-
-	uint64_t body = end - code.left;
-
-	rule_map_add(rules, offset, pushed, &arch.at_entry);
-	rule_map_add(rules, pushed, body, &half_made);
-	/* A match inside another instruction does no harm, since nothing is ever sampled there. */
-	while (code.left) {
-		if (accept(&code, POP_RBP_RET) || accept(&code, LEAVE_RET)) {
-			uint64_t ret = end - code.left - 1;
-
-			rule_map_add(rules, body, ret, &arch.framed);
-			rule_map_add(rules, ret, ret + 1, &arch.at_entry);
-			body = ret + 1;
-		} else {
-			reader_u8(&code);
-		}
-	}
-	rule_map_add(rules, body, end, &arch.framed);
 }

@@ -37,13 +37,3 @@ void debug_layout_close(struct debug_layout *layout)
 	elf_file_close(&layout->debug);
 	elf_file_close(&layout->binary);
 }
-
-bool debug_layout_address(const struct debug_layout *layout, uint64_t offset, uint64_t *address)
-{
-	array_for_each(segment, &layout->binary.code)
-		if (offset - segment->p_offset < segment->p_filesz) {
-			*address = segment->p_vaddr + (offset - segment->p_offset);
-			return true;
-		}
-	return false;
-}

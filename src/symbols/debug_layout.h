@@ -19,6 +19,3 @@ struct debug_layout {
 bool debug_layout_open(struct debug_layout *layout, const struct debug_placement *placement,
 		       const struct reader *files);
 void debug_layout_close(struct debug_layout *layout);
-
-/* False if `offset` is not in the code. */
-bool debug_layout_address(const struct debug_layout *layout, uint64_t offset, uint64_t *address);

@@ -222,7 +222,7 @@ static bool read_sites(struct search *search, const struct debug_layout *layout,
 	while (offsets.left) {
 		struct site site = { .position = (uint32_t)search->sites.count };
 
-		debug_layout_address(layout, reader_u64(&offsets), &site.address);
+		elf_file_address(&layout->binary, reader_u64(&offsets), &site.address);
 		if (!array_append(&search->sites, site))
 			return false;
 	}

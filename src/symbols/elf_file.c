@@ -80,6 +80,16 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t siz
 	return false;
 }
 
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	array_for_each(segment, &file->code)
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = segment->p_vaddr + (offset - segment->p_offset);
+			return true;
+		}
+	return false;
+}
+
 struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size)
 {
 	GElf_Phdr segment;

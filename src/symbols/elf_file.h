@@ -37,6 +37,9 @@ struct elf_section elf_file_section_at(const struct elf_file *file, size_t index
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size,
 		     uint64_t *offset);
 
+/* The reverse. False if `offset` is not in the code. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
 /* The `size` bytes that are loaded at `address`, before relocation. It has failed if none are. */
 struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size);
 

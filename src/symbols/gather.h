@@ -13,5 +13,5 @@ void gather_go(const struct elf_file *file, struct table_builder *builder);
 /* FUNCTION@plt for each stub, and rules for the stubs that the linker gave none. */
 void gather_stubs(const struct elf_file *file, struct table_builder *builder);
 
-/* Rules for the code that no other source spoke of. It comes last. */
-void gather_guesses(const struct elf_file *file, struct table_builder *builder);
+/* Rules from the instructions of the code that no other source spoke of. It comes last. */
+void gather_inferred(const struct elf_file *file, struct table_builder *builder);

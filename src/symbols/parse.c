@@ -154,7 +154,7 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 	gather_go(&file, &builder);
 	gather_stubs(&file, &builder);
 	if (!request->names_only)
-		gather_guesses(&file, &builder);
+		gather_inferred(&file, &builder);
 	table_builder_finish(&builder, output);
 	return true;
 }

@@ -93,10 +93,11 @@ static NAMED void by_jit(void)
 	KEEP(page);
 }
 
-/* Calls its argument. It has no rules, and leaves the frame pointer as its caller set it. */
+/* Calls its argument. It has no rules, hides its frame, and leaves the frame pointer alone. */
 void undescribed(void (*function)(void));
 __asm__(".pushsection .text\n"
-	"undescribed: push %rax; call *%rdi; pop %rax; ret\n"
+	"undescribed: push %rbx; mov %rsp, %rbx; and $-64, %rsp\n"
+	"call *%rdi; mov %rbx, %rsp; pop %rbx; ret\n"
 	".fill 256, 1, 0xcc\n"
 	".size undescribed, . - undescribed\n"
 	".popsection");

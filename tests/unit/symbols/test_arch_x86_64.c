@@ -4,7 +4,7 @@
 
 #define CODE(bytes) reader_make(bytes, sizeof(bytes) - 1)
 
-/* `expected` has a character a byte: how many words are on the stack, or f for a frame pointer. */
+/* `expected` has a character a byte: how many words are on the stack. */
 static void expect_rules(struct rule_map *map, const char *expected)
 {
 	char found[64] = "";
@@ -13,9 +13,7 @@ static void expect_rules(struct rule_map *map, const char *expected)
 	array_for_each(span, &map->spans) {
 		const struct rule *rule = &map->rules.items[span->rule - 1];
 
-		memset(found + span->start,
-		       rule->flags & RULE_FRAMED ? 'f' : '0' + rule->cfa.offset / 8,
-		       span->end - span->start);
+		memset(found + span->start, '0' + rule->cfa.offset / 8, span->end - span->start);
 	}
 	rule_map_free(map);
 	assert_string_equal(found, expected);
@@ -36,28 +34,10 @@ static void stubs_are_followed_through_their_pushes(UNUSED void **state)
 			   "1111111111122222");
 }
 
-static void a_frame_pointer_counts_only_between_prologue_and_return(UNUSED void **state)
-{
-	struct rule_map map = { 0 };
-
-	arch_infer_function(CODE("\x55"
-				 "\x48\x89\xe5"
-				 "\x90"
-				 "\x5d\xc3"
-				 "\x90"
-				 "\xc9\xc3"),
-			    0, &map);
-	expect_rules(&map, "1222ff1ff1");
-	map = (struct rule_map){ 0 };
-	arch_infer_function(CODE("\x55\x53\x90\x5b\x5d\xc3"), 0, &map);
-	expect_rules(&map, "");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stubs_are_followed_through_their_pushes),
-		cmocka_unit_test(a_frame_pointer_counts_only_between_prologue_and_return),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,71 @@
+#include "symbols/code_flow.h"
+#include "symbols/gather.h"
+
+/* Adds what no rule covers of the `size` bytes of code at `address`. */
+static void add_uncovered(const struct elf_file *file, uint64_t address, uint64_t size,
+			  const struct rule_map *rules, struct code_flow *flow)
+{
+	uint64_t first;
+
+	if (!elf_file_offset(file, address, size, &first))
+		return;
+
+	uint64_t start = first;
+
+	for (size_t i = 0; i <= rules->spans.count && start < first + size; i++) {
+		bool is_last = i == rules->spans.count;
+		uint64_t end =
+			MIN(is_last ? UINT64_MAX : rules->spans.items[i].start, first + size);
+
+		if (start < end)
+			code_flow_add(flow, address + (start - first), start,
+				      reader_make(file->bytes.next + start, end - start));
+		if (!is_last)
+			start = MAX(start, rules->spans.items[i].end);
+	}
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(((const GElf_Shdr *)left)->sh_addr, ((const GElf_Shdr *)right)->sh_addr);
+}
+
+/* Some linkers put constants in the segment of the code, and only the sections tell them apart. */
+static void add_code(const struct elf_file *file, const struct rule_map *rules,
+		     struct code_flow *flow)
+{
+	ARRAY(GElf_Shdr) sections = { 0 };
+	GElf_Shdr header;
+
+	for (size_t i = 1; gelf_getshdr(elf_getscn(file->elf, i), &header); i++)
+		if (header.sh_flags & SHF_EXECINSTR)
+			flow->failed |= !array_append(&sections, header);
+	array_sort(&sections, compare_addresses);
+	array_for_each(section, &sections)
+		add_uncovered(file, section->sh_addr, section->sh_size, rules, flow);
+	if (!sections.count)
+		array_for_each(segment, &file->code)
+			add_uncovered(file, segment->p_vaddr, segment->p_filesz, rules, flow);
+	array_free(&sections);
+}
+
+/* A label may lie anywhere, and the cold part of a function is entered with its frame made. */
+static bool is_entry(const struct symbol *symbol)
+{
+	return !symbol->open_ended && symbol->rank != SYMBOL_PLACEHOLDER &&
+	       !strstr(symbol->name, ".cold");
+}
+
+void gather_inferred(const struct elf_file *file, struct table_builder *builder)
+{
+	AUTO_CODE_FLOW struct code_flow flow = { 0 };
+	uint64_t address;
+
+	if (!elf_file_is_native(file))
+		return;
+	add_code(file, &builder->rules, &flow);
+	array_for_each(symbol, &builder->symbols)
+		if (is_entry(symbol) && elf_file_address(file, symbol->start, &address))
+			code_flow_add_entry(&flow, address);
+	code_flow_infer(&flow, file->header.e_entry, &builder->rules);
+}
