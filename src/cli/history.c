@@ -3,9 +3,12 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
 #include "base/lock_file.h"
+#include "base/worker.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "daemon/base.h"
@@ -29,20 +32,86 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void renew_monitors(struct history *history, struct history_output *output)
-{
-	monitor_rules rules = { 0 };
-	struct hc_error error;
+enum {
+	MOST_RELOADS = 16
+};
 
-	if (monitor_settings_read(&rules, &error) < 0 ||
-	    history_set_monitors(history, &rules, &error) < 0)
-		history_output_note(error.message, output);
-	array_free(&rules);
+/* The file of monitors is on the store's disk, so the thread that drains the rings leaves it be. */
+struct reloads {
+	struct worker *worker;
+	int ready;               /* counts those that have been read and not yet applied */
+	struct history *history; /* NULL once it has stopped */
+	struct history_output *output;
+};
+
+struct reload {
+	struct job job;
+	struct reloads *reloads;
+	monitor_rules rules;
+	int result;
+	struct hc_error error;
+};
+
+static void read_monitors(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+
+	reload->result = monitor_settings_read(&reload->rules, &reload->error);
+	eventfd_write(reload->reloads->ready, 1);
+}
+
+static void apply_monitors(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+	struct reloads *reloads = reload->reloads;
+
+	if (reloads->history) {
+		eventfd_read(reloads->ready, &(eventfd_t){ 0 });
+		if (reload->result < 0 ||
+		    history_set_monitors(reloads->history, &reload->rules, &reload->error) < 0)
+			history_output_note(reload->error.message, reloads->output);
+		history_output_ack(reloads->output);
+	}
+	array_free(&reload->rules);
+	free(reload);
+}
+
+static void reloads_ask(struct reloads *reloads)
+{
+	struct reload *reload = malloc(sizeof(*reload));
+
+	if (reload) {
+		*reload = (struct reload){ { .run = read_monitors, .finish = apply_monitors },
+					   .reloads = reloads };
+		if (worker_submit(reloads->worker, &reload->job))
+			return;
+	}
+	free(reload);
+	history_output_note("the monitors cannot be read now; reload again", reloads->output);
+	history_output_ack(reloads->output);
+}
+
+static int reloads_start(struct reloads *reloads, const struct inbox *inbox, struct hc_error *error)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	if ((reloads->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0 ||
+	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, reloads->ready, &readable) < 0)
+		return error_system(error, "cannot wait for reloads");
+	reloads->worker = worker_new("hindcast-reload", MOST_RELOADS, error);
+	return reloads->worker ? 0 : -1;
+}
+
+static void reloads_close(struct reloads *reloads)
+{
+	reloads->history = NULL;
+	worker_free(reloads->worker);
+	close_descriptor(&reloads->ready);
 }
 
 /* Answers one command. False when it is time to stop. */
 static bool answer(struct inbox *inbox, struct history *history, struct history_output *output,
-		   const struct history_settings *settings)
+		   struct reloads *reloads, const struct history_settings *settings)
 {
 	struct signalfd_siginfo ending;
 	struct control_command command;
@@ -50,6 +119,7 @@ static bool answer(struct inbox *inbox, struct history *history, struct history_
 
 	if (read(inbox->signals, &ending, sizeof(ending)) > 0)
 		return false;
+	worker_collect(reloads->worker);
 	if (!control_next(&inbox->control, &command) || command.verb == CONTROL_UNKNOWN)
 		return true;
 	if (command.verb == CONTROL_COPY) {
@@ -60,10 +130,12 @@ static bool answer(struct inbox *inbox, struct history *history, struct history_
 		history_output_list(output, settings->event);
 		return true;
 	}
+	if (command.verb == CONTROL_MONITORS) {
+		reloads_ask(reloads);
+		return true;
+	}
 	if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
 		history_hear_alarm(history, &alarm);
-	else if (command.verb == CONTROL_MONITORS)
-		renew_monitors(history, output);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
 		history_output_note("history is always on: it takes only ping, evlist and stop",
 				    output);
@@ -101,10 +173,11 @@ static int keep_history(const struct place *place, const struct history_settings
 	if (!history)
 		return -1;
 
-	int result = history_output_start(&output, error);
+	CLEANUP(reloads_close) struct reloads reloads = { NULL, -1, history, &output };
+	int result = history_output_start(&output, error) ?: reloads_start(&reloads, &inbox, error);
 
 	while (result == 0 && (result = history_run(history, inbox.either, error)) == 0)
-		if (!answer(&inbox, history, &output, settings))
+		if (!answer(&inbox, history, &output, &reloads, settings))
 			return history_stop(history, error);
 	history_stop(history, &(struct hc_error){ 0 });
 	return -1;

@@ -1,6 +1,10 @@
 """A disk that fills, refuses writes or loses power, on real filesystems."""
 
+import contextlib
+import ctypes
+import os
 import re
+import select
 import time
 from datetime import datetime
 
@@ -217,3 +221,29 @@ def test_a_hung_disk_under_the_log_does_not_stop_the_draining(daemon, cgroup, wo
         assert not [loss for loss in daemon.json("report")["losses"] if "lost" in loss["kind"]]
         assert daemon.samples("comm")["meanwhile"] > 1000
         assert daemon.logs().count("always on") == 255 and "46 lines were dropped" in daemon.logs()
+
+
+@contextlib.contextmanager
+def opening_hangs(path):
+    """Gives a function that says whether anyone waits to open the file."""
+    fan_class_content, fan_mark_add, fan_open_perm, at_fdcwd = 4, 1, 0x10000, -100
+    libc = ctypes.CDLL(None)
+    group = libc.fanotify_init(fan_class_content, os.O_RDONLY)
+    try:
+        if libc.fanotify_mark(group, fan_mark_add, ctypes.c_uint64(fan_open_perm), at_fdcwd,
+                              bytes(path)) < 0:
+            pytest.skip("this kernel has no fanotify permission events")
+        yield lambda: select.select([group], [], [], 0)[0]
+    finally:
+        if group >= 0:
+            os.close(group)
+
+
+def test_nor_does_one_under_the_file_of_monitors(daemon, cgroup, workload):
+    daemon.configure(f"[monitor-all]\ncgroup = {cgroup.path}\nevents = cs\n")
+    daemon.start()
+    with opening_hangs(daemon.base / "session-history/monitors") as is_awaited:
+        (daemon.base / "session-history/control").write_text("monitors\n")
+        wait_until(is_awaited, "history to open the file")
+        cgroup.run(workload("spin"), 200, "meanwhile")
+        daemon.wait_for_samples(10, "--comm", "meanwhile")
