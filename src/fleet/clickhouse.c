@@ -88,12 +88,16 @@ static int set_credentials(struct clickhouse *client, struct hc_error *error)
 	return 0;
 }
 
-static const char *way_out(long code)
+static const char *way_out(long code, const struct fleet_address *address, struct buffer *room)
 {
 	switch (code) {
 	case UNKNOWN_TABLE:
 	case UNKNOWN_DATABASE:
-		return "; run `hindcast fleet init`";
+		buffer_printf(room,
+			      "; run `hindcast fleet init %s/%s` with a user who may make tables, "
+			      "and for a cluster with --cluster and every server",
+			      address->server, address->database);
+		return buffer_text(room);
 	case UNKNOWN_USER:
 	case WRONG_PASSWORD:
 	case REQUIRED_PASSWORD:
@@ -113,6 +117,7 @@ static int explain_refusal(const struct clickhouse *client, long status, const c
 	static const char code_mark[] = "Code: ";
 	static const char cause_mark[] = "Exception: ";
 	const char *cause = strstr(reply, cause_mark);
+	AUTO_BUFFER struct buffer room = { 0 };
 
 	/* Whatever else answers might repeat our request, and so the password. */
 	if (strncmp(reply, code_mark, strlen(code_mark)) != 0 || !cause)
@@ -125,9 +130,9 @@ static int explain_refusal(const struct clickhouse *client, long status, const c
 	const char *end = strstr(cause, ", e.what()") ?: strchrnul(cause, '\n');
 
 	end -= end > cause && end[-1] == '.';
-	return error_set(error, EIO, "%s: %.*s%s", client->address.server,
-			 (int)MIN(end - cause, 300), cause,
-			 way_out(strtol(reply + strlen(code_mark), NULL, 10)));
+	return error_set(
+		error, EIO, "%s: %.*s%s", client->address.server, (int)MIN(end - cause, 300), cause,
+		way_out(strtol(reply + strlen(code_mark), NULL, 10), &client->address, &room));
 }
 
 static int perform(struct clickhouse *client, const struct request *request, struct buffer *reply,

@@ -347,4 +347,4 @@ def test_a_missing_schema_names_the_way_out(fleet, hindcast):
     done = hindcast.run("report", "--fleet", fleet.shards[0].url("reader", "none"), *fleet.secret,
                         status=1)
 
-    assert "run `hindcast fleet init`" in done.stderr
+    assert "run `hindcast fleet init http" in done.stderr and "/none` " in done.stderr

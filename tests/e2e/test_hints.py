@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from support.sink import sink
+
 pytestmark = pytest.mark.host_only("needs nothing of the kernel")
 
 
@@ -39,3 +41,11 @@ def test_root_is_not_told_to_run_as_root(hindcast, cgroup, tmp_path):
         pytest.skip("kernel.perf_event_paranoid lets anyone sample")
 
     assert "; run with CAP_" in done.stderr and "as root" not in done.stderr
+
+
+def test_the_tables_to_make_are_those_of_the_fleet_that_was_asked(hindcast):
+    with sink(refusal=b"Code: 81. DB::Exception: Database shop does not exist") as server:
+        url = f"http://127.0.0.1:{server.server_port}/shop"
+        done = hindcast.run("report", "--fleet", url, status=1)
+
+    assert advised(done.stderr) == ["fleet", "init", url]

@@ -6,15 +6,16 @@ import threading
 
 
 @contextlib.contextmanager
-def sink(replies=None):
-    """Gives the server, whose `posts` are the bodies so far. `replies` has an answer for some."""
+def sink(replies=None, refusal=None):
+    """Gives the server, whose `posts` are the bodies so far. `replies` has an answer for some;
+    a `refusal` is the answer to all."""
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             server.posts.append(body)
-            self.send_response(200)
+            self.send_response(404 if refusal else 200)
             self.end_headers()
-            self.wfile.write((replies or {}).get(body, b""))
+            self.wfile.write(refusal or (replies or {}).get(body, b""))
 
         def log_message(self, *_):
             pass
