@@ -85,10 +85,13 @@ static int export_profile(struct question *question, struct profile empty, profi
 			  FILE *stream)
 {
 	AUTO_PROFILE struct profile profile = empty;
-	struct hc_error error;
+	struct hc_error error, notice;
 
-	if (profile_build(&profile, question->source, &question->selection, &error) < 0 ||
-	    put(&profile, stream, &error) < 0)
+	if (profile_build(&profile, question->source, &question->selection, &error) < 0)
+		return cli_fail(&error);
+	if (!profile.rows.count)
+		profile.why_empty = question_why_no_samples(question, &notice);
+	if (put(&profile, stream, &error) < 0)
 		return cli_fail(&error);
 	print_coverage(&profile.coverage);
 	return profile.rows.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");

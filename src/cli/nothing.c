@@ -1,4 +1,6 @@
 /* What to tell someone whose question found nothing. */
+#include <argz.h>
+
 #include "base/times.h"
 #include "cli/mismatch.h"
 #include "cli/question.h"
@@ -12,29 +14,37 @@ static void list_names(const char *what, const struct string_pool *names)
 		cli_warn("%s: %s", what, buffer_text(&line));
 }
 
-/* Names each selector that matches nothing, or else those that leave nothing between them. */
-static void blame_selectors(const struct question *question, const char *things)
+/* A line for each selector that matches nothing, or else one for those that leave nothing. */
+static void put_blame(const struct question *question, const char *things, struct buffer *lines)
 {
 	const struct selectors *selectors = &question->selectors;
 	AUTO_BUFFER struct buffer given = { 0 };
-	bool blamed = false;
 
 	for (enum selector selector = 0; selector < SELECTOR_COUNT; selector++) {
 		AUTO_BUFFER struct buffer line = { 0 };
 
 		if (mismatch_describe(selectors, &question->inventory, selector, &line)) {
-			cli_warn("%s", buffer_text(&line));
-			blamed = true;
+			buffer_printf(lines, "%s%c", buffer_text(&line), '\0');
 		} else if (selectors->typed[selector].count) {
 			buffer_printf(&given, "%s", given.size ? " and " : "");
 			mismatch_put_selector(selectors, selector, &given);
 		}
 	}
-	if (!blamed && selectors_count(selectors) == 1)
-		cli_warn("%s matches, but has no %s in this range", buffer_text(&given), things);
-	else if (!blamed && given.size)
-		cli_warn("%s each match, but have no %s in common in this range",
-			 buffer_text(&given), things);
+	if (!lines->size && given.size)
+		buffer_printf(lines,
+			      selectors_count(selectors) == 1
+				      ? "%s matches, but has no %s in this range%c"
+				      : "%s each match, but have no %s in common in this range%c",
+			      buffer_text(&given), things, '\0');
+}
+
+static void blame_selectors(const struct question *question, const char *things)
+{
+	AUTO_BUFFER struct buffer lines = { 0 };
+
+	put_blame(question, things, &lines);
+	for (const char *line = NULL; (line = argz_next(lines.data, lines.size, line));)
+		cli_warn("%s", line);
 }
 
 static bool selects_by_cgroup(const struct selection *selection)
@@ -134,4 +144,18 @@ void question_find_mismatch(struct question *question, struct hc_error *notice)
 	for (enum selector selector = 0; selector < SELECTOR_COUNT && !line.size; selector++)
 		if (mismatch_describe(&question->selectors, &question->inventory, selector, &line))
 			error_set(notice, ENOENT, "%s", buffer_text(&line));
+}
+
+const char *question_why_no_samples(struct question *question, struct hc_error *notice)
+{
+	AUTO_BUFFER struct buffer lines = { 0 };
+
+	if (inventory_take(&question->inventory, question->source, notice) < 0)
+		return notice->message;
+	if (!question->inventory.in_range)
+		return "nothing was recorded in this range";
+	put_blame(question, "samples", &lines);
+	error_set(notice, ENOENT, "%s",
+		  lines.size ? buffer_text(&lines) : "no samples were taken in this range");
+	return notice->message;
 }

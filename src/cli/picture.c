@@ -56,8 +56,7 @@ int picture_draw(const struct picture *picture, const struct flame *flame, struc
 		mention_other_events(flame);
 	/* Someone who gets the page over HTTP sees no standard error. */
 	if (!flame->events.count)
-		question_find_mismatch(question, &mismatch);
-	drawn.why_empty = mismatch.message[0] ? mismatch.message : NULL;
+		drawn.why_empty = question_why_no_samples(question, &mismatch);
 	if (picture->print(&drawn, output->stream, &error) < 0 || output_finish(output, &error) < 0)
 		return cli_fail(&error);
 	return flame->events.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");

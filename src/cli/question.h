@@ -109,6 +109,9 @@ int question_explain_nothing(struct question *question, const char *things);
 /* For a command that has no standard error: sets `notice` if a selector matches nothing. */
 void question_find_mismatch(struct question *question, struct hc_error *notice);
 
+/* The chief cause, for an answer that travels without standard error. It may lie in `notice`. */
+const char *question_why_no_samples(struct question *question, struct hc_error *notice);
+
 /* As place_complete_advice(). */
 const struct hc_error *question_complete_advice(const struct question *question,
 						struct hc_error *advice);

@@ -57,6 +57,7 @@ struct profile {
 	bool all_off_cpu;   /* as in a source's focus */
 	struct coverage coverage;
 	struct quality quality;
+	const char *why_empty; /* borrowed, or NULL. Whoever writes it may set this */
 	ROW_SET(struct profile_event) events; /* those with samples */
 	ROW_SET(struct profile_row) rows;
 

@@ -193,6 +193,9 @@ static void put_coverage(struct writer *writer, const struct coverage *coverage)
 			 loss->kind, time_format(loss->since).text, time_format(loss->until).text);
 		protobuf_put_number(&writer->file, COMMENT, add_text(writer, comment));
 	}
+	if (writer->profile->why_empty)
+		protobuf_put_number(&writer->file, COMMENT,
+				    add_text(writer, writer->profile->why_empty));
 }
 
 static void put_label(struct writer *writer, const struct key *key, int64_t value)

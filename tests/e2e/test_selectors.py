@@ -9,6 +9,7 @@ import pytest
 
 from support.browser import Browser
 from support.daemon import samples_by
+from support.pprof import pprof
 from support.terminal import Terminal
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
@@ -157,3 +158,14 @@ def test_the_page_names_the_cause_since_over_http_nothing_else_can(history, work
 def test_top_names_the_cause_on_its_screen(hindcast, history, work):
     with Terminal(hindcast.path, "top", "--config", history.config, "--comm", "ngnix") as top:
         top.wait_for("--comm 'ngnix' matches no thread in this range; the nearest: nginx")
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["--unit", "ngnix"], "'ngnix' matches no unit in this range; the nearest: nginx.service"),
+    (["--unit", "nginx", "--comm", CUT_NAME], "each match, but have no samples in common"),
+    (["--at", "1d"], "nothing was recorded in this range"),
+])
+def test_an_empty_profile_holds_its_cause(history, work, tmp_path, words, cause):
+    """Over HTTP, the file is all that arrives."""
+    history.run("export", "--format", "pprof", "-o", tmp_path / "profile", *words)
+    assert cause in pprof(tmp_path / "profile", "-top")
