@@ -4,6 +4,7 @@ program_sources += files(
   'attribution_log.c',
   'blkio_check.c',
   'block_devices.c',
+  'bpf_refusal.c',
   'cache.c',
   'cache_groups.c',
   'cache_threads.c',
@@ -23,8 +24,11 @@ program_sources += files(
   'station.c',
   'tree.c',
   'wait_account.c',
+  'wait_books.c',
+  'wait_fold.c',
   'wait_ledger.c',
   'wait_probes.c',
+  'wait_spans.c',
   'wait_stacks.c',
 )
 

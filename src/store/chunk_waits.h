@@ -1,6 +1,10 @@
 /*
  * The rows of a chunk that say how threads spent their time; chunk.h has the conventions. A thread
  * has rows only for the periods in which it ran or woke, so an idle one costs nothing.
+ *
+ * Where a service has too many rows, several are folded into one. Its thread, waker or holder then
+ * has what they all had in common: -1 for an id that differed, and an unknown name. A thread with
+ * neither a pid nor a name may stand for the cgroups below its own too.
  */
 #pragma once
 
@@ -29,6 +33,9 @@ struct chunk_thread_time {
 	uint64_t longest_us;
 	uint32_t longest_flags;
 	uint32_t cpu_waits[WAIT_CLASS_COUNT]; /* those that ended in the period */
+	/* If its thread has no tid. */
+	int32_t longest_tid;
+	uint64_t busy_cpu_wait_us; /* see wait_is_busy() */
 };
 
 /* Who had the CPU while a thread waited for it. */
@@ -39,7 +46,12 @@ struct chunk_rival {
 	uint64_t us;
 };
 
-/* The times that a thread was blocked in one place, and woken by one waker, within a period. */
+/*
+ * The times that a thread was blocked in one place, and woken by one waker, within a period.
+ *
+ * With CHUNK_WAIT_PARTS it takes the place of spans: `us` is this period's part of `count` waits
+ * that ended in it or, with CHUNK_WAIT_UNFINISHED, outlasted it. The longest is then given whole.
+ */
 struct chunk_wait_sum {
 	uint32_t period;
 	uint32_t thread;
@@ -50,6 +62,8 @@ struct chunk_wait_sum {
 	uint64_t us;
 	uint64_t longest_age_us;
 	uint64_t longest_us;
+	uint64_t earlier_us; /* of parts: what earlier periods have of the same waits */
+	int32_t longest_tid; /* if its thread has no tid */
 };
 
 /*
@@ -66,4 +80,5 @@ struct chunk_wait_span {
 	uint32_t waker;
 	uint32_t end_flags;
 	uint64_t length_us; /* 0 while it lasts */
+	uint64_t summed_us; /* how much of its beginning is in sums of parts */
 };

@@ -58,12 +58,14 @@ static bool has_plausible_waits(const struct chunk *chunk)
 	       EVERY(&chunk->thread_times,
 		     are_lengths(row->on_cpu_us, row->cpu_wait_us) &&
 			     are_lengths(row->throttled_us, row->brief_us) &&
-			     row->unexplained_us <= LONGEST_US &&
+			     are_lengths(row->unexplained_us, row->busy_cpu_wait_us) &&
 			     are_lengths(row->longest_age_us, row->longest_us)) &&
 	       EVERY(&chunk->rivals, row->us <= LONGEST_US) &&
 	       EVERY(&chunk->wait_sums,
-		     row->us <= LONGEST_US && are_lengths(row->longest_age_us, row->longest_us)) &&
-	       EVERY(&chunk->wait_spans, is_time(row->start) && row->length_us <= LONGEST_US);
+		     are_lengths(row->us, row->earlier_us) &&
+			     are_lengths(row->longest_age_us, row->longest_us)) &&
+	       EVERY(&chunk->wait_spans,
+		     is_time(row->start) && are_lengths(row->length_us, row->summed_us));
 }
 
 static bool is_name(const struct chunk *chunk, chunk_string string)

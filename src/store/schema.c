@@ -145,6 +145,8 @@ static const struct column thread_times[] = {
 	{ 18, FIELD(chunk_thread_time, cpu_waits[8]), .coding = CODING_PLAIN },
 	{ 19, FIELD(chunk_thread_time, cpu_waits[9]), .coding = CODING_PLAIN },
 	{ 20, FIELD(chunk_thread_time, unexplained_us), .coding = CODING_PLAIN },
+	{ 21, FIELD(chunk_thread_time, longest_tid), .coding = CODING_PLAIN },
+	{ 22, FIELD(chunk_thread_time, busy_cpu_wait_us), .coding = CODING_PLAIN },
 };
 
 static const struct column rivals[] = {
@@ -164,6 +166,8 @@ static const struct column wait_sums[] = {
 	{ 7, FIELD(chunk_wait_sum, us), .coding = CODING_PLAIN },
 	{ 8, FIELD(chunk_wait_sum, longest_age_us), .coding = CODING_PLAIN },
 	{ 9, FIELD(chunk_wait_sum, longest_us), .coding = CODING_PLAIN },
+	{ 10, FIELD(chunk_wait_sum, earlier_us), .coding = CODING_PLAIN },
+	{ 11, FIELD(chunk_wait_sum, longest_tid), .coding = CODING_PLAIN },
 };
 
 static const struct column wait_spans[] = {
@@ -174,6 +178,7 @@ static const struct column wait_spans[] = {
 	{ 5, FIELD(chunk_wait_span, waker), .coding = CODING_FRESH, TABLE_THREADS },
 	{ 6, FIELD(chunk_wait_span, end_flags), .coding = CODING_PLAIN },
 	{ 7, FIELD(chunk_wait_span, length_us), .coding = CODING_PLAIN },
+	{ 8, FIELD(chunk_wait_span, summed_us), .coding = CODING_PLAIN },
 };
 
 static const struct column measures[] = {
