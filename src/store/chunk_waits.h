@@ -3,14 +3,18 @@
  * has rows only for the periods in which it ran or woke, so an idle one costs nothing.
  *
  * Where a service has too many rows, several are folded into one. Its thread, waker or holder then
- * has what they all had in common: -1 for an id that differed, and an unknown name. A thread with
- * neither a pid nor a name may stand for the cgroups below its own too.
+ * has what they all had in common: -1 for an id that differed, and an unknown name.
  */
 #pragma once
 
 #include <stdint.h>
 
 #include "store/chunk_wait_flags.h"
+
+enum {
+	/* One of enum chunk_thread_flag: it stands for the cgroups below its own too. */
+	CHUNK_THREAD_AND_BELOW = 64
+};
 
 /* A stretch, of about a second, in which waits were added up. Its rows may be in later chunks. */
 struct chunk_wait_period {

@@ -166,15 +166,17 @@ static void every_tag_keeps_its_member(void **state UNUSED)
 	CHECK_TAGS(17, marks, 5, 24, .time = 1, .trigger = 2, .cgroup = 3, .reason = 4,
 		   .snapshot = 5);
 	CHECK_TAGS(19, wait_periods, 3, 24, .since = 1, .until = 2, .threshold_us = 3);
-	CHECK_TAGS(20, thread_times, 20, 108, .period = 1, .thread = 2, .on_cpu_us = 3,
+	CHECK_TAGS(20, thread_times, 22, 120, .period = 1, .thread = 2, .on_cpu_us = 3,
 		   .cpu_wait_us = 4, .throttled_us = 5, .brief_us = 6, .longest_age_us = 7,
 		   .longest_us = 8, .longest_flags = 9,
-		   .cpu_waits = { 10, 11, 12, 13, 14, 15, 16, 17, 18, 19 }, .unexplained_us = 20);
+		   .cpu_waits = { 10, 11, 12, 13, 14, 15, 16, 17, 18, 19 }, .unexplained_us = 20,
+		   .longest_tid = 21, .busy_cpu_wait_us = 22);
 	CHECK_TAGS(21, rivals, 4, 20, .period = 1, .thread = 2, .holder = 3, .us = 4);
-	CHECK_TAGS(22, wait_sums, 9, 48, .period = 1, .thread = 2, .stack = 3, .waker = 4,
-		   .flags = 5, .count = 6, .us = 7, .longest_age_us = 8, .longest_us = 9);
-	CHECK_TAGS(23, wait_spans, 7, 36, .start = 1, .thread = 2, .stack = 3, .flags = 4,
-		   .waker = 5, .end_flags = 6, .length_us = 7);
+	CHECK_TAGS(22, wait_sums, 11, 60, .period = 1, .thread = 2, .stack = 3, .waker = 4,
+		   .flags = 5, .count = 6, .us = 7, .longest_age_us = 8, .longest_us = 9,
+		   .earlier_us = 10, .longest_tid = 11);
+	CHECK_TAGS(23, wait_spans, 8, 44, .start = 1, .thread = 2, .stack = 3, .flags = 4,
+		   .waker = 5, .end_flags = 6, .length_us = 7, .summed_us = 8);
 	CHECK_TAGS(25, fields, 2, 8, .name = 1, .kind = 2);
 	CHECK_TAGS(26, values, 5, 24, .field = 1, .number = 2, .previous = 3, .text = 4,
 		   .thread = 5);
