@@ -25,6 +25,7 @@ enum {
 };
 
 struct hrtimer {
+	__s64 _softexpires;
 	void *function;
 } RELOCATED;
 
@@ -211,6 +212,7 @@ int BPF_PROG(copy_stack, struct hrtimer *timer)
 	struct stack_record head;
 
 	head.time = head.thread_top = head.page_count = head.unused = 0;
+	head.due = (__u64)timer->_softexpires;
 	head.instruction = registers->ip;
 	head.stack_pointer = registers->sp;
 

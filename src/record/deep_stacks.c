@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/shares.h"
 #include "base/units.h"
+#include "capture/event.h"
 #include "record/stack_ring.h"
 #include "symbols/arch.h"
 
@@ -36,9 +37,9 @@ struct copy {
 	uint64_t time;
 	const struct stack_record *record; /* in the ring at `position`, unless it is `own` */
 	uint64_t position;
-	uint64_t sample_time; /* of the sample that it belongs to, once that has asked */
-	uint64_t service;     /* that it counts against while it is held */
+	uint64_t service; /* that it counts against while it is held */
 	bool is_own;
+	bool is_claimed; /* its sample has come */
 	bool is_held;
 };
 
@@ -95,13 +96,32 @@ void deep_stacks_read(struct deep_stacks *stacks)
 		stack_ring_scan(&stacks->ring, add_copy, stacks);
 }
 
-/* The last copy on the sample's CPU is its own, if it has the same registers and no other sample.
+/*
+ * A clock fires once a period, counted from when it was due. So a copy whose own sample was lost
+ * cannot pass for that of the next, though the thread be at the same place.
  */
+static bool belongs_to(const struct stack_record *record, const struct hc_record *sample)
+{
+	struct unwind_input input = { .register_mask = sample->sample.register_mask,
+				      .registers = sample->sample.registers };
+	uint64_t period = MAX(sample->sample.period, 1);
+
+	return (record->time - record->due) / period == (sample->time - record->due) / period &&
+	       record->stack_pointer == unwind_register(&input, arch.stack_pointer) &&
+	       record->instruction == unwind_register(&input, arch.restored[RULE_PC]);
+}
+
+static bool is_marked(const struct deep_stacks *stacks, const struct hc_record *sample)
+{
+	return sample->event->attr.config2 == stacks->program->rodata->event_mark;
+}
+
+/* Only the last copy before a sample, on its CPU, can be its own. */
 static struct copy *find_copy(struct deep_stacks *stacks, const struct hc_record *sample)
 {
 	size_t low = 0;
 
-	if (!stacks || !stacks->copies.count || !sample->sample.registers)
+	if (!stacks || !stacks->copies.count || !is_marked(stacks, sample))
 		return NULL;
 	for (size_t high = stacks->copies.count; low < high;) {
 		size_t middle = (low + high) / 2;
@@ -111,20 +131,14 @@ static struct copy *find_copy(struct deep_stacks *stacks, const struct hc_record
 		else
 			high = middle;
 	}
-
-	struct unwind_input input = { .register_mask = sample->sample.register_mask,
-				      .registers = sample->sample.registers };
-
 	while (low-- > 0 && sample->time - stacks->copies.items[low].time < PAIRING_WINDOW) {
 		struct copy *copy = &stacks->copies.items[low];
 
 		if (copy->record->cpu != (uint32_t)sample->cpu)
 			continue;
-		if ((copy->sample_time && copy->sample_time != sample->time) ||
-		    copy->record->stack_pointer != unwind_register(&input, arch.stack_pointer) ||
-		    copy->record->instruction != unwind_register(&input, arch.restored[RULE_PC]))
+		if (!belongs_to(copy->record, sample))
 			return NULL;
-		copy->sample_time = sample->time;
+		copy->is_claimed = true;
 		return copy;
 	}
 	return NULL;
@@ -161,7 +175,7 @@ void deep_stacks_learn(struct deep_stacks *stacks, const struct hc_record *sampl
 {
 	const struct stack_pages *pages = &input->pages;
 
-	if (!stacks || (!lacked && !pages->count))
+	if (!stacks || (!lacked && !pages->count) || !is_marked(stacks, sample))
 		return;
 
 	const struct copy *copy = find_copy(stacks, sample);
@@ -306,7 +320,7 @@ void deep_stacks_release(struct deep_stacks *stacks, uint64_t time)
 	if (!stacks)
 		return;
 	array_for_each(copy, &stacks->copies) {
-		bool awaits_sample = !copy->sample_time && copy->time + PAIRING_WINDOW > time;
+		bool awaits_sample = !copy->is_claimed && copy->time + PAIRING_WINDOW > time;
 
 		if (copy->is_held || awaits_sample) {
 			oldest = copy->is_own ? oldest : MIN(oldest, copy->position);

@@ -13,6 +13,7 @@ enum {
 /* The part of a stack that a sample's own copy lacks. The pages follow it. */
 struct stack_record {
 	__u64 time; /* just before the sample's */
+	__u64 due;  /* when the clock's timer was set for */
 	__u64 instruction;
 	__u64 stack_pointer;
 	__u64 thread_top; /* the thread pointer, if the stack was taken to end there; or 0 */

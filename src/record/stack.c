@@ -1,5 +1,6 @@
 #include "record/stack.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "symbols/table.h"
@@ -217,6 +218,28 @@ static enum chunk_cut cut_past_copy(const struct stack_trace *trace,
 	return ends_in_frame_pointer(trace) ? CHUNK_CUT_BROKEN_CHAIN : CHUNK_CUT_NO_FRAME_POINTER;
 }
 
+/*
+ * The C library keeps no frame pointers, so a chain of them ends in the function by which it starts
+ * a program or a thread. Such a stack lacks only the library's own entry.
+ */
+static bool ends_at_start(const struct tracer *tracer)
+{
+	const struct stack_trace *trace = tracer->trace;
+	struct stack_frame frame;
+
+	/* A frame that was recalled has no name. */
+	if (!trace->depth ||
+	    !locate_user(tracer, trace->frames[trace->depth - 1].at.address, &frame))
+		return false;
+
+	const char *symbol = frame.location.symbol;
+	const char *file = basename(frame.location.binary);
+
+	if (strcmp(symbol, "start_thread") == 0)
+		return fnmatch("lib@(c|pthread)[.-]*", file, FNM_EXTMATCH) == 0;
+	return fnmatch("__libc_start_*main*", symbol, 0) == 0;
+}
+
 /* Takes the kernel's frames from the chain and the rest from the copy of the stack. */
 static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *record)
 {
@@ -243,6 +266,8 @@ static bool follow_stack_copy(struct tracer *tracer, const struct hc_record *rec
 	bool had_room = deep_stacks_extend(trace->deep_stacks, record, &input);
 	enum unwind_end end = unwind(&input, visit_frame, tracer);
 
+	if (end == UNWIND_PAST_COPY && ends_at_start(tracer))
+		return true;
 	if (had_room && !trace->pending && (end == UNWIND_WHOLE || end == UNWIND_PAST_COPY))
 		deep_stacks_learn(trace->deep_stacks, record, &input, reached,
 				  end == UNWIND_PAST_COPY);
@@ -274,6 +299,8 @@ static bool follow_frame_pointers(struct tracer *tracer, const struct hc_record 
 	} else if (trace->cut != CHUNK_CUT_BAD_FRAME) {
 		return false;
 	}
+	if (ends_at_start(tracer))
+		return true;
 	return cut(trace,
 		   ends_in_frame_pointer(trace) ? CHUNK_CUT_BAD_FRAME : CHUNK_CUT_NO_FRAME_POINTER);
 }

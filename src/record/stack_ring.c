@@ -16,10 +16,11 @@ int stack_ring_open(struct stack_ring *ring, size_t size, struct hc_error *error
 	return ring->descriptor < 0 ? error_system(error, "cannot make a BPF ring") : 0;
 }
 
-/* The kernel shows the data twice in a row, so that no record wraps. */
+/* The kernel shows the data twice in a row, so that no record wraps. Little of that is needed. */
 static size_t readable_size(const struct stack_ring *ring)
 {
-	return (size_t)getpagesize() + 2 * ring->size;
+	return (size_t)getpagesize() + ring->size +
+	       MIN(ring->size, (size_t)(STACK_MOST_PAGES + 1) * STACK_PAGE_SIZE);
 }
 
 int stack_ring_map(struct stack_ring *ring, struct hc_error *error)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.daemon import Daemon
 from support.debug_files import build_id, build_unseen, split
 from support.hanging_filesystem import HangingFilesystem
 from support.live import losses_of
@@ -87,14 +88,21 @@ def advice(text, binary):
     return [line.split(f"{binary}: ")[1] for line in text.splitlines() if f"{binary}: " in line]
 
 
+@pytest.fixture(scope="module")
+def fixed_copy(scope):
+    with Daemon(scope) as daemon:
+        daemon.configure(event="cpu-clock/stack-size=16384/", waits="off")
+        yield daemon.start()
+
+
 @pytest.mark.parametrize("path, flags, cause, remedy", [
     ("deeper", WITH_FRAME_POINTERS, "kernel-depth", None),
-    ("deepest", WITH_FRAME_POINTERS, "depth", None),
     ("deeper", NO_FRAME_POINTERS, "kernel-depth", None),
     ("deep", NO_FRAME_POINTERS, "no-frame-pointer", "build it with frame pointers"),
 ])
-def test_frame_pointers_are_advised_only_where_they_would_help(history, cgroup, tmp_path, path,
+def test_frame_pointers_are_advised_only_where_they_would_help(fixed_copy, cgroup, tmp_path, path,
                                                                flags, cause, remedy):
+    history = fixed_copy
     program = compile_c("call_chain", tmp_path / "chain", *flags)
     cgroup.run(program, 150, path)
     history.settle()
@@ -134,7 +142,8 @@ def test_a_stack_that_was_stored_without_its_cause_gets_no_remedy(hindcast):
     assert "wait" in [cause["cause"] for entry in binaries for cause in entry["causes"]]
 
 
-def test_text_has_only_the_losses_that_could_change_it(history, cgroup, tmp_path):
+def test_text_has_only_the_losses_that_could_change_it(fixed_copy, cgroup, tmp_path):
+    history = fixed_copy
     cgroup.run(compile_c("call_chain", tmp_path / "chain", *NO_FRAME_POINTERS), 150, "deep")
     history.settle()
     report = "report", "--cgroup", cgroup.path

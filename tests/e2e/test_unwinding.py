@@ -7,7 +7,6 @@ import time
 
 import pytest
 
-from support.place import IN_GUEST
 from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, stacks_in,
                             user_stacks, wait_for_libc)
 from support.waiting import wait_until
@@ -16,7 +15,6 @@ compiles = pytest.mark.host_only("compiling is slow under emulation")
 starts_quickly = pytest.mark.host_only("under emulation, loading a program takes half a second")
 
 PLAIN_CHAIN = ("main", "plain", "realigned", "with_alloca", "innermost")
-DEPTH = 60
 
 
 @pytest.fixture(scope="module")
@@ -96,22 +94,6 @@ def test_code_with_neither_rules_nor_frame_pointers_is_given_no_caller(history, 
 
     [stack] = stacks_in("innermost", user_stacks(history, cgroup))
     assert stack == ("undescribed", "innermost")
-
-
-@compiles
-def test_a_stack_deeper_than_the_copy_is_cut_short(history, cgroup, call_chain):
-    cgroup.run(call_chain, 200, "deep")
-
-    [stack] = stacks_in("innermost", user_stacks(history, cgroup))
-    assert set(stack[:-1]) == {"recurse"}
-    assert len(stack) < DEPTH
-
-
-def test_frame_pointers_continue_a_stack_beyond_the_copy(history, cgroup, workload):
-    cgroup.run(workload("call_chain"), 4000 if IN_GUEST else 200, "deep")
-
-    [stack] = stacks_in("innermost", user_stacks(history, cgroup))
-    assert from_main(stack) == ("main", "deep", *["recurse"] * DEPTH, "innermost")
 
 
 @compiles

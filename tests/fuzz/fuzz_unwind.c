@@ -3,6 +3,7 @@
 #include "symbols/arch.h"
 #include "symbols/unwind.h"
 
+#define PAGE 16
 #define STACK UINT64_C(0x7ffc00000000)
 
 static const struct rule *next_rule(void *rules, UNUSED uint64_t address)
@@ -22,6 +23,11 @@ bool fuzz_one(struct reader input)
 				       .chain = (const uint64_t *)chain.next,
 				       .chain_length = chain.left / sizeof(uint64_t) };
 
+	/* The rest is further pages, each with a byte that says whether it is missing. */
+	size_t count = input.left / (PAGE + 1);
+	const uint8_t *missing = reader_bytes(&input, count);
+
+	sample.pages = (struct stack_pages){ STACK + stack.left, PAGE, count, missing, input.next };
 	sample.registers = reader_items(
 		&registers, (uint64_t)__builtin_popcountll(sample.register_mask), sizeof(uint64_t));
 	return !registers.failed && unwind(&sample, next_rule, &rules) == UNWIND_WHOLE;
@@ -43,5 +49,7 @@ void fuzz_seeds(void)
 	buffer_put(&seed, stack, sizeof(stack));
 	buffer_printf(&seed, FUZZ_SEPARATOR);
 	buffer_put(&seed, chain, sizeof(chain));
+	buffer_printf(&seed, FUZZ_SEPARATOR);
+	buffer_put(&seed, (char[PAGE + 1]){ 0 }, PAGE + 1);
 	fuzz_seed(seed.data, seed.size);
 }

@@ -118,13 +118,18 @@ static const struct rule *visit(void *context, uint64_t address)
 	return location.rule;
 }
 
-static bool unwind_snapshot(const struct snapshot *snapshot, size_t stack_size, struct trace *trace)
+static struct unwind_input input_of(const struct snapshot *snapshot, size_t stack_size)
 {
-	struct unwind_input input = { .register_mask = arch.sampled_registers,
+	return (struct unwind_input){ .register_mask = arch.sampled_registers,
 				      .registers = snapshot->registers,
 				      .stack = snapshot->stack,
 				      .stack_size = stack_size };
+}
 
+/* Returns whether the stack is whole. Each frame that is found has to be the true one. */
+static bool unwind_truly(const struct snapshot *snapshot, struct unwind_input input,
+			 struct trace *trace)
+{
 	trace->count = 0;
 
 	bool whole = unwind(&input, visit, trace) == UNWIND_WHOLE;
@@ -134,6 +139,11 @@ static bool unwind_snapshot(const struct snapshot *snapshot, size_t stack_size, 
 		assert_in_range((uint64_t)snapshot->frames[i] - trace->addresses[i], 0, 1);
 	assert_int_equal(whole, trace->count == snapshot->frame_count);
 	return whole;
+}
+
+static bool unwind_snapshot(const struct snapshot *snapshot, size_t stack_size, struct trace *trace)
+{
+	return unwind_truly(snapshot, input_of(snapshot, stack_size), trace);
 }
 
 static void every_instruction_unwinds_to_the_entry(UNUSED void **state)
@@ -155,6 +165,43 @@ static void a_short_copy_gives_a_true_beginning(UNUSED void **state)
 	for (size_t i = 0; i < snapshot_count; i++)
 		unwind_snapshot(&snapshots[i], random_below(&seed, snapshots[i].stack_size),
 				&trace);
+}
+
+/* With the copy cut anywhere, and the rest in small pages of which some may be missing. */
+static void further_pages_complete_a_copy_and_a_missing_one_invents_nothing(UNUSED void **state)
+{
+	enum {
+		PAGE = 64
+	};
+	static uint8_t missing[sizeof(snapshots->stack) / PAGE];
+	static char bytes[sizeof(snapshots->stack)];
+	struct trace trace = { 0 };
+	uint64_t seed = 1;
+	size_t cut_short = 0;
+
+	for (size_t i = 0; i < snapshot_count; i++) {
+		const struct snapshot *snapshot = &snapshots[i];
+		struct unwind_input input =
+			input_of(snapshot, random_below(&seed, snapshot->stack_size));
+		size_t skipped = input.stack_size - input.stack_size % PAGE;
+		bool has_holes = i % 2;
+
+		memcpy(bytes, (const char *)snapshot->stack + skipped,
+		       snapshot->stack_size - skipped);
+		input.pages = (struct stack_pages){
+			unwind_register(&input, arch.stack_pointer) + skipped, PAGE,
+			(snapshot->stack_size - skipped + PAGE - 1) / PAGE, missing, bytes
+		};
+		for (size_t page = 0; page < input.pages.count; page++)
+			if ((missing[page] = has_holes && !random_below(&seed, 8)))
+				memset(bytes + page * PAGE, 0x11, PAGE);
+
+		bool whole = unwind_truly(snapshot, input, &trace);
+
+		assert_true(whole || has_holes);
+		cut_short += !whole;
+	}
+	assert_true(cut_short > 0);
 }
 
 /* Made-up code, in which the hundreds of an address say what kind of function it is. */
@@ -179,7 +226,8 @@ static bool unwind_made_up(const uint64_t *chain, size_t length, struct trace *t
 {
 	const uint64_t stack[] = { FRAMED + 10, STACK + 0x1000, FRAMED + 20 };
 	const uint64_t registers[] = { STACK + 8, STACK, FRAMELESS }; /* bp, sp and ip */
-	struct unwind_input input = { 7 << 6, registers, stack, sizeof(stack), chain, length, .reached = NULL };
+	struct unwind_input input = { 7 << 6, registers, stack,          sizeof(stack),
+				      chain,  length,    .reached = NULL };
 
 	trace->count = 0;
 	return unwind(&input, visit_made_up, trace) == UNWIND_WHOLE;
@@ -230,6 +278,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_instruction_unwinds_to_the_entry),
 		cmocka_unit_test(a_short_copy_gives_a_true_beginning),
+		cmocka_unit_test(further_pages_complete_a_copy_and_a_missing_one_invents_nothing),
 		cmocka_unit_test(the_kernels_chain_continues_a_stack_only_while_it_is_sound),
 	};
 
