@@ -5,6 +5,8 @@
 #include "capture/call_graph.h"
 #include "cli/commands.h"
 #include "cli/question.h"
+#include "host/cgroup_pattern.h"
+#include "host/procfs.h"
 #include "query/live_source.h"
 
 /* Short enough that what streams appears at once. */
@@ -112,6 +114,25 @@ static void narrow(struct live_options *live, const struct selection *selection)
 	live->pid_count = selection->pids.count;
 }
 
+static void note_cgroup(uint64_t id UNUSED, const char *path, void *inventory)
+{
+	inventory_note(inventory, SELECTOR_CGROUP, path);
+}
+
+/* A live recording does not tell of a cgroup that has no threads. */
+static void note_selected_cgroups(struct question *question)
+{
+	const struct patterns *patterns = &question->selection.cgroups;
+	struct cgroup_layout layout;
+
+	question->inventory.selection = &question->selection;
+	if (!patterns->count || cgroup_layout_read(PROCFS_ROOT, &layout, NULL) < 0)
+		return;
+	for (size_t i = 0; i < patterns->count; i++)
+		cgroup_pattern_expand(&layout.sampled, patterns->items[i], note_cgroup,
+				      &question->inventory);
+}
+
 struct source *question_open_live(struct question *question, struct hc_error *error)
 {
 	struct live_options *live = &question->live;
@@ -120,6 +141,7 @@ struct source *question_open_live(struct question *question, struct hc_error *er
 
 	if (!question->whole_host)
 		narrow(live, &question->selection);
+	note_selected_cgroups(question);
 	question->without_debug_info |= live->code == LIVE_NO_CODE;
 	live->until_signal = true;
 	live->notify = warn;

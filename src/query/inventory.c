@@ -106,6 +106,16 @@ static void note_events(struct inventory *inventory, const struct chunk *chunk)
 		inventory_note(inventory, SELECTOR_EVENT, OFF_CPU_EVENT);
 }
 
+static int visit_cgroups(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct inventory *inventory = ((struct collector *)context)->inventory;
+
+	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
+		if (is_recorded(chunk, row))
+			note_cgroup(inventory, chunk, row);
+	return inventory->failed ? error_memory(error) : 0;
+}
+
 static int visit(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	const struct collector *collector = context;
@@ -118,19 +128,30 @@ static int visit(const struct chunk *chunk, void *context, struct hc_error *erro
 		keep(inventory, &inventory->scopes, chunk_text(chunk, chunk->scope));
 		inventory_note(inventory, SELECTOR_HOST, chunk_text(chunk, chunk->host));
 		note_threads(inventory, chunk);
-		for (uint32_t row = 0; row < chunk->cgroups.count; row++)
-			if (is_recorded(chunk, row))
-				note_cgroup(inventory, chunk, row);
+		return visit_cgroups(chunk, context, error);
 	}
 	return inventory->failed ? error_memory(error) : 0;
 }
 
-static int take_readings(struct collector *collector, struct source *source, struct hc_error *error)
+static int take_readings(struct collector *collector, struct source *source, chunk_visitor *visitor,
+			 struct hc_error *error)
 {
 	struct selection all = { .since = collector->since, .until = collector->until };
 
 	SOURCE_FOCUS(source, (struct source_focus){ .selection = &all });
-	return tally_read_around(source, all.since, all.until, visit, collector, error);
+	return tally_read_around(source, all.since, all.until, visitor, collector, error);
+}
+
+static bool misses_a_cgroup(const struct inventory *inventory)
+{
+	static const enum selector kinds[] = { SELECTOR_CGROUP, SELECTOR_CONTAINER, SELECTOR_POD,
+					       SELECTOR_UNIT };
+
+	for (size_t i = 0; i < LENGTH(kinds); i++)
+		if (selection_patterns(inventory->selection, kinds[i])->count &&
+		    !inventory->matched[kinds[i]])
+			return true;
+	return false;
 }
 
 int inventory_take(struct inventory *inventory, struct source *source, struct hc_error *error)
@@ -151,9 +172,13 @@ int inventory_take(struct inventory *inventory, struct source *source, struct hc
 	for (uint32_t host = 1; host < string_pool_count(&source->hosts); host++)
 		inventory_note(inventory, SELECTOR_HOST, string_pool_get(&source->hosts, host));
 	if (inventory->of_readings)
-		return take_readings(&collector, source, error);
-	return source->operations->read(source, collector.since, collector.until,
-					SOURCE_FROM_CENSUS, visit, &collector, error);
+		return take_readings(&collector, source, visit, error);
+	if (source->operations->read(source, collector.since, collector.until, SOURCE_FROM_CENSUS,
+				     visit, &collector, error) < 0)
+		return -1;
+	/* One that has no threads is known only from its readings. */
+	return misses_a_cgroup(inventory) ? take_readings(&collector, source, visit_cgroups, error)
+					  : 0;
 }
 
 struct watched_source {

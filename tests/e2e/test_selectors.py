@@ -109,6 +109,14 @@ def test_a_thread_that_only_slept_is_not_said_to_be_missing(history, work):
     assert f"--pid '{work.sleeper.pid}' matches, but has no samples in this range" in said
 
 
+def test_nor_is_a_cgroup_that_has_no_threads(history, hindcast, work):
+    for option, value in ("--cgroup", work.box.path), ("--container", ID):
+        said = history.run("report", option, value, work.afterwards).stderr
+        assert f"{option} '{value}' matches, but has no samples in this range" in said
+    live = hindcast.run("report", "-e", "cpu-clock", "--cgroup", work.box.path, "--duration=10ms")
+    assert "matches, but has no samples" in live.stderr
+
+
 def test_stat_suggests_its_measures(history, work):
     said = history.run("stat", "--only-event", "cpu-usgae").stderr
     assert "matches no measure in this range; the nearest: cpu-usage" in said
