@@ -31,28 +31,51 @@ static void add_known(int64_t *sum, int64_t value)
 		*sum = MAX(*sum, 0) + value;
 }
 
-/* The node, or the nearest above it, whose own limit was reached; or ROW_NONE. */
-static uint32_t find_limit(const struct tally *tally, uint32_t node)
+static bool is_within(const char *path, const char *top)
 {
-	while (node != ROW_NONE && total_at(tally, node, MEASURE_MEMORY_LIMIT_HITS) <= 0 &&
-	       total_at(tally, node, MEASURE_OOM_EVENTS) <= 0)
-		node = tally->nodes.items[node].parent;
-	return node;
+	size_t length = strlen(top);
+
+	return length && strncmp(path, top, length) == 0 &&
+	       (!path[length] || path[length] == '/' || top[length - 1] == '/');
 }
 
 /*
- * A job that reads last night's files again refaults too, but with no limit reached or pressure.
- * One that streams new data through its limit reads far more than it refaults.
+ * The cgroup at `path`, or the nearest above it, whose own limit was reached; or NULL. A page cache
+ * that fills a limit kills nothing, so for a kill the limit must have run out, where that is known.
  */
-static bool is_thrashing(const struct tally *tally, uint32_t node)
+static const char *find_limit(const struct tally *limits, const char *path, bool for_kill)
+{
+	for (size_t node = limits->nodes.count; node--;) {
+		if (!is_within(path, limits->nodes.items[node].path))
+			continue;
+
+		int64_t ran_out = total_at(limits, node, MEASURE_OOM_EVENTS);
+
+		if (ran_out > 0 || ((!for_kill || ran_out == TIME_UNKNOWN) &&
+				    total_at(limits, node, MEASURE_MEMORY_LIMIT_HITS) > 0))
+			return limits->nodes.items[node].path;
+	}
+	return NULL;
+}
+
+/* A job that streams new data through its limit reads far more than it refaults. */
+static bool refaults_much(const struct tally *tally, uint32_t node)
 {
 	int64_t refaults = own_at(tally, node, MEASURE_REFAULTS);
 
 	return refaults > 0 &&
 	       refaults >= MIN(tally->coverage.recorded_ns, 10 * SECOND) /
 				   (SECOND / THRASHING_PAGES_A_SECOND) &&
-	       refaults * SMALLEST_PAGE >= own_at(tally, node, MEASURE_IO_READ) / 2 &&
-	       (find_limit(tally, node) != ROW_NONE ||
+	       refaults * SMALLEST_PAGE >= own_at(tally, node, MEASURE_IO_READ) / 2;
+}
+
+/* A job that reads last night's files again refaults too, but with no limit reached or pressure. */
+static bool is_thrashing(const struct cgroup_figures *figures, uint32_t node)
+{
+	const struct tally *tally = &figures->tally;
+
+	return refaults_much(tally, node) &&
+	       (find_limit(&figures->limits, tally->nodes.items[node].path, false) ||
 		total_at(tally, node, MEASURE_MEMORY_PRESSURE) >= tally->coverage.recorded_ns / 50);
 }
 
@@ -66,6 +89,24 @@ static bool has_path(struct string_pool *paths, const char *path)
 	return *path && string_pool_find(paths, path, strlen(path)) != ROW_NONE;
 }
 
+/* The limit that matters may be that of a pod or a slice, above all that is selected. */
+static int read_limits(struct cgroup_figures *figures, struct source *source,
+		       const struct selection *selection, struct hc_error *error)
+{
+	const struct tally *tally = &figures->tally;
+	struct selection all = {
+		.since = selection->since,
+		.until = selection->until,
+		.hosts = selection->hosts,
+		.events = { { MEASURE_OOM_EVENTS, MEASURE_MEMORY_LIMIT_HITS }, 2 },
+	};
+
+	for (uint32_t node = 0; node < tally->nodes.count; node++)
+		if (total_at(tally, node, MEASURE_OOM_KILLS) > 0 || refaults_much(tally, node))
+			return tally_build(&figures->limits, source, &all, error);
+	return 0;
+}
+
 int cgroup_figures_read(struct cgroup_figures *figures, struct source *source,
 			const struct selection *selection, struct hc_error *error)
 {
@@ -76,10 +117,11 @@ int cgroup_figures_read(struct cgroup_figures *figures, struct source *source,
 			      selection->comms.count || selection->process;
 	cgroups.pids.count = cgroups.tids.count = cgroups.comms.count = 0;
 	cgroups.process = NULL;
-	if (tally_build(&figures->tally, source, &cgroups, error) < 0)
+	if (tally_build(&figures->tally, source, &cgroups, error) < 0 ||
+	    read_limits(figures, source, selection, error) < 0)
 		return -1;
 	for (uint32_t node = 0; node < tally->nodes.count; node++)
-		if (is_thrashing(tally, node) &&
+		if (is_thrashing(figures, node) &&
 		    !add_path(&figures->thrashing, tally->nodes.items[node].path))
 			return error_memory(error);
 	return 0;
@@ -88,6 +130,7 @@ int cgroup_figures_read(struct cgroup_figures *figures, struct source *source,
 void cgroup_figures_free(struct cgroup_figures *figures)
 {
 	tally_free(&figures->tally);
+	tally_free(&figures->limits);
 	string_pool_free(&figures->with_threads);
 	string_pool_free(&figures->thrashing);
 }
@@ -156,13 +199,10 @@ struct memory_shortage cgroup_figures_memory(struct cgroup_figures *figures)
 		events->thrashing |= thrashing;
 		if (kills > shortage.kills ||
 		    (!shortage.kills && thrashing && refaults > most_refaults)) {
-			uint32_t limit = find_limit(tally, node);
-
 			shortage.kills = MAX(kills, 0);
 			most_refaults = refaults;
 			shortage.cgroup = path;
-			shortage.limit_cgroup =
-				limit == ROW_NONE ? NULL : tally->nodes.items[limit].path;
+			shortage.limit_cgroup = find_limit(&figures->limits, path, kills > 0);
 		}
 	}
 	return shortage;

@@ -7,6 +7,7 @@
 /* A zeroed one is empty. */
 struct cgroup_figures {
 	struct tally tally;
+	struct tally limits; /* of every cgroup, if a selected one may be short of memory */
 	/* The selection picks among threads, so only the cgroups that they ran in count. */
 	bool of_threads;
 	struct string_pool with_threads;

@@ -5,6 +5,9 @@
 /* A timed wait that is shorter than this is taken to be tried again, as Python's GIL does. */
 #define RETRY_NS (17 * MILLISECOND)
 
+/* A queue turns over, and a peer answers, sooner than this. */
+#define LASTING_NS (2 * SECOND)
+
 /* What is only large weighs this much of what has changed. */
 #define STEADY 0.1
 
@@ -27,6 +30,7 @@ static const struct rule for_unended = { SUPPORT_AMBIGUOUS, 0.35, 0.35 };
 /* Waits inside a service grow longer when those for its peers do, so they come after. */
 static const struct rule for_longer_inside = { SUPPORT_AMBIGUOUS, 0.3, 0.3 };
 static const struct rule for_peer_size = { SUPPORT_AMBIGUOUS, 0.2, 0.2 };
+static const struct rule for_lasting_size = { SUPPORT_AMBIGUOUS, 0.05, 0.05 };
 static const struct rule for_brief = { SUPPORT_AMBIGUOUS, 0.25, 1 };
 static const struct rule for_longer_rest = { SUPPORT_NONE, 0.02, 0.02 };
 static const struct rule for_the_rest = { SUPPORT_NONE, 0.01, 0.01 };
@@ -56,6 +60,12 @@ int64_t findings_floor_ns(const struct explanation *explanation)
 	return MAX(MIN(explanation->time.lived_ns / 20, SECOND), MILLISECOND);
 }
 
+bool waits_may_end_by_signal(const struct wait_group *group)
+{
+	return group->role == WAKER_PEER && wait_lengths_typical(&group->now) >= LASTING_NS &&
+	       wait_lengths_below(&group->before, LASTING_NS) <= group->now.ns / 1000;
+}
+
 static int64_t scaled(const struct judge *judge, int64_t before_ns)
 {
 	return explanation_scaled(judge->explanation, before_ns);
@@ -78,7 +88,8 @@ static struct finding weigh(const struct judge *judge, struct finding finding, e
 		finding.weight *= STEADY;
 	if (trend == TREND_SAME && rule->support != SUPPORT_STALL) {
 		finding.support = SUPPORT_NONE;
-		finding.weight = MIN(finding.weight, for_the_rest.most / 2);
+		/* It says that nothing changed, so it comes after the least change. */
+		finding.weight *= 1e-9;
 	}
 	return finding;
 }
@@ -121,7 +132,8 @@ static void judge_part(struct judge *judge, enum time_part part, const struct ru
 
 	if (ns == TIME_UNKNOWN)
 		return;
-	if (before_ns != TIME_UNKNOWN && gain >= least && gain >= before_ns / 2)
+	if (before_ns != TIME_UNKNOWN && gain >= least && gain >= before_ns / 2 &&
+	    (finding.ns - finding.before_ns >= least || part != PART_CPU_WAIT))
 		keep(judge, weigh(judge, finding, TREND_ROSE, rule, gain));
 	else if (rule->support == SUPPORT_STALL && ns >= 2 * least)
 		keep(judge,
@@ -147,6 +159,57 @@ static const struct rule *rule_for_group(const struct wait_group *group)
 	return is_inside(group) || group->role == WAKER_PEER ? &for_thread_wakers : &for_interrupts;
 }
 
+static void set_length(const struct judge *judge, struct finding *finding, int64_t each_ns,
+		       int64_t of_ns)
+{
+	finding->each_ns = each_ns;
+	finding->is_one_wait = MIN(each_ns, judge->explanation->time.lived_ns) > of_ns / 3 * 2;
+}
+
+/* By how much `other` fell, if it is a whole of the same service and kind as `group`; else 0. */
+static int64_t fall_of(const struct judge *judge, const struct wait_group *other,
+		       const struct wait_group *group)
+{
+	if (other->whole != ROW_NONE || other->kind != group->kind ||
+	    other->service.cgroup != group->service.cgroup ||
+	    other->service.process != group->service.process)
+		return 0;
+	return MAX(scaled(judge, other->before.ns) - other->now.ns, 0);
+}
+
+/* When a recording ends, each thread is part of the way through a wait of its usual length. */
+static int64_t usual_unended_ns(const struct judge *judge, const struct wait_group *group)
+{
+	double lived_ns = (double)judge->explanation->before.lived_ns;
+	double ns = 0;
+
+	array_for_each(other, &judge->explanation->groups) {
+		double fall = (double)fall_of(judge, other, group);
+		double threads = (double)other->before.ns / lived_ns;
+
+		if (fall > 0)
+			ns += MIN(fall, threads * (double)wait_lengths_typical(&other->before));
+	}
+	return (int64_t)ns;
+}
+
+/* The waits that fell most, if by enough to have become these. */
+static const struct wait_group *former_of(const struct judge *judge, const struct wait_group *group)
+{
+	const struct wait_group *former = NULL;
+	int64_t most = MAX((group->now.ns - scaled(judge, group->before.ns)) / 4, judge->floor_ns);
+
+	array_for_each(other, &judge->explanation->groups) {
+		int64_t fall = fall_of(judge, other, group);
+
+		if (fall >= most) {
+			most = fall;
+			former = other;
+		}
+	}
+	return former;
+}
+
 static struct finding judge_length(const struct judge *judge, struct finding finding, bool longer)
 {
 	const struct wait_group *group = finding.group;
@@ -156,10 +219,14 @@ static struct finding judge_length(const struct judge *judge, struct finding fin
 		longer ? wait_lengths_shift(&group->before, scale, &group->now, 1)
 		       : wait_lengths_shift(&group->now, 1, &group->before, scale);
 
+	if (longer && group->role == WAKER_PEER && shift.ns < 2 * judge->floor_ns) {
+		shift = wait_lengths_outliers(&group->before, scale, &group->now);
+		shift.ns -= judge->new_ns + judge->hidden_ns;
+	}
 	if (group->role == WAKER_NOBODY || shift.ns < 2 * judge->floor_ns ||
 	    shift.ns < finding.before_ns / 50)
 		return (struct finding){ 0 };
-	finding.each_ns = longer ? shift.long_ns : shift.short_ns;
+	set_length(judge, &finding, longer ? shift.long_ns : shift.short_ns, shift.ns);
 	finding.before_each_ns = longer ? shift.short_ns : shift.long_ns;
 	if (!longer)
 		return weigh(judge, finding, TREND_SHORTER, &for_the_rest, shift.ns);
@@ -189,6 +256,8 @@ static struct finding judge_growth(const struct judge *judge, struct finding fin
 		gain -= judge->new_ns;
 	if (wait_kind_is_stall(group->kind) || gain < judge->floor_ns || gain < finding.before_ns)
 		return (struct finding){ 0 };
+	if (group->role == WAKER_NOBODY)
+		gain -= usual_unended_ns(judge, group);
 	if (finding.retries_ns)
 		gain += MAX(finding.retries_ns - scaled(judge, retries_before_ns), 0);
 	if (gain < 2 * judge->floor_ns)
@@ -200,7 +269,13 @@ static struct finding judge_growth(const struct judge *judge, struct finding fin
 		scaled(judge, explanation->before.ns[brief]) - explanation->time.ns[brief] >=
 			MAX(MIN(gain, explanation->time.lived_ns) / 5, finding.before_ns);
 
-	finding.each_ns = wait_lengths_typical(&group->now);
+	set_length(judge, &finding, wait_lengths_typical(&group->now), finding.ns);
+	finding.former = group->whole == ROW_NONE ? former_of(judge, group) : NULL;
+	/* Work that arrives cuts short the waits which used to time out. */
+	if (group->role == WAKER_PEER && finding.former &&
+	    finding.former->role == WAKER_INTERRUPT &&
+	    wait_lengths_typical(&finding.former->before) >= 2 * finding.each_ns)
+		return weigh(judge, finding, TREND_ROSE, &for_longer_rest, gain);
 	return weigh(judge, finding, were_brief ? TREND_LONGER : TREND_ROSE, rule, gain);
 }
 
@@ -217,7 +292,9 @@ static struct finding judge_size(const struct judge *judge, struct finding findi
 	if (group->whole != ROW_NONE || rule_for_group(group) != &for_thread_wakers || !recurs ||
 	    ns < time->ns[PART_RUNNING] || ns < 4 * judge->floor_ns)
 		return (struct finding){ 0 };
-	finding.each_ns = wait_lengths_typical(&group->now);
+	set_length(judge, &finding, wait_lengths_typical(&group->now), finding.ns);
+	if (finding.each_ns >= LASTING_NS)
+		return weigh(judge, finding, trend, &for_lasting_size, ns);
 	/* Most servers spend most of their time waiting for a peer. */
 	return weigh(judge, finding, trend, is_inside(group) ? &for_thread_wakers : &for_peer_size,
 		     ns);
@@ -285,7 +362,7 @@ static const struct wait_group *place_of(const struct judge *judge, const struct
 
 		change = MAX(change,
 			     (double)wait_lengths_shift(&part->before, scale, &part->now, 1).ns);
-		change = MAX(change, ns / 100);
+		change = finding->trend == TREND_SAME ? ns : MAX(change, ns / 100);
 		if (change > most) {
 			most = change;
 			best = part;
@@ -324,6 +401,7 @@ static void judge_free(struct judge *judge)
 static bool prepare(struct judge *judge, const struct explanation *explanation)
 {
 	const struct time_split *before = &explanation->before;
+	bool is_alone = !explanation->several_cgroups && !explanation->several_processes;
 
 	*judge = (struct judge){
 		.explanation = explanation,
@@ -346,7 +424,8 @@ static bool prepare(struct judge *judge, const struct explanation *explanation)
 
 		struct service_time *service = &judge->services.items[row];
 
-		service->was_there |= group->before.ns > 0;
+		/* One that had only brief waits has no group to show for it. */
+		service->was_there |= group->before.ns > 0 || is_alone;
 		if (group->whole == ROW_NONE && wait_group_is_timeout(group)) {
 			service->retries_ns = wait_lengths_below(&group->now, RETRY_NS);
 			service->retries_before_ns = wait_lengths_below(&group->before, RETRY_NS);

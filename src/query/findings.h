@@ -26,12 +26,14 @@ struct finding {
 	enum support support;
 	/* If it is about one group of waits and not all the part: that, and the place to show. */
 	const struct wait_group *group;
-	const struct wait_group *place; /* a stall has one too; or NULL */
+	const struct wait_group *place;  /* a stall has one too; or NULL */
+	const struct wait_group *former; /* what had this group's time before; or NULL */
 	int64_t ns;
 	int64_t before_ns; /* scaled */
 	/* For a change of length. `before_each_ns` is 0 if the waits were brief. */
 	int64_t each_ns;
 	int64_t before_each_ns;
+	bool is_one_wait;   /* most of the time is */
 	int64_t retries_ns; /* more time, in short waits beside these that timed out */
 	double weight;
 };
@@ -47,6 +49,9 @@ struct findings {
 
 /* They point into the explanation. False when memory runs out. */
 bool findings_choose(struct findings *findings, const struct explanation *explanation);
+
+/* Another program ended them, but only after seconds and never sooner: it may have killed them. */
+bool waits_may_end_by_signal(const struct wait_group *group);
 
 /* The least time that is worth a word. */
 int64_t findings_floor_ns(const struct explanation *explanation);

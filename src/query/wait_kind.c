@@ -120,11 +120,12 @@ static const struct sign page_read_signs[] = {
 	{ 0 },
 };
 
-/* A futex is a lock or an idle thread's, unless one of these functions proves which. */
+/* A futex or a poll is a lock or an idle thread's, unless one of these functions proves which. */
 static const struct sign user_signs[] = {
 	{ "lll_lock_wait", WAIT_LOCK },
 	{ "pthread_mutex_", WAIT_LOCK },
 	{ "pthread_rwlock_", WAIT_LOCK },
+	{ "ProcSleep", WAIT_LOCK }, /* PostgreSQL's queue for a row or a table */
 	/* A goroutine that waits keeps no thread, so these say only that Go has one to spare. */
 	{ "runtime.futex", WAIT_IDLE },
 	{ 0 },
@@ -200,7 +201,7 @@ enum wait_kind wait_kind_of(const struct chunk *chunk, uint32_t stack, uint32_t 
 
 	if (flags & CHUNK_WAIT_IO || wait_is_libaio(chunk, stack))
 		return WAIT_DISK;
-	if (sign && sign->kind == WAIT_FUTEX)
+	if (sign && (sign->kind == WAIT_FUTEX || sign->kind == WAIT_POLL))
 		sign = find_sign(chunk, stack, user_signs, false) ?: sign;
 	if (sign)
 		return sign->kind;

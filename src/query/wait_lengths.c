@@ -85,3 +85,20 @@ struct length_shift wait_lengths_shift(const struct wait_lengths *shorter, doubl
 	}
 	return best;
 }
+
+struct length_shift wait_lengths_outliers(const struct wait_lengths *before, double scale,
+					  const struct wait_lengths *now)
+{
+	int64_t usual_ns = wait_lengths_typical(before);
+
+	for (int first = class_of(usual_ns) + BAND; first < LENGTH_CLASS_COUNT; first++) {
+		double now_long = time_in(now, first, LENGTH_CLASS_COUNT);
+		double were_long = time_in(before, first - 1, LENGTH_CLASS_COUNT) * scale;
+
+		if (before->count >= ENOUGH && now_long > 10 * were_long &&
+		    time_in(now, 0, first) <= 1.5 * (double)before->ns * scale)
+			return (struct length_shift){ (int64_t)(now_long - were_long), usual_ns,
+						      typical_in(now, first, LENGTH_CLASS_COUNT) };
+	}
+	return (struct length_shift){ 0 };
+}

@@ -40,3 +40,10 @@ struct length_shift {
 /* The greatest such shift. Each side's times are multiplied by its scale. */
 struct length_shift wait_lengths_shift(const struct wait_lengths *shorter, double shorter_scale,
 				       const struct wait_lengths *longer, double longer_scale);
+
+/*
+ * The time in waits far longer than any before, if the usual ones did not grow. Threads that mostly
+ * do other things lose too few short waits to these for a shift to show.
+ */
+struct length_shift wait_lengths_outliers(const struct wait_lengths *before, double scale,
+					  const struct wait_lengths *now);

@@ -36,6 +36,9 @@ static const char *const library_functions[] = {
 	"PlatformEvent::",
 	"PlatformMonitor::",
 	"Parker::",
+	/* PostgreSQL */
+	"WaitLatch",
+	"WaitEventSetWait",
 	NULL,
 };
 
@@ -96,6 +99,9 @@ struct wait_place wait_place_of(const struct wait_frames *frames)
 	for (size_t depth = 0; depth < frames->count; depth++) {
 		const char *name = frames->items[depth].name;
 
+		/* The Java code has no names, and what started it is the same for every wait. */
+		if (strncmp(name, "JavaCalls::", strlen("JavaCalls::")) == 0)
+			break;
 		if (frames->items[depth].owner == FRAME_OF_PROGRAM)
 			return (struct wait_place){ name, depth + 1 };
 		if (frames->items[depth].owner != FRAME_OF_KERNEL)

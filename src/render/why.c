@@ -139,8 +139,9 @@ const char *why_waits_are_missing(const struct explanation *explanation)
 {
 #define SO ", so blocked time, wakers, who held the CPU and single processes are unknown."
 	static const char *const reasons[] = {
-		[WAITS_NOT_RECORDED] = "Waits were not recorded" SO " They take `waits = on` in "
-				       "[history], and BPF: see `hindcast doctor`.",
+		[WAITS_NOT_RECORDED] =
+			"Waits were not recorded" SO " Recording them needs `waits = on` in "
+			"[history], and BPF: see `hindcast doctor`.",
 		[WAITS_NOT_STORED_YET] = "The waits of the last second or two are not stored yet" SO
 					 " Ask again, or for a longer range.",
 		[WAITS_EXPIRED] = "Only sums are left of this range" SO

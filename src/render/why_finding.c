@@ -22,15 +22,22 @@ static void put_kills(struct buffer *text, const struct explanation *explanation
 {
 	int64_t kills = explanation->time.memory.oom_kills;
 	int64_t before = explanation->before.memory.oom_kills;
+	bool at_limit = explanation->limit_cgroup != NAME_UNKNOWN;
 
-	buffer_printf(text, "The OOM killer killed %s process%s, ",
+	buffer_printf(text, "The OOM killer killed %s process%s",
 		      answer_count((uint64_t)kills).text, kills == 1 ? "" : "es");
-	buffer_printf(text, explanation->short_kills < kills ? "the most as " : "as ");
+	if (explanation->short_kills < kills)
+		buffer_printf(text, ", %s of them",
+			      answer_count((uint64_t)explanation->short_kills).text);
+	buffer_printf(text, !at_limit                          ? " in "
+			    : explanation->short_kills < kills ? " as "
+							       : ", as ");
 	text_put_visible(text, explanation_text(explanation, explanation->short_cgroup));
-	buffer_printf(text, " ran out of memory");
+	buffer_printf(text, at_limit
+				    ? " ran out of memory"
+				    : "; no recorded cgroup's limit was seen to be reached, so the "
+				      "host may have run out of memory");
 	put_limit(text, explanation);
-	if (explanation->limit_cgroup == NAME_UNKNOWN)
-		buffer_printf(text, "; no limit of its own was seen to be reached");
 	buffer_printf(text, ".");
 	if (before > 0)
 		buffer_printf(text, " It killed %s in the period before.",
@@ -82,14 +89,24 @@ static void put_where(struct buffer *text, const struct explanation *explanation
 	/* Where the program's frames are missing, this is all that a lock or a condition shows. */
 	if (!place || strcmp(place, "futex") == 0)
 		return;
-	buffer_printf(text, share(finding->place->now.ns, finding->ns) < 0.9 ? ", above all in "
-									     : " in ");
+
+	double part = share(finding->place->now.ns, finding->ns);
+
+	if (part < 0.9)
+		buffer_printf(text, part < 0.5 ? ", partly" : ", above all");
+	else if (finding->group && finding->group->role == WAKER_NOBODY)
+		buffer_printf(text, ",");
+	buffer_printf(text, " in ");
 	why_put_place(text, explanation, finding->place->stack, 0);
 }
 
 static void put_before(struct buffer *text, const struct finding *finding)
 {
-	if (finding->trend == TREND_ROSE || finding->trend == TREND_FELL)
+	bool differs = finding->trend == TREND_SAME && finding->support == SUPPORT_STALL &&
+		       finding->before_ns > 0 &&
+		       llabs(finding->ns - finding->before_ns) > finding->ns / 4;
+
+	if (finding->trend == TREND_ROSE || finding->trend == TREND_FELL || differs)
 		buffer_printf(text, " (%s before)",
 			      finding->before_ns ? duration_format(finding->before_ns).text
 						 : "none");
@@ -114,6 +131,37 @@ static void put_thrashing(struct buffer *text, const struct explanation *explana
 			      duration_format(MAX(finding->ns, memory->pressure_ns)).text);
 }
 
+/* `group` is one that a thread woke. */
+static void put_waker(struct buffer *text, const struct explanation *explanation,
+		      const struct wait_group *group, const struct party *waker)
+{
+	if (group->role == WAKER_OWN_THREAD) {
+		buffer_printf(text, "another thread of the same process");
+	} else if (group->role == WAKER_SIBLING) {
+		buffer_printf(text, "another process of the same service");
+		if (waker->pid > 0)
+			buffer_printf(text, " (mostly pid %d)", waker->pid);
+	} else {
+		why_put_party(text, explanation, waker);
+	}
+}
+
+static bool has_thread_waker(const struct wait_group *group)
+{
+	return group->role >= WAKER_OWN_THREAD;
+}
+
+/* More work waits more for a CPU, though nothing else on the host has changed. */
+static void put_more_work(struct buffer *text, const struct explanation *explanation)
+{
+	int64_t ns = explanation->time.ns[PART_RUNNING];
+	int64_t before_ns = explanation_scaled(explanation, explanation->before.ns[PART_RUNNING]);
+
+	if (before_ns != TIME_UNKNOWN && ns > 2 * before_ns)
+		buffer_printf(text, "; they also had more to do, and ran for %s (%s before)",
+			      duration_format(ns).text, duration_format(before_ns).text);
+}
+
 static void put_part(struct buffer *text, const struct explanation *explanation,
 		     const struct finding *finding)
 {
@@ -135,12 +183,14 @@ static void put_part(struct buffer *text, const struct explanation *explanation,
 	} else if (finding->part == PART_BLOCKED + WAIT_BRIEF) {
 		buffer_printf(text, " of under %s",
 			      duration_format(explanation->threshold_ns).text);
-	} else if (place && place->waker.kind == PARTY_THREAD) {
+	} else if (place && has_thread_waker(place)) {
 		buffer_printf(text, ", until woken by ");
-		why_put_party(text, explanation, &place->waker);
+		put_waker(text, explanation, place, &place->waker);
 	} else if (place && place->role == WAKER_NOBODY) {
 		buffer_printf(text, ", and have not been woken");
 	}
+	if (finding->part == PART_CPU_WAIT || finding->part == PART_THROTTLED)
+		put_more_work(text, explanation);
 }
 
 /* What follows "waits". */
@@ -152,16 +202,9 @@ static void put_ending(struct buffer *text, const struct explanation *explanatio
 
 	if (group->role == WAKER_NOBODY) {
 		buffer_printf(text, " that nothing has ended");
-	} else if (group->role == WAKER_OWN_THREAD) {
-		buffer_printf(text, " that another thread of the same process ended");
-	} else if (group->role == WAKER_SIBLING) {
-		buffer_printf(text, " that another process of the same service");
-		if (waker->pid > 0)
-			buffer_printf(text, " (mostly pid %d)", waker->pid);
-		buffer_printf(text, " ended");
-	} else if (group->role == WAKER_PEER) {
+	} else if (has_thread_waker(group)) {
 		buffer_printf(text, " that ");
-		why_put_party(text, explanation, waker);
+		put_waker(text, explanation, group, waker);
 		buffer_printf(text, " ended");
 	} else if (wait_group_is_timeout(group)) {
 		buffer_printf(text, " that timed out");
@@ -175,8 +218,8 @@ static void put_waits(struct buffer *text, const struct explanation *explanation
 		      const struct finding *finding)
 {
 	static const char *const nouns[WAIT_KIND_COUNT] = {
-		[WAIT_DISK] = "waits for the disk", [WAIT_MEMORY] = "waits for memory",
-		[WAIT_LOCK] = "waits for a lock",   [WAIT_SLEEP] = "sleeps",
+		[WAIT_DISK] = "disk waits", [WAIT_MEMORY] = "memory waits",
+		[WAIT_LOCK] = "lock waits", [WAIT_SLEEP] = "sleeps",
 		[WAIT_IDLE] = "idle waits",
 	};
 	const struct wait_group *group = finding->group;
@@ -201,8 +244,10 @@ static void put_waits(struct buffer *text, const struct explanation *explanation
 	}
 	put_ending(text, explanation, finding);
 	if (group->role != WAKER_NOBODY)
-		buffer_printf(text, "%s %s each", of_length ? ":" : ",",
-			      duration_format(finding->each_ns).text);
+		buffer_printf(text, "%s %s%s%s", of_length ? ":" : ",",
+			      finding->is_one_wait ? "mostly one of " : "",
+			      duration_format(finding->each_ns).text,
+			      finding->is_one_wait ? "" : " each");
 	if (of_length)
 		buffer_printf(
 			text, " (%s%s before)", finding->before_each_ns ? "" : "under ",
@@ -238,11 +283,22 @@ static const char *opening_of(const struct finding *finding)
 		return "";
 	if (!group)
 		return "The data cannot tell why, but ";
-	if (group->role == WAKER_NOBODY && group->kind != WAIT_OTHER)
+	if ((group->role == WAKER_NOBODY || waits_may_end_by_signal(group)) &&
+	    group->kind != WAIT_OTHER)
 		return "The data cannot tell being stuck from having no work: ";
 	if (group->role == WAKER_PEER && finding->trend == TREND_UNKNOWN)
 		return "The data cannot tell a slow peer from a quiet one: ";
 	return "";
+}
+
+/* There was more of such waiting, though no wait took much longer. */
+static bool are_only_more(const struct finding *finding)
+{
+	int64_t before_each_ns = wait_lengths_typical(&finding->group->before);
+
+	return finding->trend == TREND_ROSE &&
+	       (before_each_ns ? finding->each_ns < before_each_ns / 4 * 5
+			       : finding->group->role == WAKER_PEER);
 }
 
 /* The other thing that the same figures could mean, with the full stop before it. */
@@ -252,9 +308,15 @@ static const char *doubt_of(const struct finding *finding)
 
 	if (finding->support == SUPPORT_WORK)
 		return ". `hindcast diff` shows in which functions.";
+	if (finding->support != SUPPORT_NONE && finding->place &&
+	    waits_may_end_by_signal(finding->place))
+		return ". That may have been by a signal, such as a kill.";
 	if (finding->support != SUPPORT_AMBIGUOUS || !group || group->role == WAKER_NOBODY ||
 	    group->kind == WAIT_OTHER)
 		return ".";
+	if (group->role != WAKER_OWN_THREAD && group->role != WAKER_SIBLING &&
+	    are_only_more(finding))
+		return ". There were more such waits, as when more is asked or more work comes in.";
 	if (group->role == WAKER_PEER)
 		return finding->trend == TREND_UNKNOWN
 			       ? "."
@@ -278,6 +340,27 @@ static void put_sentence(struct buffer *text, const struct explanation *explanat
 	if (!*opening && !text->failed)
 		text->data[start] += 'A' - 'a';
 	buffer_printf(text, "%s", closing);
+}
+
+/* A peer that has hung ends no wait, and is known only from the period before. */
+static void put_former(struct buffer *text, const struct explanation *explanation,
+		       const struct finding *finding)
+{
+	const struct wait_group *former = finding->former;
+
+	if (!former || !has_thread_waker(former) || former->before.count < 2 * former->now.count)
+		return;
+
+	struct party peer = { PARTY_THREAD, former->peer.cgroup, former->peer.process,
+			      former->peer.process, 0 };
+
+	buffer_printf(text, " In the period before, ");
+	put_waker(text, explanation, former, &peer);
+	buffer_printf(text, " ended %s of their waits; in this range, %s.",
+		      answer_count((uint64_t)explanation_scaled(explanation,
+								(int64_t)former->before.count))
+			      .text,
+		      former->now.count ? answer_count(former->now.count).text : "none");
 }
 
 static void put_unexplained(struct buffer *text, const struct explanation *explanation)
@@ -334,15 +417,17 @@ void why_put_finding(struct buffer *text, const struct explanation *explanation,
 		return;
 	}
 	/* Beside that much, whatever was seen may be the least of it. */
-	bool unexplained_leads =
-		!findings->count || explanation->time.ns[PART_BLOCKED + WAIT_UNEXPLAINED] / 10 >=
-					    first->ns + first->retries_ns;
+	bool unexplained_leads = !findings->count || first->support == SUPPORT_NONE ||
+				 explanation->time.ns[PART_BLOCKED + WAIT_UNEXPLAINED] / 10 >=
+					 first->ns + first->retries_ns;
 
 	if (unexplained_leads)
 		put_unexplained(text, explanation);
-	if (findings->count)
+	if (findings->count) {
 		put_sentence(text, explanation, first,
 			     text->size ? "Of the rest, " : opening_of(first), doubt_of(first));
+		put_former(text, explanation, first);
+	}
 	if (findings->count > 1)
 		put_sentence(text, explanation, &first[1],
 			     first[1].trend == TREND_SAME ? "Also, as before, " : "Also, ", ".");

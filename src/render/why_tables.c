@@ -105,6 +105,7 @@ static struct ranked_group rank_group(const struct why_page *page, const struct 
 {
 	int64_t ns = MAX(group->now.ns, explanation_scaled(page->explanation, group->before.ns));
 	bool rests = wait_kind_is_rest(group->kind) || group->role == WAKER_NOBODY ||
+		     wait_lengths_typical(&group->now) >= page->explanation->time.lived_ns ||
 		     (wait_group_is_timeout(group) &&
 		      !(page->findings.count && page->findings.items->retries_ns));
 

@@ -147,6 +147,8 @@ static void the_innermost_telling_frame_gives_the_kind(void **state UNUSED)
 		{ "main;__lll_lock_wait;futex_wait!", 0, WAIT_LOCK },
 		{ "runtime.stopm;runtime.futex.abi0;futex_wait!", 0, WAIT_IDLE },
 		{ "main;__x64_sys_poll!;do_sys_poll!", 0, WAIT_POLL },
+		{ "ProcSleep;WaitLatch;epoll_wait;ep_poll!", 0, WAIT_LOCK },
+		{ "WalWriterMain;WaitLatch;epoll_wait;ep_poll!", 0, WAIT_POLL },
 		{ "main;__x64_sys_pause!", 0, WAIT_IDLE },
 		{ "main;__x64_sys_io_getevents!", 0, WAIT_DISK },
 		{ "main;__se_sys_io_pgetevents!;do_io_getevents!", 0, WAIT_DISK },
@@ -233,6 +235,8 @@ static void a_wait_is_named_by_the_innermost_frame_of_the_program(void **state U
 		{ "main.main;main.save;internal/poll.(*FD).Fsync;syscall.Fsync;do_fsync!",
 		  "main.save" },
 		{ "+;do_syscall_64!;__se_sys_epoll_wait!;ep_poll!", "epoll_wait" },
+		{ "secure_read;WaitEventSetWait;+;ep_poll!", "secure_read" },
+		{ "JavaMain;JavaCalls::call_helper;+;+;__x64_sys_poll!;do_sys_poll!", "poll" },
 		{ "+;asm_exc_page_fault!;filemap_fault!", "filemap_fault" },
 		{ "main;read;do_syscall_64!;get_signal!;do_signal_stop!", "do_signal_stop" },
 	};

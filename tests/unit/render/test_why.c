@@ -2,6 +2,7 @@
 
 #include "../query/waits.h"
 #include "base/text.h"
+#include "monitor/measures.h"
 #include "page.h"
 #include "render/why_words.h"
 
@@ -72,6 +73,7 @@ struct habit {
 	double throttled;
 	double brief;
 	double unexplained;
+	bool at_a_stretch; /* it is one wait, which has not ended if `until` is the recording's */
 };
 
 enum {
@@ -79,7 +81,8 @@ enum {
 	MOST_HABITS = 5,
 };
 
-static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t tid, double noise)
+static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t tid, int second,
+		      double noise)
 {
 	chunk_string api = chunk_add_string(chunk, "api");
 	uint32_t thread =
@@ -94,11 +97,18 @@ static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t ti
 		  microseconds(habit->cpu_wait * noise), microseconds(habit->throttled),
 		  microseconds(habit->brief), microseconds(habit->unexplained),
 		  .cpu_waits = { 5000 });
-	if (habit->stack)
+	if (habit->at_a_stretch) {
+		bool ends = second + 1 == habit->until && habit->until < 40;
+
+		chunk_add(chunk, wait_spans, AT(habit->since), thread,
+			  add_stack(chunk, habit->stack), .waker = ends ? waker : 0,
+			  .length_us = ends ? microseconds(habit->until - habit->since) : 0);
+	} else if (habit->stack) {
 		chunk_add(chunk, wait_sums, 1, thread, add_stack(chunk, habit->stack), waker,
 			  waker ? 0 : CHUNK_WAIT_INTERRUPT,
 			  (uint32_t)MAX(microseconds(habit->blocked) / each_us, 1),
 			  microseconds(habit->blocked), each_us, each_us);
+	}
 }
 
 /* Records the seconds from `first` up to 40, and asks about the last 20. */
@@ -116,7 +126,7 @@ static void find(struct buffer *text, const struct habit *habits, int first, uin
 			for (int thread = 0; thread < habits[index].threads; thread++)
 				if (second >= habits[index].since && second < habits[index].until)
 					add_habit(chunk, &habits[index],
-						  1000 * (index + 1) + thread,
+						  1000 * (index + 1) + thread, second,
 						  seed ? 0.7 + (double)random_below(seed, 60) / 100
 						       : 1);
 	}
@@ -205,20 +215,96 @@ static void the_first_sentence_says_what_the_figures_support(void **state UNUSED
 		  "threads are too new",
 		  { { 19, 40, 1, .running = 0.9 } },
 		  0 },
+		/* Each thread of a healthy pool is in a wait when the recording ends. */
+		{ "Nothing stands out",
+		  { { 0, 39, 200, FUTEX, "api", 1000, .blocked = 1 },
+		    { 39, 40, 200, FUTEX, .at_a_stretch = true } },
+		  0 },
+		/* The server hangs. */
+		{ "The data cannot tell being stuck from having no work: threads of api spent 10 s "
+		  "(none before) in waits that nothing has ended, in ask. In the period before, db "
+		  "in /peers ended 10,000 of their waits; in this range, 5,000.",
+		  { { 0, 30, 1, POLL, "db", 2, .blocked = 1 },
+		    { 30, 40, 1, POLL, .at_a_stretch = true } },
+		  0 },
+		/* A deadlock lasts until the service is killed. */
+		{ "The data cannot tell being stuck from having no work: threads of api spent 2m "
+		  "(none before) in waits that systemd in /peers (pid 9) ended, 15 s each in take. "
+		  "That may have been by a signal, such as a kill.",
+		  { { 0, 20, 8, .running = 1 },
+		    { 20, 35, 8, FUTEX, "systemd", .at_a_stretch = true } },
+		  0 },
+		/* One reply takes seconds, in a client that spends little of its time on replies.
+		 */
+		{ "Threads of api had longer waits that db in /peers (pid 9) ended: mostly one of "
+		  "3 s (2 ms before)",
+		  { { 0, 30, 1, POLL, "db", 2, 0.3, .running = 0.7 },
+		    { 30, 33, 1, POLL, "db", .at_a_stretch = true },
+		    { 33, 40, 1, POLL, "db", 2, 0.3, .running = 0.7 } },
+		  0 },
+		/* Clients come to a server that had only its timer. */
+		{ "No cause stands out, though threads of api spent 18 s (none before) in waits "
+		  "that client",
+		  { { 0, 20, 1, POLL, NULL, 100, .blocked = 1 },
+		    { 20, 40, 1, POLL, "client", 10, .blocked = 0.9 } },
+		  0 },
+		{ "Threads of api spent 16 s (4 s before) in waits that db in /peers (pid 9) "
+		  "ended, 5 ms each in ask. There were more such waits",
+		  { { 0, 20, 1, POLL, "db", 5, 0.2, .running = 0.8 },
+		    { 20, 40, 1, POLL, "db", 5, 0.8, .running = 0.2 } },
+		  0 },
+		/* A small change comes before all that stayed the same. */
+		{ "No cause stands out, though threads of api spent 4 s (none before) in sleeps",
+		  { { 0, 40, 1, POLL, "db", 5, .blocked = 1 },
+		    { 0, 20, 1, .running = 0.01, .brief = 0.2 },
+		    { 20, 40, 1, "main;do_nanosleep!", NULL, 100, 0.2, .running = 0.01 },
+		    { 20, 40, 1, .brief = 0.2 },
+		    { 0, 20, 1, FUTEX, NULL, 100, .blocked = 0.2 } },
+		  0 },
+		{ "As in the period before, these threads spent 10 s (16 s before) waiting for a "
+		  "CPU",
+		  { { 0, 20, 1, .running = 0.2, .cpu_wait = 0.8 },
+		    { 20, 40, 1, .running = 0.2, .cpu_wait = 0.5 } },
+		  0 },
+		{ "These threads spent 20 s (none before) blocked on a lock in flock, until woken "
+		  "by another thread of the same process.",
+		  { { 0, 20, 1, .running = 1 },
+		    { 20, 40, 1, LOCK_STACK, "api", 100, .blocked = 1 } },
+		  0 },
+		{ "The data cannot tell: 50% of the time is unexplained",
+		  { { 0, 40, 2, FUTEX, "api", 100, 0.5, .unexplained = 0.5 } },
+		  0 },
+		/* With nothing to compare, helpers that wait for seconds come after the real work.
+		 */
+		{ "The data cannot tell a slow peer from a quiet one",
+		  { { 20, 40, 1, POLL, "db", 200, .blocked = 1 },
+		    { 20, 25, 4, FUTEX, "api", .at_a_stretch = true },
+		    { 25, 30, 4, FUTEX, "api", .at_a_stretch = true } },
+		  20 },
+		/* Traffic rises on a host that is as busy as it was. */
+		{ "These threads spent 10 s (2 s before) waiting for a CPU; they also had more to "
+		  "do, and ran for 5 s (1 s before).",
+		  { { 0, 20, 1, .running = 0.05, .cpu_wait = 0.1 },
+		    { 20, 40, 1, .running = 0.25, .cpu_wait = 0.5 } },
+		  0 },
 		/* Half of the period before is enough, and is scaled up. */
 		{ "Nothing stands out against the period before",
 		  { { 10, 40, 1, .running = 0.9 } },
 		  0 },
 	};
+	int wrong = 0;
 
 	for (size_t index = 0; index < LENGTH(cases); index++) {
 		AUTO_BUFFER struct buffer text = { 0 };
 
 		find(&text, cases[index].habits, cases[index].first, NULL);
 		if (strncmp(buffer_text(&text), cases[index].start, strlen(cases[index].start)) !=
-		    0)
-			fail_msg("got: %s\nnot: %s", buffer_text(&text), cases[index].start);
+		    0) {
+			print_error("got: %s\nnot: %s\n", buffer_text(&text), cases[index].start);
+			wrong++;
+		}
 	}
+	assert_int_equal(wrong, 0);
 }
 
 static void a_service_that_only_jitters_has_no_cause(void **state UNUSED)
@@ -248,6 +334,45 @@ static void a_service_that_only_jitters_has_no_cause(void **state UNUSED)
 	}
 }
 
+static void add_count(struct chunk *chunk, const char *cgroup, const char *name, uint64_t count)
+{
+	uint32_t measure = chunk_add(chunk, measures, chunk_add_string(chunk, name),
+				     CHUNK_UNIT_COUNT, CHUNK_MEASURE_WHOLE);
+
+	chunk_add(chunk, readings, chunk->since, chunk->until, count,
+		  .series = chunk_add(chunk, series, chunk->since, measure,
+				      .cgroup = add_cgroup(chunk, cgroup)));
+}
+
+static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "/pod", "1 process, as /pod/api ran out of memory at the memory limit of /pod." },
+		{ "/po",
+		  "1 process in /pod/api; no recorded cgroup's limit was seen to be reached" },
+	};
+
+	for (size_t index = 0; index < LENGTH(cases); index++) {
+		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		struct selection selection = { .since = AT(0),
+					       .until = AT(1),
+					       .cgroups = { { "/pod/api" }, .count = 1 } };
+		RECORDING(recording);
+		PAGE(page);
+		struct chunk *chunk = add_period(&recording, 0, 1);
+
+		add_count(chunk, "/pod/api", MEASURE_OOM_KILLS, 1);
+		/* Its page cache fills its own limit, as ever. */
+		add_count(chunk, "/pod/api", MEASURE_MEMORY_LIMIT_HITS, 50);
+		add_count(chunk, "/pod/api", MEASURE_OOM_EVENTS, 0);
+		add_count(chunk, cases[index][0], MEASURE_OOM_EVENTS, 1);
+		assert_int_equal(
+			explanation_build(&explanation, &recording.source, &selection, NULL), 0);
+		assert_int_equal(why_print_json(&explanation, 0, page.stream, NULL), 0);
+		assert_contains(page_text(&page), cases[index][1]);
+	}
+}
+
 static void advice_fits_the_reason_for_missing_waits(void **state UNUSED)
 {
 	AUTO_EXPLANATION struct explanation explanation = { 0 };
@@ -266,6 +391,7 @@ int main(void)
 		cmocka_unit_test(the_finding_names_the_causes_and_the_change),
 		cmocka_unit_test(the_first_sentence_says_what_the_figures_support),
 		cmocka_unit_test(a_service_that_only_jitters_has_no_cause),
+		cmocka_unit_test(a_kill_is_put_down_to_the_limit_that_ran_out),
 		cmocka_unit_test(advice_fits_the_reason_for_missing_waits),
 		cmocka_unit_test(a_hostile_name_stays_text_and_lines_fit),
 	};
