@@ -181,6 +181,7 @@ struct memory_shortage cgroup_figures_memory(struct cgroup_figures *figures)
 	struct memory_events *events = &shortage.events;
 	int64_t most_refaults = 0;
 
+	events->io_pressure_ns = total_of(figures, MEASURE_IO_PRESSURE);
 	for (uint32_t node = 0; node < tally->nodes.count; node++) {
 		const char *path = tally->nodes.items[node].path;
 

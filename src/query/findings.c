@@ -143,6 +143,18 @@ static void judge_part(struct judge *judge, enum time_part part, const struct ru
 		keep(judge, weigh(judge, finding, TREND_FELL, &for_the_rest, (before_ns - ns) / 2));
 }
 
+/* A quick disk's waits are too brief for a stack, but the cgroup's I/O pressure has them. */
+static const struct rule *rule_for_brief(const struct time_split *time)
+{
+	int64_t for_io_ns = time->memory.io_pressure_ns - time->ns[PART_BLOCKED + WAIT_DISK] -
+			    time->ns[PART_BLOCKED + WAIT_MEMORY];
+
+	return for_io_ns > MIN(time->ns[PART_BLOCKED + WAIT_BRIEF], time->lived_ns) / 2 &&
+			       !time->memory.thrashing
+		       ? &for_shortage
+		       : &for_brief;
+}
+
 static bool is_inside(const struct wait_group *group)
 {
 	return group->role == WAKER_OWN_THREAD || group->role == WAKER_SIBLING;
@@ -444,7 +456,7 @@ bool findings_choose(struct findings *findings, const struct explanation *explan
 	judge_part(&judge, PART_RUNNING, &for_running);
 	for (enum time_part part = PART_CPU_WAIT; part < PART_BLOCKED + WAIT_FUTEX; part++)
 		judge_part(&judge, part, rule_for_stall(part));
-	judge_part(&judge, PART_BLOCKED + WAIT_BRIEF, &for_brief);
+	judge_part(&judge, PART_BLOCKED + WAIT_BRIEF, rule_for_brief(&explanation->time));
 	array_for_each(group, &explanation->groups)
 		keep(&judge, judge_group_or_part(&judge, group));
 	array_sort(&judge.found, compare_findings);

@@ -21,6 +21,7 @@ struct memory_events {
 	int64_t limit_hits;
 	int64_t refaults;
 	int64_t pressure_ns;
+	int64_t io_pressure_ns; /* unknown if only some of a cgroup's threads are selected */
 	bool thrashing; /* a cgroup that is short of memory is reading again what it evicted */
 };
 

@@ -158,7 +158,7 @@ static void put_more_work(struct buffer *text, const struct explanation *explana
 	int64_t before_ns = explanation_scaled(explanation, explanation->before.ns[PART_RUNNING]);
 
 	if (before_ns != TIME_UNKNOWN && ns > 2 * before_ns)
-		buffer_printf(text, "; they also had more to do, and ran for %s (%s before)",
+		buffer_printf(text, "; they also ran more, for %s (%s before)",
 			      duration_format(ns).text, duration_format(before_ns).text);
 }
 
@@ -183,13 +183,18 @@ static void put_part(struct buffer *text, const struct explanation *explanation,
 	} else if (finding->part == PART_BLOCKED + WAIT_BRIEF) {
 		buffer_printf(text, " of under %s",
 			      duration_format(explanation->threshold_ns).text);
+		if (finding->support == SUPPORT_STALL)
+			buffer_printf(
+				text, ", mostly for the disk: their I/O pressure was %s",
+				duration_format(explanation->time.memory.io_pressure_ns).text);
 	} else if (place && has_thread_waker(place)) {
 		buffer_printf(text, ", until woken by ");
 		put_waker(text, explanation, place, &place->waker);
 	} else if (place && place->role == WAKER_NOBODY) {
 		buffer_printf(text, ", and have not been woken");
 	}
-	if (finding->part == PART_CPU_WAIT || finding->part == PART_THROTTLED)
+	if (finding->trend == TREND_ROSE && finding->part != PART_RUNNING &&
+	    finding->part < PART_BLOCKED)
 		put_more_work(text, explanation);
 }
 

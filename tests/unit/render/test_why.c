@@ -282,8 +282,8 @@ static void the_first_sentence_says_what_the_figures_support(void **state UNUSED
 		    { 25, 30, 4, FUTEX, "api", .at_a_stretch = true } },
 		  20 },
 		/* Traffic rises on a host that is as busy as it was. */
-		{ "These threads spent 10 s (2 s before) waiting for a CPU; they also had more to "
-		  "do, and ran for 5 s (1 s before).",
+		{ "These threads spent 10 s (2 s before) waiting for a CPU; they also ran more, "
+		  "for 5 s (1 s before).",
 		  { { 0, 20, 1, .running = 0.05, .cpu_wait = 0.1 },
 		    { 20, 40, 1, .running = 0.25, .cpu_wait = 0.5 } },
 		  0 },
@@ -373,6 +373,30 @@ static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
 	}
 }
 
+static void brief_waits_are_for_the_disk_if_the_pressure_says_so(void **state UNUSED)
+{
+	for (int64_t pressure_ms = 50; pressure_ms <= 650; pressure_ms += 600) {
+		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		struct selection selection = { .since = AT(0), .until = AT(1) };
+		RECORDING(recording);
+		PAGE(page);
+		struct chunk *chunk = add_period(&recording, 0, 1);
+
+		add_habit(chunk, &(struct habit){ .running = 0.3, .brief = 0.7 }, 1, 0, 1);
+		add_count(chunk, "/api", MEASURE_IO_PRESSURE,
+			  (uint64_t)(pressure_ms * MILLISECOND));
+		assert_int_equal(
+			explanation_build(&explanation, &recording.source, &selection, NULL), 0);
+		assert_int_equal(why_print_json(&explanation, 0, page.stream, NULL), 0);
+		assert_contains(
+			page_text(&page),
+			pressure_ms == 50
+				? "Nothing stands out"
+				: "These threads spent 700 ms in brief waits of under 1 ms, mostly "
+				  "for the disk: their I/O pressure was 650 ms.");
+	}
+}
+
 static void advice_fits_the_reason_for_missing_waits(void **state UNUSED)
 {
 	AUTO_EXPLANATION struct explanation explanation = { 0 };
@@ -392,6 +416,7 @@ int main(void)
 		cmocka_unit_test(the_first_sentence_says_what_the_figures_support),
 		cmocka_unit_test(a_service_that_only_jitters_has_no_cause),
 		cmocka_unit_test(a_kill_is_put_down_to_the_limit_that_ran_out),
+		cmocka_unit_test(brief_waits_are_for_the_disk_if_the_pressure_says_so),
 		cmocka_unit_test(advice_fits_the_reason_for_missing_waits),
 		cmocka_unit_test(a_hostile_name_stays_text_and_lines_fit),
 	};
