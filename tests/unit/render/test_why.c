@@ -135,172 +135,168 @@ static void find(struct buffer *text, const struct habit *habits, int first, uin
 	why_put_finding(text, &explanation, &findings);
 }
 
+static const struct {
+	const char *start;
+	struct habit habits[MOST_HABITS];
+	int first;
+} incidents[] = {
+	/* A tenth of the range is slow, which leaves the mean as it was. */
+	{ "Threads of api had longer waits that db in /peers (pid 9) ended: 200 ms each (2 "
+	  "ms "
+	  "before) in ask.",
+	  { { 0, 37, 1, POLL, "db", 2, 0.95, .cpu_wait = 0.02 },
+	    { 37, 40, 1, POLL, "db", 200, 1, .cpu_wait = 0 } },
+	  0 },
+	{ "Threads of api had longer waits that db in /peers (pid 9) ended: 200 ms each "
+	  "(under "
+	  "1 ms before)",
+	  { { 0, 20, 1, .running = 0.3, .brief = 0.7 },
+	    { 20, 40, 1, POLL, "db", 200, .blocked = 1 } },
+	  0 },
+	/* The peer is on another host, and a hundred callers wait behind one selector. */
+	{ "Threads of api had longer waits that a packet, a device or a timeout ended",
+	  { { 0, 20, 1, POLL, NULL, 2, .blocked = 0.9 },
+	    { 20, 40, 1, POLL, NULL, 200, .blocked = 1 },
+	    { 0, 20, 100, FUTEX, "api", 2, .blocked = 0.9 },
+	    { 20, 40, 100, FUTEX, "api", 200, .blocked = 1 } },
+	  0 },
+	/* An idle pool gets work, and runs into its quota. */
+	{ "These threads spent 40 s (none before) throttled",
+	  { { 0, 20, 200, FUTEX, NULL, 1000, .blocked = 1 },
+	    { 20, 40, 200, FUTEX, "api", 100, 0.98, 0.01, .throttled = 0.01 } },
+	  0 },
+	/* What changed comes before what is large. */
+	{ "Threads of api had longer waits that db",
+	  { { 0, 40, 2, .running = 0.5, .cpu_wait = 0.5 },
+	    { 0, 20, 1, POLL, "db", 2, .blocked = 1 },
+	    { 20, 40, 1, POLL, "db", 100, .blocked = 1 } },
+	  0 },
+	{ "As in the period before, these threads spent 10 s throttled",
+	  { { 0, 40, 1, .running = 0.5, .throttled = 0.5 } },
+	  0 },
+	/* The same time, in another place. */
+	{ "Threads of api spent 2m24s (none before) in waits that another thread of the "
+	  "same "
+	  "process ended, 20 ms each in lock_cache.",
+	  { { 0, 20, 8, FUTEX, "api", 20, .blocked = 0.9 },
+	    { 20, 40, 8, "main;lock_cache;+;futex_wait!", "api", 20, .blocked = 0.9 } },
+	  0 },
+	{ "Threads of api spent 18 s (none before) in waits that standby in /peers",
+	  { { 0, 20, 1, POLL, "db", 5, .blocked = 0.9 },
+	    { 20, 40, 1, POLL, "standby", 5, .blocked = 0.9 } },
+	  0 },
+	{ "No cause stands out, though threads of api had shorter waits that db",
+	  { { 0, 20, 1, POLL, "db", 200, .blocked = 1 },
+	    { 20, 40, 1, POLL, "db", 5, .blocked = 1 } },
+	  0 },
+	{ "These threads spent 18 s (2 s before) running.",
+	  { { 0, 20, 1, POLL, "db", 5, 0.9, .running = 0.1 },
+	    { 20, 40, 1, POLL, "db", 5, 0.1, .running = 0.9 } },
+	  0 },
+	/* Each of many threads waits a moment for a CPU. */
+	{ "The data cannot tell: 50% of the time is unexplained",
+	  { { 20, 40, 500, "main;do_nanosleep!", NULL, 500, 0.495, 0.0001, 0.005,
+	      .unexplained = 0.5 } },
+	  20 },
+	/* The lock's time was there before, but did not fit in the maps. */
+	{ "As in the period before, these threads spent 20 s blocked on a lock",
+	  { { 0, 20, 1, .unexplained = 1 }, { 20, 40, 1, LOCK_STACK, "db", 100, .blocked = 1 } },
+	  0 },
+	{ "Nothing stands out: these threads ran for 18 s, and were not seen to be held "
+	  "up. Too "
+	  "little of the period before was recorded to compare.",
+	  { { 0, 20, 1, .running = 0.01 }, { 20, 40, 1, .running = 0.9 } },
+	  18 },
+	{ "Nothing stands out: these threads ran for 18 s, and were not seen to be held "
+	  "up. These "
+	  "threads are too new",
+	  { { 19, 40, 1, .running = 0.9 } },
+	  0 },
+	/* Each thread of a healthy pool is in a wait when the recording ends. */
+	{ "Nothing stands out",
+	  { { 0, 39, 200, FUTEX, "api", 1000, .blocked = 1 },
+	    { 39, 40, 200, FUTEX, .at_a_stretch = true } },
+	  0 },
+	/* The server hangs. */
+	{ "The data cannot tell being stuck from having no work: threads of api spent 10 s "
+	  "(none before) in waits that nothing has ended, in ask. In the period before, db "
+	  "in /peers ended 10,000 of their waits; in this range, 5,000.",
+	  { { 0, 30, 1, POLL, "db", 2, .blocked = 1 }, { 30, 40, 1, POLL, .at_a_stretch = true } },
+	  0 },
+	/* A deadlock lasts until the service is killed. */
+	{ "The data cannot tell being stuck from having no work: threads of api spent 2m "
+	  "(none before) in waits that systemd in /peers (pid 9) ended, 15 s each in take. "
+	  "That may have been by a signal, such as a kill.",
+	  { { 0, 20, 8, .running = 1 }, { 20, 35, 8, FUTEX, "systemd", .at_a_stretch = true } },
+	  0 },
+	/* One reply takes seconds, in a client that spends little of its time on replies.
+	 */
+	{ "Threads of api had longer waits that db in /peers (pid 9) ended: mostly one of "
+	  "3 s (2 ms before)",
+	  { { 0, 30, 1, POLL, "db", 2, 0.3, .running = 0.7 },
+	    { 30, 33, 1, POLL, "db", .at_a_stretch = true },
+	    { 33, 40, 1, POLL, "db", 2, 0.3, .running = 0.7 } },
+	  0 },
+	/* Clients come to a server that had only its timer. */
+	{ "No cause stands out, though threads of api spent 18 s (none before) in waits "
+	  "that client",
+	  { { 0, 20, 1, POLL, NULL, 100, .blocked = 1 },
+	    { 20, 40, 1, POLL, "client", 10, .blocked = 0.9 } },
+	  0 },
+	{ "Threads of api spent 16 s (4 s before) in waits that db in /peers (pid 9) "
+	  "ended, 5 ms each in ask. There were more such waits",
+	  { { 0, 20, 1, POLL, "db", 5, 0.2, .running = 0.8 },
+	    { 20, 40, 1, POLL, "db", 5, 0.8, .running = 0.2 } },
+	  0 },
+	/* A small change comes before all that stayed the same. */
+	{ "No cause stands out, though threads of api spent 4 s (none before) in sleeps",
+	  { { 0, 40, 1, POLL, "db", 5, .blocked = 1 },
+	    { 0, 20, 1, .running = 0.01, .brief = 0.2 },
+	    { 20, 40, 1, "main;do_nanosleep!", NULL, 100, 0.2, .running = 0.01 },
+	    { 20, 40, 1, .brief = 0.2 },
+	    { 0, 20, 1, FUTEX, NULL, 100, .blocked = 0.2 } },
+	  0 },
+	{ "As in the period before, these threads spent 10 s (16 s before) waiting for a "
+	  "CPU",
+	  { { 0, 20, 1, .running = 0.2, .cpu_wait = 0.8 },
+	    { 20, 40, 1, .running = 0.2, .cpu_wait = 0.5 } },
+	  0 },
+	{ "These threads spent 20 s (none before) blocked on a lock in flock, until woken "
+	  "by another thread of the same process.",
+	  { { 0, 20, 1, .running = 1 }, { 20, 40, 1, LOCK_STACK, "api", 100, .blocked = 1 } },
+	  0 },
+	{ "The data cannot tell: 50% of the time is unexplained",
+	  { { 0, 40, 2, FUTEX, "api", 100, 0.5, .unexplained = 0.5 } },
+	  0 },
+	/* With nothing to compare, helpers that wait for seconds come after the real work.
+	 */
+	{ "The data cannot tell a slow peer from a quiet one",
+	  { { 20, 40, 1, POLL, "db", 200, .blocked = 1 },
+	    { 20, 25, 4, FUTEX, "api", .at_a_stretch = true },
+	    { 25, 30, 4, FUTEX, "api", .at_a_stretch = true } },
+	  20 },
+	/* Traffic rises on a host that is as busy as it was. */
+	{ "These threads spent 10 s (2 s before) waiting for a CPU; they also ran more, "
+	  "for 5 s (1 s before).",
+	  { { 0, 20, 1, .running = 0.05, .cpu_wait = 0.1 },
+	    { 20, 40, 1, .running = 0.25, .cpu_wait = 0.5 } },
+	  0 },
+	/* Half of the period before is enough, and is scaled up. */
+	{ "Nothing stands out against the period before", { { 10, 40, 1, .running = 0.9 } }, 0 },
+};
+
 static void the_first_sentence_says_what_the_figures_support(void **state UNUSED)
 {
-	static const struct {
-		const char *start;
-		struct habit habits[MOST_HABITS];
-		int first;
-	} cases[] = {
-		/* A tenth of the range is slow, which leaves the mean as it was. */
-		{ "Threads of api had longer waits that db in /peers (pid 9) ended: 200 ms each (2 "
-		  "ms "
-		  "before) in ask.",
-		  { { 0, 37, 1, POLL, "db", 2, 0.95, .cpu_wait = 0.02 },
-		    { 37, 40, 1, POLL, "db", 200, 1, .cpu_wait = 0 } },
-		  0 },
-		{ "Threads of api had longer waits that db in /peers (pid 9) ended: 200 ms each "
-		  "(under "
-		  "1 ms before)",
-		  { { 0, 20, 1, .running = 0.3, .brief = 0.7 },
-		    { 20, 40, 1, POLL, "db", 200, .blocked = 1 } },
-		  0 },
-		/* The peer is on another host, and a hundred callers wait behind one selector. */
-		{ "Threads of api had longer waits that a packet, a device or a timeout ended",
-		  { { 0, 20, 1, POLL, NULL, 2, .blocked = 0.9 },
-		    { 20, 40, 1, POLL, NULL, 200, .blocked = 1 },
-		    { 0, 20, 100, FUTEX, "api", 2, .blocked = 0.9 },
-		    { 20, 40, 100, FUTEX, "api", 200, .blocked = 1 } },
-		  0 },
-		/* An idle pool gets work, and runs into its quota. */
-		{ "These threads spent 40 s (none before) throttled",
-		  { { 0, 20, 200, FUTEX, NULL, 1000, .blocked = 1 },
-		    { 20, 40, 200, FUTEX, "api", 100, 0.98, 0.01, .throttled = 0.01 } },
-		  0 },
-		/* What changed comes before what is large. */
-		{ "Threads of api had longer waits that db",
-		  { { 0, 40, 2, .running = 0.5, .cpu_wait = 0.5 },
-		    { 0, 20, 1, POLL, "db", 2, .blocked = 1 },
-		    { 20, 40, 1, POLL, "db", 100, .blocked = 1 } },
-		  0 },
-		{ "As in the period before, these threads spent 10 s throttled",
-		  { { 0, 40, 1, .running = 0.5, .throttled = 0.5 } },
-		  0 },
-		/* The same time, in another place. */
-		{ "Threads of api spent 2m24s (none before) in waits that another thread of the "
-		  "same "
-		  "process ended, 20 ms each in lock_cache.",
-		  { { 0, 20, 8, FUTEX, "api", 20, .blocked = 0.9 },
-		    { 20, 40, 8, "main;lock_cache;+;futex_wait!", "api", 20, .blocked = 0.9 } },
-		  0 },
-		{ "Threads of api spent 18 s (none before) in waits that standby in /peers",
-		  { { 0, 20, 1, POLL, "db", 5, .blocked = 0.9 },
-		    { 20, 40, 1, POLL, "standby", 5, .blocked = 0.9 } },
-		  0 },
-		{ "No cause stands out, though threads of api had shorter waits that db",
-		  { { 0, 20, 1, POLL, "db", 200, .blocked = 1 },
-		    { 20, 40, 1, POLL, "db", 5, .blocked = 1 } },
-		  0 },
-		{ "These threads spent 18 s (2 s before) running.",
-		  { { 0, 20, 1, POLL, "db", 5, 0.9, .running = 0.1 },
-		    { 20, 40, 1, POLL, "db", 5, 0.1, .running = 0.9 } },
-		  0 },
-		/* Each of many threads waits a moment for a CPU. */
-		{ "The data cannot tell: 50% of the time is unexplained",
-		  { { 20, 40, 500, "main;do_nanosleep!", NULL, 500, 0.495, 0.0001, 0.005,
-		      .unexplained = 0.5 } },
-		  20 },
-		/* The lock's time was there before, but did not fit in the maps. */
-		{ "As in the period before, these threads spent 20 s blocked on a lock",
-		  { { 0, 20, 1, .unexplained = 1 },
-		    { 20, 40, 1, LOCK_STACK, "db", 100, .blocked = 1 } },
-		  0 },
-		{ "Nothing stands out: these threads ran for 18 s, and were not seen to be held "
-		  "up. Too "
-		  "little of the period before was recorded to compare.",
-		  { { 0, 20, 1, .running = 0.01 }, { 20, 40, 1, .running = 0.9 } },
-		  18 },
-		{ "Nothing stands out: these threads ran for 18 s, and were not seen to be held "
-		  "up. These "
-		  "threads are too new",
-		  { { 19, 40, 1, .running = 0.9 } },
-		  0 },
-		/* Each thread of a healthy pool is in a wait when the recording ends. */
-		{ "Nothing stands out",
-		  { { 0, 39, 200, FUTEX, "api", 1000, .blocked = 1 },
-		    { 39, 40, 200, FUTEX, .at_a_stretch = true } },
-		  0 },
-		/* The server hangs. */
-		{ "The data cannot tell being stuck from having no work: threads of api spent 10 s "
-		  "(none before) in waits that nothing has ended, in ask. In the period before, db "
-		  "in /peers ended 10,000 of their waits; in this range, 5,000.",
-		  { { 0, 30, 1, POLL, "db", 2, .blocked = 1 },
-		    { 30, 40, 1, POLL, .at_a_stretch = true } },
-		  0 },
-		/* A deadlock lasts until the service is killed. */
-		{ "The data cannot tell being stuck from having no work: threads of api spent 2m "
-		  "(none before) in waits that systemd in /peers (pid 9) ended, 15 s each in take. "
-		  "That may have been by a signal, such as a kill.",
-		  { { 0, 20, 8, .running = 1 },
-		    { 20, 35, 8, FUTEX, "systemd", .at_a_stretch = true } },
-		  0 },
-		/* One reply takes seconds, in a client that spends little of its time on replies.
-		 */
-		{ "Threads of api had longer waits that db in /peers (pid 9) ended: mostly one of "
-		  "3 s (2 ms before)",
-		  { { 0, 30, 1, POLL, "db", 2, 0.3, .running = 0.7 },
-		    { 30, 33, 1, POLL, "db", .at_a_stretch = true },
-		    { 33, 40, 1, POLL, "db", 2, 0.3, .running = 0.7 } },
-		  0 },
-		/* Clients come to a server that had only its timer. */
-		{ "No cause stands out, though threads of api spent 18 s (none before) in waits "
-		  "that client",
-		  { { 0, 20, 1, POLL, NULL, 100, .blocked = 1 },
-		    { 20, 40, 1, POLL, "client", 10, .blocked = 0.9 } },
-		  0 },
-		{ "Threads of api spent 16 s (4 s before) in waits that db in /peers (pid 9) "
-		  "ended, 5 ms each in ask. There were more such waits",
-		  { { 0, 20, 1, POLL, "db", 5, 0.2, .running = 0.8 },
-		    { 20, 40, 1, POLL, "db", 5, 0.8, .running = 0.2 } },
-		  0 },
-		/* A small change comes before all that stayed the same. */
-		{ "No cause stands out, though threads of api spent 4 s (none before) in sleeps",
-		  { { 0, 40, 1, POLL, "db", 5, .blocked = 1 },
-		    { 0, 20, 1, .running = 0.01, .brief = 0.2 },
-		    { 20, 40, 1, "main;do_nanosleep!", NULL, 100, 0.2, .running = 0.01 },
-		    { 20, 40, 1, .brief = 0.2 },
-		    { 0, 20, 1, FUTEX, NULL, 100, .blocked = 0.2 } },
-		  0 },
-		{ "As in the period before, these threads spent 10 s (16 s before) waiting for a "
-		  "CPU",
-		  { { 0, 20, 1, .running = 0.2, .cpu_wait = 0.8 },
-		    { 20, 40, 1, .running = 0.2, .cpu_wait = 0.5 } },
-		  0 },
-		{ "These threads spent 20 s (none before) blocked on a lock in flock, until woken "
-		  "by another thread of the same process.",
-		  { { 0, 20, 1, .running = 1 },
-		    { 20, 40, 1, LOCK_STACK, "api", 100, .blocked = 1 } },
-		  0 },
-		{ "The data cannot tell: 50% of the time is unexplained",
-		  { { 0, 40, 2, FUTEX, "api", 100, 0.5, .unexplained = 0.5 } },
-		  0 },
-		/* With nothing to compare, helpers that wait for seconds come after the real work.
-		 */
-		{ "The data cannot tell a slow peer from a quiet one",
-		  { { 20, 40, 1, POLL, "db", 200, .blocked = 1 },
-		    { 20, 25, 4, FUTEX, "api", .at_a_stretch = true },
-		    { 25, 30, 4, FUTEX, "api", .at_a_stretch = true } },
-		  20 },
-		/* Traffic rises on a host that is as busy as it was. */
-		{ "These threads spent 10 s (2 s before) waiting for a CPU; they also ran more, "
-		  "for 5 s (1 s before).",
-		  { { 0, 20, 1, .running = 0.05, .cpu_wait = 0.1 },
-		    { 20, 40, 1, .running = 0.25, .cpu_wait = 0.5 } },
-		  0 },
-		/* Half of the period before is enough, and is scaled up. */
-		{ "Nothing stands out against the period before",
-		  { { 10, 40, 1, .running = 0.9 } },
-		  0 },
-	};
 	int wrong = 0;
 
-	for (size_t index = 0; index < LENGTH(cases); index++) {
+	for (size_t index = 0; index < LENGTH(incidents); index++) {
 		AUTO_BUFFER struct buffer text = { 0 };
 
-		find(&text, cases[index].habits, cases[index].first, NULL);
-		if (strncmp(buffer_text(&text), cases[index].start, strlen(cases[index].start)) !=
-		    0) {
-			print_error("got: %s\nnot: %s\n", buffer_text(&text), cases[index].start);
+		find(&text, incidents[index].habits, incidents[index].first, NULL);
+		if (strncmp(buffer_text(&text), incidents[index].start,
+			    strlen(incidents[index].start)) != 0) {
+			print_error("got: %s\nnot: %s\n", buffer_text(&text),
+				    incidents[index].start);
 			wrong++;
 		}
 	}
