@@ -5,6 +5,7 @@
  */
 #include "perfdata/annex.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 
 #include "perfdata/layout.h"
@@ -75,7 +76,7 @@ static uint64_t key_of(const struct location *location, bool in_kernel)
 
 	if (in_kernel)
 		return XXH3_64bits_withSeed("", 0, location->offset);
-	if (*id && location->binary[0] != '[')
+	if (isxdigit((unsigned char)*id) && location->binary[0] != '[')
 		return XXH3_64bits_withSeed(id, strnlen(id, (size_t)2 * BUILD_ID_ROOM),
 					    location->offset);
 	return XXH3_64bits_withSeed(location->binary, strlen(location->binary), location->offset);
@@ -112,6 +113,9 @@ void annex_keep(struct annex *annex, const struct location *location, bool in_ke
 						   .symbol = add_text(annex, location->symbol) });
 	if (!place)
 		return;
+	if (!isxdigit((unsigned char)*location->build_id) &&
+	    strcmp(text_of(annex, place->build_id), location->build_id) != 0)
+		place->build_id = 0;
 	if (!place->build_id && strcmp(text_of(annex, place->symbol), location->symbol) != 0)
 		place->symbol = 0;
 	if (location->segment) {

@@ -7,7 +7,9 @@
 
 size_t build_id_parse(const char *text, uint8_t bytes[BUILD_ID_ROOM])
 {
-	size_t size = MIN(strlen(text) / 2, BUILD_ID_ROOM);
+	/* What stands in for the id of a Go program that has none would make perf refuse the file.
+	 */
+	size_t size = MIN(strspn(text, "0123456789abcdefABCDEF") / 2, BUILD_ID_ROOM);
 
 	for (size_t index = 0; index < size; index++) {
 		char digits[] = { text[2 * index], text[2 * index + 1], '\0' };

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "symbols/debug_split_finder.h"
 
 #define MOST_BINARIES 16384
 #define MOST_SITES (1 << 20)
@@ -44,6 +45,7 @@ struct debug_info {
 	ARRAY(struct source_frame) frames;
 	uint64_t table_bytes;
 	struct trouble without_lines;
+	struct trouble without_split;
 	struct trouble unreadable;
 	uint64_t refused; /* requests, for want of room */
 };
@@ -140,45 +142,60 @@ static int open_file(struct debug_info *info, const struct binary *binary, uint3
 				 debug_info_text(info, binary->path), content, survey);
 }
 
-/* Returns the output of the task for lines or, if `offsets` is -1, for names; or -1. */
-static int parse(struct debug_info *info, const struct binary *binary, int offsets)
+/* The files of a task. Any but the debug file may be -1. */
+struct inputs {
+	int files[DEBUG_FILE_COUNT];
+};
+
+#define AUTO_INPUTS CLEANUP(close_inputs)
+
+static void close_inputs(struct inputs *inputs)
 {
-	struct debug_placement placement = { binary->placement, binary->bias };
-	bool for_lines = offsets >= 0;
+	for (size_t i = 0; i < DEBUG_FILE_COUNT; i++)
+		close_descriptor(&inputs->files[i]);
+}
+
+/* They need closing even after a failure. */
+static bool open_inputs(struct debug_info *info, const struct binary *binary, bool for_lines,
+			struct inputs *inputs)
+{
+	bool needs_code = binary->placement == PLACED_BY_BINARY;
+	int *files = inputs->files;
 	struct debug_survey survey;
 
+	memset(inputs, -1, sizeof(*inputs));
 	if (is_full(info)) {
 		info->refused++;
-		return -1;
+		return false;
 	}
-
-	AUTO_CLOSE int debug =
+	files[DEBUG_FILE] =
 		open_file(info, binary, for_lines ? DEBUG_HAS_LINES : DEBUG_HAS_SYMBOLS, &survey);
-	AUTO_CLOSE int shared = debug >= 0 && for_lines
-					? debug_finder_open_shared(&info->finder, debug, &survey)
-					: -1;
-	AUTO_CLOSE int code = debug >= 0 && placement.kind == PLACED_BY_BINARY
-				      ? open_file(info, binary, DEBUG_HAS_CODE, &survey)
-				      : -1;
+	if (files[DEBUG_FILE] < 0 && for_lines)
+		files[DEBUG_FILE] = open_file(info, binary, DEBUG_HAS_GO_TABLE, &survey);
+	if (files[DEBUG_FILE] >= 0 && for_lines)
+		files[DEBUG_SHARED_FILE] =
+			debug_finder_open_shared(&info->finder, files[DEBUG_FILE], &survey);
+	if (files[DEBUG_FILE] >= 0 && needs_code)
+		files[DEBUG_BINARY_FILE] = open_file(info, binary, DEBUG_HAS_CODE, &survey);
+	if (files[DEBUG_FILE] >= 0 && (!needs_code || files[DEBUG_BINARY_FILE] >= 0))
+		return true;
+	if (for_lines)
+		blame(&info->without_lines, binary);
+	return false;
+}
 
-	if (debug < 0 || (placement.kind == PLACED_BY_BINARY && code < 0)) {
-		if (for_lines)
-			blame(&info->without_lines, binary);
-		return -1;
-	}
+/* Returns the output of the task, or -1. */
+static int parse(struct debug_info *info, const struct binary *binary, sandbox_task *task,
+		 const struct inputs *inputs)
+{
+	struct debug_placement placement = { binary->placement, binary->bias };
+	int files[DEBUG_FILE_COUNT];
+	struct sandbox_call call = { task,  &placement,    sizeof(placement),
+				     files, LENGTH(files), PARSE_TIMEOUT_S };
 
-	int files[DEBUG_FILE_COUNT] = {
-		[DEBUG_FILE] = debug,
-		[DEBUG_BINARY_FILE] = code < 0 ? debug : code,
-		[DEBUG_SHARED_FILE] = shared < 0 ? debug : shared,
-		[DEBUG_OFFSETS_FILE] = for_lines ? offsets : debug,
-	};
-	struct sandbox_call call = { for_lines ? debug_parse_lines : debug_parse_names,
-				     &placement,
-				     sizeof(placement),
-				     files,
-				     LENGTH(files),
-				     PARSE_TIMEOUT_S };
+	for (size_t i = 0; i < LENGTH(files); i++)
+		files[i] = inputs->files[inputs->files[i] < 0 ? DEBUG_FILE : i];
+
 	int output = sandbox_run(info->finder.sandbox, &call);
 
 	if (output < 0)
@@ -194,7 +211,10 @@ const char *debug_info_name(struct debug_info *info, uint32_t binary, uint64_t o
 	struct binary *known = &info->binaries.items[binary];
 
 	if (!known->names_sought) {
-		AUTO_CLOSE int output = parse(info, known, -1);
+		AUTO_INPUTS struct inputs inputs;
+		AUTO_CLOSE int output = open_inputs(info, known, false, &inputs)
+						? parse(info, known, debug_parse_names, &inputs)
+						: -1;
 
 		known->names_sought = true;
 		known->names = output < 0 ? NULL : table_map(output);
@@ -267,22 +287,55 @@ static int write_offsets(const struct debug_info *info, const struct binary *bin
 	return take_descriptor(&file);
 }
 
+static bool parse_lines(struct debug_info *info, const struct binary *binary,
+			const struct inputs *inputs, struct buffer *bytes)
+{
+	AUTO_CLOSE int output = parse(info, binary, debug_parse_lines, inputs);
+
+	buffer_clear(bytes);
+	/* The task wrote through the same open file, and left its position at the end. */
+	if (output >= 0 && (lseek(output, 0, SEEK_SET) < 0 ||
+			    file_read_rest(output, "lines", SANDBOX_MAX_OUTPUT, bytes, NULL) < 0))
+		buffer_clear(bytes);
+	return output >= 0;
+}
+
+/* Only the debug info says which .dwo files it needs, and the sandbox cannot open them. */
+static bool parse_with_split_files(struct debug_info *info, const struct binary *binary,
+				   struct inputs *inputs, struct buffer *bytes)
+{
+	struct split_places places = { &info->finder.places, debug_info_text(info, binary->path),
+				       inputs->files[DEBUG_FILE] };
+
+	if (!parse_lines(info, binary, inputs, bytes))
+		return false;
+	if (!bytes->size || !bytes->data[0])
+		return true;
+	inputs->files[DEBUG_PACKAGE_FILE] = split_finder_open_package(&places);
+	inputs->files[DEBUG_SPLIT_FILES] =
+		split_finder_gather(&places, reader_make(bytes->data, bytes->size));
+	return parse_lines(info, binary, inputs, bytes);
+}
+
 static void look_up(struct debug_info *info, const struct binary *binary)
 {
-	AUTO_CLOSE int offsets = write_offsets(info, binary);
-	AUTO_CLOSE int output = offsets < 0 ? -1 : parse(info, binary, offsets);
 	AUTO_BUFFER struct buffer bytes = { 0 };
+	AUTO_INPUTS struct inputs inputs;
 
-	info->refused += offsets < 0;
-	if (output < 0)
+	if (!open_inputs(info, binary, true, &inputs))
 		return;
-	/* The task wrote through the same open file, and left its position at the end. */
-	if (lseek(output, 0, SEEK_SET) < 0 ||
-	    file_read_rest(output, "lines", SANDBOX_MAX_OUTPUT, &bytes, NULL) < 0)
-		buffer_clear(&bytes);
+	inputs.files[DEBUG_OFFSETS_FILE] = write_offsets(info, binary);
+	info->refused += inputs.files[DEBUG_OFFSETS_FILE] < 0;
+	if (inputs.files[DEBUG_OFFSETS_FILE] < 0 ||
+	    !parse_with_split_files(info, binary, &inputs, &bytes))
+		return;
 
 	struct lines lines = { .reader = reader_make(bytes.data, bytes.size) };
 
+	if (bytes.size && bytes.data[0])
+		blame(&info->without_split, binary);
+	while (*reader_string(&lines.reader))
+		reader_string(&lines.reader);
 	for (uint32_t site = binary->last_asked; site != ROW_NONE;
 	     site = info->sites.items[site].asked_before)
 		read_site(info, &lines, &info->sites.items[site]);
@@ -332,6 +385,8 @@ void debug_info_warn(const struct debug_info *info, struct string_pool *warnings
 				   info->finder.server.failure.message);
 	warn_of(info, &info->without_lines, "no source lines for",
 		": install the debug package, or use --debug-dir or DEBUGINFOD_URLS", warnings);
+	warn_of(info, &info->without_split, "no inlined functions for parts of",
+		": put its .dwp or .dwo files beside it, or in a --debug-dir", warnings);
 	warn_of(info, &info->unreadable, "cannot parse the debug info of",
 		": it is damaged, or needs more than 1 GiB or a minute", warnings);
 	if (info->refused)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "symbols/debug_layout.h"
+#include "symbols/go_module.h"
 
 static uint32_t content_of(const struct elf_file *file)
 {
@@ -16,12 +17,13 @@ static uint32_t content_of(const struct elf_file *file)
 		{ ".zdebug_line", DEBUG_HAS_LINES },
 		{ ".text", DEBUG_HAS_CODE },
 	};
-	uint32_t content = 0;
+	struct go_module module;
+	uint32_t content = go_module_find(file, &module) ? DEBUG_HAS_GO_TABLE : 0;
 
 	for (size_t i = 0; i < LENGTH(signs); i++)
 		if (elf_file_section(file, signs[i].section).data)
 			content |= signs[i].content;
-	return content;
+	return content | (file->has_section_headers ? 0 : DEBUG_HAS_CODE);
 }
 
 /* libdw can read this too, but only after it has unpacked all the DWARF. */
@@ -43,7 +45,7 @@ bool debug_parse_survey(UNUSED const void *argument, const struct reader *files,
 	if (!elf_file_open(&file, files[0]))
 		return false;
 	survey.content = content_of(&file);
-	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
+	go_module_identify(&file, survey.build_id);
 	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
 		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
 	read_shared_link(&file, &survey);

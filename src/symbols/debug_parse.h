@@ -9,7 +9,8 @@
 enum debug_content {
 	DEBUG_HAS_SYMBOLS = 1,
 	DEBUG_HAS_LINES = 2,
-	DEBUG_HAS_CODE = 4, /* so its program headers are the binary's own */
+	DEBUG_HAS_CODE = 4,     /* so its program headers are the binary's own */
+	DEBUG_HAS_GO_TABLE = 8, /* which has lines too, though none of C code */
 };
 
 struct debug_survey {
@@ -40,6 +41,8 @@ enum {
 	DEBUG_BINARY_FILE,
 	DEBUG_SHARED_FILE,
 	DEBUG_OFFSETS_FILE, /* of uint64_t, for debug_parse_lines() */
+	DEBUG_PACKAGE_FILE, /* .dwp */
+	DEBUG_SPLIT_FILES,  /* .dwo files, each after a uint64_t of its size, padded to one */
 	DEBUG_FILE_COUNT
 };
 
@@ -47,7 +50,8 @@ enum {
 sandbox_task debug_parse_names;
 
 /*
- * Takes a struct debug_placement. Gives, for each offset, a count of frames and then each frame,
+ * Takes a struct debug_placement. Gives the name and the directory of each .dwo file that it
+ * lacked, and then an empty name; then, for each offset, a count of frames and then each frame,
  * innermost first: its function, its source file and its line. All are varints, 0 for unknown.
  * Strings are numbered from 1 as they first appear, and the text follows that first number.
  */

@@ -7,15 +7,24 @@
 
 #include "base/string_pool.h"
 #include "symbols/debug_layout.h"
+#include "symbols/debug_split.h"
+#include "symbols/go_function.h"
 #include "symbols/symbol_name.h"
 
 enum {
 	MAX_NESTING = 512
 };
 
+struct position {
+	const char *file;
+	uint64_t line;
+};
+
 /* A function, or one place where a function was inlined. Number 0 is none. */
 struct scope {
-	Dwarf_Die die;
+	const char *name; /* these two are borrowed from the file, and may be NULL */
+	const char *linkage_name;
+	struct position call;
 	uint32_t outer; /* an earlier scope, into which it was inlined */
 };
 
@@ -29,6 +38,9 @@ struct site {
 struct search {
 	ARRAY(struct site) sites;
 	ARRAY(struct scope) scopes;
+	struct split_files split_files;
+	const struct elf_file *file;
+	const struct go_module *go; /* or NULL */
 	struct string_pool told;
 	struct buffer *output;
 };
@@ -59,32 +71,90 @@ static size_t first_site_from(const struct search *search, uint64_t address)
 	return low;
 }
 
-/* Gives `unit` and `scope` to the sites within `die`, and returns whether there were any. */
-static bool claim_sites(struct search *search, Dwarf_Die *die, const Dwarf_Die *unit,
-			uint32_t scope)
+/* The unit that is being walked. */
+struct visit {
+	struct search *search;
+	Dwarf_Die *unit;
+	const struct split_unit *split; /* its other half, or NULL */
+	uint32_t scope;                 /* to give to the sites in a range */
+	bool claimed;
+};
+
+static void claim_range(void *context, uint64_t start, uint64_t end)
 {
-	bool claimed = false;
+	struct visit *visit = context;
+	struct search *search = visit->search;
+
+	/* Linkers move the ranges of code that they discard to 0 or 1. */
+	if (start <= 1)
+		return;
+	for (size_t i = first_site_from(search, start);
+	     i < search->sites.count && search->sites.items[i].address < end; i++) {
+		search->sites.items[i].unit = *visit->unit;
+		search->sites.items[i].scope = visit->scope;
+		visit->claimed = true;
+	}
+}
+
+/* Gives the unit and `scope` to the sites within `die`, and returns whether there were any. */
+static bool claim_sites(struct visit *visit, Dwarf_Die *die, uint32_t scope)
+{
 	Dwarf_Addr base;
 	Dwarf_Addr start;
 	Dwarf_Addr end;
 
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		/* Linkers move the ranges of code that they discard to 0 or 1. */
-		if (start <= 1)
-			continue;
-		for (size_t i = first_site_from(search, start);
-		     i < search->sites.count && search->sites.items[i].address < end; i++) {
-			search->sites.items[i].unit = *unit;
-			search->sites.items[i].scope = scope;
-			claimed = true;
-		}
-	}
-	return claimed;
+	visit->scope = scope;
+	visit->claimed = false;
+	if (visit->split)
+		split_unit_ranges(visit->split, die, claim_range, visit);
+	else
+		for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+			claim_range(visit, start, end);
+	return visit->claimed;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static struct position position_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	struct position position = { 0 };
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &position.line) ==
+		    0 &&
+	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
+	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
+		position.file = dwarf_filesrc(files, file, NULL, NULL);
+	return position;
+}
+
+/* Returns its number, or 0 if it holds no site. */
+static uint32_t add_scope(struct visit *visit, Dwarf_Die *die, uint32_t outer)
+{
+	struct search *search = visit->search;
+	uint32_t number = (uint32_t)search->scopes.count;
+
+	if (!claim_sites(visit, die, number))
+		return 0;
+
+	struct scope scope = { text_of(die, DW_AT_name),
+			       text_of(die, DW_AT_linkage_name)
+				       ?: text_of(die, DW_AT_MIPS_linkage_name),
+			       position_of_call(visit->unit, die), outer };
+
+	search->output->failed |= !array_append(&search->scopes, scope);
+	return number;
 }
 
 /* A function may be defined in a namespace, a class or another function, so all is visited. */
-static void walk(struct search *search, const Dwarf_Die *unit, Dwarf_Die *parent, uint32_t outer,
-		 unsigned nesting)
+static void walk(struct visit *visit, Dwarf_Die *parent, uint32_t outer, unsigned nesting)
 {
 	Dwarf_Die die;
 
@@ -94,17 +164,34 @@ static void walk(struct search *search, const Dwarf_Die *unit, Dwarf_Die *parent
 		int tag = dwarf_tag(&die);
 		uint32_t inner = outer;
 
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
-			struct scope scope = { die, tag == DW_TAG_subprogram ? 0 : outer };
-
-			inner = (uint32_t)search->scopes.count;
-			if (!claim_sites(search, &die, unit, inner))
-				inner = 0;
-			else if (!array_append(&search->scopes, scope))
-				search->output->failed = true;
-		}
-		walk(search, unit, &die, inner, nesting + 1);
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			inner = add_scope(visit, &die, tag == DW_TAG_subprogram ? 0 : outer);
+		walk(visit, &die, inner, nesting + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void put_string(struct buffer *output, const char *text)
+{
+	buffer_put(output, text, strlen(text) + 1);
+}
+
+/* Returns whether it holds any site. A skeleton may itself say what was inlined. */
+static bool walk_unit(struct search *search, Dwarf_Die *unit)
+{
+	CLEANUP(split_unit_close) struct split_unit split = { 0 };
+	struct visit visit = { .search = search, .unit = unit };
+	const char *split_name = split_unit_name(unit) ?: "";
+
+	if (!claim_sites(&visit, unit, 0))
+		return false;
+	if (*split_name && split_unit_open(&split, &search->split_files, unit)) {
+		visit.split = &split;
+	} else if (*split_name) {
+		put_string(search->output, split_name);
+		put_string(search->output, text_of(unit, DW_AT_comp_dir) ?: "");
+	}
+	walk(&visit, visit.split ? &split.die : unit, 0, 0);
+	return true;
 }
 
 static void put_text(struct search *search, const char *whole)
@@ -123,28 +210,15 @@ static void put_text(struct search *search, const char *whole)
 	}
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 /* In C a linkage name is only an alias, like __GI_malloc. */
-static void put_function(struct search *search, Dwarf_Die *die)
+static void put_function(struct search *search, const struct scope *scope)
 {
-	const char *linked =
-		text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
 	AUTO_BUFFER struct buffer room = { 0 };
-	const char *plain = linked ? symbol_name_demangle(linked, &room) : NULL;
+	const char *plain =
+		scope->linkage_name ? symbol_name_demangle(scope->linkage_name, &room) : NULL;
 
-	put_text(search, plain ?: text_of(die, DW_AT_name));
+	put_text(search, plain ?: scope->name);
 }
-
-struct position {
-	const char *file;
-	uint64_t line;
-};
 
 static struct position position_of_site(struct site *site)
 {
@@ -153,21 +227,6 @@ static struct position position_of_site(struct site *site)
 
 	dwarf_lineno(row, &line);
 	return (struct position){ dwarf_linesrc(row, NULL, NULL), (uint64_t)MAX(line, 0) };
-}
-
-static struct position position_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-	struct position position = { 0 };
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
-	Dwarf_Word file;
-
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &position.line) ==
-		    0 &&
-	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
-	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
-		position.file = dwarf_filesrc(files, file, NULL, NULL);
-	return position;
 }
 
 /* Line 0 is a compiler's way to say that no one line made the code. */
@@ -189,13 +248,28 @@ static void put_position(struct search *search, Dwarf_Die *unit, struct position
 	buffer_put_varint(search->output, path.size ? position.line : 0);
 }
 
+static void put_go_site(struct search *search, const struct site *site)
+{
+	struct go_frame frames[DEBUG_MAX_INLINE_DEPTH];
+	size_t count = search->go ? go_frames_at(search->file, search->go, site->address, frames,
+						 LENGTH(frames))
+				  : 0;
+
+	buffer_put_varint(search->output, count);
+	for (size_t i = 0; i < count; i++) {
+		put_text(search, frames[i].function);
+		put_text(search, frames[i].line ? frames[i].file : "");
+		buffer_put_varint(search->output, *frames[i].file ? frames[i].line : 0);
+	}
+}
+
 static void put_site(struct search *search, struct site *site)
 {
 	struct scope *scopes = search->scopes.items;
 	size_t depth = 1;
 
 	if (!site->unit.addr) {
-		buffer_put_varint(search->output, 0);
+		put_go_site(search, site);
 		return;
 	}
 	for (uint32_t scope = site->scope; (scope = scopes[scope].outer);)
@@ -207,11 +281,10 @@ static void put_site(struct search *search, struct site *site)
 	/* Of too deep a nest, the outer frames are the ones kept. */
 	for (struct scope *scope = &scopes[site->scope]; depth > 0; depth--) {
 		if (depth <= DEBUG_MAX_INLINE_DEPTH) {
-			put_function(search, scope == scopes ? NULL : &scope->die);
+			put_function(search, scope);
 			put_position(search, &site->unit, position);
 		}
-		if (scope->outer)
-			position = position_of_call(&site->unit, &scope->die);
+		position = scope->call;
 		scope = &scopes[scope->outer];
 	}
 }
@@ -239,23 +312,38 @@ static bool answer(struct search *search, Dwarf *dwarf)
 	int status;
 
 	while ((status = dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) == 0)
-		if (claim_sites(search, &unit, &unit, 0)) {
-			walk(search, &unit, &unit, 0, 0);
-			useful = true;
-		}
+		useful |= walk_unit(search, &unit);
+	put_string(search->output, "");
 	array_sort(&search->sites, compare_positions);
 	for (size_t i = 0; i < search->sites.count && !search->output->failed; i++)
 		put_site(search, &search->sites.items[i]);
-	return useful || status > 0;
+	return useful || status > 0 || search->go;
 }
 
-/* NULL where the debug file itself stands in for a shared file that is missing. */
-static Dwarf *open_shared(struct elf_file *file, const struct debug_layout *layout,
-			  struct reader bytes)
+static Dwarf *open_dwarf(struct dwarf_view *view, const struct elf_file *file,
+			 struct split_files *split_files)
 {
-	if (!elf_file_open(file, bytes) || strcmp(file->build_id, layout->debug.build_id) == 0)
-		return NULL;
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	static const char *const needed[] = { ".debug_info",    ".debug_abbrev",
+					      ".debug_str",     ".debug_str_offsets",
+					      ".debug_line",    ".debug_line_str",
+					      ".debug_rnglists" };
+
+	for (size_t i = 0; i < LENGTH(needed); i++)
+		dwarf_view_add_from(view, file, needed[i]);
+	split_files->addresses = dwarf_view_add_from(view, file, ".debug_addr");
+	split_files->ranges = dwarf_view_add_from(view, file, ".debug_ranges");
+	return dwarf_view_open(view, file);
+}
+
+static void add_split_files(struct split_files *split_files, const struct reader *files)
+{
+	split_files_add(split_files, files[DEBUG_PACKAGE_FILE]);
+	for (struct reader rest = files[DEBUG_SPLIT_FILES]; rest.left;) {
+		uint64_t size = reader_u64(&rest);
+
+		split_files_add(split_files, reader_part(&rest, size));
+		reader_bytes(&rest, -size % sizeof(size));
+	}
 }
 
 bool debug_parse_lines(const void *placement, const struct reader *files, UNUSED size_t file_count,
@@ -263,23 +351,29 @@ bool debug_parse_lines(const void *placement, const struct reader *files, UNUSED
 {
 	AUTO_DEBUG_LAYOUT struct debug_layout layout = { 0 };
 	AUTO_ELF_FILE struct elf_file shared_file = { 0 };
-	struct search search = { .output = output };
+	AUTO_DWARF_VIEW struct dwarf_view shared = { 0 };
+	AUTO_DWARF_VIEW struct dwarf_view view = { 0 };
+	struct search search = { .file = &layout.debug, .output = output };
+	struct go_module module;
 
 	if (!debug_layout_open(&layout, placement, files))
 		return false;
 
-	Dwarf *dwarf = dwarf_begin_elf(layout.debug.elf, DWARF_C_READ, NULL);
-	Dwarf *shared = open_shared(&shared_file, &layout, files[DEBUG_SHARED_FILE]);
-	bool good = dwarf && read_sites(&search, &layout, files[DEBUG_OFFSETS_FILE]);
+	Dwarf *dwarf = open_dwarf(&view, &layout.debug, &search.split_files);
 
-	if (good) {
-		dwarf_setalt(dwarf, shared);
-		good = answer(&search, dwarf);
-	}
+	/* The debug file itself stands in for a shared file that is missing. */
+	if (dwarf && elf_file_open(&shared_file, files[DEBUG_SHARED_FILE]) &&
+	    strcmp(shared_file.build_id, layout.debug.build_id) != 0)
+		dwarf_setalt(dwarf, open_dwarf(&shared, &shared_file, &(struct split_files){ 0 }));
+	add_split_files(&search.split_files, files);
+	search.go = go_module_find(&layout.debug, &module) ? &module : NULL;
+
+	bool good =
+		read_sites(&search, &layout, files[DEBUG_OFFSETS_FILE]) && answer(&search, dwarf);
+
 	array_free(&search.sites);
 	array_free(&search.scopes);
 	string_pool_free(&search.told);
-	dwarf_end(dwarf);
-	dwarf_end(shared);
+	split_files_free(&search.split_files);
 	return good;
 }

@@ -3,10 +3,42 @@
 #include <elfutils/libdwelf.h>
 
 #include "symbols/arch.h"
+#include "symbols/elf_recover.h"
 
-enum {
-	MAX_SEGMENTS = 64
-};
+static bool has_named_section(Elf *elf)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(elf, &names) < 0)
+		return false;
+	for (size_t i = 1; gelf_getshdr(elf_getscn(elf, i), &header); i++)
+		if (*(elf_strptr(elf, names, header.sh_name) ?: ""))
+			return true;
+	return false;
+}
+
+#define DROP_SECTION_HEADERS(type, start)                                            \
+	(memset((start) + offsetof(type, e_shoff), 0, sizeof(((type *)0)->e_shoff)), \
+	 memset((start) + offsetof(type, e_shnum), 0, sizeof(type) - offsetof(type, e_shnum)))
+
+/* The loader never looks at section headers, so they may be cut off, or hold anything. */
+static void open_elf(struct elf_file *file)
+{
+	char *start = (char *)file->bytes.next;
+
+	file->elf = elf_memory(start, file->bytes.left);
+	file->has_section_headers = has_named_section(file->elf);
+	if (file->has_section_headers || file->bytes.left < sizeof(Elf64_Ehdr) ||
+	    memcmp(start, ELFMAG, SELFMAG) != 0)
+		return;
+	elf_end(file->elf);
+	if (start[EI_CLASS] == ELFCLASS64)
+		DROP_SECTION_HEADERS(Elf64_Ehdr, start);
+	else
+		DROP_SECTION_HEADERS(Elf32_Ehdr, start);
+	file->elf = elf_memory(start, file->bytes.left);
+}
 
 bool elf_file_open(struct elf_file *file, struct reader bytes)
 {
@@ -14,8 +46,8 @@ bool elf_file_open(struct elf_file *file, struct reader bytes)
 	GElf_Phdr segment;
 
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = elf_memory((char *)bytes.next, bytes.left),
-				   .bytes = bytes };
+	*file = (struct elf_file){ .bytes = bytes };
+	open_elf(file);
 	if (!gelf_getehdr(file->elf, &file->header))
 		return false;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
@@ -27,6 +59,7 @@ bool elf_file_open(struct elf_file *file, struct reader bytes)
 
 	if (id_size > 0)
 		build_id_format(file->build_id, id, (size_t)id_size);
+	elf_recover_sections(file);
 	return true;
 }
 
@@ -44,6 +77,12 @@ bool elf_file_is_native(const struct elf_file *file)
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index)
 {
 	struct elf_section found = { .bytes = reader_make("", 0) };
+
+	if (index - FIRST_RECOVERED < RECOVERED_COUNT)
+		return file->recovered[index - FIRST_RECOVERED].data
+			       ? file->recovered[index - FIRST_RECOVERED]
+			       : found;
+
 	Elf_Scn *section = elf_getscn(file->elf, index);
 	Elf_Data *data = gelf_getshdr(section, &found.header) ? elf_getdata(section, NULL) : NULL;
 
@@ -56,6 +95,11 @@ struct elf_section elf_file_section_at(const struct elf_file *file, size_t index
 
 struct elf_section elf_file_section(const struct elf_file *file, const char *name)
 {
+	static const char *const recovered[RECOVERED_COUNT] = {
+		[RECOVERED_DYNSYM] = ".dynsym",        [RECOVERED_DYNSTR] = ".dynstr",
+		[RECOVERED_VERSIONS] = ".gnu.version", [RECOVERED_RELA_DYN] = ".rela.dyn",
+		[RECOVERED_RELA_PLT] = ".rela.plt",    [RECOVERED_EH_FRAME] = ".eh_frame",
+	};
 	size_t names = SHN_UNDEF;
 	GElf_Shdr header;
 
@@ -64,7 +108,31 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
 		if (gelf_getshdr(section, &header) &&
 		    strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name) == 0)
 			return elf_file_section_at(file, elf_ndxscn(section));
+	for (size_t i = 0; i < RECOVERED_COUNT; i++)
+		if (strcmp(recovered[i], name) == 0)
+			return elf_file_section_at(file, FIRST_RECOVERED + i);
 	return (struct elf_section){ .bytes = reader_make("", 0) };
+}
+
+const char *elf_file_string(const struct elf_file *file, size_t index, size_t offset)
+{
+	if (index < FIRST_RECOVERED)
+		return elf_strptr(file->elf, index, offset);
+
+	struct reader rest = reader_from(elf_file_section_at(file, index).bytes, offset);
+	const char *text = reader_string(&rest);
+
+	return rest.failed ? NULL : text;
+}
+
+size_t elf_file_word_size(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+uint64_t elf_file_read_word(const struct elf_file *file, struct reader *reader)
+{
+	return elf_file_word_size(file) == 8 ? reader_u64(reader) : reader_u32(reader);
 }
 
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t size, uint64_t *offset)
@@ -90,7 +158,7 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 	return false;
 }
 
-struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size)
+struct reader elf_file_bytes_from(const struct elf_file *file, uint64_t address)
 {
 	GElf_Phdr segment;
 
@@ -98,11 +166,29 @@ struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, u
 		uint64_t within = address - segment.p_vaddr;
 		struct reader rest = reader_from(file->bytes, segment.p_offset + within);
 
-		if (segment.p_type == PT_LOAD && within < segment.p_filesz &&
-		    size <= segment.p_filesz - within)
-			return reader_part(&rest, size);
+		if (segment.p_type == PT_LOAD && within < segment.p_filesz)
+			return reader_part(&rest, MIN(segment.p_filesz - within, rest.left));
 	}
 	return (struct reader){ .failed = true };
+}
+
+struct reader elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	struct reader rest = elf_file_bytes_from(file, address);
+
+	return reader_part(&rest, size);
+}
+
+bool elf_file_names_all(const struct elf_file *file)
+{
+	struct elf_section symbols = elf_file_section(file, ".symtab");
+	GElf_Sym entry;
+
+	for (int i = 0; gelf_getsym(symbols.data, i, &entry); i++)
+		if (entry.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) &&
+		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
+			return true;
+	return false;
 }
 
 /* Turns its bounds from addresses into offsets. */
@@ -147,7 +233,7 @@ static void add_section(const struct elf_file *file, const struct elf_file *sour
 			continue;
 
 		struct symbol symbol = {
-			.name = elf_strptr(source->elf, section.header.sh_link, entry.st_name),
+			.name = elf_file_string(source, section.header.sh_link, entry.st_name),
 			.start = entry.st_value,
 			.end = entry.st_value + entry.st_size,
 			.open_ended = entry.st_size == 0,
@@ -158,6 +244,9 @@ static void add_section(const struct elf_file *file, const struct elf_file *sour
 		    gelf_getshdr(elf_getscn(source->elf, entry.st_shndx), &home) &&
 		    (home.sh_flags & SHF_EXECINSTR))
 			symbol.end = home.sh_addr + home.sh_size;
+		if (symbol.open_ended && !source->has_section_headers &&
+		    GELF_ST_TYPE(entry.st_info) == STT_FUNC)
+			symbol.end += elf_file_bytes_from(source, symbol.start).left;
 		if (symbol.name)
 			add_symbol(file, symbol, builder);
 	}

@@ -23,7 +23,7 @@ static void search_table(const struct elf_file *file, const char *table, Elf_Dat
 
 	for (int i = 0; !finding->type && section.data && gelf_getsym(section.data, i, &symbol);
 	     i++) {
-		const char *own = elf_strptr(file->elf, section.header.sh_link, symbol.st_name);
+		const char *own = elf_file_string(file, section.header.sh_link, symbol.st_name);
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
 
 		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&

@@ -1,47 +1,6 @@
 #include "symbols/arch.h"
 #include "symbols/gather.h"
-#include "symbols/go_module.h"
-
-enum function_flag {
-	TOP_OF_STACK = 1,
-	SWITCHES_STACK = 2,
-};
-
-struct go_function {
-	const char *name;
-	uint32_t depths; /* the sequence that says how far the stack pointer has moved */
-	uint8_t flags;
-};
-
-static bool read_function(const struct go_module *module, uint32_t offset,
-			  struct go_function *function)
-{
-	enum {
-		ENTRY,
-		NAME,
-		ARGUMENTS,
-		DEFER,
-		DEPTHS,
-		FILES,
-		LINES,
-		DATA_COUNT,
-		UNIT,
-		FIELD_COUNT
-	};
-	struct reader record = reader_from(module->functions, offset);
-	uint32_t fields[FIELD_COUNT];
-
-	reader_copy(&record, fields, sizeof(fields));
-	if (module->has_start_lines)
-		reader_u32(&record);
-	reader_u8(&record); /* which of the runtime's special functions it is */
-
-	struct reader name = reader_from(module->names, fields[NAME]);
-
-	*function =
-		(struct go_function){ reader_string(&name), fields[DEPTHS], reader_u8(&record) };
-	return !record.failed;
-}
+#include "symbols/go_function.h"
 
 /* Any function that moves the stack pointer also saves the frame pointer. */
 static struct rule rule_at_depth(int32_t depth)
@@ -53,34 +12,25 @@ static struct rule rule_at_depth(int32_t depth)
 	return rule;
 }
 
-/* A sequence is pairs of varints: a zigzag change of value, then for how many instructions. */
 static void add_rules(const struct go_module *module, const struct go_function *function,
 		      uint64_t start, uint64_t end, struct rule_map *rules)
 {
-	struct reader sequence = reader_from(module->sequences, function->depths);
-	uint64_t depth = UINT64_MAX;
+	struct go_sequence depths = go_sequence_begin(module, function->depths);
 
-	if (function->flags & TOP_OF_STACK) {
+	if (function->flags & GO_TOP_OF_STACK) {
 		rule_map_add(rules, start, end, &(struct rule){ .flags = RULE_OUTERMOST });
 		return;
 	}
-	if (function->flags & SWITCHES_STACK) {
+	if (function->flags & GO_SWITCHES_STACK) {
 		rule_map_add(rules, start, end, &arch.framed);
 		return;
 	}
-	for (uint64_t change;
-	     function->depths && start < end && (change = reader_varint(&sequence));) {
-		uint64_t length = reader_varint(&sequence) * module->instruction_size;
+	for (uint64_t from = start; from < end && go_sequence_next(&depths) && depths.value >= 0 &&
+				    depths.value <= INT32_MAX / 2;
+	     from = start + depths.end) {
+		struct rule rule = rule_at_depth(depths.value);
 
-		depth += (change >> 1) ^ -(change & 1);
-		if (depth > INT32_MAX / 2 || length == 0)
-			return;
-
-		struct rule rule = rule_at_depth((int32_t)depth);
-
-		length = MIN(length, end - start);
-		rule_map_add(rules, start, start + length, &rule);
-		start += length;
+		rule_map_add(rules, from, MIN(start + depths.end, end), &rule);
 	}
 }
 
@@ -90,22 +40,15 @@ void gather_go(const struct elf_file *file, struct table_builder *builder)
 
 	if (!go_module_find(file, &module))
 		return;
-
-	struct reader index = module.functions;
-	uint32_t next = reader_u32(&index);
-
-	for (uint64_t i = 0; i < module.function_count && !index.failed; i++) {
+	for (uint64_t i = 0; i < module.function_count; i++) {
 		struct go_function function;
-		uint32_t entry = next;
-		uint32_t record = reader_u32(&index);
 		uint64_t start;
 
-		next = reader_u32(&index);
-		if (!read_function(&module, record, &function) ||
-		    !elf_file_offset(file, module.text + entry, next - entry, &start))
+		if (!go_function_at(&module, i, &function) ||
+		    !elf_file_offset(file, function.start, function.size, &start))
 			continue;
 
-		struct symbol symbol = { function.name, start, start + (next - entry), false,
+		struct symbol symbol = { function.name, start, start + function.size, false,
 					 SYMBOL_GLOBAL };
 
 		table_builder_add_symbol(builder, &symbol);

@@ -1,6 +1,8 @@
 #include "symbols/code_flow.h"
 #include "symbols/gather.h"
 
+#define MAX_UNSIZED_FUNCTION 65536
+
 /* Adds what no rule covers of the `size` bytes of code at `address`. */
 static void add_uncovered(const struct elf_file *file, uint64_t address, uint64_t size,
 			  const struct rule_map *rules, struct code_flow *flow)
@@ -54,6 +56,19 @@ static bool is_entry(const struct symbol *symbol)
 {
 	return !symbol->open_ended && symbol->rank != SYMBOL_PLACEHOLDER &&
 	       !strstr(symbol->name, ".cold");
+}
+
+void gather_sizes(const struct elf_file *file, struct table_builder *builder)
+{
+	array_for_each(symbol, &builder->symbols)
+		if (symbol->open_ended && elf_file_is_native(file)) {
+			uint64_t size = MIN(symbol->end - symbol->start, MAX_UNSIZED_FUNCTION);
+
+			symbol->end = symbol->start +
+				      (code_flow_extent(
+					       reader_make(file->bytes.next + symbol->start, size))
+					       ?: 1);
+		}
 }
 
 void gather_inferred(const struct elf_file *file, struct table_builder *builder)

@@ -4,6 +4,10 @@
  */
 #include "symbols/go_module.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
 #include "base/units.h"
 
 #define MAGIC_GO_1_18 0xfffffff0
@@ -18,6 +22,8 @@ enum {
 	MODULE_LOWEST_CODE = 20,
 	MODULE_HIGHEST_CODE = 21,
 	MODULE_TEXT = 22,
+	MODULE_FUNCTION_DATA_1_18 = 38,
+	MODULE_FUNCTION_DATA = 40,
 	MODULE_WORDS
 };
 
@@ -25,23 +31,18 @@ enum {
 enum {
 	HEADER_FUNCTION_COUNT = 0,
 	HEADER_NAMES = 3,
+	HEADER_UNITS = 4,
+	HEADER_FILES = 5,
 	HEADER_SEQUENCES = 6,
 	HEADER_FUNCTIONS = 7,
 	HEADER_WORDS
 };
 
-static size_t word_size_of(const struct elf_file *file)
-{
-	return gelf_getclass(file->elf) == ELFCLASS64 ? 8 : 4;
-}
-
 static void read_words(const struct elf_file *file, struct reader *reader, uint64_t *words,
 		       size_t count)
 {
-	bool is_wide = word_size_of(file) == 8;
-
 	for (size_t i = 0; i < count; i++)
-		words[i] = is_wide ? reader_u64(reader) : reader_u32(reader);
+		words[i] = elf_file_read_word(file, reader);
 }
 
 /* The index has a pair for each function, and ends with where the last one does. */
@@ -60,7 +61,7 @@ static bool read_module(const struct elf_file *file, struct reader data, struct 
 {
 	uint64_t words[MODULE_WORDS];
 	uint64_t offsets[HEADER_WORDS];
-	size_t header_size = 8 + HEADER_WORDS * word_size_of(file);
+	size_t header_size = 8 + HEADER_WORDS * elf_file_word_size(file);
 	struct reader start = data;
 
 	/* This much tells it from nearly all other data, of which there may be a great deal. */
@@ -88,10 +89,14 @@ static bool read_module(const struct elf_file *file, struct reader data, struct 
 		.instruction_size = instruction_size,
 		.whole = whole,
 		.names = reader_from(whole, offsets[HEADER_NAMES]),
+		.units = reader_from(whole, offsets[HEADER_UNITS]),
+		.files = reader_from(whole, offsets[HEADER_FILES]),
+		.function_data = words[magic == MAGIC_GO_1_18 ? MODULE_FUNCTION_DATA_1_18
+							      : MODULE_FUNCTION_DATA],
 		.sequences = reader_from(whole, offsets[HEADER_SEQUENCES]),
 		.functions = reader_from(whole, offsets[HEADER_FUNCTIONS]),
 	};
-	return !data.failed && !header.failed && word_size == word_size_of(file) &&
+	return !data.failed && !header.failed && word_size == elf_file_word_size(file) &&
 	       (magic == MAGIC_GO_1_18 || magic == MAGIC_GO_1_20) &&
 	       table + offsets[HEADER_NAMES] == words[MODULE_NAMES] &&
 	       table + offsets[HEADER_FUNCTIONS] == words[MODULE_FUNCTIONS] &&
@@ -103,7 +108,7 @@ static void relocate(const struct elf_file *file, uint64_t address, struct buffe
 {
 	struct elf_section relocations = elf_file_section(file, ".rela.dyn");
 	struct elf_section symbols = elf_file_section_at(file, relocations.header.sh_link);
-	size_t size = word_size_of(file);
+	size_t size = elf_file_word_size(file);
 	GElf_Rela entry;
 
 	for (int i = 0; gelf_getrela(relocations.data, i, &entry); i++) {
@@ -117,20 +122,53 @@ static void relocate(const struct elf_file *file, uint64_t address, struct buffe
 	}
 }
 
-bool go_module_find(const struct elf_file *file, struct go_module *module)
+static bool search(const struct elf_file *file, uint64_t address, struct reader data,
+		   struct go_module *module)
 {
-	struct elf_section home = elf_file_section(file, ".go.module");
 	AUTO_BUFFER struct buffer copy = { 0 };
 
-	if (!home.data)
-		home = elf_file_section(file, ".noptrdata");
-	if (!home.data)
+	if (!data.left)
 		return false;
-	buffer_put(&copy, home.bytes.next, home.bytes.left);
-	relocate(file, home.header.sh_addr, &copy);
-	for (struct reader rest = reader_make(copy.data, copy.size); rest.left;
-	     reader_bytes(&rest, word_size_of(file)))
+	buffer_put(&copy, data.next, data.left);
+	relocate(file, address, &copy);
+	for (struct reader rest = reader_from(reader_make(copy.data, copy.size),
+					      -address % elf_file_word_size(file));
+	     rest.left; reader_bytes(&rest, elf_file_word_size(file)))
 		if (read_module(file, rest, module))
 			return true;
 	return false;
+}
+
+bool go_module_find(const struct elf_file *file, struct go_module *module)
+{
+	struct elf_section home = elf_file_section(file, ".go.module");
+	GElf_Phdr segment;
+
+	if (!home.data)
+		home = elf_file_section(file, ".noptrdata");
+	if (file->has_section_headers)
+		return search(file, home.header.sh_addr, home.bytes, module);
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) &&
+		    search(file, segment.p_vaddr, elf_file_bytes_from(file, segment.p_vaddr),
+			   module))
+			return true;
+	return false;
+}
+
+void go_module_identify(const struct elf_file *file, char id[BUILD_ID_TEXT_SIZE])
+{
+	struct go_module module;
+
+	memcpy(id, file->build_id, BUILD_ID_TEXT_SIZE);
+	if (*id || !go_module_find(file, &module))
+		return;
+
+	struct reader code = elf_file_bytes_from(file, module.text);
+	XXH128_hash_t hash =
+		XXH3_128bits_withSeed(module.whole.next, module.whole.left,
+				      XXH3_64bits_withSeed(code.next, code.left, module.text));
+
+	snprintf(id, BUILD_ID_TEXT_SIZE, GO_ID_PREFIX "%016" PRIx64 "%016" PRIx64, hash.high64,
+		 hash.low64);
 }

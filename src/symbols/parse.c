@@ -5,10 +5,12 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "symbols/dwarf_view.h"
 #include "symbols/gather.h"
 #include "symbols/go_module.h"
 
 #define MAX_MINI_DEBUG_INFO (256 * MIB)
+#define CODE_PER_RULE_BYTE 32 /* compilers make 5 to 20 */
 
 static void survey_bytes(struct survey *survey, const void *bytes, size_t size)
 {
@@ -43,6 +45,28 @@ static void survey_sections(struct survey *survey, const struct elf_file *file)
 	}
 	for (size_t i = 0; i < LENGTH(named); i++)
 		survey_section(survey, elf_file_section(file, named[i]));
+	for (size_t i = 0; i < RECOVERED_COUNT; i++)
+		survey_section(survey, elf_file_section_at(file, FIRST_RECOVERED + i));
+	survey_section(survey, dwarf_section(file, ".debug_frame"));
+}
+
+/* Where much of the code has no rules, or no sections, what is made of it depends on its bytes. */
+static void survey_code(struct survey *survey, const struct elf_file *file)
+{
+	size_t described = elf_file_section(file, ".eh_frame").bytes.left * CODE_PER_RULE_BYTE;
+
+	array_for_each(segment, &file->code) {
+		struct reader code = elf_file_bytes_from(file, segment->p_vaddr);
+
+		if (code.left > described || !*file->build_id || !file->has_section_headers)
+			survey_bytes(survey, code.next, code.left);
+	}
+}
+
+/* `strip --strip-debug` leaves the symbols, and takes .debug_frame. */
+static bool may_have_debug_file(const struct elf_file *file)
+{
+	return !elf_file_section(file, ".symtab").data || !dwarf_section(file, ".debug_info").data;
 }
 
 static void survey_go(struct survey *survey, const struct elf_file *file)
@@ -68,8 +92,9 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
 	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
 	survey_sections(&survey, &file);
+	survey_code(&survey, &file);
 	survey_go(&survey, &file);
-	survey.stripped = !elf_file_section(&file, ".symtab").data;
+	survey.stripped = may_have_debug_file(&file);
 	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
 	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
 		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
@@ -92,7 +117,8 @@ static bool open_debug_file(struct elf_file *debug, const struct elf_file *file,
 {
 	for (size_t i = 0; i < count; i++) {
 		if (elf_file_open(debug, candidates[i]) && is_debug_file_of(debug, file) &&
-		    elf_file_section(debug, ".symtab").data)
+		    (elf_file_section(debug, ".symtab").data ||
+		     dwarf_section(debug, ".debug_frame").data))
 			return true;
 		elf_file_close(debug);
 	}
@@ -133,6 +159,18 @@ static void add_segments(const struct elf_file *file, struct table_builder *buil
 	}
 }
 
+static void add_symbols(const struct elf_file *file, const struct elf_file *debug,
+			struct table_builder *builder)
+{
+	elf_file_add_symbols(file, file, builder);
+	if (elf_file_names_all(file))
+		return;
+	if (debug)
+		elf_file_add_symbols(file, debug, builder);
+	if (!debug || !elf_file_names_all(debug))
+		gather_sizes(file, builder);
+}
+
 bool parse_table(const void *argument, const struct reader *files, size_t file_count,
 		 struct buffer *output)
 {
@@ -144,14 +182,20 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 
 	if (!elf_file_open(&file, files[0]))
 		return false;
-	memcpy(builder.build_id, file.build_id, sizeof(builder.build_id));
+	go_module_identify(&file, builder.build_id);
 	add_segments(&file, &builder);
-	elf_file_add_symbols(&file, &file, &builder);
-	if (open_debug_file(&debug, &file, files + 1, file_count - 1) ||
-	    open_mini_debug_info(&debug, &file, &unpacked))
-		elf_file_add_symbols(&file, &debug, &builder);
+
+	bool has_debug_file = open_debug_file(&debug, &file, files + 1, file_count - 1) ||
+			      open_mini_debug_info(&debug, &file, &unpacked);
+
+	add_symbols(&file, has_debug_file ? &debug : NULL, &builder);
 	gather_eh_frame(&file, request->name, !request->names_only, &builder);
 	gather_go(&file, &builder);
+	if (!request->names_only) {
+		gather_debug_frame(&file, &file, request->name, &builder);
+		if (has_debug_file)
+			gather_debug_frame(&file, &debug, request->name, &builder);
+	}
 	gather_stubs(&file, &builder);
 	if (!request->names_only)
 		gather_inferred(&file, &builder);

@@ -1,14 +1,12 @@
 """Go's own table gives the right names and callers, however the program was linked."""
 
-import os
 import re
-import shutil
 
 import pytest
 
 from support.command import run
+from support.elf import build_go
 from support.perf import samples_in
-from support.place import PROJECT
 from support.stacks import stacks_in, user_stacks
 from support.workloads import SOURCES
 
@@ -18,26 +16,11 @@ CHAIN = ("runtime.goexit", "runtime.main", "main.main", "main.turn", "main.(*mil
 STRIP = "-s -w"
 LLD = "-linkmode=external -extldflags=-fuse-ld=lld"
 TEXT_IN_MODULE = 176
-# With nothing in its cache, Go first compiles its runtime.
-BUILD_TIMEOUT_S = 600
-
-
-def find_go(version):
-    if version == "debian":
-        return "/usr/bin/go"
-    directory = PROJECT / ".cache" / f"go-{version}"
-    if not (directory / "complete").exists() and not shutil.which("micromamba"):
-        pytest.skip(f"Go {version} comes from conda-forge, and there is no micromamba")
-    run(PROJECT / "tests/fetch-conda", f"go-nocgo={version}", directory, timeout=BUILD_TIMEOUT_S)
-    return directory / "bin/go"
 
 
 def build_with_c(version, program, mode, link_flags):
-    run(find_go(version), "build", f"-buildmode={mode}", f"-ldflags={link_flags}", "-o", program,
-        SOURCES / "languages/spin.go", SOURCES / "languages/with_c.go", timeout=BUILD_TIMEOUT_S,
-        env={"PATH": os.environ["PATH"], "HOME": str(program.parent), "CGO_ENABLED": "1",
-             "CC": "gcc", "GOCACHE": str(PROJECT / ".cache/go-build"), "GOTOOLCHAIN": "local"})
-    return program
+    return build_go(version, program, f"-buildmode={mode}", f"-ldflags={link_flags}",
+                    SOURCES / "languages/spin.go", SOURCES / "languages/with_c.go")
 
 
 @pytest.mark.parametrize("version, mode, link_flags", [
