@@ -237,7 +237,7 @@ static bool ends_at_start(const struct tracer *tracer)
 
 	if (strcmp(symbol, "start_thread") == 0)
 		return fnmatch("lib@(c|pthread)[.-]*", file, FNM_EXTMATCH) == 0;
-	return fnmatch("__libc_start_*main*", symbol, 0) == 0;
+	return fnmatch("?(__)libc_start_*main*", symbol, FNM_EXTMATCH) == 0;
 }
 
 /* Takes the kernel's frames from the chain and the rest from the copy of the stack. */

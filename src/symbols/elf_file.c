@@ -185,8 +185,7 @@ bool elf_file_names_all(const struct elf_file *file)
 	GElf_Sym entry;
 
 	for (int i = 0; gelf_getsym(symbols.data, i, &entry); i++)
-		if (entry.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) &&
-		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
+		if (entry.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) && entry.st_size)
 			return true;
 	return false;
 }

@@ -17,6 +17,7 @@ from support.workloads import SOURCES
 pytestmark = pytest.mark.host_only("needs a compiler, and nothing of the kernel")
 
 CHAIN = ["main", "outer", "middle", "burn_cpu"]
+PT_GNU_EH_FRAME = (0x6474e550).to_bytes(4, "little")
 
 
 def line_of(remark):
@@ -71,9 +72,10 @@ def test_each_layout_gets_names_inlined_frames_and_lines(history, scope, tmp_pat
 
 
 def test_every_frame_agrees_with_addr2line(history, stripped, tmp_path):
-    """Without section headers nothing is known of functions, so each frame shows its offset."""
+    """Without its headers and .eh_frame nothing is known of functions, so frames show offsets."""
     image = bytearray(stripped.whole.read_bytes())
     image[40:48], image[60:64] = bytes(8), bytes(4)
+    image = image.replace(PT_GNU_EH_FRAME, bytes(4), 1)
     program = tmp_path / "headless"
     program.write_bytes(image)
     program.chmod(0o755)

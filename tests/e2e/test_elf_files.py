@@ -43,22 +43,40 @@ def both(first, second):
 # How each is built, what is then done to it, its arguments, and the stack of most of its samples.
 CASES = {
     "musl-static": ("musl-gcc -static", None, "copy", f"{MUSL};copy;memcpy"),
-    "musl-static-framed": ("musl-gcc -static -fno-omit-frame-pointer", None, "sort", f"{MUSL};{SORTING}"),
-    "musl-static-thread": ("musl-gcc -static", None, "sort thread", f"__clone;start;repeat;{SORTING}"),
-    "musl-static-stripped": ("musl-gcc -static -fno-asynchronous-unwind-tables", command("strip"), "sort thread", f"{UNNAMED}(?:;{UNNAMED}){{5,}}"),
+    "musl-static-framed": (
+        "musl-gcc -static -fno-omit-frame-pointer", None, "sort", f"{MUSL};{SORTING}"),
+    "musl-static-thread": (
+        "musl-gcc -static", None, "sort thread", f"__clone;start;repeat;{SORTING}"),
+    "musl-static-stripped": (
+        "musl-gcc -static -fno-asynchronous-unwind-tables", command("strip"), "sort thread",
+        f"{UNNAMED}(?:;{UNNAMED}){{5,}}"),
     "musl-shared": ("musl-gcc", None, "copy", f"{SHARED_MUSL};copy;memcpy"),
-    "musl-shared-thread": ("musl-gcc -no-pie", None, "sort thread", f"{UNNAMED};{UNNAMED};repeat;{SORTING}"),
+    "musl-shared-thread": (
+        "musl-gcc -no-pie", None, "sort thread", f"{UNNAMED};{UNNAMED};repeat;{SORTING}"),
     "glibc-static-pie": ("gcc -static-pie", None, "sort", f"{GLIBC};{SORTING}"),
     "debug-frame": (ONLY_DEBUG_FRAME, None, "hidden", f"{GLIBC};hidden;{SORTING}"),
-    "debug-frame-gnu-zlib": (ONLY_DEBUG_FRAME, command("objcopy", "--compress-debug-sections=zlib-gnu"), "hidden", f"{GLIBC};hidden;{SORTING}"),
-    "debug-frame-apart": (ONLY_DEBUG_FRAME, move_to_debug_file("--strip-all", "--compress-debug-sections=zstd"), "hidden", f"{GLIBC};hidden;{SORTING}"),
-    "debug-frame-apart-from-symbols": (ONLY_DEBUG_FRAME, move_to_debug_file("--strip-debug", "--compress-debug-sections=zlib"), "hidden", f"{GLIBC};hidden;{SORTING}"),
+    "debug-frame-gnu-zlib": (
+        ONLY_DEBUG_FRAME, command("objcopy", "--compress-debug-sections=zlib-gnu"), "hidden",
+        f"{GLIBC};hidden;{SORTING}"),
+    "debug-frame-apart": (
+        ONLY_DEBUG_FRAME, move_to_debug_file("--strip-all", "--compress-debug-sections=zstd"),
+        "hidden", f"{GLIBC};hidden;{SORTING}"),
+    "debug-frame-apart-from-symbols": (
+        ONLY_DEBUG_FRAME, move_to_debug_file("--strip-debug", "--compress-debug-sections=zlib"),
+        "hidden", f"{GLIBC};hidden;{SORTING}"),
     "no-sections": ("gcc -rdynamic", remove_section_headers, "sort", f"{GLIBC};{SORTING}"),
-    "no-sections-old-hash": ("gcc -rdynamic -no-pie -fuse-ld=gold -Wl,--hash-style=sysv", remove_section_headers, "sort", f"{GLIBC};{SORTING}"),
-    "no-sections-static": ("gcc -static", remove_section_headers, "sort", f"{UNNAMED}(?:;{UNNAMED}){{7,}}"),
-    "spoilt-sections": ("gcc -rdynamic -fuse-ld=lld", spoil_section_headers, "sort", f"{GLIBC};{SORTING}"),
+    "no-sections-old-hash": (
+        "gcc -rdynamic -no-pie -fuse-ld=gold -Wl,--hash-style=sysv", remove_section_headers,
+        "sort", f"{GLIBC};{SORTING}"),
+    "no-sections-static": (
+        "gcc -static", remove_section_headers, "sort", f"{UNNAMED}(?:;{UNNAMED}){{7,}}"),
+    "spoilt-sections": (
+        "gcc -rdynamic -fuse-ld=lld", spoil_section_headers, "sort", f"{GLIBC};{SORTING}"),
+    "unsized": (
+        "gcc -rdynamic -DUNSIZED", command("strip"), "hidden", f"{GLIBC};{UNNAMED};{SORTING}"),
     "mold": ("gcc -fuse-ld=mold", None, "sort", f"{GLIBC};{SORTING}"),
-    "patchelf": ("gcc -rdynamic -no-pie", both(patch, remove_section_headers), "sort", f"{GLIBC};{SORTING}"),
+    "patchelf": (
+        "gcc -rdynamic -no-pie", both(patch, remove_section_headers), "sort", f"{GLIBC};{SORTING}"),
 }
 
 
@@ -71,7 +89,8 @@ def recorded(history, scope, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         for name, (compiler, change, arguments, _) in CASES.items():
             program = directory / name
-            run(*compiler.split(), "-O2", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls",
+            run(*compiler.split(), "-O2", "-D_GNU_SOURCE", "-pthread",
+                "-fno-optimize-sibling-calls",
                 "-o", program, SOURCES / "in_library.c")
             if change:
                 change(program)

@@ -48,9 +48,8 @@ def test_a_stripped_binary_is_blamed_until_its_debug_file_is_found(history, cgro
 
 
 def test_a_binary_that_cannot_be_unwound_is_blamed(history, cgroup, tmp_path):
-    program = compile_c("inlined", tmp_path / "opaque", *NO_FRAME_POINTERS,
-                        "-fno-asynchronous-unwind-tables")
-    cgroup.run(program, 300)
+    program = compile_c("call_chain", tmp_path / "opaque", *NO_FRAME_POINTERS)
+    cgroup.run(program, 300, "assembly")
     history.settle()
 
     truncated = history.json("report", "--cgroup", cgroup.path)["truncated_stacks"]

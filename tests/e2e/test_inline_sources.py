@@ -31,12 +31,13 @@ def line_of(source, function):
     return f"{source}:{number}"
 
 
-def build(directory, compiler, *flags):
+def build(directory, compiler):
     """Another unit comes first, so that the wanted one is at the start of no table."""
     (directory / "other.c").write_text(
         "static int twice(int (*f)(int), int n) { return n ? f(n) + f(n + 1) : 0; }\n"
         "int other(int (*f)(int), int n) { return twice(f, n) * twice(f, n - 3); }\n")
-    run(*compiler.split(), "-O2", "-g", "-fno-optimize-sibling-calls", *flags, "-c", "other.c", C_SOURCE, cwd=directory)
+    run(*compiler.split(), "-O2", "-g", "-fno-optimize-sibling-calls",
+        "-c", "other.c", C_SOURCE, cwd=directory)
     run("gcc", "-Wl,--build-id", "-o", "app", "other.o", "inlined.o", cwd=directory)
     return directory / "app"
 

@@ -1,4 +1,4 @@
-/* What the sandbox does with a binary: symbols, MiniDebugInfo, .eh_frame, Go's table and stubs. */
+/* What the sandbox does with a binary: symbols, MiniDebugInfo, rules, Go's table and the code. */
 #include "fuzz.h"
 #include "symbols/function_offset.h"
 #include "symbols/parse.h"
@@ -31,7 +31,9 @@ bool fuzz_one(struct reader input)
 
 void fuzz_seeds(void)
 {
-	static const char *const specimens[] = { "specimen.symbols", "specimen.mini" };
+	static const char *const specimens[] = { "specimen.symbols", "specimen.mini",
+						 "specimen.headless", "specimen.zlib",
+						 "specimen.zstd" };
 
 	for (size_t i = 0; i < LENGTH(specimens); i++) {
 		AUTO_BUFFER struct buffer file = { 0 };

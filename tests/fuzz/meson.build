@@ -37,7 +37,9 @@ endforeach
 own_link_arguments = {'tracepoint_formats': ['-Wl,--wrap=tep_alloc,--wrap=tep_parse_format']}
 
 specimens = custom_target('specimens', input: 'specimen.c',
-  output: ['specimen.debug', 'specimen.mini', 'specimen.symbols'],
+  output: ['specimen.debug', 'specimen.mini', 'specimen.symbols', 'specimen.headless',
+           'specimen.zlib', 'specimen.zstd', 'specimen.skeleton4', 'specimen.skeleton5',
+           'specimen.dwp', 'specimen5.dwo'],
   command: [find_program('make-specimens'), '@INPUT@', '@OUTDIR@'])
 fuzz_support = static_library('fuzz',
   'fuzz.c', 'history.c', 'perfdata_seed.c', 'questions.c', 'stand_ins.c',

@@ -1,6 +1,6 @@
 /*
- * in_library MILLISECONDS copy|sort|hidden [thread]: uses that much CPU time in memcpy(), in a function
- * that qsort() calls, or behind a frame that only its .debug_frame explains.
+ * in_library MILLISECONDS copy|sort|hidden [thread]: uses that much CPU time in memcpy(), in a
+ * function that qsort() calls, or behind a function in assembly.
  */
 #include <pthread.h>
 #include <string.h>
@@ -34,6 +34,7 @@ NAMED void sort(void)
 }
 
 #ifdef HIDDEN_FRAME
+/* Only its rules explain its frame. */
 void hidden(void);
 __asm__(".pushsection .text\n"
 	".type hidden, @function\n"
@@ -45,13 +46,23 @@ __asm__(".pushsection .text\n"
 	"ret; .cfi_endproc\n"
 	".size hidden, . - hidden\n"
 	".popsection");
+#elif defined(UNSIZED)
+/* Once stripped, it seems to be a part of the function before it, which has no size. */
+void hidden(void);
+__asm__(".pushsection .text\n"
+	".globl unsized; .type unsized, @function\n"
+	"unsized: ret\n"
+	"hidden: push %rax; call sort; pop %rax; ret\n"
+	".popsection");
 #else
 #define hidden sort
 #endif
 
 NAMED void *repeat(void *what)
 {
-	void (*work)(void) = strcmp(what, "copy") == 0 ? copy : strcmp(what, "sort") == 0 ? sort : hidden;
+	void (*work)(void) = strcmp(what, "copy") == 0   ? copy
+			     : strcmp(what, "sort") == 0 ? sort
+							 : hidden;
 
 	while (thread_cpu_time_us() < duration_ms * 1000)
 		work();

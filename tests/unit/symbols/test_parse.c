@@ -41,6 +41,41 @@ static void a_stripped_function_is_named_by_its_start(UNUSED void **state)
 	table_free(table);
 }
 
+static struct table *parse_without_sections(const char *path, struct buffer *image,
+					    struct table **whole)
+{
+	read_file(path, image);
+	*whole = parse(image);
+	((Elf64_Ehdr *)image->data)->e_shoff = ((Elf64_Ehdr *)image->data)->e_shnum = 0;
+	return parse(image);
+}
+
+static void a_stripped_library_says_the_same_without_its_section_headers(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer image = { 0 };
+	struct table *whole;
+	struct table *bare =
+		parse_without_sections("/usr/lib/x86_64-linux-gnu/libelf.so.1", &image, &whole);
+	size_t stubs = 0;
+
+	assert_string_equal(bare->header->build_id, whole->header->build_id);
+	for (uint64_t offset = 0; offset < image.size; offset++) {
+		const char *name = table_symbol(whole, offset);
+		const struct rule *rule = table_rule(whole, offset);
+
+		/* Only its section tells the stub of a function whose address is taken from other
+		 * code. */
+		if (strcmp(name, "__cxa_finalize@plt") == 0 || !*name)
+			continue;
+		assert_string_equal(table_symbol(bare, offset), name);
+		assert_memory_equal(table_rule(bare, offset), rule, sizeof(*rule));
+		stubs += strstr(name, "@plt") != NULL;
+	}
+	assert_true(stubs > 100);
+	table_free(whole);
+	table_free(bare);
+}
+
 static void a_copied_build_id_does_not_make_files_alike(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer image = { 0 };
@@ -101,6 +136,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stripped_function_is_named_by_its_start),
+		cmocka_unit_test(a_stripped_library_says_the_same_without_its_section_headers),
 		cmocka_unit_test(a_copied_build_id_does_not_make_files_alike),
 		cmocka_unit_test(every_section_that_bears_on_a_name_tells_files_apart),
 		cmocka_unit_test(damage_gives_a_table_or_a_refusal),
