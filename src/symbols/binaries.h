@@ -5,19 +5,30 @@
 #pragma once
 
 #include "base/units.h"
-#include "symbols/symbolizer.h"
+#include "symbols/name_account.h"
 #include "symbols/table.h"
 
-#define BINARIES_MAX_BYTES (64 * MIB)
-#define BINARIES_MAX_FILES 4096
+/* How long after its last sample a binary counts as in use. */
+#define BINARIES_IN_USE (30 * SECOND)
+
+/* Each is shared among services. */
+struct binaries_limits {
+	uint64_t idle_bytes; /* of tables in memory, beyond which those not in use are dropped */
+	uint64_t max_bytes;  /* the same, for those in use as well */
+	size_t max_files;
+};
+
+#define BINARIES_LIMITS ((struct binaries_limits){ 64 * MIB, 512 * MIB, 4096 })
 
 struct binaries;
 
-/* Call it before starting any thread. */
-struct binaries *binaries_new(uint64_t max_bytes, size_t max_files, struct hc_error *error);
+/* Call it before starting any thread. Borrows the account. */
+struct binaries *binaries_new(const struct symbolizer_options *options,
+			      struct binaries_limits limits, struct name_account *account,
+			      struct hc_error *error);
 void binaries_free(struct binaries *binaries);
 
-/* Takes in finished loads, then forgets the files used longest ago until the limits hold. */
+/* Takes in finished loads, and forgets files until the limits hold. */
 void binaries_update(struct binaries *binaries, uint64_t now);
 
 bool binaries_are_loading(const struct binaries *binaries);
@@ -25,15 +36,21 @@ bool binaries_are_loading(const struct binaries *binaries);
 void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 		     const struct mapping_owner *owner);
 
+/* What is known of a mapping's file. */
+struct binary_answer {
+	const struct table *table; /* borrowed until the next update; or NULL */
+	enum code_state state;     /* unless it is CODE_READ, the table lacks some or all */
+};
+
 /*
- * Sets `table`, which is borrowed until the next update, or NULL if there is none. `owner` had the
- * mapping at `time`. Returns false while a load is under way that may give a better answer.
+ * `owner` had the mapping at `time`. Returns false while a load is under way that may give a better
+ * answer.
  */
 bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
-		   const struct mapping_owner *owner, uint64_t time, const struct table **table);
+		   const struct mapping_owner *owner, uint64_t time, struct binary_answer *answer);
 
-/* How many files were needed and could not be had, since the last call. */
-uint64_t binaries_take_failures(struct binaries *binaries);
+/* As table_cache_size(), or 0. */
+uint64_t binaries_cache_size(const struct binaries *binaries);
 
 /* As loader_take_hung_path(). */
 const char *binaries_take_hung_path(struct binaries *binaries);

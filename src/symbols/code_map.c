@@ -49,7 +49,8 @@ static bool place(struct code_map *map, const struct code *model, uint64_t start
 			       .since = model->since,
 			       .until = CODE_PRESENT,
 			       .binary = model->binary,
-			       .name = memcpy(code + 1, model->name, length) };
+			       .name = memcpy(code + 1, model->name, length),
+			       .used = model->used };
 	if (!tsearch(code, &map->present, compare_places)) {
 		free(code);
 		return false;
@@ -99,6 +100,69 @@ bool code_map_add(struct code_map *map, const struct code *code)
 	       place(map, &dated, code->start, code->end) && kept_all;
 }
 
+/* The overlap that is found is the highest in the tree, so this goes no deeper than the tree. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool fill(struct code_map *map, const struct code *model, uint64_t start, uint64_t end)
+{
+	for (const struct code *old; (old = find_overlap(map, start, end)); start = old->end)
+		if (!fill(map, model, start, old->start))
+			return false;
+	return place(map, model, start, end);
+}
+
+bool code_map_fill(struct code_map *map, const struct code *code)
+{
+	struct code model = *code;
+	struct shortened_name room;
+
+	model.name = symbol_name_shorten(code->name, &room);
+	return fill(map, &model, code->start, code->end);
+}
+
+/* Copies the code of one tree that has been used since some time into a map. */
+struct copying {
+	struct code_map *target;
+	uint64_t used_since;
+	uint64_t source_bytes;
+	bool skipped;
+	bool failed;
+};
+
+static void copy_node(const void *node, VISIT visit, void *context)
+{
+	const struct code *code = *(struct code *const *)node;
+	struct copying *copying = context;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	copying->source_bytes += cost_of(code->name);
+	if (code->used < copying->used_since)
+		copying->skipped = true;
+	else
+		copying->failed |= !fill(copying->target, code, code->start, code->end);
+}
+
+bool code_map_fill_from(struct code_map *map, const struct code_map *source)
+{
+	struct copying copying = { .target = map };
+
+	twalk_r(source->present, copy_node, &copying);
+	return !copying.failed;
+}
+
+/* Little is in use, so copying that is quicker than deleting the rest. */
+bool code_map_trim(struct code_map *map, uint64_t time)
+{
+	struct code_map kept = { .max_bytes = UINT64_MAX };
+	struct copying copying = { .target = &kept, .used_since = time };
+
+	twalk_r(map->present, copy_node, &copying);
+	tdestroy(map->present, free);
+	map->present = kept.present;
+	map->bytes -= copying.source_bytes - kept.bytes;
+	return copying.skipped || copying.failed;
+}
+
 const struct code *code_map_find(const struct code_map *map, uint64_t address, uint64_t time)
 {
 	const struct code *found = find_overlap(map, address, address + 1);
@@ -108,7 +172,8 @@ const struct code *code_map_find(const struct code_map *map, uint64_t address, u
 
 		if (old->until <= time)
 			break;
-		if (old->start <= address && address < old->end && old->since < old->until)
+		if (old->start <= address && address < old->end && old->since < old->until &&
+		    *old->name)
 			found = old;
 	}
 	return found;

@@ -1,6 +1,5 @@
 #include "symbols/jit.h"
 
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <xxhash.h>
@@ -11,44 +10,62 @@
 #define READ_INTERVAL (40 * MILLISECOND)
 #define SEARCH_INTERVAL (500 * MILLISECOND) /* at the most, for a process that has no file */
 
+/* The same as JIT_FRESHNESS, while a service's readings are put off. */
+#define MAX_STALENESS SECOND
+
 #define MAX_IDLE (30 * MINUTE)
 #define MAX_IDLE_WHEN_CROWDED (5 * SECOND)
 
-/* Lines are added by the thread that drains the rings, so only this many bytes at each update. */
-#define BYTES_PER_UPDATE (512 * KIB)
+/* Lines are added by the thread that drains the rings, so a service gets only so many at once. */
+#define BYTES_OF_FIRST_READING (512 * KIB)
+#define BYTES_OF_OTHERS JIT_FILE_MAX_LINE
 
 enum {
 	MAX_READINGS = 256,
+	MAX_READINGS_OF_SERVICE = 32,
 	PAGE_BITS = 12,
 	NAMELESS_PAGES = 64,
 };
 
 struct process {
 	uint64_t key;
+	uint64_t service;
 	TAILQ_ENTRY(process) by_use;
 	uint64_t used;
 	uint64_t first_sample;
 	struct code_map names;
+	uint64_t counted_bytes;            /* of the names, in the service's share */
 	uint64_t nameless[NAMELESS_PAGES]; /* pages for which a sample has waited in vain */
 
+	/* Where `names` has anything, that is the last word of the file. Elsewhere, if this is set:
+	 */
+	struct jit_regions *wanted; /* for the next search */
+	uint64_t search_failed;     /* when, or 0 */
+	bool has_searched;          /* since the last reading */
+
 	struct jit_file file;
-	uint64_t read_at; /* every line written by this time is known; 0 at first */
+	uint64_t read_at;   /* every line written by this time is known; 0 at first */
+	uint64_t postponed; /* for name_account_postpone() */
 	bool has_file;
 	bool behind;
-	bool reading;
+	bool reading; /* or searching */
 	bool counted; /* as a failure */
 };
 
 struct jit {
-	struct worker *worker;
-	_Atomic size_t allowance; /* of bytes, until the next update */
+	struct name_account *account;
+	struct worker *reader;
+	struct worker *searcher;
 	struct map processes;
 	TAILQ_HEAD(, process) by_use; /* the longest unused first */
-	uint64_t bytes;
+	struct shares bytes;
+	struct shares process_counts;
+	struct shares readings;
+	struct shares searches;
 	uint64_t now;
 	uint64_t horizon;
-	uint64_t failures;
-	uint64_t last_refused; /* the key of a process for which there was no room */
+	uint64_t next_sweep;
+	uint64_t refused; /* for name_account_postpone() */
 };
 
 struct reading {
@@ -57,8 +74,16 @@ struct reading {
 	struct process *process;
 	struct mapping_owner owner;
 	struct jit_file file;
+	uint64_t service;
+	size_t limit;
 	uint64_t began;
+	uint64_t cpu_ns;
 	struct jit_news news;
+
+	/* Of a search. */
+	struct jit_regions regions;
+	struct code_map found;
+	enum jit_search_outcome outcome;
 };
 
 bool jit_may_own(const struct mapped_file *file)
@@ -84,12 +109,21 @@ uint64_t jit_key(const struct mapping_owner *owner)
 static void run_reading(struct job *job)
 {
 	struct reading *reading = (struct reading *)job;
-	size_t allowance = atomic_exchange(&reading->jit->allowance, 0);
+	uint64_t began = thread_cpu_ns();
 
 	reading->began = clock_monotonic();
-	jit_file_read(&reading->file, &reading->owner, MIN(allowance, BYTES_PER_UPDATE),
-		      &reading->news);
-	reading->jit->allowance += allowance - reading->news.lines.size;
+	jit_file_read(&reading->file, &reading->owner, reading->limit, &reading->news);
+	reading->cpu_ns = thread_cpu_ns() - began;
+}
+
+static void run_search(struct job *job)
+{
+	struct reading *reading = (struct reading *)job;
+	uint64_t began = thread_cpu_ns();
+
+	reading->outcome = jit_file_search(&reading->file, &reading->owner, &reading->regions,
+					   &reading->found);
+	reading->cpu_ns = thread_cpu_ns() - began;
 }
 
 /*
@@ -105,20 +139,44 @@ static uint64_t date_lines(const struct reading *reading)
 	return previous ? (uint64_t)MAX(guess, (int64_t)previous) : 0;
 }
 
+static void count_bytes(struct jit *jit, struct process *process)
+{
+	shares_remove(&jit->bytes, process->service, process->counted_bytes);
+	process->counted_bytes = process->names.bytes;
+	shares_add(&jit->bytes, process->service, process->counted_bytes);
+}
+
+static void count_failure(struct jit *jit, struct process *process)
+{
+	if (!process->counted)
+		shares_add(&jit->account->unreadable, process->service, 1);
+	process->counted = true;
+}
+
+/* From now on, the file is searched for whatever is not in memory. */
+static void expect_gaps(struct jit *jit, struct process *process)
+{
+	if (process->wanted)
+		return;
+	process->wanted = calloc(1, sizeof(*process->wanted));
+	if (process->wanted)
+		process->wanted->bits = JIT_SEARCH_REGION_BITS;
+	else
+		count_failure(jit, process);
+}
+
 static void take_news(struct jit *jit, struct process *process, struct reading *reading)
 {
-	struct code_map *names = &process->names;
 	struct jit_news *news = &reading->news;
 
-	jit->bytes -= names->bytes;
-	names->max_bytes = MIN(JIT_MAX_PROCESS_BYTES, JIT_MAX_BYTES - jit->bytes);
-	if (news->lines.size && !jit_news_apply(news, date_lines(reading), names))
-		news->incomplete = true;
-	code_map_collect(names, jit->horizon);
-	jit->bytes += names->bytes;
-
-	jit->failures += news->incomplete && !process->counted;
-	process->counted |= news->incomplete;
+	if (news->skipped) {
+		code_map_trim(&process->names, UINT64_MAX);
+		expect_gaps(jit, process);
+	}
+	if ((news->lines.size && !jit_news_apply(news, date_lines(reading), &process->names)) ||
+	    news->incomplete)
+		count_failure(jit, process);
+	code_map_collect(&process->names, jit->horizon);
 	process->file = reading->file;
 	process->has_file = news->exists;
 	process->behind = news->more;
@@ -126,53 +184,113 @@ static void take_news(struct jit *jit, struct process *process, struct reading *
 		process->read_at = reading->began;
 }
 
+static void take_found(struct jit *jit, struct process *process, struct reading *reading)
+{
+	struct jit_regions *wanted = process->wanted;
+
+	wanted->count = 0;
+	if (reading->outcome == JIT_SEARCH_TOO_WIDE && wanted->bits)
+		wanted->bits -= MIN(wanted->bits, 4);
+	else if (reading->outcome != JIT_SEARCH_DONE ||
+		 !code_map_fill_from(&process->names, &reading->found))
+		process->search_failed = jit->now;
+}
+
 static void finish_reading(struct job *job)
 {
-	struct reading *reading = (struct reading *)job;
+	AUTO_FREE struct reading *reading = (struct reading *)job;
+	struct process *process = reading->process;
+	struct jit *jit = reading->jit;
+	bool is_search = job->run == run_search;
+	bool is_slow = is_search || reading->news.lines.size;
+	uint64_t began = is_slow ? thread_cpu_ns() : 0;
 
-	reading->process->reading = false;
+	process->reading = false;
+	process->has_searched = is_search;
 	if (job->ran)
-		take_news(reading->jit, reading->process, reading);
+		(is_search ? take_found : take_news)(jit, process, reading);
 	buffer_free(&reading->news.lines);
-	free(reading);
+	code_map_free(&reading->found);
+	count_bytes(jit, process);
+	shares_remove(is_search ? &jit->searches : &jit->readings, reading->service, 1);
+	name_account_charge(jit->account, reading->service, WORK_LIGHT,
+			    reading->cpu_ns + (is_slow ? thread_cpu_ns() - began : 0));
 }
 
 static void start_reading(struct jit *jit, struct process *process,
 			  const struct mapping_owner *owner)
 {
-	struct reading *reading = process->reading ? NULL : malloc(sizeof(*reading));
+	/* They take turns, so that neither new lines nor old ones wait for ever. */
+	bool is_search = process->wanted && process->wanted->count && !process->has_searched &&
+			 !shares_used(&jit->searches, process->service);
+	struct shares *jobs = is_search ? &jit->searches : &jit->readings;
+	uint64_t others = shares_used(jobs, process->service);
+
+	if (others >= MAX_READINGS_OF_SERVICE || !shares_allow(jobs, process->service, 1))
+		return;
+
+	struct reading *reading = malloc(sizeof(*reading));
 
 	if (!reading)
 		return;
-	*reading = (struct reading){ .job = { .run = run_reading, .finish = finish_reading },
-				     .jit = jit,
-				     .process = process,
-				     .owner = *owner,
-				     .file = process->file };
-	process->reading = worker_submit(jit->worker, &reading->job);
-	if (!process->reading)
+	*reading = (struct reading){
+		.job = { .run = is_search ? run_search : run_reading, .finish = finish_reading },
+		.jit = jit,
+		.process = process,
+		.owner = *owner,
+		.file = process->file,
+		.service = process->service,
+		.limit = others ? BYTES_OF_OTHERS : BYTES_OF_FIRST_READING,
+	};
+	if (is_search)
+		reading->regions = *process->wanted;
+	process->reading = worker_submit(is_search ? jit->searcher : jit->reader, &reading->job);
+	if (process->reading)
+		shares_add(jobs, process->service, 1);
+	else
 		free(reading);
 }
 
-/* NULL if there is no room for it. */
-static struct process *get_process(struct jit *jit, const struct mapping_owner *owner)
+static void move_to_service(struct jit *jit, struct process *process, uint64_t service)
+{
+	shares_remove(&jit->process_counts, process->service, 1);
+	shares_remove(&jit->bytes, process->service, process->counted_bytes);
+	process->service = service;
+	shares_add(&jit->process_counts, service, 1);
+	shares_add(&jit->bytes, service, process->counted_bytes);
+}
+
+static struct process *add_process(struct jit *jit, uint64_t key, uint64_t service)
+{
+	AUTO_FREE struct process *process =
+		shares_allow(&jit->process_counts, service, 1) ? malloc(sizeof(*process)) : NULL;
+
+	if (!process || !map_put(&jit->processes, key, process))
+		return NULL;
+	*process =
+		(struct process){ .key = key, .service = service, .names.max_bytes = UINT64_MAX };
+	shares_add(&jit->process_counts, service, 1);
+	return TAKE(process);
+}
+
+/* NULL if its service has its share of them. */
+static struct process *get_process(struct jit *jit, const struct mapping_owner *owner,
+				   uint64_t time)
 {
 	uint64_t key = jit_key(owner);
 	struct process *process = map_get(&jit->processes, key);
 
-	if (process) {
+	if (process && process->used == jit->now && process->first_sample)
+		return process;
+
+	uint64_t service = name_account_service(jit->account, owner, time);
+
+	if (process)
 		TAILQ_REMOVE(&jit->by_use, process, by_use);
-	} else {
-		if (jit->processes.count < JIT_MAX_PROCESSES)
-			process = calloc(1, sizeof(*process));
-		if (!process || !map_put(&jit->processes, key, process)) {
-			jit->failures += key != jit->last_refused;
-			jit->last_refused = key;
-			free(process);
-			return NULL;
-		}
-		process->key = key;
-	}
+	else if (!(process = add_process(jit, key, service)))
+		return NULL;
+	if (process->service != service)
+		move_to_service(jit, process, service);
 	process->used = jit->now;
 	TAILQ_INSERT_TAIL(&jit->by_use, process, by_use);
 	return process;
@@ -180,9 +298,10 @@ static struct process *get_process(struct jit *jit, const struct mapping_owner *
 
 void jit_notice(struct jit *jit, const struct mapping_owner *owner)
 {
-	struct process *process = get_process(jit, owner);
+	struct process *process = get_process(jit, owner, jit->now);
 
-	if (process && !process->read_at)
+	if (process && !process->reading && !process->read_at && !process->behind &&
+	    name_account_allows(jit->account, process->service, WORK_LIGHT))
 		start_reading(jit, process, owner);
 }
 
@@ -217,90 +336,178 @@ static bool is_settled(struct process *process, bool is_named, uint64_t address,
 			: gives_up(process, address, time);
 }
 
+/* Whether the file may have a line for an address that is not in memory. If so, it is wanted. */
+static bool needs_search(struct jit *jit, struct process *process, uint64_t address, uint64_t time)
+{
+	if (!process->wanted)
+		return false;
+	if (!process->has_file ||
+	    (process->search_failed && time <= process->search_failed + SEARCH_INTERVAL)) {
+		count_failure(jit, process);
+		return false;
+	}
+	jit_regions_add(process->wanted, address);
+	return true;
+}
+
+/* Returns false if that is put off, because the service is over its share. */
+static bool keep_up(struct jit *jit, struct process *process, const struct mapping_owner *owner)
+{
+	if (process->reading)
+		return true;
+	if (!name_account_allows(jit->account, process->service, WORK_LIGHT))
+		return false;
+	start_reading(jit, process, owner);
+	return true;
+}
+
 bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t address, uint64_t time,
 	      struct location *location)
 {
-	struct process *process = get_process(jit, owner);
+	struct process *process = get_process(jit, owner, time);
 
-	location->state = CODE_UNREADABLE;
-	if (!process)
+	location->state = CODE_LATE;
+	if (!process) {
+		name_account_postpone(jit->account, name_account_service(jit->account, owner, time),
+				      &jit->refused);
 		return true;
+	}
 	if (!process->first_sample)
 		process->first_sample = time;
 
 	const struct code *code = code_map_find(&process->names, address, time);
-	bool settled = is_settled(process, code, address, time);
-
+	bool settled = (code || !needs_search(jit, process, address, time)) &&
+		       is_settled(process, code && *code->name, address, time);
 	/* Reading ahead of need spares the samples of a busy process from waiting. */
-	if (!settled || process->behind || jit->now >= process->read_at + interval_of(process))
-		start_reading(jit, process, owner);
+	bool is_due =
+		!settled || process->behind || jit->now >= process->read_at + interval_of(process);
+	bool is_put_off =
+		is_due && !keep_up(jit, process, owner) && !settled && jit->now >= time + JIT_GRACE;
+
+	if (code)
+		code_map_use(code, jit->now);
 	/* Until the end of the file has been reached, a later line may overrule this one. */
-	if (code && (process->read_at || !process->behind))
+	if (code && (process->read_at || !process->behind) &&
+	    (!is_put_off || time <= process->read_at + MAX_STALENESS))
 		location->symbol = code->name;
-	if (!*location->symbol && !settled)
-		location->state = CODE_LATE;
-	else if (*location->symbol || !process->counted)
-		location->state =
-			*location->symbol || process->has_file ? CODE_READ : CODE_UNLISTED;
-	return settled;
+	if (*location->symbol)
+		location->state = CODE_READ;
+	else if (is_put_off)
+		name_account_postpone(jit->account, process->service, &process->postponed);
+	else if (settled && process->counted)
+		location->state = CODE_UNREADABLE;
+	else if (settled)
+		location->state = process->has_file ? CODE_READ : CODE_UNLISTED;
+	return settled || is_put_off;
+}
+
+static void free_process(struct process *process)
+{
+	code_map_free(&process->names);
+	free(process->wanted);
+	free(process);
 }
 
 static void forget(struct jit *jit, struct process *process)
 {
-	jit->bytes -= process->names.bytes;
-	code_map_free(&process->names);
+	shares_remove(&jit->bytes, process->service, process->counted_bytes);
+	shares_remove(&jit->process_counts, process->service, 1);
 	TAILQ_REMOVE(&jit->by_use, process, by_use);
 	map_remove(&jit->processes, process->key);
-	free(process);
+	free_process(process);
+}
+
+/* Over its share once a quarter of the bound is left free, so that this is seldom needed. */
+static bool crowds(const struct shares *shares, uint64_t service)
+{
+	return shares_exceed(shares, service, shares->bound / 4 * 3);
+}
+
+static void forget_idle_processes(struct jit *jit)
+{
+	bool is_crowded = jit->process_counts.total > JIT_MAX_PROCESSES / 4 * 3;
+	uint64_t least_idle = is_crowded ? MAX_IDLE_WHEN_CROWDED : MAX_IDLE;
+
+	for (struct process *next = TAILQ_FIRST(&jit->by_use), *process;
+	     (process = next) && jit->now >= process->used + least_idle;) {
+		next = TAILQ_NEXT(process, by_use);
+		if (!process->reading && (jit->now >= process->used + MAX_IDLE ||
+					  crowds(&jit->process_counts, process->service)))
+			forget(jit, process);
+	}
+}
+
+/* Drops the names that no sample has needed since `time`, of the services that have too many. */
+static void trim_names(struct jit *jit, uint64_t time)
+{
+	struct process *process;
+
+	TAILQ_FOREACH(process, &jit->by_use, by_use)
+	{
+		if (!process->names.bytes || !crowds(&jit->bytes, process->service))
+			continue;
+
+		uint64_t began = thread_cpu_ns();
+
+		if (code_map_trim(&process->names, time))
+			expect_gaps(jit, process);
+		code_map_collect(&process->names, MAX(jit->horizon, time));
+		count_bytes(jit, process);
+		name_account_charge(jit->account, process->service, WORK_LIGHT,
+				    thread_cpu_ns() - began);
+	}
 }
 
 void jit_update(struct jit *jit, uint64_t now, uint64_t horizon)
 {
 	jit->now = now;
 	jit->horizon = horizon;
-	worker_collect(jit->worker);
-	jit->allowance = BYTES_PER_UPDATE;
-	for (struct process *idlest; (idlest = TAILQ_FIRST(&jit->by_use)) && !idlest->reading;) {
-		bool crowded = jit->bytes > JIT_MAX_BYTES / 4 * 3 ||
-			       jit->processes.count > JIT_MAX_PROCESSES / 4 * 3;
-
-		if (now < idlest->used + (crowded ? MAX_IDLE_WHEN_CROWDED : MAX_IDLE))
-			break;
-		forget(jit, idlest);
+	/* Before more come, so that the samples which wait for those find them. */
+	if (jit->bytes.total > jit->bytes.bound) {
+		trim_names(jit, MAX(now - MIN(now, MINUTE), 1));
+		trim_names(jit, now - MIN(now, SECOND));
+		trim_names(jit, UINT64_MAX);
+	}
+	worker_collect(jit->reader);
+	worker_collect(jit->searcher);
+	if (now >= jit->next_sweep) {
+		forget_idle_processes(jit);
+		jit->next_sweep = now + SECOND;
 	}
 }
 
-uint64_t jit_take_failures(struct jit *jit)
+struct jit *jit_new(struct name_account *account, uint64_t max_bytes, struct hc_error *error)
 {
-	uint64_t failures = jit->failures;
-
-	jit->failures = 0;
-	return failures;
-}
-
-struct jit *jit_new(struct hc_error *error)
-{
-	AUTO_FREE struct jit *jit = calloc(1, sizeof(*jit));
+	struct jit *jit = malloc(sizeof(*jit));
 
 	if (!jit) {
 		error_memory(error);
 		return NULL;
 	}
+	*jit = (struct jit){ .account = account,
+			     .bytes.bound = max_bytes,
+			     .process_counts.bound = JIT_MAX_PROCESSES,
+			     .readings.bound = MAX_READINGS / 2,
+			     .searches.bound = MAX_READINGS,
+			     .now = clock_monotonic() };
 	TAILQ_INIT(&jit->by_use);
-	jit->now = clock_monotonic();
-	jit->allowance = BYTES_PER_UPDATE;
-	jit->worker = worker_new("jit-maps", MAX_READINGS, error);
-	return jit->worker ? TAKE(jit) : NULL;
+	if (!(jit->reader = worker_new("jit-maps", MAX_READINGS, error)) ||
+	    !(jit->searcher = worker_new("jit-search", MAX_READINGS, error)))
+		jit_free(TAKE(jit));
+	return jit;
 }
 
 void jit_free(struct jit *jit)
 {
-	if (!jit || !worker_free_unless_stuck(jit->worker))
+	if (!jit || !worker_free_unless_stuck(jit->reader) ||
+	    !worker_free_unless_stuck(jit->searcher))
 		return;
-	map_for_each(entry, &jit->processes) {
-		code_map_free(&((struct process *)entry->value)->names);
-		free(entry->value);
-	}
+	map_for_each(entry, &jit->processes)
+		free_process(entry->value);
 	map_free(&jit->processes);
+	shares_free(&jit->bytes);
+	shares_free(&jit->process_counts);
+	shares_free(&jit->readings);
+	shares_free(&jit->searches);
 	free(jit);
 }

@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "symbols/symbolizer.h"
+#include "symbols/name_account.h"
 
+/* Both are shared among services. */
 #define JIT_MAX_BYTES (64 * MIB)
-#define JIT_MAX_PROCESS_BYTES (32 * MIB)
 #define JIT_MAX_PROCESSES 4096
 
 /* A name is given without a new reading only to a sample at most this much later than the last. */
@@ -26,7 +26,8 @@ bool jit_may_own(const struct mapped_file *file);
 /* Tells one program from every other, whether it had the same pid or not. */
 uint64_t jit_key(const struct mapping_owner *owner);
 
-struct jit *jit_new(struct hc_error *error);
+/* Borrows the account. `max_bytes` is for the names in memory. */
+struct jit *jit_new(struct name_account *account, uint64_t max_bytes, struct hc_error *error);
 void jit_free(struct jit *jit);
 
 /* Takes in finished readings, and forgets idle processes and the code that had gone by `horizon`.
@@ -42,6 +43,3 @@ void jit_notice(struct jit *jit, const struct mapping_owner *owner);
  */
 bool jit_find(struct jit *jit, const struct mapping_owner *owner, uint64_t address, uint64_t time,
 	      struct location *location);
-
-/* How many processes lost some or all of their names, since the last call. */
-uint64_t jit_take_failures(struct jit *jit);

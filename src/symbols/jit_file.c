@@ -1,6 +1,5 @@
 #include "symbols/jit_file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
@@ -16,6 +15,13 @@
 
 /* Files are stamped from a clock that moves only at the scheduler's ticks. */
 #define STAMP_LAG (20 * MILLISECOND)
+
+/* How much one reading may take, and how much may be unread before it skips to the end. */
+struct read_limits {
+	size_t bytes;
+	uint64_t unread;
+	uint64_t end;
+};
 
 static int open_handle(int parent, const char *path, uint64_t flags, uint64_t resolve)
 {
@@ -106,26 +112,28 @@ static bool move_to(struct jit_file *file, int contents, uint64_t offset)
 }
 
 /* Finds where to go on, and returns whether a line begins there. */
-static bool resume(struct jit_file *file, int contents, uint64_t size, struct jit_news *news)
+static bool resume(struct jit_file *file, int contents, uint64_t size,
+		   const struct read_limits *limits, struct jit_news *news)
 {
 	uint64_t hash;
 	bool at_line = read_tail(contents, file->offset, &hash);
 
 	/* A file that is written afresh may keep its inode, and outgrow its old size unseen. */
 	if (size < file->offset || hash != file->tail_hash)
-		at_line = move_to(file, contents, 0);
-	if (size - file->offset > JIT_FILE_MAX_UNREAD) {
-		at_line = move_to(file, contents, size - JIT_FILE_MAX_UNREAD);
-		news->incomplete = true;
+		at_line = move_to(file, contents, file->start = 0);
+	if (size - file->offset > limits->unread) {
+		at_line = move_to(file, contents, size - limits->end);
+		news->skipped = true;
+		news->incomplete = size - file->start > JIT_SEARCH_MAX_BYTES;
 	}
 	return at_line;
 }
 
-static void read_lines(struct jit_file *file, int contents, uint64_t size, size_t limit,
-		       struct jit_news *news)
+static void read_lines(struct jit_file *file, int contents, uint64_t size,
+		       const struct read_limits *limits, struct jit_news *news)
 {
-	bool at_line = resume(file, contents, size, news);
-	size_t wanted = MIN(size - file->offset, limit);
+	bool at_line = resume(file, contents, size, limits, news);
+	size_t wanted = MIN(size - file->offset, limits->bytes);
 	char *text = wanted ? buffer_reserve(&news->lines, wanted) : NULL;
 	ssize_t result = text ? pread(contents, text, wanted, (off_t)file->offset) : 0;
 	size_t got = (size_t)MAX(result, 0);
@@ -143,8 +151,8 @@ static void read_lines(struct jit_file *file, int contents, uint64_t size, size_
 		move_to(file, contents, file->offset + got);
 }
 
-static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t born, size_t limit,
-		      struct jit_news *news)
+static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t born,
+		      const struct read_limits *limits, struct jit_news *news)
 {
 	AUTO_CLOSE int contents = reach_contents(handle);
 
@@ -152,10 +160,10 @@ static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t 
 		news->incomplete = true;
 	} else if (news->changed + STAMP_LAG < born) {
 		/* An earlier process left it. This one may yet append to it. */
-		move_to(file, contents, size);
+		move_to(file, contents, file->start = size);
 	} else {
 		news->exists = true;
-		read_lines(file, contents, size, limit, news);
+		read_lines(file, contents, size, limits, news);
 	}
 }
 
@@ -172,28 +180,53 @@ static bool may_have_written(struct jit_file *file, pid_t tid, uid_t author, uid
 	return true;
 }
 
+static int64_t birth_of(const struct mapping_owner *owner)
+{
+	return (int64_t)owner->since + clock_offset(CLOCK_REALTIME);
+}
+
+/* A handle on the process's file, if it has one that can be believed; or -1. */
+static int find_own_file(struct jit_file *file, const struct mapping_owner *owner,
+			 struct stat *status, struct jit_news *news)
+{
+	struct stat parent;
+	AUTO_CLOSE int directory = open_directory(file, owner, &parent);
+	AUTO_CLOSE int handle =
+		directory < 0 ? -1 : find_file(directory, file->inner_pid, status, news);
+
+	/* What is written after the program's end is its successor's. */
+	if (handle < 0 || (owner->until != UINT64_MAX &&
+			   news->changed > (int64_t)owner->until + clock_offset(CLOCK_REALTIME)))
+		return -1;
+	if (may_have_written(file, owner->tid, status->st_uid, parent.st_uid))
+		return take_descriptor(&handle);
+	news->incomplete = news->changed >= birth_of(owner);
+	return -1;
+}
+
 void jit_file_read(struct jit_file *file, const struct mapping_owner *owner, size_t limit,
 		   struct jit_news *news)
 {
-	struct stat parent;
 	struct stat status;
-	AUTO_CLOSE int directory = open_directory(file, owner, &parent);
-	AUTO_CLOSE int handle =
-		directory < 0 ? -1 : find_file(directory, file->inner_pid, &status, news);
+	struct read_limits limits = { limit, JIT_FILE_MAX_UNREAD, JIT_FILE_END };
+	AUTO_CLOSE int handle = find_own_file(file, owner, &status, news);
 
-	if (handle < 0)
-		return;
+	if (handle >= 0)
+		read_file(file, handle, (uint64_t)status.st_size, birth_of(owner), &limits, news);
+}
 
-	int64_t offset = clock_offset(CLOCK_REALTIME);
-	int64_t born = (int64_t)owner->since + offset;
+enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapping_owner *owner,
+					const struct jit_regions *regions, struct code_map *found)
+{
+	struct stat status;
+	AUTO_CLOSE int handle = find_own_file(file, owner, &status, &(struct jit_news){ 0 });
+	AUTO_CLOSE int contents = handle < 0 ? -1 : reach_contents(handle);
+	uint64_t hash;
 
-	/* What is written after the program's end is its successor's. */
-	if (owner->until != UINT64_MAX && news->changed > (int64_t)owner->until + offset)
-		return;
-	if (may_have_written(file, owner->tid, status.st_uid, parent.st_uid))
-		read_file(file, handle, (uint64_t)status.st_size, born, limit, news);
-	else
-		news->incomplete = news->changed >= born;
+	/* Just after a skip, the offset may be in the middle of a line. */
+	if (contents < 0 || !read_tail(contents, file->offset, &hash) || hash != file->tail_hash)
+		return JIT_SEARCH_FAILED;
+	return jit_search(contents, file->start, file->offset, regions, found);
 }
 
 void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t born, size_t limit,
@@ -202,33 +235,10 @@ void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t born, size
 	struct stat status;
 	AUTO_CLOSE int directory = open_handle(AT_FDCWD, "/tmp", O_DIRECTORY, 0);
 	AUTO_CLOSE int handle = directory < 0 ? -1 : find_file(directory, pid, &status, news);
+	struct read_limits limits = { limit, JIT_SEARCH_MAX_BYTES, JIT_SEARCH_MAX_BYTES };
 
 	if (handle >= 0)
-		read_file(file, handle, (uint64_t)status.st_size, born, limit, news);
-}
-
-/* Takes a hexadecimal number, with or without 0x, and the blanks that must follow it. */
-static bool take_number(char **text, uint64_t *number)
-{
-	if (!isxdigit((unsigned char)**text))
-		return false;
-	*number = strtoull(*text, text, 16);
-
-	size_t blanks = strspn(*text, " \t");
-
-	*text += blanks;
-	return blanks > 0;
-}
-
-static bool parse_line(char *line, struct code *code)
-{
-	uint64_t size;
-
-	line[strcspn(line, "\r")] = '\0';
-	if (!take_number(&line, &code->start) || !take_number(&line, &size))
-		return false;
-	code->name = line;
-	return *line && size && !__builtin_add_overflow(code->start, size, &code->end);
+		read_file(file, handle, (uint64_t)status.st_size, born, &limits, news);
 }
 
 bool jit_news_apply(struct jit_news *news, uint64_t since, struct code_map *map)
@@ -242,7 +252,8 @@ bool jit_news_apply(struct jit_news *news, uint64_t since, struct code_map *map)
 
 		done += (size_t)(end - line) + 1;
 		*end = '\0';
-		if (*line && parse_line(line, &code))
+		*strchrnul(line, '\r') = '\0';
+		if (jit_line_parse(line, &code))
 			all_fit &= code_map_add(map, &code);
 	}
 	return all_fit;

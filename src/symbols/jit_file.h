@@ -6,11 +6,12 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
-#include "symbols/code_map.h"
+#include "symbols/jit_search.h"
 #include "symbols/symbolizer.h"
 
-/* Of a file with more than this still to read, only the end is read. */
-#define JIT_FILE_MAX_UNREAD (64 * MIB)
+/* Of a file with more than this still to read, only the end is read. The rest can be searched. */
+#define JIT_FILE_MAX_UNREAD (4 * MIB)
+#define JIT_FILE_END (128 * KIB)
 #define JIT_FILE_MAX_LINE (64 * KIB)
 
 /* Where a process's file is, and how far it has been read. Begin with a zeroed one. */
@@ -19,6 +20,7 @@ struct jit_file {
 	uid_t user;
 	dev_t directory_device;
 	ino_t directory_inode;
+	uint64_t start; /* of the lines that are this process's */
 	uint64_t offset;
 	uint64_t tail_hash; /* of the bytes just before `offset` */
 };
@@ -27,7 +29,8 @@ struct jit_file {
 struct jit_news {
 	bool exists;     /* there is a file, and it is this process's */
 	bool more;       /* the limit ended the reading */
-	bool incomplete; /* the file was refused, or a part of it passed over */
+	bool skipped;    /* lines were passed over, which may overrule all that came before */
+	bool incomplete; /* the file was refused, or is too large even to search */
 	int64_t changed; /* on the wall clock */
 	struct buffer lines;
 };
@@ -36,9 +39,16 @@ struct jit_news {
 void jit_file_read(struct jit_file *file, const struct mapping_owner *owner, size_t limit,
 		   struct jit_news *news);
 
-/* The same in our own /tmp, for a recorded process that began at `born` on the wall clock. */
+/*
+ * The same in our own /tmp, for a recorded process that began at `born` on the wall clock. It skips
+ * only what lies before the last JIT_SEARCH_MAX_BYTES.
+ */
 void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t born, size_t limit,
 			    struct jit_news *news);
+
+/* As jit_search(), in what has been read or skipped. It fails if that is no longer the same. */
+enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapping_owner *owner,
+					const struct jit_regions *regions, struct code_map *found);
 
 /* Adds the lines to `map`, and spoils them. False if some did not fit. */
 bool jit_news_apply(struct jit_news *news, uint64_t since, struct code_map *map);

@@ -1,8 +1,19 @@
 /* One file on its way through the loader, and the steps that its threads take with it. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/worker.h"
+#include "symbols/held_files.h"
 #include "symbols/loader.h"
+
+/* O_PATH handles. */
+struct load_files {
+	int root;
+	int handles[1 + MAX_DEBUG_FILES]; /* the binary first */
+	size_t count;                     /* 0 while it is not open */
+	uint64_t device;
+};
 
 struct load {
 	struct job job;
@@ -14,26 +25,41 @@ struct load {
 
 	/* What the steps find. */
 	struct load_result result;
-	int root;
-	int files[1 + MAX_DEBUG_FILES]; /* O_PATH handles, the binary first */
-	size_t file_count;              /* 0 once there is nothing more to do with them */
+	struct load_files files;
+	struct stat status; /* of the binary, when it was opened */
+	bool is_another;    /* than was opened before, so what was found in that is void */
+	bool may_block_unmount;
+	bool is_surveyed;
 	struct table_request request;
 	struct survey survey;
 	struct table *table;
+	uint64_t cpu_ns; /* that has not been charged yet */
 
 	/* The loader's own. */
 	struct loader *loader;
 	load_receiver *receive;
 	void *context;
-	struct load *follower; /* the next that waits for the same table */
+	uint64_t service;
+	struct held_file hold;
+	bool is_parked; /* no thread has it, and none will until it is asked for */
+	bool is_wanted; /* by a sample, since it was last parked */
+	bool tried_header;
+	bool tried_cache;
+	enum load_outcome failure;    /* while its header is read as a last resort */
+	uint64_t preview_since;       /* a copy of `result.since`, which a thread may be writing */
+	struct shared_table *preview; /* its header, or its names as well; or NULL */
+	struct load *leader;          /* that is making the table which it waits for */
+	struct load *follower;        /* the next that waits for the same table */
 };
 
 /* Fills in what comes from `mapping`. NULL when memory runs out. */
 struct load *load_new(const struct mapping *mapping);
-void load_close_files(struct load *load);
 void load_free(struct load *load);
 
-/* The steps, in order. Each may block, and sets the outcome unless it is worth trying again. */
-void load_open(struct job *job);
+/* The last close of a deleted file frees its blocks, which takes time and may wait for a disk. */
+void load_close_files(struct load_files *files);
+
+/* The steps. Each may block, and sets the outcome unless it is worth trying again. */
+void load_open(struct job *job); /* or checks that what is open has not changed */
 void load_survey(struct job *job);
 void load_parse(struct job *job);

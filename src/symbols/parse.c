@@ -184,6 +184,10 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 		return false;
 	go_module_identify(&file, builder.build_id);
 	add_segments(&file, &builder);
+	if (request->header_only) {
+		table_builder_finish(&builder, output);
+		return true;
+	}
 
 	bool has_debug_file = open_debug_file(&debug, &file, files + 1, file_count - 1) ||
 			      open_mini_debug_info(&debug, &file, &unpacked);

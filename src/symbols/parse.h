@@ -20,6 +20,7 @@ sandbox_task parse_survey;
 struct table_request {
 	char name[NAME_MAX + 1]; /* the binary's base name, for its nameless functions */
 	bool names_only;         /* which takes a fifth of the time */
+	bool header_only;        /* the build id and the segments, which take none */
 };
 
 /* Takes a struct table_request; the binary, then any that may be its debug file. Gives a table. */

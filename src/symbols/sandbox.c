@@ -5,8 +5,10 @@
 #include <stdalign.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -16,7 +18,7 @@
 /* The descriptors that come with a request. */
 enum {
 	OUTPUT,
-	SUCCESS, /* a pipe: one byte if the task succeeded, else just its end */
+	REPORT, /* a pipe, which the task itself does not get */
 	FIRST_FILE,
 	MAX_DESCRIPTORS = FIRST_FILE + SANDBOX_MAX_FILES,
 };
@@ -31,6 +33,11 @@ struct request {
 	size_t file_count;
 	unsigned timeout_s;
 	alignas(max_align_t) char argument[SANDBOX_MAX_ARGUMENT];
+};
+
+struct report {
+	uint64_t cpu_ns;
+	uint64_t succeeded;
 };
 
 struct envelope {
@@ -85,8 +92,39 @@ static bool run_task(const struct request *request, const int *descriptors)
 		files[i] = map_and_close(descriptors[FIRST_FILE + i]);
 	return confine(&limits) &&
 	       request->task(request->argument, files, request->file_count, &output) &&
-	       !output.failed && file_write(descriptors[OUTPUT], output.data, output.size) == 0 &&
-	       file_write(descriptors[SUCCESS], "", 1) == 0;
+	       !output.failed && file_write(descriptors[OUTPUT], output.data, output.size) == 0;
+}
+
+static uint64_t cpu_ns_of(int who)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(who, &usage);
+	return (uint64_t)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+			  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND);
+}
+
+/* Only its parent can say what a task has cost, since the task may crash or lie. */
+static bool supervise(const struct request *request, const int *descriptors)
+{
+	int status;
+
+	signal(SIGCHLD, SIG_DFL);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+
+	pid_t task = fork();
+
+	if (task == 0) {
+		close(descriptors[REPORT]);
+		/* Before _exit(), a sanitizer makes calls that the filter refuses. */
+		syscall(SYS_exit_group, !run_task(request, descriptors));
+	}
+	if (task < 0 || waitpid(task, &status, 0) < 0)
+		return false;
+
+	struct report report = { cpu_ns_of(RUSAGE_SELF) + cpu_ns_of(RUSAGE_CHILDREN), status == 0 };
+
+	return file_write(descriptors[REPORT], &report, sizeof(report)) == 0;
 }
 
 /* Ignoring SIGCHLD would do, but would leave the children's CPU time out of every account. */
@@ -122,7 +160,7 @@ static _Noreturn void serve(int socket)
 			_exit(0);
 		if (!(envelope.message.msg_flags & MSG_CTRUNC) && fork() == 0) {
 			close(STDIN_FILENO);
-			_exit(!run_task(&envelope.request, descriptors));
+			_exit(!supervise(&envelope.request, descriptors));
 		}
 	}
 }
@@ -169,7 +207,7 @@ void sandbox_free(struct sandbox *sandbox)
 	free(sandbox);
 }
 
-/* Returns the pipe on which the task tells of its success, or -1. */
+/* Returns the pipe on which the report will come, or -1. */
 static int send_call(const struct sandbox *sandbox, const struct sandbox_call *call, int output)
 {
 	struct envelope envelope;
@@ -184,7 +222,7 @@ static int send_call(const struct sandbox *sandbox, const struct sandbox_call *c
 	int *descriptors = envelope_init(&envelope, FIRST_FILE + call->file_count);
 
 	descriptors[OUTPUT] = output;
-	descriptors[SUCCESS] = theirs;
+	descriptors[REPORT] = theirs;
 	for (size_t i = 0; i < call->file_count; i++)
 		descriptors[FIRST_FILE + i] = call->files[i];
 	envelope.request.task = call->task;
@@ -197,24 +235,34 @@ static int send_call(const struct sandbox *sandbox, const struct sandbox_call *c
 	return take_descriptor(&ours);
 }
 
-int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
+int sandbox_run_measured(const struct sandbox *sandbox, const struct sandbox_call *call,
+			 uint64_t *cpu_ns)
 {
 	uint64_t deadline = clock_monotonic() + call->timeout_s * SECOND;
 	AUTO_CLOSE int output = memfd_create("hindcast-symbols", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	AUTO_CLOSE int success = output < 0 ? -1 : send_call(sandbox, call, output);
-	struct pollfd wanted = { .fd = success, .events = POLLIN };
+	AUTO_CLOSE int reports = output < 0 ? -1 : send_call(sandbox, call, output);
+	struct pollfd wanted = { .fd = reports, .events = POLLIN };
+	struct report report = { 0 };
 
 	/* The task has its own alarm, but a hung filesystem can keep it from dying. */
-	if (success < 0 ||
+	if (reports < 0 ||
 	    TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(call->timeout_s + 1) * 1000)) < 0)
 		return -1;
-	if (!(wanted.revents & POLLIN)) {
+	if ((wanted.revents & POLLIN) && read(reports, &report, sizeof(report)) < 0)
+		return -1;
+	*cpu_ns += report.cpu_ns;
+	if (!report.succeeded) {
 		errno = clock_monotonic() < deadline ? ENOEXEC : ETIMEDOUT;
 		return -1;
 	}
 	if (fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
 		return -1;
 	return take_descriptor(&output);
+}
+
+int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
+{
+	return sandbox_run_measured(sandbox, call, &(uint64_t){ 0 });
 }
 
 bool sandbox_has_died(const struct sandbox *sandbox)

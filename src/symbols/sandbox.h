@@ -11,8 +11,8 @@
 
 #define SANDBOX_MAX_FILES 6
 #define SANDBOX_MAX_ARGUMENT 512
-#define SANDBOX_MAX_OUTPUT (48 * MIB)
-#define SANDBOX_MAX_MEMORY GIB
+#define SANDBOX_MAX_OUTPUT (256 * MIB)
+#define SANDBOX_MAX_MEMORY (2 * GIB)
 
 struct sandbox;
 
@@ -42,6 +42,11 @@ void sandbox_free(struct sandbox *sandbox);
  * may be O_PATH handles. Several threads may call at once.
  */
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call);
+
+/* The same, and adds the task's CPU time to `cpu_ns`, by the kernel's account, even if it failed.
+ */
+int sandbox_run_measured(const struct sandbox *sandbox, const struct sandbox_call *call,
+			 uint64_t *cpu_ns);
 
 /* Whether the server has been killed, so that every call will fail. */
 bool sandbox_has_died(const struct sandbox *sandbox);

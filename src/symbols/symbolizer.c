@@ -3,17 +3,21 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "identity/service.h"
+#include "identity/tracker.h"
 #include "symbols/arch.h"
 #include "symbols/binaries.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/moved_code.h"
+#include "symbols/name_pages.h"
 #include "symbols/offline.h"
 
 #define MAX_SAMPLE_AGE (5 * SECOND)
 
 struct symbolizer {
 	struct offline *offline; /* if set, it answers, and the rest is unused */
+	struct name_account account;
 	struct binaries *binaries;
 	struct jit *jit;
 	struct moved_code *moved;
@@ -23,15 +27,23 @@ struct symbolizer {
 
 struct symbolizer *symbolizer_new(struct hc_error *error)
 {
+	return symbolizer_new_with(&(struct symbolizer_options){ .parses_at_once = true }, error);
+}
+
+struct symbolizer *symbolizer_new_with(const struct symbolizer_options *options, struct hc_error *error)
+{
 	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
 	if (!symbolizer) {
 		error_memory(error);
 		return NULL;
 	}
+	symbolizer->account = (struct name_account){ options->budget, .time = clock_monotonic() };
 	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */
-	if (!(symbolizer->binaries = binaries_new(BINARIES_MAX_BYTES, BINARIES_MAX_FILES, error)) ||
-	    !(symbolizer->jit = jit_new(error)) || !(symbolizer->moved = moved_code_new(error)) ||
+	if (!(symbolizer->binaries =
+		      binaries_new(options, BINARIES_LIMITS, &symbolizer->account, error)) ||
+	    !(symbolizer->jit = jit_new(&symbolizer->account, JIT_MAX_BYTES, error)) ||
+	    !(symbolizer->moved = moved_code_new(error)) ||
 	    !(symbolizer->kernel = kernel_new(error)))
 		symbolizer_free(TAKE(symbolizer));
 	return symbolizer;
@@ -56,13 +68,44 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	jit_free(symbolizer->jit);
 	moved_code_free(symbolizer->moved);
 	kernel_free(symbolizer->kernel);
+	name_account_free(&symbolizer->account);
 	free(symbolizer);
+}
+
+static uint64_t service_of_owner(void *context, const struct mapping_owner *owner, uint64_t time)
+{
+	const struct hc_tracker *tracker = context;
+	const struct hc_task *task =
+		tasks_lookup(tracker->tasks, owner->tid, MAX(time, owner->since));
+
+	/* A thread may be younger than what its process has mapped. */
+	return service_of_task(tracker->cgroups,
+			       task ?: tasks_lookup(tracker->tasks, owner->pid, owner->since));
+}
+
+static uint64_t end_of_owner(void *context, const struct mapping_owner *owner)
+{
+	const struct hc_tracker *tracker = context;
+	const struct hc_task *task = tasks_lookup(tracker->tasks, owner->pid, owner->since);
+	const struct task_program *program = task ? task_program_at(task, owner->since) : NULL;
+
+	if (!program)
+		return owner->since;
+	return program == array_last(&task->process->programs) ? task->end : program[1].since;
+}
+
+void symbolizer_follow(struct symbolizer *symbolizer, struct hc_tracker *tracker)
+{
+	symbolizer->account.service_of = service_of_owner;
+	symbolizer->account.end_of = end_of_owner;
+	symbolizer->account.context = tracker;
 }
 
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 {
 	uint64_t horizon = MIN(now - MIN(now, MAX_SAMPLE_AGE), symbolizer->held ?: now);
 
+	name_account_update(&symbolizer->account, now);
 	binaries_update(symbolizer->binaries, now);
 	jit_update(symbolizer->jit, now, horizon);
 	moved_code_update(symbolizer->moved, now);
@@ -93,16 +136,22 @@ void symbolizer_observe(struct symbolizer *symbolizer, const struct hc_record *r
 	kernel_observe(symbolizer->kernel, record);
 }
 
-/* A table that is not `settled` has a large file's names, and not yet its rules. */
-static void describe(const struct table *table, bool settled, struct location *location)
+/* Returns false if the name is on its way from the disk. */
+static bool describe(const struct binary_answer *found, struct location *location)
 {
+	const struct table *table = found->table;
 	const struct table_answer *answer = table_look_up(table, location->offset);
+	const char *symbol = table->pages && answer->name
+				     ? name_pages_find(table->pages, answer->name)
+				     : answer->symbol;
 
 	location->build_id = table->header->build_id;
 	location->segment = table_segment(table, location->offset);
-	location->symbol = answer->symbol;
-	location->rule = answer->rule;
-	location->state = settled ? CODE_READ : CODE_LATE;
+	location->symbol = symbol ?: "";
+	if (answer->rule || found->state != CODE_UNREADABLE)
+		location->rule = answer->rule;
+	location->state = !symbol && found->state == CODE_READ ? CODE_LATE : found->state;
+	return symbol || found->state != CODE_READ;
 }
 
 static bool name_jit_code(struct symbolizer *symbolizer, const struct mapping_owner *owner,
@@ -127,18 +176,19 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 		mapping = &as_file;
 
 	const struct mapped_file *file = mapping->file;
-	const struct table *table = NULL;
+	struct binary_answer found = { .state = moved == MOVED_PENDING ? CODE_LATE
+								       : CODE_UNREADABLE };
 	bool settled = symbolizer->offline ||
 		       (moved != MOVED_PENDING &&
-			binaries_find(symbolizer->binaries, mapping, owner, time, &table));
+			binaries_find(symbolizer->binaries, mapping, owner, time, &found));
 
 	/* Code that nothing describes, such as a JIT's, can only be left by its frame pointer. */
 	*location = (struct location){ .binary = file->path,
 				       .build_id = "",
 				       .symbol = "",
 				       .offset = address,
-				       .rule = settled ? &arch.framed : NULL,
-				       .state = settled ? CODE_UNREADABLE : CODE_LATE };
+				       .rule = found.state == CODE_UNREADABLE ? &arch.framed : NULL,
+				       .state = found.state };
 	if (mapped_file_has_path(file))
 		location->offset = address - mapping->start + mapping->offset;
 	else if (strcmp(file->path, "[vdso]") == 0)
@@ -148,9 +198,11 @@ bool symbolizer_locate(struct symbolizer *symbolizer, const struct mapping *mapp
 	if (symbolizer->offline && offline_recall(symbolizer->offline, file, location))
 		location->state = *location->symbol || location->segment ? CODE_READ : CODE_UNKNOWN;
 	else if (symbolizer->offline)
-		table = offline_find(symbolizer->offline, mapping, &location->build_id);
-	if (table)
-		describe(table, settled, location);
+		found = (struct binary_answer){
+			offline_find(symbolizer->offline, mapping, &location->build_id), CODE_READ
+		};
+	if (found.table)
+		settled &= describe(&found, location);
 	else if (!*location->symbol && jit_may_own(file))
 		settled &= name_jit_code(symbolizer, owner, address, time, location);
 	return settled;
@@ -190,8 +242,19 @@ uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
 {
 	if (symbolizer->offline)
 		return offline_take_failures(symbolizer->offline);
-	return binaries_take_failures(symbolizer->binaries) + jit_take_failures(symbolizer->jit) +
+	return name_account_take_losses(&symbolizer->account, NULL, NULL) +
 	       kernel_take_failures(symbolizer->kernel);
+}
+
+void symbolizer_take_losses(struct symbolizer *symbolizer, name_loss_visitor *visit, void *context)
+{
+	shares_add(&symbolizer->account.unreadable, 0, kernel_take_failures(symbolizer->kernel));
+	name_account_take_losses(&symbolizer->account, visit, context);
+}
+
+uint64_t symbolizer_cache_size(const struct symbolizer *symbolizer)
+{
+	return binaries_cache_size(symbolizer->binaries);
 }
 
 bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *warning)

@@ -1,7 +1,7 @@
 /*
  * Names for addresses in live processes and the kernel. Binaries are opened while their process
- * lives and parsed elsewhere, without privileges, so no call here waits for a disk or for /proc.
- * Times are monotonic.
+ * lives, and parsed elsewhere, without privileges, once a sample needs them. So no call here waits
+ * for a disk or for /proc. Times are monotonic.
  */
 #pragma once
 
@@ -13,6 +13,8 @@
 #include "identity/mapping.h"
 #include "symbols/landmarks.h"
 
+struct cpu_budget;
+struct hc_tracker;
 struct rule;
 struct symbolizer;
 struct table_segment;
@@ -31,7 +33,7 @@ struct mapping_owner {
 enum code_state {
 	CODE_UNKNOWN,
 	CODE_READ,
-	CODE_LATE, /* they are still being read */
+	CODE_LATE, /* they are still being read, or that has been put off */
 	CODE_UNREADABLE,
 	CODE_UNLISTED, /* the runtime writes no map, or the kernel hides its symbols */
 };
@@ -47,9 +49,26 @@ struct location {
 	enum code_state state;
 };
 
+struct table_cache_options {
+	const char *directory; /* made if missing; NULL to keep every table in memory */
+	uint64_t max_bytes;
+	int64_t max_age_ns;       /* since a table was last used */
+	struct hc_error *failure; /* hears why there is no cache after all */
+};
+
+struct symbolizer_options {
+	struct cpu_budget *budget; /* borrowed; or NULL */
+	struct table_cache_options cache;
+	bool parses_at_once; /* for a caller that sees its samples only long after they are taken */
+};
+
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */
+struct symbolizer *symbolizer_new_with(const struct symbolizer_options *options, struct hc_error *error);
 struct symbolizer *symbolizer_new(struct hc_error *error);
 void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Borrows the tracker, to learn whose each process is and when it ends. Else all are as one. */
+void symbolizer_follow(struct symbolizer *symbolizer, struct hc_tracker *tracker);
 
 /* Takes in finished work, and trims the cache to its bound. Call it often. */
 void symbolizer_update(struct symbolizer *symbolizer, uint64_t now);
@@ -87,6 +106,14 @@ struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *sym
 
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);
+
+typedef void name_loss_visitor(const char *kind, uint64_t service, uint64_t count, void *context);
+
+/* The same by service, with those that were put off. Not for an offline one. */
+void symbolizer_take_losses(struct symbolizer *symbolizer, name_loss_visitor *visit, void *context);
+
+/* How much of the disk its cache takes. */
+uint64_t symbolizer_cache_size(const struct symbolizer *symbolizer);
 
 /* Fills in a warning for each binary that hangs, once, and returns whether it did. */
 bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *warning);

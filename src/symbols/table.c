@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/reader.h"
-#include "symbols/symbol_name.h"
 
 /* A table remembers more answers the larger it is, in up to an eighth of its own size. */
 static unsigned recent_bits_for(size_t size)
@@ -18,7 +17,7 @@ static unsigned recent_bits_for(size_t size)
 	return bits;
 }
 
-static bool find_parts(struct table *table, struct reader *reader)
+static bool find_parts(struct table *table, struct reader *reader, bool has_names)
 {
 	const struct table_header *header = reader_bytes(reader, sizeof(*header));
 
@@ -29,8 +28,27 @@ static bool find_parts(struct table *table, struct reader *reader)
 	table->page_ends = reader_items(reader, header->page_count, sizeof(*table->page_ends));
 	table->steps = reader_items(reader, header->step_count, sizeof(*table->steps));
 	table->rules = reader_items(reader, header->rule_count, sizeof(*table->rules));
+	if (!has_names)
+		return !reader->failed;
 	table->names = reader_bytes(reader, header->names_size);
 	return !reader->failed && !table->names[header->names_size - 1];
+}
+
+static struct table *adopt(void *bytes, size_t size, bool has_names)
+{
+	unsigned bits = recent_bits_for(size);
+	struct reader reader = reader_make(bytes, size);
+	AUTO_FREE struct table *table =
+		calloc(1, sizeof(*table) + (sizeof(*table->recent) << bits));
+
+	if (!table || !find_parts(table, &reader, has_names)) {
+		munmap(bytes, size);
+		return NULL;
+	}
+	table->recent_bits = bits;
+	table->recent = (struct table_answer *)(table + 1);
+	table->size = size;
+	return TAKE(table);
 }
 
 struct table *table_map(int descriptor)
@@ -40,26 +58,14 @@ struct table *table_map(int descriptor)
 	if (fstat(descriptor, &status) < 0)
 		return NULL;
 
-	unsigned bits = recent_bits_for((size_t)status.st_size);
-	AUTO_FREE struct table *table =
-		calloc(1, sizeof(*table) + (sizeof(*table->recent) << bits));
+	void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
 
-	if (!table)
-		return NULL;
-	table->recent_bits = bits;
-	table->recent = (struct table_answer *)(table + 1);
-	table->size = (size_t)status.st_size;
+	return bytes == MAP_FAILED ? NULL : adopt(bytes, (size_t)status.st_size, true);
+}
 
-	void *bytes = mmap(NULL, table->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-	struct reader reader = reader_make(bytes, table->size);
-
-	if (bytes == MAP_FAILED)
-		return NULL;
-	if (!find_parts(table, &reader)) {
-		munmap(bytes, table->size);
-		return NULL;
-	}
-	return TAKE(table);
+struct table *table_adopt_index(void *bytes, size_t size)
+{
+	return adopt(bytes, size, false);
 }
 
 struct table *table_copy(const void *bytes, size_t size)
@@ -86,18 +92,27 @@ void table_free(struct table *table)
 		(count) && first_->start <= (key) ? first_ : NULL;                  \
 	})
 
-const char *table_symbol(const struct table *table, uint64_t offset)
+static uint32_t find_name(const struct table *table, uint64_t offset)
 {
 	const struct table_symbol *symbol =
 		LAST_AT_OR_BEFORE(table->symbols, table->header->symbol_count, offset);
 
-	if (!symbol || symbol->name >= table->header->names_size)
-		return "";
+	return symbol && symbol->name < table->header->names_size ? symbol->name : 0;
+}
 
-	const char *name = table->names + symbol->name;
-	size_t room = SYMBOL_NAME_LIMIT + sizeof("@plt");
+const char *table_checked_name(const char *text)
+{
+	return strnlen(text, TABLE_NAME_ROOM) < TABLE_NAME_ROOM ? text : "";
+}
 
-	return strnlen(name, room) < room ? name : "";
+static const char *name_text(const struct table *table, uint32_t name)
+{
+	return name && table->names ? table_checked_name(table->names + name) : "";
+}
+
+const char *table_symbol(const struct table *table, uint64_t offset)
+{
+	return name_text(table, find_name(table, offset));
 }
 
 const struct table_segment *table_segment(const struct table *table, uint64_t offset)
@@ -137,8 +152,8 @@ const struct table_answer *table_look_up(const struct table *table, uint64_t off
 	const struct rule *rule = table_rule(table, offset);
 	/* A handler returns to its trampoline's first byte, so the "call" lies before the name. */
 	bool is_trampoline = rule && (rule->flags & RULE_SIGNAL);
+	uint32_t name = find_name(table, offset + is_trampoline);
 
-	*answer =
-		(struct table_answer){ offset, table_symbol(table, offset + is_trampoline), rule };
+	*answer = (struct table_answer){ offset, name_text(table, name), rule, name };
 	return answer;
 }

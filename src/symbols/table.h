@@ -8,10 +8,12 @@
 #include <stdint.h>
 
 #include "symbols/rule.h"
+#include "symbols/symbol_name.h"
 
 #define BUILD_ID_TEXT_SIZE 72
 #define TABLE_PAGE_BITS 16
 #define TABLE_SEGMENTS 4
+#define TABLE_NAME_ROOM (SYMBOL_NAME_LIMIT + sizeof("@plt"))
 
 /* A name that holds from `start` up to the next symbol's. */
 struct table_symbol {
@@ -47,8 +49,9 @@ struct table_header {
 /* All that a table says of one place. */
 struct table_answer {
 	uint64_t offset;
-	const char *symbol;
+	const char *symbol; /* "" in a table without its names */
 	const struct rule *rule;
+	uint32_t name; /* where the symbol lies in the names, or 0 */
 };
 
 struct table {
@@ -57,8 +60,9 @@ struct table {
 	const uint32_t *page_ends; /* how many steps there are up to the end of each page */
 	const struct table_step *steps;
 	const struct rule *rules;
-	const char *names;
-	size_t size;
+	const char *names;           /* NULL if they were left on disk */
+	struct name_pages *pages;    /* then, those that have been read; see table_cache.h */
+	size_t size;                 /* in memory */
 	struct table_answer *recent; /* by a hash of the offset */
 	unsigned recent_bits;
 };
@@ -66,12 +70,18 @@ struct table {
 /* Maps a file that can no longer change. NULL if it is not a table. */
 struct table *table_map(int descriptor);
 
-/* The same for a copy of `bytes`. */
+/* Takes over a mapping of all that comes before a table's names, even if it returns NULL. */
+struct table *table_adopt_index(void *bytes, size_t size);
+
+/* The same as table_map() for a copy of `bytes`. */
 struct table *table_copy(const void *bytes, size_t size);
 void table_free(struct table *table);
 
 /* The name of the function at `offset`, or "". */
 const char *table_symbol(const struct table *table, uint64_t offset);
+
+/* The name that begins at `text`, or "" if it does not end within bounds. */
+const char *table_checked_name(const char *text);
 
 /* The segment that holds `offset`, or NULL. */
 const struct table_segment *table_segment(const struct table *table, uint64_t offset);

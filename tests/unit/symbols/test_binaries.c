@@ -4,11 +4,15 @@
 
 #include "fixture.h"
 #include "symbols/binaries.h"
+#include "symbols/held_files.h"
 
 #define MAX_FILES 8
 
 struct scene {
+	struct name_account account;
 	struct binaries *binaries;
+	uint64_t skew; /* added to the time that the binaries are told */
+	uint64_t end;  /* of every process */
 	char directory[32];
 	char path[64];
 	char other_path[64];
@@ -40,17 +44,70 @@ static void wait_for_the_next_tick(void)
 		usleep(1000);
 }
 
+static void update(struct scene *scene)
+{
+	usleep(1000);
+	binaries_update(scene->binaries, clock_monotonic() + scene->skew);
+}
+
+static void finish_loads(struct scene *scene)
+{
+	do
+		update(scene);
+	while (binaries_are_loading(scene->binaries));
+}
+
 static const struct table *table_of(struct scene *scene, const struct mapping *mapping,
 				    struct mapping_owner owner)
 {
 	uint64_t time = clock_monotonic();
-	const struct table *table;
+	struct binary_answer answer;
 
-	while (!binaries_find(scene->binaries, mapping, &owner, time, &table)) {
-		usleep(1000);
-		binaries_update(scene->binaries, clock_monotonic());
-	}
-	return table;
+	while (!binaries_find(scene->binaries, mapping, &owner, time, &answer))
+		update(scene);
+	return answer.table;
+}
+
+/* Asks once, and does not wait. */
+static bool is_at_hand(struct scene *scene, const struct mapping *mapping,
+		       struct mapping_owner owner)
+{
+	struct binary_answer answer;
+
+	binaries_find(scene->binaries, mapping, &owner, mapping->time, &answer);
+	return answer.state == CODE_READ;
+}
+
+static uint64_t take_failures(struct scene *scene)
+{
+	return name_account_take_losses(&scene->account, NULL, NULL);
+}
+
+/* A service is known by the parent's pid, which is of no other use while the process lives. */
+static struct mapping_owner member_of(pid_t service)
+{
+	return (struct mapping_owner){ .pid = getpid(), .tid = getpid(), .ppid = service };
+}
+
+static uint64_t service_of(UNUSED void *context, const struct mapping_owner *owner,
+			   UNUSED uint64_t time)
+{
+	return (uint64_t)owner->ppid;
+}
+
+static uint64_t end_of(void *context, UNUSED const struct mapping_owner *owner)
+{
+	return ((struct scene *)context)->end;
+}
+
+static void begin(struct scene *scene, struct binaries_limits limits)
+{
+	struct hc_error error;
+
+	binaries_free(scene->binaries);
+	scene->binaries =
+		binaries_new(&(struct symbolizer_options){ 0 }, limits, &scene->account, &error);
+	assert_done(scene->binaries, error);
 }
 
 static const char *name_in(struct scene *scene, const struct mapping *mapping,
@@ -74,11 +131,11 @@ static size_t count_descriptors(void)
 static int set_up(void **state)
 {
 	struct scene *scene = malloc(sizeof(*scene));
-	struct hc_error error;
 
-	*scene = (struct scene){ .binaries = binaries_new(BINARIES_MAX_BYTES, MAX_FILES, &error),
+	*scene = (struct scene){ .account = { NULL, service_of, end_of, .context = scene },
+				 .end = UINT64_MAX,
 				 .directory = "/tmp/hindcast-test-XXXXXX" };
-	assert_done(scene->binaries, error);
+	begin(scene, BINARIES_LIMITS);
 	assert_non_null(mkdtemp(scene->directory));
 	snprintf(scene->path, sizeof(scene->path), "%s/program", scene->directory);
 	snprintf(scene->other_path, sizeof(scene->other_path), "%s/other", scene->directory);
@@ -98,6 +155,7 @@ static int tear_down(void **state)
 	AUTO_FREE struct scene *scene = *state;
 
 	binaries_free(scene->binaries);
+	name_account_free(&scene->account);
 	return nftw(scene->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
@@ -108,8 +166,9 @@ static void a_file_is_named_and_then_closed(void **state)
 	size_t descriptors = count_descriptors();
 
 	assert_string_equal(name_in(scene, &mapping, myself()), "marked_build_a");
+	finish_loads(scene);
 	assert_int_equal(count_descriptors(), descriptors);
-	assert_int_equal(binaries_take_failures(scene->binaries), 0);
+	assert_int_equal(take_failures(scene), 0);
 }
 
 static void a_replaced_file_is_reached_through_its_process(void **state)
@@ -126,7 +185,7 @@ static void a_replaced_file_is_reached_through_its_process(void **state)
 	write_build(scene->other_path, 'b');
 	assert_int_equal(rename(scene->other_path, scene->path), 0);
 	assert_string_equal(name_in(scene, &mapping, the_departed()), "");
-	assert_int_equal(binaries_take_failures(scene->binaries), 1);
+	assert_int_equal(take_failures(scene), 1);
 	assert_string_equal(name_in(scene, &mapping, myself()), "marked_build_a");
 }
 
@@ -200,25 +259,168 @@ static void a_malformed_file_costs_only_its_own_names(void **state)
 	assert_null(table_of(scene, &bad, myself()));
 	assert_null(table_of(scene, &bad, myself()));
 	assert_string_equal(name_in(scene, &good, myself()), "marked_build_a");
-	assert_int_equal(binaries_take_failures(scene->binaries), 1);
+	assert_int_equal(take_failures(scene), 1);
 }
 
-static void copies_share_a_table_and_the_least_used_is_forgotten(void **state)
+static void copies_share_a_table_and_a_service_with_many_forgets_its_own(void **state)
 {
 	struct scene *scene = *state;
 	CLEANUP(unmap_file) struct mapping mapping = map_file(scene->path);
-	const struct table *shared = table_of(scene, &mapping, myself());
-	const struct mapping_owner owner = myself();
-	const struct table *table;
 
-	for (uint64_t key = 1; key <= 2 * MAX_FILES; key++) {
-		mapping.file->key = key;
-		assert_ptr_equal(table_of(scene, &mapping, owner), shared);
-		mapping.file->key = 1;
-		assert_true(binaries_find(scene->binaries, &mapping, &owner, mapping.time, &table));
+	begin(scene, (struct binaries_limits){ GIB, GIB, MAX_FILES });
+	mapping.file->key = 0;
+
+	const struct table *shared = table_of(scene, &mapping, member_of(1));
+
+	for (mapping.file->key = 1; mapping.file->key <= 2 * MAX_FILES; mapping.file->key++) {
+		scene->skew += BINARIES_IN_USE / 2;
+		update(scene);
+		assert_ptr_equal(table_of(scene, &mapping, member_of(2)), shared);
 	}
-	mapping.file->key = 2;
-	assert_false(binaries_find(scene->binaries, &mapping, &owner, mapping.time, &table));
+	mapping.file->key = 0;
+	assert_true(is_at_hand(scene, &mapping, member_of(1)));
+	mapping.file->key = 1;
+	assert_false(is_at_hand(scene, &mapping, member_of(2)));
+}
+
+static void tables_in_use_stay_and_idle_ones_go(void **state)
+{
+	struct scene *scene = *state;
+
+	write_build(scene->other_path, 'b');
+
+	CLEANUP(unmap_file) struct mapping one = map_file(scene->path);
+	CLEANUP(unmap_file) struct mapping other = map_file(scene->other_path);
+
+	begin(scene, (struct binaries_limits){ 1, GIB, MAX_FILES });
+	assert_non_null(table_of(scene, &one, myself()));
+	assert_non_null(table_of(scene, &other, myself()));
+	for (int round = 0; round < 4; round++) {
+		scene->skew += BINARIES_IN_USE / 2;
+		update(scene);
+		assert_true(is_at_hand(scene, &one, myself()));
+		assert_true(round > 1 || is_at_hand(scene, &other, myself()));
+	}
+	assert_false(is_at_hand(scene, &other, myself()));
+}
+
+static void a_service_over_its_share_of_memory_waits_and_others_do_not(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(unmap_file) struct mapping first = map_file(scene->path);
+	uint64_t size = table_of(scene, &first, myself())->size;
+	char letter = 'b';
+
+	begin(scene, (struct binaries_limits){ GIB, 4 * size, 100 });
+	for (bool is_named = true; is_named; letter++) {
+		assert_true(letter < 'h');
+		scene->other_path[strlen(scene->other_path) - 1] = letter;
+		write_build(scene->other_path, letter);
+
+		CLEANUP(unmap_file) struct mapping mapping = map_file(scene->other_path);
+
+		is_named = *name_in(scene, &mapping, member_of(2));
+	}
+	assert_string_equal(name_in(scene, &first, member_of(1)), "marked_build_a");
+	assert_int_equal(scene->account.postponed.total, 1);
+	assert_int_equal(shares_used(&scene->account.postponed, 2), 1);
+}
+
+static void a_service_over_its_budget_gets_only_the_build_id_until_it_has_paid(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(cpu_budget_free) struct cpu_budget budget;
+
+	write_build(scene->other_path, 'b');
+
+	CLEANUP(unmap_file) struct mapping own = map_file(scene->path);
+	CLEANUP(unmap_file) struct mapping other = map_file(scene->other_path);
+
+	cpu_budget_begin(&budget, 1, 0, 0);
+	scene->account.budget = &budget;
+	name_account_update(&scene->account, 0);
+	cpu_budget_charge(&budget, 2, MINUTE);
+	name_account_charge(&scene->account, 2, WORK_LIGHT, MINUTE);
+
+	const struct table *header = table_of(scene, &own, member_of(2));
+
+	assert_int_equal(strlen(header->header->build_id), 40);
+	assert_non_null(table_segment(header, offset_of(marked_build_0)));
+	assert_string_equal(name_in(scene, &own, member_of(2)), "");
+	assert_string_equal(name_in(scene, &other, member_of(1)), "marked_build_b");
+	assert_true(shares_used(&budget.debts, 1) > 0);
+	assert_int_equal(shares_used(&scene->account.postponed, 2), 1);
+
+	cpu_budget_review(&budget, HOUR, 0);
+	assert_string_equal(name_in(scene, &own, member_of(2)), "marked_build_a");
+	finish_loads(scene);
+	scene->account.budget = NULL;
+}
+
+static void notice(struct scene *scene, const struct mapping *mapping, struct mapping_owner owner)
+{
+	binaries_notice(scene->binaries, mapping, &owner);
+	finish_loads(scene);
+}
+
+static void a_noticed_file_is_named_after_it_has_gone(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(unmap_file) struct mapping mapping = map_file(scene->path);
+
+	notice(scene, &mapping, the_departed());
+	wait_for_the_next_tick();
+	unlink(scene->path);
+	assert_false(is_at_hand(scene, &mapping, the_departed()));
+	assert_string_equal(name_in(scene, &mapping, the_departed()), "marked_build_a");
+}
+
+static void a_noticed_file_that_is_overwritten_gives_no_names(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(unmap_file) struct mapping mapping = map_file(scene->path);
+
+	notice(scene, &mapping, the_departed());
+	wait_for_the_next_tick();
+	write_build(scene->path, 'b');
+	unlink(scene->path);
+	assert_string_equal(name_in(scene, &mapping, the_departed()), "");
+}
+
+static void a_noticed_file_is_closed_after_its_process(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(unmap_file) struct mapping mapping = map_file(scene->path);
+	size_t descriptors = count_descriptors();
+
+	notice(scene, &mapping, myself());
+	assert_true(count_descriptors() > descriptors);
+	scene->end = clock_monotonic();
+	scene->skew = HELD_AFTER_END + SECOND;
+	finish_loads(scene);
+	assert_int_equal(count_descriptors(), descriptors);
+}
+
+static void a_service_that_holds_too_much_closes_its_own_oldest(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(unmap_file) struct mapping small = map_file(scene->path);
+	size_t descriptors = count_descriptors();
+
+	notice(scene, &small, member_of(1));
+	write_build(scene->other_path, 'b');
+	assert_int_equal(truncate(scene->other_path, HELD_MAX_BYTES / 4), 0);
+
+	CLEANUP(unmap_file) struct mapping large = map_file(scene->other_path);
+
+	for (large.file->key = 1; large.file->key <= 10; large.file->key++)
+		binaries_notice(scene->binaries, &large,
+				&(struct mapping_owner){ getpid(), getpid(), .ppid = 2 });
+	finish_loads(scene);
+	scene->skew = 300 * MILLISECOND;
+	finish_loads(scene);
+	/* Each comes with its process's root. */
+	assert_int_equal(count_descriptors(), descriptors + 2 * (1 + 3));
 }
 
 static void a_large_binary_gives_its_names_first_and_is_parsed_once(void **state)
@@ -231,19 +433,18 @@ static void a_large_binary_gives_its_names_first_and_is_parsed_once(void **state
 	CLEANUP(unmap_file) struct mapping first = map_file(compilers.gl_pathv[0]);
 	CLEANUP(unmap_file) struct mapping second = map_file(compilers.gl_pathv[0]);
 	const struct mapping_owner owner = myself();
-	const struct table *table = NULL;
+	struct binary_answer answer = { 0 };
 
 	second.file->key++;
-	binaries_notice(scene->binaries, &first, &owner);
-	while (!table) {
-		usleep(1000);
-		binaries_update(scene->binaries, clock_monotonic());
-		assert_false(binaries_find(scene->binaries, &second, &owner, second.time, &table));
+	assert_false(is_at_hand(scene, &first, owner));
+	while (!answer.table || answer.table->header->symbol_count <= 1) {
+		update(scene);
+		assert_false(binaries_find(scene->binaries, &second, &owner, second.time, &answer));
 	}
 
-	struct table_header preview = *table->header;
+	struct table_header preview = *answer.table->header;
+	const struct table *table = table_of(scene, &second, owner);
 
-	table = table_of(scene, &second, owner);
 	assert_int_equal(table->header->symbol_count, preview.symbol_count);
 	assert_true(table->header->step_count > 10 * preview.step_count);
 	assert_ptr_equal(table_of(scene, &first, owner), table);
@@ -276,7 +477,14 @@ int main(void)
 		scene_test(another_device_alone_does_not_refuse_a_file),
 		scene_test(a_fifo_is_not_opened),
 		scene_test(a_malformed_file_costs_only_its_own_names),
-		scene_test(copies_share_a_table_and_the_least_used_is_forgotten),
+		scene_test(copies_share_a_table_and_a_service_with_many_forgets_its_own),
+		scene_test(tables_in_use_stay_and_idle_ones_go),
+		scene_test(a_service_over_its_share_of_memory_waits_and_others_do_not),
+		scene_test(a_service_over_its_budget_gets_only_the_build_id_until_it_has_paid),
+		scene_test(a_noticed_file_is_named_after_it_has_gone),
+		scene_test(a_noticed_file_that_is_overwritten_gives_no_names),
+		scene_test(a_noticed_file_is_closed_after_its_process),
+		scene_test(a_service_that_holds_too_much_closes_its_own_oldest),
 		scene_test(a_large_binary_gives_its_names_first_and_is_parsed_once),
 		scene_test(the_vdso_has_a_table),
 	};

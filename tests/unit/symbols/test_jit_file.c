@@ -124,7 +124,7 @@ static void what_an_earlier_or_a_later_process_wrote_is_passed_over(void **state
 	assert_string_equal(name_at(follower, 0x300), "");
 }
 
-static void only_the_end_of_a_huge_file_is_read(void **state)
+static void only_the_end_of_a_huge_file_is_read_and_the_rest_is_searched(void **state)
 {
 	struct follower *follower = *state;
 
@@ -132,9 +132,20 @@ static void only_the_end_of_a_huge_file_is_read(void **state)
 	assert_int_equal(truncate(follower->path, JIT_FILE_MAX_UNREAD + MIB), 0);
 	append(follower, "200 10 end\n");
 	read_once(follower, 0);
-	assert_true(follower->news.incomplete);
+	assert_true(follower->news.skipped);
+	assert_false(follower->news.incomplete);
 	assert_string_equal(name_at(follower, 0x200), "end");
 	assert_string_equal(name_at(follower, 0x100), "");
+
+	CLEANUP(code_map_free) struct code_map found = { 0 };
+	struct jit_regions regions = { { 1 }, 1, 8 };
+
+	assert_int_equal(jit_file_search(&follower->file, &follower->owner, &regions, &found),
+			 JIT_SEARCH_DONE);
+	assert_string_equal(code_map_find(&found, 0x100, 0)->name, "beginning");
+	assert_int_equal(truncate(follower->path, JIT_SEARCH_MAX_BYTES + MIB), 0);
+	read_once(follower, 0);
+	assert_true(follower->news.incomplete);
 }
 
 static void the_rest_of_an_endless_line_is_no_line(void **state)
@@ -178,7 +189,7 @@ int main(void)
 		follower_test(bad_lines_cost_only_themselves),
 		follower_test(a_file_that_is_rewritten_or_replaced_is_read_from_its_start),
 		follower_test(what_an_earlier_or_a_later_process_wrote_is_passed_over),
-		follower_test(only_the_end_of_a_huge_file_is_read),
+		follower_test(only_the_end_of_a_huge_file_is_read_and_the_rest_is_searched),
 		follower_test(the_rest_of_an_endless_line_is_no_line),
 		follower_test(lines_are_whole_however_writes_and_reads_divide_them),
 	};

@@ -40,7 +40,9 @@ static bool spin(const void *argument, UNUSED const struct reader *files, UNUSED
 static bool flood(UNUSED const void *argument, UNUSED const struct reader *files,
 		  UNUSED size_t file_count, struct buffer *output)
 {
-	buffer_put_zeros(output, SANDBOX_MAX_OUTPUT + 1);
+	/* Pages that are never touched cost nothing to make. */
+	output->size = SANDBOX_MAX_OUTPUT + 1;
+	output->data = mmap(NULL, output->size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return true;
 }
 
@@ -72,16 +74,20 @@ static void a_task_reads_its_files_and_its_output_is_sealed(void **state)
 	assert_int_equal(ftruncate(output, 1), -1);
 }
 
-static void a_task_has_only_its_output_and_its_pipe(void **state)
+static void a_task_has_only_its_output(void **state)
 {
 	AUTO_CLOSE int output = run(state, list_what_is_allowed, NULL, 30);
 
-	expect_output(output, "2 descriptors");
+	expect_output(output, "1 descriptors");
 }
 
 static void a_task_that_passes_a_limit_fails_alone(void **state)
 {
-	assert_int_equal(run(state, spin, NULL, 1), -1);
+	struct sandbox_call endless = { spin, "1", sizeof("1"), .timeout_s = 1 };
+	uint64_t cpu_ns = 0;
+
+	assert_int_equal(sandbox_run_measured(*state, &endless, &cpu_ns), -1);
+	assert_in_range(cpu_ns, 10 * MILLISECOND, 2 * SECOND);
 	assert_int_equal(run(state, flood, NULL, 30), -1);
 
 	AUTO_CLOSE int output = run(state, echo, NULL, 30);
@@ -107,7 +113,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_task_reads_its_files_and_its_output_is_sealed),
-		cmocka_unit_test(a_task_has_only_its_output_and_its_pipe),
+		cmocka_unit_test(a_task_has_only_its_output),
 		cmocka_unit_test(a_task_that_passes_a_limit_fails_alone),
 	};
 
