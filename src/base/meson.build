@@ -9,10 +9,12 @@ library_sources += files(
 program_sources += files(
   'checked_path.c',
   'cpu_budget.c',
+  'cpu_meter.c',
   'lane.c',
   'library.c',
   'lock_file.c',
   'own.c',
+  'quota.c',
   'row_set.c',
   'shares.c',
   'steps.c',

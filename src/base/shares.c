@@ -130,8 +130,13 @@ struct share shares_heaviest(const struct shares *shares)
 	return heaviest;
 }
 
+void shares_clear(struct shares *shares)
+{
+	shares->total = shares->others = shares->services.count = 0;
+}
+
 void shares_free(struct shares *shares)
 {
 	array_free(&shares->services);
-	shares->total = shares->others = 0;
+	shares_clear(shares);
 }

@@ -50,5 +50,18 @@ bool shares_take(struct shares *shares, uint64_t service, uint64_t amount);
 /* The service that uses most, and so is the first to lose. Its `used` is 0 if there is none. */
 struct share shares_heaviest(const struct shares *shares);
 
-/* Forgets all use, and keeps the bound. */
+/* Declares `name`, a copy of each in turn: the services, then service 0 if it has a use. */
+#define shares_for_each(name, shares)                                          \
+	for (struct share name = { 0 }, *more_ = &(name); more_; more_ = NULL) \
+		for (size_t at_ = 0; ((name) = shares_at(shares, at_)).used; at_++)
+
+static inline struct share shares_at(const struct shares *shares, size_t index)
+{
+	if (index < shares->services.count)
+		return shares->services.items[index];
+	return (struct share){ 0, index == shares->services.count ? shares->others : 0 };
+}
+
+/* Both forget all use, and keep the bound. */
+void shares_clear(struct shares *shares);
 void shares_free(struct shares *shares);

@@ -1,14 +1,19 @@
 #include "daemon/history_settings.h"
+#include "daemon/cost.h"
 #include "host/cgroup_pattern.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+	MOST_PERCENT = 100000
+};
+
 const struct history_settings history_defaults = {
 	.cgroup = "/",
 	.event = "cpu-clock",
-	.frequency = 99,
+	.frequency = HISTORY_FREQUENCY,
 	.waits = true,
 	.wait_threshold_ns = MILLISECOND,
 	.max_size = GIB,
@@ -73,6 +78,36 @@ static int parse_unwind(const char *value, void *field, struct hc_error *error)
 static void put_unwind(const void *field, struct buffer *text)
 {
 	buffer_printf(text, "%s", *(const bool *)field ? "fp" : "auto");
+}
+
+/* A bare number could be a percentage or a number of CPUs. */
+static int parse_budget(const char *value, void *field, struct hc_error *error)
+{
+	size_t length = strspn(value, "0123456789.");
+	const char *unit = value + length + strspn(value + length, " ");
+	char *end;
+	double percent = strtod(value, &end);
+
+	*(double *)field = 0;
+	if (strcasecmp(value, "auto") == 0)
+		return 0;
+	if (end != value + length || strcmp(unit, "%") != 0 || percent <= 0 ||
+	    percent > MOST_PERCENT)
+		return error_set(error, EINVAL,
+				 "'%s' is not a percentage of one CPU; give one like 5%%, or auto",
+				 value);
+	*(double *)field = percent / 100;
+	return 0;
+}
+
+static void put_budget(const void *field, struct buffer *text)
+{
+	double cpus = *(const double *)field;
+
+	if (cpus > 0)
+		buffer_printf(text, "%g%%", 100 * cpus);
+	else
+		buffer_printf(text, "auto");
 }
 
 static int parse_switch(const char *value, void *field, struct hc_error *error)
@@ -140,6 +175,7 @@ static const struct key {
 	{ "wait-threshold", FIELD(wait_threshold_ns), parse_duration, put_duration },
 	{ "max-size", FIELD(max_size), parse_size, put_size },
 	{ "max-age", FIELD(max_age_ns), parse_age, put_duration },
+	{ "cpu-budget", FIELD(cpu_budget), parse_budget, put_budget },
 };
 
 bool history_settings_know(struct suggestion *key)
@@ -174,6 +210,13 @@ void history_settings_put_words(const struct history_settings *settings, struct 
 	}
 }
 
+static uint64_t measure_own_cpu_ns(void)
+{
+	int64_t cpu_ns = cost_measure(getpid(), true).cpu_ns;
+
+	return (uint64_t)MAX(cpu_ns, 0);
+}
+
 struct history_options history_settings_options(const struct history_settings *settings)
 {
 	return (struct history_options){
@@ -185,5 +228,7 @@ struct history_options history_settings_options(const struct history_settings *s
 		.wait_threshold_ns = settings->wait_threshold_ns,
 		.max_size = settings->max_size,
 		.max_age_ns = settings->max_age_ns,
+		.cpu_budget = settings->cpu_budget,
+		.measure_cpu_ns = measure_own_cpu_ns,
 	};
 }

@@ -17,6 +17,7 @@ struct history_settings {
 	int64_t wait_threshold_ns;
 	uint64_t max_size;
 	int64_t max_age_ns;
+	double cpu_budget; /* where 1 is a whole CPU; 0 for auto */
 };
 
 extern const struct history_settings history_defaults;

@@ -3,6 +3,7 @@ program_sources += files(
   'container_files.c',
   'container_path.c',
   'resctrl.c',
+  'service_path.c',
 )
 program_dependencies += dependency('json-c')
 library_sources += files(

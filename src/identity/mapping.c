@@ -32,6 +32,13 @@ static uint64_t hash_origin(const struct mapping *origin)
 	return XXH64(numbers, sizeof(numbers), 0);
 }
 
+bool mapped_file_is_at(const struct mapped_file *file, const char *path)
+{
+	size_t length = length_without_mark(path);
+
+	return strncmp(file->path, path, length) == 0 && !file->path[length];
+}
+
 struct mapped_file *mapped_file_get(struct map *files, const struct hc_mmap *mmap,
 				    const struct mapping *origin)
 {

@@ -35,6 +35,9 @@ static inline bool mapped_file_has_path(const struct mapped_file *file)
 	return file->inode || (file->path[0] == '/' && file->path[1] != '/');
 }
 
+/* Whether it has the path that a record gives. */
+bool mapped_file_is_at(const struct mapped_file *file, const char *path);
+
 /* Whether it is memory that a program could have filled itself: anonymous, or an unlinked file. */
 bool mmap_may_be_copy(const struct hc_mmap *mmap);
 

@@ -5,7 +5,9 @@
 #include "base/macros.h"
 
 enum {
-	FIRST_TIDY = 64
+	FIRST_TIDY = 64,
+	/* Thousands of mappings that overlap would take the square of that. */
+	MOST_STEPS_OF_A_TIDY = 1 << 20,
 };
 
 struct space *space_new(uint64_t complete_at)
@@ -53,6 +55,7 @@ bool space_unshare(struct space **space)
 		entry->mapping.file->references++;
 	}
 	copy->tidy_at = shared->tidy_at;
+	copy->hidden_at = shared->hidden_at;
 	copy->traced = shared->traced;
 	shared->references--;
 	*space = copy;
@@ -75,24 +78,94 @@ static size_t count_up_to(const struct space *space, uint64_t address)
 	return low;
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time)
+/* Adds to `steps` how many entries it has looked at. */
+static const struct space_entry *find_entry(const struct space *space, uint64_t address,
+					    uint64_t time, size_t *steps)
 {
-	const struct mapping *made_before = NULL;
-	const struct mapping *seen_after = NULL;
+	const struct space_entry *made_before = NULL;
+	const struct space_entry *seen_after = NULL;
 
 	for (size_t index = count_up_to(space, address);
-	     index-- > 0 && space->entries.items[index].reach > address;) {
+	     index-- > 0 && space->entries.items[index].reach > address; ++*steps) {
 		const struct space_entry *entry = &space->entries.items[index];
 		const struct mapping *mapping = &entry->mapping;
 
 		if (mapping->end <= address)
 			continue;
-		if (mapping->time <= time && (!made_before || mapping->time > made_before->time))
-			made_before = mapping;
-		if (entry->observed && (!seen_after || mapping->time < seen_after->time))
-			seen_after = mapping;
+		if (mapping->time <= time &&
+		    (!made_before || mapping->time > made_before->mapping.time))
+			made_before = entry;
+		if (entry->observed && (!seen_after || mapping->time < seen_after->mapping.time))
+			seen_after = entry;
 	}
 	return made_before ? made_before : seen_after;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time)
+{
+	const struct space_entry *entry = find_entry(space, address, time, &(size_t){ 0 });
+
+	return entry && !entry->hidden ? &entry->mapping : NULL;
+}
+
+/* The entries that share an address with a new mapping. */
+struct overlap {
+	struct space_entry *newest; /* or NULL */
+	uint64_t start;             /* of all of them and the new one */
+	uint64_t end;
+};
+
+static struct overlap overlap_with(const struct space *space, const struct hc_mmap *mmap)
+{
+	struct overlap overlap = { NULL, mmap->start, mmap->start + mmap->size };
+
+	for (size_t index = count_up_to(space, overlap.end - 1);
+	     index-- > 0 && space->entries.items[index].reach > mmap->start;) {
+		struct space_entry *entry = &space->entries.items[index];
+
+		if (entry->mapping.end <= mmap->start)
+			continue;
+		if (!overlap.newest || entry->mapping.time > overlap.newest->mapping.time)
+			overlap.newest = entry;
+		overlap.start = MIN(overlap.start, entry->mapping.start);
+		overlap.end = MAX(overlap.end, entry->mapping.end);
+	}
+	return overlap;
+}
+
+static bool is_same(const struct space_entry *entry, const struct hc_mmap *mmap)
+{
+	const struct mapping *mapping = &entry->mapping;
+	const struct mapped_file *file = mapping->file;
+
+	return !entry->hidden && mapping->start == mmap->start &&
+	       mapping->end == mmap->start + mmap->size && mapping->offset == mmap->offset &&
+	       file->inode == mmap->inode && file->device == mmap->device &&
+	       file->generation == mmap->generation && !mmap->build_id &&
+	       mapped_file_is_at(file, mmap->path);
+}
+
+/* The entry that a new mapping would cover and be the same as, or NULL. */
+static struct space_entry *find_same(const struct space *space, const struct hc_mmap *mmap)
+{
+	size_t count = count_up_to(space, mmap->start);
+	struct space_entry *entry = count ? &space->entries.items[count - 1] : NULL;
+
+	return entry && is_same(entry, mmap) && overlap_with(space, mmap).newest == entry ? entry
+											  : NULL;
+}
+
+/* The one that it covered then lasts longer, and cannot have been tidied away. */
+bool space_repeat(const struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+		  uint64_t time)
+{
+	struct space_entry *same = space->references == 1 ? find_same(space, mmap) : NULL;
+
+	if (!same || !same->repeats || same->mapping.time <= pool->horizon ||
+	    same->mapping.time > time)
+		return false;
+	same->mapping.time = time;
+	return true;
 }
 
 static void update_reach(struct space *space, size_t from)
@@ -104,12 +177,25 @@ static void update_reach(struct space *space, size_t from)
 			MAX(entries[index].mapping.end, index ? entries[index - 1].reach : 0);
 }
 
-static bool is_covered(const struct space *space, const struct mapping *mapping, uint64_t horizon)
+static bool covers(const struct space_entry *cover, const struct mapping *mapping, uint64_t horizon)
 {
-	const struct mapping *cover = space_find(space, mapping->start, horizon);
+	return cover && cover->mapping.time > mapping->time && cover->mapping.time <= horizon &&
+	       cover->mapping.start <= mapping->start && cover->mapping.end >= mapping->end;
+}
 
-	return cover && cover->time > mapping->time && cover->time <= horizon &&
-	       cover->end >= mapping->end;
+static void mark_covered(struct space *space, uint64_t horizon)
+{
+	size_t steps = 0;
+
+	array_for_each(entry, &space->entries) {
+		const struct mapping *mapping = &entry->mapping;
+
+		entry->doomed = (entry != array_last(&space->entries) &&
+				 covers(entry + 1, mapping, horizon)) ||
+				(mapping->time < horizon && steps < MOST_STEPS_OF_A_TIDY &&
+				 covers(find_entry(space, mapping->start, horizon, &steps), mapping,
+					horizon));
+	}
 }
 
 /* The time before which to drop mappings so that a full space has room again: the median. */
@@ -147,8 +233,7 @@ static void drop_marked(struct space_pool *pool, struct space *space)
 
 static void tidy(struct space_pool *pool, struct space *space)
 {
-	array_for_each(entry, &space->entries)
-		entry->doomed = is_covered(space, &entry->mapping, pool->horizon);
+	mark_covered(space, pool->horizon);
 	drop_marked(pool, space);
 	if (space->entries.count > SPACE_MAPPING_LIMIT * 3 / 4) {
 		uint64_t cutoff = eviction_time(space);
@@ -159,6 +244,7 @@ static void tidy(struct space_pool *pool, struct space *space)
 				space_pool_count_eviction(pool, space->traced);
 		}
 		drop_marked(pool, space);
+		space->has_evicted = true;
 		space->complete_at = 0; /* so that what is still mapped is read from /proc again */
 	}
 	space->tidy_at = MIN(MAX(space->entries.count * 2, FIRST_TIDY), SPACE_MAPPING_LIMIT);
@@ -207,6 +293,25 @@ static struct mapped_file *get_file(struct space_pool *pool, const struct space 
 	return file;
 }
 
+/* `entry` has the flags, the time and a reference to the file, which may be NULL. */
+static bool insert(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+		   struct space_entry entry)
+{
+	size_t index = count_up_to(space, mmap->start);
+
+	entry.mapping.start = mmap->start;
+	entry.mapping.end = mmap->start + mmap->size;
+	entry.mapping.offset = mmap->offset;
+	if (!entry.mapping.file)
+		return false;
+	if (!array_insert(&space->entries, index, entry)) {
+		mapped_file_unref(&pool->files, entry.mapping.file);
+		return false;
+	}
+	update_reach(space, index);
+	return true;
+}
+
 bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
 	       uint64_t time, bool observed, const struct hc_mmap *beside)
 {
@@ -214,21 +319,39 @@ bool space_add(struct space_pool *pool, struct space *space, const struct hc_mma
 		return true;
 	if (space->entries.count >= space->tidy_at)
 		tidy(pool, space);
+	return insert(
+		pool, space, mmap,
+		(struct space_entry){ .mapping.time = time,
+				      .mapping.file = get_file(pool, space, mmap, time, beside),
+				      .observed = observed,
+				      .repeats = !observed && find_same(space, mmap) });
+}
 
-	size_t index = count_up_to(space, mmap->start);
-	struct mapping mapping = { .start = mmap->start,
-				   .end = mmap->start + mmap->size,
-				   .offset = mmap->offset,
-				   .time = time,
-				   .file = get_file(pool, space, mmap, time, beside) };
+bool space_hide(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+		uint64_t time)
+{
+	if (space->entries.count >= space->tidy_at)
+		tidy(pool, space);
 
-	if (!mapping.file)
-		return false;
-	if (!array_insert(&space->entries, index,
-			  (struct space_entry){ .mapping = mapping, .observed = observed })) {
-		mapped_file_unref(&pool->files, mapping.file);
-		return false;
-	}
-	update_reach(space, index);
-	return true;
+	struct overlap overlap = overlap_with(space, mmap);
+	const struct space_entry *newest = overlap.newest;
+
+	space->hidden_at = time;
+	if (newest && newest->hidden && newest->mapping.start <= mmap->start &&
+	    newest->mapping.end >= mmap->start + mmap->size)
+		return true;
+
+	/* Out to the entries on either side. */
+	size_t below = overlap.start ? count_up_to(space, overlap.start - 1) : 0;
+	size_t above = count_up_to(space, overlap.end - 1);
+	uint64_t start = below ? MIN(space->entries.items[below - 1].reach, overlap.start) : 0;
+	uint64_t end = above < space->entries.count ? space->entries.items[above].mapping.start
+						    : UINT64_MAX;
+	struct hc_mmap unknown = { .start = start, .size = end - start, .path = "//unknown" };
+
+	return insert(
+		pool, space, &unknown,
+		(struct space_entry){ .mapping.time = time,
+				      .mapping.file = mapped_file_get(&pool->files, &unknown, NULL),
+				      .hidden = true });
 }

@@ -16,6 +16,8 @@ struct space_entry {
 	struct mapping mapping;
 	uint64_t reach; /* the highest end of this entry and those before it */
 	bool observed;  /* found in /proc, so it was there for some time before `time` */
+	bool repeats;   /* the mapping that it covered was the same in every way */
+	bool hidden;    /* something was mapped in here, and it is not known what */
 	bool doomed;    /* while it is being tidied */
 };
 
@@ -23,9 +25,11 @@ struct space {
 	ARRAY(struct space_entry) entries; /* by start */
 	uint64_t complete_at; /* when everything mapped was last known, by an exec or from /proc; or
 				 0 */
+	uint64_t hidden_at;   /* when a mapping was last passed over; or 0 */
 	size_t tidy_at;       /* the count at which to look for entries that are covered */
 	unsigned references;
-	bool traced; /* a stack has been named from it */
+	bool has_evicted; /* it has been full */
+	bool traced;      /* a stack has been named from it */
 };
 
 /* What the spaces of one task table have in common. */
@@ -56,6 +60,20 @@ bool space_unshare(struct space **space);
  */
 bool space_add(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
 	       uint64_t time, bool observed, const struct hc_mmap *beside);
+
+/*
+ * Takes in a mapping without a new entry, if it repeats one that nobody has yet been able to ask
+ * about, as in a loop on mprotect() or dlopen(). Returns whether it did.
+ */
+bool space_repeat(const struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+		  uint64_t time);
+
+/*
+ * In place of space_add(): makes those addresses unknown, with others around them so that a flood
+ * of mappings adds few entries.
+ */
+bool space_hide(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
+		uint64_t time);
 
 /* What held `address` at `time`, or NULL. Borrowed until the space changes. */
 const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time);

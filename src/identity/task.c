@@ -1,6 +1,5 @@
 #include "identity/task.h"
 
-#include <stdio.h>
 #include <string.h>
 
 pid_t hc_task_tid(const struct hc_task *task)
@@ -35,11 +34,22 @@ static size_t names_up_to(const struct hc_task *task, uint64_t time)
 
 const char *hc_task_name(const struct hc_task *task, uint64_t time)
 {
+	return task_name_at(task, time) ?: "";
+}
+
+const char *task_name_at(const struct hc_task *task, uint64_t time)
+{
+	if (!task || !task->names.count)
+		return NULL;
+
 	size_t count = names_up_to(task, time);
 
-	if (count > 0)
-		return task->names.items[count - 1].text;
-	return task->names.count && !task->dropped_names ? task->names.items[0].text : "";
+	if (!count && task->dropped_names)
+		return NULL;
+
+	const struct task_name *name = &task->names.items[count ? count - 1 : 0];
+
+	return name->origin == NAME_UNKNOWN ? NULL : name->text;
 }
 
 /* A name seen in /proc says nothing new if the task is known to have taken it before. */
@@ -53,10 +63,12 @@ static bool repeats(const struct task_name *name, const struct task_name *before
 bool task_add_name(struct hc_task *task, struct space_pool *pool, uint64_t time, const char *text,
 		   enum name_origin origin)
 {
-	struct task_name name = { .time = time, .origin = origin };
+	struct task_name name = { .time = time,
+				  .origin = origin,
+				  .fate = origin == NAME_UNKNOWN ? NAME_SHED : NAME_UNLISTED };
 	size_t index = origin == NAME_INHERITED ? 0 : names_up_to(task, time);
 
-	snprintf(name.text, sizeof(name.text), "%s", text);
+	strncpy(name.text, text, sizeof(name.text) - 1);
 	if (index > 0 && repeats(&name, &task->names.items[index - 1]))
 		return true;
 	if (index < task->names.count && repeats(&task->names.items[index], &name))

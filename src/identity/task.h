@@ -19,12 +19,21 @@ enum name_origin {
 	NAME_OBSERVED, /* in /proc, so it was taken some time before */
 	NAME_RENAMED,
 	NAME_EXEC,
+	NAME_UNKNOWN, /* no name: from then on it took some that were passed over */
+};
+
+/* Whether a name has been stored. That is for the one consumer that stores them to say. */
+enum name_fate {
+	NAME_UNLISTED,
+	NAME_LISTED,
+	NAME_SHED,
 };
 
 struct task_name {
 	uint64_t time;
 	char text[TASK_NAME_SIZE];
 	enum name_origin origin;
+	enum name_fate fate;
 };
 
 struct task_program {
@@ -72,6 +81,9 @@ bool task_add_name(struct hc_task *task, struct space_pool *pool, uint64_t time,
 		   enum name_origin origin);
 bool task_add_program(struct hc_task *process, struct space_pool *pool, uint64_t since,
 		      struct space *space);
+
+/* Like hc_task_name(), but NULL if the name is unknown. `task` may be NULL. */
+const char *task_name_at(const struct hc_task *task, uint64_t time);
 
 /* The program that its process ran at `time`. */
 struct task_program *task_program_at(const struct hc_task *task, uint64_t time);

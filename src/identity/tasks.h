@@ -54,6 +54,15 @@ struct hc_task *tasks_add(struct hc_tasks *tasks, struct hc_task *process, pid_t
 void tasks_end(struct hc_tasks *tasks, struct hc_task *task, uint64_t time, bool rough);
 void tasks_revive(struct hc_tasks *tasks, struct hc_task *task, uint64_t time);
 
+/* These take in a record of a living task in place of hc_tasks_apply(); see space.h. */
+bool tasks_repeat_mapping(struct hc_tasks *tasks, const struct hc_task *task,
+			  const struct hc_record *mmap);
+bool tasks_shed_mapping(struct hc_tasks *tasks, const struct hc_task *task,
+			const struct hc_record *mmap);
+
+/* Keeps only the last of a run of renames. Returns whether the one before had to go. */
+bool tasks_shed_rename(struct hc_tasks *tasks, struct hc_task *task, const struct hc_record *comm);
+
 /* Tells the consumers of a change. */
 void tasks_announce(const struct hc_tasks *tasks, const struct hc_task *task);
 
@@ -69,10 +78,13 @@ int tasks_observe_maps(struct hc_tasks *tasks, struct hc_task *task, char *maps,
 void tasks_place(struct hc_tasks *tasks, struct hc_task *task, struct task_place *place,
 		 uint64_t cgroup, uint64_t time);
 
-/* Whether all that the space had mapped is known, with no loss of records since. */
+/* Whether all that the space had mapped is known, with no loss of records since. While its
+ * mappings are being shed, reading them once a second has to do. */
 static inline bool tasks_trust(const struct hc_tasks *tasks, const struct space *space)
 {
-	return space->complete_at > tasks->last_loss;
+	return space->complete_at > tasks->last_loss &&
+	       (space->complete_at > space->hidden_at ||
+		tasks->newest < space->complete_at + SECOND);
 }
 
 /* Frees the ended tasks that no consumer needs, and those beyond the limit. */

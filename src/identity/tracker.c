@@ -72,6 +72,8 @@ static int apply_record(struct hc_tracker *tracker, const struct hc_record *reco
 {
 	if (record->kind == HC_RECORD_LOSS && record->loss.cause == HC_LOSS_RING_FULL)
 		tracker->tasks->last_loss = MAX(tracker->tasks->last_loss, record->time);
+	if (tracker->options.screen && tracker->options.screen(record, tracker->options.context))
+		return 0;
 	if (hc_tasks_apply(tracker->tasks, record, error) < 0 ||
 	    hc_cgroups_apply(tracker->cgroups, record, error) < 0)
 		return -1;
@@ -90,6 +92,8 @@ static void drain(void *context)
 	tracker->draining = true;
 	for (const struct hc_record *record; (record = hc_stream_next(tracker->stream));)
 		apply_record(tracker, record, &tracker->failure);
+	if (tracker->options.screen)
+		tracker->options.screen(NULL, tracker->options.context);
 	tracker->tasks->newest = hc_stream_time(tracker->stream);
 	tracker->draining = false;
 }
@@ -205,10 +209,14 @@ bool tracker_needs_survey(const struct hc_tracker *tracker)
 	return tracker->tasks->last_loss > tracker->surveyed || cgroups_want_walk(tracker->cgroups);
 }
 
+uint64_t tracker_next_survey(const struct hc_tracker *tracker)
+{
+	return tracker->surveyed + MAX((uint64_t)SURVEY_INTERVAL, tracker->survey_rest_ns);
+}
+
 bool tracker_wants_survey(const struct hc_tracker *tracker)
 {
-	return tracker_needs_survey(tracker) &&
-	       clock_monotonic() > tracker->surveyed + SURVEY_INTERVAL;
+	return tracker_needs_survey(tracker) && clock_monotonic() > tracker_next_survey(tracker);
 }
 
 void tracker_collect(struct hc_tracker *tracker)

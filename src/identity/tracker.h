@@ -16,6 +16,11 @@ struct tracker_options {
 	bool place_tasks; /* learn each task's cgroup at its exec and exit, where tracepoints allow
 			   */
 	bool kernel_symbols; /* have `observe` hear of PERF_RECORD_KSYMBOL too */
+	/*
+	 * Sees each record first, and returns true if it has dealt with it, so that nothing else
+	 * does. It gets NULL at the end of a drain. May be NULL.
+	 */
+	bool (*screen)(const struct hc_record *record, void *context);
 	/* Hears of each record after the tables have. May be NULL. */
 	void (*observe)(const struct hc_record *record, void *context);
 	void *context;
@@ -32,6 +37,7 @@ struct hc_tracker {
 	bool places_tasks;
 	bool draining;
 	uint64_t surveyed;       /* when the last survey began */
+	uint64_t survey_rest_ns; /* how long its taker wants to go without another */
 	struct hc_error failure; /* of a drain that a lookup began; the next one reports it */
 };
 
@@ -56,6 +62,9 @@ void tracker_collect(struct hc_tracker *tracker);
 
 /* Whether records were lost, or much may have been removed, since the last survey. */
 bool tracker_needs_survey(const struct hc_tracker *tracker);
+
+/* The earliest time for the next. */
+uint64_t tracker_next_survey(const struct hc_tracker *tracker);
 
 /* Whether it needs one, and the last is long enough ago. */
 bool tracker_wants_survey(const struct hc_tracker *tracker);

@@ -1,6 +1,12 @@
 /* What records and /proc say of tasks, whichever comes first. */
 #include "identity/tasks.h"
 
+#include <string.h>
+
+enum {
+	MOST_COPIED_WHEN_SHED = 256
+};
+
 static bool has_living_thread(const struct hc_task *process, uint64_t time)
 {
 	const struct hc_task *thread;
@@ -88,9 +94,12 @@ static bool inherit(struct hc_tasks *tasks, struct hc_task *child, const struct 
 	task_place_update(&child->unified_place, parent->unified_place.cgroup, 0);
 	if (child->process == child && !made_up)
 		inherit_program(tasks, child, parent, fork->time);
+
+	const char *name = task_name_at(parent, fork->time);
+
 	return made_up || !parent->names.count ||
-	       task_add_name(child, &tasks->pool, fork->time, hc_task_name(parent, fork->time),
-			     NAME_INHERITED);
+	       task_add_name(child, &tasks->pool, fork->time, name ?: "",
+			     name ? NAME_INHERITED : NAME_UNKNOWN);
 }
 
 static bool apply_fork(struct hc_tasks *tasks, const struct hc_record *fork)
@@ -164,6 +173,49 @@ static bool apply_mmap(struct hc_tasks *tasks, const struct hc_record *mmap)
 
 	return program && space_unshare(&program->space) &&
 	       space_add(&tasks->pool, program->space, &mmap->mmap, mmap->time, false, NULL);
+}
+
+bool tasks_repeat_mapping(struct hc_tasks *tasks, const struct hc_task *task,
+			  const struct hc_record *mmap)
+{
+	return space_repeat(&tasks->pool, task_program_at(task, mmap->time)->space, &mmap->mmap,
+			    mmap->time);
+}
+
+bool tasks_shed_mapping(struct hc_tasks *tasks, const struct hc_task *task,
+			const struct hc_record *mmap)
+{
+	struct task_program *program = task_program_at(task, mmap->time);
+
+	/* A copy of a large space for each forked child is itself a cost to shed. */
+	if (program->space->references > 1 &&
+	    program->space->entries.count > MOST_COPIED_WHEN_SHED) {
+		struct space *empty = space_new(0);
+
+		if (!empty)
+			return false;
+		space_unref(&tasks->pool, program->space);
+		program->space = empty;
+	}
+	return space_unshare(&program->space) &&
+	       space_hide(&tasks->pool, program->space, &mmap->mmap, mmap->time);
+}
+
+bool tasks_shed_rename(struct hc_tasks *tasks, struct hc_task *task, const struct hc_record *comm)
+{
+	struct task_name *last = task->names.count > 1 ? array_last(&task->names) : NULL;
+
+	if (last && last[-1].origin == NAME_UNKNOWN && last->origin == NAME_RENAMED &&
+	    last->fate == NAME_UNLISTED && last->time > tasks->pool.horizon &&
+	    last->time <= comm->time) {
+		last->time = comm->time;
+		strncpy(last->text, comm->comm.name, sizeof(last->text) - 1);
+		return true;
+	}
+	task_add_name(task, &tasks->pool, comm->time, "", NAME_UNKNOWN);
+	task_add_name(task, &tasks->pool, comm->time, comm->comm.name, NAME_RENAMED);
+	tasks_announce(tasks, task);
+	return false;
 }
 
 static bool apply_exit(struct hc_tasks *tasks, const struct hc_record *exit)

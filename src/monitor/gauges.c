@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "host/cgroup_pattern.h"
+#include "monitor/cgroup_quota.h"
 #include "monitor/dial.h"
 
 /* In less CPU time than this, a cgroup's memory cannot rise by much. */
@@ -460,8 +461,13 @@ void gauges_read(struct gauges *gauges, struct ledger *ledger)
 	cgroup_node_for_each(cgroup, hierarchy->root) {
 		struct dial *dial = dial_of(gauges, cgroup);
 
-		if (dial && (ledger->roll_call || is_worth_reading(gauges, cgroup, dial, turns)))
+		if (!dial || !(ledger->roll_call || is_worth_reading(gauges, cgroup, dial, turns)))
+			continue;
+		if (ledger->roll_call || cgroup->removed ||
+		    cgroup_quota_take_reading(ledger->quota, cgroup->top))
 			read_one(gauges, cgroup, dial, ledger);
+		else
+			dial->alertness = AWAKE;
 	}
 	if (hierarchy->removed_count)
 		forget_removed(gauges);

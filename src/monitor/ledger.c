@@ -1,5 +1,11 @@
 #include "monitor/ledger.h"
 
+static uint32_t add_cgroup(struct ledger *ledger, const struct cgroup_node *cgroup)
+{
+	return chunk_add(ledger->chunk, cgroups, .id = cgroup->id, .hierarchy = ledger->hierarchy,
+			 .path = chunk_add_string(ledger->chunk, cgroup->path));
+}
+
 static uint32_t list_series(struct ledger *ledger, const struct series *series,
 			    const struct entry *entry)
 {
@@ -7,9 +13,7 @@ static uint32_t list_series(struct ledger *ledger, const struct series *series,
 	uint32_t measure =
 		chunk_add(chunk, measures, .name = chunk_add_string(chunk, entry->measure->name),
 			  .unit = entry->measure->unit, .flags = entry->measure->flags);
-	uint32_t cgroup =
-		chunk_add(chunk, cgroups, .id = entry->cgroup->id, .hierarchy = ledger->hierarchy,
-			  .path = chunk_add_string(chunk, entry->cgroup->path));
+	uint32_t cgroup = add_cgroup(ledger, entry->cgroup);
 
 	return chunk_add(chunk, series, .since = series->since, .measure = measure,
 			 .cgroup = cgroup, .pid = entry->pid, .domain = entry->domain,
@@ -66,4 +70,12 @@ void ledger_add_loss(struct ledger *ledger, const char *kind, uint64_t count)
 	if (count)
 		chunk_add(ledger->chunk, losses, .since = ledger->since, .until = ledger->until,
 			  .count = count, .kind = chunk_add_string(ledger->chunk, kind));
+}
+
+void ledger_add_loss_of(struct ledger *ledger, const struct cgroup_node *cgroup, const char *kind,
+			uint64_t count)
+{
+	chunk_add(ledger->chunk, losses, .since = ledger->since, .until = ledger->until,
+		  .count = count, .kind = chunk_add_string(ledger->chunk, kind),
+		  .cgroup = add_cgroup(ledger, cgroup));
 }

@@ -4,6 +4,8 @@
 #include "monitor/hierarchy.h"
 #include "store/chunk.h"
 
+struct cgroup_quota;
+
 /* As a chunk_measure. */
 struct measure {
 	const char *name;
@@ -22,8 +24,9 @@ struct ledger {
 	struct chunk *chunk;
 	int64_t since; /* wall time, like `until` */
 	int64_t until;
-	uint32_t hierarchy; /* the version in which the cgroups' ids count */
-	bool roll_call;     /* every living series must be put */
+	uint32_t hierarchy;         /* the version in which the cgroups' ids count */
+	struct cgroup_quota *quota; /* or NULL to read every cgroup */
+	bool roll_call;             /* every living series must be put */
 };
 
 struct entry {
@@ -41,3 +44,7 @@ void ledger_put(struct ledger *ledger, struct series *series, const struct entry
 
 /* Counts a loss in this interval, unless `count` is 0. */
 void ledger_add_loss(struct ledger *ledger, const char *kind, uint64_t count);
+
+/* A loss that only this cgroup and those below it have suffered. */
+void ledger_add_loss_of(struct ledger *ledger, const struct cgroup_node *cgroup, const char *kind,
+			uint64_t count);

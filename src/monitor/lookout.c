@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "monitor/cgroup_quota.h"
 
 #define EVENTS_FILE "cgroup.events"
 
@@ -42,6 +43,15 @@ static bool join(char path[PATH_MAX], const struct cgroup_node *parent, const ch
 	       PATH_MAX;
 }
 
+/* One that is refused is found again by lookout_mend(), if it lasts. */
+static bool is_refused(struct lookout *lookout, uint64_t top)
+{
+	bool refused = !cgroup_quota_allows_new(lookout->quota, top);
+
+	lookout->blind |= refused;
+	return refused;
+}
+
 /* NULL if it is known already, or cannot be added. */
 static struct cgroup_node *add(struct lookout *lookout, struct cgroup_node *parent, uint64_t id,
 			       const char *path)
@@ -53,9 +63,16 @@ static struct cgroup_node *add(struct lookout *lookout, struct cgroup_node *pare
 		lookout->blind |= cgroup->removed;
 		return NULL;
 	}
+
+	uint64_t top = cgroup_quota_top(lookout->quota, parent, path);
+
+	if (is_refused(lookout, top))
+		return NULL;
 	if (lookout->hierarchy->by_id.count < LOOKOUT_MOST_CGROUPS)
 		cgroup = hierarchy_add(lookout->hierarchy, parent, id, path);
 	if (cgroup) {
+		cgroup->top = top;
+		cgroup_quota_add(lookout->quota, top, lookout->started);
 		lookout->added(cgroup, lookout->context);
 	} else {
 		lookout->left_out++;
@@ -95,11 +112,20 @@ static void explore(struct lookout *lookout, struct cgroup_node *top)
 }
 
 /* An event may be stale, so it only says where to look. */
-static void look_at(struct lookout *lookout, struct cgroup_node *parent, const char *name)
+static void look_at(struct lookout *lookout, struct cgroup_node *parent,
+		    const struct inotify_event *event)
 {
 	char path[PATH_MAX];
 
-	if (!join(path, parent, name))
+	if (!join(path, parent, event->name))
+		return;
+
+	struct cgroup_node *known = hierarchy_locate(lookout->hierarchy, path);
+
+	/* In a storm most are of cgroups that we do not follow, and those cost no system call. */
+	if (strcmp(known->path, path) != 0 &&
+	    (event->mask & IN_DELETE ||
+	     is_refused(lookout, cgroup_quota_top(lookout->quota, parent, path))))
 		return;
 	errno = 0;
 
@@ -109,9 +135,6 @@ static void look_at(struct lookout *lookout, struct cgroup_node *parent, const c
 		lookout->blind = true;
 		return;
 	}
-
-	struct cgroup_node *known = hierarchy_locate(lookout->hierarchy, path);
-
 	if (known->id != id && strcmp(known->path, path) == 0)
 		drop(lookout, known);
 	if (id && (known = add(lookout, parent, id, path)))
@@ -127,7 +150,7 @@ static void take_event(struct lookout *lookout, const struct inotify_event *even
 	if (!cgroup || !event->len)
 		return;
 	if (event->mask & IN_ISDIR)
-		look_at(lookout, cgroup, event->name);
+		look_at(lookout, cgroup, event);
 	else if (strcmp(event->name, EVENTS_FILE) == 0)
 		lookout->emptied(cgroup, lookout->context);
 }
@@ -173,6 +196,7 @@ int lookout_start(struct lookout *lookout, struct hc_error *error)
 	/* Without it no watch can be added, and so the lookout stays blind. */
 	lookout->descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	lookout_mend(lookout);
+	lookout->started = true;
 	return 0;
 }
 

@@ -6,6 +6,8 @@
 
 #include "monitor/hierarchy.h"
 
+struct cgroup_quota;
+
 enum {
 	LOOKOUT_MOST_CGROUPS = 65536
 };
@@ -18,8 +20,11 @@ struct lookout {
 	void (*emptied)(struct cgroup_node *cgroup, void *context);
 	void *context;
 
+	struct cgroup_quota
+		*quota; /* may be set, to leave out those beyond their service's share */
 	int descriptor; /* readable when there is something to follow */
 	struct map by_watch;
+	bool started;
 	bool blind;      /* it may have missed something, which lookout_mend() will find */
 	size_t left_out; /* cgroups beyond the limit, at the last look */
 };

@@ -9,6 +9,7 @@ program_sources += files(
   'cache_groups.c',
   'cache_threads.c',
   'cgroup_files.c',
+  'cgroup_quota.c',
   'counters.c',
   'event_measure.c',
   'dial.c',

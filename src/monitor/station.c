@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "host/procfs.h"
+#include "monitor/cgroup_quota.h"
 #include "monitor/gauges.h"
 #include "monitor/lookout.h"
 #include "monitor/post.h"
@@ -10,16 +11,18 @@
 /* Readings are about a second apart, and a roll call must not be late. */
 #define ROLL_CALL_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
 #define MENDING_NS (5 * SECOND)
+/* While cgroups are being refused, events are taken in batches, since each wake-up costs more. */
+#define STORM_PAUSE_MS 20
 
 struct station {
 	struct station_options options;
 	struct hierarchy hierarchy;
 	struct lookout lookout;
+	struct cgroup_quota quota;
 	struct gauges *gauges;     /* or NULL */
 	struct removals *removals; /* likewise */
 	monitor_rules rules;
 	struct post posts[METER_KINDS];
-	bool started;
 	/* On the monotonic clock. */
 	uint64_t read;
 	uint64_t mended;
@@ -31,7 +34,7 @@ static void welcome(struct cgroup_node *cgroup, void *context)
 	struct station *station = context;
 
 	if (station->gauges)
-		gauges_add(station->gauges, cgroup, station->started);
+		gauges_add(station->gauges, cgroup, station->lookout.started);
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
 		post_offer(&station->posts[kind], cgroup);
 }
@@ -72,10 +75,11 @@ static int start(struct station *station, struct hc_error *error)
 		station->removals = removals_start(take_removal, station);
 	}
 	station->read = station->mended = clock_monotonic();
-	if (lookout_start(&station->lookout, error) < 0)
-		return -1;
-	station->started = true;
-	return 0;
+	if (station->options.shares_work) {
+		cgroup_quota_begin(&station->quota, &station->hierarchy, scope);
+		station->lookout.quota = &station->quota;
+	}
+	return lookout_start(&station->lookout, error);
 }
 
 struct station *station_open(const struct station_options *options, struct hc_error *error)
@@ -108,6 +112,7 @@ void station_close(struct station *station)
 	removals_stop(station->removals);
 	gauges_free(station->gauges);
 	lookout_stop(&station->lookout);
+	cgroup_quota_free(&station->quota);
 	hierarchy_free(&station->hierarchy);
 	array_free(&station->rules);
 	free(station);
@@ -126,6 +131,7 @@ static void take_readings(struct station *station, struct chunk *chunk)
 				 .since = (int64_t)station->read + chunk->clock_offset,
 				 .until = (int64_t)now + chunk->clock_offset,
 				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
+				 .quota = station->lookout.quota,
 				 .roll_call = now >= station->roll_call_due };
 
 	/* The meters go first, since theirs are the counts that must fit the interval. */
@@ -135,6 +141,7 @@ static void take_readings(struct station *station, struct chunk *chunk)
 		gauges_read(station->gauges, &ledger);
 	ledger_add_loss(&ledger, "unfollowed-cgroups", station->lookout.left_out);
 	station->lookout.left_out = 0;
+	cgroup_quota_review(ledger.quota, &ledger, now);
 	hierarchy_prune(&station->hierarchy);
 	chunk->until = ledger.until;
 	station->read = now;
@@ -180,6 +187,8 @@ bool station_wait(struct station *station, int descriptor, uint64_t deadline)
 				post_attend(&station->posts[kind]);
 		if (polled[METER_KINDS].revents)
 			return true;
+		if (station->quota.refused.total)
+			poll(&polled[METER_KINDS], 1, STORM_PAUSE_MS);
 	}
 	return false;
 }

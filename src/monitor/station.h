@@ -14,6 +14,7 @@ struct station;
 struct station_options {
 	const char *scope;   /* the cgroups whose files are read; NULL for none */
 	const char *resctrl; /* where it is mounted; NULL for the usual place */
+	bool shares_work;    /* among services, as cgroup_quota.h says. It needs a scope */
 	/* Hears of what an operator should know but does not stop the readings. */
 	void (*notify)(const char *message, void *context);
 	void *context;

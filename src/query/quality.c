@@ -31,6 +31,8 @@ static enum cause cause_of_cut(enum chunk_cut cut, const struct chunk_binary *bi
 
 	if (cut == CHUNK_CUT_DEPTH || cut == CHUNK_CUT_CHAIN_DEPTH)
 		return cut == CHUNK_CUT_DEPTH ? CAUSE_DEPTH : CAUSE_CHAIN_DEPTH;
+	if (cut == CHUNK_CUT_SHED)
+		return CAUSE_SHED;
 	if (cut == CHUNK_CUT_NO_ROOM)
 		return CAUSE_NO_ROOM;
 	if (!binary->path)

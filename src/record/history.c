@@ -8,6 +8,7 @@
 #include "host/cgroup_pattern.h"
 #include "host/namespaces.h"
 #include "record/archiver.h"
+#include "record/budget_review.h"
 #include "record/doorbell.h"
 #include "record/gauger.h"
 #include "record/overload.h"
@@ -30,6 +31,7 @@ enum {
 
 struct history {
 	struct history_options options;
+	struct cpu_budget budget;
 	struct scribe *scribe;
 	struct sampler sampler;
 	struct doorbell doorbell;
@@ -62,6 +64,9 @@ int history_check(const struct history_options *options, struct hc_error *error)
 		return error_set(error, EINVAL, "wait-threshold is %s; the least is %s",
 				 duration_format(options->wait_threshold_ns).text,
 				 duration_format(HISTORY_MIN_WAIT_THRESHOLD).text);
+	if (options->cpu_budget > 0 && options->cpu_budget < HISTORY_MIN_CPU_BUDGET)
+		return error_set(error, EINVAL, "cpu-budget is %g%%; the least is %g%%",
+				 100 * options->cpu_budget, 100 * HISTORY_MIN_CPU_BUDGET);
 	if (cgroup_pattern_check(options->cgroup, error) < 0)
 		return -1;
 
@@ -90,6 +95,7 @@ static void start_gauger(struct history *history)
 	const struct history_options *options = &history->options;
 	struct station_options gauging = { .scope = options->cgroup,
 					   .resctrl = options->resctrl,
+					   .shares_work = true,
 					   .notify = options->notify,
 					   .context = options->context };
 	struct hc_error error;
@@ -138,9 +144,11 @@ static int start(struct history *history, struct hc_error *error)
 	struct scribe_options scribing = { .scope = history->options.cgroup,
 					   .frequency = history->options.frequency,
 					   .anchor = history->sampler.anchor,
+					   .budget = &history->budget,
 					   .cgroup_made = notice_cgroup,
 					   .context = history };
 
+	budget_begin(&history->budget, &history->options);
 	if (history_check(&history->options, error) < 0 ||
 	    !(history->scribe = scribe_new(&scribing, error)))
 		return -1;
@@ -174,6 +182,7 @@ static int free_history(struct history *history, struct hc_error *error)
 	doorbell_close(&history->doorbell);
 	sampler_free(&history->sampler);
 	scribe_free(history->scribe);
+	cpu_budget_free(&history->budget);
 	free(history);
 	return result;
 }
@@ -302,6 +311,8 @@ static int tick(struct history *history, struct hc_error *error)
 	if (archiver_wants_census(history->archiver))
 		scribe_plan_census(history->scribe);
 	lower_rate_when_due(history);
+	budget_review(&history->budget, &history->options,
+		      history->sampler.raised_frequency ?: history->options.frequency);
 	follow_cpus(history);
 	return follow_anchor(history, error);
 }

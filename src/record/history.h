@@ -8,6 +8,8 @@
 #include "record/alarm.h"
 #include "store/outbox.h"
 
+#define HISTORY_FREQUENCY 99 /* by default */
+#define HISTORY_MIN_CPU_BUDGET 0.01
 #define HISTORY_MIN_SIZE STORE_MIN_SIZE
 #define HISTORY_MIN_AGE STORE_MIN_AGE
 #define HISTORY_MIN_WAIT_THRESHOLD (10 * MICROSECOND)
@@ -33,6 +35,9 @@ struct history_options {
 	int64_t wait_threshold_ns; /* shorter waits keep no stack */
 	uint64_t max_size;
 	int64_t max_age_ns;
+	double cpu_budget; /* where 1 is a whole CPU; 0 for the default */
+	/* The CPU time of this process and of its children, living and ended. */
+	uint64_t (*measure_cpu_ns)(void);
 	monitor_rules monitors; /* borrowed until history_start() returns */
 	const char *resctrl;    /* where it is mounted; NULL for the usual place */
 	/* Hears of what an operator should know but does not stop the recording. */

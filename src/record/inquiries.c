@@ -1,7 +1,14 @@
 #include "record/inquiries.h"
 
+#include "identity/service.h"
+
 /* How long a task's version 2 cgroup is believed, where samples do not carry it. */
 #define PLACE_LIFETIME SECOND
+
+/* The parts of the CPU budget for surveys, and for reading the files of one service's tasks. */
+#define SURVEY_PART 0.1
+#define SERVICE_PART 0.1
+#define BURST_SECONDS 20
 
 enum question {
 	QUESTION_MAPS,
@@ -12,6 +19,7 @@ struct survey_job {
 	struct job job;
 	struct inquiries *inquiries;
 	struct survey survey;
+	uint64_t cpu_ns;
 	struct hc_error failure;
 };
 
@@ -23,20 +31,54 @@ struct task_job {
 	pid_t tid;
 	uint64_t asked;
 	uint64_t answered;
+	uint64_t service;
+	bool is_repeat; /* of maps that the process itself has made unknown */
+	uint64_t cpu_ns;
 	struct buffer text; /* the maps, or the cgroup's path */
 	uint64_t cgroup_id;
 };
 
+void inquiries_begin(struct inquiries *inquiries, struct hc_tracker *tracker, struct worker *worker,
+		     struct cpu_budget *budget)
+{
+	double cpu_ns = budget ? budget->cpus * SECOND : 0;
+
+	*inquiries = (struct inquiries){
+		tracker, worker, budget,
+		.cpu_ns = quota_make(cpu_ns * SERVICE_PART,
+				     (uint64_t)(cpu_ns * SERVICE_PART * BURST_SECONDS), 4),
+		.survey_ns = quota_make(cpu_ns * SURVEY_PART,
+					(uint64_t)(cpu_ns * SURVEY_PART * BURST_SECONDS), 1)
+	};
+}
+
 void inquiries_free(struct inquiries *inquiries)
 {
+	quota_free(&inquiries->cpu_ns);
+	quota_free(&inquiries->survey_ns);
 	map_free(&inquiries->asked);
 }
 
 static void take_survey(struct job *job)
 {
 	struct survey_job *own = (struct survey_job *)job;
+	uint64_t began_ns = thread_cpu_ns();
 
 	survey_take(&own->survey, PROCFS_ROOT, &own->inquiries->tracker->layout, &own->failure);
+	own->cpu_ns = thread_cpu_ns() - began_ns;
+}
+
+/* A survey costs as much as the host is large, and a tenant can give cause for one at any time. */
+static void charge_survey(struct inquiries *inquiries, uint64_t cpu_ns)
+{
+	struct quota *quota = &inquiries->survey_ns;
+
+	quota_advance(quota, clock_monotonic());
+	quota_charge(quota, 0, cpu_ns);
+
+	uint64_t excess_ns = quota->debts.total - MIN(quota->debts.total, quota->burst);
+
+	inquiries->tracker->survey_rest_ns = (uint64_t)((double)excess_ns / quota->rate * SECOND);
 }
 
 /* One that failed, as for lack of descriptors, is still wanted and so is taken again. */
@@ -47,6 +89,8 @@ static void finish_survey(struct job *job)
 
 	if (job->ran && !own->failure.code)
 		tracker_apply_survey(inquiries->tracker, &own->survey, &inquiries->failure);
+	if (inquiries->budget)
+		charge_survey(inquiries, own->cpu_ns);
 	inquiries->surveying = false;
 	survey_free(&own->survey);
 	free(own);
@@ -86,8 +130,10 @@ static void read_cgroup(struct task_job *own)
 static void answer(struct job *job)
 {
 	struct task_job *own = (struct task_job *)job;
+	uint64_t began_ns = thread_cpu_ns();
 
 	(own->question == QUESTION_MAPS ? read_maps : read_cgroup)(own);
+	own->cpu_ns = thread_cpu_ns() - began_ns;
 	own->answered = clock_monotonic();
 }
 
@@ -127,10 +173,15 @@ static void finish_answer(struct job *job)
 
 	if (job->ran && tracker_drain(inquiries->tracker, &inquiries->failure) == 0) {
 		struct hc_task *task = tasks_lookup(tasks, own->tid, own->asked);
+		uint64_t began_ns = thread_cpu_ns();
 
 		if (task && task == tasks_lookup(tasks, own->tid, own->answered))
 			(own->question == QUESTION_MAPS ? apply_maps : apply_cgroup)(own, task);
+		own->cpu_ns += thread_cpu_ns() - began_ns;
 	}
+	cpu_budget_charge(inquiries->budget, own->service, own->cpu_ns);
+	if (inquiries->budget && own->is_repeat)
+		quota_charge(&inquiries->cpu_ns, own->service, own->cpu_ns);
 	map_remove(&inquiries->asked, key_of(own->question, own->pid, own->tid));
 	buffer_free(&own->text);
 	free(own);
@@ -143,6 +194,16 @@ static bool ask(struct inquiries *inquiries, enum question question, const struc
 	if (map_get(&inquiries->asked, key))
 		return true;
 
+	uint64_t service = service_of_task(inquiries->tracker->cgroups, task);
+	const struct space *space = task_program_at(task, UINT64_MAX)->space;
+	bool is_repeat = question == QUESTION_MAPS && (space->hidden_at || space->has_evicted);
+
+	if (is_repeat && inquiries->budget) {
+		quota_advance(&inquiries->cpu_ns, clock_monotonic());
+		if (!quota_allows(&inquiries->cpu_ns, service, 1))
+			return false;
+	}
+
 	struct task_job *own = malloc(sizeof(*own));
 
 	if (!own)
@@ -152,6 +213,8 @@ static bool ask(struct inquiries *inquiries, enum question question, const struc
 				  .question = question,
 				  .pid = task->pid,
 				  .tid = task->tid,
+				  .service = service,
+				  .is_repeat = is_repeat,
 				  .asked = clock_monotonic() };
 	if (map_put(&inquiries->asked, key, own) && worker_submit(inquiries->worker, &own->job))
 		return true;

@@ -1,19 +1,27 @@
 /* Questions for /proc, asked on a worker. The answers go into the tracker's tables. */
 #pragma once
 
+#include "base/cpu_budget.h"
+#include "base/quota.h"
 #include "base/worker.h"
 #include "identity/tracker.h"
 
-/* Its user fills in the first two fields and zeroes the rest. Free the worker first. */
+/* Free the worker first. */
 struct inquiries {
 	struct hc_tracker *tracker;
 	struct worker *worker;
+	struct cpu_budget *budget;
+	struct quota cpu_ns;
+	struct quota survey_ns;
 
 	struct map asked; /* the jobs under way, by question and task */
 	bool surveying;
 	struct hc_error failure; /* of applying an answer; `code` is 0 if there was none */
 };
 
+/* Borrows all three. Without a budget, every question is asked. */
+void inquiries_begin(struct inquiries *inquiries, struct hc_tracker *tracker, struct worker *worker,
+		     struct cpu_budget *budget);
 void inquiries_free(struct inquiries *inquiries);
 
 /* Has /proc and the cgroup tree surveyed, unless that is under way. */

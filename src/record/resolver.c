@@ -22,18 +22,12 @@ void resolver_look(struct resolver *resolver, const struct hc_record *sample)
 		stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
 }
 
-/* NULL if it is unknown. */
-static const char *name_at(const struct hc_task *task, uint64_t time)
-{
-	return task && task->names.count ? hc_task_name(task, time) : NULL;
-}
-
 uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *task,
 			     const struct hc_record *sample, uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
-	const char *comm = name_at(task, sample->time);
-	const char *process = name_at(task ? task->process : NULL, sample->time);
+	const char *comm = task_name_at(task, sample->time);
+	const char *process = task_name_at(task ? task->process : NULL, sample->time);
 
 	return chunk_add(chunk, threads, .pid = sample->pid, .tid = sample->tid,
 			 .comm = chunk_add_string(chunk, comm ?: ""),
@@ -129,26 +123,14 @@ static struct chunk_name name_row(struct resolver *resolver, const struct task_n
 				    .exec = name->origin == NAME_EXEC };
 }
 
-/* Some threads rename themselves for every request, so look only at the names that are new. */
-static void add_names(struct resolver *resolver, const struct hc_task *task, uint32_t row)
+void resolver_add_name(struct resolver *resolver, const struct task_name *name, uint32_t task)
 {
-	struct row_set *names = &resolver->chunk->names.set;
-	size_t index = task->names.count;
+	struct chunk_name row = name_row(resolver, name, task);
 
-	for (; index > 0; index--) {
-		struct chunk_name name = name_row(resolver, &task->names.items[index - 1], row);
-
-		if (row_set_find(names, &name) != ROW_NONE)
-			break;
-	}
-	for (; index < task->names.count; index++) {
-		struct chunk_name name = name_row(resolver, &task->names.items[index], row);
-
-		chunk_add_row(resolver->chunk, names, &name);
-	}
+	chunk_add_row(resolver->chunk, &resolver->chunk->names.set, &row);
 }
 
-void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup)
+uint32_t resolver_add_life(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
 	uint32_t row =
@@ -156,12 +138,30 @@ void resolver_add_task(struct resolver *resolver, const struct hc_task *task, ui
 			  .pid = task->pid, .tid = task->tid, .ppid = task->ppid, .cgroup = cgroup);
 
 	if (!row)
-		return;
+		return 0;
 	chunk->tasks.items[row].end =
 		task->end == HC_TASK_ALIVE ? 0 : wall_time(resolver, task->end);
 	chunk->tasks.items[row].flags = (task->rough_start ? CHUNK_TASK_ROUGH_START : 0) |
 					(task->rough_end ? CHUNK_TASK_ROUGH_END : 0);
-	add_names(resolver, task, row);
+	return row;
+}
+
+/* Some threads rename themselves for every request, so look only at the names that are new. */
+void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup)
+{
+	uint32_t row = resolver_add_life(resolver, task, cgroup);
+	size_t index = task->names.count;
+
+	if (!row)
+		return;
+	for (; index > 0; index--) {
+		struct chunk_name name = name_row(resolver, &task->names.items[index - 1], row);
+
+		if (row_set_find(&resolver->chunk->names.set, &name) != ROW_NONE)
+			break;
+	}
+	for (; index < task->names.count; index++)
+		resolver_add_name(resolver, &task->names.items[index], row);
 }
 
 void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
@@ -194,4 +194,12 @@ void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t cou
 		       uint64_t until)
 {
 	resolver_add_loss_of(resolver, 0, kind, count, since, until);
+}
+
+void resolver_add_losses(struct resolver *resolver, const char *kind, struct shares *counts,
+			 uint64_t since, uint64_t until)
+{
+	shares_for_each(count, counts)
+		resolver_add_loss_of(resolver, count.service, kind, count.used, since, until);
+	shares_clear(counts);
 }

@@ -55,6 +55,10 @@ uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t t
 /* Adds a task with its names, or brings its row up to date. */
 void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup);
 
+/* The steps of that. The first returns the row that the second takes, or 0. */
+uint32_t resolver_add_life(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup);
+void resolver_add_name(struct resolver *resolver, const struct task_name *name, uint32_t task);
+
 /* Losses of one kind that nearly touch become one. */
 void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
 		       uint64_t until);
@@ -62,3 +66,7 @@ void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t cou
 /* The same for a loss that only one service suffered; see identity/service.h. */
 void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
 			  uint64_t count, uint64_t since, uint64_t until);
+
+/* Adds such a loss for each service in `counts`, and clears that. */
+void resolver_add_losses(struct resolver *resolver, const char *kind, struct shares *counts,
+			 uint64_t since, uint64_t until);

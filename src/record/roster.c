@@ -1,6 +1,30 @@
 #include "record/roster.h"
 
+#include "base/units.h"
 #include "host/cgroup_pattern.h"
+#include "identity/service.h"
+
+/* A service's renames are refused long before its tasks are. */
+#define RENAMES_PART 0.125
+
+/* In bytes, once they are compressed. A short task takes two rows. */
+enum {
+	SERVICE_RATE = 3 * KIB,
+	SERVICE_BURST = 64 * KIB,
+	ROW_BYTES = 5,
+};
+
+enum {
+	/* Any listing of a task has this many of its names. With more, it has those that are new.
+	 */
+	FEW_NAMES = 4
+};
+
+enum occasion {
+	ON_CHANGE,
+	ON_CUT, /* it has been waiting since a change that was refused */
+	ON_CENSUS,
+};
 
 bool roster_covers_cgroup(const struct roster *roster, uint64_t key)
 {
@@ -23,22 +47,120 @@ bool roster_covers_task(const struct roster *roster, const struct hc_task *task)
 	return roster_covers_cgroup(roster, cgroup_of(roster, task));
 }
 
-/* A task that leaves the scope is followed until the next census, but not where it went. */
-static void list(void *context, const struct hc_task *task)
+static uint64_t service_of(const struct roster *roster, const struct hc_task *task)
 {
-	struct roster *roster = context;
-	uint32_t cgroup = 0;
+	return service_of_task(roster->tracker->cgroups, task);
+}
 
-	if (!task->tid)
-		return;
-	if (roster_covers_task(roster, task)) {
-		cgroup = resolver_add_cgroup(roster->resolver, cgroup_of(roster, task));
-		if (!map_put(&roster->listed, (uintptr_t)task, roster))
-			roster->resolver->chunk->failed = true;
-	} else if (!map_get(&roster->listed, (uintptr_t)task)) {
+static bool allows(const struct roster *roster, const struct hc_task *task, double part)
+{
+	return !roster->resolver->budget ||
+	       quota_allows(&roster->bytes, service_of(roster, task), part);
+}
+
+static void put(struct roster *roster, struct map *set, const struct hc_task *task)
+{
+	roster->resolver->chunk->failed |= !map_put(set, (uintptr_t)task, (void *)task);
+}
+
+static bool has(const struct map *set, const struct hc_task *task)
+{
+	return map_get(set, (uintptr_t)task);
+}
+
+static uint64_t bytes_of_tasks(const struct chunk *chunk)
+{
+	return ((uint64_t)chunk->tasks.count + chunk->names.count) * ROW_BYTES +
+	       chunk->strings.bytes.count * 2 / 3;
+}
+
+/* Gives up on the names that were refused and are no longer the latest. */
+static void shed_names(struct roster *roster, const struct hc_task *task)
+{
+	size_t count = task->names.count;
+
+	for (size_t index = count - MIN(count, FEW_NAMES); index + 1 < count; index++) {
+		struct task_name *name = &task->names.items[index];
+
+		if (index && name->fate == NAME_UNLISTED) {
+			name->fate = NAME_SHED;
+			shares_add(&roster->shed_renames, service_of(roster, task), 1);
+		}
+	}
+}
+
+static void add_names(struct roster *roster, const struct hc_task *task, uint32_t row, bool anew)
+{
+	size_t count = task->names.count;
+	bool all = anew && allows(roster, task, RENAMES_PART);
+
+	for (size_t index = all ? 0 : count - MIN(count, FEW_NAMES); index < count; index++) {
+		struct task_name *name = &task->names.items[index];
+		bool repeats = anew || count <= FEW_NAMES || index + 1 == count;
+
+		if (name->fate == NAME_UNLISTED || (name->fate == NAME_LISTED && repeats)) {
+			resolver_add_name(roster->resolver, name, row);
+			name->fate = NAME_LISTED;
+		}
+	}
+}
+
+/* A task that leaves the scope is followed until the next census, but not where it went. */
+static void add(struct roster *roster, const struct hc_task *task, bool is_placed, bool anew)
+{
+	struct resolver *resolver = roster->resolver;
+	uint64_t before = bytes_of_tasks(resolver->chunk);
+	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(roster, task)) : 0;
+	uint32_t row = resolver_add_life(resolver, task, cgroup);
+
+	if (row)
+		add_names(roster, task, row, anew);
+	if (resolver->budget)
+		quota_charge(&roster->bytes, service_of(roster, task),
+			     bytes_of_tasks(resolver->chunk) - before);
+	map_remove(&roster->waiting, (uintptr_t)task);
+	put(roster, &roster->listed, task);
+}
+
+static bool was_renamed(const struct hc_task *task)
+{
+	return task->names.count && array_last(&task->names)->fate != NAME_LISTED &&
+	       array_last(&task->names)->origin != NAME_EXEC;
+}
+
+static void list(struct roster *roster, const struct hc_task *task, enum occasion occasion)
+{
+	bool is_listed = has(&roster->listed, task);
+	bool is_covered = task->tid && roster_covers_task(roster, task);
+	bool has_ended = task->end != HC_TASK_ALIVE;
+
+	if (!is_listed && (!is_covered || has(&roster->shed, task))) {
+		map_remove(&roster->waiting, (uintptr_t)task);
 		return;
 	}
-	resolver_add_task(roster->resolver, task, cgroup);
+
+	bool is_allowed =
+		allows(roster, task,
+		       is_listed && was_renamed(task) && occasion == ON_CHANGE ? RENAMES_PART : 1);
+
+	if (!is_allowed)
+		shed_names(roster, task);
+	if (is_allowed || occasion == ON_CENSUS) {
+		add(roster, task, is_covered, !is_listed || occasion == ON_CENSUS);
+	} else if (!has_ended) {
+		put(roster, &roster->waiting, task);
+	} else if (is_listed) {
+		add(roster, task, is_covered && allows(roster, task, 1), false);
+	} else {
+		map_remove(&roster->waiting, (uintptr_t)task);
+		put(roster, &roster->shed, task);
+		shares_add(&roster->shed_tasks, service_of(roster, task), 1);
+	}
+}
+
+static void hear_change(void *context, const struct hc_task *task)
+{
+	list(context, task, ON_CHANGE);
 }
 
 static void forget(void *context, const struct hc_task *task)
@@ -46,14 +168,17 @@ static void forget(void *context, const struct hc_task *task)
 	struct roster *roster = context;
 
 	map_remove(&roster->listed, (uintptr_t)task);
+	map_remove(&roster->waiting, (uintptr_t)task);
+	map_remove(&roster->shed, (uintptr_t)task);
 }
 
 int roster_start(struct roster *roster, struct hc_error *error)
 {
+	roster->bytes = quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host());
 	roster->consumer = hc_consumer_new(roster->tracker->tasks, forget, roster, error);
 	if (!roster->consumer)
 		return -1;
-	roster->consumer->change = list;
+	roster->consumer->change = hear_change;
 	return 0;
 }
 
@@ -61,6 +186,11 @@ void roster_free(struct roster *roster)
 {
 	hc_consumer_free(roster->consumer);
 	map_free(&roster->listed);
+	map_free(&roster->waiting);
+	map_free(&roster->shed);
+	quota_free(&roster->bytes);
+	shares_free(&roster->shed_tasks);
+	shares_free(&roster->shed_renames);
 }
 
 void roster_take_census(struct roster *roster, uint64_t time)
@@ -69,7 +199,25 @@ void roster_take_census(struct roster *roster, uint64_t time)
 		if (!roster_covers_task(roster, task))
 			forget(roster, task);
 		else if (task->end >= time)
-			list(roster, task);
+			list(roster, task, ON_CENSUS);
 	}
 	roster->resolver->chunk->flags |= CHUNK_CENSUS;
+}
+
+/* Debts are paid only here, so that tasks that last come before the next second's short ones. */
+void roster_cut(struct roster *roster, uint64_t since, uint64_t until)
+{
+	CLEANUP(map_free) struct map waited = roster->waiting;
+	CLEANUP(shares_free) struct shares late = { 0 };
+
+	quota_advance(&roster->bytes, until);
+	roster->waiting = (struct map){ 0 };
+	map_for_each(entry, &waited) {
+		list(roster, entry->value, ON_CUT);
+		if (has(&roster->waiting, entry->value))
+			shares_add(&late, service_of(roster, entry->value), 1);
+	}
+	resolver_add_losses(roster->resolver, "late-tasks", &late, since, until);
+	resolver_add_losses(roster->resolver, "shed-tasks", &roster->shed_tasks, since, until);
+	resolver_add_losses(roster->resolver, "shed-renames", &roster->shed_renames, since, until);
 }

@@ -1,6 +1,12 @@
-/* Lists in the chunk the tasks of a scope, as they begin, change and end. */
+/*
+ * Lists in the chunk the tasks of a scope, as they begin, change and end. Where the resolver has a
+ * budget, each service has a share of bytes for this. Beyond it, a thread keeps only the last of
+ * its names in a second; then new tasks wait their turn, and those that end meanwhile are only
+ * counted.
+ */
 #pragma once
 
+#include "base/quota.h"
 #include "identity/tracker.h"
 #include "record/resolver.h"
 
@@ -12,7 +18,12 @@ struct roster {
 	pid_t command;     /* if the tracker follows only this process and its children; else 0 */
 
 	struct hc_consumer *consumer;
-	struct map listed; /* the tasks that were in scope since the last census, by address */
+	struct map listed;  /* the tasks that were in scope since the last census, by address */
+	struct map waiting; /* those with a change that has been refused */
+	struct map shed;    /* those that ended without having been listed */
+	struct quota bytes;
+	struct shares shed_tasks; /* counts for each service, since the last cut */
+	struct shares shed_renames;
 };
 
 int roster_start(struct roster *roster, struct hc_error *error);
@@ -23,3 +34,6 @@ bool roster_covers_task(const struct roster *roster, const struct hc_task *task)
 
 /* Lists every task in scope that had not ended by `time`, and marks the chunk as a census. */
 void roster_take_census(struct roster *roster, uint64_t time);
+
+/* Ends a chunk: lists the waiting tasks for which there is room now, and adds the losses. */
+void roster_cut(struct roster *roster, uint64_t since, uint64_t until);

@@ -8,10 +8,13 @@
 #include "host/cgroup_pattern.h"
 #include "identity/service.h"
 #include "record/backlog.h"
+#include "record/budget_review.h"
 #include "record/cgroup_labels.h"
+#include "record/identity_quota.h"
 #include "record/inquiries.h"
 #include "record/roster.h"
 #include "record/sample_counts.h"
+#include "record/sample_quota.h"
 #include "record/shortcuts.h"
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
@@ -39,6 +42,8 @@ struct scribe {
 	struct resolver resolver;
 	struct shortcuts shortcuts;
 	struct sample_counts counts;
+	struct identity_quota identity_quota;
+	struct sample_quota sample_quota;
 	struct chunk *spare;
 	struct buffer boot_id;
 	uint64_t now;
@@ -92,7 +97,8 @@ static void capture_binaries(struct scribe *scribe, const struct hc_record *reco
 		return;
 	}
 	array_for_each(entry, &space->entries)
-		symbolizer_notice(scribe->symbolizer, &entry->mapping, &owner);
+		if (!entry->hidden)
+			symbolizer_notice(scribe->symbolizer, &entry->mapping, &owner);
 }
 
 /* The kernel maps a program before the sample that tells us where its process is. */
@@ -106,11 +112,19 @@ static void observe_exec(struct scribe *scribe, const struct hc_record *record)
 	capture_binaries(scribe, record);
 }
 
+static bool screen(const struct hc_record *record, void *context)
+{
+	struct scribe *scribe = context;
+
+	if (record)
+		shortcuts_note(&scribe->shortcuts, record);
+	return identity_quota_screen(&scribe->identity_quota, record);
+}
+
 static void observe(const struct hc_record *record, void *context)
 {
 	struct scribe *scribe = context;
 
-	shortcuts_note(&scribe->shortcuts, record);
 	if (scribe->symbolizer)
 		symbolizer_observe(scribe->symbolizer, record);
 	if (record->kind == HC_RECORD_MMAP)
@@ -128,7 +142,8 @@ static void observe(const struct hc_record *record, void *context)
 /* A task or cgroup whose record was lost is found by the next survey, or by none. */
 static bool survey_may_help(const struct scribe *scribe, const struct hc_record *sample)
 {
-	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time;
+	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time &&
+	       tracker_next_survey(scribe->tracker) < sample->time + SCRIBE_PATIENCE;
 }
 
 void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks)
@@ -149,6 +164,40 @@ bool scribe_look(struct scribe *scribe, const struct hc_record *sample)
 }
 
 /* Returns false, having added nothing, if the sample may wait and would gain by it. */
+static bool name_sample(struct scribe *scribe, const struct hc_record *record, uint64_t cgroup,
+			bool may_wait)
+{
+	struct resolver *resolver = &scribe->resolver;
+
+	if (!scribe_look(scribe, record)) {
+		if (may_wait)
+			return false;
+		resolver_add_loss_of(resolver,
+				     resolver->budget ? service_of_cgroup(resolver->cgroups, cgroup)
+						      : 0,
+				     "late-names", 1, record->time, record->time);
+	}
+	resolver_add_sample(resolver, record,
+			    resolver_add_event(resolver, record->event->name, &record->event->attr),
+			    resolver_add_cgroup(resolver, cgroup));
+	return true;
+}
+
+/* The same, with as much detail as its service's share allows. */
+static bool take_within_share(struct scribe *scribe, const struct hc_record *record,
+			      uint64_t cgroup, bool may_wait)
+{
+	uint64_t service = service_of_cgroup(scribe->resolver.cgroups, cgroup);
+	enum sample_detail detail = sample_quota_open(&scribe->sample_quota, service);
+	bool is_added = detail != DETAIL_ALL || name_sample(scribe, record, cgroup, may_wait);
+
+	if (detail != DETAIL_ALL)
+		sample_quota_shed(&scribe->sample_quota, record, cgroup, detail);
+	sample_quota_close(&scribe->sample_quota, record, service);
+	return is_added;
+}
+
+/* The same, if it is in scope. */
 static bool resolve_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
 {
 	struct resolver *resolver = &scribe->resolver;
@@ -174,15 +223,7 @@ static bool resolve_sample(struct scribe *scribe, const struct hc_record *record
 	}
 	if (knows_cgroup && !roster_covers_cgroup(&scribe->roster, cgroup))
 		return true;
-	if (!scribe_look(scribe, record)) {
-		if (may_wait)
-			return false;
-		scribe_add_loss(scribe, "late-names", 1, record->time, record->time);
-	}
-	resolver_add_sample(resolver, record,
-			    resolver_add_event(resolver, record->event->name, &record->event->attr),
-			    resolver_add_cgroup(resolver, cgroup));
-	return true;
+	return take_within_share(scribe, record, cgroup, may_wait);
 }
 
 /* The same, by a shortcut where there is one. */
@@ -204,7 +245,8 @@ static inline bool add_sample(struct scribe *scribe, const struct hc_record *rec
 	/* One that could not wait may lack names, and each such has to be counted. */
 	if (!may_wait)
 		resolve_sample(scribe, record, false);
-	else if (chunk->samples.count > row)
+	else if (chunk->samples.count > row &&
+		 chunk_cut_of(chunk->samples.items[row].flags) != CHUNK_CUT_SHED)
 		shortcut->row = row;
 	return true;
 }
@@ -266,6 +308,7 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 	for (const struct hc_record *record; (record = hc_stream_next(stream));)
 		take_record(scribe, record);
 	deep_stacks_release(scribe->backlog.deep_stacks, hc_stream_time(stream));
+	sample_quota_advance(&scribe->sample_quota, now);
 	cgroup_labels_prepare(scribe->labels, scribe->resolver.chunk, scribe->now);
 
 	hc_consumer_advance(scribe->roster.consumer,
@@ -371,8 +414,9 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 	struct chunk *chunk = scribe->resolver.chunk;
 	const struct space_pool *pool = &scribe->tracker->tasks->pool;
 	/* A bystander's past is no loss, and its first sample has its mappings read again. */
-	uint64_t evictions =
-		pool->evictions - pool->bystander_evictions + scribe->tracker->cgroups->evictions;
+	uint64_t evictions = pool->evictions - pool->bystander_evictions -
+			     scribe->identity_quota.own_evictions +
+			     scribe->tracker->cgroups->evictions;
 
 	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
 			time);
@@ -384,6 +428,10 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 	scribe_add_loss(scribe, "malformed-records", scribe->counts.unread, scribe->chunk_start,
 			time);
 	scribe->counts.unread = 0;
+	roster_cut(&scribe->roster, scribe->chunk_start, time);
+	identity_quota_put_losses(&scribe->identity_quota, scribe->chunk_start, time);
+	sample_quota_cut(&scribe->sample_quota, scribe->chunk_start, time);
+	budget_put_losses(&scribe->resolver, scribe->chunk_start, time);
 	cgroup_labels_prepare(scribe->labels, chunk, scribe->now);
 	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
 	chunk->until = (int64_t)time + chunk->clock_offset;
@@ -422,6 +470,7 @@ static int start(struct scribe *scribe, struct hc_error *error)
 		.target = scribe->options.target,
 		.place_tasks = true,
 		.kernel_symbols = !scribe->options.without_code,
+		.screen = screen,
 		.observe = observe,
 		.context = scribe,
 	};
@@ -435,8 +484,8 @@ static int start(struct scribe *scribe, struct hc_error *error)
 		return -1;
 	scribe->boot_id.data[strcspn(scribe->boot_id.data, "\n")] = '\0';
 	scribe->now = clock_monotonic();
-	scribe->inquiries =
-		(struct inquiries){ .tracker = scribe->tracker, .worker = scribe->worker };
+	inquiries_begin(&scribe->inquiries, scribe->tracker, scribe->worker,
+			scribe->options.budget);
 	scribe->roster =
 		(struct roster){ .tracker = scribe->tracker,
 				 .resolver = &scribe->resolver,
@@ -454,6 +503,8 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	scribe->resolver.fields = scribe->options.fields;
 	scribe->counts = (struct sample_counts){ find_event, .events = scribe->options.events };
 	scribe->backlog.limit = scribe->options.backlog_size;
+	identity_quota_begin(&scribe->identity_quota, &scribe->resolver);
+	sample_quota_begin(&scribe->sample_quota, &scribe->resolver);
 	if (scribe->symbolizer)
 		inquire_maps_in_scope(scribe);
 	return roster_start(&scribe->roster, error) < 0 ? -1
@@ -485,6 +536,8 @@ void scribe_free(struct scribe *scribe)
 	cgroup_labels_free(scribe->labels);
 	backlog_free(&scribe->backlog);
 	sample_counts_free(&scribe->counts);
+	identity_quota_free(&scribe->identity_quota);
+	sample_quota_free(&scribe->sample_quota);
 	roster_free(&scribe->roster);
 	symbolizer_free(scribe->symbolizer);
 	hc_tracker_free(scribe->tracker);

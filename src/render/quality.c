@@ -36,6 +36,7 @@ static const struct {
 	[CAUSE_SHORT_COPY] = { "short-copy",
 			       "record a larger copy of the stack, with --call-graph dwarf,SIZE" },
 	[CAUSE_NO_ROOM] = { "no-room", "the recorder had no room for stacks so deep just then" },
+	[CAUSE_SHED] = { "shed", "its service was over its share of the store or of cpu-budget" },
 	[CAUSE_NO_USER_STACK] = { "no-user-stack",
 				  "the user stack was out of reach, as in exec and exit" },
 	[CAUSE_BAD_FRAME] = { "bad-frame",

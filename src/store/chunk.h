@@ -138,6 +138,7 @@ enum chunk_cut {
 	CHUNK_CUT_EMPTY_COPY,   /* the kernel could not read the stack */
 	CHUNK_CUT_BAD_FRAME,    /* the next frame leads outside all code, or not up the stack */
 	CHUNK_CUT_NO_ROOM,      /* past the copy, and the recorder had no room for the rest */
+	CHUNK_CUT_SHED,         /* its service was over its share, so the walk was not made */
 };
 
 static inline uint16_t chunk_cut_flags(enum chunk_cut cut)
@@ -183,7 +184,7 @@ struct chunk_task {
 	uint32_t flags;
 };
 
-/* A name that a task took. A listed task has all of its names so far, in order of time. */
+/* A name that a task took. A task's names are listed in order of time, and perhaps again later. */
 struct chunk_name {
 	int64_t time;
 	uint32_t task;

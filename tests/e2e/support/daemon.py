@@ -52,8 +52,10 @@ class Daemon:
 
     def configure(self, extra="", **history):
         """Writes the config. Keywords are [history] keys, with _ for -; `extra` is appended."""
-        # Loading BPF takes seconds under emulation, so there it is for the tests that ask.
-        keys = {"cgroup": self.scope.path, **({"waits": "off"} if IN_GUEST else {}), **history}
+        # Loading BPF takes seconds under emulation, so there it is for the tests that ask. All else
+        # takes many times as long too, which is no tenant's doing.
+        emulated = {"waits": "off", "cpu_budget": "100%"} if IN_GUEST else {}
+        keys = {"cgroup": self.scope.path, **emulated, **history}
         lines = ["[daemon]", f"base = {self.base}", "[history]"]
         lines += [f"{key.replace('_', '-')} = {value}" for key, value in keys.items()]
         self.config.write_text("\n".join([*lines, extra]))

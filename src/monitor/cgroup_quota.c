@@ -1,0 +1,110 @@
+#include "monitor/cgroup_quota.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "host/cgroup_pattern.h"
+#include "host/service_path.h"
+#include "monitor/lookout.h"
+
+/* In readings of one cgroup, each of which takes about 50 us and stores about 25 bytes. */
+enum {
+	SERVICE_RATE = 120,
+	SERVICE_BURST = 10000,
+	NEW_CGROUP_COST = 8,
+	/* Each is read once a minute, whatever its service owes. */
+	MOST_IN_A_SERVICE = 4096,
+};
+
+/* Cgroups that come and go are refused before those that stay go unread. */
+#define NEW_CGROUP_PART 0.9
+
+void cgroup_quota_begin(struct cgroup_quota *quota, const struct hierarchy *hierarchy,
+			const char *scope)
+{
+	*quota = (struct cgroup_quota){
+		hierarchy, scope, quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host()),
+		.followed.bound = LOOKOUT_MOST_CGROUPS / 2
+	};
+}
+
+void cgroup_quota_free(struct cgroup_quota *quota)
+{
+	quota_free(&quota->readings);
+	shares_free(&quota->followed);
+	shares_free(&quota->refused);
+}
+
+uint64_t cgroup_quota_top(const struct cgroup_quota *quota, struct cgroup_node *parent,
+			  const char *path)
+{
+	if (!quota || !parent || parent->top_of_all_below)
+		return parent ? parent->top_of_all_below : 0;
+
+	const struct cgroup_node *top = parent;
+	char top_path[PATH_MAX];
+
+	snprintf(top_path, sizeof(top_path), "%s", path);
+
+	bool holds_all = service_path_cut(&quota->hierarchy->mount, quota->scope, top_path);
+
+	while (top && strcmp(top->path, top_path) != 0)
+		top = top->parent;
+	if (top && holds_all)
+		parent->top_of_all_below = top->id;
+	return top ? top->id : 0;
+}
+
+static bool count_refusal(struct cgroup_quota *quota, uint64_t top, bool is_allowed)
+{
+	if (!is_allowed)
+		shares_add(&quota->refused, top, 1);
+	return is_allowed;
+}
+
+bool cgroup_quota_allows_new(struct cgroup_quota *quota, uint64_t top)
+{
+	return !quota || !top ||
+	       count_refusal(quota, top,
+			     quota_allows(&quota->readings, top, NEW_CGROUP_PART) &&
+				     shares_used(&quota->followed, top) < MOST_IN_A_SERVICE &&
+				     shares_allow(&quota->followed, top, 1));
+}
+
+bool cgroup_quota_take_reading(struct cgroup_quota *quota, uint64_t top)
+{
+	if (!quota || !top)
+		return true;
+	if (!count_refusal(quota, top, quota_allows(&quota->readings, top, 1)))
+		return false;
+	quota_charge(&quota->readings, top, 1);
+	return true;
+}
+
+void cgroup_quota_add(struct cgroup_quota *quota, uint64_t top, bool is_new)
+{
+	if (!quota || !top)
+		return;
+	shares_add(&quota->followed, top, 1);
+	quota_charge(&quota->readings, top, is_new ? NEW_CGROUP_COST : 0);
+}
+
+void cgroup_quota_review(struct cgroup_quota *quota, struct ledger *ledger, uint64_t now)
+{
+	if (!quota)
+		return;
+	quota_advance(&quota->readings, now);
+	shares_for_each(refused, &quota->refused)
+	{
+		const struct cgroup_node *top = hierarchy_find(quota->hierarchy, refused.service);
+
+		if (top && cgroup_pattern_matches(quota->scope, top->path))
+			ledger_add_loss_of(ledger, top, "shed-cgroups", refused.used);
+	}
+	shares_clear(&quota->refused);
+	if (!quota->hierarchy->removed_count)
+		return;
+	cgroup_node_for_each(cgroup, quota->hierarchy->root)
+		if (cgroup->removed && cgroup->top)
+			shares_remove(&quota->followed, cgroup->top, 1);
+}
