@@ -24,9 +24,21 @@ static const struct {
 void mismatch_put_names(const struct string_pool *names, struct buffer *line)
 {
 	uint32_t count = string_pool_count(names) - 1;
+	const char *last = "";
 
-	for (uint32_t i = 1; i <= MIN(count, NAMES_SHOWN); i++)
-		buffer_printf(line, "%s%s", i > 1 ? ", " : "", string_pool_get(names, i));
+	/* The first by the alphabet, so that the list does not depend on which was met first. */
+	for (uint32_t shown = 0; shown < MIN(count, NAMES_SHOWN); shown++) {
+		const char *next = NULL;
+
+		for (uint32_t i = 1; i <= count; i++) {
+			const char *name = string_pool_get(names, i);
+
+			if (strcmp(name, last) > 0 && (!next || strcmp(name, next) < 0))
+				next = name;
+		}
+		last = next ?: last;
+		buffer_printf(line, "%s%s", shown ? ", " : "", last);
+	}
 	if (count > NAMES_SHOWN)
 		buffer_printf(line, " and %s%u more", count >= INVENTORY_LIMIT ? "at least " : "",
 			      count - NAMES_SHOWN);
