@@ -158,6 +158,7 @@ static int keep_history(const struct place *place, const struct history_settings
 	/* The daemon has checked the way to its base, but a name on that way may have changed
 	 * since. */
 	recording.directory = "../" STORE_DIRECTORY;
+	recording.tables = "../tables";
 	recording.path = path;
 	recording.notify = history_output_note;
 	recording.publish = history_output_publish;

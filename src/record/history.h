@@ -27,6 +27,7 @@ struct storage_state {
 struct history_options {
 	const char *directory; /* of the store; made if missing */
 	const char *path;      /* the same, as messages name it */
+	const char *tables;    /* the directory for those of large binaries, or NULL */
 	const char *cgroup;    /* a path or glob */
 	const char *event;
 	uint64_t frequency;
