@@ -82,6 +82,11 @@ static int apply_record(struct hc_tracker *tracker, const struct hc_record *reco
 	return 0;
 }
 
+void tracker_apply(struct hc_tracker *tracker, const struct hc_record *record)
+{
+	apply_record(tracker, record, &tracker->failure);
+}
+
 static void drain(void *context)
 {
 	struct hc_tracker *tracker = context;
@@ -91,7 +96,7 @@ static void drain(void *context)
 		return;
 	tracker->draining = true;
 	for (const struct hc_record *record; (record = hc_stream_next(tracker->stream));)
-		apply_record(tracker, record, &tracker->failure);
+		tracker_apply(tracker, record);
 	if (tracker->options.screen)
 		tracker->options.screen(NULL, tracker->options.context);
 	tracker->tasks->newest = hc_stream_time(tracker->stream);

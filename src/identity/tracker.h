@@ -47,6 +47,9 @@ struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_
 /* Applies the pending records. Never blocks, and frees nothing. */
 int tracker_drain(struct hc_tracker *tracker, struct hc_error *error);
 
+/* Applies a record from elsewhere as one of its own. The next drain reports a failure. */
+void tracker_apply(struct hc_tracker *tracker, const struct hc_record *record);
+
 /*
  * Every so often, extends its rings to the CPUs that have come online, and returns true. `cpus`
  * then says what was missed, and serves for the caller's own events too. `trouble` hears why a CPU

@@ -36,6 +36,7 @@ program_sources += files(
 # Each path here, from this folder, turns NAME.bpf.c into "monitor/NAME.skel.h", with a `struct NAME_bpf`.
 bpf_programs = [
   '../record/deep_stacks',
+  '../record/rename_filter',
   'counters',
   'removals',
   'waits',

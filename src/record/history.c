@@ -305,7 +305,7 @@ static int tick(struct history *history, struct hc_error *error)
 	if (rest(history, error) < 0 ||
 	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
 		return -1;
-	if (symbolizer_take_warning(scribe_roster(history->scribe)->resolver->symbolizer, &warning))
+	if (scribe_take_warning(history->scribe, &warning))
 		warn(history, warning.message);
 	wait_clerk_read(history->waits);
 	if (archiver_wants_census(history->archiver))

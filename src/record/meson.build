@@ -13,6 +13,7 @@ program_sources += files(
   'identity_quota.c',
   'inquiries.c',
   'overload.c',
+  'rename_filter.c',
   'replay.c',
   'replay_memo.c',
   'replay_symbols.c',

@@ -12,6 +12,7 @@
 #include "record/cgroup_labels.h"
 #include "record/identity_quota.h"
 #include "record/inquiries.h"
+#include "record/rename_filter.h"
 #include "record/roster.h"
 #include "record/sample_counts.h"
 #include "record/sample_quota.h"
@@ -43,6 +44,7 @@ struct scribe {
 	struct shortcuts shortcuts;
 	struct sample_counts counts;
 	struct identity_quota identity_quota;
+	struct rename_filter *rename_filter; /* or NULL */
 	struct sample_quota sample_quota;
 	struct chunk *spare;
 	struct buffer boot_id;
@@ -118,7 +120,8 @@ static bool screen(const struct hc_record *record, void *context)
 
 	if (record)
 		shortcuts_note(&scribe->shortcuts, record);
-	return identity_quota_screen(&scribe->identity_quota, record);
+	return rename_filter_screen(scribe->rename_filter, record) ||
+	       identity_quota_screen(&scribe->identity_quota, record);
 }
 
 static void observe(const struct hc_record *record, void *context)
@@ -294,6 +297,7 @@ int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error
 	scribe->shortcuts.round++;
 	if (scribe->symbolizer)
 		symbolizer_update(scribe->symbolizer, scribe->now);
+	rename_filter_update(scribe->rename_filter, now);
 	if (tracker_drain(scribe->tracker, error) < 0)
 		return -1;
 	worker_collect(scribe->worker);
@@ -482,6 +486,10 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
 	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
 		return -1;
+	if (scribe->options.budget && !(scribe->rename_filter = rename_filter_new(
+						scribe->tracker, scribe->worker,
+						&scribe->identity_quota.shed_renames, error)))
+		return -1;
 	scribe->boot_id.data[strcspn(scribe->boot_id.data, "\n")] = '\0';
 	scribe->now = clock_monotonic();
 	inquiries_begin(&scribe->inquiries, scribe->tracker, scribe->worker,
@@ -536,6 +544,7 @@ void scribe_free(struct scribe *scribe)
 	cgroup_labels_free(scribe->labels);
 	backlog_free(&scribe->backlog);
 	sample_counts_free(&scribe->counts);
+	rename_filter_free(scribe->rename_filter);
 	identity_quota_free(&scribe->identity_quota);
 	sample_quota_free(&scribe->sample_quota);
 	roster_free(&scribe->roster);
@@ -565,6 +574,12 @@ struct chunk *scribe_chunk(const struct scribe *scribe)
 const char *scribe_kernel_warning(const struct scribe *scribe)
 {
 	return scribe->symbolizer ? symbolizer_kernel_warning(scribe->symbolizer) : NULL;
+}
+
+bool scribe_take_warning(struct scribe *scribe, struct hc_error *warning)
+{
+	return symbolizer_take_warning(scribe->symbolizer, warning) ||
+	       rename_filter_take_warning(scribe->rename_filter, warning);
 }
 
 int scribe_check(const struct scribe *scribe, struct hc_error *error)

@@ -92,5 +92,8 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 /* Takes back a chunk that was handed over, to begin the next in its memory. */
 void scribe_recycle(struct scribe *scribe, struct chunk *chunk);
 
+/* True once for each thing that an operator should hear of. Not for a scribe `without_code`. */
+bool scribe_take_warning(struct scribe *scribe, struct hc_error *warning);
+
 /* Fails if new binaries can no longer be named. The scribe is still of use. */
 int scribe_check(const struct scribe *scribe, struct hc_error *error);
