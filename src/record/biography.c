@@ -135,10 +135,36 @@ static void write_surroundings(struct biography *biography, const struct stamp *
 		synthesise_data_mmap(&biography->records, stamp, &after);
 }
 
+/* A reader cannot compare moved code with its file, so what was proven is written as that file. */
+static struct mapping as_proven(struct biography *biography, const struct subject *subject,
+				const struct mapping *mapping)
+{
+	const struct mapping *origin = &mapping->file->origin;
+	struct mapping_owner owner = mapping_owner_of(subject->task);
+	uint64_t size = mapping->end - mapping->start;
+	struct location location;
+
+	/* The code need reach neither end of the memory. */
+	for (uint64_t within = 0; origin->file && within < size; within += size / 16 + 1) {
+		symbolizer_locate(biography->witness->symbolizer, mapping, &owner,
+				  mapping->start + within, subject->first, &location);
+
+		uint64_t before = MIN(within, location.offset);
+
+		if (location.binary == origin->file->path)
+			return (struct mapping){ mapping->start + within - before, mapping->end,
+						 location.offset - before, origin->time,
+						 origin->file };
+	}
+	return *mapping;
+}
+
 /* With a build id, no reader takes names from some other file that has the path by then. */
 static void write_mapping(struct biography *biography, const struct subject *subject,
-			  const struct space *space, const struct mapping *mapping, uint64_t time)
+			  const struct space *space, const struct mapping *recorded, uint64_t time)
 {
+	const struct mapping proven = as_proven(biography, subject, recorded);
+	const struct mapping *mapping = &proven;
 	const struct mapped_file *file = mapping->file;
 	struct mapping_owner owner = mapping_owner_of(subject->task);
 	struct stamp stamp = stamp_at(biography, subject, time);
@@ -156,7 +182,8 @@ static void write_mapping(struct biography *biography, const struct subject *sub
 	if (file->inode) {
 		symbolizer_locate(biography->witness->symbolizer, mapping, &owner, mapping->start,
 				  subject->first, &location);
-		mmap.build_id_size = build_id_parse(location.build_id, build_id);
+		if (location.binary == file->path)
+			mmap.build_id_size = build_id_parse(location.build_id, build_id);
 	}
 	synthesise_mmap(&biography->records, &stamp, &mmap);
 	if (biography->with_data && mmap.build_id_size)

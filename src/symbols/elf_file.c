@@ -101,13 +101,15 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
 		[RECOVERED_RELA_PLT] = ".rela.plt",    [RECOVERED_EH_FRAME] = ".eh_frame",
 	};
 	size_t names = SHN_UNDEF;
+	size_t count = 0;
 	GElf_Shdr header;
 
 	elf_getshdrstrndx(file->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) &&
+	elf_getshdrnum(file->elf, &count);
+	for (size_t i = count; i-- > 1;)
+		if (gelf_getshdr(elf_getscn(file->elf, i), &header) &&
 		    strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name) == 0)
-			return elf_file_section_at(file, elf_ndxscn(section));
+			return elf_file_section_at(file, i);
 	for (size_t i = 0; i < RECOVERED_COUNT; i++)
 		if (strcmp(recovered[i], name) == 0)
 			return elf_file_section_at(file, FIRST_RECOVERED + i);

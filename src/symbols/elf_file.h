@@ -50,6 +50,7 @@ void elf_file_close(struct elf_file *file);
 /* Whether its code is of the one kind that can be unwound. */
 bool elf_file_is_native(const struct elf_file *file);
 
+/* The last of that name: in a .dwo file, the units of types come before that of the code. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index);
 

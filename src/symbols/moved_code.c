@@ -112,19 +112,19 @@ static void run_comparison(struct job *job)
 	struct file_stamp stamp;
 	AUTO_CLOSE int handle = reach_mapped_file(&comparison->origin, owner, &stamp);
 	AUTO_CLOSE int file = handle < 0 ? -1 : reach_contents(handle);
-	AUTO_CLOSE int memory = open_memory(owner->tid);
+	AUTO_CLOSE int memory = -1;
 	Elf64_Phdr segments[MAX_SEGMENTS];
 	size_t count = read_segments(file, segments);
 	int tries = COMPARISONS_PER_SECOND;
 
-	if (memory < 0)
-		memory = open_memory(owner->pid);
 	/* Segments may share a page of the file, so the origin may be of any of several. */
 	for (size_t pair = 0; pair < count * count && tries > 0; pair++) {
 		struct mapping part = { 0 };
 
 		if (!place(comparison, &segments[pair / count], &segments[pair % count], &part))
 			continue;
+		if (memory < 0 && (memory = open_memory(owner->tid)) < 0)
+			memory = open_memory(owner->pid);
 		if (holds_same_bytes(memory, file, &part)) {
 			comparison->proven = part;
 			return;

@@ -17,7 +17,7 @@ GO_SOURCE = SOURCES / "languages/inlined.go"
 BUILDS = {
     "zstd": ("gcc", "objcopy --compress-debug-sections=zstd app"),
     "gnu-zlib": ("gcc", "objcopy --compress-debug-sections=zlib-gnu app"),
-    "dwo": ("gcc -gsplit-dwarf", "true"),
+    "dwo": ("gcc -gsplit-dwarf -fdebug-types-section", "true"),
     "dwo-4-compressed": ("gcc -gsplit-dwarf -gdwarf-4 -gz", "true"),
     "dwo-clang": ("clang -gsplit-dwarf -ffunction-sections", "true"),
     "dwp-4": ("gcc -gsplit-dwarf -gdwarf-4", "dwp -e app && rm *.dwo"),

@@ -4,8 +4,11 @@ import subprocess
 
 import pytest
 
+from support.perf import samples_in
+from support.recorder import Recorder
 from support.stacks import (NO_FRAME_POINTERS, compile_c, from_main, stacks_in, user_stacks,
                             wait_for_libc)
+from support.waiting import wait_until
 
 pytestmark = pytest.mark.host_only("compiling is slow under emulation")
 
@@ -56,3 +59,15 @@ def test_other_code_in_the_place_of_a_file_gets_none_of_its_names(history, cgrou
     start_and_move(cgroup, build(tmp_path), "changed")
 
     assert not [stack for stack in stacks_while_running(history, cgroup) if "inner" in stack]
+
+
+def test_a_dump_keeps_the_names_of_moved_code(hindcast, scope, cgroup, tmp_path):
+    program = build(tmp_path)
+    with scope.child() as home:
+        recorder = Recorder(home, tmp_path, "-e", "cpu-clock", "-c", "5000000", "--overwrite",
+                            "--switch-output", "-a", "-G", cgroup.path)
+        start_and_move(cgroup, program, "memfd")
+
+        wait_until(lambda: "inner" in samples_in(hindcast, recorder.dump(), "symbol"),
+                   "a dump to name the moved code")
+        recorder.stop()
