@@ -16,6 +16,7 @@ struct arch {
 	uint64_t sampled_registers; /* what to ask for in sample_regs_user */
 	int8_t dwarf_number[64];    /* of each of those bits, plus one */
 	uint32_t stub_size;         /* of a PLT entry, where the file does not say */
+	const char *prologue;       /* the code that sets up a frame pointer */
 	struct rule at_entry;       /* before a function has touched the stack */
 	struct rule framed;         /* once it has set up its frame pointer */
 	struct rule after_signal;   /* in the trampoline that a handler returns to */

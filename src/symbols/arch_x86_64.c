@@ -44,6 +44,7 @@ const struct arch arch = {
 			  REGISTER(R9, R8 + 1), REGISTER(R10, R8 + 2), REGISTER(R11, R8 + 3),
 			  REGISTER(R12, R8 + 4), REGISTER(R13, R8 + 5), REGISTER(R14, R8 + 6),
 			  REGISTER(R15, R8 + 7) },
+	.prologue = "\x55\x48\x89\xe5", /* push %rbp; mov %rsp,%rbp */
 	.stub_size = STUB_SIZE,
 	.at_entry = { .cfa = { RSP, false, 8 },
 		      .caller = { { RULE_BASE_CFA, true, -8 },

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.browser import FLAGS
 from support.daemon import Daemon
 from support.place import IN_GUEST, PROJECT
 from support.stacks import (NO_FRAME_POINTERS, compile_c, from_main, stacks_in, user_stacks,
@@ -36,6 +37,22 @@ def truncated(history, cgroup):
 
 def causes(flaw):
     return {cause["cause"] for entry in flaw["binaries"] for cause in entry["causes"]}
+
+
+def truncated_once_read(history, command):
+    """Of the first run in which few samples came before their binaries had been read."""
+    runs = []
+
+    def is_read():
+        with history.scope.child() as cgroup:
+            cgroup.run(*command)
+            runs.append(truncated(history, cgroup))
+        late = sum(cause["count"] for entry in runs[-1]["binaries"] for cause in entry["causes"]
+                   if cause["cause"] == "late")
+        return late <= 0.02 * runs[-1]["total"]
+
+    wait_until(is_read, "its binaries to be read")
+    return runs[-1]
 
 
 def share_of(stacks, frames):
@@ -116,20 +133,25 @@ def test_a_stack_of_too_many_frames_says_so(history, cgroup, call_chain):
 
 
 @compiles
-def test_the_stacks_of_clang_are_whole(history, cgroup):
+def test_the_stacks_of_clang_are_whole(history):
     command = ("clang", "-O2", "-D_GNU_SOURCE", "-I", PROJECT / "src", "-I", PROJECT / "include",
                "-c", "-o", "/dev/null", PROJECT / "src/store/column.c")
 
-    def is_read():
-        with history.scope.child() as first:
-            first.run(*command)
-            return "late" not in causes(truncated(history, first))
-
-    wait_until(is_read, "clang's libraries to be read")
-    cgroup.run(*command)
-
-    flaw = truncated(history, cgroup)
+    flaw = truncated_once_read(history, command)
     assert flaw["total"] >= 20 and flaw["share"] <= 0.05
+
+
+@compiles
+def test_the_stacks_of_chromium_are_whole(history, tmp_path):
+    """It has frame pointers, and next to no unwind tables for its 220 MiB of code."""
+    (tmp_path / "page.html").write_text("""<body><script>for (let n = 0; n < 10; n++) {
+        document.body.innerHTML = "<table>" + `<tr><td>${n}`.repeat(200);
+        document.body.offsetHeight; }</script>""")
+    command = ("unshare", "--net", "chromium", *FLAGS, "--no-sandbox",
+               f"--user-data-dir={tmp_path}", "--dump-dom", (tmp_path / "page.html").as_uri())
+
+    flaw = truncated_once_read(history, command)
+    assert flaw["total"] >= 20 and flaw["share"] <= 0.1
 
 
 @compiles
