@@ -1,5 +1,4 @@
 /* The checks of what history can do without. */
-#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdio.h>
@@ -12,18 +11,7 @@
 #include "host/procfs.h"
 #include "host/resctrl.h"
 #include "host/tracefs.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define LOCKDOWN_REMEDY "it takes a boot with lockdown=integrity or less"
-
-/* At `integrity`, the level of Secure Boot, all that we use still works. */
-static bool is_locked_down(void)
-{
-	AUTO_BUFFER struct buffer levels = { 0 };
-
-	return file_read(AT_FDCWD, "/sys/kernel/security/lockdown", KIB, &levels, NULL) == 0 &&
-	       strstr(levels.data, "[confidentiality]");
-}
+#include "monitor/bpf_refusal.h"
 
 /* Hidden addresses read as zero, but so do those of the per-CPU symbols that may come first. */
 static bool sees_kernel_addresses(void)
@@ -81,7 +69,7 @@ void check_tracepoints(struct finding *finding, struct subject *subject UNUSED)
 
 	if (file >= 0) {
 		finding_set(finding, VERDICT_OK, "tracefs can be read");
-	} else if ((root >= 0 && errno == EPERM) || is_locked_down()) {
+	} else if ((root >= 0 && errno == EPERM) || kernel_is_locked_down()) {
 		finding_set(finding, VERDICT_LIMITED,
 			    "kernel lockdown closes tracefs, so sched:* and its like are "
 			    "missing; " LOCKDOWN_REMEDY);
@@ -128,33 +116,12 @@ void check_pressure(struct finding *finding, struct subject *subject UNUSED)
 	}
 }
 
-/* Loads a tracing program, and attaches it nowhere. Returns 0, or an errno value. */
-static int try_program(bool reads_kernel)
-{
-	const struct bpf_insn steps[] = {
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
-		  .dst_reg = BPF_REG_1,
-		  .src_reg = BPF_REG_10 },
-		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3 },
-		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
-		{ .code = BPF_JMP | BPF_EXIT },
-	};
-	size_t count = reads_kernel ? LENGTH(steps) : 2;
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
-					       steps + LENGTH(steps) - count, count, NULL);
-
-	return program < 0 ? -program : 0;
-}
-
 void check_bpf(struct finding *finding, struct subject *subject UNUSED)
 {
 	static const char effect[] = "so `why` has no detail and counters cost more";
-	int code = try_program(true);
+	int code = bpf_try_tracing();
 
-	if (is_locked_down() || (code == EINVAL && try_program(false) == 0)) {
+	if (bpf_is_locked_down(code)) {
 		finding_set(finding, VERDICT_LIMITED,
 			    "kernel lockdown keeps programs from reading the kernel, "
 			    "%s; " LOCKDOWN_REMEDY,
