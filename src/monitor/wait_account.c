@@ -5,60 +5,38 @@
 /* A longer run or wait for a CPU is not believed until the scheduler has been asked. */
 #define DOUBTFUL_NS (10 * MILLISECOND)
 
-void wait_books_enter(const struct wait_books *books, const struct wait_entry *entry)
-{
-	books->listener.enter(entry, books->listener.context);
-}
-
-static struct wait_entry span_of(const struct wait_account *account, uint64_t seen)
-{
-	return (struct wait_entry){ .kind = ENTRY_SPAN,
-				    .tid = account->tid,
-				    .since = account->start,
-				    .seen = seen,
-				    .self = account->self,
-				    .stack = account->stack,
-				    .flags = account->flags };
-}
-
 static bool is_in_span(const struct wait_account *account, const struct wait_thread *thread)
 {
-	return thread && thread->state == THREAD_BLOCKED && thread->since == account->start;
+	return thread && account->span && thread->state == THREAD_BLOCKED &&
+	       thread->since == account->span->start;
 }
 
 /* Returns whether the span has gained its stack. */
-static bool take_stack(struct wait_books *books, struct wait_account *account,
+static bool take_stack(struct wait_books *books, struct wait_span *span,
 		       const struct wait_thread *thread, uint64_t now)
 {
-	if (account->stack || now < account->start + books->threshold)
+	if (span->stack || now < span->start + books->threshold)
 		return false;
-	account->stack = wait_stacks_get(&books->stacks, thread->stack);
-	return account->stack;
+	span->stack = wait_stacks_get(&books->stacks, thread->stack);
+	return span->stack;
 }
 
 void wait_account_end_span(struct wait_books *books, struct wait_account *account,
 			   const struct wait_thread *thread, uint64_t otherwise)
 {
-	if (!account->start)
+	struct wait_span *span = account->span;
+
+	if (!span)
 		return;
 
 	bool known = is_in_span(account, thread) && is_woken(thread);
-	uint64_t end = known ? thread->woken : MAX(otherwise, account->start);
-	bool gained = known && take_stack(books, account, thread, end);
-	struct wait_entry entry = span_of(account, end);
 
-	entry.until = end;
-	/* What was entered before is not said again, which spares naming the stack twice. */
-	if (account->stack && !gained) {
-		entry.stack = NULL;
-		entry.flags = 0;
-	}
-	if (known && end - account->start >= books->threshold)
-		entry.other = thread->waker;
-	wait_books_enter(books, &entry);
-	wait_stack_release(TAKE(account->stack));
-	account->last_start = account->start;
-	account->start = 0;
+	span->end = known ? thread->woken : MAX(otherwise, span->start);
+	if (known && span->end - span->start >= books->threshold)
+		span->waker = thread->waker;
+	account->last_start = span->start;
+	account->span = NULL;
+	wait_span_end(books, span, known && take_stack(books, span, thread, span->end));
 }
 
 static void end_span_if_over(struct wait_books *books, struct wait_account *account,
@@ -72,29 +50,27 @@ static void end_span_if_over(struct wait_books *books, struct wait_account *acco
 static bool follow_span(struct wait_books *books, struct wait_account *account,
 			const struct wait_thread *thread)
 {
-	bool is_new = !account->start;
+	bool is_new = !account->span;
 
 	if (thread->since == account->last_start)
 		return false;
 	if (is_new) {
-		account->start = thread->since;
-		account->tid = thread->tid;
-		account->self = thread->self;
-		account->flags = thread->flags;
 		account->surveyed = false;
+		if (!(account->span = wait_span_begin(books, thread)))
+			return true;
 	}
+
+	struct wait_span *span = account->span;
+
 	if (is_woken(thread)) {
 		wait_account_end_span(books, account, thread, books->closing);
 		return false;
 	}
-	if (take_stack(books, account, thread, books->period) || is_new) {
-		struct wait_entry entry = span_of(account, MAX(books->period, account->start));
-
-		wait_books_enter(books, &entry);
-	}
-	if (account->stack || account->surveyed)
+	if (take_stack(books, span, thread, books->period))
+		wait_span_list(books, span);
+	if (span->stack || account->surveyed)
 		return false;
-	if (!is_new && books->period >= account->start + books->threshold)
+	if (!is_new && books->period >= span->start + books->threshold)
 		account->surveyed = books->wants_survey = true;
 	return true;
 }
@@ -103,7 +79,8 @@ static bool follow_span(struct wait_books *books, struct wait_account *account,
 static void blame(struct wait_books *books, const struct wait_entry *time, uint32_t cpu,
 		  uint64_t since)
 {
-	struct wait_entry entry = *time;
+	struct wait_entry entry = { ENTRY_RIVAL,          time->tid,          .since = time->since,
+				    .until = time->until, .seen = time->seen, .self = time->self };
 	uint64_t until = books->period;
 	uint64_t length = until - since;
 	struct wait_log log;
@@ -114,8 +91,6 @@ static void blame(struct wait_books *books, const struct wait_entry *time, uint3
 
 	double scale = (double)length / (double)(until - since);
 
-	entry.kind = ENTRY_RIVAL;
-	entry.stack = NULL;
 	for (uint64_t back = 1; back <= MIN(log.count, WAIT_LOG_LENGTH); back++) {
 		const struct wait_turn *turn = &log.turns[(log.count - back) % WAIT_LOG_LENGTH];
 		uint64_t start = MAX(turn->start, since);
@@ -124,7 +99,7 @@ static void blame(struct wait_books *books, const struct wait_entry *time, uint3
 			continue;
 		entry.other = turn->holder;
 		entry.sum.total = (uint64_t)((double)(until - start) * scale);
-		wait_books_enter(books, &entry);
+		wait_books_add(books, &entry);
 		until = start;
 	}
 }
@@ -172,6 +147,8 @@ struct wait_entry wait_entry_of_time(const struct wait_thread *thread, uint64_t 
 	return (struct wait_entry){
 		.kind = ENTRY_TIME,
 		.tid = thread->tid,
+		.member_pid = thread->self.pid,
+		.member_tid = thread->tid,
 		.since = period,
 		.seen = seen,
 		.self = thread->self,
@@ -197,14 +174,6 @@ bool wait_account_settle(struct wait_books *books, struct wait_account *account,
 		add_runnable(books, &time, account->task, thread, thread->woken);
 	if (tally->on_cpu || tally->cpu_wait || tally->throttled || tally->brief ||
 	    tally->unexplained)
-		wait_books_enter(books, &time);
+		wait_books_add(books, &time);
 	return stirs;
-}
-
-void wait_account_list_span(struct wait_books *books, const struct wait_account *account)
-{
-	struct wait_entry entry = span_of(account, books->period);
-
-	if (account->start)
-		wait_books_enter(books, &entry);
 }

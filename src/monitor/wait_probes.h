@@ -14,12 +14,15 @@ struct wait_options {
 	uint64_t threshold_ns;
 	uint64_t anchor; /* the id of the cgroup that holds the scope, where perf_event is */
 	bool perf_event_on_v1;
+	bool layout_is_split;
 	struct kernel_landmarks landmarks;
 };
 
 typedef void wait_report_reader(const struct wait_report *report, void *context);
 typedef void wait_sum_reader(const struct wait_sum_key *key, const struct wait_sum *sum,
 			     void *context);
+typedef void wait_overflow_reader(uint64_t service, enum wait_overflow which, uint64_t count,
+				  void *context);
 
 /* The hooks are running when this returns. */
 struct wait_probes *wait_probes_start(const struct wait_options *options, wait_report_reader *read,
@@ -27,6 +30,9 @@ struct wait_probes *wait_probes_start(const struct wait_options *options, wait_r
 void wait_probes_free(struct wait_probes *probes);
 
 void wait_probes_set_anchor(struct wait_probes *probes, uint64_t anchor);
+
+/* Both are keys of the cgroup table. Threads follow at their first switch in a period. */
+void wait_probes_set_service(struct wait_probes *probes, uint64_t cgroup, uint64_t service);
 
 /* When the open period began. */
 uint64_t wait_probes_period(const struct wait_probes *probes);
@@ -53,8 +59,11 @@ bool wait_probes_read_log(struct wait_probes *probes, uint32_t cpu, struct wait_
 enum missed_switch wait_probes_check(struct wait_probes *probes, uint64_t task,
 				     const struct wait_thread *thread);
 
-/* Both only ever grow. */
-uint64_t wait_probes_overflows(const struct wait_probes *probes, enum wait_overflow which);
+/* Gives `read` what has not fitted since the last call. The service is 0 if it is unknown. */
+void wait_probes_take_overflows(struct wait_probes *probes, wait_overflow_reader *read,
+				void *context);
+
+/* It only ever grows. */
 uint64_t wait_probes_strays(const struct wait_probes *probes);
 
 /*

@@ -51,11 +51,48 @@ struct wait_stack *wait_stacks_get(struct wait_stacks *stacks, uint64_t key)
 	if (!stack && (!wait_probes_read_stack(stacks->probes, key, &addresses) ||
 		       !(stack = copy(&addresses)) || !map_put(&stacks->by_key, key, stack))) {
 		free(stack);
-		stacks->missing++;
 		return NULL;
 	}
+	stack->key = key;
 	stack->recent = true;
 	return wait_stack_hold(stack);
+}
+
+struct wait_stack *wait_stacks_shorten(struct wait_stacks *stacks, struct wait_stack *stack,
+				       bool with_leaf)
+{
+	if (!stack || stack->shorter[with_leaf])
+		return stack ? stack->shorter[with_leaf] : NULL;
+
+	size_t length = 0;
+	uint64_t key = 0;
+
+	while (length < stack->length && stack->chain[length] != PERF_CONTEXT_USER)
+		length++;
+	if (length == stack->length)
+		return stack;
+	length += with_leaf ? 2 : 0;
+	for (size_t index = 0; index < length; index++)
+		key = ((key << 23 | key >> 41) ^ stack->chain[index]) * 0x9e3779b97f4a7c15;
+	/* The kernel's keys are odd. */
+	key = (key | 2) & ~UINT64_C(1);
+	if (key == stack->key)
+		return stack;
+
+	struct wait_stack *shorter = map_get(&stacks->by_key, key);
+
+	if (!shorter) {
+		shorter = calloc(1, sizeof(*shorter) + length * sizeof(uint64_t));
+		if (!shorter || !map_put(&stacks->by_key, key, shorter)) {
+			free(shorter);
+			return stack;
+		}
+		shorter->key = key;
+		shorter->flags = CHUNK_WAIT_TRUNCATED | CHUNK_WAIT_SHORTENED;
+		shorter->length = length;
+		memcpy(shorter->chain, stack->chain, length * sizeof(uint64_t));
+	}
+	return stack->shorter[with_leaf] = wait_stack_hold(shorter);
 }
 
 static bool free_if_unused(void *value, void *context UNUSED)
@@ -64,6 +101,8 @@ static bool free_if_unused(void *value, void *context UNUSED)
 
 	if (stack->references || stack->recent)
 		return false;
+	wait_stack_release(stack->shorter[0]);
+	wait_stack_release(stack->shorter[1]);
 	free(stack);
 	return true;
 }

@@ -11,12 +11,12 @@
 
 const volatile struct kernel_landmarks landmarks;
 
-static __noinline int end_long_block(struct wait_thread *thread, __u64 length)
+static __noinline int end_long_block(struct wait_thread *thread, __u64 start, __u64 length)
 {
 	struct wait_sum_key key = { thread->self, thread->waker, thread->stack,
-				    thread->tid,  thread->flags, false };
+				    thread->tid,  thread->flags, SUM_OF_WAITS };
 
-	if (!add_to_sum(thread->period, &key, thread->since, length))
+	if (!add_to_sum(thread, &key, start, length))
 		thread->tally.unexplained += length;
 	return 0;
 }
@@ -31,13 +31,16 @@ static __always_inline __u64 end_block(struct wait_thread *thread, __u64 now)
 		thread->credit = MIN(thread->credit + CREDIT_EARNED, CREDIT_LIMIT);
 	else if (thread->credit)
 		thread->credit--;
-	/* One that began in an earlier period is the reader's to account for. */
-	if (thread->since < thread->period)
+	/* One that began in an earlier period is the reader's to account for, if it was told. */
+	if (thread->since < thread->period && !thread->is_untold)
 		return ready;
-	if (length >= threshold)
-		end_long_block(thread, length);
-	else
-		thread->tally.brief += length;
+
+	__u64 part = in_period(thread, thread->since, ready);
+
+	if (length < threshold)
+		thread->tally.brief += part;
+	else if (part)
+		end_long_block(thread, ready - part, part);
 	return ready;
 }
 
@@ -122,7 +125,14 @@ static __always_inline void end_run(const struct task_struct *task, struct wait_
 	if (thread->state == THREAD_RUNNING)
 		thread->tally.on_cpu += length;
 	thread->tid = task->pid;
+
+	__u64 old_name[] = { thread->self.comm_words[0], thread->self.comm_words[1] };
+
 	name(&thread->self, task);
+	if ((old_name[0] != thread->self.comm_words[0] ||
+	     old_name[1] != thread->self.comm_words[1]) &&
+	    thread->renames <= MOST_RENAMES)
+		thread->renames++;
 }
 
 static __noinline int note_stack(void *context, struct task_struct *task,
@@ -131,7 +141,7 @@ static __noinline int note_stack(void *context, struct task_struct *task,
 	struct workspace *workspace = workspace_for(FOR_HOOKS);
 
 	if (workspace)
-		thread->stack = take_own_stack(context, task, &workspace->stack);
+		thread->stack = take_own_stack(context, task, thread->service, &workspace->stack);
 	return 0;
 }
 
@@ -168,6 +178,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		return;
 	}
 	thread->state = THREAD_BLOCKED;
+	thread->is_untold = true;
 	thread->flags = awaits_io(task) ? CHUNK_WAIT_IO : 0;
 	if (thread->credit)
 		note_stack(context, task, thread);
@@ -232,8 +243,8 @@ static __always_inline void note_waker(void *context, struct task_struct *task,
 		shares_memory = current->mm == task->mm;
 	}
 	if (!thread->stack)
-		thread->stack =
-			take_sleeper_stack(task, REACH_SHARED, shares_memory, &workspace->stack);
+		thread->stack = take_sleeper_stack(task, thread->service, REACH_SHARED,
+						   shares_memory, &workspace->stack);
 }
 
 SEC("tp_btf/sched_waking")
@@ -253,7 +264,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	thread->throttled = is_throttled(task);
 	thread->woken = now;
 	if (blocked && since < period)
-		report(task, thread, period, NEWS_WOKEN);
+		report_waking(task, thread->service);
 	return 0;
 }
 
@@ -321,8 +332,8 @@ int survey(struct bpf_iter__task *context)
 		return 0;
 	if (thread->state == THREAD_BLOCKED && !thread->stack) {
 		__u64 since = thread->since;
-		__u64 stack = take_sleeper_stack(task, REACH_SLEEPING, survey_may_sleep,
-						 &workspace->stack);
+		__u64 stack = take_sleeper_stack(task, thread->service, REACH_SLEEPING,
+						 survey_may_sleep, &workspace->stack);
 
 		thread = find(task);
 		if (thread && thread->since == since && thread->woken <= since) {

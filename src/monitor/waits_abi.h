@@ -9,6 +9,9 @@
 
 #include "store/chunk_wait_flags.h"
 
+/* Marks the id of a cgroup of version 2, where perf_event is on version 1. */
+#define WAIT_KEY_UNIFIED (1ULL << 63)
+
 enum {
 	WAIT_THREAD_LIMIT = 32768,
 	WAIT_KERNEL_DEPTH = 48,
@@ -25,8 +28,10 @@ struct wait_party {
 		char comm[16];
 		__u64 comm_words[2];
 	};
-	__s32 pid;
-	__u32 interrupt; /* of a waker: 1 if it was no thread */
+	__s32 pid;       /* -1 if it stands for several */
+	__u16 interrupt; /* of a waker: 1 if it was no thread */
+	__u8 nameless;   /* 1 if it stands for several names */
+	__u8 and_below;  /* 1 if it stands for the cgroups below its own too */
 };
 
 /* Each half is leaf first, and ends at a zero. */
@@ -67,6 +72,7 @@ struct wait_thread {
 	__u16 credit;    /* how many more stacks may be taken in vain */
 	__s32 tid;
 	__u32 cpu; /* on whose queue it is, or last was */
+	__u64 service;
 
 	/* For the kernel's side alone. */
 	__u64 cgroups;       /* the address of its css_set */
@@ -75,7 +81,10 @@ struct wait_thread {
 	__u64 queue;         /* the address of its cfs_rq when it last left a CPU */
 	__u64 queue_mark;    /* how long that had been throttled by then */
 	__u64 migrated;      /* when it last moved from one queue to another */
-	__u64 migrated_from; /* a CPU */
+	__u32 migrated_from; /* a CPU */
+	__u16 renames;       /* in its period */
+	bool is_alone;       /* in its process */
+	bool is_untold;      /* the reader has not been told that its last wait ended */
 
 	struct wait_party self;
 	struct wait_tally tally;
@@ -107,23 +116,70 @@ struct wait_report {
 	__u64 task; /* the thread's key */
 	__u64 period;
 	__u64 news;
-	struct wait_thread thread;
+	struct wait_thread thread; /* not for NEWS_WOKEN */
+};
+
+enum wait_sum_kind {
+	SUM_OF_WAITS,
+	SUM_OF_RIVAL,
+	/* Parts of the tallies of threads that ended while the ring was full. */
+	SUM_OF_RUNNING,
+	SUM_OF_CPU_WAIT,
+	SUM_OF_THROTTLED,
+	SUM_OF_BRIEF,
+	SUM_OF_UNEXPLAINED,
 };
 
 struct wait_sum_key {
 	struct wait_party self;
 	struct wait_party other; /* the waker, or the CPU's holder */
 	__u64 stack;
-	__s32 tid;
+	__s32 tid; /* -1 if it stands for several */
 	__u16 flags;
-	__u16 is_rival;
+	__u16 kind;
 };
+
+/* What a key can do without, so that more waits share it. */
+enum wait_detail {
+	DROP_TID = 1,
+	DROP_COMM = 2,
+	DROP_PID = 4,
+	DROP_OTHER_COMM = 8,
+	DROP_OTHER_PID = 16,
+	DROP_OTHER = 32,
+};
+
+static inline __attribute__((always_inline)) void wait_party_drop(struct wait_party *party,
+								  bool comm, bool pid)
+{
+	if (comm && party->pid) {
+		party->comm_words[0] = party->comm_words[1] = 0;
+		party->nameless = true;
+	}
+	if (pid && party->pid)
+		party->pid = -1;
+}
+
+static inline __attribute__((always_inline)) void wait_key_drop(struct wait_sum_key *key,
+								unsigned details)
+{
+	if (details & DROP_TID)
+		key->tid = -1;
+	wait_party_drop(&key->self, details & DROP_COMM, details & DROP_PID);
+	wait_party_drop(&key->other, details & DROP_OTHER_COMM, details & DROP_OTHER_PID);
+	if (details & DROP_OTHER)
+		key->other = (struct wait_party){ .interrupt = key->other.interrupt };
+}
 
 struct wait_sum {
 	__u64 total;
 	__u64 count;
 	__u64 longest;
 	__u64 longest_start;
+	/* Whose the longest was. */
+	__s32 pid;
+	__s32 tid;
+	__s64 other_pid; /* of one of those that the key's other party stands for */
 };
 
 /* Who had a CPU lately. Each had it until the next began. */
@@ -142,4 +198,22 @@ enum wait_overflow {
 	OVERFLOW_SUMS,
 	OVERFLOW_REPORTS,
 	OVERFLOW_COUNT
+};
+
+/* What each period has a fixed number of. */
+enum wait_room {
+	ROOM_FOR_SUMS,
+	ROOM_FOR_RIVALS,
+	ROOM_FOR_STACKS, /* that are new */
+	WAIT_ROOM_COUNT
+};
+
+/* What a service, or the whole host, has of the maps. */
+struct wait_usage {
+	__s64 threads;
+	__u64 period;
+	__u32 taken[WAIT_ROOM_COUNT];
+	__u32 reports; /* their bytes since the ring was last emptied, and while it was filling */
+	__u64 drains;
+	__u64 overflows[OVERFLOW_COUNT]; /* these only grow */
 };

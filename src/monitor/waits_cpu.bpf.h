@@ -56,12 +56,11 @@ static __always_inline void log_turn(struct wait_log *log, const struct task_str
  */
 static __noinline int blame(struct wait_thread *thread, __u64 since, __u64 until)
 {
-	struct wait_sum_key key = { .self = thread->self, .tid = thread->tid, .is_rival = true };
 	__u64 amount = thread->tally.unblamed;
 	__u32 cpu = thread->cpu;
 
 	if (thread->migrated > since + (until - since) / 2 && thread->migrated <= until) {
-		cpu = (__u32)thread->migrated_from;
+		cpu = thread->migrated_from;
 		until = thread->migrated;
 	}
 
@@ -85,8 +84,11 @@ static __noinline int blame(struct wait_thread *thread, __u64 since, __u64 until
 
 		if (start >= until)
 			continue;
-		key.other = turn->holder;
-		add_to_sum(thread->period, &key, start,
+
+		struct wait_sum_key key = { thread->self, turn->holder, .tid = thread->tid,
+					    .kind = SUM_OF_RIVAL };
+
+		add_to_sum(thread, &key, start,
 			   amount * (((until - start) << SHARE_BITS) / length) >> SHARE_BITS);
 		until = start;
 	}

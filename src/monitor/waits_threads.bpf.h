@@ -1,14 +1,9 @@
 /* The threads that waits.bpf.c follows, and how their accounts reach the reader. */
 #pragma once
 
-#include "monitor/waits_stacks.bpf.h"
-
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#include "monitor/waits_sums.bpf.h"
 
 enum {
-	CGROUP_DEPTH_LIMIT = 32,
-	ROOT_CGROUP = 1,
 	/*
 	 * A stack is taken before it is known whether the wait will be long. Each short wait costs
 	 * a thread one credit, and each long one earns it some.
@@ -20,31 +15,18 @@ enum {
 	LONG_RUN_NS = 500000,
 	/* The reader comes by itself, unless it is dozing when a crowd of threads stirs. */
 	REPORTS_TO_WAKE_FOR = 512,
-};
-
-/* The survey can be interrupted by the hooks, which cannot interrupt each other. */
-enum workspace_user {
-	FOR_HOOKS,
-	FOR_SURVEY,
-	WORKSPACE_COUNT
-};
-
-struct workspace {
-	struct wait_addresses stack;
-	struct wait_thread thread;
-	__u64 address;
+	/* Of threads and reports, a service may have this many times what is free. */
+	SHARE_OF_FREE = 3,
 };
 
 const volatile __u64 threshold;
-const volatile bool perf_event_on_v1;
 const volatile bool survey_may_sleep;
 
-/* The reader's. The lowest bit of `period` says which map takes the sums. */
-volatile __u64 period;
+/* The reader's. */
+volatile __u64 drains; /* how often it has emptied the ring */
 volatile __u64 anchor;
 volatile bool survey_lists_all;
 
-__u64 overflows[OVERFLOW_COUNT];
 __u64 strays; /* how often threads have come into the scope unseen */
 
 struct {
@@ -55,38 +37,12 @@ struct {
 } threads SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, struct wait_sum_key);
-	__type(value, struct wait_sum);
-} even_sums SEC(".maps"), odd_sums SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT);
-	__type(key, __u32);
-	__type(value, struct workspace);
-} workspaces SEC(".maps");
-
-struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } reports SEC(".maps");
-
-static __always_inline struct workspace *workspace_for(__u32 user)
-{
-	return bpf_map_lookup_elem(&workspaces, &user);
-}
 
 static __always_inline struct wait_thread *find(const struct task_struct *task)
 {
 	return bpf_map_lookup_elem(&threads, &task);
-}
-
-static __always_inline const struct cgroup *cgroup_of(const struct task_struct *task)
-{
-	if (!perf_event_on_v1)
-		return task->cgroups->dfl_cgrp;
-	return task->cgroups->subsys[bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id)]
-		->cgroup;
 }
 
 static __noinline bool in_scope(const struct task_struct *task)
@@ -119,28 +75,82 @@ static __always_inline void describe(struct wait_party *party, const struct task
 	party->unified = task->cgroups->dfl_cgrp->kn->id;
 	party->cgroup = perf_event_on_v1 ? cgroup_of(task)->kn->id : party->unified;
 	party->pid = task->tgid;
-	party->interrupt = 0;
+	party->interrupt = party->nameless = party->and_below = 0;
 	name(party, task);
 }
 
-static __noinline int report(const struct task_struct *task, const struct wait_thread *thread,
-			     __u64 current_period, enum wait_news news)
+static __always_inline bool may_report(__u64 service, __u32 bytes)
 {
-	struct wait_report *record = bpf_ringbuf_reserve(&reports, sizeof(*record), 0);
+	__u64 size = bpf_ringbuf_query(&reports, BPF_RB_RING_SIZE);
+	__u64 used = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA);
+	struct wait_usage *usage = used > size / 4 ? usage_of(service) : NULL;
 
-	if (!record) {
-		__sync_fetch_and_add(&overflows[OVERFLOW_REPORTS], 1);
-		return 0;
+	if (!usage)
+		return true;
+	if (usage->drains != drains) {
+		usage->drains = drains;
+		usage->reports = 0;
 	}
-	record->task = (__u64)task;
-	record->period = current_period;
-	record->news = news;
-	bpf_probe_read_kernel(&record->thread, sizeof(*thread), thread);
+	if (usage->reports >= SHARE_OF_FREE * (size - used))
+		return false;
+	__sync_fetch_and_add(&usage->reports, bytes);
+	return true;
+}
 
+static __always_inline struct wait_report *begin_report(const struct task_struct *task,
+							__u64 service, __u32 size)
+{
+	struct wait_report *record =
+		may_report(service, size) ? bpf_ringbuf_reserve(&reports, size, 0) : NULL;
+
+	if (record)
+		record->task = (__u64)task;
+	else
+		count_overflow(usage_of(service), OVERFLOW_REPORTS);
+	return record;
+}
+
+static __always_inline void end_report(struct wait_report *record, __u64 current_period,
+				       enum wait_news news)
+{
 	bool filling = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) >
 		       REPORTS_TO_WAKE_FOR * sizeof(*record);
 
+	record->period = current_period;
+	record->news = news;
 	bpf_ringbuf_submit(record, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __noinline bool report(const struct task_struct *task, const struct wait_thread *thread,
+			      __u64 current_period, enum wait_news news)
+{
+	struct wait_report *record = begin_report(task, thread->service, sizeof(*record));
+
+	if (!record)
+		return false;
+	bpf_probe_read_kernel(&record->thread, sizeof(*thread), thread);
+	end_report(record, current_period, news);
+	return true;
+}
+
+/* It may wait for a CPU until the period is over, and then no other report would come. */
+static __noinline int report_waking(const struct task_struct *task, __u64 service)
+{
+	struct wait_report *record =
+		begin_report(task, service, __builtin_offsetof(struct wait_report, thread));
+
+	if (record)
+		end_report(record, period, NEWS_WOKEN);
+	return 0;
+}
+
+static __noinline int count_thread(__u64 service, __s64 change)
+{
+	struct wait_usage *usage = usage_of(service);
+
+	if (usage)
+		__sync_fetch_and_add(&usage->threads, change);
+	__sync_fetch_and_add(&host_usage.threads, change);
 	return 0;
 }
 
@@ -153,8 +163,17 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 		return false;
 
 	struct wait_thread *thread = &workspace->thread;
+	__u64 service = service_of(task);
+	struct wait_usage *usage = usage_of(service);
 
+	if (usage && usage->threads >= SHARE_OF_FREE * (WAIT_THREAD_LIMIT - host_usage.threads)) {
+		count_overflow(usage, OVERFLOW_THREADS);
+		return false;
+	}
 	__builtin_memset(thread, 0, sizeof(*thread));
+	thread->service = service;
+	thread->is_untold = true;
+	thread->is_alone = task->signal->nr_threads == 1;
 	thread->period = period;
 	thread->since = bpf_ktime_get_ns();
 	thread->state = state;
@@ -166,10 +185,12 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 	thread->runtime = task->se.sum_exec_runtime;
 	thread->delay = time_delayed(task);
 	describe(&thread->self, task);
-	if (bpf_map_update_elem(&threads, &task, thread, BPF_NOEXIST) == 0)
+	if (bpf_map_update_elem(&threads, &task, thread, BPF_NOEXIST) == 0) {
+		count_thread(service, 1);
 		return true;
+	}
 	if (!find(task))
-		__sync_fetch_and_add(&overflows[OVERFLOW_THREADS], 1);
+		count_overflow(usage, OVERFLOW_THREADS);
 	return false;
 }
 
@@ -188,7 +209,9 @@ static __noinline struct wait_thread *adopt(const struct task_struct *task, enum
 
 static __always_inline void end(const struct task_struct *task, const struct wait_thread *thread)
 {
-	report(task, thread, thread->period, NEWS_ENDED);
+	if (!report(task, thread, thread->period, NEWS_ENDED))
+		add_tally_to_sums(thread);
+	count_thread(thread->service, -1);
 	bpf_map_delete_elem(&threads, &task);
 }
 
@@ -199,17 +222,33 @@ static __always_inline enum wait_state state_now(const struct task_struct *task)
 	return is_runnable(state_of(task)) ? THREAD_RUNNABLE : THREAD_BLOCKED;
 }
 
+static __noinline int enter_period(const struct task_struct *task, struct wait_thread *thread,
+				   __u64 current_period)
+{
+	__u64 service = service_of(task);
+
+	if (report(task, thread, current_period, NEWS_TURNED))
+		thread->is_untold = false;
+	if (service != thread->service) {
+		count_thread(thread->service, -1);
+		count_thread(service, 1);
+		thread->service = service;
+	}
+	__builtin_memset(&thread->tally, 0, sizeof(thread->tally));
+	thread->period = current_period;
+	thread->credit = MAX(thread->credit, CREDIT_AT_FIRST);
+	thread->renames = 0;
+	thread->is_alone = task->signal->nr_threads == 1;
+	return 0;
+}
+
 /* The reader accounts for whatever state the thread was in when its last period ended. */
 static __always_inline void turn_page(const struct task_struct *task, struct wait_thread *thread)
 {
 	__u64 current_period = period;
 
-	if (thread->period == current_period)
-		return;
-	report(task, thread, current_period, NEWS_TURNED);
-	__builtin_memset(&thread->tally, 0, sizeof(thread->tally));
-	thread->period = current_period;
-	thread->credit = MAX(thread->credit, CREDIT_AT_FIRST);
+	if (thread->period != current_period)
+		enter_period(task, thread, current_period);
 }
 
 /* The part of a stretch that lies in the thread's period. */
@@ -217,28 +256,4 @@ static __always_inline __u64 in_period(const struct wait_thread *thread, __u64 s
 {
 	since = MAX(since, thread->period);
 	return until > since ? until - since : 0;
-}
-
-static __noinline bool add_to_sum(__u64 in, const struct wait_sum_key *key, __u64 start,
-				  __u64 length)
-{
-	void *sums = in & 1 ? (void *)&odd_sums : (void *)&even_sums;
-	struct wait_sum *sum = bpf_map_lookup_elem(sums, key);
-
-	if (!sum) {
-		struct wait_sum first = { length, 1, length, start };
-
-		if (bpf_map_update_elem(sums, key, &first, BPF_NOEXIST) == 0)
-			return true;
-		__sync_fetch_and_add(&overflows[OVERFLOW_SUMS], 1);
-		return false;
-	}
-	/* The key has the thread in it, so no other CPU is here. */
-	sum->total += length;
-	sum->count++;
-	if (length > sum->longest) {
-		sum->longest = length;
-		sum->longest_start = start;
-	}
-	return true;
 }

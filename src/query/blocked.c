@@ -6,7 +6,8 @@
 #define FORESIGHT_NS (30 * SECOND)
 
 enum {
-	MOST_NAMES = 1 << 22
+	MOST_NEW_NAMES = 1 << 16,
+	MOST_NAMES = 1 << 22,
 };
 
 static int64_t after(int64_t time, uint64_t us)
@@ -24,10 +25,13 @@ static int tell_span(struct blocked_walk *walk, const struct chunk_wait_span *sp
 		.stack = span->stack,
 		.waker = span->waker,
 		.flags = span->flags | span->end_flags,
-		.since = MAX(span->start, MAX(watch->since, watch->stretch_since)),
+		.since = MAX(after(span->start, span->summed_us),
+			     MAX(watch->since, watch->stretch_since)),
 		.until = MIN(end, watch->until),
 		.count = 1,
 		.longest_start = span->start,
+		.longest_ns = (int64_t)((uint64_t)end - (uint64_t)span->start),
+		.summed_ns = after(0, span->summed_us),
 		.is_span = true,
 		.ongoing = !span->length_us,
 	};
@@ -36,10 +40,21 @@ static int tell_span(struct blocked_walk *walk, const struct chunk_wait_span *sp
 	    !wait_edges_add(&walk->edges, watch, walk->names->threads.items[span->thread].tid,
 			    span->start, end))
 		return error_memory(error);
+	if (span->summed_us) {
+		struct blocked summed = blocked;
+
+		summed.count = blocked.until <= blocked.since;
+		summed.each_ns = blocked.longest_ns;
+		summed.longest_tid = walk->names->threads.items[span->thread].tid;
+		if (wait_parts_end(walk, summed,
+				   wait_watch_overlap(watch, span->start,
+						      after(span->start, span->summed_us)),
+				   error) < 0)
+			return -1;
+	}
 	if (blocked.until <= blocked.since)
 		return 0;
 	blocked.ns = blocked.until - blocked.since;
-	blocked.longest_ns = (int64_t)((uint64_t)end - (uint64_t)span->start);
 	blocked.brief = !span->stack && blocked.longest_ns < walk->threshold_ns;
 	return walk->visit(&blocked, walk->context, error);
 }
@@ -53,7 +68,7 @@ static int tell_open_spans(struct blocked_walk *walk, struct hc_error *error)
 		free(entry->value);
 	}
 	map_free(&walk->open_spans);
-	return result;
+	return result < 0 ? result : wait_parts_flush(walk, error);
 }
 
 static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row, uint32_t tid,
@@ -90,6 +105,7 @@ static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row
 	span->waker = importer_add_thread(importer, row->waker);
 	span->end_flags = row->end_flags;
 	span->length_us = row->length_us;
+	span->summed_us = row->summed_us ?: span->summed_us;
 	if (span->length_us)
 		return tell_span(walk, span, error);
 	if (!map_put(&walk->open_spans, tid, span))
@@ -117,6 +133,7 @@ static int tell_sum(struct blocked_walk *walk, const struct period_row *row, dou
 		.until = row->period.until,
 		.longest_start = after(row->period.until, -sum->longest_age_us),
 		.longest_ns = after(0, sum->longest_us),
+		.longest_tid = sum->longest_tid,
 	};
 	int64_t longest_end = after(blocked.longest_start, sum->longest_us);
 
@@ -165,10 +182,10 @@ static int tell_row(struct blocked_walk *walk, const struct period_row *row, dou
 						share_of(row->rival.us * 1000, share) },
 			walk->context, error);
 	return walk->visit_time(
-		&(struct thread_time){ row->time.thread, MAX(period->since, walk->watch.since),
-				       MIN(period->until, walk->watch.until), share,
-				       period->until - period->since,
-				       mend_brief(row->time, period->threshold_us) },
+		&(struct thread_time){
+			row->time.thread, MAX(period->since, walk->watch.since),
+			MIN(period->until, walk->watch.until), share, period->until - period->since,
+			row->tid < 0 ? row->time : mend_brief(row->time, period->threshold_us) },
 		walk->context, error);
 }
 
@@ -194,25 +211,41 @@ static bool begin_row(const struct blocked_walk *walk, const struct selected *se
 	       wait_watch_overlap(&walk->watch, row->period.since, row->period.until);
 }
 
+static struct chunk_wait_sum import_sum(struct importer *importer, struct chunk_wait_sum sum)
+{
+	sum.thread = importer_add_thread(importer, sum.thread);
+	sum.stack = importer_add_stack(importer, sum.stack);
+	sum.waker = importer_add_thread(importer, sum.waker);
+	return sum;
+}
+
 static int add_sums(struct blocked_walk *walk, const struct selected *selected,
 		    struct hc_error *error)
 {
 	struct period_row row = { .kind = PERIOD_SUM };
 
 	array_for_each(sum, &selected->chunk->wait_sums) {
-		if (!begin_row(walk, selected, sum->period, sum->thread, &row))
+		bool is_in_range = begin_row(walk, selected, sum->period, sum->thread, &row);
+
+		if (sum->flags & CHUNK_WAIT_PARTS) {
+			if (!selected->threads[sum->thread] ||
+			    row.period.until <= walk->watch.since)
+				continue;
+			row.sum = import_sum(&walk->importer, *sum);
+			if (wait_parts_add(walk, &row.period, &row.sum, error) < 0)
+				return -1;
+			continue;
+		}
+		if (!is_in_range)
 			continue;
 
 		int64_t start = after(row.period.until, -sum->longest_age_us);
 
-		if (is_cut(walk, &row.period) &&
+		if (is_cut(walk, &row.period) && row.tid >= 0 &&
 		    !wait_edges_add(&walk->edges, &walk->watch, row.tid, start,
 				    after(start, sum->longest_us)))
 			return error_memory(error);
-		row.sum = *sum;
-		row.sum.thread = importer_add_thread(&walk->importer, sum->thread);
-		row.sum.stack = importer_add_stack(&walk->importer, sum->stack);
-		row.sum.waker = importer_add_thread(&walk->importer, sum->waker);
+		row.sum = import_sum(&walk->importer, *sum);
 		if (add_row(walk, &row, error) < 0)
 			return -1;
 	}
@@ -273,12 +306,88 @@ static int add_periods(struct blocked_walk *walk, const struct chunk *chunk, str
 	return 0;
 }
 
+static bool note_if_hidden(struct blocked_walk *walk, const struct selected *selected,
+			   uint32_t period, uint32_t thread)
+{
+	const struct chunk *chunk = selected->chunk;
+	const struct chunk_wait_period *when = &chunk->wait_periods.items[period];
+
+	if (selected->threads[thread] ||
+	    !wait_watch_overlap(&walk->watch, when->since, when->until) ||
+	    !folded_threads_may_hide(&walk->folded, chunk, thread))
+		return true;
+
+	struct loss loss = loss_from_row(
+		chunk, &(struct chunk_loss){ when->since, when->until, 1,
+					     .cgroup = chunk->threads.items[thread].cgroup });
+
+	strcpy(loss.kind, THREADS_NOT_TOLD_APART);
+	walk->is_partial = true;
+	return coverage_put_loss(walk->coverage, &loss);
+}
+
+static bool note_hidden_rows(struct blocked_walk *walk, const struct selected *selected)
+{
+	bool done = folded_threads_learn(&walk->folded, selected, walk->selection);
+
+	array_for_each(time, &selected->chunk->thread_times)
+		done &= note_if_hidden(walk, selected, time->period, time->thread);
+	array_for_each(sum, &selected->chunk->wait_sums)
+		done &= note_if_hidden(walk, selected, sum->period, sum->thread);
+	return done;
+}
+
+static size_t count_names(const struct chunk *names)
+{
+	return (size_t)names->threads.count + names->stacks.count;
+}
+
+/* Only what has yet to be visited keeps its names. */
+static int renew_names(struct blocked_walk *walk, struct hc_error *error)
+{
+	struct importer *importer = &walk->importer;
+
+	if (walk->forget_names(walk->context, error) < 0)
+		return -1;
+
+	struct chunk *old = walk->names;
+	struct chunk *fresh = chunk_new();
+
+	if (!fresh || !importer_begin(importer, old)) {
+		chunk_free(fresh);
+		return error_memory(error);
+	}
+	importer->into = walk->names = fresh;
+	map_for_each(entry, &walk->open_spans) {
+		struct chunk_wait_span *span = entry->value;
+
+		span->thread = importer_add_thread(importer, span->thread);
+		span->stack = importer_add_stack(importer, span->stack);
+		span->waker = importer_add_thread(importer, span->waker);
+	}
+	array_for_each(row, &walk->at_edges) {
+		if (row->kind == PERIOD_SUM)
+			row->sum = import_sum(importer, row->sum);
+		else if (row->kind == PERIOD_TIME)
+			row->time.thread = importer_add_thread(importer, row->time.thread);
+		else
+			row->rival.holder = importer_add_thread(importer, row->rival.holder);
+	}
+	wait_parts_import(walk);
+	walk->kept_names = count_names(fresh);
+	chunk_free(old);
+	return 0;
+}
+
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
 	struct blocked_walk *walk = context;
 	const struct chunk *chunk = selected->chunk;
 
-	if (!importer_begin(&walk->importer, chunk))
+	if (walk->forget_names && count_names(walk->names) > walk->kept_names + MOST_NEW_NAMES &&
+	    renew_names(walk, error) < 0)
+		return -1;
+	if (!importer_begin(&walk->importer, chunk) || !note_hidden_rows(walk, selected))
 		return error_memory(error);
 	if (add_periods(walk, chunk, error) < 0)
 		return -1;
@@ -296,8 +405,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 		return -1;
 	if (walk->visit_chunk && walk->visit_chunk(selected, walk->context, error) < 0)
 		return -1;
-	if (walk->names->failed ||
-	    walk->names->threads.count + walk->names->stacks.count > MOST_NAMES)
+	if (walk->names->failed || count_names(walk->names) > MOST_NAMES)
 		return error_set(error, ENOMEM,
 				 "the waits are too many to hold; ask for a shorter range or fewer "
 				 "threads");
@@ -308,6 +416,8 @@ int blocked_walk(struct blocked_walk *walk, struct source *source,
 		 const struct selection *selection, struct coverage *coverage,
 		 struct hc_error *error)
 {
+	walk->selection = selection;
+	walk->coverage = coverage;
 	walk->importer.into = walk->names = chunk_new();
 	if (!walk->names)
 		return error_memory(error);
@@ -329,6 +439,8 @@ void blocked_walk_free(struct blocked_walk *walk)
 		free(entry->value);
 	map_free(&walk->open_spans);
 	wait_edges_free(&walk->edges);
+	wait_parts_free(&walk->parts);
+	folded_threads_free(&walk->folded);
 	array_free(&walk->at_edges);
 	importer_free(&walk->importer);
 	chunk_free(walk->names);

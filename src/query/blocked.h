@@ -5,8 +5,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "query/folded_threads.h"
 #include "query/importer.h"
 #include "query/wait_edges.h"
+#include "query/wait_parts.h"
+
+/* The kind of loss that a walk adds to its coverage when it `is_partial`. */
+#define THREADS_NOT_TOLD_APART "threads-not-told-apart"
 
 /* One span, or the waits of one sum. */
 struct blocked {
@@ -20,9 +25,12 @@ struct blocked {
 	int64_t until;
 	int64_t ns;
 	uint64_t count;
+	int64_t each_ns; /* how long they were, if `ns` is only some of their time; else 0 */
 	/* The longest of them, whole. */
 	int64_t longest_start;
 	int64_t longest_ns;
+	int32_t longest_tid; /* if `thread` has no tid */
+	int64_t summed_ns;   /* of a span: its beginning, which is not part of this */
 	bool is_span;
 	bool ongoing;
 	bool brief; /* a span that stayed under the threshold */
@@ -74,6 +82,9 @@ struct blocked_walk {
 	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
 	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
 	selected_visitor *visit_chunk; /* after `watch` and `importer` have taken it in */
+	/* Called before `names` is begun anew, so that it stays small. Without this it never is. */
+	int (*forget_names)(void *context, struct hc_error *error);
+	bool wants_wakers; /* or else parts of waits are visited at their own time, without one */
 	void *context;
 
 	struct wait_watch watch;
@@ -82,6 +93,12 @@ struct blocked_walk {
 	struct importer importer;
 	struct map open_spans; /* by tid */
 	struct wait_edges edges;
+	struct wait_parts parts;
+	size_t kept_names; /* when `names` was last begun */
+	const struct selection *selection;
+	struct coverage *coverage;
+	struct folded_threads folded;
+	bool is_partial; /* some of the selected threads' time may be in folded rows that are not */
 	ARRAY(struct period_row) at_edges; /* these are visited last */
 };
 

@@ -51,7 +51,7 @@ static enum baseline judge_baseline(const struct explanation *explanation)
 
 	if (!before->watched_ns)
 		return BASELINE_NOT_RECORDED;
-	if ((double)before->watched_ns < enough_ns)
+	if ((double)before->watched_ns < enough_ns || explanation->before_is_partial)
 		return BASELINE_TOO_SHORT;
 	return (double)before->lived_ns < enough_ns ? BASELINE_NO_THREADS : BASELINE_GOOD;
 }

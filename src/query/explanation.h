@@ -133,6 +133,9 @@ struct explanation {
 	int64_t threshold_ns;
 	bool several_cgroups; /* have groups */
 	bool several_processes;
+	/* Some of the selected threads' time was stored with that of others, and is left out. */
+	bool is_partial;
+	bool before_is_partial;
 	uint64_t cpu_waits[WAIT_CLASS_COUNT];
 	/* Each the longest first. Among the last two, what surely held a thread up comes first. */
 	ROW_SET(struct explained_rival) rivals;
@@ -147,6 +150,7 @@ struct explanation {
 
 	struct string_pool strings;
 	struct string_pool stacks;
+	size_t trimmed_text_size; /* of both, when they last were */
 };
 
 #define AUTO_EXPLANATION CLEANUP(explanation_free)

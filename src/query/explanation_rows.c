@@ -29,7 +29,7 @@ struct party explanation_add_party(struct explanation *explanation, const struct
 		.process = explanation_add_name(
 			explanation, knows_process ? chunk_text(chunk, thread->process) : NULL,
 			failed),
-		.pid = thread->pid,
+		.pid = MAX(thread->pid, 0),
 	};
 }
 
@@ -92,7 +92,8 @@ void explanation_offer_stall(struct explanation *explanation, struct stall stall
 {
 	struct stall *replaced = NULL;
 
-	stall.tid = chunk->threads.items[thread].tid;
+	if (chunk->threads.items[thread].tid >= 0)
+		stall.tid = chunk->threads.items[thread].tid;
 	if (explanation->stalls.count == MOST_STALLS)
 		replaced = array_last(&explanation->stalls);
 	/* A wait for a CPU is listed in each period that it lasts into. */
@@ -125,6 +126,12 @@ static int compare_blocks(const void *left, const void *right)
 		       ?: COMPARE(b->ns, a->ns);
 }
 
+void explanation_sort_lists(struct explanation *explanation)
+{
+	array_sort(&explanation->rivals, compare_rivals);
+	array_sort(&explanation->blocks, compare_blocks);
+}
+
 void explanation_finish_lists(struct explanation *explanation)
 {
 	int64_t waited = explanation->time.ns[PART_CPU_WAIT];
@@ -139,6 +146,5 @@ void explanation_finish_lists(struct explanation *explanation)
 	array_for_each(rival, &explanation->rivals)
 		if (blamed > MAX(waited, 0))
 			rival->ns = (int64_t)((__int128)rival->ns * waited / blamed);
-	array_sort(&explanation->rivals, compare_rivals);
-	array_sort(&explanation->blocks, compare_blocks);
+	explanation_sort_lists(explanation);
 }

@@ -20,9 +20,12 @@ void explanation_add_block(struct explanation *explanation, const struct explain
 void explanation_add_rival(struct explanation *explanation, const struct explained_rival *rival,
 			   bool *failed);
 
-/* Keeps the worst. `thread` is a row of `chunk`. */
+/* Keeps the worst. `thread` is a row of `chunk`; the stall's own tid counts if that has none. */
 void explanation_offer_stall(struct explanation *explanation, struct stall stall,
 			     const struct chunk *chunk, uint32_t thread, bool *failed);
+
+/* The heaviest first. Nothing can be added to them afterwards. */
+void explanation_sort_lists(struct explanation *explanation);
 
 /* Puts the lists in order once they are complete. */
 void explanation_finish_lists(struct explanation *explanation);

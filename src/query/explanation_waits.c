@@ -2,16 +2,10 @@
 
 #include "query/blocked.h"
 #include "query/explanation_rows.h"
-#include "query/wait_groups.h"
+#include "query/explanation_trim.h"
 
 /* InnoDB's idle I/O threads time out every 500 ms, and MariaDB's never. */
 #define LONG_LIBAIO_NS (400 * MILLISECOND)
-
-/* A thread is busy in a period if it runs for, or waits for a CPU for, one part in so many. */
-enum {
-	BUSY_RUNNING = 500,
-	BUSY_WAITING = 10,
-};
 
 /* What a stack of the walk's names has become. */
 struct site {
@@ -151,11 +145,16 @@ static void group_blocked(struct builder *builder, const struct blocked *blocked
 	int64_t longest_ns = MIN(wait_watch_overlap(watch, start, end), blocked->ns);
 	uint64_t others = blocked->count - MIN(blocked->count, longest_ns > 0);
 
+	if (blocked->each_ns) {
+		add_to_groups(builder, waits, blocked->ns, blocked->count, blocked->each_ns);
+		return;
+	}
 	if (blocked->is_span && builder->before && end > watch->until)
 		return;
 	add_to_groups(builder, waits, longest_ns, 1, blocked->longest_ns);
 	add_to_groups(builder, waits, blocked->ns - longest_ns, others,
 		      (blocked->ns - longest_ns) / (int64_t)MAX(others, 1));
+	start = end_of(start, blocked->summed_ns);
 	if (!blocked->is_span || builder->before || start >= watch->since)
 		return;
 	waits.before = true;
@@ -163,6 +162,22 @@ static void group_blocked(struct builder *builder, const struct blocked *blocked
 		      watch->since -
 			      MAX(start, explanation_before_since(watch->since, watch->until)),
 		      1, blocked->longest_ns);
+}
+
+static int forget_sites(void *context, struct hc_error *error UNUSED)
+{
+	row_set_clear(&((struct builder *)context)->sites.set);
+	return 0;
+}
+
+/* Ends a visit. */
+static int keep_small(struct builder *builder, struct hc_error *error)
+{
+	if (explanation_is_large(&builder->grouper)) {
+		builder->failed |= !explanation_trim(&builder->grouper, builder->before);
+		forget_sites(builder, error);
+	}
+	return builder->failed ? error_memory(error) : 0;
 }
 
 static int add_blocked(const struct blocked *blocked, void *context, struct hc_error *error)
@@ -192,6 +207,7 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 				    .rough_start = blocked->flags & CHUNK_WAIT_ROUGH_START,
 				    .ongoing = blocked->ongoing,
 				    .part = PART_BLOCKED + site.kind,
+				    .tid = blocked->longest_tid,
 				    .stack = site.stack,
 				    .waker = waker },
 		    names, blocked->thread);
@@ -202,7 +218,7 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 									    names, blocked->thread,
 									    &builder->failed),
 						      waker, .before = builder->before });
-	return builder->failed ? error_memory(error) : 0;
+	return keep_small(builder, error);
 }
 
 static int add_time(const struct thread_time *time, void *context, struct hc_error *error)
@@ -216,8 +232,9 @@ static int add_time(const struct thread_time *time, void *context, struct hc_err
 	split->ns[PART_RUNNING] += thread_time_ns(time, row->on_cpu_us);
 	split->ns[PART_CPU_WAIT] += thread_time_ns(time, row->cpu_wait_us);
 	split->ns[PART_THROTTLED] += thread_time_ns(time, row->throttled_us);
-	if (row->on_cpu_us >= period_us / BUSY_RUNNING ||
-	    row->cpu_wait_us >= period_us / BUSY_WAITING)
+	if (builder->walk.names->threads.items[time->thread].tid < 0)
+		split->busy_cpu_wait_ns += thread_time_ns(time, row->busy_cpu_wait_us);
+	else if (wait_is_busy(row->on_cpu_us, row->cpu_wait_us, period_us))
 		split->busy_cpu_wait_ns += thread_time_ns(time, row->cpu_wait_us);
 	add_stackless(builder, WAIT_BRIEF, thread_time_ns(time, row->brief_us));
 	add_stackless(builder, WAIT_UNEXPLAINED, thread_time_ns(time, row->unexplained_us));
@@ -242,7 +259,7 @@ static int add_rival(const struct thread_rival *rival, void *context, struct hc_
 		&(struct explained_rival){ holder, rival->ns,
 					   rival->selected && holder.kind == PARTY_THREAD },
 		&builder->failed);
-	return builder->failed ? error_memory(error) : 0;
+	return keep_small(builder, error);
 }
 
 /* Such a wait may end in a period after the range. */
@@ -258,6 +275,7 @@ static void offer_cpu_wait(struct builder *builder, const struct chunk *chunk,
 				.ongoing = row->longest_flags & CHUNK_WAIT_UNFINISHED,
 				.part = row->longest_flags & CHUNK_WAIT_THROTTLED ? PART_THROTTLED
 										  : PART_CPU_WAIT,
+				.tid = row->longest_tid,
 				.waker = party_nameless(PARTY_UNKNOWN) },
 		chunk, row->thread);
 }
@@ -312,6 +330,8 @@ int explanation_add_waits(struct explanation *explanation, struct time_split *ti
 			  .visit_time = add_time,
 			  .visit_rival = time == &explanation->before ? NULL : add_rival,
 			  .visit_chunk = add_chunk,
+			  .forget_names = forget_sites,
+			  .wants_wakers = true,
 			  .context = &builder },
 		.grouper = wait_grouper_make(explanation),
 		.sites.set = row_set_make(sizeof(struct site), offsetof(struct site, stack)),
@@ -324,6 +344,8 @@ int explanation_add_waits(struct explanation *explanation, struct time_split *ti
 	time->watched_ns = builder.walk.watch.watched_ns;
 	time->lived_ns = MIN(MAX(builder.last_seen - builder.first_seen, 0), time->watched_ns);
 	time->io_pressure_ns = time->memory_pressure_ns = TIME_UNKNOWN;
+	*(builder.before ? &explanation->before_is_partial : &explanation->is_partial) =
+		builder.walk.is_partial;
 	wait_grouper_finish(&builder.grouper);
 	if (!builder.before) {
 		explanation->threshold_ns = builder.walk.threshold_ns;

@@ -21,11 +21,13 @@ static int hand_over(struct sampler *sampler, struct hc_error *error)
 
 	if (chunk->failed)
 		return error_memory(error);
-	if (!chunk->samples.count)
+	if (!chunk->samples.count && !chunk->losses.count)
 		return 0;
 	chunk_sort(chunk);
-	chunk->since = chunk->samples.items[0].time;
-	chunk->until = chunk->samples.items[chunk->samples.count - 1].time;
+	chunk->since =
+		chunk->samples.count ? chunk->samples.items[0].time : chunk->losses.items[0].since;
+	chunk->until = chunk->samples.count ? chunk->samples.items[chunk->samples.count - 1].time
+					    : chunk->since;
 
 	int result = sampler->visit(chunk, sampler->context, error);
 
@@ -121,6 +123,11 @@ static int note_host(const struct selected *selected, void *context, struct hc_e
 	return 0;
 }
 
+static int forget_names(void *context, struct hc_error *error)
+{
+	return hand_over(context, error);
+}
+
 static void sampler_free(struct sampler *sampler)
 {
 	blocked_walk_free(&sampler->walk);
@@ -136,6 +143,7 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 		.walk = { .visit = add_blocked,
 			  .visit_time = source->focus.all_off_cpu ? add_time : NULL,
 			  .visit_chunk = note_host,
+			  .forget_names = forget_names,
 			  .context = &sampler },
 		.focus = source->focus,
 		.visit = visit,
@@ -148,5 +156,10 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 	selection.containers.count = selection.pods.count = 0;
 	if (blocked_walk(&sampler.walk, source, &selection, &coverage, error) < 0)
 		return -1;
+	/* The others are stored, and so are known to the reader already. */
+	array_for_each(loss, &coverage.losses)
+		if (strcmp(loss->kind, THREADS_NOT_TOLD_APART) == 0)
+			chunk_add(sampler.walk.names, losses, loss->since, loss->until, loss->count,
+				  .kind = chunk_add_string(sampler.walk.names, loss->kind));
 	return hand_over(&sampler, error);
 }

@@ -37,9 +37,10 @@ static enum waker_role role_of(const struct explanation *explanation, const stru
 		return WAKER_UNKNOWN;
 	if (waker->kind != PARTY_THREAD || serves_interrupts(explanation, waker))
 		return WAKER_INTERRUPT;
-	if (waker->pid == thread->pid)
+	if (waker->pid && waker->pid == thread->pid)
 		return WAKER_OWN_THREAD;
-	if (waker->process == thread->process && waker->cgroup == thread->cgroup)
+	if (waker->cgroup == thread->cgroup &&
+	    (waker->process == thread->process || (!waker->pid && waker->process == NAME_UNKNOWN)))
 		return WAKER_SIBLING;
 	return WAKER_PEER;
 }

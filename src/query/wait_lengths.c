@@ -50,6 +50,16 @@ static int64_t typical_in(const struct wait_lengths *lengths, int first, int end
 	return 0;
 }
 
+void wait_lengths_join(struct wait_lengths *lengths, const struct wait_lengths *more)
+{
+	lengths->ns += more->ns;
+	lengths->count += more->count;
+	for (int index = 0; index < LENGTH_CLASS_COUNT; index++) {
+		lengths->classes[index].ns += more->classes[index].ns;
+		lengths->classes[index].weighted += more->classes[index].weighted;
+	}
+}
+
 int64_t wait_lengths_below(const struct wait_lengths *lengths, int64_t length_ns)
 {
 	return (int64_t)time_in(lengths, 0, class_of(length_ns));

@@ -24,6 +24,8 @@ struct wait_lengths {
 /* `ns` is the part of the waits that lies in the range, and `length_ns` how long each was. */
 void wait_lengths_add(struct wait_lengths *lengths, int64_t ns, uint64_t count, int64_t length_ns);
 
+void wait_lengths_join(struct wait_lengths *lengths, const struct wait_lengths *more);
+
 /* The time in waits that were shorter than about `length_ns`. */
 int64_t wait_lengths_below(const struct wait_lengths *lengths, int64_t length_ns);
 

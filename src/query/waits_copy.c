@@ -14,7 +14,8 @@ static int keep_span(const struct blocked *blocked, void *context, struct hc_err
 	if (blocked->is_span)
 		chunk_add(names, wait_spans, .start = blocked->longest_start,
 			  .thread = blocked->thread, .stack = blocked->stack,
-			  .flags = blocked->flags & ~(uint32_t)CHUNK_WAIT_INTERRUPT);
+			  .flags = blocked->flags & ~(uint32_t)CHUNK_WAIT_INTERRUPT,
+			  .summed_us = (uint64_t)blocked->summed_ns / MICROSECOND);
 	return 0;
 }
 

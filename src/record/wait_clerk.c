@@ -1,5 +1,8 @@
 #include "record/wait_clerk.h"
 
+#include <assert.h>
+
+#include "identity/service.h"
 #include "monitor/wait_ledger.h"
 #include "record/roster.h"
 
@@ -50,8 +53,9 @@ static uint64_t cgroup_of(const struct wait_clerk *clerk, const struct wait_part
 	return party->cgroup;
 }
 
-static uint32_t add_party(struct wait_clerk *clerk, const struct wait_party *party, int32_t tid,
-			  uint64_t time)
+/* If the party stands for several processes of one name, `member` is the pid of one. */
+static uint32_t add_party(struct wait_clerk *clerk, const struct wait_party *party, int32_t member,
+			  int32_t tid, uint64_t time)
 {
 	struct chunk *chunk = clerk->resolver->chunk;
 	char comm[sizeof(party->comm) + 1] = { 0 };
@@ -62,16 +66,20 @@ static uint32_t add_party(struct wait_clerk *clerk, const struct wait_party *par
 		return chunk_add(chunk, threads, .comm = chunk_add_string(chunk, "swapper"));
 	memcpy(comm, party->comm, sizeof(party->comm));
 
-	const struct hc_task *leader = tasks_lookup(clerk->resolver->tasks, party->pid, time);
+	int32_t pid = party->pid > 0 || party->nameless ? party->pid : member;
+	const struct hc_task *leader =
+		pid > 0 ? tasks_lookup(clerk->resolver->tasks, pid, time) : NULL;
 	const char *process = leader && leader->names.count ? hc_task_name(leader, time) : NULL;
 
-	if (tid == party->pid)
+	if (!party->nameless && tid == party->pid && tid > 0)
 		process = comm;
 	return chunk_add(chunk, threads, .pid = party->pid, .tid = tid,
 			 .comm = chunk_add_string(chunk, comm),
 			 .process = chunk_add_string(chunk, process ?: ""),
 			 .cgroup = resolver_add_cgroup(clerk->resolver, cgroup_of(clerk, party)),
-			 .flags = process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN);
+			 .flags = (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN) |
+				  (party->nameless ? CHUNK_THREAD_COMM_UNKNOWN : 0) |
+				  (party->and_below ? CHUNK_THREAD_AND_BELOW : 0));
 }
 
 static uint32_t add_period(struct wait_clerk *clerk, uint64_t since, uint64_t until)
@@ -105,8 +113,8 @@ static bool add_stack(struct wait_clerk *clerk, const struct wait_entry *entry, 
 	struct wait_stack *stack = entry->stack;
 	struct hc_record record = {
 		.kind = HC_RECORD_SAMPLE,
-		.pid = entry->self.pid,
-		.tid = entry->tid,
+		.pid = entry->member_pid,
+		.tid = entry->member_tid,
 		.time = entry->seen,
 		.header = &(struct perf_event_header){ .misc = PERF_RECORD_MISC_GUEST_KERNEL },
 		.sample = { .callchain = stack->chain, .callchain_length = stack->length },
@@ -121,7 +129,10 @@ static bool add_stack(struct wait_clerk *clerk, const struct wait_entry *entry, 
 		if (may_wait)
 			return false;
 		clerk->lacks_names |= entry->kind == ENTRY_SPAN && !entry->until;
-		scribe_add_loss(clerk->scribe, "late-names", 1, record.time, record.time);
+		resolver_add_loss_of(
+			resolver,
+			service_of_cgroup(resolver->cgroups, cgroup_of(clerk, &entry->self)),
+			"late-names", 1, record.time, record.time);
 	}
 	drop_scheduler_frames(&resolver->trace);
 	stack->memo.chunk = is_named ? resolver->chunk->since : 0;
@@ -151,6 +162,10 @@ static void add_time(struct wait_clerk *clerk, const struct wait_entry *entry, u
 		row.longest_age_us = (uint64_t)(wall_time(clerk, entry->until) -
 						wall_time(clerk, tally->longest_start)) /
 				     MICROSECOND;
+	if (entry->tid < 0) {
+		row.longest_tid = tally->longest ? entry->member_tid : 0;
+		row.busy_cpu_wait_us = to_us(entry->busy_cpu_wait);
+	}
 	memcpy(row.cpu_waits, tally->cpu_waits, sizeof(row.cpu_waits));
 	chunk_add_row(chunk, &chunk->thread_times.set, &row);
 }
@@ -159,7 +174,7 @@ static void add_wait(struct wait_clerk *clerk, const struct wait_entry *entry, u
 {
 	struct chunk *chunk = clerk->resolver->chunk;
 	const struct wait_sum *sum = &entry->sum;
-	uint32_t other = add_party(clerk, &entry->other, -1, entry->seen);
+	uint32_t other = add_party(clerk, &entry->other, (int32_t)sum->other_pid, -1, entry->seen);
 	uint32_t stack = entry->stack ? entry->stack->memo.row : 0;
 	uint32_t flags = entry->flags | (entry->stack ? entry->stack->memo.flags : 0);
 	uint32_t end_flags = entry->other.interrupt ? CHUNK_WAIT_INTERRUPT : 0;
@@ -167,7 +182,7 @@ static void add_wait(struct wait_clerk *clerk, const struct wait_entry *entry, u
 	if (entry->kind == ENTRY_SPAN)
 		chunk_add(chunk, wait_spans, .start = wall_time(clerk, entry->since),
 			  .thread = thread, .stack = stack, .flags = flags, .waker = other,
-			  .end_flags = end_flags,
+			  .end_flags = end_flags, .summed_us = to_us(entry->earlier),
 			  .length_us =
 				  entry->until ? MAX(to_us(entry->until - entry->since), 1) : 0);
 	else if (entry->kind == ENTRY_RIVAL)
@@ -180,7 +195,8 @@ static void add_wait(struct wait_clerk *clerk, const struct wait_entry *entry, u
 			  .us = to_us(sum->total),
 			  .longest_age_us =
 				  to_us(entry->until - MIN(sum->longest_start, entry->until)),
-			  .longest_us = to_us(sum->longest));
+			  .longest_us = to_us(sum->longest), .earlier_us = to_us(entry->earlier),
+			  .longest_tid = entry->tid < 0 ? entry->member_tid : 0);
 }
 
 static struct wait_stack *stack_of(const struct wait_entry *entry)
@@ -193,7 +209,8 @@ static bool add_entry(struct wait_clerk *clerk, const struct wait_entry *entry, 
 	if (stack_of(entry) && !add_stack(clerk, entry, may_wait))
 		return false;
 
-	uint32_t thread = add_party(clerk, &entry->self, entry->tid, entry->seen);
+	uint32_t thread =
+		add_party(clerk, &entry->self, entry->member_pid, entry->tid, entry->seen);
 
 	(entry->kind == ENTRY_TIME ? add_time : add_wait)(clerk, entry, thread);
 	return true;
@@ -218,10 +235,6 @@ static void retry(struct wait_clerk *clerk, uint64_t now)
 static void take_entry(const struct wait_entry *entry, void *context)
 {
 	struct wait_clerk *clerk = context;
-
-	if (!roster_covers_cgroup(clerk->roster, cgroup_of(clerk, &entry->self)))
-		return;
-
 	bool in_turn = !clerk->queue.count || entry->kind != ENTRY_SPAN;
 
 	if (in_turn && add_entry(clerk, entry, true))
@@ -239,10 +252,21 @@ static void take_entry(const struct wait_entry *entry, void *context)
 	add_entry(clerk, entry, false);
 }
 
-static void take_loss(const char *kind, uint64_t count, uint64_t since, uint64_t until,
-		      void *context)
+static void take_loss(uint64_t service, const char *kind, uint64_t count, uint64_t since,
+		      uint64_t until, void *context)
 {
-	scribe_add_loss(((struct wait_clerk *)context)->scribe, kind, count, since, until);
+	resolver_add_loss_of(((struct wait_clerk *)context)->resolver, service, kind, count, since,
+			     until);
+}
+
+static struct wait_home home_of(const struct wait_party *party, void *context)
+{
+	struct wait_clerk *clerk = context;
+	uint64_t cgroup = cgroup_of(clerk, party);
+
+	static_assert(WAIT_KEY_UNIFIED == CGROUP_KEY_UNIFIED, "the kernel's side makes such keys");
+	return (struct wait_home){ cgroup, service_of_cgroup(clerk->resolver->cgroups, cgroup),
+				   roster_covers_cgroup(clerk->roster, cgroup) };
 }
 
 void wait_clerk_read(struct wait_clerk *clerk)
@@ -306,6 +330,7 @@ struct wait_clerk *wait_clerk_start(struct scribe *scribe, uint64_t anchor, uint
 		.threshold_ns = threshold_ns,
 		.anchor = anchor ?: CGROUP_ROOT_ID,
 		.perf_event_on_v1 = roster->tracker->layout.sampled.version == 1,
+		.layout_is_split = cgroup_layout_is_split(&roster->tracker->layout),
 		.landmarks = symbolizer_kernel_landmarks(roster->resolver->symbolizer),
 	};
 
@@ -318,8 +343,11 @@ struct wait_clerk *wait_clerk_start(struct scribe *scribe, uint64_t anchor, uint
 				      .resolver = roster->resolver,
 				      .threshold_ns = threshold_ns };
 	if (!(clerk->consumer = hc_consumer_new(roster->tracker->tasks, NULL, NULL, error)) ||
-	    !(clerk->ledger = wait_ledger_start(
-		      &options, &(struct wait_listener){ take_entry, take_loss, clerk }, error))) {
+	    !(clerk->ledger =
+		      wait_ledger_start(&options,
+					&(struct wait_listener){ take_entry, take_loss, home_of,
+								 clerk, roster->resolver->budget },
+					error))) {
 		wait_clerk_free(clerk);
 		return NULL;
 	}

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.daemon import Daemon
-from support.findings import wait_for_period, why
+from support.findings import fill_the_sums, wait_for_period, why
 from support.instants import seconds
 from support.live import losses_of
 from support.place import IN_GUEST
@@ -360,12 +360,12 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
 
 @pytest.mark.host_only(ALIKE)
 def test_waits_whose_sums_do_not_fit_are_counted_and_keep_their_time(daemon, cgroup, workload):
-    room = min(max(1024 << (os.cpu_count() - 1).bit_length(), 8192), 65536)
     daemon.configure(wait_threshold="10us")
     daemon.start()
     # While the recorder is stopped, its period does not end.
     with daemon.paused():
-        many = Waiter(cgroup, workload("waiter"), "many", f"aliases={room * 5 // 4}", "say")
+        room = fill_the_sums(cgroup, workload("waiter"))
+        many = Waiter(cgroup, workload("waiter"), "many", f"aliases={room // 4}", "say")
         many.process.wait()
     daemon.stop()
     answer = why(daemon, "--pid", many.pid)
@@ -389,5 +389,5 @@ def test_without_bpf_the_cgroup_files_answer_and_the_rest_is_unknown(daemon, cgr
     assert answer["basis"] == "cgroup-files" and answer["blocked_ns"] is None
     assert answer["on_cpu_ns"] < 500 * MS and answer["cpu_wait_ns"] > 100 * MS
     assert "waits = on" in " ".join(daemon.run("why").stdout.split())
-    assert "BPF is not permitted" in daemon.logs()
+    assert "BPF is not permitted; run with CAP_BPF" in daemon.logs()
     assert why(daemon, "--comm", "rival")["on_cpu_ns"] is None

@@ -16,7 +16,7 @@ import pytest
 
 from support.command import run
 from support.daemon import Daemon
-from support.findings import claims_nothing, first_sentence, milliseconds, wait_for_period, why
+from support.findings import claims_nothing, fill_the_sums, first_sentence, milliseconds, wait_for_period, why
 from support.place import PROJECT
 from support.waiting import wait_until
 from support.workloads import FLAGS, SOURCES
@@ -237,12 +237,11 @@ def test_sessions_that_queue_on_a_row_lead_with_the_waits_that_another_ended(pos
 
 
 def test_sleepers_that_overflow_the_maps_are_unexplained_and_no_cause(daemon, cgroup, workload):
-    room = min(max(1024 << (os.cpu_count() - 1).bit_length(), 8192), 65536)
     daemon.configure(wait_threshold="10us")
     daemon.start()
-    # A period lasts for as long as the recorder is stopped, and one thread can fill its map.
+    # A period lasts for as long as the recorder is stopped.
     with daemon.paused():
-        cgroup.run(workload("waiter"), "filler", f"aliases={room}")
+        fill_the_sums(cgroup, workload("waiter"))
         start(cgroup, workload("crowd"), "sleep", 200)
         time.sleep(1.2)
     wait_for_period(daemon)

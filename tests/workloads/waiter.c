@@ -9,6 +9,7 @@
  *   socket=MS     waits that long for a byte from the thread "sender"
  *   tcp=MS        the same over loopback, from the thread "peer"
  *   aliases=COUNT takes so many names, and sleeps for 20 us under each
+ *   callers=COUNT is woken so many times by a thread that takes a new name each time
  *   volley=COUNT  sends a byte to the thread "echo" and back so many times
  *   threads=COUNT starts so many threads, one after the other
  *   hang          reads a line of its input, in await_input()
@@ -171,6 +172,34 @@ static void take_aliases(const char *count)
 	}
 }
 
+static void *call_under_aliases(void *context)
+{
+	struct errand *errand = context;
+
+	for (long left = errand->amount; left > 0; left--) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "caller%ld", left);
+		rename_thread(name);
+		usleep(20);
+		send_byte(errand->ends[1]);
+		receive_byte(errand->ends[1]);
+	}
+	return NULL;
+}
+
+static void await_callers(const char *count)
+{
+	struct errand errand;
+	pthread_t thread = begin(&errand, call_under_aliases, count);
+
+	for (long left = errand.amount; left > 0; left--) {
+		receive_byte(errand.ends[0]);
+		send_byte(errand.ends[0]);
+	}
+	pthread_join(thread, NULL);
+}
+
 static void volley(const char *count)
 {
 	static struct errand errand; /* the thread may outlive this call */
@@ -236,6 +265,7 @@ static const struct step {
 	{ "socket", await_socket },
 	{ "tcp", await_packet },
 	{ "aliases", take_aliases },
+	{ "callers", await_callers },
 	{ "volley", volley },
 	{ "threads", churn },
 	{ "hang", await_input },

@@ -1,5 +1,6 @@
 """Asking `why`, and reading its sentences."""
 
+import os
 import re
 import time
 
@@ -15,6 +16,20 @@ def wait_for_period(daemon):
     now = time.time()
     wait_until(lambda: why(daemon, "--since", f"@{now}")["basis"] == "waits", "a period to end")
     return time.time()
+
+
+def fill_the_sums(cgroup, waiter):
+    """With the recorder paused and a threshold of 10 us. Returns how many sums the kernel holds.
+
+    No service can take all that is left, so this takes one new service after another.
+    """
+    room = min(max(1024 << (os.cpu_count() - 1).bit_length(), 8192), 65536)
+    free = for_waits = room // 3 * 2
+    while free > 0:
+        share = min(1024, 2048 * free // (for_waits + 2048))
+        cgroup.child(f"filler{free}").run(waiter, "filler", f"callers={2 * share + 5}")
+        free -= max(share * 3 // 4, 1)
+    return room
 
 
 def first_sentence(answer):

@@ -34,9 +34,14 @@ static void add_entry(const struct wait_entry *entry, void *context)
 	sum->cpu_wait += entry->tally.cpu_wait;
 }
 
-static void ignore_loss(const char *kind UNUSED, uint64_t count UNUSED, uint64_t since UNUSED,
-			uint64_t until UNUSED, void *context UNUSED)
+static void ignore_loss(uint64_t service UNUSED, const char *kind UNUSED, uint64_t count UNUSED,
+			uint64_t since UNUSED, uint64_t until UNUSED, void *context UNUSED)
 {
+}
+
+static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+{
+	return (struct wait_home){ party->cgroup, party->cgroup, true };
 }
 
 static _Noreturn void obey(const struct rig *rig)
@@ -110,7 +115,8 @@ static struct rig *set_up(void **state)
 		rig->ledger = wait_ledger_start(
 			&(struct wait_options){ MILLISECOND, cgroup_id_of(&layout.sampled, path),
 						.perf_event_on_v1 = layout.sampled.version == 1 },
-			&(struct wait_listener){ add_entry, ignore_loss, rig }, &error);
+			&(struct wait_listener){ add_entry, ignore_loss, home_of, rig, NULL },
+			&error);
 	if (!rig->ledger) {
 		print_message("%s\n", error.message);
 		skip();

@@ -253,6 +253,176 @@ static void a_wait_is_named_by_the_innermost_frame_of_the_program(void **state U
 	}
 }
 
+static uint32_t add_folded_thread(struct chunk *chunk, int32_t pid, const char *comm,
+				  const char *cgroup)
+{
+	return chunk_add(chunk, threads, pid, -1, chunk_add_string(chunk, comm ?: ""),
+			 chunk_add_string(chunk, "app"), add_cgroup(chunk, cgroup),
+			 comm ? 0 : CHUNK_THREAD_COMM_UNKNOWN);
+}
+
+/* As the recorder stores a wait that it cannot afford to list, until `listed_s` if that comes. */
+static void record_parts(struct recording *recording, int start_ms, int end_ms, int listed_s)
+{
+	for (int second = start_ms / 1000; second < SECONDS && second <= end_ms / 1000; second++) {
+		struct chunk *chunk = recording->chunks.items[second];
+		uint64_t since_ms = (uint64_t)MAX(start_ms, second * 1000);
+		uint64_t until_ms = (uint64_t)MIN(end_ms, second * 1000 + 1000);
+		bool ends = second == end_ms / 1000;
+
+		if (second == listed_s && second > start_ms / 1000) {
+			chunk_add(chunk, wait_spans, .start = AT(start_ms / 1000.0),
+				  .thread = add_thread(chunk, start_ms + 1, "app", "/app"),
+				  .stack = add_stack(chunk, LOCK_STACK),
+				  .summed_us = (since_ms - start_ms) * 1000);
+			end_span(recording->chunks.items[end_ms / 1000], start_ms + 1,
+				 start_ms / 1000.0, end_ms / 1000.0);
+			return;
+		}
+		chunk_add(chunk, wait_sums, 1, add_folded_thread(chunk, 7, "app", "/app"),
+			  add_stack(chunk, LOCK_STACK),
+			  ends ? add_thread(chunk, 99, "holder", "/batch") : 0,
+			  CHUNK_WAIT_PARTS | (ends ? 0 : CHUNK_WAIT_UNFINISHED), 1,
+			  (until_ms - since_ms) * 1000, (second * 1000 + 1000 - start_ms) * 1000,
+			  (until_ms - start_ms) * 1000, (since_ms - start_ms) * 1000, 8);
+	}
+}
+
+static void waits_in_parts_keep_their_time_and_get_their_waker(void **state UNUSED)
+{
+	for (uint64_t round = 0, seed = 1; round < 200; round++) {
+		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		int since_s = (int)random_below(&seed, 6);
+		int until_s = since_s + 1 + (int)random_below(&seed, 5);
+		int64_t expected_ms = 0;
+		RECORDING(recording);
+
+		for (int second = 0; second < SECONDS; second++)
+			add_period(&recording, second, second + 1);
+		for (int start_ms = 0; start_ms < 6000; start_ms += 1 + random_below(&seed, 400)) {
+			int end_ms = start_ms + 1000 + (int)random_below(&seed, 4900);
+
+			record_parts(&recording, start_ms, end_ms, (int)random_below(&seed, 30));
+			expected_ms +=
+				MAX(MIN(end_ms, until_s * 1000) - MAX(start_ms, since_s * 1000), 0);
+		}
+		if (round % 2)
+			merge_chunks(&recording);
+		explain(&explanation, &recording, since_s, until_s);
+		assert_int_equal(explanation.time.ns[PART_BLOCKED + WAIT_LOCK],
+				 expected_ms * MILLISECOND);
+		array_for_each(block, &explanation.blocks)
+			assert_int_equal(block->waker.pid, 99);
+	}
+}
+
+static void parts_that_never_end_are_still_going_on(void **state UNUSED)
+{
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	RECORDING(recording);
+
+	for (int second = 0; second < SECONDS; second++)
+		add_period(&recording, second, second + 1);
+	record_parts(&recording, 500, 99000, -1);
+	explain(&explanation, &recording, 2, 5);
+	assert_int_equal(explanation.blocks.count, 1);
+	assert_int_equal(explanation.blocks.items[0].ns, 3 * SECOND);
+	assert_int_equal(explanation.blocks.items[0].waker.kind, PARTY_NOBODY);
+	assert_true(explanation.stalls.items[0].ongoing);
+	assert_int_equal(explanation.stalls.items[0].tid, 8);
+}
+
+static bool is_partial(struct recording *recording, struct selection selection)
+{
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	struct hc_error error;
+
+	selection.until = AFTER_ALL_TIME;
+	assert_done(explanation_build(&explanation, &recording->source, &selection, &error) == 0,
+		    error);
+	return explanation.is_partial;
+}
+
+static void only_a_selection_that_splits_a_folded_row_is_partial(void **state UNUSED)
+{
+	RECORDING(recording);
+	struct chunk *chunk = add_period(&recording, 0, 1);
+	uint32_t rows[] = { add_folded_thread(chunk, 7, NULL, "/threads"),
+			    add_folded_thread(chunk, -1, "worker", "/processes"),
+			    add_folded_thread(chunk, -1, NULL, "/tree") };
+
+	chunk->threads.items[rows[2]].flags |= CHUNK_THREAD_AND_BELOW;
+	for (size_t index = 0; index < LENGTH(rows); index++)
+		chunk_add(chunk, thread_times, 1, rows[index], .on_cpu_us = 1000);
+	add_thread(chunk, 7, "main", "/threads");
+	add_thread(chunk, 20, "worker", "/processes");
+	add_thread(chunk, 21, "master", "/processes");
+	add_thread(chunk, 30, "leaf", "/tree/leaf");
+	add_thread(chunk, 40, "other", "/trees");
+	assert_false(is_partial(&recording, (struct selection){ 0 }));
+	assert_false(is_partial(&recording, (struct selection){ .pids = { { 7, 21, 40 }, 3 } }));
+	assert_false(is_partial(&recording, (struct selection){ .comms = { { "worker" }, 1 } }));
+	assert_false(is_partial(&recording, (struct selection){ .cgroups = { { "/tree" }, 1 } }));
+	assert_true(is_partial(&recording, (struct selection){ .tids = { { 7 }, 1 } }));
+	assert_true(is_partial(&recording, (struct selection){ .comms = { { "main" }, 1 } }));
+	assert_true(is_partial(&recording, (struct selection){ .pids = { { 20 }, 1 } }));
+	assert_true(is_partial(&recording, (struct selection){ .pids = { { 30 }, 1 } }));
+	assert_true(
+		is_partial(&recording, (struct selection){ .cgroups = { { "/tree/leaf" }, 1 } }));
+}
+
+static void endless_variety_is_folded_and_the_totals_and_the_lock_stay(void **state UNUSED)
+{
+	enum {
+		EACH_SECOND = 3000
+	};
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	int64_t blocked_ns = 0;
+	int64_t grouped_ns = 0;
+	int64_t blamed_ns = 0;
+	RECORDING(recording);
+
+	for (int second = 0, serial = 100; second < SECONDS; second++) {
+		struct chunk *chunk = add_period(&recording, second, second + 1);
+
+		for (int index = 0; index < EACH_SECOND; index++, serial++) {
+			char name[16], stack[96];
+
+			snprintf(name, sizeof(name), "f%d", serial);
+			snprintf(stack, sizeof(stack), "%s;main;%s;do_nanosleep!", name, name);
+
+			uint32_t thread = add_thread(chunk, serial, name, "/tenant");
+
+			chunk_add(chunk, wait_sums, 1, thread, add_stack(chunk, stack), thread, 0,
+				  1, 50000, 60000, .longest_us = 50000);
+			chunk_add(chunk, thread_times, 1, thread, .cpu_wait_us = 10);
+			chunk_add(chunk, rivals, 1, thread, thread, 10);
+		}
+	}
+	record_span(&recording, 7, 500, 11500);
+	explain(&explanation, &recording, 4, SECONDS);
+	array_for_each(block, &explanation.blocks)
+		blocked_ns += block->ns;
+	array_for_each(group, &explanation.groups)
+		grouped_ns += group->whole == ROW_NONE ? group->now.ns : 0;
+	array_for_each(rival, &explanation.rivals)
+		blamed_ns += rival->ns;
+	assert_int_equal(blocked_ns, (8 * EACH_SECOND * 50 + 7500) * MILLISECOND);
+	assert_int_equal(grouped_ns, blocked_ns);
+	assert_int_equal(blamed_ns, 8 * EACH_SECOND * 10 * MICROSECOND);
+	assert_in_range(explanation.blocks.count, 2000, 8200);
+	assert_in_range(explanation.groups.count, 2000, 8200);
+	assert_in_range(explanation.rivals.count, 2000, 8200);
+
+	struct wait_frames frames;
+
+	explanation_frames(&explanation, explanation.blocks.items[0].stack, &frames);
+	assert_string_equal(frames.items[0].name, "locks_lock_inode_wait");
+	assert_string_equal(explanation_text(&explanation, explanation.stalls.items[0].waker.comm),
+			    "holder");
+	assert_int_equal(explanation.blocks.items[0].ns, 7500 * MILLISECOND);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -260,6 +430,10 @@ int main(void)
 		cmocka_unit_test(a_span_does_not_outlast_the_recorder),
 		cmocka_unit_test(a_cpu_wait_over_several_periods_is_one_stall),
 		cmocka_unit_test(a_thread_has_the_time_of_any_range_within_a_hundredth),
+		cmocka_unit_test(waits_in_parts_keep_their_time_and_get_their_waker),
+		cmocka_unit_test(parts_that_never_end_are_still_going_on),
+		cmocka_unit_test(only_a_selection_that_splits_a_folded_row_is_partial),
+		cmocka_unit_test(endless_variety_is_folded_and_the_totals_and_the_lock_stay),
 		cmocka_unit_test(no_more_is_blamed_than_was_waited),
 		cmocka_unit_test(overflow_that_the_first_release_stored_as_brief_is_unexplained),
 		cmocka_unit_test(a_wait_is_named_by_the_innermost_frame_of_the_program),
