@@ -29,6 +29,9 @@ enum {
 	CUT_MARGIN_MS = 3, /* the stream's time lags the clock */
 };
 
+/* The tables of large binaries may take max-size divided by this. */
+#define TABLES_SHARE 4
+
 struct history {
 	struct history_options options;
 	struct cpu_budget budget;
@@ -141,6 +144,7 @@ static void warn_of_lacks(const struct history *history)
 
 static int start(struct history *history, struct hc_error *error)
 {
+	struct hc_error no_cache = { 0 };
 	struct scribe_options scribing = { .scope = history->options.cgroup,
 					   .frequency = history->options.frequency,
 					   .anchor = history->sampler.anchor,
@@ -149,6 +153,9 @@ static int start(struct history *history, struct hc_error *error)
 					   .context = history };
 
 	budget_begin(&history->budget, &history->options);
+	scribing.tables = (struct table_cache_options){ history->options.tables,
+							history->options.max_size / TABLES_SHARE,
+							history->options.max_age_ns, &no_cache };
 	if (history_check(&history->options, error) < 0 ||
 	    !(history->scribe = scribe_new(&scribing, error)))
 		return -1;
@@ -170,6 +177,10 @@ static int start(struct history *history, struct hc_error *error)
 			  deep_stacks_descriptor(history->sampler.deep_stacks)))
 		return error_memory(error);
 	warn_of_lacks(history);
+	if (no_cache.code) {
+		error_prefix(&no_cache, "the names of large binaries will be kept in memory");
+		warn(history, no_cache.message);
+	}
 	return 0;
 }
 

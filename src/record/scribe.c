@@ -413,6 +413,14 @@ bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time)
 	       (time >= scribe->chunk_start + CHUNK_LENGTH && !scribe_is_waiting(scribe));
 }
 
+static void add_name_loss(const char *kind, uint64_t service, uint64_t count, void *context)
+{
+	struct scribe *scribe = context;
+
+	resolver_add_loss_of(&scribe->resolver, service, kind, count, scribe->chunk_start,
+			     MAX(scribe->now, scribe->chunk_start));
+}
+
 struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error)
 {
 	struct chunk *chunk = scribe->resolver.chunk;
@@ -425,9 +433,7 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
 			time);
 	if (scribe->symbolizer)
-		scribe_add_loss(scribe, "unreadable-binaries",
-				symbolizer_take_failures(scribe->symbolizer), scribe->chunk_start,
-				time);
+		symbolizer_take_losses(scribe->symbolizer, add_name_loss, scribe);
 	scribe->evictions = evictions;
 	scribe_add_loss(scribe, "malformed-records", scribe->counts.unread, scribe->chunk_start,
 			time);
@@ -478,10 +484,13 @@ static int start(struct scribe *scribe, struct hc_error *error)
 		.observe = observe,
 		.context = scribe,
 	};
+	struct symbolizer_options naming = { .budget = scribe->options.budget,
+					     .cache = scribe->options.tables };
 
 	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
 		      error) < 0 ||
-	    (!scribe->options.without_code && !(scribe->symbolizer = symbolizer_new(error))) ||
+	    (!scribe->options.without_code &&
+	     !(scribe->symbolizer = symbolizer_new(&naming, error))) ||
 	    !(scribe->tracker = tracker_new(&tracking, error)) ||
 	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
 	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
@@ -513,8 +522,10 @@ static int start(struct scribe *scribe, struct hc_error *error)
 	scribe->backlog.limit = scribe->options.backlog_size;
 	identity_quota_begin(&scribe->identity_quota, &scribe->resolver);
 	sample_quota_begin(&scribe->sample_quota, &scribe->resolver);
-	if (scribe->symbolizer)
+	if (scribe->symbolizer) {
+		symbolizer_follow(scribe->symbolizer, scribe->tracker);
 		inquire_maps_in_scope(scribe);
+	}
 	return roster_start(&scribe->roster, error) < 0 ? -1
 							: begin_chunk(scribe, scribe->now, error);
 }

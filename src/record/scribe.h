@@ -7,6 +7,7 @@
 #include "identity/tracker.h"
 #include "record/alarm.h"
 #include "store/chunk.h"
+#include "symbols/symbolizer.h"
 
 struct cpu_budget;
 struct deep_stacks;
@@ -21,6 +22,7 @@ struct scribe_options {
 	struct cpu_budget *budget; /* borrowed; NULL if nothing is to be shed */
 	void (*cgroup_made)(const char *path, uint64_t time, void *context); /* may be NULL */
 	void *context;
+	struct table_cache_options tables;
 
 	/* History leaves these zero. */
 	const struct hc_target *target; /* one process to follow, with its children */

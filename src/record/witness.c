@@ -84,10 +84,11 @@ static int start(struct witness *witness, struct hc_error *error)
 	struct tracker_options tracking = {
 		.target = &followed, .kernel_symbols = true, .observe = observe, .context = witness
 	};
+	struct symbolizer_options naming = { .parses_at_once = true };
 
 	array_for_each(event, &witness->events->list)
 		tracking.place_tasks |= (*event)->cgroup != NULL;
-	if (!(witness->symbolizer = symbolizer_new(error)) ||
+	if (!(witness->symbolizer = symbolizer_new(&naming, error)) ||
 	    !(witness->tracker = tracker_new(&tracking, error)) ||
 	    !(witness->consumer = hc_consumer_new(witness->tracker->tasks, NULL, NULL, error)) ||
 	    !(witness->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)))

@@ -25,12 +25,7 @@ struct symbolizer {
 	uint64_t held; /* or 0 */
 };
 
-struct symbolizer *symbolizer_new(struct hc_error *error)
-{
-	return symbolizer_new_with(&(struct symbolizer_options){ .parses_at_once = true }, error);
-}
-
-struct symbolizer *symbolizer_new_with(const struct symbolizer_options *options, struct hc_error *error)
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct hc_error *error)
 {
 	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 

@@ -63,8 +63,7 @@ struct symbolizer_options {
 };
 
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */
-struct symbolizer *symbolizer_new_with(const struct symbolizer_options *options, struct hc_error *error);
-struct symbolizer *symbolizer_new(struct hc_error *error);
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct hc_error *error);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Borrows the tracker, to learn whose each process is and when it ends. Else all are as one. */

@@ -259,7 +259,7 @@ static int set_up(UNUSED void **state)
 	struct hc_error error;
 	void *frame;
 
-	symbolizer = symbolizer_new(&error);
+	symbolizer = symbolizer_new(&(struct symbolizer_options){ 0 }, &error);
 	backtrace(&frame, 1); /* loads libgcc, which a signal handler could not */
 	sigaction(SIGTRAP, &stepping, NULL);
 	sigaction(SIGUSR1, &working, NULL);
