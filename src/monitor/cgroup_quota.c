@@ -11,7 +11,9 @@
 enum {
 	SERVICE_RATE = 120,
 	SERVICE_BURST = 10000,
-	NEW_CGROUP_COST = 8,
+	NEW_CGROUP_COST = 6,
+	LOOK_COST = 2,     /* for one that may have gone already */
+	STORM_LOOKS = 200, /* between two readings */
 	/* Each is read once a minute, whatever its service owes. */
 	MOST_IN_A_SERVICE = 4096,
 };
@@ -71,6 +73,22 @@ bool cgroup_quota_allows_new(struct cgroup_quota *quota, uint64_t top)
 				     shares_allow(&quota->followed, top, 1));
 }
 
+bool cgroup_quota_take_look(struct cgroup_quota *quota, uint64_t top)
+{
+	if (!quota || !top)
+		return true;
+	quota->looks++;
+	if (!cgroup_quota_allows_new(quota, top))
+		return false;
+	quota_charge(&quota->readings, top, LOOK_COST);
+	return true;
+}
+
+bool cgroup_quota_is_stormy(const struct cgroup_quota *quota)
+{
+	return quota->looks > STORM_LOOKS || quota->was_stormy;
+}
+
 bool cgroup_quota_take_reading(struct cgroup_quota *quota, uint64_t top)
 {
 	if (!quota || !top)
@@ -93,6 +111,8 @@ void cgroup_quota_review(struct cgroup_quota *quota, struct ledger *ledger, uint
 {
 	if (!quota)
 		return;
+	quota->was_stormy = quota->looks > STORM_LOOKS;
+	quota->looks = 0;
 	quota_advance(&quota->readings, now);
 	shares_for_each(refused, &quota->refused)
 	{

@@ -13,6 +13,8 @@ struct cgroup_quota {
 	struct quota readings;
 	struct shares followed; /* cgroups below each top */
 	struct shares refused;  /* since the last readings */
+	size_t looks;           /* likewise */
+	bool was_stormy;
 };
 
 /* Borrows both. */
@@ -24,9 +26,14 @@ void cgroup_quota_free(struct cgroup_quota *quota);
 uint64_t cgroup_quota_top(const struct cgroup_quota *quota, struct cgroup_node *parent,
 			  const char *path);
 
-/* Whether to follow one more cgroup below that top, and whether to read one. Refusals count. */
+/* Whether to look for a new cgroup below that top, to follow it, and to read one. Refusals count.
+ */
+bool cgroup_quota_take_look(struct cgroup_quota *quota, uint64_t top);
 bool cgroup_quota_allows_new(struct cgroup_quota *quota, uint64_t top);
 bool cgroup_quota_take_reading(struct cgroup_quota *quota, uint64_t top);
+
+/* Whether cgroups are being made by the hundred a second. */
+bool cgroup_quota_is_stormy(const struct cgroup_quota *quota);
 
 /* `is_new` unless it was there before the start. */
 void cgroup_quota_add(struct cgroup_quota *quota, uint64_t top, bool is_new);

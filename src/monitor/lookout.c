@@ -44,12 +44,10 @@ static bool join(char path[PATH_MAX], const struct cgroup_node *parent, const ch
 }
 
 /* One that is refused is found again by lookout_mend(), if it lasts. */
-static bool is_refused(struct lookout *lookout, uint64_t top)
+static bool is_refused(struct lookout *lookout, bool is_allowed)
 {
-	bool refused = !cgroup_quota_allows_new(lookout->quota, top);
-
-	lookout->blind |= refused;
-	return refused;
+	lookout->blind |= !is_allowed;
+	return !is_allowed;
 }
 
 /* NULL if it is known already, or cannot be added. */
@@ -66,7 +64,7 @@ static struct cgroup_node *add(struct lookout *lookout, struct cgroup_node *pare
 
 	uint64_t top = cgroup_quota_top(lookout->quota, parent, path);
 
-	if (is_refused(lookout, top))
+	if (is_refused(lookout, cgroup_quota_allows_new(lookout->quota, top)))
 		return NULL;
 	if (lookout->hierarchy->by_id.count < LOOKOUT_MOST_CGROUPS)
 		cgroup = hierarchy_add(lookout->hierarchy, parent, id, path);
@@ -125,7 +123,9 @@ static void look_at(struct lookout *lookout, struct cgroup_node *parent,
 	/* In a storm most are of cgroups that we do not follow, and those cost no system call. */
 	if (strcmp(known->path, path) != 0 &&
 	    (event->mask & IN_DELETE ||
-	     is_refused(lookout, cgroup_quota_top(lookout->quota, parent, path))))
+	     is_refused(lookout,
+			cgroup_quota_take_look(lookout->quota,
+					       cgroup_quota_top(lookout->quota, parent, path)))))
 		return;
 	errno = 0;
 

@@ -11,8 +11,8 @@
 /* Readings are about a second apart, and a roll call must not be late. */
 #define ROLL_CALL_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
 #define MENDING_NS (5 * SECOND)
-/* While cgroups are being refused, events are taken in batches, since each wake-up costs more. */
-#define STORM_PAUSE_MS 20
+/* In a storm of new cgroups, events are taken in batches, since each wake-up costs more. */
+#define STORM_PAUSE_MS 10
 
 struct station {
 	struct station_options options;
@@ -187,7 +187,7 @@ bool station_wait(struct station *station, int descriptor, uint64_t deadline)
 				post_attend(&station->posts[kind]);
 		if (polled[METER_KINDS].revents)
 			return true;
-		if (station->quota.refused.total)
+		if (cgroup_quota_is_stormy(&station->quota))
 			poll(&polled[METER_KINDS], 1, STORM_PAUSE_MS);
 	}
 	return false;

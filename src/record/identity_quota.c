@@ -6,10 +6,13 @@
 #define SERVICE_PART 0.3
 #define HOST_PART 0.45
 #define BURST_SECONDS 8
+/* Each mapping in a large space is so dear that a whole burst of them would stall the rings. */
+#define LARGE_SPACE_PART 0.05
 
 enum {
 	/* One drain may hold thousands of records that each take 100 us. */
-	RECORDS_BETWEEN_CHARGES = 256
+	RECORDS_BETWEEN_CHARGES = 256,
+	LARGE_SPACE = 1024, /* mappings */
 };
 
 void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver)
@@ -60,8 +63,13 @@ static bool shed(struct identity_quota *quota, struct hc_task *task, const struc
 	struct hc_tasks *tasks = quota->resolver->tasks;
 	bool is_rename = record->kind == HC_RECORD_COMM && !record->comm.exec;
 
-	if ((!is_rename && record->kind != HC_RECORD_MMAP) ||
-	    quota_allows(&quota->cpu_ns, service, 1))
+	if (!is_rename && record->kind != HC_RECORD_MMAP)
+		return false;
+
+	bool is_dear = !is_rename &&
+		       task_program_at(task, record->time)->space->entries.count > LARGE_SPACE;
+
+	if (quota_allows(&quota->cpu_ns, service, is_dear ? LARGE_SPACE_PART : 1))
 		return false;
 	if (is_rename)
 		shares_add(&quota->shed_renames, service, tasks_shed_rename(tasks, task, record));

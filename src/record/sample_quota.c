@@ -18,7 +18,8 @@ enum {
 	SERVICE_RATE = 8 * KIB * 8,
 	SERVICE_BURST = 384 * KIB * 8,
 	FREE_IN_A_SAMPLE = 20 * 8, /* so that a service on many CPUs may store more */
-	STACK_BITS = 20,
+	STACK_BITS = 5,
+	CALL_BITS = 15, /* more, for a stack whose last call is new too */
 	FRAME_BITS = 40,
 	THREAD_BITS = 48,
 	CHARACTER_BITS = 3,
@@ -62,19 +63,24 @@ enum sample_detail sample_quota_open(struct sample_quota *quota, uint64_t servic
 		       : DETAIL_LEAF;
 }
 
-static uint64_t cost_of(struct sample_quota *quota, uint64_t hash, uint64_t bits)
+static bool is_new(struct sample_quota *quota, uint64_t hash)
 {
 	size_t index = hash_bits(hash, SEEN_BITS);
 	uint64_t mask = UINT64_C(1) << index % 64;
 
 	if (quota->seen[index / 64] & mask)
-		return bits / RECURRING_DIVISOR;
+		return false;
 	if (++quota->seen_count > (1 << SEEN_BITS) / 4) {
 		memset(quota->seen, 0, sizeof(quota->seen));
 		quota->seen_count = 0;
 	}
 	quota->seen[index / 64] |= mask;
-	return bits;
+	return true;
+}
+
+static uint64_t cost_of(struct sample_quota *quota, uint64_t hash, uint64_t bits)
+{
+	return is_new(quota, hash) ? bits : bits / RECURRING_DIVISOR;
 }
 
 static uint64_t cost_of_stacks(struct sample_quota *quota, const struct chunk *chunk)
@@ -82,7 +88,7 @@ static uint64_t cost_of_stacks(struct sample_quota *quota, const struct chunk *c
 	uint64_t bits = 0;
 
 	if (!array_reserve(&quota->stack_hashes, chunk->stacks.count))
-		return (uint64_t)(chunk->stacks.count - quota->stacks) * STACK_BITS;
+		return (uint64_t)(chunk->stacks.count - quota->stacks) * (STACK_BITS + CALL_BITS);
 	for (uint64_t *hashes = quota->stack_hashes.items;
 	     quota->stack_hashes.count < chunk->stacks.count;) {
 		size_t row = quota->stack_hashes.count++;
@@ -92,8 +98,18 @@ static uint64_t cost_of_stacks(struct sample_quota *quota, const struct chunk *c
 		hashes[row] =
 			row ? XXH3_64bits_withSeed(&offset, sizeof(offset), hashes[stack->caller])
 			    : 0;
-		if (row >= quota->stacks)
-			bits += cost_of(quota, hashes[row], STACK_BITS);
+		if (row < quota->stacks)
+			continue;
+
+		uint64_t caller =
+			chunk->frames.items[chunk->stacks.items[stack->caller].frame].offset;
+
+		bits += is_new(quota, hashes[row])
+				? STACK_BITS +
+					  CALL_BITS * is_new(quota, XXH3_64bits_withSeed(
+									    &offset, sizeof(offset),
+									    caller))
+				: 1;
 	}
 	return bits;
 }

@@ -10,7 +10,7 @@
  *   exec          the same, but it runs this program first
  *   thread        makes a thread that ends at once
  *   cgroup DIR    makes a cgroup in that directory, with a long name, and removes it
- *   stacks        spins under 200 frames that were never seen before
+ *   stacks        spins under 500 frames that were never seen before
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -29,7 +29,6 @@ enum {
 };
 
 static const char *argument;
-static volatile long turns[3];
 
 static uint64_t next_random(void)
 {
@@ -116,26 +115,33 @@ static NAMED void make_cgroup(void)
 		err(1, "%s", path);
 }
 
+/* clang-format off */
+#define TIMES_4(make, n) make(4 * (n)) make(4 * (n) + 1) make(4 * (n) + 2) make(4 * (n) + 3)
+#define CALL(n) case n: descend(depth - 1); turns[n]++; break;
+#define CALLS_4(n) TIMES_4(CALL, n)
+#define CALLS_16(n) CALLS_4(4 * (n)) CALLS_4(4 * (n) + 1) CALLS_4(4 * (n) + 2) CALLS_4(4 * (n) + 3)
+#define CALLS_64(n) CALLS_16(4 * (n)) CALLS_16(4 * (n) + 1) CALLS_16(4 * (n) + 2) CALLS_16(4 * (n) + 3)
+#define CALLS_256(n) CALLS_64(4 * (n)) CALLS_64(4 * (n) + 1) CALLS_64(4 * (n) + 2) CALLS_64(4 * (n) + 3)
+/* clang-format on */
+
 /* Each of its calls is a frame of its own. */
 static NAMED void descend(int depth)
 {
-	uint64_t turn = next_random() >> 40 & 3;
+	static volatile long turns[512];
 
-	if (depth == 0)
+	if (depth == 0) {
 		burn_cpu(1);
-	else if (turn == 0)
-		descend(depth - 1), turns[0]++;
-	else if (turn == 1)
-		descend(depth - 1), turns[1]++;
-	else if (turn == 2)
-		descend(depth - 1), turns[2]++;
-	else
-		descend(depth - 1);
+		return;
+	}
+	switch (next_random() >> 40 & 511) {
+		CALLS_256(0)
+		CALLS_256(1)
+	}
 }
 
 static NAMED void spin_under_new_stack(void)
 {
-	descend(200);
+	descend(500);
 }
 
 static const struct flood {

@@ -85,7 +85,7 @@ class Neighbourhood:
         self.tenant.remove()
         self.neighbour.remove()
 
-    def watch(self, seconds):
+    def watch(self, seconds, before_the_end=lambda: None):
         """Runs the neighbour for so long beside what runs in `tenant`, then ends both."""
         daemon = self.daemon
         process = self.neighbour.start(workloads.build("neighbour"), stdin=subprocess.PIPE,
@@ -96,6 +96,7 @@ class Neighbourhood:
         until, cpu_after, size_after = time.time(), cpu_s(daemon.home), self._store_size()
         status = daemon.json("status", status=None)
         errands, cpu_us, waited_us = map(int, process.communicate()[0].split())
+        before_the_end()
         self.tenant.kill()
         # A recorder that has fallen behind would lose the fence as well.
         wait_until(lambda: _instant(daemon.json("status", status=None)["history"]["until"])

@@ -114,10 +114,72 @@ static void overlapping_mappings_in_any_order_agree_with_a_naive_search(void **s
 	}
 }
 
+/* Whatever is repeated or shed, an address has the file that it had then, or none. */
+static void a_flood_never_gives_an_address_the_wrong_file(void **state)
+{
+	enum {
+		PAGES = 24,
+		STEPS = 6000,
+		LAG = 30,
+	};
+	static const char *const files[] = { "/a", "/b", "/c" };
+	static const char *truth[STEPS][PAGES];
+	struct hc_consumer *consumer = hc_consumer_new(*state, NULL, NULL, NULL);
+	struct hc_task *task = tasks_find(*state, 1, 10);
+	struct hc_record record = MMAP(1, 0, 0, 0x1000, "/a");
+	uint64_t seed = 15;
+	size_t repeats = 0;
+
+	for (uint64_t time = 10; time < STEPS; time++) {
+		bool may_shed = time > STEPS / 2;
+
+		if (random_below(&seed, 4) == 0) {
+			record.mmap.start = 0x1000 * random_below(&seed, PAGES - 3);
+			record.mmap.size = 0x1000 * (1 + random_below(&seed, 3));
+			record.mmap.path = files[random_below(&seed, LENGTH(files))];
+		}
+		record.time = time;
+		memcpy(truth[time], truth[time - 1], sizeof(truth[time]));
+		for (uint64_t at = 0; at < record.mmap.size; at += 0x1000)
+			truth[time][(record.mmap.start + at) / 0x1000] = record.mmap.path;
+		if (tasks_repeat_mapping(*state, task, &record))
+			repeats++;
+		else if (may_shed && random_below(&seed, 8) == 0)
+			assert_true(tasks_shed_mapping(*state, task, &record));
+		else
+			apply(*state, record);
+		hc_consumer_advance(consumer, time - MIN(time, LAG));
+
+		uint64_t then = time - random_below(&seed, MIN(time, LAG));
+
+		for (uint64_t page = 0; page < PAGES; page++) {
+			const char *file = file_at(*state, 1, page * 0x1000, then);
+
+			if (!may_shed || strcmp(file, "(none)") != 0)
+				assert_string_equal(file, truth[then][page] ?: "(none)");
+		}
+	}
+	assert_in_range(repeats, STEPS / 4, STEPS);
+	hc_consumer_free(consumer);
+}
+
+static void a_shed_run_of_renames_is_unknown_but_for_its_last(void **state)
+{
+	struct hc_task *task = tasks_find(*state, 1, 10);
+
+	assert_false(tasks_shed_rename(*state, task, &RENAME(1, 1, 20, "one")));
+	assert_true(tasks_shed_rename(*state, task, &RENAME(1, 1, 30, "two")));
+	assert_string_equal(task_name_at(task, 19), "init");
+	assert_null(task_name_at(task, 25));
+	assert_string_equal(task_name_at(task, 30), "two");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		tasks_test(a_child_has_its_parents_mappings_as_of_the_fork),
+		tasks_test(a_flood_never_gives_an_address_the_wrong_file),
+		tasks_test(a_shed_run_of_renames_is_unknown_but_for_its_last),
 		tasks_test(an_exec_starts_afresh_and_the_past_stays),
 		tasks_test(proc_fills_in_the_past_and_yields_to_records),
 		tasks_test(a_loss_of_records_ends_the_trust_in_a_space),
