@@ -1,5 +1,7 @@
 #include "query/explanation.h"
 
+#include <stdio.h>
+
 #include "query/cgroup_waits.h"
 #include "waits.h"
 

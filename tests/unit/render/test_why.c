@@ -107,7 +107,7 @@ static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t ti
 		chunk_add(chunk, wait_sums, 1, thread, add_stack(chunk, habit->stack), waker,
 			  waker ? 0 : CHUNK_WAIT_INTERRUPT,
 			  (uint32_t)MAX(microseconds(habit->blocked) / each_us, 1),
-			  microseconds(habit->blocked), each_us, each_us);
+			  microseconds(habit->blocked), each_us, .longest_us = each_us);
 	}
 }
 
