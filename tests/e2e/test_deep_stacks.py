@@ -133,9 +133,9 @@ def test_a_stack_of_too_many_frames_says_so(history, cgroup, call_chain):
 
 
 @compiles
-def test_the_stacks_of_clang_are_whole(history):
-    command = ("clang", "-O2", "-D_GNU_SOURCE", "-I", PROJECT / "src", "-I", PROJECT / "include",
-               "-c", "-o", "/dev/null", PROJECT / "src/store/column.c")
+def test_the_stacks_of_clang_are_whole(history, tmp_path):
+    command = ("env", "-C", tmp_path, "clang", "-O2", "-g", "-D_GNU_SOURCE", "-I", PROJECT / "src",
+               "-I", PROJECT / "include", "-c", *sorted(PROJECT.glob("src/capture/syntax*.c")))
 
     flaw = truncated_once_read(history, command)
     assert flaw["total"] >= 20 and flaw["share"] <= 0.05

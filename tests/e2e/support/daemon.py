@@ -54,8 +54,9 @@ class Daemon:
         """Writes the config. Keywords are [history] keys, with _ for -; `extra` is appended."""
         # Loading BPF takes seconds under emulation, so there it is for the tests that ask. All else
         # takes many times as long too, which is no tenant's doing.
-        emulated = {"waits": "off", "cpu_budget": "100%"} if IN_GUEST else {}
-        keys = {"cgroup": self.scope.path, **emulated, **history}
+        emulated = {"waits": "off", "event": "cpu-clock/stack-size=16384,name=cpu-clock/",
+                    "cpu_budget": "100%"}
+        keys = {"cgroup": self.scope.path, **(emulated if IN_GUEST else {}), **history}
         lines = ["[daemon]", f"base = {self.base}", "[history]"]
         lines += [f"{key.replace('_', '-')} = {value}" for key, value in keys.items()]
         self.config.write_text("\n".join([*lines, extra]))
