@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "symbols/arch.h"
 
-#define MAX_CODE (128 * MIB)
+#define MAX_CODE (64 * MIB)
 #define MAX_STATES (1 << 24)
 #define STEPS_PER_BYTE 4
 #define STACK_ALIGNMENT 16
@@ -44,13 +44,13 @@ static uint64_t skip_filler(const struct code_stretch *stretch, uint64_t at)
 
 void code_flow_add(struct code_flow *flow, uint64_t address, uint64_t offset, struct reader code)
 {
-	struct code_stretch stretch = { address, offset, code, NULL };
-	const struct code_stretch *last =
-		flow->stretches.count ? array_last(&flow->stretches) : NULL;
+	code.left = MIN(code.left, MAX_CODE - flow->size);
 
-	if (skip_filler(&stretch, 0) + 1 >= code.left || code.left > MAX_CODE - flow->size ||
-	    (last && address < last->address + last->code.left))
+	struct code_stretch stretch = { address, offset, code, NULL };
+
+	if (address < flow->end || skip_filler(&stretch, 0) + 1 >= code.left)
 		return;
+	flow->end = address + code.left;
 	flow->size += code.left;
 	stretch.cells = calloc(code.left, sizeof(*stretch.cells));
 	if (!stretch.cells || !array_append(&flow->stretches, stretch)) {

@@ -26,6 +26,7 @@ struct code_flow {
 	ARRAY(struct code_stretch) stretches; /* by address, and apart */
 	ROW_SET(struct frame_state) states;
 	struct map endless; /* the addresses of functions that never return */
+	uint64_t end;       /* of the last stretch */
 	uint64_t size;
 	uint64_t steps;
 	/* Of the function that is being followed. */

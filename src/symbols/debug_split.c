@@ -193,7 +193,8 @@ static struct reader value_of(const struct split_unit *unit, const Dwarf_Attribu
 {
 	struct reader units = unit->view.parts.items[PART_INFO].bytes;
 
-	return reader_from(units, (uint64_t)(attribute->valp - units.next));
+	return reader_make(attribute->valp,
+			   units.left - MIN((size_t)(attribute->valp - units.next), units.left));
 }
 
 static bool find_address(const struct split_unit *unit, Dwarf_Attribute *attribute,

@@ -86,10 +86,10 @@ int split_finder_gather(const struct split_places *places, struct reader wanted)
 	AUTO_CLOSE int file = memfd_create("hindcast-split", MFD_CLOEXEC);
 	struct gathering gathering = { .file = file };
 	int beside = (int)(basename(places->binary) - places->binary);
-	const char *name;
 
-	for (int count = 0; file >= 0 && count < MAX_WANTED && *(name = reader_string(&wanted));
+	for (int count = 0; file >= 0 && count < MAX_WANTED && wanted.left && *wanted.next;
 	     count++) {
+		const char *name = reader_string(&wanted);
 		const char *directory = reader_string(&wanted);
 
 		if (!is_split_name(name))

@@ -55,7 +55,10 @@ __asm__(".pushsection .text\n"
 	"hidden: push %rax; call sort; pop %rax; ret\n"
 	".popsection");
 #else
-#define hidden sort
+static void hidden(void)
+{
+	errx(2, "built without assembly");
+}
 #endif
 
 NAMED void *repeat(void *what)
