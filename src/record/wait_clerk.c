@@ -123,8 +123,11 @@ static bool add_stack(struct wait_clerk *clerk, const struct wait_entry *entry, 
 	if (stack->memo.chunk == resolver->chunk->since && stack->memo.pid == record.pid)
 		return true;
 
+	symbolizer_expect_waits(resolver->symbolizer, true);
+
 	bool is_named = scribe_look(clerk->scribe, &record);
 
+	symbolizer_expect_waits(resolver->symbolizer, false);
 	if (!is_named) {
 		if (may_wait)
 			return false;

@@ -9,6 +9,9 @@
 #define RETRY_INTERVAL (5 * SECOND)
 #define MAX_IDLE (10 * MINUTE)
 
+/* Nearly every process waits for something, and most have gone by this age. */
+#define YOUNG_PROCESS (3 * SECOND)
+
 /* What a file held for the mappings made from `since` to `until`. */
 struct version {
 	uint64_t since;
@@ -202,7 +205,7 @@ void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 	struct binary *binary = map_get(&binaries->files, mapping->file->key);
 	struct load_cause cause = { mapping, owner,
 				    name_account_service(binaries->account, owner, mapping->time),
-				    binaries->parses_at_once };
+				    .is_sampled = binaries->parses_at_once };
 
 	if (!binary && !(binary = add_binary(binaries, mapping->file->key, cause.service)))
 		return;
@@ -231,7 +234,8 @@ static bool await_load(struct binary *binary, const struct mapping *mapping,
 {
 	struct name_account *account = binary->binaries->account;
 	struct load_cause cause = { mapping, owner, name_account_service(account, owner, time),
-				    true };
+				    true,
+				    account->is_for_wait && time < owner->since + YOUNG_PROCESS };
 	bool is_postponed = !ask_for_load(binary, &cause);
 	const struct shared_table *preview =
 		binary->load ? loader_preview(binary->load, mapping) : NULL;
@@ -280,10 +284,11 @@ bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
 	/* A file that has passed out of reach is taken to be as it was last seen. */
 	if (!version && binary->version_count && mapping->time > binary->versions->until)
 		version = binary->versions;
-	if (version && version->shared)
-		answer->table = version->shared->table;
-	if (answer->table && !version->shared->is_header &&
-	    !shared_table_has_failed(version->shared))
+
+	const struct shared_table *shared = version ? version->shared : NULL;
+
+	answer->table = shared ? shared->table : NULL;
+	if (shared && !shared->is_header && !shared_table_has_failed(shared))
 		answer->state = CODE_READ;
 	else
 		count_failure(binary, owner, time);

@@ -43,6 +43,7 @@ struct load {
 	struct held_file hold;
 	bool is_parked; /* no thread has it, and none will until it is asked for */
 	bool is_wanted; /* by a sample, since it was last parked */
+	bool is_minor;  /* as were all its causes since then */
 	bool tried_header;
 	bool tried_cache;
 	enum load_outcome failure;    /* while its header is read as a last resort */

@@ -325,7 +325,7 @@ static enum step postpone(const struct load *load, uint64_t service)
 		       : STEP_POSTPONE;
 }
 
-static enum step next_step(const struct load *load, uint64_t service)
+static enum step next_step(const struct load *load, uint64_t service, bool is_minor)
 {
 	const struct loader *loader = load->loader;
 	const struct table_set *tables = &loader->tables;
@@ -344,7 +344,8 @@ static enum step next_step(const struct load *load, uint64_t service)
 		return postpone(load, service);
 	if (tables->cache && !load->tried_cache && table_cache_has(tables->cache, content))
 		return STEP_CACHE;
-	if (!name_account_allows(loader->account, service, parsing_work(load)))
+	if ((is_minor && load->survey.work >= HUGE_WORK) ||
+	    !name_account_allows(loader->account, service, parsing_work(load)))
 		return postpone(load, service);
 	if (is_large(load) && !load->tried_header)
 		return STEP_HEADER;
@@ -365,7 +366,7 @@ static void proceed(struct load *load)
 {
 	struct loader *loader = load->loader;
 	uint64_t content = load->survey.content;
-	enum step step = next_step(load, load->service);
+	enum step step = next_step(load, load->service, load->is_minor);
 	bool leads = step == STEP_CACHE || step == STEP_PARSE;
 
 	if (loader->is_stopping || (leads && !map_put(&loader->leaders, content, load)))
@@ -433,6 +434,7 @@ static bool start_open(struct load *load, const struct load_cause *cause)
 		return false;
 	load->service = cause->service;
 	load->is_wanted = cause->is_sampled;
+	load->is_minor = cause->is_minor || !cause->is_sampled;
 	shares_add(&loader->jobs, load->service, 1);
 	return true;
 }
@@ -458,10 +460,12 @@ struct load *loader_start(struct loader *loader, const struct load_cause *cause,
 bool loader_resume(struct load *load, const struct load_cause *cause)
 {
 	load->is_wanted |= cause->is_sampled && !load->is_parked;
+	load->is_minor &= cause->is_minor || !cause->is_sampled;
 	if (!load->is_parked)
 		return true;
 
-	enum step step = cause->is_sampled ? next_step(load, cause->service) : STEP_WAIT;
+	enum step step =
+		cause->is_sampled ? next_step(load, cause->service, cause->is_minor) : STEP_WAIT;
 	bool is_held = load->files.count;
 
 	if ((step == STEP_WAIT || step == STEP_POSTPONE) &&

@@ -39,6 +39,7 @@ struct load_cause {
 	const struct mapping_owner *owner;
 	uint64_t service;
 	bool is_sampled;
+	bool is_minor; /* not worth the parsing of a huge binary */
 };
 
 /* Call it before starting any thread. `max_bytes` is for the tables in memory. */

@@ -23,6 +23,7 @@ struct name_account {
 	/* When the owner's program ended, as is known by now; UINT64_MAX if it runs. */
 	uint64_t (*end_of)(void *context, const struct mapping_owner *owner);
 	void *context;
+	bool is_for_wait; /* what is asked now, rather than for a sample */
 
 	struct shares allowances[WORK_HEAVY]; /* ns */
 	uint64_t time;

@@ -117,6 +117,11 @@ void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon)
 	symbolizer->held = MAX(horizon, 1);
 }
 
+void symbolizer_expect_waits(struct symbolizer *symbolizer, bool are_waits)
+{
+	symbolizer->account.is_for_wait = are_waits;
+}
+
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner)
 {

@@ -78,6 +78,9 @@ bool symbolizer_is_loading(const struct symbolizer *symbolizer);
 /* Says that samples as old as `horizon` are still to come. Otherwise none is over 5 s old. */
 void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon);
 
+/* Says whether the addresses that follow are those of waits, which are worth less than samples. */
+void symbolizer_expect_waits(struct symbolizer *symbolizer, bool are_waits);
+
 /* Tells of a new mapping, so that its file is captured before the process can end. */
 void symbolizer_notice(struct symbolizer *symbolizer, const struct mapping *mapping,
 		       const struct mapping_owner *owner);

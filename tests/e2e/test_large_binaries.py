@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.disk import Disk
 from support.large_code import ci_host, held_files, parser_cpu_s, write_large_spinner
 from support.neighbours import Neighbourhood
 from support.waiting import wait_until
@@ -136,10 +137,9 @@ def test_a_table_that_is_too_large_leaves_the_build_id(daemon, cgroup, tmp_path)
 
 def test_builds_that_no_sample_needs_are_not_parsed_and_few_are_held(daemon, tmp_path):
     program = write_large_spinner(tmp_path / "build", 190_000, 150)
-    daemon.configure(waits="off")
     with Neighbourhood(daemon.start()) as hood:
         cost_s = parser_cpu_s(daemon)
-        hood.tenant.start(*ci_host(program, 8, 0))
+        hood.tenant.start(*ci_host(program, 8, 0, 200))
         wait_until(lambda: held_files(daemon, tmp_path), "a build to be held")
         most = 0
         while not list(tmp_path.glob("build-2?")):
@@ -164,6 +164,23 @@ def test_a_service_over_its_share_waits_for_its_own_binaries_and_keeps_their_bui
     outcome.assert_neighbour_is_whole()
     assert services_that_lost(daemon, "postponed-binaries") == {hood.tenant.path}
     assert has_build_id(daemon, program, "--since", since)
+
+
+def test_a_file_that_no_sample_needs_does_not_keep_its_mount_busy(daemon, cgroup, tmp_path):
+    """The daemon's own mount namespace stands for the host's."""
+    program = write_large_spinner(tmp_path / "sleeper", 1, 8)
+    with Disk.in_memory(tmp_path / "mount", "1M") as disk:
+        inside = ["nsenter", "--mount", "--target", disk.holder.pid]
+        daemon.launcher = inside
+        daemon.configure(waits="off", frequency=1)
+        daemon.start()
+        shutil.copy(program, disk.path)
+        process = cgroup.start(*inside, disk.point / "sleeper", 0, FOR_EVER_MS)
+        wait_until(lambda: held_files(daemon, disk.point), "the binary to be held")
+        wait_until(lambda: not held_files(daemon, disk.point), "it to be closed")
+        process.kill()
+        process.wait()
+        disk.run("umount", disk.point)
 
 
 def test_a_deleted_binary_that_is_first_sampled_as_it_ends_gets_its_names(daemon, cgroup, tmp_path):

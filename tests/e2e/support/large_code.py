@@ -43,8 +43,8 @@ def write_large_spinner(path, functions, name_size, leaf="first_leaf", distinct_
 
     The assembler is slow with so many names, so they are added to the linked program.
     """
-    subprocess.run(["gcc", "-O1", "-fno-toplevel-reorder", "-Wl,--build-id", "-xc", "-", "-o", path],
-                   input=SOURCE.replace("FUNCTIONS", str(functions)), text=True, check=True)
+    subprocess.run(["gcc", "-O1", "-fno-toplevel-reorder", "-Wl,--build-id", "-o", path, "-xc",
+                    "-"], input=SOURCE.replace("FUNCTIONS", str(functions)), text=True, check=True)
     image = bytearray(path.read_bytes().replace(b"first_leaf", leaf.encode().ljust(10, b"\0")))
     (headers,), (count,) = struct.unpack_from("<Q", image, 40), struct.unpack_from("<H", image, 60)
     sections = [list(SECTION.unpack_from(image, headers + index * SECTION.size))

@@ -38,8 +38,8 @@ static int set_up(void **state)
 	struct hc_error error;
 	pid_t child = fork();
 
-	while (child == 0)
-		pause();
+	if (child == 0)
+		_exit(pause());
 	begin_compiler(&scene->tenant, getpid());
 	begin_compiler(&scene->neighbour, child);
 	scene->account.service_of = service_of;
