@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/units.h"
@@ -63,6 +64,17 @@ int file_reopen(int descriptor, int flags)
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
 	return open(path, flags | O_CLOEXEC);
+}
+
+bool file_has_lost_name(int descriptor, int directory, const char *name)
+{
+	struct stat named;
+	struct stat opened;
+
+	if (fstatat(directory, name, &named, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT || errno == ENOTDIR;
+	return fstat(descriptor, &opened) == 0 &&
+	       (named.st_dev != opened.st_dev || named.st_ino != opened.st_ino);
 }
 
 DIR *directory_open(int parent, const char *path)

@@ -24,6 +24,9 @@ int file_write(int descriptor, const void *bytes, size_t size);
 /* Opens afresh the file behind a descriptor, which may be an O_PATH handle. -1 with errno set. */
 int file_reopen(int descriptor, int flags);
 
+/* Whether `name` is known to be missing, or to be another file than the open one. */
+bool file_has_lost_name(int descriptor, int directory, const char *name);
+
 /* A listing of the directory at `path`, or NULL with errno set. */
 DIR *directory_open(int parent, const char *path);
 

@@ -8,6 +8,7 @@
 #include "base/checked_path.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "daemon/presence.h"
 
 #define REPLY_LIMIT (16 * MIB)
 
@@ -15,6 +16,9 @@ enum {
 	/* The daemon has its own, shorter limit for each thing that it waits for. */
 	SHORT_PATIENCE_S = 15,
 	LONG_PATIENCE_S = 150,
+	/* For a daemon whose socket was removed to make it again. */
+	REPAIR_PATIENCE_MS = 4000,
+	GLANCE_MS = 50,
 };
 
 struct request request_make(enum request_kind kind, const char *session)
@@ -74,8 +78,16 @@ static int find_socket(const char *base, struct hc_error *error)
 	snprintf(path, sizeof(path), "%s/" SOCKET_NAME, base);
 
 	int file = checked_open(path, O_PATH | O_NOFOLLOW, error);
+	int code = errno;
 
-	return file >= 0 || errno == EPERM ? file : explain(base, errno, error);
+	for (int waited_ms = 0; file < 0 && code == ENOENT && waited_ms < REPAIR_PATIENCE_MS &&
+				presence_is_announced(base);
+	     waited_ms += GLANCE_MS) {
+		poll(NULL, 0, GLANCE_MS);
+		file = checked_open(path, O_PATH | O_NOFOLLOW, error);
+		code = errno;
+	}
+	return file >= 0 || code == EPERM ? file : explain(base, code, error);
 }
 
 static int connect_to(const char *base, int timeout_s, struct hc_error *error)

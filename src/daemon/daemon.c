@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <syslog.h>
 
 #include "base/file.h"
+#include "daemon/base_repair.h"
 #include "daemon/claim.h"
 #include "daemon/readiness.h"
 #include "daemon/server.h"
@@ -15,7 +17,8 @@ struct daemon {
 	struct supervisor *supervisor;
 	struct server server;
 	struct readiness readiness;
-	int lock;
+	struct base_repair repair;
+	struct hc_error lost_base; /* why it had to stop; else its code is 0 */
 	int signals;
 	/*
 	 * In the background, a pipe to the process that waits in daemon_start(). It gets lines of
@@ -74,10 +77,25 @@ static void wait_for_work(const struct daemon *daemon, uint64_t until)
 	poll(interests, count, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0);
 }
 
+static void keep_base(struct daemon *daemon)
+{
+	struct supervisor *supervisor = daemon->supervisor;
+
+	if (supervisor->stopping ||
+	    base_repair_advance(&daemon->repair, supervisor, &daemon->server, clock_monotonic(),
+				&daemon->lost_base) == 0)
+		return;
+	/* In the background, the log may have gone with the base. */
+	if (supervisor->site.log.directory >= 0)
+		syslog(LOG_DAEMON | LOG_ERR, "stopping: %s", daemon->lost_base.message);
+	supervisor_stop(supervisor, daemon->lost_base.message);
+}
+
 static void serve_until(struct daemon *daemon, bool (*reached)(const struct supervisor *))
 {
 	for (;;) {
 		take_signals(daemon);
+		keep_base(daemon);
 
 		uint64_t next = supervisor_advance(daemon->supervisor, clock_monotonic());
 
@@ -145,12 +163,14 @@ static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error
 	struct supervisor *supervisor = daemon->supervisor;
 	struct site *site = &supervisor->site;
 
+	daemon->server = SERVER_CLOSED;
+	daemon->repair = (struct base_repair){ as_perf, .presence = -1 };
 	if ((daemon->signals = catch_signals(error)) < 0 ||
 	    (site->directory = claim_directory(site->base, as_perf, error)) < 0 ||
-	    (daemon->lock = claim_lock(site->directory, site->base, as_perf, error)) < 0 ||
+	    (daemon->repair.lock = claim_lock(site->directory, site->base, as_perf, error)) < 0 ||
 	    (daemon->starter >= 0 && leave_terminal(site, error) < 0))
 		return -1;
-	if (server_open(&daemon->server, site->directory, error) < 0)
+	if (server_listen(&daemon->server, site->directory, error) < 0)
 		return error_prefix(error, "%s", site->base);
 	log_printf(&site->log, "daemon started, pid %d: hindcast %s, base %s, config %s", getpid(),
 		   HINDCAST_VERSION, site->base,
@@ -187,7 +207,9 @@ static int live(struct daemon *daemon, const struct config *config, bool as_perf
 	serve_until(daemon, has_stopped);
 	server_close(&daemon->server);
 	log_printf(&daemon->supervisor->site.log, "daemon stopped, pid %d", getpid());
-	return result;
+	if (!daemon->lost_base.code)
+		return result;
+	return error_set(error, ENOENT, "%s", daemon->lost_base.message);
 }
 
 /*

@@ -9,23 +9,22 @@
 #include "base/text.h"
 #include "base/times.h"
 
-#define CURRENT "output"
-#define PREVIOUS "output.1"
+#define PREVIOUS LOG_FILE ".1"
 #define SEARCH_LIMIT (64 * KIB)
 
 int log_open(struct log *log, int directory, bool fresh, struct hc_error *error)
 {
 	if (fresh)
-		renameat(directory, CURRENT, directory, PREVIOUS);
+		renameat(directory, LOG_FILE, directory, PREVIOUS);
 	log->directory = directory;
 	log->descriptor =
-		openat(directory, CURRENT,
+		openat(directory, LOG_FILE,
 		       O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK);
 	if (!own_file_is_plain(log->descriptor)) {
 		close_descriptor(&log->descriptor);
-		log->descriptor = own_file_create(directory, CURRENT, O_RDWR | O_APPEND);
+		log->descriptor = own_file_create(directory, LOG_FILE, O_RDWR | O_APPEND);
 	}
-	return log->descriptor < 0 ? error_system(error, "cannot open " CURRENT) : 0;
+	return log->descriptor < 0 ? error_system(error, "cannot open " LOG_FILE) : 0;
 }
 
 void log_printf(const struct log *log, const char *format, ...)

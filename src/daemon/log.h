@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
+#define LOG_FILE "output"
 #define LOG_LIMIT MIB
 
 struct log {

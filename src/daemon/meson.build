@@ -1,5 +1,6 @@
 program_sources += files(
   'base.c',
+  'base_repair.c',
   'bulletin.c',
   'channel.c',
   'checks_extras.c',
@@ -38,6 +39,7 @@ program_sources += files(
   'listing.c',
   'log.c',
   'monitor_settings.c',
+  'presence.c',
   'privileges.c',
   'readiness.c',
   'saver.c',

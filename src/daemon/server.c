@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -12,7 +13,7 @@ enum progress {
 	TURNED_AWAY,
 };
 
-int server_open(struct server *server, int base, struct hc_error *error)
+int server_listen(struct server *server, int base, struct hc_error *error)
 {
 	struct sockaddr_un address = socket_address(base, "/" SOCKET_NAME);
 	AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -23,13 +24,17 @@ int server_open(struct server *server, int base, struct hc_error *error)
 	    bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(listener, SOMAXCONN) < 0)
 		return error_system(error, "cannot listen on the socket " SOCKET_NAME);
-	*server = (struct server){ .listener = take_descriptor(&listener) };
+	close_descriptor(&server->listener);
+	close_descriptor(&server->file);
+	server->listener = take_descriptor(&listener);
+	server->file = openat(base, SOCKET_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	return 0;
 }
 
 void server_close(struct server *server)
 {
 	close_descriptor(&server->listener);
+	close_descriptor(&server->file);
 	array_for_each(client, &server->clients)
 		exchange_free(&client->exchange);
 	array_free(&server->clients);

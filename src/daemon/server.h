@@ -25,13 +25,16 @@ struct client {
 
 struct server {
 	int listener;
+	int file;                     /* a handle on its name in the base */
 	ARRAY(struct client) clients; /* oldest first */
 	uint64_t turned_away;         /* strangers, and clients too slow, too many or garbled */
 	uint64_t next_remark;
 };
 
-/* Listens in the directory `base`, whose lock the caller holds. */
-int server_open(struct server *server, int base, struct hc_error *error);
+#define SERVER_CLOSED ((struct server){ .listener = -1, .file = -1 })
+
+/* Listens, or listens anew, in the directory `base`, whose lock the caller holds. */
+int server_listen(struct server *server, int base, struct hc_error *error);
 
 /* Frees its memory. Clients that wait for the daemon's exit are left connected until then. */
 void server_close(struct server *server);

@@ -316,6 +316,23 @@ void session_follow(struct session *session, const struct plan *plan)
 	}
 }
 
+bool session_has_lost_files(const struct session *session)
+{
+	char path[sizeof("session-/control") + SESSION_NAME_SIZE];
+
+	snprintf(path, sizeof(path), "session-%s/control", session->plan.name);
+	return session_is_up(session) &&
+	       file_has_lost_name(session->channel.commands, session->site->directory, path);
+}
+
+void session_restore(struct session *session)
+{
+	if (session_has_lost_files(session))
+		begin_to_stop(session, "its files were removed");
+	else if (session->state == SESSION_FAILED)
+		session->deadline = 0;
+}
+
 void session_dismiss(struct session *session, const char *why)
 {
 	session->wanted = false;

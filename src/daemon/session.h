@@ -59,6 +59,12 @@ void session_free(struct session *session);
 /* Follows a new config: restarts if the plan differs or the session has failed. */
 void session_follow(struct session *session, const struct plan *plan);
 
+/* Whether it is up, and its directory or the FIFO for its commands has been removed. */
+bool session_has_lost_files(const struct session *session);
+
+/* Starts it afresh if it has lost its files, or has failed, perhaps for the lack of them. */
+void session_restore(struct session *session);
+
 /* Begins to stop it for good. It may be freed once `pid` is 0. */
 void session_dismiss(struct session *session, const char *why);
 

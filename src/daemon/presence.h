@@ -1,0 +1,12 @@
+/*
+ * A sign that a daemon runs on a base, which outlasts the base's removal: the name of an abstract
+ * socket. Anyone can take such a name, so it carries no data and only tells a client to be patient.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* The descriptor that holds the name, or -1 if that is taken. */
+int presence_announce(const char *base);
+
+bool presence_is_announced(const char *base);
