@@ -6,11 +6,16 @@
 
 #include "query/profile.h"
 
-/* Past these, the rarest stacks are cut short and the steps are made longer. */
 enum {
-	FLAME_MOST_NODES = 2000000,
-	FLAME_MOST_CELLS = 2000000,
+	FLAME_MOST_NODES = 1000000,
+	FLAME_MOST_CELLS = 1000000,
 	FLAME_MOST_STEPS = 300,
+};
+
+/* Past these, the steps are made longer and the rarest stacks are cut short. */
+struct flame_limits {
+	size_t nodes; /* besides those that stand for what was cut */
+	size_t cells; /* of each side */
 };
 
 enum flame_kind {
@@ -73,12 +78,14 @@ enum {
 };
 
 struct flame {
+	struct flame_limits limits; /* zeros for the usual ones */
 	struct flame_side sides[2];
 	size_t side_count;
 	ROW_SET(struct flame_event) events; /* those with samples */
 	ROW_SET(struct flame_cgroup) cgroups;
 	ROW_SET(struct flame_frame) frames;
 	ROW_SET(struct flame_node) nodes;
+	ARRAY(uint64_t) folded; /* by node, while it is built: the period that it has lost */
 	struct string_pool strings;
 	/* The selectors in words, like "container api", or ROW_NONE: of cgroups, and all the
 	 * others. */

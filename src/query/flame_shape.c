@@ -8,9 +8,7 @@ enum {
 	FEWEST_STEPS = 30
 };
 
-#define for_each_cell(cell, flame)                                   \
-	for (size_t side_ = 0; side_ < (flame)->side_count; side_++) \
-		array_for_each(cell, &(flame)->sides[side_].cells)
+#define ENDLESS UINT32_MAX
 
 /* The shortest step that reads well on a clock, of `least_ns` or more and a multiple of a unit. */
 static int64_t round_step(int64_t least_ns, int64_t unit_ns)
@@ -46,6 +44,8 @@ void flame_lay_steps(struct flame_side *side, int64_t unit_ns, int64_t least_ns)
 	const struct coverage *coverage = &side->coverage;
 	int64_t since = coverage->recorded_ns ? coverage->recorded_since : coverage->since;
 	int64_t until = coverage->recorded_ns ? coverage->recorded_until : coverage->until;
+	int64_t old_origin = side->origin;
+	int64_t old_step_ns = side->step_ns;
 
 	side->step_ns = round_step(MAX((until - since) / FLAME_MOST_STEPS, least_ns), unit_ns);
 	side->origin =
@@ -53,6 +53,23 @@ void flame_lay_steps(struct flame_side *side, int64_t unit_ns, int64_t least_ns)
 	if (side->origin > since)
 		side->origin -= side->step_ns;
 	side->step_count = (uint32_t)((until - side->origin - 1) / side->step_ns + 1);
+	array_for_each(cell, &side->cells)
+		cell->step = flame_step_at(side, old_origin + cell->step * old_step_ns);
+}
+
+void flame_lay_endless_steps(struct flame_side *side, int64_t step_ns, int64_t origin)
+{
+	side->origin = origin;
+	side->step_ns = step_ns;
+	side->step_count = ENDLESS;
+}
+
+bool flame_lengthen_steps(struct flame_side *side)
+{
+	if (side->step_count <= FEWEST_STEPS || side->step_count == ENDLESS)
+		return false;
+	flame_lay_steps(side, side->step_ns, 2 * side->step_ns);
+	return true;
 }
 
 uint32_t flame_step_at(const struct flame_side *side, int64_t time)
@@ -76,36 +93,7 @@ uint32_t flame_add_label(struct flame *flame, uint32_t caller, const char *name)
 	return row_set_intern(&flame->nodes.set, &node);
 }
 
-/* Each node's share of its events, callees included. Counts would make one long wait seem rare. */
-static double *weigh_nodes(const struct flame *flame)
-{
-	AUTO_FREE double *totals = calloc(flame->events.count, sizeof(*totals));
-	AUTO_FREE double *shares = calloc(flame->nodes.count, sizeof(*shares));
-
-	if (!totals || !shares)
-		return NULL;
-	for_each_cell(cell, flame) totals[cell->event] += (double)cell->weight.period;
-	for_each_cell(cell, flame) shares[cell->node] +=
-		(double)cell->weight.period / MAX(totals[cell->event], 1);
-	for (uint32_t node = flame->nodes.count - 1; node > 0; node--)
-		shares[flame->nodes.items[node].caller] += shares[node];
-	return TAKE(shares);
-}
-
-/* Among equals the caller comes first, so any beginning of this order is a whole tree. */
-static int compare_shares(const void *left, const void *right, void *context)
-{
-	const double *shares = context;
-	uint32_t a = *(const uint32_t *)left;
-	uint32_t b = *(const uint32_t *)right;
-
-	return shares[a] != shares[b] ? COMPARE(shares[b], shares[a]) : COMPARE(a, b);
-}
-
-typedef int node_comparer(const void *left, const void *right, void *context);
-
-/* The numbers of the nodes, sorted, or NULL. */
-static uint32_t *sort_nodes(uint32_t count, node_comparer *compare, void *context)
+uint32_t *flame_sort_nodes(uint32_t count, node_comparer *compare, void *context)
 {
 	uint32_t *order = calloc(count, sizeof(*order));
 
@@ -115,48 +103,6 @@ static uint32_t *sort_nodes(uint32_t count, node_comparer *compare, void *contex
 		order[i] = i;
 	qsort_r(order + 1, count - 1, sizeof(*order), compare, context);
 	return order;
-}
-
-static bool move_to_rare(struct flame *flame, struct flame_side *side, const uint32_t *kept_callers)
-{
-	struct coverage *coverage = &side->coverage;
-	uint64_t cut = 0;
-
-	array_for_each(cell, &side->cells) {
-		if (kept_callers[cell->node] == cell->node)
-			continue;
-		cut += cell->weight.samples;
-		cell->node = flame_add_label(flame, kept_callers[cell->node], "[rare]");
-		if (cell->node == ROW_NONE)
-			return false;
-	}
-	return cut == 0 ||
-	       coverage_add_loss(coverage, "rare-stacks", cut, coverage->since, coverage->until);
-}
-
-bool flame_cut_rare(struct flame *flame, uint32_t most)
-{
-	uint32_t count = flame->nodes.count;
-
-	if (count <= most)
-		return true;
-
-	AUTO_FREE double *shares = weigh_nodes(flame);
-	AUTO_FREE uint32_t *order = shares ? sort_nodes(count, compare_shares, shares) : NULL;
-	AUTO_FREE uint32_t *kept_callers = calloc(count, sizeof(*kept_callers));
-
-	if (!order || !kept_callers)
-		return false;
-	for (uint32_t i = 1; i < count; i++) {
-		uint32_t node = order[i];
-
-		kept_callers[node] =
-			i < most ? node : kept_callers[flame->nodes.items[node].caller];
-	}
-	for (size_t i = 0; i < flame->side_count; i++)
-		if (!move_to_rare(flame, &flame->sides[i], kept_callers))
-			return false;
-	return true;
 }
 
 static int compare_siblings(const void *left, const void *right, void *context)
@@ -175,8 +121,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
 	return by_name ? by_name : COMPARE(a->frame, b->frame);
 }
 
-/* For each node, how many nodes with samples it and its callees come to. NULL without memory. */
-static uint32_t *measure_nodes(const struct flame *flame)
+uint32_t *flame_count_used_nodes(const struct flame *flame)
 {
 	uint32_t *sizes = calloc(flame->nodes.count, sizeof(*sizes));
 
@@ -193,8 +138,8 @@ static uint32_t *measure_nodes(const struct flame *flame)
 bool flame_order_nodes(struct flame *flame)
 {
 	uint32_t count = flame->nodes.count;
-	AUTO_FREE uint32_t *sizes = measure_nodes(flame);
-	AUTO_FREE uint32_t *order = sort_nodes(count, compare_siblings, flame);
+	AUTO_FREE uint32_t *sizes = flame_count_used_nodes(flame);
+	AUTO_FREE uint32_t *order = flame_sort_nodes(count, compare_siblings, flame);
 	AUTO_FREE uint32_t *places = calloc(count, sizeof(*places));
 	struct row_set ordered = row_set_make(sizeof(struct flame_node), sizeof(struct flame_node));
 	struct flame_node *nodes =
@@ -232,32 +177,7 @@ static int compare_cells(const void *left, const void *right)
 	return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(a->node, b->node);
 }
 
-static void merge_cells(struct flame_side *side)
+void flame_order_cells(struct flame_side *side)
 {
-	struct flame_cell *cells = side->cells.items;
-	size_t kept = 0;
-
 	array_sort(&side->cells, compare_cells);
-	array_for_each(cell, &side->cells) {
-		if (kept == 0 || compare_cells(cell, &cells[kept - 1]) != 0) {
-			cells[kept++] = *cell;
-			continue;
-		}
-		cells[kept - 1].weight.samples += cell->weight.samples;
-		cells[kept - 1].weight.period += cell->weight.period;
-	}
-	side->cells.count = kept;
-}
-
-void flame_order_cells(struct flame_side *side, size_t most)
-{
-	for (merge_cells(side); side->cells.count > most && side->step_count > FEWEST_STEPS;
-	     merge_cells(side)) {
-		int64_t origin = side->origin;
-		int64_t step_ns = side->step_ns;
-
-		flame_lay_steps(side, step_ns, 2 * step_ns);
-		array_for_each(cell, &side->cells)
-			cell->step = flame_step_at(side, origin + cell->step * step_ns);
-	}
 }

@@ -17,6 +17,8 @@ program_sources += files(
   'findings.c',
   'folded_threads.c',
   'flame.c',
+  'flame_fold.c',
+  'flame_samples.c',
   'flame_shape.c',
   'importer.c',
   'intervals.c',

@@ -113,7 +113,8 @@ static void any_stack_keeps_its_weight_and_time_however_long_the_steps(void **st
 		assert_int_equal(flame.sides[0].step_ns, SECOND);
 		check_against(&flame, all, 0);
 		check_against(&flame, all, 77);
-		flame_order_cells(&flame.sides[0], 1);
+		while (flame_lengthen_steps(&flame.sides[0]))
+			;
 		assert_int_equal(flame.sides[0].step_ns, 10 * SECOND);
 		check_against(&flame, all, 120);
 	}
@@ -149,19 +150,70 @@ static void waits_come_unasked_and_are_not_shown_first(void **state UNUSED)
 static void the_rarest_stacks_are_cut_and_counted(void **state UNUSED)
 {
 	RECORDING(recording);
-	AUTO_FLAME struct flame flame = { 0 };
+	AUTO_FLAME struct flame flame = { .limits = { 4, 100 } };
 	struct chunk *chunk = add_chunk(&recording, 0, 1);
 
 	add_sample(chunk, .stack = "main;hot", .period = 100);
 	add_sample(chunk, .stack = "main;cold;colder", .period = 2);
 	add_sample(chunk, .stack = "main;cool", .period = 3);
 	build(&flame, &recording);
-	assert_true(flame_cut_rare(&flame, 4) && flame_order_nodes(&flame));
 	assert_int_equal(flame.nodes.count, 5);
 	assert_int_equal(period_of(&flame, "app;main;hot", 0), 100);
 	assert_int_equal(period_of(&flame, "app;main;[rare]", 0), 5);
 	assert_string_equal(flame.sides[0].coverage.losses.items[0].kind, "rare-stacks");
 	assert_int_equal(flame.sides[0].coverage.losses.items[0].count, 2);
+}
+
+static uint64_t period_in(const struct flame *flame, const char *cgroup)
+{
+	uint64_t period = 0;
+
+	array_for_each(cell, &flame->sides[FLAME_SUBJECT].cells)
+		if (strcmp(flame_text(flame, flame->cgroups.items[cell->cgroup].path), cgroup) == 0)
+			period += cell->weight.period;
+	return period;
+}
+
+static void folding_on_the_way_keeps_totals_and_the_stacks_that_show(void **state UNUSED)
+{
+	static const struct flame_limits limits[] = { { 40, 100000 }, { 100000, 400 } };
+
+	for (size_t round = 0; round < LENGTH(limits); round++) {
+		RECORDING(recording);
+		AUTO_FLAME struct flame flame = { .limits = limits[round] };
+		struct chunk *chunk = add_chunk(&recording, 0, 200);
+		uint64_t seed = 1;
+
+		for (int second = 0; second < 200; second++) {
+			char stack[32];
+
+			add_sample(chunk, second, .stack = "main;hot", .cgroup = "/wild",
+				   .period = 1000);
+			if (second >= 160)
+				add_sample(chunk, second, .stack = "main;late", .cgroup = "/wild",
+					   .period = 1000);
+			if (second % 50 == 0)
+				add_sample(chunk, second, .stack = "main;quiet", .cgroup = "/quiet",
+					   .period = 1);
+			for (int i = 0; i < 30; i++) {
+				snprintf(stack, sizeof(stack), "main;f%d;g%d",
+					 (int)random_below(&seed, 300),
+					 (int)random_below(&seed, 9));
+				add_sample(chunk, second, .stack = stack, .cgroup = "/wild",
+					   .period = 10);
+			}
+		}
+		build(&flame, &recording);
+		assert_in_range(flame.nodes.count, 10, 2 * limits[round].nodes);
+		assert_in_range(flame.sides[0].cells.count, 10, limits[round].cells);
+		assert_int_equal(period_in(&flame, "/wild"), 240 * 1000 + 6000 * 10);
+		assert_int_equal(period_of(&flame, "app;main;hot", 0), 200 * 1000);
+		assert_int_equal(period_of(&flame, "app;main;hot", AT(100)), 100 * 1000);
+		assert_int_equal(period_of(&flame, "app;main;late", 0), 40 * 1000);
+		assert_int_equal(period_of(&flame, "app;main;quiet", 0), 4);
+		assert_string_equal(flame.sides[0].coverage.losses.items[0].kind, "rare-stacks");
+		assert_in_range(flame.sides[0].coverage.losses.items[0].count, 3000, 6000);
+	}
 }
 
 int main(void)
@@ -172,6 +224,7 @@ int main(void)
 		cmocka_unit_test(the_steps_cover_only_what_was_recorded),
 		cmocka_unit_test(waits_come_unasked_and_are_not_shown_first),
 		cmocka_unit_test(the_rarest_stacks_are_cut_and_counted),
+		cmocka_unit_test(folding_on_the_way_keeps_totals_and_the_stacks_that_show),
 	};
 
 	setenv("TZ", "UTC", 1);
