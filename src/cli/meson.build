@@ -29,5 +29,6 @@ program_sources += files(
   'stat.c',
   'status.c',
   'top.c',
+  'unwritten.c',
   'why.c',
 )

@@ -4,6 +4,7 @@
 #include "base/times.h"
 #include "cli/mismatch.h"
 #include "cli/question.h"
+#include "cli/unwritten.h"
 
 static void list_names(const char *what, const struct string_pool *names)
 {
@@ -130,7 +131,12 @@ int question_explain_nothing(struct question *question, const char *things)
 			 things);
 		return EXIT_SUCCESS;
 	}
-	return explain_recorded(question, things);
+
+	int status = explain_recorded(question, things);
+
+	if (source_is_store(source))
+		question_blame_disk(question);
+	return status;
 }
 
 void question_find_mismatch(struct question *question, struct hc_error *notice)

@@ -38,9 +38,11 @@ void bulletin_send(int fifo, const struct storage_state *state)
 	char notice[NOTICE_SIZE] = "";
 
 	snprintf(notice, sizeof(notice),
-		 "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d %" PRIu64 ":%s",
+		 "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d %" PRIu64 " %d %" PRIu64
+		 " %" PRId64 ":%s",
 		 state->max_size, arrears->held_size, arrears->held_ns, arrears->dropped_samples,
-		 state->failure.code, state->complete_until, state->failure.message);
+		 state->failure.code, state->complete_until, arrears->disk.is_full,
+		 arrears->disk.freed.size, arrears->disk.freed.samples_ns, state->failure.message);
 	file_write(fifo, notice, sizeof(notice));
 }
 
@@ -60,7 +62,10 @@ void bulletin_receive(struct bulletin *bulletin)
 
 		int code = (int)strtol(next, &next, 10);
 
-		state->complete_until = strtoull(next, NULL, 10);
+		state->complete_until = strtoull(next, &next, 10);
+		state->arrears.disk.is_full = strtol(next, &next, 10);
+		state->arrears.disk.freed.size = strtoull(next, &next, 10);
+		state->arrears.disk.freed.samples_ns = strtoll(next, &next, 10);
 		error_set(&state->failure, code, "%s", colon ? colon + 1 : "");
 	}
 }

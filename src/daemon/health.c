@@ -160,6 +160,24 @@ static int report_arrears(struct health *health, struct hc_error *error)
 	return add_problem(health, &problem, error);
 }
 
+static int check_disk(struct health *health, struct hc_error *error)
+{
+	const struct disk_state *disk = &health->vitals.arrears.disk;
+	struct hc_error problem;
+
+	if (!disk->is_full)
+		return 0;
+	if (disk->freed.size)
+		error_set(&problem, ENOSPC,
+			  "the disk is full; the oldest %s of samples (%s) has been removed to "
+			  "make room for the present",
+			  duration_format(disk->freed.samples_ns / SECOND * SECOND).text,
+			  size_format(disk->freed.size).text);
+	else
+		error_set(&problem, ENOSPC, "the disk is full; no history has been removed so far");
+	return add_problem(health, &problem, error);
+}
+
 /* A session can answer pings while it is stuck on its disk. */
 static int check_freshness(struct health *health, struct hc_error *error)
 {
@@ -293,7 +311,7 @@ static int assess(struct health *health, const char *base, bool in_depth, struct
 	if (check_triggers(health, error) < 0)
 		return -1;
 	project_reach(health);
-	if (check_shipping(health, error) < 0)
+	if (check_shipping(health, error) < 0 || check_disk(health, error) < 0)
 		return -1;
 	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
 }

@@ -84,6 +84,8 @@ static void put_history(struct json *json, const struct health *health)
 	json_put_text(json, "reach_limit", health->reach_limit);
 	put_if(json, "held_bytes", limits->max_size, (int64_t)limits->arrears.held_size);
 	put_if(json, "held_ns", limits->max_size, limits->arrears.held_ns);
+	put_if(json, "freed_bytes", limits->max_size, (int64_t)limits->arrears.disk.freed.size);
+	put_if(json, "freed_ns", limits->max_size, limits->arrears.disk.freed.samples_ns);
 	json_put_text(json, "failure",
 		      limits->max_size && limits->write_failure[0] ? limits->write_failure : NULL);
 	json_end_object(json);

@@ -71,6 +71,18 @@ static void put_history(const struct health *health, struct buffer *text)
 				 (double)health->reach_ns[GRAIN_SAMPLES] / SECOND);
 }
 
+static void put_arrears(const struct arrears *arrears, struct buffer *text)
+{
+	family_put_alone(text, "hindcast_history_held_bytes",
+			 "History that waits in memory for the disk.", (double)arrears->held_size);
+	family_put_alone(text, "hindcast_history_freed_bytes_total",
+			 "History that was removed because the disk was full.",
+			 (double)arrears->disk.freed.size);
+	family_put_alone(text, "hindcast_history_freed_seconds_total",
+			 "The time that its samples covered.",
+			 (double)arrears->disk.freed.samples_ns / SECOND);
+}
+
 static void put_fleet(const struct health *health, struct buffer *text)
 {
 	family_put_alone(text, "hindcast_fleet_backlog_seconds",
@@ -94,9 +106,7 @@ void health_put_metrics(const struct health *health, bool withholds, struct buff
 	if (health->has_daemon)
 		put_processes(&health->vitals, text);
 	if (health->vitals.max_size)
-		family_put_alone(text, "hindcast_history_held_bytes",
-				 "History that waits in memory for the disk.",
-				 (double)health->vitals.arrears.held_size);
+		put_arrears(&health->vitals.arrears, text);
 	if (health->span_count)
 		put_history(health, text);
 	if (health->ships)

@@ -58,6 +58,9 @@ static void put_history(struct json *json, const struct session *session,
 	json_put_unsigned(json, "held_size", state->arrears.held_size);
 	json_put_signed(json, "held_ns", state->arrears.held_ns);
 	json_put_unsigned(json, "dropped_samples", state->arrears.dropped_samples);
+	json_put_signed(json, "disk_is_full", state->arrears.disk.is_full);
+	json_put_unsigned(json, "freed_size", state->arrears.disk.freed.size);
+	json_put_signed(json, "freed_ns", state->arrears.disk.freed.samples_ns);
 	json_put_text(json, "write_failure", state->failure.message);
 }
 
@@ -153,6 +156,9 @@ int vitals_fetch(struct vitals *vitals, const char *base, struct hc_error *error
 		.held_size = (uint64_t)get_number(vitals->document, "held_size"),
 		.held_ns = get_number(vitals->document, "held_ns"),
 		.dropped_samples = (uint64_t)get_number(vitals->document, "dropped_samples"),
+		.disk.is_full = get_number(vitals->document, "disk_is_full") == 1,
+		.disk.freed.size = (uint64_t)get_number(vitals->document, "freed_size"),
+		.disk.freed.samples_ns = get_number(vitals->document, "freed_ns"),
 	};
 	vitals->write_failure = get_text(vitals->document, "write_failure");
 	for (size_t i = 0; i < json_object_array_length(sessions); i++)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "query/selection.h"
+#include "store/outage.h"
 
 enum {
 	MOST_MARKS = 1000,
@@ -101,11 +102,26 @@ static void add_recorded(struct coverage *coverage, int64_t since, int64_t until
 	coverage->recorded_ns += until - since;
 }
 
+static bool add_outage(struct coverage *coverage, const struct source *source,
+		       struct store_span asked)
+{
+	while (source->inner)
+		source = source->inner;
+
+	struct store_span part = { MAX(source->outage.since, asked.since),
+				   MIN(source->outage.until, asked.until) };
+
+	return part.since >= part.until ||
+	       coverage_add_loss(coverage, STORE_FULL_DISK, outage_seconds(part), part.since,
+				 part.until);
+}
+
 bool coverage_begin(struct coverage *coverage, const struct source *source, int64_t since,
 		    int64_t until)
 {
 	const struct store_span *spans = source->spans;
 	size_t count = source->span_count;
+	struct store_span asked = { since, until };
 
 	if (since == BEFORE_ALL_TIME && count)
 		since = MIN(spans[0].since, until);
@@ -121,7 +137,7 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
 			return false;
 		add_recorded(coverage, spans[i].since, spans[i].until);
 	}
-	return true;
+	return add_outage(coverage, source, asked);
 }
 
 void coverage_move(struct coverage *coverage, const struct source *source, int64_t since,

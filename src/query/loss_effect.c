@@ -23,6 +23,7 @@ static const struct effect {
 	{ "gap", USES_ALL, BY_TIME },
 	{ "clock-set-back", USES_ALL, BY_TIME },
 	{ "unwritten-samples", USES_ALL, BY_TIME },
+	{ "freed-segments", USES_ALL, BY_TIME },
 	{ "malformed-records", USES_ALL, BY_COUNT },
 	{ "memory-limit", USES_ALL, BY_COUNT },
 	{ "lost-records", USES_SAMPLES, BY_COUNT },

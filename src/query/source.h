@@ -55,7 +55,8 @@ struct source {
 	/* The stretches of unbroken recording, oldest first. The source owns them. */
 	const struct store_span *spans;
 	size_t span_count;
-	int64_t newest; /* set by a store; see source_newest() */
+	int64_t newest;           /* set by a store; see source_newest() */
+	struct store_span outage; /* set by a store, as store_outage() has it */
 	/* What its reader should be told, each said once. Reading may add more. */
 	struct string_pool warnings;
 	struct source *inner; /* the one that it adds to, and owns; or NULL */

@@ -102,6 +102,7 @@ static int open_store(struct store_source *self, const char *path, struct hc_err
 	self->store = fresh;
 	self->source.spans = store_spans(fresh, &self->source.span_count);
 	self->source.newest = store_newest(fresh);
+	self->source.outage = store_outage(fresh);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/times.h"
 #include "base/worker.h"
 
 /* In chunks, so about as many seconds. */
@@ -91,12 +92,29 @@ static void note_outcome(struct archiver *archiver, struct hc_error *failure)
 	}
 }
 
+static void note_disk(const struct archiver *archiver, const struct disk_state *disk)
+{
+	const struct disk_state *before = &archiver->state.arrears.disk;
+	struct hc_error remark;
+
+	if (disk->is_full != before->is_full)
+		notify(archiver, disk->is_full ? "the disk is full; history goes into its reserve, "
+						 "and then into the room of its oldest files"
+					       : "the disk has room again");
+	if (disk->freed.files == before->freed.files)
+		return;
+	error_set(&remark, ENOSPC, "history up to %s was removed for the full disk; %s so far",
+		  time_format_local(disk->freed.extent.until, 0).text,
+		  size_format(disk->freed.size).text);
+	notify(archiver, remark.message);
+}
+
 static void append(struct job *job)
 {
 	struct append_job *own = (struct append_job *)job;
 	struct outbox *outbox = &own->archiver->outbox;
 
-	unwritten_add(&outbox->unwritten, own->refused);
+	unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN], own->refused);
 	/* While blocks wait, a census each second would only crowd them out. */
 	own->wants_census = outbox_send(outbox, own->chunk, &own->failure) == 0 &&
 			    store_writer_wants_census(outbox->writer);
@@ -109,6 +127,7 @@ static void finish_append(struct job *job)
 	struct archiver *archiver = own->archiver;
 
 	archiver->wants_census = own->wants_census;
+	note_disk(archiver, &own->arrears.disk);
 	archiver->state.arrears = own->arrears;
 	if (!own->failure.code)
 		archiver->state.complete_until = own->complete_until;

@@ -2,10 +2,18 @@
 
 #include <string.h>
 
+#include "store/outage.h"
+
+static const char *const loss_kinds[OUTBOX_LOSS_COUNT] = {
+	[OUTBOX_UNWRITTEN] = "unwritten-samples",
+	[OUTBOX_FULL_DISK] = STORE_FULL_DISK,
+	[OUTBOX_FREED] = STORE_FREED_SEGMENTS,
+};
+
 /* A block that waits. */
 struct letter {
 	STAILQ_ENTRY(letter) next;
-	struct chunk_loss if_dropped; /* its own samples, and those that it tells of */
+	struct chunk_loss told[OUTBOX_LOSS_COUNT];
 	uint64_t samples;
 	struct block_header header;
 	char body[];
@@ -22,7 +30,14 @@ void unwritten_add(struct chunk_loss *total, struct chunk_loss more)
 
 void outbox_begin(struct outbox *outbox, struct store_writer *writer)
 {
-	*outbox = (struct outbox){ .writer = writer };
+	struct store_span outage =
+		writer ? store_writer_earlier_outage(writer) : (struct store_span){ 0 };
+
+	*outbox = (struct outbox){ .writer = writer, .has_marked_outage = outage.until != 0 };
+	if (outage.until)
+		outbox->untold[OUTBOX_FULL_DISK] =
+			(struct chunk_loss){ outage.since, outage.until,
+					     .count = outage_seconds(outage) };
 	STAILQ_INIT(&outbox->letters);
 }
 
@@ -40,7 +55,16 @@ static void remove_oldest(struct outbox *outbox, bool is_written)
 	weigh(&outbox->arrears, letter, -1);
 	if (is_written)
 		return;
-	unwritten_add(&outbox->unwritten, letter->if_dropped);
+
+	const struct extent *own = &letter->header.extent;
+
+	for (enum outbox_loss loss = 0; loss < OUTBOX_LOSS_COUNT; loss++)
+		unwritten_add(&outbox->untold[loss], letter->told[loss]);
+	unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN],
+		      (struct chunk_loss){ own->since, own->until, .count = letter->samples });
+	unwritten_add(&outbox->untold[OUTBOX_FULL_DISK],
+		      (struct chunk_loss){ own->since, own->until,
+					   .count = outbox->arrears.disk.is_full });
 	outbox->arrears.dropped_samples += letter->samples;
 }
 
@@ -69,10 +93,11 @@ static struct letter *make_letter(struct outbox *outbox, struct chunk *chunk,
 	struct block_header header;
 	struct letter *letter = NULL;
 
-	if (outbox->unwritten.count) {
-		outbox->unwritten.kind = chunk_add_string(chunk, "unwritten-samples");
-		chunk_add_row(chunk, &chunk->losses.set, &outbox->unwritten);
-	}
+	for (enum outbox_loss loss = 0; loss < OUTBOX_LOSS_COUNT; loss++)
+		if (outbox->untold[loss].count) {
+			outbox->untold[loss].kind = chunk_add_string(chunk, loss_kinds[loss]);
+			chunk_add_row(chunk, &chunk->losses.set, &outbox->untold[loss]);
+		}
 	if (store_writer_pack(outbox->writer, chunk, &block, &header, error) < 0)
 		return NULL;
 	if (!(letter = malloc(sizeof(*letter) + header.packed_size))) {
@@ -88,19 +113,19 @@ static int post(struct outbox *outbox, struct chunk *chunk, struct hc_error *err
 {
 	struct letter *letter = make_letter(outbox, chunk, error);
 
-	unwritten_add(&outbox->unwritten, unwritten_chunk(chunk));
 	if (!letter) {
+		unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN], unwritten_chunk(chunk));
 		outbox->arrears.dropped_samples += chunk->samples.count;
 		return -1;
 	}
-	letter->if_dropped = outbox->unwritten;
-	outbox->unwritten.count = 0;
+	memcpy(letter->told, outbox->untold, sizeof(letter->told));
+	memset(outbox->untold, 0, sizeof(outbox->untold));
 	STAILQ_INSERT_TAIL(&outbox->letters, letter, next);
 	weigh(&outbox->arrears, letter, 1);
 	return 0;
 }
 
-int outbox_send(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+static int send_chunk(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
 {
 	uint64_t limit = MIN(OUTBOX_LIMIT, store_writer_max_size(outbox->writer));
 	bool is_stuck =
@@ -112,4 +137,23 @@ int outbox_send(struct outbox *outbox, struct chunk *chunk, struct hc_error *err
 	if (post(outbox, chunk, error) < 0 || is_stuck)
 		return -1;
 	return write_all(outbox, chunk->until, error);
+}
+
+int outbox_send(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+{
+	int result = send_chunk(outbox, chunk, error);
+	struct removal freed = store_writer_take_freed(outbox->writer);
+
+	unwritten_add(&outbox->untold[OUTBOX_FREED],
+		      (struct chunk_loss){ freed.extent.since, freed.extent.until,
+					   .count = freed.files });
+	outbox->arrears.disk = store_writer_disk(outbox->writer);
+
+	bool is_out = outbox->arrears.disk.is_full && !STAILQ_EMPTY(&outbox->letters);
+
+	if (is_out || (outbox->has_marked_outage && result == 0)) {
+		store_writer_mark_outage(outbox->writer, is_out ? chunk->until : 0);
+		outbox->has_marked_outage = is_out;
+	}
+	return result;
 }

@@ -1,6 +1,8 @@
 #include "store/retention.h"
 
-#define DISK_BLOCK 4096
+#include "base/units.h"
+
+#define LARGEST_RESERVE (4 * MIB)
 
 /* Once the store is full, max-size divided by these is the most that sums keep. */
 enum {
@@ -8,17 +10,64 @@ enum {
 	HOURS_SHARE = 8,
 };
 
+enum {
+	RESERVE_SHARE = 16
+};
+
 uint64_t retention_charge(uint64_t size)
 {
 	return roundup(size, DISK_BLOCK);
 }
 
+uint64_t retention_reserve(const struct store_limits *limits)
+{
+	return retention_charge(MIN(limits->max_size / RESERVE_SHARE, LARGEST_RESERVE));
+}
+
+static uint64_t charge_of(const struct holdings *holdings, const struct segment *segment)
+{
+	return retention_charge(MAX(segment->size, segment->sealed ? 0 : holdings->open_room));
+}
+
+static uint64_t size_of_grain(const struct holdings *holdings, enum grain grain)
+{
+	uint64_t size = 0;
+
+	array_for_each(segment, &holdings->segments)
+		size += segment->grain == grain ? charge_of(holdings, segment) : 0;
+	return size;
+}
+
+uint64_t retention_held(const struct holdings *holdings)
+{
+	uint64_t size = 0;
+
+	array_for_each(segment, &holdings->segments)
+		size += charge_of(holdings, segment);
+	return size;
+}
+
+void removal_add(struct removal *total, const struct removal *more)
+{
+	total->files += more->files;
+	total->size += more->size;
+	total->samples_ns += more->samples_ns;
+	if (more->files)
+		extent_add(&total->extent, &more->extent);
+}
+
 static int remove_segment(struct holdings *holdings, size_t index, struct hc_error *error)
 {
-	struct segment_name name = segment_name(&holdings->segments.items[index]);
+	const struct segment *segment = &holdings->segments.items[index];
+	struct segment_name name = segment_name(segment);
+	int64_t length_ns = segment->extent.until - segment->extent.since;
 
 	if (unlinkat(holdings->directory, name.text, 0) < 0 && errno != ENOENT)
 		return error_system(error, "cannot remove %s/%s", holdings->path, name.text);
+	removal_add(&holdings->removed,
+		    &(struct removal){ 1, charge_of(holdings, segment),
+				       segment->grain == GRAIN_SAMPLES ? length_ns : 0,
+				       segment->extent });
 	array_remove(&holdings->segments, index, 1);
 	return 0;
 }
@@ -72,35 +121,56 @@ static int remove_minutes(struct holdings *holdings, struct hc_error *error)
 	return 0;
 }
 
-int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error)
+static bool has_one_before(const catalog *segments, enum grain grain, uint64_t sequence)
+{
+	size_t index = oldest(segments, grain);
+
+	return index < segments->count && segments->items[index].last < sequence;
+}
+
+/* For a store of `limit` bytes. Returns 1, or 0 if nothing lies before the sequence `spared`. */
+static int remove_next(struct holdings *holdings, uint64_t limit, uint64_t spared,
+		       struct hc_error *error)
 {
 	const catalog *segments = &holdings->segments;
-	uint64_t limit = holdings->limits.max_size;
+	uint64_t hours = size_of_grain(holdings, GRAIN_HOURS);
+	uint64_t sums = size_of_grain(holdings, GRAIN_MINUTES) + hours;
+	bool has_samples = has_one_before(segments, GRAIN_SAMPLES, spared);
+	bool has_minutes = has_one_before(segments, GRAIN_MINUTES, spared);
+	bool has_hours = has_one_before(segments, GRAIN_HOURS, spared);
 
-	for (int result = 0; result == 0;) {
-		uint64_t sizes[GRAIN_COUNT] = { 0 };
+	if (has_samples && (sums <= limit / SUMS_SHARE || (!has_minutes && !has_hours)))
+		return remove_segment(holdings, oldest(segments, GRAIN_SAMPLES), error) ?: 1;
+	if (has_minutes && (hours <= limit / HOURS_SHARE || !has_hours))
+		return remove_minutes(holdings, error) ?: 1;
+	if (has_hours)
+		return remove_segment(holdings, oldest(segments, GRAIN_HOURS), error) ?: 1;
+	return 0;
+}
 
-		array_for_each(segment, segments)
-			sizes[segment->grain] += retention_charge(segment->size);
+int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error)
+{
+	uint64_t limit = holdings->limits.max_size - retention_reserve(&holdings->limits);
+	int result = 1;
 
-		uint64_t sums = sizes[GRAIN_MINUTES] + sizes[GRAIN_HOURS];
+	while (result > 0 && retention_charge(size) + retention_held(holdings) > limit)
+		result = remove_next(holdings, limit, UINT64_MAX, error);
+	return MIN(result, 0);
+}
 
-		if (retention_charge(size) + sizes[GRAIN_SAMPLES] + sums <= limit)
-			return 0;
-		if (sums <= limit / SUMS_SHARE && oldest(segments, GRAIN_SAMPLES) < segments->count)
-			result = remove_segment(holdings, oldest(segments, GRAIN_SAMPLES), error);
-		else if (sizes[GRAIN_MINUTES] && sizes[GRAIN_HOURS] <= limit / HOURS_SHARE)
-			result = remove_minutes(holdings, error);
-		else if (sizes[GRAIN_HOURS])
-			result = remove_segment(holdings, oldest(segments, GRAIN_HOURS), error);
-		else
-			return 0;
-	}
-	return -1;
+bool retention_remove_oldest(struct holdings *holdings)
+{
+	uint64_t newest = 0;
+
+	array_for_each(segment, &holdings->segments)
+		if (segment->grain == GRAIN_SAMPLES && segment->size)
+			newest = segment->sequence;
+	return remove_next(holdings, retention_held(holdings), newest ?: UINT64_MAX, NULL) > 0;
 }
 
 /* Fills in how long `room` bytes last, and returns how many of them that takes. */
-static double fill(const struct usage *usage, double room, int64_t max_age_ns, int64_t *reach_ns)
+static double fill(const struct grain_usage *usage, double room, int64_t max_age_ns,
+		   int64_t *reach_ns)
 {
 	*reach_ns = 0;
 	if (!usage->size || usage->covered_ns <= 0)
@@ -112,10 +182,10 @@ static double fill(const struct usage *usage, double room, int64_t max_age_ns, i
 	return room * (double)*reach_ns / lasts_ns;
 }
 
-void retention_project(const struct usage usage[GRAIN_COUNT], const struct store_limits *limits,
-		       int64_t reach_ns[GRAIN_COUNT])
+void retention_project(const struct grain_usage usage[GRAIN_COUNT],
+		       const struct store_limits *limits, int64_t reach_ns[GRAIN_COUNT])
 {
-	double size = (double)limits->max_size;
+	double size = (double)(limits->max_size - retention_reserve(limits));
 	double sums = fill(&usage[GRAIN_HOURS], size / HOURS_SHARE, limits->max_age_ns,
 			   &reach_ns[GRAIN_HOURS]);
 

@@ -4,27 +4,50 @@
 #include "store/catalog.h"
 #include "store/store.h"
 
+#define DISK_BLOCK 4096
+
+/* Files that were removed. */
+struct removal {
+	uint64_t files;
+	uint64_t size;
+	int64_t samples_ns; /* how much time their samples covered */
+	struct extent extent;
+};
+
 struct holdings {
 	char *path;
 	int directory; /* holds the lock */
 	struct store_limits limits;
-	catalog segments; /* with their sizes. Only the last may be open */
+	catalog segments;       /* with their sizes. Only the last may be open */
+	uint64_t open_room;     /* that is allocated to the open one, if it was the reserve */
+	struct removal removed; /* for its owner to clear */
 };
 
 /* Files are charged in whole disk blocks, so that `du` agrees with the limit too. */
 uint64_t retention_charge(uint64_t size);
+
+/* The part of max-size that is set aside for a full disk. */
+uint64_t retention_reserve(const struct store_limits *limits);
+
+/* What the files are charged together. */
+uint64_t retention_held(const struct holdings *holdings);
 
 int retention_remove_expired(struct holdings *holdings, int64_t now, struct hc_error *error);
 
 /* Removes files until `size` more bytes fit: samples first, while sums keep to their shares. */
 int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error);
 
+/* Removes what would go next if the store were full, but never the newest samples. */
+bool retention_remove_oldest(struct holdings *holdings);
+
+void removal_add(struct removal *total, const struct removal *more);
+
 /* What the files of one grain hold. */
-struct usage {
+struct grain_usage {
 	uint64_t size;
 	int64_t covered_ns;
 };
 
 /* How far back each grain will go if all grow as they have so far; 0 where nothing tells yet. */
-void retention_project(const struct usage usage[GRAIN_COUNT], const struct store_limits *limits,
-		       int64_t reach_ns[GRAIN_COUNT]);
+void retention_project(const struct grain_usage usage[GRAIN_COUNT],
+		       const struct store_limits *limits, int64_t reach_ns[GRAIN_COUNT]);

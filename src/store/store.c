@@ -5,6 +5,7 @@
 
 #include "base/checked_path.h"
 #include "base/file.h"
+#include "store/outage.h"
 #include "store/retention.h"
 #include "store/store_parts.h"
 
@@ -251,6 +252,11 @@ int64_t store_newest(const struct store *store)
 	return 0;
 }
 
+struct store_span store_outage(const struct store *store)
+{
+	return outage_read(store->directory, store_newest(store));
+}
+
 static uint64_t size_of(const struct store *store, const struct part *part)
 {
 	return part->file >= 0 ? part->segment.size
@@ -269,7 +275,7 @@ uint64_t store_size(const struct store *store)
 void store_project(const struct store *store, const struct store_limits *limits,
 		   int64_t reach_ns[GRAIN_COUNT])
 {
-	struct usage usage[GRAIN_COUNT] = { 0 };
+	struct grain_usage usage[GRAIN_COUNT] = { 0 };
 
 	array_for_each(part, &store->parts) {
 		const struct segment *segment = &part->segment;

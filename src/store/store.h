@@ -15,6 +15,8 @@
 #define STORE_PATH_SIZE (PATH_MAX + sizeof(STORE_DIRECTORY))
 
 #define STORE_ONLY_SUMS "only-sums"
+#define STORE_FULL_DISK "full-disk"
+#define STORE_FREED_SEGMENTS "freed-segments"
 
 struct store;
 
@@ -49,6 +51,9 @@ const struct store_span *store_spans(const struct store *store, size_t *count);
 
 /* The end of what was written last, or 0. Spans lie beyond it once the clock has been set back. */
 int64_t store_newest(const struct store *store);
+
+/* The time after store_newest() that a full disk has kept out of it. Zeros if there is none. */
+struct store_span store_outage(const struct store *store);
 
 /* Its size on disk, in bytes. */
 uint64_t store_size(const struct store *store);

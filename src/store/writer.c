@@ -6,6 +6,8 @@
 #include "base/lock_file.h"
 #include "base/own.h"
 #include "store/age_clock.h"
+#include "store/outage.h"
+#include "store/reserve.h"
 #include "store/rollup.h"
 #include "store/seal.h"
 #include "store/segment_reader.h"
@@ -22,8 +24,11 @@ struct store_writer {
 	int lock; /* -1 until the disk has let its file be made */
 	bool is_recovered;
 	uint64_t next_sequence;
-	int file; /* of the open segment; -1 if there is none, or it must take no more */
-	bool began_with_census;
+	int file;            /* of the open segment; -1 if there is none, or it must take no more */
+	int64_t census_time; /* of that segment's last; 0 if it has none */
+	struct reserve reserve;
+	struct disk_state disk;
+	struct removal untold; /* of what was freed */
 };
 
 static uint64_t length_of(const struct segment *segment)
@@ -50,9 +55,18 @@ static int seal(struct store_writer *writer, size_t index, uint64_t room, struct
 	return 0;
 }
 
+/* Gives back the room that it has not used. */
+static void close_segment(struct store_writer *writer)
+{
+	if (writer->file >= 0 && writer->held.open_room &&
+	    ftruncate(writer->file, (off_t)array_last(&writer->held.segments)->size) == 0)
+		writer->held.open_room = 0;
+	close_descriptor(&writer->file);
+}
+
 static int seal_last(struct store_writer *writer, struct hc_error *error)
 {
-	close_descriptor(&writer->file);
+	close_segment(writer);
 	if (!writer->held.segments.count || array_last(&writer->held.segments)->sealed)
 		return 0;
 
@@ -72,7 +86,7 @@ static int seal_last(struct store_writer *writer, struct hc_error *error)
 
 static bool is_unwritable(int code)
 {
-	return code == EROFS || code == ENOSPC || code == EDQUOT;
+	return code == EROFS || error_is_full_disk(code);
 }
 
 /* A disk that takes no new file must not keep out the writer that will make room, or wait. */
@@ -80,6 +94,12 @@ static int lock_store(struct store_writer *writer, struct hc_error *error)
 {
 	const struct holdings *held = &writer->held;
 
+	/* Another writer may have come since, and the files may have gone with the lock. */
+	if (writer->lock >= 0 && file_has_lost_name(writer->lock, held->directory, LOCK_FILE)) {
+		close_descriptor(&writer->lock);
+		close_descriptor(&writer->file);
+		writer->is_recovered = false;
+	}
 	if (writer->lock < 0)
 		writer->lock = lock_file_take(held->directory, F_OFD_SETLK,
 					      own_file_mode(held->directory), NULL);
@@ -141,7 +161,7 @@ static int recover(struct store_writer *writer, struct hc_error *error)
 	    refuse_newer_format(&writer->held, error) < 0)
 		return -1;
 	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
-	writer->next_sequence = 1;
+	writer->next_sequence = MAX(writer->next_sequence, 1);
 	array_for_each(segment, segments) {
 		segment->size = segment_measure(segment, writer->held.directory);
 		writer->next_sequence = MAX(writer->next_sequence, segment->last + 1);
@@ -170,6 +190,7 @@ static void writer_free(struct store_writer *writer)
 {
 	syncer_stop(&writer->syncer);
 	close_descriptor(&writer->file);
+	reserve_release(&writer->reserve, writer->held.directory);
 	lock_file_release(writer->held.directory, &writer->lock);
 	close_descriptor(&writer->held.directory);
 	array_free(&writer->held.segments);
@@ -195,13 +216,16 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 	}
 	*writer = (struct store_writer){ .held = { .path = TAKE(copy), .limits = *limits },
 					 .lock = -1,
-					 .file = -1 };
+					 .file = -1,
+					 .reserve = RESERVE_NONE };
 	writer->held.directory = own_directory_open(AT_FDCWD, directory, path, error);
 	if (writer->held.directory >= 0 && lock_store(writer, error) == 0) {
 		fit_filesystem(&writer->held);
 		if (recover_if_writable(writer, error) == 0 &&
-		    syncer_start(&writer->syncer, error) == 0)
+		    syncer_start(&writer->syncer, error) == 0) {
+			reserve_fill(&writer->reserve, &writer->held);
 			return writer;
+		}
 	}
 	writer_free(writer);
 	return NULL;
@@ -225,21 +249,44 @@ static bool was_removed(int file)
 	return fstat(file, &status) == 0 && status.st_nlink == 0;
 }
 
+/* Then the room that it has left would go to whatever fills the disk, so it is used up first. */
+static bool is_on_reserve(const struct store_writer *writer)
+{
+	return writer->disk.is_full && writer->held.open_room;
+}
+
 /* A segment has no gap, so that its name can say what it covers. Limits wait for no census. */
 static bool open_segment_takes(const struct store_writer *writer, const struct block_header *header,
 			       size_t size)
 {
-	if (writer->file < 0 || header->flags & CHUNK_CENSUS || was_removed(writer->file))
+	if (writer->file < 0 || (header->flags & CHUNK_CENSUS && !is_on_reserve(writer)) ||
+	    was_removed(writer->file))
 		return false;
 
 	const struct segment *segment = array_last(&writer->held.segments);
+	uint64_t length = is_on_reserve(writer) ? (uint64_t)writer->held.limits.max_age_ns / 8
+						: wanted_length(writer);
 
 	return extent_adjoins(segment->extent.until, header->extent.since) &&
 	       segment->size + size <= writer->held.limits.max_size / 4 &&
-	       length_of(segment) < wanted_length(writer) + CENSUS_PATIENCE;
+	       length_of(segment) < length + CENSUS_PATIENCE;
 }
 
-static int begin_segment(struct store_writer *writer, struct hc_error *error)
+static int create_segment(struct store_writer *writer, const char *name, size_t size)
+{
+	struct holdings *held = &writer->held;
+
+	if (writer->disk.is_full)
+		reserve_fill(&writer->reserve, held);
+	if (!writer->disk.is_full || writer->reserve.size < size) {
+		held->open_room = 0;
+		return segment_create(held->directory, name);
+	}
+	held->open_room = writer->reserve.size;
+	return reserve_use(&writer->reserve, held->directory, name);
+}
+
+static int begin_segment(struct store_writer *writer, size_t size, struct hc_error *error)
 {
 	struct segment segment = { .sequence = writer->next_sequence,
 				   .last = writer->next_sequence };
@@ -247,7 +294,8 @@ static int begin_segment(struct store_writer *writer, struct hc_error *error)
 
 	if (!array_append(&writer->held.segments, segment))
 		return error_memory(error);
-	writer->file = segment_create(writer->held.directory, name.text);
+	writer->census_time = 0;
+	writer->file = create_segment(writer, name.text, size);
 	if (writer->file < 0) {
 		writer->held.segments.count--;
 		return error_system(error, "cannot make %s/%s", writer->held.path, name.text);
@@ -280,8 +328,9 @@ static int write_block(struct store_writer *writer, const struct block_header *h
 		}
 		return -1;
 	}
-	if (segment->size == 0)
-		writer->began_with_census = header->flags & CHUNK_CENSUS;
+	if (header->flags & CHUNK_CENSUS)
+		writer->census_time = header->extent.since;
+	reserve_note_written(&writer->reserve, bytes.size);
 	segment->size += bytes.size;
 	extent_add(&segment->extent, &header->extent);
 	syncer_offer(&writer->syncer, writer->file, segment->sequence, writer->held.directory);
@@ -306,8 +355,8 @@ int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, st
 	return 0;
 }
 
-int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
-			      const void *body, int64_t now, struct hc_error *error)
+static int try_append(struct store_writer *writer, const struct block_header *header,
+		      const void *body, int64_t now, struct hc_error *error)
 {
 	if (lock_store(writer, error) < 0 || (!writer->is_recovered && recover(writer, error) < 0))
 		return -1;
@@ -316,9 +365,68 @@ int store_writer_append_block(struct store_writer *writer, const struct block_he
 	if (remove_expired(writer, now, error) < 0 ||
 	    retention_make_room(&writer->held, room_for(header), error) < 0)
 		return -1;
-	if (writer->file < 0 && begin_segment(writer, error) < 0)
+	if (writer->file < 0 && begin_segment(writer, room_for(header), error) < 0)
 		return -1;
 	return write_block(writer, header, body, error);
+}
+
+/* Whether another try may work. The reserve goes first, and then the oldest history. */
+static bool find_room(struct store_writer *writer, size_t size, int64_t now, bool is_first_try)
+{
+	writer->disk.is_full = true;
+	reserve_fill(&writer->reserve, &writer->held);
+	if (!is_first_try || writer->reserve.size < size) {
+		struct removal freed =
+			reserve_trade_history(&writer->reserve, &writer->held, size, now);
+
+		removal_add(&writer->disk.freed, &freed);
+		removal_add(&writer->untold, &freed);
+		if (!freed.files)
+			return false;
+	}
+	if (writer->reserve.size >= size)
+		close_segment(writer);
+	return true;
+}
+
+int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
+			      const void *body, int64_t now, struct hc_error *error)
+{
+	struct hc_error failure;
+
+	for (bool is_first_try = true; try_append(writer, header, body, now, &failure) < 0;
+	     is_first_try = false)
+		if (!error_is_full_disk(failure.code) ||
+		    !find_room(writer, room_for(header), now, is_first_try))
+			return error_set(error, failure.code, "%s", failure.message);
+	writer->disk.is_full &= !reserve_fill(&writer->reserve, &writer->held);
+	return 0;
+}
+
+struct disk_state store_writer_disk(const struct store_writer *writer)
+{
+	return writer->disk;
+}
+
+struct removal store_writer_take_freed(struct store_writer *writer)
+{
+	struct removal freed = writer->untold;
+
+	writer->untold = (struct removal){ 0 };
+	return freed;
+}
+
+struct store_span store_writer_earlier_outage(const struct store_writer *writer)
+{
+	const catalog *segments = &writer->held.segments;
+
+	return outage_read(writer->held.directory,
+			   segments->count ? array_last(segments)->extent.until : 0);
+}
+
+void store_writer_mark_outage(struct store_writer *writer, int64_t until)
+{
+	outage_write(writer->held.directory, until);
 }
 
 int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error)
@@ -339,8 +447,9 @@ bool store_writer_wants_census(const struct store_writer *writer)
 
 	const struct segment *segment = array_last(&writer->held.segments);
 
-	return !writer->began_with_census || length_of(segment) >= wanted_length(writer) ||
-	       segment->size >= writer->held.limits.max_size / 16;
+	return !writer->census_time ||
+	       segment->extent.until - writer->census_time >= (int64_t)wanted_length(writer) ||
+	       (segment->size >= writer->held.limits.max_size / 16 && !is_on_reserve(writer));
 }
 
 int store_writer_close(struct store_writer *writer, struct hc_error *error)
@@ -348,7 +457,9 @@ int store_writer_close(struct store_writer *writer, struct hc_error *error)
 	if (!writer)
 		return 0;
 
-	int result = writer->is_recovered ? seal_last(writer, error) : 0;
+	int result = lock_store(writer, NULL) == 0 && writer->is_recovered
+			     ? seal_last(writer, error)
+			     : 0;
 
 	writer_free(writer);
 	return result;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "store/block.h"
+#include "store/retention.h"
 #include "store/store.h"
 
 #define STORE_MIN_SIZE (256 * KIB)
@@ -37,9 +38,27 @@ int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct
 int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, struct buffer *block,
 		      struct block_header *header, struct hc_error *error);
 
-/* Its second half, which may be tried again. Ages are reckoned from `now`. */
+/* Its second half, which may be tried again. Ages are reckoned from `now`. On a full disk it
+ * uses the reserve, and then the room of the oldest history. */
 int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
 			      const void *body, int64_t now, struct hc_error *error);
+
+/* How it fares with a disk that something else fills. */
+struct disk_state {
+	bool is_full; /* it has refused a block, and has had no room for the reserve since */
+	struct removal freed; /* so far, to make room */
+};
+
+struct disk_state store_writer_disk(const struct store_writer *writer);
+
+/* What was removed for a full disk since the last call. */
+struct removal store_writer_take_freed(struct store_writer *writer);
+
+/* What a full disk kept the previous writer from storing, as store_outage() has it. */
+struct store_span store_writer_earlier_outage(const struct store_writer *writer);
+
+/* Tells readers that a full disk has kept out all up to `until`; or, with 0, that this is over. */
+void store_writer_mark_outage(struct store_writer *writer, int64_t until);
 
 /* Whether the open segment is long or large enough, or had to begin without a census. */
 bool store_writer_wants_census(const struct store_writer *writer);

@@ -49,7 +49,7 @@ def test_all_of_it_is_made_again(daemon, cgroup, workload, victim):
     assert (daemon.base / "lock").read_text() == str(pids["daemon"])
     assert "was removed or replaced" in (daemon.base / "output").read_text()
     assert "after" in run_as_nobody(daemon, "report", "--by", "comm").stdout
-    assert os.path.isfile(daemon.run("daemon", "signal", "--session", "ring").stdout.strip())
+    assert os.path.isfile(daemon.run("daemon", "signal", "--session", "ring").stdout.split()[0])
     assert "another daemon" in daemon.start_in_background(status=1).stderr
     daemon.stop()
 

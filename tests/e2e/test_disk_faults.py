@@ -5,6 +5,7 @@ import ctypes
 import os
 import re
 import select
+import subprocess
 import time
 from datetime import datetime
 
@@ -41,6 +42,7 @@ def check_outage(daemon, cgroup, workload, cause, mend):
     assert re.search(f"history is not being written: .*{cause}", text)
     assert "waits in memory for the disk, and 0 samples have been dropped" in text
     assert "during" not in daemon.run("report", "--by", "comm", status=None).stdout
+    assert cause in daemon.run("report", "--comm", "during").stderr
 
     mend()
     daemon.settle()
@@ -51,18 +53,17 @@ def check_outage(daemon, cgroup, workload, cause, mend):
     return after
 
 
+def fill_with_no_reserve(daemon, disk):
+    """Fills the disk, and then starts a daemon that has nothing to fall back on."""
+    ballast = disk.fill()
+    daemon.start()
+    return ballast
+
+
 def test_a_full_disk_costs_nothing_once_there_is_room(daemon, cgroup, workload, tmp_path):
     with Disk.in_memory(tmp_path / "disk", "16M") as disk:
         move_to(daemon, disk.path)
-        daemon.start()
-        cgroup.run(workload("spin"), 300, "before")
-        daemon.settle()
-        ballast = disk.fill()
-        wanderer = cgroup.start(workload("wander"))
-        wait_for_failure(daemon)
-        # Two tasks of a cgroup on one CPU share its timer, and chance divides the samples.
-        wanderer.kill()
-        assert daemon.samples("comm")["before"] == samples_for(300)
+        ballast = fill_with_no_reserve(daemon, disk)
 
         after = check_outage(daemon, cgroup, workload, "No space left", ballast.unlink)
         assert after["history"]["gaps"] == []
@@ -76,8 +77,7 @@ def test_a_long_outage_drops_the_oldest_and_counts_them(daemon, cgroup, workload
 
     with Disk.in_memory(tmp_path / "disk", "16M") as disk:
         move_to(daemon, disk.path, max_size="256K", frequency=3999)
-        daemon.start()
-        ballast = disk.fill()
+        ballast = fill_with_no_reserve(daemon, disk)
         cgroup.start(workload("wander"))
         told = wait_until(dropped, "memory to fill")
         assert status(daemon)["history"]["held_bytes"] < 384 << 10
@@ -87,6 +87,74 @@ def test_a_long_outage_drops_the_oldest_and_counts_them(daemon, cgroup, workload
 
         losses = daemon.json("report")["losses"]
         assert sum(loss["count"] for loss in losses if loss["kind"] == "unwritten-samples") >= told
+        assert "full-disk" in {loss["kind"] for loss in losses}
+
+
+@pytest.mark.parametrize("kind", ["tmpfs", "ext4"])
+def test_the_present_is_recorded_beside_a_runaway_writer(daemon, cgroup, workload, tmp_path, kind):
+    with Disk.ext4(tmp_path / "disk") if kind == "ext4" else \
+            Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path)
+        daemon.start()
+        daemon.settle()
+        disk.fill()
+        daemon.home.start("sh", "-c", f"while :; do yes >>{disk.path}/ballast; sleep 0.02; done",
+                          stderr=subprocess.DEVNULL)
+        wanderer = cgroup.start(workload("wander"))
+        wait_until(lambda: "the disk is full" in " ".join(status(daemon)["problems"]), "a warning")
+        # Two tasks of a cgroup on one CPU share its timer, and chance divides the samples.
+        wanderer.kill()
+        cgroup.run(workload("spin"), 300, "during")
+        daemon.settle()
+
+        assert daemon.samples("comm")["during"] == samples_for(300)
+        assert status(daemon)["history"]["gaps"] == []
+        daemon.kill()
+
+
+def test_the_oldest_history_makes_room_and_is_counted(daemon, cgroup, workload, tmp_path):
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path, waits="off")
+        for name in "first", "second", "third":
+            daemon.start()
+            cgroup.run(workload("spin"), 100, name)
+            daemon.stop()
+            if name == "first":
+                began = status(daemon)["history"]
+        fill_with_no_reserve(daemon, disk)
+        wanderer = cgroup.start(workload("wander"))
+        wait_until(lambda: status(daemon)["history"]["freed_ns"], "history to be removed")
+        wanderer.kill()
+        cgroup.run(workload("spin"), 100, "during")
+        daemon.wait_for_samples(5, "--comm", "during")
+
+        now = status(daemon)
+        assert now["history"]["freed_bytes"] >= 4096
+        assert "removed to make room for the present" in " ".join(now["problems"])
+        old = "--since", began["since"], "--until", began["until"], "--comm", "absent"
+        wait_until(lambda: "removed to make room on a full disk" in daemon.run(
+            "report", *old).stderr, "a query to say where it went")
+        daemon.stop()
+
+
+def test_a_query_says_that_the_disk_was_full(daemon, tmp_path):
+    def remarks():
+        return daemon.run("report", "--since", since).stderr
+
+    with Disk.in_memory(tmp_path / "disk", "16M") as disk:
+        move_to(daemon, disk.path, waits="off")
+        since = f"@{time.time():.3f}"
+        ballast = fill_with_no_reserve(daemon, disk)
+        wait_for_failure(daemon)
+        assert "could not be written, since the disk was full" in remarks()
+        assert "No space left" in remarks()
+        daemon.kill()
+        assert "could not be written, since the disk was full" in remarks()
+
+        ballast.unlink()
+        daemon.start().settle()
+        assert "Lost: full-disk" in daemon.run("report", "--since", since).stdout
+        daemon.stop()
 
 
 def test_a_store_that_is_read_only_at_the_start(daemon, cgroup, workload, tmp_path):

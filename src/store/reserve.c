@@ -1,0 +1,104 @@
+#include "store/reserve.h"
+
+#include <stdio.h>
+
+#include "base/own.h"
+
+#define RESERVE_FILE "reserve"
+
+enum {
+	BLOCKS_A_TRADE = 16,
+	/* Fractions of what the store holds. */
+	TRADE_SHARE = 16,
+	DEBT_SHARE = 3,
+	/* A segment leaves part of its room unused, so a byte written pays for a little more. */
+	UNUSED_SHARE = 4,
+	PAUSE_GROWTH = 4,
+};
+
+/* Some filesystems allocate all or nothing, so what does not fit is asked for in halves. */
+static bool grow(struct reserve *reserve, int directory, uint64_t wanted)
+{
+	if (reserve->file >= 0 && file_has_lost_name(reserve->file, directory, RESERVE_FILE))
+		reserve_release(reserve, directory);
+	if (reserve->file < 0 &&
+	    (reserve->file = own_file_create(directory, RESERVE_FILE, O_WRONLY | O_APPEND)) < 0)
+		return !error_is_full_disk(errno);
+	for (uint64_t step = wanted; reserve->size < wanted;) {
+		step = MIN(step, wanted - reserve->size);
+		if (fallocate(reserve->file, FALLOC_FL_KEEP_SIZE, (off_t)reserve->size,
+			      (off_t)step) == 0)
+			reserve->size += step;
+		else if (!error_is_full_disk(errno))
+			break;
+		else if (step > DISK_BLOCK)
+			step = retention_charge(step / 2);
+		else
+			return false;
+	}
+	return true;
+}
+
+bool reserve_fill(struct reserve *reserve, const struct holdings *holdings)
+{
+	return grow(reserve, holdings->directory, retention_reserve(&holdings->limits));
+}
+
+/*
+ * A writer that never lets up gets to freed blocks first. That costs a quarter of the history at
+ * most, and ever more slowly.
+ */
+static bool may_trade(const struct reserve *reserve, uint64_t held, int64_t now)
+{
+	bool has_paid = reserve->written_since >= reserve->last_freed / 2;
+	bool is_pausing =
+		now >= reserve->last_freed_at && now - reserve->last_freed_at < reserve->pause_ns;
+
+	return reserve->debt <= held / DEBT_SHARE && (has_paid || !is_pausing);
+}
+
+struct removal reserve_trade_history(struct reserve *reserve, struct holdings *holdings,
+				     uint64_t size, int64_t now)
+{
+	uint64_t held = retention_held(holdings);
+	uint64_t wanted = MAX(size, MIN(BLOCKS_A_TRADE * size, held / TRADE_SHARE));
+	uint64_t had = reserve->size;
+
+	holdings->removed = (struct removal){ 0 };
+	if (!may_trade(reserve, held, now))
+		return holdings->removed;
+	while (holdings->removed.size < wanted && retention_remove_oldest(holdings))
+		grow(reserve, holdings->directory, had + holdings->removed.size);
+	if (!holdings->removed.files)
+		return holdings->removed;
+	reserve->pause_ns = reserve->written_since >= reserve->last_freed / 2
+				    ? SECOND
+				    : MIN(reserve->pause_ns * PAUSE_GROWTH, DAY);
+	reserve->debt += holdings->removed.size;
+	reserve->last_freed = holdings->removed.size;
+	reserve->last_freed_at = now;
+	reserve->written_since = 0;
+	return holdings->removed;
+}
+
+void reserve_note_written(struct reserve *reserve, uint64_t size)
+{
+	reserve->written_since += size;
+	reserve->debt -= MIN(reserve->debt, size + size / UNUSED_SHARE);
+}
+
+int reserve_use(struct reserve *reserve, int directory, const char *name)
+{
+	if (renameat(directory, RESERVE_FILE, directory, name) < 0)
+		return -1;
+	reserve->size = 0;
+	return take_descriptor(&reserve->file);
+}
+
+void reserve_release(struct reserve *reserve, int directory)
+{
+	if (reserve->file >= 0 && !file_has_lost_name(reserve->file, directory, RESERVE_FILE))
+		unlinkat(directory, RESERVE_FILE, 0);
+	close_descriptor(&reserve->file);
+	reserve->size = 0;
+}
