@@ -12,7 +12,9 @@
 enum {
 	/* One drain may hold thousands of records that each take 100 us. */
 	RECORDS_BETWEEN_CHARGES = 256,
-	LARGE_SPACE = 1024, /* mappings */
+	LARGE_SPACE = 1024,      /* mappings */
+	MOST_MAPPINGS = 1 << 20, /* of all processes, at 64 bytes each */
+	MOST_UNCOUNTED = MOST_MAPPINGS / 16,
 };
 
 void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver)
@@ -21,6 +23,7 @@ void identity_quota_begin(struct identity_quota *quota, struct resolver *resolve
 
 	*quota = (struct identity_quota){
 		.resolver = resolver,
+		.mappings.bound = MOST_MAPPINGS,
 		.cpu_ns = quota_make(rate, (uint64_t)(rate * BURST_SECONDS),
 				     HOST_PART / SERVICE_PART),
 	};
@@ -30,6 +33,7 @@ void identity_quota_free(struct identity_quota *quota)
 {
 	cpu_meter_free(&quota->meter);
 	quota_free(&quota->cpu_ns);
+	shares_free(&quota->mappings);
 	shares_free(&quota->shed_mappings);
 	shares_free(&quota->shed_renames);
 	shares_free(&quota->evicted);
@@ -56,6 +60,31 @@ static void settle(struct identity_quota *quota)
 	quota->unsettled = 0;
 }
 
+static void count_mappings(struct identity_quota *quota)
+{
+	shares_clear(&quota->mappings);
+	quota->uncounted = 0;
+	tasks_for_each(task, quota->resolver->tasks)
+		array_for_each(program, &task->programs)
+			shares_add(&quota->mappings,
+				   service_of_task(quota->resolver->cgroups, task),
+				   program->space->entries.count / program->space->references);
+}
+
+static bool take_mapping(struct identity_quota *quota, const struct space *space, uint64_t service)
+{
+	size_t count = space->entries.count;
+
+	if (!quota_allows(&quota->cpu_ns, service, count > LARGE_SPACE ? LARGE_SPACE_PART : 1) ||
+	    !shares_allow(&quota->mappings, service, 0))
+		return false;
+	/* A child's first mapping makes a copy of its parent's. */
+	quota->uncounted += space->references > 1 ? count + 1 : 1;
+	if (quota->uncounted > MOST_UNCOUNTED)
+		count_mappings(quota);
+	return true;
+}
+
 /* Returns whether the record has been dealt with. */
 static bool shed(struct identity_quota *quota, struct hc_task *task, const struct hc_record *record,
 		 uint64_t service)
@@ -63,13 +92,10 @@ static bool shed(struct identity_quota *quota, struct hc_task *task, const struc
 	struct hc_tasks *tasks = quota->resolver->tasks;
 	bool is_rename = record->kind == HC_RECORD_COMM && !record->comm.exec;
 
-	if (!is_rename && record->kind != HC_RECORD_MMAP)
-		return false;
-
-	bool is_dear = !is_rename &&
-		       task_program_at(task, record->time)->space->entries.count > LARGE_SPACE;
-
-	if (quota_allows(&quota->cpu_ns, service, is_dear ? LARGE_SPACE_PART : 1))
+	if (is_rename ? quota_allows(&quota->cpu_ns, service, 1)
+		      : record->kind != HC_RECORD_MMAP ||
+				take_mapping(quota, task_program_at(task, record->time)->space,
+					     service))
 		return false;
 	if (is_rename)
 		shares_add(&quota->shed_renames, service, tasks_shed_rename(tasks, task, record));
@@ -108,6 +134,8 @@ bool identity_quota_screen(struct identity_quota *quota, const struct hc_record 
 
 void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uint64_t until)
 {
+	if (quota->mappings.total > quota->mappings.bound)
+		count_mappings(quota);
 	resolver_add_losses(quota->resolver, "shed-mappings", &quota->shed_mappings, since, until);
 	resolver_add_losses(quota->resolver, "shed-renames", &quota->shed_renames, since, until);
 	resolver_add_losses(quota->resolver, "evicted-names", &quota->evicted, since, until);

@@ -89,7 +89,8 @@ static void shed_names(struct roster *roster, const struct hc_task *task)
 	}
 }
 
-static void add_names(struct roster *roster, const struct hc_task *task, uint32_t row, bool anew)
+/* Returns whether it went back beyond the last few. */
+static bool add_names(struct roster *roster, const struct hc_task *task, uint32_t row, bool anew)
 {
 	size_t count = task->names.count;
 	bool all = anew && allows(roster, task, RENAMES_PART);
@@ -103,19 +104,22 @@ static void add_names(struct roster *roster, const struct hc_task *task, uint32_
 			name->fate = NAME_LISTED;
 		}
 	}
+	return all && count > FEW_NAMES;
 }
 
 /* A task that leaves the scope is followed until the next census, but not where it went. */
-static void add(struct roster *roster, const struct hc_task *task, bool is_placed, bool anew)
+static void add(struct roster *roster, const struct hc_task *task, bool is_placed,
+		enum occasion occasion)
 {
 	struct resolver *resolver = roster->resolver;
 	uint64_t before = bytes_of_tasks(resolver->chunk);
 	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(roster, task)) : 0;
 	uint32_t row = resolver_add_life(resolver, task, cgroup);
+	bool anew = occasion == ON_CENSUS || !has(&roster->listed, task);
+	bool has_many_names = row && add_names(roster, task, row, anew);
 
-	if (row)
-		add_names(roster, task, row, anew);
-	if (resolver->budget)
+	/* A census is our own doing, and would put a service with many threads in debt. */
+	if (resolver->budget && (occasion != ON_CENSUS || has_many_names))
 		quota_charge(&roster->bytes, service_of(roster, task),
 			     bytes_of_tasks(resolver->chunk) - before);
 	map_remove(&roster->waiting, (uintptr_t)task);
@@ -146,11 +150,11 @@ static void list(struct roster *roster, const struct hc_task *task, enum occasio
 	if (!is_allowed)
 		shed_names(roster, task);
 	if (is_allowed || occasion == ON_CENSUS) {
-		add(roster, task, is_covered, !is_listed || occasion == ON_CENSUS);
+		add(roster, task, is_covered, occasion);
 	} else if (!has_ended) {
 		put(roster, &roster->waiting, task);
 	} else if (is_listed) {
-		add(roster, task, is_covered && allows(roster, task, 1), false);
+		add(roster, task, is_covered && allows(roster, task, 1), occasion);
 	} else {
 		map_remove(&roster->waiting, (uintptr_t)task);
 		put(roster, &roster->shed, task);
