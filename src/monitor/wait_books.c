@@ -16,9 +16,14 @@ static const struct {
 	[FOR_RIVALS] = { 400, 4000 },
 };
 
-struct wait_home wait_books_home_of(const struct wait_books *books, const struct wait_party *party)
+struct wait_home wait_books_home_of(struct wait_books *books, const struct wait_party *party)
 {
-	return books->listener.home_of(party, books->listener.context);
+	if (!party->cgroup || party->cgroup != books->homed.cgroup ||
+	    party->unified != books->homed.unified) {
+		books->homed = *party;
+		books->home = books->listener.home_of(party, books->listener.context);
+	}
+	return books->home;
 }
 
 struct wait_service *wait_books_service(struct wait_books *books, uint64_t id)

@@ -39,12 +39,16 @@ struct wait_books {
 	bool wants_survey; /* a span lacks its stack */
 	uint64_t dropped;  /* for lack of memory */
 
+	/* The last that was asked for, since threads come in crowds. Zero the party to forget it. */
+	struct wait_party homed;
+	struct wait_home home;
+
 	struct map services;
 	struct wait_service unknown;
 	ARRAY(struct wait_span *) unlisted; /* see wait_spans.h */
 };
 
-struct wait_home wait_books_home_of(const struct wait_books *books, const struct wait_party *party);
+struct wait_home wait_books_home_of(struct wait_books *books, const struct wait_party *party);
 
 /* Borrowed until wait_books_close(). Never NULL: service 0 stands in. */
 struct wait_service *wait_books_service(struct wait_books *books, uint64_t id);

@@ -332,7 +332,7 @@ void wait_ledger_close(struct wait_ledger *ledger)
 	uint64_t began_ns = thread_cpu_ns();
 
 	worker_collect(ledger->worker);
-	ledger->taught.cgroup = 0;
+	ledger->taught.cgroup = ledger->books.homed.cgroup = 0;
 	ledger->books.closing = ledger->books.period;
 	ledger->books.period = wait_probes_turn(ledger->books.probes, clock_monotonic());
 	wait_probes_drain(ledger->books.probes);
@@ -353,6 +353,7 @@ void wait_ledger_close(struct wait_ledger *ledger)
 
 void wait_ledger_read(struct wait_ledger *ledger)
 {
+	ledger->books.homed.cgroup = 0;
 	wait_probes_drain(ledger->books.probes);
 }
 

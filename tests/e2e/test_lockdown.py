@@ -17,15 +17,20 @@ BOOT = """
         "$1" doctor --base /run/base --json | tr -d '\\n'
         echo
     done
+    printf '[daemon]\\nbase = /run/base\\n[history]\\n' >/run/hindcast.conf
+    "$1" daemon start --config /run/hindcast.conf >&2
+    until grep -rhs --include=output 'cannot record' /run/base; do sleep 0.1; done
 """
 
 
-def test_doctor_names_what_lockdown_forbids_and_offers_no_sudo(hindcast):
+def test_doctor_and_history_name_what_lockdown_forbids_and_offer_no_sudo(hindcast):
     done = run(PROJECT / "tests/guest/run", "sh", "-ec", BOOT, "sh", hindcast.path,
                timeout=4 * PATIENCE_S)
+    *doctors, warning = done.stdout.splitlines()
     integrity, confidentiality = ({row["check"]: row for row in json.loads(line)["rows"]}
-                                  for line in done.stdout.splitlines())
+                                  for line in doctors)
 
+    assert "it takes a boot with lockdown=integrity or less" in warning
     for check in "bpf", "tracepoints":
         assert integrity[check]["verdict"] == "ok"
         assert (confidentiality[check]["verdict"], confidentiality[check]["remedy"]) == (

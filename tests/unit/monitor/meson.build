@@ -4,5 +4,6 @@ unit_tests += [
   'tree',
   'wait_fold',
   'wait_ledger',
+  'wait_spans',
 ]
 unit_tests += ['cache_groups']
