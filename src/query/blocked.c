@@ -389,7 +389,8 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 		return -1;
 	if (!importer_begin(&walk->importer, chunk) || !note_hidden_rows(walk, selected))
 		return error_memory(error);
-	if (add_periods(walk, chunk, error) < 0)
+	/* Sums come before spans, since a span may go on from where its parts left off. */
+	if (add_periods(walk, chunk, error) < 0 || add_sums(walk, selected, error) < 0)
 		return -1;
 	for (uint32_t row = 1; row < chunk->wait_spans.count; row++) {
 		const struct chunk_wait_span *span = &chunk->wait_spans.items[row];
@@ -399,8 +400,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 			    0)
 			return -1;
 	}
-	if (add_sums(walk, selected, error) < 0 ||
-	    (walk->visit_time && add_times(walk, selected, error) < 0) ||
+	if ((walk->visit_time && add_times(walk, selected, error) < 0) ||
 	    (walk->visit_rival && add_rivals(walk, selected, error) < 0))
 		return -1;
 	if (walk->visit_chunk && walk->visit_chunk(selected, walk->context, error) < 0)

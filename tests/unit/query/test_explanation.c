@@ -263,6 +263,13 @@ static uint32_t add_folded_thread(struct chunk *chunk, int32_t pid, const char *
 			 comm ? 0 : CHUNK_THREAD_COMM_UNKNOWN);
 }
 
+static uint32_t add_member(struct chunk *chunk, int32_t tid)
+{
+	chunk_string name = chunk_add_string(chunk, "app");
+
+	return chunk_add(chunk, threads, 7, tid, name, name, add_cgroup(chunk, "/app"), 0);
+}
+
 /* As the recorder stores a wait that it cannot afford to list, until `listed_s` if that comes. */
 static void record_parts(struct recording *recording, int start_ms, int end_ms, int listed_s)
 {
@@ -273,12 +280,16 @@ static void record_parts(struct recording *recording, int start_ms, int end_ms, 
 		bool ends = second == end_ms / 1000;
 
 		if (second == listed_s && second > start_ms / 1000) {
+			struct chunk *last = recording->chunks.items[end_ms / 1000];
+
 			chunk_add(chunk, wait_spans, .start = AT(start_ms / 1000.0),
-				  .thread = add_thread(chunk, start_ms + 1, "app", "/app"),
+				  .thread = add_member(chunk, start_ms + 1),
 				  .stack = add_stack(chunk, LOCK_STACK),
 				  .summed_us = (since_ms - start_ms) * 1000);
-			end_span(recording->chunks.items[end_ms / 1000], start_ms + 1,
-				 start_ms / 1000.0, end_ms / 1000.0);
+			chunk_add(last, wait_spans, .start = AT(start_ms / 1000.0),
+				  .thread = add_member(last, start_ms + 1),
+				  .waker = add_thread(last, 99, "holder", "/batch"),
+				  .length_us = (uint64_t)(end_ms - start_ms) * 1000);
 			return;
 		}
 		chunk_add(chunk, wait_sums, 1, add_folded_thread(chunk, 7, "app", "/app"),
