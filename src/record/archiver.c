@@ -17,6 +17,7 @@ struct archiver {
 	struct worker *worker;
 	bool wants_census;
 	unsigned censuses_queued;
+	uint64_t lent;
 	struct storage_state state;
 	struct chunk_loss refused; /* the chunks that the worker had no room for */
 };
@@ -27,6 +28,7 @@ struct append_job {
 	struct chunk *chunk;
 	uint64_t complete_until;
 	struct chunk_loss refused; /* before this chunk */
+	uint64_t lent;
 	bool wants_census;
 	struct arrears arrears;
 	struct hc_error failure;
@@ -114,6 +116,7 @@ static void append(struct job *job)
 	struct append_job *own = (struct append_job *)job;
 	struct outbox *outbox = &own->archiver->outbox;
 
+	store_writer_lend(outbox->writer, own->lent);
 	unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN], own->refused);
 	/* While blocks wait, a census each second would only crowd them out. */
 	own->wants_census = outbox_send(outbox, own->chunk, &own->failure) == 0 &&
@@ -149,7 +152,8 @@ static int enqueue(struct archiver *archiver, struct chunk *chunk, uint64_t comp
 				    archiver,
 				    chunk,
 				    complete_until,
-				    .refused = archiver->refused };
+				    .refused = archiver->refused,
+				    .lent = archiver->lent };
 	if (!worker_submit(archiver->worker, &own->job))
 		return error_set(error, EAGAIN, "the disk under %s is %d seconds behind",
 				 archiver->options->path, QUEUE_LIMIT);
@@ -171,6 +175,11 @@ void archiver_submit(struct archiver *archiver, struct chunk *chunk, uint64_t co
 	archiver->wants_census = false;
 	note_outcome(archiver, &failure);
 	chunk_free(chunk);
+}
+
+void archiver_lend(struct archiver *archiver, uint64_t size)
+{
+	archiver->lent = size;
 }
 
 bool archiver_wants_census(struct archiver *archiver)

@@ -15,6 +15,10 @@ struct archiver *archiver_open(const struct history_options *options, struct hc_
  */
 void archiver_submit(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until);
 
+/* Says how much of max-size other files take, which the store makes room for with its next chunk.
+ */
+void archiver_lend(struct archiver *archiver, uint64_t size);
+
 /* Whether the store would like to begin a new segment. */
 bool archiver_wants_census(struct archiver *archiver);
 

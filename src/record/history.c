@@ -359,6 +359,8 @@ static int archive_chunk(struct history *history, uint64_t until, struct hc_erro
 		return -1;
 	if (!history->options.frame_pointers_only)
 		adapt_to_load(history, chunk);
+	archiver_lend(history->archiver,
+		      symbolizer_cache_size(scribe_roster(history->scribe)->resolver->symbolizer));
 	archiver_submit(history->archiver, chunk, history->complete_until);
 	return 0;
 }

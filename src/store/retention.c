@@ -150,7 +150,8 @@ static int remove_next(struct holdings *holdings, uint64_t limit, uint64_t spare
 
 int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error)
 {
-	uint64_t limit = holdings->limits.max_size - retention_reserve(&holdings->limits);
+	uint64_t limit =
+		holdings->limits.max_size - retention_reserve(&holdings->limits) - holdings->lent;
 	int result = 1;
 
 	while (result > 0 && retention_charge(size) + retention_held(holdings) > limit)

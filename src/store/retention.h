@@ -20,6 +20,7 @@ struct holdings {
 	struct store_limits limits;
 	catalog segments;       /* with their sizes. Only the last may be open */
 	uint64_t open_room;     /* that is allocated to the open one, if it was the reserve */
+	uint64_t lent;          /* of max-size, to files that are not the store's */
 	struct removal removed; /* for its owner to clear */
 };
 

@@ -237,6 +237,11 @@ struct store_writer *store_writer_open(const char *directory, const struct store
 	return store_writer_open_in(directory, directory, limits, error);
 }
 
+void store_writer_lend(struct store_writer *writer, uint64_t size)
+{
+	writer->held.lent = MIN(size, writer->held.limits.max_size / 4);
+}
+
 uint64_t store_writer_max_size(const struct store_writer *writer)
 {
 	return writer->held.limits.max_size;

@@ -28,6 +28,9 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 /* The limit that was asked for, or less if the filesystem could never hold that much. */
 uint64_t store_writer_max_size(const struct store_writer *writer);
 
+/* From the next write on, leaves so much of that limit, and at most a quarter, to other files. */
+void store_writer_lend(struct store_writer *writer, uint64_t size);
+
 /*
  * Sorts the chunk and stores it; a census begins a new segment. A failure leaves the store whole
  * and without the chunk, and the next call may succeed.

@@ -552,7 +552,7 @@ static bool start_threads(struct loader *loader, const struct symbolizer_options
 	for (size_t i = 0; i < LANE_COUNT; i++)
 		if (!(loader->lanes[i] = lane_new(&lanes[i], error)))
 			return false;
-	if (options->cache.directory && options->cache.max_bytes >= TABLE_CACHE_MIN_TABLE)
+	if (options->cache.directory)
 		loader->tables.cache =
 			table_cache_open(&options->cache, loader->account, options->cache.failure);
 	if (loader->tables.cache)

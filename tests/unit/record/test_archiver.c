@@ -81,11 +81,34 @@ static void a_stop_owns_up_to_drops_that_no_block_tells_of(UNUSED void **state)
 	assert_contains(error.message, "9 s of history is lost: the disk under store was too slow");
 }
 
+static void the_store_leaves_room_for_other_files(UNUSED void **state)
+{
+	struct history_options options = { "store", "store", .max_size = STORE_MIN_SIZE,
+					   .max_age_ns = INT64_MAX / 2 };
+	struct archiver *archiver = archiver_open(&options, NULL);
+
+	archiver_lend(archiver, STORE_MIN_SIZE / 4);
+	for (int64_t second = 0; second < 29; second++) {
+		struct chunk *chunk = make_second(second, 1, 2000);
+
+		chunk->flags = CHUNK_CENSUS;
+		archiver_submit(archiver, chunk, 0);
+	}
+	assert_int_equal(archiver_close(archiver, NULL), 0);
+
+	struct store *store = must_open("store");
+
+	assert_in_range(store_size(store), STORE_MIN_SIZE / 3, STORE_MIN_SIZE / 16 * 11);
+	assert_true(tally_all("store").samples < 29 * 2000);
+	store_close(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(what_a_slow_disk_has_no_time_for_is_counted),
 		scratch_test(a_stop_owns_up_to_drops_that_no_block_tells_of),
+		scratch_test(the_store_leaves_room_for_other_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
