@@ -49,6 +49,7 @@ struct deep_stacks {
 	int descriptor;            /* of whichever ring is in use */
 	ARRAY(struct copy) copies; /* in order of time */
 	struct shares held;
+	bool has_held;      /* since the last review */
 	bool lacks_memory;  /* for another ring, until the next review */
 	size_t pass_size;   /* of the copies that were wanted since the last release */
 	size_t needed_size; /* of the ring, at most, since it was last reviewed */
@@ -251,7 +252,7 @@ void deep_stacks_hold(struct deep_stacks *stacks, const struct hc_record *sample
 		fits = evict(stacks);
 	if (!make_own(copy, fits))
 		return;
-	copy->is_held = true;
+	copy->is_held = stacks->has_held = true;
 	copy->service = service;
 	shares_add(&stacks->held, service, pages_size(copy));
 }
@@ -306,6 +307,10 @@ static void fit_ring(struct deep_stacks *stacks, uint64_t now)
 	if (reviews ? size != stacks->ring.size : size > stacks->ring.size && !stacks->lacks_memory)
 		replace_ring(stacks, size);
 	if (reviews) {
+		/* Copies that were held leave holes in the heap. */
+		if (stacks->has_held)
+			malloc_trim(0);
+		stacks->has_held = false;
 		stacks->reviewed = now;
 		stacks->needed_size = 0;
 		stacks->lacks_memory = false;
