@@ -9,8 +9,10 @@
 
 #define STALE_NS (10 * SECOND)      /* a block is due each second */
 #define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
+#define SHEDDING_NS (5 * SECOND)    /* how long ago a loss may be, and be said to go on */
 
 enum {
+	SHEDDING_LIMIT = 64,
 	NAMED_LOSS_LIMIT = 32, /* later ones name no cgroup */
 	LOSS_LIMIT = 96,
 };
@@ -91,6 +93,36 @@ static int add_losses(const struct chunk *chunk, void *context, struct hc_error 
 	return 0;
 }
 
+/* No sample is missing for these. Any busy host has the first two, and nothing mends the third. */
+static bool is_routine(const struct loss *loss)
+{
+	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
+	       strcmp(loss->kind, "late-names") == 0 || strcmp(loss->kind, "clock-set-back") == 0;
+}
+
+static int add_shedding(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct health *health = context;
+
+	array_for_each(row, &chunk->losses) {
+		struct loss loss = loss_from_row(chunk, row);
+		struct loss *total = NULL;
+
+		if (!loss.cgroup[0] || is_routine(&loss) ||
+		    loss.until < health->until - SHEDDING_NS)
+			continue;
+		array_for_each(known, &health->shedding)
+			if (loss_is_like(known, &loss))
+				total = known;
+		if (total)
+			total->count += loss.count;
+		else if (health->shedding.count < SHEDDING_LIMIT &&
+			 !array_append(&health->shedding, loss))
+			return error_memory(error);
+	}
+	return 0;
+}
+
 /* As a report would find it: a debug package that was installed since has mended its part. */
 static int assess_quality(struct health *health, const char *path, struct hc_error *error)
 {
@@ -119,6 +151,10 @@ static int read_history(struct health *health, const char *base, bool in_depth,
 	health->size = store_size(health->store);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->covered_ns += health->spans[i].until - health->spans[i].since;
+	if (health_is_recording(health) &&
+	    store_read(health->store, health->until - SHEDDING_NS, health->until, 0, add_shedding,
+		       health, error) < 0)
+		return -1;
 	if (!in_depth)
 		return 0;
 	if (store_read(health->store, health->since, health->until, 0, add_losses, health, error) <
@@ -198,13 +234,6 @@ static int check_freshness(struct health *health, struct hc_error *error)
 		return add_problem(health, &problem, error);
 	}
 	return 0;
-}
-
-/* No sample is missing for these. Any busy host has the first two, and nothing mends the third. */
-static bool is_routine(const struct loss *loss)
-{
-	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
-	       strcmp(loss->kind, "late-names") == 0 || strcmp(loss->kind, "clock-set-back") == 0;
 }
 
 static int check_losses(struct health *health, struct hc_error *error)
@@ -332,6 +361,7 @@ void health_free(struct health *health)
 	vitals_free(&health->vitals);
 	trigger_stories_free(&health->triggers);
 	array_free(&health->losses);
+	array_free(&health->shedding);
 	quality_free(&health->quality);
 	array_free(&health->problems);
 	if (health->store)

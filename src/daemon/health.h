@@ -26,6 +26,7 @@ struct health {
 	int64_t until;
 	ARRAY(struct loss) losses; /* one of each kind and cgroup */
 	struct quality quality;
+	ARRAY(struct loss) shedding; /* what services have lost for being over a share, just now */
 
 	bool ships; /* to a fleet. If so: */
 	struct fleet_cursor cursor;
@@ -40,7 +41,13 @@ struct health {
 /* Fills in a zeroed struct. What is wrong with the daemon or the store is a problem, no failure. */
 int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error);
 
-/* The same without reading any samples, so without losses and quality. */
+/* The same from only the last seconds of history, so without losses and quality. */
 int health_glance(struct health *health, const char *base, struct hc_error *error);
+
+/* Whether the daemon keeps history, and so whether `shedding` and the CPU budget are known. */
+static inline bool health_is_recording(const struct health *health)
+{
+	return health->has_daemon && health->vitals.max_size;
+}
 
 void health_free(struct health *health);

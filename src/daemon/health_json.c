@@ -91,6 +91,23 @@ static void put_history(struct json *json, const struct health *health)
 	json_end_object(json);
 }
 
+static void put_budget(struct json *json, const struct health *health)
+{
+	if (health->vitals.cpu_budget > 0)
+		json_put_real(json, "cpu_budget", health->vitals.cpu_budget);
+	else
+		json_put_null(json, "cpu_budget");
+	json_begin_array(json, "shedding");
+	array_for_each(loss, &health->shedding) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "cgroup", loss->cgroup);
+		json_put_text(json, "kind", loss->kind);
+		json_put_unsigned(json, "count", loss->count);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_fleet(struct json *json, const struct health *health)
 {
 	const struct fleet_cursor *cursor = &health->cursor;
@@ -125,6 +142,7 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 	json_put_text(&json, "base", health->base);
 	put_daemon(&json, health);
 	put_history(&json, health);
+	put_budget(&json, health);
 	json_begin_array(&json, "triggers");
 	array_for_each(story, &health->triggers)
 		trigger_story_put(&json, story, health->base);

@@ -83,6 +83,21 @@ static void put_arrears(const struct arrears *arrears, struct buffer *text)
 			 (double)arrears->disk.freed.samples_ns / SECOND);
 }
 
+static void put_budget(const struct health *health, struct buffer *text)
+{
+	struct family shedding = { "hindcast_history_shedding",
+				   "1 while a service loses detail for being over its share.",
+				   .text = text };
+
+	family_put_alone(text, "hindcast_history_cpu_budget_ratio",
+			 "The share of one CPU that history may use.", health->vitals.cpu_budget);
+	array_for_each(loss, &health->shedding)
+		family_put(&shedding,
+			   (struct label[]){
+				   { "cgroup", loss->cgroup }, { "kind", loss->kind }, { 0 } },
+			   1);
+}
+
 static void put_fleet(const struct health *health, struct buffer *text)
 {
 	family_put_alone(text, "hindcast_fleet_backlog_seconds",
@@ -107,6 +122,8 @@ void health_put_metrics(const struct health *health, bool withholds, struct buff
 		put_processes(&health->vitals, text);
 	if (health->vitals.max_size)
 		put_arrears(&health->vitals.arrears, text);
+	if (health->vitals.cpu_budget > 0)
+		put_budget(health, text);
 	if (health->span_count)
 		put_history(health, text);
 	if (health->ships)

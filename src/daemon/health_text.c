@@ -53,6 +53,16 @@ static void print_losses(const struct health *health, FILE *stream)
 			   time_format_range(loss->since, loss->until).text);
 }
 
+static void print_budget(const struct health *health, FILE *stream)
+{
+	if (health->vitals.cpu_budget > 0)
+		print_line(stream, "Budget", "%g%% of a CPU; %s", 100 * health->vitals.cpu_budget,
+			   health->shedding.count ? "shedding because of"
+						  : "nothing is being shed");
+	array_for_each(loss, &health->shedding)
+		print_line(stream, "", "%s: %s", loss->cgroup, loss->kind);
+}
+
 static void print_size(const struct health *health, FILE *stream)
 {
 	const struct vitals *limits = &health->vitals;
@@ -97,6 +107,7 @@ static void print_history(const struct health *health, FILE *stream)
 	quality_print(&health->quality, FLAW_TRUNCATED, "Stacks   ", stream);
 	quality_print(&health->quality, FLAW_UNNAMED, "Names    ", stream);
 	print_size(health, stream);
+	print_budget(health, stream);
 }
 
 static void print_firing(const struct health *health, const char *trigger,

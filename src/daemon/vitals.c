@@ -3,6 +3,7 @@
 #include <json.h>
 
 #include "daemon/client.h"
+#include "record/budget_review.h"
 #include "render/json.h"
 
 static const char *const state_names[] = {
@@ -52,9 +53,12 @@ static void put_history(struct json *json, const struct session *session,
 		return;
 
 	const struct storage_state *state = &session->bulletin.state;
+	struct history_options options = history_settings_options(settings);
 
 	json_put_unsigned(json, "max_size", state->max_size ?: settings->max_size);
 	json_put_signed(json, "max_age_ns", settings->max_age_ns);
+	json_put_signed(json, "cpu_budget_ns_per_s",
+			(int64_t)(budget_cpus(&options, options.frequency) * SECOND + 0.5));
 	json_put_unsigned(json, "held_size", state->arrears.held_size);
 	json_put_signed(json, "held_ns", state->arrears.held_ns);
 	json_put_unsigned(json, "dropped_samples", state->arrears.dropped_samples);
@@ -152,6 +156,7 @@ int vitals_fetch(struct vitals *vitals, const char *base, struct hc_error *error
 	vitals->rejection = get_text(vitals->document, "rejection");
 	vitals->max_size = get_number(vitals->document, "max_size");
 	vitals->max_age_ns = get_number(vitals->document, "max_age_ns");
+	vitals->cpu_budget = (double)get_number(vitals->document, "cpu_budget_ns_per_s") / SECOND;
 	vitals->arrears = (struct arrears){
 		.held_size = (uint64_t)get_number(vitals->document, "held_size"),
 		.held_ns = get_number(vitals->document, "held_ns"),

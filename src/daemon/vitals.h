@@ -25,6 +25,7 @@ struct vitals {
 	const char *rejection; /* why the config on disk is not in force, or "" */
 	int64_t max_size;      /* both are 0 when history is off */
 	int64_t max_age_ns;
+	double cpu_budget; /* where 1 is a whole CPU; 0 if an older daemon has none */
 	struct arrears arrears;
 	const char *write_failure; /* why history is not being written, or "" */
 	struct json_object *document;

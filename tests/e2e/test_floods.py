@@ -1,0 +1,115 @@
+"""A tenant that floods the recorder loses its own detail, and a quiet neighbour loses nothing."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from support.expect import samples_for
+from support.neighbours import Neighbourhood, cpu_s
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host_only("emulation is too slow for a flood")
+
+
+@pytest.fixture
+def hood(daemon):
+    with Neighbourhood(daemon.start()) as made:
+        yield made
+
+
+def shedding(daemon):
+    return {(row["cgroup"], row["kind"]) for row in daemon.json("status", status=None)["shedding"]}
+
+
+def lost(losses, kind, cgroup):
+    return sum(loss["count"] for loss in losses
+               if loss["kind"] == kind and loss["cgroup"] == cgroup.path)
+
+
+def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, workload):
+    process = hood.tenant.start(workload("floods"), "rename", 0)
+    wait_until(lambda: (hood.tenant.path, "shed-renames") in shedding(daemon), "the storm")
+    assert f"{hood.tenant.path}: shed-renames" in daemon.run("status", status=None).stdout
+    names = []
+
+    def stop():
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        with open(f"/proc/{process.pid}/comm") as file:
+            names.append(file.read().strip())
+
+    outcome = hood.watch(2, before_the_end=stop)
+
+    outcome.assert_neighbour_is_whole()
+    outcome.assert_tenant_is_bounded()
+    assert outcome.status["health"] == "degraded"
+    assert [row["comm"] for row in daemon.ps("--cgroup", hood.tenant.path)] == names
+    assert sum(daemon.samples("cgroup", "--cgroup", hood.tenant.path).values()) >= 0.7 * 99 * cpu_s(
+        hood.tenant)
+
+
+def test_loops_on_mprotect_and_dlopen_cost_little_and_lose_nothing(daemon, hood, workload):
+    hood.tenant.start(workload("floods"), "flip", 5000)
+    hood.tenant.start(workload("floods"), "dlopen", 1000, "libm.so.6")
+    outcome = hood.watch(2)
+
+    outcome.assert_neighbour_is_whole()
+    assert outcome.recorder_cpus < 0.1
+    assert not lost(outcome.tenant_losses, "evicted-names", hood.tenant)
+    assert daemon.samples_under("symbol", "--cgroup", hood.tenant.path)["load_library"]
+
+
+def test_the_tasks_of_a_storm_are_listed_or_counted(daemon, hood, workload):
+    # Child cgroups gain it nothing.
+    for number in range(4):
+        hood.tenant.child(f"part-{number}").run(workload("waiter"), "storm", "threads=3000")
+    hood.neighbour.run(workload("fork_storm"), 50)
+    daemon.settle()
+    answer = daemon.json("ps", "--cgroup", hood.tenant.path)
+    neighbours = daemon.json("ps", "--cgroup", hood.neighbour.path)
+    shed = lost(answer["losses"], "shed-tasks", hood.tenant)
+
+    assert shed > 0
+    assert len(answer["rows"]) + shed == 4 * 3001
+    assert len(neighbours["rows"]) == 51
+    assert not [loss for loss in neighbours["losses"] if loss["cgroup"]]
+
+    daemon.run("snapshot", "--cgroup", hood.tenant.path, "-o", daemon.directory / "saved")
+    saved = json.loads(daemon.hindcast.run("ps", "--json", "-i", daemon.directory / "saved").stdout)
+    assert lost(saved["losses"], "shed-tasks", hood.tenant) == shed
+    assert f"in {hood.tenant.path}" in daemon.run("ps", "--cgroup", hood.tenant.path).stdout
+
+
+def test_ever_new_stacks_lose_callers_and_keep_their_totals(daemon, hood, workload):
+    hood.tenant.start(workload("floods"), "stacks", 0)
+    wait_until(lambda: (hood.tenant.path, "shed-stacks") in shedding(daemon), "the share to go")
+    outcome = hood.watch(2)
+    samples = daemon.samples("symbol", "--cgroup", hood.tenant.path)
+
+    outcome.assert_neighbour_is_whole()
+    outcome.assert_tenant_is_bounded()
+    assert sum(samples.values()) == samples_for(1000 * cpu_s(hood.tenant))
+    assert samples["descend"] > 0.8 * sum(samples.values())
+
+
+def test_a_service_with_too_many_new_cgroups_leaves_room_for_another(daemon, hood, workload):
+    for number in range(1300):
+        (hood.tenant.directories[-1] / f"lasting-{number}").mkdir()
+    wait_until(lambda: (hood.tenant.path, "shed-cgroups") in shedding(daemon), "the share to go")
+    hood.neighbour.child("brief").run(workload("spin"), 50)
+    daemon.settle()
+
+    assert f"{hood.neighbour.path}/brief" in daemon.run("stat", "--json", "--cgroup",
+                                                        hood.neighbour.path).stdout
+
+
+def test_a_service_that_is_over_a_small_budget_is_named(daemon, cgroup, workload):
+    daemon.configure(cpu_budget="1%", frequency=999)
+    with Neighbourhood(daemon.start()) as hood:
+        hood.tenant.start(workload("floods"), "stacks", 0)
+        wait_until(lambda: (hood.tenant.path, "over-cpu-budget") in shedding(daemon), "the debt")
+
+        assert daemon.json("status", status=None)["cpu_budget"] == 0.01
+        assert hood.neighbour.path not in {cgroup for cgroup, _ in shedding(daemon)}
