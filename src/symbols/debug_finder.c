@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/go_module.h"
+#include "symbols/content_id.h"
 #include "symbols/reach.h"
 
 #define SURVEY_TIMEOUT_S 10
@@ -99,9 +99,9 @@ int debug_finder_open(struct debug_finder *finder, const char *build_id, const c
 		      uint32_t content, struct debug_survey *survey)
 {
 	struct quest quest = { finder, build_id, path, content, survey, .found = -1 };
-	bool is_made_up = strncmp(build_id, GO_ID_PREFIX, strlen(GO_ID_PREFIX)) == 0;
+	bool is_made_up = strncmp(build_id, CONTENT_ID_PREFIX, strlen(CONTENT_ID_PREFIX)) == 0;
 
-	if (!is_build_id(build_id + (is_made_up ? strlen(GO_ID_PREFIX) : 0)))
+	if (!is_build_id(build_id + (is_made_up ? strlen(CONTENT_ID_PREFIX) : 0)))
 		return -1;
 	for (size_t i = 0; i < finder->places.directory_count; i++)
 		search_directory(&quest, finder->places.directories[i]);

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
+#include "symbols/content_id.h"
 #include "symbols/debug_layout.h"
 #include "symbols/go_module.h"
 
@@ -45,7 +46,7 @@ bool debug_parse_survey(UNUSED const void *argument, const struct reader *files,
 	if (!elf_file_open(&file, files[0]))
 		return false;
 	survey.content = content_of(&file);
-	go_module_identify(&file, survey.build_id);
+	content_id_find(&file, survey.build_id);
 	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
 		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
 	read_shared_link(&file, &survey);

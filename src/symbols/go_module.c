@@ -4,10 +4,6 @@
  */
 #include "symbols/go_module.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <xxhash.h>
-
 #include "base/units.h"
 
 #define MAGIC_GO_1_18 0xfffffff0
@@ -154,21 +150,4 @@ bool go_module_find(const struct elf_file *file, struct go_module *module)
 			   module))
 			return true;
 	return false;
-}
-
-void go_module_identify(const struct elf_file *file, char id[BUILD_ID_TEXT_SIZE])
-{
-	struct go_module module;
-
-	memcpy(id, file->build_id, BUILD_ID_TEXT_SIZE);
-	if (*id || !go_module_find(file, &module))
-		return;
-
-	struct reader code = elf_file_bytes_from(file, module.text);
-	XXH128_hash_t hash =
-		XXH3_128bits_withSeed(module.whole.next, module.whole.left,
-				      XXH3_64bits_withSeed(code.next, code.left, module.text));
-
-	snprintf(id, BUILD_ID_TEXT_SIZE, GO_ID_PREFIX "%016" PRIx64 "%016" PRIx64, hash.high64,
-		 hash.low64);
 }

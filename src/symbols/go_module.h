@@ -3,8 +3,6 @@
 
 #include "symbols/elf_file.h"
 
-#define GO_ID_PREFIX "go-"
-
 /* Go 1.18 and later. The readers borrow from the file, and run to the end of the table. */
 struct go_module {
 	uint64_t text; /* C code may come before it, so it need not be the start of a section */
@@ -22,9 +20,3 @@ struct go_module {
 
 /* False unless the file has a table, and a description of it that agrees with the table. */
 bool go_module_find(const struct elf_file *file, struct go_module *module);
-
-/*
- * Gives the file's build id. Before 1.24 Go made none, so such a program gets GO_ID_PREFIX and a
- * hash of its code and table.
- */
-void go_module_identify(const struct elf_file *file, char id[BUILD_ID_TEXT_SIZE]);

@@ -5,6 +5,7 @@ program_sources += files(
   'code_flow.c',
   'code_map.c',
   'confine.c',
+  'content_id.c',
   'debug_finder.c',
   'debug_info.c',
   'debug_layout.c',

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "symbols/content_id.h"
 #include "symbols/dwarf_view.h"
 #include "symbols/gather.h"
 #include "symbols/go_module.h"
@@ -85,11 +86,13 @@ bool parse_survey(const void *argument, const struct reader *files, UNUSED size_
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	struct survey survey = { .content = *(const uint64_t *)argument };
+	char id[BUILD_ID_TEXT_SIZE];
 	GElf_Word checksum;
 
 	if (!elf_file_open(&file, files[0]))
 		return false;
-	survey_bytes(&survey, file.build_id, sizeof(file.build_id));
+	content_id_find(&file, id);
+	survey_bytes(&survey, id, sizeof(id));
 	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
 	survey_sections(&survey, &file);
 	survey_code(&survey, &file);
@@ -182,7 +185,7 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 
 	if (!elf_file_open(&file, files[0]))
 		return false;
-	go_module_identify(&file, builder.build_id);
+	content_id_find(&file, builder.build_id);
 	add_segments(&file, &builder);
 	if (request->header_only) {
 		table_builder_finish(&builder, output);

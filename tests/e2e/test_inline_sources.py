@@ -17,6 +17,7 @@ GO_SOURCE = SOURCES / "languages/inlined.go"
 BUILDS = {
     "zstd": ("gcc", "objcopy --compress-debug-sections=zstd app"),
     "gnu-zlib": ("gcc", "objcopy --compress-debug-sections=zlib-gnu app"),
+    "no-build-id": ("gcc", "objcopy --remove-section=.note.gnu.build-id app"),
     "dwo": ("gcc -gsplit-dwarf -fdebug-types-section", "true"),
     "dwo-4-compressed": ("gcc -gsplit-dwarf -gdwarf-4 -gz", "true"),
     "dwo-clang": ("clang -gsplit-dwarf -ffunction-sections", "true"),
@@ -78,6 +79,20 @@ def test_the_dwo_file_of_another_build_is_not_used(history, cgroup, tmp_path):
     result = history.run("export", "--format", "folded", "--inline", "--cgroup", cgroup.path)
     assert "main;outer" in result.stdout and "impostor" not in result.stdout
     assert f"no inlined functions for parts of {program}" in result.stderr
+
+
+def test_without_a_build_id_the_lines_of_a_later_build_are_not_used(history, cgroup, tmp_path):
+    source, program = tmp_path / "app.c", tmp_path / "app"
+    command = "gcc", "-O2", "-g", "-Wl,--build-id=none", "-I", SOURCES, "-o", program, source
+    source.write_text(C_SOURCE.read_text())
+    run(*command)
+    cgroup.run(program, 120)
+    history.settle()
+    assert hottest(history, "--cgroup", cgroup.path)[-1] == "burn_cpu"
+
+    source.write_text("\n" + C_SOURCE.read_text())
+    run(*command)
+    assert hottest(history, "--cgroup", cgroup.path)[-1] == "outer"
 
 
 @pytest.mark.parametrize("version, has_sections", [("debian", True), ("1.26", False)])
