@@ -44,6 +44,7 @@ static const struct effect {
 	{ "over-cpu-budget", USES_FUNCTIONS, BY_UNREAD_CODE },
 	{ "late-names", USES_FUNCTIONS, BY_UNREAD_CODE },
 	{ "unreadable-binaries", USES_FUNCTIONS, BY_UNREAD_CODE },
+	{ "postponed-binaries", USES_FUNCTIONS, BY_UNREAD_CODE },
 	{ "missing-stacks", USES_FUNCTIONS, BY_COUNT },
 	{ "truncated-stacks", USES_CALLERS, BY_TRUNCATED },
 	{ "not-unwound", USES_CALLERS, BY_TIME },
@@ -91,7 +92,7 @@ bool loss_costs(const char *kind, unsigned uses)
 
 /*
  * For each stack, whether a frame that the answer shows lies in code that was not read. Such code
- * has no build id; a binary that is merely stripped has one. NULL when memory runs out.
+ * is marked so, or has no build id; a stripped binary has one. NULL when memory runs out.
  */
 static bool *find_unread_stacks(const struct chunk *chunk, unsigned uses)
 {
@@ -102,8 +103,11 @@ static bool *find_unread_stacks(const struct chunk *chunk, unsigned uses)
 	for (uint32_t row = 1; row < chunk->stacks.count; row++) {
 		const struct chunk_stack *stack = &chunk->stacks.items[row];
 		const struct chunk_frame *frame = &chunk->frames.items[stack->frame];
+		const struct chunk_binary *binary = &chunk->binaries.items[frame->binary];
+		bool is_read = binary->build_id &&
+			       !(binary->flags & (CHUNK_BINARY_LATE | CHUNK_BINARY_UNREAD));
 
-		unread[row] = (!frame->symbol && !chunk->binaries.items[frame->binary].build_id) ||
+		unread[row] = (!frame->symbol && !is_read) ||
 			      ((uses & USES_CALLERS) && unread[stack->caller]);
 	}
 	unread[0] = true;
