@@ -23,6 +23,7 @@ enum workspace_user {
 struct workspace {
 	struct wait_addresses stack;
 	struct wait_thread thread;
+	struct wait_sum_key key;
 	__u64 address;
 };
 

@@ -79,14 +79,21 @@ static __noinline __u32 fold_key(struct wait_sum_key *key, const struct wait_thr
 }
 
 /*
- * Changes `key`. Rivals have room of their own, since it is others who make them many. It is global
- * so that the verifier goes through it only once.
+ * Rivals have room of their own, since it is others who make them many. It is global so that the
+ * verifier goes through it only once.
  */
-__noinline int add_to_sum(const struct wait_thread *thread, struct wait_sum_key *key, __u64 start,
-			  __u64 length)
+__noinline int add_to_sum(const struct wait_thread *thread, const struct wait_sum_key *exact,
+			  __u64 start, __u64 length)
 {
-	if (!thread || !key)
+	struct workspace *workspace = workspace_for(FOR_HOOKS);
+
+	if (!thread || !exact || !workspace)
 		return false;
+
+	/* Before Linux 6.2, a global function's argument cannot be a map's key. */
+	struct wait_sum_key *key = &workspace->key;
+
+	*key = *exact;
 	if (thread->renames > MOST_RENAMES)
 		wait_key_drop(key, DROP_COMM);
 	if (add_if_there(thread, key, start, length))
