@@ -49,6 +49,10 @@ static const struct effect {
 	{ "truncated-stacks", USES_CALLERS, BY_TRUNCATED },
 	{ "not-unwound", USES_CALLERS, BY_TIME },
 	{ "rare-stacks", USES_CALLERS, BY_COUNT },
+	/* Where it matters, a query finds the next kind. */
+	{ "folded-threads", 0, 0 },
+	{ "threads-not-told-apart", USES_WAITS, 0 },
+	{ "folded-waits", USES_WAITS, BY_TIME },
 	{ "unexplained-waits", USES_WAITS, BY_TIME },
 	{ "unfollowed-switches", USES_WAITS, BY_TIME },
 	{ "lost-wait-records", USES_WAITS, BY_TIME },
