@@ -84,7 +84,7 @@ void shares_drain(struct shares *shares, uint64_t amount)
 	while (amount) {
 		size_t users = shares->services.count + (shares->others > 0);
 
-		amount = drain_each(shares, MAX(amount / users, 1), amount);
+		amount = drain_each(shares, MAX(amount / MAX(users, 1), 1), amount);
 	}
 }
 

@@ -13,11 +13,11 @@
 /* A service whose debt grows to this even without callers has ever-new names in its leaves. */
 #define LEAF_DEBT 1.1
 
-/* In bits. A busy CPU stores about 2 KB a second, and the first seconds of a large program more. */
+/* In bits. A busy CPU stores about 2 KB a second, and one that runs a compiler 3 or 4. */
 enum {
 	SERVICE_RATE = 8 * KIB * 8,
-	SERVICE_BURST = 384 * KIB * 8,
-	FREE_IN_A_SAMPLE = 20 * 8, /* so that a service on many CPUs may store more */
+	SERVICE_BURST = 128 * KIB * 8,
+	FREE_IN_A_SAMPLE = 32 * 8, /* so that a service on many CPUs may store more */
 	STACK_BITS = 5,
 	CALL_BITS = 15, /* more, for a stack whose last call is new too */
 	FRAME_BITS = 40,

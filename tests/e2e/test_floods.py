@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support.expect import samples_for
+from support.http import Client, free_port
 from support.neighbours import Neighbourhood, cpu_s
 from support.waiting import wait_until
 
@@ -98,18 +99,27 @@ def test_a_service_with_too_many_new_cgroups_leaves_room_for_another(daemon, hoo
     for number in range(1300):
         (hood.tenant.directories[-1] / f"lasting-{number}").mkdir()
     wait_until(lambda: (hood.tenant.path, "shed-cgroups") in shedding(daemon), "the share to go")
-    hood.neighbour.child("brief").run(workload("spin"), 50)
-    daemon.settle()
+    newcomer = hood.neighbour.child("newcomer")
+    newcomer.run(workload("spin"), 50)
 
-    assert f"{hood.neighbour.path}/brief" in daemon.run("stat", "--json", "--cgroup",
-                                                        hood.neighbour.path).stdout
+    def stat():
+        return daemon.json("stat", "--cgroup", hood.neighbour.path)
+
+    wait_until(lambda: newcomer.path in {row["cgroup"] for row in stat()["rows"]}, "its readings")
+    assert not [loss for loss in stat()["losses"] if loss["kind"] == "shed-cgroups"]
 
 
-def test_a_service_that_is_over_a_small_budget_is_named(daemon, cgroup, workload):
-    daemon.configure(cpu_budget="1%", frequency=999)
+def test_a_service_that_is_over_a_small_budget_is_named(daemon, workload):
+    client = Client(free_port(), "a-token-of-some-length")
+    (daemon.directory / "token").write_text(client.token)
+    daemon.configure(f"[daemon]\nlisten = 127.0.0.1:{client.port}\n"
+                     f"token-file = {daemon.directory}/token\n", cpu_budget="1%", frequency=999)
     with Neighbourhood(daemon.start()) as hood:
         hood.tenant.start(workload("floods"), "stacks", 0)
         wait_until(lambda: (hood.tenant.path, "over-cpu-budget") in shedding(daemon), "the debt")
 
         assert daemon.json("status", status=None)["cpu_budget"] == 0.01
         assert hood.neighbour.path not in {cgroup for cgroup, _ in shedding(daemon)}
+        assert (f'hindcast_history_shedding{{cgroup="{hood.tenant.path}",kind="over-cpu-budget"}} 1'
+                in client.get("/metrics").text)
+        assert client.status("/healthz") == 200

@@ -10,7 +10,7 @@
  *   exec          the same, but it runs this program first
  *   thread        makes a thread that ends at once
  *   cgroup DIR    makes a cgroup in that directory, with a long name, and removes it
- *   stacks        spins under 500 frames that were never seen before
+ *   stacks        spins under 1,500 frames that were never seen before
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -125,7 +125,7 @@ static NAMED void make_cgroup(void)
 /* clang-format on */
 
 /* Each of its calls is a frame of its own. */
-static NAMED void descend(int depth)
+static NAMED void descend(int depth) /* NOLINT(readability-function-size) */
 {
 	static volatile long turns[512];
 
@@ -141,7 +141,7 @@ static NAMED void descend(int depth)
 
 static NAMED void spin_under_new_stack(void)
 {
-	descend(500);
+	descend(1500);
 }
 
 static const struct flood {

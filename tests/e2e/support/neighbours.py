@@ -155,4 +155,4 @@ class Neighbourhood:
         explained_ns = sum(row["ns"] for row in why["blocked"] if row["kind"] == "lock"
                            and "main" in row["stack"] and row["waker_comm"] == "keeper")
         return _share(explained_ns, max(waited_us * 1000 - (why["cpu_wait_ns"] or 0),
-                                        kinds["lock"] + kinds["unexplained"]))
+                                        kinds["lock"] + kinds.get("unexplained", 0)))

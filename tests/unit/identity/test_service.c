@@ -1,6 +1,7 @@
 #include "../unit.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "identity/service.h"
 
@@ -63,11 +64,29 @@ static void a_top_that_is_learnt_late_or_made_anew_is_found(void **state UNUSED)
 	hc_cgroups_free(cgroups);
 }
 
+static void a_cgroup_that_a_user_may_add_to_is_one_service(void **state UNUSED)
+{
+	struct cgroup_layout layout = { .sampled = { 2, "/tmp/hindcast-XXXXXX", "/" } };
+	struct hc_cgroups *cgroups = hc_cgroups_new(NULL);
+	char jobs[PATH_MAX + 8];
+
+	assert_non_null(mkdtemp(layout.sampled.mount));
+	snprintf(jobs, sizeof(jobs), "%s/jobs", layout.sampled.mount);
+	assert_int_equal(mkdir(jobs, 0755) | chmod(jobs, 0757), 0);
+	cgroups->layout = &layout;
+	cgroups_observe(cgroups, 2, "/jobs", 1, NULL);
+	cgroups_observe(cgroups, 3, "/jobs/made-up.service", 1, NULL);
+	assert_int_equal(service_of_cgroup(cgroups, 3), 2);
+	assert_int_equal(rmdir(jobs) | rmdir(layout.sampled.mount), 0);
+	hc_cgroups_free(cgroups);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(child_cgroups_belong_to_the_service_above_them),
 		cmocka_unit_test(a_top_that_is_learnt_late_or_made_anew_is_found),
+		cmocka_unit_test(a_cgroup_that_a_user_may_add_to_is_one_service),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
