@@ -98,5 +98,6 @@ def test_the_reach_follows_the_growth_so_far(daemon):
     history = wait_until(projected, "enough history to project from")
 
     assert history["reach_limit"] == "max-size"
-    projected = history["recorded_ns"] * (10 << 20) / history["size_bytes"]
+    # A sixteenth is the reserve for a full disk.
+    projected = history["recorded_ns"] * (10 << 20) * 15 / 16 / history["size_bytes"]
     assert abs(history["reach_ns"] - projected) < 9
