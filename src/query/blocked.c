@@ -412,6 +412,63 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	return 0;
 }
 
+/* The time in a row that is not known to the instant. */
+static double spread_ns(const struct period_row *row)
+{
+	const struct chunk_thread_time *time = &row->time;
+
+	if (row->kind == PERIOD_SUM)
+		return 1000 * (double)(row->sum.us - MIN(row->sum.longest_us, row->sum.us));
+	if (row->kind == PERIOD_RIVAL)
+		return 0;
+	return 1000 *
+	       ((double)time->on_cpu_us + (double)time->cpu_wait_us + (double)time->throttled_us +
+		(double)time->brief_us + (double)time->unexplained_us);
+}
+
+/* Which long waits are those of a folded row's threads is unknown, so it makes up for all. */
+static double share_of_folded(struct blocked_walk *walk, const struct chunk_wait_period *period)
+{
+	double even = (double)wait_watch_overlap(&walk->watch, period->since, period->until) /
+		      (double)(period->until - period->since);
+	double shortfall_ns = wait_edges_shortfall(&walk->edges, &walk->watch, period);
+	double folded_ns = 0;
+
+	array_for_each(row, &walk->at_edges) {
+		if (row->period.since != period->since)
+			continue;
+		if (row->tid < 0)
+			folded_ns += spread_ns(row);
+		else
+			shortfall_ns -=
+				spread_ns(row) *
+				(wait_edges_share(&walk->edges, &walk->watch, row->tid, period) -
+				 even);
+	}
+	return MIN(MAX(even + shortfall_ns / MAX(folded_ns, 1), 0), 1);
+}
+
+static int tell_edges(struct blocked_walk *walk, struct hc_error *error)
+{
+	/* For the period at each end. */
+	double folded_shares[2] = { -1, -1 };
+
+	array_for_each(row, &walk->at_edges) {
+		double *folded = &folded_shares[row->period.since >= walk->watch.since];
+
+		if (row->tid < 0 && *folded < 0)
+			*folded = share_of_folded(walk, &row->period);
+
+		double share = row->tid < 0 ? *folded
+					    : wait_edges_share(&walk->edges, &walk->watch, row->tid,
+							       &row->period);
+
+		if (tell_row(walk, row, share, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int blocked_walk(struct blocked_walk *walk, struct source *source,
 		 const struct selection *selection, struct coverage *coverage,
 		 struct hc_error *error)
@@ -425,12 +482,7 @@ int blocked_walk(struct blocked_walk *walk, struct source *source,
 		      add_chunk, walk, error) < 0 ||
 	    tell_open_spans(walk, error) < 0)
 		return -1;
-	array_for_each(row, &walk->at_edges)
-		if (tell_row(walk, row,
-			     wait_edges_share(&walk->edges, &walk->watch, row->tid, &row->period),
-			     error) < 0)
-			return -1;
-	return 0;
+	return tell_edges(walk, error);
 }
 
 void blocked_walk_free(struct blocked_walk *walk)

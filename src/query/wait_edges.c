@@ -41,6 +41,38 @@ static size_t first_of(const struct wait_edges *edges, int32_t tid)
 	return low;
 }
 
+static void sort(struct wait_edges *edges)
+{
+	if (!edges->sorted)
+		array_sort(&edges->waits, compare_waits);
+	edges->sorted = true;
+}
+
+double wait_edges_shortfall(struct wait_edges *edges, const struct wait_watch *watch,
+			    const struct chunk_wait_period *period)
+{
+	double even = (double)wait_watch_overlap(watch, period->since, period->until) /
+		      (double)(period->until - period->since);
+	double shortfall_ns = 0;
+	int64_t reached = period->since;
+
+	sort(edges);
+	array_for_each(wait, &edges->waits) {
+		if (wait > edges->waits.items && wait->tid != wait[-1].tid)
+			reached = period->since;
+
+		int64_t since = MAX(wait->since, reached);
+		int64_t until = MIN(wait->until, period->until);
+
+		if (until <= since)
+			continue;
+		shortfall_ns += even * (double)(until - since) -
+				(double)wait_watch_overlap(watch, since, until);
+		reached = until;
+	}
+	return shortfall_ns;
+}
+
 double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch, int32_t tid,
 			const struct chunk_wait_period *period)
 {
@@ -50,9 +82,7 @@ double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch
 	int64_t left_in_range = overlap;
 	int64_t reached = period->since;
 
-	if (!edges->sorted)
-		array_sort(&edges->waits, compare_waits);
-	edges->sorted = true;
+	sort(edges);
 	for (size_t index = first_of(edges, tid);
 	     index < edges->waits.count && edges->waits.items[index].tid == tid; index++) {
 		int64_t since = MAX(edges->waits.items[index].since, reached);

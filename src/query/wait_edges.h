@@ -26,4 +26,11 @@ bool wait_edges_add(struct wait_edges *edges, const struct wait_watch *watch, in
 double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch, int32_t tid,
 			const struct chunk_wait_period *period);
 
+/*
+ * How much less the range has of all the long waits in `period` than if they were spread evenly. So
+ * much more of the threads' other time must lie in it.
+ */
+double wait_edges_shortfall(struct wait_edges *edges, const struct wait_watch *watch,
+			    const struct chunk_wait_period *period);
+
 void wait_edges_free(struct wait_edges *edges);

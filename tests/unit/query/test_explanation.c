@@ -345,6 +345,24 @@ static void parts_that_never_end_are_still_going_on(void **state UNUSED)
 	assert_int_equal(explanation.stalls.items[0].tid, 8);
 }
 
+/* Ten threads are in spans for the first half of the period, and in one folded sum for the rest. */
+static void a_folded_sum_lies_in_the_time_that_spans_leave(void **state UNUSED)
+{
+	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	RECORDING(recording);
+
+	add_period(&recording, 0, 1);
+
+	struct chunk *chunk = add_period(&recording, 1, 2);
+
+	for (int32_t tid = 1; tid <= 10; tid++)
+		record_span(&recording, tid, 0, 1500);
+	chunk_add(chunk, wait_sums, 1, add_folded_thread(chunk, 7, "app", "/app"),
+		  add_stack(chunk, LOCK_STACK), .count = 5000, .us = 5000000);
+	explain(&explanation, &recording, 0, 1.6);
+	assert_in_range(explanation.time.blocked_ns, 15999 * MILLISECOND, 16001 * MILLISECOND);
+}
+
 static bool is_partial(struct recording *recording, struct selection selection)
 {
 	AUTO_EXPLANATION struct explanation explanation = { 0 };
@@ -445,6 +463,7 @@ int main(void)
 		cmocka_unit_test(a_thread_has_the_time_of_any_range_within_a_hundredth),
 		cmocka_unit_test(waits_in_parts_keep_their_time_and_get_their_waker),
 		cmocka_unit_test(parts_that_never_end_are_still_going_on),
+		cmocka_unit_test(a_folded_sum_lies_in_the_time_that_spans_leave),
 		cmocka_unit_test(only_a_selection_that_splits_a_folded_row_is_partial),
 		cmocka_unit_test(endless_variety_is_folded_and_the_totals_and_the_lock_stay),
 		cmocka_unit_test(no_more_is_blamed_than_was_waited),
