@@ -36,6 +36,7 @@ def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, wor
     names = []
 
     def stop():
+        hood.neighbour.run(workload("renames"), 1, "first", "second")
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         with open(f"/proc/{process.pid}/comm") as file:
@@ -45,6 +46,9 @@ def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, wor
 
     outcome.assert_neighbour_is_whole()
     outcome.assert_tenant_is_bounded()
+    [renamer] = daemon.ps("--cgroup", hood.neighbour.path, "--comm", "second")
+    assert [(name["name"], name["exec"]) for name in renamer["names"][1:]] == [
+        ("sh", True), ("renames", True), ("first", False), ("second", False)]
     assert outcome.status["health"] == "degraded"
     assert [row["comm"] for row in daemon.ps("--cgroup", hood.tenant.path)] == names
     assert sum(daemon.samples("cgroup", "--cgroup", hood.tenant.path).values()) >= 0.7 * 99 * cpu_s(
