@@ -168,6 +168,13 @@ static bool ask_for_load(struct binary *binary, const struct load_cause *cause)
 		return loader_resume(binary->load, cause);
 	}
 
+	const struct name_account *account = binary->binaries->account;
+
+	/* Whoever closes a deleted file last pays for freeing it, so even opening one is work. */
+	if (!binary->version_count && !name_account_allows(account, cause->service, WORK_LIGHT) &&
+	    !name_account_allows(account, cause->service, WORK_CAPTURE))
+		return false;
+
 	/* Even if the file has not changed, its table may have to be made again. */
 	bool has_failed =
 		binary->version_count && shared_table_has_failed(binary->versions->shared);

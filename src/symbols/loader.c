@@ -58,6 +58,7 @@ struct closing {
 	struct loader *loader;
 	struct load_files files;
 	uint64_t service;
+	enum name_work work;
 	uint64_t cpu_ns;
 };
 
@@ -78,7 +79,7 @@ static void finish_closing(struct job *job)
 
 	load_close_files(&closing->files);
 	shares_remove(&closing->loader->jobs, closing->service, 1);
-	name_account_charge(closing->loader->account, closing->service, WORK_CAPTURE,
+	name_account_charge(closing->loader->account, closing->service, closing->work,
 			    closing->cpu_ns);
 }
 
@@ -99,7 +100,8 @@ static void close_files(struct load *load)
 	*closing = (struct closing){ .job = { .run = run_closing, .finish = finish_closing },
 				     .loader = load->loader,
 				     .files = load->files,
-				     .service = load->service };
+				     .service = load->service,
+				     .work = load->is_surveyed ? WORK_LIGHT : WORK_CAPTURE };
 	load->files.root = -1;
 	load->files.count = 0;
 	shares_add(&load->loader->jobs, load->service, 1);

@@ -1,7 +1,7 @@
 #include "symbols/name_account.h"
 
 /* Of the budget, for each allowance; and for how long that may be saved up. */
-#define ALLOWANCE_PART 0.2
+#define ALLOWANCE_PART 0.1
 #define ALLOWANCE_PERIOD (30 * SECOND)
 
 void name_account_update(struct name_account *account, uint64_t now)

@@ -20,8 +20,8 @@ GLOBAL_FUNCTION = 0x12
 # A spinner whose first and last functions lie on either side of the idle ones.
 SOURCE = r"""
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 #define NAMED __attribute__((noipa))
 NAMED void first_leaf(long ms) {
     for (clock_t end = clock() + ms * 1000; clock() < end;)
@@ -29,9 +29,15 @@ NAMED void first_leaf(long ms) {
 }
 __asm__(".text; idle_code: .skip FUNCTIONS, 0xc3");
 NAMED void last_caller(long ms) { first_leaf(ms); }
+/* Not through libc, so that the wait has a frame in this program. */
+static void sleep_ms(long ms) {
+    struct timespec span = { ms / 1000, ms % 1000 * 1000000 };
+    long call = SYS_nanosleep;
+    __asm__ volatile("syscall" : "+a"(call) : "D"(&span), "S"(0L) : "rcx", "r11", "memory");
+}
 int main(int count, char **words) {
     if (count > 2)
-        usleep(atol(words[2]) * 1000);
+        sleep_ms(atol(words[2]));
     last_caller(atol(words[1]));
     return 0;
 }
