@@ -39,7 +39,8 @@ struct wait_books {
 	bool wants_survey; /* a span lacks its stack */
 	uint64_t dropped;  /* for lack of memory */
 
-	/* The last that was asked for, since threads come in crowds. Zero the party to forget it. */
+	/* The last that was asked for, since threads come in crowds. Zero the party to forget it.
+	 */
 	struct wait_party homed;
 	struct wait_home home;
 

@@ -18,6 +18,7 @@ enum {
 
 #define BY_PROCESS (DROP_TID | DROP_COMM | DROP_OTHER_COMM)
 #define BY_NAME (DROP_TID | DROP_PID | DROP_OTHER_PID)
+#define BY_CGROUP (DROP_TID | DROP_COMM | DROP_PID | DROP_OTHER_COMM | DROP_OTHER_PID)
 
 static const struct step {
 	unsigned details; /* in which the entries of a crowd may differ */
@@ -39,10 +40,9 @@ static const struct step {
 	{ BY_PROCESS, TO_LEAF, 4, .spares_large = true },
 	{ BY_NAME, TO_LEAF, 8, .spares_large = true },
 	{ BY_PROCESS | DROP_OTHER_PID, TO_LEAF, 4, .spares_large = true },
-	{ BY_PROCESS | BY_NAME, KERNEL_ONLY, 4, .spares_large = true },
-	{ BY_PROCESS | BY_NAME | DROP_OTHER, KERNEL_ONLY, 2, .across_cgroups = true },
-	{ BY_PROCESS | BY_NAME | DROP_OTHER, NO_STACK, 96, .spares_large = true,
-	  .across_cgroups = true },
+	{ BY_CGROUP, KERNEL_ONLY, 4, .spares_large = true },
+	{ BY_CGROUP | DROP_OTHER, KERNEL_ONLY, 2, .across_cgroups = true },
+	{ BY_CGROUP | DROP_OTHER, NO_STACK, 96, .spares_large = true, .across_cgroups = true },
 };
 
 struct crowd {
@@ -276,9 +276,10 @@ int64_t wait_fold(wait_entries *entries, int64_t allowance, uint64_t service,
 		  struct wait_stacks *stacks)
 {
 	int64_t bytes = bytes_of_all(entries, stacks);
+	bool are_rivals = entries->items && entries->items->kind == ENTRY_RIVAL;
 
 	for (size_t index = 0; index < LENGTH(steps) && bytes > MAX(allowance, 0); index++) {
-		if (steps[index].only_rivals && entries->items->kind != ENTRY_RIVAL)
+		if (steps[index].only_rivals && !are_rivals)
 			continue;
 		take_step(entries, &steps[index], bytes - allowance, service, stacks);
 		bytes = bytes_of_all(entries, stacks);

@@ -110,7 +110,7 @@ static int keep(struct blocked_walk *walk, struct blocked waits, int64_t until,
 
 	if (!waits.ns)
 		return 0;
-	if (walk->parts.unended.count < MOST_UNENDED)
+	if (!stalest || walk->parts.unended.count < MOST_UNENDED)
 		return array_append(&walk->parts.unended, fresh) ? 0 : error_memory(error);
 	if (visit_unended(walk, stalest, error) < 0)
 		return -1;

@@ -274,6 +274,8 @@ def test_a_stopped_thread_is_not_said_to_wait_for_its_last_call(stage):
     halted.hear()
     halted.process.send_signal(signal.SIGSTOP)
     answer = wait_for_stack(stage.daemon, halted, "do_signal_stop")
+    # It may have been stopped for too short a time to be a finding, when its stack was stored.
+    wait_for_period(stage.daemon)
     text = stage.daemon.run("why", "--tid", halted.pid).stdout
 
     assert "still blocked otherwise in do_signal_stop" in text

@@ -53,7 +53,8 @@ def flood(hindcast, scope, workload, tmp_path_factory):
         holder = top.child("holder").start(workload("waiter"), "holder", f"flock={lock}", "say",
                                            "naps=99999", stdout=subprocess.PIPE)
         holder.stdout.readline()
-        varied = start_crowd(hood.tenant.child("varied"), workload("many_waiters"), "varied", VARIED, 50)
+        varied = start_crowd(hood.tenant.child("varied"), workload("many_waiters"), "varied",
+                             VARIED, 50)
         renamed = hood.tenant.start(workload("waiter"), "many", "aliases=99999999")
         wait_for_period(daemon)
         odd = hood.tenant.start(workload("waiter"), "odd", f"flock={lock}")

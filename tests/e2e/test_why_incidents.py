@@ -3,7 +3,6 @@
 All of them run side by side under one recorder: calm at first, and then with a flag raised.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -16,7 +15,8 @@ import pytest
 
 from support.command import run
 from support.daemon import Daemon
-from support.findings import claims_nothing, fill_the_sums, first_sentence, milliseconds, wait_for_period, why
+from support.findings import (claims_nothing, fill_the_sums, first_sentence, milliseconds,
+                              wait_for_period, why)
 from support.place import PROJECT
 from support.waiting import wait_until
 from support.workloads import FLAGS, SOURCES

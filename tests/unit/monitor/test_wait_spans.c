@@ -70,9 +70,10 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 					.self = { index ? CROWD : QUIET, .pid = 1 },
 				};
 
-				ends[index] = index % 10 == 9
-						      ? last
-						      : books.period + random_below(&seed, 8 * SECOND);
+				ends[index] =
+					index % 10 == 9
+						? last
+						: books.period + random_below(&seed, 8 * SECOND);
 				ends[index] = MIN(ends[index], last);
 				expected.ns[thread.self.cgroup] += ends[index] - thread.since;
 				spans[index] = wait_span_begin(&books, &thread);
@@ -93,7 +94,8 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
+		cmocka_unit_test(
+			a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
