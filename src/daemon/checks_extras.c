@@ -51,9 +51,10 @@ void check_binaries(struct finding *finding, struct subject *subject UNUSED)
 		finding_set(finding, VERDICT_LIMITED,
 			    "without CAP_SYS_PTRACE, other users' functions have no names");
 	else if (!has_capability(CAP_SYS_ADMIN) && !has_capability(CAP_CHECKPOINT_RESTORE))
-		finding_set(finding, VERDICT_LIMITED,
-			    "without CAP_CHECKPOINT_RESTORE, functions of deleted binaries have no "
-			    "names");
+		finding_set(
+			finding, VERDICT_LIMITED,
+			"without CAP_CHECKPOINT_RESTORE, functions of deleted libraries have no "
+			"names");
 	else
 		finding_set(finding, VERDICT_OK,
 			    "every process's binaries can be read, deleted ones too");

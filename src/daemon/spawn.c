@@ -48,7 +48,8 @@ static _Noreturn void become(char *const *arguments, int directory, int output, 
 {
 	restore_signals();
 	if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
-	    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+	    /* In place, since there may be no descriptor to spare. */
+	    close(STDIN_FILENO) == 0 && open("/dev/null", O_RDONLY) == STDIN_FILENO &&
 	    fchdir(directory) == 0 && bound_files(largest_file) == 0 &&
 	    hold_lifeline(lifeline) == 0)
 		execve(arguments[0], arguments, (char *[]){ NULL });

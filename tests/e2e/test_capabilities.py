@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -35,8 +36,10 @@ def what_works(daemon, cgroup, tmp_path):
     private = write_spinner(tmp_path / "private", "in_private")
     deleted = write_spinner(tmp_path / "deleted", "in_deleted")
     private.chmod(0o700)
-    gone = cgroup.start(deleted, 600_000)
-    wait_until(lambda: os.readlink(f"/proc/{gone.pid}/exe") == str(deleted), "it to run")
+    # Mapped as a library is, since /proc/PID/exe leads to a deleted program with no capability.
+    gone = cgroup.start("/lib64/ld-linux-x86-64.so.2", deleted, 600_000)
+    wait_until(lambda: "libc.so" in (maps := Path(f"/proc/{gone.pid}/maps").read_text()) and
+               str(deleted) in maps, "it to run")
     deleted.unlink()
     daemon.start()
     # In mounts of its own, so that the recorder's root does not lead to the file.
