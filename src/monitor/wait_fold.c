@@ -253,7 +253,7 @@ static void take_step(wait_entries *entries, const struct step *step, int64_t ex
 		/* Only half is counted on, so that crowds of much the same size go together. */
 		excess -= (crowd->bytes - crowd->bytes / crowd->size) / 2;
 	}
-	for (size_t index = 0; index < entries->count; index++) {
+	for (size_t index = 0; index < folding.crowd_of_entry.count; index++) {
 		struct wait_entry *entry = &entries->items[index];
 		struct crowd *crowd = &folding.crowds.items[folding.crowd_of_entry.items[index]];
 		bool joins = crowd->is_chosen &&
