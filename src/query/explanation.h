@@ -96,6 +96,7 @@ struct wait_group {
 	uint32_t stack;     /* one of a part's */
 	struct party waker; /* who ended most of a part's time. No pid unless one ended half */
 	bool has_whole_stack;
+	bool has_other_stacks; /* so the callers in `stack` are only some */
 	struct wait_lengths now;
 	struct wait_lengths before;
 };

@@ -57,6 +57,8 @@ static uint32_t add_to_group(struct explanation *explanation, const struct wait_
 
 	wait_lengths_add(waits->before ? &group->before : &group->now, waits->ns, waits->count,
 			 waits->length_ns);
+	group->has_other_stacks |=
+		group->has_whole_stack && !waits->truncated && waits->stack != group->stack;
 	if (!group->has_whole_stack) {
 		group->stack = waits->stack;
 		group->has_whole_stack = !waits->truncated;

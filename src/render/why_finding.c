@@ -409,6 +409,14 @@ void why_put_finding(struct buffer *text, const struct explanation *explanation,
 	};
 	const struct finding *first = findings->items;
 
+	if (explanation->is_partial && explanation->time.memory.oom_kills <= 0) {
+		buffer_printf(text,
+			      "The data cannot tell: these threads' time was added up with that of "
+			      "others in their service. Ask about the whole process or cgroup.");
+		if (findings->count && first->support == SUPPORT_STALL)
+			put_sentence(text, explanation, first, "Of the rest, ", ".");
+		return;
+	}
 	if (explanation_is_empty(explanation)) {
 		buffer_printf(text,
 			      "Nothing in this range says how such threads spent their time.");

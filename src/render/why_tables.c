@@ -178,7 +178,8 @@ size_t why_table_of_waits(struct table *table, const struct why_page *page, size
 				     explanation_text(explanation, each->group->service.process));
 			buffer_printf(&text, ": ");
 		}
-		why_put_place(&text, explanation, each->group->stack, CALLERS_SHOWN);
+		why_put_place(&text, explanation, each->group->stack,
+			      each->group->has_other_stacks ? 0 : CALLERS_SHOWN);
 		put_buffer(table, &text);
 	}
 	array_free(&ranked);

@@ -86,6 +86,7 @@ struct chunk_cgroup {
 enum chunk_thread_flag {
 	CHUNK_THREAD_COMM_UNKNOWN = 1,
 	CHUNK_THREAD_PROCESS_UNKNOWN = 2,
+	CHUNK_THREAD_AND_BELOW = 4, /* it stands for the cgroups below its own too */
 };
 
 /* Who ran: a thread with the names and the cgroup that it had at that instant. */

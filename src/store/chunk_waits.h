@@ -11,11 +11,6 @@
 
 #include "store/chunk_wait_flags.h"
 
-enum {
-	/* One of enum chunk_thread_flag: it stands for the cgroups below its own too. */
-	CHUNK_THREAD_AND_BELOW = 64
-};
-
 /* A stretch, of about a second, in which waits were added up. Its rows may be in later chunks. */
 struct chunk_wait_period {
 	int64_t since;

@@ -96,6 +96,7 @@ def test_a_thread_that_was_folded_is_said_to_be_so(flood):
     chosen = "--tid", flood.worker, *flood.range
 
     assert UNTOLD in str(why(flood.daemon, *chosen)["losses"])
+    assert why(flood.daemon, *chosen)["finding"].startswith("The data cannot tell")
     assert UNTOLD in flood.daemon.run("why", *chosen).stdout
     assert UNTOLD in str(flood.daemon.json("report", "--only-event", "off-cpu", *chosen)["losses"])
 

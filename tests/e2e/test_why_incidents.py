@@ -233,7 +233,9 @@ def test_sessions_that_queue_on_a_row_lead_with_the_waits_that_another_ended(pos
     assert_calm(calm)
     assert re.match("Threads of postgres spent .* that another process of the same service.* ended",
                     first_sentence(answer)), answer["finding"]
-    assert answer["blocked"][0]["waker_pid"] in sessions
+    # Of eight sessions, seven wait for the row.
+    assert sum(row["ns"] for row in answer["blocked"]
+               if row["waker_pid"] in sessions) > 5 * PHASE_S * 1e9
 
 
 def test_sleepers_that_overflow_the_maps_are_unexplained_and_no_cause(daemon, cgroup, workload):
