@@ -236,12 +236,18 @@ static int check_freshness(struct health *health, struct hc_error *error)
 	return 0;
 }
 
+/* Any service of a few dozen busy threads has these, and they leave every total right. */
+static bool is_folding(const struct loss *loss)
+{
+	return strcmp(loss->kind, "folded-threads") == 0 || strcmp(loss->kind, "folded-waits") == 0;
+}
+
 static int check_losses(struct health *health, struct hc_error *error)
 {
 	struct hc_error problem;
 
 	array_for_each(loss, &health->losses) {
-		if (is_routine(loss))
+		if (is_routine(loss) || is_folding(loss))
 			continue;
 		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
 			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,

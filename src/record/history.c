@@ -1,5 +1,6 @@
 #include "record/history.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,6 +32,10 @@ enum {
 
 /* The tables of large binaries may take max-size divided by this. */
 #define TABLES_SHARE 4
+
+enum {
+	SPARE_DESCRIPTORS = 16
+};
 
 struct history {
 	struct history_options options;
@@ -142,6 +147,24 @@ static void warn_of_lacks(const struct history *history)
 		warn(history, remark.message);
 }
 
+/* With none to spare it would run, and could open neither a segment nor a binary. */
+static int check_spare_descriptors(struct hc_error *error)
+{
+	int spares[SPARE_DESCRIPTORS];
+	int count = 0;
+
+	while (count < SPARE_DESCRIPTORS && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+
+	int result = count < SPARE_DESCRIPTORS
+			     ? error_system(error, "cannot keep descriptors to spare")
+			     : 0;
+
+	while (count)
+		close(spares[--count]);
+	return result;
+}
+
 static int start(struct history *history, struct hc_error *error)
 {
 	struct hc_error no_cache = { 0 };
@@ -181,7 +204,7 @@ static int start(struct history *history, struct hc_error *error)
 		error_prefix(&no_cache, "the names of large binaries will be kept in memory");
 		warn(history, no_cache.message);
 	}
-	return 0;
+	return check_spare_descriptors(error);
 }
 
 static int free_history(struct history *history, struct hc_error *error)

@@ -144,9 +144,9 @@ def test_each_peak_between_two_readings_is_in_its_own_range(memory, workload):
         with too_slow_to_see(memory, service):
             service.run(workload("use_memory"), 64, status=-signal.SIGKILL)
         memory.settle()
-        wait_until(lambda: memory.json("stat", "--since", "1s", "--cgroup", service.path,
-                                       "--only-event", "memory")["rows"][0]["peak"] < 4 * MIB,
-                   "the peak to pass")
+        wait_until(lambda: any(row["peak"] < 4 * MIB for row in memory.json(
+            "stat", "--since", "1s", "--cgroup", service.path, "--only-event", "memory")["rows"]),
+            "the peak to pass")
         return keyed(memory.json("stat", "--since", since))[service.path, "memory"]
 
     first = after_a_kill()

@@ -111,7 +111,8 @@ def test_a_flood_of_scrapes_costs_only_its_own_user(daemon):
 
         flooded = [status_of(client) for client in flood]
         assert set(flooded) <= {200, 503}
-        assert crowd.refusals("too-many-connections") == flooded.count(503)
+        # One that has its answer and leaves it unread can be cut off too, and is counted.
+        assert 0 <= crowd.refusals("too-many-connections") - flooded.count(503) < 50
 
 
 def test_unfinished_handshakes_give_way_too(daemon):

@@ -21,7 +21,8 @@ BOOT = f"""
     echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
     mkdir -p /sys/fs/cgroup/$name /run/base/history
     mount --bind /run/share/history /run/base/history
-    printf '[daemon]\\nbase=/run/base\\n[history]\\nwaits=off\\n' >/etc/hindcast.conf
+    printf '[daemon]\\nbase=/run/base\\n[history]\\nwaits=off\\ncpu-budget=100%%\\n' \\
+        >/etc/hindcast.conf
     $hindcast daemon start
     (echo 0 >/sys/fs/cgroup/$name/cgroup.procs; exec $with_pid {PID} /run/share/$name lightly) \\
         >/dev/null 2>&1 &

@@ -182,10 +182,11 @@ def test_the_quota_removes_the_oldest_and_refuses_the_oversized(daemon, cgroup):
         (directory / name).write_bytes(bytes(600_000))
     (directory / "20200103T000000Z.hindcast.AbCdEf").write_bytes(b"unfinished")
     daemon.start()
-    # Names that do not compress make the snapshot large.
-    cgroup.run(sys.executable, "-c", "import os\n"
-               "comm = os.open('/proc/self/comm', os.O_WRONLY)\n"
-               "for _ in range(3000): os.write(comm, os.urandom(7).hex().encode())")
+    # Names that do not compress make the snapshot large. Each service may store only so many.
+    for _ in range(8):
+        cgroup.child().run(sys.executable, "-c", "import os\n"
+                           "comm = os.open('/proc/self/comm', os.O_WRONLY)\n"
+                           "for _ in range(400): os.write(comm, os.urandom(7).hex().encode())")
     idle = {"when": "cpu < 50%", "cgroup": cgroup.path, "after": "0"}
     daemon.configure(section("small", quota="1M", **idle) + section("tiny", quota="16K", **idle))
     daemon.run("daemon", "reload")
