@@ -375,18 +375,27 @@ void scribe_plan_census(struct scribe *scribe)
 		scribe->census_planned = clock_monotonic();
 }
 
+static bool clock_has_stepped(const struct chunk *chunk)
+{
+	return llabs(clock_offset(CLOCK_REALTIME) - chunk->clock_offset) >= CLOCK_STEP;
+}
+
+static bool add_at_once(const struct hc_record *record, void *scribe)
+{
+	return add_sample(scribe, record, false);
+}
+
 static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *error)
 {
 	const struct chunk *previous = scribe->resolver.chunk;
 	struct chunk *chunk = TAKE(scribe->spare) ?: chunk_new();
-	int64_t offset = clock_offset(CLOCK_REALTIME);
-	bool continues = previous && llabs(offset - previous->clock_offset) < CLOCK_STEP;
+	bool continues = previous && !clock_has_stepped(previous);
 	struct utsname system;
 
 	if (!chunk)
 		return error_memory(error);
 	uname(&system);
-	chunk->clock_offset = continues ? previous->clock_offset : offset;
+	chunk->clock_offset = continues ? previous->clock_offset : clock_offset(CLOCK_REALTIME);
 	chunk->since = (int64_t)time + chunk->clock_offset;
 	chunk->host = chunk_add_string(chunk, system.nodename);
 	chunk->boot_id = chunk_add_string(chunk, scribe->boot_id.data);
@@ -425,6 +434,11 @@ struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *
 {
 	struct chunk *chunk = scribe->resolver.chunk;
 	const struct space_pool *pool = &scribe->tracker->tasks->pool;
+
+	/* In the next chunk, a sample that waits for its names would get the new clock's time. */
+	if (clock_has_stepped(chunk))
+		backlog_retry(&scribe->backlog, add_at_once, scribe);
+
 	/* A bystander's past is no loss, and its first sample has its mappings read again. */
 	uint64_t evictions = pool->evictions - pool->bystander_evictions -
 			     scribe->identity_quota.own_evictions +
