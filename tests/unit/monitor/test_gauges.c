@@ -74,8 +74,8 @@ static const struct chunk *rig_read(struct rig *rig)
 	struct chunk *chunk = add_chunk(&rig->recording, rig->seconds, rig->seconds + 1);
 
 	lookout_follow(&rig->lookout);
-	gauges_read(rig->gauges,
-		    &(struct ledger){ chunk, chunk->since, chunk->until, 2, rig->seconds++ == 0 });
+	gauges_read(rig->gauges, &(struct ledger){ chunk, chunk->since, chunk->until, 2,
+						   .roll_call = rig->seconds++ == 0 });
 	hierarchy_prune(&rig->hierarchy);
 	tally_free(&rig->tally);
 	assert_int_equal(tally_build(&rig->tally, &rig->recording.source,

@@ -98,7 +98,8 @@ static void charge(uint64_t cgroup, pid_t pid, const struct charge *amount)
 static void rig_read(struct tally *tally)
 {
 	struct chunk *chunk = add_chunk(&rig.recording, rig.seconds, rig.seconds + 1);
-	struct ledger ledger = { chunk, chunk->since, chunk->until, 2, rig.seconds % 50 == 0 };
+	struct ledger ledger = { chunk, chunk->since, chunk->until, 2,
+				 .roll_call = rig.seconds % 50 == 0 };
 	struct selection selection = { .since = chunk->since, .until = chunk->until };
 	struct hc_error error;
 
