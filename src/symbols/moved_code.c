@@ -150,11 +150,12 @@ static void start_comparison(struct moved_code *moved, struct copy *copy,
 
 	if (!comparison)
 		return;
-	*comparison = (struct comparison){ .job = { run_comparison, finish_comparison },
-					   .copy = copy,
-					   .owner = *owner,
-					   .memory = { mapping->start, mapping->end },
-					   .origin = mapping->file->origin };
+	*comparison =
+		(struct comparison){ .job = { .run = run_comparison, .finish = finish_comparison },
+				     .copy = copy,
+				     .owner = *owner,
+				     .memory = { .start = mapping->start, .end = mapping->end },
+				     .origin = mapping->file->origin };
 	comparison->origin.file = mapped_file_copy(comparison->origin.file);
 	copy->comparing = comparison->origin.file && worker_submit(moved->worker, &comparison->job);
 	if (!copy->comparing)

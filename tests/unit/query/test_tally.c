@@ -42,7 +42,8 @@ static void begin_second(struct host *host, int second)
 		host->cgroups[depth] =
 			hierarchy_add(&host->hierarchy, depth ? host->cgroups[depth - 1] : NULL,
 				      depth + 1, paths[depth]);
-	host->ledger = (struct ledger){ chunk, chunk->since, chunk->until, 2, second % 58 == 0 };
+	host->ledger = (struct ledger){ chunk, chunk->since, chunk->until, 2,
+					.roll_call = second % 58 == 0 };
 }
 
 static void put(struct host *host, int depth, int slot, const struct measure *measure,
