@@ -176,8 +176,10 @@ void cgroup_figures_split(const struct cgroup_figures *figures, struct time_spli
 struct memory_shortage cgroup_figures_memory(struct cgroup_figures *figures)
 {
 	const struct tally *tally = &figures->tally;
-	struct memory_shortage shortage = { .events = { TIME_UNKNOWN, TIME_UNKNOWN, TIME_UNKNOWN,
-							TIME_UNKNOWN } };
+	struct memory_shortage shortage = { .events = { .oom_kills = TIME_UNKNOWN,
+							.limit_hits = TIME_UNKNOWN,
+							.refaults = TIME_UNKNOWN,
+							.pressure_ns = TIME_UNKNOWN } };
 	struct memory_events *events = &shortage.events;
 	int64_t most_refaults = 0;
 

@@ -146,7 +146,7 @@ const char *why_waits_are_missing(const struct explanation *explanation)
 					 " Ask again, or for a longer range.",
 		[WAITS_EXPIRED] = "Only sums are left of this range" SO
 				  " A greater `max-size` in [history] keeps waits for longer.",
-		[WAITS_NOT_IN_SOURCE] = "Only a host's history and its snapshots hold waits" SO,
+		[WAITS_NOT_IN_SOURCE] = ("Only a host's history and its snapshots hold waits" SO),
 	};
 
 	if (explanation->basis == BASIS_WAITS || !explanation->coverage.recorded_ns)
