@@ -45,7 +45,7 @@ static void seed(uint8_t choice, const char *columns)
 void fuzz_seeds(void)
 {
 	seed(0, "s88;<>;s<>8;t88s1818s;81s1s1s1118");
-	seed(1, "s88;<>;s<>8;ssssss4s11811");
+	seed(1, "s88;<>;s<>8;ssssss4s118811");
 	seed(0, "s88;<!;s<>8;t88s1818s;81s1s1s1118");
 	seed(0, "s88;<>;s<!8;t88s1818s;81s1s1s1118");
 }

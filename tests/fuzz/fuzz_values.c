@@ -110,7 +110,7 @@ void fuzz_seeds(void)
 		"@1798168327.25",
 		"1598168327250",
 		"now-1M+2w/d",
-		("3:12pm CEST" FUZZ_SEPARATOR "Dec  5 03:12:07"),
+		("3:12pm CET" FUZZ_SEPARATOR "Dec  5 03:12:07"),
 		"[05/Dec/2026:03:12:07 +0100]",
 		"Sat 2026-12-05 03:12:07,123 UTC; 2h ago",
 		"Sat Dec 05 2026 03:12:07 GMT+0100 (CET)",
