@@ -242,12 +242,18 @@ static bool is_folding(const struct loss *loss)
 	return strcmp(loss->kind, "folded-threads") == 0 || strcmp(loss->kind, "folded-waits") == 0;
 }
 
+/* The first run of a compiler is enough for this. What it costs, if anything, is another loss. */
+static bool is_debt(const struct loss *loss)
+{
+	return strcmp(loss->kind, "over-cpu-budget") == 0;
+}
+
 static int check_losses(struct health *health, struct hc_error *error)
 {
 	struct hc_error problem;
 
 	array_for_each(loss, &health->losses) {
-		if (is_routine(loss) || is_folding(loss))
+		if (is_routine(loss) || is_folding(loss) || is_debt(loss))
 			continue;
 		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
 			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,

@@ -41,7 +41,8 @@ static const struct effect {
 	{ "shed-mappings", USES_FUNCTIONS, BY_UNREAD_CODE | BY_TRUNCATED },
 	{ "shed-stacks", USES_FUNCTIONS | USES_CALLERS, BY_UNREAD_CODE | BY_TRUNCATED },
 	{ "shed-cgroups", USES_READINGS, BY_TIME },
-	{ "over-cpu-budget", USES_FUNCTIONS, BY_UNREAD_CODE },
+	/* What is then shed or put off has a kind of its own. */
+	{ "over-cpu-budget", 0, 0 },
 	{ "late-names", USES_FUNCTIONS, BY_UNREAD_CODE },
 	{ "unreadable-binaries", USES_FUNCTIONS, BY_UNREAD_CODE },
 	{ "postponed-binaries", USES_FUNCTIONS, BY_UNREAD_CODE },

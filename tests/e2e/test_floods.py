@@ -122,7 +122,10 @@ def test_a_service_that_is_over_a_small_budget_is_named(daemon, workload):
         hood.tenant.start(workload("floods"), "stacks", 0)
         wait_until(lambda: (hood.tenant.path, "over-cpu-budget") in shedding(daemon), "the debt")
 
-        assert daemon.json("status", status=None)["cpu_budget"] == 0.01
+        status = daemon.json("status", status=None)
+        assert status["cpu_budget"] == 0.01
+        assert lost(status["losses"], "over-cpu-budget", hood.tenant)
+        assert "over-cpu-budget" not in str(status["problems"])
         assert hood.neighbour.path not in {cgroup for cgroup, _ in shedding(daemon)}
         assert (f'hindcast_history_shedding{{cgroup="{hood.tenant.path}",kind="over-cpu-budget"}} 1'
                 in client.get("/metrics").text)

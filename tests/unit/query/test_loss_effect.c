@@ -61,6 +61,17 @@ static void names_and_callers_matter_where_they_are_shown_and_lacking(void **sta
 	assert_false(matters(&recording, "truncated-stacks", "symbol", PROFILE_LEAVES, "*"));
 }
 
+static void a_debt_of_cpu_time_is_not_blamed_for_missing_names(void **state UNUSED)
+{
+	RECORDING(recording);
+	struct chunk *chunk = record(&recording);
+
+	lose(chunk, "over-cpu-budget", 30, 30);
+	lose(chunk, "postponed-binaries", 30, 30);
+	assert_false(matters(&recording, "over-cpu-budget", "symbol", PROFILE_LEAVES, "*"));
+	assert_true(matters(&recording, "postponed-binaries", "symbol", PROFILE_LEAVES, "*"));
+}
+
 static void a_stretch_is_weighed_against_the_range(void **state UNUSED)
 {
 	RECORDING(recording);
@@ -126,6 +137,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(missing_samples_are_weighed_against_those_selected),
 		cmocka_unit_test(names_and_callers_matter_where_they_are_shown_and_lacking),
+		cmocka_unit_test(a_debt_of_cpu_time_is_not_blamed_for_missing_names),
 		cmocka_unit_test(a_stretch_is_weighed_against_the_range),
 		cmocka_unit_test(one_missing_task_matters_to_a_list_of_them),
 		cmocka_unit_test(a_loss_of_one_cgroup_shows_only_where_that_is_selected),
