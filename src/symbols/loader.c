@@ -17,7 +17,8 @@
 enum lane_kind {
 	LANE_OPEN,
 	LANE_SMALL,
-	LANE_NAMES, /* of large binaries, like the next */
+	LANE_SURVEY, /* of large files, like the next two */
+	LANE_NAMES,
 	LANE_RULES,
 	LANE_CLOSE,
 	LANE_COUNT
@@ -374,7 +375,9 @@ static void proceed(struct load *load)
 	if (loader->is_stopping || (leads && !map_put(&loader->leaders, content, load)))
 		complete(load, LOAD_UNREACHABLE, NULL);
 	else if (step == STEP_SURVEY)
-		advance(load, LANE_SMALL, load_survey, finish_survey);
+		advance(load,
+			(uint64_t)load->status.st_size < LARGE_WORK ? LANE_SMALL : LANE_SURVEY,
+			load_survey, finish_survey);
 	else if (step == STEP_HEADER)
 		read_header(load, finish_early_header);
 	else if (step == STEP_SHARE)
@@ -546,6 +549,8 @@ static bool start_threads(struct loader *loader, const struct symbolizer_options
 		[LANE_SMALL] = { "parse", LANE_CAPACITY, 500 * MILLISECOND, device_of },
 		[LANE_NAMES] = { "parse-names", LANE_CAPACITY, 250 * MILLISECOND,
 				 service_and_device_of },
+		[LANE_SURVEY] = { "parse-survey", LANE_CAPACITY, 250 * MILLISECOND,
+				  service_and_device_of },
 		[LANE_RULES] = { "parse-rules", LANE_CAPACITY, 250 * MILLISECOND,
 				 service_and_device_of },
 		[LANE_CLOSE] = { "close", LANE_CAPACITY, SECOND, device_of },

@@ -71,7 +71,7 @@ def test_a_stack_names_each_caller_from_the_root_down(history, cgroup, workload)
 
 
 def test_kernel_frames_are_named(history, cgroup, workload):
-    cgroup.run(workload("read_zeros"), 500)
+    cgroup.run(workload("read_zeros"), 1000)
     history.settle()
 
     stacks = history.folded("--comm", "read_zeros")

@@ -116,7 +116,6 @@ void fuzz_seeds(void)
 		"Sat Dec 05 2026 03:12:07 GMT+0100 (CET)",
 		"12/25/2026, 3:12:07 AM",
 		"20261205T031207Z",
-		("0::/a,/sys/fs/cgroup/cpu/b, pod/c://d\\x2d[,]" FUZZ_SEPARATOR "/a/b"),
 		"1.5 GiB",
 		"250µs",
 		"0,2-3",
@@ -125,6 +124,10 @@ void fuzz_seeds(void)
 		"https://me@[::1]:8443/db",
 		("/a\\x2d[bc]/*" FUZZ_SEPARATOR "/a\\x2db/c/d"),
 	};
+	/* Only the selectors read this one, and they take any name. */
+	static const char list[] =
+		"0::/a,/sys/fs/cgroup/cpu/b, pod/c://d\\x2d[,]" FUZZ_SEPARATOR "/a/b";
 
 	fuzz_seed_texts(seeds, LENGTH(seeds));
+	fuzz_seed_refused(list, strlen(list));
 }
