@@ -5,13 +5,21 @@ import time
 import pytest
 
 from support.expect import samples_for, share
+from support.place import IN_GUEST
 from support.processes import wait_for_name
+from support.stacks import wait_for_libc
 from support.waiting import wait_until
 from support.workloads import write_spinner
 
 # Copies program $1 to a new tmpfs at $2 and runs it there with the remaining arguments.
 FROM_TMPFS = 'mount -t tmpfs tmpfs "$2" && cp "$1" "$2" && cd "$2" && p=./${1##*/} && ' \
              'shift 2 && exec "$p" "$@"'
+
+
+@pytest.fixture(scope="module")
+def history(history):
+    """Under emulation, parsing libc takes all the time that a sample waits for its names."""
+    return wait_for_libc(history) if IN_GUEST else history
 
 
 def run_as_container(cgroup, program, *arguments):

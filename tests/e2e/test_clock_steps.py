@@ -43,9 +43,9 @@ def test_each_sample_keeps_the_time_that_the_clock_showed(daemon, cgroup, set_cl
     daemon.stop()
 
     everything = ["--since", "@1", "--until", f"@{time.time() + 40 * DAY}"]
-    in_all = daemon.samples("symbol", *everything)
+    in_all = daemon.samples("comm", *everything)
     for name, its_range in ranges.items():
-        assert daemon.samples("symbol", *its_range)[name] == in_all[name]
+        assert daemon.samples("comm", *its_range)[name] == in_all[name]
     answer = daemon.json("report", *everything)
     assert (losses_of(answer, "gap"), losses_of(answer, "clock-set-back")) == (2, 1)
     assert losses_of(status, "clock-set-back") == 1 and status["problems"] == []

@@ -26,7 +26,7 @@ BOOT = f"""
     $hindcast daemon start
     (echo 0 >/sys/fs/cgroup/$name/cgroup.procs; exec $with_pid {PID} /run/share/$name lightly) \\
         >/dev/null 2>&1 &
-    until $hindcast report --by symbol 2>&1 | grep -q in_$name; do sleep 0.2; done
+    until $hindcast report --by symbol --no-debug-info 2>&1 | grep -q in_$name; do sleep 0.2; done
 """
 
 
