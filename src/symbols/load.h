@@ -46,6 +46,8 @@ struct load {
 	bool is_minor;  /* as were all its causes since then */
 	bool tried_header;
 	bool tried_cache;
+	unsigned missed_periods;      /* of the account, in which a sample found it parked */
+	uint64_t last_missed;         /* one more than the last of them */
 	enum load_outcome failure;    /* while its header is read as a last resort */
 	uint64_t preview_since;       /* a copy of `result.since`, which a thread may be writing */
 	struct shared_table *preview; /* its header, or its names as well; or NULL */

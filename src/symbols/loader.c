@@ -25,7 +25,9 @@ enum lane_kind {
 };
 
 enum {
-	LANE_CAPACITY = 2 * HELD_MAX_FILES
+	LANE_CAPACITY = 2 * HELD_MAX_FILES,
+	/* A program that runs once, for under a second, is sampled in two at most. */
+	OVERDUE_PERIODS = 3,
 };
 
 enum step {
@@ -175,7 +177,9 @@ static bool is_large(const struct load *load)
 
 static enum name_work parsing_work(const struct load *load)
 {
-	return is_large(load) ? WORK_HEAVY : WORK_LIGHT;
+	if (!is_large(load))
+		return WORK_LIGHT;
+	return load->missed_periods >= OVERDUE_PERIODS ? WORK_OVERDUE : WORK_HEAVY;
 }
 
 static uint64_t counted_work(const struct load *load)
@@ -275,7 +279,7 @@ static void finish_parse(struct job *job)
 
 static void finish_names(struct job *job)
 {
-	struct load *load = take_back(job, WORK_HEAVY);
+	struct load *load = take_back(job, parsing_work((struct load *)job));
 
 	if (!take_preview(load)) {
 		finish_parse(job);
@@ -402,6 +406,7 @@ static void finish_open(struct job *job)
 	if (load->is_another) {
 		shared_table_release(TAKE(load->preview));
 		load->tried_header = load->tried_cache = false;
+		load->missed_periods = 0;
 	}
 	if (!job->ran || !load->files.count || load->loader->is_stopping)
 		complete(load, load->result.outcome, NULL);
@@ -462,12 +467,22 @@ struct load *loader_start(struct loader *loader, const struct load_cause *cause,
 	return load;
 }
 
+static void count_miss(struct load *load)
+{
+	uint64_t mark = load->loader->account->period + 1;
+
+	load->missed_periods += load->last_missed != mark;
+	load->last_missed = mark;
+}
+
 bool loader_resume(struct load *load, const struct load_cause *cause)
 {
 	load->is_wanted |= cause->is_sampled && !load->is_parked;
 	load->is_minor &= cause->is_minor || !cause->is_sampled;
 	if (!load->is_parked)
 		return true;
+	if (cause->is_sampled && !cause->is_minor)
+		count_miss(load);
 
 	enum step step =
 		cause->is_sampled ? next_step(load, cause->service, cause->is_minor) : STEP_WAIT;

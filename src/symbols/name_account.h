@@ -8,12 +8,14 @@
 #include "symbols/symbolizer.h"
 
 /*
- * One large binary puts a service over its share of the budget for many seconds, so the cheap kinds
- * of work have small allowances of their own. All kinds are charged to the budget.
+ * One large binary puts a service over its share of the budget for many seconds, and its other
+ * costs can keep it there. So all but the last kind of work have small allowances of their own. All
+ * kinds are charged to the budget.
  */
 enum name_work {
 	WORK_CAPTURE, /* holding a file that no sample needs yet, and reading a build id */
 	WORK_LIGHT,   /* a survey, a small binary, or the lines of a map file */
+	WORK_OVERDUE, /* a large binary that was put off, and that samples go on needing */
 	WORK_HEAVY,
 };
 

@@ -450,6 +450,35 @@ static void a_large_binary_gives_its_names_first_and_is_parsed_once(void **state
 	assert_ptr_equal(table_of(scene, &first, owner), table);
 }
 
+static void a_service_in_debt_gets_one_large_binary_that_stays_in_use(void **state)
+{
+	struct scene *scene = *state;
+	CLEANUP(cpu_budget_free) struct cpu_budget budget;
+	CLEANUP(globfree) glob_t compilers;
+
+	assert_int_equal(glob("/usr/lib/gcc/*/*/cc1", 0, NULL, &compilers), 0);
+
+	CLEANUP(unmap_file) struct mapping compiler = map_file(compilers.gl_pathv[0]);
+
+	cpu_budget_begin(&budget, 0.01, 0, 0);
+	scene->account.budget = &budget;
+	name_account_update(&scene->account, 0);
+	cpu_budget_charge(&budget, 2, HOUR);
+	for (int second = 1; second <= 3; second++) {
+		/* Whatever the machine's speed, the light work on the way is allowed. */
+		scene->account.allowances[WORK_LIGHT].bound = HOUR;
+		scene->account.allowances[WORK_CAPTURE].bound = HOUR;
+
+		const struct table *table = table_of(scene, &compiler, member_of(2));
+
+		assert_int_equal(table->header->symbol_count > 1, second == 3);
+		take_failures(scene);
+	}
+	assert_false(name_account_allows(&scene->account, 2, WORK_OVERDUE));
+	finish_loads(scene);
+	scene->account.budget = NULL;
+}
+
 static void the_vdso_has_a_table(void **state)
 {
 	AUTO_FREE struct mapped_file *file = describe_file("[vdso]", 0, 0);
@@ -486,6 +515,7 @@ int main(void)
 		scene_test(a_noticed_file_is_closed_after_its_process),
 		scene_test(a_service_that_holds_too_much_closes_its_own_oldest),
 		scene_test(a_large_binary_gives_its_names_first_and_is_parsed_once),
+		scene_test(a_service_in_debt_gets_one_large_binary_that_stays_in_use),
 		scene_test(the_vdso_has_a_table),
 	};
 
