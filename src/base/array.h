@@ -43,6 +43,20 @@
 	((array)->count ? qsort((array)->items, (array)->count, ARRAY_ITEM_SIZE(array), compare) \
 			: (void)0)
 
+/* In an array that is sorted by `member`, the index of the first item with at least `value`. */
+#define array_lower_bound(array, member, value)                       \
+	({                                                            \
+		size_t low_ = 0;                                      \
+		for (size_t high_ = (array)->count; low_ < high_;) {  \
+			size_t middle_ = low_ + (high_ - low_) / 2;   \
+			if ((array)->items[middle_].member < (value)) \
+				low_ = middle_ + 1;                   \
+			else                                          \
+				high_ = middle_;                      \
+		}                                                     \
+		low_;                                                 \
+	})
+
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 #define array_free(array)                                     \

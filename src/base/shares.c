@@ -5,18 +5,7 @@
 /* Where the service is, or would be. */
 static size_t place_of(const struct shares *shares, uint64_t service)
 {
-	size_t low = 0;
-	size_t high = shares->services.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (shares->services.items[middle].service < service)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_lower_bound(&shares->services, service, service);
 }
 
 static struct share *find(const struct shares *shares, uint64_t service)

@@ -61,18 +61,7 @@ static bool gather_losses(struct scanner *scanner, const struct chunk *chunk)
 
 static uint32_t first_sample_from(const struct chunk *chunk, int64_t time)
 {
-	uint32_t low = 0;
-	uint32_t high = chunk->samples.count;
-
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (chunk->samples.items[middle].time < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (uint32_t)array_lower_bound(&chunk->samples, time, time);
 }
 
 bool selected_has_sample(const struct chunk *chunk, uint32_t row, const void *context)

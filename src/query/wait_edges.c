@@ -28,17 +28,7 @@ static int compare_waits(const void *left, const void *right)
 
 static size_t first_of(const struct wait_edges *edges, int32_t tid)
 {
-	size_t low = 0;
-
-	for (size_t high = edges->waits.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (edges->waits.items[middle].tid < tid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_lower_bound(&edges->waits, tid, tid);
 }
 
 static void sort(struct wait_edges *edges)

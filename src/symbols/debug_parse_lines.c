@@ -58,17 +58,7 @@ static int compare_positions(const void *left, const void *right)
 
 static size_t first_site_from(const struct search *search, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = search->sites.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (search->sites.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_lower_bound(&search->sites, address, address);
 }
 
 /* The unit that is being walked. */
