@@ -385,13 +385,18 @@ static void put_nothing(struct buffer *text, const struct explanation *explanati
 {
 	int64_t ran = explanation->time.ns[PART_RUNNING];
 
+	/* A lock or a slow peer leaves no trace in those files. */
+	if (explanation->basis != BASIS_WAITS) {
+		buffer_printf(text, "The data cannot tell: the cgroup files show nothing that held "
+				    "these threads up.");
+		return;
+	}
 	buffer_printf(text, "%sNothing %sstands out", text->size ? " " : "",
 		      text->size ? "else " : "");
 	if (explanation->baseline == BASELINE_GOOD)
 		buffer_printf(text, " against the period before");
-	if (ran != TIME_UNKNOWN)
-		buffer_printf(text, ": these threads ran for %s, and were not seen to be held up",
-			      duration_format(ran).text);
+	buffer_printf(text, ": these threads ran for %s, and were not seen to be held up",
+		      duration_format(ran).text);
 	buffer_printf(text, ".");
 	if (explanation->time.long_libaio_ns >= findings_floor_ns(explanation))
 		buffer_printf(text, " Their long waits in libaio may be those of idle threads.");

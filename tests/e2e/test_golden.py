@@ -115,6 +115,14 @@ def test_memory_has_its_highest_reading_as_its_peak(hindcast, release):
                for row in whole["rows"])
 
 
+def test_where_only_sums_are_left_why_says_so_and_clears_nobody(hindcast):
+    text = " ".join(hindcast.run("why", "-i", GOLDEN / "0.1.0/base/history", "--since",
+                                 "2026-12-26T19:42:26Z", "--until",
+                                 "2026-12-26T19:42:29Z").stdout.split())
+
+    assert "The data cannot tell" in text and "`max-size`" in text and "waits = on" not in text
+
+
 @pytest.mark.parametrize("form", ["folded", "perf.data", "perfetto", "pprof", "speedscope"])
 def test_it_can_be_exported(hindcast, release, form, tmp_path):
     hindcast.run("export", "--format", form, "-i", release / "base/history", "-o", tmp_path / "out")
