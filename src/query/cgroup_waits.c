@@ -26,9 +26,14 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	array_for_each(time, &chunk->thread_times) {
 		const struct chunk_wait_period *period = &chunk->wait_periods.items[time->period];
 		uint32_t cgroup = chunk->threads.items[time->thread].cgroup;
+		struct wait_watch part = *watch;
 
+		if (adder->waits->by_period_end)
+			part.since = period->until > watch->since && period->until <= watch->until
+					     ? period->since
+					     : watch->until;
 		if (!selected->threads[time->thread] ||
-		    !wait_watch_overlap(watch, period->since, period->until))
+		    !wait_watch_overlap(&part, period->since, period->until))
 			continue;
 
 		struct cgroup_wait *sum =
@@ -36,9 +41,9 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 
 		if (!sum)
 			return error_memory(error);
-		sum->on_cpu_ns += wait_watch_share(watch, period, time->on_cpu_us * 1000);
-		sum->cpu_wait_ns += wait_watch_share(watch, period, time->cpu_wait_us * 1000);
-		sum->throttled_ns += wait_watch_share(watch, period, time->throttled_us * 1000);
+		sum->on_cpu_ns += wait_watch_share(&part, period, time->on_cpu_us * 1000);
+		sum->cpu_wait_ns += wait_watch_share(&part, period, time->cpu_wait_us * 1000);
+		sum->throttled_ns += wait_watch_share(&part, period, time->throttled_us * 1000);
 	}
 	return 0;
 }

@@ -13,6 +13,8 @@ struct cgroup_wait {
 };
 
 struct cgroup_waits {
+	/* Its user's: a period counts whole if it ends in the range, and else not at all. */
+	bool by_period_end;
 	struct coverage coverage;
 	int64_t watched_ns; /* how much of the range had waits recorded; if 0, they are unknown */
 	ROW_SET(struct cgroup_wait) rows;
@@ -21,7 +23,7 @@ struct cgroup_waits {
 
 #define AUTO_CGROUP_WAITS CLEANUP(cgroup_waits_free)
 
-/* Fills in a zeroed `waits`. Free it even after a failure. */
+/* Fills in a `waits` that is otherwise zeroed. Free it even after a failure. */
 int cgroup_waits_build(struct cgroup_waits *waits, struct source *source,
 		       const struct selection *selection, struct hc_error *error);
 void cgroup_waits_free(struct cgroup_waits *waits);

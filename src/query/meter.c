@@ -244,10 +244,10 @@ static int take_step(struct step *step, const struct meter *meter, struct source
 				     step, error) < 0)
 		return -1;
 	add_nodes(step);
+	carry_totals(step, &meter->table);
 	array_for_each(wait, &step->waits.rows)
 		add_wait(step, string_pool_get(&step->waits.paths, wait->path),
 			 (uint64_t)wait->cpu_wait_ns);
-	carry_totals(step, &meter->table);
 	step->next.samples += meter->samples;
 	step->next.recorded_ns = meter->recorded_ns + step->tally.coverage.recorded_ns;
 	return step->failed ? error_memory(error) : 0;
@@ -276,6 +276,8 @@ int meter_advance(struct meter *meter, struct source *source, int64_t now, struc
 	CLEANUP(step_free)
 	struct step step = {
 		.range = { .since = meter->until, .until = until },
+		/* A share by time could fall before the cgroup was made, and have no series. */
+		.waits.by_period_end = true,
 		.next = { .until = until, .stalled = meter->stalled, .table = table_make() },
 	};
 

@@ -195,6 +195,28 @@ static void each_measure_of_cgroup_files_has_its_metrics_name_and_unit(UNUSED vo
 	}
 }
 
+static void the_wait_of_a_new_cgroup_is_whole_wherever_a_scrape_falls(UNUSED void **state)
+{
+	METER(meter);
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 1);
+	uint32_t cgroup = add_cgroup(chunk, "/new");
+	uint32_t measure =
+		chunk_add(chunk, measures, .name = chunk_add_string(chunk, MEASURE_CPU_USAGE),
+			  .unit = CHUNK_UNIT_NANOSECONDS);
+
+	chunk_add(chunk, readings, AT(0.6), AT(1), 1,
+		  .series = chunk_add(chunk, series, .since = AT(0.6), .measure = measure,
+				      .cgroup = cgroup));
+	chunk_add(chunk, thread_times, .period = chunk_add(chunk, wait_periods, AT(0), AT(1), 1000),
+		  .thread = chunk_add(chunk, threads, .pid = 7, .tid = 7, .cgroup = cgroup),
+		  .cpu_wait_us = 250000);
+	add_chunk(&recording, 1, 10);
+	advance(&meter, &recording, 4.5);
+	advance(&meter, &recording, 6);
+	assert_true(scraped(&meter, "hindcast_cpu_wait_seconds_total{id=\"/new\"}") == 0.25);
+}
+
 static void a_wait_counts_for_each_cgroup_above_it(UNUSED void **state)
 {
 	RECORDING(recording);
@@ -244,6 +266,7 @@ int main(void)
 		cmocka_unit_test(a_path_counts_on_across_cgroups_and_is_forgotten_later),
 		cmocka_unit_test(caches_counters_and_unknowns_have_their_own_forms),
 		cmocka_unit_test(each_measure_of_cgroup_files_has_its_metrics_name_and_unit),
+		cmocka_unit_test(the_wait_of_a_new_cgroup_is_whole_wherever_a_scrape_falls),
 		cmocka_unit_test(a_wait_counts_for_each_cgroup_above_it),
 		cmocka_unit_test(the_deepest_cgroups_give_way_at_the_limit),
 	};
