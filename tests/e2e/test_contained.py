@@ -4,6 +4,7 @@ import pytest
 
 from support.cgroups import mounts
 from support.expect import samples_for
+from support.waiting import wait_until
 from support.workloads import write_spinner
 
 OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc"]
@@ -38,7 +39,10 @@ def test_in_a_closed_container_its_own_tasks_are_named_and_no_other_is_misnamed(
     daemon.launcher = own_cgroups(box) + OWN_PIDS
     daemon.start()
     inside = ["nsenter", f"--pid=/proc/{daemon.process.pid}/ns/pid_for_children"]
-    box.child("job").run(*inside, write_spinner(tmp_path / "insider", "inside"), 400)
+    job, insider = box.child("job"), write_spinner(tmp_path / "insider", "inside")
+    # It is parsed after whatever else the machine has run, which is slow under emulation.
+    wait_until(lambda: job.run(*inside, insider, 400) and "inside" in daemon.samples("symbol"),
+               "its function to be named")
     cgroup.child("elsewhere").run(write_spinner(tmp_path / "outsider", "outside"), 400)
     daemon.stop()
 

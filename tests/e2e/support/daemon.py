@@ -128,8 +128,12 @@ class Daemon:
         """
         name = f"fence-{next(_fences)}"
         with (cgroup or self.scope).child(name) as fence:
-            fence.run(workloads.build("spin"), 60, name)
+            fence.run(workloads.build("spin"), 150 if IN_GUEST else 60, name)
             self.wait_for_samples(1, "--comm", name)
+            # There, samples wait long for their binaries, and one in the kernel can overtake them.
+            if IN_GUEST:
+                wait_until(lambda: set(self.samples("binary", "--comm", name)) - {"[kernel]"},
+                           "a sample that had to wait its turn")
 
     def json(self, *arguments, **options):
         return self.hindcast.json(*arguments, "--config", self.config, **options)
