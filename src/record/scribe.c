@@ -20,8 +20,9 @@
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
 #define CHUNK_LENGTH SECOND
-#define SCRIBE_PATIENCE (1500 * MILLISECOND)
-#define CHUNK_DEADLINE (1700 * MILLISECOND)
+#define LEAST_PATIENCE (1500 * MILLISECOND)
+#define MOST_PATIENCE (4500 * MILLISECOND) /* on a slow machine; the symbolizer allows 5 s */
+#define CUT_DELAY (200 * MILLISECOND)
 #define STALL (500 * MILLISECOND)
 
 /* Wall and monotonic time are slewed alike, so a larger change between them is a step. */
@@ -52,6 +53,7 @@ struct scribe {
 	uint64_t resumed; /* after the last stall, in which samples aged with nothing asked for them
 			   */
 	uint64_t chunk_start;
+	uint64_t patience; /* how long a sample may wait for its names */
 	uint64_t chunk_deadline;
 	uint64_t census_planned; /* or 0 */
 	uint64_t evictions;      /* that have been reported */
@@ -146,7 +148,7 @@ static void observe(const struct hc_record *record, void *context)
 static bool survey_may_help(const struct scribe *scribe, const struct hc_record *sample)
 {
 	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time &&
-	       tracker_next_survey(scribe->tracker) < sample->time + SCRIBE_PATIENCE;
+	       tracker_next_survey(scribe->tracker) < sample->time + scribe->patience;
 }
 
 void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks)
@@ -259,7 +261,7 @@ static bool retry_sample(const struct hc_record *record, void *context)
 	struct scribe *scribe = context;
 
 	return add_sample(scribe, record,
-			  scribe->now < MAX(record->time, scribe->resumed) + SCRIBE_PATIENCE);
+			  scribe->now < MAX(record->time, scribe->resumed) + scribe->patience);
 }
 
 static uint64_t service_of_sample(const struct scribe *scribe, const struct hc_record *sample)
@@ -407,7 +409,8 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 		scribe_add_loss(scribe, "clock-set-back", 1, time,
 				time + (uint64_t)(previous->until - chunk->since));
 	scribe->chunk_start = time;
-	scribe->chunk_deadline = MIN(time, backlog_oldest(&scribe->backlog)) + CHUNK_DEADLINE;
+	scribe->chunk_deadline =
+		MIN(time, backlog_oldest(&scribe->backlog)) + scribe->patience + CUT_DELAY;
 	if (!continues ||
 	    (scribe->census_planned && scribe->census_planned <= scribe->tracker->surveyed)) {
 		roster_take_census(&scribe->roster, time);
@@ -488,6 +491,22 @@ static const struct hc_event *find_event(const void *context, uint64_t id)
 	return NULL;
 }
 
+/*
+ * Reading the kernel's symbols shows how fast this machine parses. The binaries of a new process
+ * take a few times as long, and on a slow one its first samples would otherwise never have names.
+ */
+static int start_naming(struct scribe *scribe, const struct symbolizer_options *options,
+			struct hc_error *error)
+{
+	uint64_t began_ns = thread_cpu_ns();
+
+	if (!scribe->options.without_code && !(scribe->symbolizer = symbolizer_new(options, error)))
+		return -1;
+	scribe->patience =
+		MIN(MAX(6 * (thread_cpu_ns() - began_ns), LEAST_PATIENCE), MOST_PATIENCE);
+	return 0;
+}
+
 static int start(struct scribe *scribe, struct hc_error *error)
 {
 	struct tracker_options tracking = {
@@ -503,8 +522,7 @@ static int start(struct scribe *scribe, struct hc_error *error)
 
 	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
 		      error) < 0 ||
-	    (!scribe->options.without_code &&
-	     !(scribe->symbolizer = symbolizer_new(&naming, error))) ||
+	    start_naming(scribe, &naming, error) < 0 ||
 	    !(scribe->tracker = tracker_new(&tracking, error)) ||
 	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
 	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
