@@ -65,6 +65,9 @@ def wait_for_stack(pattern, *selectors):
 @pytest.fixture(scope="module", autouse=True)
 def installed():
     dpkg("--install", *PROJECT.glob("hindcast_*.deb"))
+    # Under emulation, the default budget does not cover a busy moment.
+    CONFIG.write_text(CONFIG.read_text() + "cpu-budget = 100%\n")
+    systemctl("reload")
     run("useradd", "--create-home", "alice")
     run("useradd", "--groups", "hindcast", "reader")
     Path("/home/alice").chmod(0o700)
@@ -181,10 +184,14 @@ def test_a_trigger_saves_a_snapshot(configure):
 
 
 def test_it_serves_on_a_low_port(configure):
-    configure("[daemon]\nlisten = 127.0.0.1:80\n")
-    wait_until(lambda: Client(80).status("/metrics") == 200, "the server")
+    # The guest's kernel lacks tcp_diag, so a caller cannot be known without a token.
+    token, file = "a-token-of-some-length", Path("/etc/hindcast.token")
+    file.write_text(token)
+    file.chmod(0o600)
+    configure(f"[daemon]\nlisten = 127.0.0.1:80\ntoken-file = {file}\n")
+    wait_until(lambda: Client(80, token).status("/metrics") == 200, "the server")
 
-    assert Client(80).status("/debug/pprof/profile?since=1h") == 200
+    assert Client(80, token).status("/debug/pprof/profile?since=1h") == 200
 
 
 def test_it_ships(configure):
