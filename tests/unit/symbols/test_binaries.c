@@ -1,7 +1,7 @@
-#include <ftw.h>
 #include <glob.h>
 #include <sys/auxv.h>
 
+#include "../scratch.h"
 #include "fixture.h"
 #include "symbols/binaries.h"
 #include "symbols/held_files.h"
@@ -144,19 +144,13 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *walk)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
 	AUTO_FREE struct scene *scene = *state;
 
 	binaries_free(scene->binaries);
 	name_account_free(&scene->account);
-	return nftw(scene->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	return nftw(scene->directory, scratch_remove, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 static void a_file_is_named_and_then_closed(void **state)

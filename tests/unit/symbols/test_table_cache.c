@@ -1,9 +1,9 @@
-#include <ftw.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "../scratch.h"
 #include "fixture.h"
 #include "symbols/table_builder.h"
 #include "symbols/table_cache.h"
@@ -86,19 +86,13 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *walk)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
 	AUTO_FREE struct scene *scene = *state;
 
 	close_cache(scene);
 	table_free(scene->source);
-	return nftw(scene->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	return nftw(scene->directory, scratch_remove, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 static void deliver(void *context, struct table *table)
