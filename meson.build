@@ -18,9 +18,10 @@ library_sources = []
 library_dependencies = []
 program_sources = []
 program_dependencies = []
-foreach folder : ['base', 'host', 'capture', 'identity', 'symbols', 'perfdata', 'store',
-                  'monitor', 'record', 'query', 'render', 'top', 'fleet', 'daemon', 'cli']
-  subdir('src' / folder)
+foreach line : import('fs').read('src/layers.txt').split('\n')
+  foreach folder : line.split('#')[0].split()
+    subdir('src' / folder)
+  endforeach
 endforeach
 
 core = static_library('core', library_sources, include_directories: includes,

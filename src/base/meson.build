@@ -8,23 +8,22 @@ library_sources += files(
 )
 program_sources += files(
   'checked_path.c',
-  'cpu_budget.c',
-  'cpu_meter.c',
-  'lane.c',
-  'library.c',
+  'lazy_library.c',
   'lock_file.c',
-  'own.c',
-  'quota.c',
+  'own_files.c',
   'row_set.c',
-  'shares.c',
   'steps.c',
   'string_pool.c',
   'text.c',
   'time_formats.c',
   'time_parse.c',
+  'timed_worker.c',
   'times.c',
   'units.c',
   'worker.c',
 )
-program_dependencies += [dependency('libxxhash'), dependency('threads')]
-program_dependencies += compiler.find_library('unistring')
+program_dependencies += [
+  compiler.find_library('unistring'),
+  dependency('libxxhash'),
+  dependency('threads'),
+]

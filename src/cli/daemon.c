@@ -3,9 +3,9 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/base_options.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/place.h"
 #include "daemon/client.h"
 #include "daemon/daemon.h"
 

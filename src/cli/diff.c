@@ -5,8 +5,8 @@
 #include "base/times.h"
 #include "cli/commands.h"
 #include "cli/diff_builds.h"
-#include "cli/picture.h"
-#include "render/table.h"
+#include "cli/flame_output.h"
+#include "render/text_table.h"
 
 #define DEFAULT_KEYS "comm,symbol"
 #define LIMIT_UNSET UINT64_MAX

@@ -1,6 +1,6 @@
 #include "cli/diff_builds.h"
 
-#include "query/merged_source.h"
+#include "analysis/diff/merged_source.h"
 
 static int survey(struct builds *builds, struct question *subject, struct question *baseline,
 		  struct hc_error *error)

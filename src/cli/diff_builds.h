@@ -1,8 +1,8 @@
 /* Fits the two questions of `diff` to the builds that ran in them. */
 #pragma once
 
+#include "analysis/diff/build_changes.h"
 #include "cli/question.h"
-#include "query/build_changes.h"
 
 /* How the baseline was placed. */
 enum baseline_place {

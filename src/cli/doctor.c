@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/base_options.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/place.h"
-#include "daemon/checkup.h"
+#include "doctor/doctor.h"
 #include "render/json.h"
 
 struct invocation {

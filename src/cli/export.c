@@ -6,12 +6,12 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
+#include "export/folded.h"
+#include "export/perfdata.h"
+#include "export/perfetto.h"
+#include "export/pprof.h"
+#include "export/speedscope.h"
 #include "render/answer.h"
-#include "render/folded.h"
-#include "render/perfdata.h"
-#include "render/perfetto.h"
-#include "render/pprof.h"
-#include "render/speedscope.h"
 
 /* Writes the answer and returns an exit status. */
 typedef int exporter(struct question *question, FILE *stream);

@@ -1,6 +1,6 @@
 /* hindcast flame: a selection as a flame graph. */
 #include "cli/commands.h"
-#include "cli/picture.h"
+#include "cli/flame_output.h"
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", option_picture, 0, "FILE.html or FILE.svg; - for the page" },

@@ -11,11 +11,11 @@
 #include "base/worker.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "daemon/base.h"
-#include "daemon/history_output.h"
-#include "daemon/history_settings.h"
-#include "daemon/inbox.h"
-#include "daemon/monitor_settings.h"
+#include "history/history_output.h"
+#include "process/commands.h"
+#include "settings/base_path.h"
+#include "settings/history_settings.h"
+#include "settings/monitor_settings.h"
 #include "store/store.h"
 
 static const struct usage usage = {

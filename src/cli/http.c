@@ -1,7 +1,7 @@
 /* hindcast http: the daemon's HTTP server. */
 #include "cli/commands.h"
 #include "cli/service.h"
-#include "daemon/http_server.h"
+#include "http/server.h"
 
 enum {
 	TICK_MS = 1000,

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/question.h"
 #include "render/answer.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 #define LIMIT_UNSET UINT64_MAX
 

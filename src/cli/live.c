@@ -7,7 +7,7 @@
 #include "cli/question.h"
 #include "host/cgroup_pattern.h"
 #include "host/procfs.h"
-#include "query/live_source.h"
+#include "sources/live_source.h"
 
 /* Short enough that what streams appears at once. */
 #define STREAMED_CHUNK_NS (100 * MILLISECOND)

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 
-#include "base/own.h"
+#include "base/own_files.h"
 #include "base/units.h"
 
 struct temporary_name {

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "query/coverage.h"
-#include "render/table.h"
+#include "render/text_table.h"
+#include "scan/coverage.h"
 
 #define SILENCE_NS (500 * MILLISECOND)
 #define INTERVAL_NS (100 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* A line on standard error that shows how far a long read has come, and is erased when it ends. */
 #pragma once
 
-#include "query/source.h"
+#include "scan/source.h"
 
 /* source_open(), with progress while perf.data is indexed. `started` is as below. */
 struct source *progress_open(const char *path, uint64_t started, struct hc_error *error);

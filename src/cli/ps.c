@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/question.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 struct settings {
 	bool json;

@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/times.h"
+#include "cli/base_options.h"
 #include "cli/commands.h"
-#include "cli/place.h"
 #include "cli/progress.h"
-#include "daemon/base.h"
-#include "query/container_source.h"
+#include "settings/base_path.h"
+#include "sources/container_source.h"
 
 #define DEFAULT_RANGE_NS (5 * MINUTE)
 #define DEFAULT_WINDOW_NS MINUTE

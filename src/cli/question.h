@@ -1,13 +1,13 @@
 /* What the commands that ask about a recording share: the options for its source and selection. */
 #pragma once
 
+#include "analysis/inventory/inventory.h"
 #include "cli/options.h"
-#include "query/debug_source.h"
-#include "query/inventory.h"
-#include "query/keys.h"
-#include "query/scan.h"
-#include "query/selectors.h"
-#include "record/live.h"
+#include "live/live.h"
+#include "scan/keys.h"
+#include "scan/scan.h"
+#include "scan/selectors.h"
+#include "sources/debug_source.h"
 
 /* Start with a zeroed one. Its strings are borrowed from argv. */
 struct question {

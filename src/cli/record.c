@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "record/record_table.h"
-#include "record/recording.h"
+#include "perfrecord/record_table.h"
+#include "perfrecord/recording.h"
 
 enum {
 	PERF_EXIT_USAGE = 129,

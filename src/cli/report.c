@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/question.h"
 #include "render/answer.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 #define DEFAULT_KEYS "cgroup,comm,symbol"
 #define LIMIT_UNSET UINT64_MAX

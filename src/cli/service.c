@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/lock_file.h"
 #include "cli/options.h"
-#include "daemon/privileges.h"
+#include "process/privileges.h"
 
 static const struct option_spec options[] = {
 	{ "base", 0, "DIR", option_text, 0, "the daemon's base" },

@@ -1,5 +1,5 @@
 /*
- * The process of a service (daemon/service.h). Its hidden command is one line:
+ * The process of a service (settings/service.h). Its hidden command is one line:
  *
  *	return service_main(&fleet_service, ship, argc, argv);
  *
@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "daemon/inbox.h"
-#include "daemon/service.h"
+#include "process/commands.h"
+#include "settings/service.h"
 
 struct service_process {
 	const char *base;
@@ -19,7 +19,7 @@ struct service_process {
 };
 
 /*
- * Runs in the session's directory, with SIGPIPE ignored and few privileges (daemon/privileges.h),
+ * Runs in the session's directory, with SIGPIPE ignored and few privileges (process/privileges.h),
  * until service_wait() returns false.
  */
 typedef int service_body(struct service_process *process, struct hc_error *error);

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/service.h"
-#include "daemon/fleet_service.h"
-#include "daemon/log.h"
 #include "fleet/shipper.h"
+#include "process/log.h"
+#include "settings/fleet_settings.h"
 #include "store/store.h"
 
 static void note(const char *message)

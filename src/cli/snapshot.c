@@ -1,5 +1,5 @@
 /* hindcast snapshot: a selection as one portable file. */
-#include "query/snapshot.h"
+#include "export/snapshot.h"
 
 #include <ctype.h>
 
@@ -7,9 +7,9 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/question.h"
-#include "daemon/base.h"
-#include "record/ring_copy.h"
+#include "perfrecord/ring_copy.h"
 #include "render/answer.h"
+#include "settings/base_path.h"
 
 struct settings {
 	const char *output;

@@ -5,10 +5,10 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/question.h"
+#include "collect/counters/counters.h"
 #include "fleet/source.h"
-#include "monitor/counters.h"
-#include "query/counting_source.h"
-#include "render/table.h"
+#include "render/text_table.h"
+#include "sources/counting_source.h"
 
 #define SHORTEST_INTERVAL_NS (10 * MILLISECOND)
 

@@ -1,9 +1,9 @@
 /* hindcast status: health, time covered, gaps, losses and own cost. */
 #include "base/times.h"
+#include "cli/base_options.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/place.h"
-#include "daemon/health_output.h"
+#include "health/health_output.h"
 
 struct invocation {
 	struct place place;

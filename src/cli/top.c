@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/question.h"
-#include "daemon/stopgap.h"
-#include "daemon/vitals.h"
-#include "query/joined_source.h"
+#include "daemon/daemon_status.h"
+#include "session/temporary_history.h"
+#include "sources/joined_source.h"
 
 #define LIVE_WINDOW_NS (5 * SECOND)
 #define LONGEST_WINDOW_NS (3650 * DAY)

@@ -1,9 +1,9 @@
 /* hindcast why: where threads' time went when they were not running. */
-#include "render/why.h"
+#include "render/why/why.h"
 
 #include "cli/commands.h"
 #include "cli/question.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 struct settings {
 	bool json;

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/lock_file.h"
-#include "daemon/claim.h"
-#include "daemon/presence.h"
+#include "daemon/base_lock.h"
+#include "daemon/daemon_marker.h"
 
 /* `rm -r` fails if a directory that it is emptying gains a file. */
 #define REMOVAL_TIME_NS (400 * MILLISECOND)

@@ -8,7 +8,7 @@
 #include "base/checked_path.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "daemon/presence.h"
+#include "daemon/daemon_marker.h"
 
 #define REPLY_LIMIT (16 * MIB)
 

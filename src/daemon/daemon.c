@@ -6,8 +6,8 @@
 #include <syslog.h>
 
 #include "base/file.h"
+#include "daemon/base_lock.h"
 #include "daemon/base_repair.h"
-#include "daemon/claim.h"
 #include "daemon/readiness.h"
 #include "daemon/server.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/library.h"
+#include "base/lazy_library.h"
 #include "base/text.h"
 
 /* On Debian, installing the header that declares this can force an upgrade of systemd itself. */

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "daemon/exchange.h"
+#include "daemon/client_request.h"
 
 enum {
 	CLIENT_LIMIT = 64

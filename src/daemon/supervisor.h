@@ -1,9 +1,9 @@
 /* Keeps the sessions that run in step with the config. */
 #pragma once
 
-#include "daemon/session.h"
-#include "daemon/triggers.h"
-#include "daemon/watch.h"
+#include "daemon/file_watch.h"
+#include "session/session.h"
+#include "trigger/triggers.h"
 
 struct supervisor {
 	struct site site;

@@ -2,7 +2,7 @@
 #include <zlib.h>
 
 #include "fleet/batch_builder.h"
-#include "query/selection.h"
+#include "scan/selection.h"
 
 /* How many of a sum's values are columns, after its labels. */
 static const size_t value_counts[FLEET_TABLE_COUNT] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fleet/cursor.h"
-#include "query/source.h"
+#include "scan/source.h"
 
 /* The stacks that the server has for each day. A zeroed one is empty; it forgets when full. */
 struct sent_stacks {

@@ -1,8 +1,8 @@
 /* The tally of each step, as one row for each cgroup or task. */
 #include <stdio.h>
 
+#include "analysis/readings/tally.h"
 #include "fleet/batch_builder.h"
-#include "query/tally.h"
 
 struct stepper {
 	struct builder *builder;

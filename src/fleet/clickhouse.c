@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/library.h"
+#include "base/lazy_library.h"
 #include "base/units.h"
 
 /* clang-format off */

@@ -4,10 +4,10 @@
 #include <xxhash.h>
 
 #include "base/checked_path.h"
-#include "base/own.h"
+#include "base/own_files.h"
 #include "base/units.h"
+#include "chunk/plausible.h"
 #include "fleet/wire.h"
-#include "store/plausible.h"
 
 #define CURSOR_FILE "cursor"
 #define PARCEL_FILE "batch"

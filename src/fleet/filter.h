@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "query/selection.h"
+#include "scan/selection.h"
 
 /* The columns that name a thread or a cgroup, as the bits of a set. */
 enum name_column {

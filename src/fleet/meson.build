@@ -13,7 +13,4 @@ program_sources += files(
   'source_readings.c',
   'source_samples.c',
 )
-program_dependencies += [
-  dependency('libcurl').partial_dependency(compile_args: true), # loaded on demand
-  dependency('zlib'),
-]
+program_dependencies += dependency('libcurl').partial_dependency(compile_args: true) # loaded on demand

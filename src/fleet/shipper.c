@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "fleet/batch.h"
-#include "query/container_source.h"
-#include "query/debug_source.h"
+#include "sources/container_source.h"
+#include "sources/debug_source.h"
 
 /* A step is whole once the store reaches this far past it. Rows may be written 3 s late. */
 #define SETTLING_NS (5 * SECOND)

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "chunk/plausible.h"
 #include "fleet/read.h"
-#include "store/plausible.h"
 
 #define RECORDED " AND kind = '" RECORDED_KIND "'"
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "fleet/clickhouse.h"
-#include "query/keys.h"
-#include "query/selection.h"
-#include "query/source.h"
+#include "scan/keys.h"
+#include "scan/selection.h"
+#include "scan/source.h"
 
 /*
  * Widens the selection's range to whole steps, and learns what the fleet has of that. Borrows the

@@ -3,8 +3,8 @@
 #include <xxhash.h>
 
 #include "base/map.h"
+#include "chunk/plausible.h"
 #include "fleet/read.h"
-#include "store/plausible.h"
 
 enum {
 	CHUNK_SUMS = 1 << 16

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/reader.h"
-#include "store/chunk.h"
+#include "chunk/chunk.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "RowBinary is little-endian");
 

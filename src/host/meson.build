@@ -1,3 +1,13 @@
+library_sources += files(
+  'cgroupfs.c',
+  'cpus.c',
+  'limits.c',
+  'mountinfo.c',
+  'namespaces.c',
+  'pmu.c',
+  'procfs.c',
+  'tracefs.c',
+)
 program_sources += files(
   'cgroup_pattern.c',
   'container_files.c',
@@ -6,13 +16,3 @@ program_sources += files(
   'service_path.c',
 )
 program_dependencies += dependency('json-c')
-library_sources += files(
-  'allowance.c',
-  'cgroupfs.c',
-  'cpus.c',
-  'mountinfo.c',
-  'namespaces.c',
-  'pmu.c',
-  'procfs.c',
-  'tracefs.c',
-)

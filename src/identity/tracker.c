@@ -3,7 +3,7 @@
 #include "capture/events.h"
 #include "capture/options.h"
 #include "capture/stream.h"
-#include "host/allowance.h"
+#include "host/limits.h"
 #include "host/namespaces.h"
 
 /* A host that keeps losing records is not helped by reading /proc without pause. */

@@ -5,7 +5,7 @@
 #include <hindcast/tracker.h>
 
 #include "capture/cpu_watch.h"
-#include "identity/survey.h"
+#include "identity/proc_scan.h"
 
 /* Unless the options give another, or less may be locked. */
 #define TRACKER_RING_SIZE ((size_t)512 * 1024)

@@ -5,7 +5,7 @@
 
 #include "host/cgroup_pattern.h"
 #include "host/service_path.h"
-#include "monitor/lookout.h"
+#include "monitor/hierarchy_watch.h"
 
 /* In readings of one cgroup, each of which takes about 50 us and stores about 25 bytes. */
 enum {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/quota.h"
-#include "monitor/ledger.h"
+#include "budget/quota.h"
+#include "monitor/readings_writer.h"
 
 struct cgroup_quota {
 	const struct hierarchy *hierarchy;

@@ -1,4 +1,5 @@
-/* The cgroups of one hierarchy, as a tree in memory. lookout.h keeps it in step with the host. */
+/* The cgroups of one hierarchy, as a tree in memory. hierarchy_watch.h keeps it in step with the
+ * host. */
 #pragma once
 
 #include "base/map.h"

@@ -4,14 +4,14 @@
  *
  * Whatever runs is charged to the lowest monitor above it. That is looked up, never stored, so
  * starting a monitor takes over and adopts what is below it, and stopping one hands it all back,
- * with no step that could fail half way. A monitor's readings are its `self`; query/tally.h adds
- * up the totals, which no start or stop can therefore move.
+ * with no step that could fail half way. A monitor's readings are its `self`;
+ * analysis/readings/tally.h adds up the totals, which no start or stop can therefore move.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "monitor/ledger.h"
+#include "monitor/readings_writer.h"
 
 struct monitor {
 	struct cgroup_node *cgroup; /* that it watches, or that its process is in */

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "host/tracefs.h"
 #include "perfdata/synthesis.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kernel/kallsyms.h"
 
 void describe_string(struct buffer *body, const char *text)
 {

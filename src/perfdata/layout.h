@@ -41,7 +41,7 @@ enum {
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_FIRST_UNKNOWN =
 		32,             /* to perf 6.1, which skips these in a file, but not in a pipe */
-	FEATURE_HINDCAST = 240, /* ours: see perfdata/annex.h */
+	FEATURE_HINDCAST = 240, /* ours: see perfdata/dump_feature.h */
 	FEATURE_COUNT = 256,
 };
 

@@ -1,7 +1,7 @@
 program_sources += files(
-  'annex.c',
-  'census.c',
   'describe.c',
+  'dump_feature.c',
+  'existing_tasks.c',
   'packer.c',
   'read_batch.c',
   'read_events.c',

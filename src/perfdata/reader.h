@@ -8,8 +8,8 @@
 #include <hindcast/record.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/reader.h"
-#include "base/watcher.h"
 #include "perfdata/layout.h"
 
 struct perfdata;

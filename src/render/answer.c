@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "query/loss_effect.h"
+#include "scan/loss_effect.h"
 
 /* The newest samples take up to this long to reach the store, which is not worth a remark. */
 #define WRITE_DELAY_NS (2 * SECOND)

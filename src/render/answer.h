@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/units.h"
-#include "query/coverage.h"
 #include "render/json.h"
+#include "scan/coverage.h"
 
 /* The members "since", "until", "recorded_ns" and "losses" of the open object. */
 void answer_put_json(struct json *json, const struct coverage *coverage);

@@ -8,7 +8,7 @@
 #include "render/answer.h"
 #include "render/key_cells.h"
 #include "render/report.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 static const char *event_name(const struct difference *difference)
 {

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "query/build_changes.h"
-#include "query/comparison.h"
+#include "analysis/diff/build_changes.h"
+#include "analysis/diff/comparison.h"
 
 /* For each event, a table of its `limit` greatest changes. */
 int diff_print(const struct comparison *comparison, const struct build_changes *changes,

@@ -1,8 +1,8 @@
 #include "render/events.h"
 
-#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/sample.h"
+#include "scan/loss_effect.h"
 
 struct printer {
 	struct event_listing *listing;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "query/scan.h"
+#include "scan/scan.h"
 
 struct event_listing {
 	FILE *stream;

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/times.h"
-#include "query/values.h"
 #include "render/answer.h"
+#include "scan/values.h"
 
 void key_cells_add_columns(struct table *table, const struct keys *keys)
 {

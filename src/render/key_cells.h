@@ -1,10 +1,10 @@
 /* The keys of --by as the columns of a table, and as the members of a row in JSON. */
 #pragma once
 
-#include "query/coverage.h"
-#include "query/keys.h"
 #include "render/json.h"
-#include "render/table.h"
+#include "render/text_table.h"
+#include "scan/coverage.h"
+#include "scan/keys.h"
 
 /* What an answer's values are to be read with. All are borrowed. */
 struct key_cells {

@@ -1,7 +1,7 @@
 /* Latencies: the outliers as they are found, and then the histogram and the rows. */
 #pragma once
 
-#include "query/latency.h"
+#include "analysis/latency/latency.h"
 #include "render/json.h"
 
 /* Its user fills in the first fields and zeroes the rest. */

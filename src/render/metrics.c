@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "monitor/cgroup_files.h"
-#include "monitor/measures.h"
+#include "chunk/measures.h"
+#include "collect/cgroups/cgroup_files.h"
 #include "render/exposition.h"
 
 static const struct metric {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/times.h"
 #include "render/answer.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 static size_t count_shown(const struct lives *lives, uint64_t limit)
 {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "query/lives.h"
+#include "analysis/tasks/task_list.h"
 
 /* A line for each life and one more for each rename, in `width` columns unless that is 0. */
 int ps_print(const struct lives *lives, uint64_t limit, size_t width, FILE *stream,

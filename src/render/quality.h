@@ -1,7 +1,7 @@
 /* The shares of truncated stacks and unnamed frames, with the binaries to blame and the way out. */
 #pragma once
 
-#include "query/quality.h"
+#include "analysis/profile/quality.h"
 #include "render/json.h"
 
 /* The members "truncated_stacks" and "unnamed_frames" of the open object. */

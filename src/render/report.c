@@ -1,11 +1,11 @@
 #include "render/report.h"
 
 #include "base/text.h"
-#include "query/loss_effect.h"
 #include "render/answer.h"
 #include "render/key_cells.h"
 #include "render/quality.h"
-#include "render/table.h"
+#include "render/text_table.h"
+#include "scan/loss_effect.h"
 
 /* The rows of one event. */
 struct section {

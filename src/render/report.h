@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "query/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/json.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 /* A table for each event, of at most `limit` rows and, unless that is 0, `width` columns. */
 int report_print(const struct profile *profile, uint64_t limit, size_t width, FILE *stream,

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "base/times.h"
-#include "query/keys.h"
-#include "query/values.h"
 #include "render/answer.h"
+#include "scan/keys.h"
+#include "scan/values.h"
 
 enum {
 	TIME_DIGITS = 6

@@ -1,8 +1,8 @@
 /* One sample in full: when, who, its fields and perhaps its stack. */
 #pragma once
 
+#include "chunk/chunk.h"
 #include "render/json.h"
-#include "store/chunk.h"
 
 /* Appends whole lines, fit for a terminal. The first begins with `lead`. */
 void sample_put_text(struct buffer *text, const char *lead, const struct chunk *chunk,

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "monitor/measures.h"
-#include "query/ratios.h"
+#include "analysis/readings/ratios.h"
+#include "chunk/measures.h"
 #include "render/answer.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 enum showing {
 	SHOW_BOTH, /* self and total */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "query/tally.h"
+#include "analysis/readings/tally.h"
 
 /* Unless `every_measure`, the lesser ones of the cgroup files are left out. 0 is any width. */
 int stat_print(const struct tally *tally, bool every_measure, size_t width, FILE *stream,

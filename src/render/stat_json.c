@@ -1,4 +1,4 @@
-#include "query/ratios.h"
+#include "analysis/readings/ratios.h"
 #include "render/answer.h"
 #include "render/stat.h"
 

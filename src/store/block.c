@@ -3,8 +3,8 @@
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "chunk/plausible.h"
 #include "store/payload.h"
-#include "store/plausible.h"
 
 enum {
 	/* These hold the compressor to about 2 MB, whatever the size of the chunk. */

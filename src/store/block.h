@@ -3,8 +3,8 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "store/chunk.h"
-#include "store/extent.h"
+#include "chunk/chunk.h"
+#include "chunk/extent.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the headers are stored as they lie");
 

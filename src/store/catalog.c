@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "store/plausible.h"
+#include "chunk/plausible.h"
 
 enum {
 	SEGMENT_LIMIT = 1 << 20

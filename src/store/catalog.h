@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "store/extent.h"
-#include "store/grain.h"
+#include "chunk/extent.h"
+#include "store/resolution.h"
 
 struct segment {
 	uint64_t sequence;

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/reader.h"
-#include "store/schema.h"
+#include "chunk/schema.h"
 
 /* The stored rows of a table: the first is row `table->first_row`. */
 struct column_rows {

@@ -1,18 +1,13 @@
 program_sources += files(
   'block.c',
   'catalog.c',
-  'chunk.c',
   'column.c',
-  'copier.c',
   'outage.c',
-  'outbox.c',
   'payload.c',
-  'plausible.c',
   'read_ahead.c',
   'reserve.c',
   'retention.c',
   'rollup.c',
-  'schema.c',
   'seal.c',
   'segment_reader.c',
   'segment_writer.c',
@@ -20,6 +15,7 @@ program_sources += files(
   'store_read.c',
   'summary.c',
   'syncer.c',
+  'write_queue.c',
   'writer.c',
 )
-program_dependencies += [dependency('libzstd'), dependency('libxxhash')]
+program_dependencies += dependency('libzstd')

@@ -1,7 +1,7 @@
 #include "store/outage.h"
 
-#include "base/own.h"
-#include "store/plausible.h"
+#include "base/own_files.h"
+#include "chunk/plausible.h"
 
 #define OUTAGE_FILE "full"
 

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "store/chunk.h"
+#include "chunk/chunk.h"
 
 /* The most that one chunk may fill, both encoded and in memory. */
 #define PAYLOAD_LIMIT (128 * MIB)

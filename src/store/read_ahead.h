@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
-#include "store/grain.h"
+#include "store/resolution.h"
 #include "store/segment_reader.h"
 
 /* Fill in the visitor, which is called on the caller's thread, and zero the rest. */

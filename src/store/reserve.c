@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/own.h"
+#include "base/own_files.h"
 
 #define RESERVE_FILE "reserve"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/own.h"
+#include "base/own_files.h"
 #include "store/segment_reader.h"
 #include "store/segment_writer.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "store/schema.h"
+#include "chunk/schema.h"
 
 enum {
 	SEARCH_WINDOW = 16384,

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "chunk/schema.h"
 #include "store/block.h"
-#include "store/schema.h"
 
 /* Larger blocks repeat fewer names; smaller ones cost less to read and to lose. */
 #define BLOCK_SAMPLES 65536

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "store/chunk.h"
+#include "chunk/chunk.h"
 
 struct segment_writer;
 

@@ -7,8 +7,8 @@
 #include <limits.h>
 
 #include "base/error.h"
-#include "store/chunk.h"
-#include "store/grain.h"
+#include "chunk/chunk.h"
+#include "store/resolution.h"
 
 /* The store's directory under a base. */
 #define STORE_DIRECTORY "history"

@@ -1,8 +1,8 @@
 #include "store/summary.h"
 
 #include "base/units.h"
-#include "store/copier.h"
-#include "store/grain.h"
+#include "chunk/copier.h"
+#include "store/resolution.h"
 
 #define MOST_BYTES (24 * MIB)
 

@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "base/lock_file.h"
-#include "base/own.h"
+#include "base/own_files.h"
 #include "store/age_clock.h"
 #include "store/outage.h"
 #include "store/reserve.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "symbols/symbol_name.h"
+#include "elf/symbol_name.h"
 
 /* A node of the tree, and what malloc() adds to it and to the code. */
 #define OVERHEAD_BYTES 48

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/cpu_budget.h"
-#include "symbols/symbolizer.h"
+#include "budget/cpu_budget.h"
+#include "symbolizer/symbolizer.h"
 
 /*
  * One large binary puts a service over its share of the budget for many seconds, and its other

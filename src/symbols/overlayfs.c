@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "host/procfs.h"
-#include "symbols/reach.h"
+#include "symbols/process_files.h"
 
 enum {
 	HEADERS_SIZE = 4096

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "top/sheet.h"
+#include "top/listing.h"
 
 struct cgroup_rows {
 	struct sheet *sheet;

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "top/sheets.h"
+#include "top/listings.h"
 
 static const struct sheet_kind *const sheet_kinds[] = {
 	[LEVEL_CGROUPS] = &cgroups_sheet,

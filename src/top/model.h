@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "top/lineup.h"
-#include "top/outlook.h"
-#include "top/strip.h"
+#include "top/load_chart.h"
+#include "top/row_order.h"
+#include "top/view_state.h"
 
 #define USUAL_EVENT "cpu-clock"
 

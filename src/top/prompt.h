@@ -1,7 +1,7 @@
 /* The line on which a search or a time is typed. */
 #pragma once
 
-#include "top/outlook.h"
+#include "top/view_state.h"
 
 void prompt_open(struct outlook *outlook, enum prompt prompt);
 

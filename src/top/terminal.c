@@ -12,7 +12,7 @@
 #include <unistr.h>
 #include <uniwidth.h>
 
-#include "base/library.h"
+#include "base/lazy_library.h"
 #include "top/keystroke.h"
 
 /* clang-format off */

@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "top/controls.h"
-#include "top/heedful_source.h"
-#include "top/keepsake.h"
+#include "top/interruptible_source.h"
 #include "top/keystroke.h"
+#include "top/save_flame.h"
 #include "top/terminal.h"
 #include "top/view.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "query/debug_source.h"
+#include "sources/debug_source.h"
 #include "top/window.h"
 
 struct top_options {

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/times.h"
-#include "query/loss_effect.h"
 #include "render/answer.h"
+#include "scan/loss_effect.h"
 
 /* The recorder writes each second, so after this long it is no longer live. */
 #define STALE_NS (10 * SECOND)

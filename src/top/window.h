@@ -1,7 +1,7 @@
 /* The stretch of time that is in view, and its moves. It stays within what was recorded. */
 #pragma once
 
-#include "query/source.h"
+#include "scan/source.h"
 
 struct window {
 	int64_t until;

@@ -85,7 +85,7 @@ def test_the_package_has_the_version_of_the_program(hindcast):
 
 
 def test_the_package_asks_for_each_library_that_is_loaded_on_demand():
-    sources = "".join(file.read_text() for file in PROJECT.glob("src/*/*.c"))
+    sources = "".join(file.read_text() for file in PROJECT.glob("src/**/*.c"))
     loaded = set(re.findall(r'^LIBRARY\(.*"(\w+)", \w+\)', sources, re.MULTILINE))
     asked = re.findall(r"^(?:Depends|Recommends): (.*)", (PROJECT / "debian/control").read_text(),
                        re.MULTILINE)

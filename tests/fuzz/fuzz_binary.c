@@ -1,7 +1,7 @@
 /* What the sandbox does with a binary: symbols, MiniDebugInfo, rules, Go's table and the code. */
+#include "elf/function_offset.h"
+#include "elf/parse.h"
 #include "fuzz.h"
-#include "symbols/function_offset.h"
-#include "symbols/parse.h"
 
 bool fuzz_one(struct reader input)
 {

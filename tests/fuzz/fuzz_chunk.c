@@ -1,7 +1,7 @@
 /* A chunk's bytes, as they are once unpacked. What decodes must encode, merge and sum. */
+#include "chunk/schema.h"
 #include "history.h"
 #include "store/payload.h"
-#include "store/schema.h"
 #include "store/summary.h"
 
 static int check_sums(const struct chunk *sums, UNUSED void *context, UNUSED struct hc_error *error)

@@ -1,6 +1,6 @@
 /* A config: its grammar, every section, `run` lines and conditions. */
-#include "daemon/config.h"
 #include "fuzz.h"
+#include "settings/config.h"
 
 /* History is started with these words, so it must accept what the daemon did. */
 static void require_history_starts(const struct plan *plan)

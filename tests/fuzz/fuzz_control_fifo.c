@@ -1,8 +1,8 @@
 /* The commands on a session's FIFO, with their arguments. */
 #include "fuzz.h"
-#include "record/alarm.h"
-#include "record/control.h"
-#include "record/ring_copy.h"
+#include "perfrecord/ring_copy.h"
+#include "process/control.h"
+#include "sampling/trigger_notice.h"
 
 static bool is_understood(struct control_command *command)
 {

@@ -1,7 +1,7 @@
 /* A request on the daemon's socket, to a supervisor whose sessions have no processes. */
 #include <signal.h>
 
-#include "daemon/exchange.h"
+#include "daemon/client_request.h"
 #include "fuzz.h"
 
 bool fuzz_one(struct reader input)

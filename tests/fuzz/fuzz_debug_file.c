@@ -1,6 +1,6 @@
 /* What the sandbox does with a debug file: its names, its lines and its inlined functions. */
+#include "debuginfo/debug_parse.h"
 #include "fuzz.h"
-#include "symbols/debug_parse.h"
 
 bool fuzz_one(struct reader input)
 {

@@ -1,8 +1,8 @@
 /* The parameters of an HTTP request, as NAME=VALUE&... once decoded. */
 #include <argz.h>
 
-#include "daemon/http_question.h"
 #include "fuzz.h"
+#include "http/question.h"
 
 bool fuzz_one(struct reader input)
 {

@@ -1,9 +1,9 @@
 /* /tmp/perf-PID.map, which any process writes: a part for each time that it is read. */
 #include <fcntl.h>
 
+#include "elf/symbol_name.h"
 #include "fuzz.h"
-#include "symbols/jit_file.h"
-#include "symbols/symbol_name.h"
+#include "symbols/jit/jit_file.h"
 
 static bool look_up(const struct code_map *map, uint64_t address, uint64_t time)
 {

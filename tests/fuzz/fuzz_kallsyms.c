@@ -1,6 +1,6 @@
 /* /proc/kallsyms, and then the kernel's notes. */
 #include "fuzz.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kernel/kallsyms.h"
 
 bool fuzz_one(struct reader input)
 {

@@ -1,7 +1,7 @@
 /* What a live question adds to the syntax of -e: probes; and then --call-graph, and --key. */
+#include "analysis/latency/pairing.h"
 #include "fuzz.h"
-#include "query/pairing.h"
-#include "record/live_events.h"
+#include "live/live_events.h"
 
 bool fuzz_one(struct reader input)
 {

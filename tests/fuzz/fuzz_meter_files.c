@@ -1,9 +1,9 @@
 /* One text that stands for every file of a cgroup, on either version, and of resctrl. */
 #include <sys/stat.h>
 
+#include "collect/cgroups/cgroup_files.h"
 #include "fuzz.h"
 #include "host/resctrl.h"
-#include "monitor/cgroup_files.h"
 
 static const char *const paths[] = {
 	"cpu.stat",

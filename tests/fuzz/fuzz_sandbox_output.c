@@ -1,8 +1,8 @@
 /* What a sandbox that has been taken over could send back: a table of names, and then lines. */
+#include "debuginfo/debug_info.h"
+#include "elf/parse.h"
 #include "fuzz.h"
 #include "stand_ins.h"
-#include "symbols/debug_info.h"
-#include "symbols/parse.h"
 
 #define BUILD_ID "c0ffee"
 #define FOR_EACH_OFFSET(offset) for (uint64_t offset = 0x200; (offset) < 0x600; (offset) += 24)

@@ -1,11 +1,11 @@
 /* What is in a base: triggers.json, the shipper's cursor and batch, and history's two files. */
 #include <xxhash.h>
 
-#include "daemon/bulletin.h"
-#include "daemon/firing.h"
-#include "daemon/monitor_settings.h"
 #include "fleet/cursor.h"
 #include "fuzz.h"
+#include "history/disk_report.h"
+#include "settings/monitor_settings.h"
+#include "trigger/firing.h"
 
 static bool read_triggers(struct reader text)
 {

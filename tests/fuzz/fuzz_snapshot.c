@@ -2,9 +2,9 @@
  * A crafted snapshot, through every command. The input is a list of edits to a sound recording, so
  * that it gets past the checksums and the codings, and spends its time in the queries.
  */
+#include "chunk/schema.h"
 #include "history.h"
 #include "store/block.h"
-#include "store/schema.h"
 
 enum action {
 	SET,

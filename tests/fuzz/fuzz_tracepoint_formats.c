@@ -6,7 +6,7 @@
 #include <traceevent/event-parse.h>
 
 #include "fuzz.h"
-#include "record/formats.h"
+#include "tracepoints/formats.h"
 
 /* This target's own stand-ins; see stand_ins.h. */
 __typeof__(tep_alloc) real_alloc __asm__("__real_tep_alloc");

@@ -1,7 +1,7 @@
 /* Unwinding with rules, registers, a stack and a chain that may each hold anything. */
 #include "fuzz.h"
-#include "symbols/arch.h"
-#include "symbols/unwind.h"
+#include "unwind/arch.h"
+#include "unwind/unwind.h"
 
 #define PAGE 16
 #define STACK UINT64_C(0x7ffc00000000)

@@ -5,13 +5,13 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "daemon/http_settings.h"
 #include "fleet/address.h"
 #include "fuzz.h"
 #include "host/cgroup_pattern.h"
 #include "host/cpus.h"
-#include "query/keys.h"
-#include "query/selectors.h"
+#include "scan/keys.h"
+#include "scan/selectors.h"
+#include "settings/http_settings.h"
 
 static bool read_time(const char *text, const char *other)
 {

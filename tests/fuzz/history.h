@@ -1,8 +1,8 @@
 /* A few seconds of history with something in every table. */
 #pragma once
 
+#include "chunk/chunk.h"
 #include "fuzz.h"
-#include "store/chunk.h"
 
 enum {
 	HISTORY_SECONDS = 3

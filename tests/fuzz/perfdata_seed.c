@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
-#include "perfdata/annex.h"
 #include "perfdata/describe.h"
+#include "perfdata/dump_feature.h"
 #include "perfdata/synthesis.h"
-#include "record/formats.h"
-#include "symbols/arch.h"
+#include "tracepoints/formats.h"
+#include "unwind/arch.h"
 
 #define COMMON                                                                          \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \

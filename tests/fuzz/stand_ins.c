@@ -3,13 +3,13 @@
 #include <fnmatch.h>
 
 #include "daemon/supervisor.h"
+#include "elf/function_offset.h"
 #include "fleet/clickhouse.h"
 #include "fuzz.h"
 #include "host/tracefs.h"
-#include "symbols/function_offset.h"
-#include "symbols/jit_file.h"
-#include "symbols/reach.h"
-#include "symbols/sandbox.h"
+#include "process/sandbox.h"
+#include "symbols/jit/jit_file.h"
+#include "symbols/process_files.h"
 
 /* Declares fake_NAME, with NAME's type and the symbol that the linker's --wrap calls for. */
 #define STAND_IN(name) __typeof__(name) fake_##name __asm__("__wrap_" #name)

@@ -1,5 +1,5 @@
 /* The buffer and the reader. */
-#include "../unit.h"
+#include "unit/unit.h"
 
 #include "base/buffer.h"
 #include "base/reader.h"

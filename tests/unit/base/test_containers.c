@@ -1,5 +1,5 @@
 /* Each container takes random operations beside a plain array that models it. */
-#include "../unit.h"
+#include "unit/unit.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "../scratch.h"
+#include "unit/scratch.h"
 
 #include "base/lock_file.h"
 

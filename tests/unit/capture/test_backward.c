@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
 #include "capture/decode.h"
-#include "rig.h"
+#include "unit/capture/rig.h"
 
 /* Returns whether records had been overwritten. */
 static bool copy_numbers(struct rig *rig, uint64_t *since, struct tally *tally)

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "unit/capture/rig.h"
 
 static struct sender *record_in_one_page(struct rig *rig, const char *text)
 {

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "unit/capture/rig.h"
 
 static void events_and_threads_share_one_ring_a_cpu(void **state)
 {

@@ -5,7 +5,7 @@
 #include "capture/adapt.h"
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
-#include "rig.h"
+#include "unit/capture/rig.h"
 
 enum {
 	NOBODY = 65534

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "unit/capture/rig.h"
 
 static void records_that_straddle_the_end_come_whole(void **state)
 {

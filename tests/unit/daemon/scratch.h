@@ -4,8 +4,8 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "../unit.h"
 #include "base/file.h"
+#include "unit/unit.h"
 
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
 

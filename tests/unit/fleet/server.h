@@ -8,10 +8,10 @@
 #include <xxhash.h>
 #include <zlib.h>
 
-#include "../unit.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "fleet/wire.h"
+#include "unit/unit.h"
 
 enum behaviour {
 	ACCEPTS,

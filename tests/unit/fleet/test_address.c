@@ -1,5 +1,5 @@
-#include "../unit.h"
 #include "fleet/address.h"
+#include "unit/unit.h"
 
 static void a_url_has_a_server_a_user_and_a_database(void **state UNUSED)
 {

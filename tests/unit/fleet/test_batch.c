@@ -1,7 +1,7 @@
-#include "../store/recording.h"
 #include "fleet/batch.h"
 #include "fleet/wire.h"
 #include "store/writer.h"
+#include "unit/store/recording.h"
 
 /* EPOCH lies 40 s past a minute. The level rises at 45 s and peaks at 85; the count grows at 65. */
 static void add_readings(struct chunk *chunk, int64_t second)

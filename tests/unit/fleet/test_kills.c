@@ -1,5 +1,5 @@
 /* A recorder and its shipper, killed at system calls that a seed picks, and started again. */
-#include "../store/recording.h"
+#include "unit/store/recording.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -10,9 +10,9 @@
 
 #include "fleet/cursor.h"
 #include "fleet/shipper.h"
-#include "server.h"
 #include "store/seal.h"
 #include "store/writer.h"
+#include "unit/fleet/server.h"
 
 #define SESSION "session-" FLEET_SESSION
 

@@ -1,8 +1,8 @@
-#include "../store/recording.h"
 #include "fleet/cursor.h"
 #include "fleet/shipper.h"
-#include "server.h"
 #include "store/writer.h"
+#include "unit/fleet/server.h"
+#include "unit/store/recording.h"
 
 #define SESSION "session-" FLEET_SESSION
 

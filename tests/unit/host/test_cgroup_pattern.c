@@ -1,4 +1,4 @@
-#include "../unit.h"
+#include "unit/unit.h"
 
 #include "host/cgroup_pattern.h"
 

@@ -1,4 +1,4 @@
-#include "../scratch.h"
+#include "unit/scratch.h"
 
 #include "host/containers.h"
 

@@ -1,5 +1,5 @@
 /* Against the public trees of HINDCAST_CORPUS, which are only read, and against made-up ones. */
-#include "../scratch.h"
+#include "unit/scratch.h"
 
 #include <sys/file.h>
 

@@ -1,4 +1,4 @@
-#include "records.h"
+#include "unit/identity/records.h"
 
 static const char *file_at(struct hc_tasks *tasks, pid_t pid, uint64_t address, uint64_t time)
 {

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "records.h"
+#include "unit/identity/records.h"
 
 static void observe(struct hc_tasks *tasks, struct procfs_task seen)
 {

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "identity/tracker.h"
-#include "records.h"
+#include "unit/identity/records.h"
 
 static struct hc_tracker *track_ourselves(size_t pages)
 {

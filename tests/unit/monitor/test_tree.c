@@ -1,10 +1,10 @@
 /* The tree, the counters' accounts and the tally together. Only the hardware is simulated. */
 #include <stdio.h>
 
-#include "../query/recording.h"
+#include "unit/scan/recording.h"
 
-#include "monitor/counters.h"
-#include "query/tally.h"
+#include "analysis/readings/tally.h"
+#include "collect/counters/counters.h"
 
 #define EVENT "page-faults"
 

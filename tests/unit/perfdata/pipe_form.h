@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "../unit.h"
+#include "unit/unit.h"
 
 #include "base/file.h"
 #include "perfdata/describe.h"

@@ -1,7 +1,7 @@
 #include <zstd.h>
 
-#include "../scratch.h"
-#include "pipe_form.h"
+#include "unit/perfdata/pipe_form.h"
+#include "unit/scratch.h"
 
 #include "base/units.h"
 #include "capture/event.h"

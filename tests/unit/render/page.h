@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "../unit.h"
+#include "unit/unit.h"
 
 struct page {
 	FILE *stream;

@@ -1,8 +1,8 @@
 /* Reports, folded stacks and lists of tasks, as they are printed. */
-#include "../query/recording.h"
-#include "page.h"
+#include "unit/render/page.h"
+#include "unit/scan/recording.h"
 
-#include "render/folded.h"
+#include "export/folded.h"
 #include "render/ps.h"
 #include "render/report.h"
 

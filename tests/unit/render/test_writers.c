@@ -1,10 +1,10 @@
 /* The table and the JSON writer. */
-#include "page.h"
+#include "unit/render/page.h"
 
 #include <math.h>
 
 #include "render/json.h"
-#include "render/table.h"
+#include "render/text_table.h"
 
 static void assert_table(size_t width, const char *expected)
 {

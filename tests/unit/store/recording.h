@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "../scratch.h"
 #include "base/clock.h"
 #include "store/store.h"
+#include "unit/scratch.h"
 
 #define PERIOD 10101010
 

@@ -1,4 +1,4 @@
-#include "../unit.h"
+#include "unit/unit.h"
 
 #include "store/age_clock.h"
 

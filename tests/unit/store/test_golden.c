@@ -1,8 +1,8 @@
 /* Each value that a release stored in tests/golden still reads as it did then. */
 #include <glob.h>
 
-#include "recording.h"
-#include "store/schema.h"
+#include "chunk/schema.h"
+#include "unit/store/recording.h"
 
 #define LEDGER "columns.txt"
 

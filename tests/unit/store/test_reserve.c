@@ -1,11 +1,11 @@
 /* A store on a small tmpfs, which something else fills. */
-#include "recording.h"
+#include "unit/store/recording.h"
 
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 
-#include "store/outbox.h"
+#include "store/write_queue.h"
 
 #define STORE "disk/store"
 

@@ -1,4 +1,4 @@
-#include "recording.h"
+#include "unit/store/recording.h"
 
 #include "store/writer.h"
 

@@ -1,7 +1,7 @@
-#include "sitting.h"
+#include "unit/top/session.h"
 
-#include "monitor/measures.h"
-#include "top/heedful_source.h"
+#include "chunk/measures.h"
+#include "top/interruptible_source.h"
 
 #define TENTH (100 * MILLISECOND)
 

@@ -1,4 +1,4 @@
-#include "sitting.h"
+#include "unit/top/session.h"
 
 #include <unistr.h>
 

@@ -1,0 +1,6 @@
+program_sources += files(
+  'build_changes.c',
+  'builds.c',
+  'comparison.c',
+  'merged_source.c',
+)

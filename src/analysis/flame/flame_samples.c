@@ -1,0 +1,485 @@
+/* Names are looked at once for each row of a chunk, and a stack once for each name of a thread. */
+#include "analysis/flame/flame_samples.h"
+
+#include "analysis/flame/flame_fold.h"
+#include "analysis/flame/flame_shape.h"
+#include "base/clock.h"
+#include "scan/waits/off_cpu.h"
+
+enum {
+	HOST_KEY,
+	CGROUP_KEY,
+	CONTAINER_KEY,
+	COMM_KEY,
+	SYMBOL_KEY,
+	BINARY_KEY,
+};
+
+enum {
+	MOST_RECENT_CELLS = 1 << 18
+};
+
+struct thread_memo {
+	uint32_t node;
+	uint32_t cgroup;
+};
+
+/* A stack of the chunk, below a thread's node. */
+struct stack_end {
+	uint32_t thread;
+	uint32_t stack;
+	/* Not part of the key. */
+	uint32_t node;
+};
+
+struct event_sums {
+	struct weight total;
+	struct weight truncated;
+};
+
+struct adder {
+	struct flame *flame;
+	struct flame_side *side;
+	struct keys keys;
+	struct steps units;    /* of which the timeline's steps are made */
+	struct time_step unit; /* of the last sample */
+	bool has_open_sums;    /* a sample stands for others, up to the end of the range */
+	ARRAY(struct event_sums) sums;
+	ROW_SET(struct flame_cell) recent; /* yet to join the side's */
+	size_t cells_at_fold;              /* how many the last fold left */
+	struct buffer scratch;
+	bool failed; /* some number that was handed out is a stand-in */
+
+	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
+	const struct chunk *chunk;
+	ARRAY(uint32_t) events;
+	ARRAY(uint32_t) frames;
+	ARRAY(struct thread_memo) threads;
+	ARRAY(struct stack_end) stacks;          /* each below the first thread that had it */
+	ROW_SET(struct stack_end) shared_stacks; /* and below the others */
+	ARRAY(uint32_t) path;
+};
+
+static enum flame_kind kind_of(const struct chunk *chunk, uint32_t row)
+{
+	const struct chunk_frame *frame = &chunk->frames.items[row];
+	const char *name = chunk_text(chunk, frame->symbol);
+
+	if (!frame->binary && *name == '[')
+		return strcmp(name, OFF_CPU_WAITING) == 0 || strcmp(name, OFF_CPU_THROTTLED) == 0
+			       ? FLAME_RUNNABLE
+			       : FLAME_LABEL;
+	switch (chunk->binaries.items[frame->binary].kind) {
+	case CHUNK_BINARY_KERNEL:
+		return FLAME_KERNEL;
+	case CHUNK_BINARY_ANONYMOUS:
+		return FLAME_GENERATED;
+	default:
+		return FLAME_USER;
+	}
+}
+
+static int64_t kind_number(const struct chunk *chunk, uint32_t row)
+{
+	return kind_of(chunk, row);
+}
+
+static const char *no_text(const struct chunk *chunk UNUSED, uint32_t row UNUSED,
+			   struct buffer *scratch UNUSED)
+{
+	return NULL;
+}
+
+static uint32_t checked(struct adder *adder, uint32_t number)
+{
+	adder->failed |= number == ROW_NONE;
+	return number == ROW_NONE ? 0 : number;
+}
+
+/* Borrowed until the next call. */
+static const char *key_text(struct adder *adder, size_t key, uint32_t row)
+{
+	buffer_clear(&adder->scratch);
+
+	const char *text = adder->keys.items[key]->text(adder->chunk, row, &adder->scratch);
+
+	adder->failed |= adder->scratch.failed;
+	return text;
+}
+
+static uint32_t add_text(struct adder *adder, const char *text)
+{
+	if (!text)
+		return ROW_NONE;
+	return checked(adder, string_pool_intern(&adder->flame->strings, text, strlen(text)));
+}
+
+static uint32_t add_event(struct adder *adder, const struct chunk_event *event)
+{
+	struct flame *flame = adder->flame;
+	struct flame_event added = { add_text(adder, chunk_text(adder->chunk, event->name)),
+				     event->flags, .base_period = event->base_period };
+	uint32_t number = checked(adder, row_set_intern(&flame->events.set, &added));
+
+	while (adder->sums.count <= number && !adder->failed)
+		adder->failed = !array_append(&adder->sums, (struct event_sums){ 0 });
+	if (!adder->failed && event->base_period < flame->events.items[number].base_period)
+		flame->events.items[number].base_period = event->base_period;
+	return number;
+}
+
+static struct thread_memo add_thread(struct adder *adder, uint32_t row)
+{
+	const char *host = key_text(adder, HOST_KEY, row);
+	struct flame_cgroup cgroup;
+	struct thread_memo memo;
+
+	if (host)
+		checked(adder, string_pool_intern(&adder->side->hosts, host, strlen(host)));
+	cgroup.path = add_text(adder, key_text(adder, CGROUP_KEY, row));
+	cgroup.container = add_text(adder, key_text(adder, CONTAINER_KEY, row));
+	memo.cgroup = checked(adder, row_set_intern(&adder->flame->cgroups.set, &cgroup));
+	memo.node =
+		checked(adder, flame_add_label(adder->flame, 0, key_text(adder, COMM_KEY, row)));
+	return memo;
+}
+
+static struct flame_frame name_frame(struct adder *adder, uint32_t row)
+{
+	struct flame_frame frame = { add_text(adder, key_text(adder, SYMBOL_KEY, row)),
+				     .kind = kind_of(adder->chunk, row) };
+	const char *path = key_text(adder, BINARY_KEY, row);
+
+	frame.binary = add_text(adder, path ? basename(path) : NULL);
+	return frame;
+}
+
+/* Of up to ROW_SET_BATCH rows of the chunk's stacks. */
+static void add_frames(struct adder *adder, const uint32_t *stacks, size_t count)
+{
+	struct flame_frame frames[ROW_SET_BATCH];
+	uint32_t rows[ROW_SET_BATCH];
+	size_t fresh = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		rows[fresh] = adder->chunk->stacks.items[stacks[i]].frame;
+		if (adder->frames.items[rows[fresh]] == ROW_NONE) {
+			frames[fresh] = name_frame(adder, rows[fresh]);
+			fresh++;
+		}
+	}
+	row_set_prefetch(&adder->flame->frames.set, frames, sizeof(*frames), fresh);
+	for (size_t i = 0; i < fresh; i++)
+		adder->frames.items[rows[i]] =
+			checked(adder, row_set_intern(&adder->flame->frames.set, &frames[i]));
+}
+
+static inline uint32_t recall_node(struct adder *adder, uint32_t thread, uint32_t stack)
+{
+	const struct stack_end *first = &adder->stacks.items[stack];
+
+	if (!stack)
+		return thread;
+	if (first->thread == thread || first->thread == ROW_NONE)
+		return first->node;
+
+	uint32_t other = row_set_find(&adder->shared_stacks.set,
+				      &(struct stack_end){ .thread = thread, .stack = stack });
+
+	return other == ROW_NONE ? ROW_NONE : adder->shared_stacks.items[other].node;
+}
+
+/* Of up to ROW_SET_BATCH stacks, whose callers have their nodes. */
+static void add_nodes(struct adder *adder, struct stack_end *ends, size_t count)
+{
+	const struct chunk_stack *stacks = adder->chunk->stacks.items;
+	struct flame_node nodes[ROW_SET_BATCH];
+	uint32_t rows[ROW_SET_BATCH] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		rows[i] = ends[i].stack;
+	add_frames(adder, rows, count);
+	for (size_t i = 0; i < count; i++)
+		nodes[i] = (struct flame_node){
+			recall_node(adder, ends[i].thread, stacks[rows[i]].caller),
+			adder->frames.items[stacks[rows[i]].frame],
+		};
+	row_set_prefetch(&adder->flame->nodes.set, nodes, sizeof(*nodes), count);
+	for (size_t i = 0; i < count; i++) {
+		ends[i].node = checked(adder, row_set_intern(&adder->flame->nodes.set, &nodes[i]));
+		if (adder->stacks.items[rows[i]].thread == ROW_NONE)
+			adder->stacks.items[rows[i]] = ends[i];
+		else if (adder->stacks.items[rows[i]].thread != ends[i].thread)
+			checked(adder, row_set_intern(&adder->shared_stacks.set, &ends[i]));
+	}
+}
+
+/* Fills in the nodes of a batch. All its stacks go down one frame at a time, side by side. */
+static void find_nodes(struct adder *adder, struct stack_end *ends, size_t count)
+{
+	size_t starts[ROW_SET_BATCH];
+	size_t depths[ROW_SET_BATCH];
+
+	adder->path.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		starts[i] = adder->path.count;
+		for (uint32_t stack = ends[i].stack;
+		     (ends[i].node = recall_node(adder, ends[i].thread, stack)) == ROW_NONE;
+		     stack = adder->chunk->stacks.items[stack].caller)
+			adder->failed |= !array_append(&adder->path, stack);
+		depths[i] = adder->path.count - starts[i];
+	}
+	for (size_t left = count; left && !adder->failed;) {
+		struct stack_end next[ROW_SET_BATCH];
+		size_t owners[ROW_SET_BATCH];
+
+		left = 0;
+		for (size_t i = 0; i < count; i++)
+			if (depths[i]) {
+				owners[left] = i;
+				next[left++] = (struct stack_end){
+					ends[i].thread,
+					.stack = adder->path.items[starts[i] + --depths[i]]
+				};
+			}
+		add_nodes(adder, next, left);
+		for (size_t i = 0; i < left; i++)
+			ends[owners[i]].node = next[i].node;
+	}
+}
+
+/* Its node is the thread's, so far. */
+static struct flame_cell cell_of(struct adder *adder, const struct chunk_sample *sample)
+{
+	struct thread_memo *thread = &adder->threads.items[sample->thread];
+	uint32_t *event = &adder->events.items[sample->event];
+
+	if (*event == ROW_NONE)
+		*event = add_event(adder, &adder->chunk->events.items[sample->event]);
+	if (thread->node == ROW_NONE)
+		*thread = add_thread(adder, sample->thread);
+	if (sample->time < adder->unit.since || sample->time >= adder->unit.until)
+		adder->unit = step_at_time(adder->units, sample->time);
+	return (struct flame_cell){ *event, thread->cgroup,
+				    flame_step_at(adder->side, adder->unit.since),
+				    .node = thread->node };
+}
+
+static void add_weight(struct adder *adder, struct flame_cell *cell,
+		       const struct chunk_sample *sample, struct loss *truncated)
+{
+	struct weight weight = { 1 + (uint64_t)sample->repeats, sample->period };
+	struct event_sums *sums = &adder->sums.items[cell->event];
+
+	flame_weight_add(&cell->weight, weight);
+	flame_weight_add(&sums->total, weight);
+	if (!(sample->flags & CHUNK_SAMPLE_TRUNCATED))
+		return;
+	flame_weight_add(&sums->truncated, weight);
+	truncated->since = truncated->count ? truncated->since : sample->time;
+	truncated->until = sample->time;
+	truncated->count += weight.samples;
+}
+
+/* Samples go in batches, so that their waits for memory overlap. */
+static bool add_batch(struct adder *adder, const struct selected *selected, uint32_t first,
+		      struct loss *truncated)
+{
+	const struct chunk_sample *samples[ROW_SET_BATCH];
+	struct flame_cell keys[ROW_SET_BATCH];
+	struct stack_end ends[ROW_SET_BATCH];
+	size_t count = 0;
+
+	for (uint32_t i = first; i < MIN(first + ROW_SET_BATCH, selected->end_sample); i++) {
+		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
+
+		if (selected->events[sample->event] && selected->threads[sample->thread]) {
+			samples[count] = sample;
+			keys[count] = cell_of(adder, sample);
+			ends[count] =
+				(struct stack_end){ keys[count].node, .stack = sample->stack };
+			__builtin_prefetch(&adder->stacks.items[sample->stack]);
+			__builtin_prefetch(&selected->chunk->stacks.items[sample->stack]);
+			count++;
+		}
+	}
+	find_nodes(adder, ends, count);
+	for (size_t i = 0; i < count; i++)
+		keys[i].node = ends[i].node;
+	row_set_prefetch(&adder->recent.set, keys, sizeof(*keys), count);
+	for (size_t i = 0; i < count && !adder->failed; i++) {
+		uint32_t row = checked(adder, row_set_intern(&adder->recent.set, &keys[i]));
+
+		if (!adder->failed)
+			add_weight(adder, &adder->recent.items[row], samples[i], truncated);
+	}
+	return !adder->failed;
+}
+
+/* Makes `count` items, each with every number in it ROW_NONE. */
+#define forget(array, count)            \
+	(array_reserve(array, count) && \
+	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
+
+static bool forget_rows(struct adder *adder)
+{
+	const struct chunk *chunk = adder->chunk;
+
+	row_set_clear(&adder->shared_stacks.set);
+	return forget(&adder->events, chunk->events.count) &&
+	       forget(&adder->frames, chunk->frames.count) &&
+	       forget(&adder->threads, chunk->threads.count) &&
+	       forget(&adder->stacks, chunk->stacks.count);
+}
+
+static bool hand_over(struct adder *adder)
+{
+	array_for_each(cell, &adder->recent)
+		if (!array_append(&adder->side->cells, *cell))
+			return false;
+	row_set_clear(&adder->recent.set);
+	return true;
+}
+
+/* A fold gives the nodes new numbers. */
+static bool keep_within_limits(struct adder *adder)
+{
+	size_t cells = adder->side->cells.count + adder->recent.count;
+
+	if (cells < 2 * MAX(adder->flame->limits.cells, adder->cells_at_fold) &&
+	    adder->flame->nodes.count < 3 * adder->flame->limits.nodes)
+		return adder->recent.count < MOST_RECENT_CELLS || hand_over(adder);
+	if (!hand_over(adder) || !flame_fold(adder->flame))
+		return false;
+	adder->cells_at_fold = adder->side->cells.count;
+	return forget_rows(adder);
+}
+
+static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
+{
+	struct adder *adder = context;
+	struct coverage *coverage = &adder->side->coverage;
+	struct loss truncated = { .count = 0 };
+
+	adder->chunk = selected->chunk;
+	if (!forget_rows(adder))
+		return error_memory(error);
+	for (uint32_t i = selected->first_sample; i < selected->end_sample; i += ROW_SET_BATCH)
+		if (!add_batch(adder, selected, i, &truncated) || !keep_within_limits(adder))
+			return error_memory(error);
+	if (truncated.count &&
+	    !coverage_add_loss(coverage, "truncated-stacks", truncated.count, truncated.since,
+			       adder->has_open_sums ? coverage->recorded_until : truncated.until))
+		return error_memory(error);
+	return 0;
+}
+
+/* The source sees them, and may sum by them. */
+static int choose_keys(struct keys *keys, const struct source *source,
+		       const struct coverage *expected, struct hc_error *error)
+{
+	static const struct key kind = { "kind", KEY_OF_FRAME, KEY_NUMBER, .number = kind_number };
+	static const struct key any_host = { "any-host", KEY_OF_THREAD, KEY_NAME, .text = no_text };
+
+	if (keys_parse("host,cgroup,container,comm,symbol,binary,time:100ms", keys, error) < 0)
+		return -1;
+	keys->items[keys->count++] = &kind;
+	keys->even_from = expected->recorded_ns ? expected->recorded_since : clock_wall();
+	/* Live events have no length yet. */
+	if (expected->recorded_ns)
+		keys->step_ns = flame_step_for(expected->recorded_until - expected->recorded_since);
+	/* A fleet lists its hosts, so they need not be kept apart, and it has no shorter steps. */
+	if (source->step_ns)
+		keys->items[HOST_KEY] = &any_host;
+	keys->step_ns = MAX(keys->step_ns, source->step_ns);
+	return 0;
+}
+
+/* The oldest sums are the coarsest. In a shorter step, one would stand as a spike. */
+static void lay_steps(struct adder *adder, const struct source *source)
+{
+	flame_lay_steps(adder->side, adder->keys.step_ns,
+			source_step_at(source, adder->side->coverage.recorded_since));
+}
+
+static int read_samples(struct adder *adder, struct source *source,
+			const struct selection *selection, struct hc_error *error)
+{
+	struct flame_side *side = adder->side;
+	struct source_focus focus = { selection, &adder->keys, .all_off_cpu = true };
+	bool grows = source->streams || !side->coverage.recorded_ns;
+
+	adder->units = keys_steps(&adder->keys, selection->since);
+	if (grows)
+		flame_lay_endless_steps(
+			side, adder->keys.step_ns,
+			step_at_time(adder->units, adder->keys.even_from - DAY).since);
+	else
+		lay_steps(adder, source);
+	coverage_free(&side->coverage);
+	SOURCE_FOCUS(source, source_focus_with_steps(focus, adder->units));
+	if (scan(source, selection,
+		 selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
+		 &side->coverage, add_chunk, adder, error) < 0)
+		return -1;
+	if (!hand_over(adder))
+		return error_memory(error);
+	if (grows)
+		lay_steps(adder, source);
+	return 0;
+}
+
+/* By period, since a wait is cut into any number of samples. */
+static double truncated_share(const struct event_sums *sums)
+{
+	return sums->total.period
+		       ? (double)sums->truncated.period / (double)sums->total.period
+		       : (double)sums->truncated.samples / (double)MAX(sums->total.samples, 1);
+}
+
+static void adder_free(struct adder *adder)
+{
+	array_free(&adder->sums);
+	row_set_free(&adder->recent.set);
+	buffer_free(&adder->scratch);
+	array_free(&adder->events);
+	array_free(&adder->frames);
+	array_free(&adder->threads);
+	array_free(&adder->stacks);
+	row_set_free(&adder->shared_stacks.set);
+	array_free(&adder->path);
+}
+
+int flame_add_side(struct flame *flame, struct source *source, struct selection selection,
+		   struct hc_error *error)
+{
+	struct flame_side *side = &flame->sides[flame->side_count++];
+	CLEANUP(adder_free)
+	struct adder adder = {
+		.flame = flame,
+		.side = side,
+		.has_open_sums = source->step_ns != 0,
+		.recent.set = row_set_make(sizeof(struct flame_cell),
+					   offsetof(struct flame_cell, weight)),
+		.shared_stacks.set =
+			row_set_make(sizeof(struct stack_end), offsetof(struct stack_end, node)),
+	};
+
+	source_widen(source, &selection.since, &selection.until);
+	selection.off_cpu_on_request = false;
+	if (!coverage_begin(&side->coverage, source, selection.since, selection.until))
+		return error_memory(error);
+	if (choose_keys(&adder.keys, source, &side->coverage, error) < 0 ||
+	    read_samples(&adder, source, &selection, error) < 0)
+		return -1;
+	for (size_t i = 0; i < adder.sums.count; i++) {
+		flame->events.items[i].samples += adder.sums.items[i].total.samples;
+		flame->events.items[i].truncated[flame->side_count - 1] =
+			truncated_share(&adder.sums.items[i]);
+	}
+	for (uint32_t i = 1; i < string_pool_count(&source->hosts); i++)
+		if (!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),
+					string_pool_length(&source->hosts, i)))
+			return error_memory(error);
+	return 0;
+}

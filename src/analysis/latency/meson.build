@@ -1,0 +1,5 @@
+program_sources += files(
+  'latency.c',
+  'pairing.c',
+  'pairs.c',
+)

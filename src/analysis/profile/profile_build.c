@@ -1,0 +1,478 @@
+/*
+ * Names are looked at once for each row of a chunk that a selected sample uses, and a stack is
+ * walked once for each context in a chunk. What is left for a sample is a few array lookups.
+ */
+#include "analysis/profile/profile.h"
+
+#include "analysis/profile/profile_values.h"
+#include "scan/intervals.h"
+#include "scan/loss_effect.h"
+
+enum {
+	MOST_ROWS = 1 << 24,
+	RECENT_BITS = 14,
+};
+
+/* Rows, and where the latest were found, which spares most samples the full lookup. */
+struct tally {
+	struct row_set *rows;
+	uint32_t recent[1 << RECENT_BITS];
+};
+
+/* What is known of a thread of the chunk: its `who`, and the context of its last sample. */
+struct thread_memo {
+	struct profile_context key;
+	uint32_t context;
+};
+
+struct builder {
+	struct profile *profile;
+	struct tally tally;
+	bool by_cpu;
+	bool by_frame;
+	bool has_open_sums; /* a sample stands for others, up to the end of the range */
+	profile_visitor *each;
+	void *each_context;
+	struct coverage interval;                   /* only its basis is used */
+	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
+	struct steps steps;
+	struct time_step step; /* of the last sample */
+	uint64_t walks;
+	struct buffer scratch;
+	struct buffer stack;
+	bool failed; /* some number that was handed out is a stand-in */
+
+	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
+	const struct chunk *chunk;
+	ARRAY(uint32_t) events;
+	ARRAY(struct thread_memo) threads;
+	ARRAY(uint32_t) places; /* by frame */
+	struct profile_values values;
+	/* Its samples by context and by its own stack numbers, when stacks matter. */
+	ROW_SET(struct profile_row) pending;
+	struct tally pending_tally;
+};
+
+static uint32_t checked(struct builder *builder, uint32_t number)
+{
+	builder->failed |= number == ROW_NONE;
+	return number == ROW_NONE ? 0 : number;
+}
+
+static uint32_t add_text(struct builder *builder, const char *text)
+{
+	return checked(builder, string_pool_intern(&builder->profile->strings, text, strlen(text)));
+}
+
+static int64_t value_of(struct builder *builder, const struct key *key, uint32_t row)
+{
+	if (key->number)
+		return key->number(builder->chunk, row);
+	buffer_clear(&builder->scratch);
+
+	const char *text = key->text(builder->chunk, row, &builder->scratch);
+
+	builder->failed |= builder->scratch.failed;
+	return text ? (int64_t)add_text(builder, text) : NO_VALUE;
+}
+
+/* The number in `set` of the values that the keys of one level have for a row of the chunk. */
+static uint32_t label(struct builder *builder, struct row_set *set, enum key_level level,
+		      uint32_t row)
+{
+	const struct keys *keys = &builder->profile->keys;
+	int64_t values[MOST_KEYS] = { 0 };
+
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i]->level == level)
+			values[i] = value_of(builder, keys->items[i], row);
+	return checked(builder, row_set_intern(set, values));
+}
+
+static inline uint32_t place_of(struct builder *builder, uint32_t stack)
+{
+	uint32_t frame = builder->by_frame ? builder->chunk->stacks.items[stack].frame : 0;
+	uint32_t *place = &builder->places.items[frame];
+
+	if (*place == ROW_NONE)
+		*place = label(builder, &builder->profile->places, KEY_OF_FRAME, frame);
+	return *place;
+}
+
+static uint32_t add_event(struct builder *builder, const struct chunk_event *event)
+{
+	struct profile *profile = builder->profile;
+	struct profile_event added = { .name = add_text(builder,
+							chunk_text(builder->chunk, event->name)),
+				       .flags = event->flags,
+				       .base_period = event->base_period };
+	uint32_t number = checked(builder, row_set_intern(&profile->events.set, &added));
+
+	if (!builder->failed && event->base_period < profile->events.items[number].base_period)
+		profile->events.items[number].base_period = event->base_period;
+	return number;
+}
+
+static inline int64_t step_of(struct builder *builder, int64_t time)
+{
+	if (builder->steps.length_ns && (time < builder->step.since || time >= builder->step.until))
+		builder->step = step_at_time(builder->steps, time);
+	return builder->step.since;
+}
+
+/* Fields can differ from one sample of a thread to the next, so this is worth a cache of its own.
+ */
+static inline uint32_t find_context(struct builder *builder, const struct profile_context *key)
+{
+	struct profile *profile = builder->profile;
+	uint64_t mixed = ((uint64_t)key->who << 40) + ((uint64_t)key->event << 32) +
+			 ((uint64_t)key->cpu << 20) + key->fields;
+	uint32_t *recent = &builder->recent_contexts[hash_bits(mixed, RECENT_BITS)];
+
+	if (*recent >= profile->contexts.count ||
+	    memcmp(&profile->contexts.items[*recent], key, sizeof(*key)) != 0)
+		*recent = checked(builder, row_set_intern(&profile->contexts.set, key));
+	return *recent;
+}
+
+static inline uint32_t context_of(struct builder *builder, const struct chunk_sample *sample,
+				  uint32_t fields)
+{
+	struct profile *profile = builder->profile;
+	struct thread_memo *memo = &builder->threads.items[sample->thread];
+	uint32_t *event = &builder->events.items[sample->event];
+	int32_t cpu = builder->by_cpu ? sample->cpu : 0;
+	int64_t time = step_of(builder, sample->time);
+
+	if (*event == ROW_NONE)
+		*event = add_event(builder, &builder->chunk->events.items[sample->event]);
+	if (memo->key.event == *event && memo->key.cpu == cpu && memo->key.time == time &&
+	    memo->key.fields == fields)
+		return memo->context;
+	if (memo->key.who == ROW_NONE)
+		memo->key.who = label(builder, &profile->whos, KEY_OF_THREAD, sample->thread);
+	memo->key = (struct profile_context){ time, *event, memo->key.who, cpu, fields };
+	memo->context = find_context(builder, &memo->key);
+	return memo->context;
+}
+
+/* Then `recent` is wrong more often than right, and each wrong guess is a wait for memory. */
+static inline bool tally_is_large(const struct tally *tally)
+{
+	return tally->rows->count > 2 * LENGTH(tally->recent);
+}
+
+/* Borrowed until the next call. NULL when there is no room. */
+static inline struct profile_row *tally_row(struct tally *tally, uint32_t context, uint32_t site)
+{
+	uint32_t *recent = &tally->recent[hash_bits((uint64_t)context << 32 | site, RECENT_BITS)];
+	struct profile_row *rows = tally->rows->rows;
+
+	if (!tally_is_large(tally) && *recent < tally->rows->count &&
+	    rows[*recent].context == context && rows[*recent].site == site)
+		return &rows[*recent];
+	*recent = row_set_intern(tally->rows,
+				 &(struct profile_row){ .context = context, .site = site });
+	return *recent < MOST_ROWS ? row_set_at(tally->rows, *recent) : NULL;
+}
+
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->samples += weight.samples;
+	sum->period += weight.period;
+}
+
+static inline void sum_add(int64_t *sum, int64_t more)
+{
+	if (__builtin_add_overflow(*sum, more, sum))
+		*sum = more < 0 ? INT64_MIN : INT64_MAX;
+}
+
+/* A sample whose row is known by its key, and has yet to be found. */
+struct entry {
+	uint32_t context;
+	uint32_t site;
+	const struct chunk_sample *sample;
+};
+
+static inline void add_entry(struct builder *builder, const struct chunk_sample *sample,
+			     struct profile_row *row, struct loss *truncated)
+{
+	const struct values_memo *values = profile_values_of(&builder->values, sample->values);
+	struct profile_event *event =
+		&builder->profile->events.items[builder->events.items[sample->event]];
+	uint64_t count = 1 + (uint64_t)sample->repeats;
+
+	weight_add(&row->self, (struct weight){ count, sample->period });
+	if (values->has_sum) {
+		sum_add(&row->sum, values->sum);
+		event->has_sum = true;
+	}
+	if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
+		if (truncated->count == 0)
+			truncated->since = sample->time;
+		truncated->count += count;
+		truncated->until = sample->time;
+		weight_add(&event->truncated, (struct weight){ count, sample->period });
+	}
+}
+
+static void prefetch_leaves(const struct builder *builder, uint32_t first, uint32_t end)
+{
+	const struct chunk *chunk = builder->chunk;
+
+	for (uint32_t i = first; i < end; i++) {
+		uint32_t frame = chunk->stacks.items[chunk->samples.items[i].stack].frame;
+
+		__builtin_prefetch(&builder->places.items[frame]);
+		__builtin_prefetch(&chunk->frames.items[frame]);
+	}
+}
+
+/* Samples go in batches, so that in large tables their waits for memory overlap. */
+static bool add_batch(struct builder *builder, const struct selected *selected, uint32_t first,
+		      struct loss *truncated)
+{
+	bool leaves = builder->profile->mode == PROFILE_LEAVES;
+	struct tally *tally = leaves ? &builder->tally : &builder->pending_tally;
+	uint32_t end = MIN(first + ROW_SET_BATCH, selected->end_sample);
+	struct entry entries[ROW_SET_BATCH];
+	size_t count = 0;
+
+	if (leaves && builder->chunk->frames.count > LENGTH(tally->recent))
+		prefetch_leaves(builder, first, end);
+	for (uint32_t i = first; i < end; i++) {
+		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
+
+		if (!selected->events[sample->event] || !selected->threads[sample->thread])
+			continue;
+		entries[count].sample = sample;
+		entries[count].site = leaves ? place_of(builder, sample->stack) : sample->stack;
+		entries[count++].context =
+			context_of(builder, sample,
+				   profile_values_of(&builder->values, sample->values)->fields);
+	}
+	if (tally_is_large(tally))
+		row_set_prefetch(tally->rows, entries, sizeof(*entries), count);
+	for (const struct entry *entry = entries; entry < entries + count; entry++) {
+		struct profile_row *row = tally_row(tally, entry->context, entry->site);
+
+		if (!row || builder->failed)
+			return false;
+		add_entry(builder, entry->sample, row, truncated);
+	}
+	return true;
+}
+
+static bool add_samples(struct builder *builder, const struct selected *selected)
+{
+	struct loss truncated = { .count = 0 };
+
+	for (uint32_t i = selected->first_sample; i < selected->end_sample; i += ROW_SET_BATCH)
+		if (!add_batch(builder, selected, i, &truncated))
+			return false;
+	if (builder->has_open_sums)
+		truncated.until = builder->profile->coverage.recorded_until;
+	return truncated.count == 0 ||
+	       coverage_add_loss(&builder->profile->coverage, "truncated-stacks", truncated.count,
+				 truncated.since, truncated.until);
+}
+
+static bool add_to_callers(struct builder *builder, const struct profile_row *pending)
+{
+	uint64_t walk = ++builder->walks;
+	uint32_t stack = pending->site;
+
+	do {
+		struct profile_row *row =
+			tally_row(&builder->tally, pending->context, place_of(builder, stack));
+
+		if (!row)
+			return false;
+		if (stack == pending->site)
+			weight_add(&row->self, pending->self);
+		/* A function that recurses is met again on the same walk. */
+		if (row->last_walk != walk)
+			weight_add(&row->children, pending->self);
+		row->last_walk = walk;
+		stack = builder->chunk->stacks.items[stack].caller;
+	} while (stack);
+	return true;
+}
+
+static bool add_whole_stack(struct builder *builder, const struct profile_row *pending)
+{
+	struct buffer *places = &builder->stack;
+
+	buffer_clear(places);
+	for (uint32_t stack = pending->site; stack;
+	     stack = builder->chunk->stacks.items[stack].caller)
+		buffer_put_varint(places, place_of(builder, stack));
+
+	uint32_t site = string_pool_intern(&builder->profile->stacks, places->data, places->size);
+	struct profile_row *row =
+		tally_row(&builder->tally, pending->context, checked(builder, site));
+
+	if (row)
+		weight_add(&row->self, pending->self);
+	return row && !places->failed;
+}
+
+/* Makes `count` items, each with every number in it ROW_NONE. */
+#define forget(array, count)            \
+	(array_reserve(array, count) && \
+	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
+
+static bool add_chunk(struct builder *builder, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	bool children = builder->profile->mode == PROFILE_CHILDREN;
+
+	builder->chunk = chunk;
+	row_set_clear(&builder->pending.set);
+	if (!forget(&builder->events, chunk->events.count) ||
+	    !forget(&builder->threads, chunk->threads.count) ||
+	    !profile_values_begin_chunk(&builder->values, chunk) ||
+	    !forget(&builder->places, chunk->frames.count) || !add_samples(builder, selected))
+		return false;
+	array_for_each(pending, &builder->pending)
+		if (!(children ? add_to_callers : add_whole_stack)(builder, pending))
+			return false;
+	return !builder->failed && !builder->values.failed &&
+	       quality_add(&builder->profile->quality, selected);
+}
+
+static int visit_chunk(const struct selected *selected, void *context, struct hc_error *error)
+{
+	struct builder *builder = context;
+
+	if (!add_chunk(builder, selected) || !loss_weigh_samples(&builder->interval, selected))
+		return error_set(
+			error, ENOMEM,
+			"the answer is too large to hold; ask for a shorter range or fewer keys");
+	if (builder->values.sums_text)
+		return error_set(error, EINVAL,
+				 "the field %s is text, which cannot be summed; group by it with "
+				 "--by field:%s",
+				 builder->profile->summed, builder->profile->summed);
+	return 0;
+}
+
+static void builder_free(struct builder *builder)
+{
+	buffer_free(&builder->scratch);
+	buffer_free(&builder->stack);
+	array_free(&builder->events);
+	array_free(&builder->threads);
+	array_free(&builder->places);
+	profile_values_free(&builder->values);
+	row_set_free(&builder->pending.set);
+}
+
+static void make_tables(struct profile *profile)
+{
+	size_t values_size = MAX(profile->keys.count, 1) * sizeof(int64_t);
+
+	profile->events.set = row_set_make(sizeof(struct profile_event), sizeof(uint32_t));
+	profile->rows.set =
+		row_set_make(sizeof(struct profile_row), offsetof(struct profile_row, self));
+	profile->contexts.set =
+		row_set_make(sizeof(struct profile_context), sizeof(struct profile_context));
+	profile->whos = profile->places = profile->fields = row_set_make(values_size, values_size);
+}
+
+static void begin(struct builder *builder, const struct selection *selection)
+{
+	struct profile *profile = builder->profile;
+
+	make_tables(profile);
+	builder->tally.rows = &profile->rows.set;
+	builder->pending.set = profile->rows.set;
+	builder->pending_tally.rows = &builder->pending.set;
+	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
+	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
+	builder->values.profile = profile;
+	builder->steps = keys_steps(&profile->keys, selection->since);
+}
+
+static void add_totals(struct profile *profile)
+{
+	array_for_each(row, &profile->rows) {
+		struct profile_event *event =
+			&profile->events.items[profile_context_of(profile, row)->event];
+
+		weight_add(&event->total, row->self);
+		sum_add(&event->sum, row->sum);
+	}
+	quality_sort(&profile->quality);
+}
+
+static unsigned off_cpu_flag(const struct selection *selection)
+{
+	return selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0;
+}
+
+int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
+		  struct hc_error *error)
+{
+	CLEANUP(builder_free)
+	struct builder builder = { .profile = profile, .has_open_sums = source->step_ns != 0 };
+	struct source_focus focus = { selection, &profile->keys,
+				      .leaves = profile->mode == PROFILE_LEAVES,
+				      .all_off_cpu = profile->all_off_cpu };
+
+	begin(&builder, selection);
+	SOURCE_FOCUS(source, source_focus_with_steps(focus, builder.steps));
+
+	int result = scan(source, selection, off_cpu_flag(selection), &profile->coverage,
+			  visit_chunk, &builder, error);
+
+	if (result < 0)
+		return -1;
+	add_totals(profile);
+	return 0;
+}
+
+/* The scan goes on with the profile's coverage, so that is put aside for the visit. */
+static int finish_interval(struct coverage *part, void *context, struct hc_error *error)
+{
+	struct builder *builder = context;
+	struct profile *profile = builder->profile;
+	struct profile empty = { profile->keys, profile->mode, profile->summed,
+				 .coverage = profile->coverage };
+
+	add_totals(profile);
+	profile->coverage = *part;
+	profile->coverage.basis = builder->interval.basis;
+	builder->interval.basis = (struct coverage_basis){ .uses = builder->interval.basis.uses };
+
+	int result = builder->each(profile, builder->each_context, error);
+
+	profile->coverage = (struct coverage){ 0 };
+	profile_free(profile);
+	*profile = empty;
+	make_tables(profile);
+	return result;
+}
+
+int profile_build_each(struct profile *profile, struct source *source,
+		       const struct selection *selection, int64_t interval_ns,
+		       profile_visitor *visit, void *context, struct hc_error *error)
+{
+	CLEANUP(builder_free)
+	struct builder builder = { .profile = profile, .each = visit, .each_context = context };
+	struct intervals intervals = { interval_ns, visit_chunk, finish_interval, &builder };
+
+	begin(&builder, selection);
+
+	/* A source that sums has to keep the intervals apart, unless asked for other steps. */
+	struct steps steps =
+		builder.steps.length_ns ? builder.steps : steps_from(interval_ns, selection->since);
+	struct source_focus focus = { .selection = selection, .keys = &profile->keys };
+
+	SOURCE_FOCUS(source, source_focus_with_steps(focus, steps));
+
+	builder.interval.basis.uses = loss_uses_of(&profile->keys, profile->mode == PROFILE_LEAVES,
+						   off_cpu_flag(selection));
+	return scan_intervals(source, selection, &intervals, &profile->coverage, error);
+}

@@ -1,0 +1,63 @@
+#include "analysis/profile/profile_values.h"
+
+#include "scan/values.h"
+
+bool profile_values_begin_chunk(struct profile_values *values, const struct chunk *chunk)
+{
+	values->by_field = keys_have(&values->profile->keys, KEY_OF_FIELD);
+	if (!values->by_field && !values->profile->summed)
+		return true;
+	if (!array_reserve(&values->memos, chunk->values.count))
+		return false;
+	memset(values->memos.items, 0xff, chunk->values.count * sizeof(struct values_memo));
+	values->chunk = chunk;
+	return true;
+}
+
+void profile_values_free(struct profile_values *values)
+{
+	array_free(&values->memos);
+	buffer_free(&values->scratch);
+}
+
+static uint32_t checked(struct profile_values *values, uint32_t number)
+{
+	values->failed |= number == ROW_NONE;
+	return number == ROW_NONE ? 0 : number;
+}
+
+static uint32_t label(struct profile_values *values, uint32_t last)
+{
+	struct profile *profile = values->profile;
+	int64_t labels[MOST_KEYS] = { 0 };
+
+	for (size_t i = 0; i < profile->keys.count; i++) {
+		const char *name = keys_field(&profile->keys, i);
+		const struct chunk_value *value =
+			name ? values_find(values->chunk, last, name) : NULL;
+
+		labels[i] = NO_VALUE;
+		if (value)
+			labels[i] = checked(values, value_intern(&profile->strings, values->chunk,
+								 value, &values->scratch));
+	}
+	return checked(values, row_set_intern(&profile->fields, labels));
+}
+
+void profile_values_read(struct profile_values *values, uint32_t last)
+{
+	const char *summed = values->profile->summed;
+	const struct chunk_value *value = summed ? values_find(values->chunk, last, summed) : NULL;
+	struct values_memo *memo = &values->memos.items[last];
+
+	*memo = (struct values_memo){ .fields = values->by_field ? label(values, last) : 0 };
+	if (!value)
+		return;
+
+	enum chunk_field_kind kind = value_kind(values->chunk, value);
+
+	values->sums_text |= kind >= CHUNK_FIELD_TEXT;
+	memo->has_sum = true;
+	memo->sum = (int64_t)(kind == CHUNK_FIELD_SIGNED ? value->number
+							 : MIN(value->number, INT64_MAX));
+}

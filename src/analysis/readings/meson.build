@@ -1,0 +1,5 @@
+program_sources += files(
+  'ratios.c',
+  'tally.c',
+  'tally_tree.c',
+)

@@ -1,0 +1,447 @@
+#include "analysis/readings/tally.h"
+
+#include <stdio.h>
+
+#include "analysis/readings/tally_tree.h"
+#include "base/clock.h"
+#include "scan/intervals.h"
+#include "scan/loss_effect.h"
+
+/* A reading may be written a little after the time that it covers, and a roll call be late. */
+#define LATENESS_NS (3 * SECOND)
+#define HORIZON_NS (CHUNK_ROLL_CALL_NS + LATENESS_NS)
+
+enum {
+	MOST_SERIES = 1 << 22,
+	MOST_MEASURES = 256,
+	MOST_DOMAINS = 1024,
+};
+
+/* The newest series of one measure of one owner. */
+struct heir {
+	uint32_t owner;
+	uint32_t measure;
+	uint32_t domain;
+	uint32_t sum; /* not part of the key */
+};
+
+struct counter {
+	struct tally *tally;
+	struct source *source;
+	const struct selection *selection;
+	int64_t step_ns;
+	struct steps steps; /* of that length, from the start of the range */
+	int64_t until;      /* of the whole range */
+	bool finished;
+	tally_visitor *visit; /* NULL for a single step */
+	void *context;
+	struct sums sums;
+	ROW_SET(struct heir) heirs;
+	ARRAY(uint32_t) owner_of; /* for each cgroup of the chunk; ROW_NONE if it is not wanted */
+	ARRAY(uint32_t) sum_of;   /* likewise for each series */
+	/* What reaches beyond this step. A reading's `series` is a row of the sums. */
+	ARRAY(struct chunk_reading) later_readings;
+	ARRAY(struct loss) later_losses;
+};
+
+static uint64_t share_before(const struct chunk_reading *reading, int64_t time)
+{
+	if (time >= reading->until)
+		return reading->value;
+	if (time <= reading->since)
+		return 0;
+	return (uint64_t)((unsigned __int128)reading->value *
+			  ((uint64_t)time - (uint64_t)reading->since) /
+			  ((uint64_t)reading->until - (uint64_t)reading->since));
+}
+
+static bool is_level(const struct counter *counter, const struct sum *sum)
+{
+	return counter->sums.measures.items[sum->measure].flags & CHUNK_MEASURE_LEVEL;
+}
+
+/* These two return whether some of it is left for a later step. */
+static bool add_reading(struct counter *counter, const struct chunk_reading *reading)
+{
+	const struct coverage *step = &counter->tally->coverage;
+	struct sum *sum = &counter->sums.series.items[reading->series];
+
+	if (reading->since >= step->until)
+		return true;
+	if (is_level(counter, sum)) {
+		sum->value = reading->value;
+		sum->flags = reading->flags;
+		sum->peak = reading->until <= step->since
+				    ? reading->value
+				    : MAX(sum->peak, MAX(reading->value, reading->peak));
+		return reading->until > step->until;
+	}
+	sum->missing = reading->flags & CHUNK_READING_MISSING;
+	if (reading->since <= step->since)
+		sum->flags = reading->flags & CHUNK_READING_MISSING;
+	if (reading->until > step->since) {
+		sum->value +=
+			share_before(reading, step->until) - share_before(reading, step->since);
+		sum->flags |= reading->flags;
+	}
+	return reading->until > step->until;
+}
+
+static bool add_loss(struct counter *counter, const struct loss *loss, bool *failed)
+{
+	struct coverage *step = &counter->tally->coverage;
+
+	if (loss->until >= step->since && loss->since < step->until)
+		*failed |= !coverage_put_loss(step, loss);
+	return loss->until >= step->until && step->until < counter->until;
+}
+
+static int begin_step(struct counter *counter, int64_t since, struct hc_error *error)
+{
+	struct coverage *step = &counter->tally->coverage;
+	size_t kept = 0;
+
+	coverage_free(step);
+
+	bool failed =
+		!coverage_begin(step, counter->source, since,
+				MIN(step_at_time(counter->steps, since).until, counter->until));
+
+	array_for_each(sum, &counter->sums.series)
+		if (is_level(counter, sum)) {
+			sum->peak = sum->value;
+		} else {
+			sum->value = 0;
+			sum->flags = sum->missing ? CHUNK_READING_MISSING : 0;
+		}
+	array_for_each(reading, &counter->later_readings)
+		if (add_reading(counter, reading))
+			counter->later_readings.items[kept++] = *reading;
+	counter->later_readings.count = kept;
+	kept = 0;
+	array_for_each(loss, &counter->later_losses)
+		if (add_loss(counter, loss, &failed))
+			counter->later_losses.items[kept++] = *loss;
+	counter->later_losses.count = kept;
+	return failed ? error_memory(error) : 0;
+}
+
+/* The start of the first step from `time` on in which something was recorded. */
+static int64_t skip_gap(const struct counter *counter, int64_t time)
+{
+	for (size_t index = 0; index < counter->source->span_count; index++) {
+		const struct store_span *span = &counter->source->spans[index];
+
+		if (span->until > time)
+			return MAX(time,
+				   step_at_time(counter->steps, MAX(span->since, time)).since);
+	}
+	return counter->until;
+}
+
+static bool make_tree(struct counter *counter)
+{
+	return tally_make_tree(counter->tally, &counter->sums) &&
+	       tally_cut_tree(counter->tally, counter->selection->levels);
+}
+
+/* Finishes each step that is over by `time`. */
+static int advance(struct counter *counter, int64_t time, struct hc_error *error)
+{
+	struct tally *tally = counter->tally;
+
+	while (counter->visit && !counter->finished && tally->coverage.until <= time) {
+		if (!make_tree(counter))
+			return error_memory(error);
+		if (tally->coverage.recorded_ns &&
+		    counter->visit(tally, counter->context, error) < 0)
+			return -1;
+
+		int64_t next = skip_gap(counter, tally->coverage.until);
+
+		counter->finished = next >= counter->until;
+		if (!counter->finished && begin_step(counter, next, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Leaves `number` as it is for an empty string. */
+static bool keep(struct counter *counter, const struct chunk *chunk, chunk_string string,
+		 uint32_t *number)
+{
+	if (string)
+		*number = string_pool_intern(&counter->tally->strings, chunk_text(chunk, string),
+					     string_pool_length(&chunk->strings, string));
+	return *number != ROW_NONE;
+}
+
+static uint32_t add_owner(struct counter *counter, const struct chunk *chunk,
+			  const struct chunk_series *series)
+{
+	const struct chunk_cgroup *cgroup = &chunk->cgroups.items[series->cgroup];
+	struct sum_owner key = { .id = cgroup->id,
+				 .hierarchy = cgroup->hierarchy,
+				 .pid = series->pid };
+
+	if (!keep(counter, chunk, chunk->boot_id, &key.boot_id) ||
+	    !keep(counter, chunk, cgroup->path, &key.path))
+		return ROW_NONE;
+
+	uint32_t row = row_set_intern(&counter->sums.owners.set, &key);
+	struct sum_owner *owner = row == ROW_NONE ? NULL : &counter->sums.owners.items[row];
+
+	return owner && keep(counter, chunk, chunk->host, &owner->host) &&
+			       keep(counter, chunk, cgroup->container_id, &owner->container_id) &&
+			       keep(counter, chunk, cgroup->container, &owner->container) &&
+			       keep(counter, chunk, cgroup->pod, &owner->pod) &&
+			       keep(counter, chunk, cgroup->unit, &owner->unit)
+		       ? row
+		       : ROW_NONE;
+}
+
+static uint32_t add_measure(struct counter *counter, const struct chunk *chunk, uint32_t row)
+{
+	const struct chunk_measure *measure = &chunk->measures.items[row];
+	struct sum_measure key = { .unit = measure->unit, .flags = measure->flags };
+
+	return keep(counter, chunk, measure->name, &key.name)
+		       ? row_set_intern(&counter->sums.measures.set, &key)
+		       : ROW_NONE;
+}
+
+/* A recorder that stops ends no series, so its successor's must, or a level would count twice. */
+static bool succeed(struct counter *counter, uint32_t row)
+{
+	const struct sum *sum = &counter->sums.series.items[row];
+	uint32_t heir =
+		row_set_intern(&counter->heirs.set, &(struct heir){ sum->owner, sum->measure,
+								    (uint32_t)sum->domain, row });
+
+	if (heir == ROW_NONE)
+		return false;
+
+	struct sum *earlier = &counter->sums.series.items[counter->heirs.items[heir].sum];
+
+	if (earlier != sum) {
+		earlier->until = MIN(earlier->until, sum->since);
+		earlier->ended = true;
+	}
+	counter->heirs.items[heir].sum = row;
+	return true;
+}
+
+static uint32_t add_sum(struct counter *counter, const struct chunk *chunk,
+			const struct chunk_series *series)
+{
+	uint32_t *known = &counter->owner_of.items[series->cgroup];
+	struct sum key = { .since = series->since,
+			   .owner = *known == ROW_NONE || series->pid
+					    ? add_owner(counter, chunk, series)
+					    : *known,
+			   .measure = add_measure(counter, chunk, series->measure),
+			   .domain = series->domain };
+
+	if (key.owner == ROW_NONE || key.measure == ROW_NONE)
+		return ROW_NONE;
+	if (!series->pid)
+		*known = key.owner;
+
+	uint32_t count = counter->sums.series.count;
+	uint32_t row = row_set_intern(&counter->sums.series.set, &key);
+
+	if (row == ROW_NONE)
+		return ROW_NONE;
+
+	struct sum *sum = &counter->sums.series.items[row];
+
+	if (!sum->ended) {
+		sum->ended = series->until != 0;
+		sum->until =
+			series->until ?: MIN(chunk->until, INT64_MAX - HORIZON_NS) + HORIZON_NS;
+	}
+	return row == count && !succeed(counter, row) ? ROW_NONE : row;
+}
+
+static int add_series(struct counter *counter, const struct chunk *chunk, struct hc_error *error)
+{
+	if (!array_reserve(&counter->owner_of, chunk->cgroups.count) ||
+	    !array_reserve(&counter->sum_of, chunk->series.count))
+		return error_memory(error);
+	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
+		counter->owner_of.items[row] = ROW_NONE;
+	for (uint32_t row = 0; row < chunk->series.count; row++) {
+		const struct chunk_series *series = &chunk->series.items[row];
+		bool wanted = row && series->domain <= MOST_DOMAINS &&
+			      tally_wants_series(counter->selection, chunk, series);
+
+		counter->sum_of.items[row] = wanted ? add_sum(counter, chunk, series) : ROW_NONE;
+		if (wanted && counter->sum_of.items[row] == ROW_NONE)
+			return error_memory(error);
+	}
+	if (counter->sums.series.count > MOST_SERIES ||
+	    counter->sums.measures.count > MOST_MEASURES)
+		return error_set(error, E2BIG,
+				 "the range holds more than %d series or %d measures; ask for a "
+				 "shorter one, or for fewer cgroups or events",
+				 MOST_SERIES, MOST_MEASURES);
+	return 0;
+}
+
+bool tally_wants_series(const struct selection *selection, const struct chunk *chunk,
+			const struct chunk_series *series)
+{
+	const struct chunk_measure *measure = &chunk->measures.items[series->measure];
+
+	return series->since < selection->until &&
+	       selection_wants_ids(selection, series->pid ?: -1, series->pid ?: -1) &&
+	       selection_wants_event(selection, chunk_text(chunk, measure->name)) &&
+	       selection_wants_cgroup(selection, chunk, series->cgroup);
+}
+
+static int add_losses(struct counter *counter, const struct chunk *chunk, struct hc_error *error)
+{
+	bool failed = false;
+
+	array_for_each(row, &chunk->losses) {
+		struct loss loss = loss_from_row(chunk, row);
+
+		if (loss_costs(loss.kind, USES_READINGS) &&
+		    selection_wants_loss(counter->selection, chunk, row) &&
+		    add_loss(counter, &loss, &failed) &&
+		    !array_append(&counter->later_losses, loss))
+			failed = true;
+	}
+	return failed || !coverage_add_marks(&counter->tally->coverage, chunk) ? error_memory(error)
+									       : 0;
+}
+
+static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct counter *counter = context;
+
+	if (advance(counter, MAX(chunk->since, 0) - LATENESS_NS, error) < 0 ||
+	    add_series(counter, chunk, error) < 0 || add_losses(counter, chunk, error) < 0)
+		return -1;
+	array_for_each(row, &chunk->readings) {
+		struct chunk_reading reading = *row;
+
+		reading.series = counter->sum_of.items[row->series];
+		if (reading.series == ROW_NONE || reading.since >= counter->until)
+			continue;
+		if (advance(counter, reading.since, error) < 0)
+			return -1;
+		if (add_reading(counter, &reading) && counter->visit &&
+		    !array_append(&counter->later_readings, reading))
+			return error_memory(error);
+	}
+	return 0;
+}
+
+int tally_read_around(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
+		      void *context, struct hc_error *error)
+{
+	return source->operations->read(source, MAX(since - HORIZON_NS, BEFORE_ALL_TIME),
+					MIN(until, AFTER_ALL_TIME - LATENESS_NS) + LATENESS_NS, 0,
+					visit, context, error);
+}
+
+static int count_range(struct counter *counter, struct hc_error *error)
+{
+	struct coverage *range = &counter->tally->coverage;
+
+	if (!coverage_begin(range, counter->source, counter->selection->since,
+			    counter->selection->until))
+		return error_memory(error);
+	counter->until = range->until;
+	counter->steps = steps_from(counter->step_ns, range->since);
+	counter->tally->by_host = counter->selection->hosts_apart;
+	if (begin_step(counter, range->since, error) < 0)
+		return -1;
+	SOURCE_FOCUS(counter->source, (struct source_focus){ .selection = counter->selection,
+							     .step_ns = counter->step_ns });
+
+	int result = tally_read_around(counter->source, range->since, counter->until, add_chunk,
+				       counter, error);
+
+	if (result < 0)
+		return -1;
+	if (counter->visit)
+		return advance(counter, AFTER_ALL_TIME, error);
+	return make_tree(counter) ? 0 : error_memory(error);
+}
+
+/* The range is whatever the read turns out to cover. */
+static int count_stream(struct counter *counter, struct hc_error *error)
+{
+	struct source *source = counter->source;
+	struct coverage *range = &counter->tally->coverage;
+
+	counter->until = range->until = AFTER_ALL_TIME;
+	if (tally_read_around(source, range->since, range->until, add_chunk, counter, error) < 0)
+		return -1;
+	range->since = range->recorded_since = source->spans->since;
+	range->until = range->recorded_until = source->spans->until;
+	range->recorded_ns = range->until - range->since;
+	return make_tree(counter) ? 0 : error_memory(error);
+}
+
+static int count(struct counter *counter, struct hc_error *error)
+{
+	struct sums *sums = &counter->sums;
+
+	sums->measures.set = row_set_make(sizeof(struct sum_measure), sizeof(struct sum_measure));
+	sums->owners.set = row_set_make(sizeof(struct sum_owner), offsetof(struct sum_owner, host));
+	sums->series.set = row_set_make(sizeof(struct sum), offsetof(struct sum, until));
+	counter->heirs.set = row_set_make(sizeof(struct heir), offsetof(struct heir, sum));
+
+	bool streams = counter->source->streams && counter->source->span_count && !counter->visit;
+	int result = streams ? count_stream(counter, error) : count_range(counter, error);
+
+	row_set_free(&sums->measures.set);
+	row_set_free(&sums->owners.set);
+	row_set_free(&sums->series.set);
+	row_set_free(&counter->heirs.set);
+	array_free(&counter->owner_of);
+	array_free(&counter->sum_of);
+	array_free(&counter->later_readings);
+	array_free(&counter->later_losses);
+	return result;
+}
+
+int tally_build(struct tally *tally, struct source *source, const struct selection *selection,
+		struct hc_error *error)
+{
+	return count(&(struct counter){ tally, source, selection, .step_ns = INT64_MAX }, error);
+}
+
+int tally_steps(struct source *source, const struct selection *selection, int64_t step_ns,
+		tally_visitor *visit, void *context, struct hc_error *error)
+{
+	AUTO_TALLY struct tally tally = { 0 };
+
+	if (intervals_check_range(source, selection, step_ns, error) < 0)
+		return -1;
+	return count(&(struct counter){ &tally, source, selection, step_ns, .visit = visit,
+					.context = context },
+		     error);
+}
+
+void tally_free(struct tally *tally)
+{
+	coverage_free(&tally->coverage);
+	array_free(&tally->columns);
+	array_free(&tally->nodes);
+	array_free(&tally->values);
+	string_pool_free(&tally->strings);
+}
+
+const struct tally_value *tally_find(const struct tally *tally, size_t node, const char *name)
+{
+	static const struct tally_value none;
+
+	for (size_t column = 0; column < tally->columns.count; column++)
+		if (strcmp(tally->columns.items[column].name, name) == 0)
+			return tally_at(tally, node, column);
+	return &none;
+}

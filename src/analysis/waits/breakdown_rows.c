@@ -1,0 +1,150 @@
+#include "analysis/waits/breakdown_rows.h"
+
+#include "scan/keys.h"
+
+uint32_t explanation_add_name(struct explanation *explanation, const char *name, bool *failed)
+{
+	if (!name)
+		return NAME_UNKNOWN;
+
+	uint32_t number = string_pool_intern(&explanation->strings, name, strlen(name));
+
+	*failed |= number == ROW_NONE;
+	return number;
+}
+
+struct party explanation_add_party(struct explanation *explanation, const struct chunk *chunk,
+				   uint32_t row, bool *failed)
+{
+	const struct chunk_thread *thread = &chunk->threads.items[row];
+	const char *path = chunk_text(chunk, chunk->cgroups.items[thread->cgroup].path);
+	bool knows_process = !(thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN);
+
+	if (!thread->pid)
+		return party_nameless(row ? PARTY_IDLE : PARTY_UNKNOWN);
+	return (struct party){
+		.kind = PARTY_THREAD,
+		.cgroup = explanation_add_name(explanation, thread->cgroup ? path : NULL, failed),
+		.comm = explanation_add_name(explanation, thread_name(chunk, row, NULL), failed),
+		.process = explanation_add_name(
+			explanation, knows_process ? chunk_text(chunk, thread->process) : NULL,
+			failed),
+		.pid = MAX(thread->pid, 0),
+	};
+}
+
+void explanation_add_block(struct explanation *explanation, const struct explained_block *block,
+			   bool *failed)
+{
+	struct explained_block key = { block->kind, block->stack, .waker = block->waker };
+	uint32_t row = row_set_intern(&explanation->blocks.set, &key);
+
+	if (row == ROW_NONE) {
+		*failed = true;
+		return;
+	}
+	explanation->blocks.items[row].ns += block->ns;
+	explanation->blocks.items[row].count += block->count;
+	explanation->blocks.items[row].truncated |= block->truncated;
+}
+
+void explanation_add_rival(struct explanation *explanation, const struct explained_rival *rival,
+			   bool *failed)
+{
+	struct explained_rival key = { .holder = rival->holder };
+
+	/* A neighbour that forks all the time is still one row. */
+	key.holder.pid = 0;
+
+	uint32_t row = row_set_intern(&explanation->rivals.set, &key);
+
+	if (row == ROW_NONE) {
+		*failed = true;
+		return;
+	}
+	explanation->rivals.items[row].ns += rival->ns;
+	explanation->rivals.items[row].selected |= rival->selected;
+}
+
+/* 0 for what held a thread up in the kernel, 1 for what may have, and 2 for the rest. */
+static int rank_of(enum time_part part, const struct party *waker)
+{
+	if (part < PART_BLOCKED || wait_kind_is_stall(part - PART_BLOCKED) ||
+	    part == PART_BLOCKED + WAIT_OTHER)
+		return 0;
+	if (wait_kind_is_rest(part - PART_BLOCKED))
+		return 2;
+	return waker->kind == PARTY_THREAD ? 1 : 2;
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+	const struct stall *a = left;
+	const struct stall *b = right;
+
+	return COMPARE(rank_of(a->part, &a->waker), rank_of(b->part, &b->waker))
+		       ?: COMPARE(b->ns, a->ns)
+		       ?: COMPARE(a->tid, b->tid);
+}
+
+void explanation_offer_stall(struct explanation *explanation, struct stall stall,
+			     const struct chunk *chunk, uint32_t thread, bool *failed)
+{
+	struct stall *replaced = NULL;
+
+	if (chunk->threads.items[thread].tid >= 0)
+		stall.tid = chunk->threads.items[thread].tid;
+	if (explanation->stalls.count == MOST_STALLS)
+		replaced = array_last(&explanation->stalls);
+	/* A wait for a CPU is listed in each period that it lasts into. */
+	array_for_each(known, &explanation->stalls)
+		if (known->tid == stall.tid && known->start == stall.start)
+			replaced = known;
+	if (replaced && compare_stalls(replaced, &stall) < 0)
+		return;
+	stall.thread = explanation_add_party(explanation, chunk, thread, failed);
+	if (replaced)
+		*replaced = stall;
+	else
+		*failed |= !array_append(&explanation->stalls, stall);
+	array_sort(&explanation->stalls, compare_stalls);
+}
+
+static int compare_rivals(const void *left, const void *right)
+{
+	return COMPARE(((const struct explained_rival *)right)->ns,
+		       ((const struct explained_rival *)left)->ns);
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+	const struct explained_block *a = left;
+	const struct explained_block *b = right;
+
+	return COMPARE(rank_of(PART_BLOCKED + a->kind, &a->waker),
+		       rank_of(PART_BLOCKED + b->kind, &b->waker))
+		       ?: COMPARE(b->ns, a->ns);
+}
+
+void explanation_sort_lists(struct explanation *explanation)
+{
+	array_sort(&explanation->rivals, compare_rivals);
+	array_sort(&explanation->blocks, compare_blocks);
+}
+
+void explanation_finish_lists(struct explanation *explanation)
+{
+	int64_t waited = explanation->time.ns[PART_CPU_WAIT];
+	__int128 blamed = 0;
+
+	/*
+	 * Blame goes under the name that a thread had at the time, and its wait under the last of
+	 * that second. So a selection can have more of the one than of the other.
+	 */
+	array_for_each(rival, &explanation->rivals)
+		blamed += rival->ns;
+	array_for_each(rival, &explanation->rivals)
+		if (blamed > MAX(waited, 0))
+			rival->ns = (int64_t)((__int128)rival->ns * waited / blamed);
+	explanation_sort_lists(explanation);
+}

@@ -1,0 +1,150 @@
+#include "analysis/waits/wait_groups.h"
+
+#include "analysis/waits/breakdown_rows.h"
+
+struct wait_grouper wait_grouper_make(struct explanation *explanation)
+{
+	return (struct wait_grouper){ explanation, .wakers.set = row_set_make(
+							   sizeof(struct group_waker),
+							   offsetof(struct group_waker, ns)) };
+}
+
+void wait_grouper_free(struct wait_grouper *grouper)
+{
+	row_set_free(&grouper->wakers.set);
+}
+
+/* Which of these finishes an interrupt's work depends on the load, and is no change of waker. */
+static bool serves_interrupts(const struct explanation *explanation, const struct party *party)
+{
+	static const char *const starts[] = { "ksoftirqd/", "kworker/", "irq/", "napi/",
+					      "ktimers/" };
+	const char *comm = explanation_text(explanation, party->comm) ?: "";
+	const char *cgroup = explanation_text(explanation, party->cgroup) ?: "/";
+
+	for (size_t index = 0; strcmp(cgroup, "/") == 0 && index < LENGTH(starts); index++)
+		if (strncmp(comm, starts[index], strlen(starts[index])) == 0)
+			return true;
+	return false;
+}
+
+static enum waker_role role_of(const struct explanation *explanation, const struct party *thread,
+			       const struct party *waker)
+{
+	if (waker->kind == PARTY_NOBODY)
+		return WAKER_NOBODY;
+	if (waker->kind == PARTY_UNKNOWN)
+		return WAKER_UNKNOWN;
+	if (waker->kind != PARTY_THREAD || serves_interrupts(explanation, waker))
+		return WAKER_INTERRUPT;
+	if (waker->pid && waker->pid == thread->pid)
+		return WAKER_OWN_THREAD;
+	if (waker->cgroup == thread->cgroup &&
+	    (waker->process == thread->process || (!waker->pid && waker->process == NAME_UNKNOWN)))
+		return WAKER_SIBLING;
+	return WAKER_PEER;
+}
+
+static uint32_t add_to_group(struct explanation *explanation, const struct wait_group *key,
+			     const struct grouped_waits *waits)
+{
+	uint32_t row = row_set_intern(&explanation->groups.set, key);
+
+	if (row == ROW_NONE)
+		return row;
+
+	struct wait_group *group = &explanation->groups.items[row];
+
+	wait_lengths_add(waits->before ? &group->before : &group->now, waits->ns, waits->count,
+			 waits->length_ns);
+	group->has_other_stacks |=
+		group->has_whole_stack && !waits->truncated && waits->stack != group->stack;
+	if (!group->has_whole_stack) {
+		group->stack = waits->stack;
+		group->has_whole_stack = !waits->truncated;
+	}
+	return row;
+}
+
+bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *waits)
+{
+	struct explanation *explanation = grouper->explanation;
+	enum waker_role role = role_of(explanation, &waits->thread, &waits->waker);
+	struct wait_group key = {
+		.kind = waits->kind,
+		.role = role,
+		.service = { waits->thread.cgroup, waits->thread.process },
+		.whole = ROW_NONE,
+		.waker = party_nameless(PARTY_UNKNOWN),
+	};
+
+	if (role == WAKER_PEER)
+		key.peer = (struct service){ waits->waker.cgroup, waits->waker.process };
+	key.whole = add_to_group(explanation, &key, waits);
+	if (key.whole == ROW_NONE)
+		return false;
+
+	const struct service *first = &explanation->groups.items->service;
+
+	explanation->several_cgroups |= key.service.cgroup != first->cgroup;
+	explanation->several_processes |= key.service.process != first->process;
+	key.place = waits->place;
+
+	struct group_waker waker = { add_to_group(explanation, &key, waits), waits->waker, 0 };
+
+	if (role == WAKER_INTERRUPT)
+		waker.waker = party_nameless(PARTY_INTERRUPT);
+
+	uint32_t row =
+		waker.group == ROW_NONE ? ROW_NONE : row_set_intern(&grouper->wakers.set, &waker);
+
+	if (row == ROW_NONE)
+		return false;
+	grouper->wakers.items[row].ns += waits->ns;
+	return true;
+}
+
+static int compare_wakers(const void *left, const void *right)
+{
+	const struct group_waker *a = left;
+	const struct group_waker *b = right;
+
+	return COMPARE(a->group, b->group) ?: COMPARE(b->ns, a->ns);
+}
+
+/* What the wakers of one group, which begin at `first` with the greatest, have in common. */
+static const struct group_waker *choose_waker(const struct group_waker *first,
+					      const struct group_waker *end, struct party *chosen)
+{
+	const struct group_waker *next = first;
+	int64_t all = 0;
+	int64_t by_process = 0;
+	int64_t by_name = 0;
+
+	for (; next < end && next->group == first->group; next++) {
+		all += next->ns;
+		by_process += next->waker.pid == first->waker.pid ? next->ns : 0;
+		by_name += next->waker.comm == first->waker.comm ? next->ns : 0;
+	}
+	if (chosen->kind != PARTY_UNKNOWN)
+		return next;
+	*chosen = first->waker;
+	if (by_process < all / 2)
+		chosen->pid = 0;
+	if (by_name < all / 2)
+		chosen->comm = chosen->process;
+	return next;
+}
+
+void wait_grouper_finish(struct wait_grouper *grouper)
+{
+	if (!grouper->wakers.count)
+		return;
+
+	const struct group_waker *end = grouper->wakers.items + grouper->wakers.count;
+
+	array_sort(&grouper->wakers, compare_wakers);
+	for (const struct group_waker *next = grouper->wakers.items; next < end;)
+		next = choose_waker(next, end,
+				    &grouper->explanation->groups.items[next->group].waker);
+}

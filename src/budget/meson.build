@@ -1,0 +1,6 @@
+program_sources += files(
+  'cpu_budget.c',
+  'cpu_meter.c',
+  'quota.c',
+  'shares.c',
+)

@@ -1,0 +1,8 @@
+program_sources += files(
+  'chunk.c',
+  'copier.c',
+  'importer.c',
+  'overlay.c',
+  'plausible.c',
+  'schema.c',
+)

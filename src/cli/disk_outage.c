@@ -1,0 +1,52 @@
+#include "cli/disk_outage.h"
+
+#include "base/times.h"
+#include "daemon/daemon_status.h"
+#include "settings/base_path.h"
+
+static int ignore(const struct selected *selected UNUSED, void *context UNUSED,
+		  struct hc_error *error UNUSED)
+{
+	return 0;
+}
+
+static bool tell_of(const struct coverage *coverage, const char *kind, const char *fate)
+{
+	struct store_span all = { INT64_MAX, INT64_MIN };
+
+	array_for_each(loss, &coverage->losses)
+		if (strcmp(loss->kind, kind) == 0)
+			all = (struct store_span){ MIN(all.since, loss->since),
+						   MAX(all.until, loss->until) };
+	if (all.since > all.until)
+		return false;
+	cli_warn("history from %s %s", time_format_range(all.since, all.until).text, fate);
+	return true;
+}
+
+/* A disk that is read-only takes no word of it, so only the daemon knows. */
+static void ask_daemon(const struct question *question)
+{
+	CLEANUP(vitals_free) struct vitals vitals = { 0 };
+	struct hc_error ignored;
+	char base[PATH_MAX];
+
+	if (!question->input && question->selection.until > source_newest(question->source) &&
+	    base_locate(question->config, question->base, base, &ignored) == 0 &&
+	    vitals_fetch(&vitals, base, &ignored) == 0 && vitals.write_failure[0])
+		cli_warn("history is not being written, and its last %s waits in memory: %s",
+			 duration_format(vitals.arrears.held_ns).text, vitals.write_failure);
+}
+
+void question_blame_disk(const struct question *question)
+{
+	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	struct hc_error ignored;
+
+	scan(question->source, &question->selection, 0, &coverage, ignore, NULL, &ignored);
+	tell_of(&coverage, STORE_FREED_SEGMENTS, "was removed to make room on a full disk");
+	if (!tell_of(&coverage, STORE_FULL_DISK, "could not be written, since the disk was full"))
+		tell_of(&coverage, "unwritten-samples",
+			"could not be written, since the disk refused it or was too slow");
+	ask_daemon(question);
+}

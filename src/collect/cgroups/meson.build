@@ -1,0 +1,9 @@
+program_sources += files(
+  'blkio_check.c',
+  'block_devices.c',
+  'cgroup_files.c',
+  'gauge_state.c',
+  'gauges.c',
+  'io_count.c',
+  'removals.c',
+)

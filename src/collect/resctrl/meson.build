@@ -1,0 +1,5 @@
+program_sources += files(
+  'cache.c',
+  'cache_groups.c',
+  'cache_threads.c',
+)

@@ -1,0 +1,73 @@
+/*
+ * What all parts of the ledger of waits share: the period, and each service's allowance of stored
+ * bytes. A period's entries are gathered here, and folded to fit before they are entered.
+ */
+#pragma once
+
+#include "collect/waits/wait_fold.h"
+
+/* Each has an allowance of its own. Spans are decided on first, and rivals are others' doing. */
+enum wait_allowance {
+	FOR_SPANS,
+	FOR_SUMS, /* and times */
+	FOR_RIVALS,
+	ALLOWANCE_COUNT
+};
+
+/* It is kept for as long as it has spent anything. */
+struct wait_service {
+	uint64_t id;
+	int64_t spent[ALLOWANCE_COUNT]; /* bytes, less what the passing time has allowed */
+	/* These are of the period. */
+	wait_entries entries[ALLOWANCE_COUNT];
+	uint64_t work; /* threads read and entries made */
+	uint64_t cpu_ns;
+	uint64_t folded_threads;
+	uint64_t folded_waits;
+	size_t departures;
+	size_t last_departure;
+	bool lacks_reports;
+};
+
+struct wait_books {
+	struct wait_listener listener;
+	uint64_t threshold;
+	struct wait_probes *probes;
+	struct wait_stacks stacks;
+	uint64_t period;
+	uint64_t closing;  /* the period that is being closed, or 0 */
+	bool wants_survey; /* a span lacks its stack */
+	uint64_t dropped;  /* for lack of memory */
+
+	/* The last that was asked for, since threads come in crowds. Zero the party to forget it.
+	 */
+	struct wait_party homed;
+	struct wait_home home;
+
+	struct map services;
+	struct wait_service unknown;
+	ARRAY(struct wait_span *) unlisted; /* see wait_spans.h */
+};
+
+struct wait_home wait_books_home_of(struct wait_books *books, const struct wait_party *party);
+
+/* Borrowed until wait_books_close(). Never NULL: service 0 stands in. */
+struct wait_service *wait_books_service(struct wait_books *books, uint64_t id);
+
+/* How many bytes the service may store now. */
+int64_t wait_books_allowance(const struct wait_books *books, const struct wait_service *service,
+			     enum wait_allowance which);
+
+/* Takes a copy of an entry of the closing period, if its cgroup is recorded. Not for spans. */
+void wait_books_add(struct wait_books *books, const struct wait_entry *entry);
+
+/* Hands an entry to the listener as it is. */
+void wait_books_enter(const struct wait_books *books, const struct wait_entry *entry);
+
+void wait_books_lose(const struct wait_books *books, uint64_t service, const char *kind,
+		     uint64_t count);
+
+/* Enters what was added, and charges the services for the thread's CPU time since `began_ns`. */
+void wait_books_close(struct wait_books *books, uint64_t began_ns);
+
+void wait_books_free(struct wait_books *books);

@@ -1,0 +1,20 @@
+/*
+ * Makes one service's entries of a period fewer, by adding up those that are alike: first those
+ * that differ only in their thread, then in their stack, then in their waker. The largest crowds go
+ * first, so that an entry unlike all others stays as it is. No time is lost.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "collect/waits/wait_collector.h"
+
+/* Each holds its stack. */
+typedef ARRAY(struct wait_entry) wait_entries;
+
+/* Folds until they take about `allowance` bytes to store, or none are alike. Returns the bytes. */
+int64_t wait_fold(wait_entries *entries, int64_t allowance, uint64_t service,
+		  struct wait_stacks *stacks);
+
+/* Leaves in `sum` what both have in common. They are of one kind, and not spans. */
+void wait_entry_merge(struct wait_entry *sum, const struct wait_entry *entry, uint64_t service,
+		      struct wait_stacks *stacks);

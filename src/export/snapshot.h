@@ -1,0 +1,23 @@
+/* A selection saved as one segment, which gives the answers that its source gave. */
+#pragma once
+
+#include "scan/scan.h"
+
+struct snapshot {
+	struct coverage coverage;
+	uint64_t samples;
+	uint64_t threads;
+};
+
+#define AUTO_SNAPSHOT CLEANUP(snapshot_free)
+
+/*
+ * Writes the selected samples and threads, their names and the range's losses, and nothing else.
+ * A sum that the range cuts through is taken whole. `file` may be a pipe, and `name` is for
+ * messages. Fills in a zeroed `snapshot`; free it even after a failure.
+ */
+int snapshot_write(struct snapshot *snapshot, struct source *source,
+		   const struct selection *selection, int file, const char *name,
+		   struct hc_error *error);
+
+void snapshot_free(struct snapshot *snapshot);

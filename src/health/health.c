@@ -1,0 +1,381 @@
+#include "health/health.h"
+
+#include <inttypes.h>
+#include <json.h>
+#include <stdio.h>
+
+#include "base/times.h"
+#include "sources/debug_source.h"
+
+#define STALE_NS (10 * SECOND)      /* a block is due each second */
+#define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
+#define SHEDDING_NS (5 * SECOND)    /* how long ago a loss may be, and be said to go on */
+
+enum {
+	SHEDDING_LIMIT = 64,
+	NAMED_LOSS_LIMIT = 32, /* later ones name no cgroup */
+	LOSS_LIMIT = 96,
+};
+
+static int add_problem(struct health *health, const struct hc_error *problem,
+		       struct hc_error *error)
+{
+	return array_append(&health->problems, *problem) ? 0 : error_memory(error);
+}
+
+static int check_session(struct health *health, const struct process_vitals *session,
+			 struct hc_error *error)
+{
+	struct hc_error problem;
+	bool is_failed = strcmp(session->state, "failed") == 0;
+	bool is_retrying = strcmp(session->state, "starting") == 0 && session->reason[0];
+
+	if (!is_failed && !is_retrying)
+		return 0;
+	error_set(&problem, EIO, "session %s is down: %s", session->name, session->reason);
+	return add_problem(health, &problem, error);
+}
+
+static int check_daemon(struct health *health, const char *base, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	health->has_daemon = vitals_fetch(&health->vitals, base, &problem) == 0;
+	if (!health->has_daemon && problem.code == EACCES)
+		return error_set(error, EACCES, "%s; try sudo", problem.message);
+	if (!health->has_daemon)
+		return add_problem(health, &problem, error);
+	array_for_each(session, &health->vitals.sessions)
+		if (check_session(health, session, error) < 0)
+			return -1;
+	if (!health->vitals.rejection[0])
+		return 0;
+	error_set(&problem, EINVAL, "%s", health->vitals.rejection);
+	return add_problem(health, &problem, error);
+}
+
+static struct loss *find_total(struct health *health, const struct loss *loss)
+{
+	array_for_each(total, &health->losses)
+		if (loss_is_like(total, loss))
+			return total;
+	return NULL;
+}
+
+static struct loss *total_of(struct health *health, struct loss loss)
+{
+	if (!find_total(health, &loss) && health->losses.count >= NAMED_LOSS_LIMIT)
+		loss.cgroup[0] = '\0';
+	if (!find_total(health, &loss) && health->losses.count >= LOSS_LIMIT)
+		snprintf(loss.kind, sizeof(loss.kind), "other");
+	loss.count = 0;
+	return find_total(health, &loss)
+		       ?: (array_append(&health->losses, loss) ? array_last(&health->losses)
+							       : NULL);
+}
+
+static int add_losses(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct health *health = context;
+
+	array_for_each(loss, &chunk->losses) {
+		if (loss->until < health->since)
+			continue;
+
+		struct loss *total = total_of(health, loss_from_row(chunk, loss));
+
+		if (!total)
+			return error_memory(error);
+		total->count += loss->count;
+		total->since = MIN(total->since, loss->since);
+		total->until = MAX(total->until, loss->until);
+	}
+	return 0;
+}
+
+/* No sample is missing for these. Any busy host has the first two, and nothing mends the third. */
+static bool is_routine(const struct loss *loss)
+{
+	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
+	       strcmp(loss->kind, "late-names") == 0 || strcmp(loss->kind, "clock-set-back") == 0;
+}
+
+static int add_shedding(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct health *health = context;
+
+	array_for_each(row, &chunk->losses) {
+		struct loss loss = loss_from_row(chunk, row);
+		struct loss *total = NULL;
+
+		if (!loss.cgroup[0] || is_routine(&loss) ||
+		    loss.until < health->until - SHEDDING_NS)
+			continue;
+		array_for_each(known, &health->shedding)
+			if (loss_is_like(known, &loss))
+				total = known;
+		if (total)
+			total->count += loss.count;
+		else if (health->shedding.count < SHEDDING_LIMIT &&
+			 !array_append(&health->shedding, loss))
+			return error_memory(error);
+	}
+	return 0;
+}
+
+/* As a report would find it: a debug package that was installed since has mended its part. */
+static int assess_quality(struct health *health, const char *path, struct hc_error *error)
+{
+	struct selection selection = { health->since, health->until, .off_cpu_on_request = true };
+	struct debug_request request = { .places.local_only = true };
+	AUTO_SOURCE struct source *source = store_source_open(path, error);
+
+	if (!source || debug_source_wrap(&source, &request, &selection, error) < 0)
+		return -1;
+	return quality_assess(&health->quality, source, &selection, error);
+}
+
+static int read_history(struct health *health, const char *base, bool in_depth,
+			struct hc_error *error)
+{
+	char path[STORE_PATH_SIZE];
+
+	if (store_locate(base, path, error) < 0)
+		return -1;
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		return 0;
+	if (!(health->store = store_open(path, error)))
+		return -1;
+	health->spans = store_spans(health->store, &health->span_count);
+	health->newest = store_newest(health->store);
+	health->size = store_size(health->store);
+	for (size_t i = 0; i < health->span_count; i++)
+		health->covered_ns += health->spans[i].until - health->spans[i].since;
+	if (health_is_recording(health) &&
+	    store_read(health->store, health->until - SHEDDING_NS, health->until, 0, add_shedding,
+		       health, error) < 0)
+		return -1;
+	if (!in_depth)
+		return 0;
+	if (store_read(health->store, health->since, health->until, 0, add_losses, health, error) <
+	    0)
+		return -1;
+	return assess_quality(health, path, error);
+}
+
+static void project_reach(struct health *health)
+{
+	const struct vitals *limits = &health->vitals;
+	int64_t reach_ns[GRAIN_COUNT] = { 0 };
+
+	if (limits->max_size && health->size && health->covered_ns >= PROJECTION_NS)
+		store_project(
+			health->store,
+			&(struct store_limits){ (uint64_t)limits->max_size, limits->max_age_ns },
+			reach_ns);
+	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
+		health->reach_ns[grain] = reach_ns[grain] ?: UNKNOWN;
+	if (reach_ns[GRAIN_SAMPLES])
+		health->reach_limit =
+			reach_ns[GRAIN_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
+}
+
+static int report_arrears(struct health *health, struct hc_error *error)
+{
+	const struct arrears *arrears = &health->vitals.arrears;
+	struct hc_error problem;
+
+	error_set(&problem, EIO, "history is not being written: %s", health->vitals.write_failure);
+	if (add_problem(health, &problem, error) < 0)
+		return -1;
+	error_set(&problem, EIO,
+		  "%s of history (%s) waits in memory for the disk, and %" PRIu64
+		  " samples have been dropped",
+		  duration_format(arrears->held_ns / SECOND * SECOND).text,
+		  size_format(arrears->held_size).text, arrears->dropped_samples);
+	return add_problem(health, &problem, error);
+}
+
+static int check_disk(struct health *health, struct hc_error *error)
+{
+	const struct disk_state *disk = &health->vitals.arrears.disk;
+	struct hc_error problem;
+
+	if (!disk->is_full)
+		return 0;
+	if (disk->freed.size)
+		error_set(&problem, ENOSPC,
+			  "the disk is full; the oldest %s of samples (%s) has been removed to "
+			  "make room for the present",
+			  duration_format(disk->freed.samples_ns / SECOND * SECOND).text,
+			  size_format(disk->freed.size).text);
+	else
+		error_set(&problem, ENOSPC, "the disk is full; no history has been removed so far");
+	return add_problem(health, &problem, error);
+}
+
+/* A session can answer pings while it is stuck on its disk. */
+static int check_freshness(struct health *health, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	if (health->has_daemon && health->vitals.write_failure[0])
+		return report_arrears(health, error);
+	array_for_each(session, &health->vitals.sessions) {
+		int64_t silence_ns = MIN(health->until - health->newest, session->age_ns);
+
+		if (!health->vitals.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
+		    !session->pid || silence_ns <= STALE_NS)
+			continue;
+		error_set(
+			&problem, EIO,
+			"history has stored nothing for %s; see session-history/output in the base",
+			duration_format(silence_ns).text);
+		return add_problem(health, &problem, error);
+	}
+	return 0;
+}
+
+/* Any service of a few dozen busy threads has these, and they leave every total right. */
+static bool is_folding(const struct loss *loss)
+{
+	return strcmp(loss->kind, "folded-threads") == 0 || strcmp(loss->kind, "folded-waits") == 0;
+}
+
+/* The first run of a compiler is enough for this. What it costs, if anything, is another loss. */
+static bool is_debt(const struct loss *loss)
+{
+	return strcmp(loss->kind, "over-cpu-budget") == 0;
+}
+
+static int check_losses(struct health *health, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	array_for_each(loss, &health->losses) {
+		if (is_routine(loss) || is_folding(loss) || is_debt(loss))
+			continue;
+		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
+			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,
+			  time_format_local(loss->until, 0).text);
+		if (add_problem(health, &problem, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Sums outlive samples, but are not shipped. 0 if there is none. */
+static int64_t oldest_sample(const struct health *health)
+{
+	struct hc_error ignored;
+	struct store *store =
+		health->store ? store_open_samples(store_path(health->store), &ignored) : NULL;
+	size_t count = 0;
+	const struct store_span *spans = store ? store_spans(store, &count) : NULL;
+	int64_t oldest = count ? spans->since : 0;
+
+	store_close(store);
+	return oldest;
+}
+
+static int check_shipping(struct health *health, struct hc_error *error)
+{
+	const struct fleet_cursor *cursor = &health->cursor;
+	struct hc_error problem;
+
+	array_for_each(session, &health->vitals.sessions)
+		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
+	if (!health->ships)
+		return 0;
+	if (cursor_observe(health->base, oldest_sample(health), &health->cursor, &problem) < 0)
+		return add_problem(health, &problem, error);
+	for (size_t i = 0; i < health->span_count; i++)
+		health->backlog_ns +=
+			MAX(health->spans[i].until - MAX(health->spans[i].since, cursor->until), 0);
+	error_set(&problem, EIO, "shipping has failed, and will be tried again: %s",
+		  cursor->failure);
+	if (cursor->failure[0] && add_problem(health, &problem, error) < 0)
+		return -1;
+	if (!cursor->expired_ns || cursor->expired_noticed < health->since)
+		return 0;
+	error_set(&problem, EIO,
+		  "history from %s was removed before it was shipped; raise max-size or max-age",
+		  time_format_range(cursor->expired_since, cursor->expired_until).text);
+	return add_problem(health, &problem, error);
+}
+
+static int check_trigger(struct health *health, const struct trigger_story *story,
+			 struct hc_error *error)
+{
+	const struct firing *firing = story->firings.count ? array_last(&story->firings) : NULL;
+	struct hc_error problem;
+
+	if (health->has_daemon && story->problem.message[0])
+		error_set(&problem, EIO, "trigger %s may not fire: %s", story->name,
+			  story->problem.message);
+	else if (firing && health->since && firing->until >= health->since &&
+		 firing->failure.message[0])
+		error_set(&problem, EIO, "trigger %s fired, but %s", story->name,
+			  firing->failure.message);
+	else
+		return 0;
+	return add_problem(health, &problem, error);
+}
+
+static int check_triggers(struct health *health, struct hc_error *error)
+{
+	const struct json_object *told =
+		json_object_object_get(health->vitals.document, "triggers");
+	struct hc_error problem;
+
+	if ((health->has_daemon
+		     ? trigger_stories_parse(&health->triggers, told, &problem)
+		     : trigger_stories_load(&health->triggers, health->base, &problem)) < 0)
+		return add_problem(health, &problem, error);
+	array_for_each(story, &health->triggers)
+		if (check_trigger(health, story, error) < 0)
+			return -1;
+	return 0;
+}
+
+static int assess(struct health *health, const char *base, bool in_depth, struct hc_error *error)
+{
+	struct hc_error problem;
+
+	health->base = base;
+	if (check_daemon(health, base, error) < 0)
+		return -1;
+	health->until = clock_wall();
+	if (read_history(health, base, in_depth, &problem) < 0 &&
+	    add_problem(health, &problem, error) < 0)
+		return -1;
+	if (check_triggers(health, error) < 0)
+		return -1;
+	project_reach(health);
+	if (check_shipping(health, error) < 0 || check_disk(health, error) < 0)
+		return -1;
+	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
+}
+
+int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error)
+{
+	health->since = since;
+	return assess(health, base, true, error);
+}
+
+int health_glance(struct health *health, const char *base, struct hc_error *error)
+{
+	return assess(health, base, false, error);
+}
+
+void health_free(struct health *health)
+{
+	vitals_free(&health->vitals);
+	trigger_stories_free(&health->triggers);
+	array_free(&health->losses);
+	array_free(&health->shedding);
+	quality_free(&health->quality);
+	array_free(&health->problems);
+	if (health->store)
+		store_close(health->store);
+}

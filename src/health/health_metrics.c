@@ -1,0 +1,131 @@
+#include "health/health_output.h"
+#include "render/exposition.h"
+
+/* Each gives a value of a process, or UNKNOWN. */
+static int64_t is_up(const struct process_vitals *process)
+{
+	return strcmp(process->state, "running") == 0;
+}
+
+static int64_t restarts(const struct process_vitals *process)
+{
+	return process->restarts;
+}
+
+static int64_t cpu_ns(const struct process_vitals *process)
+{
+	return process->cost.cpu_ns;
+}
+
+static int64_t rss_bytes(const struct process_vitals *process)
+{
+	return process->cost.rss_bytes;
+}
+
+static const struct process_metric {
+	const char *name;
+	const char *help;
+	int64_t (*value)(const struct process_vitals *process);
+	int64_t divisor;
+} process_metrics[] = {
+	{ "hindcast_session_up", "1 while the session runs.", is_up, 1 },
+	{ "hindcast_session_restarts_total", "Times that it was started again.", restarts, 1 },
+	{ "hindcast_session_cpu_seconds_total", "CPU time that it has used.", cpu_ns, SECOND },
+	{ "hindcast_session_resident_bytes", "Memory that it has resident.", rss_bytes, 1 },
+};
+
+static void put_process(struct family *family, const struct process_metric *metric,
+			const char *name, const struct process_vitals *process)
+{
+	int64_t value = metric->value(process);
+
+	if (value != UNKNOWN)
+		family_put(family, (struct label[]){ { "session", name }, { 0 } },
+			   (double)value / (double)metric->divisor);
+}
+
+static void put_processes(const struct vitals *vitals, struct buffer *text)
+{
+	for (size_t i = 0; i < LENGTH(process_metrics); i++) {
+		const struct process_metric *metric = &process_metrics[i];
+		struct family family = { metric->name, metric->help, .text = text };
+
+		/* In brackets, which no session's name can have. */
+		put_process(&family, metric, "[daemon]", &vitals->daemon);
+		array_for_each(session, &vitals->sessions)
+			put_process(&family, metric, session->name, session);
+	}
+}
+
+static void put_history(const struct health *health, struct buffer *text)
+{
+	family_put_alone(text, "hindcast_history_size_bytes", "The store's size on disk.",
+			 (double)health->size);
+	family_put_alone(text, "hindcast_history_oldest_timestamp_seconds", "When history begins.",
+			 (double)health->spans[0].since / SECOND);
+	family_put_alone(text, "hindcast_history_newest_timestamp_seconds", "When history ends.",
+			 (double)health->newest / SECOND);
+	if (health->reach_ns[GRAIN_SAMPLES] != UNKNOWN)
+		family_put_alone(text, "hindcast_history_reach_seconds",
+				 "How far back history will go once it is full.",
+				 (double)health->reach_ns[GRAIN_SAMPLES] / SECOND);
+}
+
+static void put_arrears(const struct arrears *arrears, struct buffer *text)
+{
+	family_put_alone(text, "hindcast_history_held_bytes",
+			 "History that waits in memory for the disk.", (double)arrears->held_size);
+	family_put_alone(text, "hindcast_history_freed_bytes_total",
+			 "History that was removed because the disk was full.",
+			 (double)arrears->disk.freed.size);
+	family_put_alone(text, "hindcast_history_freed_seconds_total",
+			 "The time that its samples covered.",
+			 (double)arrears->disk.freed.samples_ns / SECOND);
+}
+
+static void put_budget(const struct health *health, struct buffer *text)
+{
+	struct family shedding = { "hindcast_history_shedding",
+				   "1 while a service loses detail for being over its share.",
+				   .text = text };
+
+	family_put_alone(text, "hindcast_history_cpu_budget_ratio",
+			 "The share of one CPU that history may use.", health->vitals.cpu_budget);
+	array_for_each(loss, &health->shedding)
+		family_put(&shedding,
+			   (struct label[]){
+				   { "cgroup", loss->cgroup }, { "kind", loss->kind }, { 0 } },
+			   1);
+}
+
+static void put_fleet(const struct health *health, struct buffer *text)
+{
+	family_put_alone(text, "hindcast_fleet_backlog_seconds",
+			 "History that is yet to be shipped.", (double)health->backlog_ns / SECOND);
+	family_put_alone(text, "hindcast_fleet_expired_seconds_total",
+			 "History that was removed before it was shipped.",
+			 (double)health->cursor.expired_ns / SECOND);
+}
+
+void health_put_metrics(const struct health *health, bool withholds, struct buffer *text)
+{
+	family_put(&(struct family){ "hindcast_build_info", "The version.", .text = text },
+		   (struct label[]){ { "version", HINDCAST_VERSION }, { 0 } }, 1);
+	family_put_alone(text, "hindcast_healthy", "1 while /healthz says ok.",
+			 health->problems.count == 0);
+	family_put_alone(text, "hindcast_metrics_withheld",
+			 "1 if the caller may not read history, and gets only what cgroupfs shows.",
+			 withholds);
+	if (withholds)
+		return;
+	if (health->has_daemon)
+		put_processes(&health->vitals, text);
+	if (health->vitals.max_size)
+		put_arrears(&health->vitals.arrears, text);
+	if (health->vitals.cpu_budget > 0)
+		put_budget(health, text);
+	if (health->span_count)
+		put_history(health, text);
+	if (health->ships)
+		put_fleet(health, text);
+}

@@ -1,0 +1,450 @@
+#include "history/history.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "capture/stream.h"
+#include "history/overload.h"
+#include "history/store_thread.h"
+#include "history/task_wakeup.h"
+#include "history/wait_resolver.h"
+#include "host/cgroup_pattern.h"
+#include "host/namespaces.h"
+#include "readings/readings_thread.h"
+#include "sampling/budget_review.h"
+#include "sampling/chunk_builder.h"
+#include "sampling/sampler.h"
+#include "sampling/task_rows.h"
+
+/*
+ * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
+ * short because a process may live for 50 ms, and its binary has to be opened by then. Waking with
+ * cold caches is most of what history costs, so it dozes while the doorbell is quiet.
+ */
+enum {
+	TICK_MS = 20,
+	DOZE_MS = 100,
+	DOZE_SAMPLES = 10, /* of a CPU; at most a third of its ring, so that a stall finds room */
+	CUT_MARGIN_MS = 3, /* the stream's time lags the clock */
+};
+
+/* The tables of large binaries may take max-size divided by this. */
+#define TABLES_SHARE 4
+
+enum {
+	SPARE_DESCRIPTORS = 16
+};
+
+struct history {
+	struct history_options options;
+	struct cpu_budget budget;
+	struct scribe *scribe;
+	struct sampler sampler;
+	struct doorbell doorbell;
+	struct overload overload;
+	struct wait_clerk *waits; /* or NULL */
+	struct archiver *archiver;
+	struct gauger *gauger; /* NULL where there are no cgroups to read */
+	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
+	uint64_t surveyed;    /* the survey after which the anchor was last checked */
+	uint64_t dozed;       /* when the last doze began */
+	uint64_t last_cut;
+	uint64_t complete_until; /* all before this is in the chunks that have been cut */
+	uint64_t raised_until;   /* while the rate is raised */
+};
+
+int history_check(const struct history_options *options, struct hc_error *error)
+{
+	if (options->frequency == 0)
+		return error_set(error, EINVAL,
+				 "the frequency is 0; give samples a second, like 99");
+	if (options->max_size < HISTORY_MIN_SIZE)
+		return error_set(error, EINVAL, "max-size is %s; the least is %s",
+				 size_format(options->max_size).text,
+				 size_format(HISTORY_MIN_SIZE).text);
+	if (options->max_age_ns < HISTORY_MIN_AGE)
+		return error_set(error, EINVAL, "max-age is %s; the least is %s",
+				 duration_format(options->max_age_ns).text,
+				 duration_format(HISTORY_MIN_AGE).text);
+	if (options->wait_threshold_ns < HISTORY_MIN_WAIT_THRESHOLD)
+		return error_set(error, EINVAL, "wait-threshold is %s; the least is %s",
+				 duration_format(options->wait_threshold_ns).text,
+				 duration_format(HISTORY_MIN_WAIT_THRESHOLD).text);
+	if (options->cpu_budget > 0 && options->cpu_budget < HISTORY_MIN_CPU_BUDGET)
+		return error_set(error, EINVAL, "cpu-budget is %g%%; the least is %g%%",
+				 100 * options->cpu_budget, 100 * HISTORY_MIN_CPU_BUDGET);
+	if (cgroup_pattern_check(options->cgroup, error) < 0)
+		return -1;
+
+	struct hc_events *events = sampler_make_events(options, error);
+
+	hc_events_free(events);
+	return events ? 0 : -1;
+}
+
+static void notice_cgroup(const char *path, uint64_t time, void *context)
+{
+	struct history *history = context;
+
+	if (strcmp(path, history->sampler.anchor) == 0)
+		history->anchor_made = time;
+}
+
+static void warn(const struct history *history, const char *message)
+{
+	if (message && history->options.notify)
+		history->options.notify(message, history->options.context);
+}
+
+static void start_gauger(struct history *history)
+{
+	const struct history_options *options = &history->options;
+	struct station_options gauging = { .scope = options->cgroup,
+					   .resctrl = options->resctrl,
+					   .shares_work = true,
+					   .notify = options->notify,
+					   .context = options->context };
+	struct hc_error error;
+
+	history->gauger = gauger_start(&gauging, &options->monitors, &error);
+	if (!history->gauger) {
+		error_prefix(&error, "`stat` will have nothing to show");
+		warn(history, error.message);
+	}
+}
+
+static void start_waits(struct history *history)
+{
+	struct hc_error error;
+
+	history->waits = wait_clerk_start(history->scribe, history->sampler.anchor_id,
+					  (uint64_t)history->options.wait_threshold_ns, &error);
+	if (history->waits)
+		return;
+	error_prefix(&error, "cannot record waits, so `why` has only the cgroup files");
+	warn(history, error.message);
+}
+
+static void warn_of_lacks(const struct history *history)
+{
+	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+	struct hc_error remark;
+
+	warn(history, scribe_kernel_warning(history->scribe));
+	warn(history, namespaces_warning(&tracker->layout));
+	if (history->sampler.stack_warning.code)
+		warn(history, history->sampler.stack_warning.message);
+	if (!tracker->places_tasks)
+		warn(history,
+		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
+		     "sampled to be in its parent's cgroup; see `hindcast doctor`");
+	error_set(&remark, EPERM,
+		  "rings of %s, as kernel.perf_event_mlock_kb and `ulimit -l` allow no more",
+		  size_format(history->sampler.ring_size).text);
+	if (history->sampler.is_cramped)
+		warn(history, remark.message);
+}
+
+/* With none to spare it would run, and could open neither a segment nor a binary. */
+static int check_spare_descriptors(struct hc_error *error)
+{
+	int spares[SPARE_DESCRIPTORS];
+	int count = 0;
+
+	while (count < SPARE_DESCRIPTORS && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+
+	int result = count < SPARE_DESCRIPTORS
+			     ? error_system(error, "cannot keep descriptors to spare")
+			     : 0;
+
+	while (count)
+		close(spares[--count]);
+	return result;
+}
+
+static int start(struct history *history, struct hc_error *error)
+{
+	struct hc_error no_cache = { 0 };
+	struct scribe_options scribing = { .scope = history->options.cgroup,
+					   .frequency = history->options.frequency,
+					   .anchor = history->sampler.anchor,
+					   .budget = &history->budget,
+					   .cgroup_made = notice_cgroup,
+					   .context = history };
+
+	budget_begin(&history->budget, &history->options);
+	scribing.tables = (struct table_cache_options){ history->options.tables,
+							history->options.max_size / TABLES_SHARE,
+							history->options.max_age_ns, &no_cache };
+	if (history_check(&history->options, error) < 0 ||
+	    !(history->scribe = scribe_new(&scribing, error)))
+		return -1;
+
+	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+
+	history->sampler =
+		(struct sampler){ .options = &history->options, .layout = &tracker->layout };
+	if (sampler_start(&history->sampler, error) < 0 ||
+	    doorbell_open(&history->doorbell, error) < 0 ||
+	    !(history->archiver = archiver_open(&history->options, error)))
+		return -1;
+	scribe_use_deep_stacks(history->scribe, history->sampler.deep_stacks);
+	start_gauger(history);
+	if (history->options.waits)
+		start_waits(history);
+	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)) ||
+	    !array_append(&history->doorbell.descriptors,
+			  deep_stacks_descriptor(history->sampler.deep_stacks)))
+		return error_memory(error);
+	warn_of_lacks(history);
+	if (no_cache.code) {
+		error_prefix(&no_cache, "the names of large binaries will be kept in memory");
+		warn(history, no_cache.message);
+	}
+	return check_spare_descriptors(error);
+}
+
+static int free_history(struct history *history, struct hc_error *error)
+{
+	int result = archiver_close(history->archiver, error);
+
+	gauger_stop(history->gauger);
+	wait_clerk_free(history->waits);
+	doorbell_close(&history->doorbell);
+	sampler_free(&history->sampler);
+	scribe_free(history->scribe);
+	cpu_budget_free(&history->budget);
+	free(history);
+	return result;
+}
+
+struct history *history_start(const struct history_options *options, struct hc_error *error)
+{
+	struct history *history = calloc(1, sizeof(*history));
+
+	if (!history) {
+		error_memory(error);
+		return NULL;
+	}
+	history->options = *options;
+	allow_many_descriptors();
+	if (start(history, error) < 0) {
+		free_history(history, NULL);
+		return NULL;
+	}
+	return history;
+}
+
+/* The record of a new anchor may have been lost, so look after each survey too. */
+static int follow_anchor(struct history *history, struct hc_error *error)
+{
+	uint64_t surveyed = scribe_tracker(history->scribe)->surveyed;
+	uint64_t since = history->anchor_made ? history->anchor_made : history->surveyed;
+
+	if (!history->anchor_made && surveyed == history->surveyed)
+		return 0;
+	history->anchor_made = 0;
+	history->surveyed = surveyed;
+
+	int reopened = sampler_follow(&history->sampler, error);
+
+	if (reopened > 0) {
+		scribe_add_loss(history->scribe, "scope-replaced", 1, since, clock_monotonic());
+		wait_clerk_set_anchor(history->waits, history->sampler.anchor_id);
+	}
+	return MIN(reopened, 0);
+}
+
+static void follow_cpus(struct history *history)
+{
+	struct sampler *sampler = &history->sampler;
+	struct hc_error trouble = { 0 };
+
+	if (sampler->events &&
+	    scribe_follow_cpus(history->scribe, sampler->events, sampler->stream, &trouble))
+		doorbell_follow_cpus(&history->doorbell, &scribe_tracker(history->scribe)->cpus);
+	if (trouble.code)
+		warn(history, trouble.message);
+}
+
+void history_hear_alarm(struct history *history, const struct alarm *alarm)
+{
+	struct sampler *sampler = &history->sampler;
+	struct hc_error failure;
+
+	scribe_add_mark(history->scribe, alarm);
+	if (alarm->frequency <= history->options.frequency || alarm->until <= clock_monotonic())
+		return;
+	history->raised_until = MAX(history->raised_until, alarm->until);
+	if (sampler_raise_rate(sampler, MAX(sampler->raised_frequency, alarm->frequency),
+			       &failure) < 0) {
+		error_prefix(&failure, "cannot raise the rate for the trigger %s", alarm->trigger);
+		warn(history, failure.message);
+	}
+}
+
+static void lower_rate_when_due(struct history *history)
+{
+	if (history->sampler.raised_frequency && clock_monotonic() >= history->raised_until &&
+	    sampler_raise_rate(&history->sampler, 0, NULL) < 0)
+		history->raised_until = clock_monotonic() + SECOND;
+}
+
+static uint64_t longest_doze_ms(const struct history *history)
+{
+	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
+	uint64_t samples = MIN(DOZE_SAMPLES, sampler_room(&history->sampler) / 3);
+
+	return MIN(samples * 1000 / frequency, DOZE_MS);
+}
+
+/* 0 if this is no time to doze. */
+static int doze_length_ms(struct history *history, uint64_t now)
+{
+	uint64_t longest_ms = longest_doze_ms(history);
+	uint64_t until = scribe_idle_until(history->scribe);
+
+	/* Whatever ended the last doze so soon may go on. */
+	if (longest_ms <= TICK_MS || !doorbell_is_quiet(&history->doorbell, now) ||
+	    now < history->dozed + TICK_MS * MILLISECOND || until <= now ||
+	    wait_clerk_is_waiting(history->waits))
+		return 0;
+
+	uint64_t left_ms = (until - now) / MILLISECOND + CUT_MARGIN_MS;
+
+	return (int)MIN(left_ms, longest_ms);
+}
+
+static int rest(struct history *history, struct hc_error *error)
+{
+	uint64_t now = clock_monotonic();
+	int doze_ms = doze_length_ms(history, now);
+
+	stream_ignore_wakeups(history->sampler.stream, sampler_is_steady(&history->sampler) &&
+							       longest_doze_ms(history) > TICK_MS);
+	if (!doze_ms)
+		return hc_stream_wait(history->sampler.stream, TICK_MS, error);
+	history->dozed = now;
+	return stream_wait_also(history->sampler.stream, &history->doorbell.descriptors, doze_ms,
+				error);
+}
+
+static int tick(struct history *history, struct hc_error *error)
+{
+	struct hc_error warning;
+
+	if (rest(history, error) < 0 ||
+	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
+		return -1;
+	if (scribe_take_warning(history->scribe, &warning))
+		warn(history, warning.message);
+	wait_clerk_read(history->waits);
+	if (archiver_wants_census(history->archiver))
+		scribe_plan_census(history->scribe);
+	lower_rate_when_due(history);
+	budget_review(&history->budget, &history->options,
+		      history->sampler.raised_frequency ?: history->options.frequency);
+	follow_cpus(history);
+	return follow_anchor(history, error);
+}
+
+static void adapt_to_load(struct history *history, struct chunk *chunk)
+{
+	if (history->sampler.spares_stacks && chunk->samples.count)
+		chunk_add(chunk, losses, .since = chunk->since, .until = chunk->until,
+			  .count = chunk->samples.count,
+			  .kind = chunk_add_string(chunk, "not-unwound"));
+	sampler_spare_stacks(&history->sampler, overload_review(&history->overload, chunk));
+}
+
+/* Waits and readings up to one cut may come by the next, and any row later if it lacks names. */
+static void note_cut(struct history *history, uint64_t time)
+{
+	if (!wait_clerk_is_waiting(history->waits))
+		history->complete_until =
+			MIN(history->last_cut, scribe_oldest_waiting(history->scribe));
+	history->last_cut = time;
+}
+
+static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
+{
+	if (history->gauger)
+		gauger_write(history->gauger, scribe_chunk(history->scribe));
+	note_cut(history, until);
+	wait_clerk_close_period(history->waits);
+
+	struct chunk *chunk = scribe_cut(history->scribe, until, error);
+
+	if (!chunk)
+		return -1;
+	if (!history->options.frame_pointers_only)
+		adapt_to_load(history, chunk);
+	archiver_lend(history->archiver,
+		      symbolizer_cache_size(scribe_roster(history->scribe)->resolver->symbolizer));
+	archiver_submit(history->archiver, chunk, history->complete_until);
+	return 0;
+}
+
+static bool chunk_is_done(struct history *history, uint64_t time)
+{
+	return scribe_chunk_is_due(history->scribe, time) &&
+	       (!history->gauger ||
+		gauger_is_ready(history->gauger, scribe_chunk(history->scribe)));
+}
+
+int history_set_monitors(struct history *history, const monitor_rules *rules,
+			 struct hc_error *error)
+{
+	return history->gauger ? gauger_set_rules(history->gauger, rules, error) : 0;
+}
+
+int history_run(struct history *history, int descriptor, struct hc_error *error)
+{
+	struct hc_stream *stream = history->sampler.stream;
+
+	if (hc_stream_watch(stream, descriptor, error) < 0)
+		return -1;
+	do {
+		if (tick(history, error) < 0)
+			return -1;
+		if (chunk_is_done(history, hc_stream_time(stream)) &&
+		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
+		     scribe_check(history->scribe, error) < 0 ||
+		     archiver_check(history->archiver, error) < 0))
+			return -1;
+	} while (!stream_is_interrupted(stream));
+	return 0;
+}
+
+static int write_the_rest(struct history *history, struct hc_error *error)
+{
+	if (history->gauger)
+		gauger_finish(history->gauger, scribe_chunk(history->scribe));
+	scribe_leave_cpus(history->scribe);
+
+	uint64_t stopped = clock_monotonic();
+
+	sampler_stop(&history->sampler);
+	if (tick(history, error) < 0)
+		return -1;
+	wait_clerk_close_period(history->waits);
+	while (scribe_is_waiting(history->scribe) || wait_clerk_is_waiting(history->waits)) {
+		usleep(TICK_MS * 1000);
+		if (tick(history, error) < 0)
+			return -1;
+	}
+	wait_clerk_free(TAKE(history->waits));
+	return archive_chunk(history, stopped, error);
+}
+
+int history_stop(struct history *history, struct hc_error *error)
+{
+	if (write_the_rest(history, error) < 0) {
+		free_history(history, NULL);
+		return -1;
+	}
+	return free_history(history, error);
+}

@@ -1,0 +1,261 @@
+#include "http/routes.h"
+
+#include <argz.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "health/health_output.h"
+#include "host/cgroupfs.h"
+#include "host/procfs.h"
+#include "http/access.h"
+#include "http/clients.h"
+#include "http/command.h"
+#include "http/question.h"
+#include "render/metrics.h"
+
+#define TIME_TO_BE_STORED (2 * SECOND)
+
+enum {
+	MOST_QUERIES = 2,
+	GLANCE_MS = 100,
+};
+
+static const struct http_limits limits = {
+	.time_ns = 30 * SECOND,
+	.memory_bytes = GIB,
+	.output_bytes = 32 * MIB,
+};
+
+void http_routes_open(struct http_routes *routes, const char *program, const char *base)
+{
+	*routes = (struct http_routes){ .program = program,
+					.base = base,
+					.refusals = HTTP_REFUSALS_NONE,
+					.lock = PTHREAD_MUTEX_INITIALIZER,
+					.meter = meter_make(clock_wall()) };
+	sem_init(&routes->turns, false, MOST_QUERIES);
+}
+
+void http_routes_close(struct http_routes *routes)
+{
+	sem_destroy(&routes->turns);
+	meter_free(&routes->meter);
+}
+
+static struct source *open_history(const struct http_routes *routes, struct hc_error *error)
+{
+	char path[STORE_PATH_SIZE];
+
+	return store_locate(routes->base, path, error) < 0 ? NULL : store_source_open(path, error);
+}
+
+/* A daemon need not keep history, and a store that cannot be opened shows as ill health. */
+static int advance_meter(struct http_routes *routes, struct hc_error *error)
+{
+	AUTO_SOURCE struct source *source = open_history(routes, error);
+
+	return source ? meter_advance(&routes->meter, source, clock_wall(), error) : 0;
+}
+
+void http_routes_catch_up(struct http_routes *routes)
+{
+	struct hc_error left_to_the_next_scrape;
+
+	if (pthread_mutex_trylock(&routes->lock) != 0)
+		return;
+	advance_meter(routes, &left_to_the_next_scrape);
+	pthread_mutex_unlock(&routes->lock);
+}
+
+static bool is_reader(const struct http_request *request, struct hc_error *error)
+{
+	return request->has_token || http_access_check(request->socket, error) == 0;
+}
+
+static int put_meter(struct http_routes *routes, bool withholds, struct buffer *text,
+		     struct hc_error *error)
+{
+	struct cgroup_layout layout;
+
+	if (withholds && cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
+		return -1;
+	pthread_mutex_lock(&routes->lock);
+
+	int result = advance_meter(routes, error);
+
+	if (withholds)
+		metrics_put_public(&routes->meter, http_access_is_public,
+				   layout.unified.version ? &layout.unified : &layout.sampled,
+				   text);
+	else
+		metrics_put(&routes->meter, text);
+	pthread_mutex_unlock(&routes->lock);
+	return result;
+}
+
+/* A message may name the base's files, a cgroup or a line of the config. */
+static int fail(struct http_reply *reply, bool withholds, const struct hc_error *error)
+{
+	return http_refuse(reply, HTTP_INTERNAL_ERROR, "%s",
+			   withholds ? "the history cannot be read; `hindcast status` says why"
+				     : error->message);
+}
+
+static int answer_metrics(struct http_routes *routes, const struct http_request *request,
+			  struct http_reply *reply)
+{
+	AUTO_HEALTH struct health health = { 0 };
+	bool withholds = !is_reader(request, NULL);
+	struct hc_error error;
+
+	if (health_glance(&health, routes->base, &error) < 0 ||
+	    put_meter(routes, withholds, &reply->body, &error) < 0)
+		return fail(reply, withholds, &error);
+	health_put_metrics(&health, withholds, &reply->body);
+	if (!withholds)
+		http_refusals_put_metrics(&routes->refusals, &reply->body);
+	reply->type = "text/plain; version=0.0.4; charset=utf-8";
+	return 0;
+}
+
+static int answer_health(struct http_routes *routes, const struct http_request *request,
+			 struct http_reply *reply)
+{
+	AUTO_HEALTH struct health health = { 0 };
+	bool withholds = !is_reader(request, NULL);
+	struct hc_error error;
+
+	if (health_glance(&health, routes->base, &error) < 0)
+		return fail(reply, withholds, &error);
+	reply->status = health.problems.count ? HTTP_UNAVAILABLE : HTTP_OK;
+	buffer_printf(&reply->body, "%s\n", health.problems.count ? "degraded" : "ok");
+	if (withholds)
+		return 0;
+	array_for_each(problem, &health.problems) {
+		text_put_visible(&reply->body, problem->message);
+		buffer_put(&reply->body, "\n", 1);
+	}
+	return 0;
+}
+
+static bool is_stored(const struct http_routes *routes, int64_t time)
+{
+	struct hc_error error;
+	AUTO_SOURCE struct source *source = open_history(routes, &error);
+
+	return source && source_newest(source) >= time;
+}
+
+/* Waits for the range to pass, and then briefly for its end to reach the store. */
+static bool await_history(const struct http_routes *routes, const struct http_request *request,
+			  int64_t until)
+{
+	if (!http_pause(request, (int)(MAX(until - clock_wall(), 0) / MILLISECOND)))
+		return false;
+
+	int64_t patience_ms =
+		MIN(until - clock_wall(), 0) / MILLISECOND + TIME_TO_BE_STORED / MILLISECOND;
+
+	for (; patience_ms > 0 && !is_stored(routes, until); patience_ms -= GLANCE_MS)
+		if (!http_pause(request, GLANCE_MS))
+			return false;
+	return true;
+}
+
+static bool await_turn(struct http_routes *routes, const struct http_request *request)
+{
+	for (int64_t waited_ns = 0; sem_trywait(&routes->turns) < 0;
+	     waited_ns += GLANCE_MS * MILLISECOND)
+		if (waited_ns >= limits.time_ns) {
+			struct http_caller caller = http_caller_of(request->socket);
+
+			http_refusals_add(&routes->refusals, REFUSAL_TOO_MANY_QUERIES, &caller);
+			return false;
+		} else if (!http_pause(request, GLANCE_MS)) {
+			return false;
+		}
+	return true;
+}
+
+/* Runs `hindcast COMMAND OPTION`, with the request's range and selectors. */
+static int ask(struct http_routes *routes, const char *command, const char *option,
+	       const struct http_question *question, const struct http_request *request,
+	       struct http_reply *reply)
+{
+	const char *leading[] = { routes->program, command, option, "--base", routes->base };
+	char *arguments[LENGTH(leading) + HTTP_MOST_SELECTORS + 3];
+
+	memcpy(arguments, leading, sizeof(leading));
+	argz_extract(question->options.data, question->options.size, arguments + LENGTH(leading));
+	if (!await_history(routes, request, question->until) || !await_turn(routes, request))
+		return http_refuse(reply, HTTP_UNAVAILABLE,
+				   "the server is busy with other queries; try again");
+
+	int result = http_command_run(arguments, &limits, request, reply);
+
+	sem_post(&routes->turns);
+	return result;
+}
+
+static int answer_profile(struct http_routes *routes, const struct http_request *request,
+			  struct http_reply *reply)
+{
+	AUTO_HTTP_QUESTION struct http_question question = { 0 };
+
+	reply->type = "application/octet-stream";
+	return http_question_read(&question, request, HTTP_LOOKS_AHEAD, clock_wall(), reply)
+		       ?: ask(routes, "export", "--format=pprof", &question, request, reply);
+}
+
+static int answer_page(struct http_routes *routes, const struct http_request *request,
+		       struct http_reply *reply)
+{
+	AUTO_HTTP_QUESTION struct http_question question = { 0 };
+
+	reply->type = "text/html; charset=utf-8";
+	return http_question_read(&question, request, HTTP_LOOKS_BACK, clock_wall(), reply)
+		       ?: ask(routes, "flame", "--output=-", &question, request, reply);
+}
+
+static const struct {
+	const char *path;
+	int (*answer)(struct http_routes *routes, const struct http_request *request,
+		      struct http_reply *reply);
+	bool is_open; /* to all callers; it then withholds what they may not read */
+	bool is_query;
+} paths[] = {
+	{ "/", answer_page, .is_query = true },
+	{ "/debug/pprof/profile", answer_profile, .is_query = true },
+	{ "/healthz", answer_health, .is_open = true },
+	{ "/metrics", answer_metrics, .is_open = true },
+};
+
+bool http_routes_is_query(const char *path)
+{
+	for (size_t i = 0; i < LENGTH(paths); i++)
+		if (strcmp(paths[i].path, path) == 0)
+			return paths[i].is_query;
+	return false;
+}
+
+void http_routes_answer(const struct http_request *request, struct http_reply *reply,
+			struct http_routes *routes)
+{
+	AUTO_BUFFER struct buffer choices = { 0 };
+	struct hc_error error;
+
+	for (size_t i = 0; i < LENGTH(paths); i++) {
+		if (strcmp(paths[i].path, request->path) == 0) {
+			if (paths[i].is_open || is_reader(request, &error))
+				paths[i].answer(routes, request, reply);
+			else
+				http_refuse(reply, HTTP_FORBIDDEN,
+					    "%s; set token-file, and send the token",
+					    error.message);
+			return;
+		}
+		buffer_printf(&choices, " %s", paths[i].path);
+	}
+	http_refuse(reply, HTTP_NOT_FOUND, "there is no such path; choose from:%s",
+		    buffer_text(&choices));
+}

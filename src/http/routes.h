@@ -1,0 +1,34 @@
+/* What each path answers. */
+#pragma once
+
+#include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "analysis/metrics/running_totals.h"
+#include "http/message.h"
+#include "http/refusals.h"
+
+/* Every connection's thread shares it. */
+struct http_routes {
+	const char *program;
+	const char *base;
+	sem_t turns; /* at running a query */
+	struct http_refusals refusals;
+
+	pthread_mutex_t lock; /* of the meter */
+	struct meter meter;
+};
+
+/* Borrows both paths. `program` is hindcast itself. */
+void http_routes_open(struct http_routes *routes, const char *program, const char *base);
+void http_routes_close(struct http_routes *routes);
+
+/* Counts what history has gained, before retention can remove it. Call it now and then. */
+void http_routes_catch_up(struct http_routes *routes);
+
+/* Whether the path is answered by a query, which may take minutes. */
+bool http_routes_is_query(const char *path);
+
+void http_routes_answer(const struct http_request *request, struct http_reply *reply,
+			struct http_routes *routes);

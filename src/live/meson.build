@@ -1,0 +1,4 @@
+program_sources += files(
+  'live.c',
+  'live_events.c',
+)

@@ -1,0 +1,53 @@
+/*
+ * What a dump carries beyond perf's format, in a feature section that perf skips: what was known of
+ * each address in its samples, since their binaries may be gone, and losses that have no record.
+ * Times are on the samples' clock.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "base/reader.h"
+#include "base/string_pool.h"
+#include "symbolizer/symbolizer.h"
+
+struct annex_loss {
+	uint32_t kind; /* a number in `strings` */
+	uint64_t count;
+	uint64_t since;
+	uint64_t until;
+};
+
+/* A zeroed one is empty. When memory runs out `failed` is set. */
+struct annex {
+	struct string_pool strings;
+	ARRAY(struct annex_loss) losses;
+	struct map places; /* by a hash of the binary and the offset */
+	bool failed;
+};
+
+void annex_free(struct annex *annex);
+
+/* Does nothing if `count` is 0. */
+void annex_add_loss(struct annex *annex, const char *kind, uint64_t count, uint64_t since,
+		    uint64_t until);
+
+/*
+ * Keeps a location's symbol, and its rule and bias if it has them. Binaries without a build id are
+ * told apart by their paths alone, so where two with one path disagree, neither's symbol is kept.
+ */
+void annex_keep(struct annex *annex, const struct location *location, bool in_kernel);
+
+/*
+ * Completes a location that has its binary, build id and offset, or in the kernel just its offset.
+ * What it gains is borrowed from the annex. False if nothing was kept of it.
+ */
+bool annex_recall(const struct annex *annex, struct location *location, bool in_kernel);
+
+void annex_encode(const struct annex *annex, struct buffer *body);
+
+/* Fails if a later release wrote it in a newer format. `name` is the file's. */
+int annex_check_format(struct reader body, const char *name, struct hc_error *error);
+
+/* Fills in an empty annex from untrusted bytes. False, leaving it empty, if they are not one. */
+bool annex_decode(struct annex *annex, struct reader body);

@@ -1,0 +1,182 @@
+#include "perfrecord/drain_threads.h"
+
+#include "base/worker.h"
+#include "capture/decode.h"
+#include "capture/ring.h"
+
+enum {
+	CACHE_LINE = 64,
+	PREFETCH_AHEAD = 32 * CACHE_LINE,
+	WORTH_A_THREAD = 128 * 1024, /* bytes; less is done before another thread has woken */
+};
+
+/* What one thread has to do in a drain, and what came of it. */
+struct share {
+	struct perfdata_writer *writer;
+	uint64_t size;
+	uint64_t samples;
+	uint64_t lost;
+	uint64_t throttled;
+	int result;
+};
+
+struct hand {
+	struct job job;
+	struct worker *worker; /* NULL for the first */
+	struct packer packer;
+	ARRAY(struct hc_ring *) rings;
+	struct share share;
+	struct hc_error failure;
+};
+
+struct crew {
+	size_t count;
+	struct hand hands[];
+};
+
+static uint64_t count_lost(struct hc_ring *ring, uint64_t position)
+{
+	const struct perf_event_header *header = ring_record(ring, position);
+	struct hc_record record;
+
+	/* The count comes before the trailer, so any attributes will do. */
+	return header && record_decode(&(struct perf_event_attr){ 0 }, header, &record)
+		       ? record.loss.count
+		       : 0;
+}
+
+/* Each header tells where the next one is, so without the prefetch every one waits for memory. */
+static void tally(struct share *share, struct hc_ring *ring)
+{
+	const struct perf_event_header *header;
+	const char *data = ring->data;
+	uint64_t mask = ring->size - 1;
+	uint64_t samples = 0;
+
+	for (uint64_t position = ring->tail; position < ring->head; position += header->size) {
+		header = (const void *)(data + (position & mask));
+		__builtin_prefetch(data + ((position + PREFETCH_AHEAD) & mask));
+		__builtin_prefetch(data + ((position + PREFETCH_AHEAD + CACHE_LINE) & mask));
+		if (header->type == PERF_RECORD_SAMPLE)
+			samples++;
+		else if (header->type == PERF_RECORD_THROTTLE)
+			share->throttled++;
+		else if (header->type == PERF_RECORD_LOST)
+			share->lost += count_lost(ring, position);
+	}
+	share->samples += samples;
+}
+
+static void do_share(struct job *job)
+{
+	struct hand *hand = (struct hand *)job;
+	struct share *share = &hand->share;
+
+	array_for_each(ring, &hand->rings) {
+		struct iovec parts[2];
+
+		ring_unread(*ring, parts);
+		share->result = perfdata_write_with(share->writer, &hand->packer, parts,
+						    LENGTH(parts), &hand->failure);
+		if (share->result < 0)
+			return;
+		tally(share, *ring);
+		ring_release(*ring, (*ring)->head);
+	}
+}
+
+static void keep_hand(UNUSED struct job *job)
+{
+}
+
+struct crew *crew_new(size_t threads, int zstd_level, struct hc_error *error)
+{
+	struct crew *crew = calloc(1, sizeof(*crew) + threads * sizeof(struct hand));
+
+	if (!crew) {
+		error_memory(error);
+		return NULL;
+	}
+	for (; crew->count < threads; crew->count++) {
+		struct hand *hand = &crew->hands[crew->count];
+
+		hand->job = (struct job){ .run = do_share, .finish = keep_hand };
+		hand->packer.level = zstd_level;
+		if (crew->count && !(hand->worker = worker_new("hindcast-drain", 1, error))) {
+			crew_free(crew);
+			return NULL;
+		}
+	}
+	return crew;
+}
+
+void crew_free(struct crew *crew)
+{
+	for (size_t index = 0; crew && index < crew->count; index++) {
+		worker_free(crew->hands[index].worker);
+		packer_free(&crew->hands[index].packer);
+		array_free(&crew->hands[index].rings);
+	}
+	free(crew);
+}
+
+/* The first that has little to do, so that a quiet host wakes no thread; else the least busy. */
+static struct hand *choose_hand(struct crew *crew)
+{
+	struct hand *chosen = crew->hands;
+
+	for (size_t index = 1; index < crew->count && chosen->share.size >= WORTH_A_THREAD; index++)
+		if (crew->hands[index].share.size < chosen->share.size)
+			chosen = &crew->hands[index];
+	return chosen;
+}
+
+static bool share_out(struct crew *crew, const struct hc_events *events, uint64_t least,
+		      struct buffer *copy)
+{
+	array_for_each(item, &events->rings) {
+		struct hc_ring *ring = *item;
+		struct iovec parts[2];
+
+		if (ring->backward || ring_refresh(ring, NULL) < 0 ||
+		    ring->head - ring->tail < MAX(MIN(least, ring->size / 4), 1))
+			continue;
+
+		struct hand *hand = choose_hand(crew);
+
+		if (!array_append(&hand->rings, ring))
+			return false;
+		hand->share.size += ring->head - ring->tail;
+		ring_unread(ring, parts);
+		for (size_t index = 0; copy && index < LENGTH(parts); index++)
+			buffer_put(copy, parts[index].iov_base, parts[index].iov_len);
+	}
+	return true;
+}
+
+int crew_drain(struct crew *crew, const struct hc_events *events, uint64_t least,
+	       struct record_file *file, struct buffer *copy, struct hc_error *error)
+{
+	struct hand *first = crew->hands;
+	struct hand *end = first + crew->count;
+
+	for (struct hand *hand = first; hand < end; hand++) {
+		hand->rings.count = 0;
+		hand->share = (struct share){ .writer = file->writer };
+	}
+	if (!share_out(crew, events, least, copy))
+		return error_memory(error);
+	for (struct hand *hand = first + 1; hand < end && hand->rings.count; hand++)
+		worker_submit(hand->worker, &hand->job);
+	do_share(&first->job);
+	for (struct hand *hand = first + 1; hand < end; hand++)
+		worker_flush(hand->worker);
+	for (struct hand *hand = first; hand < end; hand++) {
+		if (hand->share.result < 0)
+			return error_set(error, hand->failure.code, "%s", hand->failure.message);
+		file->samples += hand->share.samples;
+		file->lost += hand->share.lost;
+		file->throttled += hand->share.throttled;
+	}
+	return first->rings.count > 0;
+}

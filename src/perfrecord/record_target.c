@@ -1,0 +1,135 @@
+#include "perfrecord/record_target.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "host/procfs.h"
+
+struct search {
+	struct record_target *target;
+	pid_t tid; /* or 0 for any */
+	bool by_user;
+	uid_t user;
+};
+
+static bool belongs_to(pid_t pid, uid_t user)
+{
+	char path[32];
+	struct stat status;
+
+	snprintf(path, sizeof(path), PROCFS_ROOT "/%d", pid);
+	return stat(path, &status) == 0 && status.st_uid == user;
+}
+
+static bool add_once(id_list *ids, pid_t id)
+{
+	array_for_each(known, ids)
+		if (*known == id)
+			return true;
+	return array_append(ids, id);
+}
+
+static int add_task(const struct procfs_task *task, void *context, struct hc_error *error)
+{
+	const struct search *search = context;
+
+	if (task->exited || (search->tid && task->tid != search->tid) ||
+	    (search->by_user && !belongs_to(task->pid, search->user)))
+		return 0;
+	if (!add_once(&search->target->threads, task->tid) ||
+	    !add_once(&search->target->processes, task->pid))
+		return error_memory(error);
+	return 0;
+}
+
+static int add_processes(struct record_target *target, const char *list, struct hc_error *error)
+{
+	for (char *end; *list; list = end + (*end == ',')) {
+		pid_t pid = (pid_t)strtol(list, &end, 10);
+
+		if (getpgid(pid) < 0)
+			return error_set(error, ESRCH, "there is no process %d", pid);
+		if (procfs_walk_threads(PROCFS_ROOT, pid, add_task,
+					&(struct search){ .target = target }, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_threads(struct record_target *target, const char *list, struct hc_error *error)
+{
+	for (char *end; *list; list = end + (*end == ',')) {
+		struct search search = { target, .tid = (pid_t)strtol(list, &end, 10) };
+
+		if (getpgid(search.tid) < 0)
+			return error_set(error, ESRCH, "there is no thread %d", search.tid);
+		if (procfs_walk_tasks(PROCFS_ROOT, add_task, &search, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_user(struct record_target *target, const char *name, struct hc_error *error)
+{
+	const struct passwd *entry = getpwnam(name);
+	struct search search = { target, .by_user = true };
+	char *end;
+
+	search.user = (uid_t)strtoul(name, &end, 10);
+	if (entry)
+		search.user = entry->pw_uid;
+	else if (*end)
+		return error_set(error, EINVAL, "there is no user %s", name);
+	return procfs_walk_tasks(PROCFS_ROOT, add_task, &search, error);
+}
+
+static int add_chosen_tasks(struct record_target *target, const struct record_scope *scope,
+			    pid_t command, struct hc_error *error)
+{
+	if (scope->processes && add_processes(target, scope->processes, error) < 0)
+		return -1;
+	if (scope->threads)
+		return add_threads(target, scope->threads, error);
+	if (scope->processes)
+		return 0;
+	if (scope->user)
+		return add_user(target, scope->user, error);
+	return add_task(&(struct procfs_task){ .pid = command, .tid = command },
+			&(struct search){ .target = target }, error);
+}
+
+int record_target_find(struct record_target *target, const struct record_options *options,
+		       pid_t command, struct hc_error *error)
+{
+	const struct record_scope *scope = &options->scope;
+
+	if (record_watches_cpus(options))
+		return scope->cpus ? cpu_list_parse(scope->cpus, &target->cpus, error) : 0;
+	if (add_chosen_tasks(target, scope, command, error) < 0)
+		return -1;
+	return target->threads.count ? 0 : error_set(error, ESRCH, "no living task is selected");
+}
+
+void record_target_free(struct record_target *target)
+{
+	array_free(&target->cpus);
+	array_free(&target->threads);
+	array_free(&target->processes);
+}
+
+struct hc_target record_target_followed(const struct record_target *target)
+{
+	return (struct hc_target){ .size = sizeof(struct hc_target),
+				   .threads = target->threads.items,
+				   .thread_count = target->threads.count };
+}
+
+struct hc_target record_target_sampled(const struct record_target *target)
+{
+	struct hc_target sampled = record_target_followed(target);
+
+	sampled.cpus = target->cpus.items;
+	sampled.cpu_count = target->cpus.count;
+	return sampled;
+}

@@ -1,0 +1,149 @@
+/* What a recording does about each command on its control FIFO. */
+#include <string.h>
+
+#include "perfrecord/recorder.h"
+
+static int switch_events(struct recorder *recorder, bool on, const char *name,
+			 struct hc_error *error)
+{
+	struct hc_events *events = recorder->options->events;
+	const char *state = on ? "enabled" : "disabled";
+	bool found = false;
+
+	if (!*name) {
+		recorder->enable_at = 0;
+		if ((on ? hc_events_enable : hc_events_disable)(events, error) < 0)
+			return -1;
+		recorder_log(recorder, "Events %s", state);
+		return 0;
+	}
+	array_for_each(event, &events->list) {
+		if (strcmp((*event)->name, name) != 0)
+			continue;
+		if (event_set_enabled(*event, on, error) < 0)
+			return -1;
+		found = true;
+	}
+	if (found)
+		recorder_log(recorder, "Event %s %s", name, state);
+	else
+		recorder_log(recorder, "failed: there is no event '%s'; try `evlist`", name);
+	return 0;
+}
+
+static void put_rate(struct buffer *line, const struct perf_event_attr *attr)
+{
+	buffer_printf(line, ": sample_%s=%llu", attr->freq ? "freq" : "period",
+		      attr->sample_period);
+}
+
+static void put_attributes(struct buffer *line, const struct hc_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	put_rate(line, attr);
+	buffer_printf(
+		line,
+		", type: %u, config: %#llx, sample_type: %#llx, inherit: %d, exclude_user: %d, "
+		"exclude_kernel: %d, precise_ip: %d, write_backward: %d, clockid: %d",
+		attr->type, attr->config, attr->sample_type, (int)attr->inherit,
+		(int)attr->exclude_user, (int)attr->exclude_kernel, (int)attr->precise_ip,
+		(int)attr->write_backward, attr->clockid);
+	if (event->cgroup)
+		buffer_printf(line, ", cgroup: %s", event->cgroup);
+	if (event->filter)
+		buffer_printf(line, ", filter: %s", event->filter);
+}
+
+static void put_group(struct buffer *line, const struct hc_events *events,
+		      const struct hc_event *leader)
+{
+	size_t members = 0;
+
+	array_for_each(event, &events->list)
+		members += (*event)->leader == leader;
+	array_for_each(event, &events->list) {
+		const char *before = *event == leader ? "{" : ",";
+
+		if ((*event)->leader == leader)
+			buffer_printf(line, "%s%s", members > 1 ? before : "", (*event)->name);
+	}
+	if (members > 1)
+		buffer_printf(line, "}");
+}
+
+void recorder_list_events(const struct recorder *recorder, const char *form)
+{
+	const struct hc_events *events = recorder->options->events;
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	array_for_each(event, &events->list) {
+		buffer_clear(&line);
+		if (strcmp(form, "-g") == 0)
+			put_group(&line, events, *event);
+		else
+			buffer_printf(&line, "%s", (*event)->name);
+		if (strcmp(form, "-v") == 0)
+			put_attributes(&line, *event);
+		else if (strcmp(form, "-F") == 0)
+			put_rate(&line, &(*event)->attr);
+		if (line.size)
+			recorder_log(recorder, "%s", buffer_text(&line));
+	}
+}
+
+static int dump(struct recorder *recorder, struct hc_error *error)
+{
+	enum rotation_cause cause = recorder->options->rotation.cause;
+
+	if (cause == ROTATE_ON_SIGNAL)
+		return recorder_rotate(recorder, true, error);
+	recorder_log(recorder, "[ hindcast record: cannot dump: %s ]",
+		     cause == ROTATE_NEVER ? "it runs without --switch-output"
+					   : "its --switch-output goes by size or time");
+	return 0;
+}
+
+static int carry_out(struct recorder *recorder, const struct control_command *command,
+		     struct hc_error *error)
+{
+	switch (command->verb) {
+	case CONTROL_ENABLE:
+	case CONTROL_DISABLE:
+		return switch_events(recorder, command->verb == CONTROL_ENABLE, command->argument,
+				     error);
+	case CONTROL_DUMP:
+		return dump(recorder, error);
+	case CONTROL_EVLIST:
+		recorder_list_events(recorder, command->argument);
+		break;
+	case CONTROL_COPY:
+		recorder_copy_rings(recorder, command->argument);
+		break;
+	case CONTROL_STOP:
+		recorder->stopping = true;
+		break;
+	case CONTROL_UNKNOWN:
+		recorder_notice(recorder, "unknown command '%s'", command->argument);
+		break;
+	case CONTROL_SNAPSHOT: /* of AUX areas, and there are none */
+	case CONTROL_ALARM:
+	case CONTROL_MONITORS:
+	case CONTROL_PING:
+		break;
+	}
+	return 0;
+}
+
+int recorder_obey(struct recorder *recorder, struct hc_error *error)
+{
+	struct control_command command;
+
+	if (!control_next(&recorder->control, &command))
+		return 0;
+	if (carry_out(recorder, &command, error) < 0)
+		return -1;
+	if (command.verb != CONTROL_UNKNOWN && command.verb != CONTROL_COPY)
+		control_ack(&recorder->control);
+	return 0;
+}

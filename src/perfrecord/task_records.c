@@ -1,0 +1,241 @@
+#include "perfrecord/task_records.h"
+
+#include "base/units.h"
+
+/* A task, and the span of its samples. */
+struct subject {
+	const struct hc_task *task;
+	uint64_t first;
+	uint64_t last;
+};
+
+void biography_free(struct biography *biography)
+{
+	array_for_each(subject, &biography->subjects)
+		free(*subject);
+	array_free(&biography->subjects);
+	map_free(&biography->by_task);
+	map_free(&biography->cgroups);
+	buffer_free(&biography->records);
+}
+
+static void note_task(struct biography *biography, const struct hc_task *task, uint64_t time)
+{
+	struct subject *subject = map_get(&biography->by_task, (uintptr_t)task);
+
+	if (!subject) {
+		subject = malloc(sizeof(*subject));
+		if (!subject || !array_append(&biography->subjects, subject)) {
+			free(subject);
+			biography->records.failed = true;
+			return;
+		}
+		*subject = (struct subject){ task, time, time };
+		biography->records.failed |=
+			!map_put(&biography->by_task, (uintptr_t)task, subject);
+	}
+	subject->first = MIN(subject->first, time);
+	subject->last = MAX(subject->last, time);
+}
+
+/* An id has one path for good, so its record needs no time. */
+static bool note_cgroup(struct biography *biography, uint64_t id)
+{
+	if (!id || map_get(&biography->cgroups, id))
+		return true;
+
+	const struct cgroup *cgroup = cgroups_lookup(biography->witness->tracker->cgroups, id);
+
+	if (!cgroup)
+		return false;
+	synthesise_cgroup(&biography->records, &biography->stamp, id, cgroup->path);
+	biography->records.failed |= !map_put(&biography->cgroups, id, biography);
+	return true;
+}
+
+void biography_note(struct biography *biography, const struct hc_record *record)
+{
+	bool has_task = record->tid > 0; /* not the idle task, nor one that has given up its id */
+	const struct hc_task *task = has_task ? tasks_lookup(biography->witness->tracker->tasks,
+							     record->tid, record->time)
+					      : NULL;
+
+	biography->since = MIN(biography->since, record->time);
+	if (record->kind == HC_RECORD_SAMPLE)
+		biography->unnamed +=
+			!note_cgroup(biography, record->sample.cgroup_id) || (has_task && !task);
+	if (!task)
+		return;
+	note_task(biography, task->process, record->time);
+	note_task(biography, task, record->time);
+}
+
+static uint64_t birth_of(const struct subject *subject)
+{
+	const struct hc_task *task = subject->task;
+
+	return MIN(MAX(task->start, task->process->start), subject->first);
+}
+
+static struct stamp stamp_at(const struct biography *biography, const struct subject *subject,
+			     uint64_t time)
+{
+	struct stamp stamp = biography->stamp;
+
+	stamp.pid = subject->task->pid;
+	stamp.tid = subject->task->tid;
+	time = MAX(time, birth_of(subject));
+	stamp.time = time < biography->since ? 0 : time + (uint64_t)biography->clock_offset;
+	return stamp;
+}
+
+/* The earliest known name stands for the time before it, too. */
+static void write_names(struct biography *biography, const struct subject *subject)
+{
+	const struct hc_task *task = subject->task;
+	uint64_t start = MAX(birth_of(subject), biography->since);
+	struct stamp stamp = stamp_at(biography, subject, 0);
+
+	if (task->names.count)
+		synthesise_comm(&biography->records, &stamp, hc_task_name(task, start), false);
+	array_for_each(name, &task->names) {
+		stamp = stamp_at(biography, subject, name->time);
+		if (name->time > start && name->time <= subject->last)
+			synthesise_comm(&biography->records, &stamp, name->text,
+					name->origin == NAME_EXEC);
+	}
+}
+
+/*
+ * perf unwinds with the tables that lie around a binary's code, and we follow only the code. So
+ * suppose that the file is mapped in one piece, which reaches to where the next binary begins.
+ */
+static void write_surroundings(struct biography *biography, const struct stamp *stamp,
+			       const struct space *space, struct hc_mmap code)
+{
+	struct hc_mmap before = code;
+	struct hc_mmap after = code;
+
+	before.start -= code.offset;
+	before.size = code.offset;
+	before.offset = 0;
+	if (before.size && before.start < code.start)
+		synthesise_data_mmap(&biography->records, stamp, &before);
+	after.start += code.size;
+	after.offset += code.size;
+	after.size = GIB;
+	array_for_each(entry, &space->entries) {
+		const struct mapping *next = &entry->mapping;
+		uint64_t begins = next->start - (next->file->inode ? next->offset : 0);
+
+		if (next->start >= after.start)
+			after.size = MIN(after.size, begins - MIN(begins, after.start));
+	}
+	if (after.size)
+		synthesise_data_mmap(&biography->records, stamp, &after);
+}
+
+/* A reader cannot compare moved code with its file, so what was proven is written as that file. */
+static struct mapping as_proven(struct biography *biography, const struct subject *subject,
+				const struct mapping *mapping)
+{
+	const struct mapping *origin = &mapping->file->origin;
+	struct mapping_owner owner = mapping_owner_of(subject->task);
+	uint64_t size = mapping->end - mapping->start;
+	struct location location;
+
+	/* The code need reach neither end of the memory. */
+	for (uint64_t within = 0; origin->file && within < size; within += size / 16 + 1) {
+		symbolizer_locate(biography->witness->symbolizer, mapping, &owner,
+				  mapping->start + within, subject->first, &location);
+
+		uint64_t before = MIN(within, location.offset);
+
+		if (location.binary == origin->file->path)
+			return (struct mapping){ mapping->start + within - before, mapping->end,
+						 location.offset - before, origin->time,
+						 origin->file };
+	}
+	return *mapping;
+}
+
+/* With a build id, no reader takes names from some other file that has the path by then. */
+static void write_mapping(struct biography *biography, const struct subject *subject,
+			  const struct space *space, const struct mapping *recorded, uint64_t time)
+{
+	const struct mapping proven = as_proven(biography, subject, recorded);
+	const struct mapping *mapping = &proven;
+	const struct mapped_file *file = mapping->file;
+	struct mapping_owner owner = mapping_owner_of(subject->task);
+	struct stamp stamp = stamp_at(biography, subject, time);
+	uint8_t build_id[BUILD_ID_ROOM];
+	struct location location;
+	struct hc_mmap mmap = { .start = mapping->start,
+				.size = mapping->end - mapping->start,
+				.offset = mapping->offset,
+				.device = file->device,
+				.inode = file->inode,
+				.generation = file->generation,
+				.build_id = build_id,
+				.path = file->path };
+
+	if (file->inode) {
+		symbolizer_locate(biography->witness->symbolizer, mapping, &owner, mapping->start,
+				  subject->first, &location);
+		if (location.binary == file->path)
+			mmap.build_id_size = build_id_parse(location.build_id, build_id);
+	}
+	synthesise_mmap(&biography->records, &stamp, &mmap);
+	if (biography->with_data && mmap.build_id_size)
+		write_surroundings(biography, &stamp, space, mmap);
+}
+
+static int compare_time(const void *left, const void *right)
+{
+	return COMPARE(((const struct mapping *)left)->time, ((const struct mapping *)right)->time);
+}
+
+/* A mapping seen in /proc stands for the time before, too, wherever no record says otherwise. */
+static void write_program(struct biography *biography, const struct subject *subject,
+			  const struct task_program *program)
+{
+	ARRAY(struct mapping) dated = { 0 };
+
+	array_for_each(entry, &program->space->entries) {
+		if (entry->observed && entry->mapping.time > subject->first)
+			write_mapping(biography, subject, program->space, &entry->mapping,
+				      program->since);
+		if (entry->mapping.time <= subject->last && !array_append(&dated, entry->mapping))
+			biography->records.failed = true;
+	}
+	array_sort(&dated, compare_time);
+	array_for_each(mapping, &dated)
+		write_mapping(biography, subject, program->space, mapping,
+			      MAX(mapping->time, program->since));
+	array_free(&dated);
+}
+
+static void write_life(struct biography *biography, const struct subject *subject)
+{
+	const struct hc_task *task = subject->task;
+	pid_t maker = task->process == task ? task->ppid : task->pid;
+	struct hc_parent parent = { maker, maker };
+	struct stamp stamp = stamp_at(biography, subject, 0);
+
+	synthesise_fork(&biography->records, &stamp, parent);
+	write_names(biography, subject);
+	if (task->process == task)
+		for (const struct task_program *program = task_program_at(task, subject->first);
+		     program <= task_program_at(task, subject->last); program++)
+			write_program(biography, subject, program);
+	if (task->end == HC_TASK_ALIVE)
+		return;
+	stamp = stamp_at(biography, subject, MAX(task->end, subject->last + 1));
+	synthesise_exit(&biography->records, &stamp, parent);
+}
+
+void biography_write(struct biography *biography)
+{
+	array_for_each(subject, &biography->subjects)
+		write_life(biography, *subject);
+}

@@ -1,0 +1,31 @@
+/*
+ * Retells the lives of the tasks that a dump's samples belong to, as the records that the kernel
+ * wrote long ago: fork, names, mappings and exit, each at its own time.
+ */
+#pragma once
+
+#include "perfdata/synthesis.h"
+#include "perfrecord/task_log.h"
+
+/* Its user fills in the first fields and zeroes the rest. No task may be freed while it lives. */
+struct biography {
+	struct witness *witness;
+	struct stamp stamp;
+	int64_t clock_offset; /* from monotonic time to the samples' */
+	bool with_data;       /* also map what lies around the code of each binary */
+	uint64_t since;       /* earlier things get the time 0, or the dump would seem that long */
+
+	ARRAY(struct subject *) subjects; /* a leader before its threads */
+	struct map by_task;
+	struct map cgroups; /* the ids that have been told of */
+	struct buffer records;
+	uint64_t unnamed; /* samples whose task or cgroup is not known */
+};
+
+void biography_free(struct biography *biography);
+
+/* Notes the task and the cgroup of a record, whose time is monotonic. */
+void biography_note(struct biography *biography, const struct hc_record *record);
+
+/* Completes `records`. Those with equal times are in the order in which they must be applied. */
+void biography_write(struct biography *biography);

@@ -1,0 +1,5 @@
+program_sources += files(
+  'meter_slot.c',
+  'monitoring.c',
+  'readings_thread.c',
+)

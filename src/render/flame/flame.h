@@ -1,0 +1,27 @@
+/*
+ * Flame graphs as files. For example:
+ *
+ *	AUTO_FLAME struct flame flame = { 0 };
+ *
+ *	if (flame_build(&flame, source, &selection, error) < 0)
+ *		return -1;
+ *	return flame_print_page(&flame, stream, error);
+ *
+ * A flame without samples gives a picture that says so, and one with two sides is coloured by what
+ * changed. Write errors are left in the stream.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/flame/flame.h"
+
+/* One HTML page in UTF-8. Its own content security policy lets it load nothing. */
+int flame_print_page(const struct flame *flame, FILE *stream, struct hc_error *error);
+
+/* The classic picture of flame_main_event(), with no script in it. */
+int flame_print_svg(const struct flame *flame, FILE *stream, struct hc_error *error);
+
+/* A line for each loss. Truncated stacks are a share of flame_main_event(). False without memory.
+ */
+bool flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream);

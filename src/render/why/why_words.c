@@ -1,0 +1,91 @@
+#include "render/why/why_words.h"
+
+#include "base/text.h"
+#include "render/answer.h"
+
+enum {
+	LONGEST_NAME = 60
+};
+
+const char *why_part_name(enum time_part part)
+{
+	static const char *const names[PART_COUNT] = {
+		[PART_RUNNING] = "running",
+		[PART_CPU_WAIT] = "waiting for a CPU",
+		[PART_THROTTLED] = "throttled",
+		[PART_BLOCKED + WAIT_DISK] = "blocked on disk",
+		[PART_BLOCKED + WAIT_MEMORY] = "waiting for memory",
+		[PART_BLOCKED + WAIT_LOCK] = "blocked on a lock",
+		[PART_BLOCKED + WAIT_FUTEX] = "waiting to be woken",
+		[PART_BLOCKED + WAIT_POLL] = "waiting for input",
+		[PART_BLOCKED + WAIT_NETWORK] = "waiting on a socket",
+		[PART_BLOCKED + WAIT_PIPE] = "waiting on a pipe",
+		[PART_BLOCKED + WAIT_OTHER] = "blocked otherwise",
+		[PART_BLOCKED + WAIT_SLEEP] = "sleeping",
+		[PART_BLOCKED + WAIT_IDLE] = "idle",
+		[PART_BLOCKED + WAIT_BRIEF] = "in brief waits",
+		[PART_BLOCKED + WAIT_UNEXPLAINED] = "unexplained",
+	};
+
+	return names[part];
+}
+
+const char *why_party_comm(const struct explanation *explanation, const struct party *party)
+{
+	if (party->kind == PARTY_IDLE)
+		return "[idle]";
+	if (party->kind == PARTY_INTERRUPT)
+		return "[interrupt]";
+	return explanation_text(explanation, party->comm);
+}
+
+void why_put_name(struct buffer *text, const char *name)
+{
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	text_put_visible(&visible, answer_name(name));
+	text_put_cut_middle(text, buffer_text(&visible), LONGEST_NAME);
+	text->failed |= visible.failed;
+}
+
+void why_put_party(struct buffer *text, const struct explanation *explanation,
+		   const struct party *party)
+{
+	const char *comm = explanation_text(explanation, party->comm);
+	const char *process = explanation_text(explanation, party->process);
+	const char *cgroup = explanation_text(explanation, party->cgroup);
+
+	if (party->kind == PARTY_INTERRUPT) {
+		buffer_printf(text, "an interrupt");
+		return;
+	}
+	why_put_name(text, why_party_comm(explanation, party));
+	if (comm && process && strcmp(comm, process) != 0) {
+		buffer_printf(text, " of ");
+		why_put_name(text, process);
+	}
+	if (cgroup) {
+		buffer_printf(text, " in ");
+		text_put_visible(text, cgroup);
+	}
+	if (party->pid > 0)
+		buffer_printf(text, " (pid %d)", party->pid);
+}
+
+void why_put_place(struct buffer *text, const struct explanation *explanation, uint32_t stack,
+		   size_t callers)
+{
+	struct wait_frames frames;
+
+	explanation_frames(explanation, stack, &frames);
+
+	struct wait_place place = wait_place_of(&frames);
+
+	why_put_name(text, place.name ?: "an unknown place");
+	for (size_t depth = place.callers; callers && depth < frames.count; depth++)
+		if (frames.items[depth].owner == FRAME_OF_PROGRAM) {
+			buffer_printf(text, " < ");
+			why_put_name(text, frames.items[depth].name);
+			callers--;
+		}
+}

@@ -1,0 +1,7 @@
+program_sources += files(
+  'cgroup_labels.c',
+  'fields.c',
+  'resolver.c',
+  'sample_counts.c',
+  'stack.c',
+)

@@ -1,0 +1,45 @@
+#include "sampling/budget_review.h"
+
+#define DEFAULT_CPUS 0.05
+/* About twice what the samples of a busy CPU cost at the default frequency. */
+#define DEFAULT_FOR_A_CPU 0.0025
+
+/* Measuring reads /proc, so it is seldom done while debts are small. */
+#define CALM_INTERVAL (10 * SECOND)
+#define BUSY_INTERVAL (230 * MILLISECOND)
+
+double budget_cpus(const struct history_options *options, uint64_t frequency)
+{
+	double pace = MAX((double)frequency / HISTORY_FREQUENCY, 1);
+
+	return options->cpu_budget
+		       ?: DEFAULT_CPUS +
+				  DEFAULT_FOR_A_CPU * pace * (double)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+void budget_begin(struct cpu_budget *budget, const struct history_options *options)
+{
+	cpu_budget_begin(budget, budget_cpus(options, options->frequency), clock_monotonic(),
+			 options->measure_cpu_ns());
+}
+
+void budget_review(struct cpu_budget *budget, const struct history_options *options,
+		   uint64_t frequency)
+{
+	uint64_t now = clock_monotonic();
+	bool is_calm = budget->debts.total < budget->debts.bound / 4;
+
+	if (now < budget->time + (uint64_t)(is_calm ? CALM_INTERVAL : BUSY_INTERVAL))
+		return;
+	budget->cpus = budget_cpus(options, frequency);
+	cpu_budget_review(budget, now, options->measure_cpu_ns());
+}
+
+void budget_put_losses(struct resolver *resolver, uint64_t since, uint64_t until)
+{
+	if (!resolver->budget)
+		return;
+	shares_for_each(debt, &resolver->budget->debts) if (!cpu_budget_allows(resolver->budget,
+									       debt.service))
+		resolver_add_loss_of(resolver, debt.service, "over-cpu-budget", 1, since, until);
+}

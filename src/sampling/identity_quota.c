@@ -1,0 +1,142 @@
+#include "sampling/identity_quota.h"
+
+#include "identity/service.h"
+
+/* Parts of the CPU budget. A build that starts 200 programs a second takes a tenth of it. */
+#define SERVICE_PART 0.3
+#define HOST_PART 0.45
+#define BURST_SECONDS 8
+/* Each mapping in a large space is so dear that a whole burst of them would stall the rings. */
+#define LARGE_SPACE_PART 0.05
+
+enum {
+	/* One drain may hold thousands of records that each take 100 us. */
+	RECORDS_BETWEEN_CHARGES = 256,
+	LARGE_SPACE = 1024,      /* mappings */
+	MOST_MAPPINGS = 1 << 20, /* of all processes, at 64 bytes each */
+	MOST_UNCOUNTED = MOST_MAPPINGS / 16,
+};
+
+void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver)
+{
+	double rate = resolver->budget ? resolver->budget->cpus * SERVICE_PART * SECOND : 0;
+
+	*quota = (struct identity_quota){
+		.resolver = resolver,
+		.mappings.bound = MOST_MAPPINGS,
+		.cpu_ns = quota_make(rate, (uint64_t)(rate * BURST_SECONDS),
+				     HOST_PART / SERVICE_PART),
+	};
+}
+
+void identity_quota_free(struct identity_quota *quota)
+{
+	cpu_meter_free(&quota->meter);
+	quota_free(&quota->cpu_ns);
+	shares_free(&quota->mappings);
+	shares_free(&quota->shed_mappings);
+	shares_free(&quota->shed_renames);
+	shares_free(&quota->evicted);
+}
+
+/* Applying a record evicts only from its own task, so those since the last are that one's. */
+static void note_evictions(struct identity_quota *quota)
+{
+	const struct space_pool *pool = &quota->resolver->tasks->pool;
+	uint64_t evictions = pool->evictions - pool->bystander_evictions;
+
+	if (quota->meter.since && evictions != quota->seen_evictions) {
+		shares_add(&quota->evicted, quota->meter.service,
+			   evictions - quota->seen_evictions);
+		quota->own_evictions += evictions - quota->seen_evictions;
+	}
+	quota->seen_evictions = evictions;
+}
+
+static void settle(struct identity_quota *quota)
+{
+	cpu_meter_settle(&quota->meter, quota->resolver->budget, &quota->cpu_ns);
+	quota_advance(&quota->cpu_ns, clock_monotonic());
+	quota->unsettled = 0;
+}
+
+static void count_mappings(struct identity_quota *quota)
+{
+	shares_clear(&quota->mappings);
+	quota->uncounted = 0;
+	tasks_for_each(task, quota->resolver->tasks)
+		array_for_each(program, &task->programs)
+			shares_add(&quota->mappings,
+				   service_of_task(quota->resolver->cgroups, task),
+				   program->space->entries.count / program->space->references);
+}
+
+static bool take_mapping(struct identity_quota *quota, const struct space *space, uint64_t service)
+{
+	size_t count = space->entries.count;
+
+	if (!quota_allows(&quota->cpu_ns, service, count > LARGE_SPACE ? LARGE_SPACE_PART : 1) ||
+	    !shares_allow(&quota->mappings, service, 0))
+		return false;
+	/* A child's first mapping makes a copy of its parent's. */
+	quota->uncounted += space->references > 1 ? count + 1 : 1;
+	if (quota->uncounted > MOST_UNCOUNTED)
+		count_mappings(quota);
+	return true;
+}
+
+/* Returns whether the record has been dealt with. */
+static bool shed(struct identity_quota *quota, struct hc_task *task, const struct hc_record *record,
+		 uint64_t service)
+{
+	struct hc_tasks *tasks = quota->resolver->tasks;
+	bool is_rename = record->kind == HC_RECORD_COMM && !record->comm.exec;
+
+	if (is_rename ? quota_allows(&quota->cpu_ns, service, 1)
+		      : record->kind != HC_RECORD_MMAP ||
+				take_mapping(quota, task_program_at(task, record->time)->space,
+					     service))
+		return false;
+	if (is_rename)
+		shares_add(&quota->shed_renames, service, tasks_shed_rename(tasks, task, record));
+	else if (tasks_shed_mapping(tasks, task, record))
+		shares_add(&quota->shed_mappings, service, 1);
+	else
+		return false;
+	return true;
+}
+
+bool identity_quota_screen(struct identity_quota *quota, const struct hc_record *record)
+{
+	const struct resolver *resolver = quota->resolver;
+
+	if (resolver->budget) {
+		note_evictions(quota);
+		if (!record || ++quota->unsettled == RECORDS_BETWEEN_CHARGES)
+			settle(quota);
+	}
+	if (!record)
+		return false;
+
+	bool is_fork = record->kind == HC_RECORD_FORK;
+	struct hc_task *task = tasks_lookup(
+		resolver->tasks, is_fork ? record->parent.tid : record->tid, record->time);
+	uint64_t service = resolver->budget ? service_of_task(resolver->cgroups, task) : 0;
+
+	if (resolver->budget)
+		cpu_meter_start(&quota->meter, service);
+	if (!task || !task->tid || task->pid != record->pid || task->end < record->time)
+		return false;
+	if (record->kind == HC_RECORD_MMAP && tasks_repeat_mapping(resolver->tasks, task, record))
+		return true;
+	return resolver->budget && shed(quota, task, record, service);
+}
+
+void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uint64_t until)
+{
+	if (quota->mappings.total > quota->mappings.bound)
+		count_mappings(quota);
+	resolver_add_losses(quota->resolver, "shed-mappings", &quota->shed_mappings, since, until);
+	resolver_add_losses(quota->resolver, "shed-renames", &quota->shed_renames, since, until);
+	resolver_add_losses(quota->resolver, "evicted-names", &quota->evicted, since, until);
+}

@@ -1,0 +1,34 @@
+/*
+ * Keeps a flood of renames or mappings cheap. A mapping that repeats the last costs next to
+ * nothing. Beyond a service's share of CPU time or of the mappings held, its records only mark what
+ * they make unknown, so that no sample gets a name that has ceased to be right. Forks, execs and
+ * exits are always applied.
+ */
+#pragma once
+
+#include "budget/cpu_meter.h"
+#include "resolve/resolver.h"
+
+struct identity_quota {
+	struct resolver *resolver; /* without a budget, nothing is shed */
+	struct cpu_meter meter;
+	struct quota cpu_ns;
+	struct shares mappings; /* that are held, as last counted */
+	uint64_t uncounted;     /* about how many have been added since */
+	unsigned unsettled;     /* records */
+	/* Counts for each service, since the last cut. */
+	struct shares shed_mappings;
+	struct shares shed_renames;
+	struct shares evicted;
+	uint64_t seen_evictions;
+	uint64_t own_evictions; /* all that it has laid to a service */
+};
+
+void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver);
+void identity_quota_free(struct identity_quota *quota);
+
+/* As a tracker's `screen`. */
+bool identity_quota_screen(struct identity_quota *quota, const struct hc_record *record);
+
+/* Adds to the chunk the losses since the last call, and sees whether mappings have been freed. */
+void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uint64_t until);

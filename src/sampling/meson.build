@@ -1,0 +1,11 @@
+program_sources += files(
+  'backlog.c',
+  'budget_review.c',
+  'chunk_builder.c',
+  'identity_quota.c',
+  'rename_filter.c',
+  'sample_quota.c',
+  'sampler.c',
+  'task_rows.c',
+  'trigger_notice.c',
+)

@@ -1,0 +1,39 @@
+/*
+ * Lists in the chunk the tasks of a scope, as they begin, change and end. Where the resolver has a
+ * budget, each service has a share of bytes for this. Beyond it, a thread keeps only the last of
+ * its names in a second; then new tasks wait their turn, and those that end meanwhile are only
+ * counted.
+ */
+#pragma once
+
+#include "budget/quota.h"
+#include "identity/tracker.h"
+#include "resolve/resolver.h"
+
+/* Its user fills in the first four fields and zeroes the rest. */
+struct roster {
+	struct hc_tracker *tracker;
+	struct resolver *resolver;
+	const char *scope; /* a cgroup pattern */
+	pid_t command;     /* if the tracker follows only this process and its children; else 0 */
+
+	struct hc_consumer *consumer;
+	struct map listed;  /* the tasks that were in scope since the last census, by address */
+	struct map waiting; /* those with a change that has been refused */
+	struct map shed;    /* those that ended without having been listed */
+	struct quota bytes;
+	struct shares shed_tasks; /* counts for each service, since the last cut */
+	struct shares shed_renames;
+};
+
+int roster_start(struct roster *roster, struct hc_error *error);
+void roster_free(struct roster *roster);
+
+bool roster_covers_cgroup(const struct roster *roster, uint64_t key);
+bool roster_covers_task(const struct roster *roster, const struct hc_task *task);
+
+/* Lists every task in scope that had not ended by `time`, and marks the chunk as a census. */
+void roster_take_census(struct roster *roster, uint64_t time);
+
+/* Ends a chunk: lists the waiting tasks for which there is room now, and adds the losses. */
+void roster_cut(struct roster *roster, uint64_t since, uint64_t until);

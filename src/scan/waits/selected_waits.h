@@ -1,0 +1,111 @@
+/*
+ * The selected threads' waits and the rest of their time, fitted to a range. It joins the rows of
+ * each span, which may lie days apart, and ends those that the recording did not see end.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "chunk/importer.h"
+#include "scan/waits/folded_threads.h"
+#include "scan/waits/wait_edges.h"
+#include "scan/waits/wait_parts.h"
+
+/* The kind of loss that a walk adds to its coverage when it `is_partial`. */
+#define THREADS_NOT_TOLD_APART "threads-not-told-apart"
+
+/* One span, or the waits of one sum. */
+struct blocked {
+	/* Rows of the walk's `names`. */
+	uint32_t thread;
+	uint32_t stack;
+	uint32_t waker;
+	uint32_t flags;
+	/* `ns` is spread evenly over this part of the range. */
+	int64_t since;
+	int64_t until;
+	int64_t ns;
+	uint64_t count;
+	int64_t each_ns; /* how long they were, if `ns` is only some of their time; else 0 */
+	/* The longest of them, whole. */
+	int64_t longest_start;
+	int64_t longest_ns;
+	int32_t longest_tid; /* if `thread` has no tid */
+	int64_t summed_ns;   /* of a span: its beginning, which is not part of this */
+	bool is_span;
+	bool ongoing;
+	bool brief; /* a span that stayed under the threshold */
+};
+
+/* The rest of a thread's time in one period. */
+struct thread_time {
+	uint32_t thread;
+	int64_t since;
+	int64_t until;
+	double share; /* the range's, of what is in `row` */
+	int64_t period_ns;
+	struct chunk_thread_time row;
+};
+
+/* Who had the CPU that a selected thread waited for. */
+struct thread_rival {
+	uint32_t holder;
+	bool selected;
+	int64_t ns;
+};
+
+static inline int64_t thread_time_ns(const struct thread_time *time, uint64_t us)
+{
+	return (int64_t)((double)us * 1000 * time->share + 0.5);
+}
+
+/* A row of a period, whose threads and stack are those of the walk's `names`. */
+struct period_row {
+	enum {
+		PERIOD_SUM,
+		PERIOD_TIME,
+		PERIOD_RIVAL,
+	} kind;
+	int32_t tid;
+	struct chunk_wait_period period;
+	bool selected; /* the holder is, of a rival */
+	union {
+		struct chunk_wait_sum sum;
+		struct chunk_thread_time time;
+		struct chunk_rival rival;
+	};
+};
+
+/* Its user fills in the fields up to `context` and zeroes the rest. */
+struct blocked_walk {
+	/* Each returns 0 to go on, or -1 with `error` set. All but the first may be NULL. */
+	int (*visit)(const struct blocked *blocked, void *context, struct hc_error *error);
+	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
+	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
+	selected_visitor *visit_chunk; /* after `watch` and `importer` have taken it in */
+	/* Called before `names` is begun anew, so that it stays small. Without this it never is. */
+	int (*forget_names)(void *context, struct hc_error *error);
+	bool wants_wakers; /* or else parts of waits are visited at their own time, without one */
+	void *context;
+
+	struct wait_watch watch;
+	int64_t threshold_ns; /* the latest that held in the range */
+	struct chunk *names;
+	struct importer importer;
+	struct map open_spans; /* by tid */
+	struct wait_edges edges;
+	struct wait_parts parts;
+	size_t kept_names; /* when `names` was last begun */
+	const struct selection *selection;
+	struct coverage *coverage;
+	struct folded_threads folded;
+	bool is_partial; /* some of the selected threads' time may be in folded rows that are not */
+	ARRAY(struct period_row) at_edges; /* these are visited last */
+};
+
+#define AUTO_BLOCKED_WALK CLEANUP(blocked_walk_free)
+
+/* The caller frees `coverage` and the walk, even after a failure. */
+int blocked_walk(struct blocked_walk *walk, struct source *source,
+		 const struct selection *selection, struct coverage *coverage,
+		 struct hc_error *error);
+void blocked_walk_free(struct blocked_walk *walk);

@@ -1,0 +1,26 @@
+/* A config while it is being read: first each entry, then what depends on several. */
+#pragma once
+
+#include "settings/config.h"
+
+enum {
+	WARNING_LIMIT = 50
+};
+
+struct parser {
+	struct config *config;
+	const char *path;
+	struct ini ini;
+	unsigned warning_count;
+	struct service_settings services[SERVICE_LIMIT];
+	unsigned service_lines[SERVICE_LIMIT]; /* of the last key of each; 0 if there is none */
+};
+
+PRINTF(3) void parser_warn(struct parser *parser, unsigned line, const char *format, ...);
+
+/* The plan of that name, which is added if new. */
+struct plan *parser_plan(struct parser *parser, const char *name, bool is_history,
+			 struct hc_error *error);
+
+/* Checks the sections against each other, and makes each session's words. */
+int parser_finish(struct parser *parser, struct hc_error *error);

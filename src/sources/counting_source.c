@@ -1,0 +1,191 @@
+#include "sources/counting_source.h"
+
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "process/workload.h"
+#include "resolve/cgroup_labels.h"
+
+enum {
+	MOST_LOOKUPS = 8192
+};
+
+struct counting_source {
+	struct source source;
+	const struct counting_options *options;
+	struct station *station;
+	struct workload workload;
+	struct worker *worker;
+	struct cgroup_labels *labels;
+	struct chunk *chunk;
+	struct store_span span;
+	int64_t clock_offset;
+	int signals;
+	uint64_t interval_end;
+	uint64_t end;
+	bool ended;
+};
+
+static void take_signals(struct counting_source *self)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(self->signals, &signal, sizeof(signal)) > 0)
+		self->ended |= signal.ssi_signo != SIGCHLD;
+	if (!workload_has_ended(&self->workload))
+		return;
+	self->ended = true;
+	if (WIFEXITED(self->workload.status) && WEXITSTATUS(self->workload.status))
+		string_pool_printf(&self->source.warnings, "%s exited with status %d",
+				   self->workload.name, WEXITSTATUS(self->workload.status));
+}
+
+static void begin_chunk(struct counting_source *self)
+{
+	struct utsname system;
+
+	uname(&system);
+	chunk_clear(self->chunk);
+	self->chunk->clock_offset = self->clock_offset;
+	self->chunk->since = (int64_t)station_time(self->station) + self->clock_offset;
+	self->chunk->host = chunk_add_string(self->chunk, system.nodename);
+}
+
+static void label(struct counting_source *self)
+{
+	if (!self->labels) {
+		cgroup_labels_from_paths(self->chunk);
+		return;
+	}
+	cgroup_labels_prepare(self->labels, self->chunk, clock_monotonic());
+	worker_flush(self->worker);
+	cgroup_labels_finish(self->labels, self->chunk, clock_monotonic());
+}
+
+/* A reading each second lets go of removed cgroups, however long the interval is. */
+static int read_interval(struct source *source, int64_t since UNUSED, int64_t until UNUSED,
+			 unsigned flags UNUSED, chunk_visitor *visit, void *context,
+			 struct hc_error *error)
+{
+	struct counting_source *self = (struct counting_source *)source;
+	uint64_t interval_ns = (uint64_t)self->options->interval_ns;
+	uint64_t now = station_time(self->station);
+
+	/* Intervals that a slow reader has missed are not made up for. */
+	while (self->interval_end <= now)
+		self->interval_end = interval_ns ? self->interval_end + interval_ns : UINT64_MAX;
+
+	uint64_t end = MIN(self->interval_end, self->end);
+
+	self->span.since = (int64_t)now + self->clock_offset;
+	station_call_roll(self->station);
+	while (!self->ended && now < end) {
+		while (!self->ended &&
+		       station_wait(self->station, self->signals, MIN(end, now + SECOND)))
+			take_signals(self);
+		begin_chunk(self);
+		station_read(self->station, self->chunk);
+		label(self);
+		now = station_time(self->station);
+		self->span.until = self->chunk->until;
+		if (self->chunk->failed)
+			return error_memory(error);
+		if (visit(self->chunk, context, error) < 0)
+			return -1;
+	}
+	self->ended |= now >= self->end;
+	return 0;
+}
+
+/* A reader that leaves must not end us before the station has removed its resctrl groups. */
+static void mask_broken_pipe(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(how, &set, NULL);
+}
+
+static void close_counting(struct source *source)
+{
+	struct counting_source *self = (struct counting_source *)source;
+
+	station_close(self->station);
+	workload_stop(&self->workload);
+	worker_free(self->worker);
+	cgroup_labels_free(self->labels);
+	chunk_free(self->chunk);
+	close_descriptor(&self->signals);
+	free(self);
+	mask_broken_pipe(SIG_UNBLOCK);
+}
+
+static int hear_signals(struct counting_source *self, sigset_t *before, struct hc_error *error)
+{
+	static const int heard[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t index = 0; index < LENGTH(heard); index++)
+		sigaddset(&set, heard[index]);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, before);
+	mask_broken_pipe(SIG_BLOCK);
+	self->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return self->signals < 0 ? error_system(error, "cannot wait for signals") : 0;
+}
+
+static int start(struct counting_source *self, struct hc_error *error)
+{
+	const struct counting_options *options = self->options;
+	sigset_t before;
+
+	if (!(self->chunk = chunk_new()))
+		return error_memory(error);
+	if (hear_signals(self, &before, error) < 0 ||
+	    (options->command && workload_prepare(&self->workload, options->command, &before,
+						  options->spare_output, error) < 0))
+		return -1;
+	if (options->names_containers &&
+	    (!(self->worker = worker_new("hindcast-names", MOST_LOOKUPS, error)) ||
+	     !(self->labels = cgroup_labels_new(self->worker, error))))
+		return -1;
+	self->clock_offset = self->chunk->clock_offset = clock_offset(CLOCK_REALTIME);
+	if (!(self->station = station_open(&options->station, error)) ||
+	    station_set_rules(self->station, &options->rules, self->chunk, error) < 0)
+		return -1;
+	self->interval_end = station_time(self->station);
+	self->end = options->duration_ns ? self->interval_end + (uint64_t)options->duration_ns
+					 : UINT64_MAX;
+	return workload_release(&self->workload, error);
+}
+
+struct source *counting_source_open(const struct counting_options *options, struct hc_error *error)
+{
+	static const struct source_operations operations = { read_interval, close_counting };
+	struct counting_source *self = calloc(1, sizeof(*self));
+
+	if (!self) {
+		error_memory(error);
+		return NULL;
+	}
+	*self = (struct counting_source){
+		{ &operations, .spans = &self->span, .span_count = 1, .streams = true },
+		options,
+		.workload = WORKLOAD_NONE,
+		.signals = -1,
+	};
+	if (start(self, error) < 0) {
+		close_counting(&self->source);
+		return NULL;
+	}
+	return &self->source;
+}
+
+bool counting_source_has_ended(const struct source *source)
+{
+	return ((const struct counting_source *)source)->ended;
+}

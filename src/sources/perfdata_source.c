@@ -1,0 +1,54 @@
+/* perf.data as a source. */
+#include "perfdata/replay/replay.h"
+#include "scan/source.h"
+
+struct perfdata_source {
+	struct source source;
+	struct perfdata *data;
+	const char *name;
+	struct store_span span;
+};
+
+static int read_perfdata(struct source *source, int64_t since, int64_t until, UNUSED unsigned flags,
+			 chunk_visitor *visit, void *context, struct hc_error *error)
+{
+	const struct perfdata_source *self = (struct perfdata_source *)source;
+	struct replay_request request = {
+		.data = self->data,
+		.name = self->name,
+		.since = since,
+		.until = until,
+		.fields = source->fields,
+		.visit = visit,
+		.context = context,
+		.warnings = &source->warnings,
+	};
+
+	return replay_run(&request, error);
+}
+
+static void close_perfdata(struct source *source)
+{
+	perfdata_close(((struct perfdata_source *)source)->data);
+	free(source);
+}
+
+struct source *perfdata_source_open(int file, const char *name, struct watcher *watcher,
+				    struct hc_error *error)
+{
+	static const struct source_operations operations = { read_perfdata, close_perfdata };
+	AUTO_FREE struct perfdata_source *self = calloc(1, sizeof(*self));
+
+	if (!self) {
+		error_memory(error);
+		return NULL;
+	}
+	self->data = perfdata_open(file, name, watcher, error);
+	if (!self->data)
+		return NULL;
+	self->name = name;
+	self->span = replay_span(self->data);
+	self->source =
+		(struct source){ .operations = &operations, .spans = &self->span, .span_count = 1 };
+	return &TAKE(self)->source;
+}

@@ -1,0 +1,6 @@
+program_sources += files(
+  'offline.c',
+  'offline_code.c',
+  'offline_kernel.c',
+  'symbolizer.c',
+)

@@ -1,0 +1,59 @@
+/*
+ * The table of each mapped file, as it was when it was mapped. Decides when a file must be looked
+ * at, and what to forget. Nothing here blocks.
+ */
+#pragma once
+
+#include "base/units.h"
+#include "elf/symbol_table.h"
+#include "symbols/name_account.h"
+
+/* How long after its last sample a binary counts as in use. */
+#define BINARIES_IN_USE (30 * SECOND)
+
+/* Each is shared among services. */
+struct binaries_limits {
+	uint64_t idle_bytes; /* of tables in memory, beyond which those not in use are dropped */
+	uint64_t max_bytes;  /* the same, for those in use as well */
+	size_t max_files;
+};
+
+#define BINARIES_LIMITS ((struct binaries_limits){ 64 * MIB, 512 * MIB, 4096 })
+
+struct binaries;
+
+/* Call it before starting any thread. Borrows the account. */
+struct binaries *binaries_new(const struct symbolizer_options *options,
+			      struct binaries_limits limits, struct name_account *account,
+			      struct hc_error *error);
+void binaries_free(struct binaries *binaries);
+
+/* Takes in finished loads, and forgets files until the limits hold. */
+void binaries_update(struct binaries *binaries, uint64_t now);
+
+bool binaries_are_loading(const struct binaries *binaries);
+
+void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
+		     const struct mapping_owner *owner);
+
+/* What is known of a mapping's file. */
+struct binary_answer {
+	const struct table *table; /* borrowed until the next update; or NULL */
+	enum code_state state;     /* unless it is CODE_READ, the table lacks some or all */
+};
+
+/*
+ * `owner` had the mapping at `time`. Returns false while a load is under way that may give a better
+ * answer.
+ */
+bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
+		   const struct mapping_owner *owner, uint64_t time, struct binary_answer *answer);
+
+/* As table_cache_size(), or 0. */
+uint64_t binaries_cache_size(const struct binaries *binaries);
+
+/* As loader_take_hung_path(). */
+const char *binaries_take_hung_path(struct binaries *binaries);
+
+/* False once the sandbox has died. */
+bool binaries_can_parse(const struct binaries *binaries);

@@ -1,0 +1,68 @@
+/* One file on its way through the loader, and the steps that its threads take with it. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/worker.h"
+#include "symbols/binaries/held_files.h"
+#include "symbols/binaries/loader.h"
+
+/* O_PATH handles. */
+struct load_files {
+	int root;
+	int handles[1 + MAX_DEBUG_FILES]; /* the binary first */
+	size_t count;                     /* 0 while it is not open */
+	uint64_t device;
+};
+
+struct load {
+	struct job job;
+	struct mapping mapping; /* with a copy of its file */
+	struct mapping_owner owner;
+	struct file_stamp known;
+	const struct sandbox *sandbox;
+	uint64_t seed;
+
+	/* What the steps find. */
+	struct load_result result;
+	struct load_files files;
+	struct stat status; /* of the binary, when it was opened */
+	bool is_another;    /* than was opened before, so what was found in that is void */
+	bool may_block_unmount;
+	bool is_surveyed;
+	struct table_request request;
+	struct survey survey;
+	struct table *table;
+	uint64_t cpu_ns; /* that has not been charged yet */
+
+	/* The loader's own. */
+	struct loader *loader;
+	load_receiver *receive;
+	void *context;
+	uint64_t service;
+	struct held_file hold;
+	bool is_parked; /* no thread has it, and none will until it is asked for */
+	bool is_wanted; /* by a sample, since it was last parked */
+	bool is_minor;  /* as were all its causes since then */
+	bool tried_header;
+	bool tried_cache;
+	unsigned missed_periods;      /* of the account, in which a sample found it parked */
+	uint64_t last_missed;         /* one more than the last of them */
+	enum load_outcome failure;    /* while its header is read as a last resort */
+	uint64_t preview_since;       /* a copy of `result.since`, which a thread may be writing */
+	struct shared_table *preview; /* its header, or its names as well; or NULL */
+	struct load *leader;          /* that is making the table which it waits for */
+	struct load *follower;        /* the next that waits for the same table */
+};
+
+/* Fills in what comes from `mapping`. NULL when memory runs out. */
+struct load *load_new(const struct mapping *mapping);
+void load_free(struct load *load);
+
+/* The last close of a deleted file frees its blocks, which takes time and may wait for a disk. */
+void load_close_files(struct load_files *files);
+
+/* The steps. Each may block, and sets the outcome unless it is worth trying again. */
+void load_open(struct job *job); /* or checks that what is open has not changed */
+void load_survey(struct job *job);
+void load_parse(struct job *job);

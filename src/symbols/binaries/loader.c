@@ -1,0 +1,635 @@
+#include "symbols/binaries/loader.h"
+
+#include "base/timed_worker.h"
+#include "symbols/binaries/load.h"
+
+#define HANG (3 * SECOND)
+
+/* In bytes that the parser reads. A large binary is parsed for its names first. */
+#define LARGE_WORK MIB
+#define HUGE_WORK (16 * MIB) /* but not this one, whose names would be late all the same */
+
+/* Parsing is charged afterwards, so a service may have only two of the largest under way. */
+#define MOST_WORK_COUNTED (8 * MIB)
+#define MOST_WORK_UNDER_WAY (2 * MOST_WORK_COUNTED)
+
+/* Each is a thread. Opening never waits for parsing, nor a small binary for a large one. */
+enum lane_kind {
+	LANE_OPEN,
+	LANE_SMALL,
+	LANE_SURVEY, /* of large files, like the next two */
+	LANE_NAMES,
+	LANE_RULES,
+	LANE_CLOSE,
+	LANE_COUNT
+};
+
+enum {
+	LANE_CAPACITY = 2 * HELD_MAX_FILES,
+	/* A program that runs once, for under a second, is sampled in two at most. */
+	OVERDUE_PERIODS = 3,
+};
+
+enum step {
+	STEP_SURVEY,
+	STEP_HEADER,
+	STEP_SHARE,  /* a table that is in memory */
+	STEP_FOLLOW, /* another load of the same contents */
+	STEP_CACHE,
+	STEP_PARSE,
+	STEP_WAIT, /* for other loads of its service */
+	STEP_POSTPONE,
+};
+
+struct loader {
+	struct sandbox *sandbox;
+	struct name_account *account;
+	struct lane *lanes[LANE_COUNT];
+	uint64_t seed; /* secret, so that no file can be made to hash like another */
+	struct table_set tables;
+	struct held_files held;
+	struct map leaders;  /* the load that is making each table, by content */
+	struct shares jobs;  /* in the lanes, or waiting for a leader or the cache */
+	struct shares work;  /* of the large binaries that are being parsed */
+	bool parses_at_once; /* so that no sample would come to end a wait */
+	bool is_stopping;
+	bool has_stuck_thread;
+};
+
+struct closing {
+	struct job job;
+	struct loader *loader;
+	struct load_files files;
+	uint64_t service;
+	enum name_work work;
+	uint64_t cpu_ns;
+};
+
+static void proceed(struct load *load);
+
+static void run_closing(struct job *job)
+{
+	struct closing *closing = (struct closing *)job;
+	uint64_t began = thread_cpu_ns();
+
+	load_close_files(&closing->files);
+	closing->cpu_ns = thread_cpu_ns() - began;
+}
+
+static void finish_closing(struct job *job)
+{
+	AUTO_FREE struct closing *closing = (struct closing *)job;
+
+	load_close_files(&closing->files);
+	shares_remove(&closing->loader->jobs, closing->service, 1);
+	name_account_charge(closing->loader->account, closing->service, closing->work,
+			    closing->cpu_ns);
+}
+
+static void submit(struct loader *loader, enum lane_kind lane, struct job *job)
+{
+	if (loader->is_stopping || !lane_submit(loader->lanes[lane], job))
+		job->finish(job);
+}
+
+static void close_files(struct load *load)
+{
+	struct closing *closing = load->files.count ? malloc(sizeof(*closing)) : NULL;
+
+	if (!closing) {
+		load_close_files(&load->files);
+		return;
+	}
+	*closing = (struct closing){ .job = { .run = run_closing, .finish = finish_closing },
+				     .loader = load->loader,
+				     .files = load->files,
+				     .service = load->service,
+				     .work = load->is_surveyed ? WORK_LIGHT : WORK_CAPTURE };
+	load->files.root = -1;
+	load->files.count = 0;
+	shares_add(&load->loader->jobs, load->service, 1);
+	submit(load->loader, LANE_CLOSE, &closing->job);
+}
+
+static void end_load(struct load *load)
+{
+	if (!load->is_parked)
+		shares_remove(&load->loader->jobs, load->service, 1);
+	close_files(load);
+	shared_table_release(load->preview);
+	load_free(load);
+}
+
+static void complete(struct load *load, enum load_outcome outcome, struct shared_table *shared)
+{
+	load->result.outcome = load->loader->is_stopping ? LOAD_ABANDONED : outcome;
+	load->result.shared = shared;
+	load->receive(load->context, &load->result);
+	end_load(load);
+}
+
+static void park(struct load *load)
+{
+	shares_remove(&load->loader->jobs, load->service, 1);
+	load->is_parked = true;
+	load->is_wanted = false;
+	load->hold = (struct held_file){ .owner = load->owner,
+					 .service = load->service,
+					 .size = (uint64_t)load->status.st_size,
+					 .since = load->result.time,
+					 .may_block_unmount = load->may_block_unmount };
+	held_files_add(&load->loader->held, &load->hold);
+}
+
+/* One that was postponed keeps what it has found, so that it is not surveyed over and over. */
+static void release_held_file(struct held_file *file)
+{
+	struct load *load = (struct load *)((char *)file - offsetof(struct load, hold));
+
+	if (load->is_surveyed || load->preview)
+		close_files(load);
+	else
+		complete(load, LOAD_ABANDONED, NULL);
+}
+
+/* A lane has room for every load, unless its filesystem hangs. */
+static void advance(struct load *load, enum lane_kind lane, void (*run)(struct job *),
+		    void (*finish)(struct job *))
+{
+	load->job = (struct job){ .run = run, .finish = finish };
+	load->result.outcome = LOAD_UNREACHABLE;
+	submit(load->loader, lane, &load->job);
+}
+
+static struct load *take_back(struct job *job, enum name_work work)
+{
+	struct load *load = (struct load *)job;
+
+	name_account_charge(load->loader->account, load->service, work, load->cpu_ns);
+	load->cpu_ns = 0;
+	return load;
+}
+
+static bool is_large(const struct load *load)
+{
+	return load->survey.work >= LARGE_WORK;
+}
+
+static enum name_work parsing_work(const struct load *load)
+{
+	if (!is_large(load))
+		return WORK_LIGHT;
+	return load->missed_periods >= OVERDUE_PERIODS ? WORK_OVERDUE : WORK_HEAVY;
+}
+
+static uint64_t counted_work(const struct load *load)
+{
+	return is_large(load) ? MIN(load->survey.work, MOST_WORK_COUNTED) : 0;
+}
+
+static bool take_preview(struct load *load)
+{
+	struct shared_table *shared =
+		table_set_add(&load->loader->tables, TAKE(load->table), 0, load->service);
+
+	if (!shared)
+		return false;
+	shared->is_header = load->request.header_only;
+	shared_table_release(load->preview);
+	load->preview = shared;
+	return true;
+}
+
+static void read_header(struct load *load, void (*finish)(struct job *))
+{
+	load->tried_header = true;
+	load->request.header_only = true;
+	advance(load, LANE_SMALL, load_parse, finish);
+}
+
+static void finish_early_header(struct job *job)
+{
+	struct load *load = take_back(job, WORK_CAPTURE);
+
+	if (take_preview(load) || load->result.outcome == LOAD_READ)
+		proceed(load);
+	else
+		complete(load, load->result.outcome, NULL);
+}
+
+static void finish_last_header(struct job *job)
+{
+	struct load *load = take_back(job, WORK_LIGHT);
+
+	take_preview(load);
+	complete(load, load->failure, load->preview);
+}
+
+/* With the build id, a query can still find the names. */
+static void fail(struct load *load, enum load_outcome outcome)
+{
+	load->failure = outcome;
+	if (outcome != LOAD_READ && outcome != LOAD_TIMED_OUT)
+		complete(load, outcome, NULL);
+	else if (load->tried_header)
+		complete(load, outcome, load->preview);
+	else
+		read_header(load, finish_last_header);
+}
+
+/* Returns the first of its followers. */
+static struct load *stop_leading(struct load *load)
+{
+	map_remove(&load->loader->leaders, load->survey.content);
+	for (struct load *other = load->follower; other; other = other->follower)
+		other->leader = NULL;
+	return TAKE(load->follower);
+}
+
+/* Each finds the table by its contents, or else takes its own turn. */
+static void proceed_each(struct load *first)
+{
+	for (struct load *load; (load = first); proceed(load))
+		first = TAKE(load->follower);
+}
+
+static void finish_table(struct load *load, struct table *table)
+{
+	struct load *followers = stop_leading(load);
+	struct shared_table *shared =
+		table_set_add(&load->loader->tables, table, load->survey.content, load->service);
+
+	if (shared)
+		complete(load, LOAD_READ, shared);
+	else if (load->job.run == load_parse)
+		fail(load, load->result.outcome);
+	else
+		proceed(load);
+	proceed_each(followers);
+	shared_table_release(shared);
+}
+
+static void finish_parse(struct job *job)
+{
+	struct load *load = take_back(job, parsing_work((struct load *)job));
+
+	shares_remove(&load->loader->work, load->service, counted_work(load));
+	finish_table(load, TAKE(load->table));
+}
+
+static void finish_names(struct job *job)
+{
+	struct load *load = take_back(job, parsing_work((struct load *)job));
+
+	if (!take_preview(load)) {
+		finish_parse(job);
+		return;
+	}
+	load->request.names_only = false;
+	advance(load, LANE_RULES, load_parse, finish_parse);
+}
+
+static void start_parse(struct load *load)
+{
+	shares_add(&load->loader->work, load->service, counted_work(load));
+	load->request.header_only = false;
+	load->request.names_only = is_large(load) && load->survey.work < HUGE_WORK;
+	if (load->request.names_only)
+		advance(load, LANE_NAMES, load_parse, finish_names);
+	else
+		advance(load, is_large(load) ? LANE_RULES : LANE_SMALL, load_parse, finish_parse);
+}
+
+static void take_cached_table(void *context, struct table *table)
+{
+	finish_table(context, table);
+}
+
+static void start_cache_read(struct load *load)
+{
+	load->tried_cache = true;
+	load->job.run = NULL;
+	if (!table_cache_read(load->loader->tables.cache, load->survey.content, load->service,
+			      take_cached_table, load))
+		finish_table(load, NULL);
+}
+
+static void finish_survey(struct job *job)
+{
+	struct load *load = take_back(job, WORK_LIGHT);
+
+	if (load->is_surveyed)
+		proceed(load);
+	else
+		fail(load, load->result.outcome);
+}
+
+static enum step postpone(const struct load *load, uint64_t service)
+{
+	return !load->tried_header &&
+			       name_account_allows(load->loader->account, service, WORK_CAPTURE)
+		       ? STEP_HEADER
+		       : STEP_POSTPONE;
+}
+
+static enum step next_step(const struct load *load, uint64_t service, bool is_minor)
+{
+	const struct loader *loader = load->loader;
+	const struct table_set *tables = &loader->tables;
+	uint64_t content = load->survey.content;
+
+	if (!load->is_surveyed)
+		return name_account_allows(loader->account, service, WORK_LIGHT)
+			       ? STEP_SURVEY
+			       : postpone(load, service);
+	if (table_set_find(tables, content))
+		return STEP_SHARE;
+	if (map_get(&loader->leaders, content))
+		return STEP_FOLLOW;
+	/* A table is seldom larger than what it is made from. */
+	if (!shares_allow(&tables->bytes, service, MIN(load->survey.work, tables->bytes.bound / 4)))
+		return postpone(load, service);
+	if (tables->cache && !load->tried_cache && table_cache_has(tables->cache, content))
+		return STEP_CACHE;
+	if ((is_minor && load->survey.work >= HUGE_WORK) ||
+	    !name_account_allows(loader->account, service, parsing_work(load)))
+		return postpone(load, service);
+	if (is_large(load) && !load->tried_header)
+		return STEP_HEADER;
+	if (!loader->parses_at_once &&
+	    shares_used(&loader->work, service) + counted_work(load) > MOST_WORK_UNDER_WAY)
+		return STEP_WAIT;
+	return STEP_PARSE;
+}
+
+static void follow(struct load *load, struct load *leader)
+{
+	load->leader = leader;
+	load->follower = leader->follower;
+	leader->follower = load;
+}
+
+static void proceed(struct load *load)
+{
+	struct loader *loader = load->loader;
+	uint64_t content = load->survey.content;
+	enum step step = next_step(load, load->service, load->is_minor);
+	bool leads = step == STEP_CACHE || step == STEP_PARSE;
+
+	if (loader->is_stopping || (leads && !map_put(&loader->leaders, content, load)))
+		complete(load, LOAD_UNREACHABLE, NULL);
+	else if (step == STEP_SURVEY)
+		advance(load,
+			(uint64_t)load->status.st_size < LARGE_WORK ? LANE_SMALL : LANE_SURVEY,
+			load_survey, finish_survey);
+	else if (step == STEP_HEADER)
+		read_header(load, finish_early_header);
+	else if (step == STEP_SHARE)
+		complete(load, LOAD_READ, table_set_find(&loader->tables, content));
+	else if (step == STEP_FOLLOW)
+		follow(load, map_get(&loader->leaders, content));
+	else if (step == STEP_CACHE)
+		start_cache_read(load);
+	else if (step == STEP_PARSE)
+		start_parse(load);
+	else
+		park(load);
+}
+
+static void finish_open(struct job *job)
+{
+	struct load *load =
+		take_back(job, ((struct load *)job)->is_wanted ? WORK_LIGHT : WORK_CAPTURE);
+
+	if (load->is_another || !load->preview)
+		load->preview_since = load->result.since;
+	if (load->is_another) {
+		shared_table_release(TAKE(load->preview));
+		load->tried_header = load->tried_cache = false;
+		load->missed_periods = 0;
+	}
+	if (!job->ran || !load->files.count || load->loader->is_stopping)
+		complete(load, load->result.outcome, NULL);
+	else if (load->is_wanted)
+		proceed(load);
+	else
+		park(load);
+}
+
+/* Some room is kept for the files that samples wait for. */
+static bool may_open(const struct loader *loader, const struct load_cause *cause)
+{
+	return shares_allow(&loader->jobs, cause->service,
+			    cause->is_sampled ? 1 : LOADER_CAPACITY / 8) &&
+	       (cause->is_sampled ||
+		name_account_allows(loader->account, cause->service, WORK_CAPTURE));
+}
+
+/* Not advance(), whose refusal would reach `receive` before the caller expects it. */
+static bool start_open(struct load *load, const struct load_cause *cause)
+{
+	struct loader *loader = load->loader;
+
+	/* An older mapping may be of an earlier build than is open. */
+	if (cause->mapping->time >= load->mapping.time) {
+		struct mapped_file *file = load->mapping.file;
+
+		load->mapping = *cause->mapping;
+		load->mapping.file = file;
+		load->owner = *cause->owner;
+	}
+	load->job = (struct job){ .run = load_open, .finish = finish_open };
+	load->result.outcome = LOAD_UNREACHABLE;
+	if (!lane_submit(loader->lanes[LANE_OPEN], &load->job))
+		return false;
+	load->service = cause->service;
+	load->is_wanted = cause->is_sampled;
+	load->is_minor = cause->is_minor || !cause->is_sampled;
+	shares_add(&loader->jobs, load->service, 1);
+	return true;
+}
+
+struct load *loader_start(struct loader *loader, const struct load_cause *cause,
+			  struct file_stamp known, load_receiver *receive, void *context)
+{
+	struct load *load = may_open(loader, cause) ? load_new(cause->mapping) : NULL;
+
+	if (!load)
+		return NULL;
+	load->known = known;
+	load->sandbox = loader->sandbox;
+	load->seed = loader->seed;
+	load->loader = loader;
+	load->receive = receive;
+	load->context = context;
+	if (!start_open(load, cause))
+		load_free(TAKE(load));
+	return load;
+}
+
+static void count_miss(struct load *load)
+{
+	uint64_t mark = load->loader->account->period + 1;
+
+	load->missed_periods += load->last_missed != mark;
+	load->last_missed = mark;
+}
+
+bool loader_resume(struct load *load, const struct load_cause *cause)
+{
+	load->is_wanted |= cause->is_sampled && !load->is_parked;
+	load->is_minor &= cause->is_minor || !cause->is_sampled;
+	if (!load->is_parked)
+		return true;
+	if (cause->is_sampled && !cause->is_minor)
+		count_miss(load);
+
+	enum step step =
+		cause->is_sampled ? next_step(load, cause->service, cause->is_minor) : STEP_WAIT;
+	bool is_held = load->files.count;
+
+	if ((step == STEP_WAIT || step == STEP_POSTPONE) &&
+	    cause->mapping->time <= load->mapping.time)
+		return step == STEP_WAIT;
+	if (!may_open(load->loader, cause) || !start_open(load, cause))
+		return step != STEP_POSTPONE;
+	if (is_held)
+		held_files_remove(&load->loader->held, &load->hold);
+	load->is_parked = false;
+	return true;
+}
+
+const struct shared_table *loader_preview(const struct load *load, const struct mapping *mapping)
+{
+	const struct shared_table *preview =
+		load->leader && load->leader->preview ? load->leader->preview : load->preview;
+
+	return preview && mapping->time >= load->preview_since ? preview : NULL;
+}
+
+bool loader_drop(struct load *load)
+{
+	if (!load->is_parked)
+		return false;
+	if (load->files.count)
+		held_files_remove(&load->loader->held, &load->hold);
+	end_load(load);
+	return true;
+}
+
+void loader_collect(struct loader *loader, uint64_t now)
+{
+	if (loader->tables.cache)
+		table_cache_update(loader->tables.cache, now);
+	for (size_t i = 0; i < LANE_COUNT; i++)
+		lane_collect(loader->lanes[i]);
+	held_files_review(&loader->held, now);
+}
+
+const char *loader_take_hung_path(struct loader *loader)
+{
+	/* Parsing has reasons of its own to be slow. */
+	const struct job *job = lane_take_stuck(loader->lanes[LANE_OPEN], HANG);
+
+	return job ? ((const struct load *)job)->mapping.file->path : NULL;
+}
+
+bool loader_is_busy(const struct loader *loader)
+{
+	return loader->jobs.total > 0;
+}
+
+const struct table_set *loader_tables(const struct loader *loader)
+{
+	return &loader->tables;
+}
+
+static uint64_t device_of(const struct job *job)
+{
+	return job->run == run_closing ? ((const struct closing *)job)->files.device
+				       : ((const struct load *)job)->files.device;
+}
+
+/* So that one service's large binaries queue behind each other, and nobody else's do. */
+static uint64_t service_and_device_of(const struct job *job)
+{
+	return device_of(job) ^ ((const struct load *)job)->service << 32;
+}
+
+static bool start_threads(struct loader *loader, const struct symbolizer_options *options,
+			  struct hc_error *error)
+{
+	static const struct lane_options lanes[LANE_COUNT] = {
+		[LANE_OPEN] = { "open", LANE_CAPACITY, 250 * MILLISECOND, device_of },
+		[LANE_SMALL] = { "parse", LANE_CAPACITY, 500 * MILLISECOND, device_of },
+		[LANE_NAMES] = { "parse-names", LANE_CAPACITY, 250 * MILLISECOND,
+				 service_and_device_of },
+		[LANE_SURVEY] = { "parse-survey", LANE_CAPACITY, 250 * MILLISECOND,
+				  service_and_device_of },
+		[LANE_RULES] = { "parse-rules", LANE_CAPACITY, 250 * MILLISECOND,
+				 service_and_device_of },
+		[LANE_CLOSE] = { "close", LANE_CAPACITY, SECOND, device_of },
+	};
+
+	for (size_t i = 0; i < LANE_COUNT; i++)
+		if (!(loader->lanes[i] = lane_new(&lanes[i], error)))
+			return false;
+	if (options->cache.directory)
+		loader->tables.cache =
+			table_cache_open(&options->cache, loader->account, options->cache.failure);
+	if (loader->tables.cache)
+		loader->seed = table_cache_seed(loader->tables.cache);
+	return true;
+}
+
+struct loader *loader_new(const struct symbolizer_options *options, uint64_t max_bytes,
+			  struct name_account *account, struct hc_error *error)
+{
+	struct loader *loader = malloc(sizeof(*loader));
+
+	if (!loader) {
+		error_memory(error);
+		return NULL;
+	}
+	*loader = (struct loader){ .account = account,
+				   .tables.bytes.bound = max_bytes,
+				   .jobs.bound = LOADER_CAPACITY,
+				   .parses_at_once = options->parses_at_once };
+	held_files_begin(&loader->held, account, release_held_file);
+	arc4random_buf(&loader->seed, sizeof(loader->seed));
+	if (!(loader->sandbox = sandbox_new(error)) || !start_threads(loader, options, error)) {
+		loader_stop(loader);
+		loader_free(TAKE(loader));
+	}
+	return loader;
+}
+
+void loader_stop(struct loader *loader)
+{
+	loader->is_stopping = true;
+	sandbox_stop(loader->sandbox);
+	for (size_t i = 0; i < LANE_COUNT; i++)
+		loader->has_stuck_thread |= !lane_free(loader->lanes[i]);
+	if (loader->tables.cache)
+		loader->has_stuck_thread |= !table_cache_stop(loader->tables.cache);
+}
+
+void loader_free(struct loader *loader)
+{
+	if (loader->has_stuck_thread)
+		return;
+	sandbox_free(loader->sandbox);
+	if (loader->tables.cache)
+		table_cache_free(loader->tables.cache);
+	table_set_free(&loader->tables);
+	held_files_free(&loader->held);
+	map_free(&loader->leaders);
+	shares_free(&loader->jobs);
+	shares_free(&loader->work);
+	free(loader);
+}
+
+bool loader_can_parse(const struct loader *loader)
+{
+	return !sandbox_has_died(loader->sandbox);
+}

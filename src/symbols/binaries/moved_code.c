@@ -1,0 +1,263 @@
+#include "symbols/binaries/moved_code.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/worker.h"
+#include "host/procfs.h"
+#include "symbols/process_files.h"
+
+#define MAX_IDLE (10 * MINUTE)
+
+enum {
+	PAGE = 4096,
+	MAX_COMPARED_PAGES = 256, /* spread over the whole */
+	MAX_SEGMENTS = 64,
+	MAX_COPIES = 4096,
+	MAX_COMPARISONS = 64,
+	/* A JIT that works where a library once lay must not use up everyone's comparisons. */
+	PROCESS_BITS = 6,
+	COMPARISONS_PER_SECOND = 8,
+};
+
+/* What is known of one mapping. Forked processes share it. */
+struct copy {
+	struct mapping proven; /* empty unless it is; it has no file */
+	uint64_t used;
+	bool comparing;
+	bool sampled; /* before the last comparison began, so the copying was over */
+};
+
+struct moved_code {
+	struct worker *worker;
+	struct map copies;
+	uint64_t now;
+	uint64_t next_second;
+	uint8_t started[1 << PROCESS_BITS]; /* in this second, by a hash of the pid */
+};
+
+struct comparison {
+	struct job job;
+	struct copy *copy;
+	struct mapping_owner owner;
+	struct mapping memory; /* it has no file */
+	struct mapping origin; /* with a copy of its file */
+	struct mapping proven;
+};
+
+static bool holds_same_bytes(int memory, int file, const struct mapping *code)
+{
+	uint64_t pages = (code->end - code->start + PAGE - 1) / PAGE;
+	uint64_t stride = (pages + MAX_COMPARED_PAGES - 1) / MAX_COMPARED_PAGES * PAGE;
+	char in_memory[PAGE];
+	char on_disk[PAGE];
+
+	for (uint64_t done = 0; done < code->end - code->start; done += stride) {
+		size_t size = MIN(code->end - code->start - done, PAGE);
+
+		if (pread(memory, in_memory, size, (off_t)(code->start + done)) != (ssize_t)size ||
+		    pread(file, on_disk, size, (off_t)(code->offset + done)) != (ssize_t)size ||
+		    memcmp(in_memory, on_disk, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Nothing in the headers is trusted: they only suggest which bytes to compare. */
+static size_t read_segments(int file, Elf64_Phdr segments[MAX_SEGMENTS])
+{
+	Elf64_Ehdr header;
+
+	if (pread(file, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return 0;
+
+	ssize_t size = pread(file, segments, MIN(header.e_phnum, MAX_SEGMENTS) * sizeof(*segments),
+			     (off_t)header.e_phoff);
+
+	return (size_t)MAX(size, 0) / sizeof(*segments);
+}
+
+/* The part of `memory` that `code` would fill, if `origin` is a mapping of the segment `anchor`. */
+static bool place(const struct comparison *comparison, const Elf64_Phdr *anchor,
+		  const Elf64_Phdr *code, struct mapping *part)
+{
+	const struct mapping *origin = &comparison->origin;
+	uint64_t start =
+		origin->start - origin->offset + anchor->p_offset - anchor->p_vaddr + code->p_vaddr;
+
+	part->start = MAX(start, comparison->memory.start);
+	part->end = MIN(start + code->p_filesz, comparison->memory.end);
+	part->offset = code->p_offset + (part->start - start);
+	return anchor->p_type == PT_LOAD && origin->offset + PAGE > anchor->p_offset &&
+	       origin->offset < anchor->p_offset + anchor->p_filesz && code->p_type == PT_LOAD &&
+	       (code->p_flags & PF_X) && part->start < part->end;
+}
+
+static int open_memory(pid_t tid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), PROCFS_ROOT "/%d/mem", tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void run_comparison(struct job *job)
+{
+	struct comparison *comparison = (struct comparison *)job;
+	const struct mapping_owner *owner = &comparison->owner;
+	struct file_stamp stamp;
+	AUTO_CLOSE int handle = reach_mapped_file(&comparison->origin, owner, &stamp);
+	AUTO_CLOSE int file = handle < 0 ? -1 : reach_contents(handle);
+	AUTO_CLOSE int memory = -1;
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	size_t count = read_segments(file, segments);
+	int tries = COMPARISONS_PER_SECOND;
+
+	/* Segments may share a page of the file, so the origin may be of any of several. */
+	for (size_t pair = 0; pair < count * count && tries > 0; pair++) {
+		struct mapping part = { 0 };
+
+		if (!place(comparison, &segments[pair / count], &segments[pair % count], &part))
+			continue;
+		if (memory < 0 && (memory = open_memory(owner->tid)) < 0)
+			memory = open_memory(owner->pid);
+		if (holds_same_bytes(memory, file, &part)) {
+			comparison->proven = part;
+			return;
+		}
+		tries--;
+	}
+}
+
+static void finish_comparison(struct job *job)
+{
+	struct comparison *comparison = (struct comparison *)job;
+
+	comparison->copy->proven = comparison->proven;
+	comparison->copy->comparing = false;
+	free(comparison->origin.file);
+	free(comparison);
+}
+
+static void start_comparison(struct moved_code *moved, struct copy *copy,
+			     const struct mapping *mapping, const struct mapping_owner *owner)
+{
+	struct comparison *comparison = malloc(sizeof(*comparison));
+
+	if (!comparison)
+		return;
+	*comparison =
+		(struct comparison){ .job = { .run = run_comparison, .finish = finish_comparison },
+				     .copy = copy,
+				     .owner = *owner,
+				     .memory = { .start = mapping->start, .end = mapping->end },
+				     .origin = mapping->file->origin };
+	comparison->origin.file = mapped_file_copy(comparison->origin.file);
+	copy->comparing = comparison->origin.file && worker_submit(moved->worker, &comparison->job);
+	if (!copy->comparing)
+		finish_comparison(&comparison->job);
+}
+
+/* NULL if it is new, and there is no room or its process has had its turn. */
+static struct copy *examine(struct moved_code *moved, const struct mapping *mapping,
+			    const struct mapping_owner *owner, bool sampled)
+{
+	const uint64_t identity[] = { mapping->file->key, mapping->start, mapping->time };
+	uint64_t key = XXH3_64bits(identity, sizeof(identity));
+	struct copy *copy = map_get(&moved->copies, key);
+	uint8_t *started = &moved->started[hash_bits((uint64_t)owner->pid, PROCESS_BITS)];
+
+	if (copy && (copy->proven.end || copy->comparing || copy->sampled || !sampled))
+		return copy;
+	if (*started >= (sampled ? COMPARISONS_PER_SECOND : COMPARISONS_PER_SECOND / 2))
+		return copy;
+	if (!copy) {
+		copy = moved->copies.count < MAX_COPIES ? calloc(1, sizeof(*copy)) : NULL;
+		if (!copy || !map_put(&moved->copies, key, copy)) {
+			free(copy);
+			return NULL;
+		}
+	}
+	++*started;
+	start_comparison(moved, copy, mapping, owner);
+	copy->used = moved->now;
+	copy->sampled = sampled && copy->comparing;
+	return copy;
+}
+
+void moved_code_notice(struct moved_code *moved, const struct mapping *mapping,
+		       const struct mapping_owner *owner)
+{
+	if (mapping->file->origin.file && worker_held(moved->worker) < MAX_COMPARISONS / 2)
+		examine(moved, mapping, owner, false);
+}
+
+enum moved_verdict moved_code_find(struct moved_code *moved, const struct mapping *mapping,
+				   const struct mapping_owner *owner, uint64_t address,
+				   struct mapping *as_file)
+{
+	struct copy *copy =
+		mapping->file->origin.file ? examine(moved, mapping, owner, true) : NULL;
+
+	if (!copy)
+		return MOVED_NOT;
+	copy->used = moved->now;
+	if (copy->comparing)
+		return MOVED_PENDING;
+	if (address < copy->proven.start || address >= copy->proven.end)
+		return MOVED_NOT;
+	*as_file = mapping->file->origin;
+	as_file->offset = copy->proven.offset + (as_file->start - copy->proven.start);
+	return MOVED_PROVEN;
+}
+
+/* A refusal is cheap to get again, and must not fill the room of those that are proven. */
+static bool drop_if_idle(void *value, void *context)
+{
+	const struct moved_code *moved = context;
+	struct copy *copy = value;
+	bool is_kept = copy->proven.end && moved->copies.count < MAX_COPIES * 7 / 8;
+
+	if (copy->comparing || copy->used + (is_kept ? MAX_IDLE : 5 * SECOND) > moved->now)
+		return false;
+	free(copy);
+	return true;
+}
+
+void moved_code_update(struct moved_code *moved, uint64_t now)
+{
+	moved->now = now;
+	worker_collect(moved->worker);
+	if (now < moved->next_second)
+		return;
+	moved->next_second = now + SECOND;
+	memset(moved->started, 0, sizeof(moved->started));
+	map_remove_if(&moved->copies, drop_if_idle, moved);
+}
+
+struct moved_code *moved_code_new(struct hc_error *error)
+{
+	AUTO_FREE struct moved_code *moved = calloc(1, sizeof(*moved));
+
+	if (!moved) {
+		error_memory(error);
+		return NULL;
+	}
+	moved->now = clock_monotonic();
+	moved->worker = worker_new("moved-code", MAX_COMPARISONS, error);
+	return moved->worker ? TAKE(moved) : NULL;
+}
+
+void moved_code_free(struct moved_code *moved)
+{
+	if (!moved || !worker_free_unless_stuck(moved->worker))
+		return;
+	map_for_each(entry, &moved->copies)
+		free(entry->value);
+	map_free(&moved->copies);
+	free(moved);
+}

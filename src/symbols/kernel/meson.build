@@ -1,0 +1,5 @@
+program_sources += files(
+  'kallsyms.c',
+  'kernel.c',
+  'ksymbols.c',
+)

@@ -1,0 +1,298 @@
+/* The cgroup tree, from three queries: samples, waits and readings. Each figure is a total. */
+#include <ctype.h>
+#include <math.h>
+
+#include "analysis/readings/tally.h"
+#include "analysis/waits/cgroup_waits.h"
+#include "base/clock.h"
+#include "chunk/measures.h"
+#include "top/cgroup_rows.h"
+#include "top/listings.h"
+
+enum cgroup_key {
+	KEY_CGROUP = 1,
+	KEY_CONTAINER,
+	KEY_POD,
+};
+
+enum {
+	LOAD_FIGURE /* the first that is added */
+};
+
+/* A column that comes from readings: of one measure, or of the sum of two. */
+struct gauge {
+	const char *title;
+	enum figure_unit unit;
+	const char *measures[2];
+};
+
+static const struct gauge leading_gauges[] = {
+	{ "PSI-CPU", FIGURE_STALL, { MEASURE_CPU_PRESSURE } },
+	{ "PSI-MEM", FIGURE_STALL, { MEASURE_MEMORY_PRESSURE } },
+	{ "PSI-IO", FIGURE_STALL, { MEASURE_IO_PRESSURE } },
+	{ "MEMORY", FIGURE_BYTES, { MEASURE_MEMORY } },
+};
+
+static const struct gauge trailing_gauges[] = {
+	{ "I/O", FIGURE_BYTE_RATE, { MEASURE_IO_READ, MEASURE_IO_WRITTEN } },
+	{ "MEM-BW", FIGURE_BYTE_RATE, { MEASURE_MEMORY_BANDWIDTH } },
+};
+
+static const struct gauge cache_gauge = { "LLC", FIGURE_BYTES, { MEASURE_LLC_OCCUPANCY } };
+static const struct gauge throttling_gauge = { "THROT", FIGURE_STALL, { MEASURE_CPU_THROTTLED } };
+
+static void add_note(struct sheet *sheet, struct sheet_row *row, const char *pod,
+		     const char *container)
+{
+	if (*pod || *container)
+		row->note = string_pool_printf(&sheet->strings, "%s%s%s", pod,
+					       *pod && *container ? "/" : "", container);
+}
+
+static void add_samples(struct cgroup_rows *rows, const struct sheet_input *input)
+{
+	struct sheet_row *row;
+
+	array_for_each(found, &input->profile->rows) {
+		if (!input_has_row(input, found) ||
+		    !(row = cgroup_rows_get(rows, input_text(input, found, KEY_CGROUP))))
+			continue;
+		sheet_row_add(row, LOAD_FIGURE, sheet_load(rows->sheet, input, found->self.period));
+		add_note(rows->sheet, row, input_text(input, found, KEY_POD) ?: "",
+			 input_text(input, found, KEY_CONTAINER) ?: "");
+	}
+	cgroup_rows_add_up(rows, LOAD_FIGURE);
+}
+
+static void add_waits(struct cgroup_rows *rows, const struct cgroup_waits *waits)
+{
+	struct sheet_row *row;
+
+	if (waits->watched_ns == 0)
+		return;
+
+	int figure = sheet_add_heading(rows->sheet, "WAIT", FIGURE_STALL);
+
+	array_for_each(wait, &waits->rows)
+		if ((row = cgroup_rows_get(rows, string_pool_get(&waits->paths, wait->path))))
+			sheet_row_add(row, figure,
+				      (double)wait->cpu_wait_ns / (double)waits->watched_ns);
+	cgroup_rows_add_up(rows, figure);
+}
+
+/* Cgroup files are read throughout the scope of the recording, but a monitor may lie outside it. */
+static bool is_in_scope(const struct tally *tally, size_t node)
+{
+	for (size_t column = 0; column < tally->columns.count; column++)
+		if (tally->columns.items[column].flags &
+			    (CHUNK_MEASURE_INCLUSIVE | CHUNK_MEASURE_WHOLE) &&
+		    tally_at(tally, node, column)->watched)
+			return true;
+	return false;
+}
+
+/* Within the scope, no samples or waits means zero. Above it, their sum is only a part. */
+static void add_idle_cgroups(struct cgroup_rows *rows, const struct tally *tally)
+{
+	struct sheet_row *row;
+
+	for (size_t i = 0; i < tally->nodes.count; i++) {
+		const struct tally_node *node = &tally->nodes.items[i];
+
+		if (is_in_scope(tally, i) && (row = cgroup_rows_get(rows, node->path)) &&
+		    !row->note)
+			add_note(rows->sheet, row, node->pod, node->container);
+	}
+	array_for_each(each, &rows->sheet->rows)
+		for (size_t figure = 0; figure < rows->sheet->heading_count; figure++)
+			sheet_row_add(each, (int)figure, 0);
+	cgroup_rows_blank_trunk(rows);
+}
+
+static bool has_measure(const struct tally *tally, const char *name, uint64_t least)
+{
+	for (size_t node = 0; node < tally->nodes.count; node++) {
+		const struct tally_value *value = tally_find(tally, node, name);
+
+		if (value->has_total && value->total >= least)
+			return true;
+	}
+	return false;
+}
+
+/* Cgroups that had one path in turn share a row. */
+static void add_measure(struct cgroup_rows *rows, const struct tally *tally, const char *name,
+			int figure)
+{
+	enum figure_unit unit = rows->sheet->headings[figure].unit;
+	double scale = unit == FIGURE_LOAD || unit == FIGURE_STALL ? 1 : SECOND;
+	struct sheet_row *row;
+
+	scale = unit == FIGURE_BYTES ? 1 : scale / (double)tally->coverage.recorded_ns;
+	for (size_t node = 0; node < tally->nodes.count; node++) {
+		const struct tally_value *value = tally_find(tally, node, name);
+
+		if (!value->has_total || tally->nodes.items[node].pid ||
+		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			continue;
+		sheet_row_add(row, figure, (double)value->total * scale);
+		row->estimates |= (uint32_t)(value->scaled || value->partial) << figure;
+	}
+}
+
+/* Returns its figure, or -1 if no cgroup has a reading of `least` or more. */
+static int add_gauge(struct cgroup_rows *rows, const struct tally *tally, const struct gauge *gauge,
+		     uint64_t least)
+{
+	if (!has_measure(tally, gauge->measures[0], least))
+		return -1;
+
+	int figure = sheet_add_heading(rows->sheet, gauge->title, gauge->unit);
+
+	for (size_t i = 0; figure >= 0 && i < LENGTH(gauge->measures) && gauge->measures[i]; i++)
+		add_measure(rows, tally, gauge->measures[i], figure);
+	return figure;
+}
+
+static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
+{
+	struct sheet_row *row;
+	int figure = -1;
+
+	for (size_t node = 0; node < tally->nodes.count; node++) {
+		const struct tally_value *value = tally_find(tally, node, MEASURE_MEMORY);
+
+		if (!value->has_peak ||
+		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			continue;
+		if (figure < 0 &&
+		    (figure = sheet_add_heading(rows->sheet, "PEAK", FIGURE_BYTES)) < 0)
+			return;
+		if (isnan(row->figures[figure]) || row->figures[figure] < (double)value->peak)
+			row->figures[figure] = (double)value->peak;
+		row->estimates |= (uint32_t)value->partial << figure;
+	}
+}
+
+/*
+ * The kernel's own account is exact where samples only estimate, so it takes their place, unless a
+ * part of it could not be read.
+ */
+static void use_exact_cpu(struct cgroup_rows *rows, const struct tally *tally)
+{
+	AUTO_FREE double *sampled = calloc(tally->nodes.count + 1, sizeof(*sampled));
+	struct sheet_row *row;
+
+	if (!sampled)
+		return;
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (tally_find(tally, node, MEASURE_CPU_USAGE)->partial &&
+		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			sampled[node] = row->figures[LOAD_FIGURE];
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (tally_find(tally, node, MEASURE_CPU_USAGE)->has_total &&
+		    !tally->nodes.items[node].pid &&
+		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			row->figures[LOAD_FIGURE] = NO_FIGURE;
+	add_measure(rows, tally, MEASURE_CPU_USAGE, LOAD_FIGURE);
+	for (size_t node = 0; node < tally->nodes.count; node++)
+		if (sampled[node] > 0 &&
+		    (row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			row->figures[LOAD_FIGURE] = MAX(row->figures[LOAD_FIGURE], sampled[node]);
+}
+
+static void add_ipc(struct cgroup_rows *rows, const struct tally *tally)
+{
+	struct sheet_row *row;
+
+	if (!has_measure(tally, "cycles", 0) || !has_measure(tally, "instructions", 0))
+		return;
+
+	int figure = sheet_add_heading(rows->sheet, "IPC", FIGURE_RATIO);
+
+	for (size_t node = 0; node < tally->nodes.count; node++) {
+		const struct tally_value *cycles = tally_find(tally, node, "cycles");
+		const struct tally_value *instructions = tally_find(tally, node, "instructions");
+
+		if (!cycles->total || !instructions->has_total || tally->nodes.items[node].pid ||
+		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
+			continue;
+		row->figures[figure] = (double)instructions->total / (double)cycles->total;
+		row->estimates |= (uint32_t)(cycles->scaled || instructions->scaled) << figure;
+	}
+}
+
+static bool is_counter(const struct tally_column *column)
+{
+	return column->flags == 0 && column->unit != CHUNK_UNIT_BYTES;
+}
+
+static void add_counters(struct cgroup_rows *rows, const struct tally *tally)
+{
+	array_for_each(column, &tally->columns) {
+		char title[FIGURE_TITLE_SIZE] = "";
+		struct gauge gauge = { title,
+				       column->unit == CHUNK_UNIT_NANOSECONDS ? FIGURE_LOAD
+									      : FIGURE_RATE,
+				       { column->name } };
+
+		for (size_t i = 0; i < sizeof(title) - 1 && column->name[i]; i++)
+			title[i] = (char)toupper((unsigned char)column->name[i]);
+		if (is_counter(column))
+			add_gauge(rows, tally, &gauge, 0);
+	}
+}
+
+static void add_readings(struct cgroup_rows *rows, const struct tally *tally)
+{
+	add_gauge(rows, tally, &throttling_gauge, 1);
+	for (size_t i = 0; i < LENGTH(leading_gauges); i++)
+		add_gauge(rows, tally, &leading_gauges[i], 0);
+	add_peaks(rows, tally);
+	add_gauge(rows, tally, &cache_gauge, 0);
+	add_ipc(rows, tally);
+	add_counters(rows, tally);
+	for (size_t i = 0; i < LENGTH(trailing_gauges); i++)
+		add_gauge(rows, tally, &trailing_gauges[i], 0);
+}
+
+/* Readings are of whole cgroups, so they say nothing of some of the threads in one. */
+static int read_tally(struct tally *tally, const struct sheet_input *input, struct hc_error *error)
+{
+	struct selection cgroups = *input->selection;
+
+	if (cgroups.pids.count || cgroups.tids.count || cgroups.comms.count)
+		return 0;
+	cgroups.events.count = 0;
+	return tally_build(tally, input->source, &cgroups, error);
+}
+
+static int fill_cgroups(struct sheet *sheet, const struct sheet_input *input,
+			struct hc_error *error)
+{
+	struct cgroup_rows rows = { .sheet = sheet, .common = ROW_NONE };
+	AUTO_CGROUP_WAITS struct cgroup_waits waits = { 0 };
+	AUTO_TALLY struct tally tally = { 0 };
+	bool shows_cpu = input->timed && strcmp(input->event_name, OFF_CPU_EVENT) != 0;
+
+	/* Only history has these, and to look for them in perf.data would read it twice more. */
+	if (input->from_history &&
+	    (cgroup_waits_build(&waits, input->source, input->selection, error) < 0 ||
+	     read_tally(&tally, input, error) < 0))
+		return -1;
+	sheet->subject = "CGROUP";
+	sheet->beside = "CONTAINER";
+	sheet_add_load(sheet, input);
+	add_samples(&rows, input);
+	add_waits(&rows, &waits);
+	add_idle_cgroups(&rows, &tally);
+	/* Readings are a second apart, so samples say more of a shorter window. */
+	if (shows_cpu && sheet->coverage.recorded_ns >= SECOND)
+		use_exact_cpu(&rows, &tally);
+	add_readings(&rows, &tally);
+	cgroup_rows_finish(&rows);
+	return 0;
+}
+
+const struct sheet_kind cgroups_sheet = { "host,cgroup,container,pod", PROFILE_LEAVES,
+					  fill_cgroups };

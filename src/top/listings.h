@@ -1,0 +1,56 @@
+/* The sheet of each kind of screen. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "top/screen_stack.h"
+
+struct sheet_input {
+	struct source *source;
+	const struct selection *selection;
+	const struct trail *trail;
+	bool from_history; /* or from a snapshot of it, as against perf.data */
+	size_t width;      /* for a page of text */
+	/* The selection by the kind's keys, and the event to show: ROW_NONE if it has no samples.
+	 */
+	const struct profile *profile;
+	uint32_t event;
+	const char *event_name;
+	bool timed; /* its periods are nanoseconds */
+};
+
+struct sheet_kind {
+	const char *keys; /* NULL if it needs no profile. The first is always "host". */
+	enum profile_mode mode;
+	/* Fills in a sheet that is empty but for the profile's coverage. */
+	int (*fill)(struct sheet *sheet, const struct sheet_input *input, struct hc_error *error);
+};
+
+extern const struct sheet_kind cgroups_sheet;
+extern const struct sheet_kind processes_sheet;
+extern const struct sheet_kind functions_sheet;
+extern const struct sheet_kind callers_sheet;
+extern const struct sheet_kind why_sheet;
+
+/* What the kinds share. */
+
+static inline bool input_has_row(const struct sheet_input *input, const struct profile_row *row)
+{
+	return profile_context_of(input->profile, row)->event == input->event;
+}
+
+static inline const char *input_text(const struct sheet_input *input, const struct profile_row *row,
+				     size_t key)
+{
+	return profile_text(input->profile, profile_value(input->profile, row, key));
+}
+
+/* A period as a fraction of all that is selected. */
+static inline double input_share(const struct sheet_input *input, uint64_t period)
+{
+	return (double)period /
+	       (double)MAX(input->profile->events.items[input->event].total.period, 1);
+}
+
+/* The heading for how hard something worked: in CPUs, or else in events a second. */
+int sheet_add_load(struct sheet *sheet, const struct sheet_input *input);
+double sheet_load(const struct sheet *sheet, const struct sheet_input *input, uint64_t period);

@@ -1,0 +1,241 @@
+#include "top/load_chart.h"
+
+#include "base/clock.h"
+#include "scan/keys.h"
+#include "scan/loss_effect.h"
+
+/* A chunk may hold samples from this long before its start. */
+#define LATENESS_NS (2 * SECOND)
+
+enum {
+	CELLS_IN_WINDOW = 4 /* at the least */
+};
+
+/* Cells that are being read. They reach the strip only when whole, since it is drawn meanwhile. */
+struct reading {
+	struct strip *strip;
+	const struct source *source;
+	const char *event;
+	bool off_cpu; /* those samples come after all the chunks */
+	int64_t settled_until;
+	size_t first; /* the first that has not reached it */
+	size_t end;
+	struct cell cells[MOST_CELLS];
+};
+
+void strip_forget(struct strip *strip)
+{
+	memset(strip->cells, 0, sizeof(strip->cells));
+}
+
+static void move_to(struct strip *strip, int64_t since, int64_t step_ns, size_t count)
+{
+	struct strip old = *strip;
+
+	*strip = (struct strip){ .since = since, .step_ns = step_ns, .count = count };
+	if (step_ns != old.step_ns || (since - old.since) % step_ns != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		int64_t from = (strip_time(strip, i) - old.since) / step_ns;
+
+		if (from >= 0 && from < (int64_t)old.count)
+			strip->cells[i] = old.cells[from];
+	}
+}
+
+void strip_place(struct strip *strip, const struct window *window, const struct source *source,
+		 bool growing, size_t count)
+{
+	count = MIN(MAX(count, 1), MOST_CELLS);
+
+	struct store_span extent = recorded_extent(source);
+	int64_t step_ns = round_duration_below(window->length_ns / CELLS_IN_WINDOW);
+	int64_t width_ns = step_ns * (int64_t)count;
+
+	if (!growing && extent.until - extent.since <= width_ns) {
+		move_to(strip, extent.since,
+			MAX(extent.until - extent.since - 1, 0) / (int64_t)count + 1, count);
+		return;
+	}
+
+	/* It holds still while the window moves along it. */
+	bool holds = !window->live && step_ns == strip->step_ns && count == strip->count &&
+		     window_since(window) >= strip->since &&
+		     window->until <= strip->since + width_ns;
+	int64_t centred = window->until - window->length_ns / 2 - width_ns / 2;
+	int64_t earliest = round_time(extent.since, step_ns);
+	int64_t end = window->live ? window->until : extent.until;
+	int64_t latest = round_time(end + step_ns - 1, step_ns) - width_ns;
+
+	if (!holds)
+		move_to(strip, MIN(MAX(round_time(centred, step_ns), earliest), latest), step_ns,
+			count);
+}
+
+/* The cell that holds `time`, or the nearest one of those being read. */
+static struct cell *cell_at(struct reading *reading, int64_t time)
+{
+	const struct strip *strip = reading->strip;
+
+	time = MIN(MAX(time, strip->since), strip_time(strip, reading->end) - 1);
+	return &reading->cells[(time - strip->since) / strip->step_ns];
+}
+
+static void hand_over(struct reading *reading, int64_t read_until)
+{
+	struct strip *strip = reading->strip;
+
+	for (; reading->first < reading->end; reading->first++) {
+		struct cell *cell = &reading->cells[reading->first];
+		int64_t until = strip_time(strip, reading->first + 1);
+
+		if (until > read_until)
+			return;
+		cell->known = true;
+		cell->settled = until <= reading->settled_until;
+		cell->recorded_ns = recorded_within(reading->source, until - strip->step_ns, until);
+		strip->cells[reading->first] = *cell;
+	}
+}
+
+static void add_notes(struct reading *reading, const struct chunk *chunk)
+{
+	int64_t since = strip_time(reading->strip, reading->first);
+	int64_t until = strip_time(reading->strip, reading->end);
+
+	array_for_each(mark, &chunk->marks) {
+		struct cell *cell = cell_at(reading, mark->time);
+
+		if (mark->time >= since && mark->time < until && !cell->mark)
+			cell->mark = mark->time;
+	}
+	array_for_each(loss, &chunk->losses) {
+		const char *kind = chunk_text(chunk, loss->kind);
+
+		if (loss->until < since || loss->since >= until ||
+		    strcmp(kind, STORE_ONLY_SUMS) == 0 ||
+		    !loss_costs(kind, reading->off_cpu ? USES_WAITS : USES_SAMPLES))
+			continue;
+		for (struct cell *cell = cell_at(reading, loss->since);
+		     cell <= cell_at(reading, loss->until); cell++)
+			cell->lossy = true;
+	}
+}
+
+static bool is_shown(const struct reading *reading, const struct chunk *chunk, uint32_t event)
+{
+	return strcmp(chunk_text(chunk, chunk->events.items[event].name), reading->event) == 0;
+}
+
+/* Shares a sum among the cells that its minute or hour spans. */
+static void spread(struct reading *reading, const struct chunk *chunk, int64_t since,
+		   uint64_t period)
+{
+	const struct strip *strip = reading->strip;
+	int64_t step_ns = chunk->sum_step_ns;
+	int64_t until = MAX(MIN(since - since % step_ns + step_ns, chunk->until), since + 1);
+
+	for (size_t i = reading->first; i < reading->end; i++) {
+		int64_t shared_ns =
+			MIN(until, strip_time(strip, i + 1)) - MAX(since, strip_time(strip, i));
+
+		if (shared_ns <= 0)
+			continue;
+		reading->cells[i].period +=
+			(uint64_t)((__int128)period * shared_ns / (until - since));
+		reading->cells[i].summed |= step_ns > strip->step_ns;
+	}
+}
+
+/* A sum is dated at its start, so one from before the range may reach into it. */
+static void add_sums(struct reading *reading, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	uint64_t period = 0;
+
+	array_for_each(sum, &chunk->samples) {
+		if (selected->threads[sum->thread] && is_shown(reading, chunk, sum->event))
+			period += sum->period;
+		if (sum == array_last(&chunk->samples) || sum[1].time != sum->time) {
+			spread(reading, chunk, sum->time, period);
+			period = 0;
+		}
+	}
+}
+
+static void add_samples(struct reading *reading, const struct selected *selected)
+{
+	const struct chunk *chunk = selected->chunk;
+	uint32_t last_event = ROW_NONE;
+	bool counts = false;
+
+	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
+		const struct chunk_sample *sample = &chunk->samples.items[row];
+
+		if (sample->event != last_event) {
+			last_event = sample->event;
+			counts = is_shown(reading, chunk, last_event);
+		}
+		if (counts && selected->threads[sample->thread])
+			cell_at(reading, sample->time)->period += sample->period;
+	}
+}
+
+static int add_chunk(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+{
+	struct reading *reading = context;
+	const struct chunk *chunk = selected->chunk;
+
+	(chunk->sum_step_ns ? add_sums : add_samples)(reading, selected);
+	add_notes(reading, chunk);
+	if (!reading->off_cpu)
+		hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
+	return 0;
+}
+
+/* Sums are quick to read, and will do if they are no longer than a cell. */
+static struct source_focus focus_on(const struct strip *strip, const struct selection *run,
+				    bool off_cpu)
+{
+	static const struct keys no_keys;
+
+	if (off_cpu)
+		return (struct source_focus){ run, .step_ns = strip->step_ns,
+					      .zone_ns = -strip->since };
+	return (struct source_focus){ run, &no_keys, round_duration_below(strip->step_ns),
+				      .leaves = true };
+}
+
+int strip_read(struct strip *strip, struct source *source, bool growing,
+	       const struct selection *selection, const char *event, struct hc_error *error)
+{
+	int64_t settled_until = growing ? source_newest(source) - LATENESS_NS : AFTER_ALL_TIME;
+	struct selection run = *selection;
+	bool off_cpu = strcmp(event, OFF_CPU_EVENT) == 0;
+
+	for (size_t first = 0; first < strip->count; first++) {
+		if (strip->cells[first].settled)
+			continue;
+
+		CLEANUP(coverage_free) struct coverage coverage = { 0 };
+		struct reading reading = { .strip = strip,
+					   .source = source,
+					   .event = event,
+					   .off_cpu = off_cpu,
+					   .settled_until = settled_until,
+					   .first = first,
+					   .end = first };
+
+		while (reading.end < strip->count && !strip->cells[reading.end].settled)
+			reading.end++;
+		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
+		run.until = MAX(strip_time(strip, reading.end), run.since);
+		SOURCE_FOCUS(source, focus_on(strip, &run, off_cpu));
+		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
+			 error) < 0)
+			return -1;
+		hand_over(&reading, AFTER_ALL_TIME);
+		first = reading.end;
+	}
+	return 0;
+}

@@ -1,0 +1,46 @@
+/* The timeline: the load in each of a row of equal cells of time. A cell is read once and kept. */
+#pragma once
+
+#include "scan/selection.h"
+#include "top/window.h"
+
+enum {
+	MOST_CELLS = 512
+};
+
+struct cell {
+	bool known;   /* else the rest is zero */
+	bool settled; /* nothing more can arrive in it */
+	bool lossy;
+	bool summed;  /* its load is an average over a longer time */
+	int64_t mark; /* when its first trigger fired, or 0 */
+	int64_t recorded_ns;
+	uint64_t period; /* of all its samples */
+};
+
+/* A zeroed one has no cells. */
+struct strip {
+	int64_t since;
+	int64_t step_ns;
+	size_t count;
+	struct cell cells[MOST_CELLS];
+};
+
+static inline int64_t strip_time(const struct strip *strip, size_t cell)
+{
+	return strip->since + (int64_t)cell * strip->step_ns;
+}
+
+/* Lays out `count` cells so that they show the window. Those that stay keep what they know. */
+void strip_place(struct strip *strip, const struct window *window, const struct source *source,
+		 bool growing, size_t count);
+
+/* For when the selection has changed. */
+void strip_forget(struct strip *strip);
+
+/*
+ * Reads the cells that are not settled, for the samples of `event` in `selection`, whose range
+ * does not count. After a failure, the cells that it got past stay read.
+ */
+int strip_read(struct strip *strip, struct source *source, bool growing,
+	       const struct selection *selection, const char *event, struct hc_error *error);

@@ -1,0 +1,28 @@
+/* A sheet's rows in the order in which they are shown: sorted, searched and folded. */
+#pragma once
+
+#include "top/screen_stack.h"
+
+/* In place of the index of a heading. */
+#define BY_NAME (-1)
+
+struct line {
+	uint32_t row;
+	uint8_t depth;
+	bool has_children;
+	bool folded;
+	uint64_t branches; /* bit N: its ancestor at depth N, or it, has a sibling further down */
+};
+
+/* A zeroed one is empty. */
+struct lineup {
+	ARRAY(struct line) lines;
+	size_t cursor; /* a line, unless there are none */
+	int sort;
+};
+
+/* If the cursor's row has gone, the cursor keeps its line. False when memory runs out. */
+bool lineup_make(struct lineup *lineup, const struct sheet *sheet,
+		 const struct arrangement *arrangement);
+
+void lineup_free(struct lineup *lineup);

@@ -1,0 +1,10 @@
+/* Saving what is in view as a flame graph. */
+#pragma once
+
+#include "base/units.h"
+#include "scan/selection.h"
+#include "scan/source.h"
+
+/* Writes a page in the current directory, over no other file, and gives its name. */
+int keepsake_save(struct source *source, const struct selection *selection, struct short_text *name,
+		  struct hc_error *error);

@@ -1,0 +1,7 @@
+program_sources += files(
+  'condition_check.c',
+  'firing.c',
+  'snapshot_saver.c',
+  'trigger.c',
+  'triggers.c',
+)

@@ -1,0 +1,166 @@
+#include "trigger/triggers.h"
+
+#include <sys/resource.h>
+
+#include "base/own_files.h"
+#include "trigger/trigger.h"
+
+#define LOOK_INTERVAL_NS SECOND
+#define BUSY_INTERVAL_NS (200 * MILLISECOND)
+#define TEMPORARY_FILE TRIGGER_STATE_FILE ".tmp"
+
+static struct trigger *add(struct triggers *triggers, struct trigger_story *story)
+{
+	struct trigger *trigger = array_reserve(&triggers->list, triggers->list.count + 1)
+					  ? trigger_new(story)
+					  : NULL;
+
+	if (trigger)
+		triggers->list.items[triggers->list.count++] = trigger;
+	return trigger;
+}
+
+/* So that a restart neither cuts a cooldown short nor loses a snapshot that was pending. */
+static int recall(struct triggers *triggers, const struct site *site, struct hc_error *error)
+{
+	CLEANUP(trigger_stories_free) trigger_stories stories = { 0 };
+	struct hc_error failure;
+
+	triggers->recalled = true;
+	if (trigger_stories_load(&stories, site->base, &failure) < 0)
+		log_printf(&site->log, "warning: earlier firings are forgotten: %s",
+			   failure.message);
+	array_for_each(story, &stories)
+		if (!add(triggers, story))
+			return error_memory(error);
+	return 0;
+}
+
+static struct trigger *find_or_add(struct triggers *triggers, const char *name)
+{
+	struct trigger_story story = { 0 };
+
+	array_for_each(trigger, &triggers->list)
+		if (strcmp((*trigger)->story.name, name) == 0)
+			return *trigger;
+	snprintf(story.name, sizeof(story.name), "%s", name);
+	return add(triggers, &story);
+}
+
+int triggers_follow(struct triggers *triggers, const struct supervisor *supervisor,
+		    const struct config *config, struct hc_error *error)
+{
+	if (!triggers->recalled && recall(triggers, &supervisor->site, error) < 0)
+		return -1;
+	array_for_each(trigger, &triggers->list)
+		if (!config_find_trigger(config, (*trigger)->story.name))
+			trigger_dismiss(*trigger);
+	array_for_each(rule, &config->triggers) {
+		struct trigger *trigger = find_or_add(triggers, rule->name);
+
+		if (!trigger)
+			return error_memory(error);
+		if (trigger_follow(trigger, rule, error) < 0)
+			return -1;
+	}
+	/* New ones begin to count now. The sentries of the others know that it is too soon to
+	 * judge. */
+	triggers->next_look = 0;
+	return 0;
+}
+
+void triggers_put(const struct triggers *triggers, struct json *json, const char *name,
+		  const char *base)
+{
+	json_begin_array(json, name);
+	array_for_each(trigger, &triggers->list)
+		trigger_story_put(json, &(*trigger)->story, base);
+	json_end_array(json);
+}
+
+static int write_stories(const struct triggers *triggers, const struct site *site,
+			 struct hc_error *error)
+{
+	AUTO_CLOSE int file = own_file_create(site->directory, TEMPORARY_FILE, O_WRONLY);
+	struct json json = { .stream = file < 0 ? NULL : fdopen(file, "w") };
+
+	if (!json.stream)
+		return error_system(error, "cannot write %s/" TEMPORARY_FILE, site->base);
+	take_descriptor(&file);
+	triggers_put(triggers, &json, NULL, site->base);
+
+	bool failed = json_finish(&json, error) < 0 || ferror(json.stream);
+
+	if (fclose(json.stream) != 0 || failed ||
+	    !share_file(site->directory, TEMPORARY_FILE, site->group) ||
+	    renameat(site->directory, TEMPORARY_FILE, site->directory, TRIGGER_STATE_FILE) < 0)
+		return error_system(error, "cannot write %s/" TRIGGER_STATE_FILE, site->base);
+	return 0;
+}
+
+static void write_down(struct triggers *triggers, const struct site *site)
+{
+	struct hc_error failure;
+
+	triggers->unwritten = write_stories(triggers, site, &failure) < 0;
+	if (triggers->unwritten && !triggers->write_failed)
+		log_printf(&site->log, "warning: %s", failure.message);
+	triggers->write_failed = triggers->unwritten;
+}
+
+/* Half of ours, shared equally by the triggers that open counters. */
+static size_t descriptors_for_each(const struct triggers *triggers)
+{
+	struct rlimit limit = { 0 };
+	size_t count = 0;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	array_for_each(trigger, &triggers->list)
+		count += (*trigger)->rule.condition.subject == SUBJECT_EVENT;
+	return limit.rlim_cur / 2 / MAX(count, 1);
+}
+
+uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *supervisor,
+			  uint64_t now)
+{
+	if (now >= triggers->next_look && !supervisor->stopping) {
+		size_t descriptor_limit = descriptors_for_each(triggers);
+
+		array_for_each(trigger, &triggers->list)
+			trigger_look(*trigger, supervisor, descriptor_limit);
+		triggers->next_look = clock_monotonic() + LOOK_INTERVAL_NS;
+	}
+	for (size_t i = triggers->list.count; i-- > 0;) {
+		struct trigger *trigger = triggers->list.items[i];
+
+		trigger_advance(trigger, supervisor, now);
+		triggers->unwritten |= trigger->story_changed || supervisor->stopping;
+		trigger->story_changed = false;
+		if (!trigger->sentry && !trigger_is_busy(trigger)) {
+			trigger_free(trigger);
+			array_remove(&triggers->list, i, 1);
+			triggers->unwritten = true;
+		}
+	}
+	if (triggers->unwritten)
+		write_down(triggers, &supervisor->site);
+
+	uint64_t next = triggers->list.count && !supervisor->stopping ? triggers->next_look : NEVER;
+
+	return triggers_are_busy(triggers) ? MIN(next, now + BUSY_INTERVAL_NS) : next;
+}
+
+bool triggers_are_busy(const struct triggers *triggers)
+{
+	array_for_each(trigger, &triggers->list)
+		if (trigger_is_busy(*trigger))
+			return true;
+	return false;
+}
+
+void triggers_free(struct triggers *triggers)
+{
+	array_for_each(trigger, &triggers->list)
+		trigger_free(*trigger);
+	array_free(&triggers->list);
+}

@@ -1,0 +1,32 @@
+/* Keeps the daemon's triggers in step with the config, and their stories in the base. */
+#pragma once
+
+#include "render/json.h"
+#include "settings/config.h"
+
+struct supervisor;
+
+/* A zeroed one is empty. */
+struct triggers {
+	ARRAY(struct trigger *) list;
+	bool recalled;  /* what earlier daemons wrote down has been read */
+	bool unwritten; /* something has changed since it was */
+	bool write_failed;
+	uint64_t next_look;
+};
+
+int triggers_follow(struct triggers *triggers, const struct supervisor *supervisor,
+		    const struct config *config, struct hc_error *error);
+
+/* Does what is due, and returns when to call it again if no signal or answer comes first. */
+uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *supervisor,
+			  uint64_t now);
+
+/* Whether a snapshot or a signal is still to be seen to. Stopping waits for that. */
+bool triggers_are_busy(const struct triggers *triggers);
+
+/* Their stories, as an array. */
+void triggers_put(const struct triggers *triggers, struct json *json, const char *name,
+		  const char *base);
+
+void triggers_free(struct triggers *triggers);

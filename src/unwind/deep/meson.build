@@ -1,0 +1,4 @@
+program_sources += files(
+  'deep_stacks.c',
+  'stack_ring.c',
+)

@@ -1,1 +1,0 @@
-unit_tests = ['backward', 'cursor', 'decode', 'losses', 'map', 'open', 'stream', 'syntax']

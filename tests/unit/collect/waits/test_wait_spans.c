@@ -1,0 +1,102 @@
+#include "collect/waits/wait_spans.h"
+
+#include "unit/unit.h"
+
+enum {
+	CROWD = 10,
+	QUIET = 20,
+	THREADS = 3000,
+	SECONDS = 60,
+};
+
+struct totals {
+	uint64_t ns[QUIET + 1]; /* by cgroup */
+	uint64_t rows;
+	uint64_t listed_late;
+};
+
+static void add_entry(const struct wait_entry *entry, void *context)
+{
+	struct totals *totals = context;
+	uint64_t *ns = &totals->ns[entry->self.cgroup];
+
+	totals->rows++;
+	assert_true(entry->self.cgroup == CROWD || entry->kind == ENTRY_SPAN);
+	if (entry->kind == ENTRY_TIME)
+		*ns += entry->tally.brief;
+	else if (entry->kind == ENTRY_SUM)
+		*ns += entry->sum.total;
+	else if (entry->until)
+		*ns += entry->until - entry->since - entry->earlier;
+	else
+		totals->listed_late += entry->earlier > 0;
+}
+
+static void check_loss(uint64_t service, const char *kind UNUSED, uint64_t count,
+		       uint64_t since UNUSED, uint64_t until UNUSED, void *context UNUSED)
+{
+	assert_true(!count || service == CROWD);
+}
+
+static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+{
+	return (struct wait_home){ party->cgroup, party->cgroup, true };
+}
+
+/* Thread 0 is alone in its service. One in ten of the others sleeps until the end. */
+static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(void **state UNUSED)
+{
+	static struct wait_span *spans[THREADS];
+	static uint64_t ends[THREADS];
+	struct totals totals = { 0 };
+	struct totals expected = { 0 };
+	struct wait_books books = { { add_entry, check_loss, home_of, &totals, NULL },
+				    .threshold = MILLISECOND,
+				    .period = SECOND };
+	const uint64_t last = SECONDS * SECOND;
+	uint64_t seed = 1;
+
+	while (books.period <= last) {
+		books.closing = books.period;
+		books.period += SECOND;
+		for (int32_t index = 0; index < THREADS; index++) {
+			if (spans[index] && ends[index] < books.period) {
+				spans[index]->end = ends[index];
+				wait_span_end(&books, TAKE(spans[index]), false);
+			} else if (!spans[index] && books.period < last) {
+				struct wait_thread thread = {
+					.since = books.period - 1 - random_below(&seed, SECOND),
+					.tid = index + 1,
+					.self = { index ? CROWD : QUIET, .pid = 1 },
+				};
+
+				ends[index] =
+					index % 10 == 9
+						? last
+						: books.period + random_below(&seed, 8 * SECOND);
+				ends[index] = MIN(ends[index], last);
+				expected.ns[thread.self.cgroup] += ends[index] - thread.since;
+				spans[index] = wait_span_begin(&books, &thread);
+			}
+		}
+		wait_spans_close(&books);
+		wait_books_close(&books, thread_cpu_ns());
+	}
+	assert_int_equal(totals.ns[CROWD], expected.ns[CROWD]);
+	assert_int_equal(totals.ns[QUIET], expected.ns[QUIET]);
+	assert_in_range(totals.rows, 1, 350 * SECONDS);
+	assert_true(totals.listed_late > 0);
+	assert_int_equal(books.unlisted.count, 0);
+	wait_spans_free(&books);
+	wait_books_free(&books);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,1 +1,0 @@
-unit_tests = ['address', 'batch', 'kills', 'shipper']

@@ -1,4 +1,0 @@
-unit_tests = ['containers']
-unit_tests += ['cgroup_pattern']
-unit_tests += ['cgroupfs', 'procfs']
-unit_tests += ['resctrl']

@@ -1,1 +1,0 @@
-unit_tests = ['cgroups', 'service', 'space', 'tasks', 'tracker']

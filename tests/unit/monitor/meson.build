@@ -1,9 +1,0 @@
-unit_tests += [
-  'gauges',
-  'io_count',
-  'tree',
-  'wait_fold',
-  'wait_ledger',
-  'wait_spans',
-]
-unit_tests += ['cache_groups']

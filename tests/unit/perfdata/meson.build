@@ -1,2 +1,0 @@
-unit_tests = ['reader']
-unit_tests += ['annex', 'writer']

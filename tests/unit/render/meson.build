@@ -1,1 +1,0 @@
-unit_tests = ['why', 'pictures', 'answers', 'writers', 'perfdata']

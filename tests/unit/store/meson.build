@@ -1,2 +1,0 @@
-unit_tests = ['age_clock', 'chunk', 'golden', 'outbox', 'plausible', 'segment', 'summary', 'writer']
-unit_tests += ['reserve']
