@@ -4,6 +4,6 @@
 #include <stdint.h>
 
 /* The first member of its owner's struct. */
-struct watcher {
-	void (*tell)(struct watcher *watcher, uint64_t done, uint64_t total);
+struct progress_listener {
+	void (*tell)(struct progress_listener *progress_listener, uint64_t done, uint64_t total);
 };

@@ -1,109 +1,110 @@
 #include "base/timed_worker.h"
 
-struct siding {
-	struct worker *worker; /* NULL if the siding is free */
+struct hung_thread {
+	struct worker *worker; /* NULL if the hung thread is free */
 	uint64_t resource;
 	bool was_reported;
 };
 
-struct lane {
-	struct lane_options options;
+struct timed_worker {
+	struct timed_worker_options options;
 	struct worker *worker;
-	struct siding sidings[LANE_MOST_ASIDE];
+	struct hung_thread sidings[TIMED_WORKER_MOST_ASIDE];
 };
 
-struct lane *lane_new(const struct lane_options *options, struct hc_error *error)
+struct timed_worker *timed_worker_new(const struct timed_worker_options *options,
+				      struct hc_error *error)
 {
-	AUTO_FREE struct lane *lane = malloc(sizeof(*lane));
+	AUTO_FREE struct timed_worker *timed = malloc(sizeof(*timed));
 
-	if (!lane) {
+	if (!timed) {
 		error_memory(error);
 		return NULL;
 	}
-	*lane = (struct lane){ *options,
-			       .worker = worker_new(options->name, options->capacity, error) };
-	return lane->worker ? TAKE(lane) : NULL;
+	*timed = (struct timed_worker){ *options, .worker = worker_new(options->name,
+								       options->capacity, error) };
+	return timed->worker ? TAKE(timed) : NULL;
 }
 
-bool lane_free(struct lane *lane)
+bool timed_worker_free(struct timed_worker *timed)
 {
-	if (!lane)
+	if (!timed)
 		return true;
 
-	bool ended = worker_free_unless_stuck(lane->worker);
+	bool ended = worker_free_unless_stuck(timed->worker);
 
-	for (size_t i = 0; i < LANE_MOST_ASIDE; i++)
-		ended &= worker_free_unless_stuck(lane->sidings[i].worker);
-	free(lane);
+	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++)
+		ended &= worker_free_unless_stuck(timed->sidings[i].worker);
+	free(timed);
 	return ended;
 }
 
 /* One slow job may be slow for reasons of its own. Two say that their resource is. */
-static struct worker *find_queue(const struct lane *lane, uint64_t resource)
+static struct worker *find_queue(const struct timed_worker *timed, uint64_t resource)
 {
 	unsigned found = 0;
 
-	for (size_t i = 0; i < LANE_MOST_ASIDE; i++)
-		if (lane->sidings[i].worker && lane->sidings[i].resource == resource &&
+	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++)
+		if (timed->sidings[i].worker && timed->sidings[i].resource == resource &&
 		    ++found == 2)
-			return lane->sidings[i].worker;
+			return timed->sidings[i].worker;
 	return NULL;
 }
 
-bool lane_submit(struct lane *lane, struct job *job)
+bool timed_worker_submit(struct timed_worker *timed, struct job *job)
 {
-	struct worker *queue = find_queue(lane, lane->options.resource_of(job));
+	struct worker *queue = find_queue(timed, timed->options.resource_of(job));
 
 	if (!queue)
-		return worker_submit(lane->worker, job);
-	return worker_held(queue) <= LANE_MOST_BEHIND && worker_submit(queue, job);
+		return worker_submit(timed->worker, job);
+	return worker_held(queue) <= TIMED_WORKER_MOST_BEHIND && worker_submit(queue, job);
 }
 
-static void set_aside_if_slow(struct lane *lane, struct siding *siding)
+static void set_aside_if_slow(struct timed_worker *timed, struct hung_thread *hung)
 {
-	const struct lane_options *options = &lane->options;
-	const struct job *slow = worker_slow_job(lane->worker, options->patience_ns);
+	const struct timed_worker_options *options = &timed->options;
+	const struct job *slow = worker_slow_job(timed->worker, options->patience_ns);
 	struct worker *fresh = slow ? worker_new(options->name, options->capacity, NULL) : NULL;
 
 	if (!fresh)
 		return;
-	*siding = (struct siding){ lane->worker, options->resource_of(slow), false };
-	lane->worker = fresh;
-	for (struct job *next = worker_recall(siding->worker), *job; (job = next);) {
+	*hung = (struct hung_thread){ timed->worker, options->resource_of(slow), false };
+	timed->worker = fresh;
+	for (struct job *next = worker_recall(hung->worker), *job; (job = next);) {
 		next = job->next;
-		if (!lane_submit(lane, job))
+		if (!timed_worker_submit(timed, job))
 			job->finish(job);
 	}
 }
 
-void lane_collect(struct lane *lane)
+void timed_worker_collect(struct timed_worker *timed)
 {
-	struct siding *vacant = NULL;
+	struct hung_thread *vacant = NULL;
 
-	worker_collect(lane->worker);
-	for (struct siding *siding = lane->sidings; siding < lane->sidings + LANE_MOST_ASIDE;
-	     siding++) {
-		if (siding->worker)
-			worker_collect(siding->worker);
-		if (siding->worker && !worker_held(siding->worker))
-			worker_free(TAKE(siding->worker));
-		if (!siding->worker)
-			vacant = siding;
+	worker_collect(timed->worker);
+	for (struct hung_thread *hung = timed->sidings;
+	     hung < timed->sidings + TIMED_WORKER_MOST_ASIDE; hung++) {
+		if (hung->worker)
+			worker_collect(hung->worker);
+		if (hung->worker && !worker_held(hung->worker))
+			worker_free(TAKE(hung->worker));
+		if (!hung->worker)
+			vacant = hung;
 	}
 	if (vacant)
-		set_aside_if_slow(lane, vacant);
+		set_aside_if_slow(timed, vacant);
 }
 
-const struct job *lane_take_stuck(struct lane *lane, uint64_t duration_ns)
+const struct job *timed_worker_take_stuck(struct timed_worker *timed, uint64_t duration_ns)
 {
-	for (size_t i = 0; i < LANE_MOST_ASIDE; i++) {
-		struct siding *siding = &lane->sidings[i];
-		const struct job *job = siding->worker && !siding->was_reported
-						? worker_slow_job(siding->worker, duration_ns)
+	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++) {
+		struct hung_thread *hung = &timed->sidings[i];
+		const struct job *job = hung->worker && !hung->was_reported
+						? worker_slow_job(hung->worker, duration_ns)
 						: NULL;
 
 		if (job) {
-			siding->was_reported = true;
+			hung->was_reported = true;
 			return job;
 		}
 	}

@@ -7,11 +7,12 @@
 #include "base/worker.h"
 
 enum {
-	LANE_MOST_ASIDE = 8, /* after that, the next job that hangs does hold up the lane */
-	LANE_MOST_BEHIND = 16,
+	TIMED_WORKER_MOST_ASIDE =
+		8, /* after that, the next job that hangs does hold up the timed worker */
+	TIMED_WORKER_MOST_BEHIND = 16,
 };
 
-struct lane_options {
+struct timed_worker_options {
 	const char *name; /* borrowed */
 	size_t capacity;
 	uint64_t patience_ns;
@@ -20,16 +21,17 @@ struct lane_options {
 	uint64_t (*resource_of)(const struct job *job);
 };
 
-struct lane *lane_new(const struct lane_options *options, struct hc_error *error);
+struct timed_worker *timed_worker_new(const struct timed_worker_options *options,
+				      struct hc_error *error);
 
 /* As worker_free_unless_stuck(), for each thread. */
-bool lane_free(struct lane *lane);
+bool timed_worker_free(struct timed_worker *timed);
 
 /* False when there is no room; the job is then still the caller's. */
-bool lane_submit(struct lane *lane, struct job *job);
+bool timed_worker_submit(struct timed_worker *timed, struct job *job);
 
 /* Finishes the jobs that have run, and any that lost their place in a change of threads. */
-void lane_collect(struct lane *lane);
+void timed_worker_collect(struct timed_worker *timed);
 
 /* A job that has been aside for `duration_ns` and was not returned before, or NULL. Borrowed. */
-const struct job *lane_take_stuck(struct lane *lane, uint64_t duration_ns);
+const struct job *timed_worker_take_stuck(struct timed_worker *timed, uint64_t duration_ns);

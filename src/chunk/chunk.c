@@ -10,7 +10,7 @@ struct chunk *chunk_new(void)
 	if (!chunk)
 		return NULL;
 	for (size_t index = 0; index < schema_table_count; index++) {
-		const struct table *table = &schema_tables[index];
+		const struct table_schema *table = &schema_tables[index];
 
 		*table_rows(table, chunk) = row_set_make(table->row_size, table->key_size);
 	}
@@ -61,10 +61,10 @@ chunk_string chunk_add_string(struct chunk *chunk, const char *text)
 	return number_or_fail(chunk, string_pool_intern(&chunk->strings, text, strlen(text)));
 }
 
-static bool supersedes(const struct table *table, const struct column *column, const void *kept,
-		       const void *later)
+static bool supersedes(const struct table_schema *table, const struct column *column,
+		       const void *kept, const void *later)
 {
-	const struct column *subject = table_find_column(table, column->goes_with);
+	const struct column *subject = schema_find_column(table, column->goes_with);
 
 	if (subject && (column_get(subject, later) || column_get(subject, kept)))
 		return column_get(subject, later) != 0;
@@ -72,7 +72,7 @@ static bool supersedes(const struct table *table, const struct column *column, c
 }
 
 /* Takes what a later row with the same key knows. */
-static void update_row(const struct table *table, void *kept, const void *later)
+static void update_row(const struct table_schema *table, void *kept, const void *later)
 {
 	for (size_t index = 0; index < table->column_count; index++) {
 		const struct column *column = &table->columns[index];
@@ -92,9 +92,9 @@ static uint32_t append_row(struct row_set *set, const void *row)
 	return set->count - 1;
 }
 
-static const struct table *describe(const struct chunk *chunk, const struct row_set *table)
+static const struct table_schema *describe(const struct chunk *chunk, const struct row_set *table)
 {
-	const struct table *described = schema_tables;
+	const struct table_schema *described = schema_tables;
 
 	while (table_rows(described, chunk) != table)
 		described++;

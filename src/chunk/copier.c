@@ -18,7 +18,7 @@ bool copier_begin(struct copier *copier)
 {
 	bool made = make_slots(copier, TABLE_STRINGS, string_pool_count(&copier->from->strings), 1);
 
-	for (const struct table *table = schema_tables;
+	for (const struct table_schema *table = schema_tables;
 	     made && table < schema_tables + schema_table_count; table++)
 		made = make_slots(copier, table->tag, table_rows(table, copier->from)->count,
 				  table->first_row) &&
@@ -36,7 +36,8 @@ void copier_free(struct copier *copier)
 	array_free(&copier->pending);
 }
 
-static void translate(struct copier *copier, const struct table *table, const void *row, void *copy)
+static void translate(struct copier *copier, const struct table_schema *table, const void *row,
+		      void *copy)
 {
 	for (const struct column *column = table->columns;
 	     column < table->columns + table->column_count; column++) {
@@ -49,7 +50,7 @@ static void translate(struct copier *copier, const struct table *table, const vo
 	}
 }
 
-static uint32_t add_row(struct copier *copier, const struct table *table, const void *row)
+static uint32_t add_row(struct copier *copier, const struct table_schema *table, const void *row)
 {
 	translate(copier, table, row, copier->scratch[table->tag]);
 	return chunk_add_row(copier->to, table_rows(table, copier->to),
@@ -62,7 +63,7 @@ uint32_t copier_add(struct copier *copier, enum table_tag tag, const void *row)
 }
 
 /* The row of its own table that a row refers to, as a stack does to its caller; or 0. */
-static uint32_t parent_of(const struct table *table, const void *row)
+static uint32_t parent_of(const struct table_schema *table, const void *row)
 {
 	for (size_t index = 0; index < table->column_count; index++)
 		if (table->columns[index].refers_to == table->tag)
@@ -71,7 +72,7 @@ static uint32_t parent_of(const struct table *table, const void *row)
 }
 
 /* Parents come first, and without recursion, since a file can chain a million of them. */
-static void copy_row(struct copier *copier, const struct table *table, uint32_t row)
+static void copy_row(struct copier *copier, const struct table_schema *table, uint32_t row)
 {
 	const struct row_set *rows = table_rows(table, copier->from);
 	uint32_t *copies = copier->copies[table->tag];
@@ -104,7 +105,7 @@ uint32_t copier_copy(struct copier *copier, enum table_tag tag, uint32_t row)
 
 void copier_copy_all(struct copier *copier, enum table_tag tag)
 {
-	const struct table *table = schema_find_table(tag);
+	const struct table_schema *table = schema_find_table(tag);
 
 	for (uint32_t row = table->first_row; row < table_rows(table, copier->from)->count; row++)
 		if (*copier_slot(copier, tag, row) == ROW_NONE)

@@ -213,7 +213,7 @@ static const struct column readings[] = {
 	ROWS(name), .key_size = offsetof(ROW(name), last_of_key) + \
 				sizeof((ROW(name)){ 0 }.last_of_key)
 
-const struct table schema_tables[] = {
+const struct table_schema schema_tables[] = {
 	{ TABLE_EVENTS, KEYED(events, base_period), .first_row = 1 },
 	{ TABLE_BINARIES, KEYED(binaries, bias), .first_row = 1 },
 	{ TABLE_FRAMES, KEYED(frames, line), .first_row = 1 },
@@ -239,14 +239,14 @@ const struct table schema_tables[] = {
 
 const size_t schema_table_count = LENGTH(schema_tables);
 
-const struct table schema_head = {
+const struct table_schema schema_head = {
 	.tag = TABLE_HEAD,
 	.row_size = sizeof(struct chunk),
 	.columns = head,
 	.column_count = LENGTH(head),
 };
 
-const struct table *schema_find_table(uint64_t tag)
+const struct table_schema *schema_find_table(uint64_t tag)
 {
 	for (size_t index = 0; index < schema_table_count; index++)
 		if (schema_tables[index].tag == tag)
@@ -254,7 +254,7 @@ const struct table *schema_find_table(uint64_t tag)
 	return NULL;
 }
 
-const struct column *table_find_column(const struct table *table, uint64_t tag)
+const struct column *schema_find_column(const struct table_schema *table, uint64_t tag)
 {
 	for (size_t index = 0; index < table->column_count; index++)
 		if (table->columns[index].tag == tag)
@@ -268,8 +268,8 @@ static uint32_t count_of(const struct chunk *chunk, enum table_tag tag)
 				    : table_rows(schema_find_table(tag), chunk)->count;
 }
 
-static bool check_table(const struct chunk *chunk, const struct table *table, const char *rows,
-			uint32_t count)
+static bool check_table(const struct chunk *chunk, const struct table_schema *table,
+			const char *rows, uint32_t count)
 {
 	for (size_t index = 0; index < table->column_count; index++) {
 		const struct column *column = &table->columns[index];
@@ -302,8 +302,8 @@ size_t schema_weigh(const struct chunk *chunk)
 {
 	size_t bytes = chunk->strings.bytes.count + chunk->strings.ends.count * sizeof(uint32_t);
 
-	for (const struct table *table = schema_tables; table < schema_tables + schema_table_count;
-	     table++)
+	for (const struct table_schema *table = schema_tables;
+	     table < schema_tables + schema_table_count; table++)
 		bytes += table_rows(table, chunk)->count * table->row_size;
 	return bytes;
 }

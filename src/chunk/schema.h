@@ -56,7 +56,7 @@ struct column {
 	uint8_t goes_with;        /* the tag of a column that this one qualifies */
 };
 
-struct table {
+struct table_schema {
 	enum table_tag tag;
 	size_t offset; /* of its row_set in a chunk */
 	size_t row_size;
@@ -67,15 +67,15 @@ struct table {
 };
 
 /* Each comes after those that it refers to. */
-extern const struct table schema_tables[];
+extern const struct table_schema schema_tables[];
 extern const size_t schema_table_count;
 
 /* The chunk's own fields, as a table whose only row is the struct chunk. */
-extern const struct table schema_head;
+extern const struct table_schema schema_head;
 
 /* NULL for a tag that this version does not know. */
-const struct table *schema_find_table(uint64_t tag);
-const struct column *table_find_column(const struct table *table, uint64_t tag);
+const struct table_schema *schema_find_table(uint64_t tag);
+const struct column *schema_find_column(const struct table_schema *table, uint64_t tag);
 
 /* Whether every reference in the chunk leads to a string or a row. */
 bool schema_check(const struct chunk *chunk);
@@ -84,7 +84,8 @@ bool schema_check(const struct chunk *chunk);
 size_t schema_weigh(const struct chunk *chunk);
 
 /* As strchr() does, this leaves it to the caller not to change what it was given as const. */
-static inline struct row_set *table_rows(const struct table *table, const struct chunk *chunk)
+static inline struct row_set *table_rows(const struct table_schema *table,
+					 const struct chunk *chunk)
 {
 	return (struct row_set *)((char *)chunk + table->offset);
 }

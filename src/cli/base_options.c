@@ -42,7 +42,8 @@ static bool begins_command_with_place(const char *text)
 	return false;
 }
 
-const struct hc_error *place_complete_advice(const struct place *place, struct hc_error *advice)
+const struct hc_error *base_options_complete_advice(const struct place *place,
+						    struct hc_error *advice)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	bool in_command = false;

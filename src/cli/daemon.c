@@ -57,7 +57,7 @@ static int fail(const struct invocation *invocation, struct hc_error *error)
 	AUTO_BUFFER struct buffer visible = { 0 };
 
 	if (!invocation->place.as_perf)
-		return cli_fail(place_complete_advice(&invocation->place, error));
+		return cli_fail(base_options_complete_advice(&invocation->place, error));
 	text_put_visible(&visible, error->message);
 	fprintf(stderr, "failed: %s\n", buffer_text(&visible));
 	return PERF_EXIT_FAILURE;
@@ -70,7 +70,8 @@ static void warn_each_line(const struct invocation *invocation, const char *line
 
 		if (end - lines < (ptrdiff_t)sizeof(line.message)) {
 			error_set(&line, 0, "%.*s", (int)(end - lines), lines);
-			cli_warn("%s", place_complete_advice(&invocation->place, &line)->message);
+			cli_warn("%s",
+				 base_options_complete_advice(&invocation->place, &line)->message);
 		} else {
 			cli_warn("%.*s", (int)(end - lines), lines);
 		}

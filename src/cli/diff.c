@@ -179,7 +179,7 @@ static int draw(const struct picture *picture, const struct build_changes *chang
 			flame_text(&flame, flame.events.items[0].name),
 			flame_text(&flame, flame.events.items[before->cells.items[0].event].name));
 	diff_print_builds(changes, "hindcast: ", stderr);
-	return picture_draw(picture, &flame, &output, subject);
+	return flame_output_draw(picture, &flame, &output, subject);
 }
 
 static int print(struct comparison *comparison, const struct build_changes *changes,

@@ -27,15 +27,15 @@ static bool tell_of(const struct coverage *coverage, const char *kind, const cha
 /* A disk that is read-only takes no word of it, so only the daemon knows. */
 static void ask_daemon(const struct question *question)
 {
-	CLEANUP(vitals_free) struct vitals vitals = { 0 };
+	CLEANUP(daemon_status_free) struct daemon_status status = { 0 };
 	struct hc_error ignored;
 	char base[PATH_MAX];
 
 	if (!question->input && question->selection.until > source_newest(question->source) &&
 	    base_locate(question->config, question->base, base, &ignored) == 0 &&
-	    vitals_fetch(&vitals, base, &ignored) == 0 && vitals.write_failure[0])
+	    daemon_status_fetch(&status, base, &ignored) == 0 && status.write_failure[0])
 		cli_warn("history is not being written, and its last %s waits in memory: %s",
-			 duration_format(vitals.arrears.held_ns).text, vitals.write_failure);
+			 duration_format(status.unwritten.held_ns).text, status.write_failure);
 }
 
 void question_blame_disk(const struct question *question)

@@ -10,7 +10,7 @@ static void list_names(const char *what, const struct string_pool *names)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	mismatch_put_names(names, &line);
+	selector_hint_put_names(names, &line);
 	if (line.size)
 		cli_warn("%s: %s", what, buffer_text(&line));
 }
@@ -24,11 +24,11 @@ static void put_blame(const struct question *question, const char *things, struc
 	for (enum selector selector = 0; selector < SELECTOR_COUNT; selector++) {
 		AUTO_BUFFER struct buffer line = { 0 };
 
-		if (mismatch_describe(selectors, &question->inventory, selector, &line)) {
+		if (selector_hint_describe(selectors, &question->inventory, selector, &line)) {
 			buffer_printf(lines, "%s%c", buffer_text(&line), '\0');
 		} else if (selectors->typed[selector].count) {
 			buffer_printf(&given, "%s", given.size ? " and " : "");
-			mismatch_put_selector(selectors, selector, &given);
+			selector_hint_put_selector(selectors, selector, &given);
 		}
 	}
 	if (!lines->size && given.size)
@@ -70,7 +70,7 @@ static int explain_no_host(struct question *question, const char *things)
 		return cli_fail(&error);
 	for (uint32_t host = 1; host < string_pool_count(&all->hosts); host++)
 		inventory_note(inventory, SELECTOR_HOST, string_pool_get(&all->hosts, host));
-	mismatch_describe(&question->selectors, inventory, SELECTOR_HOST, &line);
+	selector_hint_describe(&question->selectors, inventory, SELECTOR_HOST, &line);
 	cli_warn("no %s: %s", things, buffer_text(&line));
 	return EXIT_SUCCESS;
 }
@@ -148,7 +148,8 @@ void question_find_mismatch(struct question *question, struct hc_error *notice)
 	    !question->inventory.in_range)
 		return;
 	for (enum selector selector = 0; selector < SELECTOR_COUNT && !line.size; selector++)
-		if (mismatch_describe(&question->selectors, &question->inventory, selector, &line))
+		if (selector_hint_describe(&question->selectors, &question->inventory, selector,
+					   &line))
 			error_set(notice, ENOENT, "%s", buffer_text(&line));
 }
 

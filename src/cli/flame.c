@@ -30,7 +30,7 @@ static int draw(struct question *question, const struct picture *picture)
 	if (output_open(&output, picture->path, question->input, &error) < 0 ||
 	    flame_build(&flame, question->source, &question->selection, &error) < 0)
 		return cli_fail(&error);
-	return picture_draw(picture, &flame, &output, question);
+	return flame_output_draw(picture, &flame, &output, question);
 }
 
 int command_flame(int argc, char **argv)

@@ -35,8 +35,8 @@ static void mention_other_events(const struct flame *flame)
 		}
 }
 
-int picture_draw(const struct picture *picture, const struct flame *flame, struct output *output,
-		 struct question *question)
+int flame_output_draw(const struct picture *picture, const struct flame *flame,
+		      struct output *output, struct question *question)
 {
 	struct flame drawn = *flame;
 	struct hc_error mismatch = { 0 };

@@ -14,5 +14,5 @@ struct picture {
 option_setter option_picture;
 
 /* Draws into `output`, finishes that, and says what the picture holds. Returns an exit status. */
-int picture_draw(const struct picture *picture, const struct flame *flame, struct output *output,
-		 struct question *question);
+int flame_output_draw(const struct picture *picture, const struct flame *flame,
+		      struct output *output, struct question *question);

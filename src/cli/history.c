@@ -91,12 +91,13 @@ static void reloads_ask(struct reloads *reloads)
 	history_output_ack(reloads->output);
 }
 
-static int reloads_start(struct reloads *reloads, const struct inbox *inbox, struct hc_error *error)
+static int reloads_start(struct reloads *reloads, const struct commands *commands,
+			 struct hc_error *error)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 
 	if ((reloads->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0 ||
-	    epoll_ctl(inbox->either, EPOLL_CTL_ADD, reloads->ready, &readable) < 0)
+	    epoll_ctl(commands->either, EPOLL_CTL_ADD, reloads->ready, &readable) < 0)
 		return error_system(error, "cannot wait for reloads");
 	reloads->worker = worker_new("hindcast-reload", MOST_RELOADS, error);
 	return reloads->worker ? 0 : -1;
@@ -110,17 +111,18 @@ static void reloads_close(struct reloads *reloads)
 }
 
 /* Answers one command. False when it is time to stop. */
-static bool answer(struct inbox *inbox, struct history *history, struct history_output *output,
-		   struct reloads *reloads, const struct history_settings *settings)
+static bool answer(struct commands *commands, struct history *history,
+		   struct history_output *output, struct reloads *reloads,
+		   const struct history_settings *settings)
 {
 	struct signalfd_siginfo ending;
 	struct control_command command;
-	struct alarm alarm;
+	struct trigger_notice notice;
 
-	if (read(inbox->signals, &ending, sizeof(ending)) > 0)
+	if (read(commands->signals, &ending, sizeof(ending)) > 0)
 		return false;
 	worker_collect(reloads->worker);
-	if (!control_next(&inbox->control, &command) || command.verb == CONTROL_UNKNOWN)
+	if (!control_next(&commands->control, &command) || command.verb == CONTROL_UNKNOWN)
 		return true;
 	if (command.verb == CONTROL_COPY) {
 		history_output_refuse_copy(output, command.argument);
@@ -134,8 +136,9 @@ static bool answer(struct inbox *inbox, struct history *history, struct history_
 		reloads_ask(reloads);
 		return true;
 	}
-	if (command.verb == CONTROL_ALARM && alarm_parse(&alarm, command.argument))
-		history_hear_alarm(history, &alarm);
+	if (command.verb == CONTROL_TRIGGER_NOTICE &&
+	    trigger_notice_parse(&notice, command.argument))
+		history_hear_trigger_notice(history, &notice);
 	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
 		history_output_note("history is always on: it takes only ping, evlist and stop",
 				    output);
@@ -146,14 +149,14 @@ static bool answer(struct inbox *inbox, struct history *history, struct history_
 static int keep_history(const struct place *place, const struct history_settings *settings,
 			struct hc_error *error)
 {
-	CLEANUP(inbox_close) struct inbox inbox = INBOX_CLOSED;
+	CLEANUP(commands_close) struct commands commands = COMMANDS_CLOSED;
 	struct history_options recording = history_settings_options(settings);
 	/* The session of a daemon that was killed may still be sealing the store. */
 	AUTO_CLOSE int turn UNUSED = lock_file_await(AT_FDCWD);
 	CLEANUP(history_output_close) struct history_output output;
 	char path[STORE_PATH_SIZE];
 
-	history_output_open(&output, &inbox.control);
+	history_output_open(&output, &commands.control);
 	recording.resctrl = place->resctrl;
 	/* The daemon has checked the way to its base, but a name on that way may have changed
 	 * since. */
@@ -163,7 +166,7 @@ static int keep_history(const struct place *place, const struct history_settings
 	recording.notify = history_output_note;
 	recording.publish = history_output_publish;
 	recording.context = &output;
-	if (store_locate(place->base, path, error) < 0 || inbox_open(&inbox, error) < 0)
+	if (store_locate(place->base, path, error) < 0 || commands_open(&commands, error) < 0)
 		return -1;
 
 	struct history *history = monitor_settings_read(&recording.monitors, error) < 0
@@ -175,10 +178,11 @@ static int keep_history(const struct place *place, const struct history_settings
 		return -1;
 
 	CLEANUP(reloads_close) struct reloads reloads = { NULL, -1, history, &output };
-	int result = history_output_start(&output, error) ?: reloads_start(&reloads, &inbox, error);
+	int result =
+		history_output_start(&output, error) ?: reloads_start(&reloads, &commands, error);
 
-	while (result == 0 && (result = history_run(history, inbox.either, error)) == 0)
-		if (!answer(&inbox, history, &output, &reloads, settings))
+	while (result == 0 && (result = history_run(history, commands.either, error)) == 0)
+		if (!answer(&commands, history, &output, &reloads, settings))
 			return history_stop(history, error);
 	history_stop(history, &(struct hc_error){ 0 });
 	return -1;

@@ -21,7 +21,7 @@ struct line {
 };
 
 struct indexing {
-	struct watcher watcher;
+	struct progress_listener progress_listener;
 	struct line line;
 };
 
@@ -81,9 +81,10 @@ static void erase(struct line *line)
 	line->shown = false;
 }
 
-static void show_indexing(struct watcher *watcher, uint64_t done, uint64_t total)
+static void show_indexing(struct progress_listener *progress_listener, uint64_t done,
+			  uint64_t total)
 {
-	struct line *line = &((struct indexing *)watcher)->line;
+	struct line *line = &((struct indexing *)progress_listener)->line;
 
 	if (is_due(line))
 		show(line, "indexing", (double)done / (double)MAX(total, 1), "");
@@ -92,7 +93,8 @@ static void show_indexing(struct watcher *watcher, uint64_t done, uint64_t total
 struct source *progress_open(const char *path, uint64_t started, struct hc_error *error)
 {
 	struct indexing indexing = { { show_indexing }, { .next_time = started + SILENCE_NS } };
-	struct source *source = source_open(path, can_show() ? &indexing.watcher : NULL, error);
+	struct source *source =
+		source_open(path, can_show() ? &indexing.progress_listener : NULL, error);
 
 	erase(&indexing.line);
 	return source;

@@ -35,7 +35,7 @@ int command_ps(int argc, char **argv)
 	AUTO_QUESTION struct question question = { .without_debug_info = true,
 						   .live.code = LIVE_NO_CODE,
 						   .with_progress = true };
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
@@ -52,7 +52,7 @@ int command_ps(int argc, char **argv)
 
 	if (status != EXIT_SUCCESS)
 		return status;
-	if (lives_build(&lives, question.source, &question.selection, &error) < 0)
+	if (task_list_build(&lives, question.source, &question.selection, &error) < 0)
 		return cli_fail(&error);
 
 	int result = settings.json ? ps_print_json(&lives, settings.limit, stdout, &error)

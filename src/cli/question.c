@@ -144,7 +144,7 @@ static int settle_range(struct question *question, int64_t now, struct hc_error 
 const struct hc_error *question_complete_advice(const struct question *question,
 						struct hc_error *advice)
 {
-	return place_complete_advice(
+	return base_options_complete_advice(
 		&(struct place){ .config = question->config, .base = question->base }, advice);
 }
 

@@ -112,6 +112,6 @@ void question_find_mismatch(struct question *question, struct hc_error *notice);
 /* The chief cause, for an answer that travels without standard error. It may lie in `notice`. */
 const char *question_why_no_samples(struct question *question, struct hc_error *notice);
 
-/* As place_complete_advice(). */
+/* As base_options_complete_advice(). */
 const struct hc_error *question_complete_advice(const struct question *question,
 						struct hc_error *advice);

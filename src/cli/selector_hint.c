@@ -21,7 +21,7 @@ static const struct {
 	[SELECTOR_TID] = { "tid", "thread" },
 };
 
-void mismatch_put_names(const struct string_pool *names, struct buffer *line)
+void selector_hint_put_names(const struct string_pool *names, struct buffer *line)
 {
 	uint32_t count = string_pool_count(names) - 1;
 	const char *last = "";
@@ -44,8 +44,8 @@ void mismatch_put_names(const struct string_pool *names, struct buffer *line)
 			      count - NAMES_SHOWN);
 }
 
-void mismatch_put_selector(const struct selectors *selectors, enum selector selector,
-			   struct buffer *line)
+void selector_hint_put_selector(const struct selectors *selectors, enum selector selector,
+				struct buffer *line)
 {
 	const struct patterns *typed = &selectors->typed[selector];
 
@@ -120,17 +120,17 @@ static void put_near_values(const struct inventory *inventory, enum selector sel
 	if (put_other_selector(patterns, inventory, selector, line) || nearest.count)
 		return;
 	buffer_printf(line, string_pool_count(names) > 1 ? "; there are: " : "; there are none");
-	mismatch_put_names(names, line);
+	selector_hint_put_names(names, line);
 }
 
-bool mismatch_describe(const struct selectors *selectors, const struct inventory *inventory,
-		       enum selector selector, struct buffer *line)
+bool selector_hint_describe(const struct selectors *selectors, const struct inventory *inventory,
+			    enum selector selector, struct buffer *line)
 {
 	bool is_measure = selector == SELECTOR_EVENT && inventory->of_readings;
 
 	if (!selectors->typed[selector].count || inventory->matched[selector])
 		return false;
-	mismatch_put_selector(selectors, selector, line);
+	selector_hint_put_selector(selectors, selector, line);
 	buffer_printf(line, " matches no %s in this range",
 		      is_measure ? "measure" : words[selector].thing);
 	if (selector < SELECTOR_PID)

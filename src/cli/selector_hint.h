@@ -6,12 +6,12 @@
 #include "scan/selectors.h"
 
 /* Appends one sentence if that selector was given and matched nothing, and says whether it did. */
-bool mismatch_describe(const struct selectors *selectors, const struct inventory *inventory,
-		       enum selector selector, struct buffer *line);
+bool selector_hint_describe(const struct selectors *selectors, const struct inventory *inventory,
+			    enum selector selector, struct buffer *line);
 
 /* Appends a selector as it was given: "--comm 'a' or 'b'". */
-void mismatch_put_selector(const struct selectors *selectors, enum selector selector,
-			   struct buffer *line);
+void selector_hint_put_selector(const struct selectors *selectors, enum selector selector,
+				struct buffer *line);
 
 /* Appends the first few, and how many more there are. */
-void mismatch_put_names(const struct string_pool *names, struct buffer *line);
+void selector_hint_put_names(const struct string_pool *names, struct buffer *line);

@@ -18,24 +18,25 @@ static const struct option_spec options[] = {
 
 static void answer(struct service_process *process)
 {
-	struct inbox *inbox = &process->inbox;
+	struct commands *commands = &process->commands;
 	struct signalfd_siginfo ending;
 	struct control_command command;
 
-	process->told_to_stop |= read(inbox->signals, &ending, sizeof(ending)) > 0;
-	while (control_next(&inbox->control, &command)) {
+	process->told_to_stop |= read(commands->signals, &ending, sizeof(ending)) > 0;
+	while (control_next(&commands->control, &command)) {
 		process->told_to_stop |= command.verb == CONTROL_STOP;
 		if (command.verb == CONTROL_STOP || command.verb == CONTROL_PING)
-			control_ack(&inbox->control);
+			control_ack(&commands->control);
 	}
 }
 
 bool service_wait(struct service_process *process, int timeout_ms)
 {
 	int64_t deadline = clock_read(CLOCK_MONOTONIC) + timeout_ms * MILLISECOND;
-	struct pollfd inbox = { .fd = process->inbox.either, .events = POLLIN };
+	struct pollfd commands = { .fd = process->commands.either, .events = POLLIN };
 
-	for (int left_ms = timeout_ms; !process->told_to_stop && poll(&inbox, 1, left_ms) != 0;) {
+	for (int left_ms = timeout_ms;
+	     !process->told_to_stop && poll(&commands, 1, left_ms) != 0;) {
 		answer(process);
 		if (timeout_ms >= 0)
 			left_ms =
@@ -54,11 +55,11 @@ static int run(struct service_process *process, service_body *body, struct hc_er
 		return error_system(error, "cannot take the file " LOCK_FILE " in its directory");
 	signal(SIGPIPE, SIG_IGN);
 
-	bool is_ready =
-		inbox_open(&process->inbox, error) == 0 && privileges_shed(directory, error) == 0;
+	bool is_ready = commands_open(&process->commands, error) == 0 &&
+			privileges_shed(directory, error) == 0;
 	int result = is_ready ? body(process, error) : -1;
 
-	inbox_close(&process->inbox);
+	commands_close(&process->commands);
 	lock_file_release(directory, &lock);
 	return result;
 }
@@ -71,7 +72,7 @@ int service_main(const struct service *service, service_body *body, int argc, ch
 		.description = "A process of the daemon's. `hindcast daemon start` runs it.\n",
 		.most_operands = INT_MAX,
 	};
-	struct service_process process = { .inbox = INBOX_CLOSED };
+	struct service_process process = { .commands = COMMANDS_CLOSED };
 	const struct option_group groups[] = { { "Options", options, &process.base }, { 0 } };
 	struct hc_error error;
 

@@ -14,7 +14,7 @@
 struct service_process {
 	const char *base;
 	struct service_settings settings;
-	struct inbox inbox;
+	struct commands commands;
 	bool told_to_stop;
 };
 

@@ -77,7 +77,7 @@ static const struct option_spec live_options[] = {
 	  "count these from now until Ctrl-C" },
 	{ "cache", 0, NULL, option_flag, FIELD(cache),
 	  "cache occupancy and bandwidth of each --cgroup" },
-	{ "resctrl", 0, "DIR", option_text, FIELD(counting.station.resctrl),
+	{ "resctrl", 0, "DIR", option_text, FIELD(counting.monitoring.resctrl),
 	  "where that is mounted, for --cache" },
 	{ "duration", 'd', "DURATION", option_duration, FIELD(counting.duration_ns),
 	  "stop after this long" },
@@ -176,7 +176,7 @@ static bool make_rules(struct settings *settings)
 	if (wants_tree)
 		selection->pids.count = 0;
 	if (!settings->events[0] && !settings->cache)
-		settings->counting.station.scope =
+		settings->counting.monitoring.scope =
 			selection->cgroups.count == 1 ? selection->cgroups.items[0] : "/";
 	settings->counting.names_containers = by_label;
 	return made;
@@ -215,7 +215,7 @@ static int show_live(struct settings *settings)
 	if (check_live(settings) != EXIT_SUCCESS)
 		return EXIT_USAGE;
 	question->selection.until = AFTER_ALL_TIME;
-	counting->station.notify = warn;
+	counting->monitoring.notify = warn;
 	counting->spare_output = settings->json;
 	if (!make_rules(settings))
 		error_memory(&error);
@@ -245,7 +245,7 @@ static int show(struct settings *settings)
 		return cli_misuse("stat counts cgroups and whole processes; for %s, see `hindcast "
 				  "report`",
 				  selection->tids.count ? "--tid" : "--comm");
-	if (counting->station.resctrl && !settings->cache)
+	if (counting->monitoring.resctrl && !settings->cache)
 		return cli_misuse("--resctrl is for --cache; add that, or leave it out");
 	selection->levels = settings->depth < UINT_MAX ? (unsigned)settings->depth + 1 : 0;
 	return settings->events[0] || settings->cache || counting->duration_ns || counting->command

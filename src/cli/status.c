@@ -52,7 +52,7 @@ int command_status(int argc, char **argv)
 	    health_assess(&health, base, since, &error) < 0)
 		return cli_fail(&error);
 	array_for_each(problem, &health.problems)
-		place_complete_advice(&invocation.place, problem);
+		base_options_complete_advice(&invocation.place, problem);
 	if ((invocation.json ? health_print_json : health_print)(&health, stdout, &error) < 0)
 		return cli_fail(&error);
 	return health.problems.count ? EXIT_FAILURE : EXIT_SUCCESS;

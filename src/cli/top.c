@@ -41,22 +41,23 @@ static bool names_a_time(const struct question *question)
 /* A daemon that cannot be asked, like another user's, is taken to keep history. */
 static bool is_being_recorded(const char *base)
 {
-	CLEANUP(vitals_free) struct vitals vitals = { 0 };
+	CLEANUP(daemon_status_free) struct daemon_status status = { 0 };
 	struct hc_error error;
 
-	if (vitals_fetch(&vitals, base, &error) == 0)
-		return vitals.max_size > 0;
+	if (daemon_status_fetch(&status, base, &error) == 0)
+		return status.max_size > 0;
 	return error.code != ENOENT && error.code != ECONNREFUSED;
 }
 
-static int check_stopgap(void *stopgap, struct hc_error *error)
+static int check_temporary_history(void *temporary, struct hc_error *error)
 {
-	return stopgap_check(stopgap, error) < 0 ? error_prefix(error, "Not recording") : 0;
+	return temporary_history_check(temporary, error) < 0 ? error_prefix(error, "Not recording")
+							     : 0;
 }
 
 /* Returns an exit status. The `earlier` history, if there is one, comes first on the timeline. */
 static int record_and_open(struct question *question, const char *event, struct source **earlier,
-			   struct stopgap *stopgap, struct top_options *options)
+			   struct temporary_history *temporary, struct top_options *options)
 {
 	const struct patterns *scope = &question->selection.cgroups;
 	struct hc_error error;
@@ -64,17 +65,18 @@ static int record_and_open(struct question *question, const char *event, struct 
 	if (scope->count > 1)
 		return cli_misuse(
 			"recording by itself, top takes one --cgroup; give one path or glob");
-	if (stopgap_start(stopgap, scope->count ? scope->items[0] : NULL, event, &error) < 0) {
+	if (temporary_history_start(temporary, scope->count ? scope->items[0] : NULL, event,
+				    &error) < 0) {
 		error_prefix(&error, "%s",
 			     event ? "-e" : "no daemon is running, and top cannot record");
 		options->notice = error;
 		return *earlier ? question_open(question) : cli_fail(&error);
 	}
 	options->origin = "own recording";
-	options->check = check_stopgap;
-	options->context = stopgap;
+	options->check = check_temporary_history;
+	options->context = temporary;
 	question->config = NULL;
-	question->base = stopgap->base;
+	question->base = temporary->base;
 
 	int status = question_open(question);
 
@@ -84,8 +86,8 @@ static int record_and_open(struct question *question, const char *event, struct 
 	return status;
 }
 
-static int open_source(struct question *question, const char *event, struct stopgap *stopgap,
-		       struct top_options *options)
+static int open_source(struct question *question, const char *event,
+		       struct temporary_history *temporary, struct top_options *options)
 {
 	AUTO_SOURCE struct source *earlier = NULL;
 	char base[PATH_MAX];
@@ -97,7 +99,7 @@ static int open_source(struct question *question, const char *event, struct stop
 		return cli_misuse(
 			"-e records from now on, so it takes no other source and no time");
 	if (event)
-		return record_and_open(question, event, &earlier, stopgap, options);
+		return record_and_open(question, event, &earlier, temporary, options);
 	if (question->input || names_a_time(question))
 		return question_open(question);
 	if (base_locate(question->config, question->base, base, &error) < 0)
@@ -106,7 +108,7 @@ static int open_source(struct question *question, const char *event, struct stop
 		return question_open(question);
 	if (store_locate(base, path, &error) == 0)
 		earlier = store_source_open(path, &error);
-	return record_and_open(question, NULL, &earlier, stopgap, options);
+	return record_and_open(question, NULL, &earlier, temporary, options);
 }
 
 /* `length_ns` is that of a --window without a time, or 0. */
@@ -125,7 +127,7 @@ static struct window first_window(const struct question *question, int64_t lengt
 
 int command_top(int argc, char **argv)
 {
-	AUTO_STOPGAP struct stopgap stopgap = { 0 };
+	AUTO_TEMPORARY_HISTORY struct temporary_history temporary = { 0 };
 	AUTO_QUESTION struct question question = { 0 };
 	const char *event = NULL;
 	const struct option_group groups[] = {
@@ -156,7 +158,7 @@ int command_top(int argc, char **argv)
 	/* top adds debug info itself, to the screens that show functions. */
 	question.without_debug_info = question.without_containers = true;
 
-	int status = open_source(&question, event, &stopgap, &options);
+	int status = open_source(&question, event, &temporary, &options);
 
 	if (status != EXIT_SUCCESS)
 		return status;

@@ -36,7 +36,7 @@ int command_why(int argc, char **argv)
 	AUTO_QUESTION struct question question = { .without_containers = true,
 						   .with_progress = true,
 						   .debug.waits = true };
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
 		QUESTION_OPTION_GROUPS(&question),
@@ -54,17 +54,17 @@ int command_why(int argc, char **argv)
 
 	if (status != EXIT_SUCCESS)
 		return status;
-	if (explanation_build(&explanation, question.source, &question.selection, &error) < 0)
+	if (breakdown_build(&breakdown, question.source, &question.selection, &error) < 0)
 		return cli_fail(&error);
 
-	int result = settings.json ? why_print_json(&explanation, settings.limit, stdout, &error)
-				   : why_print(&explanation, settings.limit, terminal_width(stdout),
+	int result = settings.json ? why_print_json(&breakdown, settings.limit, stdout, &error)
+				   : why_print(&breakdown, settings.limit, terminal_width(stdout),
 					       stdout, &error);
 
 	if (result < 0)
 		return cli_fail(&error);
-	if (settings.json && why_waits_are_missing(&explanation))
-		cli_warn("%s", why_waits_are_missing(&explanation));
-	return explanation_is_empty(&explanation) ? question_explain_nothing(&question, "waits")
-						  : EXIT_SUCCESS;
+	if (settings.json && why_waits_are_missing(&breakdown))
+		cli_warn("%s", why_waits_are_missing(&breakdown));
+	return breakdown_is_empty(&breakdown) ? question_explain_nothing(&question, "waits")
+					      : EXIT_SUCCESS;
 }

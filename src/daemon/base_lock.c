@@ -15,7 +15,7 @@ static int refuse(const char *action, const char *base, struct hc_error *error)
 			 code == EACCES ? "; run as root, or choose another with --base" : "");
 }
 
-int claim_directory(const char *base, bool as_perf, struct hc_error *error)
+int base_lock_directory(const char *base, bool as_perf, struct hc_error *error)
 {
 	AUTO_CHECKED_PATH struct checked_path end = CHECKED_PATH_CLOSED;
 
@@ -41,7 +41,7 @@ int claim_directory(const char *base, bool as_perf, struct hc_error *error)
 	return refuse("open", base, error);
 }
 
-int claim_lock(int directory, const char *base, bool as_perf, struct hc_error *error)
+int base_lock_take(int directory, const char *base, bool as_perf, struct hc_error *error)
 {
 	pid_t holder = 0;
 	int file = lock_file_take(directory, F_SETLK, SHARED_FILE_MODE, &holder);

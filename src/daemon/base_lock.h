@@ -6,10 +6,10 @@
 #include "base/error.h"
 
 /* Opens the base. A missing one is made, with its parents, except under perf's rules. */
-int claim_directory(const char *base, bool as_perf, struct hc_error *error);
+int base_lock_directory(const char *base, bool as_perf, struct hc_error *error);
 
 /*
  * Takes the lock that perf's daemon takes, writes this process's id in it, and returns the
  * descriptor that holds it. A child does not inherit the lock.
  */
-int claim_lock(int directory, const char *base, bool as_perf, struct hc_error *error);
+int base_lock_take(int directory, const char *base, bool as_perf, struct hc_error *error);

@@ -72,12 +72,12 @@ static int reopen_log(struct site *site, int directory, struct hc_error *error)
 /* The descriptor of the base keeps its number, since others have borrowed it. */
 static int reclaim(struct base_repair *repair, struct site *site, struct hc_error *error)
 {
-	AUTO_CLOSE int directory = claim_directory(site->base, repair->as_perf, error);
+	AUTO_CLOSE int directory = base_lock_directory(site->base, repair->as_perf, error);
 
 	if (directory < 0 || reopen_log(site, directory, error) < 0)
 		return -1;
 	if (file_has_lost_name(repair->lock, directory, LOCK_FILE)) {
-		int lock = claim_lock(directory, site->base, repair->as_perf, error);
+		int lock = base_lock_take(directory, site->base, repair->as_perf, error);
 
 		if (lock < 0)
 			return -1;
@@ -110,8 +110,8 @@ int base_repair_advance(struct base_repair *repair, struct supervisor *superviso
 	const char *damage = find_damage(repair, supervisor, server);
 	struct hc_error cause;
 
-	if (repair->presence < 0)
-		repair->presence = presence_announce(site->base);
+	if (repair->marker < 0)
+		repair->marker = daemon_marker_announce(site->base);
 	repair->damaged_since = damage ? repair->damaged_since ?: now : 0;
 	if (!damage ||
 	    (now - repair->damaged_since < REMOVAL_TIME_NS && !has_foreign_lock(repair, site)))

@@ -6,7 +6,7 @@
 struct base_repair {
 	bool as_perf;
 	int lock;
-	int presence;
+	int marker;
 	uint64_t damaged_since; /* on the monotonic clock; 0 while all is there */
 };
 

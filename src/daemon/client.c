@@ -81,7 +81,7 @@ static int find_socket(const char *base, struct hc_error *error)
 	int code = errno;
 
 	for (int waited_ms = 0; file < 0 && code == ENOENT && waited_ms < REPAIR_PATIENCE_MS &&
-				presence_is_announced(base);
+				daemon_marker_is_announced(base);
 	     waited_ms += GLANCE_MS) {
 		poll(NULL, 0, GLANCE_MS);
 		file = checked_open(path, O_PATH | O_NOFOLLOW, error);

@@ -11,9 +11,9 @@
 
 struct handler {
 	enum request_kind kind;
-	void (*begin)(struct exchange *exchange, struct supervisor *supervisor);
-	/* Called whenever no errand is left, until it returns true. NULL if `begin` does all. */
-	bool (*finish)(struct exchange *exchange, struct supervisor *supervisor);
+	void (*begin)(struct client_request *pending, struct supervisor *supervisor);
+	/* Called whenever no call is left, until it returns true. NULL if `begin` does all. */
+	bool (*finish)(struct client_request *pending, struct supervisor *supervisor);
 };
 
 PRINTF(2) static void put_line(struct buffer *text, const char *format, ...)
@@ -40,134 +40,135 @@ static bool is_chosen(const struct session *session, const char *name)
 	       (is_all(name) || strncasecmp(name, session->plan.name, REQUEST_NAME_SIZE - 1) == 0);
 }
 
-static void add_errands(struct exchange *exchange, const struct supervisor *supervisor,
-			const char *name, bool is_dump)
+static void add_calls(struct client_request *pending, const struct supervisor *supervisor,
+		      const char *name, bool is_dump)
 {
 	array_for_each(each, &supervisor->sessions) {
 		const struct session *session = *each;
 
 		if (!is_chosen(session, name) || (is_all(name) && session->state == SESSION_ENDED))
 			continue;
-		if (!array_append(&exchange->errands,
-				  errand_make(session, is_dump, exchange->since)))
-			exchange->reply.failed = true;
+		if (!array_append(&pending->calls,
+				  session_call_make(session, is_dump, pending->since)))
+			pending->reply.failed = true;
 	}
 }
 
-static void list(struct exchange *exchange, struct supervisor *supervisor)
+static void list(struct client_request *pending, struct supervisor *supervisor)
 {
-	listing_put(supervisor, exchange->request.list.verbose > 0,
-		    exchange->request.list.separator, &exchange->reply);
+	listing_put(supervisor, pending->request.list.verbose > 0, pending->request.list.separator,
+		    &pending->reply);
 }
 
 /* Two signals may merge, or overtake a `stop`. The same request through the FIFO does neither. */
-static void signal_sessions(struct exchange *exchange, struct supervisor *supervisor)
+static void signal_sessions(struct client_request *pending, struct supervisor *supervisor)
 {
-	if (exchange->request.signal.number != SIGUSR2)
+	if (pending->request.signal.number != SIGUSR2)
 		return;
 	array_for_each(each, &supervisor->sessions) {
 		struct session *session = *each;
 
-		if (is_chosen(session, exchange->request.signal.session) &&
-		    session_is_up(session) && !session->plan.is_history &&
-		    channel_send(&session->channel, "dump", exchange->since + MINUTE))
-			put_line(&exchange->reply, "signal %d sent to session '%s [%d]'", SIGUSR2,
+		if (is_chosen(session, pending->request.signal.session) && session_is_up(session) &&
+		    !session->plan.is_history &&
+		    channel_send(&session->channel, "dump", pending->since + MINUTE))
+			put_line(&pending->reply, "signal %d sent to session '%s [%d]'", SIGUSR2,
 				 session->plan.name, session->pid);
 	}
 }
 
-static void stop(struct exchange *exchange UNUSED, struct supervisor *supervisor)
+static void stop(struct client_request *pending UNUSED, struct supervisor *supervisor)
 {
 	supervisor_stop(supervisor, "a client asked");
 }
 
-static bool wait_for_exit(struct exchange *exchange UNUSED, struct supervisor *supervisor UNUSED)
+static bool wait_for_exit(struct client_request *pending UNUSED,
+			  struct supervisor *supervisor UNUSED)
 {
 	return false;
 }
 
-static void ping(struct exchange *exchange, struct supervisor *supervisor)
+static void ping(struct client_request *pending, struct supervisor *supervisor)
 {
-	add_errands(exchange, supervisor, exchange->request.ping.session, false);
+	add_calls(pending, supervisor, pending->request.ping.session, false);
 }
 
-static bool report_pings(struct exchange *exchange, struct supervisor *supervisor UNUSED)
+static bool report_pings(struct client_request *pending, struct supervisor *supervisor UNUSED)
 {
-	const char *name = exchange->request.ping.session;
+	const char *name = pending->request.ping.session;
 
-	array_for_each(errand, &exchange->errands)
-		put_line(&exchange->reply, "%-4s %s", errand->state == ERRAND_DONE ? "OK" : "FAIL",
-			 errand->session);
-	if (exchange->errands.count == 0 && !is_all(name))
-		put_line(&exchange->reply, "FAIL %.*s (not found)", REQUEST_NAME_SIZE - 1, name);
+	array_for_each(call, &pending->calls)
+		put_line(&pending->reply, "%-4s %s",
+			 call->state == SESSION_CALL_DONE ? "OK" : "FAIL", call->session);
+	if (pending->calls.count == 0 && !is_all(name))
+		put_line(&pending->reply, "FAIL %.*s (not found)", REQUEST_NAME_SIZE - 1, name);
 	return true;
 }
 
-static void status(struct exchange *exchange, struct supervisor *supervisor)
+static void status(struct client_request *pending, struct supervisor *supervisor)
 {
-	vitals_put(supervisor, &exchange->reply);
+	daemon_status_put(supervisor, &pending->reply);
 }
 
-static void reload(struct exchange *exchange, struct supervisor *supervisor)
+static void reload(struct client_request *pending, struct supervisor *supervisor)
 {
 	AUTO_CONFIG struct config config = { 0 };
 	struct hc_error error;
 
-	exchange->failed = supervisor_reload(supervisor, &config, &error) < 0;
+	pending->failed = supervisor_reload(supervisor, &config, &error) < 0;
 	for (const char *warning = NULL; (warning = config_next_warning(&config, warning));)
-		put_line(&exchange->remarks, "%s", warning);
-	if (exchange->failed)
-		put_line(&exchange->remarks, "%s", error.message);
+		put_line(&pending->remarks, "%s", warning);
+	if (pending->failed)
+		put_line(&pending->remarks, "%s", error.message);
 }
 
-static bool report_reload(struct exchange *exchange, struct supervisor *supervisor)
+static bool report_reload(struct client_request *pending, struct supervisor *supervisor)
 {
-	if (exchange->failed)
+	if (pending->failed)
 		return true;
 	if (!supervisor_is_settled(supervisor) &&
-	    clock_monotonic() - exchange->since < RELOAD_PATIENCE_NS)
+	    clock_monotonic() - pending->since < RELOAD_PATIENCE_NS)
 		return false;
 	array_for_each(session, &supervisor->sessions)
 		if ((*session)->state == SESSION_FAILED) {
-			put_line(&exchange->remarks,
+			put_line(&pending->remarks,
 				 "the config is in force, but session %s has failed: %s",
 				 (*session)->plan.name, (*session)->reason.message);
-			exchange->failed = true;
+			pending->failed = true;
 		}
 	return true;
 }
 
-static void dump(struct exchange *exchange, struct supervisor *supervisor)
+static void dump(struct client_request *pending, struct supervisor *supervisor)
 {
-	add_errands(exchange, supervisor, exchange->request.ours.session, true);
+	add_calls(pending, supervisor, pending->request.ours.session, true);
 }
 
-static bool report_dumps(struct exchange *exchange, struct supervisor *supervisor)
+static bool report_dumps(struct client_request *pending, struct supervisor *supervisor)
 {
-	const char *name = exchange->request.ours.session;
+	const char *name = pending->request.ours.session;
 	size_t done = 0;
 
-	array_for_each(errand, &exchange->errands) {
-		if (errand->state != ERRAND_DONE)
+	array_for_each(call, &pending->calls) {
+		if (call->state != SESSION_CALL_DONE)
 			continue;
 		done++;
-		if (errand->outcome[0] == '/')
-			put_line(&exchange->reply, "%s", errand->outcome);
+		if (call->outcome[0] == '/')
+			put_line(&pending->reply, "%s", call->outcome);
 		else
-			put_line(&exchange->reply, "%s/session-%s/%s", supervisor->site.base,
-				 errand->session, errand->outcome);
+			put_line(&pending->reply, "%s/session-%s/%s", supervisor->site.base,
+				 call->session, call->outcome);
 	}
-	array_for_each(errand, &exchange->errands)
-		if (errand->state == ERRAND_FAILED || done == 0)
-			put_line(&exchange->remarks, "no dump from session %s: %s", errand->session,
-				 errand->outcome);
-	if (exchange->errands.count == 0 && is_all(name))
-		put_line(&exchange->remarks, "no session is running; see `hindcast status`");
-	else if (exchange->errands.count == 0)
-		put_line(&exchange->remarks,
+	array_for_each(call, &pending->calls)
+		if (call->state == SESSION_CALL_FAILED || done == 0)
+			put_line(&pending->remarks, "no dump from session %s: %s", call->session,
+				 call->outcome);
+	if (pending->calls.count == 0 && is_all(name))
+		put_line(&pending->remarks, "no session is running; see `hindcast status`");
+	else if (pending->calls.count == 0)
+		put_line(&pending->remarks,
 			 "there is no session %.*s; `hindcast daemon` lists them",
 			 REQUEST_NAME_SIZE - 1, name);
-	exchange->failed = exchange->remarks.size > 0;
+	pending->failed = pending->remarks.size > 0;
 	return true;
 }
 
@@ -178,13 +179,13 @@ static const struct handler handlers[] = {
 	{ REQUEST_DUMP, dump, report_dumps },
 };
 
-static const struct handler *handler_of(const struct exchange *exchange)
+static const struct handler *handler_of(const struct client_request *pending)
 {
-	const struct request *request = &exchange->request;
+	const struct request *request = &pending->request;
 	bool is_ours = request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
 	int32_t kind = is_ours ? request->ours.kind : request->kind;
 
-	if (exchange->only_looks && kind != REQUEST_LIST && kind != REQUEST_STATUS)
+	if (pending->only_looks && kind != REQUEST_LIST && kind != REQUEST_STATUS)
 		return NULL;
 	for (size_t i = 0; i < LENGTH(handlers); i++)
 		if ((int32_t)handlers[i].kind == kind)
@@ -192,40 +193,40 @@ static const struct handler *handler_of(const struct exchange *exchange)
 	return NULL;
 }
 
-static bool begin(struct exchange *exchange, struct supervisor *supervisor, uint64_t now)
+static bool begin(struct client_request *pending, struct supervisor *supervisor, uint64_t now)
 {
-	exchange->handler = handler_of(exchange);
-	if (!exchange->handler)
+	pending->handler = handler_of(pending);
+	if (!pending->handler)
 		return false;
-	exchange->since = now;
-	if (exchange->handler->kind >= REQUEST_STATUS)
-		buffer_printf(&exchange->reply, "%c", REPLY_DONE);
-	exchange->handler->begin(exchange, supervisor);
+	pending->since = now;
+	if (pending->handler->kind >= REQUEST_STATUS)
+		buffer_printf(&pending->reply, "%c", REPLY_DONE);
+	pending->handler->begin(pending, supervisor);
 	return true;
 }
 
-bool exchange_advance(struct exchange *exchange, struct supervisor *supervisor, uint64_t now)
+bool client_request_advance(struct client_request *pending, struct supervisor *supervisor,
+			    uint64_t now)
 {
 	bool over = true;
 
-	if (!exchange->handler && !begin(exchange, supervisor, now))
+	if (!pending->handler && !begin(pending, supervisor, now))
 		return true;
-	array_for_each(errand, &exchange->errands)
-		over &= errand_advance(errand, supervisor, now);
-	if (!over ||
-	    (exchange->handler->finish && !exchange->handler->finish(exchange, supervisor)))
+	array_for_each(call, &pending->calls)
+		over &= session_call_advance(call, supervisor, now);
+	if (!over || (pending->handler->finish && !pending->handler->finish(pending, supervisor)))
 		return false;
-	if (exchange->handler->kind >= REQUEST_STATUS) {
-		buffer_printf(&exchange->reply, "%c%s", '\0', buffer_text(&exchange->remarks));
-		if (exchange->failed && !exchange->reply.failed)
-			exchange->reply.data[0] = REPLY_FAILED;
+	if (pending->handler->kind >= REQUEST_STATUS) {
+		buffer_printf(&pending->reply, "%c%s", '\0', buffer_text(&pending->remarks));
+		if (pending->failed && !pending->reply.failed)
+			pending->reply.data[0] = REPLY_FAILED;
 	}
 	return true;
 }
 
-void exchange_free(struct exchange *exchange)
+void client_request_free(struct client_request *pending)
 {
-	buffer_free(&exchange->reply);
-	buffer_free(&exchange->remarks);
-	array_free(&exchange->errands);
+	buffer_free(&pending->reply);
+	buffer_free(&pending->remarks);
+	array_free(&pending->calls);
 }

@@ -164,10 +164,11 @@ static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error
 	struct site *site = &supervisor->site;
 
 	daemon->server = SERVER_CLOSED;
-	daemon->repair = (struct base_repair){ as_perf, .presence = -1 };
+	daemon->repair = (struct base_repair){ as_perf, .marker = -1 };
 	if ((daemon->signals = catch_signals(error)) < 0 ||
-	    (site->directory = claim_directory(site->base, as_perf, error)) < 0 ||
-	    (daemon->repair.lock = claim_lock(site->directory, site->base, as_perf, error)) < 0 ||
+	    (site->directory = base_lock_directory(site->base, as_perf, error)) < 0 ||
+	    (daemon->repair.lock = base_lock_take(site->directory, site->base, as_perf, error)) <
+		    0 ||
 	    (daemon->starter >= 0 && leave_terminal(site, error) < 0))
 		return -1;
 	if (server_listen(&daemon->server, site->directory, error) < 0)

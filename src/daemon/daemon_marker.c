@@ -24,7 +24,7 @@ static struct sockaddr_un address_of(const char *base)
 	return address;
 }
 
-int presence_announce(const char *base)
+int daemon_marker_announce(const char *base)
 {
 	struct sockaddr_un address = address_of(base);
 	AUTO_CLOSE int sign = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -35,7 +35,7 @@ int presence_announce(const char *base)
 	return take_descriptor(&sign);
 }
 
-bool presence_is_announced(const char *base)
+bool daemon_marker_is_announced(const char *base)
 {
 	struct sockaddr_un address = address_of(base);
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);

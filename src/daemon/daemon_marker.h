@@ -7,6 +7,6 @@
 #include <stdbool.h>
 
 /* The descriptor that holds the name, or -1 if that is taken. */
-int presence_announce(const char *base);
+int daemon_marker_announce(const char *base);
 
-bool presence_is_announced(const char *base);
+bool daemon_marker_is_announced(const char *base);

@@ -12,7 +12,7 @@ static const char *const state_names[] = {
 	[SESSION_ENDED] = "ended",
 };
 
-static void put_process(struct json *json, const char *name, const struct process_vitals *process)
+static void put_process(struct json *json, const char *name, const struct process_status *process)
 {
 	json_begin_object(json, name);
 	json_put_text(json, "name", process->name);
@@ -29,9 +29,9 @@ static void put_process(struct json *json, const char *name, const struct proces
 }
 
 /* A record session's child is the user's command, which is no cost of ours. */
-static struct process_vitals of_session(const struct session *session)
+static struct process_status of_session(const struct session *session)
 {
-	return (struct process_vitals){
+	return (struct process_status){
 		.name = session->plan.name,
 		.state = state_names[session->state],
 		.reason = session->reason.message,
@@ -52,25 +52,25 @@ static void put_history(struct json *json, const struct session *session,
 	if (!session)
 		return;
 
-	const struct storage_state *state = &session->bulletin.state;
+	const struct storage_state *state = &session->disk_report.state;
 	struct history_options options = history_settings_options(settings);
 
 	json_put_unsigned(json, "max_size", state->max_size ?: settings->max_size);
 	json_put_signed(json, "max_age_ns", settings->max_age_ns);
 	json_put_signed(json, "cpu_budget_ns_per_s",
 			(int64_t)(budget_cpus(&options, options.frequency) * SECOND + 0.5));
-	json_put_unsigned(json, "held_size", state->arrears.held_size);
-	json_put_signed(json, "held_ns", state->arrears.held_ns);
-	json_put_unsigned(json, "dropped_samples", state->arrears.dropped_samples);
-	json_put_signed(json, "disk_is_full", state->arrears.disk.is_full);
-	json_put_unsigned(json, "freed_size", state->arrears.disk.freed.size);
-	json_put_signed(json, "freed_ns", state->arrears.disk.freed.samples_ns);
+	json_put_unsigned(json, "held_size", state->unwritten.held_size);
+	json_put_signed(json, "held_ns", state->unwritten.held_ns);
+	json_put_unsigned(json, "dropped_samples", state->unwritten.dropped_samples);
+	json_put_signed(json, "disk_is_full", state->unwritten.disk.is_full);
+	json_put_unsigned(json, "freed_size", state->unwritten.disk.freed.size);
+	json_put_signed(json, "freed_ns", state->unwritten.disk.freed.samples_ns);
 	json_put_text(json, "write_failure", state->failure.message);
 }
 
 static void put_all(struct json *json, const struct supervisor *supervisor)
 {
-	struct process_vitals daemon = {
+	struct process_status daemon = {
 		.name = "daemon",
 		.state = state_names[supervisor->stopping ? SESSION_STOPPING : SESSION_RUNNING],
 		.pid = getpid(),
@@ -83,7 +83,7 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 	put_process(json, "daemon", &daemon);
 	json_begin_array(json, "sessions");
 	array_for_each(session, &supervisor->sessions) {
-		struct process_vitals process = of_session(*session);
+		struct process_status process = of_session(*session);
 
 		put_process(json, NULL, &process);
 		if ((*session)->plan.is_history && (*session)->wanted)
@@ -97,7 +97,7 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 	json_end_object(json);
 }
 
-void vitals_put(const struct supervisor *supervisor, struct buffer *text)
+void daemon_status_put(const struct supervisor *supervisor, struct buffer *text)
 {
 	AUTO_FREE char *document = NULL;
 	size_t size = 0;
@@ -123,9 +123,9 @@ static int64_t get_number(const struct json_object *object, const char *name)
 	return json_object_get_int64(json_object_object_get(object, name));
 }
 
-static struct process_vitals get_process(const struct json_object *object)
+static struct process_status get_process(const struct json_object *object)
 {
-	return (struct process_vitals){
+	return (struct process_status){
 		.name = get_text(object, "name"),
 		.state = get_text(object, "state"),
 		.reason = get_text(object, "reason"),
@@ -138,43 +138,43 @@ static struct process_vitals get_process(const struct json_object *object)
 	};
 }
 
-int vitals_fetch(struct vitals *vitals, const char *base, struct hc_error *error)
+int daemon_status_fetch(struct daemon_status *status, const char *base, struct hc_error *error)
 {
 	struct request request = request_make(REQUEST_STATUS, "");
 	AUTO_ANSWER struct answer answer = { 0 };
 
 	if (client_ask(base, &request, &answer, error) < 0)
 		return -1;
-	vitals->document = json_tokener_parse(answer.output);
+	status->document = json_tokener_parse(answer.output);
 
-	const struct json_object *sessions = json_object_object_get(vitals->document, "sessions");
+	const struct json_object *sessions = json_object_object_get(status->document, "sessions");
 
 	if (!json_object_is_type(sessions, json_type_array))
 		return error_set(error, EPROTO, "the daemon on %s gave a garbled answer", base);
-	vitals->daemon = get_process(json_object_object_get(vitals->document, "daemon"));
-	vitals->config = get_text(vitals->document, "config");
-	vitals->rejection = get_text(vitals->document, "rejection");
-	vitals->max_size = get_number(vitals->document, "max_size");
-	vitals->max_age_ns = get_number(vitals->document, "max_age_ns");
-	vitals->cpu_budget = (double)get_number(vitals->document, "cpu_budget_ns_per_s") / SECOND;
-	vitals->arrears = (struct arrears){
-		.held_size = (uint64_t)get_number(vitals->document, "held_size"),
-		.held_ns = get_number(vitals->document, "held_ns"),
-		.dropped_samples = (uint64_t)get_number(vitals->document, "dropped_samples"),
-		.disk.is_full = get_number(vitals->document, "disk_is_full") == 1,
-		.disk.freed.size = (uint64_t)get_number(vitals->document, "freed_size"),
-		.disk.freed.samples_ns = get_number(vitals->document, "freed_ns"),
+	status->daemon = get_process(json_object_object_get(status->document, "daemon"));
+	status->config = get_text(status->document, "config");
+	status->rejection = get_text(status->document, "rejection");
+	status->max_size = get_number(status->document, "max_size");
+	status->max_age_ns = get_number(status->document, "max_age_ns");
+	status->cpu_budget = (double)get_number(status->document, "cpu_budget_ns_per_s") / SECOND;
+	status->unwritten = (struct unwritten){
+		.held_size = (uint64_t)get_number(status->document, "held_size"),
+		.held_ns = get_number(status->document, "held_ns"),
+		.dropped_samples = (uint64_t)get_number(status->document, "dropped_samples"),
+		.disk.is_full = get_number(status->document, "disk_is_full") == 1,
+		.disk.freed.size = (uint64_t)get_number(status->document, "freed_size"),
+		.disk.freed.samples_ns = get_number(status->document, "freed_ns"),
 	};
-	vitals->write_failure = get_text(vitals->document, "write_failure");
+	status->write_failure = get_text(status->document, "write_failure");
 	for (size_t i = 0; i < json_object_array_length(sessions); i++)
-		if (!array_append(&vitals->sessions,
+		if (!array_append(&status->sessions,
 				  get_process(json_object_array_get_idx(sessions, i))))
 			return error_memory(error);
 	return 0;
 }
 
-void vitals_free(struct vitals *vitals)
+void daemon_status_free(struct daemon_status *status)
 {
-	array_free(&vitals->sessions);
-	json_object_put(TAKE(vitals->document));
+	array_free(&status->sessions);
+	json_object_put(TAKE(status->document));
 }

@@ -5,7 +5,7 @@
 #include "process/cost.h"
 
 /* The daemon, or one of its sessions. */
-struct process_vitals {
+struct process_status {
 	const char *name;
 	const char *state;  /* starting, running, stopping, failed or ended */
 	const char *reason; /* why it last went down, or "" */
@@ -17,23 +17,23 @@ struct process_vitals {
 	struct cost cost;
 };
 
-/* Strings are never NULL, and live until vitals_free(). */
-struct vitals {
-	struct process_vitals daemon;
-	ARRAY(struct process_vitals) sessions;
+/* Strings are never NULL, and live until daemon_status_free(). */
+struct daemon_status {
+	struct process_status daemon;
+	ARRAY(struct process_status) sessions;
 	const char *config;    /* its path, or "" */
 	const char *rejection; /* why the config on disk is not in force, or "" */
 	int64_t max_size;      /* both are 0 when history is off */
 	int64_t max_age_ns;
 	double cpu_budget; /* where 1 is a whole CPU; 0 if an older daemon has none */
-	struct arrears arrears;
+	struct unwritten unwritten;
 	const char *write_failure; /* why history is not being written, or "" */
 	struct json_object *document;
 };
 
 /* The daemon's side. */
-void vitals_put(const struct supervisor *supervisor, struct buffer *text);
+void daemon_status_put(const struct supervisor *supervisor, struct buffer *text);
 
 /* The client's side: fills in a zeroed struct, or fails as client_ask() does. */
-int vitals_fetch(struct vitals *vitals, const char *base, struct hc_error *error);
-void vitals_free(struct vitals *vitals);
+int daemon_status_fetch(struct daemon_status *status, const char *base, struct hc_error *error);
+void daemon_status_free(struct daemon_status *status);

@@ -36,7 +36,7 @@ void server_close(struct server *server)
 	close_descriptor(&server->listener);
 	close_descriptor(&server->file);
 	array_for_each(client, &server->clients)
-		exchange_free(&client->exchange);
+		client_request_free(&client->pending);
 	array_free(&server->clients);
 }
 
@@ -56,7 +56,7 @@ size_t server_interests(const struct server *server, struct pollfd *interests)
 
 static enum progress take_request(struct client *client, uint64_t now)
 {
-	char *request = (char *)&client->exchange.request;
+	char *request = (char *)&client->pending.request;
 	ssize_t size =
 		read(client->socket, request + client->done, sizeof(struct request) - client->done);
 
@@ -70,9 +70,9 @@ static enum progress take_request(struct client *client, uint64_t now)
 
 static enum progress give_reply(struct client *client, uint64_t now)
 {
-	const struct buffer *reply = &client->exchange.reply;
+	const struct buffer *reply = &client->pending.reply;
 
-	if (!client->exchange.handler || reply->failed)
+	if (!client->pending.handler || reply->failed)
 		return TURNED_AWAY;
 	if (reply->size == 0)
 		return SERVED;
@@ -93,7 +93,7 @@ static enum progress serve(struct client *client, struct supervisor *supervisor,
 	if (client->state == CLIENT_ASKING && take_request(client, now) == TURNED_AWAY)
 		return TURNED_AWAY;
 	if (client->state == CLIENT_WAITING &&
-	    exchange_advance(&client->exchange, supervisor, now)) {
+	    client_request_advance(&client->pending, supervisor, now)) {
 		client->state = CLIENT_READING;
 		client->deadline = now + CLIENT_PATIENCE_NS;
 		client->done = 0;
@@ -107,7 +107,7 @@ static void drop(struct server *server, size_t index, enum progress how)
 
 	server->turned_away += how == TURNED_AWAY;
 	close(client->socket);
-	exchange_free(&client->exchange);
+	client_request_free(&client->pending);
 	array_remove(&server->clients, index, 1);
 }
 
@@ -139,8 +139,8 @@ static void admit(struct server *server, gid_t group, uint64_t now)
 
 	if (client.socket < 0)
 		return;
-	client.exchange.only_looks = !is_root_or_owner(client.socket);
-	if ((client.exchange.only_looks && !sharing_admits_peer(client.socket, group)) ||
+	client.pending.only_looks = !is_root_or_owner(client.socket);
+	if ((client.pending.only_looks && !sharing_admits_peer(client.socket, group)) ||
 	    !make_room(server) || !array_append(&server->clients, client)) {
 		server->turned_away++;
 		close(client.socket);

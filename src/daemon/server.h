@@ -20,7 +20,7 @@ struct client {
 	enum client_state state;
 	uint64_t deadline; /* for sending its request, and again for reading the reply */
 	size_t done;       /* bytes of either */
-	struct exchange exchange;
+	struct client_request pending;
 };
 
 struct server {

@@ -16,8 +16,8 @@ struct debug_finder {
  * is where the binary once was. Both strings may come from anyone.
  */
 int debug_finder_open(struct debug_finder *finder, const char *build_id, const char *path,
-		      uint32_t content, struct debug_survey *survey);
+		      uint32_t content, struct debug_outline *outline);
 
-/* The same for the shared file that the debug file `file`, described by `survey`, refers to. */
+/* The same for the shared file that the debug file `file`, described by `outline`, refers to. */
 int debug_finder_open_shared(struct debug_finder *finder, int file,
-			     const struct debug_survey *survey);
+			     const struct debug_outline *outline);

@@ -18,7 +18,7 @@ struct binary {
 	uint32_t build_id;
 	/* Not part of the key. */
 	bool names_sought;
-	struct table *names; /* or NULL */
+	struct symbol_table *names; /* or NULL */
 	uint32_t last_asked; /* the list of its sites that wait for a look-up; ROW_NONE ends it */
 };
 
@@ -70,7 +70,7 @@ void debug_info_free(struct debug_info *info)
 	if (!info)
 		return;
 	array_for_each(binary, &info->binaries)
-		table_free(binary->names);
+		symbol_table_free(binary->names);
 	row_set_free(&info->binaries.set);
 	row_set_free(&info->sites.set);
 	array_free(&info->frames);
@@ -136,10 +136,10 @@ static void blame(struct trouble *trouble, const struct binary *binary)
 }
 
 static int open_file(struct debug_info *info, const struct binary *binary, uint32_t content,
-		     struct debug_survey *survey)
+		     struct debug_outline *outline)
 {
 	return debug_finder_open(&info->finder, debug_info_text(info, binary->build_id),
-				 debug_info_text(info, binary->path), content, survey);
+				 debug_info_text(info, binary->path), content, outline);
 }
 
 /* The files of a task. Any but the debug file may be -1. */
@@ -161,7 +161,7 @@ static bool open_inputs(struct debug_info *info, const struct binary *binary, bo
 {
 	bool needs_code = binary->placement == PLACED_BY_BINARY;
 	int *files = inputs->files;
-	struct debug_survey survey;
+	struct debug_outline outline;
 
 	memset(inputs, -1, sizeof(*inputs));
 	if (is_full(info)) {
@@ -169,14 +169,14 @@ static bool open_inputs(struct debug_info *info, const struct binary *binary, bo
 		return false;
 	}
 	files[DEBUG_FILE] =
-		open_file(info, binary, for_lines ? DEBUG_HAS_LINES : DEBUG_HAS_SYMBOLS, &survey);
+		open_file(info, binary, for_lines ? DEBUG_HAS_LINES : DEBUG_HAS_SYMBOLS, &outline);
 	if (files[DEBUG_FILE] < 0 && for_lines)
-		files[DEBUG_FILE] = open_file(info, binary, DEBUG_HAS_GO_TABLE, &survey);
+		files[DEBUG_FILE] = open_file(info, binary, DEBUG_HAS_GO_TABLE, &outline);
 	if (files[DEBUG_FILE] >= 0 && for_lines)
 		files[DEBUG_SHARED_FILE] =
-			debug_finder_open_shared(&info->finder, files[DEBUG_FILE], &survey);
+			debug_finder_open_shared(&info->finder, files[DEBUG_FILE], &outline);
 	if (files[DEBUG_FILE] >= 0 && needs_code)
-		files[DEBUG_BINARY_FILE] = open_file(info, binary, DEBUG_HAS_CODE, &survey);
+		files[DEBUG_BINARY_FILE] = open_file(info, binary, DEBUG_HAS_CODE, &outline);
 	if (files[DEBUG_FILE] >= 0 && (!needs_code || files[DEBUG_BINARY_FILE] >= 0))
 		return true;
 	if (for_lines)
@@ -217,7 +217,7 @@ const char *debug_info_name(struct debug_info *info, uint32_t binary, uint64_t o
 						: -1;
 
 		known->names_sought = true;
-		known->names = output < 0 ? NULL : table_map(output);
+		known->names = output < 0 ? NULL : symbol_table_map(output);
 		info->table_bytes += known->names ? known->names->size : 0;
 	}
 	return known->names ? table_symbol(known->names, offset) : "";

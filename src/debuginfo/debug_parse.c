@@ -28,29 +28,29 @@ static uint32_t content_of(const struct elf_file *file)
 }
 
 /* libdw can read this too, but only after it has unpacked all the DWARF. */
-static void read_shared_link(const struct elf_file *file, struct debug_survey *survey)
+static void read_shared_link(const struct elf_file *file, struct debug_outline *outline)
 {
 	struct reader link = elf_file_section(file, ".gnu_debugaltlink").bytes;
 
-	snprintf(survey->shared_path, sizeof(survey->shared_path), "%s", reader_string(&link));
-	build_id_format(survey->shared_build_id, link.next, link.left);
+	snprintf(outline->shared_path, sizeof(outline->shared_path), "%s", reader_string(&link));
+	build_id_format(outline->shared_build_id, link.next, link.left);
 }
 
-bool debug_parse_survey(UNUSED const void *argument, const struct reader *files,
-			UNUSED size_t file_count, struct buffer *output)
+bool debug_parse_outline(UNUSED const void *argument, const struct reader *files,
+			 UNUSED size_t file_count, struct buffer *output)
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
-	struct debug_survey survey = { 0 };
+	struct debug_outline outline = { 0 };
 	GElf_Word checksum;
 
 	if (!elf_file_open(&file, files[0]))
 		return false;
-	survey.content = content_of(&file);
-	content_id_find(&file, survey.build_id);
-	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
+	outline.content = content_of(&file);
+	content_id_find(&file, outline.build_id);
+	snprintf(outline.debug_link, sizeof(outline.debug_link), "%s",
 		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
-	read_shared_link(&file, &survey);
-	buffer_put(output, &survey, sizeof(survey));
+	read_shared_link(&file, &outline);
+	buffer_put(output, &outline, sizeof(outline));
 	return true;
 }
 

@@ -13,7 +13,7 @@ enum debug_content {
 	DEBUG_HAS_GO_TABLE = 8, /* which has lines too, though none of C code */
 };
 
-struct debug_survey {
+struct debug_outline {
 	uint32_t content;
 	char build_id[BUILD_ID_TEXT_SIZE];
 	char debug_link[NAME_MAX + 1];
@@ -22,8 +22,8 @@ struct debug_survey {
 	char shared_path[PATH_MAX];
 };
 
-/* Takes one file. Gives a struct debug_survey. */
-sandbox_task debug_parse_survey;
+/* Takes one file. Gives a struct debug_outline. */
+sandbox_task debug_parse_outline;
 
 /* How the offset of a frame becomes the address that debug info speaks of. */
 struct debug_placement {

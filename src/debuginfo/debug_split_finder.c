@@ -21,9 +21,9 @@ PRINTF(1) static int open_path(const char *format, ...)
 	int length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 
-	AUTO_CLOSE int handle = length < PATH_MAX ? reach_path(path) : -1;
+	AUTO_CLOSE int handle = length < PATH_MAX ? open_process_path(path) : -1;
 
-	return handle < 0 ? -1 : reach_contents(handle);
+	return handle < 0 ? -1 : read_process_file(handle);
 }
 
 int split_finder_open_package(const struct split_places *places)

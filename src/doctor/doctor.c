@@ -87,14 +87,14 @@ static const struct {
 	{ "resctrl", check_resctrl },
 };
 
-int checkup_run(struct checkup *checkup, const struct place *place, struct hc_error *error)
+int doctor_run(struct doctor *doctor, const struct place *place, struct hc_error *error)
 {
 	struct subject subject = { .place = place };
 
-	if (!array_reserve(&checkup->findings, LENGTH(checks)))
+	if (!array_reserve(&doctor->findings, LENGTH(checks)))
 		return error_memory(error);
 	for (size_t i = 0; i < LENGTH(checks); i++) {
-		struct finding *finding = &checkup->findings.items[checkup->findings.count++];
+		struct finding *finding = &doctor->findings.items[doctor->findings.count++];
 
 		*finding = (struct finding){ .check = checks[i].name };
 		checks[i].run(finding, &subject);

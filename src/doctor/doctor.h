@@ -16,9 +16,9 @@ struct finding {
 	char remedy[640]; /* a shell command, or "" where there is none */
 };
 
-struct checkup {
+struct doctor {
 	ARRAY(struct finding) findings;
 };
 
 /* Fills in a zeroed checkup; free it with array_free(&checkup->findings). */
-int checkup_run(struct checkup *checkup, const struct place *place, struct hc_error *error);
+int doctor_run(struct doctor *doctor, const struct place *place, struct hc_error *error);

@@ -154,8 +154,8 @@ static void add_functions(struct walk walk, Dwarf_CFI *cfi, const char *name,
 	rule_map_finish_layer(&builder->rules);
 }
 
-void gather_eh_frame(const struct elf_file *file, const char *name, bool with_rules,
-		     struct table_builder *builder)
+void extract_eh_frame(const struct elf_file *file, const char *name, bool with_rules,
+		      struct table_builder *builder)
 {
 	Dwarf_CFI *cfi =
 		with_rules && elf_file_is_native(file) ? dwarf_getcfi_elf(file->elf) : NULL;
@@ -175,8 +175,8 @@ static void empty_discarded(struct walk walk)
 			memset((uint8_t *)function.bounds + word, 0, word);
 }
 
-void gather_debug_frame(const struct elf_file *file, const struct elf_file *source,
-			const char *name, struct table_builder *builder)
+void extract_debug_frame(const struct elf_file *file, const struct elf_file *source,
+			 const char *name, struct table_builder *builder)
 {
 	AUTO_DWARF_VIEW struct dwarf_view view = { 0 };
 

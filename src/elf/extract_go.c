@@ -34,7 +34,7 @@ static void add_rules(const struct go_module *module, const struct go_function *
 	}
 }
 
-void gather_go(const struct elf_file *file, struct table_builder *builder)
+void extract_go(const struct elf_file *file, struct table_builder *builder)
 {
 	struct go_module module;
 

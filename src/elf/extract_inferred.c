@@ -118,7 +118,7 @@ static bool is_entry(const struct symbol *symbol)
 	       !strstr(symbol->name, ".cold");
 }
 
-void gather_sizes(const struct elf_file *file, struct table_builder *builder)
+void extract_sizes(const struct elf_file *file, struct table_builder *builder)
 {
 	array_for_each(symbol, &builder->symbols)
 		if (symbol->open_ended && elf_file_is_native(file)) {
@@ -131,7 +131,7 @@ void gather_sizes(const struct elf_file *file, struct table_builder *builder)
 		}
 }
 
-void gather_inferred(const struct elf_file *file, struct table_builder *builder)
+void extract_inferred(const struct elf_file *file, struct table_builder *builder)
 {
 	AUTO_CODE_FLOW struct code_flow flow = { 0 };
 	stretch_list framed = { 0 };

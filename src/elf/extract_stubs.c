@@ -86,7 +86,7 @@ static void search_code(const struct elf_file *file, const struct map *slots,
 	}
 }
 
-void gather_stubs(const struct elf_file *file, struct table_builder *builder)
+void extract_stubs(const struct elf_file *file, struct table_builder *builder)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	CLEANUP(map_free) struct map slots = { 0 };

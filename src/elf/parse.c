@@ -13,15 +13,15 @@
 #define MAX_MINI_DEBUG_INFO (256 * MIB)
 #define CODE_PER_RULE_BYTE 32 /* compilers make 5 to 20 */
 
-static void survey_bytes(struct survey *survey, const void *bytes, size_t size)
+static void outline_bytes(struct outline *outline, const void *bytes, size_t size)
 {
-	survey->content = XXH3_64bits_withSeed(bytes, size, survey->content);
-	survey->work += size;
+	outline->content = XXH3_64bits_withSeed(bytes, size, outline->content);
+	outline->work += size;
 }
 
-static void survey_section(struct survey *survey, struct elf_section section)
+static void outline_section(struct outline *outline, struct elf_section section)
 {
-	survey_bytes(survey, section.bytes.next, section.bytes.left);
+	outline_bytes(outline, section.bytes.next, section.bytes.left);
 }
 
 /* Symbols and strings are reached through links, which may lead to a section of any name. */
@@ -31,7 +31,7 @@ static bool is_linkable(const GElf_Shdr *header)
 	       header->sh_type == SHT_STRTAB || header->sh_type == SHT_RELA;
 }
 
-static void survey_sections(struct survey *survey, const struct elf_file *file)
+static void outline_sections(struct outline *outline, const struct elf_file *file)
 {
 	static const char *const named[] = {
 		".eh_frame", ".gnu_debugdata", ".gnu_debuglink", ".plt",
@@ -40,19 +40,19 @@ static void survey_sections(struct survey *survey, const struct elf_file *file)
 	GElf_Shdr header;
 
 	for (size_t i = 1; gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
-		survey_bytes(survey, &header, sizeof(header));
+		outline_bytes(outline, &header, sizeof(header));
 		if (is_linkable(&header))
-			survey_section(survey, elf_file_section_at(file, i));
+			outline_section(outline, elf_file_section_at(file, i));
 	}
 	for (size_t i = 0; i < LENGTH(named); i++)
-		survey_section(survey, elf_file_section(file, named[i]));
+		outline_section(outline, elf_file_section(file, named[i]));
 	for (size_t i = 0; i < RECOVERED_COUNT; i++)
-		survey_section(survey, elf_file_section_at(file, FIRST_RECOVERED + i));
-	survey_section(survey, dwarf_section(file, ".debug_frame"));
+		outline_section(outline, elf_file_section_at(file, FIRST_RECOVERED + i));
+	outline_section(outline, dwarf_section(file, ".debug_frame"));
 }
 
 /* Where much of the code has no rules, or no sections, what is made of it depends on its bytes. */
-static void survey_code(struct survey *survey, const struct elf_file *file)
+static void outline_code(struct outline *outline, const struct elf_file *file)
 {
 	size_t described = elf_file_section(file, ".eh_frame").bytes.left * CODE_PER_RULE_BYTE;
 
@@ -60,7 +60,7 @@ static void survey_code(struct survey *survey, const struct elf_file *file)
 		struct reader code = elf_file_bytes_from(file, segment->p_vaddr);
 
 		if (code.left > described || !*file->build_id || !file->has_section_headers)
-			survey_bytes(survey, code.next, code.left);
+			outline_bytes(outline, code.next, code.left);
 	}
 }
 
@@ -70,38 +70,38 @@ static bool may_have_debug_file(const struct elf_file *file)
 	return !elf_file_section(file, ".symtab").data || !dwarf_section(file, ".debug_info").data;
 }
 
-static void survey_go(struct survey *survey, const struct elf_file *file)
+static void outline_go(struct outline *outline, const struct elf_file *file)
 {
 	struct go_module module;
 
 	if (!go_module_find(file, &module))
 		return;
-	survey_bytes(survey, &module.text, sizeof(module.text));
-	survey_bytes(survey, module.whole.next, module.whole.left);
+	outline_bytes(outline, &module.text, sizeof(module.text));
+	outline_bytes(outline, module.whole.next, module.whole.left);
 }
 
 /* The build id alone will not do: stripping keeps it, and anyone can copy another's. */
-bool parse_survey(const void *argument, const struct reader *files, UNUSED size_t file_count,
-		  struct buffer *output)
+bool parse_outline(const void *argument, const struct reader *files, UNUSED size_t file_count,
+		   struct buffer *output)
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
-	struct survey survey = { .content = *(const uint64_t *)argument };
+	struct outline outline = { .content = *(const uint64_t *)argument };
 	char id[BUILD_ID_TEXT_SIZE];
 	GElf_Word checksum;
 
 	if (!elf_file_open(&file, files[0]))
 		return false;
 	content_id_find(&file, id);
-	survey_bytes(&survey, id, sizeof(id));
-	survey_bytes(&survey, file.code.items, file.code.count * sizeof(*file.code.items));
-	survey_sections(&survey, &file);
-	survey_code(&survey, &file);
-	survey_go(&survey, &file);
-	survey.stripped = may_have_debug_file(&file);
-	memcpy(survey.build_id, file.build_id, sizeof(survey.build_id));
-	snprintf(survey.debug_link, sizeof(survey.debug_link), "%s",
+	outline_bytes(&outline, id, sizeof(id));
+	outline_bytes(&outline, file.code.items, file.code.count * sizeof(*file.code.items));
+	outline_sections(&outline, &file);
+	outline_code(&outline, &file);
+	outline_go(&outline, &file);
+	outline.stripped = may_have_debug_file(&file);
+	memcpy(outline.build_id, file.build_id, sizeof(outline.build_id));
+	snprintf(outline.debug_link, sizeof(outline.debug_link), "%s",
 		 dwelf_elf_gnu_debuglink(file.elf, &checksum) ?: "");
-	buffer_put(output, &survey, sizeof(survey));
+	buffer_put(output, &outline, sizeof(outline));
 	return true;
 }
 
@@ -171,7 +171,7 @@ static void add_symbols(const struct elf_file *file, const struct elf_file *debu
 	if (debug)
 		elf_file_add_symbols(file, debug, builder);
 	if (!debug || !elf_file_names_all(debug))
-		gather_sizes(file, builder);
+		extract_sizes(file, builder);
 }
 
 bool parse_table(const void *argument, const struct reader *files, size_t file_count,
@@ -196,16 +196,16 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 			      open_mini_debug_info(&debug, &file, &unpacked);
 
 	add_symbols(&file, has_debug_file ? &debug : NULL, &builder);
-	gather_eh_frame(&file, request->name, !request->names_only, &builder);
-	gather_go(&file, &builder);
+	extract_eh_frame(&file, request->name, !request->names_only, &builder);
+	extract_go(&file, &builder);
 	if (!request->names_only) {
-		gather_debug_frame(&file, &file, request->name, &builder);
+		extract_debug_frame(&file, &file, request->name, &builder);
 		if (has_debug_file)
-			gather_debug_frame(&file, &debug, request->name, &builder);
+			extract_debug_frame(&file, &debug, request->name, &builder);
 	}
-	gather_stubs(&file, &builder);
+	extract_stubs(&file, &builder);
 	if (!request->names_only)
-		gather_inferred(&file, &builder);
+		extract_inferred(&file, &builder);
 	table_builder_finish(&builder, output);
 	return true;
 }

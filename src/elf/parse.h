@@ -6,7 +6,7 @@
 #include "elf/symbol_table.h"
 #include "process/sandbox.h"
 
-struct survey {
+struct outline {
 	uint64_t content; /* a hash of all that the table would be made from */
 	uint64_t work;    /* how many bytes that is */
 	uint32_t stripped;
@@ -14,8 +14,8 @@ struct survey {
 	char debug_link[NAME_MAX + 1];
 };
 
-/* Takes a uint64_t to seed the hash with, and one file. Gives a struct survey. */
-sandbox_task parse_survey;
+/* Takes a uint64_t to seed the hash with, and one file. Gives a struct outline. */
+sandbox_task parse_outline;
 
 struct table_request {
 	char name[NAME_MAX + 1]; /* the binary's base name, for its nameless functions */

@@ -17,7 +17,7 @@ static unsigned recent_bits_for(size_t size)
 	return bits;
 }
 
-static bool find_parts(struct table *table, struct reader *reader, bool has_names)
+static bool find_parts(struct symbol_table *table, struct reader *reader, bool has_names)
 {
 	const struct table_header *header = reader_bytes(reader, sizeof(*header));
 
@@ -34,11 +34,11 @@ static bool find_parts(struct table *table, struct reader *reader, bool has_name
 	return !reader->failed && !table->names[header->names_size - 1];
 }
 
-static struct table *adopt(void *bytes, size_t size, bool has_names)
+static struct symbol_table *adopt(void *bytes, size_t size, bool has_names)
 {
 	unsigned bits = recent_bits_for(size);
 	struct reader reader = reader_make(bytes, size);
-	AUTO_FREE struct table *table =
+	AUTO_FREE struct symbol_table *table =
 		calloc(1, sizeof(*table) + (sizeof(*table->recent) << bits));
 
 	if (!table || !find_parts(table, &reader, has_names)) {
@@ -51,7 +51,7 @@ static struct table *adopt(void *bytes, size_t size, bool has_names)
 	return TAKE(table);
 }
 
-struct table *table_map(int descriptor)
+struct symbol_table *symbol_table_map(int descriptor)
 {
 	struct stat status;
 
@@ -63,19 +63,19 @@ struct table *table_map(int descriptor)
 	return bytes == MAP_FAILED ? NULL : adopt(bytes, (size_t)status.st_size, true);
 }
 
-struct table *table_adopt_index(void *bytes, size_t size)
+struct symbol_table *symbol_table_adopt_index(void *bytes, size_t size)
 {
 	return adopt(bytes, size, false);
 }
 
-struct table *table_copy(const void *bytes, size_t size)
+struct symbol_table *symbol_table_copy(const void *bytes, size_t size)
 {
 	AUTO_CLOSE int file = memfd_create("hindcast-symbols", MFD_CLOEXEC);
 
-	return file < 0 || file_write(file, bytes, size) < 0 ? NULL : table_map(file);
+	return file < 0 || file_write(file, bytes, size) < 0 ? NULL : symbol_table_map(file);
 }
 
-void table_free(struct table *table)
+void symbol_table_free(struct symbol_table *table)
 {
 	if (!table)
 		return;
@@ -92,7 +92,7 @@ void table_free(struct table *table)
 		(count) && first_->start <= (key) ? first_ : NULL;                  \
 	})
 
-static uint32_t find_name(const struct table *table, uint64_t offset)
+static uint32_t find_name(const struct symbol_table *table, uint64_t offset)
 {
 	const struct table_symbol *symbol =
 		LAST_AT_OR_BEFORE(table->symbols, table->header->symbol_count, offset);
@@ -100,22 +100,22 @@ static uint32_t find_name(const struct table *table, uint64_t offset)
 	return symbol && symbol->name < table->header->names_size ? symbol->name : 0;
 }
 
-const char *table_checked_name(const char *text)
+const char *symbol_table_checked_name(const char *text)
 {
 	return strnlen(text, TABLE_NAME_ROOM) < TABLE_NAME_ROOM ? text : "";
 }
 
-static const char *name_text(const struct table *table, uint32_t name)
+static const char *name_text(const struct symbol_table *table, uint32_t name)
 {
-	return name && table->names ? table_checked_name(table->names + name) : "";
+	return name && table->names ? symbol_table_checked_name(table->names + name) : "";
 }
 
-const char *table_symbol(const struct table *table, uint64_t offset)
+const char *table_symbol(const struct symbol_table *table, uint64_t offset)
 {
 	return name_text(table, find_name(table, offset));
 }
 
-const struct table_segment *table_segment(const struct table *table, uint64_t offset)
+const struct table_segment *table_segment(const struct symbol_table *table, uint64_t offset)
 {
 	const struct table_segment *segments = table->header->segments;
 
@@ -125,7 +125,7 @@ const struct table_segment *table_segment(const struct table *table, uint64_t of
 	return NULL;
 }
 
-const struct rule *table_rule(const struct table *table, uint64_t offset)
+const struct rule *table_rule(const struct symbol_table *table, uint64_t offset)
 {
 	uint64_t page = offset >> TABLE_PAGE_BITS;
 
@@ -142,7 +142,7 @@ const struct rule *table_rule(const struct table *table, uint64_t offset)
 		       : NULL;
 }
 
-const struct table_answer *table_look_up(const struct table *table, uint64_t offset)
+const struct table_answer *symbol_table_look_up(const struct symbol_table *table, uint64_t offset)
 {
 	struct table_answer *answer = &table->recent[hash_bits(offset, table->recent_bits)];
 

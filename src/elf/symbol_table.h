@@ -54,7 +54,7 @@ struct table_answer {
 	uint32_t name; /* where the symbol lies in the names, or 0 */
 };
 
-struct table {
+struct symbol_table {
 	const struct table_header *header;
 	const struct table_symbol *symbols;
 	const uint32_t *page_ends; /* how many steps there are up to the end of each page */
@@ -68,26 +68,26 @@ struct table {
 };
 
 /* Maps a file that can no longer change. NULL if it is not a table. */
-struct table *table_map(int descriptor);
+struct symbol_table *symbol_table_map(int descriptor);
 
 /* Takes over a mapping of all that comes before a table's names, even if it returns NULL. */
-struct table *table_adopt_index(void *bytes, size_t size);
+struct symbol_table *symbol_table_adopt_index(void *bytes, size_t size);
 
-/* The same as table_map() for a copy of `bytes`. */
-struct table *table_copy(const void *bytes, size_t size);
-void table_free(struct table *table);
+/* The same as symbol_table_map() for a copy of `bytes`. */
+struct symbol_table *symbol_table_copy(const void *bytes, size_t size);
+void symbol_table_free(struct symbol_table *table);
 
 /* The name of the function at `offset`, or "". */
-const char *table_symbol(const struct table *table, uint64_t offset);
+const char *table_symbol(const struct symbol_table *table, uint64_t offset);
 
 /* The name that begins at `text`, or "" if it does not end within bounds. */
-const char *table_checked_name(const char *text);
+const char *symbol_table_checked_name(const char *text);
 
 /* The segment that holds `offset`, or NULL. */
-const struct table_segment *table_segment(const struct table *table, uint64_t offset);
+const struct table_segment *table_segment(const struct symbol_table *table, uint64_t offset);
 
 /* How to unwind from `offset`, or NULL. Its fields may hold anything. */
-const struct rule *table_rule(const struct table *table, uint64_t offset);
+const struct rule *table_rule(const struct symbol_table *table, uint64_t offset);
 
 /* Both at once, from a cache if the place was asked about lately. Borrowed until the next call. */
-const struct table_answer *table_look_up(const struct table *table, uint64_t offset);
+const struct table_answer *symbol_table_look_up(const struct symbol_table *table, uint64_t offset);

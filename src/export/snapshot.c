@@ -10,7 +10,7 @@ struct copier {
 	struct snapshot *snapshot;
 	const struct selection *selection;
 	struct segment_writer *writer;
-	struct lives lives;
+	struct task_list lives;
 	struct chunk
 		*held; /* written when the next comes, so that the last can take what is left */
 	bool holding;
@@ -46,7 +46,7 @@ static void add_life(struct copier *copier, const struct life *life)
 /* Each thread is listed once, whole, in the chunk that it began in. */
 static int write_held(struct copier *copier, int64_t until, struct hc_error *error)
 {
-	const struct lives *lives = &copier->lives;
+	const struct task_list *lives = &copier->lives;
 	struct snapshot *snapshot = copier->snapshot;
 
 	while (snapshot->threads < lives->rows.count &&
@@ -152,7 +152,7 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 
 static int copy(struct copier *copier, struct source *source, struct hc_error *error)
 {
-	if (lives_build(&copier->lives, source, copier->selection, error) < 0 ||
+	if (task_list_build(&copier->lives, source, copier->selection, error) < 0 ||
 	    !(copier->opening = readings_gather_opening(source, copier->selection, error)) ||
 	    gather_waits(copier, source, error) < 0 ||
 	    scan(source, copier->selection, 0, &copier->snapshot->coverage, copy_chunk, copier,
@@ -179,7 +179,7 @@ int snapshot_write(struct snapshot *snapshot, struct source *source,
 		copier.writer && copier.held ? copy(&copier, source, error) : error_memory(error);
 
 	segment_writer_free(copier.writer);
-	lives_free(&copier.lives);
+	task_list_free(&copier.lives);
 	chunk_free(copier.held);
 	chunk_free(copier.opening);
 	chunk_free(copier.open_waits);

@@ -9,7 +9,7 @@ struct filter {
 
 static int keep_span(const struct blocked *blocked, void *context, struct hc_error *error UNUSED)
 {
-	struct chunk *names = ((struct blocked_walk *)context)->names;
+	struct chunk *names = ((struct selected_waits_walk *)context)->names;
 
 	if (blocked->is_span)
 		chunk_add(names, wait_spans, .start = blocked->longest_start,
@@ -22,12 +22,13 @@ static int keep_span(const struct blocked *blocked, void *context, struct hc_err
 struct chunk *waits_gather_opening(struct source *source, const struct selection *selection,
 				   struct hc_error *error)
 {
-	AUTO_BLOCKED_WALK struct blocked_walk walk = { .visit = keep_span, .context = &walk };
+	AUTO_BLOCKED_WALK struct selected_waits_walk walk = { .visit = keep_span,
+							      .context = &walk };
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	struct selection instant = *selection;
 
 	instant.until = instant.since + 1;
-	if (blocked_walk(&walk, source, &instant, &coverage, error) < 0)
+	if (selected_waits_walk(&walk, source, &instant, &coverage, error) < 0)
 		return NULL;
 	return TAKE(walk.names);
 }

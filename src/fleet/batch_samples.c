@@ -8,19 +8,19 @@ enum {
 };
 
 /* What the rows of a chunk have become. A label of 0 is yet to be made. */
-struct memo {
+struct cache {
 	uint32_t *events;
 	uint32_t *threads;
 	uint64_t *frames;
 	uint64_t *stacks;
 };
 
-static void memo_free(struct memo *memo)
+static void cache_free(struct cache *cache)
 {
-	free(memo->events);
-	free(memo->threads);
-	free(memo->frames);
-	free(memo->stacks);
+	free(cache->events);
+	free(cache->threads);
+	free(cache->frames);
+	free(cache->stacks);
 }
 
 /* Where in its function a frame lies is left out, or there would be a stack for most samples. */
@@ -37,7 +37,7 @@ static uint64_t hash_text(const struct chunk *chunk, chunk_string string, uint64
 }
 
 /* The same functions give the same id on every host. The empty stack's is 0. */
-static void identify_stacks(const struct chunk *chunk, struct memo *memo)
+static void identify_stacks(const struct chunk *chunk, struct cache *cache)
 {
 	for (uint32_t row = 0; row < chunk->frames.count; row++) {
 		const struct chunk_frame *frame = &chunk->frames.items[row];
@@ -45,13 +45,13 @@ static void identify_stacks(const struct chunk *chunk, struct memo *memo)
 		uint64_t hash = hash_text(chunk, binary->path, offset_of(frame));
 
 		hash = hash_text(chunk, binary->build_id, hash + binary->kind);
-		memo->frames[row] = hash_text(chunk, frame->symbol, hash);
+		cache->frames[row] = hash_text(chunk, frame->symbol, hash);
 	}
 	for (uint32_t row = 1; row < chunk->stacks.count; row++) {
 		const struct chunk_stack *stack = &chunk->stacks.items[row];
-		uint64_t pair[] = { memo->stacks[stack->caller], memo->frames[stack->frame] };
+		uint64_t pair[] = { cache->stacks[stack->caller], cache->frames[stack->frame] };
 
-		memo->stacks[row] = XXH3_64bits(pair, sizeof(pair));
+		cache->stacks[row] = XXH3_64bits(pair, sizeof(pair));
 	}
 }
 
@@ -148,12 +148,12 @@ static uint32_t label_thread(struct builder *builder, const struct chunk *chunk,
 	return builder_take_label(builder);
 }
 
-static void add_sample(struct builder *builder, const struct chunk *chunk, struct memo *memo,
+static void add_sample(struct builder *builder, const struct chunk *chunk, struct cache *cache,
 		       const struct chunk_sample *sample)
 {
-	uint32_t *event = &memo->events[sample->event];
-	uint32_t *thread = &memo->threads[sample->thread];
-	uint64_t id = memo->stacks[sample->stack];
+	uint32_t *event = &cache->events[sample->event];
+	uint32_t *thread = &cache->threads[sample->thread];
+	uint64_t id = cache->stacks[sample->stack];
 
 	if (!*event)
 		*event = label_event(builder, chunk, sample->event);
@@ -172,20 +172,20 @@ static void add_sample(struct builder *builder, const struct chunk *chunk, struc
 
 void builder_add_samples(struct builder *builder, const struct chunk *chunk)
 {
-	CLEANUP(memo_free)
-	struct memo memo = {
-		.events = calloc(chunk->events.count, sizeof(*memo.events)),
-		.threads = calloc(chunk->threads.count, sizeof(*memo.threads)),
-		.frames = calloc(chunk->frames.count, sizeof(*memo.frames)),
-		.stacks = calloc(chunk->stacks.count, sizeof(*memo.stacks)),
+	CLEANUP(cache_free)
+	struct cache cache = {
+		.events = calloc(chunk->events.count, sizeof(*cache.events)),
+		.threads = calloc(chunk->threads.count, sizeof(*cache.threads)),
+		.frames = calloc(chunk->frames.count, sizeof(*cache.frames)),
+		.stacks = calloc(chunk->stacks.count, sizeof(*cache.stacks)),
 	};
 
-	if (!memo.events || !memo.threads || !memo.frames || !memo.stacks) {
+	if (!cache.events || !cache.threads || !cache.frames || !cache.stacks) {
 		builder->failed = true;
 		return;
 	}
-	identify_stacks(chunk, &memo);
+	identify_stacks(chunk, &cache);
 	array_for_each(sample, &chunk->samples)
 		if (builder_wants(builder, sample->time))
-			add_sample(builder, chunk, &memo, sample);
+			add_sample(builder, chunk, &cache, sample);
 }

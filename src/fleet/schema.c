@@ -61,7 +61,7 @@ static const char *const coverage_columns[] = {
 };
 
 /* Copies of a row must meet on one shard, so `shard` is worked out from the key. */
-static const struct table {
+static const struct table_schema {
 	const char *name;
 	const char *const *columns;
 	const char *order;
@@ -89,7 +89,7 @@ static void work_free(struct work *work)
 /* Leaves what the statement returned in `reply`. */
 #define run(work, error, ...) clickhouse_run((work)->client, &(work)->reply, error, __VA_ARGS__)
 
-static void put_columns(const struct table *table, bool with_types, struct buffer *text)
+static void put_columns(const struct table_schema *table, bool with_types, struct buffer *text)
 {
 	for (const char *const *column = table->columns; *column; column++)
 		buffer_printf(text, "%s%.*s", column == table->columns ? "" : ", ",
@@ -139,7 +139,7 @@ static int check_existing(struct work *work, struct hc_error *error)
 			 work->cluster ? "name another in the URL" : "give it again");
 }
 
-static int create(struct work *work, const struct table *table, struct hc_error *error)
+static int create(struct work *work, const struct table_schema *table, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer columns = { 0 };
 
@@ -159,7 +159,8 @@ static int create(struct work *work, const struct table *table, struct hc_error 
 }
 
 /* The start of a day is in the zone of its column, but a Date would be in the server's. */
-static int set_ttl(struct work *work, const struct table *table, long days, struct hc_error *error)
+static int set_ttl(struct work *work, const struct table_schema *table, long days,
+		   struct hc_error *error)
 {
 	return run(work, error,
 		   "ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
@@ -167,7 +168,7 @@ static int set_ttl(struct work *work, const struct table *table, long days, stru
 }
 
 /* Keeps the days of a TTL that release 0.1.0 set by the Date. Any other TTL is someone's own. */
-static int correct_ttl(struct work *work, const struct table *table, struct hc_error *error)
+static int correct_ttl(struct work *work, const struct table_schema *table, struct hc_error *error)
 {
 	static const char by_date[] = " TTL toDate(time) + toIntervalDay(";
 
@@ -185,8 +186,8 @@ static int correct_ttl(struct work *work, const struct table *table, struct hc_e
 }
 
 /* A day goes whole, once all of it is older than the TTL, and its stacks go with its samples. */
-static int expire(struct work *work, const struct table *table, struct schema_outcome *outcome,
-		  struct hc_error *error)
+static int expire(struct work *work, const struct table_schema *table,
+		  struct schema_outcome *outcome, struct hc_error *error)
 {
 	time_t oldest = (clock_wall() - outcome->ttl_days * DAY) / SECOND;
 	struct tm day;

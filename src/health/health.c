@@ -23,7 +23,7 @@ static int add_problem(struct health *health, const struct hc_error *problem,
 	return array_append(&health->problems, *problem) ? 0 : error_memory(error);
 }
 
-static int check_session(struct health *health, const struct process_vitals *session,
+static int check_session(struct health *health, const struct process_status *session,
 			 struct hc_error *error)
 {
 	struct hc_error problem;
@@ -40,17 +40,17 @@ static int check_daemon(struct health *health, const char *base, struct hc_error
 {
 	struct hc_error problem;
 
-	health->has_daemon = vitals_fetch(&health->vitals, base, &problem) == 0;
+	health->has_daemon = daemon_status_fetch(&health->status, base, &problem) == 0;
 	if (!health->has_daemon && problem.code == EACCES)
 		return error_set(error, EACCES, "%s; try sudo", problem.message);
 	if (!health->has_daemon)
 		return add_problem(health, &problem, error);
-	array_for_each(session, &health->vitals.sessions)
+	array_for_each(session, &health->status.sessions)
 		if (check_session(health, session, error) < 0)
 			return -1;
-	if (!health->vitals.rejection[0])
+	if (!health->status.rejection[0])
 		return 0;
-	error_set(&problem, EINVAL, "%s", health->vitals.rejection);
+	error_set(&problem, EINVAL, "%s", health->status.rejection);
 	return add_problem(health, &problem, error);
 }
 
@@ -165,40 +165,40 @@ static int read_history(struct health *health, const char *base, bool in_depth,
 
 static void project_reach(struct health *health)
 {
-	const struct vitals *limits = &health->vitals;
-	int64_t reach_ns[GRAIN_COUNT] = { 0 };
+	const struct daemon_status *limits = &health->status;
+	int64_t reach_ns[RESOLUTION_COUNT] = { 0 };
 
 	if (limits->max_size && health->size && health->covered_ns >= PROJECTION_NS)
 		store_project(
 			health->store,
 			&(struct store_limits){ (uint64_t)limits->max_size, limits->max_age_ns },
 			reach_ns);
-	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
-		health->reach_ns[grain] = reach_ns[grain] ?: UNKNOWN;
-	if (reach_ns[GRAIN_SAMPLES])
+	for (enum resolution resolution = 0; resolution < RESOLUTION_COUNT; resolution++)
+		health->reach_ns[resolution] = reach_ns[resolution] ?: UNKNOWN;
+	if (reach_ns[RESOLUTION_SAMPLES])
 		health->reach_limit =
-			reach_ns[GRAIN_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
+			reach_ns[RESOLUTION_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
 }
 
-static int report_arrears(struct health *health, struct hc_error *error)
+static int report_unwritten(struct health *health, struct hc_error *error)
 {
-	const struct arrears *arrears = &health->vitals.arrears;
+	const struct unwritten *unwritten = &health->status.unwritten;
 	struct hc_error problem;
 
-	error_set(&problem, EIO, "history is not being written: %s", health->vitals.write_failure);
+	error_set(&problem, EIO, "history is not being written: %s", health->status.write_failure);
 	if (add_problem(health, &problem, error) < 0)
 		return -1;
 	error_set(&problem, EIO,
 		  "%s of history (%s) waits in memory for the disk, and %" PRIu64
 		  " samples have been dropped",
-		  duration_format(arrears->held_ns / SECOND * SECOND).text,
-		  size_format(arrears->held_size).text, arrears->dropped_samples);
+		  duration_format(unwritten->held_ns / SECOND * SECOND).text,
+		  size_format(unwritten->held_size).text, unwritten->dropped_samples);
 	return add_problem(health, &problem, error);
 }
 
 static int check_disk(struct health *health, struct hc_error *error)
 {
-	const struct disk_state *disk = &health->vitals.arrears.disk;
+	const struct disk_state *disk = &health->status.unwritten.disk;
 	struct hc_error problem;
 
 	if (!disk->is_full)
@@ -219,12 +219,12 @@ static int check_freshness(struct health *health, struct hc_error *error)
 {
 	struct hc_error problem;
 
-	if (health->has_daemon && health->vitals.write_failure[0])
-		return report_arrears(health, error);
-	array_for_each(session, &health->vitals.sessions) {
+	if (health->has_daemon && health->status.write_failure[0])
+		return report_unwritten(health, error);
+	array_for_each(session, &health->status.sessions) {
 		int64_t silence_ns = MIN(health->until - health->newest, session->age_ns);
 
-		if (!health->vitals.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
+		if (!health->status.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
 		    !session->pid || silence_ns <= STALE_NS)
 			continue;
 		error_set(
@@ -283,7 +283,7 @@ static int check_shipping(struct health *health, struct hc_error *error)
 	const struct fleet_cursor *cursor = &health->cursor;
 	struct hc_error problem;
 
-	array_for_each(session, &health->vitals.sessions)
+	array_for_each(session, &health->status.sessions)
 		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
 	if (!health->ships)
 		return 0;
@@ -304,18 +304,18 @@ static int check_shipping(struct health *health, struct hc_error *error)
 	return add_problem(health, &problem, error);
 }
 
-static int check_trigger(struct health *health, const struct trigger_story *story,
+static int check_trigger(struct health *health, const struct trigger_state *state,
 			 struct hc_error *error)
 {
-	const struct firing *firing = story->firings.count ? array_last(&story->firings) : NULL;
+	const struct firing *firing = state->firings.count ? array_last(&state->firings) : NULL;
 	struct hc_error problem;
 
-	if (health->has_daemon && story->problem.message[0])
-		error_set(&problem, EIO, "trigger %s may not fire: %s", story->name,
-			  story->problem.message);
+	if (health->has_daemon && state->problem.message[0])
+		error_set(&problem, EIO, "trigger %s may not fire: %s", state->name,
+			  state->problem.message);
 	else if (firing && health->since && firing->until >= health->since &&
 		 firing->failure.message[0])
-		error_set(&problem, EIO, "trigger %s fired, but %s", story->name,
+		error_set(&problem, EIO, "trigger %s fired, but %s", state->name,
 			  firing->failure.message);
 	else
 		return 0;
@@ -325,15 +325,15 @@ static int check_trigger(struct health *health, const struct trigger_story *stor
 static int check_triggers(struct health *health, struct hc_error *error)
 {
 	const struct json_object *told =
-		json_object_object_get(health->vitals.document, "triggers");
+		json_object_object_get(health->status.document, "triggers");
 	struct hc_error problem;
 
 	if ((health->has_daemon
-		     ? trigger_stories_parse(&health->triggers, told, &problem)
-		     : trigger_stories_load(&health->triggers, health->base, &problem)) < 0)
+		     ? trigger_states_parse(&health->triggers, told, &problem)
+		     : trigger_states_load(&health->triggers, health->base, &problem)) < 0)
 		return add_problem(health, &problem, error);
-	array_for_each(story, &health->triggers)
-		if (check_trigger(health, story, error) < 0)
+	array_for_each(state, &health->triggers)
+		if (check_trigger(health, state, error) < 0)
 			return -1;
 	return 0;
 }
@@ -370,8 +370,8 @@ int health_glance(struct health *health, const char *base, struct hc_error *erro
 
 void health_free(struct health *health)
 {
-	vitals_free(&health->vitals);
-	trigger_stories_free(&health->triggers);
+	daemon_status_free(&health->status);
+	trigger_states_free(&health->triggers);
 	array_free(&health->losses);
 	array_free(&health->shedding);
 	quality_free(&health->quality);

@@ -11,16 +11,16 @@
 struct health {
 	const char *base; /* borrowed */
 	bool has_daemon;
-	struct vitals vitals;
-	trigger_stories triggers; /* without a daemon, as the last one left them */
+	struct daemon_status status;
+	trigger_states triggers; /* without a daemon, as the last one left them */
 
 	const struct store_span *spans; /* oldest first; none without history */
 	size_t span_count;
 	int64_t newest; /* as store_newest() gives it */
 	int64_t covered_ns;
 	uint64_t size;
-	int64_t reach_ns[GRAIN_COUNT]; /* how far back history will go once full, or UNKNOWN */
-	const char *reach_limit;       /* the key that sets that for samples, or NULL */
+	int64_t reach_ns[RESOLUTION_COUNT]; /* how far back history will go once full, or UNKNOWN */
+	const char *reach_limit;            /* the key that sets that for samples, or NULL */
 
 	int64_t since; /* the range in which losses count */
 	int64_t until;
@@ -47,7 +47,7 @@ int health_glance(struct health *health, const char *base, struct hc_error *erro
 /* Whether the daemon keeps history, and so whether `shedding` and the CPU budget are known. */
 static inline bool health_is_recording(const struct health *health)
 {
-	return health->has_daemon && health->vitals.max_size;
+	return health->has_daemon && health->status.max_size;
 }
 
 void health_free(struct health *health);

@@ -17,7 +17,7 @@ static void put_range(struct json *json, int64_t since, int64_t until)
 	json_put_time(json, "until", until);
 }
 
-static void put_process(struct json *json, const struct process_vitals *process, int64_t now)
+static void put_process(struct json *json, const struct process_status *process, int64_t now)
 {
 	json_put_text(json, "state", process->state);
 	json_put_time(json, "since", now - process->age_ns);
@@ -28,18 +28,18 @@ static void put_process(struct json *json, const struct process_vitals *process,
 
 static void put_daemon(struct json *json, const struct health *health)
 {
-	const struct vitals *vitals = &health->vitals;
+	const struct daemon_status *status = &health->status;
 
 	if (health->has_daemon) {
 		json_begin_object(json, "daemon");
-		put_process(json, &vitals->daemon, health->until);
-		json_put_text(json, "config", vitals->config[0] ? vitals->config : NULL);
+		put_process(json, &status->daemon, health->until);
+		json_put_text(json, "config", status->config[0] ? status->config : NULL);
 		json_end_object(json);
 	} else {
 		json_put_null(json, "daemon");
 	}
 	json_begin_array(json, "sessions");
-	array_for_each(session, &vitals->sessions) {
+	array_for_each(session, &status->sessions) {
 		json_begin_object(json, NULL);
 		json_put_text(json, "name", session->name);
 		put_process(json, session, health->until);
@@ -53,7 +53,7 @@ static void put_daemon(struct json *json, const struct health *health)
 
 static void put_history(struct json *json, const struct health *health)
 {
-	const struct vitals *limits = &health->vitals;
+	const struct daemon_status *limits = &health->status;
 
 	json_begin_object(json, "history");
 	if (health->span_count) {
@@ -74,18 +74,18 @@ static void put_history(struct json *json, const struct health *health)
 	json_put_unsigned(json, "size_bytes", health->size);
 	put_if(json, "max_size_bytes", limits->max_size, limits->max_size);
 	put_if(json, "max_age_ns", limits->max_age_ns, limits->max_age_ns);
-	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++) {
+	for (enum resolution resolution = 0; resolution < RESOLUTION_COUNT; resolution++) {
 		static const char *const keys[] = { "reach_ns", "minutes_reach_ns",
 						    "hours_reach_ns" };
 
-		put_if(json, keys[grain], health->reach_ns[grain] != UNKNOWN,
-		       health->reach_ns[grain]);
+		put_if(json, keys[resolution], health->reach_ns[resolution] != UNKNOWN,
+		       health->reach_ns[resolution]);
 	}
 	json_put_text(json, "reach_limit", health->reach_limit);
-	put_if(json, "held_bytes", limits->max_size, (int64_t)limits->arrears.held_size);
-	put_if(json, "held_ns", limits->max_size, limits->arrears.held_ns);
-	put_if(json, "freed_bytes", limits->max_size, (int64_t)limits->arrears.disk.freed.size);
-	put_if(json, "freed_ns", limits->max_size, limits->arrears.disk.freed.samples_ns);
+	put_if(json, "held_bytes", limits->max_size, (int64_t)limits->unwritten.held_size);
+	put_if(json, "held_ns", limits->max_size, limits->unwritten.held_ns);
+	put_if(json, "freed_bytes", limits->max_size, (int64_t)limits->unwritten.disk.freed.size);
+	put_if(json, "freed_ns", limits->max_size, limits->unwritten.disk.freed.samples_ns);
 	json_put_text(json, "failure",
 		      limits->max_size && limits->write_failure[0] ? limits->write_failure : NULL);
 	json_end_object(json);
@@ -93,8 +93,8 @@ static void put_history(struct json *json, const struct health *health)
 
 static void put_budget(struct json *json, const struct health *health)
 {
-	if (health->vitals.cpu_budget > 0)
-		json_put_real(json, "cpu_budget", health->vitals.cpu_budget);
+	if (health->status.cpu_budget > 0)
+		json_put_real(json, "cpu_budget", health->status.cpu_budget);
 	else
 		json_put_null(json, "cpu_budget");
 	json_begin_array(json, "shedding");
@@ -144,8 +144,8 @@ int health_print_json(const struct health *health, FILE *stream, struct hc_error
 	put_history(&json, health);
 	put_budget(&json, health);
 	json_begin_array(&json, "triggers");
-	array_for_each(story, &health->triggers)
-		trigger_story_put(&json, story, health->base);
+	array_for_each(state, &health->triggers)
+		trigger_state_put(&json, state, health->base);
 	json_end_array(&json);
 	put_fleet(&json, health);
 	put_range(&json, health->since, health->until);

@@ -2,22 +2,22 @@
 #include "render/exposition.h"
 
 /* Each gives a value of a process, or UNKNOWN. */
-static int64_t is_up(const struct process_vitals *process)
+static int64_t is_up(const struct process_status *process)
 {
 	return strcmp(process->state, "running") == 0;
 }
 
-static int64_t restarts(const struct process_vitals *process)
+static int64_t restarts(const struct process_status *process)
 {
 	return process->restarts;
 }
 
-static int64_t cpu_ns(const struct process_vitals *process)
+static int64_t cpu_ns(const struct process_status *process)
 {
 	return process->cost.cpu_ns;
 }
 
-static int64_t rss_bytes(const struct process_vitals *process)
+static int64_t rss_bytes(const struct process_status *process)
 {
 	return process->cost.rss_bytes;
 }
@@ -25,7 +25,7 @@ static int64_t rss_bytes(const struct process_vitals *process)
 static const struct process_metric {
 	const char *name;
 	const char *help;
-	int64_t (*value)(const struct process_vitals *process);
+	int64_t (*value)(const struct process_status *process);
 	int64_t divisor;
 } process_metrics[] = {
 	{ "hindcast_session_up", "1 while the session runs.", is_up, 1 },
@@ -35,7 +35,7 @@ static const struct process_metric {
 };
 
 static void put_process(struct family *family, const struct process_metric *metric,
-			const char *name, const struct process_vitals *process)
+			const char *name, const struct process_status *process)
 {
 	int64_t value = metric->value(process);
 
@@ -44,15 +44,15 @@ static void put_process(struct family *family, const struct process_metric *metr
 			   (double)value / (double)metric->divisor);
 }
 
-static void put_processes(const struct vitals *vitals, struct buffer *text)
+static void put_processes(const struct daemon_status *status, struct buffer *text)
 {
 	for (size_t i = 0; i < LENGTH(process_metrics); i++) {
 		const struct process_metric *metric = &process_metrics[i];
 		struct family family = { metric->name, metric->help, .text = text };
 
 		/* In brackets, which no session's name can have. */
-		put_process(&family, metric, "[daemon]", &vitals->daemon);
-		array_for_each(session, &vitals->sessions)
+		put_process(&family, metric, "[daemon]", &status->daemon);
+		array_for_each(session, &status->sessions)
 			put_process(&family, metric, session->name, session);
 	}
 }
@@ -65,22 +65,23 @@ static void put_history(const struct health *health, struct buffer *text)
 			 (double)health->spans[0].since / SECOND);
 	family_put_alone(text, "hindcast_history_newest_timestamp_seconds", "When history ends.",
 			 (double)health->newest / SECOND);
-	if (health->reach_ns[GRAIN_SAMPLES] != UNKNOWN)
+	if (health->reach_ns[RESOLUTION_SAMPLES] != UNKNOWN)
 		family_put_alone(text, "hindcast_history_reach_seconds",
 				 "How far back history will go once it is full.",
-				 (double)health->reach_ns[GRAIN_SAMPLES] / SECOND);
+				 (double)health->reach_ns[RESOLUTION_SAMPLES] / SECOND);
 }
 
-static void put_arrears(const struct arrears *arrears, struct buffer *text)
+static void put_unwritten(const struct unwritten *unwritten, struct buffer *text)
 {
 	family_put_alone(text, "hindcast_history_held_bytes",
-			 "History that waits in memory for the disk.", (double)arrears->held_size);
+			 "History that waits in memory for the disk.",
+			 (double)unwritten->held_size);
 	family_put_alone(text, "hindcast_history_freed_bytes_total",
 			 "History that was removed because the disk was full.",
-			 (double)arrears->disk.freed.size);
+			 (double)unwritten->disk.freed.size);
 	family_put_alone(text, "hindcast_history_freed_seconds_total",
 			 "The time that its samples covered.",
-			 (double)arrears->disk.freed.samples_ns / SECOND);
+			 (double)unwritten->disk.freed.samples_ns / SECOND);
 }
 
 static void put_budget(const struct health *health, struct buffer *text)
@@ -90,7 +91,7 @@ static void put_budget(const struct health *health, struct buffer *text)
 				   .text = text };
 
 	family_put_alone(text, "hindcast_history_cpu_budget_ratio",
-			 "The share of one CPU that history may use.", health->vitals.cpu_budget);
+			 "The share of one CPU that history may use.", health->status.cpu_budget);
 	array_for_each(loss, &health->shedding)
 		family_put(&shedding,
 			   (struct label[]){
@@ -119,10 +120,10 @@ void health_put_metrics(const struct health *health, bool withholds, struct buff
 	if (withholds)
 		return;
 	if (health->has_daemon)
-		put_processes(&health->vitals, text);
-	if (health->vitals.max_size)
-		put_arrears(&health->vitals.arrears, text);
-	if (health->vitals.cpu_budget > 0)
+		put_processes(&health->status, text);
+	if (health->status.max_size)
+		put_unwritten(&health->status.unwritten, text);
+	if (health->status.cpu_budget > 0)
 		put_budget(health, text);
 	if (health->span_count)
 		put_history(health, text);

@@ -55,8 +55,8 @@ static void print_losses(const struct health *health, FILE *stream)
 
 static void print_budget(const struct health *health, FILE *stream)
 {
-	if (health->vitals.cpu_budget > 0)
-		print_line(stream, "Budget", "%g%% of a CPU; %s", 100 * health->vitals.cpu_budget,
+	if (health->status.cpu_budget > 0)
+		print_line(stream, "Budget", "%g%% of a CPU; %s", 100 * health->status.cpu_budget,
 			   health->shedding.count ? "shedding because of"
 						  : "nothing is being shed");
 	array_for_each(loss, &health->shedding)
@@ -65,7 +65,7 @@ static void print_budget(const struct health *health, FILE *stream)
 
 static void print_size(const struct health *health, FILE *stream)
 {
-	const struct vitals *limits = &health->vitals;
+	const struct daemon_status *limits = &health->status;
 
 	if (!limits->max_size) {
 		print_line(stream, "Size", "%s", size_format(health->size).text);
@@ -76,21 +76,22 @@ static void print_size(const struct health *health, FILE *stream)
 		   100.0 * (double)health->size / (double)limits->max_size);
 	if (health->reach_limit)
 		print_line(stream, "Reach", "history will go back %s at this rate, limited by %s",
-			   duration_format(health->reach_ns[GRAIN_SAMPLES]).text,
+			   duration_format(health->reach_ns[RESOLUTION_SAMPLES]).text,
 			   health->reach_limit);
 	else
 		print_line(stream, "Reach", "too early to tell; max-age is %s",
 			   duration_format(limits->max_age_ns).text);
-	for (enum grain grain = GRAIN_MINUTES; grain < GRAIN_COUNT; grain++)
-		if (health->reach_ns[grain] > health->reach_ns[GRAIN_SAMPLES])
+	for (enum resolution resolution = RESOLUTION_MINUTES; resolution < RESOLUTION_COUNT;
+	     resolution++)
+		if (health->reach_ns[resolution] > health->reach_ns[RESOLUTION_SAMPLES])
 			print_line(stream, "", "sums by the %s will go back %s",
-				   grain == GRAIN_HOURS ? "hour" : "minute",
-				   duration_format(health->reach_ns[grain]).text);
+				   resolution == RESOLUTION_HOURS ? "hour" : "minute",
+				   duration_format(health->reach_ns[resolution]).text);
 }
 
 static void print_history(const struct health *health, FILE *stream)
 {
-	bool is_off = health->has_daemon && !health->vitals.max_size;
+	bool is_off = health->has_daemon && !health->status.max_size;
 
 	if (health->span_count == 0) {
 		print_line(stream, "History", "%s",
@@ -128,15 +129,15 @@ static void print_firing(const struct health *health, const char *trigger,
 
 static void print_triggers(const struct health *health, FILE *stream)
 {
-	array_for_each(story, &health->triggers) {
-		print_line(stream, "Trigger", "%s: %s in %s%s%s", story->name, story->when,
-			   story->cgroup,
-			   health->has_daemon && !story->cgroups_watched
+	array_for_each(state, &health->triggers) {
+		print_line(stream, "Trigger", "%s: %s in %s%s%s", state->name, state->when,
+			   state->cgroup,
+			   health->has_daemon && !state->cgroups_watched
 				   ? ", where no cgroup is watched now"
 				   : "",
-			   story->firings.count ? "" : "; it has not fired");
-		array_for_each(firing, &story->firings)
-			print_firing(health, story->name, firing, stream);
+			   state->firings.count ? "" : "; it has not fired");
+		array_for_each(firing, &state->firings)
+			print_firing(health, state->name, firing, stream);
 	}
 }
 
@@ -156,40 +157,40 @@ static void print_fleet(const struct health *health, FILE *stream)
 			   duration_format(cursor->expired_ns).text);
 }
 
-static void put_process(struct table *table, const struct process_vitals *process)
+static void put_process(struct text_table *table, const struct process_status *process)
 {
-	table_put(table, process->name);
-	table_put(table, process->state);
-	table_put(table, duration_format(process->age_ns / SECOND * SECOND).text);
+	text_table_put(table, process->name);
+	text_table_put(table, process->state);
+	text_table_put(table, duration_format(process->age_ns / SECOND * SECOND).text);
 	if (process->cost.cpu_ns == UNKNOWN) {
 		for (int column = 0; column < 3; column++)
-			table_put(table, "-");
+			text_table_put(table, "-");
 	} else {
-		table_printf(table, "%" PRId64, process->pid);
-		table_printf(table, "%.2f%%",
-			     100.0 * (double)process->cost.cpu_ns /
-				     (double)MAX(process->age_ns, 1));
-		table_put(table, size_format((uint64_t)process->cost.rss_bytes).text);
+		text_table_printf(table, "%" PRId64, process->pid);
+		text_table_printf(table, "%.2f%%",
+				  100.0 * (double)process->cost.cpu_ns /
+					  (double)MAX(process->age_ns, 1));
+		text_table_put(table, size_format((uint64_t)process->cost.rss_bytes).text);
 	}
-	table_printf(table, "%" PRId64, process->restarts);
-	table_put(table, process->reason);
+	text_table_printf(table, "%" PRId64, process->restarts);
+	text_table_put(table, process->reason);
 }
 
-static int print_processes(const struct vitals *vitals, FILE *stream, struct hc_error *error)
+static int print_processes(const struct daemon_status *status, FILE *stream, struct hc_error *error)
 {
 	static const char *const numbers[] = { "FOR", "PID", "CPU", "MEMORY", "RESTARTS" };
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 
-	table_add_column(&table, "PROCESS", COLUMN_FIXED);
-	table_add_column(&table, "STATE", COLUMN_FIXED);
+	text_table_add_column(&table, "PROCESS", COLUMN_FIXED);
+	text_table_add_column(&table, "STATE", COLUMN_FIXED);
 	for (size_t i = 0; i < LENGTH(numbers); i++)
-		table_add_column(&table, numbers[i], COLUMN_NUMBER);
-	table_add_column(&table, "LAST EXIT", COLUMN_TEXT);
-	put_process(&table, &vitals->daemon);
-	array_for_each(session, &vitals->sessions)
+		text_table_add_column(&table, numbers[i], COLUMN_NUMBER);
+	text_table_add_column(&table, "LAST EXIT", COLUMN_TEXT);
+	put_process(&table, &status->daemon);
+	array_for_each(session, &status->sessions)
 		put_process(&table, session);
 	fputc('\n', stream);
-	return table_print(&table, stream, terminal_width(stream), error);
+	return text_table_print(&table, stream, terminal_width(stream), error);
 }
 
 int health_print(const struct health *health, FILE *stream, struct hc_error *error)
@@ -200,10 +201,10 @@ int health_print(const struct health *health, FILE *stream, struct hc_error *err
 	print_line(stream, "Base", "%s", health->base);
 	if (health->has_daemon)
 		print_line(stream, "Config", "%s",
-			   health->vitals.config[0] ? health->vitals.config : "none");
+			   health->status.config[0] ? health->status.config : "none");
 	print_history(health, stream);
 	print_triggers(health, stream);
 	if (health->ships)
 		print_fleet(health, stream);
-	return health->has_daemon ? print_processes(&health->vitals, stream, error) : 0;
+	return health->has_daemon ? print_processes(&health->status, stream, error) : 0;
 }

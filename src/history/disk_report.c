@@ -9,19 +9,19 @@
 
 #define FIFO_NAME "storage"
 
-int bulletin_open(struct bulletin *bulletin, int directory, struct hc_error *error)
+int disk_report_open(struct disk_report *disk_report, int directory, struct hc_error *error)
 {
-	*bulletin = (struct bulletin){ .fifo = own_fifo_create(directory, FIFO_NAME, error) };
-	return MIN(bulletin->fifo, 0);
+	*disk_report = (struct disk_report){ .fifo = own_fifo_create(directory, FIFO_NAME, error) };
+	return MIN(disk_report->fifo, 0);
 }
 
-void bulletin_close(struct bulletin *bulletin)
+void disk_report_close(struct disk_report *disk_report)
 {
-	close_descriptor(&bulletin->fifo);
-	*bulletin = BULLETIN_CLOSED;
+	close_descriptor(&disk_report->fifo);
+	*disk_report = DISK_REPORT_CLOSED;
 }
 
-int bulletin_connect(void)
+int disk_report_connect(void)
 {
 	/* As a reader too, so that the daemon's death raises no SIGPIPE. */
 	return open(FIFO_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
@@ -32,40 +32,42 @@ enum {
 	NOTICE_SIZE = PIPE_BUF / 4
 };
 
-void bulletin_send(int fifo, const struct storage_state *state)
+void disk_report_send(int fifo, const struct storage_state *state)
 {
-	const struct arrears *arrears = &state->arrears;
+	const struct unwritten *unwritten = &state->unwritten;
 	char notice[NOTICE_SIZE] = "";
 
 	snprintf(notice, sizeof(notice),
 		 "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %d %" PRIu64 " %d %" PRIu64
 		 " %" PRId64 ":%s",
-		 state->max_size, arrears->held_size, arrears->held_ns, arrears->dropped_samples,
-		 state->failure.code, state->complete_until, arrears->disk.is_full,
-		 arrears->disk.freed.size, arrears->disk.freed.samples_ns, state->failure.message);
+		 state->max_size, unwritten->held_size, unwritten->held_ns,
+		 unwritten->dropped_samples, state->failure.code, state->complete_until,
+		 unwritten->disk.is_full, unwritten->disk.freed.size,
+		 unwritten->disk.freed.samples_ns, state->failure.message);
 	file_write(fifo, notice, sizeof(notice));
 }
 
-void bulletin_receive(struct bulletin *bulletin)
+void disk_report_receive(struct disk_report *disk_report)
 {
-	struct storage_state *state = &bulletin->state;
+	struct storage_state *state = &disk_report->state;
 	char notice[NOTICE_SIZE + 1] = "";
 
-	while (bulletin->fifo >= 0 && read(bulletin->fifo, notice, NOTICE_SIZE) == NOTICE_SIZE) {
+	while (disk_report->fifo >= 0 &&
+	       read(disk_report->fifo, notice, NOTICE_SIZE) == NOTICE_SIZE) {
 		const char *colon = strchr(notice, ':');
 		char *next = notice;
 
 		state->max_size = strtoull(next, &next, 10);
-		state->arrears.held_size = strtoull(next, &next, 10);
-		state->arrears.held_ns = strtoll(next, &next, 10);
-		state->arrears.dropped_samples = strtoull(next, &next, 10);
+		state->unwritten.held_size = strtoull(next, &next, 10);
+		state->unwritten.held_ns = strtoll(next, &next, 10);
+		state->unwritten.dropped_samples = strtoull(next, &next, 10);
 
 		int code = (int)strtol(next, &next, 10);
 
 		state->complete_until = strtoull(next, &next, 10);
-		state->arrears.disk.is_full = strtol(next, &next, 10);
-		state->arrears.disk.freed.size = strtoull(next, &next, 10);
-		state->arrears.disk.freed.samples_ns = strtoll(next, &next, 10);
+		state->unwritten.disk.is_full = strtol(next, &next, 10);
+		state->unwritten.disk.freed.size = strtoull(next, &next, 10);
+		state->unwritten.disk.freed.samples_ns = strtoll(next, &next, 10);
 		error_set(&state->failure, code, "%s", colon ? colon + 1 : "");
 	}
 }

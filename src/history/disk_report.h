@@ -4,20 +4,20 @@
 
 #include "history/history.h"
 
-struct bulletin {
+struct disk_report {
 	int fifo;
 	struct storage_state state; /* the latest; zeros until there is one */
 };
 
-#define BULLETIN_CLOSED ((struct bulletin){ .fifo = -1 })
+#define DISK_REPORT_CLOSED ((struct disk_report){ .fifo = -1 })
 
 /* The daemon's side, in the session's directory. */
-int bulletin_open(struct bulletin *bulletin, int directory, struct hc_error *error);
-void bulletin_close(struct bulletin *bulletin);
+int disk_report_open(struct disk_report *disk_report, int directory, struct hc_error *error);
+void disk_report_close(struct disk_report *disk_report);
 
 /* Takes in what has come. Never blocks. */
-void bulletin_receive(struct bulletin *bulletin);
+void disk_report_receive(struct disk_report *disk_report);
 
 /* History's side, in its working directory. Without a daemon, nothing is sent. */
-int bulletin_connect(void);
-void bulletin_send(int fifo, const struct storage_state *state);
+int disk_report_connect(void);
+void disk_report_send(int fifo, const struct storage_state *state);

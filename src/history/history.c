@@ -21,7 +21,7 @@
 /*
  * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
  * short because a process may live for 50 ms, and its binary has to be opened by then. Waking with
- * cold caches is most of what history costs, so it dozes while the doorbell is quiet.
+ * cold caches is most of what history costs, so it dozes while the wake-up ring is quiet.
  */
 enum {
 	TICK_MS = 20,
@@ -40,13 +40,13 @@ enum {
 struct history {
 	struct history_options options;
 	struct cpu_budget budget;
-	struct scribe *scribe;
+	struct chunk_builder *builder;
 	struct sampler sampler;
-	struct doorbell doorbell;
+	struct task_wakeup wakeup;
 	struct overload overload;
-	struct wait_clerk *waits; /* or NULL */
-	struct archiver *archiver;
-	struct gauger *gauger; /* NULL where there are no cgroups to read */
+	struct wait_resolver *waits; /* or NULL */
+	struct store_thread *store_thread;
+	struct readings_thread *readings; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t surveyed;    /* the survey after which the anchor was last checked */
 	uint64_t dozed;       /* when the last doze began */
@@ -98,18 +98,18 @@ static void warn(const struct history *history, const char *message)
 		history->options.notify(message, history->options.context);
 }
 
-static void start_gauger(struct history *history)
+static void start_readings_thread(struct history *history)
 {
 	const struct history_options *options = &history->options;
-	struct station_options gauging = { .scope = options->cgroup,
-					   .resctrl = options->resctrl,
-					   .shares_work = true,
-					   .notify = options->notify,
-					   .context = options->context };
+	struct monitoring_options gauging = { .scope = options->cgroup,
+					      .resctrl = options->resctrl,
+					      .shares_work = true,
+					      .notify = options->notify,
+					      .context = options->context };
 	struct hc_error error;
 
-	history->gauger = gauger_start(&gauging, &options->monitors, &error);
-	if (!history->gauger) {
+	history->readings = readings_thread_start(&gauging, &options->monitors, &error);
+	if (!history->readings) {
 		error_prefix(&error, "`stat` will have nothing to show");
 		warn(history, error.message);
 	}
@@ -119,8 +119,8 @@ static void start_waits(struct history *history)
 {
 	struct hc_error error;
 
-	history->waits = wait_clerk_start(history->scribe, history->sampler.anchor_id,
-					  (uint64_t)history->options.wait_threshold_ns, &error);
+	history->waits = wait_resolver_start(history->builder, history->sampler.anchor_id,
+					     (uint64_t)history->options.wait_threshold_ns, &error);
 	if (history->waits)
 		return;
 	error_prefix(&error, "cannot record waits, so `why` has only the cgroup files");
@@ -129,10 +129,10 @@ static void start_waits(struct history *history)
 
 static void warn_of_lacks(const struct history *history)
 {
-	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
 	struct hc_error remark;
 
-	warn(history, scribe_kernel_warning(history->scribe));
+	warn(history, chunk_builder_kernel_warning(history->builder));
 	warn(history, namespaces_warning(&tracker->layout));
 	if (history->sampler.stack_warning.code)
 		warn(history, history->sampler.stack_warning.message);
@@ -168,35 +168,35 @@ static int check_spare_descriptors(struct hc_error *error)
 static int start(struct history *history, struct hc_error *error)
 {
 	struct hc_error no_cache = { 0 };
-	struct scribe_options scribing = { .scope = history->options.cgroup,
-					   .frequency = history->options.frequency,
-					   .anchor = history->sampler.anchor,
-					   .budget = &history->budget,
-					   .cgroup_made = notice_cgroup,
-					   .context = history };
+	struct chunk_builder_options scribing = { .scope = history->options.cgroup,
+						  .frequency = history->options.frequency,
+						  .anchor = history->sampler.anchor,
+						  .budget = &history->budget,
+						  .cgroup_made = notice_cgroup,
+						  .context = history };
 
 	budget_begin(&history->budget, &history->options);
 	scribing.tables = (struct table_cache_options){ history->options.tables,
 							history->options.max_size / TABLES_SHARE,
 							history->options.max_age_ns, &no_cache };
 	if (history_check(&history->options, error) < 0 ||
-	    !(history->scribe = scribe_new(&scribing, error)))
+	    !(history->builder = chunk_builder_new(&scribing, error)))
 		return -1;
 
-	const struct hc_tracker *tracker = scribe_tracker(history->scribe);
+	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
 
 	history->sampler =
 		(struct sampler){ .options = &history->options, .layout = &tracker->layout };
 	if (sampler_start(&history->sampler, error) < 0 ||
-	    doorbell_open(&history->doorbell, error) < 0 ||
-	    !(history->archiver = archiver_open(&history->options, error)))
+	    task_wakeup_open(&history->wakeup, error) < 0 ||
+	    !(history->store_thread = store_thread_open(&history->options, error)))
 		return -1;
-	scribe_use_deep_stacks(history->scribe, history->sampler.deep_stacks);
-	start_gauger(history);
+	chunk_builder_use_deep_stacks(history->builder, history->sampler.deep_stacks);
+	start_readings_thread(history);
 	if (history->options.waits)
 		start_waits(history);
-	if (!array_append(&history->doorbell.descriptors, wait_clerk_descriptor(history->waits)) ||
-	    !array_append(&history->doorbell.descriptors,
+	if (!array_append(&history->wakeup.descriptors, wait_resolver_descriptor(history->waits)) ||
+	    !array_append(&history->wakeup.descriptors,
 			  deep_stacks_descriptor(history->sampler.deep_stacks)))
 		return error_memory(error);
 	warn_of_lacks(history);
@@ -209,13 +209,13 @@ static int start(struct history *history, struct hc_error *error)
 
 static int free_history(struct history *history, struct hc_error *error)
 {
-	int result = archiver_close(history->archiver, error);
+	int result = store_thread_close(history->store_thread, error);
 
-	gauger_stop(history->gauger);
-	wait_clerk_free(history->waits);
-	doorbell_close(&history->doorbell);
+	readings_thread_stop(history->readings);
+	wait_resolver_free(history->waits);
+	task_wakeup_close(&history->wakeup);
 	sampler_free(&history->sampler);
-	scribe_free(history->scribe);
+	chunk_builder_free(history->builder);
 	cpu_budget_free(&history->budget);
 	free(history);
 	return result;
@@ -241,7 +241,7 @@ struct history *history_start(const struct history_options *options, struct hc_e
 /* The record of a new anchor may have been lost, so look after each survey too. */
 static int follow_anchor(struct history *history, struct hc_error *error)
 {
-	uint64_t surveyed = scribe_tracker(history->scribe)->surveyed;
+	uint64_t surveyed = chunk_builder_tracker(history->builder)->surveyed;
 	uint64_t since = history->anchor_made ? history->anchor_made : history->surveyed;
 
 	if (!history->anchor_made && surveyed == history->surveyed)
@@ -252,8 +252,9 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	int reopened = sampler_follow(&history->sampler, error);
 
 	if (reopened > 0) {
-		scribe_add_loss(history->scribe, "scope-replaced", 1, since, clock_monotonic());
-		wait_clerk_set_anchor(history->waits, history->sampler.anchor_id);
+		chunk_builder_add_loss(history->builder, "scope-replaced", 1, since,
+				       clock_monotonic());
+		wait_resolver_set_anchor(history->waits, history->sampler.anchor_id);
 	}
 	return MIN(reopened, 0);
 }
@@ -264,24 +265,25 @@ static void follow_cpus(struct history *history)
 	struct hc_error trouble = { 0 };
 
 	if (sampler->events &&
-	    scribe_follow_cpus(history->scribe, sampler->events, sampler->stream, &trouble))
-		doorbell_follow_cpus(&history->doorbell, &scribe_tracker(history->scribe)->cpus);
+	    chunk_builder_follow_cpus(history->builder, sampler->events, sampler->stream, &trouble))
+		task_wakeup_follow_cpus(&history->wakeup,
+					&chunk_builder_tracker(history->builder)->cpus);
 	if (trouble.code)
 		warn(history, trouble.message);
 }
 
-void history_hear_alarm(struct history *history, const struct alarm *alarm)
+void history_hear_trigger_notice(struct history *history, const struct trigger_notice *notice)
 {
 	struct sampler *sampler = &history->sampler;
 	struct hc_error failure;
 
-	scribe_add_mark(history->scribe, alarm);
-	if (alarm->frequency <= history->options.frequency || alarm->until <= clock_monotonic())
+	chunk_builder_add_mark(history->builder, notice);
+	if (notice->frequency <= history->options.frequency || notice->until <= clock_monotonic())
 		return;
-	history->raised_until = MAX(history->raised_until, alarm->until);
-	if (sampler_raise_rate(sampler, MAX(sampler->raised_frequency, alarm->frequency),
+	history->raised_until = MAX(history->raised_until, notice->until);
+	if (sampler_raise_rate(sampler, MAX(sampler->raised_frequency, notice->frequency),
 			       &failure) < 0) {
-		error_prefix(&failure, "cannot raise the rate for the trigger %s", alarm->trigger);
+		error_prefix(&failure, "cannot raise the rate for the trigger %s", notice->trigger);
 		warn(history, failure.message);
 	}
 }
@@ -305,12 +307,12 @@ static uint64_t longest_doze_ms(const struct history *history)
 static int doze_length_ms(struct history *history, uint64_t now)
 {
 	uint64_t longest_ms = longest_doze_ms(history);
-	uint64_t until = scribe_idle_until(history->scribe);
+	uint64_t until = chunk_builder_idle_until(history->builder);
 
 	/* Whatever ended the last doze so soon may go on. */
-	if (longest_ms <= TICK_MS || !doorbell_is_quiet(&history->doorbell, now) ||
+	if (longest_ms <= TICK_MS || !task_wakeup_is_quiet(&history->wakeup, now) ||
 	    now < history->dozed + TICK_MS * MILLISECOND || until <= now ||
-	    wait_clerk_is_waiting(history->waits))
+	    wait_resolver_is_waiting(history->waits))
 		return 0;
 
 	uint64_t left_ms = (until - now) / MILLISECOND + CUT_MARGIN_MS;
@@ -328,7 +330,7 @@ static int rest(struct history *history, struct hc_error *error)
 	if (!doze_ms)
 		return hc_stream_wait(history->sampler.stream, TICK_MS, error);
 	history->dozed = now;
-	return stream_wait_also(history->sampler.stream, &history->doorbell.descriptors, doze_ms,
+	return stream_wait_also(history->sampler.stream, &history->wakeup.descriptors, doze_ms,
 				error);
 }
 
@@ -337,13 +339,13 @@ static int tick(struct history *history, struct hc_error *error)
 	struct hc_error warning;
 
 	if (rest(history, error) < 0 ||
-	    scribe_read(history->scribe, history->sampler.stream, error) < 0)
+	    chunk_builder_read(history->builder, history->sampler.stream, error) < 0)
 		return -1;
-	if (scribe_take_warning(history->scribe, &warning))
+	if (chunk_builder_take_warning(history->builder, &warning))
 		warn(history, warning.message);
-	wait_clerk_read(history->waits);
-	if (archiver_wants_census(history->archiver))
-		scribe_plan_census(history->scribe);
+	wait_resolver_read(history->waits);
+	if (store_thread_wants_census(history->store_thread))
+		chunk_builder_plan_census(history->builder);
 	lower_rate_when_due(history);
 	budget_review(&history->budget, &history->options,
 		      history->sampler.raised_frequency ?: history->options.frequency);
@@ -363,42 +365,43 @@ static void adapt_to_load(struct history *history, struct chunk *chunk)
 /* Waits and readings up to one cut may come by the next, and any row later if it lacks names. */
 static void note_cut(struct history *history, uint64_t time)
 {
-	if (!wait_clerk_is_waiting(history->waits))
+	if (!wait_resolver_is_waiting(history->waits))
 		history->complete_until =
-			MIN(history->last_cut, scribe_oldest_waiting(history->scribe));
+			MIN(history->last_cut, chunk_builder_oldest_waiting(history->builder));
 	history->last_cut = time;
 }
 
 static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
 {
-	if (history->gauger)
-		gauger_write(history->gauger, scribe_chunk(history->scribe));
+	if (history->readings)
+		readings_thread_write(history->readings, chunk_builder_chunk(history->builder));
 	note_cut(history, until);
-	wait_clerk_close_period(history->waits);
+	wait_resolver_close_period(history->waits);
 
-	struct chunk *chunk = scribe_cut(history->scribe, until, error);
+	struct chunk *chunk = chunk_builder_cut(history->builder, until, error);
 
 	if (!chunk)
 		return -1;
 	if (!history->options.frame_pointers_only)
 		adapt_to_load(history, chunk);
-	archiver_lend(history->archiver,
-		      symbolizer_cache_size(scribe_roster(history->scribe)->resolver->symbolizer));
-	archiver_submit(history->archiver, chunk, history->complete_until);
+	store_thread_lend(history->store_thread,
+			  symbolizer_cache_size(
+				  chunk_builder_task_rows(history->builder)->resolver->symbolizer));
+	store_thread_submit(history->store_thread, chunk, history->complete_until);
 	return 0;
 }
 
 static bool chunk_is_done(struct history *history, uint64_t time)
 {
-	return scribe_chunk_is_due(history->scribe, time) &&
-	       (!history->gauger ||
-		gauger_is_ready(history->gauger, scribe_chunk(history->scribe)));
+	return chunk_builder_chunk_is_due(history->builder, time) &&
+	       (!history->readings ||
+		readings_thread_is_ready(history->readings, chunk_builder_chunk(history->builder)));
 }
 
 int history_set_monitors(struct history *history, const monitor_rules *rules,
 			 struct hc_error *error)
 {
-	return history->gauger ? gauger_set_rules(history->gauger, rules, error) : 0;
+	return history->readings ? readings_thread_set_rules(history->readings, rules, error) : 0;
 }
 
 int history_run(struct history *history, int descriptor, struct hc_error *error)
@@ -412,8 +415,8 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 			return -1;
 		if (chunk_is_done(history, hc_stream_time(stream)) &&
 		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
-		     scribe_check(history->scribe, error) < 0 ||
-		     archiver_check(history->archiver, error) < 0))
+		     chunk_builder_check(history->builder, error) < 0 ||
+		     store_thread_check(history->store_thread, error) < 0))
 			return -1;
 	} while (!stream_is_interrupted(stream));
 	return 0;
@@ -421,22 +424,23 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 
 static int write_the_rest(struct history *history, struct hc_error *error)
 {
-	if (history->gauger)
-		gauger_finish(history->gauger, scribe_chunk(history->scribe));
-	scribe_leave_cpus(history->scribe);
+	if (history->readings)
+		readings_thread_finish(history->readings, chunk_builder_chunk(history->builder));
+	chunk_builder_leave_cpus(history->builder);
 
 	uint64_t stopped = clock_monotonic();
 
 	sampler_stop(&history->sampler);
 	if (tick(history, error) < 0)
 		return -1;
-	wait_clerk_close_period(history->waits);
-	while (scribe_is_waiting(history->scribe) || wait_clerk_is_waiting(history->waits)) {
+	wait_resolver_close_period(history->waits);
+	while (chunk_builder_is_waiting(history->builder) ||
+	       wait_resolver_is_waiting(history->waits)) {
 		usleep(TICK_MS * 1000);
 		if (tick(history, error) < 0)
 			return -1;
 	}
-	wait_clerk_free(TAKE(history->waits));
+	wait_resolver_free(TAKE(history->waits));
 	return archive_chunk(history, stopped, error);
 }
 

@@ -20,7 +20,7 @@ struct history;
 struct storage_state {
 	uint64_t max_size;       /* in force */
 	uint64_t complete_until; /* monotonic: no row from before this is still to be stored */
-	struct arrears arrears;
+	struct unwritten unwritten;
 	struct hc_error failure; /* its code is 0 while blocks reach the disk */
 };
 
@@ -61,8 +61,8 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 int history_set_monitors(struct history *history, const monitor_rules *rules,
 			 struct hc_error *error);
 
-/* Marks the firing, and samples faster for as long as this or any other alarm asks. */
-void history_hear_alarm(struct history *history, const struct alarm *alarm);
+/* Marks the firing, and samples faster for as long as this or any other notice asks. */
+void history_hear_trigger_notice(struct history *history, const struct trigger_notice *notice);
 
 /* Writes what is left, seals the store and frees the recorder. */
 int history_stop(struct history *history, struct hc_error *error);

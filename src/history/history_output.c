@@ -16,7 +16,7 @@ struct text_write {
 };
 
 struct state_write {
-	int bulletin;
+	int disk_report;
 	struct storage_state state;
 };
 
@@ -69,13 +69,13 @@ static void write_state(const void *data, uint64_t dropped UNUSED)
 {
 	const struct state_write *notice = data;
 
-	bulletin_send(notice->bulletin, &notice->state);
+	disk_report_send(notice->disk_report, &notice->state);
 }
 
 void history_output_open(struct history_output *output, const struct control *control)
 {
 	*output = (struct history_output){ DISK_QUEUE_IDLE, DISK_QUEUE_IDLE, control,
-					   bulletin_connect() };
+					   disk_report_connect() };
 }
 
 int history_output_start(struct history_output *output, struct hc_error *error)
@@ -89,7 +89,7 @@ void history_output_close(struct history_output *output)
 	disk_queue_stop(&output->files);
 	disk_queue_stop(&output->fifos);
 	put_text(output, &output->files, mention_drops, "");
-	close_descriptor(&output->bulletin);
+	close_descriptor(&output->disk_report);
 }
 
 void history_output_note(const char *message, void *output)
@@ -100,7 +100,7 @@ void history_output_note(const char *message, void *output)
 void history_output_publish(const struct storage_state *state, void *context)
 {
 	struct history_output *output = context;
-	struct state_write data = { output->bulletin, *state };
+	struct state_write data = { output->disk_report, *state };
 
 	disk_queue_put(&output->fifos, write_state, &data, sizeof(data));
 }

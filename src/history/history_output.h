@@ -13,7 +13,7 @@ struct history_output {
 	struct disk_queue files;
 	struct disk_queue fifos; /* apart, since they still work on a frozen filesystem */
 	const struct control *control;
-	int bulletin;
+	int disk_report;
 };
 
 /* Borrows `control`. It starts no thread yet. */

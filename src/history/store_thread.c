@@ -10,10 +10,10 @@ enum {
 	QUEUE_LIMIT = 30
 };
 
-struct archiver {
+struct store_thread {
 	const struct history_options *options;
-	struct store_writer *writer; /* the worker's, like the outbox */
-	struct outbox outbox;
+	struct store_writer *writer; /* the worker's, like the write queue */
+	struct write_queue queue;
 	struct worker *worker;
 	bool wants_census;
 	unsigned censuses_queued;
@@ -24,123 +24,127 @@ struct archiver {
 
 struct append_job {
 	struct job job;
-	struct archiver *archiver;
+	struct store_thread *store_thread;
 	struct chunk *chunk;
 	uint64_t complete_until;
 	struct chunk_loss refused; /* before this chunk */
 	uint64_t lent;
 	bool wants_census;
-	struct arrears arrears;
+	struct unwritten unwritten;
 	struct hc_error failure;
 };
 
-static void notify(const struct archiver *archiver, const char *message)
+static void notify(const struct store_thread *store_thread, const char *message)
 {
-	if (archiver->options->notify)
-		archiver->options->notify(message, archiver->options->context);
+	if (store_thread->options->notify)
+		store_thread->options->notify(message, store_thread->options->context);
 }
 
-static void publish(const struct archiver *archiver)
+static void publish(const struct store_thread *store_thread)
 {
-	if (archiver->options->publish)
-		archiver->options->publish(&archiver->state, archiver->options->context);
+	if (store_thread->options->publish)
+		store_thread->options->publish(&store_thread->state,
+					       store_thread->options->context);
 }
 
-static void note_max_size(struct archiver *archiver)
+static void note_max_size(struct store_thread *store_thread)
 {
 	struct hc_error remark;
 
-	archiver->state.max_size = store_writer_max_size(archiver->writer);
+	store_thread->state.max_size = store_writer_max_size(store_thread->writer);
 	error_set(&remark, ENOSPC, "the filesystem of %s is too small for max-size; %s is kept",
-		  archiver->options->path, size_format(archiver->state.max_size).text);
-	if (archiver->state.max_size < archiver->options->max_size)
-		notify(archiver, remark.message);
-	publish(archiver);
+		  store_thread->options->path, size_format(store_thread->state.max_size).text);
+	if (store_thread->state.max_size < store_thread->options->max_size)
+		notify(store_thread, remark.message);
+	publish(store_thread);
 }
 
-struct archiver *archiver_open(const struct history_options *options, struct hc_error *error)
+struct store_thread *store_thread_open(const struct history_options *options,
+				       struct hc_error *error)
 {
 	struct store_limits limits = { options->max_size, options->max_age_ns };
-	struct archiver *archiver = calloc(1, sizeof(*archiver));
+	struct store_thread *store_thread = calloc(1, sizeof(*store_thread));
 
-	if (!archiver) {
+	if (!store_thread) {
 		error_memory(error);
 		return NULL;
 	}
-	archiver->options = options;
-	archiver->writer = store_writer_open_in(options->directory, options->path, &limits, error);
-	outbox_begin(&archiver->outbox, archiver->writer);
-	if (!archiver->writer ||
-	    !(archiver->worker = worker_new("hindcast-store", QUEUE_LIMIT, error))) {
-		archiver_close(archiver, NULL);
+	store_thread->options = options;
+	store_thread->writer =
+		store_writer_open_in(options->directory, options->path, &limits, error);
+	write_queue_begin(&store_thread->queue, store_thread->writer);
+	if (!store_thread->writer ||
+	    !(store_thread->worker = worker_new("hindcast-store", QUEUE_LIMIT, error))) {
+		store_thread_close(store_thread, NULL);
 		return NULL;
 	}
-	note_max_size(archiver);
-	return archiver;
+	note_max_size(store_thread);
+	return store_thread;
 }
 
 /* The log hears once when writing begins to fail, and once when it works again. */
-static void note_outcome(struct archiver *archiver, struct hc_error *failure)
+static void note_outcome(struct store_thread *store_thread, struct hc_error *failure)
 {
-	bool was_failing = archiver->state.failure.code != 0;
+	bool was_failing = store_thread->state.failure.code != 0;
 
-	archiver->state.failure = failure->code ? *failure : (struct hc_error){ 0 };
-	publish(archiver);
+	store_thread->state.failure = failure->code ? *failure : (struct hc_error){ 0 };
+	publish(store_thread);
 	if (was_failing && !failure->code) {
-		notify(archiver, "history is being written again");
+		notify(store_thread, "history is being written again");
 	} else if (!was_failing && failure->code) {
 		error_prefix(failure, "history is not being written");
-		notify(archiver, failure->message);
+		notify(store_thread, failure->message);
 	}
 }
 
-static void note_disk(const struct archiver *archiver, const struct disk_state *disk)
+static void note_disk(const struct store_thread *store_thread, const struct disk_state *disk)
 {
-	const struct disk_state *before = &archiver->state.arrears.disk;
+	const struct disk_state *before = &store_thread->state.unwritten.disk;
 	struct hc_error remark;
 
 	if (disk->is_full != before->is_full)
-		notify(archiver, disk->is_full ? "the disk is full; history goes into its reserve, "
-						 "and then into the room of its oldest files"
-					       : "the disk has room again");
+		notify(store_thread, disk->is_full
+					     ? "the disk is full; history goes into its reserve, "
+					       "and then into the room of its oldest files"
+					     : "the disk has room again");
 	if (disk->freed.files == before->freed.files)
 		return;
 	error_set(&remark, ENOSPC, "history up to %s was removed for the full disk; %s so far",
 		  time_format_local(disk->freed.extent.until, 0).text,
 		  size_format(disk->freed.size).text);
-	notify(archiver, remark.message);
+	notify(store_thread, remark.message);
 }
 
 static void append(struct job *job)
 {
 	struct append_job *own = (struct append_job *)job;
-	struct outbox *outbox = &own->archiver->outbox;
+	struct write_queue *queue = &own->store_thread->queue;
 
-	store_writer_lend(outbox->writer, own->lent);
-	unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN], own->refused);
+	store_writer_lend(queue->writer, own->lent);
+	unwritten_add(&queue->untold[WRITE_QUEUE_UNWRITTEN], own->refused);
 	/* While blocks wait, a census each second would only crowd them out. */
-	own->wants_census = outbox_send(outbox, own->chunk, &own->failure) == 0 &&
-			    store_writer_wants_census(outbox->writer);
-	own->arrears = outbox->arrears;
+	own->wants_census = write_queue_send(queue, own->chunk, &own->failure) == 0 &&
+			    store_writer_wants_census(queue->writer);
+	own->unwritten = queue->unwritten;
 }
 
 static void finish_append(struct job *job)
 {
 	struct append_job *own = (struct append_job *)job;
-	struct archiver *archiver = own->archiver;
+	struct store_thread *store_thread = own->store_thread;
 
-	archiver->wants_census = own->wants_census;
-	note_disk(archiver, &own->arrears.disk);
-	archiver->state.arrears = own->arrears;
+	store_thread->wants_census = own->wants_census;
+	note_disk(store_thread, &own->unwritten.disk);
+	store_thread->state.unwritten = own->unwritten;
 	if (!own->failure.code)
-		archiver->state.complete_until = own->complete_until;
-	note_outcome(archiver, &own->failure);
-	archiver->censuses_queued -= (own->chunk->flags & CHUNK_CENSUS) != 0;
+		store_thread->state.complete_until = own->complete_until;
+	note_outcome(store_thread, &own->failure);
+	store_thread->censuses_queued -= (own->chunk->flags & CHUNK_CENSUS) != 0;
 	chunk_free(own->chunk);
 	free(own);
 }
 
-static int enqueue(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until,
+static int enqueue(struct store_thread *store_thread, struct chunk *chunk, uint64_t complete_until,
 		   struct hc_error *error)
 {
 	AUTO_FREE struct append_job *own = malloc(sizeof(*own));
@@ -149,74 +153,76 @@ static int enqueue(struct archiver *archiver, struct chunk *chunk, uint64_t comp
 	if (!own)
 		return error_memory(error);
 	*own = (struct append_job){ { .run = append, .finish = finish_append },
-				    archiver,
+				    store_thread,
 				    chunk,
 				    complete_until,
-				    .refused = archiver->refused,
-				    .lent = archiver->lent };
-	if (!worker_submit(archiver->worker, &own->job))
+				    .refused = store_thread->refused,
+				    .lent = store_thread->lent };
+	if (!worker_submit(store_thread->worker, &own->job))
 		return error_set(error, EAGAIN, "the disk under %s is %d seconds behind",
-				 archiver->options->path, QUEUE_LIMIT);
+				 store_thread->options->path, QUEUE_LIMIT);
 	own = NULL;
-	archiver->refused.count = 0;
-	archiver->censuses_queued += is_census;
+	store_thread->refused.count = 0;
+	store_thread->censuses_queued += is_census;
 	return 0;
 }
 
-void archiver_submit(struct archiver *archiver, struct chunk *chunk, uint64_t complete_until)
+void store_thread_submit(struct store_thread *store_thread, struct chunk *chunk,
+			 uint64_t complete_until)
 {
 	struct hc_error failure;
 
-	worker_collect(archiver->worker);
-	if (enqueue(archiver, chunk, complete_until, &failure) == 0)
+	worker_collect(store_thread->worker);
+	if (enqueue(store_thread, chunk, complete_until, &failure) == 0)
 		return;
-	unwritten_add(&archiver->refused, unwritten_chunk(chunk));
-	archiver->state.arrears.dropped_samples += chunk->samples.count;
-	archiver->wants_census = false;
-	note_outcome(archiver, &failure);
+	unwritten_add(&store_thread->refused, unwritten_chunk(chunk));
+	store_thread->state.unwritten.dropped_samples += chunk->samples.count;
+	store_thread->wants_census = false;
+	note_outcome(store_thread, &failure);
 	chunk_free(chunk);
 }
 
-void archiver_lend(struct archiver *archiver, uint64_t size)
+void store_thread_lend(struct store_thread *store_thread, uint64_t size)
 {
-	archiver->lent = size;
+	store_thread->lent = size;
 }
 
-bool archiver_wants_census(struct archiver *archiver)
+bool store_thread_wants_census(struct store_thread *store_thread)
 {
-	worker_collect(archiver->worker);
-	return archiver->wants_census && !archiver->censuses_queued;
+	worker_collect(store_thread->worker);
+	return store_thread->wants_census && !store_thread->censuses_queued;
 }
 
-int archiver_check(const struct archiver *archiver, struct hc_error *error)
+int store_thread_check(const struct store_thread *store_thread, struct hc_error *error)
 {
-	if (archiver->state.failure.code != ENOENT)
+	if (store_thread->state.failure.code != ENOENT)
 		return 0;
-	return error_set(error, ENOENT, "%s was removed", archiver->options->path);
+	return error_set(error, ENOENT, "%s was removed", store_thread->options->path);
 }
 
-int archiver_close(struct archiver *archiver, struct hc_error *error)
+int store_thread_close(struct store_thread *store_thread, struct hc_error *error)
 {
-	if (!archiver)
+	if (!store_thread)
 		return 0;
-	if (archiver->worker)
-		worker_flush(archiver->worker);
-	worker_free(archiver->worker);
+	if (store_thread->worker)
+		worker_flush(store_thread->worker);
+	worker_free(store_thread->worker);
 
-	const struct storage_state *state = &archiver->state;
-	int result = store_writer_close(archiver->writer, error);
+	const struct storage_state *state = &store_thread->state;
+	int result = store_writer_close(store_thread->writer, error);
 
-	if (archiver->refused.count)
+	if (store_thread->refused.count)
 		result = error_set(
 			error, EAGAIN,
 			"the last %s of history is lost: the disk under %s was too slow",
-			duration_format(archiver->refused.until - archiver->refused.since).text,
-			archiver->options->path);
-	if (state->arrears.held_size)
+			duration_format(store_thread->refused.until - store_thread->refused.since)
+				.text,
+			store_thread->options->path);
+	if (state->unwritten.held_size)
 		result = error_set(error, state->failure.code, "the last %s of history is lost: %s",
-				   duration_format(state->arrears.held_ns).text,
+				   duration_format(state->unwritten.held_ns).text,
 				   state->failure.message);
-	outbox_free(&archiver->outbox);
-	free(archiver);
+	write_queue_free(&store_thread->queue);
+	free(store_thread);
 	return result;
 }

@@ -12,7 +12,7 @@
 #define EMPTYING_INTERVAL SECOND
 #define MOST_DOUBLINGS 3U
 
-static bool list_descriptors(struct doorbell *bell)
+static bool list_descriptors(struct task_wakeup *bell)
 {
 	array_remove(&bell->descriptors, 0, bell->own_descriptors);
 	bell->own_descriptors = 0;
@@ -25,7 +25,7 @@ static bool list_descriptors(struct doorbell *bell)
 	return true;
 }
 
-int doorbell_open(struct doorbell *bell, struct hc_error *error)
+int task_wakeup_open(struct task_wakeup *bell, struct hc_error *error)
 {
 	struct hc_map_options rings = { .size = sizeof(rings), .pages = 1 };
 	struct perf_event_attr attr = {
@@ -50,21 +50,21 @@ int doorbell_open(struct doorbell *bell, struct hc_error *error)
 	return list_descriptors(bell) ? hc_events_enable(bell->events, error) : error_memory(error);
 }
 
-void doorbell_follow_cpus(struct doorbell *bell, const struct cpu_watch *cpus)
+void task_wakeup_follow_cpus(struct task_wakeup *bell, const struct cpu_watch *cpus)
 {
 	cpu_watch_extend(cpus, bell->events, NULL, NULL);
 	list_descriptors(bell);
 }
 
-void doorbell_close(struct doorbell *bell)
+void task_wakeup_close(struct task_wakeup *bell)
 {
 	hc_events_free(bell->events);
 	array_free(&bell->descriptors);
-	*bell = (struct doorbell){ 0 };
+	*bell = (struct task_wakeup){ 0 };
 }
 
 /* Returns whether all is quiet. */
-static bool look(struct doorbell *bell, uint64_t now)
+static bool look(struct task_wakeup *bell, uint64_t now)
 {
 	bool empties = now >= bell->next_emptying;
 	bool crowded = false;
@@ -87,7 +87,7 @@ static bool look(struct doorbell *bell, uint64_t now)
 	return !rung && !crowded;
 }
 
-bool doorbell_is_quiet(struct doorbell *bell, uint64_t now)
+bool task_wakeup_is_quiet(struct task_wakeup *bell, uint64_t now)
 {
 	bool had_rung = bell->has_rung;
 

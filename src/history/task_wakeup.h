@@ -9,7 +9,7 @@
 #include "capture/stream.h"
 
 /* All zeroes to begin with. */
-struct doorbell {
+struct task_wakeup {
 	struct hc_events *events;
 	descriptor_list
 		descriptors; /* to poll; its user may append others that should end a doze */
@@ -19,11 +19,11 @@ struct doorbell {
 	bool has_rung;
 };
 
-int doorbell_open(struct doorbell *bell, struct hc_error *error);
-void doorbell_close(struct doorbell *bell);
+int task_wakeup_open(struct task_wakeup *bell, struct hc_error *error);
+void task_wakeup_close(struct task_wakeup *bell);
 
 /* Extends it to the CPUs that have come online, as far as that can be done. */
-void doorbell_follow_cpus(struct doorbell *bell, const struct cpu_watch *cpus);
+void task_wakeup_follow_cpus(struct task_wakeup *bell, const struct cpu_watch *cpus);
 
 /* Whether it has not rung since the last call, and has the room to ring. */
-bool doorbell_is_quiet(struct doorbell *bell, uint64_t now);
+bool task_wakeup_is_quiet(struct task_wakeup *bell, uint64_t now);

@@ -1,26 +1,28 @@
-/* History's waits: names the entries of the ledger, and writes them into the scribe's chunk. */
+/* History's waits: names the entries of the collector, and writes them into the chunk builder's
+ * chunk. */
 #pragma once
 
 #include "sampling/chunk_builder.h"
 
-struct wait_clerk;
+struct wait_resolver;
 
-/* Borrows the scribe. `anchor` is the id of the cgroup that the samples come from. */
-struct wait_clerk *wait_clerk_start(struct scribe *scribe, uint64_t anchor, uint64_t threshold_ns,
-				    struct hc_error *error);
+/* Borrows the chunk builder. `anchor` is the id of the cgroup that the samples come from. */
+struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_t anchor,
+					  uint64_t threshold_ns, struct hc_error *error);
 
 /* All of these do nothing for NULL, which is history without waits. */
-void wait_clerk_free(struct wait_clerk *clerk);
-void wait_clerk_set_anchor(struct wait_clerk *clerk, uint64_t anchor);
+void wait_resolver_free(struct wait_resolver *wait_resolver);
+void wait_resolver_set_anchor(struct wait_resolver *wait_resolver, uint64_t anchor);
 
-/* Call it after each scribe_read(). */
-void wait_clerk_read(struct wait_clerk *clerk);
+/* Call it after each chunk_builder_read(). */
+void wait_resolver_read(struct wait_resolver *wait_resolver);
 
-/* Readable when wait_clerk_read() should not be put off; -1 for NULL. */
-int wait_clerk_descriptor(const struct wait_clerk *clerk);
+/* Readable when wait_resolver_read() should not be put off; -1 for NULL. */
+int wait_resolver_descriptor(const struct wait_resolver *wait_resolver);
 
-/* Writes the period that ends now. Call it before scribe_cut(), or it goes into the next chunk. */
-void wait_clerk_close_period(struct wait_clerk *clerk);
+/* Writes the period that ends now. Call it before chunk_builder_cut(), or it goes into the next
+ * chunk. */
+void wait_resolver_close_period(struct wait_resolver *wait_resolver);
 
 /* Whether any entry is still waiting for its names. */
-bool wait_clerk_is_waiting(const struct wait_clerk *clerk);
+bool wait_resolver_is_waiting(const struct wait_resolver *wait_resolver);

@@ -8,7 +8,7 @@ struct code_range {
 	__u64 size; /* 0 if it is unknown */
 };
 
-struct kernel_landmarks {
+struct kernel_ranges {
 	struct code_range interrupt_entry;
 	struct code_range own_softirq; /* where a thread runs the softirqs that it has raised */
 };

@@ -32,14 +32,14 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 					.base = base,
 					.refusals = HTTP_REFUSALS_NONE,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
-					.meter = meter_make(clock_wall()) };
+					.meter = running_totals_make(clock_wall()) };
 	sem_init(&routes->turns, false, MOST_QUERIES);
 }
 
 void http_routes_close(struct http_routes *routes)
 {
 	sem_destroy(&routes->turns);
-	meter_free(&routes->meter);
+	running_totals_free(&routes->meter);
 }
 
 static struct source *open_history(const struct http_routes *routes, struct hc_error *error)
@@ -54,7 +54,7 @@ static int advance_meter(struct http_routes *routes, struct hc_error *error)
 {
 	AUTO_SOURCE struct source *source = open_history(routes, error);
 
-	return source ? meter_advance(&routes->meter, source, clock_wall(), error) : 0;
+	return source ? running_totals_advance(&routes->meter, source, clock_wall(), error) : 0;
 }
 
 void http_routes_catch_up(struct http_routes *routes)

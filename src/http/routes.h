@@ -17,7 +17,7 @@ struct http_routes {
 	struct http_refusals refusals;
 
 	pthread_mutex_t lock; /* of the meter */
-	struct meter meter;
+	struct running_totals meter;
 };
 
 /* Borrows both paths. `program` is hindcast itself. */

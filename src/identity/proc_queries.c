@@ -6,7 +6,7 @@
 #define PLACE_LIFETIME SECOND
 
 /* The parts of the CPU budget for surveys, and for reading the files of one service's tasks. */
-#define SURVEY_PART 0.1
+#define PROC_SCAN_PART 0.1
 #define SERVICE_PART 0.1
 #define BURST_SECONDS 20
 
@@ -15,17 +15,17 @@ enum question {
 	QUESTION_CGROUP
 };
 
-struct survey_job {
+struct proc_scan_job {
 	struct job job;
-	struct inquiries *inquiries;
-	struct survey survey;
+	struct proc_queries *queries;
+	struct proc_scan scan;
 	uint64_t cpu_ns;
 	struct hc_error failure;
 };
 
 struct task_job {
 	struct job job;
-	struct inquiries *inquiries;
+	struct proc_queries *queries;
 	enum question question;
 	pid_t pid;
 	pid_t tid;
@@ -38,74 +38,74 @@ struct task_job {
 	uint64_t cgroup_id;
 };
 
-void inquiries_begin(struct inquiries *inquiries, struct hc_tracker *tracker, struct worker *worker,
-		     struct cpu_budget *budget)
+void proc_queries_begin(struct proc_queries *queries, struct hc_tracker *tracker,
+			struct worker *worker, struct cpu_budget *budget)
 {
 	double cpu_ns = budget ? budget->cpus * SECOND : 0;
 
-	*inquiries = (struct inquiries){
+	*queries = (struct proc_queries){
 		tracker, worker, budget,
 		.cpu_ns = quota_make(cpu_ns * SERVICE_PART,
 				     (uint64_t)(cpu_ns * SERVICE_PART * BURST_SECONDS), 4),
-		.survey_ns = quota_make(cpu_ns * SURVEY_PART,
-					(uint64_t)(cpu_ns * SURVEY_PART * BURST_SECONDS), 1)
+		.proc_scan_ns = quota_make(cpu_ns * PROC_SCAN_PART,
+					   (uint64_t)(cpu_ns * PROC_SCAN_PART * BURST_SECONDS), 1)
 	};
 }
 
-void inquiries_free(struct inquiries *inquiries)
+void proc_queries_free(struct proc_queries *queries)
 {
-	quota_free(&inquiries->cpu_ns);
-	quota_free(&inquiries->survey_ns);
-	map_free(&inquiries->asked);
+	quota_free(&queries->cpu_ns);
+	quota_free(&queries->proc_scan_ns);
+	map_free(&queries->asked);
 }
 
-static void take_survey(struct job *job)
+static void take_proc_scan(struct job *job)
 {
-	struct survey_job *own = (struct survey_job *)job;
+	struct proc_scan_job *own = (struct proc_scan_job *)job;
 	uint64_t began_ns = thread_cpu_ns();
 
-	survey_take(&own->survey, PROCFS_ROOT, &own->inquiries->tracker->layout, &own->failure);
+	proc_scan_take(&own->scan, PROCFS_ROOT, &own->queries->tracker->layout, &own->failure);
 	own->cpu_ns = thread_cpu_ns() - began_ns;
 }
 
 /* A survey costs as much as the host is large, and a tenant can give cause for one at any time. */
-static void charge_survey(struct inquiries *inquiries, uint64_t cpu_ns)
+static void charge_proc_scan(struct proc_queries *queries, uint64_t cpu_ns)
 {
-	struct quota *quota = &inquiries->survey_ns;
+	struct quota *quota = &queries->proc_scan_ns;
 
 	quota_advance(quota, clock_monotonic());
 	quota_charge(quota, 0, cpu_ns);
 
 	uint64_t excess_ns = quota->debts.total - MIN(quota->debts.total, quota->burst);
 
-	inquiries->tracker->survey_rest_ns = (uint64_t)((double)excess_ns / quota->rate * SECOND);
+	queries->tracker->proc_scan_rest_ns = (uint64_t)((double)excess_ns / quota->rate * SECOND);
 }
 
 /* One that failed, as for lack of descriptors, is still wanted and so is taken again. */
-static void finish_survey(struct job *job)
+static void finish_proc_scan(struct job *job)
 {
-	struct survey_job *own = (struct survey_job *)job;
-	struct inquiries *inquiries = own->inquiries;
+	struct proc_scan_job *own = (struct proc_scan_job *)job;
+	struct proc_queries *queries = own->queries;
 
 	if (job->ran && !own->failure.code)
-		tracker_apply_survey(inquiries->tracker, &own->survey, &inquiries->failure);
-	if (inquiries->budget)
-		charge_survey(inquiries, own->cpu_ns);
-	inquiries->surveying = false;
-	survey_free(&own->survey);
+		tracker_apply_proc_scan(queries->tracker, &own->scan, &queries->failure);
+	if (queries->budget)
+		charge_proc_scan(queries, own->cpu_ns);
+	queries->surveying = false;
+	proc_scan_free(&own->scan);
 	free(own);
 }
 
-void inquire_survey(struct inquiries *inquiries)
+void inquire_proc_scan(struct proc_queries *queries)
 {
-	struct survey_job *own = inquiries->surveying ? NULL : malloc(sizeof(*own));
+	struct proc_scan_job *own = queries->surveying ? NULL : malloc(sizeof(*own));
 
 	if (!own)
 		return;
-	*own = (struct survey_job){ { .run = take_survey, .finish = finish_survey },
-				    .inquiries = inquiries };
-	inquiries->surveying = worker_submit(inquiries->worker, &own->job);
-	if (!inquiries->surveying)
+	*own = (struct proc_scan_job){ { .run = take_proc_scan, .finish = finish_proc_scan },
+				       .queries = queries };
+	queries->surveying = worker_submit(queries->worker, &own->job);
+	if (!queries->surveying)
 		free(own);
 }
 
@@ -123,7 +123,7 @@ static void read_cgroup(struct task_job *own)
 
 	if (procfs_read_cgroups(PROCFS_ROOT, own->tid, &cgroups, NULL) < 0)
 		return;
-	own->cgroup_id = cgroup_id_of(&own->inquiries->tracker->layout.unified, cgroups.unified);
+	own->cgroup_id = cgroup_id_of(&own->queries->tracker->layout.unified, cgroups.unified);
 	buffer_printf(&own->text, "%s", cgroups.unified);
 }
 
@@ -139,24 +139,24 @@ static void answer(struct job *job)
 
 static void apply_maps(struct task_job *own, struct hc_task *task)
 {
-	struct inquiries *inquiries = own->inquiries;
+	struct proc_queries *queries = own->queries;
 
 	/* After an exec in between, they could be either program's. */
 	if (task_program_at(task, own->asked) == task_program_at(task, own->answered))
-		tasks_observe_maps(inquiries->tracker->tasks, task,
+		tasks_observe_maps(queries->tracker->tasks, task,
 				   own->text.failed ? NULL : own->text.data, own->asked,
-				   &inquiries->failure);
+				   &queries->failure);
 }
 
 static void apply_cgroup(struct task_job *own, struct hc_task *task)
 {
-	struct hc_tracker *tracker = own->inquiries->tracker;
+	struct hc_tracker *tracker = own->queries->tracker;
 	uint64_t key =
 		own->cgroup_id ? own->cgroup_id | CGROUP_KEY_UNIFIED : task->unified_place.cgroup;
 
 	if (own->cgroup_id)
 		cgroups_observe(tracker->cgroups, key, buffer_text(&own->text), own->answered,
-				&own->inquiries->failure);
+				&own->queries->failure);
 	tasks_place(tracker->tasks, task, &task->unified_place, key, own->answered);
 }
 
@@ -168,10 +168,10 @@ static uint64_t key_of(enum question question, pid_t pid, pid_t tid)
 static void finish_answer(struct job *job)
 {
 	struct task_job *own = (struct task_job *)job;
-	struct inquiries *inquiries = own->inquiries;
-	struct hc_tasks *tasks = inquiries->tracker->tasks;
+	struct proc_queries *queries = own->queries;
+	struct hc_tasks *tasks = queries->tracker->tasks;
 
-	if (job->ran && tracker_drain(inquiries->tracker, &inquiries->failure) == 0) {
+	if (job->ran && tracker_drain(queries->tracker, &queries->failure) == 0) {
 		struct hc_task *task = tasks_lookup(tasks, own->tid, own->asked);
 		uint64_t began_ns = thread_cpu_ns();
 
@@ -179,28 +179,28 @@ static void finish_answer(struct job *job)
 			(own->question == QUESTION_MAPS ? apply_maps : apply_cgroup)(own, task);
 		own->cpu_ns += thread_cpu_ns() - began_ns;
 	}
-	cpu_budget_charge(inquiries->budget, own->service, own->cpu_ns);
-	if (inquiries->budget && own->is_repeat)
-		quota_charge(&inquiries->cpu_ns, own->service, own->cpu_ns);
-	map_remove(&inquiries->asked, key_of(own->question, own->pid, own->tid));
+	cpu_budget_charge(queries->budget, own->service, own->cpu_ns);
+	if (queries->budget && own->is_repeat)
+		quota_charge(&queries->cpu_ns, own->service, own->cpu_ns);
+	map_remove(&queries->asked, key_of(own->question, own->pid, own->tid));
 	buffer_free(&own->text);
 	free(own);
 }
 
-static bool ask(struct inquiries *inquiries, enum question question, const struct hc_task *task)
+static bool ask(struct proc_queries *queries, enum question question, const struct hc_task *task)
 {
 	uint64_t key = key_of(question, task->pid, task->tid);
 
-	if (map_get(&inquiries->asked, key))
+	if (map_get(&queries->asked, key))
 		return true;
 
-	uint64_t service = service_of_task(inquiries->tracker->cgroups, task);
+	uint64_t service = service_of_task(queries->tracker->cgroups, task);
 	const struct space *space = task_program_at(task, UINT64_MAX)->space;
 	bool is_repeat = question == QUESTION_MAPS && (space->hidden_at || space->has_evicted);
 
-	if (is_repeat && inquiries->budget) {
-		quota_advance(&inquiries->cpu_ns, clock_monotonic());
-		if (!quota_allows(&inquiries->cpu_ns, service, 1))
+	if (is_repeat && queries->budget) {
+		quota_advance(&queries->cpu_ns, clock_monotonic());
+		if (!quota_allows(&queries->cpu_ns, service, 1))
 			return false;
 	}
 
@@ -209,52 +209,52 @@ static bool ask(struct inquiries *inquiries, enum question question, const struc
 	if (!own)
 		return false;
 	*own = (struct task_job){ { .run = answer, .finish = finish_answer },
-				  .inquiries = inquiries,
+				  .queries = queries,
 				  .question = question,
 				  .pid = task->pid,
 				  .tid = task->tid,
 				  .service = service,
 				  .is_repeat = is_repeat,
 				  .asked = clock_monotonic() };
-	if (map_put(&inquiries->asked, key, own) && worker_submit(inquiries->worker, &own->job))
+	if (map_put(&queries->asked, key, own) && worker_submit(queries->worker, &own->job))
 		return true;
-	map_remove(&inquiries->asked, key);
+	map_remove(&queries->asked, key);
 	free(own);
 	return false;
 }
 
 /* A child may be gone before its maps are read, but the next one inherits its parent's. */
-static void ask_parent(struct inquiries *inquiries, const struct hc_task *process,
+static void ask_parent(struct proc_queries *queries, const struct hc_task *process,
 		       const struct space *space)
 {
 	const struct hc_task *parent =
-		tasks_lookup(inquiries->tracker->tasks, process->ppid, process->start);
+		tasks_lookup(queries->tracker->tasks, process->ppid, process->start);
 
 	if (parent && parent->tid && parent->end == HC_TASK_ALIVE &&
 	    task_program_at(parent, UINT64_MAX)->space == space)
-		ask(inquiries, QUESTION_MAPS, parent);
+		ask(queries, QUESTION_MAPS, parent);
 }
 
-bool inquire_maps(struct inquiries *inquiries, const struct hc_task *task, uint64_t time)
+bool inquire_maps(struct proc_queries *queries, const struct hc_task *task, uint64_t time)
 {
 	const struct task_program *program = task_program_at(task, time);
 	bool still_runs = program == array_last(&task->process->programs) &&
 			  (task->end == HC_TASK_ALIVE || task->process->end == HC_TASK_ALIVE);
 
-	if (!task->tid || tasks_trust(inquiries->tracker->tasks, program->space))
+	if (!task->tid || tasks_trust(queries->tracker->tasks, program->space))
 		return false;
-	ask_parent(inquiries, task->process, program->space);
-	return still_runs && ask(inquiries, QUESTION_MAPS, task);
+	ask_parent(queries, task->process, program->space);
+	return still_runs && ask(queries, QUESTION_MAPS, task);
 }
 
-bool inquire_unified_cgroup(struct inquiries *inquiries, const struct hc_task *task, uint64_t time)
+bool inquire_unified_cgroup(struct proc_queries *queries, const struct hc_task *task, uint64_t time)
 {
 	/* Whoever starts a service or a container moves it between its fork and its exec. */
 	bool unsure = task->unified_place.time <= task_program_at(task, time)->since;
 
-	if (!cgroup_layout_is_split(&inquiries->tracker->layout) || !task->tid ||
+	if (!cgroup_layout_is_split(&queries->tracker->layout) || !task->tid ||
 	    task->end != HC_TASK_ALIVE)
 		return false;
 	return (unsure || task->unified_place.time + PLACE_LIFETIME < time) &&
-	       ask(inquiries, QUESTION_CGROUP, task) && unsure;
+	       ask(queries, QUESTION_CGROUP, task) && unsure;
 }

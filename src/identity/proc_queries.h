@@ -7,12 +7,12 @@
 #include "identity/tracker.h"
 
 /* Free the worker first. */
-struct inquiries {
+struct proc_queries {
 	struct hc_tracker *tracker;
 	struct worker *worker;
 	struct cpu_budget *budget;
 	struct quota cpu_ns;
-	struct quota survey_ns;
+	struct quota proc_scan_ns;
 
 	struct map asked; /* the jobs under way, by question and task */
 	bool surveying;
@@ -20,21 +20,22 @@ struct inquiries {
 };
 
 /* Borrows all three. Without a budget, every question is asked. */
-void inquiries_begin(struct inquiries *inquiries, struct hc_tracker *tracker, struct worker *worker,
-		     struct cpu_budget *budget);
-void inquiries_free(struct inquiries *inquiries);
+void proc_queries_begin(struct proc_queries *queries, struct hc_tracker *tracker,
+			struct worker *worker, struct cpu_budget *budget);
+void proc_queries_free(struct proc_queries *queries);
 
 /* Has /proc and the cgroup tree surveyed, unless that is under way. */
-void inquire_survey(struct inquiries *inquiries);
+void inquire_proc_scan(struct proc_queries *queries);
 
 /*
  * Has a process's mappings read, unless those at `time` are known or can no longer be. Returns
  * whether an answer is on its way.
  */
-bool inquire_maps(struct inquiries *inquiries, const struct hc_task *task, uint64_t time);
+bool inquire_maps(struct proc_queries *queries, const struct hc_task *task, uint64_t time);
 
 /*
  * Where the cgroup layout is split, has a task's version 2 cgroup read, unless it was lately.
  * Returns whether an answer is on its way that is worth waiting for.
  */
-bool inquire_unified_cgroup(struct inquiries *inquiries, const struct hc_task *task, uint64_t time);
+bool inquire_unified_cgroup(struct proc_queries *queries, const struct hc_task *task,
+			    uint64_t time);

@@ -3,41 +3,41 @@
 #include <string.h>
 
 struct walk {
-	struct survey *survey;
+	struct proc_scan *scan;
 	uint64_t key_bits;
 };
 
 static int note_task(const struct procfs_task *task, void *context, struct hc_error *error)
 {
-	struct survey *survey = context;
+	struct proc_scan *scan = context;
 
-	return array_append(&survey->tasks, *task) ? 0 : error_memory(error);
+	return array_append(&scan->tasks, *task) ? 0 : error_memory(error);
 }
 
 static int note_cgroup(uint64_t id, const char *path, const char *threads, void *context,
 		       struct hc_error *error)
 {
 	const struct walk *walk = context;
-	struct survey *survey = walk->survey;
-	struct survey_cgroup cgroup = { id | walk->key_bits, clock_monotonic(), strdup(path) };
-	struct survey_member member = { .cgroup = survey->cgroups.count };
+	struct proc_scan *scan = walk->scan;
+	struct proc_scan_cgroup cgroup = { id | walk->key_bits, clock_monotonic(), strdup(path) };
+	struct proc_scan_member member = { .cgroup = scan->cgroups.count };
 
-	if (!cgroup.path || !array_append(&survey->cgroups, cgroup)) {
+	if (!cgroup.path || !array_append(&scan->cgroups, cgroup)) {
 		free(cgroup.path);
 		return error_memory(error);
 	}
 	for (char *end; member.tid = (pid_t)strtol(threads, &end, 10), end != threads;
 	     threads = end)
-		if (member.tid > 0 && !array_append(&survey->members, member))
+		if (member.tid > 0 && !array_append(&scan->members, member))
 			return error_memory(error);
 	return 0;
 }
 
-static int walk_cgroups(struct survey *survey, const struct cgroup_layout *layout,
+static int walk_cgroups(struct proc_scan *scan, const struct cgroup_layout *layout,
 			struct hc_error *error)
 {
-	struct walk sampled = { survey, 0 };
-	struct walk unified = { survey, CGROUP_KEY_UNIFIED };
+	struct walk sampled = { scan, 0 };
+	struct walk unified = { scan, CGROUP_KEY_UNIFIED };
 
 	if (!layout->sampled.version)
 		return note_cgroup(CGROUP_ROOT_ID, "/", "", &sampled, error);
@@ -48,21 +48,21 @@ static int walk_cgroups(struct survey *survey, const struct cgroup_layout *layou
 		       : 0;
 }
 
-int survey_take(struct survey *survey, const char *proc, const struct cgroup_layout *layout,
-		struct hc_error *error)
+int proc_scan_take(struct proc_scan *scan, const char *proc, const struct cgroup_layout *layout,
+		   struct hc_error *error)
 {
-	survey->began = clock_monotonic();
-	if (procfs_walk_tasks(proc, note_task, survey, error) < 0 ||
-	    walk_cgroups(survey, layout, error) < 0)
+	scan->began = clock_monotonic();
+	if (procfs_walk_tasks(proc, note_task, scan, error) < 0 ||
+	    walk_cgroups(scan, layout, error) < 0)
 		return -1;
-	survey->ended = clock_monotonic();
+	scan->ended = clock_monotonic();
 	return 0;
 }
 
-static void place_members(const struct survey *survey, struct hc_tasks *tasks)
+static void place_members(const struct proc_scan *scan, struct hc_tasks *tasks)
 {
-	array_for_each(member, &survey->members) {
-		const struct survey_cgroup *cgroup = &survey->cgroups.items[member->cgroup];
+	array_for_each(member, &scan->members) {
+		const struct proc_scan_cgroup *cgroup = &scan->cgroups.items[member->cgroup];
 		struct hc_task *task = tasks_lookup(tasks, member->tid, cgroup->seen);
 
 		if (!task)
@@ -74,33 +74,33 @@ static void place_members(const struct survey *survey, struct hc_tasks *tasks)
 	}
 }
 
-static void end_the_missing(const struct survey *survey, struct hc_tasks *tasks)
+static void end_the_missing(const struct proc_scan *scan, struct hc_tasks *tasks)
 {
 	tasks_for_each(task, tasks)
-		if (task->tid && task->end == HC_TASK_ALIVE && task->last_seen < survey->began)
-			tasks_end(tasks, task, survey->ended, true);
+		if (task->tid && task->end == HC_TASK_ALIVE && task->last_seen < scan->began)
+			tasks_end(tasks, task, scan->ended, true);
 }
 
-int survey_apply(const struct survey *survey, struct hc_tasks *tasks, struct hc_cgroups *cgroups,
-		 struct hc_error *error)
+int proc_scan_apply(const struct proc_scan *scan, struct hc_tasks *tasks,
+		    struct hc_cgroups *cgroups, struct hc_error *error)
 {
-	array_for_each(cgroup, &survey->cgroups)
+	array_for_each(cgroup, &scan->cgroups)
 		if (cgroups_observe(cgroups, cgroup->key, cgroup->path, cgroup->seen, error) < 0)
 			return -1;
-	cgroups_finish_walk(cgroups, survey->began, survey->ended);
-	array_for_each(task, &survey->tasks)
+	cgroups_finish_walk(cgroups, scan->began, scan->ended);
+	array_for_each(task, &scan->tasks)
 		if (tasks_observe(tasks, task, error) < 0)
 			return -1;
-	place_members(survey, tasks);
-	end_the_missing(survey, tasks);
+	place_members(scan, tasks);
+	end_the_missing(scan, tasks);
 	return 0;
 }
 
-void survey_free(struct survey *survey)
+void proc_scan_free(struct proc_scan *scan)
 {
-	array_for_each(cgroup, &survey->cgroups)
+	array_for_each(cgroup, &scan->cgroups)
 		free(cgroup->path);
-	array_free(&survey->tasks);
-	array_free(&survey->cgroups);
-	array_free(&survey->members);
+	array_free(&scan->tasks);
+	array_free(&scan->cgroups);
+	array_free(&scan->members);
 }

@@ -7,7 +7,7 @@
 #include "host/namespaces.h"
 
 /* A host that keeps losing records is not helped by reading /proc without pause. */
-#define SURVEY_INTERVAL (500 * MILLISECOND)
+#define PROC_SCAN_INTERVAL (500 * MILLISECOND)
 
 static int add_side_band(struct hc_tracker *tracker, bool own_threads, struct hc_error *error)
 {
@@ -113,28 +113,28 @@ int tracker_drain(struct hc_tracker *tracker, struct hc_error *error)
 	return code ? error_set(error, code, "%s", tracker->failure.message) : 0;
 }
 
-int tracker_apply_survey(struct hc_tracker *tracker, const struct survey *survey,
-			 struct hc_error *error)
+int tracker_apply_proc_scan(struct hc_tracker *tracker, const struct proc_scan *scan,
+			    struct hc_error *error)
 {
 	if (tracker_drain(tracker, error) < 0)
 		return -1;
-	tracker->surveyed = survey->began;
-	return survey_apply(survey, tracker->tasks, tracker->cgroups, error);
+	tracker->surveyed = scan->began;
+	return proc_scan_apply(scan, tracker->tasks, tracker->cgroups, error);
 }
 
-static int survey_now(struct hc_tracker *tracker, struct hc_error *error)
+static int proc_scan_now(struct hc_tracker *tracker, struct hc_error *error)
 {
-	CLEANUP(survey_free) struct survey survey = { 0 };
+	CLEANUP(proc_scan_free) struct proc_scan scan = { 0 };
 
-	if (survey_take(&survey, PROCFS_ROOT, &tracker->layout, error) < 0)
+	if (proc_scan_take(&scan, PROCFS_ROOT, &tracker->layout, error) < 0)
 		return -1;
-	return tracker_apply_survey(tracker, &survey, error);
+	return tracker_apply_proc_scan(tracker, &scan, error);
 }
 
 /* Records flow before /proc is read, so that no task falls between the two. */
 static int start(struct hc_tracker *tracker, struct hc_error *error)
 {
-	CLEANUP(survey_free) struct survey survey = { 0 };
+	CLEANUP(proc_scan_free) struct proc_scan scan = { 0 };
 
 	if (namespaces_check(error) < 0 || !(tracker->tasks = hc_tasks_new(error)) ||
 	    !(tracker->cgroups = hc_cgroups_new(error)) ||
@@ -142,7 +142,7 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 	    !(tracker->stream = hc_stream_new(NULL, error)) ||
 	    cgroup_layout_read(PROCFS_ROOT, &tracker->layout, error) < 0 ||
 	    open_events(tracker, error) < 0 ||
-	    survey_take(&survey, PROCFS_ROOT, &tracker->layout, error) < 0)
+	    proc_scan_take(&scan, PROCFS_ROOT, &tracker->layout, error) < 0)
 		return -1;
 	/* The kernel gives the idle task's id to every task outside our namespace. */
 	if (!procfs_has_host_pids())
@@ -150,9 +150,9 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 	tracker->cgroups->walks_only = tracker->layout.sampled.is_namespaced;
 	tracker->tasks->drain = tracker->cgroups->drain = drain;
 	tracker->tasks->drain_context = tracker->cgroups->drain_context = tracker;
-	tracker->surveyed = survey.began;
+	tracker->surveyed = scan.began;
 	/* The records wait for the first drain: a fork needs its parent to be known. */
-	return survey_apply(&survey, tracker->tasks, tracker->cgroups, error);
+	return proc_scan_apply(&scan, tracker->tasks, tracker->cgroups, error);
 }
 
 struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_error *error)
@@ -209,19 +209,20 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 	       record->event == hc_events_at(tracker->events, 1);
 }
 
-bool tracker_needs_survey(const struct hc_tracker *tracker)
+bool tracker_needs_proc_scan(const struct hc_tracker *tracker)
 {
 	return tracker->tasks->last_loss > tracker->surveyed || cgroups_want_walk(tracker->cgroups);
 }
 
-uint64_t tracker_next_survey(const struct hc_tracker *tracker)
+uint64_t tracker_next_proc_scan(const struct hc_tracker *tracker)
 {
-	return tracker->surveyed + MAX((uint64_t)SURVEY_INTERVAL, tracker->survey_rest_ns);
+	return tracker->surveyed + MAX((uint64_t)PROC_SCAN_INTERVAL, tracker->proc_scan_rest_ns);
 }
 
-bool tracker_wants_survey(const struct hc_tracker *tracker)
+bool tracker_wants_proc_scan(const struct hc_tracker *tracker)
 {
-	return tracker_needs_survey(tracker) && clock_monotonic() > tracker_next_survey(tracker);
+	return tracker_needs_proc_scan(tracker) &&
+	       clock_monotonic() > tracker_next_proc_scan(tracker);
 }
 
 void tracker_collect(struct hc_tracker *tracker)
@@ -239,7 +240,7 @@ int hc_tracker_update(struct hc_tracker *tracker, struct hc_error *error)
 	tracker_follow_cpus(tracker, NULL);
 	if (tracker_drain(tracker, error) < 0)
 		return -1;
-	return tracker_wants_survey(tracker) ? survey_now(tracker, error) : 0;
+	return tracker_wants_proc_scan(tracker) ? proc_scan_now(tracker, error) : 0;
 }
 
 struct hc_tasks *hc_tracker_tasks(const struct hc_tracker *tracker)

@@ -36,9 +36,9 @@ struct hc_tracker {
 	struct tracker_options options;
 	bool places_tasks;
 	bool draining;
-	uint64_t surveyed;       /* when the last survey began */
-	uint64_t survey_rest_ns; /* how long its taker wants to go without another */
-	struct hc_error failure; /* of a drain that a lookup began; the next one reports it */
+	uint64_t surveyed;          /* when the last survey began */
+	uint64_t proc_scan_rest_ns; /* how long its taker wants to go without another */
+	struct hc_error failure;    /* of a drain that a lookup began; the next one reports it */
 };
 
 /* The tables are seeded when this returns. */
@@ -64,16 +64,16 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 void tracker_collect(struct hc_tracker *tracker);
 
 /* Whether records were lost, or much may have been removed, since the last survey. */
-bool tracker_needs_survey(const struct hc_tracker *tracker);
+bool tracker_needs_proc_scan(const struct hc_tracker *tracker);
 
 /* The earliest time for the next. */
-uint64_t tracker_next_survey(const struct hc_tracker *tracker);
+uint64_t tracker_next_proc_scan(const struct hc_tracker *tracker);
 
 /* Whether it needs one, and the last is long enough ago. */
-bool tracker_wants_survey(const struct hc_tracker *tracker);
+bool tracker_wants_proc_scan(const struct hc_tracker *tracker);
 
-int tracker_apply_survey(struct hc_tracker *tracker, const struct survey *survey,
-			 struct hc_error *error);
+int tracker_apply_proc_scan(struct hc_tracker *tracker, const struct proc_scan *scan,
+			    struct hc_error *error);
 
 /*
  * The key of the cgroup to show for a task in the cgroup `sampled`. Where the layout is split, most

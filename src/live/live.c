@@ -28,7 +28,7 @@ struct live {
 	struct hc_events *events;
 	struct hc_stream *stream;
 	struct fields *fields;
-	struct scribe *scribe;
+	struct chunk_builder *builder;
 	struct workload workload;
 	char anchor[PATH_MAX];
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is watched */
@@ -97,13 +97,13 @@ static int open_events(struct live *live, struct hc_error *error)
 	return hc_stream_add(live->stream, live->events, error);
 }
 
-static int start_scribe(struct live *live, struct hc_error *error)
+static int start_chunk_builder(struct live *live, struct hc_error *error)
 {
 	const struct live_options *options = live->options;
 	struct hc_target command = { .size = sizeof(command),
 				     .threads = &live->workload.pid,
 				     .thread_count = 1 };
-	struct scribe_options scribing = {
+	struct chunk_builder_options scribing = {
 		.scope = options->cgroup ?: "/",
 		.anchor = live->anchor,
 		.cgroup_made = notice_cgroup,
@@ -116,12 +116,13 @@ static int start_scribe(struct live *live, struct hc_error *error)
 		.backlog_size = BACKLOG_SIZE,
 	};
 
-	if (!(live->scribe = scribe_new(&scribing, error)))
+	if (!(live->builder = chunk_builder_new(&scribing, error)))
 		return -1;
-	sampler_find_anchor(&scribe_tracker(live->scribe)->layout, scribing.scope, live->anchor);
-	notify(live, scribe_kernel_warning(live->scribe));
+	sampler_find_anchor(&chunk_builder_tracker(live->builder)->layout, scribing.scope,
+			    live->anchor);
+	notify(live, chunk_builder_kernel_warning(live->builder));
 	if (!live->options->only_command)
-		notify(live, namespaces_warning(&scribe_tracker(live->scribe)->layout));
+		notify(live, namespaces_warning(&chunk_builder_tracker(live->builder)->layout));
 	return 0;
 }
 
@@ -138,12 +139,12 @@ static int start(struct live *live, struct hc_error *error)
 		return -1;
 	/* Each event takes a descriptor for each CPU and thread. */
 	allow_many_descriptors();
-	if (start_scribe(live, error) < 0 || !(live->stream = hc_stream_new(NULL, error)) ||
+	if (start_chunk_builder(live, error) < 0 || !(live->stream = hc_stream_new(NULL, error)) ||
 	    open_events(live, error) < 0 || hc_stream_watch(live->stream, live->signals, error) < 0)
 		return -1;
 	live->chunk_start = live->start = clock_monotonic();
-	live->since = (int64_t)live->start + scribe_chunk(live->scribe)->clock_offset;
-	scribe_chunk(live->scribe)->since = live->since;
+	live->since = (int64_t)live->start + chunk_builder_chunk(live->builder)->clock_offset;
+	chunk_builder_chunk(live->builder)->since = live->since;
 	if (options->duration_ns)
 		live->end = live->start + (uint64_t)options->duration_ns;
 	if (!options->only_command && hc_events_enable(live->events, error) < 0)
@@ -174,7 +175,7 @@ void live_free(struct live *live)
 	hc_events_free(live->events);
 	give_back_signals(live);
 	workload_stop(&live->workload);
-	scribe_free(live->scribe);
+	chunk_builder_free(live->builder);
 	hc_stream_free(live->stream);
 	fields_free(live->fields);
 	free(live);
@@ -187,7 +188,7 @@ int64_t live_since(const struct live *live)
 
 void live_recycle(struct live *live, struct chunk *chunk)
 {
-	scribe_recycle(live->scribe, chunk);
+	chunk_builder_recycle(live->builder, chunk);
 }
 
 static bool command_has_ended(struct live *live)
@@ -218,10 +219,10 @@ static bool is_from(const struct chunk *chunk, uint32_t row, const void *time)
  */
 static int cut(struct live *live, uint64_t time, struct chunk **finished, struct hc_error *error)
 {
-	time = MAX(MIN(time, scribe_oldest_waiting(live->scribe)), live->chunk_start);
+	time = MAX(MIN(time, chunk_builder_oldest_waiting(live->builder)), live->chunk_start);
 
 	uint64_t lost_since = stream_loss_ahead(live->stream);
-	struct chunk *chunk = scribe_cut(live->scribe, time, error);
+	struct chunk *chunk = chunk_builder_cut(live->builder, time, error);
 
 	if (!chunk)
 		return -1;
@@ -238,7 +239,8 @@ static int cut(struct live *live, uint64_t time, struct chunk **finished, struct
 	while (kept > 0 && is_from(chunk, kept - 1, &chunk->until))
 		kept--;
 	if (kept < chunk->samples.count && !live->has_ended)
-		chunk_merge_samples(scribe_chunk(live->scribe), chunk, is_from, &chunk->until);
+		chunk_merge_samples(chunk_builder_chunk(live->builder), chunk, is_from,
+				    &chunk->until);
 	chunk->samples.count = kept;
 	live->chunk_start = time;
 	if (chunk->failed) {
@@ -257,12 +259,12 @@ static int follow_anchor(struct live *live, struct hc_error *error)
 
 	live->anchor_made = 0;
 	if (!since || options->only_command || options->pid_count ||
-	    !cgroup_id_of(&scribe_tracker(live->scribe)->layout.sampled, live->anchor))
+	    !cgroup_id_of(&chunk_builder_tracker(live->builder)->layout.sampled, live->anchor))
 		return 0;
 	events_close(live->events);
 	if (open_events(live, error) < 0 || hc_events_enable(live->events, error) < 0)
 		return -1;
-	scribe_add_loss(live->scribe, "scope-replaced", 1, since, clock_monotonic());
+	chunk_builder_add_loss(live->builder, "scope-replaced", 1, since, clock_monotonic());
 	return 0;
 }
 
@@ -270,7 +272,7 @@ static void follow_cpus(struct live *live)
 {
 	struct hc_error trouble = { 0 };
 
-	scribe_follow_cpus(live->scribe, live->events, live->stream, &trouble);
+	chunk_builder_follow_cpus(live->builder, live->events, live->stream, &trouble);
 	if (trouble.code)
 		notify(live, trouble.message);
 }
@@ -279,20 +281,21 @@ static int take_in(struct live *live, int wait_ms, struct hc_error *error)
 {
 	int open = hc_stream_wait(live->stream, wait_ms, error);
 
-	return open < 0 || scribe_read(live->scribe, live->stream, error) < 0 ? -1 : open;
+	return open < 0 || chunk_builder_read(live->builder, live->stream, error) < 0 ? -1 : open;
 }
 
 static int finish(struct live *live, struct chunk **chunk, struct hc_error *error)
 {
-	scribe_leave_cpus(live->scribe);
+	chunk_builder_leave_cpus(live->builder);
 	live->has_ended = true;
 	live->end = MIN(live->end, clock_monotonic());
 	if (hc_events_disable(live->events, error) < 0)
 		return -1;
 	do {
-		if (take_in(live, scribe_is_waiting(live->scribe) ? TICK_MS : 1, error) < 0)
+		if (take_in(live, chunk_builder_is_waiting(live->builder) ? TICK_MS : 1, error) < 0)
 			return -1;
-	} while (scribe_is_waiting(live->scribe) || hc_stream_time(live->stream) < live->end ||
+	} while (chunk_builder_is_waiting(live->builder) ||
+		 hc_stream_time(live->stream) < live->end ||
 		 stream_loss_ahead(live->stream) != UINT64_MAX);
 	give_back_signals(live);
 	workload_stop(&live->workload);
@@ -303,9 +306,9 @@ static bool chunk_is_due(const struct live *live, uint64_t time)
 {
 	uint64_t due = live->chunk_start + (uint64_t)(live->options->chunk_ns ?: SECOND);
 
-	if (scribe_is_waiting(live->scribe))
-		return MIN(time, scribe_oldest_waiting(live->scribe)) >= due + CHUNK_GRACE;
-	return time >= due || scribe_chunk(live->scribe)->samples.count >= CHUNK_SAMPLES;
+	if (chunk_builder_is_waiting(live->builder))
+		return MIN(time, chunk_builder_oldest_waiting(live->builder)) >= due + CHUNK_GRACE;
+	return time >= due || chunk_builder_chunk(live->builder)->samples.count >= CHUNK_SAMPLES;
 }
 
 int live_step(struct live *live, int wait_ms, struct chunk **chunk, struct hc_error *error)

@@ -26,7 +26,7 @@ void cgroup_quota_begin(struct cgroup_quota *quota, const struct hierarchy *hier
 {
 	*quota = (struct cgroup_quota){
 		hierarchy, scope, quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host()),
-		.followed.bound = LOOKOUT_MOST_CGROUPS / 2
+		.followed.bound = HIERARCHY_WATCH_MOST_CGROUPS / 2
 	};
 }
 
@@ -107,7 +107,7 @@ void cgroup_quota_add(struct cgroup_quota *quota, uint64_t top, bool is_new)
 	quota_charge(&quota->readings, top, is_new ? NEW_CGROUP_COST : 0);
 }
 
-void cgroup_quota_review(struct cgroup_quota *quota, struct ledger *ledger, uint64_t now)
+void cgroup_quota_review(struct cgroup_quota *quota, struct readings_writer *writer, uint64_t now)
 {
 	if (!quota)
 		return;
@@ -119,7 +119,7 @@ void cgroup_quota_review(struct cgroup_quota *quota, struct ledger *ledger, uint
 		const struct cgroup_node *top = hierarchy_find(quota->hierarchy, refused.service);
 
 		if (top && cgroup_pattern_matches(quota->scope, top->path))
-			ledger_add_loss_of(ledger, top, "shed-cgroups", refused.used);
+			readings_writer_add_loss_of(writer, top, "shed-cgroups", refused.used);
 	}
 	shares_clear(&quota->refused);
 	if (!quota->hierarchy->removed_count)

@@ -39,4 +39,4 @@ bool cgroup_quota_is_stormy(const struct cgroup_quota *quota);
 void cgroup_quota_add(struct cgroup_quota *quota, uint64_t top, bool is_new);
 
 /* Call it after the readings, and before removed cgroups are freed. */
-void cgroup_quota_review(struct cgroup_quota *quota, struct ledger *ledger, uint64_t now);
+void cgroup_quota_review(struct cgroup_quota *quota, struct readings_writer *writer, uint64_t now);

@@ -13,7 +13,7 @@ struct cgroup_node {
 	uint64_t top; /* the id of its service's top cgroup; 0 for a top, or if nothing is shared */
 	uint64_t top_of_all_below; /* once it is known that they have one; else 0 */
 	unsigned depth;            /* the number of components in its path */
-	int watch;                 /* the lookout's; 0 for none */
+	int watch;                 /* the watch's; 0 for none */
 	bool removed;              /* it stays until its last reading has been taken */
 	char path[];
 };

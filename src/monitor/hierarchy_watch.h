@@ -9,11 +9,11 @@
 struct cgroup_quota;
 
 enum {
-	LOOKOUT_MOST_CGROUPS = 65536
+	HIERARCHY_WATCH_MOST_CGROUPS = 65536
 };
 
 /* Its user fills in the first four fields, and sets `descriptor` to -1. */
-struct lookout {
+struct hierarchy_watch {
 	struct hierarchy *hierarchy;
 	void (*added)(struct cgroup_node *cgroup, void *context); /* parents first */
 	/* Its first task came or its last one left, so it may be about to be removed. */
@@ -25,17 +25,17 @@ struct lookout {
 	int descriptor; /* readable when there is something to follow */
 	struct map by_watch;
 	bool started;
-	bool blind;      /* it may have missed something, which lookout_mend() will find */
+	bool blind;      /* it may have missed something, which hierarchy_watch_mend() will find */
 	size_t left_out; /* cgroups beyond the limit, at the last look */
 };
 
 /* Adds every cgroup that `hierarchy->mount` shows. */
-int lookout_start(struct lookout *lookout, struct hc_error *error);
+int hierarchy_watch_start(struct hierarchy_watch *watch, struct hc_error *error);
 
 /* Takes in what has happened. Never waits for more. */
-void lookout_follow(struct lookout *lookout);
+void hierarchy_watch_follow(struct hierarchy_watch *watch);
 
 /* Looks at the whole hierarchy again. */
-void lookout_mend(struct lookout *lookout);
+void hierarchy_watch_mend(struct hierarchy_watch *watch);
 
-void lookout_stop(struct lookout *lookout);
+void hierarchy_watch_stop(struct hierarchy_watch *watch);

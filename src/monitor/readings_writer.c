@@ -1,23 +1,23 @@
 #include "monitor/readings_writer.h"
 
-static uint32_t add_cgroup(struct ledger *ledger, const struct cgroup_node *cgroup)
+static uint32_t add_cgroup(struct readings_writer *writer, const struct cgroup_node *cgroup)
 {
-	return chunk_add(ledger->chunk, cgroups, .id = cgroup->id, .hierarchy = ledger->hierarchy,
-			 .path = chunk_add_string(ledger->chunk, cgroup->path));
+	return chunk_add(writer->chunk, cgroups, .id = cgroup->id, .hierarchy = writer->hierarchy,
+			 .path = chunk_add_string(writer->chunk, cgroup->path));
 }
 
-static uint32_t list_series(struct ledger *ledger, const struct series *series,
+static uint32_t list_series(struct readings_writer *writer, const struct series *series,
 			    const struct entry *entry)
 {
-	struct chunk *chunk = ledger->chunk;
+	struct chunk *chunk = writer->chunk;
 	uint32_t measure =
 		chunk_add(chunk, measures, .name = chunk_add_string(chunk, entry->measure->name),
 			  .unit = entry->measure->unit, .flags = entry->measure->flags);
-	uint32_t cgroup = add_cgroup(ledger, entry->cgroup);
+	uint32_t cgroup = add_cgroup(writer, entry->cgroup);
 
 	return chunk_add(chunk, series, .since = series->since, .measure = measure,
 			 .cgroup = cgroup, .pid = entry->pid, .domain = entry->domain,
-			 .until = entry->last ? ledger->until : 0);
+			 .until = entry->last ? writer->until : 0);
 }
 
 /* 0 unless it says more than the levels at the two ends of the interval. */
@@ -26,37 +26,38 @@ static uint64_t peak_of(const struct series *series, const struct entry *entry)
 	return entry->peak > MAX(entry->value, series->level) ? entry->peak : 0;
 }
 
-static bool is_news(const struct ledger *ledger, const struct series *series,
+static bool is_news(const struct readings_writer *writer, const struct series *series,
 		    const struct entry *entry)
 {
 	if (peak_of(series, entry))
 		return true;
 	if (entry->flags & CHUNK_READING_MISSING)
-		return !series->missing || ledger->roll_call || entry->value || series->level;
+		return !series->missing || writer->roll_call || entry->value || series->level;
 	if (series->missing || entry->flags)
 		return true;
 	if (!(entry->measure->flags & CHUNK_MEASURE_LEVEL))
 		return entry->value != 0;
-	return entry->value != series->level || (ledger->roll_call && entry->value);
+	return entry->value != series->level || (writer->roll_call && entry->value);
 }
 
-void ledger_put(struct ledger *ledger, struct series *series, const struct entry *entry)
+void readings_writer_put(struct readings_writer *writer, struct series *series,
+			 const struct entry *entry)
 {
 	/* After the clock is set back, a series would not have begun yet. */
-	if (series->since > ledger->since)
+	if (series->since > writer->since)
 		*series = (struct series){ 0 };
 
-	bool news = is_news(ledger, series, entry);
+	bool news = is_news(writer, series, entry);
 
-	if (!news && series->since && !entry->last && !ledger->roll_call)
+	if (!news && series->since && !entry->last && !writer->roll_call)
 		return;
 	if (!series->since)
-		series->since = ledger->since;
+		series->since = writer->since;
 
-	uint32_t row = list_series(ledger, series, entry);
+	uint32_t row = list_series(writer, series, entry);
 
 	if (news)
-		chunk_add(ledger->chunk, readings, .since = ledger->since, .until = ledger->until,
+		chunk_add(writer->chunk, readings, .since = writer->since, .until = writer->until,
 			  .value = entry->value, .peak = peak_of(series, entry), .series = row,
 			  .flags = entry->flags);
 	series->level = entry->value;
@@ -65,17 +66,17 @@ void ledger_put(struct ledger *ledger, struct series *series, const struct entry
 		*series = (struct series){ 0 };
 }
 
-void ledger_add_loss(struct ledger *ledger, const char *kind, uint64_t count)
+void readings_writer_add_loss(struct readings_writer *writer, const char *kind, uint64_t count)
 {
 	if (count)
-		chunk_add(ledger->chunk, losses, .since = ledger->since, .until = ledger->until,
-			  .count = count, .kind = chunk_add_string(ledger->chunk, kind));
+		chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
+			  .count = count, .kind = chunk_add_string(writer->chunk, kind));
 }
 
-void ledger_add_loss_of(struct ledger *ledger, const struct cgroup_node *cgroup, const char *kind,
-			uint64_t count)
+void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
+				 const char *kind, uint64_t count)
 {
-	chunk_add(ledger->chunk, losses, .since = ledger->since, .until = ledger->until,
-		  .count = count, .kind = chunk_add_string(ledger->chunk, kind),
-		  .cgroup = add_cgroup(ledger, cgroup));
+	chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
+		  .count = count, .kind = chunk_add_string(writer->chunk, kind),
+		  .cgroup = add_cgroup(writer, cgroup));
 }

@@ -13,14 +13,14 @@ struct measure {
 	unsigned flags;
 };
 
-/* What the ledger remembers of a series. Its meter keeps it, and starts with a zeroed one. */
+/* What the writer remembers of a series. Its meter keeps it, and starts with a zeroed one. */
 struct series {
 	int64_t since; /* 0 until it is listed */
 	uint64_t level;
 	bool missing;
 };
 
-struct ledger {
+struct readings_writer {
 	struct chunk *chunk;
 	int64_t since; /* wall time, like `until` */
 	int64_t until;
@@ -40,11 +40,12 @@ struct entry {
 	bool last;       /* the series ends with this, and is zeroed */
 };
 
-void ledger_put(struct ledger *ledger, struct series *series, const struct entry *entry);
+void readings_writer_put(struct readings_writer *writer, struct series *series,
+			 const struct entry *entry);
 
 /* Counts a loss in this interval, unless `count` is 0. */
-void ledger_add_loss(struct ledger *ledger, const char *kind, uint64_t count);
+void readings_writer_add_loss(struct readings_writer *writer, const char *kind, uint64_t count);
 
 /* A loss that only this cgroup and those below it have suffered. */
-void ledger_add_loss_of(struct ledger *ledger, const struct cgroup_node *cgroup, const char *kind,
-			uint64_t count);
+void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
+				 const char *kind, uint64_t count);

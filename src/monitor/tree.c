@@ -101,9 +101,9 @@ static void end_monitors(struct meter *meter, struct map *index, bool all)
 	}
 }
 
-void meter_read(struct meter *meter, struct ledger *ledger)
+void meter_read(struct meter *meter, struct readings_writer *writer)
 {
-	meter->operations->read(meter, ledger);
+	meter->operations->read(meter, writer);
 	end_monitors(meter, &meter->tree.by_pid, false);
 	end_monitors(meter, &meter->tree.by_cgroup, false);
 	map_for_each(entry, &meter->tree.by_pid) {

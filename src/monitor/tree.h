@@ -39,7 +39,7 @@ struct meter_operations {
 	/* It has had its last reading and has left the tree. Frees its `state`. */
 	void (*stop)(struct meter *meter, struct monitor *monitor);
 	/* Puts each series of each monitor, with `last` set where monitor_is_ending(). */
-	void (*read)(struct meter *meter, struct ledger *ledger);
+	void (*read)(struct meter *meter, struct readings_writer *writer);
 	/* Both may be NULL. attend() is called between readings when descriptor() is readable. */
 	int (*descriptor)(const struct meter *meter);
 	void (*attend)(struct meter *meter);
@@ -59,7 +59,7 @@ struct meter {
 int meter_attach(struct meter *meter, const struct hierarchy *hierarchy, struct hc_error *error);
 
 /* Takes a reading, and then lets go of the monitors that were ending. Prune the hierarchy after. */
-void meter_read(struct meter *meter, struct ledger *ledger);
+void meter_read(struct meter *meter, struct readings_writer *writer);
 
 /* Stops every monitor and frees the meter, which may be NULL. */
 void meter_close(struct meter *meter);

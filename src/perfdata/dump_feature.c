@@ -35,38 +35,38 @@ struct place {
 	struct table_segment segment; /* only its bias */
 };
 
-void annex_free(struct annex *annex)
+void dump_feature_free(struct dump_feature *feature)
 {
-	map_for_each(entry, &annex->places)
+	map_for_each(entry, &feature->places)
 		free(entry->value);
-	map_free(&annex->places);
-	array_free(&annex->losses);
-	string_pool_free(&annex->strings);
-	annex->failed = false;
+	map_free(&feature->places);
+	array_free(&feature->losses);
+	string_pool_free(&feature->strings);
+	feature->failed = false;
 }
 
-static uint32_t add_text(struct annex *annex, const char *text)
+static uint32_t add_text(struct dump_feature *feature, const char *text)
 {
-	uint32_t number = string_pool_intern(&annex->strings, text, strlen(text));
+	uint32_t number = string_pool_intern(&feature->strings, text, strlen(text));
 
-	annex->failed |= number == ROW_NONE;
+	feature->failed |= number == ROW_NONE;
 	return number == ROW_NONE ? 0 : number;
 }
 
-static const char *text_of(const struct annex *annex, uint32_t number)
+static const char *text_of(const struct dump_feature *feature, uint32_t number)
 {
-	return string_pool_get(&annex->strings, number);
+	return string_pool_get(&feature->strings, number);
 }
 
-void annex_add_loss(struct annex *annex, const char *kind, uint64_t count, uint64_t since,
-		    uint64_t until)
+void dump_feature_add_loss(struct dump_feature *feature, const char *kind, uint64_t count,
+			   uint64_t since, uint64_t until)
 {
 	if (!count)
 		return;
 
-	struct annex_loss loss = { add_text(annex, kind), count, since, until };
+	struct dump_feature_loss loss = { add_text(feature, kind), count, since, until };
 
-	annex->failed |= !array_append(&annex->losses, loss);
+	feature->failed |= !array_append(&feature->losses, loss);
 }
 
 /* By what a reader will know of the binary: as much of its build id as a record holds, if any. */
@@ -82,41 +82,44 @@ static uint64_t key_of(const struct location *location, bool in_kernel)
 	return XXH3_64bits_withSeed(location->binary, strlen(location->binary), location->offset);
 }
 
-static struct place *add_place(struct annex *annex, uint64_t key, const struct place *given)
+static struct place *add_place(struct dump_feature *feature, uint64_t key,
+			       const struct place *given)
 {
 	struct place *place = malloc(sizeof(*place));
 
-	if (!place || !map_put(&annex->places, key, place)) {
+	if (!place || !map_put(&feature->places, key, place)) {
 		free(place);
-		annex->failed = true;
+		feature->failed = true;
 		return NULL;
 	}
 	*place = *given;
 	return place;
 }
 
-void annex_keep(struct annex *annex, const struct location *location, bool in_kernel)
+void dump_feature_keep(struct dump_feature *feature, const struct location *location,
+		       bool in_kernel)
 {
 	/* With neither, the binary was not read, and a reader may have better luck. */
 	if (!*location->symbol && (in_kernel || !*location->build_id))
 		return;
 
 	uint64_t key = key_of(location, in_kernel);
-	struct place *place = map_get(&annex->places, key);
+	struct place *place = map_get(&feature->places, key);
 
-	if (!place && annex->places.count < MOST_ITEMS)
-		place = add_place(annex, key,
-				  &(struct place){ .offset = location->offset,
-						   .flags = in_kernel ? PLACE_IN_KERNEL : 0,
-						   .binary = add_text(annex, location->binary),
-						   .build_id = add_text(annex, location->build_id),
-						   .symbol = add_text(annex, location->symbol) });
+	if (!place && feature->places.count < MOST_ITEMS)
+		place = add_place(
+			feature, key,
+			&(struct place){ .offset = location->offset,
+					 .flags = in_kernel ? PLACE_IN_KERNEL : 0,
+					 .binary = add_text(feature, location->binary),
+					 .build_id = add_text(feature, location->build_id),
+					 .symbol = add_text(feature, location->symbol) });
 	if (!place)
 		return;
 	if (!isxdigit((unsigned char)*location->build_id) &&
-	    strcmp(text_of(annex, place->build_id), location->build_id) != 0)
+	    strcmp(text_of(feature, place->build_id), location->build_id) != 0)
 		place->build_id = 0;
-	if (!place->build_id && strcmp(text_of(annex, place->symbol), location->symbol) != 0)
+	if (!place->build_id && strcmp(text_of(feature, place->symbol), location->symbol) != 0)
 		place->symbol = 0;
 	if (location->segment) {
 		place->segment.bias = location->segment->bias;
@@ -128,16 +131,17 @@ void annex_keep(struct annex *annex, const struct location *location, bool in_ke
 	}
 }
 
-bool annex_recall(const struct annex *annex, struct location *location, bool in_kernel)
+bool dump_feature_recall(const struct dump_feature *feature, struct location *location,
+			 bool in_kernel)
 {
-	const struct place *place = map_get(&annex->places, key_of(location, in_kernel));
+	const struct place *place = map_get(&feature->places, key_of(location, in_kernel));
 
 	if (!place)
 		return false;
 	if (in_kernel)
-		location->binary = text_of(annex, place->binary);
-	location->build_id = text_of(annex, place->build_id);
-	location->symbol = text_of(annex, place->symbol);
+		location->binary = text_of(feature, place->binary);
+	location->build_id = text_of(feature, place->build_id);
+	location->symbol = text_of(feature, place->symbol);
 	location->rule = place->flags & PLACE_HAS_RULE ? &place->rule : NULL;
 	location->segment = place->flags & PLACE_HAS_BIAS ? &place->segment : NULL;
 	return true;
@@ -149,19 +153,19 @@ static void put_numbers(struct buffer *body, const uint64_t *numbers, size_t cou
 		buffer_put_varint(body, numbers[index]);
 }
 
-void annex_encode(const struct annex *annex, struct buffer *body)
+void dump_feature_encode(const struct dump_feature *feature, struct buffer *body)
 {
 	buffer_put(body, MAGIC, sizeof(MAGIC));
-	buffer_put_varint(body, annex->strings.ends.count);
-	buffer_put(body, annex->strings.bytes.items, annex->strings.bytes.count);
-	buffer_put_varint(body, annex->losses.count);
-	array_for_each(loss, &annex->losses) {
+	buffer_put_varint(body, feature->strings.ends.count);
+	buffer_put(body, feature->strings.bytes.items, feature->strings.bytes.count);
+	buffer_put_varint(body, feature->losses.count);
+	array_for_each(loss, &feature->losses) {
 		uint64_t fields[] = { loss->kind, loss->count, loss->since, loss->until };
 
 		put_numbers(body, fields, LENGTH(fields));
 	}
-	buffer_put_varint(body, annex->places.count);
-	map_for_each(entry, &annex->places) {
+	buffer_put_varint(body, feature->places.count);
+	map_for_each(entry, &feature->places) {
 		const struct place *place = entry->value;
 		uint64_t fields[] = { place->offset, place->flags, place->binary, place->build_id,
 				      place->symbol };
@@ -172,7 +176,7 @@ void annex_encode(const struct annex *annex, struct buffer *body)
 		if (place->flags & PLACE_HAS_BIAS)
 			buffer_put_varint(body, place->segment.bias);
 	}
-	body->failed |= annex->failed;
+	body->failed |= feature->failed;
 }
 
 static uint32_t read_below(struct reader *body, uint64_t limit)
@@ -185,26 +189,27 @@ static uint32_t read_below(struct reader *body, uint64_t limit)
 	return 0;
 }
 
-static void decode_string(struct annex *annex, struct reader *body)
+static void decode_string(struct dump_feature *feature, struct reader *body)
 {
 	const char *text = reader_string(body);
 
-	annex->failed |= !string_pool_append(&annex->strings, text, strlen(text));
+	feature->failed |= !string_pool_append(&feature->strings, text, strlen(text));
 }
 
-static void decode_loss(struct annex *annex, struct reader *body)
+static void decode_loss(struct dump_feature *feature, struct reader *body)
 {
-	struct annex_loss loss = { .kind = read_below(body, string_pool_count(&annex->strings)) };
+	struct dump_feature_loss loss = { .kind = read_below(
+						  body, string_pool_count(&feature->strings)) };
 
 	loss.count = reader_varint(body);
 	loss.since = reader_varint(body);
 	loss.until = reader_varint(body);
-	annex->failed |= !array_append(&annex->losses, loss);
+	feature->failed |= !array_append(&feature->losses, loss);
 }
 
-static void decode_place(struct annex *annex, struct reader *body)
+static void decode_place(struct dump_feature *feature, struct reader *body)
 {
-	uint32_t strings = string_pool_count(&annex->strings);
+	uint32_t strings = string_pool_count(&feature->strings);
 	struct place place = { .offset = reader_varint(body) };
 
 	place.flags = read_below(body, PLACE_FLAG_LIMIT);
@@ -216,23 +221,23 @@ static void decode_place(struct annex *annex, struct reader *body)
 	if (place.flags & PLACE_HAS_BIAS)
 		place.segment.bias = reader_varint(body);
 
-	struct location location = { .binary = text_of(annex, place.binary),
-				     .build_id = text_of(annex, place.build_id),
+	struct location location = { .binary = text_of(feature, place.binary),
+				     .build_id = text_of(feature, place.build_id),
 				     .offset = place.offset };
 	uint64_t key = key_of(&location, place.flags & PLACE_IN_KERNEL);
 
-	if (!map_get(&annex->places, key))
-		add_place(annex, key, &place);
+	if (!map_get(&feature->places, key))
+		add_place(feature, key, &place);
 }
 
-static void decode_list(struct annex *annex, struct reader *body,
-			void (*decode)(struct annex *annex, struct reader *body))
+static void decode_list(struct dump_feature *feature, struct reader *body,
+			void (*decode)(struct dump_feature *feature, struct reader *body))
 {
 	for (uint32_t left = read_below(body, MOST_ITEMS + 1); left && !body->failed; left--)
-		decode(annex, body);
+		decode(feature, body);
 }
 
-int annex_check_format(struct reader body, const char *name, struct hc_error *error)
+int dump_feature_check_format(struct reader body, const char *name, struct hc_error *error)
 {
 	const char *magic = reader_string(&body);
 	unsigned long format = strncmp(magic, MAGIC_STEM, strlen(MAGIC_STEM)) == 0
@@ -247,15 +252,15 @@ int annex_check_format(struct reader body, const char *name, struct hc_error *er
 			 name, format);
 }
 
-bool annex_decode(struct annex *annex, struct reader body)
+bool dump_feature_decode(struct dump_feature *feature, struct reader body)
 {
 	if (strcmp(reader_string(&body), MAGIC) != 0)
 		return false;
-	decode_list(annex, &body, decode_string);
-	decode_list(annex, &body, decode_loss);
-	decode_list(annex, &body, decode_place);
-	if (!body.failed && !annex->failed)
+	decode_list(feature, &body, decode_string);
+	decode_list(feature, &body, decode_loss);
+	decode_list(feature, &body, decode_place);
+	if (!body.failed && !feature->failed)
 		return true;
-	annex_free(annex);
+	dump_feature_free(feature);
 	return false;
 }

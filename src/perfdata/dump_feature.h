@@ -11,7 +11,7 @@
 #include "base/string_pool.h"
 #include "symbolizer/symbolizer.h"
 
-struct annex_loss {
+struct dump_feature_loss {
 	uint32_t kind; /* a number in `strings` */
 	uint64_t count;
 	uint64_t since;
@@ -19,35 +19,38 @@ struct annex_loss {
 };
 
 /* A zeroed one is empty. When memory runs out `failed` is set. */
-struct annex {
+struct dump_feature {
 	struct string_pool strings;
-	ARRAY(struct annex_loss) losses;
+	ARRAY(struct dump_feature_loss) losses;
 	struct map places; /* by a hash of the binary and the offset */
 	bool failed;
 };
 
-void annex_free(struct annex *annex);
+void dump_feature_free(struct dump_feature *feature);
 
 /* Does nothing if `count` is 0. */
-void annex_add_loss(struct annex *annex, const char *kind, uint64_t count, uint64_t since,
-		    uint64_t until);
+void dump_feature_add_loss(struct dump_feature *feature, const char *kind, uint64_t count,
+			   uint64_t since, uint64_t until);
 
 /*
  * Keeps a location's symbol, and its rule and bias if it has them. Binaries without a build id are
  * told apart by their paths alone, so where two with one path disagree, neither's symbol is kept.
  */
-void annex_keep(struct annex *annex, const struct location *location, bool in_kernel);
+void dump_feature_keep(struct dump_feature *feature, const struct location *location,
+		       bool in_kernel);
 
 /*
  * Completes a location that has its binary, build id and offset, or in the kernel just its offset.
- * What it gains is borrowed from the annex. False if nothing was kept of it.
+ * What it gains is borrowed from the dump feature. False if nothing was kept of it.
  */
-bool annex_recall(const struct annex *annex, struct location *location, bool in_kernel);
+bool dump_feature_recall(const struct dump_feature *feature, struct location *location,
+			 bool in_kernel);
 
-void annex_encode(const struct annex *annex, struct buffer *body);
+void dump_feature_encode(const struct dump_feature *feature, struct buffer *body);
 
 /* Fails if a later release wrote it in a newer format. `name` is the file's. */
-int annex_check_format(struct reader body, const char *name, struct hc_error *error);
+int dump_feature_check_format(struct reader body, const char *name, struct hc_error *error);
 
-/* Fills in an empty annex from untrusted bytes. False, leaving it empty, if they are not one. */
-bool annex_decode(struct annex *annex, struct reader body);
+/* Fills in an empty dump feature from untrusted bytes. False, leaving it empty, if they are not
+ * one. */
+bool dump_feature_decode(struct dump_feature *feature, struct reader body);

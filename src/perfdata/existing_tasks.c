@@ -8,10 +8,10 @@
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
 
-struct census {
+struct existing_tasks {
 	struct buffer *records;
 	struct stamp stamp;
-	enum census_depth depth;
+	enum existing_tasks_depth depth;
 	struct buffer maps;
 	pid_t mapped; /* the process whose mappings were listed last */
 };
@@ -72,7 +72,7 @@ static uint64_t put_modules(struct buffer *records, const struct stamp *stamp, u
 	return next;
 }
 
-bool census_kernel(struct buffer *records, const struct stamp *stamp)
+bool existing_tasks_kernel(struct buffer *records, const struct stamp *stamp)
 {
 	AUTO_BUFFER struct buffer modules = { 0 };
 	struct hc_mmap kernel = find_kernel_text();
@@ -87,65 +87,68 @@ bool census_kernel(struct buffer *records, const struct stamp *stamp)
 }
 
 /* Through the first thread that shows any, since a leader that has exited shows none. */
-static void put_mappings(struct census *census, const struct procfs_task *task)
+static void put_mappings(struct existing_tasks *existing, const struct procfs_task *task)
 {
 	struct hc_mmap mmap;
 
-	if (census->mapped == task->pid ||
-	    procfs_read_maps(PROCFS_ROOT, task->tid, &census->maps, NULL) < 0 || !census->maps.size)
+	if (existing->mapped == task->pid ||
+	    procfs_read_maps(PROCFS_ROOT, task->tid, &existing->maps, NULL) < 0 ||
+	    !existing->maps.size)
 		return;
-	census->mapped = task->pid;
-	for (char *text = census->maps.data; procfs_next_any_mapping(&text, &mmap);)
+	existing->mapped = task->pid;
+	for (char *text = existing->maps.data; procfs_next_any_mapping(&text, &mmap);)
 		if (mmap.executable)
-			synthesise_mmap(census->records, &census->stamp, &mmap);
-		else if (census->depth == CENSUS_DATA)
-			synthesise_data_mmap(census->records, &census->stamp, &mmap);
+			synthesise_mmap(existing->records, &existing->stamp, &mmap);
+		else if (existing->depth == EXISTING_TASKS_DATA)
+			synthesise_data_mmap(existing->records, &existing->stamp, &mmap);
 }
 
 static int put_task(const struct procfs_task *task, void *context, struct hc_error *error)
 {
-	struct census *census = context;
+	struct existing_tasks *existing = context;
 	pid_t parent = task->pid == task->tid ? task->ppid : task->pid;
 
-	census->stamp.pid = task->pid;
-	census->stamp.tid = task->tid;
-	synthesise_fork(census->records, &census->stamp, (struct hc_parent){ parent, parent });
-	synthesise_comm(census->records, &census->stamp, task->name, false);
-	if (census->depth != CENSUS_NAMES)
-		put_mappings(census, task);
-	return census->records->failed ? error_memory(error) : 0;
+	existing->stamp.pid = task->pid;
+	existing->stamp.tid = task->tid;
+	synthesise_fork(existing->records, &existing->stamp, (struct hc_parent){ parent, parent });
+	synthesise_comm(existing->records, &existing->stamp, task->name, false);
+	if (existing->depth != EXISTING_TASKS_NAMES)
+		put_mappings(existing, task);
+	return existing->records->failed ? error_memory(error) : 0;
 }
 
-int census_tasks(struct buffer *records, const struct stamp *stamp, enum census_depth depth,
-		 const pid_t *processes, size_t count, struct hc_error *error)
+int existing_tasks_tasks(struct buffer *records, const struct stamp *stamp,
+			 enum existing_tasks_depth depth, const pid_t *processes, size_t count,
+			 struct hc_error *error)
 {
-	struct census census = { .records = records, .stamp = *stamp, .depth = depth };
-	int result = count ? 0 : procfs_walk_tasks(PROCFS_ROOT, put_task, &census, error);
+	struct existing_tasks existing = { .records = records, .stamp = *stamp, .depth = depth };
+	int result = count ? 0 : procfs_walk_tasks(PROCFS_ROOT, put_task, &existing, error);
 
 	for (size_t index = 0; index < count && result == 0; index++)
-		result = procfs_walk_threads(PROCFS_ROOT, processes[index], put_task, &census,
+		result = procfs_walk_threads(PROCFS_ROOT, processes[index], put_task, &existing,
 					     error);
-	buffer_free(&census.maps);
+	buffer_free(&existing.maps);
 	return result;
 }
 
 static int put_cgroup(uint64_t id, const char *path, UNUSED const char *threads, void *context,
 		      struct hc_error *error)
 {
-	struct census *census = context;
+	struct existing_tasks *existing = context;
 
-	synthesise_cgroup(census->records, &census->stamp, id, path);
-	return census->records->failed ? error_memory(error) : 0;
+	synthesise_cgroup(existing->records, &existing->stamp, id, path);
+	return existing->records->failed ? error_memory(error) : 0;
 }
 
-int census_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error)
+int existing_tasks_cgroups(struct buffer *records, const struct stamp *stamp,
+			   struct hc_error *error)
 {
-	struct census census = { .records = records, .stamp = *stamp };
+	struct existing_tasks existing = { .records = records, .stamp = *stamp };
 	struct cgroup_layout layout;
 
 	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
 		return -1;
 	if (!layout.sampled.version)
-		return put_cgroup(CGROUP_ROOT_ID, "/", "", &census, error);
-	return cgroup_walk(&layout.sampled, put_cgroup, &census, error);
+		return put_cgroup(CGROUP_ROOT_ID, "/", "", &existing, error);
+	return cgroup_walk(&layout.sampled, put_cgroup, &existing, error);
 }

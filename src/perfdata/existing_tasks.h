@@ -4,19 +4,21 @@
 #include "base/error.h"
 #include "perfdata/synthesis.h"
 
-enum census_depth {
-	CENSUS_NAMES,
-	CENSUS_CODE, /* and executable mappings */
-	CENSUS_DATA, /* and all others */
+enum existing_tasks_depth {
+	EXISTING_TASKS_NAMES,
+	EXISTING_TASKS_CODE, /* and executable mappings */
+	EXISTING_TASKS_DATA, /* and all others */
 };
 
 /* Each takes the layout of the records from `stamp`. The last two read /proc, and may block. */
 
 /* Where the kernel and its modules lie. False, adding nothing, if this user may not know. */
-bool census_kernel(struct buffer *records, const struct stamp *stamp);
+bool existing_tasks_kernel(struct buffer *records, const struct stamp *stamp);
 
 /* The threads of these processes, or of all if there are none. */
-int census_tasks(struct buffer *records, const struct stamp *stamp, enum census_depth depth,
-		 const pid_t *processes, size_t count, struct hc_error *error);
+int existing_tasks_tasks(struct buffer *records, const struct stamp *stamp,
+			 enum existing_tasks_depth depth, const pid_t *processes, size_t count,
+			 struct hc_error *error);
 
-int census_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error);
+int existing_tasks_cgroups(struct buffer *records, const struct stamp *stamp,
+			   struct hc_error *error);

@@ -30,7 +30,7 @@ struct batch {
 
 struct perfdata {
 	const char *name;
-	struct watcher *watcher; /* while it is being opened; or NULL */
+	struct progress_listener *progress_listener; /* while it is being opened; or NULL */
 	struct perfdata_summary summary;
 	ARRAY(int) files;
 	ARRAY(struct hc_event *) events;

@@ -216,9 +216,10 @@ static void note_flaw(const struct splitter *splitter, struct perfdata_summary *
 static int read_all(struct indexer *indexer, struct perfdata_section left, struct hc_error *error)
 {
 	struct splitter *outer = &indexer->outer;
-	struct watcher *watcher = indexer->data->watcher;
+	struct progress_listener *progress_listener = indexer->data->progress_listener;
 	struct stat status;
-	bool is_watched = watcher && outer->offset != NOWHERE && fstat(indexer->file, &status) == 0;
+	bool is_watched =
+		progress_listener && outer->offset != NOWHERE && fstat(indexer->file, &status) == 0;
 
 	while (left.size && !outer->damaged) {
 		void *room = splitter_make_room(outer);
@@ -241,7 +242,8 @@ static int read_all(struct indexer *indexer, struct perfdata_section left, struc
 		if (take_read(indexer, error) < 0)
 			return -1;
 		if (is_watched)
-			watcher->tell(watcher, left.offset, (uint64_t)status.st_size);
+			progress_listener->tell(progress_listener, left.offset,
+						(uint64_t)status.st_size);
 	}
 	note_flaw(outer, &indexer->data->summary);
 	note_flaw(&indexer->inner, &indexer->data->summary);

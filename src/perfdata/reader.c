@@ -162,8 +162,8 @@ static int read_any_form(struct perfdata *data, int file, struct hc_error *error
 	return 0;
 }
 
-struct perfdata *perfdata_open(int file, const char *name, struct watcher *watcher,
-			       struct hc_error *error)
+struct perfdata *perfdata_open(int file, const char *name,
+			       struct progress_listener *progress_listener, struct hc_error *error)
 {
 	struct perfdata *data = calloc(1, sizeof(*data));
 
@@ -172,7 +172,7 @@ struct perfdata *perfdata_open(int file, const char *name, struct watcher *watch
 		return NULL;
 	}
 	data->name = name;
-	data->watcher = watcher;
+	data->progress_listener = progress_listener;
 	data->spool = -1;
 	if (read_any_form(data, file, error) < 0 || read_finish_events(data, error) < 0) {
 		perfdata_close(data);

@@ -29,10 +29,11 @@ bool perfdata_recognises_directory(int directory);
 
 /*
  * Reads a file, a directory, or a pipe to its end. Borrows `name`, and `file` for the call.
- * `watcher`, which may be NULL, is told of the bytes read of each file, but not of a pipe.
+ * `progress_listener`, which may be NULL, is told of the bytes read of each file, but not of a
+ * pipe.
  */
-struct perfdata *perfdata_open(int file, const char *name, struct watcher *watcher,
-			       struct hc_error *error);
+struct perfdata *perfdata_open(int file, const char *name,
+			       struct progress_listener *progress_listener, struct hc_error *error);
 void perfdata_close(struct perfdata *data);
 
 const struct perfdata_summary *perfdata_summary(const struct perfdata *data);

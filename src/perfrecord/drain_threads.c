@@ -29,7 +29,7 @@ struct hand {
 	struct hc_error failure;
 };
 
-struct crew {
+struct drain_threads {
 	size_t count;
 	struct hand hands[];
 };
@@ -89,49 +89,50 @@ static void keep_hand(UNUSED struct job *job)
 {
 }
 
-struct crew *crew_new(size_t threads, int zstd_level, struct hc_error *error)
+struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct hc_error *error)
 {
-	struct crew *crew = calloc(1, sizeof(*crew) + threads * sizeof(struct hand));
+	struct drain_threads *drain = calloc(1, sizeof(*drain) + threads * sizeof(struct hand));
 
-	if (!crew) {
+	if (!drain) {
 		error_memory(error);
 		return NULL;
 	}
-	for (; crew->count < threads; crew->count++) {
-		struct hand *hand = &crew->hands[crew->count];
+	for (; drain->count < threads; drain->count++) {
+		struct hand *hand = &drain->hands[drain->count];
 
 		hand->job = (struct job){ .run = do_share, .finish = keep_hand };
 		hand->packer.level = zstd_level;
-		if (crew->count && !(hand->worker = worker_new("hindcast-drain", 1, error))) {
-			crew_free(crew);
+		if (drain->count && !(hand->worker = worker_new("hindcast-drain", 1, error))) {
+			drain_threads_free(drain);
 			return NULL;
 		}
 	}
-	return crew;
+	return drain;
 }
 
-void crew_free(struct crew *crew)
+void drain_threads_free(struct drain_threads *drain)
 {
-	for (size_t index = 0; crew && index < crew->count; index++) {
-		worker_free(crew->hands[index].worker);
-		packer_free(&crew->hands[index].packer);
-		array_free(&crew->hands[index].rings);
+	for (size_t index = 0; drain && index < drain->count; index++) {
+		worker_free(drain->hands[index].worker);
+		packer_free(&drain->hands[index].packer);
+		array_free(&drain->hands[index].rings);
 	}
-	free(crew);
+	free(drain);
 }
 
 /* The first that has little to do, so that a quiet host wakes no thread; else the least busy. */
-static struct hand *choose_hand(struct crew *crew)
+static struct hand *choose_hand(struct drain_threads *drain)
 {
-	struct hand *chosen = crew->hands;
+	struct hand *chosen = drain->hands;
 
-	for (size_t index = 1; index < crew->count && chosen->share.size >= WORTH_A_THREAD; index++)
-		if (crew->hands[index].share.size < chosen->share.size)
-			chosen = &crew->hands[index];
+	for (size_t index = 1; index < drain->count && chosen->share.size >= WORTH_A_THREAD;
+	     index++)
+		if (drain->hands[index].share.size < chosen->share.size)
+			chosen = &drain->hands[index];
 	return chosen;
 }
 
-static bool share_out(struct crew *crew, const struct hc_events *events, uint64_t least,
+static bool share_out(struct drain_threads *drain, const struct hc_events *events, uint64_t least,
 		      struct buffer *copy)
 {
 	array_for_each(item, &events->rings) {
@@ -142,7 +143,7 @@ static bool share_out(struct crew *crew, const struct hc_events *events, uint64_
 		    ring->head - ring->tail < MAX(MIN(least, ring->size / 4), 1))
 			continue;
 
-		struct hand *hand = choose_hand(crew);
+		struct hand *hand = choose_hand(drain);
 
 		if (!array_append(&hand->rings, ring))
 			return false;
@@ -154,17 +155,17 @@ static bool share_out(struct crew *crew, const struct hc_events *events, uint64_
 	return true;
 }
 
-int crew_drain(struct crew *crew, const struct hc_events *events, uint64_t least,
-	       struct record_file *file, struct buffer *copy, struct hc_error *error)
+int drain_threads_drain(struct drain_threads *drain, const struct hc_events *events, uint64_t least,
+			struct record_file *file, struct buffer *copy, struct hc_error *error)
 {
-	struct hand *first = crew->hands;
-	struct hand *end = first + crew->count;
+	struct hand *first = drain->hands;
+	struct hand *end = first + drain->count;
 
 	for (struct hand *hand = first; hand < end; hand++) {
 		hand->rings.count = 0;
 		hand->share = (struct share){ .writer = file->writer };
 	}
-	if (!share_out(crew, events, least, copy))
+	if (!share_out(drain, events, least, copy))
 		return error_memory(error);
 	for (struct hand *hand = first + 1; hand < end && hand->rings.count; hand++)
 		worker_submit(hand->worker, &hand->job);

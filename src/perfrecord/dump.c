@@ -51,7 +51,7 @@ void dump_free(struct dump *dump)
 		buffer_free(&copy->records);
 	array_free(&dump->copies);
 	array_free(&dump->entries);
-	annex_free(&dump->annex);
+	dump_feature_free(&dump->feature);
 }
 
 static uint64_t sample_time(const struct dump *dump, uint64_t monotonic)
@@ -88,8 +88,8 @@ int dump_copy_ring(struct dump *dump, const struct hc_ring *ring, uint64_t *posi
 
 void dump_add_loss(struct dump *dump, const char *kind, uint64_t count, uint64_t until)
 {
-	annex_add_loss(&dump->annex, kind, count, sample_time(dump, dump->since),
-		       sample_time(dump, until));
+	dump_feature_add_loss(&dump->feature, kind, count, sample_time(dump, dump->since),
+			      sample_time(dump, until));
 }
 
 /* Ours go before the kernel's where times are equal, and each keeps its order. */
@@ -135,22 +135,22 @@ static int list_copies(struct dump *dump, struct record_file *file, struct hc_er
 /* Returns whether the sample has all the names that it will get. */
 static bool keep_names(struct dump *dump, const struct dump_entry *entry)
 {
-	const struct stack_trace *trace = &dump->witness->trace;
+	const struct stack_trace *trace = &dump->task_log->trace;
 	struct hc_record sample;
 
 	if (entry->header->type != PERF_RECORD_SAMPLE ||
 	    !dump_decode(entry->ring, entry->header, dump->clock_offset, &sample))
 		return true;
 
-	bool settled = witness_look(dump->witness, &sample);
+	bool settled = task_log_look(dump->task_log, &sample);
 
 	for (size_t index = 0; index < trace->depth; index++) {
 		struct location location = trace->frames[index].location;
 
 		if (!sample.sample.stack)
 			location.rule = NULL; /* nobody will unwind */
-		annex_keep(&dump->annex, &location,
-			   trace->frames[index].kind == CHUNK_BINARY_KERNEL);
+		dump_feature_keep(&dump->feature, &location,
+				  trace->frames[index].kind == CHUNK_BINARY_KERNEL);
 	}
 	return settled;
 }
@@ -164,7 +164,7 @@ static ssize_t try_naming(struct dump *dump, size_t count, struct hc_error *erro
 	for (size_t index = 0; index < count; index++) {
 		struct dump_entry entry = entries[index];
 
-		if (index % UPDATE_EVERY == 0 && witness_update(dump->witness, error) < 0)
+		if (index % UPDATE_EVERY == 0 && task_log_update(dump->task_log, error) < 0)
 			return -1;
 		if (keep_names(dump, &entry))
 			continue;
@@ -187,12 +187,12 @@ static int name_functions(struct dump *dump, struct hc_error *error)
 		return -1;
 	dump_add_loss(dump, "late-names", (uint64_t)waiting, dump->until);
 	dump_add_loss(dump, "unreadable-binaries",
-		      symbolizer_take_failures(dump->witness->symbolizer), dump->until);
+		      symbolizer_take_failures(dump->task_log->symbolizer), dump->until);
 	return 0;
 }
 
-static int tell_lives(struct dump *dump, struct biography *biography, struct record_file *file,
-		      struct hc_error *error)
+static int tell_lives(struct dump *dump, struct task_records *task_records,
+		      struct record_file *file, struct hc_error *error)
 {
 	struct hc_record record;
 
@@ -200,14 +200,14 @@ static int tell_lives(struct dump *dump, struct biography *biography, struct rec
 		file->throttled += entry->header->type == PERF_RECORD_THROTTLE;
 		file->samples += entry->header->type == PERF_RECORD_SAMPLE;
 		if (dump_decode(entry->ring, entry->header, dump->clock_offset, &record))
-			biography_note(biography, &record);
+			task_records_note(task_records, &record);
 	}
-	biography_write(biography);
-	symbolizer_take_failures(dump->witness->symbolizer); /* no sample lies in those */
-	file->unnamed = biography->unnamed;
-	dump_add_loss(dump, "evicted-names", biography->unnamed, dump->until);
-	if (biography->records.failed ||
-	    !add_entries(dump, &biography->records, NULL, file->catalogue->events.items[0].attr))
+	task_records_write(task_records);
+	symbolizer_take_failures(dump->task_log->symbolizer); /* no sample lies in those */
+	file->unnamed = task_records->unnamed;
+	dump_add_loss(dump, "evicted-names", task_records->unnamed, dump->until);
+	if (task_records->records.failed ||
+	    !add_entries(dump, &task_records->records, NULL, file->catalogue->events.items[0].attr))
 		return error_memory(error);
 	return 0;
 }
@@ -233,7 +233,7 @@ static int write_entries(struct dump *dump, struct record_file *file, struct hc_
 		if (is_alone)
 			synthesise_round(&records);
 		if (record_file_write(file, &records, error) < 0 ||
-		    witness_update(dump->witness, error) < 0)
+		    task_log_update(dump->task_log, error) < 0)
 			return -1;
 	}
 	return record_file_write(file, &records, error);
@@ -255,18 +255,20 @@ static uint64_t start_of(const struct dump *dump)
 
 int dump_write(struct dump *dump, struct record_file *file, struct hc_error *error)
 {
-	CLEANUP(biography_free)
-	struct biography biography = { .witness = dump->witness,
-				       .stamp = file->catalogue->stamp,
-				       .with_data = record_copies_stacks(file->options),
-				       .clock_offset = dump->clock_offset };
+	CLEANUP(task_records_free)
+	struct task_records task_records = { .task_log = dump->task_log,
+					     .stamp = file->catalogue->stamp,
+					     .with_data = record_copies_stacks(file->options),
+					     .clock_offset = dump->clock_offset };
 
 	file->since = start_of(dump);
-	biography.since = file->since - (uint64_t)dump->clock_offset;
+	task_records.since = file->since - (uint64_t)dump->clock_offset;
 	file->until = sample_time(dump, dump->until);
 	if (list_copies(dump, file, error) < 0 || name_functions(dump, error) < 0 ||
-	    tell_lives(dump, &biography, file, error) < 0 || write_entries(dump, file, error) < 0)
+	    tell_lives(dump, &task_records, file, error) < 0 ||
+	    write_entries(dump, file, error) < 0)
 		return -1;
-	annex_encode(&dump->annex, perfdata_writer_feature(file->writer, FEATURE_HINDCAST));
+	dump_feature_encode(&dump->feature,
+			    perfdata_writer_feature(file->writer, FEATURE_HINDCAST));
 	return 0;
 }

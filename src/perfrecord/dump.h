@@ -22,14 +22,14 @@ struct dump_copy {
 
 /* Its user fills in the first fields and zeroes the rest. Its own times are monotonic. */
 struct dump {
-	struct witness *witness;
+	struct task_log *task_log;
 	int64_t clock_offset; /* from monotonic time to the samples' */
 	uint64_t since;
 	uint64_t until; /* before any ring is copied */
 
 	ARRAY(struct dump_copy) copies;
 	ARRAY(struct dump_entry) entries;
-	struct annex annex;
+	struct dump_feature feature;
 };
 
 void dump_free(struct dump *dump);

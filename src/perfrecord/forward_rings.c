@@ -11,63 +11,64 @@ enum {
 	CPUS_A_THREAD = 16
 };
 
-struct census_job {
+struct existing_tasks_job {
 	struct job job;
-	const struct spool *spool;
+	const struct forward_rings *forward;
 	struct buffer records;
 	struct hc_error failure;
 	int result;
 	bool finished;
 };
 
-void spool_free(struct spool *spool)
+void forward_rings_free(struct forward_rings *forward)
 {
-	worker_free(TAKE(spool->worker));
-	crew_free(TAKE(spool->crew));
+	worker_free(TAKE(forward->worker));
+	drain_threads_free(TAKE(forward->drain));
 }
 
 /* A round is a promise that nothing much older will follow. */
 static bool may_end_round(const struct record_options *options)
 {
-	return !options->side_band.census_last && !options->least_flush &&
+	return !options->side_band.existing_tasks_last && !options->least_flush &&
 	       !record_has_rings(options, true);
 }
 
-int spool_drain(struct spool *spool, uint64_t least, struct hc_error *error)
+int forward_rings_drain(struct forward_rings *forward, uint64_t least, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer round = { 0 };
 
 	/* Samples first: whatever names them was written before them, and so is in this file too.
 	 */
-	int samples =
-		crew_drain(spool->crew, spool->options->events, least, spool->file, NULL, error);
+	int samples = drain_threads_drain(forward->drain, forward->options->events, least,
+					  forward->file, NULL, error);
 	int others = samples < 0 ? -1
-				 : crew_drain(spool->crew, spool->side_band, 0, spool->file,
-					      spool->opening, error);
+				 : drain_threads_drain(forward->drain, forward->side_band, 0,
+						       forward->file, forward->opening, error);
 
 	if (others < 0)
 		return -1;
-	if (!(samples || others) || !may_end_round(spool->options))
+	if (!(samples || others) || !may_end_round(forward->options))
 		return 0;
 	synthesise_round(&round);
-	return record_file_write(spool->file, &round, error);
+	return record_file_write(forward->file, &round, error);
 }
 
-static int take_census(const struct spool *spool, bool is_first, struct buffer *records,
-		       struct hc_error *error)
+static int take_existing_tasks(const struct forward_rings *forward, bool is_first,
+			       struct buffer *records, struct hc_error *error)
 {
-	const struct stamp *stamp = &spool->file->catalogue->stamp;
-	const id_list *processes = &spool->target->processes;
-	const struct perf_event_attr *side_band = &spool->side_band->list.items[0]->attr;
-	enum census_depth depth = side_band->mmap_data ? CENSUS_DATA : CENSUS_CODE;
+	const struct stamp *stamp = &forward->file->catalogue->stamp;
+	const id_list *processes = &forward->target->processes;
+	const struct perf_event_attr *side_band = &forward->side_band->list.items[0]->attr;
+	enum existing_tasks_depth depth =
+		side_band->mmap_data ? EXISTING_TASKS_DATA : EXISTING_TASKS_CODE;
 
 	if (is_first && side_band->enable_on_exec)
-		depth = CENSUS_NAMES; /* until its exec, the command is a copy of us */
+		depth = EXISTING_TASKS_NAMES; /* until its exec, the command is a copy of us */
 	/* Later on, any process may be a descendant of those that were chosen. */
-	if (census_tasks(records, stamp, depth, processes->items, is_first ? processes->count : 0,
-			 error) < 0)
+	if (existing_tasks_tasks(records, stamp, depth, processes->items,
+				 is_first ? processes->count : 0, error) < 0)
 		return -1;
-	return side_band->cgroup ? census_cgroups(records, stamp, error) : 0;
+	return side_band->cgroup ? existing_tasks_cgroups(records, stamp, error) : 0;
 }
 
 static size_t count_threads(const struct record_options *options)
@@ -84,44 +85,48 @@ static size_t count_threads(const struct record_options *options)
 	return options->excludes_self ? 1 : howmany(most, CPUS_A_THREAD);
 }
 
-int spool_begin(struct spool *spool, struct hc_error *error)
+int forward_rings_begin(struct forward_rings *forward, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer records = { 0 };
 
-	spool->crew = crew_new(count_threads(spool->options), spool->options->zstd_level, error);
-	if (!spool->crew)
+	forward->drain = drain_threads_new(count_threads(forward->options),
+					   forward->options->zstd_level, error);
+	if (!forward->drain)
 		return error_prefix(error, "--threads");
-	if (!spool->options->side_band.census_last && take_census(spool, true, &records, error) < 0)
+	if (!forward->options->side_band.existing_tasks_last &&
+	    take_existing_tasks(forward, true, &records, error) < 0)
 		return -1;
-	return record_file_write(spool->file, &records, error);
+	return record_file_write(forward->file, &records, error);
 }
 
-static void run_census(struct job *job)
+static void run_existing_tasks(struct job *job)
 {
-	struct census_job *own = (struct census_job *)job;
+	struct existing_tasks_job *own = (struct existing_tasks_job *)job;
 
-	own->result = take_census(own->spool, false, &own->records, &own->failure);
+	own->result = take_existing_tasks(own->forward, false, &own->records, &own->failure);
 }
 
-static void finish_census(struct job *job)
+static void finish_existing_tasks(struct job *job)
 {
-	((struct census_job *)job)->finished = true;
+	((struct existing_tasks_job *)job)->finished = true;
 }
 
-static int take_census_while_draining(struct spool *spool, struct buffer *records,
-				      struct hc_error *error)
+static int take_existing_tasks_while_draining(struct forward_rings *forward, struct buffer *records,
+					      struct hc_error *error)
 {
-	struct census_job own = { { .run = run_census, .finish = finish_census }, .spool = spool };
+	struct existing_tasks_job own = {
+		{ .run = run_existing_tasks, .finish = finish_existing_tasks }, .forward = forward
+	};
 	int result = 0;
 
-	if (!spool->worker && !(spool->worker = worker_new("hindcast-proc", 1, error)))
+	if (!forward->worker && !(forward->worker = worker_new("hindcast-proc", 1, error)))
 		return -1;
-	worker_submit(spool->worker, &own.job);
-	for (; !own.finished && result == 0; worker_collect(spool->worker)) {
+	worker_submit(forward->worker, &own.job);
+	for (; !own.finished && result == 0; worker_collect(forward->worker)) {
 		poll(NULL, 0, 1);
-		result = spool_drain(spool, 0, error);
+		result = forward_rings_drain(forward, 0, error);
 	}
-	worker_flush(spool->worker);
+	worker_flush(forward->worker);
 	*records = own.records;
 	return result < 0 || own.result == 0
 		       ? result
@@ -138,16 +143,16 @@ static uint64_t read_losses(const struct hc_events *events)
 }
 
 /* The kernel reports a loss ahead of the next record, and after the last there is none. */
-static void put_unreported_losses(struct spool *spool, struct buffer *records)
+static void put_unreported_losses(struct forward_rings *forward, struct buffer *records)
 {
-	struct record_file *file = spool->file;
+	struct record_file *file = forward->file;
 	struct stamp stamp = file->catalogue->stamp;
-	uint64_t total = read_losses(spool->options->events) + read_losses(spool->side_band);
-	uint64_t reported = spool->lost + file->lost;
+	uint64_t total = read_losses(forward->options->events) + read_losses(forward->side_band);
+	uint64_t reported = forward->lost + file->lost;
 
 	if (total <= reported)
 		return;
-	stamp.time = (uint64_t)clock_read(spool->options->sampling.clock);
+	stamp.time = (uint64_t)clock_read(forward->options->sampling.clock);
 	synthesise_loss(records, &stamp, total - reported);
 	file->lost += total - reported;
 }
@@ -156,30 +161,30 @@ static void put_unreported_losses(struct spool *spool, struct buffer *records)
  * A task that is born while /proc is being read may be missed there, and its records go to this
  * file. So the next file gets a copy of the side band from just before that reading.
  */
-int spool_cut(struct spool *spool, struct buffer *opening, struct hc_error *error)
+int forward_rings_cut(struct forward_rings *forward, struct buffer *opening, struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer census = { 0 };
+	AUTO_BUFFER struct buffer existing = { 0 };
 	AUTO_BUFFER struct buffer meanwhile = { 0 };
-	bool census_last = spool->options->side_band.census_last;
+	bool existing_tasks_last = forward->options->side_band.existing_tasks_last;
 	int result = 0;
 
-	spool->opening = opening ? &meanwhile : NULL;
-	if (opening || census_last)
-		result = take_census_while_draining(spool, &census, error);
+	forward->opening = opening ? &meanwhile : NULL;
+	if (opening || existing_tasks_last)
+		result = take_existing_tasks_while_draining(forward, &existing, error);
 	if (result == 0)
-		result = spool_drain(spool, 0, error);
-	spool->opening = NULL;
+		result = forward_rings_drain(forward, 0, error);
+	forward->opening = NULL;
 	if (result < 0)
 		return -1;
-	if (opening && !census_last) {
-		*opening = census;
-		census = (struct buffer){ 0 };
+	if (opening && !existing_tasks_last) {
+		*opening = existing;
+		existing = (struct buffer){ 0 };
 	}
 	if (opening)
 		buffer_put(opening, meanwhile.data, meanwhile.size);
 	else
-		put_unreported_losses(spool, &census);
-	spool->lost += spool->file->lost;
+		put_unreported_losses(forward, &existing);
+	forward->lost += forward->file->lost;
 	return meanwhile.failed ? error_memory(error)
-				: record_file_write(spool->file, &census, error);
+				: record_file_write(forward->file, &existing, error);
 }

@@ -41,7 +41,7 @@ int event_catalogue_make(struct event_catalogue *catalogue, const struct hc_even
 		event->ids = ids;
 		ids += event->id_count;
 	}
-	census_kernel(&catalogue->kernel, &catalogue->stamp);
+	existing_tasks_kernel(&catalogue->kernel, &catalogue->stamp);
 	if (catalogue->kernel.failed)
 		return error_memory(error);
 	return describe_tracepoints(&catalogue->tracepoints, catalogue->events.items,

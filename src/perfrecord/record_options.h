@@ -51,7 +51,7 @@ struct record_side_band {
 	bool switches;
 	bool build_ids;
 	bool no_bpf;
-	bool census_last;
+	bool existing_tasks_last;
 };
 
 #define START_DISABLED (-1)

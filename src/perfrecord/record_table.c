@@ -60,7 +60,7 @@ const struct record_option record_table[] = {
 	  "leave out BPF programs' names" },
 	{ "no-buildid", 'B', NULL, set_nothing, 0, "list no binaries' build ids; always so" },
 	{ "no-buildid-cache", 'N', NULL, set_nothing, 0, "leave ~/.debug alone; always so" },
-	{ "tail-synthesize", 0, NULL, set_flag, AT(side_band.census_last),
+	{ "tail-synthesize", 0, NULL, set_flag, AT(side_band.existing_tasks_last),
 	  "read /proc at a file's end, not its start" },
 
 	{ .help = "Rings and files" },

@@ -26,8 +26,8 @@ struct recorder {
 	struct event_catalogue catalogue;
 	struct checked_path place; /* of the file */
 	struct record_file file;
-	struct spool spool;
-	struct flight *flight; /* NULL if no ring is a backward one */
+	struct forward_rings forward;
+	struct backward_rings *backward; /* NULL if no ring is a backward one */
 
 	ARRAY(struct pollfd) polled;
 	uint64_t enable_at; /* monotonic like the next, or 0 */

@@ -127,7 +127,7 @@ static int carry_out(struct recorder *recorder, const struct control_command *co
 		recorder_notice(recorder, "unknown command '%s'", command->argument);
 		break;
 	case CONTROL_SNAPSHOT: /* of AUX areas, and there are none */
-	case CONTROL_ALARM:
+	case CONTROL_TRIGGER_NOTICE:
 	case CONTROL_MONITORS:
 	case CONTROL_PING:
 		break;

@@ -47,10 +47,10 @@ static int complete_file(struct recorder *recorder, struct buffer *opening, stru
 {
 	struct record_file *file = &recorder->file;
 
-	if (recorder_spools(recorder) && spool_cut(&recorder->spool, opening, error) < 0)
+	if (recorder_spools(recorder) && forward_rings_cut(&recorder->forward, opening, error) < 0)
 		return -1;
 	file->until = (uint64_t)clock_read(recorder->options->sampling.clock);
-	if (recorder->flight && flight_dump(recorder->flight, false, file, error) < 0)
+	if (recorder->backward && backward_rings_dump(recorder->backward, false, file, error) < 0)
 		return -1;
 	return record_file_finish(file, error);
 }
@@ -89,8 +89,8 @@ int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *
 		/* The rings still hold it all, so a full disk need not end a flight recorder. */
 		recorder_log(recorder, "[ hindcast record: cannot dump: %s ]", failure.message);
 		recorder->retry_at = clock_monotonic() + RETRY_INTERVAL;
-	} else if (recorder->flight) {
-		flight_commit(recorder->flight);
+	} else if (recorder->backward) {
+		backward_rings_commit(recorder->backward);
 	}
 
 	uint64_t until = file->until;
@@ -127,12 +127,12 @@ static int write_whole_rings(struct recorder *recorder, const char *path, struct
 				    .place = &place,
 				    .descriptor = -1 };
 
-	if (!recorder->flight)
+	if (!recorder->backward)
 		return error_set(error, EINVAL,
 				 "it keeps nothing in memory; add --overwrite to its `run`");
 	snprintf(place.name, sizeof(place.name), "%s", path);
 	if (record_file_create(&file, error) < 0 ||
-	    flight_dump(recorder->flight, true, &file, error) < 0)
+	    backward_rings_dump(recorder->backward, true, &file, error) < 0)
 		return -1;
 	return record_file_finish(&file, error);
 }

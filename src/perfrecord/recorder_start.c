@@ -165,7 +165,7 @@ static int open_triggers(struct recorder *recorder, struct hc_error *error)
 /* A dump's mappings bear build ids, and readers look for those only where an event says so. */
 static void announce_build_ids(const struct recorder *recorder)
 {
-	if (recorder->flight)
+	if (recorder->backward)
 		recorder->options->events->list.items[0]->attr.build_id = 1;
 }
 
@@ -192,9 +192,9 @@ static int set_going(struct recorder *recorder, struct hc_error *error)
 	const struct record_options *options = recorder->options;
 
 	if (recorder_spools(recorder) && (enable_unless_at_exec(recorder->side_band, error) < 0 ||
-					  spool_begin(&recorder->spool, error) < 0))
+					  forward_rings_begin(&recorder->forward, error) < 0))
 		return -1;
-	if (recorder->flight && flight_start(recorder->flight, error) < 0)
+	if (recorder->backward && backward_rings_start(recorder->backward, error) < 0)
 		return -1;
 	recorder->file.since = (uint64_t)clock_read(options->sampling.clock);
 	if (options->delay_ms)
@@ -225,7 +225,7 @@ static int open_events(struct recorder *recorder, struct hc_error *error)
 	    record_target_find(&recorder->target, options, recorder->workload.pid, error) < 0)
 		return -1;
 	if (record_has_rings(options, true) &&
-	    !(recorder->flight = flight_new(options, &recorder->target, error)))
+	    !(recorder->backward = backward_rings_new(options, &recorder->target, error)))
 		return -1;
 	if (open_triggers(recorder, error) < 0 || open_within_limits(recorder, error) < 0)
 		return -1;
@@ -244,10 +244,10 @@ int recorder_start(struct recorder *recorder, struct hc_error *error)
 	mention_hidden_kernel(recorder);
 	if (options->verbose)
 		recorder_list_events(recorder, "-v");
-	recorder->spool = (struct spool){ .options = options,
-					  .target = &recorder->target,
-					  .side_band = recorder->side_band,
-					  .file = file };
+	recorder->forward = (struct forward_rings){ .options = options,
+						    .target = &recorder->target,
+						    .side_band = recorder->side_band,
+						    .file = file };
 	if (record_file_make_room(options, &recorder->place, error) < 0 ||
 	    record_file_create(file, error) < 0)
 		return -1;

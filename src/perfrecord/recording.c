@@ -171,7 +171,8 @@ static bool rotation_is_due(struct recorder *recorder)
 	uint64_t now = clock_monotonic();
 
 	if (rotation->cause == ROTATE_BY_SIZE) {
-		uint64_t pending = recorder->flight ? flight_pending(recorder->flight) : 0;
+		uint64_t pending =
+			recorder->backward ? backward_rings_pending(recorder->backward) : 0;
 
 		/* Or a limit below the size of a file's opening would rotate without end. */
 		return (recorder->file.samples || pending) && now >= recorder->retry_at &&
@@ -221,7 +222,8 @@ static void mention_new_cpus(struct recorder *recorder)
 /* A dump comes before a stop that was asked for in the same turn. */
 static int take_turn(struct recorder *recorder, struct hc_error *error)
 {
-	int timeout_ms = recorder->flight ? flight_tick(recorder->flight, error) : FLUSH_MS;
+	int timeout_ms =
+		recorder->backward ? backward_rings_tick(recorder->backward, error) : FLUSH_MS;
 
 	if (timeout_ms < 0 ||
 	    wait_for_work(recorder,
@@ -229,7 +231,7 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 			  error) < 0)
 		return -1;
 	if (recorder_spools(recorder) &&
-	    spool_drain(&recorder->spool, recorder->options->least_flush, error) < 0)
+	    forward_rings_drain(&recorder->forward, recorder->options->least_flush, error) < 0)
 		return -1;
 
 	/* A signal sent just before a command may have come too late for poll() to see. */
@@ -308,8 +310,8 @@ int recording_run(struct record_options *options, const struct recording_listene
 	record_file_close(&recorder.file);
 	checked_path_close(&recorder.place);
 	stop_command(&recorder);
-	spool_free(&recorder.spool);
-	flight_free(recorder.flight);
+	forward_rings_free(&recorder.forward);
+	backward_rings_free(recorder.backward);
 	event_catalogue_free(&recorder.catalogue);
 	hc_events_free(recorder.side_band);
 	cpu_watch_free(&recorder.cpus);

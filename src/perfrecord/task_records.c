@@ -9,65 +9,65 @@ struct subject {
 	uint64_t last;
 };
 
-void biography_free(struct biography *biography)
+void task_records_free(struct task_records *task_records)
 {
-	array_for_each(subject, &biography->subjects)
+	array_for_each(subject, &task_records->subjects)
 		free(*subject);
-	array_free(&biography->subjects);
-	map_free(&biography->by_task);
-	map_free(&biography->cgroups);
-	buffer_free(&biography->records);
+	array_free(&task_records->subjects);
+	map_free(&task_records->by_task);
+	map_free(&task_records->cgroups);
+	buffer_free(&task_records->records);
 }
 
-static void note_task(struct biography *biography, const struct hc_task *task, uint64_t time)
+static void note_task(struct task_records *task_records, const struct hc_task *task, uint64_t time)
 {
-	struct subject *subject = map_get(&biography->by_task, (uintptr_t)task);
+	struct subject *subject = map_get(&task_records->by_task, (uintptr_t)task);
 
 	if (!subject) {
 		subject = malloc(sizeof(*subject));
-		if (!subject || !array_append(&biography->subjects, subject)) {
+		if (!subject || !array_append(&task_records->subjects, subject)) {
 			free(subject);
-			biography->records.failed = true;
+			task_records->records.failed = true;
 			return;
 		}
 		*subject = (struct subject){ task, time, time };
-		biography->records.failed |=
-			!map_put(&biography->by_task, (uintptr_t)task, subject);
+		task_records->records.failed |=
+			!map_put(&task_records->by_task, (uintptr_t)task, subject);
 	}
 	subject->first = MIN(subject->first, time);
 	subject->last = MAX(subject->last, time);
 }
 
 /* An id has one path for good, so its record needs no time. */
-static bool note_cgroup(struct biography *biography, uint64_t id)
+static bool note_cgroup(struct task_records *task_records, uint64_t id)
 {
-	if (!id || map_get(&biography->cgroups, id))
+	if (!id || map_get(&task_records->cgroups, id))
 		return true;
 
-	const struct cgroup *cgroup = cgroups_lookup(biography->witness->tracker->cgroups, id);
+	const struct cgroup *cgroup = cgroups_lookup(task_records->task_log->tracker->cgroups, id);
 
 	if (!cgroup)
 		return false;
-	synthesise_cgroup(&biography->records, &biography->stamp, id, cgroup->path);
-	biography->records.failed |= !map_put(&biography->cgroups, id, biography);
+	synthesise_cgroup(&task_records->records, &task_records->stamp, id, cgroup->path);
+	task_records->records.failed |= !map_put(&task_records->cgroups, id, task_records);
 	return true;
 }
 
-void biography_note(struct biography *biography, const struct hc_record *record)
+void task_records_note(struct task_records *task_records, const struct hc_record *record)
 {
 	bool has_task = record->tid > 0; /* not the idle task, nor one that has given up its id */
-	const struct hc_task *task = has_task ? tasks_lookup(biography->witness->tracker->tasks,
+	const struct hc_task *task = has_task ? tasks_lookup(task_records->task_log->tracker->tasks,
 							     record->tid, record->time)
 					      : NULL;
 
-	biography->since = MIN(biography->since, record->time);
+	task_records->since = MIN(task_records->since, record->time);
 	if (record->kind == HC_RECORD_SAMPLE)
-		biography->unnamed +=
-			!note_cgroup(biography, record->sample.cgroup_id) || (has_task && !task);
+		task_records->unnamed +=
+			!note_cgroup(task_records, record->sample.cgroup_id) || (has_task && !task);
 	if (!task)
 		return;
-	note_task(biography, task->process, record->time);
-	note_task(biography, task, record->time);
+	note_task(task_records, task->process, record->time);
+	note_task(task_records, task, record->time);
 }
 
 static uint64_t birth_of(const struct subject *subject)
@@ -77,31 +77,31 @@ static uint64_t birth_of(const struct subject *subject)
 	return MIN(MAX(task->start, task->process->start), subject->first);
 }
 
-static struct stamp stamp_at(const struct biography *biography, const struct subject *subject,
+static struct stamp stamp_at(const struct task_records *task_records, const struct subject *subject,
 			     uint64_t time)
 {
-	struct stamp stamp = biography->stamp;
+	struct stamp stamp = task_records->stamp;
 
 	stamp.pid = subject->task->pid;
 	stamp.tid = subject->task->tid;
 	time = MAX(time, birth_of(subject));
-	stamp.time = time < biography->since ? 0 : time + (uint64_t)biography->clock_offset;
+	stamp.time = time < task_records->since ? 0 : time + (uint64_t)task_records->clock_offset;
 	return stamp;
 }
 
 /* The earliest known name stands for the time before it, too. */
-static void write_names(struct biography *biography, const struct subject *subject)
+static void write_names(struct task_records *task_records, const struct subject *subject)
 {
 	const struct hc_task *task = subject->task;
-	uint64_t start = MAX(birth_of(subject), biography->since);
-	struct stamp stamp = stamp_at(biography, subject, 0);
+	uint64_t start = MAX(birth_of(subject), task_records->since);
+	struct stamp stamp = stamp_at(task_records, subject, 0);
 
 	if (task->names.count)
-		synthesise_comm(&biography->records, &stamp, hc_task_name(task, start), false);
+		synthesise_comm(&task_records->records, &stamp, hc_task_name(task, start), false);
 	array_for_each(name, &task->names) {
-		stamp = stamp_at(biography, subject, name->time);
+		stamp = stamp_at(task_records, subject, name->time);
 		if (name->time > start && name->time <= subject->last)
-			synthesise_comm(&biography->records, &stamp, name->text,
+			synthesise_comm(&task_records->records, &stamp, name->text,
 					name->origin == NAME_EXEC);
 	}
 }
@@ -110,7 +110,7 @@ static void write_names(struct biography *biography, const struct subject *subje
  * perf unwinds with the tables that lie around a binary's code, and we follow only the code. So
  * suppose that the file is mapped in one piece, which reaches to where the next binary begins.
  */
-static void write_surroundings(struct biography *biography, const struct stamp *stamp,
+static void write_surroundings(struct task_records *task_records, const struct stamp *stamp,
 			       const struct space *space, struct hc_mmap code)
 {
 	struct hc_mmap before = code;
@@ -120,7 +120,7 @@ static void write_surroundings(struct biography *biography, const struct stamp *
 	before.size = code.offset;
 	before.offset = 0;
 	if (before.size && before.start < code.start)
-		synthesise_data_mmap(&biography->records, stamp, &before);
+		synthesise_data_mmap(&task_records->records, stamp, &before);
 	after.start += code.size;
 	after.offset += code.size;
 	after.size = GIB;
@@ -132,11 +132,11 @@ static void write_surroundings(struct biography *biography, const struct stamp *
 			after.size = MIN(after.size, begins - MIN(begins, after.start));
 	}
 	if (after.size)
-		synthesise_data_mmap(&biography->records, stamp, &after);
+		synthesise_data_mmap(&task_records->records, stamp, &after);
 }
 
 /* A reader cannot compare moved code with its file, so what was proven is written as that file. */
-static struct mapping as_proven(struct biography *biography, const struct subject *subject,
+static struct mapping as_proven(struct task_records *task_records, const struct subject *subject,
 				const struct mapping *mapping)
 {
 	const struct mapping *origin = &mapping->file->origin;
@@ -146,7 +146,7 @@ static struct mapping as_proven(struct biography *biography, const struct subjec
 
 	/* The code need reach neither end of the memory. */
 	for (uint64_t within = 0; origin->file && within < size; within += size / 16 + 1) {
-		symbolizer_locate(biography->witness->symbolizer, mapping, &owner,
+		symbolizer_locate(task_records->task_log->symbolizer, mapping, &owner,
 				  mapping->start + within, subject->first, &location);
 
 		uint64_t before = MIN(within, location.offset);
@@ -160,14 +160,14 @@ static struct mapping as_proven(struct biography *biography, const struct subjec
 }
 
 /* With a build id, no reader takes names from some other file that has the path by then. */
-static void write_mapping(struct biography *biography, const struct subject *subject,
+static void write_mapping(struct task_records *task_records, const struct subject *subject,
 			  const struct space *space, const struct mapping *recorded, uint64_t time)
 {
-	const struct mapping proven = as_proven(biography, subject, recorded);
+	const struct mapping proven = as_proven(task_records, subject, recorded);
 	const struct mapping *mapping = &proven;
 	const struct mapped_file *file = mapping->file;
 	struct mapping_owner owner = mapping_owner_of(subject->task);
-	struct stamp stamp = stamp_at(biography, subject, time);
+	struct stamp stamp = stamp_at(task_records, subject, time);
 	uint8_t build_id[BUILD_ID_ROOM];
 	struct location location;
 	struct hc_mmap mmap = { .start = mapping->start,
@@ -180,14 +180,14 @@ static void write_mapping(struct biography *biography, const struct subject *sub
 				.path = file->path };
 
 	if (file->inode) {
-		symbolizer_locate(biography->witness->symbolizer, mapping, &owner, mapping->start,
-				  subject->first, &location);
+		symbolizer_locate(task_records->task_log->symbolizer, mapping, &owner,
+				  mapping->start, subject->first, &location);
 		if (location.binary == file->path)
 			mmap.build_id_size = build_id_parse(location.build_id, build_id);
 	}
-	synthesise_mmap(&biography->records, &stamp, &mmap);
-	if (biography->with_data && mmap.build_id_size)
-		write_surroundings(biography, &stamp, space, mmap);
+	synthesise_mmap(&task_records->records, &stamp, &mmap);
+	if (task_records->with_data && mmap.build_id_size)
+		write_surroundings(task_records, &stamp, space, mmap);
 }
 
 static int compare_time(const void *left, const void *right)
@@ -196,46 +196,46 @@ static int compare_time(const void *left, const void *right)
 }
 
 /* A mapping seen in /proc stands for the time before, too, wherever no record says otherwise. */
-static void write_program(struct biography *biography, const struct subject *subject,
+static void write_program(struct task_records *task_records, const struct subject *subject,
 			  const struct task_program *program)
 {
 	ARRAY(struct mapping) dated = { 0 };
 
 	array_for_each(entry, &program->space->entries) {
 		if (entry->observed && entry->mapping.time > subject->first)
-			write_mapping(biography, subject, program->space, &entry->mapping,
+			write_mapping(task_records, subject, program->space, &entry->mapping,
 				      program->since);
 		if (entry->mapping.time <= subject->last && !array_append(&dated, entry->mapping))
-			biography->records.failed = true;
+			task_records->records.failed = true;
 	}
 	array_sort(&dated, compare_time);
 	array_for_each(mapping, &dated)
-		write_mapping(biography, subject, program->space, mapping,
+		write_mapping(task_records, subject, program->space, mapping,
 			      MAX(mapping->time, program->since));
 	array_free(&dated);
 }
 
-static void write_life(struct biography *biography, const struct subject *subject)
+static void write_life(struct task_records *task_records, const struct subject *subject)
 {
 	const struct hc_task *task = subject->task;
 	pid_t maker = task->process == task ? task->ppid : task->pid;
 	struct hc_parent parent = { maker, maker };
-	struct stamp stamp = stamp_at(biography, subject, 0);
+	struct stamp stamp = stamp_at(task_records, subject, 0);
 
-	synthesise_fork(&biography->records, &stamp, parent);
-	write_names(biography, subject);
+	synthesise_fork(&task_records->records, &stamp, parent);
+	write_names(task_records, subject);
 	if (task->process == task)
 		for (const struct task_program *program = task_program_at(task, subject->first);
 		     program <= task_program_at(task, subject->last); program++)
-			write_program(biography, subject, program);
+			write_program(task_records, subject, program);
 	if (task->end == HC_TASK_ALIVE)
 		return;
-	stamp = stamp_at(biography, subject, MAX(task->end, subject->last + 1));
-	synthesise_exit(&biography->records, &stamp, parent);
+	stamp = stamp_at(task_records, subject, MAX(task->end, subject->last + 1));
+	synthesise_exit(&task_records->records, &stamp, parent);
 }
 
-void biography_write(struct biography *biography)
+void task_records_write(struct task_records *task_records)
 {
-	array_for_each(subject, &biography->subjects)
-		write_life(biography, *subject);
+	array_for_each(subject, &task_records->subjects)
+		write_life(task_records, *subject);
 }

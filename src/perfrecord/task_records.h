@@ -8,8 +8,8 @@
 #include "perfrecord/task_log.h"
 
 /* Its user fills in the first fields and zeroes the rest. No task may be freed while it lives. */
-struct biography {
-	struct witness *witness;
+struct task_records {
+	struct task_log *task_log;
 	struct stamp stamp;
 	int64_t clock_offset; /* from monotonic time to the samples' */
 	bool with_data;       /* also map what lies around the code of each binary */
@@ -22,10 +22,10 @@ struct biography {
 	uint64_t unnamed; /* samples whose task or cgroup is not known */
 };
 
-void biography_free(struct biography *biography);
+void task_records_free(struct task_records *task_records);
 
 /* Notes the task and the cgroup of a record, whose time is monotonic. */
-void biography_note(struct biography *biography, const struct hc_record *record);
+void task_records_note(struct task_records *task_records, const struct hc_record *record);
 
 /* Completes `records`. Those with equal times are in the order in which they must be applied. */
-void biography_write(struct biography *biography);
+void task_records_write(struct task_records *task_records);

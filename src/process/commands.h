@@ -3,14 +3,14 @@
 
 #include "process/control.h"
 
-struct inbox {
+struct commands {
 	struct control control;
 	int signals;
 	int either; /* readable when either of the others is */
 };
 
-#define INBOX_CLOSED ((struct inbox){ CONTROL_CLOSED, -1, -1 })
+#define COMMANDS_CLOSED ((struct commands){ CONTROL_CLOSED, -1, -1 })
 
 /* In the session's directory. It blocks the signals that end a process, so start threads later. */
-int inbox_open(struct inbox *inbox, struct hc_error *error);
-void inbox_close(struct inbox *inbox);
+int commands_open(struct commands *commands, struct hc_error *error);
+void commands_close(struct commands *commands);

@@ -10,9 +10,15 @@
 #define DESCRIPTOR_PREFIX "fd:"
 
 static const char *const verbs[] = {
-	[CONTROL_ENABLE] = "enable",     [CONTROL_DISABLE] = "disable", [CONTROL_EVLIST] = "evlist",
-	[CONTROL_SNAPSHOT] = "snapshot", [CONTROL_STOP] = "stop",       [CONTROL_PING] = "ping",
-	[CONTROL_DUMP] = "dump",         [CONTROL_COPY] = "copy",       [CONTROL_ALARM] = "alarm",
+	[CONTROL_ENABLE] = "enable",
+	[CONTROL_DISABLE] = "disable",
+	[CONTROL_EVLIST] = "evlist",
+	[CONTROL_SNAPSHOT] = "snapshot",
+	[CONTROL_STOP] = "stop",
+	[CONTROL_PING] = "ping",
+	[CONTROL_DUMP] = "dump",
+	[CONTROL_COPY] = "copy",
+	[CONTROL_TRIGGER_NOTICE] = "alarm",
 	[CONTROL_MONITORS] = "monitors",
 };
 

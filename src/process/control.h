@@ -19,10 +19,11 @@ enum control_verb {
 	CONTROL_SNAPSHOT,
 	CONTROL_STOP,
 	CONTROL_PING,
-	CONTROL_DUMP,  /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
-	CONTROL_COPY,  /* not in perf: see perfrecord/ring_copy.h */
-	CONTROL_ALARM, /* not in perf, and for history alone: see sampling/trigger_notice.h */
-	CONTROL_MONITORS, /* likewise: see settings/monitor_settings.h */
+	CONTROL_DUMP, /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
+	CONTROL_COPY, /* not in perf: see perfrecord/ring_copy.h */
+	CONTROL_TRIGGER_NOTICE, /* not in perf, and for history alone: see sampling/trigger_notice.h
+				 */
+	CONTROL_MONITORS,       /* likewise: see settings/monitor_settings.h */
 };
 
 struct control_command {

@@ -244,7 +244,7 @@ int sandbox_run_measured(const struct sandbox *sandbox, const struct sandbox_cal
 	struct pollfd wanted = { .fd = reports, .events = POLLIN };
 	struct report report = { 0 };
 
-	/* The task has its own alarm, but a hung filesystem can keep it from dying. */
+	/* The task has its own notice, but a hung filesystem can keep it from dying. */
 	if (reports < 0 ||
 	    TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(call->timeout_s + 1) * 1000)) < 0)
 		return -1;

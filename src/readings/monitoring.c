@@ -14,15 +14,15 @@
 /* In a storm of new cgroups, events are taken in batches, since each wake-up costs more. */
 #define STORM_PAUSE_MS 10
 
-struct station {
-	struct station_options options;
+struct monitoring {
+	struct monitoring_options options;
 	struct hierarchy hierarchy;
-	struct lookout lookout;
+	struct hierarchy_watch watch;
 	struct cgroup_quota quota;
 	struct gauges *gauges;     /* or NULL */
 	struct removals *removals; /* likewise */
 	monitor_rules rules;
-	struct post posts[METER_KINDS];
+	struct meter_slot slots[METER_KINDS];
 	/* On the monotonic clock. */
 	uint64_t read;
 	uint64_t mended;
@@ -31,189 +31,192 @@ struct station {
 
 static void welcome(struct cgroup_node *cgroup, void *context)
 {
-	struct station *station = context;
+	struct monitoring *monitoring = context;
 
-	if (station->gauges)
-		gauges_add(station->gauges, cgroup, station->lookout.started);
+	if (monitoring->gauges)
+		gauges_add(monitoring->gauges, cgroup, monitoring->watch.started);
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		post_offer(&station->posts[kind], cgroup);
+		meter_slot_offer(&monitoring->slots[kind], cgroup);
 }
 
 static void glance(struct cgroup_node *cgroup, void *context)
 {
-	struct station *station = context;
+	struct monitoring *monitoring = context;
 
-	if (station->gauges)
-		gauges_glance(station->gauges, cgroup);
+	if (monitoring->gauges)
+		gauges_glance(monitoring->gauges, cgroup);
 }
 
 static void take_removal(const struct removal *removal, void *context)
 {
-	gauges_take_removal(((struct station *)context)->gauges, removal);
+	gauges_take_removal(((struct monitoring *)context)->gauges, removal);
 }
 
-static void follow(struct station *station)
+static void follow(struct monitoring *monitoring)
 {
-	lookout_follow(&station->lookout);
-	if (station->removals)
-		removals_collect(station->removals);
+	hierarchy_watch_follow(&monitoring->watch);
+	if (monitoring->removals)
+		removals_collect(monitoring->removals);
 }
 
-static int start(struct station *station, struct hc_error *error)
+static int start(struct monitoring *monitoring, struct hc_error *error)
 {
-	const char *scope = station->options.scope;
+	const char *scope = monitoring->options.scope;
 	struct cgroup_layout layout;
 
 	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
 		return -1;
-	station->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
+	monitoring->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
 	if (scope) {
-		station->gauges =
-			gauges_new(&station->hierarchy, scope, PROCFS_ROOT, "/sys", error);
-		if (!station->gauges)
+		monitoring->gauges =
+			gauges_new(&monitoring->hierarchy, scope, PROCFS_ROOT, "/sys", error);
+		if (!monitoring->gauges)
 			return -1;
-		station->removals = removals_start(take_removal, station);
+		monitoring->removals = removals_start(take_removal, monitoring);
 	}
-	station->read = station->mended = clock_monotonic();
-	if (station->options.shares_work) {
-		cgroup_quota_begin(&station->quota, &station->hierarchy, scope);
-		station->lookout.quota = &station->quota;
+	monitoring->read = monitoring->mended = clock_monotonic();
+	if (monitoring->options.shares_work) {
+		cgroup_quota_begin(&monitoring->quota, &monitoring->hierarchy, scope);
+		monitoring->watch.quota = &monitoring->quota;
 	}
-	return lookout_start(&station->lookout, error);
+	return hierarchy_watch_start(&monitoring->watch, error);
 }
 
-struct station *station_open(const struct station_options *options, struct hc_error *error)
+struct monitoring *monitoring_open(const struct monitoring_options *options, struct hc_error *error)
 {
-	struct station *station = calloc(1, sizeof(*station));
+	struct monitoring *monitoring = calloc(1, sizeof(*monitoring));
 
-	if (!station) {
+	if (!monitoring) {
 		error_memory(error);
 		return NULL;
 	}
-	station->options = *options;
-	station->lookout =
-		(struct lookout){ &station->hierarchy, welcome, glance, station, .descriptor = -1 };
+	monitoring->options = *options;
+	monitoring->watch = (struct hierarchy_watch){ &monitoring->hierarchy, welcome, glance,
+						      monitoring, .descriptor = -1 };
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		station->posts[kind] = (struct post){ kind, &station->options, &station->hierarchy,
-						      .rules = &station->rules };
-	if (start(station, error) < 0) {
-		station_close(station);
+		monitoring->slots[kind] =
+			(struct meter_slot){ kind, &monitoring->options, &monitoring->hierarchy,
+					     .rules = &monitoring->rules };
+	if (start(monitoring, error) < 0) {
+		monitoring_close(monitoring);
 		return NULL;
 	}
-	return station;
+	return monitoring;
 }
 
-void station_close(struct station *station)
+void monitoring_close(struct monitoring *monitoring)
 {
-	if (!station)
+	if (!monitoring)
 		return;
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		post_close(&station->posts[kind]);
-	removals_stop(station->removals);
-	gauges_free(station->gauges);
-	lookout_stop(&station->lookout);
-	cgroup_quota_free(&station->quota);
-	hierarchy_free(&station->hierarchy);
-	array_free(&station->rules);
-	free(station);
+		meter_slot_close(&monitoring->slots[kind]);
+	removals_stop(monitoring->removals);
+	gauges_free(monitoring->gauges);
+	hierarchy_watch_stop(&monitoring->watch);
+	cgroup_quota_free(&monitoring->quota);
+	hierarchy_free(&monitoring->hierarchy);
+	array_free(&monitoring->rules);
+	free(monitoring);
 }
 
-static void take_readings(struct station *station, struct chunk *chunk)
+static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 {
-	follow(station);
-	if (station->lookout.blind && clock_monotonic() - station->mended >= MENDING_NS) {
-		lookout_mend(&station->lookout);
-		station->mended = clock_monotonic();
+	follow(monitoring);
+	if (monitoring->watch.blind && clock_monotonic() - monitoring->mended >= MENDING_NS) {
+		hierarchy_watch_mend(&monitoring->watch);
+		monitoring->mended = clock_monotonic();
 	}
 
 	uint64_t now = clock_monotonic();
-	struct ledger ledger = { .chunk = chunk,
-				 .since = (int64_t)station->read + chunk->clock_offset,
-				 .until = (int64_t)now + chunk->clock_offset,
-				 .hierarchy = (uint32_t)station->hierarchy.mount.version,
-				 .quota = station->lookout.quota,
-				 .roll_call = now >= station->roll_call_due };
+	struct readings_writer writer = { .chunk = chunk,
+					  .since = (int64_t)monitoring->read + chunk->clock_offset,
+					  .until = (int64_t)now + chunk->clock_offset,
+					  .hierarchy =
+						  (uint32_t)monitoring->hierarchy.mount.version,
+					  .quota = monitoring->watch.quota,
+					  .roll_call = now >= monitoring->roll_call_due };
 
 	/* The meters go first, since theirs are the counts that must fit the interval. */
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		post_read(&station->posts[kind], &ledger);
-	if (station->gauges)
-		gauges_read(station->gauges, &ledger);
-	ledger_add_loss(&ledger, "unfollowed-cgroups", station->lookout.left_out);
-	station->lookout.left_out = 0;
-	cgroup_quota_review(ledger.quota, &ledger, now);
-	hierarchy_prune(&station->hierarchy);
-	chunk->until = ledger.until;
-	station->read = now;
-	if (ledger.roll_call)
-		station->roll_call_due = now + ROLL_CALL_NS;
+		meter_slot_read(&monitoring->slots[kind], &writer);
+	if (monitoring->gauges)
+		gauges_read(monitoring->gauges, &writer);
+	readings_writer_add_loss(&writer, "unfollowed-cgroups", monitoring->watch.left_out);
+	monitoring->watch.left_out = 0;
+	cgroup_quota_review(writer.quota, &writer, now);
+	hierarchy_prune(&monitoring->hierarchy);
+	chunk->until = writer.until;
+	monitoring->read = now;
+	if (writer.roll_call)
+		monitoring->roll_call_due = now + ROLL_CALL_NS;
 }
 
-int station_set_rules(struct station *station, const monitor_rules *rules, struct chunk *chunk,
-		      struct hc_error *error)
+int monitoring_set_rules(struct monitoring *monitoring, const monitor_rules *rules,
+			 struct chunk *chunk, struct hc_error *error)
 {
-	bool had_rules = station->rules.count > 0;
+	bool had_rules = monitoring->rules.count > 0;
 	int result = 0;
 
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		result |= post_prepare(&station->posts[kind], rules, error);
-	if (had_rules || station->gauges)
-		take_readings(station, chunk);
+		result |= meter_slot_prepare(&monitoring->slots[kind], rules, error);
+	if (had_rules || monitoring->gauges)
+		take_readings(monitoring, chunk);
 	else
-		station->read = clock_monotonic();
-	if (!rules_copy(&station->rules, rules))
+		monitoring->read = clock_monotonic();
+	if (!rules_copy(&monitoring->rules, rules))
 		result = error_memory(error);
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		result |= post_commit(&station->posts[kind], error);
+		result |= meter_slot_commit(&monitoring->slots[kind], error);
 	return result;
 }
 
-bool station_wait(struct station *station, int descriptor, uint64_t deadline)
+bool monitoring_wait(struct monitoring *monitoring, int descriptor, uint64_t deadline)
 {
 	struct pollfd polled[METER_KINDS + 2] = { [METER_KINDS] = { descriptor, POLLIN, 0 },
-						  { station->lookout.descriptor, POLLIN, 0 } };
+						  { monitoring->watch.descriptor, POLLIN, 0 } };
 
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		polled[kind] = (struct pollfd){ post_descriptor(&station->posts[kind]), POLLIN, 0 };
+		polled[kind] = (struct pollfd){ meter_slot_descriptor(&monitoring->slots[kind]),
+						POLLIN, 0 };
 	for (uint64_t now; (now = clock_monotonic()) < deadline;) {
 		int64_t left = (int64_t)MIN(deadline - now, (uint64_t)DAY);
 
 		if (ppoll(polled, LENGTH(polled),
 			  &(struct timespec){ left / SECOND, left % SECOND }, NULL) <= 0)
 			continue;
-		follow(station);
+		follow(monitoring);
 		for (size_t kind = 0; kind < METER_KINDS; kind++)
 			if (polled[kind].revents)
-				post_attend(&station->posts[kind]);
+				meter_slot_attend(&monitoring->slots[kind]);
 		if (polled[METER_KINDS].revents)
 			return true;
-		if (cgroup_quota_is_stormy(&station->quota))
+		if (cgroup_quota_is_stormy(&monitoring->quota))
 			poll(&polled[METER_KINDS], 1, STORM_PAUSE_MS);
 	}
 	return false;
 }
 
-void station_hint(struct station *station, uint32_t hierarchy, uint64_t id)
+void monitoring_hint(struct monitoring *monitoring, uint32_t hierarchy, uint64_t id)
 {
-	if (station->gauges && hierarchy == (uint32_t)station->hierarchy.mount.version)
-		gauges_wake(station->gauges, hierarchy_find(&station->hierarchy, id));
+	if (monitoring->gauges && hierarchy == (uint32_t)monitoring->hierarchy.mount.version)
+		gauges_wake(monitoring->gauges, hierarchy_find(&monitoring->hierarchy, id));
 }
 
-void station_call_roll(struct station *station)
+void monitoring_call_roll(struct monitoring *monitoring)
 {
-	station->roll_call_due = 0;
+	monitoring->roll_call_due = 0;
 }
 
-void station_read(struct station *station, struct chunk *chunk)
+void monitoring_read(struct monitoring *monitoring, struct chunk *chunk)
 {
-	bool roll_call = clock_monotonic() >= station->roll_call_due;
+	bool roll_call = clock_monotonic() >= monitoring->roll_call_due;
 
-	take_readings(station, chunk);
+	take_readings(monitoring, chunk);
 	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		post_retry(&station->posts[kind], roll_call);
+		meter_slot_retry(&monitoring->slots[kind], roll_call);
 }
 
-uint64_t station_time(const struct station *station)
+uint64_t monitoring_time(const struct monitoring *monitoring)
 {
-	return station->read;
+	return monitoring->read;
 }

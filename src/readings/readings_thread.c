@@ -12,11 +12,11 @@ enum {
 	MOST_VISITS = 16
 };
 
-struct gauger {
-	struct station *station; /* the worker's */
-	struct station_options options;
+struct readings_thread {
+	struct monitoring *monitoring; /* the worker's */
+	struct monitoring_options options;
 	struct worker *worker;
-	int bell; /* ends one visit's vigil at each ring */
+	int bell; /* ends one visit's watch at each ring */
 	struct chunk *arrived;
 	int64_t clock_offset;
 	unsigned visits; /* that have been asked for and are not done */
@@ -28,10 +28,10 @@ struct hint {
 	uint64_t id;
 };
 
-/* One errand to the station: readings, and perhaps new rules. */
+/* One call to the monitoring: readings, and perhaps new rules. */
 struct visit {
 	struct job job;
-	struct gauger *gauger;
+	struct readings_thread *readings;
 	struct chunk *chunk;
 	ARRAY(struct hint) hints;
 	bool has_rules;
@@ -39,44 +39,47 @@ struct visit {
 };
 
 /* Between visits the worker watches for cgroups, since one may live for milliseconds. */
-struct vigil {
+struct cgroup_watch {
 	struct job job;
-	const struct gauger *gauger;
+	const struct readings_thread *readings;
 };
 
-static void keep_vigil(struct job *job)
+static void keep_cgroup_watch(struct job *job)
 {
-	const struct gauger *gauger = ((struct vigil *)job)->gauger;
+	const struct readings_thread *readings = ((struct cgroup_watch *)job)->readings;
 	eventfd_t rings;
 
-	station_wait(gauger->station, gauger->bell, UINT64_MAX);
-	eventfd_read(gauger->bell, &rings);
+	monitoring_wait(readings->monitoring, readings->bell, UINT64_MAX);
+	eventfd_read(readings->bell, &rings);
 }
 
-static void free_vigil(struct job *job)
+static void free_cgroup_watch(struct job *job)
 {
 	free(job);
 }
 
-static bool post_vigil(struct gauger *gauger)
+static bool meter_slot_cgroup_watch(struct readings_thread *readings)
 {
-	struct vigil *vigil = malloc(sizeof(*vigil));
+	struct cgroup_watch *watch = malloc(sizeof(*watch));
 
-	if (vigil)
-		*vigil = (struct vigil){ { .run = keep_vigil, .finish = free_vigil }, gauger };
-	if (vigil && worker_submit(gauger->worker, &vigil->job))
+	if (watch)
+		*watch = (struct cgroup_watch){
+			{ .run = keep_cgroup_watch, .finish = free_cgroup_watch }, readings
+		};
+	if (watch && worker_submit(readings->worker, &watch->job))
 		return true;
-	free(vigil);
+	free(watch);
 	return false;
 }
 
-static void apply_rules(const struct gauger *gauger, const monitor_rules *rules,
+static void apply_rules(const struct readings_thread *readings, const monitor_rules *rules,
 			struct chunk *chunk)
 {
 	struct hc_error error;
 
-	if (station_set_rules(gauger->station, rules, chunk, &error) < 0 && gauger->options.notify)
-		gauger->options.notify(error.message, gauger->options.context);
+	if (monitoring_set_rules(readings->monitoring, rules, chunk, &error) < 0 &&
+	    readings->options.notify)
+		readings->options.notify(error.message, readings->options.context);
 }
 
 static void make_visit(struct job *job)
@@ -84,11 +87,11 @@ static void make_visit(struct job *job)
 	struct visit *visit = (struct visit *)job;
 
 	array_for_each(hint, &visit->hints)
-		station_hint(visit->gauger->station, hint->hierarchy, hint->id);
+		monitoring_hint(visit->readings->monitoring, hint->hierarchy, hint->id);
 	if (visit->has_rules)
-		apply_rules(visit->gauger, &visit->rules, visit->chunk);
+		apply_rules(visit->readings, &visit->rules, visit->chunk);
 	else
-		station_read(visit->gauger->station, visit->chunk);
+		monitoring_read(visit->readings->monitoring, visit->chunk);
 }
 
 static void free_visit(struct visit *visit)
@@ -102,25 +105,26 @@ static void free_visit(struct visit *visit)
 static void finish_visit(struct job *job)
 {
 	struct visit *visit = (struct visit *)job;
-	struct gauger *gauger = visit->gauger;
+	struct readings_thread *readings = visit->readings;
 
-	if (gauger->arrived)
-		chunk_merge(gauger->arrived, visit->chunk);
+	if (readings->arrived)
+		chunk_merge(readings->arrived, visit->chunk);
 	else
-		gauger->arrived = TAKE(visit->chunk);
-	gauger->visits--;
+		readings->arrived = TAKE(visit->chunk);
+	readings->visits--;
 	free_visit(visit);
 }
 
 /* Either of `sampled` and `rules` may be NULL. A lost hint only delays a reading. */
-static bool ask(struct gauger *gauger, const struct chunk *sampled, const monitor_rules *rules)
+static bool ask(struct readings_thread *readings, const struct chunk *sampled,
+		const monitor_rules *rules)
 {
-	struct visit *visit = gauger->visits < MOST_VISITS ? malloc(sizeof(*visit)) : NULL;
+	struct visit *visit = readings->visits < MOST_VISITS ? malloc(sizeof(*visit)) : NULL;
 
 	if (!visit)
 		return false;
 	*visit = (struct visit){ { .run = make_visit, .finish = finish_visit },
-				 gauger,
+				 readings,
 				 chunk_new(),
 				 .has_rules = rules != NULL };
 	for (uint32_t row = 1; sampled && row < sampled->cgroups.count; row++)
@@ -128,108 +132,110 @@ static bool ask(struct gauger *gauger, const struct chunk *sampled, const monito
 				   (struct hint){ sampled->cgroups.items[row].hierarchy,
 						  sampled->cgroups.items[row].id });
 	if (sampled)
-		gauger->clock_offset = sampled->clock_offset;
+		readings->clock_offset = sampled->clock_offset;
 	if (visit->chunk)
-		visit->chunk->clock_offset = gauger->clock_offset;
+		visit->chunk->clock_offset = readings->clock_offset;
 	if (!visit->chunk || (rules && !rules_copy(&visit->rules, rules)) ||
-	    !worker_submit(gauger->worker, &visit->job)) {
+	    !worker_submit(readings->worker, &visit->job)) {
 		free_visit(visit);
 		return false;
 	}
-	gauger->visits++;
-	eventfd_write(gauger->bell, 1);
-	post_vigil(gauger);
+	readings->visits++;
+	eventfd_write(readings->bell, 1);
+	meter_slot_cgroup_watch(readings);
 	return true;
 }
 
-static int start(struct gauger *gauger, const monitor_rules *rules, struct hc_error *error)
+static int start(struct readings_thread *readings, const monitor_rules *rules,
+		 struct hc_error *error)
 {
-	gauger->clock_offset = clock_offset(CLOCK_REALTIME);
-	if ((gauger->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0)
+	readings->clock_offset = clock_offset(CLOCK_REALTIME);
+	if ((readings->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0)
 		return error_system(error, "cannot make an eventfd");
-	if (!(gauger->station = station_open(&gauger->options, error)))
+	if (!(readings->monitoring = monitoring_open(&readings->options, error)))
 		return -1;
-	if (!(gauger->arrived = chunk_new()))
+	if (!(readings->arrived = chunk_new()))
 		return error_memory(error);
-	gauger->arrived->clock_offset = gauger->clock_offset;
-	apply_rules(gauger, rules, gauger->arrived);
-	if (!(gauger->worker = worker_new("hindcast-gauge", 2 * MOST_VISITS + 2, error)))
+	readings->arrived->clock_offset = readings->clock_offset;
+	apply_rules(readings, rules, readings->arrived);
+	if (!(readings->worker = worker_new("hindcast-gauge", 2 * MOST_VISITS + 2, error)))
 		return -1;
-	return post_vigil(gauger) ? 0 : error_memory(error);
+	return meter_slot_cgroup_watch(readings) ? 0 : error_memory(error);
 }
 
-struct gauger *gauger_start(const struct station_options *options, const monitor_rules *rules,
-			    struct hc_error *error)
+struct readings_thread *readings_thread_start(const struct monitoring_options *options,
+					      const monitor_rules *rules, struct hc_error *error)
 {
-	struct gauger *gauger = calloc(1, sizeof(*gauger));
+	struct readings_thread *readings = calloc(1, sizeof(*readings));
 
-	if (!gauger) {
+	if (!readings) {
 		error_memory(error);
 		return NULL;
 	}
-	gauger->options = *options;
-	if (start(gauger, rules, error) < 0) {
-		gauger_stop(gauger);
+	readings->options = *options;
+	if (start(readings, rules, error) < 0) {
+		readings_thread_stop(readings);
 		return NULL;
 	}
-	return gauger;
+	return readings;
 }
 
-static void end_vigils(struct gauger *gauger)
+static void end_vigils(struct readings_thread *readings)
 {
-	eventfd_write(gauger->bell, 2 * MOST_VISITS + 2);
+	eventfd_write(readings->bell, 2 * MOST_VISITS + 2);
 }
 
-void gauger_stop(struct gauger *gauger)
+void readings_thread_stop(struct readings_thread *readings)
 {
-	if (!gauger)
+	if (!readings)
 		return;
-	end_vigils(gauger);
-	worker_free(gauger->worker);
-	station_close(gauger->station);
-	chunk_free(gauger->arrived);
-	close_descriptor(&gauger->bell);
-	free(gauger);
+	end_vigils(readings);
+	worker_free(readings->worker);
+	monitoring_close(readings->monitoring);
+	chunk_free(readings->arrived);
+	close_descriptor(&readings->bell);
+	free(readings);
 }
 
-int gauger_set_rules(struct gauger *gauger, const monitor_rules *rules, struct hc_error *error)
+int readings_thread_set_rules(struct readings_thread *readings, const monitor_rules *rules,
+			      struct hc_error *error)
 {
-	worker_collect(gauger->worker);
-	return ask(gauger, NULL, rules)
+	worker_collect(readings->worker);
+	return ask(readings, NULL, rules)
 		       ? 0
 		       : error_set(error, EBUSY,
 				   "the monitors are too busy to change; reload again");
 }
 
-bool gauger_is_ready(struct gauger *gauger, const struct chunk *chunk)
+bool readings_thread_is_ready(struct readings_thread *readings, const struct chunk *chunk)
 {
 	uint64_t now = clock_monotonic();
 
-	worker_collect(gauger->worker);
-	if (!gauger->asked) {
-		gauger->asked = now;
+	worker_collect(readings->worker);
+	if (!readings->asked) {
+		readings->asked = now;
 		/* A reading covers all the time since the last, so they need not queue up. */
-		if (!gauger->visits)
-			ask(gauger, chunk, NULL);
+		if (!readings->visits)
+			ask(readings, chunk, NULL);
 	}
-	return !gauger->visits || now - gauger->asked >= PATIENCE_NS;
+	return !readings->visits || now - readings->asked >= PATIENCE_NS;
 }
 
-void gauger_finish(struct gauger *gauger, const struct chunk *chunk)
+void readings_thread_finish(struct readings_thread *readings, const struct chunk *chunk)
 {
-	ask(gauger, chunk, NULL);
-	end_vigils(gauger);
-	worker_flush(gauger->worker);
+	ask(readings, chunk, NULL);
+	end_vigils(readings);
+	worker_flush(readings->worker);
 }
 
-void gauger_write(struct gauger *gauger, struct chunk *chunk)
+void readings_thread_write(struct readings_thread *readings, struct chunk *chunk)
 {
 	int64_t until = chunk->until;
 
-	gauger->asked = 0;
-	if (!gauger->arrived)
+	readings->asked = 0;
+	if (!readings->arrived)
 		return;
-	chunk_merge(chunk, gauger->arrived);
+	chunk_merge(chunk, readings->arrived);
 	chunk->until = until;
-	chunk_free(TAKE(gauger->arrived));
+	chunk_free(TAKE(readings->arrived));
 }

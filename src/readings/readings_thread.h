@@ -1,29 +1,31 @@
-/* History's station, on a thread of its own: a cgroup file or a meter may block, and no ring waits.
+/* History's monitoring, on a thread of its own: a cgroup file or a meter may block, and no ring
+ * waits.
  */
 #pragma once
 
 #include "readings/monitoring.h"
 
-struct gauger;
+struct readings_thread;
 
 /* The rules are in force when this returns. Trouble with them goes to `options->notify`. */
-struct gauger *gauger_start(const struct station_options *options, const monitor_rules *rules,
-			    struct hc_error *error);
+struct readings_thread *readings_thread_start(const struct monitoring_options *options,
+					      const monitor_rules *rules, struct hc_error *error);
 
-/* Frees the gauger, which may be NULL. */
-void gauger_stop(struct gauger *gauger);
+/* Frees the readings thread, which may be NULL. */
+void readings_thread_stop(struct readings_thread *readings);
 
 /* Has a copy of the rules put in force. */
-int gauger_set_rules(struct gauger *gauger, const monitor_rules *rules, struct hc_error *error);
+int readings_thread_set_rules(struct readings_thread *readings, const monitor_rules *rules,
+			      struct hc_error *error);
 
 /*
  * Asks for the readings that are to go with `chunk`, whose samples tell which cgroups have run.
  * Returns whether they have come, or have been waited for long enough. Call it until it does.
  */
-bool gauger_is_ready(struct gauger *gauger, const struct chunk *chunk);
+bool readings_thread_is_ready(struct readings_thread *readings, const struct chunk *chunk);
 
 /* Takes readings and waits for them. No more are taken afterwards. */
-void gauger_finish(struct gauger *gauger, const struct chunk *chunk);
+void readings_thread_finish(struct readings_thread *readings, const struct chunk *chunk);
 
 /* Moves the readings that have come into `chunk`. */
-void gauger_write(struct gauger *gauger, struct chunk *chunk);
+void readings_thread_write(struct readings_thread *readings, struct chunk *chunk);

@@ -55,15 +55,16 @@ static void print_total(const struct difference *event, FILE *stream)
 		answer_count(event->before.samples).text, answer_count(event->after.samples).text);
 }
 
-static void put_row(struct table *table, const struct difference *event,
+static void put_row(struct text_table *table, const struct difference *event,
 		    const struct difference *row)
 {
 	double change = difference_change(row);
 
-	table_printf(table, "%c%s", change < 0 ? '-' : '+', rate_format(event, fabs(change)).text);
-	table_put(table, answer_change(row->rate_before, row->rate_after).text);
-	table_put(table, rate_format(event, row->rate_before).text);
-	table_put(table, rate_format(event, row->rate_after).text);
+	text_table_printf(table, "%c%s", change < 0 ? '-' : '+',
+			  rate_format(event, fabs(change)).text);
+	text_table_put(table, answer_change(row->rate_before, row->rate_after).text);
+	text_table_put(table, rate_format(event, row->rate_before).text);
+	text_table_put(table, rate_format(event, row->rate_after).text);
 	report_put_keys(table, row->profile, row->row);
 }
 
@@ -71,17 +72,17 @@ static int print_event(const struct comparison *comparison, const struct differe
 		       uint64_t limit, size_t width, FILE *stream, struct hc_error *error)
 {
 	static const char *const titles[] = { "CHANGE", "BY", "BEFORE", "AFTER" };
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	uint64_t count = 0;
 
 	print_total(event, stream);
 	for (size_t i = 0; i < LENGTH(titles); i++)
-		table_add_column(&table, titles[i], COLUMN_NUMBER);
+		text_table_add_column(&table, titles[i], COLUMN_NUMBER);
 	key_cells_add_columns(&table, &comparison->subject.keys);
 	array_for_each(row, &comparison->rows)
 		if (row->event == event->event && (++count <= limit || !limit))
 			put_row(&table, event, row);
-	if (table_print(&table, stream, width, error) < 0)
+	if (text_table_print(&table, stream, width, error) < 0)
 		return -1;
 	if (limit && count > limit)
 		fprintf(stream, "… and %s more; --limit 0 shows all\n",

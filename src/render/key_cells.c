@@ -8,7 +8,7 @@
 #include "render/answer.h"
 #include "scan/values.h"
 
-void key_cells_add_columns(struct table *table, const struct keys *keys)
+void key_cells_add_columns(struct text_table *table, const struct keys *keys)
 {
 	static const enum column_kind kinds[] = { [KEY_NAME] = COLUMN_TEXT,
 						  [KEY_PATH] = COLUMN_PATH,
@@ -23,10 +23,10 @@ void key_cells_add_columns(struct table *table, const struct keys *keys)
 			title[i] = (char)toupper(name[i]);
 		/* A method's own name comes last, and is what tells it from the rest of its class.
 		 */
-		table_add_column(table, title,
-				 keys->items[key] == key_named("symbol")
-					 ? COLUMN_PATH
-					 : kinds[keys->items[key]->type]);
+		text_table_add_column(table, title,
+				      keys->items[key] == key_named("symbol")
+					      ? COLUMN_PATH
+					      : kinds[keys->items[key]->type]);
 	}
 }
 
@@ -41,18 +41,18 @@ static struct short_text step_format(struct key_cells cells, int64_t time)
 	return time_format_local(time, digits);
 }
 
-void key_cells_put(struct table *table, struct key_cells cells, size_t key, int64_t value)
+void key_cells_put(struct text_table *table, struct key_cells cells, size_t key, int64_t value)
 {
 	const struct key *described = cells.keys->items[key];
 
 	if (value == NO_VALUE)
-		table_put(table, described->optional ? "-" : answer_name(NULL));
+		text_table_put(table, described->optional ? "-" : answer_name(NULL));
 	else if (described->type == KEY_NUMBER)
-		table_printf(table, "%" PRId64, value);
+		text_table_printf(table, "%" PRId64, value);
 	else if (described->type == KEY_INSTANT)
-		table_put(table, step_format(cells, value).text);
+		text_table_put(table, step_format(cells, value).text);
 	else
-		table_put(table, answer_name(string_pool_get(cells.strings, (uint32_t)value)));
+		text_table_put(table, answer_name(string_pool_get(cells.strings, (uint32_t)value)));
 }
 
 void key_cells_put_json(struct json *json, struct key_cells cells, size_t key, int64_t value)

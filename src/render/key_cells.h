@@ -13,8 +13,8 @@ struct key_cells {
 	const struct coverage *coverage;
 };
 
-void key_cells_add_columns(struct table *table, const struct keys *keys);
+void key_cells_add_columns(struct text_table *table, const struct keys *keys);
 
 /* `key` is an index in the keys. */
-void key_cells_put(struct table *table, struct key_cells cells, size_t key, int64_t value);
+void key_cells_put(struct text_table *table, struct key_cells cells, size_t key, int64_t value);
 void key_cells_put_json(struct json *json, struct key_cells cells, size_t key, int64_t value);

@@ -139,7 +139,7 @@ static void print_summary(const struct latency *latency, FILE *stream)
 }
 
 /* In eighths of a column, and never nothing for something. */
-static void put_bar(struct table *table, uint64_t count, uint64_t most)
+static void put_bar(struct text_table *table, uint64_t count, uint64_t most)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
 	unsigned length =
@@ -148,12 +148,12 @@ static void put_bar(struct table *table, uint64_t count, uint64_t most)
 
 	for (unsigned i = 0; i < length / 8; i++)
 		buffer_printf(&bar, "█");
-	table_printf(table, "%s%s", buffer_text(&bar), eighths[length % 8]);
+	text_table_printf(table, "%s%s", buffer_text(&bar), eighths[length % 8]);
 }
 
 static int print_histogram(const struct latency_printer *printer, struct hc_error *error)
 {
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	uint64_t counts[LATENCY_OCTAVES];
 	uint64_t most = 0;
 	unsigned first = LATENCY_OCTAVES;
@@ -166,41 +166,43 @@ static int print_histogram(const struct latency_printer *printer, struct hc_erro
 			last = octave;
 			most = MAX(most, counts[octave]);
 		}
-	table_add_column(&table, "FROM", COLUMN_NUMBER);
-	table_add_column(&table, "BELOW", COLUMN_NUMBER);
-	table_add_column(&table, "COUNT", COLUMN_NUMBER);
-	table_add_column(&table, "", COLUMN_TEXT);
+	text_table_add_column(&table, "FROM", COLUMN_NUMBER);
+	text_table_add_column(&table, "BELOW", COLUMN_NUMBER);
+	text_table_add_column(&table, "COUNT", COLUMN_NUMBER);
+	text_table_add_column(&table, "", COLUMN_TEXT);
 	for (unsigned octave = first; octave <= last; octave++) {
-		table_put(&table, duration_format((int64_t)octave_since(octave)).text);
-		table_put(&table,
-			  duration_format((int64_t)MIN(octave_since(octave + 1), INT64_MAX)).text);
-		table_put(&table, answer_count(counts[octave]).text);
+		text_table_put(&table, duration_format((int64_t)octave_since(octave)).text);
+		text_table_put(
+			&table,
+			duration_format((int64_t)MIN(octave_since(octave + 1), INT64_MAX)).text);
+		text_table_put(&table, answer_count(counts[octave]).text);
 		put_bar(&table, counts[octave], most);
 	}
-	return table_print(&table, printer->stream, printer->width, error);
+	return text_table_print(&table, printer->stream, printer->width, error);
 }
 
 static int print_rows(const struct latency_printer *printer, struct hc_error *error)
 {
 	static const char *const titles[] = { "COUNT", "TOTAL", "P50", "P99", "MAX" };
 	const struct latency *latency = printer->latency;
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	size_t shown = rows_shown(printer);
 
 	for (size_t i = 0; i < LENGTH(titles); i++)
-		table_add_column(&table, titles[i], COLUMN_NUMBER);
+		text_table_add_column(&table, titles[i], COLUMN_NUMBER);
 	key_cells_add_columns(&table, &latency->keys);
 	for (const struct latency_row *row = latency->rows.items; row < latency->rows.items + shown;
 	     row++) {
-		table_put(&table, answer_count(row->count).text);
-		table_put(&table, duration_format((int64_t)MIN(row->total_ns, INT64_MAX)).text);
-		table_put(&table, duration_format(row->p50_ns).text);
-		table_put(&table, duration_format(row->p99_ns).text);
-		table_put(&table, duration_format(row->max_ns).text);
+		text_table_put(&table, answer_count(row->count).text);
+		text_table_put(&table,
+			       duration_format((int64_t)MIN(row->total_ns, INT64_MAX)).text);
+		text_table_put(&table, duration_format(row->p50_ns).text);
+		text_table_put(&table, duration_format(row->p99_ns).text);
+		text_table_put(&table, duration_format(row->max_ns).text);
 		for (size_t key = 0; key < latency->keys.count; key++)
 			key_cells_put(&table, cells_of(latency), key, row->values[key]);
 	}
-	if (table_print(&table, printer->stream, printer->width, error) < 0)
+	if (text_table_print(&table, printer->stream, printer->width, error) < 0)
 		return -1;
 	if (shown < latency->rows.count)
 		fprintf(printer->stream, "… and %s more; --limit 0 shows all\n",

@@ -60,12 +60,12 @@ static const struct metric {
 	  .help = "Bytes moved to and from local memory so far." },
 };
 
-static const char *text_of(const struct meter *meter, uint32_t string)
+static const char *text_of(const struct running_totals *meter, uint32_t string)
 {
 	return string_pool_get(&meter->table.strings, string);
 }
 
-static void put_series(struct family *family, const struct meter *meter,
+static void put_series(struct family *family, const struct running_totals *meter,
 		       const struct meter_series *series, struct label own, double value)
 {
 	const char *pod = text_of(meter, series->pod);
@@ -96,7 +96,8 @@ static void put_series(struct family *family, const struct meter *meter,
 	family_put(family, labels, value);
 }
 
-static void put_metric(const struct meter *meter, const struct metric *metric, struct buffer *text)
+static void put_metric(const struct running_totals *meter, const struct metric *metric,
+		       struct buffer *text)
 {
 	struct family family = { metric->name, metric->help, .text = text };
 
@@ -108,7 +109,7 @@ static void put_metric(const struct meter *meter, const struct metric *metric, s
 					   (series->unit == CHUNK_UNIT_NANOSECONDS ? SECOND : 1));
 }
 
-static bool is_perf_event(const struct meter *meter, const struct meter_series *series)
+static bool is_perf_event(const struct running_totals *meter, const struct meter_series *series)
 {
 	for (size_t i = 0; i < LENGTH(metrics); i++)
 		if (strcmp(text_of(meter, series->measure), metrics[i].measure) == 0)
@@ -116,7 +117,7 @@ static bool is_perf_event(const struct meter *meter, const struct meter_series *
 	return !series->is_level;
 }
 
-static void put_perf_events(const struct meter *meter, struct buffer *text)
+static void put_perf_events(const struct running_totals *meter, struct buffer *text)
 {
 	struct family counts = { "container_perf_events_total",
 				 "Count of a perf event; a clock's is in nanoseconds.",
@@ -136,7 +137,7 @@ static void put_perf_events(const struct meter *meter, struct buffer *text)
 				   (struct label){ "event", text_of(meter, series->measure) }, 1);
 }
 
-void metrics_put(const struct meter *meter, struct buffer *text)
+void metrics_put(const struct running_totals *meter, struct buffer *text)
 {
 	struct family losses = { "hindcast_losses_total", "What history did not record, by kind.",
 				 .text = text };
@@ -155,7 +156,7 @@ void metrics_put(const struct meter *meter, struct buffer *text)
 			   (double)loss->count);
 }
 
-static bool is_from_cgroupfs(const struct meter *meter, const struct meter_series *series)
+static bool is_from_cgroupfs(const struct running_totals *meter, const struct meter_series *series)
 {
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
 		if (strcmp(text_of(meter, series->measure), gauge_measures[gauge].name) == 0)
@@ -163,12 +164,12 @@ static bool is_from_cgroupfs(const struct meter *meter, const struct meter_serie
 	return false;
 }
 
-void metrics_put_public(const struct meter *meter,
+void metrics_put_public(const struct running_totals *meter,
 			bool (*is_public)(const char *cgroup, const void *context),
 			const void *context, struct buffer *text)
 {
 	AUTO_FREE struct meter_series *kept = calloc(meter->table.series.count + 1, sizeof(*kept));
-	struct meter part = *meter;
+	struct running_totals part = *meter;
 	uint32_t asked = ROW_NONE; /* a cgroup's series mostly come together */
 	bool is_shown = false;
 

@@ -4,10 +4,10 @@
 #include "analysis/metrics/running_totals.h"
 #include "base/buffer.h"
 
-void metrics_put(const struct meter *meter, struct buffer *text);
+void metrics_put(const struct running_totals *meter, struct buffer *text);
 
 /* Only what cgroupfs gives, with no label but the path, for the cgroups that `is_public` accepts.
  */
-void metrics_put_public(const struct meter *meter,
+void metrics_put_public(const struct running_totals *meter,
 			bool (*is_public)(const char *cgroup, const void *context),
 			const void *context, struct buffer *text);

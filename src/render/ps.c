@@ -5,44 +5,47 @@
 #include "render/answer.h"
 #include "render/text_table.h"
 
-static size_t count_shown(const struct lives *lives, uint64_t limit)
+static size_t count_shown(const struct task_list *lives, uint64_t limit)
 {
 	return limit ? MIN(limit, lives->rows.count) : lives->rows.count;
 }
 
 /* The clock alone within a day of the range's end; before that, the day and the minute. */
-static void put_time(struct table *table, const struct lives *lives, const char *mark, int64_t time)
+static void put_time(struct text_table *table, const struct task_list *lives, const char *mark,
+		     int64_t time)
 {
 	if (time == 0)
-		table_put(table, answer_name(NULL));
+		text_table_put(table, answer_name(NULL));
 	else if (time > lives->coverage.until - DAY)
-		table_printf(table, "%s%s", mark, time_format_clock(time, 3).text);
+		text_table_printf(table, "%s%s", mark, time_format_clock(time, 3).text);
 	else
-		table_printf(table, "%s%.16s", mark, time_format_local(time, 0).text);
+		text_table_printf(table, "%s%.16s", mark, time_format_local(time, 0).text);
 }
 
-static void put_id(struct table *table, int32_t id, const char *mark)
+static void put_id(struct text_table *table, int32_t id, const char *mark)
 {
 	if (id < 0)
-		table_put(table, "?");
+		text_table_put(table, "?");
 	else
-		table_printf(table, "%s%d", mark, id);
+		text_table_printf(table, "%s%d", mark, id);
 }
 
-static void put_span(struct table *table, const struct lives *lives, const struct life *life)
+static void put_span(struct text_table *table, const struct task_list *lives,
+		     const struct life *life)
 {
 	put_time(table, lives, "", life->start);
 	if (!life->end)
-		table_put(table, "alive");
+		text_table_put(table, "alive");
 	else if (life->rough_end)
 		put_time(table, lives, "gone by ", life->end);
 	else if (!life->start)
 		put_time(table, lives, "until ", life->end);
 	else
-		table_put(table, duration_format(life->end - life->start).text);
+		text_table_put(table, duration_format(life->end - life->start).text);
 }
 
-static void put_life(struct table *table, const struct lives *lives, const struct life *life)
+static void put_life(struct text_table *table, const struct task_list *lives,
+		     const struct life *life)
 {
 	const char *first =
 		life->name_count ? string_pool_get(&lives->strings, life->names[0].text) : NULL;
@@ -51,25 +54,25 @@ static void put_life(struct table *table, const struct lives *lives, const struc
 	put_id(table, life->tid, life->reused ? "*" : "");
 	put_id(table, life->ppid, "");
 	put_span(table, lives, life);
-	table_put(table, answer_name(first));
-	table_put(table, answer_name(lives_text(lives, life->cgroup)));
+	text_table_put(table, answer_name(first));
+	text_table_put(table, answer_name(task_list_text(lives, life->cgroup)));
 	for (size_t i = 1; i < life->name_count; i++) {
 		const struct life_name *name = &life->names[i];
 
 		for (int id = 0; id < 3; id++)
-			table_put(table, "");
+			text_table_put(table, "");
 		put_time(table, lives, "", name->time);
-		table_put(table, name->exec ? "exec" : "rename");
-		table_printf(table, "→ %s",
-			     answer_name(string_pool_get(&lives->strings, name->text)));
-		table_put(table, "");
+		text_table_put(table, name->exec ? "exec" : "rename");
+		text_table_printf(table, "→ %s",
+				  answer_name(string_pool_get(&lives->strings, name->text)));
+		text_table_put(table, "");
 	}
 }
 
-int ps_print(const struct lives *lives, uint64_t limit, size_t width, FILE *stream,
+int ps_print(const struct task_list *lives, uint64_t limit, size_t width, FILE *stream,
 	     struct hc_error *error)
 {
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	size_t shown = count_shown(lives, limit);
 	bool any_reused = false;
 
@@ -77,19 +80,19 @@ int ps_print(const struct lives *lives, uint64_t limit, size_t width, FILE *stre
 	answer_print_losses(&lives->coverage, "Lost: ", stream);
 	if (shown == 0)
 		return 0;
-	table_add_column(&table, "PID", COLUMN_NUMBER);
-	table_add_column(&table, "TID", COLUMN_NUMBER);
-	table_add_column(&table, "PPID", COLUMN_NUMBER);
-	table_add_column(&table, "START", COLUMN_FIXED);
-	table_add_column(&table, "LIVED", COLUMN_NUMBER);
-	table_add_column(&table, "COMM", COLUMN_TEXT);
-	table_add_column(&table, "CGROUP", COLUMN_PATH);
+	text_table_add_column(&table, "PID", COLUMN_NUMBER);
+	text_table_add_column(&table, "TID", COLUMN_NUMBER);
+	text_table_add_column(&table, "PPID", COLUMN_NUMBER);
+	text_table_add_column(&table, "START", COLUMN_FIXED);
+	text_table_add_column(&table, "LIVED", COLUMN_NUMBER);
+	text_table_add_column(&table, "COMM", COLUMN_TEXT);
+	text_table_add_column(&table, "CGROUP", COLUMN_PATH);
 	for (size_t i = 0; i < shown; i++) {
 		put_life(&table, lives, &lives->rows.items[i]);
 		any_reused |= lives->rows.items[i].reused;
 	}
 	fputc('\n', stream);
-	if (table_print(&table, stream, width, error) < 0)
+	if (text_table_print(&table, stream, width, error) < 0)
 		return -1;
 	if (shown < lives->rows.count)
 		fprintf(stream, "… and %s more\n", answer_count(lives->rows.count - shown).text);
@@ -114,17 +117,17 @@ static void put_json_time(struct json *json, const char *name, int64_t time)
 		json_put_time(json, name, time);
 }
 
-static void put_json_life(struct json *json, const struct lives *lives, const struct life *life)
+static void put_json_life(struct json *json, const struct task_list *lives, const struct life *life)
 {
 	json_begin_object(json, NULL);
 	put_json_id(json, "pid", life->pid);
 	put_json_id(json, "tid", life->tid);
 	put_json_id(json, "ppid", life->ppid);
-	json_put_text(json, "comm", lives_comm(lives, life));
-	json_put_text(json, "cgroup", lives_text(lives, life->cgroup));
-	json_put_text(json, "container", lives_text(lives, life->container));
-	json_put_text(json, "pod", lives_text(lives, life->pod));
-	json_put_text(json, "unit", lives_text(lives, life->unit));
+	json_put_text(json, "comm", task_list_comm(lives, life));
+	json_put_text(json, "cgroup", task_list_text(lives, life->cgroup));
+	json_put_text(json, "container", task_list_text(lives, life->container));
+	json_put_text(json, "pod", task_list_text(lives, life->pod));
+	json_put_text(json, "unit", task_list_text(lives, life->unit));
 	put_json_time(json, "start", life->start);
 	put_json_time(json, "end", life->end);
 	json_put_bool(json, "rough_start", life->rough_start);
@@ -142,7 +145,8 @@ static void put_json_life(struct json *json, const struct lives *lives, const st
 	json_end_object(json);
 }
 
-int ps_print_json(const struct lives *lives, uint64_t limit, FILE *stream, struct hc_error *error)
+int ps_print_json(const struct task_list *lives, uint64_t limit, FILE *stream,
+		  struct hc_error *error)
 {
 	struct json json = { .stream = stream };
 

@@ -65,22 +65,22 @@ static void print_total(const struct section *section, FILE *stream)
 	fputs("\n\n", stream);
 }
 
-static void add_columns(struct table *table, const struct section *section)
+static void add_columns(struct text_table *table, const struct section *section)
 {
 	const struct profile *profile = section->profile;
 	bool children = profile->mode == PROFILE_CHILDREN;
 
 	if (children)
-		table_add_column(table, "CHILDREN", COLUMN_NUMBER);
-	table_add_column(table, children ? "SELF" : "SHARE", COLUMN_NUMBER);
-	table_add_column(table, is_timed(section->event) ? "SPENT" : "EVENTS", COLUMN_NUMBER);
-	table_add_column(table, "SAMPLES", COLUMN_NUMBER);
+		text_table_add_column(table, "CHILDREN", COLUMN_NUMBER);
+	text_table_add_column(table, children ? "SELF" : "SHARE", COLUMN_NUMBER);
+	text_table_add_column(table, is_timed(section->event) ? "SPENT" : "EVENTS", COLUMN_NUMBER);
+	text_table_add_column(table, "SAMPLES", COLUMN_NUMBER);
 	if (section->event->has_sum)
-		table_add_column(table, "SUM", COLUMN_NUMBER);
+		text_table_add_column(table, "SUM", COLUMN_NUMBER);
 	key_cells_add_columns(table, &profile->keys);
 }
 
-void report_put_keys(struct table *table, const struct profile *profile,
+void report_put_keys(struct text_table *table, const struct profile *profile,
 		     const struct profile_row *row)
 {
 	for (size_t key = 0; key < profile->keys.count; key++)
@@ -90,7 +90,7 @@ void report_put_keys(struct table *table, const struct profile *profile,
 			key, profile_value(profile, row, key));
 }
 
-static void put_row(struct table *table, const struct section *section,
+static void put_row(struct text_table *table, const struct section *section,
 		    const struct profile_row *row)
 {
 	const struct profile *profile = section->profile;
@@ -98,12 +98,12 @@ static void put_row(struct table *table, const struct section *section,
 	struct weight weight = children ? row->children : row->self;
 
 	if (children)
-		table_put(table, share_format(section->event, row->children).text);
-	table_put(table, share_format(section->event, row->self).text);
-	table_put(table, period_format(section->event, weight.period).text);
-	table_put(table, answer_count(weight.samples).text);
+		text_table_put(table, share_format(section->event, row->children).text);
+	text_table_put(table, share_format(section->event, row->self).text);
+	text_table_put(table, period_format(section->event, weight.period).text);
+	text_table_put(table, answer_count(weight.samples).text);
 	if (section->event->has_sum)
-		table_put(table, sum_format(row->sum).text);
+		text_table_put(table, sum_format(row->sum).text);
 	report_put_keys(table, profile, row);
 }
 
@@ -122,14 +122,14 @@ static void print_rest(const struct section *section, size_t shown, FILE *stream
 static int print_section(const struct section *section, uint64_t limit, size_t width, FILE *stream,
 			 struct hc_error *error)
 {
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	size_t shown = limit ? MIN(limit, section->count) : section->count;
 
 	print_total(section, stream);
 	add_columns(&table, section);
 	for (size_t i = 0; i < shown; i++)
 		put_row(&table, section, &section->rows[i]);
-	if (table_print(&table, stream, width, error) < 0)
+	if (text_table_print(&table, stream, width, error) < 0)
 		return -1;
 	if (shown < section->count)
 		print_rest(section, shown, stream);

@@ -15,7 +15,7 @@ int report_print_json(const struct profile *profile, uint64_t limit, FILE *strea
 		      struct hc_error *error);
 
 /* The keys of a row as `report` shows them, for other answers that are grouped by keys. */
-void report_put_keys(struct table *table, const struct profile *profile,
+void report_put_keys(struct text_table *table, const struct profile *profile,
 		     const struct profile_row *row);
 void report_put_keys_json(struct json *json, const struct profile *profile,
 			  const struct profile_row *row);

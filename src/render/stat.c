@@ -49,7 +49,7 @@ struct shown {
 
 struct page {
 	const struct tally *tally;
-	struct table table;
+	struct text_table table;
 	ARRAY(struct shown) columns;
 	struct ratio ratios[MOST_RATIOS];
 	size_t ratio_count;
@@ -80,11 +80,11 @@ static void add_column(struct page *page, size_t index, const struct manner *man
 		buffer_printf(&title, "L3_%02u", domain - 1);
 	else
 		buffer_printf(&title, "%s", manner->title);
-	table_add_column(&page->table, buffer_text(&title), COLUMN_NUMBER);
+	text_table_add_column(&page->table, buffer_text(&title), COLUMN_NUMBER);
 	if (manner->showing == SHOW_BOTH)
-		table_add_column(&page->table, "self", COLUMN_NUMBER);
+		text_table_add_column(&page->table, "self", COLUMN_NUMBER);
 	if (tally_column_has_peaks(&page->tally->columns.items[index]))
-		table_add_column(&page->table, "peak", COLUMN_NUMBER);
+		text_table_add_column(&page->table, "peak", COLUMN_NUMBER);
 	page->table.failed |=
 		!array_append(&page->columns, (struct shown){ index, manner->showing });
 }
@@ -108,8 +108,8 @@ static void add_columns(struct page *page, bool every_measure)
 	}
 	page->ratio_count = ratios_find(page->tally, page->ratios);
 	for (size_t index = 0; index < page->ratio_count; index++)
-		table_add_column(&page->table, page->ratios[index].name, COLUMN_NUMBER);
-	table_add_column(&page->table, "cgroup", COLUMN_PATH);
+		text_table_add_column(&page->table, page->ratios[index].name, COLUMN_NUMBER);
+	text_table_add_column(&page->table, "cgroup", COLUMN_PATH);
 }
 
 static struct short_text format_amount(const struct page *page, const struct shown *shown,
@@ -128,7 +128,7 @@ static struct short_text format_amount(const struct page *page, const struct sho
 
 static void put_marked(struct page *page, const char *text, bool scaled, bool partial)
 {
-	table_printf(&page->table, "%s%s%s", partial ? ">" : "", scaled ? "~" : "", text);
+	text_table_printf(&page->table, "%s%s%s", partial ? ">" : "", scaled ? "~" : "", text);
 	page->any_scaled |= scaled;
 	page->any_partial |= partial;
 }
@@ -141,7 +141,7 @@ static void put_amount(struct page *page, const struct shown *shown,
 			   format_amount(page, shown, is_self ? value->self : value->total).text,
 			   value->scaled, value->partial);
 	else
-		table_put(&page->table, value->partial && !value->has_peak ? "n/a" : "-");
+		text_table_put(&page->table, value->partial && !value->has_peak ? "n/a" : "-");
 }
 
 static void put_peak(struct page *page, const struct shown *shown, const struct tally_value *value)
@@ -150,7 +150,7 @@ static void put_peak(struct page *page, const struct shown *shown, const struct 
 		put_marked(page, format_amount(page, shown, value->peak).text, false,
 			   value->partial);
 	else
-		table_put(&page->table, "-");
+		text_table_put(&page->table, "-");
 }
 
 static void put_ratio(struct page *page, size_t node, const struct ratio *ratio)
@@ -159,7 +159,7 @@ static void put_ratio(struct page *page, size_t node, const struct ratio *ratio)
 	struct short_text text;
 
 	if (isnan(value.total)) {
-		table_put(&page->table, "-");
+		text_table_put(&page->table, "-");
 		return;
 	}
 	snprintf(text.text, sizeof(text.text), "%.2f", value.total);
@@ -184,7 +184,7 @@ static void put_name(struct page *page, const struct tally_node *node)
 		buffer_printf(&name, " (%s)", node->container);
 	if (node->ended)
 		buffer_printf(&name, " [ended]");
-	table_put(&page->table, buffer_text(&name));
+	text_table_put(&page->table, buffer_text(&name));
 }
 
 static void put_row(struct page *page, size_t node)
@@ -216,13 +216,13 @@ int stat_print(const struct tally *tally, bool every_measure, size_t width, FILE
 		for (size_t node = 0; node < tally->nodes.count; node++)
 			put_row(&page, node);
 		fputc('\n', stream);
-		result = table_print(&page.table, stream, width, error);
+		result = text_table_print(&page.table, stream, width, error);
 	}
 	if (page.any_scaled)
 		fputs("~ estimated: the counter had the hardware for part of the time\n", stream);
 	if (page.any_partial)
 		fputs("> at least: a part could not be read\n", stream);
-	table_release(&page.table);
+	text_table_release(&page.table);
 	array_free(&page.columns);
 	return result;
 }

@@ -10,13 +10,13 @@ enum {
 	NARROWEST_TEXT = 8,
 };
 
-void table_add_column(struct table *table, const char *title, enum column_kind kind)
+void text_table_add_column(struct text_table *table, const char *title, enum column_kind kind)
 {
 	table->failed |= !array_append(&table->columns, (struct column){ .kind = kind });
-	table_put(table, title);
+	text_table_put(table, title);
 }
 
-void table_put(struct table *table, const char *text)
+void text_table_put(struct text_table *table, const char *text)
 {
 	if (table->failed)
 		return;
@@ -35,7 +35,7 @@ void table_put(struct table *table, const char *text)
 			!string_pool_append(&table->cells, visible, table->scratch.size);
 }
 
-void table_printf(struct table *table, const char *format, ...)
+void text_table_printf(struct text_table *table, const char *format, ...)
 {
 	va_list values;
 	char *text;
@@ -47,11 +47,11 @@ void table_printf(struct table *table, const char *format, ...)
 		table->failed = true;
 		return;
 	}
-	table_put(table, text);
+	text_table_put(table, text);
 	free(text);
 }
 
-static void fit(struct table *table, size_t width)
+static void fit(struct text_table *table, size_t width)
 {
 	size_t total = (table->columns.count - 1) * GUTTER;
 
@@ -70,7 +70,7 @@ static void fit(struct table *table, size_t width)
 	}
 }
 
-static void print_row(struct table *table, uint32_t cell, FILE *stream)
+static void print_row(struct text_table *table, uint32_t cell, FILE *stream)
 {
 	/* Blanks are owed until text follows them, so that no line ends in any. */
 	size_t owed = 0;
@@ -95,7 +95,7 @@ static void print_row(struct table *table, uint32_t cell, FILE *stream)
 	fputc('\n', stream);
 }
 
-int table_print(struct table *table, FILE *stream, size_t width, struct hc_error *error)
+int text_table_print(struct text_table *table, FILE *stream, size_t width, struct hc_error *error)
 {
 	uint32_t end = string_pool_count(&table->cells);
 	uint32_t step = (uint32_t)table->columns.count;
@@ -107,7 +107,7 @@ int table_print(struct table *table, FILE *stream, size_t width, struct hc_error
 	return table->failed ? error_memory(error) : 0;
 }
 
-void table_release(struct table *table)
+void text_table_release(struct text_table *table)
 {
 	array_free(&table->columns);
 	string_pool_free(&table->cells);

@@ -22,23 +22,23 @@ struct column {
 	size_t width;
 };
 
-struct table {
+struct text_table {
 	ARRAY(struct column) columns;
 	struct string_pool cells; /* the titles are the first row */
 	struct buffer scratch;
-	bool failed; /* memory ran out, which table_print() reports */
+	bool failed; /* memory ran out, which text_table_print() reports */
 };
 
-#define AUTO_TABLE CLEANUP(table_release)
+#define AUTO_TEXT_TABLE CLEANUP(text_table_release)
 
-void table_add_column(struct table *table, const char *title, enum column_kind kind);
-void table_put(struct table *table, const char *text);
-void table_printf(struct table *table, const char *format, ...) PRINTF(2);
+void text_table_add_column(struct text_table *table, const char *title, enum column_kind kind);
+void text_table_put(struct text_table *table, const char *text);
+void text_table_printf(struct text_table *table, const char *format, ...) PRINTF(2);
 
 /* Cuts the widest text until a line fits in `width` columns; 0 is no limit. */
-int table_print(struct table *table, FILE *stream, size_t width, struct hc_error *error);
+int text_table_print(struct text_table *table, FILE *stream, size_t width, struct hc_error *error);
 
-void table_release(struct table *table);
+void text_table_release(struct text_table *table);
 
 /* The width of the terminal that `stream` writes to, or 0 if it is not one. */
 size_t terminal_width(FILE *stream);

@@ -5,7 +5,7 @@
 #include "unwind/rule.h"
 
 enum {
-	FRAME_MEMO_BITS = 12
+	FRAME_CACHE_BITS = 12
 };
 
 /* An address means the same code for as long as its `era` is the same. */
@@ -21,22 +21,23 @@ struct known_frame {
 };
 
 /* A zeroed one is empty. Its owner sets the eras for each sample, and zeroes it for each chunk. */
-struct frame_memo {
+struct frame_cache {
 	uint64_t user_era;
 	uint64_t kernel_era;
-	struct known_frame slots[1 << FRAME_MEMO_BITS];
+	struct known_frame slots[1 << FRAME_CACHE_BITS];
 };
 
-static inline struct known_frame *frame_memo_slot(struct frame_memo *memo, struct code_address at)
+static inline struct known_frame *frame_cache_slot(struct frame_cache *cache,
+						   struct code_address at)
 {
-	return &memo->slots[hash_bits(at.address ^ at.era << 8, FRAME_MEMO_BITS)];
+	return &cache->slots[hash_bits(at.address ^ at.era << 8, FRAME_CACHE_BITS)];
 }
 
 /* NULL if it is not known. */
-static inline const struct known_frame *frame_memo_find(struct frame_memo *memo,
-							struct code_address at)
+static inline const struct known_frame *frame_cache_find(struct frame_cache *cache,
+							 struct code_address at)
 {
-	const struct known_frame *known = frame_memo_slot(memo, at);
+	const struct known_frame *known = frame_cache_slot(cache, at);
 
 	return known->row && known->at.address == at.address && known->at.era == at.era ? known
 											: NULL;

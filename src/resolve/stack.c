@@ -80,12 +80,12 @@ static inline bool recall(struct stack_trace *trace, uint64_t context, uint64_t 
 
 	frame->row = 0;
 	frame->at.address = address;
-	if (!trace->memo || (!in_user && context != PERF_CONTEXT_KERNEL))
+	if (!trace->cache || (!in_user && context != PERF_CONTEXT_KERNEL))
 		return false;
 
 	struct code_address at = { address,
-				   in_user ? trace->memo->user_era : trace->memo->kernel_era };
-	const struct known_frame *known = frame_memo_find(trace->memo, at);
+				   in_user ? trace->cache->user_era : trace->cache->kernel_era };
+	const struct known_frame *known = frame_cache_find(trace->cache, at);
 
 	frame->at = at;
 	if (!known)
@@ -382,8 +382,8 @@ static uint32_t add_frame(struct stack_trace *trace, struct chunk *chunk,
 	if (!is_frame_row(chunk, *hint, binary, at))
 		*hint = chunk_add(chunk, frames, .offset = at->offset, .binary = binary,
 				  .symbol = chunk_add_string(chunk, at->symbol));
-	if (trace->memo)
-		*frame_memo_slot(trace->memo, frame->at) =
+	if (trace->cache)
+		*frame_cache_slot(trace->cache, frame->at) =
 			(struct known_frame){ frame->at, at->rule, *hint };
 	return *hint;
 }
@@ -431,8 +431,8 @@ uint32_t stack_trace_store(struct stack_trace *trace, struct chunk *chunk)
 
 		if (row >= old_rows || *hint >= old_rows ||
 		    memcmp(&chunk->stacks.items[*hint], &stack, sizeof(stack)) != 0)
-			*hint = trace->memo ? append_stack(chunk, stack)
-					    : chunk_add_row(chunk, &chunk->stacks.set, &stack);
+			*hint = trace->cache ? append_stack(chunk, stack)
+					     : chunk_add_row(chunk, &chunk->stacks.set, &stack);
 		row = *hint;
 	}
 	return row;

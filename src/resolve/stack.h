@@ -18,7 +18,7 @@ enum {
 struct stack_frame {
 	struct location location; /* a caller's is that of its call: the return address less one */
 	enum chunk_binary_kind kind;
-	/* With a memo: the row that it gave, and then `location` has only its rule; or 0. */
+	/* With a cache: the row that it gave, and then `location` has only its rule; or 0. */
 	uint32_t row;
 	struct code_address at;
 	uint32_t stored_row; /* while the stack is being stored */
@@ -27,7 +27,7 @@ struct stack_frame {
 /* Its strings are borrowed from the symbolizer and the task table. */
 struct stack_trace {
 	/* Optional. It trades space for speed: the chunk may then hold a stack more than once. */
-	struct frame_memo *memo;
+	struct frame_cache *cache;
 	struct deep_stacks *deep_stacks; /* optional too */
 	size_t depth;
 	bool truncated;

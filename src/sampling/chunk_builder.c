@@ -32,17 +32,17 @@ enum {
 	INQUIRY_LIMIT = 8192
 };
 
-struct scribe {
-	struct scribe_options options;
+struct chunk_builder {
+	struct chunk_builder_options options;
 	struct hc_tracker *tracker;
 	struct symbolizer *symbolizer;
 	struct worker *worker;
 	struct cgroup_labels *labels;
-	struct inquiries inquiries;
-	struct roster roster;
+	struct proc_queries queries;
+	struct task_rows task_rows;
 	struct backlog backlog;
 	struct resolver resolver;
-	struct shortcuts shortcuts;
+	struct sample_cache sample_cache;
 	struct sample_counts counts;
 	struct identity_quota identity_quota;
 	struct rename_filter *rename_filter; /* or NULL */
@@ -60,34 +60,34 @@ struct scribe {
 	bool lacks_cpu;
 };
 
-void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
-		     uint64_t until)
+void chunk_builder_add_loss(struct chunk_builder *builder, const char *kind, uint64_t count,
+			    uint64_t since, uint64_t until)
 {
-	resolver_add_loss(&scribe->resolver, kind, count, since, until);
+	resolver_add_loss(&builder->resolver, kind, count, since, until);
 }
 
-void scribe_add_mark(struct scribe *scribe, const struct alarm *alarm)
+void chunk_builder_add_mark(struct chunk_builder *builder, const struct trigger_notice *notice)
 {
-	struct chunk *chunk = scribe->resolver.chunk;
-	uint64_t id = cgroup_id_of(&scribe->tracker->layout.sampled, alarm->cgroup);
-	uint32_t cgroup = resolver_add_cgroup(&scribe->resolver, id)
+	struct chunk *chunk = builder->resolver.chunk;
+	uint64_t id = cgroup_id_of(&builder->tracker->layout.sampled, notice->cgroup);
+	uint32_t cgroup = resolver_add_cgroup(&builder->resolver, id)
 				  ?: chunk_add(chunk, cgroups,
-					       .path = chunk_add_string(chunk, alarm->cgroup));
+					       .path = chunk_add_string(chunk, notice->cgroup));
 
-	chunk_add(chunk, marks, .time = (int64_t)alarm->time + chunk->clock_offset,
-		  .trigger = chunk_add_string(chunk, alarm->trigger), .cgroup = cgroup,
-		  .reason = chunk_add_string(chunk, alarm->reason),
-		  .snapshot = chunk_add_string(chunk, alarm->snapshot));
+	chunk_add(chunk, marks, .time = (int64_t)notice->time + chunk->clock_offset,
+		  .trigger = chunk_add_string(chunk, notice->trigger), .cgroup = cgroup,
+		  .reason = chunk_add_string(chunk, notice->reason),
+		  .snapshot = chunk_add_string(chunk, notice->snapshot));
 }
 
 /* Captures the binaries that a task in scope has just mapped: one, or at an exec all. */
-static void capture_binaries(struct scribe *scribe, const struct hc_record *record)
+static void capture_binaries(struct chunk_builder *builder, const struct hc_record *record)
 {
 	const struct hc_task *task =
-		tasks_lookup(scribe->tracker->tasks, record->tid, record->time);
+		tasks_lookup(builder->tracker->tasks, record->tid, record->time);
 
-	if (!scribe->symbolizer || !task || task->end < record->time ||
-	    !roster_covers_task(&scribe->roster, task))
+	if (!builder->symbolizer || !task || task->end < record->time ||
+	    !task_rows_covers_task(&builder->task_rows, task))
 		return;
 
 	const struct space *space = task_program_at(task, record->time)->space;
@@ -97,84 +97,85 @@ static void capture_binaries(struct scribe *scribe, const struct hc_record *reco
 		const struct mapping *mapping = space_find(space, record->mmap.start, record->time);
 
 		if (mapping)
-			symbolizer_notice(scribe->symbolizer, mapping, &owner);
+			symbolizer_notice(builder->symbolizer, mapping, &owner);
 		return;
 	}
 	array_for_each(entry, &space->entries)
 		if (!entry->hidden)
-			symbolizer_notice(scribe->symbolizer, &entry->mapping, &owner);
+			symbolizer_notice(builder->symbolizer, &entry->mapping, &owner);
 }
 
 /* The kernel maps a program before the sample that tells us where its process is. */
-static void observe_exec(struct scribe *scribe, const struct hc_record *record)
+static void observe_exec(struct chunk_builder *builder, const struct hc_record *record)
 {
 	const struct hc_task *task =
-		tasks_lookup(scribe->tracker->tasks, record->tid, record->time);
+		tasks_lookup(builder->tracker->tasks, record->tid, record->time);
 
 	if (task)
-		inquire_unified_cgroup(&scribe->inquiries, task, record->time);
-	capture_binaries(scribe, record);
+		inquire_unified_cgroup(&builder->queries, task, record->time);
+	capture_binaries(builder, record);
 }
 
 static bool screen(const struct hc_record *record, void *context)
 {
-	struct scribe *scribe = context;
+	struct chunk_builder *builder = context;
 
 	if (record)
-		shortcuts_note(&scribe->shortcuts, record);
-	return rename_filter_screen(scribe->rename_filter, record) ||
-	       identity_quota_screen(&scribe->identity_quota, record);
+		sample_cache_note(&builder->sample_cache, record);
+	return rename_filter_screen(builder->rename_filter, record) ||
+	       identity_quota_screen(&builder->identity_quota, record);
 }
 
 static void observe(const struct hc_record *record, void *context)
 {
-	struct scribe *scribe = context;
+	struct chunk_builder *builder = context;
 
-	if (scribe->symbolizer)
-		symbolizer_observe(scribe->symbolizer, record);
+	if (builder->symbolizer)
+		symbolizer_observe(builder->symbolizer, record);
 	if (record->kind == HC_RECORD_MMAP)
-		capture_binaries(scribe, record);
-	else if (tracker_is_exec_sample(scribe->tracker, record))
-		observe_exec(scribe, record);
-	else if (record->kind == HC_RECORD_CGROUP && scribe->options.cgroup_made)
-		scribe->options.cgroup_made(record->cgroup.path, record->time,
-					    scribe->options.context);
+		capture_binaries(builder, record);
+	else if (tracker_is_exec_sample(builder->tracker, record))
+		observe_exec(builder, record);
+	else if (record->kind == HC_RECORD_CGROUP && builder->options.cgroup_made)
+		builder->options.cgroup_made(record->cgroup.path, record->time,
+					     builder->options.context);
 	else if (record->kind == HC_RECORD_LOSS)
-		scribe_add_loss(scribe, "lost-task-records", record->loss.count, record->loss.since,
-				record->time);
+		chunk_builder_add_loss(builder, "lost-task-records", record->loss.count,
+				       record->loss.since, record->time);
 }
 
 /* A task or cgroup whose record was lost is found by the next survey, or by none. */
-static bool survey_may_help(const struct scribe *scribe, const struct hc_record *sample)
+static bool proc_scan_may_help(const struct chunk_builder *builder, const struct hc_record *sample)
 {
-	return tracker_needs_survey(scribe->tracker) && scribe->tracker->surveyed < sample->time &&
-	       tracker_next_survey(scribe->tracker) < sample->time + scribe->patience;
+	return tracker_needs_proc_scan(builder->tracker) &&
+	       builder->tracker->surveyed < sample->time &&
+	       tracker_next_proc_scan(builder->tracker) < sample->time + builder->patience;
 }
 
-void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks)
+void chunk_builder_use_deep_stacks(struct chunk_builder *builder, struct deep_stacks *stacks)
 {
-	scribe->backlog.deep_stacks = scribe->resolver.trace.deep_stacks = stacks;
+	builder->backlog.deep_stacks = builder->resolver.trace.deep_stacks = stacks;
 }
 
-bool scribe_look(struct scribe *scribe, const struct hc_record *sample)
+bool chunk_builder_look(struct chunk_builder *builder, const struct hc_record *sample)
 {
-	struct resolver *resolver = &scribe->resolver;
+	struct resolver *resolver = &builder->resolver;
 
 	resolver_look(resolver, sample);
 
 	bool lacks_maps = resolver->task && resolver->trace.in_user &&
-			  inquire_maps(&scribe->inquiries, resolver->task, sample->time);
+			  inquire_maps(&builder->queries, resolver->task, sample->time);
 
 	return !lacks_maps && !resolver->trace.pending;
 }
 
 /* Returns false, having added nothing, if the sample may wait and would gain by it. */
-static bool name_sample(struct scribe *scribe, const struct hc_record *record, uint64_t cgroup,
-			bool may_wait)
+static bool name_sample(struct chunk_builder *builder, const struct hc_record *record,
+			uint64_t cgroup, bool may_wait)
 {
-	struct resolver *resolver = &scribe->resolver;
+	struct resolver *resolver = &builder->resolver;
 
-	if (!scribe_look(scribe, record)) {
+	if (!chunk_builder_look(builder, record)) {
 		if (may_wait)
 			return false;
 		resolver_add_loss_of(resolver,
@@ -189,192 +190,196 @@ static bool name_sample(struct scribe *scribe, const struct hc_record *record, u
 }
 
 /* The same, with as much detail as its service's share allows. */
-static bool take_within_share(struct scribe *scribe, const struct hc_record *record,
+static bool take_within_share(struct chunk_builder *builder, const struct hc_record *record,
 			      uint64_t cgroup, bool may_wait)
 {
-	uint64_t service = service_of_cgroup(scribe->resolver.cgroups, cgroup);
-	enum sample_detail detail = sample_quota_open(&scribe->sample_quota, service);
-	bool is_added = detail != DETAIL_ALL || name_sample(scribe, record, cgroup, may_wait);
+	uint64_t service = service_of_cgroup(builder->resolver.cgroups, cgroup);
+	enum sample_detail detail = sample_quota_open(&builder->sample_quota, service);
+	bool is_added = detail != DETAIL_ALL || name_sample(builder, record, cgroup, may_wait);
 
 	if (detail != DETAIL_ALL)
-		sample_quota_shed(&scribe->sample_quota, record, cgroup, detail);
-	sample_quota_close(&scribe->sample_quota, record, service);
+		sample_quota_shed(&builder->sample_quota, record, cgroup, detail);
+	sample_quota_close(&builder->sample_quota, record, service);
 	return is_added;
 }
 
 /* The same, if it is in scope. */
-static bool resolve_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
+static bool resolve_sample(struct chunk_builder *builder, const struct hc_record *record,
+			   bool may_wait)
 {
-	struct resolver *resolver = &scribe->resolver;
+	struct resolver *resolver = &builder->resolver;
 	struct hc_task *task = tasks_find(resolver->tasks, record->tid, record->time);
 	uint64_t sampled = task_sampled_cgroup(task, record);
 
 	if (task && task->tid)
 		tasks_place(resolver->tasks, task, &task->place, sampled, record->time);
 	if (task && sampled == CGROUP_ROOT_ID &&
-	    inquire_unified_cgroup(&scribe->inquiries, task, record->time) && may_wait)
+	    inquire_unified_cgroup(&builder->queries, task, record->time) && may_wait)
 		return false;
 
-	uint64_t cgroup = tracker_shown_cgroup(scribe->tracker, task, sampled);
+	uint64_t cgroup = tracker_shown_cgroup(builder->tracker, task, sampled);
 	bool knows_task = task && task->end >= record->time;
 	bool knows_cgroup = cgroups_lookup(resolver->cgroups, cgroup);
 
-	if (!(knows_task && knows_cgroup) && may_wait && survey_may_help(scribe, record))
+	if (!(knows_task && knows_cgroup) && may_wait && proc_scan_may_help(builder, record))
 		return false;
 	if (!knows_cgroup &&
-	    !cgroup_pattern_matches(scribe->options.scope, scribe->options.anchor)) {
-		scribe_add_loss(scribe, "unplaced-samples", 1, record->time, record->time);
+	    !cgroup_pattern_matches(builder->options.scope, builder->options.anchor)) {
+		chunk_builder_add_loss(builder, "unplaced-samples", 1, record->time, record->time);
 		return true;
 	}
-	if (knows_cgroup && !roster_covers_cgroup(&scribe->roster, cgroup))
+	if (knows_cgroup && !task_rows_covers_cgroup(&builder->task_rows, cgroup))
 		return true;
-	return take_within_share(scribe, record, cgroup, may_wait);
+	return take_within_share(builder, record, cgroup, may_wait);
 }
 
-/* The same, by a shortcut where there is one. */
-static inline bool add_sample(struct scribe *scribe, const struct hc_record *record, bool may_wait)
+/* The same, by an entry where there is one. */
+static inline bool add_sample(struct chunk_builder *builder, const struct hc_record *record,
+			      bool may_wait)
 {
-	struct shortcut *shortcut = shortcuts_find(&scribe->shortcuts, record);
-	const struct chunk *chunk = scribe->resolver.chunk;
+	struct cached_sample *cached = sample_cache_find(&builder->sample_cache, record);
+	const struct chunk *chunk = builder->resolver.chunk;
 	uint32_t row = chunk->samples.count;
 
-	if (shortcut->row < row) {
-		resolver_repeat_sample(&scribe->resolver, record, shortcut->row);
+	if (cached->row < row) {
+		resolver_repeat_sample(&builder->resolver, record, cached->row);
 		return true;
 	}
 	if (may_wait &&
-	    (shortcut->row == SHORTCUT_WAITS || !resolve_sample(scribe, record, true))) {
-		shortcut->row = SHORTCUT_WAITS;
+	    (cached->row == CACHED_SAMPLE_WAITS || !resolve_sample(builder, record, true))) {
+		cached->row = CACHED_SAMPLE_WAITS;
 		return false;
 	}
 	/* One that could not wait may lack names, and each such has to be counted. */
 	if (!may_wait)
-		resolve_sample(scribe, record, false);
+		resolve_sample(builder, record, false);
 	else if (chunk->samples.count > row &&
 		 chunk_cut_of(chunk->samples.items[row].flags) != CHUNK_CUT_SHED)
-		shortcut->row = row;
+		cached->row = row;
 	return true;
 }
 
 static bool retry_sample(const struct hc_record *record, void *context)
 {
-	struct scribe *scribe = context;
+	struct chunk_builder *builder = context;
 
-	return add_sample(scribe, record,
-			  scribe->now < MAX(record->time, scribe->resumed) + scribe->patience);
+	return add_sample(builder, record,
+			  builder->now < MAX(record->time, builder->resumed) + builder->patience);
 }
 
-static uint64_t service_of_sample(const struct scribe *scribe, const struct hc_record *sample)
+static uint64_t service_of_sample(const struct chunk_builder *builder,
+				  const struct hc_record *sample)
 {
-	return service_of_task(scribe->tracker->cgroups,
-			       tasks_lookup(scribe->tracker->tasks, sample->tid, sample->time));
+	return service_of_task(builder->tracker->cgroups,
+			       tasks_lookup(builder->tracker->tasks, sample->tid, sample->time));
 }
 
 static void take_sample(const struct hc_record *sample, void *context)
 {
-	struct scribe *scribe = context;
+	struct chunk_builder *builder = context;
 
-	if (!add_sample(scribe, sample, true) &&
-	    !backlog_hold(&scribe->backlog, sample, service_of_sample(scribe, sample)))
-		add_sample(scribe, sample, false);
+	if (!add_sample(builder, sample, true) &&
+	    !backlog_hold(&builder->backlog, sample, service_of_sample(builder, sample)))
+		add_sample(builder, sample, false);
 }
 
-static void take_record(struct scribe *scribe, const struct hc_record *record)
+static void take_record(struct chunk_builder *builder, const struct hc_record *record)
 {
 	if (record->kind == HC_RECORD_LOSS)
-		scribe_add_loss(scribe, loss_cause_name(record->loss.cause), record->loss.count,
-				record->loss.since, record->time);
+		chunk_builder_add_loss(builder, loss_cause_name(record->loss.cause),
+				       record->loss.count, record->loss.since, record->time);
 	else if (record->kind == HC_RECORD_SAMPLE)
-		sample_counts_split(&scribe->counts, record, take_sample, scribe);
+		sample_counts_split(&builder->counts, record, take_sample, builder);
 }
 
-int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error)
+int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
+		       struct hc_error *error)
 {
-	const struct hc_error *failure = &scribe->inquiries.failure;
+	const struct hc_error *failure = &builder->queries.failure;
 	uint64_t now = clock_monotonic();
 
-	if (now - scribe->now > STALL)
-		scribe->resumed = now;
-	scribe->now = now;
-	scribe->shortcuts.round++;
-	if (scribe->symbolizer)
-		symbolizer_update(scribe->symbolizer, scribe->now);
-	rename_filter_update(scribe->rename_filter, now);
-	if (tracker_drain(scribe->tracker, error) < 0)
+	if (now - builder->now > STALL)
+		builder->resumed = now;
+	builder->now = now;
+	builder->sample_cache.round++;
+	if (builder->symbolizer)
+		symbolizer_update(builder->symbolizer, builder->now);
+	rename_filter_update(builder->rename_filter, now);
+	if (tracker_drain(builder->tracker, error) < 0)
 		return -1;
-	worker_collect(scribe->worker);
+	worker_collect(builder->worker);
 	if (failure->code)
 		return error_set(error, failure->code, "%s", failure->message);
-	if (tracker_wants_survey(scribe->tracker) ||
-	    scribe->census_planned > scribe->tracker->surveyed)
-		inquire_survey(&scribe->inquiries);
+	if (tracker_wants_proc_scan(builder->tracker) ||
+	    builder->census_planned > builder->tracker->surveyed)
+		inquire_proc_scan(&builder->queries);
 
-	deep_stacks_read(scribe->backlog.deep_stacks);
-	backlog_retry(&scribe->backlog, retry_sample, scribe);
+	deep_stacks_read(builder->backlog.deep_stacks);
+	backlog_retry(&builder->backlog, retry_sample, builder);
 	for (const struct hc_record *record; (record = hc_stream_next(stream));)
-		take_record(scribe, record);
-	deep_stacks_release(scribe->backlog.deep_stacks, hc_stream_time(stream));
-	sample_quota_advance(&scribe->sample_quota, now);
-	cgroup_labels_prepare(scribe->labels, scribe->resolver.chunk, scribe->now);
+		take_record(builder, record);
+	deep_stacks_release(builder->backlog.deep_stacks, hc_stream_time(stream));
+	sample_quota_advance(&builder->sample_quota, now);
+	cgroup_labels_prepare(builder->labels, builder->resolver.chunk, builder->now);
 
-	hc_consumer_advance(scribe->roster.consumer,
-			    MIN(hc_stream_time(stream), backlog_oldest(&scribe->backlog)));
-	tracker_collect(scribe->tracker);
+	hc_consumer_advance(builder->task_rows.consumer,
+			    MIN(hc_stream_time(stream), backlog_oldest(&builder->backlog)));
+	tracker_collect(builder->tracker);
 	return 0;
 }
 
-static void count_unwatched_cpus(struct scribe *scribe, bool lacks_cpu)
+static void count_unwatched_cpus(struct chunk_builder *builder, bool lacks_cpu)
 {
-	const struct cpu_watch *cpus = &scribe->tracker->cpus;
+	const struct cpu_watch *cpus = &builder->tracker->cpus;
 
-	scribe_add_loss(scribe, "unwatched-cpus", MAX(cpus->missed, lacks_cpu), cpus->looked_before,
-			clock_monotonic());
+	chunk_builder_add_loss(builder, "unwatched-cpus", MAX(cpus->missed, lacks_cpu),
+			       cpus->looked_before, clock_monotonic());
 }
 
-bool scribe_follow_cpus(struct scribe *scribe, struct hc_events *events, struct hc_stream *stream,
-			struct hc_error *trouble)
+bool chunk_builder_follow_cpus(struct chunk_builder *builder, struct hc_events *events,
+			       struct hc_stream *stream, struct hc_error *trouble)
 {
 	struct hc_error failure = { 0 };
 
-	if (!tracker_follow_cpus(scribe->tracker, &failure))
+	if (!tracker_follow_cpus(builder->tracker, &failure))
 		return false;
-	cpu_watch_extend(&scribe->tracker->cpus, events, stream, &failure);
-	count_unwatched_cpus(scribe, failure.code != 0);
-	if (failure.code && !scribe->lacks_cpu)
+	cpu_watch_extend(&builder->tracker->cpus, events, stream, &failure);
+	count_unwatched_cpus(builder, failure.code != 0);
+	if (failure.code && !builder->lacks_cpu)
 		*trouble = failure;
-	scribe->lacks_cpu = failure.code != 0;
+	builder->lacks_cpu = failure.code != 0;
 	return true;
 }
 
-void scribe_leave_cpus(struct scribe *scribe)
+void chunk_builder_leave_cpus(struct chunk_builder *builder)
 {
-	cpu_watch_look(&scribe->tracker->cpus);
-	count_unwatched_cpus(scribe, scribe->lacks_cpu);
+	cpu_watch_look(&builder->tracker->cpus);
+	count_unwatched_cpus(builder, builder->lacks_cpu);
 }
 
-bool scribe_is_waiting(const struct scribe *scribe)
+bool chunk_builder_is_waiting(const struct chunk_builder *builder)
 {
-	return scribe->backlog.entries.size > 0;
+	return builder->backlog.entries.size > 0;
 }
 
-uint64_t scribe_oldest_waiting(const struct scribe *scribe)
+uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder)
 {
-	return backlog_oldest(&scribe->backlog);
+	return backlog_oldest(&builder->backlog);
 }
 
-uint64_t scribe_idle_until(const struct scribe *scribe)
+uint64_t chunk_builder_idle_until(const struct chunk_builder *builder)
 {
-	if (scribe_is_waiting(scribe) || scribe->inquiries.asked.count ||
-	    scribe->inquiries.surveying ||
-	    (scribe->symbolizer && symbolizer_is_loading(scribe->symbolizer)))
+	if (chunk_builder_is_waiting(builder) || builder->queries.asked.count ||
+	    builder->queries.surveying ||
+	    (builder->symbolizer && symbolizer_is_loading(builder->symbolizer)))
 		return 0;
-	return MIN(scribe->chunk_start + CHUNK_LENGTH, scribe->chunk_deadline);
+	return MIN(builder->chunk_start + CHUNK_LENGTH, builder->chunk_deadline);
 }
 
-void scribe_plan_census(struct scribe *scribe)
+void chunk_builder_plan_census(struct chunk_builder *builder)
 {
-	if (!scribe->census_planned && !(scribe->resolver.chunk->flags & CHUNK_CENSUS))
-		scribe->census_planned = clock_monotonic();
+	if (!builder->census_planned && !(builder->resolver.chunk->flags & CHUNK_CENSUS))
+		builder->census_planned = clock_monotonic();
 }
 
 static bool clock_has_stepped(const struct chunk *chunk)
@@ -382,15 +387,15 @@ static bool clock_has_stepped(const struct chunk *chunk)
 	return llabs(clock_offset(CLOCK_REALTIME) - chunk->clock_offset) >= CLOCK_STEP;
 }
 
-static bool add_at_once(const struct hc_record *record, void *scribe)
+static bool add_at_once(const struct hc_record *record, void *builder)
 {
-	return add_sample(scribe, record, false);
+	return add_sample(builder, record, false);
 }
 
-static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *error)
+static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_error *error)
 {
-	const struct chunk *previous = scribe->resolver.chunk;
-	struct chunk *chunk = TAKE(scribe->spare) ?: chunk_new();
+	const struct chunk *previous = builder->resolver.chunk;
+	struct chunk *chunk = TAKE(builder->spare) ?: chunk_new();
 	bool continues = previous && !clock_has_stepped(previous);
 	struct utsname system;
 
@@ -400,84 +405,85 @@ static int begin_chunk(struct scribe *scribe, uint64_t time, struct hc_error *er
 	chunk->clock_offset = continues ? previous->clock_offset : clock_offset(CLOCK_REALTIME);
 	chunk->since = (int64_t)time + chunk->clock_offset;
 	chunk->host = chunk_add_string(chunk, system.nodename);
-	chunk->boot_id = chunk_add_string(chunk, scribe->boot_id.data);
-	chunk->scope = chunk_add_string(chunk, scribe->options.scope);
-	scribe->resolver.chunk = chunk;
-	scribe->shortcuts.round++;
-	fields_forget_rows(scribe->resolver.fields);
+	chunk->boot_id = chunk_add_string(chunk, builder->boot_id.data);
+	chunk->scope = chunk_add_string(chunk, builder->options.scope);
+	builder->resolver.chunk = chunk;
+	builder->sample_cache.round++;
+	fields_forget_rows(builder->resolver.fields);
 	if (previous && chunk->since < previous->until)
-		scribe_add_loss(scribe, "clock-set-back", 1, time,
-				time + (uint64_t)(previous->until - chunk->since));
-	scribe->chunk_start = time;
-	scribe->chunk_deadline =
-		MIN(time, backlog_oldest(&scribe->backlog)) + scribe->patience + CUT_DELAY;
+		chunk_builder_add_loss(builder, "clock-set-back", 1, time,
+				       time + (uint64_t)(previous->until - chunk->since));
+	builder->chunk_start = time;
+	builder->chunk_deadline =
+		MIN(time, backlog_oldest(&builder->backlog)) + builder->patience + CUT_DELAY;
 	if (!continues ||
-	    (scribe->census_planned && scribe->census_planned <= scribe->tracker->surveyed)) {
-		roster_take_census(&scribe->roster, time);
-		scribe->census_planned = 0;
+	    (builder->census_planned && builder->census_planned <= builder->tracker->surveyed)) {
+		task_rows_take_census(&builder->task_rows, time);
+		builder->census_planned = 0;
 	}
 	return 0;
 }
 
-bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time)
+bool chunk_builder_chunk_is_due(const struct chunk_builder *builder, uint64_t time)
 {
-	return time >= scribe->chunk_deadline ||
-	       (time >= scribe->chunk_start + CHUNK_LENGTH && !scribe_is_waiting(scribe));
+	return time >= builder->chunk_deadline ||
+	       (time >= builder->chunk_start + CHUNK_LENGTH && !chunk_builder_is_waiting(builder));
 }
 
 static void add_name_loss(const char *kind, uint64_t service, uint64_t count, void *context)
 {
-	struct scribe *scribe = context;
+	struct chunk_builder *builder = context;
 
-	resolver_add_loss_of(&scribe->resolver, service, kind, count, scribe->chunk_start,
-			     MAX(scribe->now, scribe->chunk_start));
+	resolver_add_loss_of(&builder->resolver, service, kind, count, builder->chunk_start,
+			     MAX(builder->now, builder->chunk_start));
 }
 
-struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error)
+struct chunk *chunk_builder_cut(struct chunk_builder *builder, uint64_t time,
+				struct hc_error *error)
 {
-	struct chunk *chunk = scribe->resolver.chunk;
-	const struct space_pool *pool = &scribe->tracker->tasks->pool;
+	struct chunk *chunk = builder->resolver.chunk;
+	const struct space_pool *pool = &builder->tracker->tasks->pool;
 
 	/* In the next chunk, a sample that waits for its names would get the new clock's time. */
 	if (clock_has_stepped(chunk))
-		backlog_retry(&scribe->backlog, add_at_once, scribe);
+		backlog_retry(&builder->backlog, add_at_once, builder);
 
 	/* A bystander's past is no loss, and its first sample has its mappings read again. */
 	uint64_t evictions = pool->evictions - pool->bystander_evictions -
-			     scribe->identity_quota.own_evictions +
-			     scribe->tracker->cgroups->evictions;
+			     builder->identity_quota.own_evictions +
+			     builder->tracker->cgroups->evictions;
 
-	scribe_add_loss(scribe, "evicted-names", evictions - scribe->evictions, scribe->chunk_start,
-			time);
-	if (scribe->symbolizer)
-		symbolizer_take_losses(scribe->symbolizer, add_name_loss, scribe);
-	scribe->evictions = evictions;
-	scribe_add_loss(scribe, "malformed-records", scribe->counts.unread, scribe->chunk_start,
-			time);
-	scribe->counts.unread = 0;
-	roster_cut(&scribe->roster, scribe->chunk_start, time);
-	identity_quota_put_losses(&scribe->identity_quota, scribe->chunk_start, time);
-	sample_quota_cut(&scribe->sample_quota, scribe->chunk_start, time);
-	budget_put_losses(&scribe->resolver, scribe->chunk_start, time);
-	cgroup_labels_prepare(scribe->labels, chunk, scribe->now);
-	cgroup_labels_finish(scribe->labels, chunk, scribe->now);
+	chunk_builder_add_loss(builder, "evicted-names", evictions - builder->evictions,
+			       builder->chunk_start, time);
+	if (builder->symbolizer)
+		symbolizer_take_losses(builder->symbolizer, add_name_loss, builder);
+	builder->evictions = evictions;
+	chunk_builder_add_loss(builder, "malformed-records", builder->counts.unread,
+			       builder->chunk_start, time);
+	builder->counts.unread = 0;
+	task_rows_cut(&builder->task_rows, builder->chunk_start, time);
+	identity_quota_put_losses(&builder->identity_quota, builder->chunk_start, time);
+	sample_quota_cut(&builder->sample_quota, builder->chunk_start, time);
+	budget_put_losses(&builder->resolver, builder->chunk_start, time);
+	cgroup_labels_prepare(builder->labels, chunk, builder->now);
+	cgroup_labels_finish(builder->labels, chunk, builder->now);
 	chunk->until = (int64_t)time + chunk->clock_offset;
-	return begin_chunk(scribe, time, error) < 0 ? NULL : chunk;
+	return begin_chunk(builder, time, error) < 0 ? NULL : chunk;
 }
 
-void scribe_recycle(struct scribe *scribe, struct chunk *chunk)
+void chunk_builder_recycle(struct chunk_builder *builder, struct chunk *chunk)
 {
-	chunk_free(scribe->spare);
+	chunk_free(builder->spare);
 	chunk_clear(chunk);
-	scribe->spare = chunk;
+	builder->spare = chunk;
 }
 
 /* A child that one of them forks may be gone before its own maps can be read. */
-static void inquire_maps_in_scope(struct scribe *scribe)
+static void inquire_maps_in_scope(struct chunk_builder *builder)
 {
-	tasks_for_each(task, scribe->tracker->tasks)
-		if (roster_covers_task(&scribe->roster, task))
-			inquire_maps(&scribe->inquiries, task, scribe->now);
+	tasks_for_each(task, builder->tracker->tasks)
+		if (task_rows_covers_task(&builder->task_rows, task))
+			inquire_maps(&builder->queries, task, builder->now);
 }
 
 static const struct hc_event *find_event(const void *context, uint64_t id)
@@ -495,137 +501,140 @@ static const struct hc_event *find_event(const void *context, uint64_t id)
  * Reading the kernel's symbols shows how fast this machine parses. The binaries of a new process
  * take a few times as long, and on a slow one its first samples would otherwise never have names.
  */
-static int start_naming(struct scribe *scribe, const struct symbolizer_options *options,
+static int start_naming(struct chunk_builder *builder, const struct symbolizer_options *options,
 			struct hc_error *error)
 {
 	uint64_t began_ns = thread_cpu_ns();
 
-	if (!scribe->options.without_code && !(scribe->symbolizer = symbolizer_new(options, error)))
+	if (!builder->options.without_code &&
+	    !(builder->symbolizer = symbolizer_new(options, error)))
 		return -1;
-	scribe->patience =
+	builder->patience =
 		MIN(MAX(6 * (thread_cpu_ns() - began_ns), LEAST_PATIENCE), MOST_PATIENCE);
 	return 0;
 }
 
-static int start(struct scribe *scribe, struct hc_error *error)
+static int start(struct chunk_builder *builder, struct hc_error *error)
 {
 	struct tracker_options tracking = {
-		.target = scribe->options.target,
+		.target = builder->options.target,
 		.place_tasks = true,
-		.kernel_symbols = !scribe->options.without_code,
+		.kernel_symbols = !builder->options.without_code,
 		.screen = screen,
 		.observe = observe,
-		.context = scribe,
+		.context = builder,
 	};
-	struct symbolizer_options naming = { .budget = scribe->options.budget,
-					     .cache = scribe->options.tables };
+	struct symbolizer_options naming = { .budget = builder->options.budget,
+					     .cache = builder->options.tables };
 
-	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &scribe->boot_id,
+	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &builder->boot_id,
 		      error) < 0 ||
-	    start_naming(scribe, &naming, error) < 0 ||
-	    !(scribe->tracker = tracker_new(&tracking, error)) ||
-	    !(scribe->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
-	    !(scribe->labels = cgroup_labels_new(scribe->worker, error)))
+	    start_naming(builder, &naming, error) < 0 ||
+	    !(builder->tracker = tracker_new(&tracking, error)) ||
+	    !(builder->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
+	    !(builder->labels = cgroup_labels_new(builder->worker, error)))
 		return -1;
-	if (scribe->options.budget && !(scribe->rename_filter = rename_filter_new(
-						scribe->tracker, scribe->worker,
-						&scribe->identity_quota.shed_renames, error)))
+	if (builder->options.budget && !(builder->rename_filter = rename_filter_new(
+						 builder->tracker, builder->worker,
+						 &builder->identity_quota.shed_renames, error)))
 		return -1;
-	scribe->boot_id.data[strcspn(scribe->boot_id.data, "\n")] = '\0';
-	scribe->now = clock_monotonic();
-	inquiries_begin(&scribe->inquiries, scribe->tracker, scribe->worker,
-			scribe->options.budget);
-	scribe->roster =
-		(struct roster){ .tracker = scribe->tracker,
-				 .resolver = &scribe->resolver,
-				 .scope = scribe->options.scope,
-				 .command = tracking.target ? tracking.target->threads[0] : 0 };
-	scribe->tracker->cgroups->layout = &scribe->tracker->layout;
-	scribe->tracker->cgroups->scope = scribe->options.scope;
-	scribe->resolver.budget = scribe->options.budget;
-	scribe->resolver.tasks = scribe->tracker->tasks;
-	scribe->resolver.cgroups = scribe->tracker->cgroups;
-	scribe->resolver.symbolizer = scribe->symbolizer;
-	scribe->resolver.cgroup_version = scribe->tracker->layout.sampled.version;
-	scribe->resolver.base_frequency = scribe->options.frequency;
-	scribe->resolver.time_unit = scribe->options.exact_times ? 0 : MICROSECOND;
-	scribe->resolver.fields = scribe->options.fields;
-	scribe->counts = (struct sample_counts){ find_event, .events = scribe->options.events };
-	scribe->backlog.limit = scribe->options.backlog_size;
-	identity_quota_begin(&scribe->identity_quota, &scribe->resolver);
-	sample_quota_begin(&scribe->sample_quota, &scribe->resolver);
-	if (scribe->symbolizer) {
-		symbolizer_follow(scribe->symbolizer, scribe->tracker);
-		inquire_maps_in_scope(scribe);
+	builder->boot_id.data[strcspn(builder->boot_id.data, "\n")] = '\0';
+	builder->now = clock_monotonic();
+	proc_queries_begin(&builder->queries, builder->tracker, builder->worker,
+			   builder->options.budget);
+	builder->task_rows =
+		(struct task_rows){ .tracker = builder->tracker,
+				    .resolver = &builder->resolver,
+				    .scope = builder->options.scope,
+				    .command = tracking.target ? tracking.target->threads[0] : 0 };
+	builder->tracker->cgroups->layout = &builder->tracker->layout;
+	builder->tracker->cgroups->scope = builder->options.scope;
+	builder->resolver.budget = builder->options.budget;
+	builder->resolver.tasks = builder->tracker->tasks;
+	builder->resolver.cgroups = builder->tracker->cgroups;
+	builder->resolver.symbolizer = builder->symbolizer;
+	builder->resolver.cgroup_version = builder->tracker->layout.sampled.version;
+	builder->resolver.base_frequency = builder->options.frequency;
+	builder->resolver.time_unit = builder->options.exact_times ? 0 : MICROSECOND;
+	builder->resolver.fields = builder->options.fields;
+	builder->counts = (struct sample_counts){ find_event, .events = builder->options.events };
+	builder->backlog.limit = builder->options.backlog_size;
+	identity_quota_begin(&builder->identity_quota, &builder->resolver);
+	sample_quota_begin(&builder->sample_quota, &builder->resolver);
+	if (builder->symbolizer) {
+		symbolizer_follow(builder->symbolizer, builder->tracker);
+		inquire_maps_in_scope(builder);
 	}
-	return roster_start(&scribe->roster, error) < 0 ? -1
-							: begin_chunk(scribe, scribe->now, error);
+	return task_rows_start(&builder->task_rows, error) < 0
+		       ? -1
+		       : begin_chunk(builder, builder->now, error);
 }
 
-struct scribe *scribe_new(const struct scribe_options *options, struct hc_error *error)
+struct chunk_builder *chunk_builder_new(const struct chunk_builder_options *options,
+					struct hc_error *error)
 {
-	struct scribe *scribe = calloc(1, sizeof(*scribe));
+	struct chunk_builder *builder = calloc(1, sizeof(*builder));
 
-	if (!scribe) {
+	if (!builder) {
 		error_memory(error);
 		return NULL;
 	}
-	scribe->options = *options;
-	if (start(scribe, error) < 0) {
-		scribe_free(scribe);
+	builder->options = *options;
+	if (start(builder, error) < 0) {
+		chunk_builder_free(builder);
 		return NULL;
 	}
-	return scribe;
+	return builder;
 }
 
-void scribe_free(struct scribe *scribe)
+void chunk_builder_free(struct chunk_builder *builder)
 {
-	if (!scribe)
+	if (!builder)
 		return;
-	worker_free(scribe->worker);
-	inquiries_free(&scribe->inquiries);
-	cgroup_labels_free(scribe->labels);
-	backlog_free(&scribe->backlog);
-	sample_counts_free(&scribe->counts);
-	rename_filter_free(scribe->rename_filter);
-	identity_quota_free(&scribe->identity_quota);
-	sample_quota_free(&scribe->sample_quota);
-	roster_free(&scribe->roster);
-	symbolizer_free(scribe->symbolizer);
-	hc_tracker_free(scribe->tracker);
-	chunk_free(scribe->resolver.chunk);
-	chunk_free(scribe->spare);
-	buffer_free(&scribe->boot_id);
-	free(scribe);
+	worker_free(builder->worker);
+	proc_queries_free(&builder->queries);
+	cgroup_labels_free(builder->labels);
+	backlog_free(&builder->backlog);
+	sample_counts_free(&builder->counts);
+	rename_filter_free(builder->rename_filter);
+	identity_quota_free(&builder->identity_quota);
+	sample_quota_free(&builder->sample_quota);
+	task_rows_free(&builder->task_rows);
+	symbolizer_free(builder->symbolizer);
+	hc_tracker_free(builder->tracker);
+	chunk_free(builder->resolver.chunk);
+	chunk_free(builder->spare);
+	buffer_free(&builder->boot_id);
+	free(builder);
 }
 
-const struct hc_tracker *scribe_tracker(const struct scribe *scribe)
+const struct hc_tracker *chunk_builder_tracker(const struct chunk_builder *builder)
 {
-	return scribe->tracker;
+	return builder->tracker;
 }
 
-const struct roster *scribe_roster(const struct scribe *scribe)
+const struct task_rows *chunk_builder_task_rows(const struct chunk_builder *builder)
 {
-	return &scribe->roster;
+	return &builder->task_rows;
 }
 
-struct chunk *scribe_chunk(const struct scribe *scribe)
+struct chunk *chunk_builder_chunk(const struct chunk_builder *builder)
 {
-	return scribe->resolver.chunk;
+	return builder->resolver.chunk;
 }
 
-const char *scribe_kernel_warning(const struct scribe *scribe)
+const char *chunk_builder_kernel_warning(const struct chunk_builder *builder)
 {
-	return scribe->symbolizer ? symbolizer_kernel_warning(scribe->symbolizer) : NULL;
+	return builder->symbolizer ? symbolizer_kernel_warning(builder->symbolizer) : NULL;
 }
 
-bool scribe_take_warning(struct scribe *scribe, struct hc_error *warning)
+bool chunk_builder_take_warning(struct chunk_builder *builder, struct hc_error *warning)
 {
-	return symbolizer_take_warning(scribe->symbolizer, warning) ||
-	       rename_filter_take_warning(scribe->rename_filter, warning);
+	return symbolizer_take_warning(builder->symbolizer, warning) ||
+	       rename_filter_take_warning(builder->rename_filter, warning);
 }
 
-int scribe_check(const struct scribe *scribe, struct hc_error *error)
+int chunk_builder_check(const struct chunk_builder *builder, struct hc_error *error)
 {
-	return symbolizer_check(scribe->symbolizer, error);
+	return symbolizer_check(builder->symbolizer, error);
 }

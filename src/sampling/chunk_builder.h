@@ -12,10 +12,10 @@
 struct cpu_budget;
 struct deep_stacks;
 struct fields;
-struct roster;
-struct scribe;
+struct task_rows;
+struct chunk_builder;
 
-struct scribe_options {
+struct chunk_builder_options {
 	const char *scope;         /* a cgroup pattern; borrowed */
 	const char *anchor;        /* the path of a cgroup that holds every sample; borrowed */
 	uint64_t frequency;        /* as configured */
@@ -34,68 +34,74 @@ struct scribe_options {
 };
 
 /* Its first chunk is a census. Call it before starting any thread. */
-struct scribe *scribe_new(const struct scribe_options *options, struct hc_error *error);
-void scribe_free(struct scribe *scribe);
+struct chunk_builder *chunk_builder_new(const struct chunk_builder_options *options,
+					struct hc_error *error);
+void chunk_builder_free(struct chunk_builder *builder);
 
-const struct hc_tracker *scribe_tracker(const struct scribe *scribe);
+const struct hc_tracker *chunk_builder_tracker(const struct chunk_builder *builder);
 
 /* Its scope, and the resolver that fills its chunk. */
-const struct roster *scribe_roster(const struct scribe *scribe);
+const struct task_rows *chunk_builder_task_rows(const struct chunk_builder *builder);
 
-/* Has it unwind the stream's samples with these too. Borrowed until the last scribe_read(). */
-void scribe_use_deep_stacks(struct scribe *scribe, struct deep_stacks *stacks);
+/* Has it unwind the stream's samples with these too. Borrowed until the last chunk_builder_read().
+ */
+void chunk_builder_use_deep_stacks(struct chunk_builder *builder, struct deep_stacks *stacks);
 
 /* As resolver_look(). False if asking again a little later may name more of the stack. */
-bool scribe_look(struct scribe *scribe, const struct hc_record *sample);
+bool chunk_builder_look(struct chunk_builder *builder, const struct hc_record *sample);
 
 /* The chunk being filled. */
-struct chunk *scribe_chunk(const struct scribe *scribe);
+struct chunk *chunk_builder_chunk(const struct chunk_builder *builder);
 
 /* Why kernel frames have no names, or NULL if they have. */
-const char *scribe_kernel_warning(const struct scribe *scribe);
+const char *chunk_builder_kernel_warning(const struct chunk_builder *builder);
 
 /* Takes in a pass of the stream, after what has happened to tasks meanwhile. Call it often. */
-int scribe_read(struct scribe *scribe, struct hc_stream *stream, struct hc_error *error);
+int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
+		       struct hc_error *error);
 
 /*
  * Call it after each reading. Every so often it extends its own rings and `events` to the CPUs that
  * have come online, counts what was missed, and returns true. `trouble` is filled in when that
  * begins to fail.
  */
-bool scribe_follow_cpus(struct scribe *scribe, struct hc_events *events, struct hc_stream *stream,
-			struct hc_error *trouble);
+bool chunk_builder_follow_cpus(struct chunk_builder *builder, struct hc_events *events,
+			       struct hc_stream *stream, struct hc_error *trouble);
 
 /* Counts what was missed since the last such look, for a recording that is about to end. */
-void scribe_leave_cpus(struct scribe *scribe);
+void chunk_builder_leave_cpus(struct chunk_builder *builder);
 
-void scribe_add_loss(struct scribe *scribe, const char *kind, uint64_t count, uint64_t since,
-		     uint64_t until);
+void chunk_builder_add_loss(struct chunk_builder *builder, const char *kind, uint64_t count,
+			    uint64_t since, uint64_t until);
 
-void scribe_add_mark(struct scribe *scribe, const struct alarm *alarm);
+void chunk_builder_add_mark(struct chunk_builder *builder, const struct trigger_notice *notice);
 
 /* Whether any sample is still waiting for its names. */
-bool scribe_is_waiting(const struct scribe *scribe);
+bool chunk_builder_is_waiting(const struct chunk_builder *builder);
 
 /* The time of the oldest that is, or UINT64_MAX. */
-uint64_t scribe_oldest_waiting(const struct scribe *scribe);
+uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder);
 
-/* Until when it can do without scribe_read(), if no task stirs: 0 while it has work under way. */
-uint64_t scribe_idle_until(const struct scribe *scribe);
+/* Until when it can do without chunk_builder_read(), if no task stirs: 0 while it has work under
+ * way. */
+uint64_t chunk_builder_idle_until(const struct chunk_builder *builder);
 
 /* Has a later chunk be a census, once /proc has been read afresh. */
-void scribe_plan_census(struct scribe *scribe);
+void chunk_builder_plan_census(struct chunk_builder *builder);
 
 /* Whether to cut the chunk at `time`: after a second, or a little later if samples are waiting. */
-bool scribe_chunk_is_due(const struct scribe *scribe, uint64_t time);
+bool chunk_builder_chunk_is_due(const struct chunk_builder *builder, uint64_t time);
 
 /* Ends the chunk at `time`, hands it over and begins the next. */
-struct chunk *scribe_cut(struct scribe *scribe, uint64_t time, struct hc_error *error);
+struct chunk *chunk_builder_cut(struct chunk_builder *builder, uint64_t time,
+				struct hc_error *error);
 
 /* Takes back a chunk that was handed over, to begin the next in its memory. */
-void scribe_recycle(struct scribe *scribe, struct chunk *chunk);
+void chunk_builder_recycle(struct chunk_builder *builder, struct chunk *chunk);
 
-/* True once for each thing that an operator should hear of. Not for a scribe `without_code`. */
-bool scribe_take_warning(struct scribe *scribe, struct hc_error *warning);
+/* True once for each thing that an operator should hear of. Not for a chunk builder `without_code`.
+ */
+bool chunk_builder_take_warning(struct chunk_builder *builder, struct hc_error *warning);
 
-/* Fails if new binaries can no longer be named. The scribe is still of use. */
-int scribe_check(const struct scribe *scribe, struct hc_error *error);
+/* Fails if new binaries can no longer be named. The chunk builder is still of use. */
+int chunk_builder_check(const struct chunk_builder *builder, struct hc_error *error);

@@ -12,15 +12,15 @@
 #include "base/macros.h"
 
 enum {
-	SHORTCUT_BITS = 10,
-	SHORTCUT_LANES = 1024,
+	CACHED_SAMPLE_BITS = 10,
+	CACHED_SAMPLE_LANES = 1024,
 };
 
 /* Besides the row of a sample in the chunk. */
-#define SHORTCUT_NONE UINT32_MAX
-#define SHORTCUT_WAITS (UINT32_MAX - 1)
+#define CACHED_SAMPLE_NONE UINT32_MAX
+#define CACHED_SAMPLE_WAITS (UINT32_MAX - 1)
 
-struct shortcut {
+struct cached_sample {
 	const struct hc_event *event;
 	uint64_t code; /* the address, or a hash of the chain */
 	uint64_t cgroup_id;
@@ -31,23 +31,24 @@ struct shortcut {
 };
 
 /* Raise `round` to forget them all: for a new chunk, and whenever answers may have come in. */
-struct shortcuts {
+struct sample_cache {
 	uint64_t round;
-	uint64_t changed[SHORTCUT_LANES]; /* by pid: the time of the latest record about it */
-	struct shortcut slots[1 << SHORTCUT_BITS];
+	uint64_t changed[CACHED_SAMPLE_LANES]; /* by pid: the time of the latest record about it */
+	struct cached_sample slots[1 << CACHED_SAMPLE_BITS];
 };
 
-/* Task records run ahead of samples, so a shortcut made before one's time may not hold after. */
-static inline void shortcuts_note(struct shortcuts *shortcuts, const struct hc_record *record)
+/* Task records run ahead of samples, so an entry made before one's time may not hold after. */
+static inline void sample_cache_note(struct sample_cache *sample_cache,
+				     const struct hc_record *record)
 {
-	uint64_t *changed = &shortcuts->changed[(unsigned)record->pid % SHORTCUT_LANES];
+	uint64_t *changed = &sample_cache->changed[(unsigned)record->pid % CACHED_SAMPLE_LANES];
 
 	*changed = MAX(*changed, record->time);
 }
 
-/* The sample's own, whose `row` is for the caller to fill in if it is SHORTCUT_NONE. */
-static inline struct shortcut *shortcuts_find(struct shortcuts *shortcuts,
-					      const struct hc_record *record)
+/* The sample's own, whose `row` is for the caller to fill in if it is CACHED_SAMPLE_NONE. */
+static inline struct cached_sample *sample_cache_find(struct sample_cache *sample_cache,
+						      const struct hc_record *record)
 {
 	const struct hc_sample *sample = &record->sample;
 	uint64_t code = sample->callchain_length
@@ -55,17 +56,18 @@ static inline struct shortcut *shortcuts_find(struct shortcuts *shortcuts,
 						       sample->callchain_length * sizeof(uint64_t),
 						       sample->address)
 				: sample->address;
-	struct shortcut *slot = &shortcuts->slots[hash_bits(
-		code + (uintptr_t)record->event + ((uint64_t)record->tid << 20), SHORTCUT_BITS)];
+	struct cached_sample *slot = &sample_cache->slots[hash_bits(
+		code + (uintptr_t)record->event + ((uint64_t)record->tid << 20),
+		CACHED_SAMPLE_BITS)];
 
 	/* A stack that is unwound from a copy depends on far more than the chain. */
-	if (slot->round != shortcuts->round || slot->tid != record->tid || slot->code != code ||
+	if (slot->round != sample_cache->round || slot->tid != record->tid || slot->code != code ||
 	    slot->event != record->event || slot->cgroup_id != sample->cgroup_id || sample->stack ||
 	    MIN(slot->time, record->time) <=
-		    shortcuts->changed[(unsigned)record->pid % SHORTCUT_LANES])
-		*slot = (struct shortcut){ record->event,     code,
-					   sample->cgroup_id, record->time,
-					   shortcuts->round,  record->tid,
-					   SHORTCUT_NONE };
+		    sample_cache->changed[(unsigned)record->pid % CACHED_SAMPLE_LANES])
+		*slot = (struct cached_sample){ record->event,       code,
+						sample->cgroup_id,   record->time,
+						sample_cache->round, record->tid,
+						CACHED_SAMPLE_NONE };
 	return slot;
 }

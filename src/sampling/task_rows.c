@@ -26,41 +26,41 @@ enum occasion {
 	ON_CENSUS,
 };
 
-bool roster_covers_cgroup(const struct roster *roster, uint64_t key)
+bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key)
 {
-	const struct cgroup *cgroup = cgroups_lookup(roster->tracker->cgroups, key);
+	const struct cgroup *cgroup = cgroups_lookup(task_rows->tracker->cgroups, key);
 
 	/* Only the whole host is sure to hold a cgroup that we know nothing of. */
-	return cgroup_pattern_matches(roster->scope, cgroup ? cgroup->path : "/");
+	return cgroup_pattern_matches(task_rows->scope, cgroup ? cgroup->path : "/");
 }
 
-static uint64_t cgroup_of(const struct roster *roster, const struct hc_task *task)
+static uint64_t cgroup_of(const struct task_rows *task_rows, const struct hc_task *task)
 {
-	return tracker_shown_cgroup(roster->tracker, task, task->place.cgroup);
+	return tracker_shown_cgroup(task_rows->tracker, task, task->place.cgroup);
 }
 
-bool roster_covers_task(const struct roster *roster, const struct hc_task *task)
+bool task_rows_covers_task(const struct task_rows *task_rows, const struct hc_task *task)
 {
 	/* The tracker saw the fork of each of the command's children, and of nobody else. */
-	if (roster->command && task->rough_start && task->pid != roster->command)
+	if (task_rows->command && task->rough_start && task->pid != task_rows->command)
 		return false;
-	return roster_covers_cgroup(roster, cgroup_of(roster, task));
+	return task_rows_covers_cgroup(task_rows, cgroup_of(task_rows, task));
 }
 
-static uint64_t service_of(const struct roster *roster, const struct hc_task *task)
+static uint64_t service_of(const struct task_rows *task_rows, const struct hc_task *task)
 {
-	return service_of_task(roster->tracker->cgroups, task);
+	return service_of_task(task_rows->tracker->cgroups, task);
 }
 
-static bool allows(const struct roster *roster, const struct hc_task *task, double part)
+static bool allows(const struct task_rows *task_rows, const struct hc_task *task, double part)
 {
-	return !roster->resolver->budget ||
-	       quota_allows(&roster->bytes, service_of(roster, task), part);
+	return !task_rows->resolver->budget ||
+	       quota_allows(&task_rows->bytes, service_of(task_rows, task), part);
 }
 
-static void put(struct roster *roster, struct map *set, const struct hc_task *task)
+static void put(struct task_rows *task_rows, struct map *set, const struct hc_task *task)
 {
-	roster->resolver->chunk->failed |= !map_put(set, (uintptr_t)task, (void *)task);
+	task_rows->resolver->chunk->failed |= !map_put(set, (uintptr_t)task, (void *)task);
 }
 
 static bool has(const struct map *set, const struct hc_task *task)
@@ -75,7 +75,7 @@ static uint64_t bytes_of_tasks(const struct chunk *chunk)
 }
 
 /* Gives up on the names that were refused and are no longer the latest. */
-static void shed_names(struct roster *roster, const struct hc_task *task)
+static void shed_names(struct task_rows *task_rows, const struct hc_task *task)
 {
 	size_t count = task->names.count;
 
@@ -84,23 +84,24 @@ static void shed_names(struct roster *roster, const struct hc_task *task)
 
 		if (index && name->fate == NAME_UNLISTED) {
 			name->fate = NAME_SHED;
-			shares_add(&roster->shed_renames, service_of(roster, task), 1);
+			shares_add(&task_rows->shed_renames, service_of(task_rows, task), 1);
 		}
 	}
 }
 
 /* Returns whether it went back beyond the last few. */
-static bool add_names(struct roster *roster, const struct hc_task *task, uint32_t row, bool anew)
+static bool add_names(struct task_rows *task_rows, const struct hc_task *task, uint32_t row,
+		      bool anew)
 {
 	size_t count = task->names.count;
-	bool all = anew && allows(roster, task, RENAMES_PART);
+	bool all = anew && allows(task_rows, task, RENAMES_PART);
 
 	for (size_t index = all ? 0 : count - MIN(count, FEW_NAMES); index < count; index++) {
 		struct task_name *name = &task->names.items[index];
 		bool repeats = anew || count <= FEW_NAMES || index + 1 == count;
 
 		if (name->fate == NAME_UNLISTED || (name->fate == NAME_LISTED && repeats)) {
-			resolver_add_name(roster->resolver, name, row);
+			resolver_add_name(task_rows->resolver, name, row);
 			name->fate = NAME_LISTED;
 		}
 	}
@@ -108,22 +109,22 @@ static bool add_names(struct roster *roster, const struct hc_task *task, uint32_
 }
 
 /* A task that leaves the scope is followed until the next census, but not where it went. */
-static void add(struct roster *roster, const struct hc_task *task, bool is_placed,
+static void add(struct task_rows *task_rows, const struct hc_task *task, bool is_placed,
 		enum occasion occasion)
 {
-	struct resolver *resolver = roster->resolver;
+	struct resolver *resolver = task_rows->resolver;
 	uint64_t before = bytes_of_tasks(resolver->chunk);
-	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(roster, task)) : 0;
+	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(task_rows, task)) : 0;
 	uint32_t row = resolver_add_life(resolver, task, cgroup);
-	bool anew = occasion == ON_CENSUS || !has(&roster->listed, task);
-	bool has_many_names = row && add_names(roster, task, row, anew);
+	bool anew = occasion == ON_CENSUS || !has(&task_rows->listed, task);
+	bool has_many_names = row && add_names(task_rows, task, row, anew);
 
 	/* A census is our own doing, and would put a service with many threads in debt. */
 	if (resolver->budget && (occasion != ON_CENSUS || has_many_names))
-		quota_charge(&roster->bytes, service_of(roster, task),
+		quota_charge(&task_rows->bytes, service_of(task_rows, task),
 			     bytes_of_tasks(resolver->chunk) - before);
-	map_remove(&roster->waiting, (uintptr_t)task);
-	put(roster, &roster->listed, task);
+	map_remove(&task_rows->waiting, (uintptr_t)task);
+	put(task_rows, &task_rows->listed, task);
 }
 
 static bool was_renamed(const struct hc_task *task)
@@ -132,33 +133,33 @@ static bool was_renamed(const struct hc_task *task)
 	       array_last(&task->names)->origin != NAME_EXEC;
 }
 
-static void list(struct roster *roster, const struct hc_task *task, enum occasion occasion)
+static void list(struct task_rows *task_rows, const struct hc_task *task, enum occasion occasion)
 {
-	bool is_listed = has(&roster->listed, task);
-	bool is_covered = task->tid && roster_covers_task(roster, task);
+	bool is_listed = has(&task_rows->listed, task);
+	bool is_covered = task->tid && task_rows_covers_task(task_rows, task);
 	bool has_ended = task->end != HC_TASK_ALIVE;
 
-	if (!is_listed && (!is_covered || has(&roster->shed, task))) {
-		map_remove(&roster->waiting, (uintptr_t)task);
+	if (!is_listed && (!is_covered || has(&task_rows->shed, task))) {
+		map_remove(&task_rows->waiting, (uintptr_t)task);
 		return;
 	}
 
 	bool is_allowed =
-		allows(roster, task,
+		allows(task_rows, task,
 		       is_listed && was_renamed(task) && occasion == ON_CHANGE ? RENAMES_PART : 1);
 
 	if (!is_allowed)
-		shed_names(roster, task);
+		shed_names(task_rows, task);
 	if (is_allowed || occasion == ON_CENSUS) {
-		add(roster, task, is_covered, occasion);
+		add(task_rows, task, is_covered, occasion);
 	} else if (!has_ended) {
-		put(roster, &roster->waiting, task);
+		put(task_rows, &task_rows->waiting, task);
 	} else if (is_listed) {
-		add(roster, task, is_covered && allows(roster, task, 1), occasion);
+		add(task_rows, task, is_covered && allows(task_rows, task, 1), occasion);
 	} else {
-		map_remove(&roster->waiting, (uintptr_t)task);
-		put(roster, &roster->shed, task);
-		shares_add(&roster->shed_tasks, service_of(roster, task), 1);
+		map_remove(&task_rows->waiting, (uintptr_t)task);
+		put(task_rows, &task_rows->shed, task);
+		shares_add(&task_rows->shed_tasks, service_of(task_rows, task), 1);
 	}
 }
 
@@ -169,59 +170,61 @@ static void hear_change(void *context, const struct hc_task *task)
 
 static void forget(void *context, const struct hc_task *task)
 {
-	struct roster *roster = context;
+	struct task_rows *task_rows = context;
 
-	map_remove(&roster->listed, (uintptr_t)task);
-	map_remove(&roster->waiting, (uintptr_t)task);
-	map_remove(&roster->shed, (uintptr_t)task);
+	map_remove(&task_rows->listed, (uintptr_t)task);
+	map_remove(&task_rows->waiting, (uintptr_t)task);
+	map_remove(&task_rows->shed, (uintptr_t)task);
 }
 
-int roster_start(struct roster *roster, struct hc_error *error)
+int task_rows_start(struct task_rows *task_rows, struct hc_error *error)
 {
-	roster->bytes = quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host());
-	roster->consumer = hc_consumer_new(roster->tracker->tasks, forget, roster, error);
-	if (!roster->consumer)
+	task_rows->bytes = quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host());
+	task_rows->consumer = hc_consumer_new(task_rows->tracker->tasks, forget, task_rows, error);
+	if (!task_rows->consumer)
 		return -1;
-	roster->consumer->change = hear_change;
+	task_rows->consumer->change = hear_change;
 	return 0;
 }
 
-void roster_free(struct roster *roster)
+void task_rows_free(struct task_rows *task_rows)
 {
-	hc_consumer_free(roster->consumer);
-	map_free(&roster->listed);
-	map_free(&roster->waiting);
-	map_free(&roster->shed);
-	quota_free(&roster->bytes);
-	shares_free(&roster->shed_tasks);
-	shares_free(&roster->shed_renames);
+	hc_consumer_free(task_rows->consumer);
+	map_free(&task_rows->listed);
+	map_free(&task_rows->waiting);
+	map_free(&task_rows->shed);
+	quota_free(&task_rows->bytes);
+	shares_free(&task_rows->shed_tasks);
+	shares_free(&task_rows->shed_renames);
 }
 
-void roster_take_census(struct roster *roster, uint64_t time)
+void task_rows_take_census(struct task_rows *task_rows, uint64_t time)
 {
-	tasks_for_each(task, roster->tracker->tasks) {
-		if (!roster_covers_task(roster, task))
-			forget(roster, task);
+	tasks_for_each(task, task_rows->tracker->tasks) {
+		if (!task_rows_covers_task(task_rows, task))
+			forget(task_rows, task);
 		else if (task->end >= time)
-			list(roster, task, ON_CENSUS);
+			list(task_rows, task, ON_CENSUS);
 	}
-	roster->resolver->chunk->flags |= CHUNK_CENSUS;
+	task_rows->resolver->chunk->flags |= CHUNK_CENSUS;
 }
 
 /* Debts are paid only here, so that tasks that last come before the next second's short ones. */
-void roster_cut(struct roster *roster, uint64_t since, uint64_t until)
+void task_rows_cut(struct task_rows *task_rows, uint64_t since, uint64_t until)
 {
-	CLEANUP(map_free) struct map waited = roster->waiting;
+	CLEANUP(map_free) struct map waited = task_rows->waiting;
 	CLEANUP(shares_free) struct shares late = { 0 };
 
-	quota_advance(&roster->bytes, until);
-	roster->waiting = (struct map){ 0 };
+	quota_advance(&task_rows->bytes, until);
+	task_rows->waiting = (struct map){ 0 };
 	map_for_each(entry, &waited) {
-		list(roster, entry->value, ON_CUT);
-		if (has(&roster->waiting, entry->value))
-			shares_add(&late, service_of(roster, entry->value), 1);
+		list(task_rows, entry->value, ON_CUT);
+		if (has(&task_rows->waiting, entry->value))
+			shares_add(&late, service_of(task_rows, entry->value), 1);
 	}
-	resolver_add_losses(roster->resolver, "late-tasks", &late, since, until);
-	resolver_add_losses(roster->resolver, "shed-tasks", &roster->shed_tasks, since, until);
-	resolver_add_losses(roster->resolver, "shed-renames", &roster->shed_renames, since, until);
+	resolver_add_losses(task_rows->resolver, "late-tasks", &late, since, until);
+	resolver_add_losses(task_rows->resolver, "shed-tasks", &task_rows->shed_tasks, since,
+			    until);
+	resolver_add_losses(task_rows->resolver, "shed-renames", &task_rows->shed_renames, since,
+			    until);
 }

@@ -11,7 +11,7 @@
 #include "resolve/resolver.h"
 
 /* Its user fills in the first four fields and zeroes the rest. */
-struct roster {
+struct task_rows {
 	struct hc_tracker *tracker;
 	struct resolver *resolver;
 	const char *scope; /* a cgroup pattern */
@@ -26,14 +26,14 @@ struct roster {
 	struct shares shed_renames;
 };
 
-int roster_start(struct roster *roster, struct hc_error *error);
-void roster_free(struct roster *roster);
+int task_rows_start(struct task_rows *task_rows, struct hc_error *error);
+void task_rows_free(struct task_rows *task_rows);
 
-bool roster_covers_cgroup(const struct roster *roster, uint64_t key);
-bool roster_covers_task(const struct roster *roster, const struct hc_task *task);
+bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key);
+bool task_rows_covers_task(const struct task_rows *task_rows, const struct hc_task *task);
 
 /* Lists every task in scope that had not ended by `time`, and marks the chunk as a census. */
-void roster_take_census(struct roster *roster, uint64_t time);
+void task_rows_take_census(struct task_rows *task_rows, uint64_t time);
 
 /* Ends a chunk: lists the waiting tasks for which there is room now, and adds the losses. */
-void roster_cut(struct roster *roster, uint64_t since, uint64_t until);
+void task_rows_cut(struct task_rows *task_rows, uint64_t since, uint64_t until);

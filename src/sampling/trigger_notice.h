@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 
 /* Times are monotonic. The strings are borrowed, and are those of a struct chunk_mark. */
-struct alarm {
+struct trigger_notice {
 	uint64_t time;
 	uint64_t until; /* sample at `frequency` till then */
 	uint64_t frequency;
@@ -17,7 +17,7 @@ struct alarm {
 	const char *reason;
 };
 
-void alarm_put_command(const struct alarm *alarm, struct buffer *command);
+void trigger_notice_put_command(const struct trigger_notice *notice, struct buffer *command);
 
-/* Reads the argument of a CONTROL_ALARM, which it changes and points into. */
-bool alarm_parse(struct alarm *alarm, char *argument);
+/* Reads the argument of a CONTROL_TRIGGER_NOTICE, which it changes and points into. */
+bool trigger_notice_parse(struct trigger_notice *notice, char *argument);

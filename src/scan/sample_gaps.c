@@ -11,7 +11,7 @@ static const char *const blinding_kinds[] = {
 	"damaged-blocks",    "unwatched-cpus",
 };
 
-static bool add(struct blind_spots *spots, int64_t since, int64_t until)
+static bool add(struct sample_gaps *spots, int64_t since, int64_t until)
 {
 	spots->is_sorted = false;
 	if (spots->ahead.count < MOST_SPOTS)
@@ -23,7 +23,7 @@ static bool add(struct blind_spots *spots, int64_t since, int64_t until)
 	return true;
 }
 
-bool blind_spots_add_losses(struct blind_spots *spots, const struct chunk *chunk)
+bool sample_gaps_add_losses(struct sample_gaps *spots, const struct chunk *chunk)
 {
 	array_for_each(loss, &chunk->losses)
 		for (size_t i = 0; i < LENGTH(blinding_kinds); i++)
@@ -33,7 +33,7 @@ bool blind_spots_add_losses(struct blind_spots *spots, const struct chunk *chunk
 	return true;
 }
 
-bool blind_spots_add_gaps(struct blind_spots *spots, const struct source *source)
+bool sample_gaps_add_gaps(struct sample_gaps *spots, const struct source *source)
 {
 	for (size_t i = 1; i < source->span_count; i++)
 		if (!add(spots, source->spans[i - 1].until, source->spans[i].since))
@@ -49,7 +49,7 @@ static int latest_first(const void *left, const void *right)
 	return COMPARE(b->since, a->since);
 }
 
-bool blind_spots_touch(struct blind_spots *spots, int64_t since, int64_t until)
+bool sample_gaps_touch(struct sample_gaps *spots, int64_t since, int64_t until)
 {
 	if (!spots->is_sorted)
 		array_sort(&spots->ahead, latest_first);
@@ -60,7 +60,7 @@ bool blind_spots_touch(struct blind_spots *spots, int64_t since, int64_t until)
 	return spots->blind_until > since;
 }
 
-void blind_spots_free(struct blind_spots *spots)
+void sample_gaps_free(struct sample_gaps *spots)
 {
 	array_free(&spots->ahead);
 }

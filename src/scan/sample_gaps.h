@@ -3,7 +3,7 @@
 
 #include "scan/source.h"
 
-struct blind_spots {
+struct sample_gaps {
 	ARRAY(struct store_span)
 	ahead; /* those that had not begun at the last question, latest first */
 	bool is_sorted;
@@ -11,10 +11,10 @@ struct blind_spots {
 };
 
 /* Both return false when memory runs out. */
-bool blind_spots_add_losses(struct blind_spots *spots, const struct chunk *chunk);
-bool blind_spots_add_gaps(struct blind_spots *spots, const struct source *source);
+bool sample_gaps_add_losses(struct sample_gaps *spots, const struct chunk *chunk);
+bool sample_gaps_add_gaps(struct sample_gaps *spots, const struct source *source);
 
 /* Whether any touches this stretch. Ask in order of `until`. */
-bool blind_spots_touch(struct blind_spots *spots, int64_t since, int64_t until);
+bool sample_gaps_touch(struct sample_gaps *spots, int64_t since, int64_t until);
 
-void blind_spots_free(struct blind_spots *spots);
+void sample_gaps_free(struct sample_gaps *spots);

@@ -5,8 +5,8 @@
 
 #include "perfdata/reader.h"
 
-static struct source *open_file(int file, const char *path, struct watcher *watcher,
-				struct hc_error *error)
+static struct source *open_file(int file, const char *path,
+				struct progress_listener *progress_listener, struct hc_error *error)
 {
 	char start[64];
 	ssize_t size = pread(file, start, sizeof(start), 0);
@@ -16,7 +16,7 @@ static struct source *open_file(int file, const char *path, struct watcher *watc
 	else if (store_recognises(start, (size_t)size))
 		return store_source_open(path, error);
 	else if (perfdata_recognises(start, (size_t)size))
-		return perfdata_source_open(file, path, watcher, error);
+		return perfdata_source_open(file, path, progress_listener, error);
 	else
 		error_set(error, EINVAL,
 			  "%s is not a recording that hindcast reads; give perf.data, a snapshot "
@@ -25,18 +25,21 @@ static struct source *open_file(int file, const char *path, struct watcher *watc
 	return NULL;
 }
 
-static struct source *open_standard_input(struct watcher *watcher, struct hc_error *error)
+static struct source *open_standard_input(struct progress_listener *progress_listener,
+					  struct hc_error *error)
 {
 	if (!isatty(STDIN_FILENO))
-		return perfdata_source_open(STDIN_FILENO, "standard input", watcher, error);
+		return perfdata_source_open(STDIN_FILENO, "standard input", progress_listener,
+					    error);
 	error_set(error, EINVAL, "standard input is a terminal; pipe `perf record -o -` into it");
 	return NULL;
 }
 
-struct source *source_open(const char *path, struct watcher *watcher, struct hc_error *error)
+struct source *source_open(const char *path, struct progress_listener *progress_listener,
+			   struct hc_error *error)
 {
 	if (strcmp(path, "-") == 0)
-		return open_standard_input(watcher, error);
+		return open_standard_input(progress_listener, error);
 
 	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
@@ -47,9 +50,9 @@ struct source *source_open(const char *path, struct watcher *watcher, struct hc_
 	}
 	if (S_ISFIFO(status.st_mode) ||
 	    (S_ISDIR(status.st_mode) && perfdata_recognises_directory(file)))
-		return perfdata_source_open(file, path, watcher, error);
+		return perfdata_source_open(file, path, progress_listener, error);
 	return S_ISDIR(status.st_mode) ? store_source_open(path, error)
-				       : open_file(file, path, watcher, error);
+				       : open_file(file, path, progress_listener, error);
 }
 
 void source_close(struct source **source)
@@ -98,7 +101,8 @@ int64_t source_step_at(const struct source *source, int64_t time)
 void source_widen(const struct source *source, int64_t *since, int64_t *until)
 {
 	/* A minute's edge may lie within an hour of which only the sum remains. */
-	for (enum grain grain = GRAIN_MINUTES; grain < GRAIN_COUNT; grain++) {
+	for (enum resolution resolution = RESOLUTION_MINUTES; resolution < RESOLUTION_COUNT;
+	     resolution++) {
 		int64_t step_ns = source_step_at(source, *until);
 
 		*until += (step_ns - *until % step_ns) % step_ns;

@@ -78,8 +78,9 @@ struct source {
 #define AUTO_SOURCE CLEANUP(source_close)
 
 /* Opens a file or directory as the kind of source that its content shows it to be. "-" is standard
- * input. Borrows `path`. `watcher` is for perfdata_open(). */
-struct source *source_open(const char *path, struct watcher *watcher, struct hc_error *error);
+ * input. Borrows `path`. `progress_listener` is for perfdata_open(). */
+struct source *source_open(const char *path, struct progress_listener *progress_listener,
+			   struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
 void source_close(struct source **source);
@@ -131,5 +132,6 @@ struct source *store_source_open(const char *path, struct hc_error *error);
 struct source *store_source_open_samples(const char *path, struct hc_error *error);
 
 /* Borrows `file`, which may be a directory or a pipe, for the call. */
-struct source *perfdata_source_open(int file, const char *name, struct watcher *watcher,
+struct source *perfdata_source_open(int file, const char *name,
+				    struct progress_listener *progress_listener,
 				    struct hc_error *error);

@@ -34,7 +34,7 @@ static void release(struct session *session)
 	session->pid = 0;
 	session->dump_mark = -1;
 	channel_close(&session->channel);
-	bulletin_close(&session->bulletin);
+	disk_report_close(&session->disk_report);
 	close_descriptor(&session->lifeline);
 	close_descriptor(&session->output.descriptor);
 	close_descriptor(&session->directory);
@@ -87,7 +87,7 @@ static int prepare_directory(struct session *session, struct hc_error *error)
 	    channel_open(&session->channel, session->directory, error) < 0)
 		return error_prefix(error, "%s", path);
 	if (session->plan.is_history &&
-	    (bulletin_open(&session->bulletin, session->directory, error) < 0 ||
+	    (disk_report_open(&session->disk_report, session->directory, error) < 0 ||
 	     monitor_settings_write(session->directory, &site->monitors, error) < 0))
 		return error_prefix(error, "%s", path);
 	return 0;
@@ -233,7 +233,7 @@ void session_advance(struct session *session, uint64_t now)
 
 	if (session->pid) {
 		channel_receive(&session->channel, now);
-		bulletin_receive(&session->bulletin);
+		disk_report_receive(&session->disk_report);
 		if (session->state == SESSION_STARTING && session->channel.received > 0)
 			enter(session, SESSION_RUNNING, NEVER);
 		if (log_trim(&session->output))
@@ -270,7 +270,7 @@ struct session *session_new(const struct site *site, const struct plan *plan)
 		.directory = -1,
 		.output.descriptor = -1,
 		.channel = CHANNEL_CLOSED,
-		.bulletin = BULLETIN_CLOSED,
+		.disk_report = DISK_REPORT_CLOSED,
 		.dump_mark = -1,
 	};
 	start(session);

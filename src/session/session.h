@@ -46,7 +46,7 @@ struct session {
 	int directory;
 	struct log output;
 	struct channel channel;
-	struct bulletin bulletin; /* history's */
+	struct disk_report disk_report; /* history's */
 	off_t dump_mark; /* where in `output` to look for the awaited dump; -1 if there is none */
 };
 

@@ -10,90 +10,94 @@
 #define OUTCOME_END " ]"
 #define REFUSAL "cannot dump: "
 
-struct errand errand_make(const struct session *session, bool is_dump, uint64_t now)
+struct session_call session_call_make(const struct session *session, bool is_dump, uint64_t now)
 {
-	struct errand errand = {
+	struct session_call call = {
 		.is_dump = is_dump,
 		.pid = session_is_up(session) ? session->pid : -1,
 		.deadline = now + (is_dump ? DUMP_PATIENCE_NS : PING_PATIENCE_NS),
 	};
 
-	memcpy(errand.session, session->plan.name, sizeof(errand.session));
+	memcpy(call.session, session->plan.name, sizeof(call.session));
 	if (is_dump && (session->plan.is_history || session->state == SESSION_ENDED)) {
-		errand.state = ERRAND_DECLINED;
-		snprintf(errand.outcome, sizeof(errand.outcome), "%s",
+		call.state = SESSION_CALL_DECLINED;
+		snprintf(call.outcome, sizeof(call.outcome), "%s",
 			 session->plan.is_history ? "history needs no dump; ask `hindcast report`"
 						  : "it has ended");
 	}
-	return errand;
+	return call;
 }
 
-static void conclude(struct errand *errand, enum errand_state state, const char *outcome)
+static void conclude(struct session_call *call, enum session_call_state state, const char *outcome)
 {
-	errand->state = state;
-	snprintf(errand->outcome, sizeof(errand->outcome), "%s", outcome);
+	call->state = state;
+	snprintf(call->outcome, sizeof(call->outcome), "%s", outcome);
 }
 
-static void send_command(struct errand *errand, struct session *session)
+static void send_command(struct session_call *call, struct session *session)
 {
 	/* One dump at a time, so that each client is told of its own. */
-	if (errand->is_dump && session->dump_mark >= 0)
+	if (call->is_dump && session->dump_mark >= 0)
 		return;
 
 	off_t mark = log_size(&session->output);
 
-	errand->answers_before = session->channel.received;
-	if (!channel_send(&session->channel, errand->is_dump ? "dump" : "ping", errand->deadline)) {
-		conclude(errand, ERRAND_FAILED, "it does not read its commands");
+	call->answers_before = session->channel.received;
+	if (!channel_send(&session->channel, call->is_dump ? "dump" : "ping", call->deadline)) {
+		conclude(call, SESSION_CALL_FAILED, "it does not read its commands");
 		return;
 	}
-	errand->state = ERRAND_SENT;
-	if (errand->is_dump)
+	call->state = SESSION_CALL_SENT;
+	if (call->is_dump)
 		session->dump_mark = mark;
 }
 
-static void look_for_dump(struct errand *errand, const struct session *session)
+static void look_for_dump(struct session_call *call, const struct session *session)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	const struct log *output = &session->output;
 	const char *line = log_find_last(output, session->dump_mark, OUTCOME_START REFUSAL, &text);
 
 	if (line)
-		conclude(errand, strstr(line, "--switch-output") ? ERRAND_DECLINED : ERRAND_FAILED,
+		conclude(call,
+			 strstr(line, "--switch-output") ? SESSION_CALL_DECLINED
+							 : SESSION_CALL_FAILED,
 			 strstr(line, REFUSAL) + strlen(REFUSAL));
 	else if ((line = log_find_last(output, session->dump_mark, " covers ", &text)) &&
 		 (line = strstr(line, OUTCOME_START)))
-		conclude(errand, ERRAND_DONE, line + strlen(OUTCOME_START));
+		conclude(call, SESSION_CALL_DONE, line + strlen(OUTCOME_START));
 	else
 		return;
 
-	size_t length = strlen(errand->outcome);
+	size_t length = strlen(call->outcome);
 
-	errand->outcome[length - MIN(length, strlen(OUTCOME_END))] = '\0';
+	call->outcome[length - MIN(length, strlen(OUTCOME_END))] = '\0';
 }
 
-bool errand_advance(struct errand *errand, const struct supervisor *supervisor, uint64_t now)
+bool session_call_advance(struct session_call *call, const struct supervisor *supervisor,
+			  uint64_t now)
 {
-	struct session *session = supervisor_find(supervisor, errand->session);
+	struct session *session = supervisor_find(supervisor, call->session);
 
-	if (errand->state > ERRAND_SENT)
+	if (call->state > SESSION_CALL_SENT)
 		return true;
-	if (!session || session->pid != errand->pid) {
-		conclude(errand, ERRAND_FAILED, "it is down; see `hindcast status`");
+	if (!session || session->pid != call->pid) {
+		conclude(call, SESSION_CALL_FAILED, "it is down; see `hindcast status`");
 		return true;
 	}
-	if (errand->state == ERRAND_QUEUED)
-		send_command(errand, session);
+	if (call->state == SESSION_CALL_QUEUED)
+		send_command(call, session);
 
-	bool holds_mark = errand->is_dump && errand->state == ERRAND_SENT;
+	bool holds_mark = call->is_dump && call->state == SESSION_CALL_SENT;
 
 	if (holds_mark)
-		look_for_dump(errand, session);
-	else if (errand->state == ERRAND_SENT && session->channel.received > errand->answers_before)
-		errand->state = ERRAND_DONE;
-	if (errand->state <= ERRAND_SENT && now >= errand->deadline)
-		conclude(errand, ERRAND_FAILED, "it has not answered in time");
-	if (holds_mark && errand->state > ERRAND_SENT)
+		look_for_dump(call, session);
+	else if (call->state == SESSION_CALL_SENT &&
+		 session->channel.received > call->answers_before)
+		call->state = SESSION_CALL_DONE;
+	if (call->state <= SESSION_CALL_SENT && now >= call->deadline)
+		conclude(call, SESSION_CALL_FAILED, "it has not answered in time");
+	if (holds_mark && call->state > SESSION_CALL_SENT)
 		session->dump_mark = -1;
-	return errand->state > ERRAND_SENT;
+	return call->state > SESSION_CALL_SENT;
 }

@@ -3,17 +3,17 @@
 
 #include "daemon/supervisor.h"
 
-enum errand_state {
-	ERRAND_QUEUED,
-	ERRAND_SENT,
-	ERRAND_DONE,
-	ERRAND_DECLINED, /* the session is not one that dumps on request */
-	ERRAND_FAILED,
+enum session_call_state {
+	SESSION_CALL_QUEUED,
+	SESSION_CALL_SENT,
+	SESSION_CALL_DONE,
+	SESSION_CALL_DECLINED, /* the session is not one that dumps on request */
+	SESSION_CALL_FAILED,
 };
 
-struct errand {
+struct session_call {
 	bool is_dump;
-	enum errand_state state;
+	enum session_call_state state;
 	char session[SESSION_NAME_SIZE];
 	pid_t pid;
 	uint64_t deadline;
@@ -21,7 +21,8 @@ struct errand {
 	char outcome[1024]; /* of a dump: "FILE covers ...", or why there is none */
 };
 
-struct errand errand_make(const struct session *session, bool is_dump, uint64_t now);
+struct session_call session_call_make(const struct session *session, bool is_dump, uint64_t now);
 
-/* Takes the next step, if it can. True once the errand is over, one way or another. */
-bool errand_advance(struct errand *errand, const struct supervisor *supervisor, uint64_t now);
+/* Takes the next step, if it can. True once the call is over, one way or another. */
+bool session_call_advance(struct session_call *call, const struct supervisor *supervisor,
+			  uint64_t now);

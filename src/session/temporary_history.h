@@ -10,20 +10,20 @@
 #include "base/error.h"
 
 /* Start with a zeroed one. */
-struct stopgap {
+struct temporary_history {
 	char base[PATH_MAX]; /* "" until it is made */
 	pid_t pid;           /* 0 once it has ended */
 	int lifeline;
 };
 
-#define AUTO_STOPGAP CLEANUP(stopgap_stop)
+#define AUTO_TEMPORARY_HISTORY CLEANUP(temporary_history_stop)
 
 /* Records `cgroup`, a path or glob, with `event`. NULL is history's default for either. */
-int stopgap_start(struct stopgap *stopgap, const char *cgroup, const char *event,
-		  struct hc_error *error);
+int temporary_history_start(struct temporary_history *temporary, const char *cgroup,
+			    const char *event, struct hc_error *error);
 
 /* Fails, with the session's last words, the first time that it is found to have ended. */
-int stopgap_check(struct stopgap *stopgap, struct hc_error *error);
+int temporary_history_check(struct temporary_history *temporary, struct hc_error *error);
 
 /* Ends the session and removes all that it wrote. */
-void stopgap_stop(struct stopgap *stopgap);
+void temporary_history_stop(struct temporary_history *temporary);

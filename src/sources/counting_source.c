@@ -15,7 +15,7 @@ enum {
 struct counting_source {
 	struct source source;
 	const struct counting_options *options;
-	struct station *station;
+	struct monitoring *monitoring;
 	struct workload workload;
 	struct worker *worker;
 	struct cgroup_labels *labels;
@@ -49,7 +49,7 @@ static void begin_chunk(struct counting_source *self)
 	uname(&system);
 	chunk_clear(self->chunk);
 	self->chunk->clock_offset = self->clock_offset;
-	self->chunk->since = (int64_t)station_time(self->station) + self->clock_offset;
+	self->chunk->since = (int64_t)monitoring_time(self->monitoring) + self->clock_offset;
 	self->chunk->host = chunk_add_string(self->chunk, system.nodename);
 }
 
@@ -71,7 +71,7 @@ static int read_interval(struct source *source, int64_t since UNUSED, int64_t un
 {
 	struct counting_source *self = (struct counting_source *)source;
 	uint64_t interval_ns = (uint64_t)self->options->interval_ns;
-	uint64_t now = station_time(self->station);
+	uint64_t now = monitoring_time(self->monitoring);
 
 	/* Intervals that a slow reader has missed are not made up for. */
 	while (self->interval_end <= now)
@@ -80,15 +80,15 @@ static int read_interval(struct source *source, int64_t since UNUSED, int64_t un
 	uint64_t end = MIN(self->interval_end, self->end);
 
 	self->span.since = (int64_t)now + self->clock_offset;
-	station_call_roll(self->station);
+	monitoring_call_roll(self->monitoring);
 	while (!self->ended && now < end) {
 		while (!self->ended &&
-		       station_wait(self->station, self->signals, MIN(end, now + SECOND)))
+		       monitoring_wait(self->monitoring, self->signals, MIN(end, now + SECOND)))
 			take_signals(self);
 		begin_chunk(self);
-		station_read(self->station, self->chunk);
+		monitoring_read(self->monitoring, self->chunk);
 		label(self);
-		now = station_time(self->station);
+		now = monitoring_time(self->monitoring);
 		self->span.until = self->chunk->until;
 		if (self->chunk->failed)
 			return error_memory(error);
@@ -99,7 +99,7 @@ static int read_interval(struct source *source, int64_t since UNUSED, int64_t un
 	return 0;
 }
 
-/* A reader that leaves must not end us before the station has removed its resctrl groups. */
+/* A reader that leaves must not end us before the monitoring has removed its resctrl groups. */
 static void mask_broken_pipe(int how)
 {
 	sigset_t set;
@@ -113,7 +113,7 @@ static void close_counting(struct source *source)
 {
 	struct counting_source *self = (struct counting_source *)source;
 
-	station_close(self->station);
+	monitoring_close(self->monitoring);
 	workload_stop(&self->workload);
 	worker_free(self->worker);
 	cgroup_labels_free(self->labels);
@@ -154,10 +154,10 @@ static int start(struct counting_source *self, struct hc_error *error)
 	     !(self->labels = cgroup_labels_new(self->worker, error))))
 		return -1;
 	self->clock_offset = self->chunk->clock_offset = clock_offset(CLOCK_REALTIME);
-	if (!(self->station = station_open(&options->station, error)) ||
-	    station_set_rules(self->station, &options->rules, self->chunk, error) < 0)
+	if (!(self->monitoring = monitoring_open(&options->monitoring, error)) ||
+	    monitoring_set_rules(self->monitoring, &options->rules, self->chunk, error) < 0)
 		return -1;
-	self->interval_end = station_time(self->station);
+	self->interval_end = monitoring_time(self->monitoring);
 	self->end = options->duration_ns ? self->interval_end + (uint64_t)options->duration_ns
 					 : UINT64_MAX;
 	return workload_release(&self->workload, error);

@@ -6,7 +6,7 @@
 
 /* Borrowed by the source. */
 struct counting_options {
-	struct station_options station;
+	struct monitoring_options monitoring;
 	monitor_rules rules;
 	int64_t interval_ns; /* each read of the source lasts this long; 0 for all the time */
 	int64_t duration_ns; /* 0 for no limit */

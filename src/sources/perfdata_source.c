@@ -33,7 +33,8 @@ static void close_perfdata(struct source *source)
 	free(source);
 }
 
-struct source *perfdata_source_open(int file, const char *name, struct watcher *watcher,
+struct source *perfdata_source_open(int file, const char *name,
+				    struct progress_listener *progress_listener,
 				    struct hc_error *error)
 {
 	static const struct source_operations operations = { read_perfdata, close_perfdata };
@@ -43,7 +44,7 @@ struct source *perfdata_source_open(int file, const char *name, struct watcher *
 		error_memory(error);
 		return NULL;
 	}
-	self->data = perfdata_open(file, name, watcher, error);
+	self->data = perfdata_open(file, name, progress_listener, error);
 	if (!self->data)
 		return NULL;
 	self->name = name;

@@ -31,26 +31,27 @@ static bool sums_serve(const struct source_focus *focus)
 }
 
 /* A short range is quick without sums, and its samples also tell how whole their stacks are. */
-static enum grain coarsest_grain(const struct source *source)
+static enum resolution coarsest_resolution(const struct source *source)
 {
 	const struct source_focus *focus = &source->focus;
-	enum grain grain = GRAIN_HOURS;
+	enum resolution resolution = RESOLUTION_HOURS;
 
 	if (!focus->selection || !source->span_count || !sums_serve(focus))
-		return GRAIN_SAMPLES;
+		return RESOLUTION_SAMPLES;
 
 	int64_t since = MAX(focus->selection->since, source->spans->since);
 	int64_t until = MIN(focus->selection->until, source->spans[source->span_count - 1].until);
 
 	if (until <= (__int128)since + HOUR)
-		return GRAIN_SAMPLES;
+		return RESOLUTION_SAMPLES;
 
 	struct steps even = steps_make_even(source_focus_steps(focus), since, until);
 
 	while (focus->keys && even.length_ns &&
-	       (even.length_ns % grain_step_ns(grain) || even.phase_ns % grain_step_ns(grain)))
-		grain--;
-	return grain;
+	       (even.length_ns % resolution_step_ns(resolution) ||
+		even.phase_ns % resolution_step_ns(resolution)))
+		resolution--;
+	return resolution;
 }
 
 struct first_pass {
@@ -81,7 +82,7 @@ static int read_store(struct source *source, int64_t since, int64_t until, unsig
 	/* The waits of a range may be stored outside it. */
 	struct first_pass pass = { visit, context, !is_all_of(source, since, until) };
 
-	store_allow_sums(store, coarsest_grain(source),
+	store_allow_sums(store, coarsest_resolution(source),
 			 asked ? (struct store_span){ asked->since, asked->until }
 			       : (struct store_span){ 0 });
 	if (store_read(store, since, until, flags & SOURCE_FROM_CENSUS ? STORE_FROM_CENSUS : 0,
@@ -115,8 +116,8 @@ static int refresh_store(struct source *source, struct hc_error *error)
 
 static int64_t step_at(const struct source *source, int64_t time)
 {
-	return grain_step_ns(
-		store_finest_grain(((const struct store_source *)source)->store, time));
+	return resolution_step_ns(
+		store_finest_resolution(((const struct store_source *)source)->store, time));
 }
 
 static void close_store(struct source *source)

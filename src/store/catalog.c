@@ -12,7 +12,7 @@ enum {
 	SEGMENT_LIMIT = 1 << 20
 };
 
-static const char *const endings[GRAIN_COUNT] = { ".segment", ".minutes", ".hours" };
+static const char *const endings[RESOLUTION_COUNT] = { ".segment", ".minutes", ".hours" };
 
 struct segment_name segment_name(const struct segment *segment)
 {
@@ -20,7 +20,7 @@ struct segment_name segment_name(const struct segment *segment)
 	struct segment_name name;
 	char last[24] = "";
 
-	if (segment->grain == GRAIN_HOURS)
+	if (segment->resolution == RESOLUTION_HOURS)
 		snprintf(last, sizeof(last), "_%" PRIu64, segment->last);
 	if (!segment->sealed)
 		snprintf(name.text, sizeof(name.text), "%010" PRIu64 ".open", segment->sequence);
@@ -30,7 +30,7 @@ struct segment_name segment_name(const struct segment *segment)
 			 segment->sequence, extent->since, extent->until,
 			 (uint64_t)extent->since - (uint64_t)extent->earliest,
 			 (uint64_t)extent->latest - (uint64_t)extent->until, last,
-			 endings[segment->grain]);
+			 endings[segment->resolution]);
 	return name;
 }
 
@@ -51,9 +51,9 @@ static bool parse_name(const char *name, struct segment *segment)
 			    (int64_t)(numbers[1] - numbers[3]),
 			    (int64_t)(numbers[2] + numbers[4]) },
 	};
-	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++)
-		if (strcmp(end, endings[grain]) == 0)
-			segment->grain = grain;
+	for (enum resolution resolution = 0; resolution < RESOLUTION_COUNT; resolution++)
+		if (strcmp(end, endings[resolution]) == 0)
+			segment->resolution = resolution;
 	return strcmp(name, segment_name(segment).text) == 0 &&
 	       extent_is_plausible(&segment->extent);
 }
@@ -85,7 +85,7 @@ static int compare_segments(const void *left, const void *right)
 	const struct segment *a = left;
 	const struct segment *b = right;
 
-	return COMPARE(a->sequence, b->sequence) ?: COMPARE(b->grain, a->grain) ?: COMPARE(b->sealed, a->sealed);
+	return COMPARE(a->sequence, b->sequence) ?: COMPARE(b->resolution, a->resolution) ?: COMPARE(b->sealed, a->sealed);
 }
 
 void catalog_sort(catalog *segments)
@@ -108,7 +108,7 @@ int catalog_read(catalog *segments, int directory, const char *path, struct hc_e
 	catalog_sort(segments);
 	array_for_each(segment, segments)
 		if (kept == 0 || segment->sequence != segments->items[kept - 1].sequence ||
-		    segment->grain != segments->items[kept - 1].grain)
+		    segment->resolution != segments->items[kept - 1].resolution)
 			segments->items[kept++] = *segment;
 	segments->count = kept;
 	return 0;

@@ -9,7 +9,7 @@
 struct segment {
 	uint64_t sequence;
 	uint64_t last; /* the last sequence that it covers: its own, but for an hour's sums */
-	enum grain grain;
+	enum resolution resolution;
 	bool sealed;
 	struct extent extent; /* only a sealed segment's name tells it */
 	uint64_t size;        /* not filled in by catalog_read() */

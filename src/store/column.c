@@ -147,7 +147,7 @@ static inline __attribute__((always_inline)) bool
 decode_values(enum coding coding, struct column column, struct column_rows rows,
 	      struct reader input, struct predictor *predictor)
 {
-	const struct table table = *rows.table;
+	const struct table_schema table = *rows.table;
 	const struct column lane_key = table.columns[0];
 	const uint64_t base = predictor->base;
 	const uint64_t unit = predictor->unit;

@@ -7,7 +7,7 @@
 
 /* The stored rows of a table: the first is row `table->first_row`. */
 struct column_rows {
-	const struct table *table;
+	const struct table_schema *table;
 	char *first;
 	uint32_t count;
 };

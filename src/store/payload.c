@@ -56,7 +56,7 @@ int payload_encode(struct payload *payload, const struct chunk *chunk, struct hc
 	end_section(payload, start);
 	encode_table(payload, &(struct column_rows){ &schema_head, (char *)chunk, 1 });
 	for (size_t index = 0; index < schema_table_count; index++) {
-		const struct table *table = &schema_tables[index];
+		const struct table_schema *table = &schema_tables[index];
 		const struct row_set *set = table_rows(table, chunk);
 
 		if (set->count > table->first_row)
@@ -97,7 +97,7 @@ static bool decode_columns(struct reader input, const struct column_rows *rows)
 {
 	for (uint64_t tag, previous = 0; input.left; previous = tag) {
 		struct reader section = read_section(&input, &tag);
-		const struct column *column = table_find_column(rows->table, tag);
+		const struct column *column = schema_find_column(rows->table, tag);
 
 		if (tag <= previous || (column && !column_decode(column, rows, section)))
 			return false;
@@ -110,7 +110,7 @@ static bool decode_table(struct reader input, uint64_t tag, struct chunk *chunk)
 	if (tag == TABLE_STRINGS)
 		return decode_strings(input, chunk);
 
-	const struct table *table = schema_find_table(tag);
+	const struct table_schema *table = schema_find_table(tag);
 	uint64_t count = reader_varint(&input);
 
 	if (tag == TABLE_HEAD)

@@ -60,7 +60,7 @@ static int limit_inflation(struct read_ahead *ahead, const struct load_job *load
 }
 
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, enum grain grain, const char *loss,
+		    const struct block *block, enum resolution resolution, const char *loss,
 		    struct hc_error *error)
 {
 	bool is_large = ahead->ready && block->header.size >= WORTH_A_THREAD;
@@ -90,7 +90,7 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		return error_set(error, own.failure.code, "%s", own.failure.message);
 	if (limit_inflation(ahead, &own, error) < 0)
 		return -1;
-	chunk->sum_step_ns = grain == GRAIN_SAMPLES ? 0 : grain_step_ns(grain);
+	chunk->sum_step_ns = resolution == RESOLUTION_SAMPLES ? 0 : resolution_step_ns(resolution);
 	if (loss)
 		chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
 			  .kind = chunk_add_string(chunk, loss));

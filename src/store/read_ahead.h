@@ -20,7 +20,7 @@ struct read_ahead {
 
 /* Loads a block and visits the one before. With `loss`, its chunk gains one of that kind. */
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, enum grain grain, const char *loss,
+		    const struct block *block, enum resolution resolution, const char *loss,
 		    struct hc_error *error);
 
 /* The same for a chunk that only tells of a loss; see chunk_stand_in(). */

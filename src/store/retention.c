@@ -29,12 +29,12 @@ static uint64_t charge_of(const struct holdings *holdings, const struct segment 
 	return retention_charge(MAX(segment->size, segment->sealed ? 0 : holdings->open_room));
 }
 
-static uint64_t size_of_grain(const struct holdings *holdings, enum grain grain)
+static uint64_t size_of_resolution(const struct holdings *holdings, enum resolution resolution)
 {
 	uint64_t size = 0;
 
 	array_for_each(segment, &holdings->segments)
-		size += segment->grain == grain ? charge_of(holdings, segment) : 0;
+		size += segment->resolution == resolution ? charge_of(holdings, segment) : 0;
 	return size;
 }
 
@@ -66,7 +66,7 @@ static int remove_segment(struct holdings *holdings, size_t index, struct hc_err
 		return error_system(error, "cannot remove %s/%s", holdings->path, name.text);
 	removal_add(&holdings->removed,
 		    &(struct removal){ 1, charge_of(holdings, segment),
-				       segment->grain == GRAIN_SAMPLES ? length_ns : 0,
+				       segment->resolution == RESOLUTION_SAMPLES ? length_ns : 0,
 				       segment->extent });
 	array_remove(&holdings->segments, index, 1);
 	return 0;
@@ -79,8 +79,8 @@ int retention_remove_expired(struct holdings *holdings, int64_t now, struct hc_e
 		const struct segment *segment = &holdings->segments.items[index];
 		/* An hour's sums must go before any of its parts, or they would stand in for all.
 		 */
-		int64_t dated = segment->grain == GRAIN_HOURS ? segment->extent.since
-							      : segment->extent.until;
+		int64_t dated = segment->resolution == RESOLUTION_HOURS ? segment->extent.since
+									: segment->extent.until;
 
 		if (!segment->sealed || dated >= now - holdings->limits.max_age_ns)
 			index++;
@@ -90,13 +90,13 @@ int retention_remove_expired(struct holdings *holdings, int64_t now, struct hc_e
 	return 0;
 }
 
-/* The index of the first sealed file of a grain; past the end if there is none. */
-static size_t oldest(const catalog *segments, enum grain grain)
+/* The index of the first sealed file of a resolution; past the end if there is none. */
+static size_t oldest(const catalog *segments, enum resolution resolution)
 {
 	size_t index = 0;
 
 	while (index < segments->count &&
-	       (segments->items[index].grain != grain || !segments->items[index].sealed))
+	       (segments->items[index].resolution != resolution || !segments->items[index].sealed))
 		index++;
 	return index;
 }
@@ -108,22 +108,22 @@ static size_t oldest(const catalog *segments, enum grain grain)
 static int remove_minutes(struct holdings *holdings, struct hc_error *error)
 {
 	catalog *segments = &holdings->segments;
-	size_t first = oldest(segments, GRAIN_MINUTES);
+	size_t first = oldest(segments, RESOLUTION_MINUTES);
 	uint64_t last = 0;
 
 	for (size_t index = 0; index <= first; index++)
 		last = MAX(last, segments->items[index].last);
 	for (size_t index = 0; index < segments->count && segments->items[index].sequence <= last;)
-		if (segments->items[index].grain == GRAIN_HOURS)
+		if (segments->items[index].resolution == RESOLUTION_HOURS)
 			index++;
 		else if (remove_segment(holdings, index, error) < 0)
 			return -1;
 	return 0;
 }
 
-static bool has_one_before(const catalog *segments, enum grain grain, uint64_t sequence)
+static bool has_one_before(const catalog *segments, enum resolution resolution, uint64_t sequence)
 {
-	size_t index = oldest(segments, grain);
+	size_t index = oldest(segments, resolution);
 
 	return index < segments->count && segments->items[index].last < sequence;
 }
@@ -133,18 +133,18 @@ static int remove_next(struct holdings *holdings, uint64_t limit, uint64_t spare
 		       struct hc_error *error)
 {
 	const catalog *segments = &holdings->segments;
-	uint64_t hours = size_of_grain(holdings, GRAIN_HOURS);
-	uint64_t sums = size_of_grain(holdings, GRAIN_MINUTES) + hours;
-	bool has_samples = has_one_before(segments, GRAIN_SAMPLES, spared);
-	bool has_minutes = has_one_before(segments, GRAIN_MINUTES, spared);
-	bool has_hours = has_one_before(segments, GRAIN_HOURS, spared);
+	uint64_t hours = size_of_resolution(holdings, RESOLUTION_HOURS);
+	uint64_t sums = size_of_resolution(holdings, RESOLUTION_MINUTES) + hours;
+	bool has_samples = has_one_before(segments, RESOLUTION_SAMPLES, spared);
+	bool has_minutes = has_one_before(segments, RESOLUTION_MINUTES, spared);
+	bool has_hours = has_one_before(segments, RESOLUTION_HOURS, spared);
 
 	if (has_samples && (sums <= limit / SUMS_SHARE || (!has_minutes && !has_hours)))
-		return remove_segment(holdings, oldest(segments, GRAIN_SAMPLES), error) ?: 1;
+		return remove_segment(holdings, oldest(segments, RESOLUTION_SAMPLES), error) ?: 1;
 	if (has_minutes && (hours <= limit / HOURS_SHARE || !has_hours))
 		return remove_minutes(holdings, error) ?: 1;
 	if (has_hours)
-		return remove_segment(holdings, oldest(segments, GRAIN_HOURS), error) ?: 1;
+		return remove_segment(holdings, oldest(segments, RESOLUTION_HOURS), error) ?: 1;
 	return 0;
 }
 
@@ -164,13 +164,13 @@ bool retention_remove_oldest(struct holdings *holdings)
 	uint64_t newest = 0;
 
 	array_for_each(segment, &holdings->segments)
-		if (segment->grain == GRAIN_SAMPLES && segment->size)
+		if (segment->resolution == RESOLUTION_SAMPLES && segment->size)
 			newest = segment->sequence;
 	return remove_next(holdings, retention_held(holdings), newest ?: UINT64_MAX, NULL) > 0;
 }
 
 /* Fills in how long `room` bytes last, and returns how many of them that takes. */
-static double fill(const struct grain_usage *usage, double room, int64_t max_age_ns,
+static double fill(const struct resolution_usage *usage, double room, int64_t max_age_ns,
 		   int64_t *reach_ns)
 {
 	*reach_ns = 0;
@@ -183,14 +183,15 @@ static double fill(const struct grain_usage *usage, double room, int64_t max_age
 	return room * (double)*reach_ns / lasts_ns;
 }
 
-void retention_project(const struct grain_usage usage[GRAIN_COUNT],
-		       const struct store_limits *limits, int64_t reach_ns[GRAIN_COUNT])
+void retention_project(const struct resolution_usage usage[RESOLUTION_COUNT],
+		       const struct store_limits *limits, int64_t reach_ns[RESOLUTION_COUNT])
 {
 	double size = (double)(limits->max_size - retention_reserve(limits));
-	double sums = fill(&usage[GRAIN_HOURS], size / HOURS_SHARE, limits->max_age_ns,
-			   &reach_ns[GRAIN_HOURS]);
+	double sums = fill(&usage[RESOLUTION_HOURS], size / HOURS_SHARE, limits->max_age_ns,
+			   &reach_ns[RESOLUTION_HOURS]);
 
-	sums += fill(&usage[GRAIN_MINUTES], size / SUMS_SHARE - sums, limits->max_age_ns,
-		     &reach_ns[GRAIN_MINUTES]);
-	fill(&usage[GRAIN_SAMPLES], size - sums, limits->max_age_ns, &reach_ns[GRAIN_SAMPLES]);
+	sums += fill(&usage[RESOLUTION_MINUTES], size / SUMS_SHARE - sums, limits->max_age_ns,
+		     &reach_ns[RESOLUTION_MINUTES]);
+	fill(&usage[RESOLUTION_SAMPLES], size - sums, limits->max_age_ns,
+	     &reach_ns[RESOLUTION_SAMPLES]);
 }

@@ -43,12 +43,13 @@ bool retention_remove_oldest(struct holdings *holdings);
 
 void removal_add(struct removal *total, const struct removal *more);
 
-/* What the files of one grain hold. */
-struct grain_usage {
+/* What the files of one resolution hold. */
+struct resolution_usage {
 	uint64_t size;
 	int64_t covered_ns;
 };
 
-/* How far back each grain will go if all grow as they have so far; 0 where nothing tells yet. */
-void retention_project(const struct grain_usage usage[GRAIN_COUNT],
-		       const struct store_limits *limits, int64_t reach_ns[GRAIN_COUNT]);
+/* How far back each resolution will go if all grow as they have so far; 0 where nothing tells yet.
+ */
+void retention_project(const struct resolution_usage usage[RESOLUTION_COUNT],
+		       const struct store_limits *limits, int64_t reach_ns[RESOLUTION_COUNT]);

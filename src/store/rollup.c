@@ -22,21 +22,21 @@ static bool add_file(struct summary *summary, const struct segment *segment, int
 	       segment_reader_visit(&reader, chunk, summary_add, summary, NULL) == 0;
 }
 
-/* Its sources are the files of the next finer grain that it covers. */
+/* Its sources are the files of the next finer resolution that it covers. */
 static bool write_sums(const struct holdings *holdings, const struct segment *sums, uint64_t room)
 {
 	int directory = holdings->directory;
 	AUTO_CLOSE int file = segment_create(directory, SEAL_TEMPORARY);
 	struct segment_writer *writer = segment_writer_new(file, SEAL_TEMPORARY, room, NULL);
 	struct summary *summary =
-		summary_new(grain_step_ns(sums->grain), segment_writer_add, writer);
+		summary_new(resolution_step_ns(sums->resolution), segment_writer_add, writer);
 	struct chunk *chunk = chunk_new();
 	bool whole = file >= 0 && writer && summary && chunk;
 	uint64_t next = sums->sequence;
 
 	array_for_each(source, &holdings->segments)
-		if (whole && source->grain + 1 == sums->grain && source->sequence == next &&
-		    next++ <= sums->last)
+		if (whole && source->resolution + 1 == sums->resolution &&
+		    source->sequence == next && next++ <= sums->last)
 			whole = add_file(summary, source, directory, chunk);
 	whole = whole && next > sums->last && summary_flush(summary, NULL) == 0 &&
 		segment_writer_finish(writer, NULL) == 0 && fdatasync(file) == 0 &&
@@ -55,7 +55,7 @@ static int add_sums(struct rollup *rollup, struct holdings *holdings, struct seg
 {
 	uint64_t room = retention_charge(sums.size + sums.size / 8);
 
-	rollup->done[sums.grain] = sums.last;
+	rollup->done[sums.resolution] = sums.last;
 	room = MIN(room, holdings->limits.max_size / 4);
 	if (retention_make_room(holdings, room, error) < 0)
 		return -1;
@@ -73,9 +73,9 @@ static bool find_due_minutes(const struct rollup *rollup, const struct holdings 
 			     struct segment *sums)
 {
 	array_for_each(segment, &holdings->segments)
-		if (segment->sealed && segment->sequence > rollup->done[GRAIN_MINUTES]) {
+		if (segment->sealed && segment->sequence > rollup->done[RESOLUTION_MINUTES]) {
 			*sums = *segment;
-			sums->grain = GRAIN_MINUTES;
+			sums->resolution = RESOLUTION_MINUTES;
 			return true;
 		}
 	return false;
@@ -93,14 +93,14 @@ static bool hour_takes(const struct segment *hour, const struct segment *next, u
 static bool find_due_hour(const struct rollup *rollup, const struct holdings *holdings,
 			  struct segment *hour)
 {
-	hour->grain = GRAIN_SAMPLES;
+	hour->resolution = RESOLUTION_SAMPLES;
 	array_for_each(segment, &holdings->segments) {
-		if (segment->grain != GRAIN_MINUTES ||
-		    segment->sequence <= rollup->done[GRAIN_HOURS])
+		if (segment->resolution != RESOLUTION_MINUTES ||
+		    segment->sequence <= rollup->done[RESOLUTION_HOURS])
 			continue;
-		if (hour->grain != GRAIN_HOURS) {
+		if (hour->resolution != RESOLUTION_HOURS) {
 			*hour = *segment;
-			hour->grain = GRAIN_HOURS;
+			hour->resolution = RESOLUTION_HOURS;
 			hour->size = 0;
 		} else if (!hour_takes(hour, segment, holdings->limits.max_size)) {
 			return true;
@@ -117,8 +117,9 @@ int rollup_catch_up(struct rollup *rollup, struct holdings *holdings, struct hc_
 	struct segment due;
 
 	array_for_each(segment, &holdings->segments)
-		for (enum grain grain = GRAIN_MINUTES; grain <= segment->grain; grain++)
-			rollup->done[grain] = MAX(rollup->done[grain], segment->last);
+		for (enum resolution resolution = RESOLUTION_MINUTES;
+		     resolution <= segment->resolution; resolution++)
+			rollup->done[resolution] = MAX(rollup->done[resolution], segment->last);
 	while (find_due_minutes(rollup, holdings, &due) || find_due_hour(rollup, holdings, &due))
 		if (add_sums(rollup, holdings, due, error) < 0)
 			return -1;

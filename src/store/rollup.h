@@ -3,9 +3,10 @@
 
 #include "store/retention.h"
 
-/* The last sequence that has been summed at each grain. A zeroed one learns that from the files. */
+/* The last sequence that has been summed at each resolution. A zeroed one learns that from the
+ * files. */
 struct rollup {
-	uint64_t done[GRAIN_COUNT];
+	uint64_t done[RESOLUTION_COUNT];
 };
 
 /*

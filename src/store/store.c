@@ -69,9 +69,9 @@ static bool add_span(struct store *store, const struct extent *extent)
 static bool note_sums(struct store *store, const struct block_header *header)
 {
 	struct summed_block block = { { header->extent.since, header->extent.until },
-				      grain_of_chunk_flags(header->flags) };
+				      resolution_of_chunk_flags(header->flags) };
 
-	return block.grain == GRAIN_SAMPLES || array_append(&store->summed, block);
+	return block.resolution == RESOLUTION_SAMPLES || array_append(&store->summed, block);
 }
 
 /* Learns from a part's name, or else from its headers, what it covers. Returns 0 if it has gone. */
@@ -117,7 +117,8 @@ static int list_parts(struct store *store, struct hc_error *error)
 
 	forget_parts(store);
 	array_for_each(segment, &segments)
-		if (result > 0 && !(store->ignores_sums && segment->grain != GRAIN_SAMPLES))
+		if (result > 0 &&
+		    !(store->ignores_sums && segment->resolution != RESOLUTION_SAMPLES))
 			result = array_append(&store->parts, (struct part){ *segment, -1 })
 					 ? survey(store, array_last(&store->parts), error)
 					 : error_memory(error);
@@ -273,21 +274,22 @@ uint64_t store_size(const struct store *store)
 }
 
 void store_project(const struct store *store, const struct store_limits *limits,
-		   int64_t reach_ns[GRAIN_COUNT])
+		   int64_t reach_ns[RESOLUTION_COUNT])
 {
-	struct grain_usage usage[GRAIN_COUNT] = { 0 };
+	struct resolution_usage usage[RESOLUTION_COUNT] = { 0 };
 
 	array_for_each(part, &store->parts) {
 		const struct segment *segment = &part->segment;
 
-		usage[segment->grain].size += size_of(store, part);
-		usage[segment->grain].covered_ns += segment->extent.until - segment->extent.since;
+		usage[segment->resolution].size += size_of(store, part);
+		usage[segment->resolution].covered_ns +=
+			segment->extent.until - segment->extent.since;
 	}
 	retention_project(usage, limits, reach_ns);
 }
 
-void store_allow_sums(struct store *store, enum grain grain, struct store_span within)
+void store_allow_sums(struct store *store, enum resolution resolution, struct store_span within)
 {
-	store->allowed = grain;
+	store->allowed = resolution;
 	store->allowed_within = within;
 }

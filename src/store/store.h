@@ -58,16 +58,17 @@ struct store_span store_outage(const struct store *store);
 /* Its size on disk, in bytes. */
 uint64_t store_size(const struct store *store);
 
-/* How far back each grain will go under these limits, at its growth so far; 0 if none is kept yet.
+/* How far back each resolution will go under these limits, at its growth so far; 0 if none is kept
+ * yet.
  */
 void store_project(const struct store *store, const struct store_limits *limits,
-		   int64_t reach_ns[GRAIN_COUNT]);
+		   int64_t reach_ns[RESOLUTION_COUNT]);
 
-/* Lets reads take sums up to this grain for the segments that lie wholly within the span. */
-void store_allow_sums(struct store *store, enum grain grain, struct store_span within);
+/* Lets reads take sums up to this resolution for the segments that lie wholly within the span. */
+void store_allow_sums(struct store *store, enum resolution resolution, struct store_span within);
 
-/* The finest that remains of an instant. GRAIN_SAMPLES if it was not recorded. */
-enum grain store_finest_grain(const struct store *store, int64_t time);
+/* The finest that remains of an instant. RESOLUTION_SAMPLES if it was not recorded. */
+enum resolution store_finest_resolution(const struct store *store, int64_t time);
 
 enum store_read_flag {
 	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */

@@ -13,7 +13,7 @@ struct part {
 /* A block of sums in a file whose name does not say so, such as a snapshot. */
 struct summed_block {
 	struct store_span span;
-	enum grain grain;
+	enum resolution resolution;
 };
 
 struct store {
@@ -22,7 +22,7 @@ struct store {
 	ARRAY(struct part) parts;
 	ARRAY(struct store_span) spans;
 	ARRAY(struct summed_block) summed;
-	enum grain allowed;
+	enum resolution allowed;
 	struct store_span allowed_within;
 	bool ignores_sums;
 };

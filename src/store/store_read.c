@@ -16,8 +16,9 @@ static int search_part(const struct store *store, const struct part *part, int64
 {
 	CURSOR(cursor);
 	struct block block;
-	int found =
-		part->segment.grain == GRAIN_SAMPLES ? cursor_open(&cursor, store, part, error) : 0;
+	int found = part->segment.resolution == RESOLUTION_SAMPLES
+			    ? cursor_open(&cursor, store, part, error)
+			    : 0;
 
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
 		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time) {
@@ -33,7 +34,7 @@ static int find_census(const struct store *store, struct selection *selection,
 	for (size_t index = 0; index < store->parts.count; index++) {
 		const struct extent *extent = &store->parts.items[index].segment.extent;
 
-		if (store->parts.items[index].segment.grain != GRAIN_SAMPLES ||
+		if (store->parts.items[index].segment.resolution != RESOLUTION_SAMPLES ||
 		    extent->until <= selection->since || extent->since > selection->until)
 			continue;
 		do
@@ -60,8 +61,8 @@ static bool selects(const struct selection *selection, const struct part *part, 
 
 static bool is_allowed(const struct store *store, const struct segment *segment)
 {
-	return segment->grain == GRAIN_SAMPLES ||
-	       (segment->grain <= store->allowed &&
+	return segment->resolution == RESOLUTION_SAMPLES ||
+	       (segment->resolution <= store->allowed &&
 		segment->extent.earliest >= store->allowed_within.since &&
 		segment->extent.latest < store->allowed_within.until);
 }
@@ -71,11 +72,11 @@ static int read_block(const struct store *store, const struct part *part, struct
 {
 	struct segment holder = part->segment;
 
-	if (holder.grain == GRAIN_SAMPLES) {
-		holder.grain = grain_of_chunk_flags(block->header.flags);
+	if (holder.resolution == RESOLUTION_SAMPLES) {
+		holder.resolution = resolution_of_chunk_flags(block->header.flags);
 		holder.extent = block->header.extent;
 	}
-	return read_ahead_load(ahead, &cursor->reader, block, holder.grain,
+	return read_ahead_load(ahead, &cursor->reader, block, holder.resolution,
 			       is_allowed(store, &holder) ? NULL : STORE_ONLY_SUMS, error);
 }
 
@@ -105,17 +106,17 @@ static const struct part *choose(const struct store *store, const struct part *p
 	return part;
 }
 
-enum grain store_finest_grain(const struct store *store, int64_t time)
+enum resolution store_finest_resolution(const struct store *store, int64_t time)
 {
-	enum grain finest = GRAIN_COUNT;
+	enum resolution finest = RESOLUTION_COUNT;
 
 	array_for_each(block, &store->summed)
 		if (block->span.since <= time && time < block->span.until)
-			return block->grain;
+			return block->resolution;
 	array_for_each(part, &store->parts)
 		if (part->segment.extent.since <= time && time < part->segment.extent.until)
-			finest = MIN(finest, part->segment.grain);
-	return finest == GRAIN_COUNT ? GRAIN_SAMPLES : finest;
+			finest = MIN(finest, part->segment.resolution);
+	return finest == RESOLUTION_COUNT ? RESOLUTION_SAMPLES : finest;
 }
 
 int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,

@@ -4,16 +4,16 @@
 
 #include "store/outage.h"
 
-static const char *const loss_kinds[OUTBOX_LOSS_COUNT] = {
-	[OUTBOX_UNWRITTEN] = "unwritten-samples",
-	[OUTBOX_FULL_DISK] = STORE_FULL_DISK,
-	[OUTBOX_FREED] = STORE_FREED_SEGMENTS,
+static const char *const loss_kinds[WRITE_QUEUE_LOSS_COUNT] = {
+	[WRITE_QUEUE_UNWRITTEN] = "unwritten-samples",
+	[WRITE_QUEUE_FULL_DISK] = STORE_FULL_DISK,
+	[WRITE_QUEUE_FREED] = STORE_FREED_SEGMENTS,
 };
 
 /* A block that waits. */
 struct letter {
 	STAILQ_ENTRY(letter) next;
-	struct chunk_loss told[OUTBOX_LOSS_COUNT];
+	struct chunk_loss told[WRITE_QUEUE_LOSS_COUNT];
 	uint64_t samples;
 	struct block_header header;
 	char body[];
@@ -28,77 +28,77 @@ void unwritten_add(struct chunk_loss *total, struct chunk_loss more)
 	total->count += more.count;
 }
 
-void outbox_begin(struct outbox *outbox, struct store_writer *writer)
+void write_queue_begin(struct write_queue *queue, struct store_writer *writer)
 {
 	struct store_span outage =
 		writer ? store_writer_earlier_outage(writer) : (struct store_span){ 0 };
 
-	*outbox = (struct outbox){ .writer = writer, .has_marked_outage = outage.until != 0 };
+	*queue = (struct write_queue){ .writer = writer, .has_marked_outage = outage.until != 0 };
 	if (outage.until)
-		outbox->untold[OUTBOX_FULL_DISK] =
+		queue->untold[WRITE_QUEUE_FULL_DISK] =
 			(struct chunk_loss){ outage.since, outage.until,
 					     .count = outage_seconds(outage) };
-	STAILQ_INIT(&outbox->letters);
+	STAILQ_INIT(&queue->letters);
 }
 
-static void weigh(struct arrears *arrears, const struct letter *letter, int sign)
+static void weigh(struct unwritten *unwritten, const struct letter *letter, int sign)
 {
-	arrears->held_size += sign * (sizeof(*letter) + letter->header.packed_size);
-	arrears->held_ns += sign * (letter->header.extent.until - letter->header.extent.since);
+	unwritten->held_size += sign * (sizeof(*letter) + letter->header.packed_size);
+	unwritten->held_ns += sign * (letter->header.extent.until - letter->header.extent.since);
 }
 
-static void remove_oldest(struct outbox *outbox, bool is_written)
+static void remove_oldest(struct write_queue *queue, bool is_written)
 {
-	AUTO_FREE struct letter *letter = STAILQ_FIRST(&outbox->letters);
+	AUTO_FREE struct letter *letter = STAILQ_FIRST(&queue->letters);
 
-	STAILQ_REMOVE_HEAD(&outbox->letters, next);
-	weigh(&outbox->arrears, letter, -1);
+	STAILQ_REMOVE_HEAD(&queue->letters, next);
+	weigh(&queue->unwritten, letter, -1);
 	if (is_written)
 		return;
 
 	const struct extent *own = &letter->header.extent;
 
-	for (enum outbox_loss loss = 0; loss < OUTBOX_LOSS_COUNT; loss++)
-		unwritten_add(&outbox->untold[loss], letter->told[loss]);
-	unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN],
+	for (enum write_queue_loss loss = 0; loss < WRITE_QUEUE_LOSS_COUNT; loss++)
+		unwritten_add(&queue->untold[loss], letter->told[loss]);
+	unwritten_add(&queue->untold[WRITE_QUEUE_UNWRITTEN],
 		      (struct chunk_loss){ own->since, own->until, .count = letter->samples });
-	unwritten_add(&outbox->untold[OUTBOX_FULL_DISK],
+	unwritten_add(&queue->untold[WRITE_QUEUE_FULL_DISK],
 		      (struct chunk_loss){ own->since, own->until,
-					   .count = outbox->arrears.disk.is_full });
-	outbox->arrears.dropped_samples += letter->samples;
+					   .count = queue->unwritten.disk.is_full });
+	queue->unwritten.dropped_samples += letter->samples;
 }
 
-void outbox_free(struct outbox *outbox)
+void write_queue_free(struct write_queue *queue)
 {
-	while (!STAILQ_EMPTY(&outbox->letters))
-		remove_oldest(outbox, false);
+	while (!STAILQ_EMPTY(&queue->letters))
+		remove_oldest(queue, false);
 }
 
-static int write_all(struct outbox *outbox, int64_t now, struct hc_error *error)
+static int write_all(struct write_queue *queue, int64_t now, struct hc_error *error)
 {
-	for (const struct letter *letter; (letter = STAILQ_FIRST(&outbox->letters));) {
-		if (store_writer_append_block(outbox->writer, &letter->header, letter->body, now,
+	for (const struct letter *letter; (letter = STAILQ_FIRST(&queue->letters));) {
+		if (store_writer_append_block(queue->writer, &letter->header, letter->body, now,
 					      error) < 0)
 			return -1;
-		remove_oldest(outbox, true);
+		remove_oldest(queue, true);
 	}
-	outbox->arrears.dropped_samples = 0;
+	queue->unwritten.dropped_samples = 0;
 	return 0;
 }
 
-static struct letter *make_letter(struct outbox *outbox, struct chunk *chunk,
+static struct letter *make_letter(struct write_queue *queue, struct chunk *chunk,
 				  struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer block = { 0 };
 	struct block_header header;
 	struct letter *letter = NULL;
 
-	for (enum outbox_loss loss = 0; loss < OUTBOX_LOSS_COUNT; loss++)
-		if (outbox->untold[loss].count) {
-			outbox->untold[loss].kind = chunk_add_string(chunk, loss_kinds[loss]);
-			chunk_add_row(chunk, &chunk->losses.set, &outbox->untold[loss]);
+	for (enum write_queue_loss loss = 0; loss < WRITE_QUEUE_LOSS_COUNT; loss++)
+		if (queue->untold[loss].count) {
+			queue->untold[loss].kind = chunk_add_string(chunk, loss_kinds[loss]);
+			chunk_add_row(chunk, &chunk->losses.set, &queue->untold[loss]);
 		}
-	if (store_writer_pack(outbox->writer, chunk, &block, &header, error) < 0)
+	if (store_writer_pack(queue->writer, chunk, &block, &header, error) < 0)
 		return NULL;
 	if (!(letter = malloc(sizeof(*letter) + header.packed_size))) {
 		error_memory(error);
@@ -109,51 +109,50 @@ static struct letter *make_letter(struct outbox *outbox, struct chunk *chunk,
 	return letter;
 }
 
-static int post(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+static int post(struct write_queue *queue, struct chunk *chunk, struct hc_error *error)
 {
-	struct letter *letter = make_letter(outbox, chunk, error);
+	struct letter *letter = make_letter(queue, chunk, error);
 
 	if (!letter) {
-		unwritten_add(&outbox->untold[OUTBOX_UNWRITTEN], unwritten_chunk(chunk));
-		outbox->arrears.dropped_samples += chunk->samples.count;
+		unwritten_add(&queue->untold[WRITE_QUEUE_UNWRITTEN], unwritten_chunk(chunk));
+		queue->unwritten.dropped_samples += chunk->samples.count;
 		return -1;
 	}
-	memcpy(letter->told, outbox->untold, sizeof(letter->told));
-	memset(outbox->untold, 0, sizeof(outbox->untold));
-	STAILQ_INSERT_TAIL(&outbox->letters, letter, next);
-	weigh(&outbox->arrears, letter, 1);
+	memcpy(letter->told, queue->untold, sizeof(letter->told));
+	memset(queue->untold, 0, sizeof(queue->untold));
+	STAILQ_INSERT_TAIL(&queue->letters, letter, next);
+	weigh(&queue->unwritten, letter, 1);
 	return 0;
 }
 
-static int send_chunk(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+static int send_chunk(struct write_queue *queue, struct chunk *chunk, struct hc_error *error)
 {
-	uint64_t limit = MIN(OUTBOX_LIMIT, store_writer_max_size(outbox->writer));
-	bool is_stuck =
-		!STAILQ_EMPTY(&outbox->letters) && write_all(outbox, chunk->until, error) < 0;
+	uint64_t limit = MIN(WRITE_QUEUE_LIMIT, store_writer_max_size(queue->writer));
+	bool is_stuck = !STAILQ_EMPTY(&queue->letters) && write_all(queue, chunk->until, error) < 0;
 
 	/* Before the chunk is packed, so that it tells of these even if it is the last. */
-	while (outbox->arrears.held_size > limit)
-		remove_oldest(outbox, false);
-	if (post(outbox, chunk, error) < 0 || is_stuck)
+	while (queue->unwritten.held_size > limit)
+		remove_oldest(queue, false);
+	if (post(queue, chunk, error) < 0 || is_stuck)
 		return -1;
-	return write_all(outbox, chunk->until, error);
+	return write_all(queue, chunk->until, error);
 }
 
-int outbox_send(struct outbox *outbox, struct chunk *chunk, struct hc_error *error)
+int write_queue_send(struct write_queue *queue, struct chunk *chunk, struct hc_error *error)
 {
-	int result = send_chunk(outbox, chunk, error);
-	struct removal freed = store_writer_take_freed(outbox->writer);
+	int result = send_chunk(queue, chunk, error);
+	struct removal freed = store_writer_take_freed(queue->writer);
 
-	unwritten_add(&outbox->untold[OUTBOX_FREED],
+	unwritten_add(&queue->untold[WRITE_QUEUE_FREED],
 		      (struct chunk_loss){ freed.extent.since, freed.extent.until,
 					   .count = freed.files });
-	outbox->arrears.disk = store_writer_disk(outbox->writer);
+	queue->unwritten.disk = store_writer_disk(queue->writer);
 
-	bool is_out = outbox->arrears.disk.is_full && !STAILQ_EMPTY(&outbox->letters);
+	bool is_out = queue->unwritten.disk.is_full && !STAILQ_EMPTY(&queue->letters);
 
-	if (is_out || (outbox->has_marked_outage && result == 0)) {
-		store_writer_mark_outage(outbox->writer, is_out ? chunk->until : 0);
-		outbox->has_marked_outage = is_out;
+	if (is_out || (queue->has_marked_outage && result == 0)) {
+		store_writer_mark_outage(queue->writer, is_out ? chunk->until : 0);
+		queue->has_marked_outage = is_out;
 	}
 	return result;
 }

@@ -16,9 +16,9 @@
 #define RECORDED_ID_DIGITS 40
 
 struct recorded_file {
-	struct table *table; /* or NULL */
-	int64_t changed;     /* if known only by its inode, it is good for mappings made since */
-	bool counted;        /* as a failure */
+	struct symbol_table *table; /* or NULL */
+	int64_t changed; /* if known only by its inode, it is good for mappings made since */
+	bool counted;    /* as a failure */
 	char build_id[BUILD_ID_TEXT_SIZE];
 };
 
@@ -42,7 +42,7 @@ void offline_free(struct offline *offline)
 	map_for_each(entry, &offline->ids)
 		free(entry->value);
 	map_for_each(entry, &offline->files) {
-		table_free(((struct recorded_file *)entry->value)->table);
+		symbol_table_free(((struct recorded_file *)entry->value)->table);
 		free(entry->value);
 	}
 	map_free(&offline->ids);
@@ -99,34 +99,34 @@ bool offline_id_matches(const char *recorded, const char *found)
 	       (length == RECORDED_ID_DIGITS || !found[length + strspn(found + length, "0")]);
 }
 
-static bool take_survey(const struct offline *offline, int file, struct survey *survey)
+static bool take_outline(const struct offline *offline, int file, struct outline *outline)
 {
 	uint64_t seed = 0;
-	struct sandbox_call call = { parse_survey, &seed, sizeof(seed), &file, 1, TIMEOUT_S };
+	struct sandbox_call call = { parse_outline, &seed, sizeof(seed), &file, 1, TIMEOUT_S };
 	AUTO_CLOSE int output = sandbox_run(offline->sandbox, &call);
 
-	if (output < 0 || pread(output, survey, sizeof(*survey), 0) != (ssize_t)sizeof(*survey))
+	if (output < 0 || pread(output, outline, sizeof(*outline), 0) != (ssize_t)sizeof(*outline))
 		return false;
-	survey->build_id[sizeof(survey->build_id) - 1] = '\0';
-	survey->debug_link[sizeof(survey->debug_link) - 1] = '\0';
+	outline->build_id[sizeof(outline->build_id) - 1] = '\0';
+	outline->debug_link[sizeof(outline->debug_link) - 1] = '\0';
 	return true;
 }
 
 /* Takes over `candidate`, which may be -1. NULL if `build_id` is given, and is not its own. */
-static struct table *parse(const struct offline *offline, int candidate, const char *path,
-			   const char *build_id)
+static struct symbol_table *parse(const struct offline *offline, int candidate, const char *path,
+				  const char *build_id)
 {
 	AUTO_CLOSE int file = candidate;
-	struct survey survey;
+	struct outline outline;
 
-	if (file < 0 || !take_survey(offline, file, &survey) ||
-	    (*build_id && !offline_id_matches(build_id, survey.build_id)))
+	if (file < 0 || !take_outline(offline, file, &outline) ||
+	    (*build_id && !offline_id_matches(build_id, outline.build_id)))
 		return NULL;
 
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int files[1 + MAX_DEBUG_FILES] = { file };
 	size_t count =
-		1 + (survey.stripped ? reach_debug_files(root, path, &survey, files + 1) : 0);
+		1 + (outline.stripped ? open_debug_files(root, path, &outline, files + 1) : 0);
 	struct table_request request = { 0 };
 
 	snprintf(request.name, sizeof(request.name), "%s", basename(path));
@@ -138,14 +138,14 @@ static struct table *parse(const struct offline *offline, int candidate, const c
 
 	while (--count)
 		close(files[count]);
-	return output < 0 ? NULL : table_map(output);
+	return output < 0 ? NULL : symbol_table_map(output);
 }
 
 static int open_path(const char *path)
 {
-	AUTO_CLOSE int handle = reach_path(path);
+	AUTO_CLOSE int handle = open_process_path(path);
 
-	return handle < 0 ? -1 : reach_contents(handle);
+	return handle < 0 ? -1 : read_process_file(handle);
 }
 
 /* `perf record` keeps a copy of each binary that had samples, under its build id. */
@@ -163,8 +163,8 @@ static int open_cached(const char *build_id, const char *name)
 static int open_same_inode(const struct mapped_file *file, int64_t *changed)
 {
 	struct file_stamp stamp = { 0 };
-	AUTO_CLOSE int handle = file->inode ? reach_recorded_file(file, &stamp) : -1;
-	AUTO_CLOSE int contents = handle < 0 ? -1 : reach_contents(handle);
+	AUTO_CLOSE int handle = file->inode ? open_recorded_file(file, &stamp) : -1;
+	AUTO_CLOSE int contents = handle < 0 ? -1 : read_process_file(handle);
 	long generation = 0;
 
 	/* A deleted file's number goes to the next one made, which is often its next build. */
@@ -176,20 +176,20 @@ static int open_same_inode(const struct mapped_file *file, int64_t *changed)
 	return take_descriptor(&contents);
 }
 
-static struct table *load(struct offline *offline, const struct mapping *mapping,
-			  struct recorded_file *recorded)
+static struct symbol_table *load(struct offline *offline, const struct mapping *mapping,
+				 struct recorded_file *recorded)
 {
 	const char *path = mapping->file->path;
 	const char *id = recorded->build_id;
 	bool is_vdso = !mapped_file_has_path(mapping->file);
 
 	if (*id)
-		return parse(offline, is_vdso ? reach_vdso() : open_path(path), path, id)
+		return parse(offline, is_vdso ? open_vdso() : open_path(path), path, id)
 			       ?: parse(offline, open_cached(id, is_vdso ? "vdso" : "elf"), path,
 					id);
 	if (!is_vdso)
 		return parse(offline, open_same_inode(mapping->file, &recorded->changed), path, "");
-	return offline_is_this_kernel(offline) ? parse(offline, reach_vdso(), path, "") : NULL;
+	return offline_is_this_kernel(offline) ? parse(offline, open_vdso(), path, "") : NULL;
 }
 
 static struct recorded_file *add_file(struct offline *offline, const struct mapping *mapping)
@@ -219,8 +219,8 @@ static void count_failure(struct offline *offline, const struct mapped_file *fil
 		error_set(&offline->first_failure, ENOENT, "%s", file->path);
 }
 
-const struct table *offline_find(struct offline *offline, const struct mapping *mapping,
-				 const char **build_id)
+const struct symbol_table *offline_find(struct offline *offline, const struct mapping *mapping,
+					const char **build_id)
 {
 	const struct mapped_file *file = mapping->file;
 

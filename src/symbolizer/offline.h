@@ -51,8 +51,8 @@ const char *offline_binaries_warning(struct offline *offline);
  * The rest is for the symbolizer. This gives the table of a mapping or NULL, and sets the build id
  * that was recorded or "". Both live as long as `offline`.
  */
-const struct table *offline_find(struct offline *offline, const struct mapping *mapping,
-				 const char **build_id);
+const struct symbol_table *offline_find(struct offline *offline, const struct mapping *mapping,
+					const char **build_id);
 bool offline_recall(const struct offline *offline, const struct mapped_file *file,
 		    struct location *location);
 void offline_find_jit(struct offline *offline, const struct mapping_owner *owner, uint64_t address,

@@ -139,8 +139,8 @@ void symbolizer_observe(struct symbolizer *symbolizer, const struct hc_record *r
 /* Returns false if the name is on its way from the disk. */
 static bool describe(const struct binary_answer *found, struct location *location)
 {
-	const struct table *table = found->table;
-	const struct table_answer *answer = table_look_up(table, location->offset);
+	const struct symbol_table *table = found->table;
+	const struct table_answer *answer = symbol_table_look_up(table, location->offset);
 	const char *symbol = table->pages && answer->name
 				     ? name_pages_find(table->pages, answer->name)
 				     : answer->symbol;
@@ -233,9 +233,9 @@ const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
 	return kernel_warning(symbolizer->kernel);
 }
 
-struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *symbolizer)
+struct kernel_ranges symbolizer_kernel_ranges(const struct symbolizer *symbolizer)
 {
-	return kernel_find_landmarks(symbolizer->kernel);
+	return kernel_find_kernel_ranges(symbolizer->kernel);
 }
 
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)

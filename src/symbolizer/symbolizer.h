@@ -104,7 +104,7 @@ bool symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address, u
 const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer);
 
 /* Not for an offline one. */
-struct kernel_landmarks symbolizer_kernel_landmarks(const struct symbolizer *symbolizer);
+struct kernel_ranges symbolizer_kernel_ranges(const struct symbolizer *symbolizer);
 
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);

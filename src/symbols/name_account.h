@@ -14,7 +14,7 @@
  */
 enum name_work {
 	WORK_CAPTURE, /* holding a file that no sample needs yet, and reading a build id */
-	WORK_LIGHT,   /* a survey, a small binary, or the lines of a map file */
+	WORK_LIGHT,   /* an outline, a small binary, or the lines of a map file */
 	WORK_OVERDUE, /* a large binary that was put off, and that samples go on needing */
 	WORK_HEAVY,
 };

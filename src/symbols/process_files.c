@@ -52,7 +52,7 @@ static int open_root(pid_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-struct file_stamp reach_stamp(const struct stat *status)
+struct file_stamp file_stamp_read(const struct stat *status)
 {
 	/* A filesystem in user space can report any time at all. */
 	int64_t seconds = MIN(MAX(status->st_ctim.tv_sec, 0), INT64_MAX / SECOND / 2);
@@ -80,7 +80,7 @@ static bool may_be_same_device(int handle, const struct stat *status,
 /* A stamp that lies ahead was made before the clock was set back. */
 static bool changed_since(const struct stat *status, uint64_t time)
 {
-	int64_t changed = reach_stamp(status).changed;
+	int64_t changed = file_stamp_read(status).changed;
 
 	return changed > (int64_t)time + clock_offset(CLOCK_REALTIME) &&
 	       changed <= clock_wall() + SECOND;
@@ -139,8 +139,8 @@ static int find_as_program(const struct mapping *mapping, pid_t pid, struct stat
 		       : -1;
 }
 
-int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
-		      struct file_stamp *stamp)
+int open_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
+		     struct file_stamp *stamp)
 {
 	struct stat status;
 	int handle = find_by_address(mapping, owner, owner->tid, &status);
@@ -158,18 +158,18 @@ int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner 
 	if (handle < 0)
 		handle = find_by_path(mapping, getpid(), false, &status);
 	if (handle >= 0)
-		*stamp = reach_stamp(&status);
+		*stamp = file_stamp_read(&status);
 	return handle;
 }
 
-int reach_path(const char *path)
+int open_process_path(const char *path)
 {
 	struct stat status;
 
 	return find_file(AT_FDCWD, &status, "%s", path);
 }
 
-int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp)
+int open_recorded_file(const struct mapped_file *file, struct file_stamp *stamp)
 {
 	struct stat status;
 	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, "%s", file->path);
@@ -177,11 +177,11 @@ int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp
 	if (handle < 0 || !same_inode(handle, &status, file) ||
 	    !may_be_same_device(handle, &status, file))
 		return -1;
-	*stamp = reach_stamp(&status);
+	*stamp = file_stamp_read(&status);
 	return take_descriptor(&handle);
 }
 
-int reach_root(const struct mapping_owner *owner)
+int open_process_root(const struct mapping_owner *owner)
 {
 	const pid_t candidates[] = { owner->tid, owner->pid, owner->ppid, getpid() };
 	int root = -1;
@@ -191,13 +191,13 @@ int reach_root(const struct mapping_owner *owner)
 	return root;
 }
 
-int reach_contents(int handle)
+int read_process_file(int handle)
 {
 	/* Without O_NONBLOCK, whoever holds a lease on the file could make us wait. */
 	return file_reopen(handle, O_RDONLY | O_NONBLOCK);
 }
 
-int reach_vdso(void)
+int open_vdso(void)
 {
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
 	AUTO_CLOSE int file = memfd_create("vdso", MFD_CLOEXEC);
@@ -208,15 +208,15 @@ int reach_vdso(void)
 	return take_descriptor(&file);
 }
 
-size_t reach_debug_files(int root, const char *path, const struct survey *survey,
-			 int files[MAX_DEBUG_FILES])
+size_t open_debug_files(int root, const char *path, const struct outline *outline,
+			int files[MAX_DEBUG_FILES])
 {
 	static const struct {
 		const char *before;
 		const char *after;
 	} places[MAX_DEBUG_FILES - 1] = { { "", "" }, { "", "/.debug" }, { DEBUG_DIRECTORY, "" } };
-	const char *id = survey->build_id;
-	const char *link = survey->debug_link;
+	const char *id = outline->build_id;
+	const char *link = outline->debug_link;
 	int directory_length = (int)((strrchr(path, '/') ?: path) - path);
 	int handles[MAX_DEBUG_FILES];
 	size_t tried = 0;
@@ -231,7 +231,7 @@ size_t reach_debug_files(int root, const char *path, const struct survey *survey
 		handles[tried++] = find_file(root, &status, "%s%.*s%s/%s", places[i].before,
 					     directory_length, path, places[i].after, link);
 	for (size_t i = 0; i < tried; i++) {
-		if (handles[i] >= 0 && (files[found] = reach_contents(handles[i])) >= 0)
+		if (handles[i] >= 0 && (files[found] = read_process_file(handles[i])) >= 0)
 			found++;
 		close_descriptor(&handles[i]);
 	}

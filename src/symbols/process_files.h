@@ -20,27 +20,27 @@ struct file_stamp {
 };
 
 struct stat;
-struct file_stamp reach_stamp(const struct stat *status);
+struct file_stamp file_stamp_read(const struct stat *status);
 
 /* An O_PATH descriptor of the file of `mapping`, and of no other that took its place; or -1. */
-int reach_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
-		      struct file_stamp *stamp);
+int open_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
+		     struct file_stamp *stamp);
 
 /* An O_PATH descriptor of the regular file at a path of ours, or -1. */
-int reach_path(const char *path);
+int open_process_path(const char *path);
 
 /* The same for the path of `file`, only if that still leads to its device and inode. */
-int reach_recorded_file(const struct mapped_file *file, struct file_stamp *stamp);
+int open_recorded_file(const struct mapped_file *file, struct file_stamp *stamp);
 
 /* An O_PATH descriptor of the owner's root; if it has gone, of the next best. */
-int reach_root(const struct mapping_owner *owner);
+int open_process_root(const struct mapping_owner *owner);
 
 /* Opens for reading what an O_PATH descriptor refers to. */
-int reach_contents(int handle);
+int read_process_file(int handle);
 
 /* A file that holds our own vDSO, which is that of every process of our word size. */
-int reach_vdso(void);
+int open_vdso(void);
 
 /* Opens what may be the debug file of the binary at `path`, and returns how many were found. */
-size_t reach_debug_files(int root, const char *path, const struct survey *survey,
-			 int files[MAX_DEBUG_FILES]);
+size_t open_debug_files(int root, const char *path, const struct outline *outline,
+			int files[MAX_DEBUG_FILES]);

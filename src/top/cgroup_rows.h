@@ -1,17 +1,17 @@
-/* The rows of the cgroup sheet, made a tree as their paths arrive. */
+/* The rows of the cgroup listing, made a tree as their paths arrive. */
 #pragma once
 
 #include "base/buffer.h"
 #include "top/listing.h"
 
 struct cgroup_rows {
-	struct sheet *sheet;
+	struct listing *listing;
 	struct buffer path;
 	uint32_t common; /* the deepest row that holds all those asked for; ROW_NONE at first */
 };
 
 /* A cgroup's row, made with its ancestors'. NULL, the unknown one, is below the root. */
-struct sheet_row *cgroup_rows_get(struct cgroup_rows *rows, const char *path);
+struct listing_row *cgroup_rows_get(struct cgroup_rows *rows, const char *path);
 
 /* Turns each row's own figure into a total with those below it. */
 void cgroup_rows_add_up(struct cgroup_rows *rows, int figure);

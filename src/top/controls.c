@@ -7,13 +7,13 @@
 #include "top/keystroke.h"
 #include "top/prompt.h"
 
-#define tell(outlook, ...) error_set(&(outlook)->notice, 0, __VA_ARGS__)
+#define tell(state, ...) error_set(&(state)->notice, 0, __VA_ARGS__)
 
 struct press {
-	struct outlook *outlook;
+	struct view_state *state;
 	const struct model *model;
 	struct arrangement *arrangement;
-	const struct sheet_row *row; /* at the cursor, or NULL */
+	const struct listing_row *row; /* at the cursor, or NULL */
 	size_t page;
 	int amount; /* from the binding */
 };
@@ -26,19 +26,19 @@ static size_t moved(size_t position, int64_t distance, size_t count)
 /* A page of text has no cursor, and scrolls instead. */
 static void move_by(const struct press *press, int64_t distance)
 {
-	const struct lineup *lineup = &press->model->lineup;
+	const struct row_order *row_order = &press->model->row_order;
 	struct arrangement *arrangement = press->arrangement;
 
-	if (press->outlook->shows_help) {
-		press->outlook->help_scroll =
-			moved(press->outlook->help_scroll, distance, INT32_MAX);
+	if (press->state->shows_help) {
+		press->state->help_scroll = moved(press->state->help_scroll, distance, INT32_MAX);
 	} else if (!press->row) {
-		arrangement->scroll = moved(arrangement->scroll, distance, lineup->lines.count);
+		arrangement->scroll = moved(arrangement->scroll, distance, row_order->lines.count);
 	} else {
-		size_t line = moved(lineup->cursor, distance, lineup->lines.count);
+		size_t line = moved(row_order->cursor, distance, row_order->lines.count);
 
 		arrangement->cursor =
-			line ? press->model->sheet.rows.items[lineup->lines.items[line].row].id : 0;
+			line ? press->model->listing.rows.items[row_order->lines.items[line].row].id
+			     : 0;
 	}
 }
 
@@ -54,13 +54,14 @@ static void move_pages(const struct press *press)
 
 static void enter(const struct press *press)
 {
-	struct outlook *outlook = press->outlook;
+	struct view_state *state = press->state;
 
 	if (!press->row || (press->row->flags & ROW_END))
 		return;
 	press->arrangement->cursor = press->row->id;
-	trail_enter(&outlook->trail, MIN(trail_top(&outlook->trail)->kind + 1, LEVEL_CALLERS),
-		    &press->model->sheet, press->row, &outlook->notice);
+	screen_stack_enter(&state->screens,
+			   MIN(screen_stack_top(&state->screens)->kind + 1, LEVEL_CALLERS),
+			   &press->model->listing, press->row, &state->notice);
 }
 
 static void leave(const struct press *press)
@@ -68,30 +69,30 @@ static void leave(const struct press *press)
 	if (press->arrangement->search[0])
 		press->arrangement->search[0] = '\0';
 	else
-		trail_leave(&press->outlook->trail);
+		screen_stack_leave(&press->state->screens);
 }
 
 static void toggle_why(const struct press *press)
 {
-	struct outlook *outlook = press->outlook;
-	enum level_kind kind = trail_top(&outlook->trail)->kind;
+	struct view_state *state = press->state;
+	enum level_kind kind = screen_stack_top(&state->screens)->kind;
 
 	if (kind == LEVEL_WHY) {
-		trail_leave(&outlook->trail);
+		screen_stack_leave(&state->screens);
 		return;
 	}
 	if (press->row)
 		press->arrangement->cursor = press->row->id;
-	trail_enter(&outlook->trail, LEVEL_WHY, &press->model->sheet,
-		    kind <= LEVEL_PROCESSES ? press->row : NULL, &outlook->notice);
+	screen_stack_enter(&state->screens, LEVEL_WHY, &press->model->listing,
+			   kind <= LEVEL_PROCESSES ? press->row : NULL, &state->notice);
 }
 
 static void toggle_fold(const struct press *press)
 {
-	const struct lineup *lineup = &press->model->lineup;
+	const struct row_order *row_order = &press->model->row_order;
 	struct arrangement *arrangement = press->arrangement;
 
-	if (!press->row || !lineup->lines.items[lineup->cursor].has_children)
+	if (!press->row || !row_order->lines.items[row_order->cursor].has_children)
 		return;
 	for (size_t i = 0; i < arrangement->folded.count; i++)
 		if (arrangement->folded.items[i] == press->row->id) {
@@ -99,19 +100,19 @@ static void toggle_fold(const struct press *press)
 			return;
 		}
 	if (!array_append(&arrangement->folded, press->row->id))
-		error_memory(&press->outlook->notice);
+		error_memory(&press->state->notice);
 }
 
 static void next_sort(const struct press *press)
 {
-	const struct sheet *sheet = &press->model->sheet;
-	int choices = (int)sheet->heading_count + 1;
-	int next = (press->model->lineup.sort + press->amount + choices) % choices;
+	const struct listing *listing = &press->model->listing;
+	int choices = (int)listing->heading_count + 1;
+	int next = (press->model->row_order.sort + press->amount + choices) % choices;
 
-	if (!sheet->subject)
+	if (!listing->subject)
 		return;
 	snprintf(press->arrangement->sort, FIGURE_TITLE_SIZE, "%s",
-		 next < choices - 1 ? sheet->headings[next].title : sheet->subject);
+		 next < choices - 1 ? listing->headings[next].title : listing->subject);
 	press->arrangement->reversed = false;
 }
 
@@ -128,18 +129,18 @@ static void next_event(const struct press *press)
 
 	while (shown && strcmp(string_pool_get(events, shown), press->model->event.name) != 0)
 		shown--;
-	if (count <= 1 && shown && press->outlook->event[0])
-		press->outlook->event[0] = '\0';
+	if (count <= 1 && shown && press->state->event[0])
+		press->state->event[0] = '\0';
 	else if (count == 0 || (count == 1 && shown))
-		tell(press->outlook, "No other event has samples here");
+		tell(press->state, "No other event has samples here");
 	else
-		snprintf(press->outlook->event, EVENT_NAME_SIZE, "%s",
+		snprintf(press->state->event, EVENT_NAME_SIZE, "%s",
 			 string_pool_get(events, shown % count + 1));
 }
 
 static void step(const struct press *press)
 {
-	struct window *window = &press->outlook->window;
+	struct window *window = &press->state->window;
 	const struct source *source = press->model->source;
 	bool has_moved = window_step(window, source, press->amount);
 
@@ -148,39 +149,38 @@ static void step(const struct press *press)
 		window->live = true;
 		window_settle(window, source);
 	} else if (!has_moved)
-		tell(press->outlook, "The recording %s here",
-		     press->amount > 0 ? "ends" : "begins");
+		tell(press->state, "The recording %s here", press->amount > 0 ? "ends" : "begins");
 }
 
 static void zoom(const struct press *press)
 {
-	window_zoom(&press->outlook->window, press->model->source, press->amount);
+	window_zoom(&press->state->window, press->model->source, press->amount);
 }
 
 static void go_live(const struct press *press)
 {
 	const struct source *source = press->model->source;
 
-	window_jump(&press->outlook->window, source, AFTER_ALL_TIME);
-	press->outlook->window.live = press->model->growing;
-	window_settle(&press->outlook->window, source);
+	window_jump(&press->state->window, source, AFTER_ALL_TIME);
+	press->state->window.live = press->model->growing;
+	window_settle(&press->state->window, source);
 }
 
 static void toggle_pause(const struct press *press)
 {
-	if (press->outlook->window.live)
-		press->outlook->window.live = false;
+	if (press->state->window.live)
+		press->state->window.live = false;
 	else
 		go_live(press);
 }
 
 static void next_trigger(const struct press *press)
 {
-	const struct strip *strip = &press->model->strip;
-	struct window *window = &press->outlook->window;
+	const struct load_chart *chart = &press->model->chart;
+	struct window *window = &press->state->window;
 
-	for (size_t i = 0; i < strip->count; i++) {
-		int64_t time = strip->cells[press->amount > 0 ? i : strip->count - 1 - i].mark;
+	for (size_t i = 0; i < chart->count; i++) {
+		int64_t time = chart->cells[press->amount > 0 ? i : chart->count - 1 - i].mark;
 
 		if (time &&
 		    (press->amount > 0 ? time >= window->until : time < window_since(window))) {
@@ -188,29 +188,29 @@ static void next_trigger(const struct press *press)
 			return;
 		}
 	}
-	tell(press->outlook, "The timeline shows no %s trigger; - zooms out",
+	tell(press->state, "The timeline shows no %s trigger; - zooms out",
 	     press->amount > 0 ? "later" : "earlier");
 }
 
 static void open_prompt(const struct press *press)
 {
-	prompt_open(press->outlook, press->amount);
+	prompt_open(press->state, press->amount);
 }
 
 static void ask_for_flame(const struct press *press)
 {
-	press->outlook->wants_flame = true;
+	press->state->wants_flame = true;
 }
 
 static void show_help(const struct press *press)
 {
-	press->outlook->shows_help = true;
-	press->outlook->help_scroll = 0;
+	press->state->shows_help = true;
+	press->state->help_scroll = 0;
 }
 
 static void quit(const struct press *press)
 {
-	press->outlook->wants_to_quit = true;
+	press->state->wants_to_quit = true;
 }
 
 /* view_help.c tells of them. */
@@ -257,55 +257,54 @@ static const struct binding *find_binding(int key)
 	return NULL;
 }
 
-bool controls_need_rows(const struct outlook *outlook, int key)
+bool controls_need_rows(const struct view_state *state, int key)
 {
 	const struct binding *binding = find_binding(key);
 
-	return !outlook->prompt && !outlook->shows_help && binding && binding->needs_rows;
+	return !state->prompt && !state->shows_help && binding && binding->needs_rows;
 }
 
-void controls_jump(struct outlook *outlook, const struct source *source, int64_t time)
+void controls_jump(struct view_state *state, const struct source *source, int64_t time)
 {
 	struct store_span extent = recorded_extent(source);
 
-	window_jump(&outlook->window, source, time);
-	if (time < window_since(&outlook->window) || time > outlook->window.until)
-		tell(outlook, "Nothing at %s; the recording %s %s", time_format_local(time, 0).text,
+	window_jump(&state->window, source, time);
+	if (time < window_since(&state->window) || time > state->window.until)
+		tell(state, "Nothing at %s; the recording %s %s", time_format_local(time, 0).text,
 		     time < extent.since ? "begins" : "ends",
 		     time_format_local(time < extent.since ? extent.since : extent.until, 0).text);
 }
 
-static void jump_to_typed_time(struct outlook *outlook, const struct model *model)
+static void jump_to_typed_time(struct view_state *state, const struct model *model)
 {
 	/* In a file, "03:12" and "5m" count back from its end. */
 	struct store_span extent = recorded_extent(model->source);
 	int64_t now = model->growing ? clock_wall() : extent.until;
 	int64_t time;
 
-	if (!outlook->typed_time[0] ||
-	    time_parse(outlook->typed_time, now, &time, &outlook->notice) < 0)
+	if (!state->typed_time[0] || time_parse(state->typed_time, now, &time, &state->notice) < 0)
 		return;
 	/* A window on all of a file has nowhere to move. */
-	if (!model->growing && outlook->window.length_ns >= extent.until - extent.since)
-		outlook->window.length_ns =
+	if (!model->growing && state->window.length_ns >= extent.until - extent.since)
+		state->window.length_ns =
 			round_duration_below(MIN((extent.until - extent.since) / 10, MINUTE));
-	controls_jump(outlook, model->source, time);
+	controls_jump(state, model->source, time);
 }
 
-void controls_press(struct outlook *outlook, const struct model *model, int key, size_t page)
+void controls_press(struct view_state *state, const struct model *model, int key, size_t page)
 {
 	const struct binding *binding = find_binding(key);
 
-	outlook->notice.message[0] = '\0';
-	if (outlook->prompt) {
-		if (prompt_press(outlook, key) == PROMPT_TIME)
-			jump_to_typed_time(outlook, model);
-	} else if (outlook->shows_help &&
+	state->notice.message[0] = '\0';
+	if (state->prompt) {
+		if (prompt_press(state, key) == PROMPT_TIME)
+			jump_to_typed_time(state, model);
+	} else if (state->shows_help &&
 		   !(binding && (binding->act == move_rows || binding->act == move_pages))) {
-		outlook->shows_help = false;
+		state->shows_help = false;
 	} else if (binding) {
-		binding->act(&(struct press){ outlook, model, outlook_arrangement(outlook),
-					      model_cursor_row(model, outlook), page,
+		binding->act(&(struct press){ state, model, view_state_arrangement(state),
+					      model_cursor_row(model, state), page,
 					      binding->amount });
 	}
 }

@@ -1,13 +1,13 @@
 #include "top/interruptible_source.h"
 
-struct heedful_source {
+struct interruptible_source {
 	struct source source;
 	read_heeder *heed;
 	void *context;
 };
 
 struct passage {
-	const struct heedful_source *self;
+	const struct interruptible_source *self;
 	double since;
 	double until;
 	chunk_visitor *visit;
@@ -28,23 +28,23 @@ static int pass_on(const struct chunk *chunk, void *context, struct hc_error *er
 static int read_heedfully(struct source *source, int64_t since, int64_t until, unsigned flags,
 			  chunk_visitor *visit, void *context, struct hc_error *error)
 {
-	struct passage passage = { (struct heedful_source *)source, (double)since, (double)until,
-				   visit, context };
+	struct passage passage = { (struct interruptible_source *)source, (double)since,
+				   (double)until, visit, context };
 
 	return source->inner->operations->read(source->inner, since, until, flags, pass_on,
 					       &passage, error);
 }
 
-static void close_heedful(struct source *source)
+static void close_interruptible(struct source *source)
 {
 	free(source);
 }
 
-int heedful_source_wrap(struct source **source, read_heeder *heed, void *context,
-			struct hc_error *error)
+int interruptible_source_wrap(struct source **source, read_heeder *heed, void *context,
+			      struct hc_error *error)
 {
-	static const struct source_operations operations = { read_heedfully, close_heedful };
-	struct heedful_source *self = calloc(1, sizeof(*self));
+	static const struct source_operations operations = { read_heedfully, close_interruptible };
+	struct interruptible_source *self = calloc(1, sizeof(*self));
 
 	if (!self)
 		return error_memory(error);

@@ -7,5 +7,5 @@
 typedef bool read_heeder(int percent, void *context);
 
 /* Puts itself in the place of `*source`, and takes that over. After a failure nothing changed. */
-int heedful_source_wrap(struct source **source, read_heeder *heed, void *context,
-			struct hc_error *error);
+int interruptible_source_wrap(struct source **source, read_heeder *heed, void *context,
+			      struct hc_error *error);

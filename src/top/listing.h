@@ -30,21 +30,21 @@ struct heading {
 	enum figure_unit unit;
 };
 
-enum sheet_row_flag {
+enum listing_row_flag {
 	ROW_TOTAL = 1,  /* stands for all the others, and comes first */
 	ROW_END = 2,    /* leads nowhere */
 	ROW_KERNEL = 4, /* a function of the kernel */
 	ROW_HIDDEN = 8,
 };
 
-/* Its strings are numbers in the sheet's pool, or ROW_NONE where unknown. */
-struct sheet_row {
+/* Its strings are numbers in the listing's pool, or ROW_NONE where unknown. */
+struct listing_row {
 	uint32_t name;  /* a cgroup's path, a process's name or a function's */
 	uint32_t place; /* a process's cgroup, a function's binary */
 	int32_t pid;
 	uint32_t flags;
 	/* Not part of the key. */
-	uint64_t id;        /* the same in every sheet that has this row */
+	uint64_t id;        /* the same in every listing that has this row */
 	uint32_t label;     /* what it is shown as */
 	uint32_t note;      /* shown beside that, or 0 */
 	uint32_t parent;    /* an earlier row, or ROW_NONE */
@@ -53,32 +53,32 @@ struct sheet_row {
 };
 
 /* A zeroed one is empty. */
-struct sheet {
+struct listing {
 	const char *subject; /* the title over the labels; NULL for a page of text, a line a row */
 	const char *beside;  /* the title over the notes */
 	struct heading headings[MOST_FIGURES];
 	size_t heading_count;
-	ROW_SET(struct sheet_row) rows;
+	ROW_SET(struct listing_row) rows;
 	struct string_pool strings;
 	struct coverage coverage;
 	bool failed; /* memory ran out */
 };
 
 /* Returns its index. Past MOST_FIGURES, that is -1. */
-int sheet_add_heading(struct sheet *sheet, const char *title, enum figure_unit unit);
+int listing_add_heading(struct listing *listing, const char *title, enum figure_unit unit);
 
 /* NULL stands for ROW_NONE in both. */
-uint32_t sheet_add_text(struct sheet *sheet, const char *text);
-const char *sheet_text(const struct sheet *sheet, uint32_t string);
+uint32_t listing_add_text(struct listing *listing, const char *text);
+const char *listing_text(const struct listing *listing, uint32_t string);
 
 /* The row with this key. A new one is labelled by its name, and has no figures. NULL on failure. */
-struct sheet_row *sheet_row(struct sheet *sheet, const char *name, const char *place, int32_t pid,
-			    uint32_t flags);
+struct listing_row *listing_row(struct listing *listing, const char *name, const char *place,
+				int32_t pid, uint32_t flags);
 
 /* Adds to a figure, which is zero to begin with. */
-void sheet_row_add(struct sheet_row *row, int figure, double amount);
+void listing_row_add(struct listing_row *row, int figure, double amount);
 
 /* Makes it a page of text, with a row for each line. */
-void sheet_add_lines(struct sheet *sheet, const char *text);
+void listing_add_lines(struct listing *listing, const char *text);
 
-void sheet_free(struct sheet *sheet);
+void listing_free(struct listing *listing);

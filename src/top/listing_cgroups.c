@@ -41,24 +41,25 @@ static const struct gauge trailing_gauges[] = {
 static const struct gauge cache_gauge = { "LLC", FIGURE_BYTES, { MEASURE_LLC_OCCUPANCY } };
 static const struct gauge throttling_gauge = { "THROT", FIGURE_STALL, { MEASURE_CPU_THROTTLED } };
 
-static void add_note(struct sheet *sheet, struct sheet_row *row, const char *pod,
+static void add_note(struct listing *listing, struct listing_row *row, const char *pod,
 		     const char *container)
 {
 	if (*pod || *container)
-		row->note = string_pool_printf(&sheet->strings, "%s%s%s", pod,
+		row->note = string_pool_printf(&listing->strings, "%s%s%s", pod,
 					       *pod && *container ? "/" : "", container);
 }
 
-static void add_samples(struct cgroup_rows *rows, const struct sheet_input *input)
+static void add_samples(struct cgroup_rows *rows, const struct listing_input *input)
 {
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	array_for_each(found, &input->profile->rows) {
 		if (!input_has_row(input, found) ||
 		    !(row = cgroup_rows_get(rows, input_text(input, found, KEY_CGROUP))))
 			continue;
-		sheet_row_add(row, LOAD_FIGURE, sheet_load(rows->sheet, input, found->self.period));
-		add_note(rows->sheet, row, input_text(input, found, KEY_POD) ?: "",
+		listing_row_add(row, LOAD_FIGURE,
+				listing_load(rows->listing, input, found->self.period));
+		add_note(rows->listing, row, input_text(input, found, KEY_POD) ?: "",
 			 input_text(input, found, KEY_CONTAINER) ?: "");
 	}
 	cgroup_rows_add_up(rows, LOAD_FIGURE);
@@ -66,17 +67,17 @@ static void add_samples(struct cgroup_rows *rows, const struct sheet_input *inpu
 
 static void add_waits(struct cgroup_rows *rows, const struct cgroup_waits *waits)
 {
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	if (waits->watched_ns == 0)
 		return;
 
-	int figure = sheet_add_heading(rows->sheet, "WAIT", FIGURE_STALL);
+	int figure = listing_add_heading(rows->listing, "WAIT", FIGURE_STALL);
 
 	array_for_each(wait, &waits->rows)
 		if ((row = cgroup_rows_get(rows, string_pool_get(&waits->paths, wait->path))))
-			sheet_row_add(row, figure,
-				      (double)wait->cpu_wait_ns / (double)waits->watched_ns);
+			listing_row_add(row, figure,
+					(double)wait->cpu_wait_ns / (double)waits->watched_ns);
 	cgroup_rows_add_up(rows, figure);
 }
 
@@ -94,18 +95,18 @@ static bool is_in_scope(const struct tally *tally, size_t node)
 /* Within the scope, no samples or waits means zero. Above it, their sum is only a part. */
 static void add_idle_cgroups(struct cgroup_rows *rows, const struct tally *tally)
 {
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	for (size_t i = 0; i < tally->nodes.count; i++) {
 		const struct tally_node *node = &tally->nodes.items[i];
 
 		if (is_in_scope(tally, i) && (row = cgroup_rows_get(rows, node->path)) &&
 		    !row->note)
-			add_note(rows->sheet, row, node->pod, node->container);
+			add_note(rows->listing, row, node->pod, node->container);
 	}
-	array_for_each(each, &rows->sheet->rows)
-		for (size_t figure = 0; figure < rows->sheet->heading_count; figure++)
-			sheet_row_add(each, (int)figure, 0);
+	array_for_each(each, &rows->listing->rows)
+		for (size_t figure = 0; figure < rows->listing->heading_count; figure++)
+			listing_row_add(each, (int)figure, 0);
 	cgroup_rows_blank_trunk(rows);
 }
 
@@ -124,9 +125,9 @@ static bool has_measure(const struct tally *tally, const char *name, uint64_t le
 static void add_measure(struct cgroup_rows *rows, const struct tally *tally, const char *name,
 			int figure)
 {
-	enum figure_unit unit = rows->sheet->headings[figure].unit;
+	enum figure_unit unit = rows->listing->headings[figure].unit;
 	double scale = unit == FIGURE_LOAD || unit == FIGURE_STALL ? 1 : SECOND;
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	scale = unit == FIGURE_BYTES ? 1 : scale / (double)tally->coverage.recorded_ns;
 	for (size_t node = 0; node < tally->nodes.count; node++) {
@@ -135,7 +136,7 @@ static void add_measure(struct cgroup_rows *rows, const struct tally *tally, con
 		if (!value->has_total || tally->nodes.items[node].pid ||
 		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
 			continue;
-		sheet_row_add(row, figure, (double)value->total * scale);
+		listing_row_add(row, figure, (double)value->total * scale);
 		row->estimates |= (uint32_t)(value->scaled || value->partial) << figure;
 	}
 }
@@ -147,7 +148,7 @@ static int add_gauge(struct cgroup_rows *rows, const struct tally *tally, const 
 	if (!has_measure(tally, gauge->measures[0], least))
 		return -1;
 
-	int figure = sheet_add_heading(rows->sheet, gauge->title, gauge->unit);
+	int figure = listing_add_heading(rows->listing, gauge->title, gauge->unit);
 
 	for (size_t i = 0; figure >= 0 && i < LENGTH(gauge->measures) && gauge->measures[i]; i++)
 		add_measure(rows, tally, gauge->measures[i], figure);
@@ -156,7 +157,7 @@ static int add_gauge(struct cgroup_rows *rows, const struct tally *tally, const 
 
 static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
 {
-	struct sheet_row *row;
+	struct listing_row *row;
 	int figure = -1;
 
 	for (size_t node = 0; node < tally->nodes.count; node++) {
@@ -166,7 +167,7 @@ static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
 		    !(row = cgroup_rows_get(rows, tally->nodes.items[node].path)))
 			continue;
 		if (figure < 0 &&
-		    (figure = sheet_add_heading(rows->sheet, "PEAK", FIGURE_BYTES)) < 0)
+		    (figure = listing_add_heading(rows->listing, "PEAK", FIGURE_BYTES)) < 0)
 			return;
 		if (isnan(row->figures[figure]) || row->figures[figure] < (double)value->peak)
 			row->figures[figure] = (double)value->peak;
@@ -181,7 +182,7 @@ static void add_peaks(struct cgroup_rows *rows, const struct tally *tally)
 static void use_exact_cpu(struct cgroup_rows *rows, const struct tally *tally)
 {
 	AUTO_FREE double *sampled = calloc(tally->nodes.count + 1, sizeof(*sampled));
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	if (!sampled)
 		return;
@@ -203,12 +204,12 @@ static void use_exact_cpu(struct cgroup_rows *rows, const struct tally *tally)
 
 static void add_ipc(struct cgroup_rows *rows, const struct tally *tally)
 {
-	struct sheet_row *row;
+	struct listing_row *row;
 
 	if (!has_measure(tally, "cycles", 0) || !has_measure(tally, "instructions", 0))
 		return;
 
-	int figure = sheet_add_heading(rows->sheet, "IPC", FIGURE_RATIO);
+	int figure = listing_add_heading(rows->listing, "IPC", FIGURE_RATIO);
 
 	for (size_t node = 0; node < tally->nodes.count; node++) {
 		const struct tally_value *cycles = tally_find(tally, node, "cycles");
@@ -257,7 +258,8 @@ static void add_readings(struct cgroup_rows *rows, const struct tally *tally)
 }
 
 /* Readings are of whole cgroups, so they say nothing of some of the threads in one. */
-static int read_tally(struct tally *tally, const struct sheet_input *input, struct hc_error *error)
+static int read_tally(struct tally *tally, const struct listing_input *input,
+		      struct hc_error *error)
 {
 	struct selection cgroups = *input->selection;
 
@@ -267,10 +269,10 @@ static int read_tally(struct tally *tally, const struct sheet_input *input, stru
 	return tally_build(tally, input->source, &cgroups, error);
 }
 
-static int fill_cgroups(struct sheet *sheet, const struct sheet_input *input,
+static int fill_cgroups(struct listing *listing, const struct listing_input *input,
 			struct hc_error *error)
 {
-	struct cgroup_rows rows = { .sheet = sheet, .common = ROW_NONE };
+	struct cgroup_rows rows = { .listing = listing, .common = ROW_NONE };
 	AUTO_CGROUP_WAITS struct cgroup_waits waits = { 0 };
 	AUTO_TALLY struct tally tally = { 0 };
 	bool shows_cpu = input->timed && strcmp(input->event_name, OFF_CPU_EVENT) != 0;
@@ -280,19 +282,19 @@ static int fill_cgroups(struct sheet *sheet, const struct sheet_input *input,
 	    (cgroup_waits_build(&waits, input->source, input->selection, error) < 0 ||
 	     read_tally(&tally, input, error) < 0))
 		return -1;
-	sheet->subject = "CGROUP";
-	sheet->beside = "CONTAINER";
-	sheet_add_load(sheet, input);
+	listing->subject = "CGROUP";
+	listing->beside = "CONTAINER";
+	listing_add_load(listing, input);
 	add_samples(&rows, input);
 	add_waits(&rows, &waits);
 	add_idle_cgroups(&rows, &tally);
 	/* Readings are a second apart, so samples say more of a shorter window. */
-	if (shows_cpu && sheet->coverage.recorded_ns >= SECOND)
+	if (shows_cpu && listing->coverage.recorded_ns >= SECOND)
 		use_exact_cpu(&rows, &tally);
 	add_readings(&rows, &tally);
 	cgroup_rows_finish(&rows);
 	return 0;
 }
 
-const struct sheet_kind cgroups_sheet = { "host,cgroup,container,pod", PROFILE_LEAVES,
-					  fill_cgroups };
+const struct listing_kind cgroups_listing = { "host,cgroup,container,pod", PROFILE_LEAVES,
+					      fill_cgroups };

@@ -1,13 +1,13 @@
-/* The sheet of each kind of screen. */
+/* The listing of each kind of screen. */
 #pragma once
 
 #include "analysis/profile/profile.h"
 #include "top/screen_stack.h"
 
-struct sheet_input {
+struct listing_input {
 	struct source *source;
 	const struct selection *selection;
-	const struct trail *trail;
+	const struct screen_stack *screens;
 	bool from_history; /* or from a snapshot of it, as against perf.data */
 	size_t width;      /* for a page of text */
 	/* The selection by the kind's keys, and the event to show: ROW_NONE if it has no samples.
@@ -18,39 +18,41 @@ struct sheet_input {
 	bool timed; /* its periods are nanoseconds */
 };
 
-struct sheet_kind {
+struct listing_kind {
 	const char *keys; /* NULL if it needs no profile. The first is always "host". */
 	enum profile_mode mode;
-	/* Fills in a sheet that is empty but for the profile's coverage. */
-	int (*fill)(struct sheet *sheet, const struct sheet_input *input, struct hc_error *error);
+	/* Fills in a listing that is empty but for the profile's coverage. */
+	int (*fill)(struct listing *listing, const struct listing_input *input,
+		    struct hc_error *error);
 };
 
-extern const struct sheet_kind cgroups_sheet;
-extern const struct sheet_kind processes_sheet;
-extern const struct sheet_kind functions_sheet;
-extern const struct sheet_kind callers_sheet;
-extern const struct sheet_kind why_sheet;
+extern const struct listing_kind cgroups_listing;
+extern const struct listing_kind processes_listing;
+extern const struct listing_kind functions_listing;
+extern const struct listing_kind callers_listing;
+extern const struct listing_kind why_listing;
 
 /* What the kinds share. */
 
-static inline bool input_has_row(const struct sheet_input *input, const struct profile_row *row)
+static inline bool input_has_row(const struct listing_input *input, const struct profile_row *row)
 {
 	return profile_context_of(input->profile, row)->event == input->event;
 }
 
-static inline const char *input_text(const struct sheet_input *input, const struct profile_row *row,
-				     size_t key)
+static inline const char *input_text(const struct listing_input *input,
+				     const struct profile_row *row, size_t key)
 {
 	return profile_text(input->profile, profile_value(input->profile, row, key));
 }
 
 /* A period as a fraction of all that is selected. */
-static inline double input_share(const struct sheet_input *input, uint64_t period)
+static inline double input_share(const struct listing_input *input, uint64_t period)
 {
 	return (double)period /
 	       (double)MAX(input->profile->events.items[input->event].total.period, 1);
 }
 
 /* The heading for how hard something worked: in CPUs, or else in events a second. */
-int sheet_add_load(struct sheet *sheet, const struct sheet_input *input);
-double sheet_load(const struct sheet *sheet, const struct sheet_input *input, uint64_t period);
+int listing_add_load(struct listing *listing, const struct listing_input *input);
+double listing_load(const struct listing *listing, const struct listing_input *input,
+		    uint64_t period);

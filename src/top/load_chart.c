@@ -11,9 +11,9 @@ enum {
 	CELLS_IN_WINDOW = 4 /* at the least */
 };
 
-/* Cells that are being read. They reach the strip only when whole, since it is drawn meanwhile. */
+/* Cells that are being read. They reach the chart only when whole, since it is drawn meanwhile. */
 struct reading {
-	struct strip *strip;
+	struct load_chart *chart;
 	const struct source *source;
 	const char *event;
 	bool off_cpu; /* those samples come after all the chunks */
@@ -23,28 +23,28 @@ struct reading {
 	struct cell cells[MOST_CELLS];
 };
 
-void strip_forget(struct strip *strip)
+void load_chart_forget(struct load_chart *chart)
 {
-	memset(strip->cells, 0, sizeof(strip->cells));
+	memset(chart->cells, 0, sizeof(chart->cells));
 }
 
-static void move_to(struct strip *strip, int64_t since, int64_t step_ns, size_t count)
+static void move_to(struct load_chart *chart, int64_t since, int64_t step_ns, size_t count)
 {
-	struct strip old = *strip;
+	struct load_chart old = *chart;
 
-	*strip = (struct strip){ .since = since, .step_ns = step_ns, .count = count };
+	*chart = (struct load_chart){ .since = since, .step_ns = step_ns, .count = count };
 	if (step_ns != old.step_ns || (since - old.since) % step_ns != 0)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		int64_t from = (strip_time(strip, i) - old.since) / step_ns;
+		int64_t from = (load_chart_time(chart, i) - old.since) / step_ns;
 
 		if (from >= 0 && from < (int64_t)old.count)
-			strip->cells[i] = old.cells[from];
+			chart->cells[i] = old.cells[from];
 	}
 }
 
-void strip_place(struct strip *strip, const struct window *window, const struct source *source,
-		 bool growing, size_t count)
+void load_chart_place(struct load_chart *chart, const struct window *window,
+		      const struct source *source, bool growing, size_t count)
 {
 	count = MIN(MAX(count, 1), MOST_CELLS);
 
@@ -53,55 +53,55 @@ void strip_place(struct strip *strip, const struct window *window, const struct 
 	int64_t width_ns = step_ns * (int64_t)count;
 
 	if (!growing && extent.until - extent.since <= width_ns) {
-		move_to(strip, extent.since,
+		move_to(chart, extent.since,
 			MAX(extent.until - extent.since - 1, 0) / (int64_t)count + 1, count);
 		return;
 	}
 
 	/* It holds still while the window moves along it. */
-	bool holds = !window->live && step_ns == strip->step_ns && count == strip->count &&
-		     window_since(window) >= strip->since &&
-		     window->until <= strip->since + width_ns;
+	bool holds = !window->live && step_ns == chart->step_ns && count == chart->count &&
+		     window_since(window) >= chart->since &&
+		     window->until <= chart->since + width_ns;
 	int64_t centred = window->until - window->length_ns / 2 - width_ns / 2;
 	int64_t earliest = round_time(extent.since, step_ns);
 	int64_t end = window->live ? window->until : extent.until;
 	int64_t latest = round_time(end + step_ns - 1, step_ns) - width_ns;
 
 	if (!holds)
-		move_to(strip, MIN(MAX(round_time(centred, step_ns), earliest), latest), step_ns,
+		move_to(chart, MIN(MAX(round_time(centred, step_ns), earliest), latest), step_ns,
 			count);
 }
 
 /* The cell that holds `time`, or the nearest one of those being read. */
 static struct cell *cell_at(struct reading *reading, int64_t time)
 {
-	const struct strip *strip = reading->strip;
+	const struct load_chart *chart = reading->chart;
 
-	time = MIN(MAX(time, strip->since), strip_time(strip, reading->end) - 1);
-	return &reading->cells[(time - strip->since) / strip->step_ns];
+	time = MIN(MAX(time, chart->since), load_chart_time(chart, reading->end) - 1);
+	return &reading->cells[(time - chart->since) / chart->step_ns];
 }
 
 static void hand_over(struct reading *reading, int64_t read_until)
 {
-	struct strip *strip = reading->strip;
+	struct load_chart *chart = reading->chart;
 
 	for (; reading->first < reading->end; reading->first++) {
 		struct cell *cell = &reading->cells[reading->first];
-		int64_t until = strip_time(strip, reading->first + 1);
+		int64_t until = load_chart_time(chart, reading->first + 1);
 
 		if (until > read_until)
 			return;
 		cell->known = true;
 		cell->settled = until <= reading->settled_until;
-		cell->recorded_ns = recorded_within(reading->source, until - strip->step_ns, until);
-		strip->cells[reading->first] = *cell;
+		cell->recorded_ns = recorded_within(reading->source, until - chart->step_ns, until);
+		chart->cells[reading->first] = *cell;
 	}
 }
 
 static void add_notes(struct reading *reading, const struct chunk *chunk)
 {
-	int64_t since = strip_time(reading->strip, reading->first);
-	int64_t until = strip_time(reading->strip, reading->end);
+	int64_t since = load_chart_time(reading->chart, reading->first);
+	int64_t until = load_chart_time(reading->chart, reading->end);
 
 	array_for_each(mark, &chunk->marks) {
 		struct cell *cell = cell_at(reading, mark->time);
@@ -131,19 +131,19 @@ static bool is_shown(const struct reading *reading, const struct chunk *chunk, u
 static void spread(struct reading *reading, const struct chunk *chunk, int64_t since,
 		   uint64_t period)
 {
-	const struct strip *strip = reading->strip;
+	const struct load_chart *chart = reading->chart;
 	int64_t step_ns = chunk->sum_step_ns;
 	int64_t until = MAX(MIN(since - since % step_ns + step_ns, chunk->until), since + 1);
 
 	for (size_t i = reading->first; i < reading->end; i++) {
-		int64_t shared_ns =
-			MIN(until, strip_time(strip, i + 1)) - MAX(since, strip_time(strip, i));
+		int64_t shared_ns = MIN(until, load_chart_time(chart, i + 1)) -
+				    MAX(since, load_chart_time(chart, i));
 
 		if (shared_ns <= 0)
 			continue;
 		reading->cells[i].period +=
 			(uint64_t)((__int128)period * shared_ns / (until - since));
-		reading->cells[i].summed |= step_ns > strip->step_ns;
+		reading->cells[i].summed |= step_ns > chart->step_ns;
 	}
 }
 
@@ -194,31 +194,31 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 }
 
 /* Sums are quick to read, and will do if they are no longer than a cell. */
-static struct source_focus focus_on(const struct strip *strip, const struct selection *run,
+static struct source_focus focus_on(const struct load_chart *chart, const struct selection *run,
 				    bool off_cpu)
 {
 	static const struct keys no_keys;
 
 	if (off_cpu)
-		return (struct source_focus){ run, .step_ns = strip->step_ns,
-					      .zone_ns = -strip->since };
-	return (struct source_focus){ run, &no_keys, round_duration_below(strip->step_ns),
+		return (struct source_focus){ run, .step_ns = chart->step_ns,
+					      .zone_ns = -chart->since };
+	return (struct source_focus){ run, &no_keys, round_duration_below(chart->step_ns),
 				      .leaves = true };
 }
 
-int strip_read(struct strip *strip, struct source *source, bool growing,
-	       const struct selection *selection, const char *event, struct hc_error *error)
+int load_chart_read(struct load_chart *chart, struct source *source, bool growing,
+		    const struct selection *selection, const char *event, struct hc_error *error)
 {
 	int64_t settled_until = growing ? source_newest(source) - LATENESS_NS : AFTER_ALL_TIME;
 	struct selection run = *selection;
 	bool off_cpu = strcmp(event, OFF_CPU_EVENT) == 0;
 
-	for (size_t first = 0; first < strip->count; first++) {
-		if (strip->cells[first].settled)
+	for (size_t first = 0; first < chart->count; first++) {
+		if (chart->cells[first].settled)
 			continue;
 
 		CLEANUP(coverage_free) struct coverage coverage = { 0 };
-		struct reading reading = { .strip = strip,
+		struct reading reading = { .chart = chart,
 					   .source = source,
 					   .event = event,
 					   .off_cpu = off_cpu,
@@ -226,11 +226,11 @@ int strip_read(struct strip *strip, struct source *source, bool growing,
 					   .first = first,
 					   .end = first };
 
-		while (reading.end < strip->count && !strip->cells[reading.end].settled)
+		while (reading.end < chart->count && !chart->cells[reading.end].settled)
 			reading.end++;
-		run.since = MAX(strip_time(strip, first), BEFORE_ALL_TIME);
-		run.until = MAX(strip_time(strip, reading.end), run.since);
-		SOURCE_FOCUS(source, focus_on(strip, &run, off_cpu));
+		run.since = MAX(load_chart_time(chart, first), BEFORE_ALL_TIME);
+		run.until = MAX(load_chart_time(chart, reading.end), run.since);
+		SOURCE_FOCUS(source, focus_on(chart, &run, off_cpu));
 		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
 			 error) < 0)
 			return -1;

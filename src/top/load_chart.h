@@ -19,28 +19,28 @@ struct cell {
 };
 
 /* A zeroed one has no cells. */
-struct strip {
+struct load_chart {
 	int64_t since;
 	int64_t step_ns;
 	size_t count;
 	struct cell cells[MOST_CELLS];
 };
 
-static inline int64_t strip_time(const struct strip *strip, size_t cell)
+static inline int64_t load_chart_time(const struct load_chart *chart, size_t cell)
 {
-	return strip->since + (int64_t)cell * strip->step_ns;
+	return chart->since + (int64_t)cell * chart->step_ns;
 }
 
 /* Lays out `count` cells so that they show the window. Those that stay keep what they know. */
-void strip_place(struct strip *strip, const struct window *window, const struct source *source,
-		 bool growing, size_t count);
+void load_chart_place(struct load_chart *chart, const struct window *window,
+		      const struct source *source, bool growing, size_t count);
 
 /* For when the selection has changed. */
-void strip_forget(struct strip *strip);
+void load_chart_forget(struct load_chart *chart);
 
 /*
  * Reads the cells that are not settled, for the samples of `event` in `selection`, whose range
  * does not count. After a failure, the cells that it got past stay read.
  */
-int strip_read(struct strip *strip, struct source *source, bool growing,
-	       const struct selection *selection, const char *event, struct hc_error *error);
+int load_chart_read(struct load_chart *chart, struct source *source, bool growing,
+		    const struct selection *selection, const char *event, struct hc_error *error);

@@ -4,50 +4,51 @@
 
 #include "top/listings.h"
 
-static const struct sheet_kind *const sheet_kinds[] = {
-	[LEVEL_CGROUPS] = &cgroups_sheet,
-	[LEVEL_PROCESSES] = &processes_sheet,
-	[LEVEL_FUNCTIONS] = &functions_sheet,
-	[LEVEL_CALLERS] = &callers_sheet,
-	[LEVEL_WHY] = &why_sheet,
+static const struct listing_kind *const listing_kinds[] = {
+	[LEVEL_CGROUPS] = &cgroups_listing,
+	[LEVEL_PROCESSES] = &processes_listing,
+	[LEVEL_FUNCTIONS] = &functions_listing,
+	[LEVEL_CALLERS] = &callers_listing,
+	[LEVEL_WHY] = &why_listing,
 };
 
-struct sheet_question model_question(const struct outlook *outlook, size_t width)
+struct listing_question model_question(const struct view_state *state, size_t width)
 {
-	const struct level *level = trail_top(&outlook->trail);
-	struct sheet_question question = { window_since(&outlook->window), outlook->window.until,
-					   level->serial,
-					   .width = level->kind == LEVEL_WHY ? width : 0 };
+	const struct level *level = screen_stack_top(&state->screens);
+	struct listing_question question = { window_since(&state->window), state->window.until,
+					     level->serial,
+					     .width = level->kind == LEVEL_WHY ? width : 0 };
 
-	memcpy(question.event, outlook->event, sizeof(question.event));
+	memcpy(question.event, state->event, sizeof(question.event));
 	return question;
 }
 
-bool sheet_questions_agree(const struct sheet_question *a, const struct sheet_question *b)
+bool listing_questions_agree(const struct listing_question *a, const struct listing_question *b)
 {
 	return a->since == b->since && a->until == b->until && a->level == b->level &&
 	       a->width == b->width && strcmp(a->event, b->event) == 0;
 }
 
-const struct sheet_row *model_cursor_row(const struct model *model, const struct outlook *outlook)
+const struct listing_row *model_cursor_row(const struct model *model,
+					   const struct view_state *state)
 {
-	const struct lineup *lineup = &model->lineup;
+	const struct row_order *row_order = &model->row_order;
 
-	if (!model_fits_level(model, outlook) || !model->sheet.subject || !lineup->lines.count)
+	if (!model_fits_level(model, state) || !model->listing.subject || !row_order->lines.count)
 		return NULL;
-	return &model->sheet.rows.items[lineup->lines.items[lineup->cursor].row];
+	return &model->listing.rows.items[row_order->lines.items[row_order->cursor].row];
 }
 
 /* It is the one kind that can grow. */
-void model_select(struct model *model, const struct outlook *outlook)
+void model_select(struct model *model, const struct view_state *state)
 {
 	model->selection = *model->wanted;
-	model->selection.since = MAX(window_since(&outlook->window), BEFORE_ALL_TIME + 1);
-	model->selection.until = MAX(outlook->window.until, model->selection.since);
+	model->selection.since = MAX(window_since(&state->window), BEFORE_ALL_TIME + 1);
+	model->selection.until = MAX(state->window.until, model->selection.since);
 	/* A store makes those samples as it is read, which takes another pass. */
 	model->selection.off_cpu_on_request =
-		source_is_store(model->source) && strcmp(outlook->event, OFF_CPU_EVENT) != 0;
-	trail_select(&outlook->trail, &model->selection);
+		source_is_store(model->source) && strcmp(state->event, OFF_CPU_EVENT) != 0;
+	screen_stack_select(&state->screens, &model->selection);
 }
 
 /* The one that was picked, or else the one shown before, or else the one with the most samples. */
@@ -101,21 +102,21 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 	return chosen;
 }
 
-static int fill_sheet(struct model *model, const struct outlook *outlook, size_t width,
-		      struct sheet *sheet, struct hc_error *error)
+static int fill_listing(struct model *model, const struct view_state *state, size_t width,
+			struct listing *listing, struct hc_error *error)
 {
-	const struct sheet_kind *kind = sheet_kinds[trail_top(&outlook->trail)->kind];
+	const struct listing_kind *kind = listing_kinds[screen_stack_top(&state->screens)->kind];
 	AUTO_PROFILE struct profile profile = { .mode = kind->mode };
-	struct sheet_input input = { .source = model->named_source,
-				     .selection = &model->selection,
-				     .trail = &outlook->trail,
-				     .from_history = source_is_store(model->source),
-				     .width = width,
-				     .profile = &profile,
-				     .event = ROW_NONE,
-				     .event_name = model->event.name };
+	struct listing_input input = { .source = model->named_source,
+				       .selection = &model->selection,
+				       .screens = &state->screens,
+				       .from_history = source_is_store(model->source),
+				       .width = width,
+				       .profile = &profile,
+				       .event = ROW_NONE,
+				       .event_name = model->event.name };
 
-	model_select(model, outlook);
+	model_select(model, state);
 	if (kind->keys) {
 		if (keys_parse(kind->keys, &profile.keys, error) < 0)
 			return -1;
@@ -123,70 +124,74 @@ static int fill_sheet(struct model *model, const struct outlook *outlook, size_t
 			input.source = model->source;
 		if (profile_build(&profile, input.source, &model->selection, error) < 0)
 			return -1;
-		input.event = learn_from(model, &profile, outlook->event);
-		sheet->coverage = profile.coverage;
+		input.event = learn_from(model, &profile, state->event);
+		listing->coverage = profile.coverage;
 		profile.coverage = (struct coverage){ 0 };
 	}
 	input.timed = !model->event.counted;
-	if (kind->fill(sheet, &input, error) < 0)
+	if (kind->fill(listing, &input, error) < 0)
 		return -1;
-	return sheet->failed ? error_memory(error) : 0;
+	return listing->failed ? error_memory(error) : 0;
 }
 
-int model_read_sheet(struct model *model, const struct outlook *outlook, size_t width,
-		     struct hc_error *error)
+int model_read_listing(struct model *model, const struct view_state *state, size_t width,
+		       struct hc_error *error)
 {
-	struct sheet_question question = model_question(outlook, width);
-	struct sheet sheet = { 0 };
+	struct listing_question question = model_question(state, width);
+	struct listing listing = { 0 };
 
-	if (model->has_sheet && sheet_questions_agree(&question, &model->answered))
+	if (model->has_listing && listing_questions_agree(&question, &model->answered))
 		return 0;
-	if (fill_sheet(model, outlook, width, &sheet, error) < 0) {
-		sheet_free(&sheet);
+	if (fill_listing(model, state, width, &listing, error) < 0) {
+		listing_free(&listing);
 		if (error->code == ECANCELED)
 			return -1;
-		sheet_add_lines(&sheet, error->message);
+		listing_add_lines(&listing, error->message);
 	}
-	sheet_free(&model->sheet);
-	model->sheet = sheet;
+	listing_free(&model->listing);
+	model->listing = listing;
 	model->answered = question;
-	model->has_sheet = true;
-	if (!lineup_make(&model->lineup, &model->sheet, &trail_top(&outlook->trail)->arrangement))
+	model->has_listing = true;
+	if (!row_order_make(&model->row_order, &model->listing,
+			    &screen_stack_top(&state->screens)->arrangement))
 		return error_memory(error);
 	return 0;
 }
 
-/* The strip shows the load of what was entered, so it starts afresh when that changes. */
-static void match_strip(struct model *model, const struct outlook *outlook)
+/* The chart shows the load of what was entered, so it starts afresh when that changes. */
+static void match_load_chart(struct model *model, const struct view_state *state)
 {
-	uint64_t subject = trail_select(&outlook->trail, &(struct selection){ 0 });
+	uint64_t subject = screen_stack_select(&state->screens, &(struct selection){ 0 });
 
-	if (subject == model->strip_subject && strcmp(model->event.name, model->strip_event) == 0)
+	if (subject == model->load_chart_subject &&
+	    strcmp(model->event.name, model->load_chart_event) == 0)
 		return;
-	strip_forget(&model->strip);
-	model->strip_subject = subject;
-	memcpy(model->strip_event, model->event.name, EVENT_NAME_SIZE);
+	load_chart_forget(&model->chart);
+	model->load_chart_subject = subject;
+	memcpy(model->load_chart_event, model->event.name, EVENT_NAME_SIZE);
 }
 
-int model_read_strip(struct model *model, const struct outlook *outlook, struct hc_error *error)
+int model_read_load_chart(struct model *model, const struct view_state *state,
+			  struct hc_error *error)
 {
-	match_strip(model, outlook);
-	model_select(model, outlook);
-	return strip_read(&model->strip, model->source, model->growing, &model->selection,
-			  model->strip_event, error);
+	match_load_chart(model, state);
+	model_select(model, state);
+	return load_chart_read(&model->chart, model->source, model->growing, &model->selection,
+			       model->load_chart_event, error);
 }
 
-bool model_arrange(struct model *model, const struct outlook *outlook, size_t cell_count)
+bool model_arrange(struct model *model, const struct view_state *state, size_t cell_count)
 {
-	match_strip(model, outlook);
-	strip_place(&model->strip, &outlook->window, model->source, model->growing, cell_count);
-	return !model_fits_level(model, outlook) ||
-	       lineup_make(&model->lineup, &model->sheet, &trail_top(&outlook->trail)->arrangement);
+	match_load_chart(model, state);
+	load_chart_place(&model->chart, &state->window, model->source, model->growing, cell_count);
+	return !model_fits_level(model, state) ||
+	       row_order_make(&model->row_order, &model->listing,
+			      &screen_stack_top(&state->screens)->arrangement);
 }
 
 void model_free(struct model *model)
 {
-	sheet_free(&model->sheet);
-	lineup_free(&model->lineup);
+	listing_free(&model->listing);
+	row_order_free(&model->row_order);
 	string_pool_free(&model->events);
 }

@@ -1,4 +1,4 @@
-/* What a recording holds for an outlook. It is fit to be drawn at any moment, even within a read.
+/* What a recording holds for a view state. It is fit to be drawn at any moment, even within a read.
  */
 #pragma once
 
@@ -8,8 +8,8 @@
 
 #define USUAL_EVENT "cpu-clock"
 
-/* All that a sheet depends on. */
-struct sheet_question {
+/* All that a listing depends on. */
+struct listing_question {
 	int64_t since;
 	int64_t until;
 	uint64_t level;
@@ -31,44 +31,48 @@ struct model {
 	bool growing;
 
 	struct selection selection; /* of the read in progress */
-	struct sheet sheet;
-	struct lineup lineup;
-	struct sheet_question answered; /* by the sheet */
-	bool has_sheet;
+	struct listing listing;
+	struct row_order row_order;
+	struct listing_question answered; /* by the listing */
+	bool has_listing;
 	struct shown_event event;
 	struct string_pool events; /* those with samples in the window */
 	char host[256];
 
-	struct strip strip;
-	uint64_t strip_subject;
-	char strip_event[EVENT_NAME_SIZE];
+	struct load_chart chart;
+	uint64_t load_chart_subject;
+	char load_chart_event[EVENT_NAME_SIZE];
 };
 
-struct sheet_question model_question(const struct outlook *outlook, size_t width);
-bool sheet_questions_agree(const struct sheet_question *a, const struct sheet_question *b);
+struct listing_question model_question(const struct view_state *state, size_t width);
+bool listing_questions_agree(const struct listing_question *a, const struct listing_question *b);
 
-/* Whether the sheet is of the screen in view, though maybe of another time. */
-static inline bool model_fits_level(const struct model *model, const struct outlook *outlook)
+/* Whether the listing is of the screen in view, though maybe of another time. */
+static inline bool model_fits_level(const struct model *model, const struct view_state *state)
 {
-	return model->has_sheet && model->answered.level == trail_top(&outlook->trail)->serial;
+	return model->has_listing &&
+	       model->answered.level == screen_stack_top(&state->screens)->serial;
 }
 
 /* The row at the cursor, or NULL. */
-const struct sheet_row *model_cursor_row(const struct model *model, const struct outlook *outlook);
+const struct listing_row *model_cursor_row(const struct model *model,
+					   const struct view_state *state);
 
-/* Sets `selection` to what is in view. It borrows from the trail. */
-void model_select(struct model *model, const struct outlook *outlook);
+/* Sets `selection` to what is in view. It borrows from the screen stack. */
+void model_select(struct model *model, const struct view_state *state);
 
 /*
  * Fails only with ECANCELED, from a read that is no longer wanted, and for want of memory. Any
- * other failure becomes the text of the sheet.
+ * other failure becomes the text of the listing.
  */
-int model_read_sheet(struct model *model, const struct outlook *outlook, size_t width,
-		     struct hc_error *error);
+int model_read_listing(struct model *model, const struct view_state *state, size_t width,
+		       struct hc_error *error);
 
-int model_read_strip(struct model *model, const struct outlook *outlook, struct hc_error *error);
+int model_read_load_chart(struct model *model, const struct view_state *state,
+			  struct hc_error *error);
 
-/* Follows the outlook as far as it can without reading: lays out the strip, and lists the rows. */
-bool model_arrange(struct model *model, const struct outlook *outlook, size_t cell_count);
+/* Follows the view state as far as it can without reading: lays out the chart, and lists the rows.
+ */
+bool model_arrange(struct model *model, const struct view_state *state, size_t cell_count);
 
 void model_free(struct model *model);

@@ -4,22 +4,22 @@
 
 #include "top/keystroke.h"
 
-static uint8_t *text_of(struct outlook *outlook)
+static uint8_t *text_of(struct view_state *state)
 {
-	return (uint8_t *)(outlook->prompt == PROMPT_SEARCH ? outlook_arrangement(outlook)->search
-							    : outlook->typed_time);
+	return (uint8_t *)(state->prompt == PROMPT_SEARCH ? view_state_arrangement(state)->search
+							  : state->typed_time);
 }
 
-void prompt_open(struct outlook *outlook, enum prompt prompt)
+void prompt_open(struct view_state *state, enum prompt prompt)
 {
-	outlook->prompt = prompt;
-	*text_of(outlook) = '\0';
+	state->prompt = prompt;
+	*text_of(state) = '\0';
 }
 
-enum prompt prompt_press(struct outlook *outlook, int key)
+enum prompt prompt_press(struct view_state *state, int key)
 {
-	enum prompt prompt = outlook->prompt;
-	uint8_t *text = text_of(outlook);
+	enum prompt prompt = state->prompt;
+	uint8_t *text = text_of(state);
 	size_t length = u8_strlen(text);
 	ucs4_t last;
 
@@ -33,6 +33,6 @@ enum prompt prompt_press(struct outlook *outlook, int key)
 		text[length + (size_t)MAX(size, 0)] = '\0';
 	}
 	if (key == PRESS_ESCAPE || key == PRESS_ENTER)
-		outlook->prompt = PROMPT_NONE;
+		state->prompt = PROMPT_NONE;
 	return key == PRESS_ENTER ? prompt : PROMPT_NONE;
 }

@@ -1,4 +1,4 @@
-/* A sheet's rows in the order in which they are shown: sorted, searched and folded. */
+/* A listing's rows in the order in which they are shown: sorted, searched and folded. */
 #pragma once
 
 #include "top/screen_stack.h"
@@ -15,14 +15,14 @@ struct line {
 };
 
 /* A zeroed one is empty. */
-struct lineup {
+struct row_order {
 	ARRAY(struct line) lines;
 	size_t cursor; /* a line, unless there are none */
 	int sort;
 };
 
 /* If the cursor's row has gone, the cursor keeps its line. False when memory runs out. */
-bool lineup_make(struct lineup *lineup, const struct sheet *sheet,
-		 const struct arrangement *arrangement);
+bool row_order_make(struct row_order *row_order, const struct listing *listing,
+		    const struct arrangement *arrangement);
 
-void lineup_free(struct lineup *lineup);
+void row_order_free(struct row_order *row_order);

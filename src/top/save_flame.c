@@ -31,8 +31,8 @@ static FILE *create(int64_t time, struct short_text *name)
 	return NULL;
 }
 
-int keepsake_save(struct source *source, const struct selection *selection, struct short_text *name,
-		  struct hc_error *error)
+int save_flame(struct source *source, const struct selection *selection, struct short_text *name,
+	       struct hc_error *error)
 {
 	AUTO_FLAME struct flame flame = { 0 };
 

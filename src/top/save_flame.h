@@ -6,5 +6,5 @@
 #include "scan/source.h"
 
 /* Writes a page in the current directory, over no other file, and gives its name. */
-int keepsake_save(struct source *source, const struct selection *selection, struct short_text *name,
-		  struct hc_error *error);
+int save_flame(struct source *source, const struct selection *selection, struct short_text *name,
+	       struct hc_error *error);

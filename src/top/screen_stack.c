@@ -13,42 +13,43 @@ static bool copy_text(char **copy, const char *text)
 	return !text || (*copy = strdup(text));
 }
 
-int trail_enter(struct trail *trail, enum level_kind kind, const struct sheet *sheet,
-		const struct sheet_row *row, struct hc_error *error)
+int screen_stack_enter(struct screen_stack *screens, enum level_kind kind,
+		       const struct listing *listing, const struct listing_row *row,
+		       struct hc_error *error)
 {
-	struct level level = { .kind = kind, .serial = ++trail->serials };
+	struct level level = { .kind = kind, .serial = ++screens->serials };
 
-	if (trail->depth + 1 == MOST_LEVELS)
+	if (screens->depth + 1 == MOST_LEVELS)
 		return error_set(error, E2BIG, "this is %d screens deep; Esc goes back",
 				 MOST_LEVELS);
 	if (row && !(row->flags & ROW_TOTAL)) {
 		level.narrows = true;
 		level.pid = row->pid;
-		if (!copy_text(&level.name, sheet_text(sheet, row->name)) ||
-		    !copy_text(&level.place, sheet_text(sheet, row->place))) {
+		if (!copy_text(&level.name, listing_text(listing, row->name)) ||
+		    !copy_text(&level.place, listing_text(listing, row->place))) {
 			level_free(&level);
 			return error_memory(error);
 		}
 	}
-	trail->levels[++trail->depth] = level;
+	screens->levels[++screens->depth] = level;
 	return 0;
 }
 
-bool trail_leave(struct trail *trail)
+bool screen_stack_leave(struct screen_stack *screens)
 {
-	if (trail->depth == 0)
+	if (screens->depth == 0)
 		return false;
-	level_free(&trail->levels[trail->depth--]);
+	level_free(&screens->levels[screens->depth--]);
 	return true;
 }
 
-uint64_t trail_select(const struct trail *trail, struct selection *selection)
+uint64_t screen_stack_select(const struct screen_stack *screens, struct selection *selection)
 {
 	uint64_t serial = 0;
 
-	for (size_t i = 1; i <= trail->depth; i++) {
-		const struct level *level = &trail->levels[i];
-		enum level_kind from = trail->levels[i - 1].kind;
+	for (size_t i = 1; i <= screens->depth; i++) {
+		const struct level *level = &screens->levels[i];
+		enum level_kind from = screens->levels[i - 1].kind;
 
 		if (!level->narrows || from > LEVEL_PROCESSES)
 			continue;
@@ -62,9 +63,9 @@ uint64_t trail_select(const struct trail *trail, struct selection *selection)
 	return serial;
 }
 
-void trail_free(struct trail *trail)
+void screen_stack_free(struct screen_stack *screens)
 {
-	while (trail_leave(trail))
+	while (screen_stack_leave(screens))
 		continue;
-	level_free(&trail->levels[0]);
+	level_free(&screens->levels[0]);
 }

@@ -17,7 +17,7 @@ enum {
 	TYPED_SIZE = 128,
 };
 
-/* How a sheet is listed. It outlives each sheet, so it knows rows by their ids. */
+/* How a listing is listed. It outlives each listing, so it knows rows by their ids. */
 struct arrangement {
 	char sort[FIGURE_TITLE_SIZE]; /* a heading, or the subject; failing that the first */
 	bool reversed;
@@ -40,28 +40,29 @@ struct level {
 };
 
 /* A zeroed one is at the cgroup tree. */
-struct trail {
+struct screen_stack {
 	struct level levels[MOST_LEVELS];
 	size_t depth; /* the index of the level in view */
 	uint64_t serials;
 };
 
-static inline const struct level *trail_top(const struct trail *trail)
+static inline const struct level *screen_stack_top(const struct screen_stack *screens)
 {
-	return &trail->levels[trail->depth];
+	return &screens->levels[screens->depth];
 }
 
-/* Goes down by a row of the sheet in view, or by NULL for all of them. */
-int trail_enter(struct trail *trail, enum level_kind kind, const struct sheet *sheet,
-		const struct sheet_row *row, struct hc_error *error);
+/* Goes down by a row of the listing in view, or by NULL for all of them. */
+int screen_stack_enter(struct screen_stack *screens, enum level_kind kind,
+		       const struct listing *listing, const struct listing_row *row,
+		       struct hc_error *error);
 
 /* False at the cgroup tree. */
-bool trail_leave(struct trail *trail);
+bool screen_stack_leave(struct screen_stack *screens);
 
 /*
  * Narrows `selection` to the cgroup and process that were entered, whose names it borrows. Returns
  * a number that changes whenever they do.
  */
-uint64_t trail_select(const struct trail *trail, struct selection *selection);
+uint64_t screen_stack_select(const struct screen_stack *screens, struct selection *selection);
 
-void trail_free(struct trail *trail);
+void screen_stack_free(struct screen_stack *screens);

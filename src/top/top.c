@@ -21,13 +21,13 @@ enum {
 struct top {
 	const struct top_options *options;
 	struct terminal *terminal;
-	struct outlook outlook;
+	struct view_state state;
 	struct model model;
 	struct canvas size; /* the screen's, when keys were last taken */
 	bool failed;        /* memory ran out */
 
 	/* The read in progress. */
-	struct sheet_question question;
+	struct listing_question question;
 	int cell_count;
 	uint64_t heed_at;
 
@@ -47,23 +47,22 @@ static size_t text_width_of(const struct top *top)
 
 static void arrange(struct top *top)
 {
-	int64_t step_ns = window_fit_sums(&top->outlook.window, top->model.source);
+	int64_t step_ns = window_fit_sums(&top->state.window, top->model.source);
 
-	if (step_ns && !top->outlook.notice.message[0])
-		error_set(&top->outlook.notice, 0,
+	if (step_ns && !top->state.notice.message[0])
+		error_set(&top->state.notice, 0,
 			  "Only sums remain of this time, so the window is of whole %s",
 			  step_ns == HOUR ? "hours" : "minutes");
 	top->size = terminal_canvas(top->terminal);
-	top->failed |=
-		!model_arrange(&top->model, &top->outlook, (size_t)layout_of(top).cell_count);
+	top->failed |= !model_arrange(&top->model, &top->state, (size_t)layout_of(top).cell_count);
 }
 
 static void draw(struct top *top, int progress)
 {
 	AUTO_CANVAS struct canvas canvas = top->size;
 
-	view_scroll(&top->outlook, &top->model, canvas.rows, canvas.columns);
-	view_draw(&canvas, &(struct scene){ &top->outlook, &top->model, top->options->origin,
+	view_scroll(&top->state, &top->model, canvas.rows, canvas.columns);
+	view_draw(&canvas, &(struct scene){ &top->state, &top->model, top->options->origin,
 					    clock_wall(), progress });
 	top->failed |= canvas.failed;
 	if (!canvas.failed)
@@ -72,14 +71,14 @@ static void draw(struct top *top, int progress)
 
 static bool is_over(struct top *top)
 {
-	return top->failed || top->outlook.wants_to_quit || terminal_has_ended(top->terminal);
+	return top->failed || top->state.wants_to_quit || terminal_has_ended(top->terminal);
 }
 
 static bool question_stands(const struct top *top)
 {
-	struct sheet_question question = model_question(&top->outlook, text_width_of(top));
+	struct listing_question question = model_question(&top->state, text_width_of(top));
 
-	return sheet_questions_agree(&question, &top->question) &&
+	return listing_questions_agree(&question, &top->question) &&
 	       top->cell_count == layout_of(top).cell_count;
 }
 
@@ -92,19 +91,19 @@ static bool take_key(struct top *top, int timeout_ms)
 	}
 
 	int key = top->held_key;
-	bool early = key && controls_need_rows(&top->outlook, key) &&
-		     !model_fits_level(&top->model, &top->outlook);
+	bool early = key && controls_need_rows(&top->state, key) &&
+		     !model_fits_level(&top->model, &top->state);
 
 	if (!key || (early && clock_monotonic() - top->held_since < LONGEST_HOLD_NS))
 		return false;
 	top->held_key = PRESS_NOTHING;
 	if (!early && key != PRESS_RESIZE)
-		controls_press(&top->outlook, &top->model, key, (size_t)layout_of(top).page);
+		controls_press(&top->state, &top->model, key, (size_t)layout_of(top).page);
 	arrange(top);
 	return true;
 }
 
-/* The selection borrows names from the trail, so a read must end as soon as that changes. */
+/* The selection borrows names from the screen stack, so a read must end as soon as that changes. */
 static bool heed(int percent, void *context)
 {
 	struct top *top = context;
@@ -115,23 +114,23 @@ static bool heed(int percent, void *context)
 	bool stands = true;
 
 	/* All that were typed, or each would wait for a read of its own to be given up. */
-	while (!top->outlook.wants_flame && !is_over(top) && take_key(top, 0))
+	while (!top->state.wants_flame && !is_over(top) && take_key(top, 0))
 		stands &= question_stands(top);
 	draw(top, stands ? percent : 0);
 	top->heed_at = clock_monotonic() + HEED_NS;
 	return stands && !is_over(top);
 }
 
-static void save_flame(struct top *top)
+static void save_view(struct top *top)
 {
-	struct hc_error *notice = &top->outlook.notice;
+	struct hc_error *notice = &top->state.notice;
 	struct hc_error error;
 	struct short_text name;
 
-	top->outlook.wants_flame = false;
-	model_select(&top->model, &top->outlook);
+	top->state.wants_flame = false;
+	model_select(&top->model, &top->state);
 	top->model.selection.off_cpu_on_request = false;
-	if (keepsake_save(top->model.named_source, &top->model.selection, &name, &error) == 0)
+	if (save_flame(top->model.named_source, &top->model.selection, &name, &error) == 0)
 		error_set(notice, 0, "Saved %s", name.text);
 	else if (error.code == ECANCELED)
 		error_set(notice, ECANCELED, "The view changed, so no flame graph was saved");
@@ -142,39 +141,39 @@ static void save_flame(struct top *top)
 /* A recording without cgroups has a tree of one row, which nobody wants to see. */
 static bool skip_bare_tree(struct top *top)
 {
-	const struct sheet_row *row = model_cursor_row(&top->model, &top->outlook);
+	const struct listing_row *row = model_cursor_row(&top->model, &top->state);
 
-	return top->outlook.trail.serials == 0 && row && row->name == ROW_NONE &&
+	return top->state.screens.serials == 0 && row && row->name == ROW_NONE &&
 	       row->parent == ROW_NONE &&
-	       trail_enter(&top->outlook.trail, LEVEL_PROCESSES, &top->model.sheet, NULL, NULL) ==
-		       0;
+	       screen_stack_enter(&top->state.screens, LEVEL_PROCESSES, &top->model.listing, NULL,
+				  NULL) == 0;
 }
 
-/* Brings the model up to the outlook. False if the outlook changed meanwhile. */
+/* Brings the model up to the view state. False if the view state changed meanwhile. */
 static bool answer(struct top *top)
 {
 	struct hc_error error;
 
 	arrange(top);
-	top->question = model_question(&top->outlook, text_width_of(top));
+	top->question = model_question(&top->state, text_width_of(top));
 	top->cell_count = layout_of(top).cell_count;
 	top->heed_at = clock_monotonic() + HEED_NS;
-	if (top->outlook.wants_flame) {
-		save_flame(top);
+	if (top->state.wants_flame) {
+		save_view(top);
 		return false;
 	}
-	if (model_read_sheet(&top->model, &top->outlook, text_width_of(top), &error) < 0) {
+	if (model_read_listing(&top->model, &top->state, text_width_of(top), &error) < 0) {
 		top->failed |= error.code != ECANCELED;
 		return false;
 	}
 	if (skip_bare_tree(top))
 		return false;
-	if (model_read_strip(&top->model, &top->outlook, &error) < 0) {
+	if (model_read_load_chart(&top->model, &top->state, &error) < 0) {
 		if (error.code == ECANCELED)
 			return false;
-		top->outlook.notice = error;
+		top->state.notice = error;
 	}
-	return !top->outlook.wants_flame;
+	return !top->state.wants_flame;
 }
 
 static void follow_recording(struct top *top)
@@ -184,9 +183,9 @@ static void follow_recording(struct top *top)
 
 	if ((options->check && options->check(options->context, &error) < 0) ||
 	    source_refresh(top->model.named_source, &error) < 0)
-		top->outlook.notice = error;
-	if (top->outlook.window.live)
-		window_settle(&top->outlook.window, top->model.source);
+		top->state.notice = error;
+	if (top->state.window.live)
+		window_settle(&top->state.window, top->model.source);
 }
 
 static void run(struct top *top)
@@ -218,12 +217,11 @@ static void begin(struct top *top)
 {
 	const struct window *asked = &top->options->window;
 
-	top->outlook.window = *asked;
-	top->outlook.notice = top->options->notice;
+	top->state.window = *asked;
+	top->state.notice = top->options->notice;
 	if (!asked->live &&
 	    recorded_within(top->model.source, window_since(asked), asked->until) == 0)
-		controls_jump(&top->outlook, top->model.source,
-			      asked->until - asked->length_ns / 2);
+		controls_jump(&top->state, top->model.source, asked->until - asked->length_ns / 2);
 }
 
 int top_run(struct source **source, const struct top_options *options, struct hc_error *error)
@@ -232,7 +230,7 @@ int top_run(struct source **source, const struct top_options *options, struct hc
 
 	if (!top)
 		return error_memory(error);
-	if (heedful_source_wrap(source, heed, top, error) < 0)
+	if (interruptible_source_wrap(source, heed, top, error) < 0)
 		return -1;
 	top->options = options;
 	top->model.source = *source;
@@ -248,6 +246,6 @@ int top_run(struct source **source, const struct top_options *options, struct hc
 	run(top);
 	terminal_close(top->terminal);
 	model_free(&top->model);
-	trail_free(&top->outlook.trail);
+	screen_stack_free(&top->state.screens);
 	return top->failed ? error_memory(error) : 0;
 }

@@ -1,5 +1,5 @@
 /*
- * The full-screen view. Keys change an outlook (controls.h), a model answers it (model.h), and a
+ * The full-screen view. Keys change a view state (controls.h), a model answers it (model.h), and a
  * view draws the two (view.h) on a canvas, which only terminal.c hands to ncurses.
  */
 #pragma once

@@ -15,7 +15,7 @@ enum {
 	FEWEST_ROWS = 12,
 	FEWEST_COLUMNS = 40,
 	SCALE_WIDTH = 8,
-	SHORTEST_CRUMB = 12,
+	SHORTEST_BREADCRUMB = 12,
 };
 
 struct screen_layout view_layout(int rows, int columns)
@@ -38,25 +38,25 @@ static size_t last_scroll(size_t count, int page)
 	return count > (size_t)page ? count - (size_t)page : 0;
 }
 
-void view_scroll(struct outlook *outlook, const struct model *model, int rows, int columns)
+void view_scroll(struct view_state *state, const struct model *model, int rows, int columns)
 {
 	int page = view_layout(rows, columns).page;
-	size_t *scroll = &outlook_arrangement(outlook)->scroll;
+	size_t *scroll = &view_state_arrangement(state)->scroll;
 
-	outlook->help_scroll = MIN(outlook->help_scroll, last_scroll(view_help_length(), rows - 2));
-	if (!model_fits_level(model, outlook))
+	state->help_scroll = MIN(state->help_scroll, last_scroll(view_help_length(), rows - 2));
+	if (!model_fits_level(model, state))
 		return;
-	if (model->sheet.subject)
-		*scroll = MIN(MAX(*scroll, last_scroll(model->lineup.cursor + 1, page)),
-			      model->lineup.cursor);
+	if (model->listing.subject)
+		*scroll = MIN(MAX(*scroll, last_scroll(model->row_order.cursor + 1, page)),
+			      model->row_order.cursor);
 	else
 		page++; /* it has no headings */
-	*scroll = MIN(*scroll, last_scroll(model->lineup.lines.count, page));
+	*scroll = MIN(*scroll, last_scroll(model->row_order.lines.count, page));
 }
 
 static struct short_text describe_state(const struct scene *scene, enum style *style)
 {
-	const struct window *window = &scene->outlook->window;
+	const struct window *window = &scene->state->window;
 	int64_t age_ns = MAX(scene->now - window->until, 0) / SECOND * SECOND;
 	struct short_text state = { "" };
 
@@ -101,7 +101,7 @@ static void draw_title(struct canvas *canvas, const struct scene *scene)
 	if (canvas->columns >= 80)
 		canvas_put(canvas, STYLE_ACCENT, "hindcast  ");
 	if (scene->model->source->span_count)
-		put_range(canvas, &scene->outlook->window);
+		put_range(canvas, &scene->state->window);
 	for (size_t i = 0; i < LENGTH(extras); i++)
 		if (extras[i] && *extras[i] &&
 		    canvas->column + 2 + canvas_measure(canvas, extras[i]) <= canvas->limit)
@@ -110,7 +110,7 @@ static void draw_title(struct canvas *canvas, const struct scene *scene)
 	canvas_put_before(canvas, canvas->columns - 1, style, state.text);
 }
 
-static void put_crumb(struct buffer *text, const struct level *level)
+static void put_breadcrumb(struct buffer *text, const struct level *level)
 {
 	buffer_clear(text);
 	if (!level->narrows)
@@ -122,16 +122,16 @@ static void put_crumb(struct buffer *text, const struct level *level)
 }
 
 /* When room is short, the crumbs furthest up go first. */
-static void draw_trail(struct canvas *canvas, const struct trail *trail)
+static void draw_screen_stack(struct canvas *canvas, const struct screen_stack *screens)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	const char *ending = trail_top(trail)->kind == LEVEL_WHY ? "why" : "";
+	const char *ending = screen_stack_top(screens)->kind == LEVEL_WHY ? "why" : "";
 	int room = canvas->limit - canvas->column - (*ending ? 6 : 0);
 	int start = canvas->column;
-	size_t first = trail->depth + 1;
+	size_t first = screens->depth + 1;
 
-	for (; first > 1 && room >= SHORTEST_CRUMB + 4; first--) {
-		put_crumb(&text, &trail->levels[first - 1]);
+	for (; first > 1 && room >= SHORTEST_BREADCRUMB + 4; first--) {
+		put_breadcrumb(&text, &screens->levels[first - 1]);
 		room -= text.size ? canvas_measure(canvas, buffer_text(&text)) + 3 : 0;
 	}
 	if (first > 1) {
@@ -141,13 +141,13 @@ static void draw_trail(struct canvas *canvas, const struct trail *trail)
 
 	int limit = canvas->limit;
 
-	for (size_t i = first; i <= trail->depth; i++) {
-		put_crumb(&text, &trail->levels[i]);
+	for (size_t i = first; i <= screens->depth; i++) {
+		put_breadcrumb(&text, &screens->levels[i]);
 		if (text.size == 0)
 			continue;
 		if (canvas->column > start)
 			canvas_put(canvas, STYLE_FAINT,
-				   trail->levels[i - 1].kind == LEVEL_CALLERS ? " ← " : " › ");
+				   screens->levels[i - 1].kind == LEVEL_CALLERS ? " ← " : " › ");
 		if (i == first && room < 0)
 			canvas->limit =
 				canvas->column + canvas_measure(canvas, buffer_text(&text)) + room;
@@ -163,7 +163,7 @@ static void draw_trail(struct canvas *canvas, const struct trail *trail)
 static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int row)
 {
 	const struct model *model = scene->model;
-	const struct level *level = trail_top(&scene->outlook->trail);
+	const struct level *level = screen_stack_top(&scene->state->screens);
 	const char *search = level->arrangement.search;
 	AUTO_BUFFER struct buffer tail = { 0 };
 
@@ -177,7 +177,7 @@ static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int ro
 
 	canvas_move(canvas, row, 1);
 	canvas->limit -= tail_width + 1;
-	draw_trail(canvas, &scene->outlook->trail);
+	draw_screen_stack(canvas, &scene->state->screens);
 	canvas_move(canvas, row, canvas->columns - 1 - tail_width);
 	canvas_put(canvas, STYLE_WARNING, buffer_text(&tail));
 }
@@ -206,17 +206,17 @@ static void put_losses(struct canvas *canvas, const struct coverage *coverage)
 /* What bears on the figures: triggers that fired, time that was not recorded, and losses. */
 static void draw_remarks(struct canvas *canvas, const struct scene *scene, int row)
 {
-	const struct coverage *coverage = &scene->model->sheet.coverage;
+	const struct coverage *coverage = &scene->model->listing.coverage;
 	int64_t missing_ns = coverage->until - coverage->since - coverage->recorded_ns;
 
-	if (!model_fits_level(scene->model, scene->outlook))
+	if (!model_fits_level(scene->model, scene->state))
 		return;
 	canvas_move(canvas, row, 1);
 	if (coverage->marks.count) {
 		const struct mark *mark = array_last(&coverage->marks);
 
 		/* It leaves room to show that there are losses too. */
-		canvas->limit -= coverage->losses.count ? SHORTEST_CRUMB : 0;
+		canvas->limit -= coverage->losses.count ? SHORTEST_BREADCRUMB : 0;
 		canvas_printf(canvas, STYLE_ALARM, "▲ %s %s", time_format_clock(mark->time, 0).text,
 			      mark->trigger);
 		if (coverage->marks.count > 1)
@@ -236,14 +236,14 @@ static void draw_rows_below(struct canvas *canvas, const struct scene *scene,
 			    const struct screen_layout *layout)
 {
 	const struct model *model = scene->model;
-	size_t shown = trail_top(&scene->outlook->trail)->arrangement.scroll +
-		       (size_t)layout->page + !model->sheet.subject;
+	size_t shown = screen_stack_top(&scene->state->screens)->arrangement.scroll +
+		       (size_t)layout->page + !model->listing.subject;
 	char text[64];
 
-	if (!model_fits_level(model, scene->outlook) || shown >= model->lineup.lines.count)
+	if (!model_fits_level(model, scene->state) || shown >= model->row_order.lines.count)
 		return;
 	snprintf(text, sizeof(text), "  ↓ %s more",
-		 answer_count(model->lineup.lines.count - shown).text);
+		 answer_count(model->row_order.lines.count - shown).text);
 	if (canvas->column + canvas_measure(canvas, text) < canvas->columns)
 		canvas_put_before(canvas, canvas->columns - 1, STYLE_FAINT, text);
 }
@@ -255,15 +255,15 @@ static void draw_keys(struct canvas *canvas, const struct scene *scene)
 					       [LEVEL_FUNCTIONS] = "callers",
 					       [LEVEL_CALLERS] = "callers",
 					       [LEVEL_WHY] = NULL };
-	const struct outlook *outlook = scene->outlook;
-	enum level_kind kind = trail_top(&outlook->trail)->kind;
+	const struct view_state *state = scene->state;
+	enum level_kind kind = screen_stack_top(&state->screens)->kind;
 	const char *const hints[][2] = {
 		{ "?", "help" },
 		{ "←→", "step" },
 		{ "+-", "zoom" },
-		{ "l", scene->model->growing && !outlook->window.live ? "live" : NULL },
+		{ "l", scene->model->growing && !state->window.live ? "live" : NULL },
 		{ "Enter", entered[kind] },
-		{ "Esc", outlook->trail.depth ? "back" : NULL },
+		{ "Esc", state->screens.depth ? "back" : NULL },
 		{ "w", kind == LEVEL_WHY ? NULL : "why" },
 		{ "f", "flame" },
 		{ "q", "quit" },
@@ -319,17 +319,18 @@ static void draw_notice(struct canvas *canvas, const struct hc_error *notice)
 
 static void draw_footer(struct canvas *canvas, const struct scene *scene, int row)
 {
-	const struct outlook *outlook = scene->outlook;
+	const struct view_state *state = scene->state;
 
 	canvas_move(canvas, row, 1);
-	if (outlook->prompt == PROMPT_SEARCH)
-		draw_prompt(canvas, "Search: ", trail_top(&outlook->trail)->arrangement.search,
+	if (state->prompt == PROMPT_SEARCH)
+		draw_prompt(canvas,
+			    "Search: ", screen_stack_top(&state->screens)->arrangement.search,
 			    " part of a name, or a pid");
-	else if (outlook->prompt == PROMPT_TIME)
-		draw_prompt(canvas, "Go to: ", outlook->typed_time,
+	else if (state->prompt == PROMPT_TIME)
+		draw_prompt(canvas, "Go to: ", state->typed_time,
 			    " like 03:12, yesterday 03:12, 2026-12-25 03:12 or 5m (ago)");
-	else if (outlook->notice.message[0])
-		draw_notice(canvas, &outlook->notice);
+	else if (state->notice.message[0])
+		draw_notice(canvas, &state->notice);
 	else
 		draw_keys(canvas, scene);
 }
@@ -344,14 +345,14 @@ void view_draw(struct canvas *canvas, const struct scene *scene)
 			      FEWEST_ROWS);
 		return;
 	}
-	if (scene->outlook->shows_help) {
-		view_draw_help(canvas, scene->outlook->help_scroll);
+	if (scene->state->shows_help) {
+		view_draw_help(canvas, scene->state->help_scroll);
 		return;
 	}
 	draw_title(canvas, scene);
-	view_draw_strip(canvas, scene, &layout);
+	view_draw_load_chart(canvas, scene, &layout);
 	draw_crumbs(canvas, scene, layout.crumbs);
-	view_draw_sheet(canvas, scene, &layout);
+	view_draw_listing(canvas, scene, &layout);
 	draw_remarks(canvas, scene, layout.remarks);
 	draw_rows_below(canvas, scene, &layout);
 	draw_footer(canvas, scene, layout.footer);

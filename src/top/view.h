@@ -1,4 +1,4 @@
-/* Draws an outlook and its model on a canvas. */
+/* Draws a view state and its model on a canvas. */
 #pragma once
 
 #include "base/units.h"
@@ -21,23 +21,23 @@ struct screen_layout {
 struct screen_layout view_layout(int rows, int columns);
 
 struct scene {
-	const struct outlook *outlook;
+	const struct view_state *state;
 	const struct model *model;
 	const char *origin; /* a few words on where the recording comes from, or NULL */
 	int64_t now;
 	int progress; /* of a read that is taking long, in percent; else -1 */
 };
 
-/* Scrolls the outlook as little as keeps the cursor, or the end of a text, on the screen. */
-void view_scroll(struct outlook *outlook, const struct model *model, int rows, int columns);
+/* Scrolls the view state as little as keeps the cursor, or the end of a text, on the screen. */
+void view_scroll(struct view_state *state, const struct model *model, int rows, int columns);
 
 void view_draw(struct canvas *canvas, const struct scene *scene);
 
 /* Its parts. */
-void view_draw_strip(struct canvas *canvas, const struct scene *scene,
-		     const struct screen_layout *layout);
-void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
-		     const struct screen_layout *layout);
+void view_draw_load_chart(struct canvas *canvas, const struct scene *scene,
+			  const struct screen_layout *layout);
+void view_draw_listing(struct canvas *canvas, const struct scene *scene,
+		       const struct screen_layout *layout);
 void view_draw_help(struct canvas *canvas, size_t scroll);
 size_t view_help_length(void);
 

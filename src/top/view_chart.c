@@ -12,17 +12,17 @@ enum {
 
 static bool in_window(const struct scene *scene, size_t cell)
 {
-	const struct strip *strip = &scene->model->strip;
-	const struct window *window = &scene->outlook->window;
+	const struct load_chart *chart = &scene->model->chart;
+	const struct window *window = &scene->state->window;
 
-	return strip_time(strip, cell) < window->until &&
-	       strip_time(strip, cell + 1) > window_since(window);
+	return load_chart_time(chart, cell) < window->until &&
+	       load_chart_time(chart, cell + 1) > window_since(window);
 }
 
 static double load_of(const struct model *model, const struct cell *cell)
 {
 	/* A sliver of a cell, with one sample in it, would dwarf the others. */
-	int64_t recorded_ns = MAX(cell->recorded_ns, (model->strip.step_ns + 1) / 2);
+	int64_t recorded_ns = MAX(cell->recorded_ns, (model->chart.step_ns + 1) / 2);
 
 	return (double)cell->period * (model->event.counted ? SECOND : 1) / (double)recorded_ns;
 }
@@ -34,8 +34,8 @@ static double choose_scale(const struct model *model)
 	double highest = 0;
 	double decade = model->event.counted ? 1 : 0.1;
 
-	for (size_t i = 0; i < model->strip.count; i++)
-		highest = MAX(highest, load_of(model, &model->strip.cells[i]));
+	for (size_t i = 0; i < model->chart.count; i++)
+		highest = MAX(highest, load_of(model, &model->chart.cells[i]));
 	while (true) {
 		for (size_t i = 0; i < LENGTH(rounds); i++)
 			if (highest <= rounds[i] * decade * 1.05)
@@ -46,10 +46,10 @@ static double choose_scale(const struct model *model)
 
 static bool is_gap(const struct scene *scene, size_t index)
 {
-	const struct strip *strip = &scene->model->strip;
+	const struct load_chart *chart = &scene->model->chart;
 	struct store_span extent = recorded_extent(scene->model->source);
-	int64_t since = MAX(strip_time(strip, index), extent.since);
-	int64_t until = MIN(strip_time(strip, index + 1), extent.until);
+	int64_t since = MAX(load_chart_time(chart, index), extent.since);
+	int64_t until = MIN(load_chart_time(chart, index + 1), extent.until);
 
 	return since < until && recorded_within(scene->model->source, since, until) < until - since;
 }
@@ -59,7 +59,7 @@ static void draw_bar(struct canvas *canvas, const struct scene *scene,
 		     const struct screen_layout *layout, size_t index, double scale)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	const struct cell *cell = &scene->model->strip.cells[index];
+	const struct cell *cell = &scene->model->chart.cells[index];
 	int height =
 		(int)(load_of(scene->model, cell) / scale * layout->chart_height * EIGHTHS + 0.5);
 	bool gap = is_gap(scene, index);
@@ -78,8 +78,8 @@ static void draw_bar(struct canvas *canvas, const struct scene *scene,
 
 static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t index, bool tick)
 {
-	const struct strip *strip = &scene->model->strip;
-	const struct cell *cell = &strip->cells[index];
+	const struct load_chart *chart = &scene->model->chart;
+	const struct cell *cell = &chart->cells[index];
 
 	if (cell->mark)
 		canvas_put(canvas, STYLE_ALARM, "▲");
@@ -93,8 +93,8 @@ static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t i
 		canvas_put(canvas, STYLE_FAINT, "╌");
 	else
 		canvas_put(canvas, STYLE_FAINT,
-			   recorded_within(scene->model->source, strip_time(strip, index),
-					   strip_time(strip, index + 1))
+			   recorded_within(scene->model->source, load_chart_time(chart, index),
+					   load_chart_time(chart, index + 1))
 				   ? "─"
 				   : "·");
 }
@@ -115,15 +115,15 @@ static struct short_text tick_text(int64_t time, int64_t interval_ns)
 static void draw_ruler(struct canvas *canvas, const struct scene *scene,
 		       const struct screen_layout *layout)
 {
-	const struct strip *strip = &scene->model->strip;
-	int64_t interval_ns = round_duration_above(strip->step_ns * TICK_SPACING);
+	const struct load_chart *chart = &scene->model->chart;
+	int64_t interval_ns = round_duration_above(chart->step_ns * TICK_SPACING);
 	int row = layout->chart + layout->chart_height;
 	int free_from = 0;
 
-	for (size_t i = 0; i < strip->count; i++) {
-		int64_t last = strip_time(strip, i + 1) - 1;
+	for (size_t i = 0; i < chart->count; i++) {
+		int64_t last = load_chart_time(chart, i + 1) - 1;
 		int64_t time = step_at_time(steps_on_clock(interval_ns, last), last).since;
-		bool tick = time >= MAX(strip_time(strip, i), 0);
+		bool tick = time >= MAX(load_chart_time(chart, i), 0);
 		int column = layout->cells_left + (int)i;
 
 		canvas_move(canvas, row, column);
@@ -143,8 +143,8 @@ static void draw_ruler(struct canvas *canvas, const struct scene *scene,
 	}
 }
 
-void view_draw_strip(struct canvas *canvas, const struct scene *scene,
-		     const struct screen_layout *layout)
+void view_draw_load_chart(struct canvas *canvas, const struct scene *scene,
+			  const struct screen_layout *layout)
 {
 	const struct model *model = scene->model;
 	double scale = choose_scale(model);
@@ -156,9 +156,9 @@ void view_draw_strip(struct canvas *canvas, const struct scene *scene,
 		snprintf(label.text, sizeof(label.text), "%.0f%%", scale * 100);
 	canvas_move(canvas, layout->chart, 0);
 	canvas->limit = layout->cells_left - 1;
-	if (model->strip.cells[0].known)
+	if (model->chart.cells[0].known)
 		canvas_put_before(canvas, canvas->limit, STYLE_FAINT, label.text);
-	for (size_t i = 0; i < model->strip.count; i++)
+	for (size_t i = 0; i < model->chart.count; i++)
 		draw_bar(canvas, scene, layout, i, scale);
 	draw_ruler(canvas, scene, layout);
 }

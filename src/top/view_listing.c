@@ -96,24 +96,25 @@ static int width_of(struct canvas *canvas, const struct heading *heading, bool s
 	return MAX(widths[heading->unit], title) + 1;
 }
 
-static const struct sheet_row *row_of(const struct model *model, const struct line *line)
+static const struct listing_row *row_of(const struct model *model, const struct line *line)
 {
-	return &model->sheet.rows.items[line->row];
+	return &model->listing.rows.items[line->row];
 }
 
 /* Notes get the room that they need, but a third at the most where names need the rest. */
 static void place_notes(struct canvas *canvas, const struct model *model, struct grid *grid,
 			const struct line *first, const struct line *end)
 {
-	const struct sheet *sheet = &model->sheet;
+	const struct listing *listing = &model->listing;
 	int room = canvas->columns - 1 - grid->names;
 	int names = NARROWEST_NAMES;
 	int notes = 0;
 
 	for (const struct line *line = first; line < end; line++) {
-		const struct sheet_row *row = row_of(model, line);
-		int name = canvas_measure(canvas, sheet_text(sheet, row->label)) + 2 * line->depth;
-		int note = canvas_measure(canvas, sheet_text(sheet, row->note) ?: "");
+		const struct listing_row *row = row_of(model, line);
+		int name =
+			canvas_measure(canvas, listing_text(listing, row->label)) + 2 * line->depth;
+		int note = canvas_measure(canvas, listing_text(listing, row->note) ?: "");
 
 		names = MAX(names, name + 2 * line->folded);
 		notes = MAX(notes, note);
@@ -121,26 +122,26 @@ static void place_notes(struct canvas *canvas, const struct model *model, struct
 	grid->notes = canvas->columns;
 	if (notes == 0 || room < NARROWEST_NAMES)
 		return;
-	notes = MIN(MAX(notes, (int)strlen(sheet->beside)), WIDEST_NOTES);
+	notes = MIN(MAX(notes, (int)strlen(listing->beside)), WIDEST_NOTES);
 	notes = MIN(notes, MAX(room / 3, room - names - 2));
 	grid->notes = grid->names + MIN(roundup(names + 2, 8), room - notes);
 }
 
-static bool is_quiet(const struct sheet *sheet, int figure)
+static bool is_quiet(const struct listing *listing, int figure)
 {
-	array_for_each(row, &sheet->rows)
+	array_for_each(row, &listing->rows)
 		if (row->figures[figure] >= SLIGHT_STALL)
 			return false;
-	return sheet->headings[figure].unit == FIGURE_STALL;
+	return listing->headings[figure].unit == FIGURE_STALL;
 }
 
 /* From the right, and never the first figure or the one that the rows are sorted by. */
 static void leave_out(struct grid *grid, const struct model *model, int columns, bool only_quiet)
 {
-	for (int i = (int)model->sheet.heading_count - 1;
+	for (int i = (int)model->listing.heading_count - 1;
 	     i > 0 && columns - grid->names < NARROWEST_NAMES; i--) {
-		if (i == model->lineup.sort || !grid->widths[i] ||
-		    (only_quiet && !is_quiet(&model->sheet, i)))
+		if (i == model->row_order.sort || !grid->widths[i] ||
+		    (only_quiet && !is_quiet(&model->listing, i)))
 			continue;
 		grid->names -= grid->widths[i];
 		grid->widths[i] = 0;
@@ -150,26 +151,26 @@ static void leave_out(struct grid *grid, const struct model *model, int columns,
 
 static struct grid make_grid(struct canvas *canvas, const struct model *model)
 {
-	const struct sheet *sheet = &model->sheet;
+	const struct listing *listing = &model->listing;
 	struct grid grid = { .metered = -1, .names = 3, .fullest = LEAST_FULL_METER };
 
-	for (size_t i = 0; i < sheet->heading_count; i++)
+	for (size_t i = 0; i < listing->heading_count; i++)
 		grid.names += grid.widths[i] =
-			width_of(canvas, &sheet->headings[i], (int)i == model->lineup.sort);
+			width_of(canvas, &listing->headings[i], (int)i == model->row_order.sort);
 	leave_out(&grid, model, canvas->columns, true);
 	leave_out(&grid, model, canvas->columns, false);
 	if (!grid.left_out && canvas->columns - grid.names - METER_WIDTH > ROOMY_NAMES) {
-		int sort = model->lineup.sort;
+		int sort = model->row_order.sort;
 
 		grid.metered =
-			sort == BY_NAME || sheet->headings[sort].unit == FIGURE_ID ? 0 : sort;
+			sort == BY_NAME || listing->headings[sort].unit == FIGURE_ID ? 0 : sort;
 		grid.names += METER_WIDTH + 1;
 	}
 	if (!grid.left_out &&
-	    canvas->columns - grid.names - (int)sheet->heading_count > ROOMY_NAMES)
-		for (size_t i = 1; i < sheet->heading_count; i++, grid.names++)
+	    canvas->columns - grid.names - (int)listing->heading_count > ROOMY_NAMES)
+		for (size_t i = 1; i < listing->heading_count; i++, grid.names++)
 			grid.widths[i]++;
-	array_for_each(row, &sheet->rows)
+	array_for_each(row, &listing->rows)
 		if (grid.metered >= 0 && row->figures[grid.metered] > grid.fullest)
 			grid.fullest = row->figures[grid.metered];
 	return grid;
@@ -193,26 +194,27 @@ static void put_heading(struct canvas *canvas, const char *title, bool sorted, b
 static void draw_headings(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
 			  int screen_row)
 {
-	const struct sheet *sheet = &scene->model->sheet;
-	int sort = scene->model->lineup.sort;
-	bool rising = trail_top(&scene->outlook->trail)->arrangement.reversed != (sort == BY_NAME);
+	const struct listing *listing = &scene->model->listing;
+	int sort = scene->model->row_order.sort;
+	bool rising =
+		screen_stack_top(&scene->state->screens)->arrangement.reversed != (sort == BY_NAME);
 	int end = 1;
 
-	for (int i = 0; i < (int)sheet->heading_count; i++) {
+	for (int i = 0; i < (int)listing->heading_count; i++) {
 		if (grid->widths[i] == 0)
 			continue;
 		end += grid->widths[i];
 		canvas_move(canvas, screen_row,
-			    end - canvas_measure(canvas, sheet->headings[i].title) - (i == sort));
-		put_heading(canvas, sheet->headings[i].title, i == sort, rising);
+			    end - canvas_measure(canvas, listing->headings[i].title) - (i == sort));
+		put_heading(canvas, listing->headings[i].title, i == sort, rising);
 		end += i == grid->metered ? METER_WIDTH + 1 : 0;
 	}
 	canvas_move(canvas, screen_row, grid->names);
-	put_heading(canvas, sheet->subject, sort == BY_NAME, rising);
+	put_heading(canvas, listing->subject, sort == BY_NAME, rising);
 	if (grid->left_out)
 		canvas_printf(canvas, STYLE_FAINT, " (+%d col)", grid->left_out);
 	canvas->column = MAX(grid->notes, canvas->column + 1);
-	canvas_put(canvas, STYLE_STRONG, sheet->beside);
+	canvas_put(canvas, STYLE_STRONG, listing->beside);
 }
 
 static void draw_branches(struct canvas *canvas, const struct line *line)
@@ -235,12 +237,12 @@ static void draw_branches(struct canvas *canvas, const struct line *line)
 static void draw_line(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
 		      const struct line *line)
 {
-	const struct sheet *sheet = &scene->model->sheet;
-	const struct sheet_row *row = row_of(scene->model, line);
+	const struct listing *listing = &scene->model->listing;
+	const struct listing_row *row = row_of(scene->model, line);
 	int end = 1;
 
-	for (size_t i = 0; i < sheet->heading_count; i++) {
-		enum figure_unit unit = sheet->headings[i].unit;
+	for (size_t i = 0; i < listing->heading_count; i++) {
+		enum figure_unit unit = listing->headings[i].unit;
 		char text[sizeof(struct short_text) + 1];
 
 		if (grid->widths[i] == 0)
@@ -259,9 +261,9 @@ static void draw_line(struct canvas *canvas, const struct scene *scene, const st
 	canvas->limit = grid->notes - 1;
 	draw_branches(canvas, line);
 	canvas_put_path(canvas, row->flags & ROW_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
-			sheet_text(sheet, row->label));
+			listing_text(listing, row->label));
 	canvas_move(canvas, canvas->row, grid->notes);
-	canvas_put_path(canvas, STYLE_FAINT, sheet_text(sheet, row->note) ?: "");
+	canvas_put_path(canvas, STYLE_FAINT, listing_text(listing, row->note) ?: "");
 }
 
 /* A line all in capitals heads a table. */
@@ -269,7 +271,7 @@ static void draw_text(struct canvas *canvas, const struct model *model, const st
 		      const struct line *end, int row)
 {
 	for (const struct line *line = first; line < end; line++) {
-		const char *text = sheet_text(&model->sheet, row_of(model, line)->label);
+		const char *text = listing_text(&model->listing, row_of(model, line)->label);
 
 		canvas_move(canvas, row++, 1);
 		canvas_put(canvas,
@@ -286,34 +288,34 @@ static const char *explain_no_rows(const struct scene *scene)
 	if (model->source->span_count == 0)
 		return model->growing ? "Waiting for the first second of recording"
 				      : "Nothing was recorded";
-	if (model->sheet.rows.count)
+	if (model->listing.rows.count)
 		return "Nothing matches the search; Esc ends it";
-	if (model->sheet.coverage.recorded_ns == 0)
+	if (model->listing.coverage.recorded_ns == 0)
 		return "This time was not recorded; ← and → go to the nearest that was";
 	return "No samples in this window; - zooms out";
 }
 
-void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
-		     const struct screen_layout *layout)
+void view_draw_listing(struct canvas *canvas, const struct scene *scene,
+		       const struct screen_layout *layout)
 {
 	const struct model *model = scene->model;
-	const struct lineup *lineup = &model->lineup;
-	size_t scroll = trail_top(&scene->outlook->trail)->arrangement.scroll;
-	int row = layout->headings + (model->sheet.subject != NULL);
+	const struct row_order *row_order = &model->row_order;
+	size_t scroll = screen_stack_top(&scene->state->screens)->arrangement.scroll;
+	int row = layout->headings + (model->listing.subject != NULL);
 
-	if (!model_fits_level(model, scene->outlook))
+	if (!model_fits_level(model, scene->state))
 		return;
-	if (scroll >= lineup->lines.count) {
+	if (scroll >= row_order->lines.count) {
 		canvas_move(canvas, layout->headings + 1, 2);
 		canvas_put(canvas, STYLE_PLAIN, explain_no_rows(scene));
 		return;
 	}
 
-	const struct line *first = lineup->lines.items + scroll;
+	const struct line *first = row_order->lines.items + scroll;
 	const struct line *end =
-		first + MIN(lineup->lines.count - scroll, (size_t)(layout->remarks - row));
+		first + MIN(row_order->lines.count - scroll, (size_t)(layout->remarks - row));
 
-	if (!model->sheet.subject) {
+	if (!model->listing.subject) {
 		draw_text(canvas, model, first, end, row);
 		return;
 	}
@@ -323,7 +325,7 @@ void view_draw_sheet(struct canvas *canvas, const struct scene *scene,
 	place_notes(canvas, model, &grid, first, end);
 	draw_headings(canvas, scene, &grid, layout->headings);
 	for (const struct line *line = first; line < end; line++, row++) {
-		canvas->on_cursor = line == lineup->lines.items + lineup->cursor;
+		canvas->on_cursor = line == row_order->lines.items + row_order->cursor;
 		canvas_move(canvas, row, 0);
 		if (canvas->on_cursor)
 			canvas_printf(canvas, STYLE_CURSOR, "%*s", canvas->columns, "");

@@ -14,9 +14,9 @@ enum prompt {
 	PROMPT_TIME,
 };
 
-struct outlook {
+struct view_state {
 	struct window window;
-	struct trail trail;
+	struct screen_stack screens;
 	char event[EVENT_NAME_SIZE]; /* "" leaves the choice to the model */
 
 	enum prompt prompt;
@@ -29,7 +29,7 @@ struct outlook {
 	bool wants_to_quit;
 };
 
-static inline struct arrangement *outlook_arrangement(struct outlook *outlook)
+static inline struct arrangement *view_state_arrangement(struct view_state *state)
 {
-	return &outlook->trail.levels[outlook->trail.depth].arrangement;
+	return &state->screens.levels[state->screens.depth].arrangement;
 }

@@ -81,7 +81,7 @@ int64_t recorded_within(const struct source *source, int64_t since, int64_t unti
 }
 
 /* Times look best, and readings fit best, when the ends are whole seconds. */
-static int64_t grain_of(const struct window *window)
+static int64_t resolution_of(const struct window *window)
 {
 	return MIN(round_duration_below(window->length_ns), SECOND);
 }
@@ -89,16 +89,16 @@ static int64_t grain_of(const struct window *window)
 void window_settle(struct window *window, const struct source *source)
 {
 	struct store_span extent = recorded_extent(source);
-	int64_t grain_ns = grain_of(window);
+	int64_t resolution_ns = resolution_of(window);
 
 	if (window->live) {
-		window->until = round_time(MIN(source_newest(source), extent.until), grain_ns);
+		window->until = round_time(MIN(source_newest(source), extent.until), resolution_ns);
 		window->anchor = 0;
 		return;
 	}
 
-	int64_t last = round_time(extent.until + grain_ns - 1, grain_ns);
-	int64_t first = round_time(extent.since, grain_ns) + window->length_ns;
+	int64_t last = round_time(extent.until + resolution_ns - 1, resolution_ns);
+	int64_t first = round_time(extent.since, resolution_ns) + window->length_ns;
 
 	window->until = MIN(MAX(window->until, first), last);
 }
@@ -145,7 +145,7 @@ static int64_t across_gap(const struct window *window, const struct source *sour
 
 bool window_step(struct window *window, const struct source *source, int direction)
 {
-	int64_t grain_ns = grain_of(window);
+	int64_t resolution_ns = resolution_of(window);
 	int64_t from = window->until;
 
 	window->live = false;
@@ -153,8 +153,8 @@ bool window_step(struct window *window, const struct source *source, int directi
 	if (recorded_within(source, window_since(window), window->until) == 0) {
 		int64_t edge = across_gap(window, source, direction);
 
-		window->until = direction > 0 ? round_time(edge, grain_ns) + window->length_ns
-					      : round_time(edge + grain_ns - 1, grain_ns);
+		window->until = direction > 0 ? round_time(edge, resolution_ns) + window->length_ns
+					      : round_time(edge + resolution_ns - 1, resolution_ns);
 	}
 	window_settle(window, source);
 	if (COMPARE(window->until, from) != direction) {
@@ -167,10 +167,10 @@ bool window_step(struct window *window, const struct source *source, int directi
 
 static void centre(struct window *window, const struct source *source, int64_t time)
 {
-	int64_t grain_ns = grain_of(window);
+	int64_t resolution_ns = resolution_of(window);
 
 	window->anchor = time;
-	window->until = round_time(time + window->length_ns / 2 + grain_ns / 2, grain_ns);
+	window->until = round_time(time + window->length_ns / 2 + resolution_ns / 2, resolution_ns);
 	window_settle(window, source);
 }
 

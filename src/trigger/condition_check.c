@@ -27,7 +27,7 @@ struct count {
 	uint64_t running_ns;
 };
 
-struct ward {
+struct checked_cgroup {
 	struct cgroup_node *cgroup; /* in no tree */
 	struct hc_events *events;   /* or NULL */
 	struct count count;
@@ -36,33 +36,33 @@ struct ward {
 	bool found;
 };
 
-struct sentry {
+struct condition_check {
 	const struct trigger_rule *rule;
 	struct hierarchy hierarchy; /* only its mount */
 	struct cgroup_files files;
-	struct map wards; /* by cgroup id */
+	struct map cgroups; /* by cgroup id */
 	size_t descriptors;
 	struct cpu_watch cpus; /* if it counts events */
 	char culprit[PATH_MAX];
 
 	/* During a look. */
-	struct sentry_verdict *verdict;
+	struct condition_check_verdict *verdict;
 	size_t descriptor_limit;
 	size_t left_out;
 };
 
-static bool counts_events(const struct sentry *sentry)
+static bool counts_events(const struct condition_check *check)
 {
-	return sentry->rule->condition.subject == SUBJECT_EVENT;
+	return check->rule->condition.subject == SUBJECT_EVENT;
 }
 
-struct sentry *sentry_new(const struct trigger_rule *rule)
+struct condition_check *condition_check_new(const struct trigger_rule *rule)
 {
-	struct sentry *sentry = calloc(1, sizeof(*sentry));
+	struct condition_check *check = calloc(1, sizeof(*check));
 
-	if (sentry)
-		sentry->rule = rule;
-	return sentry;
+	if (check)
+		check->rule = rule;
+	return check;
 }
 
 static size_t count_descriptors(const struct hc_events *events)
@@ -72,34 +72,34 @@ static size_t count_descriptors(const struct hc_events *events)
 
 static bool drop_unless_found(void *value, void *context)
 {
-	struct ward *ward = value;
-	struct sentry *sentry = context;
+	struct checked_cgroup *checked = value;
+	struct condition_check *check = context;
 
-	if (ward->found)
+	if (checked->found)
 		return false;
-	sentry->descriptors -= count_descriptors(ward->events);
-	hc_events_free(ward->events);
-	free(ward->cgroup);
-	free(ward);
+	check->descriptors -= count_descriptors(checked->events);
+	hc_events_free(checked->events);
+	free(checked->cgroup);
+	free(checked);
 	return true;
 }
 
-static void unfind_all(struct sentry *sentry)
+static void unfind_all(struct condition_check *check)
 {
-	map_for_each(entry, &sentry->wards)
-		((struct ward *)entry->value)->found = false;
+	map_for_each(entry, &check->cgroups)
+		((struct checked_cgroup *)entry->value)->found = false;
 }
 
-void sentry_free(struct sentry *sentry)
+void condition_check_free(struct condition_check *check)
 {
-	if (!sentry)
+	if (!check)
 		return;
-	unfind_all(sentry);
-	map_remove_if(&sentry->wards, drop_unless_found, sentry);
-	map_free(&sentry->wards);
-	cpu_watch_free(&sentry->cpus);
-	cgroup_files_close(&sentry->files);
-	free(sentry);
+	unfind_all(check);
+	map_remove_if(&check->cgroups, drop_unless_found, check);
+	map_free(&check->cgroups);
+	cpu_watch_free(&check->cpus);
+	cgroup_files_close(&check->files);
+	free(check);
 }
 
 static bool read_events(const struct hc_events *events, struct count *sum)
@@ -117,175 +117,179 @@ static bool read_events(const struct hc_events *events, struct count *sum)
 	return true;
 }
 
-static void recount(struct sentry *sentry, struct ward *ward)
+static void recount(struct condition_check *check, struct checked_cgroup *checked)
 {
-	ward->count = (struct count){ 0 };
+	checked->count = (struct count){ 0 };
 
-	bool known = counts_events(sentry)
-			     ? ward->events && read_events(ward->events, &ward->count)
-			     : cgroup_files_read_one(&sentry->files, ward->cgroup,
-						     gauge_of[sentry->rule->condition.subject],
-						     &ward->count.value);
+	bool known = counts_events(check)
+			     ? checked->events && read_events(checked->events, &checked->count)
+			     : cgroup_files_read_one(&check->files, checked->cgroup,
+						     gauge_of[check->rule->condition.subject],
+						     &checked->count.value);
 
-	ward->counted = known ? clock_monotonic() : 0;
+	checked->counted = known ? clock_monotonic() : 0;
 }
 
 /* False if it is unknown. A counter that had to take turns is scaled up. */
-static bool measure(struct sentry *sentry, struct ward *ward, struct rise *rise)
+static bool measure(struct condition_check *check, struct checked_cgroup *checked,
+		    struct rise *rise)
 {
-	const struct ward before = *ward;
+	const struct checked_cgroup before = *checked;
 
-	recount(sentry, ward);
+	recount(check, checked);
 
-	uint64_t enabled_ns = ward->count.enabled_ns - before.count.enabled_ns;
-	uint64_t running_ns = ward->count.running_ns - before.count.running_ns;
+	uint64_t enabled_ns = checked->count.enabled_ns - before.count.enabled_ns;
+	uint64_t running_ns = checked->count.running_ns - before.count.running_ns;
 
-	if (!before.counted || !ward->counted || ward->count.value < before.count.value ||
+	if (!before.counted || !checked->counted || checked->count.value < before.count.value ||
 	    (enabled_ns && !running_ns))
 		return false;
-	rise->amount = (double)(ward->count.value - before.count.value);
-	if (running_ns < enabled_ns && sentry->rule->condition.relation)
+	rise->amount = (double)(checked->count.value - before.count.value);
+	if (running_ns < enabled_ns && check->rule->condition.relation)
 		rise->amount *= (double)enabled_ns / (double)running_ns;
-	rise->elapsed_ns = (int64_t)(ward->counted - before.counted);
+	rise->elapsed_ns = (int64_t)(checked->counted - before.counted);
 	return true;
 }
 
-static void judge(struct sentry *sentry, struct ward *ward)
+static void judge(struct condition_check *check, struct checked_cgroup *checked)
 {
-	const struct condition *condition = &sentry->rule->condition;
-	struct sentry_verdict *verdict = sentry->verdict;
+	const struct condition *condition = &check->rule->condition;
+	struct condition_check_verdict *verdict = check->verdict;
 	struct rise rise;
 
-	if (ward->counted && clock_monotonic() - ward->counted < SHORTEST_WINDOW_NS)
+	if (checked->counted && clock_monotonic() - checked->counted < SHORTEST_WINDOW_NS)
 		return;
-	if (!measure(sentry, ward, &rise) || !condition_holds(condition, rise)) {
-		ward->held_ns = 0;
+	if (!measure(check, checked, &rise) || !condition_holds(condition, rise)) {
+		checked->held_ns = 0;
 		return;
 	}
-	ward->held_ns += rise.elapsed_ns;
-	if (ward->held_ns < condition->for_ns ||
+	checked->held_ns += rise.elapsed_ns;
+	if (checked->held_ns < condition->for_ns ||
 	    (verdict->cgroup &&
 	     (condition_value(condition, rise) < condition_value(condition, verdict->rise)) !=
 		     (condition->relation == '<')))
 		return;
-	snprintf(sentry->culprit, sizeof(sentry->culprit), "%s", ward->cgroup->path);
-	verdict->cgroup = sentry->culprit;
+	snprintf(check->culprit, sizeof(check->culprit), "%s", checked->cgroup->path);
+	verdict->cgroup = check->culprit;
 	verdict->rise = rise;
 }
 
-static void open_events(struct sentry *sentry, struct ward *ward)
+static void open_events(struct condition_check *check, struct checked_cgroup *checked)
 {
-	const struct trigger_rule *rule = sentry->rule;
-	const char *path = ward->cgroup->path;
+	const struct trigger_rule *rule = check->rule;
+	const char *path = checked->cgroup->path;
 	struct hc_target target = { .size = sizeof(target), .cgroup = path[1] ? path : NULL };
 	struct hc_error failure;
 	struct hc_events *events = condition_make_events(&rule->condition, rule->filter, &failure);
 
 	if (events &&
-	    sentry->descriptors + events->list.count * (size_t)sysconf(_SC_NPROCESSORS_ONLN) >
-		    sentry->descriptor_limit)
-		sentry->left_out++;
+	    check->descriptors + events->list.count * (size_t)sysconf(_SC_NPROCESSORS_ONLN) >
+		    check->descriptor_limit)
+		check->left_out++;
 	else if (events && hc_events_open(events, &target, &failure) == 0 &&
 		 hc_events_enable(events, &failure) == 0)
-		ward->events = TAKE(events);
-	else if (cgroup_id_of(&sentry->hierarchy.mount, path) == ward->cgroup->id)
-		sentry->verdict->problem = failure;
+		checked->events = TAKE(events);
+	else if (cgroup_id_of(&check->hierarchy.mount, path) == checked->cgroup->id)
+		check->verdict->problem = failure;
 	hc_events_free(events);
-	sentry->descriptors += count_descriptors(ward->events);
+	check->descriptors += count_descriptors(checked->events);
 }
 
-static struct ward *add_ward(struct sentry *sentry, uint64_t id, const char *path)
+static struct checked_cgroup *add_checked_cgroup(struct condition_check *check, uint64_t id,
+						 const char *path)
 {
 	AUTO_FREE struct cgroup_node *cgroup = calloc(1, sizeof(*cgroup) + strlen(path) + 1);
-	AUTO_FREE struct ward *ward = calloc(1, sizeof(*ward));
+	AUTO_FREE struct checked_cgroup *checked = calloc(1, sizeof(*checked));
 
-	if (!cgroup || !ward || !map_put(&sentry->wards, id, ward)) {
-		error_memory(&sentry->verdict->problem);
+	if (!cgroup || !checked || !map_put(&check->cgroups, id, checked)) {
+		error_memory(&check->verdict->problem);
 		return NULL;
 	}
 	cgroup->id = id;
 	memcpy(cgroup->path, path, strlen(path) + 1);
-	ward->cgroup = TAKE(cgroup);
-	return TAKE(ward);
+	checked->cgroup = TAKE(cgroup);
+	return TAKE(checked);
 }
 
-static void find_ward(uint64_t id, const char *path, void *context)
+static void find_checked_cgroup(uint64_t id, const char *path, void *context)
 {
-	struct sentry *sentry = context;
-	struct ward *ward = map_get(&sentry->wards, id);
+	struct condition_check *check = context;
+	struct checked_cgroup *checked = map_get(&check->cgroups, id);
 
-	if (!ward && sentry->wards.count == SENTRY_CGROUP_LIMIT) {
-		sentry->left_out++;
+	if (!checked && check->cgroups.count == CONDITION_CHECK_CGROUP_LIMIT) {
+		check->left_out++;
 		return;
 	}
-	if (!ward && !(ward = add_ward(sentry, id, path)))
+	if (!checked && !(checked = add_checked_cgroup(check, id, path)))
 		return;
-	ward->found = true;
-	if (counts_events(sentry) && !ward->events && sentry->left_out)
-		sentry->left_out++;
-	else if (counts_events(sentry) && !ward->events)
-		open_events(sentry, ward);
-	if (!ward->counted)
-		recount(sentry, ward);
-	sentry->verdict->watched += ward->counted != 0;
+	checked->found = true;
+	if (counts_events(check) && !checked->events && check->left_out)
+		check->left_out++;
+	else if (counts_events(check) && !checked->events)
+		open_events(check, checked);
+	if (!checked->counted)
+		recount(check, checked);
+	check->verdict->watched += checked->counted != 0;
 }
 
-static int find_hierarchy(struct sentry *sentry, struct hc_error *error)
+static int find_hierarchy(struct condition_check *check, struct hc_error *error)
 {
 	struct cgroup_layout layout;
 
 	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0 ||
-	    cgroup_files_open(&sentry->files, &sentry->hierarchy, PROCFS_ROOT, error) < 0)
+	    cgroup_files_open(&check->files, &check->hierarchy, PROCFS_ROOT, error) < 0)
 		return -1;
-	sentry->hierarchy.mount =
-		layout.unified.version && !counts_events(sentry) ? layout.unified : layout.sampled;
-	if (!sentry->hierarchy.mount.version)
+	check->hierarchy.mount =
+		layout.unified.version && !counts_events(check) ? layout.unified : layout.sampled;
+	if (!check->hierarchy.mount.version)
 		return error_set(error, ENOENT, "no cgroups are mounted; see `hindcast doctor`");
 	return 0;
 }
 
-/* Whoever finds a ward without events opens them again. */
-static void follow_cpus(struct sentry *sentry)
+/* Whoever finds a cgroup without events opens them again. */
+static void follow_cpus(struct condition_check *check)
 {
-	if (sentry->cpus.looked)
-		cpu_watch_look(&sentry->cpus);
+	if (check->cpus.looked)
+		cpu_watch_look(&check->cpus);
 	else
-		cpu_watch_start(&sentry->cpus, false);
-	if (!sentry->cpus.missed)
+		cpu_watch_start(&check->cpus, false);
+	if (!check->cpus.missed)
 		return;
-	map_for_each(entry, &sentry->wards) {
-		struct ward *ward = entry->value;
+	map_for_each(entry, &check->cgroups) {
+		struct checked_cgroup *checked = entry->value;
 
-		sentry->descriptors -= count_descriptors(ward->events);
-		hc_events_free(TAKE(ward->events));
-		ward->counted = 0;
+		check->descriptors -= count_descriptors(checked->events);
+		hc_events_free(TAKE(checked->events));
+		checked->counted = 0;
 	}
 }
 
-void sentry_look(struct sentry *sentry, size_t descriptor_limit, struct sentry_verdict *verdict)
+void condition_check_look(struct condition_check *check, size_t descriptor_limit,
+			  struct condition_check_verdict *verdict)
 {
-	*verdict = (struct sentry_verdict){ 0 };
-	sentry->verdict = verdict;
-	sentry->descriptor_limit = descriptor_limit;
-	sentry->left_out = 0;
-	if (!sentry->hierarchy.mount.version && find_hierarchy(sentry, &verdict->problem) < 0)
+	*verdict = (struct condition_check_verdict){ 0 };
+	check->verdict = verdict;
+	check->descriptor_limit = descriptor_limit;
+	check->left_out = 0;
+	if (!check->hierarchy.mount.version && find_hierarchy(check, &verdict->problem) < 0)
 		return;
 	/* Before any is dropped, since what happened last in a cgroup may be why it has gone. */
-	map_for_each(entry, &sentry->wards)
-		judge(sentry, entry->value);
-	if (counts_events(sentry))
-		follow_cpus(sentry);
-	unfind_all(sentry);
-	cgroup_pattern_expand(&sentry->hierarchy.mount, sentry->rule->cgroup, find_ward, sentry);
-	map_remove_if(&sentry->wards, drop_unless_found, sentry);
-	if (sentry->left_out)
+	map_for_each(entry, &check->cgroups)
+		judge(check, entry->value);
+	if (counts_events(check))
+		follow_cpus(check);
+	unfind_all(check);
+	cgroup_pattern_expand(&check->hierarchy.mount, check->rule->cgroup, find_checked_cgroup,
+			      check);
+	map_remove_if(&check->cgroups, drop_unless_found, check);
+	if (check->left_out)
 		error_set(&verdict->problem, EMFILE,
 			  "%zu cgroups are past its limit of %d cgroups or %zu descriptors; narrow "
 			  "`cgroup`, or raise the daemon's `ulimit -n`",
-			  sentry->left_out, SENTRY_CGROUP_LIMIT, descriptor_limit);
-	else if (sentry->wards.count && !verdict->watched && !counts_events(sentry))
+			  check->left_out, CONDITION_CHECK_CGROUP_LIMIT, descriptor_limit);
+	else if (check->cgroups.count && !verdict->watched && !counts_events(check))
 		error_set(&verdict->problem, ENODATA,
 			  "the files of %s do not give %s; see `hindcast doctor` for pressure, and "
 			  "enable the cpu controller for throttling",
-			  sentry->rule->cgroup, sentry->rule->condition.name);
+			  check->rule->cgroup, check->rule->condition.name);
 }

@@ -4,12 +4,12 @@
 #include "settings/trigger_rule.h"
 
 enum {
-	SENTRY_CGROUP_LIMIT = 4096
+	CONDITION_CHECK_CGROUP_LIMIT = 4096
 };
 
-struct sentry;
+struct condition_check;
 
-struct sentry_verdict {
+struct condition_check_verdict {
 	const char
 		*cgroup; /* where the condition holds by the most, until the next look; or NULL */
 	struct rise rise;
@@ -18,11 +18,12 @@ struct sentry_verdict {
 };
 
 /* Borrows the rule. NULL when memory runs out. */
-struct sentry *sentry_new(const struct trigger_rule *rule);
-void sentry_free(struct sentry *sentry);
+struct condition_check *condition_check_new(const struct trigger_rule *rule);
+void condition_check_free(struct condition_check *check);
 
 /*
  * Judges the time since the last look, and follows the cgroups that have come and gone. Counters
  * take a descriptor a CPU in each cgroup, and get `descriptor_limit` in all.
  */
-void sentry_look(struct sentry *sentry, size_t descriptor_limit, struct sentry_verdict *verdict);
+void condition_check_look(struct condition_check *check, size_t descriptor_limit,
+			  struct condition_check_verdict *verdict);

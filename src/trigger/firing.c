@@ -52,17 +52,17 @@ static void put_firing(struct json *json, const struct firing *firing, const cha
 	json_end_object(json);
 }
 
-void trigger_story_put(struct json *json, const struct trigger_story *story, const char *base)
+void trigger_state_put(struct json *json, const struct trigger_state *state, const char *base)
 {
 	json_begin_object(json, NULL);
-	json_put_text(json, "name", story->name);
-	json_put_text(json, "when", story->when);
-	json_put_text(json, "cgroup", story->cgroup);
-	json_put_unsigned(json, "cgroups_watched", story->cgroups_watched);
-	put_message(json, "problem", &story->problem);
+	json_put_text(json, "name", state->name);
+	json_put_text(json, "when", state->when);
+	json_put_text(json, "cgroup", state->cgroup);
+	json_put_unsigned(json, "cgroups_watched", state->cgroups_watched);
+	put_message(json, "problem", &state->problem);
 	json_begin_array(json, "firings");
-	array_for_each(firing, &story->firings)
-		put_firing(json, firing, story->name, base);
+	array_for_each(firing, &state->firings)
+		put_firing(json, firing, state->name, base);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -101,46 +101,46 @@ static bool get_firing(const struct json_object *object, struct firing *firing)
 	       get_time(object, "until", &firing->until);
 }
 
-static int add_story(trigger_stories *stories, const struct json_object *object,
+static int add_state(trigger_states *states, const struct json_object *object,
 		     struct hc_error *error)
 {
 	const struct json_object *firings = json_object_object_get(object, "firings");
 	size_t count = length_of(firings);
 	struct firing firing;
 
-	if (!array_append(stories, (struct trigger_story){ 0 }))
+	if (!array_append(states, (struct trigger_state){ 0 }))
 		return error_memory(error);
 
-	struct trigger_story *story = array_last(stories);
+	struct trigger_state *state = array_last(states);
 
-	COPY_TEXT(story->name, object, "name");
-	COPY_TEXT(story->when, object, "when");
-	COPY_TEXT(story->cgroup, object, "cgroup");
-	COPY_TEXT(story->problem.message, object, "problem");
-	story->cgroups_watched =
+	COPY_TEXT(state->name, object, "name");
+	COPY_TEXT(state->when, object, "when");
+	COPY_TEXT(state->cgroup, object, "cgroup");
+	COPY_TEXT(state->problem.message, object, "problem");
+	state->cgroups_watched =
 		json_object_get_uint64(json_object_object_get(object, "cgroups_watched"));
 	for (size_t i = count - MIN(count, FIRINGS_KEPT); i < count; i++)
 		if (get_firing(json_object_array_get_idx(firings, i), &firing) &&
-		    !array_append(&story->firings, firing))
+		    !array_append(&state->firings, firing))
 			return error_memory(error);
 	return 0;
 }
 
-int trigger_stories_parse(trigger_stories *stories, const struct json_object *array,
-			  struct hc_error *error)
+int trigger_states_parse(trigger_states *states, const struct json_object *array,
+			 struct hc_error *error)
 {
 	/* Those that have left the config linger beyond the limit while a snapshot is pending. */
 	for (size_t i = 0; i < MIN(length_of(array), 2 * TRIGGER_LIMIT); i++) {
 		const struct json_object *object = json_object_array_get_idx(array, i);
 
 		if (trigger_name_is_valid(get_text(object, "name")) &&
-		    add_story(stories, object, error) < 0)
+		    add_state(states, object, error) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int trigger_stories_load(trigger_stories *stories, const char *base, struct hc_error *error)
+int trigger_states_load(trigger_states *states, const char *base, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	char path[PATH_MAX + sizeof(TRIGGER_STATE_FILE)];
@@ -154,16 +154,16 @@ int trigger_stories_load(trigger_stories *stories, const char *base, struct hc_e
 		return error->code == ENOENT ? 0 : -1;
 
 	struct json_object *array = json_tokener_parse(text.data);
-	int result = array ? trigger_stories_parse(stories, array, error)
+	int result = array ? trigger_states_parse(states, array, error)
 			   : error_set(error, EINVAL, "%s is damaged; remove it", path);
 
 	json_object_put(array);
 	return result;
 }
 
-void trigger_stories_free(trigger_stories *stories)
+void trigger_states_free(trigger_states *states)
 {
-	array_for_each(story, stories)
-		array_free(&story->firings);
-	array_free(stories);
+	array_for_each(state, states)
+		array_free(&state->firings);
+	array_free(states);
 }

@@ -1,6 +1,6 @@
 /*
  * What a trigger is and has done, as `status` shows it. It is JSON in three places: in the daemon's
- * vitals, in the base, where it outlasts the daemon, and in `status --json`.
+ * status, in the base, where it outlasts the daemon, and in `status --json`.
  */
 #pragma once
 
@@ -40,7 +40,7 @@ struct firing {
 	struct hc_error failure; /* of the snapshot or of a signal; else its message is "" */
 };
 
-struct trigger_story {
+struct trigger_state {
 	char name[TRIGGER_NAME_SIZE];
 	char when[INI_VALUE_SIZE];
 	char cgroup[INI_VALUE_SIZE];
@@ -49,7 +49,7 @@ struct trigger_story {
 	ARRAY(struct firing) firings; /* the latest, oldest first */
 };
 
-typedef ARRAY(struct trigger_story) trigger_stories;
+typedef ARRAY(struct trigger_state) trigger_states;
 
 struct snapshot_path {
 	char text[sizeof(TRIGGER_PREFIX) + TRIGGER_NAME_SIZE + 64];
@@ -61,14 +61,14 @@ struct snapshot_path {
 struct snapshot_path firing_snapshot_path(const char *trigger, const struct firing *firing);
 
 /* As one item of an array. */
-void trigger_story_put(struct json *json, const struct trigger_story *story, const char *base);
+void trigger_state_put(struct json *json, const struct trigger_state *state, const char *base);
 
-/* Appends the stories in a JSON array of them. What makes no sense is left out. */
+/* Appends the states in a JSON array of them. What makes no sense is left out. */
 struct json_object;
-int trigger_stories_parse(trigger_stories *stories, const struct json_object *array,
-			  struct hc_error *error);
+int trigger_states_parse(trigger_states *states, const struct json_object *array,
+			 struct hc_error *error);
 
 /* The same from the base's TRIGGER_STATE_FILE, which may be missing. */
-int trigger_stories_load(trigger_stories *stories, const char *base, struct hc_error *error);
+int trigger_states_load(trigger_states *states, const char *base, struct hc_error *error);
 
-void trigger_stories_free(trigger_stories *stories);
+void trigger_states_free(trigger_states *states);

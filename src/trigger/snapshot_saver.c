@@ -13,12 +13,12 @@
 #define ERROR_MARK "hindcast: "
 #define NAME_PATTERN "[0-9]???????T??????Z" SNAPSHOT_SUFFIX
 
-static const char *file_name(const struct saver *saver)
+static const char *file_name(const struct snapshot_saver *saver)
 {
 	return strchr(saver->path.text, '/') + 1;
 }
 
-void saver_free(struct saver *saver)
+void snapshot_saver_free(struct snapshot_saver *saver)
 {
 	if (saver->pid) {
 		close_descriptor(&saver->lifeline);
@@ -35,7 +35,7 @@ static int is_ours(const struct dirent *entry)
 }
 
 /* Removes what a writer left unfinished, and the oldest snapshots but never the one just saved. */
-static void tidy(const struct saver *saver)
+static void tidy(const struct snapshot_saver *saver)
 {
 	struct dirent **entries = NULL;
 	int count = scandirat(saver->directory, ".", &entries, is_ours, alphasort);
@@ -59,7 +59,8 @@ static void tidy(const struct saver *saver)
 	free(entries);
 }
 
-static int open_directory(struct saver *saver, const struct site *site, struct hc_error *error)
+static int open_directory(struct snapshot_saver *saver, const struct site *site,
+			  struct hc_error *error)
 {
 	struct snapshot_path name = saver->path;
 	char path[PATH_MAX + sizeof(name)];
@@ -72,16 +73,16 @@ static int open_directory(struct saver *saver, const struct site *site, struct h
 	return log_open(&saver->output, saver->directory, true, error);
 }
 
-int saver_start(struct saver *saver, const struct site *site, const char *trigger,
-		const struct firing *firing, uint64_t quota, struct hc_error *error)
+int snapshot_saver_start(struct snapshot_saver *saver, const struct site *site, const char *trigger,
+			 const struct firing *firing, uint64_t quota, struct hc_error *error)
 {
-	*saver = (struct saver){ .pid = -1,
-				 .lifeline = -1,
-				 .directory = -1,
-				 .output.descriptor = -1,
-				 .quota = quota,
-				 .deadline = clock_monotonic() + PATIENCE_NS,
-				 .path = firing_snapshot_path(trigger, firing) };
+	*saver = (struct snapshot_saver){ .pid = -1,
+					  .lifeline = -1,
+					  .directory = -1,
+					  .output.descriptor = -1,
+					  .quota = quota,
+					  .deadline = clock_monotonic() + PATIENCE_NS,
+					  .path = firing_snapshot_path(trigger, firing) };
 
 	struct short_text since = time_format(firing->since);
 	struct short_text until = time_format(firing->until);
@@ -95,11 +96,11 @@ int saver_start(struct saver *saver, const struct site *site, const char *trigge
 				      saver->output.descriptor, quota, &saver->lifeline, error);
 	if (saver->pid > 0)
 		return 0;
-	saver_free(saver);
+	snapshot_saver_free(saver);
 	return -1;
 }
 
-static int explain_failure(const struct saver *saver, int status, struct hc_error *error)
+static int explain_failure(const struct snapshot_saver *saver, int status, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	const char *line = log_find_last(&saver->output, 0, ERROR_MARK, &text);
@@ -117,8 +118,8 @@ static int explain_failure(const struct saver *saver, int status, struct hc_erro
 			      : "its writer failed");
 }
 
-int saver_advance(struct saver *saver, const struct site *site, uint64_t now,
-		  struct hc_error *error)
+int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site, uint64_t now,
+			   struct hc_error *error)
 {
 	int status = 0;
 
@@ -135,6 +136,6 @@ int saver_advance(struct saver *saver, const struct site *site, uint64_t now,
 
 	share_file(saver->directory, file_name(saver), site->group);
 	tidy(saver);
-	saver_free(saver);
+	snapshot_saver_free(saver);
 	return result;
 }

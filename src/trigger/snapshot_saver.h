@@ -6,7 +6,7 @@
 #include "trigger/firing.h"
 
 /* A zeroed one is idle. */
-struct saver {
+struct snapshot_saver {
 	pid_t pid; /* 0 while it is idle */
 	int lifeline;
 	int directory;
@@ -16,15 +16,15 @@ struct saver {
 	struct snapshot_path path;
 };
 
-int saver_start(struct saver *saver, const struct site *site, const char *trigger,
-		const struct firing *firing, uint64_t quota, struct hc_error *error);
+int snapshot_saver_start(struct snapshot_saver *saver, const struct site *site, const char *trigger,
+			 const struct firing *firing, uint64_t quota, struct hc_error *error);
 
 /*
  * Never waits. Returns 0 while it runs; 1 once the snapshot is there, and as many of the oldest are
  * gone as the quota asks; or -1.
  */
-int saver_advance(struct saver *saver, const struct site *site, uint64_t now,
-		  struct hc_error *error);
+int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site, uint64_t now,
+			   struct hc_error *error);
 
 /* A process that still runs is told to end, and is not waited for. */
-void saver_free(struct saver *saver);
+void snapshot_saver_free(struct snapshot_saver *saver);

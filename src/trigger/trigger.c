@@ -13,7 +13,7 @@ enum {
 
 static struct firing *latest(const struct trigger *trigger)
 {
-	return trigger->story.firings.count ? array_last(&trigger->story.firings) : NULL;
+	return trigger->state.firings.count ? array_last(&trigger->state.firings) : NULL;
 }
 
 static bool has_pending_snapshot(const struct trigger *trigger)
@@ -26,15 +26,15 @@ bool trigger_is_busy(const struct trigger *trigger)
 	return has_pending_snapshot(trigger) || trigger->signals.count;
 }
 
-struct trigger *trigger_new(struct trigger_story *story)
+struct trigger *trigger_new(struct trigger_state *state)
 {
 	struct trigger *trigger = calloc(1, sizeof(*trigger));
 
 	if (!trigger)
 		return NULL;
-	trigger->story = *story;
+	trigger->state = *state;
 	trigger->rule.quota = UINT64_MAX;
-	*story = (struct trigger_story){ 0 };
+	*state = (struct trigger_state){ 0 };
 
 	const struct firing *firing = latest(trigger);
 
@@ -49,15 +49,15 @@ struct trigger *trigger_new(struct trigger_story *story)
 
 void trigger_dismiss(struct trigger *trigger)
 {
-	sentry_free(TAKE(trigger->sentry));
+	condition_check_free(TAKE(trigger->check));
 }
 
 void trigger_free(struct trigger *trigger)
 {
 	trigger_dismiss(trigger);
-	saver_free(&trigger->saver);
+	snapshot_saver_free(&trigger->saver);
 	array_free(&trigger->signals);
-	array_free(&trigger->story.firings);
+	array_free(&trigger->state.firings);
 	free(trigger);
 }
 
@@ -68,12 +68,12 @@ int trigger_follow(struct trigger *trigger, const struct trigger_rule *rule, str
 	    strcmp(rule->filter, trigger->rule.filter) != 0)
 		trigger_dismiss(trigger);
 	trigger->rule = *rule;
-	memcpy(trigger->story.when, rule->when, sizeof(rule->when));
-	memcpy(trigger->story.cgroup, rule->cgroup, sizeof(rule->cgroup));
-	trigger->story_changed = true;
-	if (!trigger->sentry)
-		trigger->sentry = sentry_new(&trigger->rule);
-	return trigger->sentry ? 0 : error_memory(error);
+	memcpy(trigger->state.when, rule->when, sizeof(rule->when));
+	memcpy(trigger->state.cgroup, rule->cgroup, sizeof(rule->cgroup));
+	trigger->state_changed = true;
+	if (!trigger->check)
+		trigger->check = condition_check_new(&trigger->rule);
+	return trigger->check ? 0 : error_memory(error);
 }
 
 /* Both texts may hold a cgroup's name. */
@@ -85,14 +85,14 @@ static void log_line(const struct trigger *trigger, const struct site *site, con
 	text_put_visible(&line, what);
 	buffer_printf(&line, ": ");
 	text_put_visible(&line, detail);
-	log_printf(&site->log, "trigger %s %s", trigger->story.name, buffer_text(&line));
+	log_printf(&site->log, "trigger %s %s", trigger->state.name, buffer_text(&line));
 }
 
 static void note_failure(struct trigger *trigger, const struct site *site,
 			 const struct hc_error *failure)
 {
 	latest(trigger)->failure = *failure;
-	trigger->story_changed = true;
+	trigger->state_changed = true;
 	log_line(trigger, site, "failed", failure->message);
 }
 
@@ -115,20 +115,20 @@ static void tell_history(struct trigger *trigger, const struct supervisor *super
 {
 	const struct firing *firing = latest(trigger);
 	struct session *history = history_of(supervisor);
-	struct snapshot_path path = firing_snapshot_path(trigger->story.name, firing);
-	struct alarm alarm = { .time = (uint64_t)trigger->fired_at,
-			       .until = (uint64_t)trigger->ends_at,
-			       .frequency = raised_frequency(trigger, supervisor),
-			       .trigger = trigger->story.name,
-			       .snapshot = path.text,
-			       .cgroup = firing->cgroup,
-			       .reason = firing->reason.text };
+	struct snapshot_path path = firing_snapshot_path(trigger->state.name, firing);
+	struct trigger_notice notice = { .time = (uint64_t)trigger->fired_at,
+					 .until = (uint64_t)trigger->ends_at,
+					 .frequency = raised_frequency(trigger, supervisor),
+					 .trigger = trigger->state.name,
+					 .snapshot = path.text,
+					 .cgroup = firing->cgroup,
+					 .reason = firing->reason.text };
 	AUTO_BUFFER struct buffer command = { 0 };
 	struct hc_error failure;
 
-	alarm_put_command(&alarm, &command);
+	trigger_notice_put_command(&notice, &command);
 	if (session_is_up(history) &&
-	    channel_send(&history->channel, buffer_text(&command), alarm.time + MINUTE))
+	    channel_send(&history->channel, buffer_text(&command), notice.time + MINUTE))
 		return;
 	error_set(&failure, ESRCH, "history was down, so its rate was not raised");
 	note_failure(trigger, &supervisor->site, &failure);
@@ -145,7 +145,7 @@ static void signal_sessions(struct trigger *trigger, const struct supervisor *su
 
 		if (session &&
 		    array_append(&trigger->signals,
-				 errand_make(session, true, (uint64_t)trigger->fired_at)))
+				 session_call_make(session, true, (uint64_t)trigger->fired_at)))
 			continue;
 		error_set(&failure, ESRCH, "cannot signal the session %s", name);
 		note_failure(trigger, &supervisor->site, &failure);
@@ -153,7 +153,7 @@ static void signal_sessions(struct trigger *trigger, const struct supervisor *su
 }
 
 static void fire(struct trigger *trigger, const struct supervisor *supervisor,
-		 const struct sentry_verdict *verdict)
+		 const struct condition_check_verdict *verdict)
 {
 	const struct trigger_rule *rule = &trigger->rule;
 	int64_t now = (int64_t)clock_monotonic();
@@ -168,13 +168,13 @@ static void fire(struct trigger *trigger, const struct supervisor *supervisor,
 	char what[FIRING_CGROUP_SIZE + 16];
 
 	snprintf(firing.cgroup, sizeof(firing.cgroup), "%s", verdict->cgroup);
-	if (trigger->story.firings.count == FIRINGS_KEPT)
-		array_remove(&trigger->story.firings, 0, 1);
-	if (!array_append(&trigger->story.firings, firing))
+	if (trigger->state.firings.count == FIRINGS_KEPT)
+		array_remove(&trigger->state.firings, 0, 1);
+	if (!array_append(&trigger->state.firings, firing))
 		return;
 	trigger->fired_at = now;
 	trigger->ends_at = now + rule->after_ns;
-	trigger->story_changed = true;
+	trigger->state_changed = true;
 	snprintf(what, sizeof(what), "fired in %s", firing.cgroup);
 	log_line(trigger, &supervisor->site, what, firing.reason.text);
 	if (firing.state == SNAPSHOT_PENDING)
@@ -194,16 +194,16 @@ static bool is_ready(const struct trigger *trigger)
 void trigger_look(struct trigger *trigger, const struct supervisor *supervisor,
 		  size_t descriptor_limit)
 {
-	struct trigger_story *story = &trigger->story;
-	struct sentry_verdict verdict;
+	struct trigger_state *state = &trigger->state;
+	struct condition_check_verdict verdict;
 
-	if (!trigger->sentry)
+	if (!trigger->check)
 		return;
-	sentry_look(trigger->sentry, descriptor_limit, &verdict);
-	if (verdict.problem.message[0] && verdict.problem.code != story->problem.code)
+	condition_check_look(trigger->check, descriptor_limit, &verdict);
+	if (verdict.problem.message[0] && verdict.problem.code != state->problem.code)
 		log_line(trigger, &supervisor->site, "may not fire", verdict.problem.message);
-	story->problem = verdict.problem;
-	story->cgroups_watched = verdict.watched;
+	state->problem = verdict.problem;
+	state->cgroups_watched = verdict.watched;
 	if (verdict.cgroup && is_ready(trigger))
 		fire(trigger, supervisor, &verdict);
 	else if (verdict.cgroup)
@@ -214,17 +214,17 @@ static void advance_signals(struct trigger *trigger, const struct supervisor *su
 			    uint64_t now)
 {
 	for (size_t i = trigger->signals.count; i-- > 0;) {
-		struct errand *errand = &trigger->signals.items[i];
+		struct session_call *call = &trigger->signals.items[i];
 		char what[SESSION_NAME_SIZE + 16];
 		struct hc_error failure;
 
-		if (!errand_advance(errand, supervisor, now))
+		if (!session_call_advance(call, supervisor, now))
 			continue;
-		snprintf(what, sizeof(what), "signalled %s", errand->session);
-		error_set(&failure, EIO, "the session %s did not dump: %s", errand->session,
-			  errand->outcome);
-		if (errand->state == ERRAND_DONE)
-			log_line(trigger, &supervisor->site, what, errand->outcome);
+		snprintf(what, sizeof(what), "signalled %s", call->session);
+		error_set(&failure, EIO, "the session %s did not dump: %s", call->session,
+			  call->outcome);
+		if (call->state == SESSION_CALL_DONE)
+			log_line(trigger, &supervisor->site, what, call->outcome);
 		else
 			note_failure(trigger, &supervisor->site, &failure);
 		array_remove(&trigger->signals, i, 1);
@@ -238,15 +238,15 @@ static bool snapshot_is_due(const struct trigger *trigger, const struct supervis
 
 	/* With history gone for good, all that there will be is on the disk. */
 	return !history || (int64_t)now - trigger->ends_at >= STORE_PATIENCE_NS ||
-	       (int64_t)history->bulletin.state.complete_until > trigger->ends_at + MILLISECOND;
+	       (int64_t)history->disk_report.state.complete_until > trigger->ends_at + MILLISECOND;
 }
 
 static void notice_removals(struct trigger *trigger, const struct site *site)
 {
-	array_for_each(firing, &trigger->story.firings)
+	array_for_each(firing, &trigger->state.firings)
 		if (firing->state == SNAPSHOT_SAVED &&
 		    faccessat(site->directory,
-			      firing_snapshot_path(trigger->story.name, firing).text, F_OK, 0) < 0)
+			      firing_snapshot_path(trigger->state.name, firing).text, F_OK, 0) < 0)
 			firing->state = SNAPSHOT_REMOVED;
 }
 
@@ -259,14 +259,14 @@ static void advance_snapshot(struct trigger *trigger, const struct supervisor *s
 	int outcome = 0;
 
 	if (trigger->saver.pid)
-		outcome = saver_advance(&trigger->saver, site, now, &failure);
+		outcome = snapshot_saver_advance(&trigger->saver, site, now, &failure);
 	else if (snapshot_is_due(trigger, supervisor, now))
-		outcome = saver_start(&trigger->saver, site, trigger->story.name, firing,
-				      trigger->rule.quota, &failure);
+		outcome = snapshot_saver_start(&trigger->saver, site, trigger->state.name, firing,
+					       trigger->rule.quota, &failure);
 	if (outcome == 0)
 		return;
 	firing->state = outcome > 0 ? SNAPSHOT_SAVED : SNAPSHOT_FAILED;
-	trigger->story_changed = true;
+	trigger->state_changed = true;
 	notice_removals(trigger, site);
 	if (outcome > 0) {
 		log_line(trigger, site, "saved", trigger->saver.path.text);

@@ -7,18 +7,18 @@
 
 struct trigger {
 	struct trigger_rule rule;
-	struct sentry *sentry; /* NULL once it has been dismissed */
-	struct trigger_story story;
-	bool story_changed; /* enough to be written down; for its owner to clear */
+	struct condition_check *check; /* NULL once it has been dismissed */
+	struct trigger_state state;
+	bool state_changed; /* enough to be written down; for its owner to clear */
 	/* Of its latest firing, on the monotonic clock. They may lie before the boot. */
 	int64_t fired_at;
 	int64_t ends_at;
-	ARRAY(struct errand) signals;
-	struct saver saver;
+	ARRAY(struct session_call) signals;
+	struct snapshot_saver saver;
 };
 
-/* A dismissed one, which takes over the story's firings. NULL when memory runs out. */
-struct trigger *trigger_new(struct trigger_story *story);
+/* A dismissed one, which takes over the state's firings. NULL when memory runs out. */
+struct trigger *trigger_new(struct trigger_state *state);
 void trigger_free(struct trigger *trigger);
 
 /* Watches by this rule from now on. What it has done, and so its cooldown, stays. */

@@ -9,10 +9,10 @@
 #define BUSY_INTERVAL_NS (200 * MILLISECOND)
 #define TEMPORARY_FILE TRIGGER_STATE_FILE ".tmp"
 
-static struct trigger *add(struct triggers *triggers, struct trigger_story *story)
+static struct trigger *add(struct triggers *triggers, struct trigger_state *state)
 {
 	struct trigger *trigger = array_reserve(&triggers->list, triggers->list.count + 1)
-					  ? trigger_new(story)
+					  ? trigger_new(state)
 					  : NULL;
 
 	if (trigger)
@@ -23,28 +23,28 @@ static struct trigger *add(struct triggers *triggers, struct trigger_story *stor
 /* So that a restart neither cuts a cooldown short nor loses a snapshot that was pending. */
 static int recall(struct triggers *triggers, const struct site *site, struct hc_error *error)
 {
-	CLEANUP(trigger_stories_free) trigger_stories stories = { 0 };
+	CLEANUP(trigger_states_free) trigger_states states = { 0 };
 	struct hc_error failure;
 
 	triggers->recalled = true;
-	if (trigger_stories_load(&stories, site->base, &failure) < 0)
+	if (trigger_states_load(&states, site->base, &failure) < 0)
 		log_printf(&site->log, "warning: earlier firings are forgotten: %s",
 			   failure.message);
-	array_for_each(story, &stories)
-		if (!add(triggers, story))
+	array_for_each(state, &states)
+		if (!add(triggers, state))
 			return error_memory(error);
 	return 0;
 }
 
 static struct trigger *find_or_add(struct triggers *triggers, const char *name)
 {
-	struct trigger_story story = { 0 };
+	struct trigger_state state = { 0 };
 
 	array_for_each(trigger, &triggers->list)
-		if (strcmp((*trigger)->story.name, name) == 0)
+		if (strcmp((*trigger)->state.name, name) == 0)
 			return *trigger;
-	snprintf(story.name, sizeof(story.name), "%s", name);
-	return add(triggers, &story);
+	snprintf(state.name, sizeof(state.name), "%s", name);
+	return add(triggers, &state);
 }
 
 int triggers_follow(struct triggers *triggers, const struct supervisor *supervisor,
@@ -53,7 +53,7 @@ int triggers_follow(struct triggers *triggers, const struct supervisor *supervis
 	if (!triggers->recalled && recall(triggers, &supervisor->site, error) < 0)
 		return -1;
 	array_for_each(trigger, &triggers->list)
-		if (!config_find_trigger(config, (*trigger)->story.name))
+		if (!config_find_trigger(config, (*trigger)->state.name))
 			trigger_dismiss(*trigger);
 	array_for_each(rule, &config->triggers) {
 		struct trigger *trigger = find_or_add(triggers, rule->name);
@@ -74,12 +74,12 @@ void triggers_put(const struct triggers *triggers, struct json *json, const char
 {
 	json_begin_array(json, name);
 	array_for_each(trigger, &triggers->list)
-		trigger_story_put(json, &(*trigger)->story, base);
+		trigger_state_put(json, &(*trigger)->state, base);
 	json_end_array(json);
 }
 
-static int write_stories(const struct triggers *triggers, const struct site *site,
-			 struct hc_error *error)
+static int write_states(const struct triggers *triggers, const struct site *site,
+			struct hc_error *error)
 {
 	AUTO_CLOSE int file = own_file_create(site->directory, TEMPORARY_FILE, O_WRONLY);
 	struct json json = { .stream = file < 0 ? NULL : fdopen(file, "w") };
@@ -102,7 +102,7 @@ static void write_down(struct triggers *triggers, const struct site *site)
 {
 	struct hc_error failure;
 
-	triggers->unwritten = write_stories(triggers, site, &failure) < 0;
+	triggers->unwritten = write_states(triggers, site, &failure) < 0;
 	if (triggers->unwritten && !triggers->write_failed)
 		log_printf(&site->log, "warning: %s", failure.message);
 	triggers->write_failed = triggers->unwritten;
@@ -134,9 +134,9 @@ uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *su
 		struct trigger *trigger = triggers->list.items[i];
 
 		trigger_advance(trigger, supervisor, now);
-		triggers->unwritten |= trigger->story_changed || supervisor->stopping;
-		trigger->story_changed = false;
-		if (!trigger->sentry && !trigger_is_busy(trigger)) {
+		triggers->unwritten |= trigger->state_changed || supervisor->stopping;
+		trigger->state_changed = false;
+		if (!trigger->check && !trigger_is_busy(trigger)) {
 			trigger_free(trigger);
 			array_remove(&triggers->list, i, 1);
 			triggers->unwritten = true;

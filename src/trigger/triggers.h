@@ -1,4 +1,4 @@
-/* Keeps the daemon's triggers in step with the config, and their stories in the base. */
+/* Keeps the daemon's triggers in step with the config, and their states in the base. */
 #pragma once
 
 #include "render/json.h"
@@ -25,7 +25,7 @@ uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *su
 /* Whether a snapshot or a signal is still to be seen to. Stopping waits for that. */
 bool triggers_are_busy(const struct triggers *triggers);
 
-/* Their stories, as an array. */
+/* Their states, as an array. */
 void triggers_put(const struct triggers *triggers, struct json *json, const char *name,
 		  const char *base);
 

@@ -7,17 +7,17 @@ bool fuzz_one(struct reader input)
 {
 	struct reader file = fuzz_part(&input);
 	AUTO_BUFFER struct buffer finding = { 0 };
-	AUTO_BUFFER struct buffer survey = { 0 };
+	AUTO_BUFFER struct buffer outline = { 0 };
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	function_offset_search("exported", &file, 1, &finding);
 	/* It is offered as its own debug file. */
-	if (!parse_survey(&(uint64_t){ 0 }, &file, 1, &survey) ||
+	if (!parse_outline(&(uint64_t){ 0 }, &file, 1, &outline) ||
 	    !parse_table(&(struct table_request){ .name = "app" }, (struct reader[]){ file, file },
 			 2, &bytes))
 		return false;
 
-	struct table *table = table_copy(bytes.data, bytes.size);
+	struct symbol_table *table = symbol_table_copy(bytes.data, bytes.size);
 
 	require(table);
 
@@ -25,7 +25,7 @@ bool fuzz_one(struct reader input)
 
 	for (uint32_t i = 1; i < table->header->symbol_count; i++)
 		require(table->symbols[i - 1].start < table->symbols[i].start);
-	table_free(table);
+	symbol_table_free(table);
 	return has_names;
 }
 

@@ -7,20 +7,20 @@
 static bool is_understood(struct control_command *command)
 {
 	struct ring_copy_names names;
-	struct alarm alarm;
+	struct trigger_notice notice;
 
 	if (command->verb == CONTROL_COPY) {
 		if (!ring_copy_name(&names, command->argument))
 			return false;
 		require(!strchr(names.partial, '/') && !strchr(names.copy, '/') &&
 			!strchr(names.refusal, '/'));
-	} else if (command->verb == CONTROL_ALARM) {
-		if (!alarm_parse(&alarm, command->argument))
+	} else if (command->verb == CONTROL_TRIGGER_NOTICE) {
+		if (!trigger_notice_parse(&notice, command->argument))
 			return false;
-		fuzz_touch(alarm.trigger);
-		fuzz_touch(alarm.snapshot);
-		fuzz_touch(alarm.cgroup);
-		fuzz_touch(alarm.reason);
+		fuzz_touch(notice.trigger);
+		fuzz_touch(notice.snapshot);
+		fuzz_touch(notice.cgroup);
+		fuzz_touch(notice.reason);
 	}
 	return command->verb != CONTROL_UNKNOWN;
 }
@@ -43,6 +43,7 @@ void fuzz_seeds(void)
 	AUTO_BUFFER struct buffer seed = { 0 };
 
 	buffer_printf(&seed, "enable cycles\r\nevlist -v%cping\ncopy 12\n", '\0');
-	alarm_put_command(&(struct alarm){ 1, 2, 999, "stall", "x.hindcast", "/a", "cpu" }, &seed);
+	trigger_notice_put_command(
+		&(struct trigger_notice){ 1, 2, 999, "stall", "x.hindcast", "/a", "cpu" }, &seed);
 	fuzz_seed(seed.data, seed.size);
 }

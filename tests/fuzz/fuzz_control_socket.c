@@ -14,7 +14,7 @@ bool fuzz_one(struct reader input)
 		{ .plan = { .name = "ended" }, .state = SESSION_ENDED },
 		{ .plan = { .name = "failed" }, .state = SESSION_FAILED },
 	};
-	struct exchange exchange = { 0 };
+	struct client_request pending = { 0 };
 
 	for (size_t i = 0; i < LENGTH(sessions); i++) {
 		sessions[i].site = &supervisor.site;
@@ -23,16 +23,16 @@ bool fuzz_one(struct reader input)
 		sessions[i].dump_mark = -1;
 		require(array_append(&supervisor.sessions, &sessions[i]));
 	}
-	reader_copy(&input, &exchange.request, MIN(input.left, sizeof(exchange.request)));
+	reader_copy(&input, &pending.request, MIN(input.left, sizeof(pending.request)));
 
 	/* Nothing but a stop may keep its client waiting. */
-	require(exchange_advance(&exchange, &supervisor, SECOND) ||
-		exchange_advance(&exchange, &supervisor, HOUR) ||
-		exchange.request.kind == REQUEST_STOP);
+	require(client_request_advance(&pending, &supervisor, SECOND) ||
+		client_request_advance(&pending, &supervisor, HOUR) ||
+		pending.request.kind == REQUEST_STOP);
 
-	bool answered = exchange.reply.size > 0;
+	bool answered = pending.reply.size > 0;
 
-	exchange_free(&exchange);
+	client_request_free(&pending);
 	array_free(&supervisor.sessions);
 	return answered;
 }

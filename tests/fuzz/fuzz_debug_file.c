@@ -20,7 +20,7 @@ bool fuzz_one(struct reader input)
 						  file, reader_of(&offsets),
 						  file, reader_of(&gathered) };
 
-	return debug_parse_survey(NULL, files, 1, &output) &&
+	return debug_parse_outline(NULL, files, 1, &output) &&
 	       debug_parse_names(&placement, files, LENGTH(files), &output) &&
 	       debug_parse_lines(&placement, files, LENGTH(files), &output) &&
 	       /* Without sections there is no DWARF, and Go's table answers. */

@@ -9,14 +9,15 @@
 
 static bool use_table(struct reader bytes)
 {
-	struct table *table = table_copy(bytes.next, bytes.left);
+	struct symbol_table *table = symbol_table_copy(bytes.next, bytes.left);
 
 	if (!table)
 		return false;
 	fuzz_touch(table->header->build_id);
 	FOR_EACH_OFFSET(offset)
 	{
-		const struct table_answer *answer = table_look_up(table, offset << offset % 5 * 2);
+		const struct table_answer *answer =
+			symbol_table_look_up(table, offset << offset % 5 * 2);
 		const char *start = (const char *)table->header;
 
 		/* ASan does not fence a mapping. */
@@ -26,20 +27,20 @@ static bool use_table(struct reader bytes)
 			(size_t)(strchr(answer->symbol, '\0') - start) < table->size);
 		table_segment(table, offset);
 	}
-	table_free(table);
+	symbol_table_free(table);
 	return true;
 }
 
 static bool use_lines(struct reader lines)
 {
-	struct debug_survey survey = { DEBUG_HAS_LINES, .build_id = BUILD_ID };
+	struct debug_outline outline = { DEBUG_HAS_LINES, .build_id = BUILD_ID };
 	struct debug_info *info =
 		debug_info_new(&(struct debug_places){ .local_only = true }, NULL);
 	uint32_t binary = debug_info_binary(info, "app", BUILD_ID, &(struct debug_placement){ 0 });
 	AUTO_BUFFER struct buffer outputs = { 0 };
 	size_t total = 0;
 
-	buffer_put(&outputs, &survey, sizeof(survey));
+	buffer_put(&outputs, &outline, sizeof(outline));
 	buffer_printf(&outputs, FUZZ_SEPARATOR);
 	buffer_put(&outputs, lines.next, lines.left);
 	stand_ins.outputs = reader_of(&outputs);

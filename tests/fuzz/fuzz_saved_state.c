@@ -9,19 +9,19 @@
 
 static bool read_triggers(struct reader text)
 {
-	trigger_stories stories = { 0 };
+	trigger_states states = { 0 };
 	struct json json = { .stream = stdout };
 	struct hc_error error;
 	size_t firings = 0;
 
 	fuzz_write(TRIGGER_STATE_FILE, text);
-	trigger_stories_load(&stories, ".", &error);
-	array_for_each(story, &stories) {
-		trigger_story_put(&json, story, ".");
-		firings += story->firings.count;
+	trigger_states_load(&states, ".", &error);
+	array_for_each(state, &states) {
+		trigger_state_put(&json, state, ".");
+		firings += state->firings.count;
 	}
 	json_finish(&json, &error);
-	trigger_stories_free(&stories);
+	trigger_states_free(&states);
 	return firings > 0;
 }
 
@@ -57,14 +57,14 @@ static bool read_monitors(struct reader words)
 
 static bool read_notices(struct reader notices)
 {
-	struct bulletin bulletin = { .fifo = open(fuzz_file(notices), O_RDONLY | O_CLOEXEC) };
+	struct disk_report disk_report = { .fifo = open(fuzz_file(notices), O_RDONLY | O_CLOEXEC) };
 
-	bulletin_receive(&bulletin);
-	fuzz_touch(bulletin.state.failure.message);
+	disk_report_receive(&disk_report);
+	fuzz_touch(disk_report.state.failure.message);
 
-	bool has_state = bulletin.state.max_size != 0;
+	bool has_state = disk_report.state.max_size != 0;
 
-	bulletin_close(&bulletin);
+	disk_report_close(&disk_report);
 	return has_state;
 }
 

@@ -101,17 +101,19 @@ static void put_formats(struct buffer *body)
 	buffer_put(body, &(struct field_label){ 1, "S" }, sizeof(struct field_label));
 }
 
-static void put_annex(struct buffer *body)
+static void put_dump_feature(struct buffer *body)
 {
-	struct annex annex = { 0 };
+	struct dump_feature feature = { 0 };
 
-	annex_keep(&annex, &(struct location){ "[kernel]", "", "schedule", .offset = 16 }, true);
-	annex_keep(&annex,
-		   &(struct location){ program.path, "c0ffee", "main", 16, .rule = &arch.at_entry },
-		   false);
-	annex_add_loss(&annex, "late-names", 1, SECOND, SECOND + 1);
-	annex_encode(&annex, body);
-	annex_free(&annex);
+	dump_feature_keep(&feature, &(struct location){ "[kernel]", "", "schedule", .offset = 16 },
+			  true);
+	dump_feature_keep(
+		&feature,
+		&(struct location){ program.path, "c0ffee", "main", 16, .rule = &arch.at_entry },
+		false);
+	dump_feature_add_loss(&feature, "late-names", 1, SECOND, SECOND + 1);
+	dump_feature_encode(&feature, body);
+	dump_feature_free(&feature);
 }
 
 static void put_features(struct perfdata_writer *writer)
@@ -120,7 +122,7 @@ static void put_features(struct perfdata_writer *writer)
 	describe_clock(writer, CLOCK_MONOTONIC, SECOND, FUZZ_NOW);
 	describe_build_id(perfdata_writer_feature(writer, FEATURE_BUILD_ID), &program, false);
 	put_formats(perfdata_writer_feature(writer, FEATURE_TRACING_DATA));
-	put_annex(perfdata_writer_feature(writer, FEATURE_HINDCAST));
+	put_dump_feature(perfdata_writer_feature(writer, FEATURE_HINDCAST));
 }
 
 void perfdata_seed(bool pipe, bool compressed, struct buffer *file)

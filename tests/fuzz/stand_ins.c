@@ -18,9 +18,9 @@ STAND_IN(clickhouse_ask);
 STAND_IN(function_offset_find);
 STAND_IN(hc_events_open);
 STAND_IN(jit_file_read_recorded);
-STAND_IN(reach_debug_files);
-STAND_IN(reach_path);
-STAND_IN(reach_recorded_file);
+STAND_IN(open_debug_files);
+STAND_IN(open_process_path);
+STAND_IN(open_recorded_file);
 STAND_IN(sandbox_free);
 STAND_IN(sandbox_new);
 STAND_IN(sandbox_run);
@@ -60,7 +60,7 @@ void fake_jit_file_read_recorded(UNUSED struct jit_file *file, UNUSED pid_t pid,
 }
 
 size_t fake_reach_debug_files(UNUSED int root, UNUSED const char *path,
-			      UNUSED const struct survey *survey,
+			      UNUSED const struct outline *outline,
 			      /* NOLINTNEXTLINE(readability-non-const-parameter) */
 			      UNUSED int files[MAX_DEBUG_FILES])
 {

@@ -19,7 +19,7 @@ enum {
 	MOST_RECENT_CELLS = 1 << 18
 };
 
-struct thread_memo {
+struct thread_cache {
 	uint32_t node;
 	uint32_t cgroup;
 };
@@ -54,7 +54,7 @@ struct adder {
 	const struct chunk *chunk;
 	ARRAY(uint32_t) events;
 	ARRAY(uint32_t) frames;
-	ARRAY(struct thread_memo) threads;
+	ARRAY(struct thread_cache) threads;
 	ARRAY(struct stack_end) stacks;          /* each below the first thread that had it */
 	ROW_SET(struct stack_end) shared_stacks; /* and below the others */
 	ARRAY(uint32_t) path;
@@ -128,20 +128,20 @@ static uint32_t add_event(struct adder *adder, const struct chunk_event *event)
 	return number;
 }
 
-static struct thread_memo add_thread(struct adder *adder, uint32_t row)
+static struct thread_cache add_thread(struct adder *adder, uint32_t row)
 {
 	const char *host = key_text(adder, HOST_KEY, row);
 	struct flame_cgroup cgroup;
-	struct thread_memo memo;
+	struct thread_cache cache;
 
 	if (host)
 		checked(adder, string_pool_intern(&adder->side->hosts, host, strlen(host)));
 	cgroup.path = add_text(adder, key_text(adder, CGROUP_KEY, row));
 	cgroup.container = add_text(adder, key_text(adder, CONTAINER_KEY, row));
-	memo.cgroup = checked(adder, row_set_intern(&adder->flame->cgroups.set, &cgroup));
-	memo.node =
+	cache.cgroup = checked(adder, row_set_intern(&adder->flame->cgroups.set, &cgroup));
+	cache.node =
 		checked(adder, flame_add_label(adder->flame, 0, key_text(adder, COMM_KEY, row)));
-	return memo;
+	return cache;
 }
 
 static struct flame_frame name_frame(struct adder *adder, uint32_t row)
@@ -251,7 +251,7 @@ static void find_nodes(struct adder *adder, struct stack_end *ends, size_t count
 /* Its node is the thread's, so far. */
 static struct flame_cell cell_of(struct adder *adder, const struct chunk_sample *sample)
 {
-	struct thread_memo *thread = &adder->threads.items[sample->thread];
+	struct thread_cache *thread = &adder->threads.items[sample->thread];
 	uint32_t *event = &adder->events.items[sample->event];
 
 	if (*event == ROW_NONE)

@@ -30,7 +30,7 @@ struct matcher {
 	struct pairs *pairs;
 	struct coverage *coverage;
 	bool reads_losses; /* as it goes, since the source cannot be read twice */
-	struct blind_spots blind_spots;
+	struct sample_gaps gaps;
 	ROW_SET(struct opening) openings;
 	struct chunk *carried;
 	struct chunk *spare;
@@ -115,7 +115,7 @@ static int end(struct matcher *matcher, const struct opening *opening, struct pa
 	/* The wall clock may have been stepped in between. */
 	pair.length_ns = (int64_t)((uint64_t)until - (uint64_t)to.chunk->clock_offset -
 				   ((uint64_t)since - (uint64_t)opening->clock_offset));
-	if (!blind_spots_touch(&matcher->blind_spots, since, until) && pair.length_ns >= 0)
+	if (!sample_gaps_touch(&matcher->gaps, since, until) && pair.length_ns >= 0)
 		return matcher->pairs->visit(&pair, matcher->pairs->context, error);
 	return coverage_add_loss(matcher->coverage, "discarded-pairs", 1, MIN(since, until), until)
 		       ? 0
@@ -264,7 +264,7 @@ static int match_chunk(const struct selected *selected, void *context, struct hc
 
 	matcher->selected = selected;
 	if (!match_events(matcher, chunk) ||
-	    (matcher->reads_losses && !blind_spots_add_losses(&matcher->blind_spots, chunk)))
+	    (matcher->reads_losses && !sample_gaps_add_losses(&matcher->gaps, chunk)))
 		return error_memory(error);
 	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++)
 		for (unsigned rules = matcher->rules.items[chunk->samples.items[row].event]; rules;
@@ -278,24 +278,24 @@ static int match_chunk(const struct selected *selected, void *context, struct hc
 
 static int note_losses(const struct chunk *chunk, void *spots, struct hc_error *error)
 {
-	return blind_spots_add_losses(spots, chunk) ? 0 : error_memory(error);
+	return sample_gaps_add_losses(spots, chunk) ? 0 : error_memory(error);
 }
 
 /* The kernel tells of a loss only when that ring has room again, which may be many chunks later. */
-static int find_blind_spots(struct matcher *matcher, struct source *source,
+static int find_sample_gaps(struct matcher *matcher, struct source *source,
 			    const struct selection *selection, struct hc_error *error)
 {
 	while (source->inner)
 		source = source->inner;
-	if (!blind_spots_add_gaps(&matcher->blind_spots, source))
+	if (!sample_gaps_add_gaps(&matcher->gaps, source))
 		return error_memory(error);
 	return source->operations->read(source, selection->since, selection->until, 0, note_losses,
-					&matcher->blind_spots, error);
+					&matcher->gaps, error);
 }
 
 static void matcher_free(struct matcher *matcher)
 {
-	blind_spots_free(&matcher->blind_spots);
+	sample_gaps_free(&matcher->gaps);
 	row_set_free(&matcher->openings.set);
 	chunk_free(matcher->carried);
 	chunk_free(matcher->spare);
@@ -320,7 +320,7 @@ int pairs_find(struct pairs *pairs, struct source *source, const struct selectio
 
 	if (!matcher.carried || !matcher.spare)
 		return error_memory(error);
-	if ((!source->streams && find_blind_spots(&matcher, source, selection, error) < 0) ||
+	if ((!source->streams && find_sample_gaps(&matcher, source, selection, error) < 0) ||
 	    scan(source, selection, 0, coverage, match_chunk, &matcher, error) < 0)
 		return -1;
 	pairs->unfinished += matcher.openings.count;

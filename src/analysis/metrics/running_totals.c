@@ -19,7 +19,7 @@ struct step {
 	struct selection range;
 	struct tally tally;
 	struct cgroup_waits waits;
-	struct meter next;
+	struct running_totals next;
 	struct buffer scratch;
 	bool failed;
 };
@@ -31,12 +31,12 @@ static struct meter_table table_make(void)
 					     offsetof(struct meter_series, container)) };
 }
 
-struct meter meter_make(int64_t now)
+struct running_totals running_totals_make(int64_t now)
 {
-	return (struct meter){ .until = now - METER_LAG_NS, .table = table_make() };
+	return (struct running_totals){ .until = now - METER_LAG_NS, .table = table_make() };
 }
 
-void meter_free(struct meter *meter)
+void running_totals_free(struct running_totals *meter)
 {
 	row_set_free(&meter->table.series.set);
 	string_pool_free(&meter->table.strings);
@@ -233,7 +233,7 @@ static int count_chunk(const struct chunk *chunk, void *context, UNUSED struct h
 	return 0;
 }
 
-static int take_step(struct step *step, const struct meter *meter, struct source *source,
+static int take_step(struct step *step, const struct running_totals *meter, struct source *source,
 		     struct hc_error *error)
 {
 	array_for_each(loss, &meter->losses)
@@ -257,11 +257,12 @@ static void step_free(struct step *step)
 {
 	tally_free(&step->tally);
 	cgroup_waits_free(&step->waits);
-	meter_free(&step->next);
+	running_totals_free(&step->next);
 	buffer_free(&step->scratch);
 }
 
-int meter_advance(struct meter *meter, struct source *source, int64_t now, struct hc_error *error)
+int running_totals_advance(struct running_totals *meter, struct source *source, int64_t now,
+			   struct hc_error *error)
 {
 	int64_t newest = source_newest(source);
 	int64_t until = MIN(now - METER_LAG_NS, newest - LATENESS_NS);
@@ -284,7 +285,7 @@ int meter_advance(struct meter *meter, struct source *source, int64_t now, struc
 	if (take_step(&step, meter, source, error) < 0)
 		return -1;
 
-	struct meter old = *meter;
+	struct running_totals old = *meter;
 
 	*meter = step.next;
 	step.next = old;

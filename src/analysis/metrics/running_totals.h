@@ -47,7 +47,7 @@ struct meter_loss {
 	uint64_t count;
 };
 
-struct meter {
+struct running_totals {
 	int64_t until; /* all before this has been added */
 	bool stalled;  /* history has stopped growing, so the levels are out of date */
 	struct meter_table table;
@@ -57,9 +57,10 @@ struct meter {
 };
 
 /* A meter whose totals are zero at `now`. */
-struct meter meter_make(int64_t now);
+struct running_totals running_totals_make(int64_t now);
 
 /* Adds what `source`, freshly opened, has gained. After a failure the meter is as it was. */
-int meter_advance(struct meter *meter, struct source *source, int64_t now, struct hc_error *error);
+int running_totals_advance(struct running_totals *meter, struct source *source, int64_t now,
+			   struct hc_error *error);
 
-void meter_free(struct meter *meter);
+void running_totals_free(struct running_totals *meter);

@@ -20,7 +20,7 @@ struct tally {
 };
 
 /* What is known of a thread of the chunk: its `who`, and the context of its last sample. */
-struct thread_memo {
+struct thread_cache {
 	struct profile_context key;
 	uint32_t context;
 };
@@ -45,7 +45,7 @@ struct builder {
 	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
 	const struct chunk *chunk;
 	ARRAY(uint32_t) events;
-	ARRAY(struct thread_memo) threads;
+	ARRAY(struct thread_cache) threads;
 	ARRAY(uint32_t) places; /* by frame */
 	struct profile_values values;
 	/* Its samples by context and by its own stack numbers, when stacks matter. */
@@ -139,21 +139,21 @@ static inline uint32_t context_of(struct builder *builder, const struct chunk_sa
 				  uint32_t fields)
 {
 	struct profile *profile = builder->profile;
-	struct thread_memo *memo = &builder->threads.items[sample->thread];
+	struct thread_cache *cache = &builder->threads.items[sample->thread];
 	uint32_t *event = &builder->events.items[sample->event];
 	int32_t cpu = builder->by_cpu ? sample->cpu : 0;
 	int64_t time = step_of(builder, sample->time);
 
 	if (*event == ROW_NONE)
 		*event = add_event(builder, &builder->chunk->events.items[sample->event]);
-	if (memo->key.event == *event && memo->key.cpu == cpu && memo->key.time == time &&
-	    memo->key.fields == fields)
-		return memo->context;
-	if (memo->key.who == ROW_NONE)
-		memo->key.who = label(builder, &profile->whos, KEY_OF_THREAD, sample->thread);
-	memo->key = (struct profile_context){ time, *event, memo->key.who, cpu, fields };
-	memo->context = find_context(builder, &memo->key);
-	return memo->context;
+	if (cache->key.event == *event && cache->key.cpu == cpu && cache->key.time == time &&
+	    cache->key.fields == fields)
+		return cache->context;
+	if (cache->key.who == ROW_NONE)
+		cache->key.who = label(builder, &profile->whos, KEY_OF_THREAD, sample->thread);
+	cache->key = (struct profile_context){ time, *event, cache->key.who, cpu, fields };
+	cache->context = find_context(builder, &cache->key);
+	return cache->context;
 }
 
 /* Then `recent` is wrong more often than right, and each wrong guess is a wait for memory. */
@@ -198,7 +198,7 @@ struct entry {
 static inline void add_entry(struct builder *builder, const struct chunk_sample *sample,
 			     struct profile_row *row, struct loss *truncated)
 {
-	const struct values_memo *values = profile_values_of(&builder->values, sample->values);
+	const struct values_cache *values = profile_values_of(&builder->values, sample->values);
 	struct profile_event *event =
 		&builder->profile->events.items[builder->events.items[sample->event]];
 	uint64_t count = 1 + (uint64_t)sample->repeats;

@@ -7,16 +7,16 @@ bool profile_values_begin_chunk(struct profile_values *values, const struct chun
 	values->by_field = keys_have(&values->profile->keys, KEY_OF_FIELD);
 	if (!values->by_field && !values->profile->summed)
 		return true;
-	if (!array_reserve(&values->memos, chunk->values.count))
+	if (!array_reserve(&values->caches, chunk->values.count))
 		return false;
-	memset(values->memos.items, 0xff, chunk->values.count * sizeof(struct values_memo));
+	memset(values->caches.items, 0xff, chunk->values.count * sizeof(struct values_cache));
 	values->chunk = chunk;
 	return true;
 }
 
 void profile_values_free(struct profile_values *values)
 {
-	array_free(&values->memos);
+	array_free(&values->caches);
 	buffer_free(&values->scratch);
 }
 
@@ -48,16 +48,16 @@ void profile_values_read(struct profile_values *values, uint32_t last)
 {
 	const char *summed = values->profile->summed;
 	const struct chunk_value *value = summed ? values_find(values->chunk, last, summed) : NULL;
-	struct values_memo *memo = &values->memos.items[last];
+	struct values_cache *cache = &values->caches.items[last];
 
-	*memo = (struct values_memo){ .fields = values->by_field ? label(values, last) : 0 };
+	*cache = (struct values_cache){ .fields = values->by_field ? label(values, last) : 0 };
 	if (!value)
 		return;
 
 	enum chunk_field_kind kind = value_kind(values->chunk, value);
 
 	values->sums_text |= kind >= CHUNK_FIELD_TEXT;
-	memo->has_sum = true;
-	memo->sum = (int64_t)(kind == CHUNK_FIELD_SIGNED ? value->number
-							 : MIN(value->number, INT64_MAX));
+	cache->has_sum = true;
+	cache->sum = (int64_t)(kind == CHUNK_FIELD_SIGNED ? value->number
+							  : MIN(value->number, INT64_MAX));
 }

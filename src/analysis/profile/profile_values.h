@@ -3,7 +3,7 @@
 
 #include "analysis/profile/profile.h"
 
-struct values_memo {
+struct values_cache {
 	uint32_t fields; /* a row of the profile's */
 	uint32_t has_sum;
 	int64_t sum;
@@ -17,7 +17,7 @@ struct profile_values {
 	bool sums_text; /* which cannot be done */
 	bool by_field;
 	const struct chunk *chunk; /* NULL if the profile has no use for values */
-	ARRAY(struct values_memo) memos;
+	ARRAY(struct values_cache) caches;
 	struct buffer scratch;
 };
 
@@ -29,14 +29,14 @@ void profile_values_free(struct profile_values *values);
 void profile_values_read(struct profile_values *values, uint32_t last);
 
 /* Of the list that ends at the row `last`, which is looked at once however many samples have it. */
-static inline const struct values_memo *profile_values_of(struct profile_values *values,
-							  uint32_t last)
+static inline const struct values_cache *profile_values_of(struct profile_values *values,
+							   uint32_t last)
 {
-	static const struct values_memo none;
+	static const struct values_cache none;
 
 	if (!values->chunk)
 		return &none;
-	if (values->memos.items[last].fields == ROW_NONE)
+	if (values->caches.items[last].fields == ROW_NONE)
 		profile_values_read(values, last);
-	return &values->memos.items[last];
+	return &values->caches.items[last];
 }

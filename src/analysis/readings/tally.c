@@ -18,7 +18,7 @@ enum {
 };
 
 /* The newest series of one measure of one owner. */
-struct heir {
+struct latest_series {
 	uint32_t owner;
 	uint32_t measure;
 	uint32_t domain;
@@ -36,7 +36,7 @@ struct counter {
 	tally_visitor *visit; /* NULL for a single step */
 	void *context;
 	struct sums sums;
-	ROW_SET(struct heir) heirs;
+	ROW_SET(struct latest_series) latest_series;
 	ARRAY(uint32_t) owner_of; /* for each cgroup of the chunk; ROW_NONE if it is not wanted */
 	ARRAY(uint32_t) sum_of;   /* likewise for each series */
 	/* What reaches beyond this step. A reading's `series` is a row of the sums. */
@@ -214,20 +214,20 @@ static uint32_t add_measure(struct counter *counter, const struct chunk *chunk, 
 static bool succeed(struct counter *counter, uint32_t row)
 {
 	const struct sum *sum = &counter->sums.series.items[row];
-	uint32_t heir =
-		row_set_intern(&counter->heirs.set, &(struct heir){ sum->owner, sum->measure,
-								    (uint32_t)sum->domain, row });
+	uint32_t latest = row_set_intern(
+		&counter->latest_series.set,
+		&(struct latest_series){ sum->owner, sum->measure, (uint32_t)sum->domain, row });
 
-	if (heir == ROW_NONE)
+	if (latest == ROW_NONE)
 		return false;
 
-	struct sum *earlier = &counter->sums.series.items[counter->heirs.items[heir].sum];
+	struct sum *earlier = &counter->sums.series.items[counter->latest_series.items[latest].sum];
 
 	if (earlier != sum) {
 		earlier->until = MIN(earlier->until, sum->since);
 		earlier->ended = true;
 	}
-	counter->heirs.items[heir].sum = row;
+	counter->latest_series.items[latest].sum = row;
 	return true;
 }
 
@@ -393,7 +393,8 @@ static int count(struct counter *counter, struct hc_error *error)
 	sums->measures.set = row_set_make(sizeof(struct sum_measure), sizeof(struct sum_measure));
 	sums->owners.set = row_set_make(sizeof(struct sum_owner), offsetof(struct sum_owner, host));
 	sums->series.set = row_set_make(sizeof(struct sum), offsetof(struct sum, until));
-	counter->heirs.set = row_set_make(sizeof(struct heir), offsetof(struct heir, sum));
+	counter->latest_series.set =
+		row_set_make(sizeof(struct latest_series), offsetof(struct latest_series, sum));
 
 	bool streams = counter->source->streams && counter->source->span_count && !counter->visit;
 	int result = streams ? count_stream(counter, error) : count_range(counter, error);
@@ -401,7 +402,7 @@ static int count(struct counter *counter, struct hc_error *error)
 	row_set_free(&sums->measures.set);
 	row_set_free(&sums->owners.set);
 	row_set_free(&sums->series.set);
-	row_set_free(&counter->heirs.set);
+	row_set_free(&counter->latest_series.set);
 	array_free(&counter->owner_of);
 	array_free(&counter->sum_of);
 	array_free(&counter->later_readings);

@@ -294,10 +294,10 @@ bool tally_make_tree(struct tally *tally, struct sums *sums)
 	return made;
 }
 
-static void fold_into(struct tally *tally, size_t heir, size_t node)
+static void fold_into(struct tally *tally, size_t latest, size_t node)
 {
 	for (size_t column = 0; column < tally->columns.count; column++) {
-		struct tally_value *value = tally_at(tally, heir, column);
+		struct tally_value *value = tally_at(tally, latest, column);
 
 		if (value->has_self)
 			value->self = MIN(value->self + tally_at(tally, node, column)->self,
@@ -311,11 +311,11 @@ bool tally_cut_tree(struct tally *tally, unsigned levels)
 		return true;
 
 	/* The new number of each node, or of the one that it is folded into. */
-	AUTO_FREE uint32_t *heirs = calloc(tally->nodes.count, sizeof(*heirs));
+	AUTO_FREE uint32_t *latest_series = calloc(tally->nodes.count, sizeof(*latest_series));
 	unsigned top_depth = 0;
 	uint32_t kept = 0;
 
-	if (!heirs)
+	if (!latest_series)
 		return false;
 	for (size_t index = 0; index < tally->nodes.count; index++) {
 		struct tally_node node = tally->nodes.items[index];
@@ -323,17 +323,17 @@ bool tally_cut_tree(struct tally *tally, unsigned levels)
 		if (node.parent == ROW_NONE) {
 			top_depth = cgroup_path_depth(node.path);
 		} else if (!node.pid && cgroup_path_depth(node.path) - top_depth >= levels) {
-			heirs[index] = heirs[node.parent];
-			fold_into(tally, heirs[index], index);
+			latest_series[index] = latest_series[node.parent];
+			fold_into(tally, latest_series[index], index);
 			continue;
 		} else {
-			node.parent = heirs[node.parent];
+			node.parent = latest_series[node.parent];
 			node.depth = tally->nodes.items[node.parent].depth + 1;
 		}
 		memmove(tally_at(tally, kept, 0), tally_at(tally, index, 0),
 			tally->columns.count * sizeof(struct tally_value));
 		tally->nodes.items[kept] = node;
-		heirs[index] = kept++;
+		latest_series[index] = kept++;
 	}
 	tally->nodes.count = kept;
 	tally->values.count = kept * tally->columns.count;

@@ -39,7 +39,7 @@ struct listing {
 };
 
 struct joiner {
-	struct lives *lives;
+	struct task_list *lives;
 	const struct selection *selection;
 	ARRAY(struct trail) trails;
 	ROW_SET(struct holder) holders; /* of each id, in this boot */
@@ -288,7 +288,7 @@ static int compare_lives(const void *left, const void *right)
 
 static bool gather(struct joiner *joiner)
 {
-	struct lives *lives = joiner->lives;
+	struct task_list *lives = joiner->lives;
 	size_t first_name = 0;
 
 	array_sort(&lives->names, compare_names);
@@ -313,8 +313,8 @@ static bool gather(struct joiner *joiner)
 	return true;
 }
 
-int lives_build(struct lives *lives, struct source *source, const struct selection *selection,
-		struct hc_error *error)
+int task_list_build(struct task_list *lives, struct source *source,
+		    const struct selection *selection, struct hc_error *error)
 {
 	struct joiner joiner = { .lives = lives,
 				 .selection = selection,
@@ -334,7 +334,7 @@ int lives_build(struct lives *lives, struct source *source, const struct selecti
 	return result;
 }
 
-void lives_free(struct lives *lives)
+void task_list_free(struct task_list *lives)
 {
 	coverage_free(&lives->coverage);
 	array_free(&lives->rows);

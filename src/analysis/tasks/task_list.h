@@ -30,32 +30,32 @@ struct life {
 	size_t name_count;
 };
 
-struct lives {
+struct task_list {
 	struct coverage coverage;
 	ARRAY(struct life) rows; /* in order of start */
 	ARRAY(struct life_name) names;
 	struct string_pool strings;
 };
 
-#define AUTO_LIVES CLEANUP(lives_free)
+#define AUTO_TASK_LIST CLEANUP(task_list_free)
 
 /*
  * Fills in zeroed `lives`, joining what different chunks and runs of the recorder say of one
  * thread. A thread is selected by any name it has had. Free them even after a failure.
  */
-int lives_build(struct lives *lives, struct source *source, const struct selection *selection,
-		struct hc_error *error);
+int task_list_build(struct task_list *lives, struct source *source,
+		    const struct selection *selection, struct hc_error *error);
 
-void lives_free(struct lives *lives);
+void task_list_free(struct task_list *lives);
 
 /* The text of one of a life's strings, or NULL where there is none. */
-static inline const char *lives_text(const struct lives *lives, uint32_t string)
+static inline const char *task_list_text(const struct task_list *lives, uint32_t string)
 {
 	return string ? string_pool_get(&lives->strings, string) : NULL;
 }
 
 /* Its last name, which may be empty. NULL if none is known. */
-static inline const char *lives_comm(const struct lives *lives, const struct life *life)
+static inline const char *task_list_comm(const struct task_list *lives, const struct life *life)
 {
 	if (life->name_count == 0)
 		return NULL;

@@ -6,7 +6,7 @@
 #include "analysis/waits/wait_place.h"
 #include "scan/scan.h"
 
-enum explanation_basis {
+enum breakdown_basis {
 	BASIS_NONE,         /* nothing in the range says how threads spent their time */
 	BASIS_WAITS,        /* every member is filled in */
 	BASIS_CGROUP_FILES, /* only `time` and `before`, and of those not the time blocked */
@@ -28,7 +28,7 @@ enum baseline {
 	BASELINE_GOOD,
 };
 
-/* Names are numbers; read them with explanation_text(). */
+/* Names are numbers; read them with breakdown_text(). */
 #define NAME_UNKNOWN ROW_NONE
 
 enum party_kind {
@@ -57,7 +57,7 @@ struct explained_rival {
 
 struct explained_block {
 	uint32_t kind;  /* an enum wait_kind */
-	uint32_t stack; /* see explanation_frames() */
+	uint32_t stack; /* see breakdown_frames() */
 	struct party waker;
 	/* Not part of the key. */
 	bool truncated;
@@ -124,9 +124,9 @@ enum {
 	MOST_STALLS = 10
 };
 
-struct explanation {
+struct breakdown {
 	struct coverage coverage;
-	enum explanation_basis basis;
+	enum breakdown_basis basis;
 	enum missing_waits missing_waits;
 	enum baseline baseline;
 	struct time_split time;
@@ -154,24 +154,24 @@ struct explanation {
 	size_t trimmed_text_size; /* of both, when they last were */
 };
 
-#define AUTO_EXPLANATION CLEANUP(explanation_free)
+#define AUTO_BREAKDOWN CLEANUP(breakdown_free)
 
-/* Fills in a zeroed explanation. Free it even after a failure. */
-int explanation_build(struct explanation *explanation, struct source *source,
-		      const struct selection *selection, struct hc_error *error);
-void explanation_free(struct explanation *explanation);
+/* Fills in a zeroed breakdown. Free it even after a failure. */
+int breakdown_build(struct breakdown *breakdown, struct source *source,
+		    const struct selection *selection, struct hc_error *error);
+void breakdown_free(struct breakdown *breakdown);
 
 /* Whether it has no figure, or waits were recorded and no selected thread lived or was killed. */
-bool explanation_is_empty(const struct explanation *explanation);
+bool breakdown_is_empty(const struct breakdown *breakdown);
 
 /* What a figure of the period before is multiplied by to compare it. 0 without a baseline. */
-double explanation_scale(const struct explanation *explanation);
+double breakdown_scale(const struct breakdown *breakdown);
 
 /* That product, or TIME_UNKNOWN. */
-int64_t explanation_scaled(const struct explanation *explanation, int64_t before);
+int64_t breakdown_scaled(const struct breakdown *breakdown, int64_t before);
 
 /* NULL if the name is unknown. */
-const char *explanation_text(const struct explanation *explanation, uint32_t name);
+const char *breakdown_text(const struct breakdown *breakdown, uint32_t name);
 
-void explanation_frames(const struct explanation *explanation, uint32_t stack,
-			struct wait_frames *frames);
+void breakdown_frames(const struct breakdown *breakdown, uint32_t stack,
+		      struct wait_frames *frames);

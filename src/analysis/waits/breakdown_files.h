@@ -1,4 +1,4 @@
-/* The part of an explanation that comes from cgroup files. For breakdown.c. */
+/* The part of a breakdown that comes from cgroup files. For breakdown.c. */
 #pragma once
 
 #include "analysis/readings/tally.h"

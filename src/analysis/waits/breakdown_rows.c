@@ -2,19 +2,19 @@
 
 #include "scan/keys.h"
 
-uint32_t explanation_add_name(struct explanation *explanation, const char *name, bool *failed)
+uint32_t breakdown_add_name(struct breakdown *breakdown, const char *name, bool *failed)
 {
 	if (!name)
 		return NAME_UNKNOWN;
 
-	uint32_t number = string_pool_intern(&explanation->strings, name, strlen(name));
+	uint32_t number = string_pool_intern(&breakdown->strings, name, strlen(name));
 
 	*failed |= number == ROW_NONE;
 	return number;
 }
 
-struct party explanation_add_party(struct explanation *explanation, const struct chunk *chunk,
-				   uint32_t row, bool *failed)
+struct party breakdown_add_party(struct breakdown *breakdown, const struct chunk *chunk,
+				 uint32_t row, bool *failed)
 {
 	const struct chunk_thread *thread = &chunk->threads.items[row];
 	const char *path = chunk_text(chunk, chunk->cgroups.items[thread->cgroup].path);
@@ -24,46 +24,46 @@ struct party explanation_add_party(struct explanation *explanation, const struct
 		return party_nameless(row ? PARTY_IDLE : PARTY_UNKNOWN);
 	return (struct party){
 		.kind = PARTY_THREAD,
-		.cgroup = explanation_add_name(explanation, thread->cgroup ? path : NULL, failed),
-		.comm = explanation_add_name(explanation, thread_name(chunk, row, NULL), failed),
-		.process = explanation_add_name(
-			explanation, knows_process ? chunk_text(chunk, thread->process) : NULL,
+		.cgroup = breakdown_add_name(breakdown, thread->cgroup ? path : NULL, failed),
+		.comm = breakdown_add_name(breakdown, thread_name(chunk, row, NULL), failed),
+		.process = breakdown_add_name(
+			breakdown, knows_process ? chunk_text(chunk, thread->process) : NULL,
 			failed),
 		.pid = MAX(thread->pid, 0),
 	};
 }
 
-void explanation_add_block(struct explanation *explanation, const struct explained_block *block,
-			   bool *failed)
+void breakdown_add_block(struct breakdown *breakdown, const struct explained_block *block,
+			 bool *failed)
 {
 	struct explained_block key = { block->kind, block->stack, .waker = block->waker };
-	uint32_t row = row_set_intern(&explanation->blocks.set, &key);
+	uint32_t row = row_set_intern(&breakdown->blocks.set, &key);
 
 	if (row == ROW_NONE) {
 		*failed = true;
 		return;
 	}
-	explanation->blocks.items[row].ns += block->ns;
-	explanation->blocks.items[row].count += block->count;
-	explanation->blocks.items[row].truncated |= block->truncated;
+	breakdown->blocks.items[row].ns += block->ns;
+	breakdown->blocks.items[row].count += block->count;
+	breakdown->blocks.items[row].truncated |= block->truncated;
 }
 
-void explanation_add_rival(struct explanation *explanation, const struct explained_rival *rival,
-			   bool *failed)
+void breakdown_add_rival(struct breakdown *breakdown, const struct explained_rival *rival,
+			 bool *failed)
 {
 	struct explained_rival key = { .holder = rival->holder };
 
 	/* A neighbour that forks all the time is still one row. */
 	key.holder.pid = 0;
 
-	uint32_t row = row_set_intern(&explanation->rivals.set, &key);
+	uint32_t row = row_set_intern(&breakdown->rivals.set, &key);
 
 	if (row == ROW_NONE) {
 		*failed = true;
 		return;
 	}
-	explanation->rivals.items[row].ns += rival->ns;
-	explanation->rivals.items[row].selected |= rival->selected;
+	breakdown->rivals.items[row].ns += rival->ns;
+	breakdown->rivals.items[row].selected |= rival->selected;
 }
 
 /* 0 for what held a thread up in the kernel, 1 for what may have, and 2 for the rest. */
@@ -87,27 +87,27 @@ static int compare_stalls(const void *left, const void *right)
 		       ?: COMPARE(a->tid, b->tid);
 }
 
-void explanation_offer_stall(struct explanation *explanation, struct stall stall,
-			     const struct chunk *chunk, uint32_t thread, bool *failed)
+void breakdown_offer_stall(struct breakdown *breakdown, struct stall stall,
+			   const struct chunk *chunk, uint32_t thread, bool *failed)
 {
 	struct stall *replaced = NULL;
 
 	if (chunk->threads.items[thread].tid >= 0)
 		stall.tid = chunk->threads.items[thread].tid;
-	if (explanation->stalls.count == MOST_STALLS)
-		replaced = array_last(&explanation->stalls);
+	if (breakdown->stalls.count == MOST_STALLS)
+		replaced = array_last(&breakdown->stalls);
 	/* A wait for a CPU is listed in each period that it lasts into. */
-	array_for_each(known, &explanation->stalls)
+	array_for_each(known, &breakdown->stalls)
 		if (known->tid == stall.tid && known->start == stall.start)
 			replaced = known;
 	if (replaced && compare_stalls(replaced, &stall) < 0)
 		return;
-	stall.thread = explanation_add_party(explanation, chunk, thread, failed);
+	stall.thread = breakdown_add_party(breakdown, chunk, thread, failed);
 	if (replaced)
 		*replaced = stall;
 	else
-		*failed |= !array_append(&explanation->stalls, stall);
-	array_sort(&explanation->stalls, compare_stalls);
+		*failed |= !array_append(&breakdown->stalls, stall);
+	array_sort(&breakdown->stalls, compare_stalls);
 }
 
 static int compare_rivals(const void *left, const void *right)
@@ -126,25 +126,25 @@ static int compare_blocks(const void *left, const void *right)
 		       ?: COMPARE(b->ns, a->ns);
 }
 
-void explanation_sort_lists(struct explanation *explanation)
+void breakdown_sort_lists(struct breakdown *breakdown)
 {
-	array_sort(&explanation->rivals, compare_rivals);
-	array_sort(&explanation->blocks, compare_blocks);
+	array_sort(&breakdown->rivals, compare_rivals);
+	array_sort(&breakdown->blocks, compare_blocks);
 }
 
-void explanation_finish_lists(struct explanation *explanation)
+void breakdown_finish_lists(struct breakdown *breakdown)
 {
-	int64_t waited = explanation->time.ns[PART_CPU_WAIT];
+	int64_t waited = breakdown->time.ns[PART_CPU_WAIT];
 	__int128 blamed = 0;
 
 	/*
 	 * Blame goes under the name that a thread had at the time, and its wait under the last of
 	 * that second. So a selection can have more of the one than of the other.
 	 */
-	array_for_each(rival, &explanation->rivals)
+	array_for_each(rival, &breakdown->rivals)
 		blamed += rival->ns;
-	array_for_each(rival, &explanation->rivals)
+	array_for_each(rival, &breakdown->rivals)
 		if (blamed > MAX(waited, 0))
 			rival->ns = (int64_t)((__int128)rival->ns * waited / blamed);
-	explanation_sort_lists(explanation);
+	breakdown_sort_lists(breakdown);
 }

@@ -1,4 +1,4 @@
-/* Adds to an explanation's names and lists. Each sets `*failed` when memory runs out. */
+/* Adds to a breakdown's names and lists. Each sets `*failed` when memory runs out. */
 #pragma once
 
 #include "analysis/waits/breakdown.h"
@@ -9,23 +9,23 @@ static inline struct party party_nameless(enum party_kind kind)
 }
 
 /* NULL is unknown. */
-uint32_t explanation_add_name(struct explanation *explanation, const char *name, bool *failed);
+uint32_t breakdown_add_name(struct breakdown *breakdown, const char *name, bool *failed);
 
 /* `row` is one of the chunk's threads. */
-struct party explanation_add_party(struct explanation *explanation, const struct chunk *chunk,
-				   uint32_t row, bool *failed);
+struct party breakdown_add_party(struct breakdown *breakdown, const struct chunk *chunk,
+				 uint32_t row, bool *failed);
 
-void explanation_add_block(struct explanation *explanation, const struct explained_block *block,
-			   bool *failed);
-void explanation_add_rival(struct explanation *explanation, const struct explained_rival *rival,
-			   bool *failed);
+void breakdown_add_block(struct breakdown *breakdown, const struct explained_block *block,
+			 bool *failed);
+void breakdown_add_rival(struct breakdown *breakdown, const struct explained_rival *rival,
+			 bool *failed);
 
 /* Keeps the worst. `thread` is a row of `chunk`; the stall's own tid counts if that has none. */
-void explanation_offer_stall(struct explanation *explanation, struct stall stall,
-			     const struct chunk *chunk, uint32_t thread, bool *failed);
+void breakdown_offer_stall(struct breakdown *breakdown, struct stall stall,
+			   const struct chunk *chunk, uint32_t thread, bool *failed);
 
 /* The heaviest first. Nothing can be added to them afterwards. */
-void explanation_sort_lists(struct explanation *explanation);
+void breakdown_sort_lists(struct breakdown *breakdown);
 
 /* Puts the lists in order once they are complete. */
-void explanation_finish_lists(struct explanation *explanation);
+void breakdown_finish_lists(struct breakdown *breakdown);

@@ -12,30 +12,30 @@ enum {
 	MOST_NEW_TEXT = 4 * MIB,
 };
 
-static size_t text_size(const struct explanation *explanation)
+static size_t text_size(const struct breakdown *breakdown)
 {
-	return explanation->strings.bytes.count + explanation->stacks.bytes.count;
+	return breakdown->strings.bytes.count + breakdown->stacks.bytes.count;
 }
 
-bool explanation_is_large(const struct wait_grouper *grouper)
+bool breakdown_is_large(const struct wait_grouper *grouper)
 {
-	const struct explanation *explanation = grouper->explanation;
+	const struct breakdown *breakdown = grouper->breakdown;
 
-	return MAX(explanation->blocks.count, explanation->rivals.count) > MOST_ROWS ||
-	       MAX(explanation->groups.count, grouper->wakers.count) > MOST_ROWS ||
-	       text_size(explanation) > explanation->trimmed_text_size + MOST_NEW_TEXT;
+	return MAX(breakdown->blocks.count, breakdown->rivals.count) > MOST_ROWS ||
+	       MAX(breakdown->groups.count, grouper->wakers.count) > MOST_ROWS ||
+	       text_size(breakdown) > breakdown->trimmed_text_size + MOST_NEW_TEXT;
 }
 
-/* Rows go from the old explanation into the new, and take their text with them. */
+/* Rows go from the old breakdown into the new, and take their text with them. */
 struct move {
-	struct explanation old;
-	struct explanation *new;
+	struct breakdown old;
+	struct breakdown *new;
 	bool failed;
 };
 
 static void move_name(struct move *move, uint32_t *name)
 {
-	*name = explanation_add_name(move->new, explanation_text(&move->old, *name), &move->failed);
+	*name = breakdown_add_name(move->new, breakdown_text(&move->old, *name), &move->failed);
 }
 
 static void move_party(struct move *move, struct party *party)
@@ -97,7 +97,7 @@ static void move_blocks(struct move *move, size_t kept)
 		block->stack = is_full ? 0 : block->stack;
 		move_stack(move, &block->stack, is_light);
 		move_party(move, &block->waker);
-		explanation_add_block(move->new, block, &move->failed);
+		breakdown_add_block(move->new, block, &move->failed);
 	}
 }
 
@@ -107,7 +107,7 @@ static void move_rivals(struct move *move, size_t kept)
 		if ((size_t)(rival - move->old.rivals.items) >= kept)
 			blur(&rival->holder, move->new->rivals.count >= KEPT_IN_PART);
 		move_party(move, &rival->holder);
-		explanation_add_rival(move->new, rival, &move->failed);
+		breakdown_add_rival(move->new, rival, &move->failed);
 	}
 }
 
@@ -217,33 +217,33 @@ static void move_groups(struct move *move, struct wait_grouper *grouper)
 	move_wakers(move, grouper, rows);
 }
 
-bool explanation_trim(struct wait_grouper *grouper, bool lists_are_final)
+bool breakdown_trim(struct wait_grouper *grouper, bool lists_are_final)
 {
-	struct explanation *explanation = grouper->explanation;
+	struct breakdown *breakdown = grouper->breakdown;
 	size_t kept = lists_are_final ? SIZE_MAX : KEPT;
 
 	if (!lists_are_final)
-		explanation_sort_lists(explanation);
+		breakdown_sort_lists(breakdown);
 
-	struct move move = { .old = { .blocks.set = take_rows(&explanation->blocks.set),
-				      .rivals.set = take_rows(&explanation->rivals.set),
-				      .groups.set = take_rows(&explanation->groups.set),
-				      .strings = explanation->strings,
-				      .stacks = explanation->stacks },
-			     .new = explanation };
+	struct move move = { .old = { .blocks.set = take_rows(&breakdown->blocks.set),
+				      .rivals.set = take_rows(&breakdown->rivals.set),
+				      .groups.set = take_rows(&breakdown->groups.set),
+				      .strings = breakdown->strings,
+				      .stacks = breakdown->stacks },
+			     .new = breakdown };
 
-	explanation->strings = explanation->stacks = (struct string_pool){ 0 };
+	breakdown->strings = breakdown->stacks = (struct string_pool){ 0 };
 	move_blocks(&move, kept);
 	move_rivals(&move, kept);
 	move_groups(&move, grouper);
-	array_for_each(stall, &explanation->stalls) {
+	array_for_each(stall, &breakdown->stalls) {
 		move_party(&move, &stall->thread);
 		move_party(&move, &stall->waker);
 		move_stack(&move, &stall->stack, false);
 	}
-	move_name(&move, &explanation->short_cgroup);
-	move_name(&move, &explanation->limit_cgroup);
-	explanation_free(&move.old);
-	explanation->trimmed_text_size = text_size(explanation);
+	move_name(&move, &breakdown->short_cgroup);
+	move_name(&move, &breakdown->limit_cgroup);
+	breakdown_free(&move.old);
+	breakdown->trimmed_text_size = text_size(breakdown);
 	return !move.failed;
 }

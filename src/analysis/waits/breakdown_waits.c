@@ -20,11 +20,11 @@ struct site {
 };
 
 struct builder {
-	struct explanation *explanation;
+	struct breakdown *breakdown;
 	struct time_split *time;
 	bool before;
 	struct cgroup_figures *files;
-	struct blocked_walk walk;
+	struct selected_waits_walk walk;
 	struct wait_grouper grouper;
 	ROW_SET(struct site) sites;
 	struct buffer frames;
@@ -53,26 +53,25 @@ static struct party waker_of(struct builder *builder, const struct blocked *bloc
 		return party_nameless(PARTY_NOBODY);
 	if (blocked->flags & CHUNK_WAIT_INTERRUPT)
 		return party_nameless(PARTY_INTERRUPT);
-	return explanation_add_party(builder->explanation, builder->walk.names, blocked->waker,
-				     &builder->failed);
+	return breakdown_add_party(builder->breakdown, builder->walk.names, blocked->waker,
+				   &builder->failed);
 }
 
 static void name_site(struct builder *builder, struct site *site)
 {
-	struct explanation *explanation = builder->explanation;
+	struct breakdown *breakdown = builder->breakdown;
 	struct buffer *text = &builder->frames;
 	struct wait_frames frames;
 
 	buffer_clear(text);
 	wait_stack_put(text, builder->walk.names, site->row);
-	site->stack = string_pool_intern(&explanation->stacks, text->data, text->size);
+	site->stack = string_pool_intern(&breakdown->stacks, text->data, text->size);
 	if (text->failed || site->stack == ROW_NONE) {
 		builder->failed = true;
 		site->stack = 0;
 	}
-	explanation_frames(explanation, site->stack, &frames);
-	site->place =
-		explanation_add_name(explanation, wait_place_of(&frames).name, &builder->failed);
+	breakdown_frames(breakdown, site->stack, &frames);
+	site->place = breakdown_add_name(breakdown, wait_place_of(&frames).name, &builder->failed);
 }
 
 static struct site site_of(struct builder *builder, const struct blocked *blocked)
@@ -103,8 +102,7 @@ static void offer_stall(struct builder *builder, struct stall stall, const struc
 {
 	if (!builder->before &&
 	    wait_watch_overlap(&builder->walk.watch, stall.start, end_of(stall.start, stall.ns)))
-		explanation_offer_stall(builder->explanation, stall, chunk, thread,
-					&builder->failed);
+		breakdown_offer_stall(builder->breakdown, stall, chunk, thread, &builder->failed);
 }
 
 static void add_block(struct builder *builder, const struct explained_block *block)
@@ -112,7 +110,7 @@ static void add_block(struct builder *builder, const struct explained_block *blo
 	builder->time->blocked_ns += block->ns;
 	builder->time->ns[PART_BLOCKED + block->kind] += block->ns;
 	if (!builder->before)
-		explanation_add_block(builder->explanation, block, &builder->failed);
+		breakdown_add_block(builder->breakdown, block, &builder->failed);
 }
 
 static void add_stackless(struct builder *builder, enum wait_kind kind, int64_t ns)
@@ -159,8 +157,7 @@ static void group_blocked(struct builder *builder, const struct blocked *blocked
 		return;
 	waits.before = true;
 	add_to_groups(builder, waits,
-		      watch->since -
-			      MAX(start, explanation_before_since(watch->since, watch->until)),
+		      watch->since - MAX(start, breakdown_before_since(watch->since, watch->until)),
 		      1, blocked->longest_ns);
 }
 
@@ -173,8 +170,8 @@ static int forget_sites(void *context, struct hc_error *error UNUSED)
 /* Ends a visit. */
 static int keep_small(struct builder *builder, struct hc_error *error)
 {
-	if (explanation_is_large(&builder->grouper)) {
-		builder->failed |= !explanation_trim(&builder->grouper, builder->before);
+	if (breakdown_is_large(&builder->grouper)) {
+		builder->failed |= !breakdown_trim(&builder->grouper, builder->before);
 		forget_sites(builder, error);
 	}
 	return builder->failed ? error_memory(error) : 0;
@@ -214,9 +211,9 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 	if (site.kind != WAIT_UNEXPLAINED)
 		group_blocked(builder, blocked,
 			      (struct grouped_waits){ site.kind, site.stack, site.place, truncated,
-						      explanation_add_party(builder->explanation,
-									    names, blocked->thread,
-									    &builder->failed),
+						      breakdown_add_party(builder->breakdown, names,
+									  blocked->thread,
+									  &builder->failed),
 						      waker, .before = builder->before });
 	return keep_small(builder, error);
 }
@@ -239,7 +236,7 @@ static int add_time(const struct thread_time *time, void *context, struct hc_err
 	add_stackless(builder, WAIT_BRIEF, thread_time_ns(time, row->brief_us));
 	add_stackless(builder, WAIT_UNEXPLAINED, thread_time_ns(time, row->unexplained_us));
 	for (size_t index = 0; !builder->before && index < WAIT_CLASS_COUNT; index++)
-		builder->explanation->cpu_waits[index] +=
+		builder->breakdown->cpu_waits[index] +=
 			(uint64_t)(row->cpu_waits[index] * time->share + 0.5);
 	return builder->failed ? error_memory(error) : 0;
 }
@@ -251,11 +248,11 @@ static int add_rival(const struct thread_rival *rival, void *context, struct hc_
 	if (rival->ns <= 0)
 		return 0;
 
-	struct party holder = explanation_add_party(builder->explanation, builder->walk.names,
-						    rival->holder, &builder->failed);
+	struct party holder = breakdown_add_party(builder->breakdown, builder->walk.names,
+						  rival->holder, &builder->failed);
 
-	explanation_add_rival(
-		builder->explanation,
+	breakdown_add_rival(
+		builder->breakdown,
 		&(struct explained_rival){ holder, rival->ns,
 					   rival->selected && holder.kind == PARTY_THREAD },
 		&builder->failed);
@@ -309,48 +306,48 @@ static enum missing_waits why_missing(const struct builder *builder, const struc
 
 static void builder_free(struct builder *builder)
 {
-	blocked_walk_free(&builder->walk);
+	selected_waits_walk_free(&builder->walk);
 	wait_grouper_free(&builder->grouper);
 	row_set_free(&builder->sites.set);
 	buffer_free(&builder->frames);
 }
 
-int explanation_add_waits(struct explanation *explanation, struct time_split *time,
-			  struct cgroup_figures *files, struct source *source,
-			  const struct selection *selection, struct hc_error *error)
+int breakdown_add_waits(struct breakdown *breakdown, struct time_split *time,
+			struct cgroup_figures *files, struct source *source,
+			const struct selection *selection, struct hc_error *error)
 {
 	CLEANUP(coverage_free) struct coverage earlier = { 0 };
 	CLEANUP(builder_free)
 	struct builder builder = {
-		.explanation = explanation,
+		.breakdown = breakdown,
 		.time = time,
-		.before = time == &explanation->before,
+		.before = time == &breakdown->before,
 		.files = files,
 		.walk = { .visit = add_blocked,
 			  .visit_time = add_time,
-			  .visit_rival = time == &explanation->before ? NULL : add_rival,
+			  .visit_rival = time == &breakdown->before ? NULL : add_rival,
 			  .visit_chunk = add_chunk,
 			  .forget_names = forget_sites,
 			  .wants_wakers = true,
 			  .context = &builder },
-		.grouper = wait_grouper_make(explanation),
+		.grouper = wait_grouper_make(breakdown),
 		.sites.set = row_set_make(sizeof(struct site), offsetof(struct site, stack)),
 		.first_seen = AFTER_ALL_TIME,
 	};
 
-	if (blocked_walk(&builder.walk, source, selection,
-			 builder.before ? &earlier : &explanation->coverage, error) < 0)
+	if (selected_waits_walk(&builder.walk, source, selection,
+				builder.before ? &earlier : &breakdown->coverage, error) < 0)
 		return -1;
 	time->watched_ns = builder.walk.watch.watched_ns;
 	time->lived_ns = MIN(MAX(builder.last_seen - builder.first_seen, 0), time->watched_ns);
 	time->io_pressure_ns = time->memory_pressure_ns = TIME_UNKNOWN;
-	*(builder.before ? &explanation->before_is_partial : &explanation->is_partial) =
+	*(builder.before ? &breakdown->before_is_partial : &breakdown->is_partial) =
 		builder.walk.is_partial;
 	wait_grouper_finish(&builder.grouper);
 	if (!builder.before) {
-		explanation->threshold_ns = builder.walk.threshold_ns;
-		explanation->missing_waits = why_missing(&builder, source);
-		explanation_finish_lists(explanation);
+		breakdown->threshold_ns = builder.walk.threshold_ns;
+		breakdown->missing_waits = why_missing(&builder, source);
+		breakdown_finish_lists(breakdown);
 	}
 	return builder.failed ? error_memory(error) : 0;
 }

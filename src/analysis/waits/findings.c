@@ -44,7 +44,7 @@ struct service_time {
 };
 
 struct judge {
-	const struct explanation *explanation;
+	const struct breakdown *breakdown;
 	bool compares;
 	int64_t floor_ns;
 	int64_t busy_ns;   /* running, or surely held up */
@@ -55,9 +55,9 @@ struct judge {
 	bool failed;
 };
 
-int64_t findings_floor_ns(const struct explanation *explanation)
+int64_t findings_floor_ns(const struct breakdown *breakdown)
 {
-	return MAX(MIN(explanation->time.lived_ns / 20, SECOND), MILLISECOND);
+	return MAX(MIN(breakdown->time.lived_ns / 20, SECOND), MILLISECOND);
 }
 
 bool waits_may_end_by_signal(const struct wait_group *group)
@@ -68,7 +68,7 @@ bool waits_may_end_by_signal(const struct wait_group *group)
 
 static int64_t scaled(const struct judge *judge, int64_t before_ns)
 {
-	return explanation_scaled(judge->explanation, before_ns);
+	return breakdown_scaled(judge->breakdown, before_ns);
 }
 
 static const struct service_time *service_of(struct judge *judge, const struct wait_group *group)
@@ -79,7 +79,7 @@ static const struct service_time *service_of(struct judge *judge, const struct w
 static struct finding weigh(const struct judge *judge, struct finding finding, enum trend trend,
 			    const struct rule *rule, int64_t ns)
 {
-	double threads = (double)ns / (double)MAX(judge->explanation->time.lived_ns, 1);
+	double threads = (double)ns / (double)MAX(judge->breakdown->time.lived_ns, 1);
 
 	finding.trend = trend;
 	finding.support = rule->support;
@@ -121,12 +121,12 @@ static int64_t judged_ns(const struct time_split *time, enum time_part part)
 
 static void judge_part(struct judge *judge, enum time_part part, const struct rule *rule)
 {
-	const struct explanation *explanation = judge->explanation;
-	struct finding finding = { part, .ns = time_split_part(&explanation->time, part),
-				   .before_ns = scaled(
-					   judge, time_split_part(&explanation->before, part)) };
-	int64_t ns = judged_ns(&explanation->time, part);
-	int64_t before_ns = scaled(judge, judged_ns(&explanation->before, part));
+	const struct breakdown *breakdown = judge->breakdown;
+	struct finding finding = { part, .ns = time_split_part(&breakdown->time, part),
+				   .before_ns = scaled(judge,
+						       time_split_part(&breakdown->before, part)) };
+	int64_t ns = judged_ns(&breakdown->time, part);
+	int64_t before_ns = scaled(judge, judged_ns(&breakdown->before, part));
 	int64_t gain = ns - before_ns - (part >= PART_BLOCKED ? judge->hidden_ns : 0);
 	int64_t least = MAX(judge->floor_ns, judge->busy_ns / 10);
 
@@ -175,7 +175,7 @@ static void set_length(const struct judge *judge, struct finding *finding, int64
 		       int64_t of_ns)
 {
 	finding->each_ns = each_ns;
-	finding->is_one_wait = MIN(each_ns, judge->explanation->time.lived_ns) > of_ns / 3 * 2;
+	finding->is_one_wait = MIN(each_ns, judge->breakdown->time.lived_ns) > of_ns / 3 * 2;
 }
 
 /* By how much `other` fell, if it is a whole of the same service and kind as `group`; else 0. */
@@ -192,10 +192,10 @@ static int64_t fall_of(const struct judge *judge, const struct wait_group *other
 /* When a recording ends, each thread is part of the way through a wait of its usual length. */
 static int64_t usual_unended_ns(const struct judge *judge, const struct wait_group *group)
 {
-	double lived_ns = (double)judge->explanation->before.lived_ns;
+	double lived_ns = (double)judge->breakdown->before.lived_ns;
 	double ns = 0;
 
-	array_for_each(other, &judge->explanation->groups) {
+	array_for_each(other, &judge->breakdown->groups) {
 		double fall = (double)fall_of(judge, other, group);
 		double threads = (double)other->before.ns / lived_ns;
 
@@ -211,7 +211,7 @@ static const struct wait_group *former_of(const struct judge *judge, const struc
 	const struct wait_group *former = NULL;
 	int64_t most = MAX((group->now.ns - scaled(judge, group->before.ns)) / 4, judge->floor_ns);
 
-	array_for_each(other, &judge->explanation->groups) {
+	array_for_each(other, &judge->breakdown->groups) {
 		int64_t fall = fall_of(judge, other, group);
 
 		if (fall >= most) {
@@ -226,7 +226,7 @@ static struct finding judge_length(const struct judge *judge, struct finding fin
 {
 	const struct wait_group *group = finding.group;
 	const struct rule *rule = rule_for_group(group);
-	double scale = explanation_scale(judge->explanation);
+	double scale = breakdown_scale(judge->breakdown);
 	struct length_shift shift =
 		longer ? wait_lengths_shift(&group->before, scale, &group->now, 1)
 		       : wait_lengths_shift(&group->now, 1, &group->before, scale);
@@ -254,7 +254,7 @@ static struct finding judge_length(const struct judge *judge, struct finding fin
 static struct finding judge_growth(const struct judge *judge, struct finding finding,
 				   int64_t retries_before_ns)
 {
-	const struct explanation *explanation = judge->explanation;
+	const struct breakdown *breakdown = judge->breakdown;
 	const struct wait_group *group = finding.group;
 	const struct rule *rule = rule_for_group(group);
 	enum time_part brief = PART_BLOCKED + WAIT_BRIEF;
@@ -276,10 +276,10 @@ static struct finding judge_growth(const struct judge *judge, struct finding fin
 		return (struct finding){ 0 };
 
 	/* Replies that took less than the threshold had no stack or waker to be grouped by. */
-	bool were_brief =
-		!is_inside(group) && group->role != WAKER_NOBODY && rule != &for_the_rest &&
-		scaled(judge, explanation->before.ns[brief]) - explanation->time.ns[brief] >=
-			MAX(MIN(gain, explanation->time.lived_ns) / 5, finding.before_ns);
+	bool were_brief = !is_inside(group) && group->role != WAKER_NOBODY &&
+			  rule != &for_the_rest &&
+			  scaled(judge, breakdown->before.ns[brief]) - breakdown->time.ns[brief] >=
+				  MAX(MIN(gain, breakdown->time.lived_ns) / 5, finding.before_ns);
 
 	set_length(judge, &finding, wait_lengths_typical(&group->now), finding.ns);
 	finding.former = group->whole == ROW_NONE ? former_of(judge, group) : NULL;
@@ -295,7 +295,7 @@ static struct finding judge_size(const struct judge *judge, struct finding findi
 				 enum trend trend)
 {
 	const struct wait_group *group = finding.group;
-	const struct time_split *time = &judge->explanation->time;
+	const struct time_split *time = &judge->breakdown->time;
 	int64_t ns = finding.ns + finding.retries_ns;
 	/* One wait that lasts all along is what an idle thread has. */
 	bool recurs = group->now.count >= 3 &&
@@ -345,7 +345,7 @@ static struct finding judge_group_or_part(struct judge *judge, const struct wait
 	if (group->whole == ROW_NONE || !finding.weight)
 		return finding;
 
-	struct finding whole = judge_group(judge, &judge->explanation->groups.items[group->whole]);
+	struct finding whole = judge_group(judge, &judge->breakdown->groups.items[group->whole]);
 
 	if (!group->has_whole_stack || (whole.weight && whole.support != SUPPORT_NONE))
 		return (struct finding){ 0 };
@@ -357,19 +357,19 @@ static struct finding judge_group_or_part(struct judge *judge, const struct wait
 /* The part of a finding's waits that has changed most, or else is the largest. */
 static const struct wait_group *place_of(const struct judge *judge, const struct finding *finding)
 {
-	const struct wait_group *groups = judge->explanation->groups.items;
+	const struct wait_group *groups = judge->breakdown->groups.items;
 	const struct wait_group *best = NULL;
 	double most = 0;
 
 	if (finding->group && finding->group->whole != ROW_NONE)
 		return finding->group;
-	array_for_each(part, &judge->explanation->groups) {
+	array_for_each(part, &judge->breakdown->groups) {
 		if (part->whole == ROW_NONE || PART_BLOCKED + part->kind != finding->part ||
 		    (finding->group && &groups[part->whole] != finding->group))
 			continue;
 
 		double ns = (double)part->now.ns;
-		double scale = explanation_scale(judge->explanation);
+		double scale = breakdown_scale(judge->breakdown);
 		double change = ns - (double)part->before.ns * scale;
 
 		change = MAX(change,
@@ -410,24 +410,24 @@ static void judge_free(struct judge *judge)
 	array_free(&judge->found);
 }
 
-static bool prepare(struct judge *judge, const struct explanation *explanation)
+static bool prepare(struct judge *judge, const struct breakdown *breakdown)
 {
-	const struct time_split *before = &explanation->before;
-	bool is_alone = !explanation->several_cgroups && !explanation->several_processes;
+	const struct time_split *before = &breakdown->before;
+	bool is_alone = !breakdown->several_cgroups && !breakdown->several_processes;
 
 	*judge = (struct judge){
-		.explanation = explanation,
-		.compares = explanation->baseline == BASELINE_GOOD,
-		.floor_ns = findings_floor_ns(explanation),
-		.busy_ns = time_split_sum(&explanation->time, PART_BLOCKED + WAIT_FUTEX) -
-			   explanation->time.long_libaio_ns,
+		.breakdown = breakdown,
+		.compares = breakdown->baseline == BASELINE_GOOD,
+		.floor_ns = findings_floor_ns(breakdown),
+		.busy_ns = time_split_sum(&breakdown->time, PART_BLOCKED + WAIT_FUTEX) -
+			   breakdown->time.long_libaio_ns,
 		.services.set = row_set_make(sizeof(struct service_time), sizeof(struct service)),
 	};
 	judge->hidden_ns = MAX(scaled(judge, before->ns[PART_BLOCKED + WAIT_UNEXPLAINED]), 0);
-	judge->new_ns = MAX(time_split_sum(&explanation->time, PART_COUNT) -
+	judge->new_ns = MAX(time_split_sum(&breakdown->time, PART_COUNT) -
 				    scaled(judge, time_split_sum(before, PART_COUNT)),
 			    0);
-	array_for_each(group, &explanation->groups) {
+	array_for_each(group, &breakdown->groups) {
 		uint32_t row = row_set_intern(&judge->services.set,
 					      &(struct service_time){ .service = group->service });
 
@@ -446,18 +446,18 @@ static bool prepare(struct judge *judge, const struct explanation *explanation)
 	return true;
 }
 
-bool findings_choose(struct findings *findings, const struct explanation *explanation)
+bool findings_choose(struct findings *findings, const struct breakdown *breakdown)
 {
 	CLEANUP(judge_free) struct judge judge;
 
 	findings->count = 0;
-	if (!prepare(&judge, explanation))
+	if (!prepare(&judge, breakdown))
 		return false;
 	judge_part(&judge, PART_RUNNING, &for_running);
 	for (enum time_part part = PART_CPU_WAIT; part < PART_BLOCKED + WAIT_FUTEX; part++)
 		judge_part(&judge, part, rule_for_stall(part));
-	judge_part(&judge, PART_BLOCKED + WAIT_BRIEF, rule_for_brief(&explanation->time));
-	array_for_each(group, &explanation->groups)
+	judge_part(&judge, PART_BLOCKED + WAIT_BRIEF, rule_for_brief(&breakdown->time));
+	array_for_each(group, &breakdown->groups)
 		keep(&judge, judge_group_or_part(&judge, group));
 	array_sort(&judge.found, compare_findings);
 	array_for_each(finding, &judge.found) {

@@ -1,4 +1,4 @@
-/* What stands out in an explanation, the weightiest first. docs/why.md gives the rules. */
+/* What stands out in a breakdown, the weightiest first. docs/why.md gives the rules. */
 #pragma once
 
 #include "analysis/waits/breakdown.h"
@@ -47,11 +47,11 @@ struct findings {
 	size_t count;
 };
 
-/* They point into the explanation. False when memory runs out. */
-bool findings_choose(struct findings *findings, const struct explanation *explanation);
+/* They point into the breakdown. False when memory runs out. */
+bool findings_choose(struct findings *findings, const struct breakdown *breakdown);
 
 /* Another program ended them, but only after seconds and never sooner: it may have killed them. */
 bool waits_may_end_by_signal(const struct wait_group *group);
 
 /* The least time that is worth a word. */
-int64_t findings_floor_ns(const struct explanation *explanation);
+int64_t findings_floor_ns(const struct breakdown *breakdown);

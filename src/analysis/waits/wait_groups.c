@@ -2,11 +2,11 @@
 
 #include "analysis/waits/breakdown_rows.h"
 
-struct wait_grouper wait_grouper_make(struct explanation *explanation)
+struct wait_grouper wait_grouper_make(struct breakdown *breakdown)
 {
-	return (struct wait_grouper){ explanation, .wakers.set = row_set_make(
-							   sizeof(struct group_waker),
-							   offsetof(struct group_waker, ns)) };
+	return (struct wait_grouper){ breakdown, .wakers.set = row_set_make(
+							 sizeof(struct group_waker),
+							 offsetof(struct group_waker, ns)) };
 }
 
 void wait_grouper_free(struct wait_grouper *grouper)
@@ -15,12 +15,12 @@ void wait_grouper_free(struct wait_grouper *grouper)
 }
 
 /* Which of these finishes an interrupt's work depends on the load, and is no change of waker. */
-static bool serves_interrupts(const struct explanation *explanation, const struct party *party)
+static bool serves_interrupts(const struct breakdown *breakdown, const struct party *party)
 {
 	static const char *const starts[] = { "ksoftirqd/", "kworker/", "irq/", "napi/",
 					      "ktimers/" };
-	const char *comm = explanation_text(explanation, party->comm) ?: "";
-	const char *cgroup = explanation_text(explanation, party->cgroup) ?: "/";
+	const char *comm = breakdown_text(breakdown, party->comm) ?: "";
+	const char *cgroup = breakdown_text(breakdown, party->cgroup) ?: "/";
 
 	for (size_t index = 0; strcmp(cgroup, "/") == 0 && index < LENGTH(starts); index++)
 		if (strncmp(comm, starts[index], strlen(starts[index])) == 0)
@@ -28,14 +28,14 @@ static bool serves_interrupts(const struct explanation *explanation, const struc
 	return false;
 }
 
-static enum waker_role role_of(const struct explanation *explanation, const struct party *thread,
+static enum waker_role role_of(const struct breakdown *breakdown, const struct party *thread,
 			       const struct party *waker)
 {
 	if (waker->kind == PARTY_NOBODY)
 		return WAKER_NOBODY;
 	if (waker->kind == PARTY_UNKNOWN)
 		return WAKER_UNKNOWN;
-	if (waker->kind != PARTY_THREAD || serves_interrupts(explanation, waker))
+	if (waker->kind != PARTY_THREAD || serves_interrupts(breakdown, waker))
 		return WAKER_INTERRUPT;
 	if (waker->pid && waker->pid == thread->pid)
 		return WAKER_OWN_THREAD;
@@ -45,15 +45,15 @@ static enum waker_role role_of(const struct explanation *explanation, const stru
 	return WAKER_PEER;
 }
 
-static uint32_t add_to_group(struct explanation *explanation, const struct wait_group *key,
+static uint32_t add_to_group(struct breakdown *breakdown, const struct wait_group *key,
 			     const struct grouped_waits *waits)
 {
-	uint32_t row = row_set_intern(&explanation->groups.set, key);
+	uint32_t row = row_set_intern(&breakdown->groups.set, key);
 
 	if (row == ROW_NONE)
 		return row;
 
-	struct wait_group *group = &explanation->groups.items[row];
+	struct wait_group *group = &breakdown->groups.items[row];
 
 	wait_lengths_add(waits->before ? &group->before : &group->now, waits->ns, waits->count,
 			 waits->length_ns);
@@ -68,8 +68,8 @@ static uint32_t add_to_group(struct explanation *explanation, const struct wait_
 
 bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *waits)
 {
-	struct explanation *explanation = grouper->explanation;
-	enum waker_role role = role_of(explanation, &waits->thread, &waits->waker);
+	struct breakdown *breakdown = grouper->breakdown;
+	enum waker_role role = role_of(breakdown, &waits->thread, &waits->waker);
 	struct wait_group key = {
 		.kind = waits->kind,
 		.role = role,
@@ -80,17 +80,17 @@ bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *
 
 	if (role == WAKER_PEER)
 		key.peer = (struct service){ waits->waker.cgroup, waits->waker.process };
-	key.whole = add_to_group(explanation, &key, waits);
+	key.whole = add_to_group(breakdown, &key, waits);
 	if (key.whole == ROW_NONE)
 		return false;
 
-	const struct service *first = &explanation->groups.items->service;
+	const struct service *first = &breakdown->groups.items->service;
 
-	explanation->several_cgroups |= key.service.cgroup != first->cgroup;
-	explanation->several_processes |= key.service.process != first->process;
+	breakdown->several_cgroups |= key.service.cgroup != first->cgroup;
+	breakdown->several_processes |= key.service.process != first->process;
 	key.place = waits->place;
 
-	struct group_waker waker = { add_to_group(explanation, &key, waits), waits->waker, 0 };
+	struct group_waker waker = { add_to_group(breakdown, &key, waits), waits->waker, 0 };
 
 	if (role == WAKER_INTERRUPT)
 		waker.waker = party_nameless(PARTY_INTERRUPT);
@@ -146,5 +146,5 @@ void wait_grouper_finish(struct wait_grouper *grouper)
 	array_sort(&grouper->wakers, compare_wakers);
 	for (const struct group_waker *next = grouper->wakers.items; next < end;)
 		next = choose_waker(next, end,
-				    &grouper->explanation->groups.items[next->group].waker);
+				    &grouper->breakdown->groups.items[next->group].waker);
 }

@@ -1,4 +1,4 @@
-/* Sorts waits into an explanation's groups. For breakdown_waits.c. */
+/* Sorts waits into a breakdown's groups. For breakdown_waits.c. */
 #pragma once
 
 #include "analysis/waits/breakdown.h"
@@ -25,11 +25,11 @@ struct group_waker {
 };
 
 struct wait_grouper {
-	struct explanation *explanation;
+	struct breakdown *breakdown;
 	ROW_SET(struct group_waker) wakers;
 };
 
-struct wait_grouper wait_grouper_make(struct explanation *explanation);
+struct wait_grouper wait_grouper_make(struct breakdown *breakdown);
 void wait_grouper_free(struct wait_grouper *grouper);
 
 /* False when memory runs out. */

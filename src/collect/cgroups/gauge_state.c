@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 
-void dial_free(struct dial *dial)
+void gauge_state_free(struct gauge_state *state)
 {
-	if (dial)
-		io_count_free(&dial->io);
-	free(dial);
+	if (state)
+		io_count_free(&state->io);
+	free(state);
 }
 
 /* The lowest of its limits, at which it has been if it has met any; or 0. */
@@ -22,56 +22,56 @@ static uint64_t limit_of(const struct gauge_values *values)
  * The kernel's watermark is that of a cgroup's whole life, and resetting it would spoil it for
  * others. So it tells of a peak only when it moves.
  */
-static void take_peak(struct dial *dial, const struct gauge_values *now, gauge_set changed)
+static void take_peak(struct gauge_state *state, const struct gauge_values *now, gauge_set changed)
 {
-	bool had_watermark = gauge_set_has(dial->values.present, GAUGE_WATERMARK);
-	bool is_young = dial->newborn && !dial->series[GAUGE_MEMORY].since;
-	uint64_t watermark = had_watermark ? dial->values.of[GAUGE_WATERMARK] : UINT64_MAX;
+	bool had_watermark = gauge_set_has(state->values.present, GAUGE_WATERMARK);
+	bool is_young = state->newborn && !state->series[GAUGE_MEMORY].since;
+	uint64_t watermark = had_watermark ? state->values.of[GAUGE_WATERMARK] : UINT64_MAX;
 
-	dial->peak = MAX(dial->peak, now->of[GAUGE_MEMORY]);
+	state->peak = MAX(state->peak, now->of[GAUGE_MEMORY]);
 	if (gauge_set_has(changed, GAUGE_WATERMARK) && (had_watermark || is_young))
-		dial->peak = MAX(dial->peak, now->of[GAUGE_WATERMARK]);
-	dial->peak = MAX(dial->peak, MIN(limit_of(now), watermark));
+		state->peak = MAX(state->peak, now->of[GAUGE_WATERMARK]);
+	state->peak = MAX(state->peak, MIN(limit_of(now), watermark));
 }
 
-gauge_set dial_take(struct dial *dial, const struct gauge_values *now)
+gauge_set gauge_state_take(struct gauge_state *state, const struct gauge_values *now)
 {
-	gauge_set fresh = now->present & ~dial->values.present;
+	gauge_set fresh = now->present & ~state->values.present;
 	gauge_set changed = fresh;
 
 	for (size_t gauge = 0; gauge < GAUGE_VALUE_COUNT; gauge++) {
 		if (!gauge_set_has(now->present, gauge))
 			continue;
-		if (dial->values.of[gauge] != now->of[gauge])
+		if (state->values.of[gauge] != now->of[gauge])
 			changed |= GAUGE_BIT(gauge);
-		if (gauge < GAUGE_COUNT && gauge_set_has(fresh, gauge) && !dial->newborn)
-			dial->put[gauge] = now->of[gauge];
-		dial->values.of[gauge] = now->of[gauge];
+		if (gauge < GAUGE_COUNT && gauge_set_has(fresh, gauge) && !state->newborn)
+			state->put[gauge] = now->of[gauge];
+		state->values.of[gauge] = now->of[gauge];
 	}
-	take_peak(dial, now, changed);
-	dial->values.present |= now->present;
-	dial->values.borrowed |= now->borrowed;
+	take_peak(state, now, changed);
+	state->values.present |= now->present;
+	state->values.borrowed |= now->borrowed;
 	return changed;
 }
 
 /* Its namesake in another hierarchy may be much older. One that comes later is new. */
-void dial_count_from_birth(struct dial *dial)
+void gauge_state_count_from_birth(struct gauge_state *state)
 {
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
-		if (!gauge_set_has(dial->values.borrowed, gauge))
-			dial->put[gauge] = 0;
-	if (!gauge_set_has(dial->values.borrowed, GAUGE_WATERMARK))
-		dial->peak = MAX(dial->peak, dial->values.of[GAUGE_WATERMARK]);
-	dial->newborn = true;
+		if (!gauge_set_has(state->values.borrowed, gauge))
+			state->put[gauge] = 0;
+	if (!gauge_set_has(state->values.borrowed, GAUGE_WATERMARK))
+		state->peak = MAX(state->peak, state->values.of[GAUGE_WATERMARK]);
+	state->newborn = true;
 }
 
-uint64_t dial_gain(const struct dial *dial, enum gauge gauge)
+uint64_t gauge_state_gain(const struct gauge_state *state, enum gauge gauge)
 {
-	uint64_t value = dial->values.of[gauge];
+	uint64_t value = state->values.of[gauge];
 
 	/* On version 1, a count can be reset. */
-	return value - MIN(value, dial->put[gauge]) +
-	       (gauge == GAUGE_OOM_KILLS ? dial->kills_below : 0);
+	return value - MIN(value, state->put[gauge]) +
+	       (gauge == GAUGE_OOM_KILLS ? state->kills_below : 0);
 }
 
 static enum alertness alertness_after(size_t gauge, uint64_t before, uint64_t now)
@@ -81,34 +81,34 @@ static enum alertness alertness_after(size_t gauge, uint64_t before, uint64_t no
 	return gauge_set_has(CPU_TIMES, gauge) && now - before < STIR_NS ? DROWSY : AWAKE;
 }
 
-enum alertness dial_put(struct dial *dial, const struct cgroup_node *cgroup, gauge_set partial,
-			struct ledger *ledger)
+enum alertness gauge_state_put(struct gauge_state *state, const struct cgroup_node *cgroup,
+			       gauge_set partial, struct readings_writer *writer)
 {
 	enum alertness alertness = ASLEEP;
 
-	if (dial->io.has_fallen)
+	if (state->io.has_fallen)
 		partial |= IO_BYTES;
-	dial->io.has_fallen = false;
-	dial->grown = partial;
+	state->io.has_fallen = false;
+	state->grown = partial;
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-		uint64_t value = dial->values.of[gauge];
+		uint64_t value = state->values.of[gauge];
 		struct entry entry = {
-			&gauge_measures[gauge], cgroup, .value = dial_gain(dial, gauge),
+			&gauge_measures[gauge], cgroup, .value = gauge_state_gain(state, gauge),
 			.flags = gauge_set_has(partial, gauge) ? CHUNK_READING_MISSING : 0,
 			.last = cgroup->removed
 		};
 
-		if (!gauge_set_has(dial->values.present, gauge))
+		if (!gauge_set_has(state->values.present, gauge))
 			continue;
-		alertness = MAX(alertness, alertness_after(gauge, dial->put[gauge], value));
-		dial->grown |= entry.value ? GAUGE_BIT(gauge) : 0;
+		alertness = MAX(alertness, alertness_after(gauge, state->put[gauge], value));
+		state->grown |= entry.value ? GAUGE_BIT(gauge) : 0;
 		if (gauge == GAUGE_MEMORY) {
 			entry.value = value;
-			entry.peak = dial->peak;
+			entry.peak = state->peak;
 		}
-		ledger_put(ledger, &dial->series[gauge], &entry);
-		dial->put[gauge] = value;
+		readings_writer_put(writer, &state->series[gauge], &entry);
+		state->put[gauge] = value;
 	}
-	dial->peak = dial->kills_below = 0;
+	state->peak = state->kills_below = 0;
 	return alertness;
 }

@@ -1,4 +1,4 @@
-/* What is known of one cgroup's files, and how much of that is in a ledger. */
+/* What is known of one cgroup's files, and how much of that is in a writer. */
 #pragma once
 
 #include "collect/cgroups/cgroup_files.h"
@@ -13,9 +13,9 @@ enum alertness {
 };
 
 /* A zeroed one knows nothing. */
-struct dial {
+struct gauge_state {
 	struct gauge_values values; /* as last read */
-	uint64_t put[GAUGE_COUNT];  /* as last put in a ledger */
+	uint64_t put[GAUGE_COUNT];  /* as last put in a writer */
 	struct series series[GAUGE_COUNT];
 	struct io_count io;
 	uint64_t peak;        /* the most memory that it is known to have had since it was put */
@@ -38,16 +38,16 @@ struct dial {
 	uint64_t watermark_usage; /* and when its watermark was */
 };
 
-void dial_free(struct dial *dial);
+void gauge_state_free(struct gauge_state *state);
 
 /* Takes in what was read. Returns the gauges that are new or have changed. */
-gauge_set dial_take(struct dial *dial, const struct gauge_values *now);
+gauge_set gauge_state_take(struct gauge_state *state, const struct gauge_values *now);
 
 /* For a cgroup that has just been made: all that its own files hold is a gain. */
-void dial_count_from_birth(struct dial *dial);
+void gauge_state_count_from_birth(struct gauge_state *state);
 
-uint64_t dial_gain(const struct dial *dial, enum gauge gauge);
+uint64_t gauge_state_gain(const struct gauge_state *state, enum gauge gauge);
 
 /* Puts what is new, with the gauges in `partial` marked. Returns how busy the cgroup was. */
-enum alertness dial_put(struct dial *dial, const struct cgroup_node *cgroup, gauge_set partial,
-			struct ledger *ledger);
+enum alertness gauge_state_put(struct gauge_state *state, const struct cgroup_node *cgroup,
+			       gauge_set partial, struct readings_writer *writer);

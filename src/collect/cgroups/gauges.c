@@ -27,7 +27,7 @@ struct gauges {
 	struct cgroup_files files;
 	struct block_devices devices;
 	const char *scope;
-	struct map dials; /* by cgroup id */
+	struct map states; /* by cgroup id */
 	uint64_t readings;
 	size_t sleepers; /* that might have changed, at the last reading */
 	uint64_t host_kills;
@@ -57,38 +57,40 @@ void gauges_free(struct gauges *gauges)
 {
 	if (!gauges)
 		return;
-	map_for_each(entry, &gauges->dials)
-		dial_free(entry->value);
-	map_free(&gauges->dials);
+	map_for_each(entry, &gauges->states)
+		gauge_state_free(entry->value);
+	map_free(&gauges->states);
 	block_devices_free(&gauges->devices);
 	cgroup_files_close(&gauges->files);
 	free(gauges);
 }
 
-static struct dial *dial_of(const struct gauges *gauges, const struct cgroup_node *cgroup)
+static struct gauge_state *gauge_state_of(const struct gauges *gauges,
+					  const struct cgroup_node *cgroup)
 {
-	return cgroup ? map_get(&gauges->dials, cgroup->id) : NULL;
+	return cgroup ? map_get(&gauges->states, cgroup->id) : NULL;
 }
 
 void gauges_wake(struct gauges *gauges, const struct cgroup_node *cgroup)
 {
-	for (struct dial *dial; (dial = dial_of(gauges, cgroup)); cgroup = cgroup->parent)
-		dial->alertness = AWAKE;
+	for (struct gauge_state *state; (state = gauge_state_of(gauges, cgroup));
+	     cgroup = cgroup->parent)
+		state->alertness = AWAKE;
 }
 
 /* Version 1 counts a kill only in the victim's own cgroup, and version 2 can be told to. */
 static gauge_set take_values(struct gauges *gauges, const struct cgroup_node *cgroup,
-			     struct dial *dial, const struct gauge_values *now)
+			     struct gauge_state *state, const struct gauge_values *now)
 {
-	uint64_t before = dial_gain(dial, GAUGE_OOM_KILLS);
-	gauge_set changed = dial_take(dial, now);
-	uint64_t kills = MAX(dial_gain(dial, GAUGE_OOM_KILLS), before) - before;
+	uint64_t before = gauge_state_gain(state, GAUGE_OOM_KILLS);
+	gauge_set changed = gauge_state_take(state, now);
+	uint64_t kills = MAX(gauge_state_gain(state, GAUGE_OOM_KILLS), before) - before;
 	bool is_local = gauge_set_has(now->borrowed, GAUGE_OOM_KILLS) ||
 			gauges->files.hierarchy->mount.has_local_events;
 
-	for (struct dial *above; kills && (above = dial_of(gauges, cgroup));
+	for (struct gauge_state *above; kills && (above = gauge_state_of(gauges, cgroup));
 	     cgroup = cgroup->parent) {
-		above->kills_below += is_local && above != dial ? kills : 0;
+		above->kills_below += is_local && above != state ? kills : 0;
 		above->due |= LIMIT_EVENTS;
 		above->alertness = AWAKE;
 	}
@@ -96,26 +98,27 @@ static gauge_set take_values(struct gauges *gauges, const struct cgroup_node *cg
 }
 
 /* False if the files could not be read. `changed` gains the gauges that are new or have changed. */
-static bool read_files(struct gauges *gauges, const struct cgroup_node *cgroup, struct dial *dial,
-		       gauge_set wanted, struct gauge_values *now, gauge_set *changed)
+static bool read_files(struct gauges *gauges, const struct cgroup_node *cgroup,
+		       struct gauge_state *state, gauge_set wanted, struct gauge_values *now,
+		       gauge_set *changed)
 {
 	if (!cgroup_files_read(&gauges->files, cgroup, wanted, now) ||
-	    (now->present & IO_BYTES && !io_count_update(&dial->io, &gauges->files.devices,
+	    (now->present & IO_BYTES && !io_count_update(&state->io, &gauges->files.devices,
 							 &gauges->devices, clock_monotonic()))) {
 		gauges->failures += error_is_shortage(errno);
 		return false;
 	}
-	now->of[GAUGE_IO_READ] = dial->io.total[IO_READ];
-	now->of[GAUGE_IO_WRITTEN] = dial->io.total[IO_WRITTEN];
-	dial->final &= ~now->present;
-	*changed |= take_values(gauges, cgroup, dial, now);
+	now->of[GAUGE_IO_READ] = state->io.total[IO_READ];
+	now->of[GAUGE_IO_WRITTEN] = state->io.total[IO_WRITTEN];
+	state->final &= ~now->present;
+	*changed |= take_values(gauges, cgroup, state, now);
 	return true;
 }
 
 /* A task that meets a limit stalls. Without pressure files, any that ran may have met one. */
-static gauge_set suggested_by(const struct dial *dial, gauge_set changed)
+static gauge_set suggested_by(const struct gauge_state *state, gauge_set changed)
 {
-	const struct gauge_values *values = &dial->values;
+	const struct gauge_values *values = &state->values;
 	gauge_set due = 0;
 
 	if (gauge_set_has(changed, GAUGE_MEMORY_PRESSURE) ||
@@ -125,60 +128,61 @@ static gauge_set suggested_by(const struct dial *dial, gauge_set changed)
 	    (gauge_set_has(changed, GAUGE_MEMORY) && !(values->present & RARE_STALLS)))
 		due |= GAUGE_BIT(GAUGE_REFAULTS);
 	if (!gauge_set_has(values->present, GAUGE_CPU_USAGE) ||
-	    values->of[GAUGE_CPU_USAGE] - dial->watermark_usage >= WATERMARK_NS ||
+	    values->of[GAUGE_CPU_USAGE] - state->watermark_usage >= WATERMARK_NS ||
 	    values->of[GAUGE_MEMORY] > values->of[GAUGE_WATERMARK])
 		due |= values->present & GAUGE_BIT(GAUGE_WATERMARK);
 	return due;
 }
 
-static void read_due(struct gauges *gauges, const struct cgroup_node *cgroup, struct dial *dial)
+static void read_due(struct gauges *gauges, const struct cgroup_node *cgroup,
+		     struct gauge_state *state)
 {
-	gauge_set known = dial->values.present;
+	gauge_set known = state->values.present;
 	gauge_set changed = 0;
 	struct gauge_values now;
 
-	if (!dial->due || !gauge_set_has(known, GAUGE_MEMORY) ||
-	    !read_files(gauges, cgroup, dial, dial->due, &now, &changed))
+	if (!state->due || !gauge_set_has(known, GAUGE_MEMORY) ||
+	    !read_files(gauges, cgroup, state, state->due, &now, &changed))
 		return;
 	if (now.present & LIMIT_EVENTS)
-		dial->limit_usage = dial->values.of[GAUGE_CPU_USAGE];
+		state->limit_usage = state->values.of[GAUGE_CPU_USAGE];
 	if (gauge_set_has(now.present, GAUGE_WATERMARK))
-		dial->watermark_usage = dial->values.of[GAUGE_CPU_USAGE];
+		state->watermark_usage = state->values.of[GAUGE_CPU_USAGE];
 	changed &= known & ~GAUGE_BIT(GAUGE_WATERMARK);
 	/* The kernel brings memory.stat up to date a little late. */
-	dial->due = changed ? GAUGE_BIT(GAUGE_REFAULTS) : 0;
+	state->due = changed ? GAUGE_BIT(GAUGE_REFAULTS) : 0;
 	if (gauge_set_has(changed, GAUGE_MEMORY_LIMIT_HITS))
-		read_files(gauges, cgroup, dial, LIMITS, &now, &changed);
+		read_files(gauges, cgroup, state, LIMITS, &now, &changed);
 }
 
 /*
  * Leaves out the files of the gauges in `unchanged` and `absent`. A file that has gone keeps its
  * last value: its cgroup is on the way out, or it will be back.
  */
-static bool refresh(struct gauges *gauges, const struct cgroup_node *cgroup, struct dial *dial,
-		    gauge_set unchanged, gauge_set absent)
+static bool refresh(struct gauges *gauges, const struct cgroup_node *cgroup,
+		    struct gauge_state *state, gauge_set unchanged, gauge_set absent)
 {
-	gauge_set known = dial->values.present;
-	uint64_t usage = dial->values.of[GAUGE_CPU_USAGE];
+	gauge_set known = state->values.present;
+	uint64_t usage = state->values.of[GAUGE_CPU_USAGE];
 	gauge_set changed = 0;
 	struct gauge_values now;
 
-	if (!read_files(gauges, cgroup, dial, ALWAYS_READ & ~(unchanged | absent), &now, &changed))
+	if (!read_files(gauges, cgroup, state, ALWAYS_READ & ~(unchanged | absent), &now, &changed))
 		return false;
-	dial->lacks = ALL_GAUGES & ~(now.present | unchanged);
-	dial->empty &= dial->values.of[GAUGE_CPU_USAGE] - usage < STIR_NS;
-	dial->due |= gauge_set_has(now.present & ~known, GAUGE_MEMORY)
-			     ? SELDOM_READ
-			     : suggested_by(dial, changed);
-	read_due(gauges, cgroup, dial);
+	state->lacks = ALL_GAUGES & ~(now.present | unchanged);
+	state->empty &= state->values.of[GAUGE_CPU_USAGE] - usage < STIR_NS;
+	state->due |= gauge_set_has(now.present & ~known, GAUGE_MEMORY)
+			      ? SELDOM_READ
+			      : suggested_by(state, changed);
+	read_due(gauges, cgroup, state);
 	return true;
 }
 
 /* Opening files is nearly all of the cost, and a parent that was just read rules some out. */
 static void refresh_sparingly(struct gauges *gauges, const struct cgroup_node *cgroup,
-			      struct dial *dial, bool thorough)
+			      struct gauge_state *state, bool thorough)
 {
-	const struct dial *parent = dial_of(gauges, cgroup->parent);
+	const struct gauge_state *parent = gauge_state_of(gauges, cgroup->parent);
 	uint64_t stalls = 0;
 	gauge_set unchanged = 0;
 	gauge_set absent = 0;
@@ -187,18 +191,18 @@ static void refresh_sparingly(struct gauges *gauges, const struct cgroup_node *c
 		stalls = parent->values.of[GAUGE_MEMORY_PRESSURE] +
 			 parent->values.of[GAUGE_IO_PRESSURE];
 	if (parent && parent->reading == gauges->readings && !thorough) {
-		if (stalls == dial->parent_stalls)
-			unchanged =
-				RARE_STALLS & dial->values.present & ~(dial->lacks | parent->lacks);
+		if (stalls == state->parent_stalls)
+			unchanged = RARE_STALLS & state->values.present &
+				    ~(state->lacks | parent->lacks);
 		if (cgroup->parent->depth)
-			absent = HANDED_DOWN & parent->lacks & dial->lacks;
+			absent = HANDED_DOWN & parent->lacks & state->lacks;
 	}
 	/* A charge that may not wait fails without a stall. */
-	if (thorough && dial->values.of[GAUGE_CPU_USAGE] - dial->limit_usage >= WATERMARK_NS)
-		dial->due |= LIMIT_EVENTS;
-	if (refresh(gauges, cgroup, dial, unchanged, absent)) {
-		dial->reading = gauges->readings;
-		dial->parent_stalls = stalls;
+	if (thorough && state->values.of[GAUGE_CPU_USAGE] - state->limit_usage >= WATERMARK_NS)
+		state->due |= LIMIT_EVENTS;
+	if (refresh(gauges, cgroup, state, unchanged, absent)) {
+		state->reading = gauges->readings;
+		state->parent_stalls = stalls;
 	}
 }
 
@@ -213,19 +217,19 @@ static bool is_empty(struct gauges *gauges, const struct cgroup_node *cgroup)
 /* Only files that outlast a reading, in a cgroup that is empty throughout, hold its last figures.
  */
 static void refresh_fully(struct gauges *gauges, const struct cgroup_node *cgroup,
-			  struct dial *dial)
+			  struct gauge_state *state)
 {
 	bool was_empty = is_empty(gauges, cgroup);
 	struct gauge_values after;
 
-	dial->due |= GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_WATERMARK);
-	dial->empty =
-		refresh(gauges, cgroup, dial, 0, 0) && was_empty &&
-		!(dial->values.present & dial->lacks & ALWAYS_READ) &&
+	state->due |= GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_WATERMARK);
+	state->empty =
+		refresh(gauges, cgroup, state, 0, 0) && was_empty &&
+		!(state->values.present & state->lacks & ALWAYS_READ) &&
 		cgroup_files_read(&gauges->files, cgroup,
 				  GAUGE_BIT(GAUGE_MEMORY) | GAUGE_BIT(GAUGE_POPULATED), &after) &&
 		gauge_set_has(after.present, GAUGE_POPULATED) && !after.of[GAUGE_POPULATED] &&
-		!gauge_set_has(dial->values.present & ~after.present, GAUGE_MEMORY);
+		!gauge_set_has(state->values.present & ~after.present, GAUGE_MEMORY);
 	gauges_wake(gauges, cgroup);
 }
 
@@ -234,25 +238,25 @@ void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool ne
 	if (!cgroup_pattern_matches(gauges->scope, cgroup->path))
 		return;
 
-	struct dial *dial = calloc(1, sizeof(*dial));
+	struct gauge_state *state = calloc(1, sizeof(*state));
 
-	if (!dial || !map_put(&gauges->dials, cgroup->id, dial)) {
-		free(dial);
+	if (!state || !map_put(&gauges->states, cgroup->id, state)) {
+		free(state);
 		gauges->failures++;
 		return;
 	}
-	dial->added = clock_monotonic();
-	refresh_fully(gauges, cgroup, dial);
+	state->added = clock_monotonic();
+	refresh_fully(gauges, cgroup, state);
 	if (newborn)
-		dial_count_from_birth(dial);
+		gauge_state_count_from_birth(state);
 }
 
 void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup)
 {
-	struct dial *dial = dial_of(gauges, cgroup);
+	struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-	if (dial)
-		refresh_fully(gauges, cgroup, dial);
+	if (state)
+		refresh_fully(gauges, cgroup, state);
 }
 
 /* The cgroup that had the same path at the time. The newest comes first among its siblings. */
@@ -263,9 +267,9 @@ static const struct cgroup_node *find_namesake(const struct gauges *gauges,
 	const struct cgroup_node *cgroup = hierarchy->mount.is_namespaced ? NULL : hierarchy->root;
 
 	while (cgroup) {
-		const struct dial *dial = dial_of(gauges, cgroup);
+		const struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-		if (dial && dial->added <= removal->time &&
+		if (state && state->added <= removal->time &&
 		    strcmp(cgroup->path, removal->path) == 0)
 			return cgroup;
 		cgroup = cgroup_node_next(
@@ -286,59 +290,59 @@ void gauges_take_removal(struct gauges *gauges, const struct removal *removal)
 	else if (hierarchy->mount.version == 2)
 		cgroup = hierarchy_find(hierarchy, removal->id);
 
-	struct dial *dial = dial_of(gauges, cgroup);
+	struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-	if (!dial)
+	if (!state)
 		return;
 	if (last.borrowed)
-		last.present &= ~(dial->values.present & ~dial->values.borrowed);
-	last.present &= ~dial->final;
+		last.present &= ~(state->values.present & ~state->values.borrowed);
+	last.present &= ~state->final;
 	last.borrowed &= last.present;
 	if (gauge_set_has(last.present, GAUGE_CPU_USAGE))
-		dial->empty &=
-			last.of[GAUGE_CPU_USAGE] < dial->values.of[GAUGE_CPU_USAGE] + STIR_NS;
+		state->empty &=
+			last.of[GAUGE_CPU_USAGE] < state->values.of[GAUGE_CPU_USAGE] + STIR_NS;
 	/* One that was never seen to have memory needs that series for its peak. */
 	if (gauge_set_has(last.present, GAUGE_WATERMARK) &&
-	    !gauge_set_has(dial->values.present, GAUGE_MEMORY))
+	    !gauge_set_has(state->values.present, GAUGE_MEMORY))
 		last.present |= GAUGE_BIT(GAUGE_MEMORY);
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
 		if (gauge_set_has(last.present, gauge))
-			last.of[gauge] = MAX(last.of[gauge], dial->values.of[gauge]);
-	take_values(gauges, cgroup, dial, &last);
-	dial->final |= last.present;
+			last.of[gauge] = MAX(last.of[gauge], state->values.of[gauge]);
+	take_values(gauges, cgroup, state, &last);
+	state->final |= last.present;
 	gauges_wake(gauges, cgroup);
 }
 
 static bool has_run(struct gauges *gauges, const struct cgroup_node *cgroup,
-		    const struct dial *dial)
+		    const struct gauge_state *state)
 {
 	struct gauge_values now;
 
 	return cgroup_files_read(&gauges->files, cgroup, GAUGE_BIT(GAUGE_CPU_USAGE), &now) &&
 	       (!gauge_set_has(now.present, GAUGE_CPU_USAGE) ||
-		now.of[GAUGE_CPU_USAGE] != dial->values.of[GAUGE_CPU_USAGE]);
+		now.of[GAUGE_CPU_USAGE] != state->values.of[GAUGE_CPU_USAGE]);
 }
 
 /* A parent's figures take in its children's, and it has been read by now. */
 static bool may_have_run(const struct gauges *gauges, const struct cgroup_node *cgroup)
 {
-	const struct dial *parent = dial_of(gauges, cgroup->parent);
+	const struct gauge_state *parent = gauge_state_of(gauges, cgroup->parent);
 
 	return !parent || parent->alertness != ASLEEP;
 }
 
 static bool is_worth_reading(struct gauges *gauges, const struct cgroup_node *cgroup,
-			     struct dial *dial, size_t turns)
+			     struct gauge_state *state, size_t turns)
 {
-	if (dial->alertness == AWAKE)
+	if (state->alertness == AWAKE)
 		return true;
-	if (dial->alertness == DROWSY) {
-		dial->alertness = ASLEEP;
-		return has_run(gauges, cgroup, dial);
+	if (state->alertness == DROWSY) {
+		state->alertness = ASLEEP;
+		return has_run(gauges, cgroup, state);
 	}
 	return may_have_run(gauges, cgroup) &&
 	       (gauges->sleepers++ + gauges->readings) % turns == 0 &&
-	       has_run(gauges, cgroup, dial);
+	       has_run(gauges, cgroup, state);
 }
 
 /* A victim may be anywhere, and asleep. Its ancestors must hear of it before they are put. */
@@ -351,27 +355,27 @@ static void find_kills(struct gauges *gauges)
 	if (!gauges->found_kills)
 		return;
 	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root) {
-		struct dial *dial = dial_of(gauges, cgroup);
+		struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-		if (dial && !cgroup->removed &&
-		    gauge_set_has(dial->values.present, GAUGE_OOM_KILLS))
-			read_files(gauges, cgroup, dial, GAUGE_BIT(GAUGE_OOM_KILLS),
+		if (state && !cgroup->removed &&
+		    gauge_set_has(state->values.present, GAUGE_OOM_KILLS))
+			read_files(gauges, cgroup, state, GAUGE_BIT(GAUGE_OOM_KILLS),
 				   &(struct gauge_values){ 0 }, &(gauge_set){ 0 });
 	}
 }
 
 /* A removed cgroup's last CPU times can lack those of children that went just before it. */
 static void include_children(const struct gauges *gauges, const struct cgroup_node *cgroup,
-			     struct dial *dial)
+			     struct gauge_state *state)
 {
 	for (enum gauge gauge = GAUGE_CPU_USAGE; gauge <= GAUGE_CPU_SYSTEM; gauge++) {
 		uint64_t below = 0;
 
 		for (const struct cgroup_node *child = cgroup->first_child; child;
 		     child = child->next_sibling)
-			if (dial_of(gauges, child))
-				below += dial_gain(dial_of(gauges, child), gauge);
-		dial->values.of[gauge] = MAX(dial->values.of[gauge], dial->put[gauge] + below);
+			if (gauge_state_of(gauges, child))
+				below += gauge_state_gain(gauge_state_of(gauges, child), gauge);
+		state->values.of[gauge] = MAX(state->values.of[gauge], state->put[gauge] + below);
 	}
 }
 
@@ -379,13 +383,13 @@ static void include_children(const struct gauges *gauges, const struct cgroup_no
  */
 static void doubt_io_above(const struct gauges *gauges, const struct cgroup_node *cgroup)
 {
-	struct dial *dial = dial_of(gauges, cgroup);
+	struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-	if (!(dial->values.borrowed & IO_BYTES) ||
-	    (dial->empty && !dial->io.total[IO_READ] && !dial->io.total[IO_WRITTEN]))
+	if (!(state->values.borrowed & IO_BYTES) ||
+	    (state->empty && !state->io.total[IO_READ] && !state->io.total[IO_WRITTEN]))
 		return;
-	while ((dial = dial_of(gauges, cgroup = cgroup->parent)))
-		dial->io.has_fallen = true;
+	while ((state = gauge_state_of(gauges, cgroup = cgroup->parent)))
+		state->io.has_fallen = true;
 }
 
 static void prepare_removed(struct gauges *gauges)
@@ -393,23 +397,23 @@ static void prepare_removed(struct gauges *gauges)
 	ARRAY(const struct cgroup_node *) removed = { 0 };
 
 	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root)
-		if (cgroup->removed && dial_of(gauges, cgroup)) {
+		if (cgroup->removed && gauge_state_of(gauges, cgroup)) {
 			gauges_wake(gauges, cgroup);
 			doubt_io_above(gauges, cgroup);
 			(void)array_append(&removed, cgroup);
 		}
 	for (size_t index = removed.count; index-- > 0;)
 		include_children(gauges, removed.items[index],
-				 dial_of(gauges, removed.items[index]));
+				 gauge_state_of(gauges, removed.items[index]));
 	array_free(&removed);
 }
 
 /* What a removed cgroup may have gained unseen. What did not grow in its parent, it did not. */
 static gauge_set unknown_ends(const struct gauges *gauges, const struct cgroup_node *cgroup,
-			      const struct dial *dial)
+			      const struct gauge_state *state)
 {
-	const struct dial *parent = dial_of(gauges, cgroup->parent);
-	gauge_set known = dial->empty ? ALL_GAUGES : dial->final;
+	const struct gauge_state *parent = gauge_state_of(gauges, cgroup->parent);
+	gauge_set known = state->empty ? ALL_GAUGES : state->final;
 
 	if (parent && parent->reading == gauges->readings)
 		known |= parent->values.present & ~parent->grown &
@@ -423,29 +427,29 @@ static gauge_set unknown_ends(const struct gauges *gauges, const struct cgroup_n
 	return ALL_GAUGES & ~known;
 }
 
-static void read_one(struct gauges *gauges, const struct cgroup_node *cgroup, struct dial *dial,
-		     struct ledger *ledger)
+static void read_one(struct gauges *gauges, const struct cgroup_node *cgroup,
+		     struct gauge_state *state, struct readings_writer *writer)
 {
 	gauge_set partial = 0;
 
 	if (cgroup->removed) {
-		partial = unknown_ends(gauges, cgroup, dial);
-		dial->reading = gauges->readings;
+		partial = unknown_ends(gauges, cgroup, state);
+		state->reading = gauges->readings;
 	} else {
-		refresh_sparingly(gauges, cgroup, dial, ledger->roll_call);
+		refresh_sparingly(gauges, cgroup, state, writer->roll_call);
 	}
-	dial->alertness = dial_put(dial, cgroup,
-				   partial | (gauges->incomplete & dial->values.borrowed), ledger);
+	state->alertness = gauge_state_put(
+		state, cgroup, partial | (gauges->incomplete & state->values.borrowed), writer);
 }
 
 static void forget_removed(struct gauges *gauges)
 {
 	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root)
 		if (cgroup->removed)
-			dial_free(map_remove(&gauges->dials, cgroup->id));
+			gauge_state_free(map_remove(&gauges->states, cgroup->id));
 }
 
-void gauges_read(struct gauges *gauges, struct ledger *ledger)
+void gauges_read(struct gauges *gauges, struct readings_writer *writer)
 {
 	const struct hierarchy *hierarchy = gauges->files.hierarchy;
 	size_t turns = MAX(howmany(gauges->sleepers, MOST_PROBES), 1);
@@ -459,18 +463,19 @@ void gauges_read(struct gauges *gauges, struct ledger *ledger)
 	if (hierarchy->removed_count)
 		prepare_removed(gauges);
 	cgroup_node_for_each(cgroup, hierarchy->root) {
-		struct dial *dial = dial_of(gauges, cgroup);
+		struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-		if (!dial || !(ledger->roll_call || is_worth_reading(gauges, cgroup, dial, turns)))
+		if (!state ||
+		    !(writer->roll_call || is_worth_reading(gauges, cgroup, state, turns)))
 			continue;
-		if (ledger->roll_call || cgroup->removed ||
-		    cgroup_quota_take_reading(ledger->quota, cgroup->top))
-			read_one(gauges, cgroup, dial, ledger);
+		if (writer->roll_call || cgroup->removed ||
+		    cgroup_quota_take_reading(writer->quota, cgroup->top))
+			read_one(gauges, cgroup, state, writer);
 		else
-			dial->alertness = AWAKE;
+			state->alertness = AWAKE;
 	}
 	if (hierarchy->removed_count)
 		forget_removed(gauges);
-	ledger_add_loss(ledger, "unread-cgroups", gauges->failures);
+	readings_writer_add_loss(writer, "unread-cgroups", gauges->failures);
 	gauges->failures = 0;
 }

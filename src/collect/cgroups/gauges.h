@@ -26,4 +26,4 @@ void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup);
 void gauges_take_removal(struct gauges *gauges, const struct removal *removal);
 
 /* Forgets the removed cgroups afterwards. */
-void gauges_read(struct gauges *gauges, struct ledger *ledger);
+void gauges_read(struct gauges *gauges, struct readings_writer *writer);

@@ -26,8 +26,8 @@ struct attribution_operations {
 	int (*watch)(struct attribution *attribution, pid_t pid, bool on, struct hc_error *error);
 	/* For when `descriptor` is readable. */
 	void (*attend)(struct attribution *attribution);
-	/* Charges all that has been counted by now, and adds its losses to the ledger. */
-	void (*collect)(struct attribution *attribution, struct ledger *ledger);
+	/* Charges all that has been counted by now, and adds its losses to the writer. */
+	void (*collect)(struct attribution *attribution, struct readings_writer *writer);
 	void (*close)(struct attribution *attribution);
 };
 

@@ -71,7 +71,7 @@ static void take_charges(struct in_kernel *self, uint32_t generation)
 			plan->charge(plan->context, old->cgroup, old->pid, &charge);
 }
 
-static void collect(struct attribution *attribution, struct ledger *ledger)
+static void collect(struct attribution *attribution, struct readings_writer *writer)
 {
 	struct in_kernel *self = (struct in_kernel *)attribution;
 	const struct attribution_plan *plan = attribution->plan;
@@ -82,7 +82,7 @@ static void collect(struct attribution *attribution, struct ledger *ledger)
 	flush(self);
 	take_charges(self, old);
 	plan->charge(plan->context, 0, 0, &(struct charge){ .counts = shared->spilled[old] });
-	ledger_add_loss(ledger, "unattributed-counts", shared->spills[old]);
+	readings_writer_add_loss(writer, "unattributed-counts", shared->spills[old]);
 	shared->spilled[old] = (struct counts){ 0 };
 	shared->spills[old] = 0;
 }

@@ -121,12 +121,12 @@ static void attend(struct attribution *attribution)
 		drain(self, lane);
 }
 
-static void collect(struct attribution *attribution, struct ledger *ledger)
+static void collect(struct attribution *attribution, struct readings_writer *writer)
 {
 	struct switch_log *self = (struct switch_log *)attribution;
 
 	attend(attribution);
-	ledger_add_loss(ledger, "unattributed-counts", self->lost);
+	readings_writer_add_loss(writer, "unattributed-counts", self->lost);
 	self->lost = 0;
 }
 

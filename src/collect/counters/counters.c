@@ -112,8 +112,8 @@ static void stop_monitor(struct meter *meter, struct monitor *monitor)
 	}
 }
 
-static void put_account(const struct counters *self, struct ledger *ledger, struct account *account,
-			pid_t pid, bool last)
+static void put_account(const struct counters *self, struct readings_writer *writer,
+			struct account *account, pid_t pid, bool last)
 {
 	for (size_t index = 0; index < self->plan.event_count; index++) {
 		const struct event_measure *measure = &self->measures[index];
@@ -126,14 +126,15 @@ static void put_account(const struct counters *self, struct ledger *ledger, stru
 					   &entry);
 		else
 			entry.flags = CHUNK_READING_MISSING;
-		ledger_put(ledger, &account->series[index], &entry);
+		readings_writer_put(writer, &account->series[index], &entry);
 	}
 	if (account->charged)
 		account->counts = (struct counts){ 0 };
 	account->charged = false;
 }
 
-static void put_monitor(const struct counters *self, struct ledger *ledger, struct monitor *monitor)
+static void put_monitor(const struct counters *self, struct readings_writer *writer,
+			struct monitor *monitor)
 {
 	bool ending = monitor_is_ending(&self->meter, monitor);
 	struct account *kept = NULL;
@@ -143,7 +144,7 @@ static void put_monitor(const struct counters *self, struct ledger *ledger, stru
 			    (account->cgroup != monitor->cgroup && !account->charged);
 
 		next = account->next;
-		put_account(self, ledger, account, monitor->pid, ending || left);
+		put_account(self, writer, account, monitor->pid, ending || left);
 		if (left) {
 			free(account);
 		} else {
@@ -173,14 +174,14 @@ static int open_attribution(struct counters *self, struct hc_error *error)
 }
 
 /* The kernel does not bring a CPU's events back with it. */
-static void follow_cpus(struct counters *self, struct ledger *ledger)
+static void follow_cpus(struct counters *self, struct readings_writer *writer)
 {
 	struct hc_error error;
 
 	cpu_watch_look(&self->cpus);
 	if (!self->cpus.missed && self->cpus.listed.count == self->plan.cpus.count)
 		return;
-	ledger_add_loss(ledger, "cpus-changed", 1);
+	readings_writer_add_loss(writer, "cpus-changed", 1);
 	attribution_close(TAKE(self->attribution));
 	if (open_attribution(self, &error) < 0)
 		notify(self, &error);
@@ -188,18 +189,18 @@ static void follow_cpus(struct counters *self, struct ledger *ledger)
 		watch_task(self, (pid_t)entry->key, true, NULL);
 }
 
-static void read_counters(struct meter *meter, struct ledger *ledger)
+static void read_counters(struct meter *meter, struct readings_writer *writer)
 {
 	struct counters *self = (struct counters *)meter;
 
 	if (self->attribution)
-		self->attribution->operations->collect(self->attribution, ledger);
+		self->attribution->operations->collect(self->attribution, writer);
 	map_for_each(entry, &meter->tree.by_cgroup)
-		put_monitor(self, ledger, entry->value);
+		put_monitor(self, writer, entry->value);
 	map_for_each(entry, &meter->tree.by_pid)
-		put_monitor(self, ledger, entry->value);
-	machine_counters_read(&self->machine, self->plan.hierarchy->root, ledger);
-	follow_cpus(self, ledger);
+		put_monitor(self, writer, entry->value);
+	machine_counters_read(&self->machine, self->plan.hierarchy->root, writer);
+	follow_cpus(self, writer);
 }
 
 static int descriptor_of(const struct meter *meter)

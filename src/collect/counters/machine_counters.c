@@ -61,7 +61,7 @@ static bool read_sum(const struct machine_counter *counter, struct reading *sum)
 }
 
 void machine_counters_read(struct machine_counters *counters, const struct cgroup_node *root,
-			   struct ledger *ledger)
+			   struct readings_writer *writer)
 {
 	array_for_each(counter, &counters->list) {
 		struct entry entry = { &counter->measure->measure, root,
@@ -77,7 +77,7 @@ void machine_counters_read(struct machine_counters *counters, const struct cgrou
 					   &entry);
 			counter->last = now;
 		}
-		ledger_put(ledger, &counter->series, &entry);
+		readings_writer_put(writer, &counter->series, &entry);
 	}
 }
 

@@ -21,6 +21,6 @@ int machine_counters_add(struct machine_counters *counters, const struct hc_even
 
 /* Puts what each has gained since the last call. */
 void machine_counters_read(struct machine_counters *counters, const struct cgroup_node *root,
-			   struct ledger *ledger);
+			   struct readings_writer *writer);
 
 void machine_counters_free(struct machine_counters *counters);

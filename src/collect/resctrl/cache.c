@@ -8,7 +8,7 @@
 
 struct cache_meter {
 	struct meter meter;
-	const struct station_options *options;
+	const struct monitoring_options *options;
 	struct cache_groups groups;
 	struct cache_threads threads;
 	uint64_t last_number;
@@ -133,7 +133,7 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 /* A query adds up the domains. One whose CPUs are all offline is no part of that sum. */
 static void put_event(const struct cache_meter *cache, const struct monitor *monitor,
 		      const struct cgroup_node *home, size_t position, enum resctrl_event event,
-		      struct ledger *ledger)
+		      struct readings_writer *writer)
 {
 	const struct cache_state *state = monitor->state;
 	struct series *series = &state->series.items[position * RESCTRL_EVENT_COUNT + event];
@@ -155,16 +155,16 @@ static void put_event(const struct cache_meter *cache, const struct monitor *mon
 	/* A process that has moved leaves its traffic behind, and takes its lines along. */
 	if (home != monitor->cgroup && !entry.last) {
 		entry.last = true;
-		ledger_put(ledger, series, &entry);
+		readings_writer_put(writer, series, &entry);
 		entry.last = false;
 		entry.cgroup = home;
 		entry.value = event == RESCTRL_OCCUPANCY ? entry.value : 0;
 	}
-	ledger_put(ledger, series, &entry);
+	readings_writer_put(writer, series, &entry);
 }
 
 static void put_monitor(const struct cache_meter *cache, struct monitor *monitor,
-			struct ledger *ledger)
+			struct readings_writer *writer)
 {
 	struct cache_state *state = monitor->state;
 	struct cgroup_node *home =
@@ -177,13 +177,13 @@ static void put_monitor(const struct cache_meter *cache, struct monitor *monitor
 		return;
 	while (state->series.count < cache->groups.domains.count * RESCTRL_EVENT_COUNT)
 		if (!array_append(&state->series, (struct series){ 0 })) {
-			ledger->chunk->failed = true;
+			writer->chunk->failed = true;
 			return;
 		}
 	for (size_t i = 0; i < state->series.count; i++)
 		if (cache->groups.resctrl.has_event[i % RESCTRL_EVENT_COUNT])
 			put_event(cache, monitor, home, i / RESCTRL_EVENT_COUNT,
-				  i % RESCTRL_EVENT_COUNT, ledger);
+				  i % RESCTRL_EVENT_COUNT, writer);
 	monitor->cgroup = home;
 }
 
@@ -228,7 +228,7 @@ static void release_groups(struct cache_meter *cache)
 	}
 }
 
-static void take_reading(struct meter *meter, struct ledger *ledger)
+static void take_reading(struct meter *meter, struct readings_writer *writer)
 {
 	struct cache_meter *cache = (struct cache_meter *)meter;
 	const struct map *indexes[] = { &meter->tree.by_cgroup, &meter->tree.by_pid };
@@ -244,13 +244,13 @@ static void take_reading(struct meter *meter, struct ledger *ledger)
 			struct monitor *monitor = entry->value;
 			const struct cache_state *state = monitor->state;
 
-			put_monitor(cache, monitor, ledger);
+			put_monitor(cache, monitor, writer);
 			foreign += state->foreign;
 			unplaced += state->unplaced;
 		}
-	ledger_add_loss(ledger, "cache-foreign-threads", foreign);
-	ledger_add_loss(ledger, "cache-unplaced-threads", unplaced);
-	ledger_add_loss(ledger, "no-cache-monitoring", !cache->cells_known);
+	readings_writer_add_loss(writer, "cache-foreign-threads", foreign);
+	readings_writer_add_loss(writer, "cache-unplaced-threads", unplaced);
+	readings_writer_add_loss(writer, "no-cache-monitoring", !cache->cells_known);
 	release_groups(cache);
 	/* Readings that fall behind leave no time between them. */
 	if (!meter->retiring)
@@ -297,7 +297,7 @@ static int begin(struct cache_meter *cache, struct hc_error *error)
 	return 0;
 }
 
-struct meter *cache_meter_open(const struct station_options *options, struct hc_error *error)
+struct meter *cache_meter_open(const struct monitoring_options *options, struct hc_error *error)
 {
 	struct cache_meter *cache = malloc(sizeof(*cache));
 

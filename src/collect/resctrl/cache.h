@@ -5,4 +5,4 @@
 #include "readings/monitoring.h"
 
 /* Removes the groups that a dead hindcast left. Borrows the options. */
-struct meter *cache_meter_open(const struct station_options *options, struct hc_error *error);
+struct meter *cache_meter_open(const struct monitoring_options *options, struct hc_error *error);

@@ -12,16 +12,16 @@ static bool is_in_span(const struct wait_account *account, const struct wait_thr
 }
 
 /* Returns whether the span has gained its stack. */
-static bool take_stack(struct wait_books *books, struct wait_span *span,
+static bool take_stack(struct wait_entries *gathered, struct wait_span *span,
 		       const struct wait_thread *thread, uint64_t now)
 {
-	if (span->stack || now < span->start + books->threshold)
+	if (span->stack || now < span->start + gathered->threshold)
 		return false;
-	span->stack = wait_stacks_get(&books->stacks, thread->stack);
+	span->stack = wait_stacks_get(&gathered->stacks, thread->stack);
 	return span->stack;
 }
 
-void wait_account_end_span(struct wait_books *books, struct wait_account *account,
+void wait_account_end_span(struct wait_entries *gathered, struct wait_account *account,
 			   const struct wait_thread *thread, uint64_t otherwise)
 {
 	struct wait_span *span = account->span;
@@ -32,22 +32,22 @@ void wait_account_end_span(struct wait_books *books, struct wait_account *accoun
 	bool known = is_in_span(account, thread) && is_woken(thread);
 
 	span->end = known ? thread->woken : MAX(otherwise, span->start);
-	if (known && span->end - span->start >= books->threshold)
+	if (known && span->end - span->start >= gathered->threshold)
 		span->waker = thread->waker;
 	account->last_start = span->start;
 	account->span = NULL;
-	wait_span_end(books, span, known && take_stack(books, span, thread, span->end));
+	wait_span_end(gathered, span, known && take_stack(gathered, span, thread, span->end));
 }
 
-static void end_span_if_over(struct wait_books *books, struct wait_account *account,
+static void end_span_if_over(struct wait_entries *gathered, struct wait_account *account,
 			     const struct wait_thread *thread)
 {
 	if (!is_in_span(account, thread) || is_woken(thread))
-		wait_account_end_span(books, account, thread, books->closing);
+		wait_account_end_span(gathered, account, thread, gathered->closing);
 }
 
 /* Returns whether there is more to learn of the span, though the thread does not stir. */
-static bool follow_span(struct wait_books *books, struct wait_account *account,
+static bool follow_span(struct wait_entries *gathered, struct wait_account *account,
 			const struct wait_thread *thread)
 {
 	bool is_new = !account->span;
@@ -56,36 +56,36 @@ static bool follow_span(struct wait_books *books, struct wait_account *account,
 		return false;
 	if (is_new) {
 		account->surveyed = false;
-		if (!(account->span = wait_span_begin(books, thread)))
+		if (!(account->span = wait_span_begin(gathered, thread)))
 			return true;
 	}
 
 	struct wait_span *span = account->span;
 
 	if (is_woken(thread)) {
-		wait_account_end_span(books, account, thread, books->closing);
+		wait_account_end_span(gathered, account, thread, gathered->closing);
 		return false;
 	}
-	if (take_stack(books, span, thread, books->period))
-		wait_span_list(books, span);
+	if (take_stack(gathered, span, thread, gathered->period))
+		wait_span_list(gathered, span);
 	if (span->stack || account->surveyed)
 		return false;
-	if (!is_new && books->period >= span->start + books->threshold)
-		account->surveyed = books->wants_survey = true;
+	if (!is_new && gathered->period >= span->start + gathered->threshold)
+		account->surveyed = gathered->wants_survey = true;
 	return true;
 }
 
 /* The kernel blames a wait when it ends, and then only for its part in the last period. */
-static void blame(struct wait_books *books, const struct wait_entry *time, uint32_t cpu,
+static void blame(struct wait_entries *gathered, const struct wait_entry *time, uint32_t cpu,
 		  uint64_t since)
 {
 	struct wait_entry entry = { ENTRY_RIVAL,          time->tid,          .since = time->since,
 				    .until = time->until, .seen = time->seen, .self = time->self };
-	uint64_t until = books->period;
+	uint64_t until = gathered->period;
 	uint64_t length = until - since;
 	struct wait_log log;
 
-	if (length < WAIT_BLAME_GRAIN_NS || !wait_probes_read_log(books->probes, cpu, &log))
+	if (length < WAIT_BLAME_GRAIN_NS || !wait_probes_read_log(gathered->probes, cpu, &log))
 		return;
 	since = MAX(since, log.turns[log.count % WAIT_LOG_LENGTH].start);
 
@@ -99,22 +99,22 @@ static void blame(struct wait_books *books, const struct wait_entry *time, uint3
 			continue;
 		entry.other = turn->holder;
 		entry.sum.total = (uint64_t)((double)(until - start) * scale);
-		wait_books_add(books, &entry);
+		wait_entries_add(gathered, &entry);
 		until = start;
 	}
 }
 
-static void add_cpu_wait(struct wait_books *books, struct wait_entry *time,
+static void add_cpu_wait(struct wait_entries *gathered, struct wait_entry *time,
 			 const struct wait_thread *thread, uint64_t ready)
 {
 	struct wait_tally *tally = &time->tally;
-	uint64_t since = MAX(ready, books->closing);
+	uint64_t since = MAX(ready, gathered->closing);
 
-	*(thread->throttled ? &tally->throttled : &tally->cpu_wait) += books->period - since;
+	*(thread->throttled ? &tally->throttled : &tally->cpu_wait) += gathered->period - since;
 	if (!thread->throttled)
-		blame(books, time, thread->cpu, since);
-	if (books->period - ready >= MAX(tally->longest, books->threshold)) {
-		tally->longest = books->period - ready;
+		blame(gathered, time, thread->cpu, since);
+	if (gathered->period - ready >= MAX(tally->longest, gathered->threshold)) {
+		tally->longest = gathered->period - ready;
 		tally->longest_start = ready;
 		tally->longest_flags =
 			CHUNK_WAIT_UNFINISHED | (thread->throttled ? CHUNK_WAIT_THROTTLED : 0);
@@ -122,23 +122,23 @@ static void add_cpu_wait(struct wait_books *books, struct wait_entry *time,
 }
 
 /* For a thread that has had or wanted a CPU from `start` until the end of the period. */
-static void add_runnable(struct wait_books *books, struct wait_entry *time, uint64_t task,
+static void add_runnable(struct wait_entries *gathered, struct wait_entry *time, uint64_t task,
 			 const struct wait_thread *thread, uint64_t start)
 {
-	if (start >= books->period)
+	if (start >= gathered->period)
 		return;
 
-	uint64_t length = books->period - MAX(start, books->closing);
-	enum missed_switch missed = books->period - start < DOUBTFUL_NS
+	uint64_t length = gathered->period - MAX(start, gathered->closing);
+	enum missed_switch missed = gathered->period - start < DOUBTFUL_NS
 					    ? MISSED_NOTHING
-					    : wait_probes_check(books->probes, task, thread);
+					    : wait_probes_check(gathered->probes, task, thread);
 
 	if (missed == MISSED_DEPARTURE)
 		time->tally.unexplained += length;
 	else if (missed == MISSED_ARRIVAL || thread->state == THREAD_RUNNING)
 		time->tally.on_cpu += length;
 	else
-		add_cpu_wait(books, time, thread, start);
+		add_cpu_wait(gathered, time, thread, start);
 }
 
 struct wait_entry wait_entry_of_time(const struct wait_thread *thread, uint64_t period,
@@ -156,24 +156,24 @@ struct wait_entry wait_entry_of_time(const struct wait_thread *thread, uint64_t 
 	};
 }
 
-bool wait_account_settle(struct wait_books *books, struct wait_account *account,
+bool wait_account_settle(struct wait_entries *gathered, struct wait_account *account,
 			 const struct wait_thread *thread)
 {
 	struct wait_entry time =
-		wait_entry_of_time(thread, books->closing, MAX(books->period, thread->since));
+		wait_entry_of_time(thread, gathered->closing, MAX(gathered->period, thread->since));
 	struct wait_tally *tally = &time.tally;
 	bool stirs = true;
 
-	time.until = account->settled = books->period;
-	end_span_if_over(books, account, thread);
+	time.until = account->settled = gathered->period;
+	end_span_if_over(gathered, account, thread);
 	if (thread->state != THREAD_BLOCKED)
-		add_runnable(books, &time, account->task, thread, thread->since);
-	else if (thread->since < books->period)
-		stirs = follow_span(books, account, thread) || is_woken(thread);
+		add_runnable(gathered, &time, account->task, thread, thread->since);
+	else if (thread->since < gathered->period)
+		stirs = follow_span(gathered, account, thread) || is_woken(thread);
 	if (is_woken(thread))
-		add_runnable(books, &time, account->task, thread, thread->woken);
+		add_runnable(gathered, &time, account->task, thread, thread->woken);
 	if (tally->on_cpu || tally->cpu_wait || tally->throttled || tally->brief ||
 	    tally->unexplained)
-		wait_books_add(books, &time);
+		wait_entries_add(gathered, &time);
 	return stirs;
 }

@@ -1,4 +1,5 @@
-/* One thread in the ledger of waits: what to enter for it when a period ends, or its span does. */
+/* One thread in the collector of waits: what to enter for it when a period ends, or its span does.
+ */
 #pragma once
 
 #include "collect/waits/wait_spans.h"
@@ -7,7 +8,7 @@
 struct wait_account {
 	uint64_t task;
 	uint64_t settled;       /* the end of the last period that was entered for it */
-	bool stirring;          /* so it is in the ledger's list */
+	bool stirring;          /* so it is in the collector's list */
 	bool surveyed;          /* for the stack of its span */
 	bool is_missing;        /* from the kernel's map */
 	uint64_t service;       /* as the kernel last had it */
@@ -23,9 +24,9 @@ struct wait_entry wait_entry_of_time(const struct wait_thread *thread, uint64_t 
  * Enters the closing period of a thread, which is as it was at that period's end. Returns whether
  * to look at it again when the next ends, even if the kernel says nothing of it.
  */
-bool wait_account_settle(struct wait_books *books, struct wait_account *account,
+bool wait_account_settle(struct wait_entries *gathered, struct wait_account *account,
 			 const struct wait_thread *thread);
 
 /* Does nothing if there is no span. If the wake-up was missed, it ends at `otherwise`. */
-void wait_account_end_span(struct wait_books *books, struct wait_account *account,
+void wait_account_end_span(struct wait_entries *gathered, struct wait_account *account,
 			   const struct wait_thread *thread, uint64_t otherwise);

@@ -15,14 +15,14 @@ enum {
 
 struct survey {
 	struct job job;
-	struct wait_ledger *ledger;
+	struct wait_collector *collector;
 	bool all;
 	bool failed;
 	struct buffer tasks;
 };
 
-struct wait_ledger {
-	struct wait_books books;
+struct wait_collector {
+	struct wait_entries gathered;
 	struct map accounts;
 	ARRAY(uint64_t) stirring;            /* tasks to look at when the period ends */
 	ARRAY(struct wait_entry) departures; /* the time of those that ended before their period */
@@ -36,132 +36,133 @@ struct wait_ledger {
 	struct wait_home taught; /* the last that the kernel was told of in this period */
 };
 
-static void stir(struct wait_ledger *ledger, struct wait_account *account)
+static void stir(struct wait_collector *collector, struct wait_account *account)
 {
 	if (!account->stirring)
-		account->stirring = array_append(&ledger->stirring, account->task);
+		account->stirring = array_append(&collector->stirring, account->task);
 }
 
-static struct wait_account *account_for(struct wait_ledger *ledger, uint64_t task)
+static struct wait_account *account_for(struct wait_collector *collector, uint64_t task)
 {
-	struct wait_account *account = map_get(&ledger->accounts, task);
+	struct wait_account *account = map_get(&collector->accounts, task);
 
 	if (account)
 		return account;
 	account = calloc(1, sizeof(*account));
-	if (!account || !map_put(&ledger->accounts, task, account)) {
+	if (!account || !map_put(&collector->accounts, task, account)) {
 		free(account);
-		ledger->books.dropped++;
+		collector->gathered.dropped++;
 		return NULL;
 	}
 	account->task = task;
 	return account;
 }
 
-static void close_account(struct wait_ledger *ledger, struct wait_account *account)
+static void close_account(struct wait_collector *collector, struct wait_account *account)
 {
-	wait_account_end_span(&ledger->books, account, NULL,
-			      ledger->books.closing ?: ledger->books.period);
-	free(map_remove(&ledger->accounts, account->task));
+	wait_account_end_span(&collector->gathered, account, NULL,
+			      collector->gathered.closing ?: collector->gathered.period);
+	free(map_remove(&collector->accounts, account->task));
 }
 
 /* Notes the work that a thread causes, and tells the kernel its service if that has it wrong. */
-static struct wait_service *meet(struct wait_ledger *ledger, struct wait_account *account,
+static struct wait_service *meet(struct wait_collector *collector, struct wait_account *account,
 				 const struct wait_thread *thread)
 {
-	struct wait_home home = wait_books_home_of(&ledger->books, &thread->self);
+	struct wait_home home = wait_entries_home_of(&collector->gathered, &thread->self);
 
 	account->service = thread->service;
-	if (home.service && home.cgroup != ledger->taught.cgroup &&
+	if (home.service && home.cgroup != collector->taught.cgroup &&
 	    home.service != thread->service) {
-		wait_probes_set_service(ledger->books.probes, home.service, home.service);
-		wait_probes_set_service(ledger->books.probes, home.cgroup, home.service);
-		ledger->taught = home;
+		wait_probes_set_service(collector->gathered.probes, home.service, home.service);
+		wait_probes_set_service(collector->gathered.probes, home.cgroup, home.service);
+		collector->taught = home;
 	}
-	return wait_books_service(&ledger->books, home.service);
+	return wait_entries_service(&collector->gathered, home.service);
 }
 
 /* A service that has as many as there is room left for adds the rest to its last. */
-static void add_departure(struct wait_ledger *ledger, struct wait_service *service,
+static void add_departure(struct wait_collector *collector, struct wait_service *service,
 			  const struct wait_thread *thread)
 {
 	struct wait_entry time = wait_entry_of_time(thread, thread->period, thread->since);
-	size_t room = DEPARTURE_LIMIT - MIN(ledger->departures.count, DEPARTURE_LIMIT);
+	size_t room = DEPARTURE_LIMIT - MIN(collector->departures.count, DEPARTURE_LIMIT);
 
 	if (service->departures > room / 4) {
-		struct wait_entry *last = &ledger->departures.items[service->last_departure];
+		struct wait_entry *last = &collector->departures.items[service->last_departure];
 
-		wait_entry_merge(last, &time, service->id, &ledger->books.stacks);
-	} else if (array_append(&ledger->departures, time)) {
+		wait_entry_merge(last, &time, service->id, &collector->gathered.stacks);
+	} else if (array_append(&collector->departures, time)) {
 		service->departures++;
-		service->last_departure = ledger->departures.count - 1;
+		service->last_departure = collector->departures.count - 1;
 	} else {
-		ledger->books.dropped++;
+		collector->gathered.dropped++;
 	}
 }
 
 static void read_report(const struct wait_report *report, void *context)
 {
-	struct wait_ledger *ledger = context;
+	struct wait_collector *collector = context;
 	const struct wait_thread *thread = &report->thread;
-	struct wait_account *account = account_for(ledger, report->task);
+	struct wait_account *account = account_for(collector, report->task);
 
 	if (!account)
 		return;
 	if (report->news == NEWS_WOKEN) {
-		stir(ledger, account);
+		stir(collector, account);
 		return;
 	}
 
 	bool is_new = !account->service;
-	struct wait_service *service = meet(ledger, account, thread);
+	struct wait_service *service = meet(collector, account, thread);
 
 	service->cpu_ns += REPORT_COST_NS;
 	account->is_missing = false;
 	if (report->news == NEWS_ENDED) {
-		add_departure(ledger, service, thread);
-		close_account(ledger, account);
+		add_departure(collector, service, thread);
+		close_account(collector, account);
 		return;
 	}
 	/* Its first report was lost, so nothing has been entered of its last period. */
-	if (is_new && report->news == NEWS_TURNED && !ledger->books.closing)
-		add_departure(ledger, service, thread);
+	if (is_new && report->news == NEWS_TURNED && !collector->gathered.closing)
+		add_departure(collector, service, thread);
 	/* It has been switched since the period ended, and this is all that is left of that. */
-	if (report->news == NEWS_TURNED && ledger->books.closing &&
-	    report->period == ledger->books.period && account->settled != ledger->books.period)
-		wait_account_settle(&ledger->books, account, thread);
-	wait_account_end_span(&ledger->books, account, thread, report->period);
-	stir(ledger, account);
+	if (report->news == NEWS_TURNED && collector->gathered.closing &&
+	    report->period == collector->gathered.period &&
+	    account->settled != collector->gathered.period)
+		wait_account_settle(&collector->gathered, account, thread);
+	wait_account_end_span(&collector->gathered, account, thread, report->period);
+	stir(collector, account);
 }
 
 /* Settling puts those that still stir back in the list, after its present end. */
-static void settle_stirring(struct wait_ledger *ledger)
+static void settle_stirring(struct wait_collector *collector)
 {
-	size_t count = ledger->stirring.count;
+	size_t count = collector->stirring.count;
 
 	for (size_t index = 0; index < count; index++) {
 		if (index % THREADS_BETWEEN_DRAINS == THREADS_BETWEEN_DRAINS - 1)
-			wait_probes_drain(ledger->books.probes);
+			wait_probes_drain(collector->gathered.probes);
 
 		struct wait_account *account =
-			map_get(&ledger->accounts, ledger->stirring.items[index]);
+			map_get(&collector->accounts, collector->stirring.items[index]);
 		struct wait_thread thread;
 
 		if (!account)
 			continue;
 		account->stirring = false;
-		if (account->settled != ledger->books.period) {
-			account->is_missing = !wait_probes_read_thread(ledger->books.probes,
+		if (account->settled != collector->gathered.period) {
+			account->is_missing = !wait_probes_read_thread(collector->gathered.probes,
 								       account->task, &thread);
-			if (!account->is_missing && thread.period != ledger->books.period) {
-				meet(ledger, account, &thread)->work++;
-				if (!wait_account_settle(&ledger->books, account, &thread))
+			if (!account->is_missing && thread.period != collector->gathered.period) {
+				meet(collector, account, &thread)->work++;
+				if (!wait_account_settle(&collector->gathered, account, &thread))
 					continue;
 			}
 		}
-		stir(ledger, account);
+		stir(collector, account);
 	}
-	array_remove(&ledger->stirring, 0, count);
+	array_remove(&collector->stirring, 0, count);
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -170,53 +171,53 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* A task's address is soon used again, so the list can have it twice; or have one that is gone. */
-static void tidy_stirring(struct wait_ledger *ledger)
+static void tidy_stirring(struct wait_collector *collector)
 {
 	size_t kept = 0;
 
-	array_sort(&ledger->stirring, compare_tasks);
-	array_for_each(task, &ledger->stirring)
-		if ((!kept || ledger->stirring.items[kept - 1] != *task) &&
-		    map_get(&ledger->accounts, *task))
-			ledger->stirring.items[kept++] = *task;
-	ledger->stirring.count = kept;
+	array_sort(&collector->stirring, compare_tasks);
+	array_for_each(task, &collector->stirring)
+		if ((!kept || collector->stirring.items[kept - 1] != *task) &&
+		    map_get(&collector->accounts, *task))
+			collector->stirring.items[kept++] = *task;
+	collector->stirring.count = kept;
 }
 
 /* A thread that had gone before the ring was last emptied has lost its last report. */
-static void close_abandoned(struct wait_ledger *ledger)
+static void close_abandoned(struct wait_collector *collector)
 {
-	array_for_each(task, &ledger->stirring) {
-		struct wait_account *account = map_get(&ledger->accounts, *task);
+	array_for_each(task, &collector->stirring) {
+		struct wait_account *account = map_get(&collector->accounts, *task);
 
 		if (account && account->is_missing)
-			close_account(ledger, account);
+			close_account(collector, account);
 	}
 }
 
-static void enter_departures(struct wait_ledger *ledger)
+static void enter_departures(struct wait_collector *collector)
 {
 	size_t kept = 0;
 
-	array_for_each(time, &ledger->departures) {
-		if (time->since == ledger->books.period) {
-			ledger->departures.items[kept++] = *time;
+	array_for_each(time, &collector->departures) {
+		if (time->since == collector->gathered.period) {
+			collector->departures.items[kept++] = *time;
 			continue;
 		}
-		time->since = ledger->books.closing;
-		time->until = ledger->books.period;
-		wait_books_add(&ledger->books, time);
+		time->since = collector->gathered.closing;
+		time->until = collector->gathered.period;
+		wait_entries_add(&collector->gathered, time);
 	}
-	ledger->departures.count = kept;
+	collector->departures.count = kept;
 }
 
 static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum, void *context)
 {
-	struct wait_books *books = context;
+	struct wait_entries *gathered = context;
 	struct wait_entry entry = { .tid = key->tid,
 				    .member_pid = sum->pid,
 				    .member_tid = sum->tid,
-				    .since = books->closing,
-				    .until = books->period,
+				    .since = gathered->closing,
+				    .until = gathered->period,
 				    .seen = sum->longest_start,
 				    .self = key->self };
 	__u64 *const times[] = {
@@ -232,18 +233,18 @@ static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum
 	if (times[key->kind]) {
 		entry.kind = ENTRY_TIME;
 		*times[key->kind] = sum->total;
-		wait_books_add(books, &entry);
+		wait_entries_add(gathered, &entry);
 		return;
 	}
 	entry.kind = key->kind == SUM_OF_RIVAL ? ENTRY_RIVAL : ENTRY_SUM;
 	entry.other = key->other;
 	entry.sum = *sum;
-	entry.stack = wait_stacks_get(&books->stacks, key->stack);
+	entry.stack = wait_stacks_get(&gathered->stacks, key->stack);
 	entry.flags = key->flags;
 	if (key->stack && !entry.stack)
-		wait_books_lose(books, wait_books_home_of(books, &key->self).service,
-				"unexplained-waits", sum->count);
-	wait_books_add(books, &entry);
+		wait_entries_lose(gathered, wait_entries_home_of(gathered, &key->self).service,
+				  "unexplained-waits", sum->count);
+	wait_entries_add(gathered, &entry);
 	wait_stack_release(entry.stack);
 }
 
@@ -254,34 +255,35 @@ static void note_overflow(uint64_t service, enum wait_overflow which, uint64_t c
 		[OVERFLOW_SUMS] = "unexplained-waits",
 		[OVERFLOW_REPORTS] = "lost-wait-records",
 	};
-	struct wait_ledger *ledger = context;
-	struct wait_books *books = &ledger->books;
+	struct wait_collector *collector = context;
+	struct wait_entries *gathered = &collector->gathered;
 
 	/* The kernel may have had only the cgroup to go by. */
-	wait_books_lose(
-		books,
-		wait_books_home_of(books, &(struct wait_party){ service, .unified = 1 }).service,
+	wait_entries_lose(
+		gathered,
+		wait_entries_home_of(gathered, &(struct wait_party){ service, .unified = 1 })
+			.service,
 		kinds[which], count);
 	if (which == OVERFLOW_REPORTS) {
-		wait_books_service(books, service)->lacks_reports = true;
-		ledger->lacks_reports = books->wants_survey = ledger->wants_all = true;
+		wait_entries_service(gathered, service)->lacks_reports = true;
+		collector->lacks_reports = gathered->wants_survey = collector->wants_all = true;
 	}
 }
 
 /* Any thread of a service that has lost reports may have stirred. */
-static void take_overflows(struct wait_ledger *ledger)
+static void take_overflows(struct wait_collector *collector)
 {
-	wait_probes_take_overflows(ledger->books.probes, note_overflow, ledger);
-	if (!ledger->lacks_reports)
+	wait_probes_take_overflows(collector->gathered.probes, note_overflow, collector);
+	if (!collector->lacks_reports)
 		return;
-	ledger->lacks_reports = false;
-	map_for_each(entry, &ledger->accounts) {
+	collector->lacks_reports = false;
+	map_for_each(entry, &collector->accounts) {
 		struct wait_account *account = entry->value;
 		const struct wait_service *service =
-			map_get(&ledger->books.services, account->service);
+			map_get(&collector->gathered.services, account->service);
 
 		if (!account->service || (service && service->lacks_reports))
-			stir(ledger, account);
+			stir(collector, account);
 	}
 }
 
@@ -289,141 +291,145 @@ static void run_survey(struct job *job)
 {
 	struct survey *survey = (struct survey *)job;
 
-	survey->failed = wait_probes_survey(survey->ledger->books.probes, survey->all,
+	survey->failed = wait_probes_survey(survey->collector->gathered.probes, survey->all,
 					    &survey->tasks, NULL) < 0;
 }
 
 static void finish_survey(struct job *job)
 {
 	struct survey *survey = (struct survey *)job;
-	struct wait_ledger *ledger = survey->ledger;
+	struct wait_collector *collector = survey->collector;
 
 	for (size_t at = 0; at + sizeof(uint64_t) <= survey->tasks.size; at += sizeof(uint64_t)) {
 		uint64_t task;
 
 		memcpy(&task, survey->tasks.data + at, sizeof(task));
 
-		struct wait_account *account = account_for(ledger, task);
+		struct wait_account *account = account_for(collector, task);
 
 		if (account && (!survey->all || !account->span || !account->span->stack))
-			stir(ledger, account);
+			stir(collector, account);
 	}
 	buffer_free(&survey->tasks);
-	ledger->books.dropped += survey->failed;
-	ledger->surveying = false;
+	collector->gathered.dropped += survey->failed;
+	collector->surveying = false;
 }
 
-static void survey_if_wanted(struct wait_ledger *ledger)
+static void survey_if_wanted(struct wait_collector *collector)
 {
-	uint64_t strays = wait_probes_strays(ledger->books.probes);
+	uint64_t strays = wait_probes_strays(collector->gathered.probes);
 
-	if (ledger->surveying || (!ledger->books.wants_survey && strays == ledger->strays))
+	if (collector->surveying ||
+	    (!collector->gathered.wants_survey && strays == collector->strays))
 		return;
-	ledger->survey = (struct survey){ { .run = run_survey, .finish = finish_survey },
-					  .ledger = ledger,
-					  .all = ledger->wants_all };
-	ledger->surveying = worker_submit(ledger->worker, &ledger->survey.job);
-	ledger->books.wants_survey = ledger->wants_all = false;
-	ledger->strays = strays;
+	collector->survey = (struct survey){ { .run = run_survey, .finish = finish_survey },
+					     .collector = collector,
+					     .all = collector->wants_all };
+	collector->surveying = worker_submit(collector->worker, &collector->survey.job);
+	collector->gathered.wants_survey = collector->wants_all = false;
+	collector->strays = strays;
 }
 
-void wait_ledger_close(struct wait_ledger *ledger)
+void wait_collector_close(struct wait_collector *collector)
 {
 	uint64_t began_ns = thread_cpu_ns();
 
-	worker_collect(ledger->worker);
-	ledger->taught.cgroup = ledger->books.homed.cgroup = 0;
-	ledger->books.closing = ledger->books.period;
-	ledger->books.period = wait_probes_turn(ledger->books.probes, clock_monotonic());
-	wait_probes_drain(ledger->books.probes);
-	take_overflows(ledger);
-	tidy_stirring(ledger);
-	settle_stirring(ledger);
-	wait_probes_drain(ledger->books.probes);
-	close_abandoned(ledger);
-	enter_departures(ledger);
-	wait_probes_take_sums(ledger->books.probes, ledger->books.closing, enter_sum,
-			      &ledger->books);
-	wait_spans_close(&ledger->books);
-	wait_books_close(&ledger->books, began_ns);
-	ledger->books.closing = 0;
-	wait_stacks_collect(&ledger->books.stacks);
-	survey_if_wanted(ledger);
+	worker_collect(collector->worker);
+	collector->taught.cgroup = collector->gathered.homed.cgroup = 0;
+	collector->gathered.closing = collector->gathered.period;
+	collector->gathered.period =
+		wait_probes_turn(collector->gathered.probes, clock_monotonic());
+	wait_probes_drain(collector->gathered.probes);
+	take_overflows(collector);
+	tidy_stirring(collector);
+	settle_stirring(collector);
+	wait_probes_drain(collector->gathered.probes);
+	close_abandoned(collector);
+	enter_departures(collector);
+	wait_probes_take_sums(collector->gathered.probes, collector->gathered.closing, enter_sum,
+			      &collector->gathered);
+	wait_spans_close(&collector->gathered);
+	wait_entries_close(&collector->gathered, began_ns);
+	collector->gathered.closing = 0;
+	wait_stacks_collect(&collector->gathered.stacks);
+	survey_if_wanted(collector);
 }
 
-void wait_ledger_read(struct wait_ledger *ledger)
+void wait_collector_read(struct wait_collector *collector)
 {
-	ledger->books.homed.cgroup = 0;
-	wait_probes_drain(ledger->books.probes);
+	collector->gathered.homed.cgroup = 0;
+	wait_probes_drain(collector->gathered.probes);
 }
 
-int wait_ledger_descriptor(const struct wait_ledger *ledger)
+int wait_collector_descriptor(const struct wait_collector *collector)
 {
-	return wait_probes_descriptor(ledger->books.probes);
+	return wait_probes_descriptor(collector->gathered.probes);
 }
 
-uint64_t wait_ledger_period(const struct wait_ledger *ledger)
+uint64_t wait_collector_period(const struct wait_collector *collector)
 {
-	return ledger->books.period;
+	return collector->gathered.period;
 }
 
-void wait_ledger_take_census(struct wait_ledger *ledger)
+void wait_collector_take_census(struct wait_collector *collector)
 {
-	map_for_each(entry, &ledger->accounts) {
+	map_for_each(entry, &collector->accounts) {
 		const struct wait_account *account = entry->value;
 
 		if (account->span)
-			wait_span_list(&ledger->books, account->span);
+			wait_span_list(&collector->gathered, account->span);
 	}
 }
 
-void wait_ledger_set_anchor(struct wait_ledger *ledger, uint64_t anchor)
+void wait_collector_set_anchor(struct wait_collector *collector, uint64_t anchor)
 {
-	wait_probes_set_anchor(ledger->books.probes, anchor);
-	ledger->books.wants_survey = true;
-	survey_if_wanted(ledger);
+	wait_probes_set_anchor(collector->gathered.probes, anchor);
+	collector->gathered.wants_survey = true;
+	survey_if_wanted(collector);
 }
 
-struct wait_ledger *wait_ledger_start(const struct wait_options *options,
-				      const struct wait_listener *listener, struct hc_error *error)
+struct wait_collector *wait_collector_start(const struct wait_options *options,
+					    const struct wait_listener *listener,
+					    struct hc_error *error)
 {
-	struct wait_ledger *ledger = calloc(1, sizeof(*ledger));
+	struct wait_collector *collector = calloc(1, sizeof(*collector));
 
-	if (!ledger) {
+	if (!collector) {
 		error_memory(error);
 		return NULL;
 	}
-	ledger->books.listener = *listener;
-	ledger->books.threshold = options->threshold_ns;
-	if (!(ledger->books.probes = wait_probes_start(options, read_report, ledger, error)) ||
-	    !(ledger->worker = worker_new("hindcast-waits", 1, error))) {
-		wait_ledger_free(ledger);
+	collector->gathered.listener = *listener;
+	collector->gathered.threshold = options->threshold_ns;
+	if (!(collector->gathered.probes =
+		      wait_probes_start(options, read_report, collector, error)) ||
+	    !(collector->worker = worker_new("hindcast-waits", 1, error))) {
+		wait_collector_free(collector);
 		return NULL;
 	}
-	ledger->books.stacks.probes = ledger->books.probes;
-	ledger->books.period = wait_probes_period(ledger->books.probes);
-	ledger->books.wants_survey = true;
-	survey_if_wanted(ledger);
-	return ledger;
+	collector->gathered.stacks.probes = collector->gathered.probes;
+	collector->gathered.period = wait_probes_period(collector->gathered.probes);
+	collector->gathered.wants_survey = true;
+	survey_if_wanted(collector);
+	return collector;
 }
 
-void wait_ledger_free(struct wait_ledger *ledger)
+void wait_collector_free(struct wait_collector *collector)
 {
-	if (!ledger)
+	if (!collector)
 		return;
-	worker_free(ledger->worker);
-	wait_probes_free(ledger->books.probes);
-	map_for_each(entry, &ledger->accounts) {
+	worker_free(collector->worker);
+	wait_probes_free(collector->gathered.probes);
+	map_for_each(entry, &collector->accounts) {
 		struct wait_account *account = entry->value;
 
 		if (account->span && account->span->state == SPAN_LISTED)
 			free(account->span);
 		free(account);
 	}
-	wait_spans_free(&ledger->books);
-	wait_books_free(&ledger->books);
-	map_free(&ledger->accounts);
-	array_free(&ledger->stirring);
-	array_free(&ledger->departures);
-	free(ledger);
+	wait_spans_free(&collector->gathered);
+	wait_entries_free(&collector->gathered);
+	map_free(&collector->accounts);
+	array_free(&collector->stirring);
+	array_free(&collector->departures);
+	free(collector);
 }

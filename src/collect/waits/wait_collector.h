@@ -1,7 +1,7 @@
 /*
  * Closes the kernel's accounts of waits once a period. The kernel adds up what has ended; the
- * ledger adds what is still going on, and follows the threads that stay blocked. It looks only at
- * threads that have stirred, and folds the entries of a service that has too many. Times are
+ * collector adds what is still going on, and follows the threads that stay blocked. It looks only
+ * at threads that have stirred, and folds the entries of a service that has too many. Times are
  * monotonic.
  */
 #pragma once
@@ -9,7 +9,7 @@
 #include "budget/cpu_budget.h"
 #include "collect/waits/wait_stacks.h"
 
-struct wait_ledger;
+struct wait_collector;
 
 /* Each becomes a row of the chunk's table of that name. */
 enum wait_entry_kind {
@@ -61,23 +61,24 @@ struct wait_listener {
 };
 
 /* Starts a thread. */
-struct wait_ledger *wait_ledger_start(const struct wait_options *options,
-				      const struct wait_listener *listener, struct hc_error *error);
+struct wait_collector *wait_collector_start(const struct wait_options *options,
+					    const struct wait_listener *listener,
+					    struct hc_error *error);
 
 /* Frees the stacks too, held or not. */
-void wait_ledger_free(struct wait_ledger *ledger);
+void wait_collector_free(struct wait_collector *collector);
 
-void wait_ledger_set_anchor(struct wait_ledger *ledger, uint64_t anchor);
+void wait_collector_set_anchor(struct wait_collector *collector, uint64_t anchor);
 
 /* Takes in the kernel's reports. Call it often, and whenever the descriptor is readable. */
-void wait_ledger_read(struct wait_ledger *ledger);
-int wait_ledger_descriptor(const struct wait_ledger *ledger);
+void wait_collector_read(struct wait_collector *collector);
+int wait_collector_descriptor(const struct wait_collector *collector);
 
 /* When the open period began. */
-uint64_t wait_ledger_period(const struct wait_ledger *ledger);
+uint64_t wait_collector_period(const struct wait_collector *collector);
 
 /* Ends the open period now, enters it, and begins the next. */
-void wait_ledger_close(struct wait_ledger *ledger);
+void wait_collector_close(struct wait_collector *collector);
 
 /* Enters every span that still lasts once more. */
-void wait_ledger_take_census(struct wait_ledger *ledger);
+void wait_collector_take_census(struct wait_collector *collector);

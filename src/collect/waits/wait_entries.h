@@ -1,6 +1,6 @@
 /*
- * What all parts of the ledger of waits share: the period, and each service's allowance of stored
- * bytes. A period's entries are gathered here, and folded to fit before they are entered.
+ * What all parts of the collector of waits share: the period, and each service's allowance of
+ * stored bytes. A period's entries are gathered here, and folded to fit before they are entered.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct wait_service {
 	bool lacks_reports;
 };
 
-struct wait_books {
+struct wait_entries {
 	struct wait_listener listener;
 	uint64_t threshold;
 	struct wait_probes *probes;
@@ -49,25 +49,26 @@ struct wait_books {
 	ARRAY(struct wait_span *) unlisted; /* see wait_spans.h */
 };
 
-struct wait_home wait_books_home_of(struct wait_books *books, const struct wait_party *party);
+struct wait_home wait_entries_home_of(struct wait_entries *gathered,
+				      const struct wait_party *party);
 
-/* Borrowed until wait_books_close(). Never NULL: service 0 stands in. */
-struct wait_service *wait_books_service(struct wait_books *books, uint64_t id);
+/* Borrowed until wait_entries_close(). Never NULL: service 0 stands in. */
+struct wait_service *wait_entries_service(struct wait_entries *gathered, uint64_t id);
 
 /* How many bytes the service may store now. */
-int64_t wait_books_allowance(const struct wait_books *books, const struct wait_service *service,
-			     enum wait_allowance which);
+int64_t wait_entries_allowance(const struct wait_entries *gathered,
+			       const struct wait_service *service, enum wait_allowance which);
 
 /* Takes a copy of an entry of the closing period, if its cgroup is recorded. Not for spans. */
-void wait_books_add(struct wait_books *books, const struct wait_entry *entry);
+void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *entry);
 
 /* Hands an entry to the listener as it is. */
-void wait_books_enter(const struct wait_books *books, const struct wait_entry *entry);
+void wait_entries_enter(const struct wait_entries *gathered, const struct wait_entry *entry);
 
-void wait_books_lose(const struct wait_books *books, uint64_t service, const char *kind,
-		     uint64_t count);
+void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, const char *kind,
+		       uint64_t count);
 
 /* Enters what was added, and charges the services for the thread's CPU time since `began_ns`. */
-void wait_books_close(struct wait_books *books, uint64_t began_ns);
+void wait_entries_close(struct wait_entries *gathered, uint64_t began_ns);
 
-void wait_books_free(struct wait_books *books);
+void wait_entries_free(struct wait_entries *gathered);

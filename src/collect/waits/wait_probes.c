@@ -94,7 +94,7 @@ static int start(struct wait_probes *probes, const struct wait_options *options,
 	program->rodata->threshold = options->threshold_ns;
 	program->rodata->perf_event_on_v1 = options->perf_event_on_v1;
 	program->rodata->layout_is_split = options->layout_is_split;
-	program->rodata->landmarks = options->landmarks;
+	program->rodata->kernel_ranges = options->kernel_ranges;
 	program->rodata->survey_may_sleep = iterators_can_sleep();
 	if (program->rodata->survey_may_sleep)
 		bpf_program__set_flags(program->progs.survey, BPF_F_SLEEPABLE);

@@ -15,7 +15,7 @@ struct wait_options {
 	uint64_t anchor; /* the id of the cgroup that holds the scope, where perf_event is */
 	bool perf_event_on_v1;
 	bool layout_is_split;
-	struct kernel_landmarks landmarks;
+	struct kernel_ranges kernel_ranges;
 };
 
 typedef void wait_report_reader(const struct wait_report *report, void *context);

@@ -21,13 +21,13 @@ struct crowd {
 	bool is_listed;
 };
 
-struct wait_span *wait_span_begin(struct wait_books *books, const struct wait_thread *thread)
+struct wait_span *wait_span_begin(struct wait_entries *gathered, const struct wait_thread *thread)
 {
 	struct wait_span *span = malloc(sizeof(*span));
 
-	if (!span || !array_append(&books->unlisted, span)) {
+	if (!span || !array_append(&gathered->unlisted, span)) {
 		free(span);
-		books->dropped++;
+		gathered->dropped++;
 		return NULL;
 	}
 	*span = (struct wait_span){ SPAN_NEW,      thread->tid,   thread->flags,
@@ -35,7 +35,7 @@ struct wait_span *wait_span_begin(struct wait_books *books, const struct wait_th
 	return span;
 }
 
-static struct wait_entry entry_of(const struct wait_books *books, const struct wait_span *span)
+static struct wait_entry entry_of(const struct wait_entries *gathered, const struct wait_span *span)
 {
 	return (struct wait_entry){ .kind = ENTRY_SPAN,
 				    .tid = span->tid,
@@ -43,7 +43,7 @@ static struct wait_entry entry_of(const struct wait_books *books, const struct w
 				    .member_tid = span->tid,
 				    .since = span->start,
 				    .until = span->end,
-				    .seen = span->end ?: MAX(books->period, span->start),
+				    .seen = span->end ?: MAX(gathered->period, span->start),
 				    .self = span->self,
 				    .other = span->waker,
 				    .stack = span->stack,
@@ -51,10 +51,10 @@ static struct wait_entry entry_of(const struct wait_books *books, const struct w
 				    .flags = span->flags };
 }
 
-static void enter(struct wait_books *books, const struct wait_entry *entry)
+static void enter(struct wait_entries *gathered, const struct wait_entry *entry)
 {
-	if (wait_books_home_of(books, &entry->self).is_recorded)
-		wait_books_enter(books, entry);
+	if (wait_entries_home_of(gathered, &entry->self).is_recorded)
+		wait_entries_enter(gathered, entry);
 }
 
 static void span_free(struct wait_span *span)
@@ -63,54 +63,54 @@ static void span_free(struct wait_span *span)
 	free(span);
 }
 
-void wait_span_list(struct wait_books *books, const struct wait_span *span)
+void wait_span_list(struct wait_entries *gathered, const struct wait_span *span)
 {
-	struct wait_entry entry = entry_of(books, span);
+	struct wait_entry entry = entry_of(gathered, span);
 
 	if (span->state == SPAN_LISTED)
-		enter(books, &entry);
+		enter(gathered, &entry);
 }
 
-void wait_span_end(struct wait_books *books, struct wait_span *span, bool gained_stack)
+void wait_span_end(struct wait_entries *gathered, struct wait_span *span, bool gained_stack)
 {
 	if (span->state != SPAN_LISTED)
 		return;
 
-	struct wait_entry entry = entry_of(books, span);
+	struct wait_entry entry = entry_of(gathered, span);
 
 	/* What was entered before is not said again, which spares naming the stack twice. */
 	if (span->stack && !gained_stack) {
 		entry.stack = NULL;
 		entry.flags = 0;
 	}
-	enter(books, &entry);
+	enter(gathered, &entry);
 	span_free(span);
 }
 
-static struct wait_service *service_of(struct wait_books *books, const struct wait_span *span)
+static struct wait_service *service_of(struct wait_entries *gathered, const struct wait_span *span)
 {
-	return wait_books_service(books, wait_books_home_of(books, &span->self).service);
+	return wait_entries_service(gathered, wait_entries_home_of(gathered, &span->self).service);
 }
 
-static struct crowd crowd_of(struct wait_books *books, const struct wait_span *span)
+static struct crowd crowd_of(struct wait_entries *gathered, const struct wait_span *span)
 {
-	const struct wait_stack *stack = wait_stacks_shorten(&books->stacks, span->stack, true);
+	const struct wait_stack *stack = wait_stacks_shorten(&gathered->stacks, span->stack, true);
 
-	return (struct crowd){ service_of(books, span), .stack = stack ? stack->key : 0 };
+	return (struct crowd){ service_of(gathered, span), .stack = stack ? stack->key : 0 };
 }
 
-static int64_t bytes_of(struct wait_books *books, const struct wait_span *span)
+static int64_t bytes_of(struct wait_entries *gathered, const struct wait_span *span)
 {
-	if (!span->stack || span->stack->costed == books->stacks.costings)
+	if (!span->stack || span->stack->costed == gathered->stacks.costings)
 		return SPAN_BYTES;
-	span->stack->costed = books->stacks.costings;
+	span->stack->costed = gathered->stacks.costings;
 	return SPAN_BYTES + wait_stack_bytes(span->stack);
 }
 
-static bool spend(struct wait_books *books, struct wait_service *service, int64_t bytes,
+static bool spend(struct wait_entries *gathered, struct wait_service *service, int64_t bytes,
 		  int64_t reserve)
 {
-	if (bytes + reserve > wait_books_allowance(books, service, FOR_SPANS))
+	if (bytes + reserve > wait_entries_allowance(gathered, service, FOR_SPANS))
 		return false;
 	service->spent[FOR_SPANS] += bytes;
 	return true;
@@ -124,56 +124,58 @@ static int compare_crowds(const void *left, const void *right)
 
 /* The smallest crowds come first, so that an odd wait keeps its thread beside any number of others.
  */
-static void choose_crowds(struct wait_books *books, struct row_set *crowds)
+static void choose_crowds(struct wait_entries *gathered, struct row_set *crowds)
 {
 	ARRAY(struct crowd *) smallest = { 0 };
 
-	books->stacks.costings++;
-	array_for_each(span, &books->unlisted) {
+	gathered->stacks.costings++;
+	array_for_each(span, &gathered->unlisted) {
 		if ((*span)->state != SPAN_NEW)
 			continue;
 
-		struct crowd key = crowd_of(books, *span);
+		struct crowd key = crowd_of(gathered, *span);
 		uint32_t row = row_set_intern(crowds, &key);
 
 		if (row != ROW_NONE)
-			((struct crowd *)row_set_at(crowds, row))->bytes += bytes_of(books, *span);
+			((struct crowd *)row_set_at(crowds, row))->bytes +=
+				bytes_of(gathered, *span);
 	}
 	for (uint32_t row = 0; row < crowds->count; row++)
 		if (!array_append(&smallest, (struct crowd *)row_set_at(crowds, row)))
 			break;
 	array_sort(&smallest, compare_crowds);
 	array_for_each(crowd, &smallest)
-		(*crowd)->is_listed = spend(books, (*crowd)->service, (*crowd)->bytes, 0);
+		(*crowd)->is_listed = spend(gathered, (*crowd)->service, (*crowd)->bytes, 0);
 	array_free(&smallest);
 }
 
-static bool is_to_be_listed(struct wait_books *books, const struct wait_span *span,
+static bool is_to_be_listed(struct wait_entries *gathered, const struct wait_span *span,
 			    struct row_set *crowds)
 {
 	if (span->state == SPAN_NEW) {
-		struct crowd key = crowd_of(books, span);
+		struct crowd key = crowd_of(gathered, span);
 		uint32_t row = row_set_find(crowds, &key);
 
 		return row != ROW_NONE && ((struct crowd *)row_set_at(crowds, row))->is_listed;
 	}
-	return !span->end && books->period - span->start >= WORTH_LISTING &&
-	       spend(books, service_of(books, span), LATE_FACTOR * SPAN_BYTES, 100 * SPAN_BYTES);
+	return !span->end && gathered->period - span->start >= WORTH_LISTING &&
+	       spend(gathered, service_of(gathered, span), LATE_FACTOR * SPAN_BYTES,
+		     100 * SPAN_BYTES);
 }
 
 /* The part of a span that no sum has yet. False while it is too early to tell its kind. */
-static bool take_part(struct wait_books *books, struct wait_span *span, bool is_over,
+static bool take_part(struct wait_entries *gathered, struct wait_span *span, bool is_over,
 		      struct wait_entry *part)
 {
-	uint64_t until = MAX(is_over ? span->end : books->period, span->summed_until);
+	uint64_t until = MAX(is_over ? span->end : gathered->period, span->summed_until);
 	uint64_t length = until - span->start;
 
-	if (!is_over && !span->stack && length < books->threshold + STACK_PATIENCE)
+	if (!is_over && !span->stack && length < gathered->threshold + STACK_PATIENCE)
 		return false;
-	*part = entry_of(books, span);
-	part->since = books->closing;
-	part->until = books->period;
-	if (!span->stack && length < books->threshold) {
+	*part = entry_of(gathered, span);
+	part->since = gathered->closing;
+	part->until = gathered->period;
+	if (!span->stack && length < gathered->threshold) {
 		part->kind = ENTRY_TIME;
 		part->tally = (struct wait_tally){ .brief = length };
 		part->busy_cpu_wait = 0;
@@ -189,39 +191,39 @@ static bool take_part(struct wait_books *books, struct wait_span *span, bool is_
 	return true;
 }
 
-void wait_spans_close(struct wait_books *books)
+void wait_spans_close(struct wait_entries *gathered)
 {
 	struct row_set crowds = row_set_make(sizeof(struct crowd), offsetof(struct crowd, bytes));
 	size_t kept = 0;
 
-	choose_crowds(books, &crowds);
-	array_for_each(item, &books->unlisted) {
+	choose_crowds(gathered, &crowds);
+	array_for_each(item, &gathered->unlisted) {
 		struct wait_span *span = *item;
-		bool is_over = span->end && span->end <= books->period;
+		bool is_over = span->end && span->end <= gathered->period;
 		struct wait_entry part;
 
-		if (is_to_be_listed(books, span, &crowds)) {
+		if (is_to_be_listed(gathered, span, &crowds)) {
 			span->state = SPAN_LISTED;
-			wait_span_list(books, span);
+			wait_span_list(gathered, span);
 			if (span->end)
 				span_free(span);
 			continue;
 		}
 		span->state = SPAN_SUMMED;
-		if (take_part(books, span, is_over, &part))
-			wait_books_add(books, &part);
+		if (take_part(gathered, span, is_over, &part))
+			wait_entries_add(gathered, &part);
 		if (is_over)
 			span_free(span);
 		else
-			books->unlisted.items[kept++] = span;
+			gathered->unlisted.items[kept++] = span;
 	}
-	books->unlisted.count = kept;
+	gathered->unlisted.count = kept;
 	row_set_free(&crowds);
 }
 
-void wait_spans_free(struct wait_books *books)
+void wait_spans_free(struct wait_entries *gathered)
 {
-	array_for_each(span, &books->unlisted)
+	array_for_each(span, &gathered->unlisted)
 		free(*span);
-	array_free(&books->unlisted);
+	array_free(&gathered->unlisted);
 }

@@ -24,16 +24,16 @@ struct wait_span {
 };
 
 /* For a thread that is blocked as the period closes. NULL when memory runs out. */
-struct wait_span *wait_span_begin(struct wait_books *books, const struct wait_thread *thread);
+struct wait_span *wait_span_begin(struct wait_entries *gathered, const struct wait_thread *thread);
 
 /* Enters it once more, if it is one that is listed. */
-void wait_span_list(struct wait_books *books, const struct wait_span *span);
+void wait_span_list(struct wait_entries *gathered, const struct wait_span *span);
 
 /* Takes back a span whose `end` has been set. */
-void wait_span_end(struct wait_books *books, struct wait_span *span, bool gained_stack);
+void wait_span_end(struct wait_entries *gathered, struct wait_span *span, bool gained_stack);
 
 /* Lists or sums those that are not listed yet, for the closing period. */
-void wait_spans_close(struct wait_books *books);
+void wait_spans_close(struct wait_entries *gathered);
 
 /* Frees those that are not listed. */
-void wait_spans_free(struct wait_books *books);
+void wait_spans_free(struct wait_entries *gathered);

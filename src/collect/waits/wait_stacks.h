@@ -21,7 +21,7 @@ struct wait_stack {
 		int32_t pid;
 		uint32_t row;
 		uint32_t flags;
-	} memo;
+	} cache;
 	size_t length;
 	uint64_t chain[]; /* as in a sample, with the PERF_CONTEXT_* markers */
 };

@@ -9,7 +9,7 @@
 #include "collect/waits/waits_cpu.bpf.h"
 #include "host/kernel_ranges.h"
 
-const volatile struct kernel_landmarks landmarks;
+const volatile struct kernel_ranges kernel_ranges;
 
 static __noinline int end_long_block(struct wait_thread *thread, __u64 start, __u64 length)
 {
@@ -214,9 +214,9 @@ static __noinline bool runs_own_softirq(void *context, struct wait_addresses *st
 {
 	bpf_get_stack(context, stack->kernel, sizeof(stack->kernel), 0);
 	for (int depth = 0; depth < WAIT_KERNEL_DEPTH; depth++) {
-		if (is_within(&landmarks.interrupt_entry, stack->kernel[depth]))
+		if (is_within(&kernel_ranges.interrupt_entry, stack->kernel[depth]))
 			break;
-		if (is_within(&landmarks.own_softirq, stack->kernel[depth]))
+		if (is_within(&kernel_ranges.own_softirq, stack->kernel[depth]))
 			return true;
 	}
 	return false;

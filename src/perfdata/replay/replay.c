@@ -26,8 +26,8 @@ struct replay {
 	const struct perfdata_summary *summary;
 	struct store_span span;
 	int64_t clock_offset;
-	struct annex annex;
-	bool annex_is_lost;
+	struct dump_feature feature;
+	bool dump_feature_is_lost;
 	struct offline *symbols;
 	struct hc_consumer *consumer;
 	struct resolver resolver;
@@ -46,7 +46,7 @@ struct replay {
 	uint32_t records;
 	const struct hc_event *event; /* the last sample's */
 	uint32_t event_row;
-	struct replay_memo memo;
+	struct replay_cache cache;
 };
 
 /* Returns whether the file gave it. Wall-clock times begin at 1, since 0 stands for none. */
@@ -105,7 +105,7 @@ static void begin_chunk(struct replay *replay, int64_t since)
 	replay->records = 0;
 	replay->event = NULL;
 	fields_forget_rows(replay->resolver.fields);
-	memset(&replay->memo, 0, sizeof(replay->memo));
+	memset(&replay->cache, 0, sizeof(replay->cache));
 }
 
 static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *error)
@@ -157,7 +157,7 @@ static void add_sample(const struct hc_record *record, void *context)
 	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD) && !sample.sample.period)
 		sample.sample.period =
 			resolver->chunk->events.items[replay->event_row].base_period ?: 1;
-	replay_memo_add(&replay->memo, resolver, &sample, replay->event_row);
+	replay_cache_add(&replay->cache, resolver, &sample, replay->event_row);
 }
 
 /* `since` is the time of the last record that its ring did deliver, as near as we can tell. */
@@ -191,7 +191,7 @@ static int limit_mappings(struct replay *replay, const struct hc_record *mmap,
 		return 0;
 	replay->new_mappings = 0;
 	hc_consumer_advance(replay->consumer, replay->now);
-	memset(&replay->memo, 0, sizeof(replay->memo));
+	memset(&replay->cache, 0, sizeof(replay->cache));
 	tasks_for_each(task, tasks)
 		array_for_each(program, &task->programs)
 			held += program->space->entries.count / program->space->references;
@@ -224,7 +224,7 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 	if (record->kind == HC_RECORD_SAMPLE)
 		sample_counts_split(&replay->counts, record, add_sample, replay);
 	else
-		replay_memo_note(&replay->memo, record);
+		replay_cache_note(&replay->cache, record);
 	if (record->kind == HC_RECORD_LOSS)
 		add_loss(replay, record, *last_on_cpu);
 	*last_on_cpu = replay->now;
@@ -247,15 +247,16 @@ static void add_closing_losses(struct replay *replay)
 			  replay->lost_by_totals -
 				  MIN(replay->lost_by_totals, replay->lost_by_kernel),
 			  summary->first_time, summary->last_time);
-	array_for_each(loss, &replay->annex.losses)
-		resolver_add_loss(resolver, string_pool_get(&replay->annex.strings, loss->kind),
+	array_for_each(loss, &replay->feature.losses)
+		resolver_add_loss(resolver, string_pool_get(&replay->feature.strings, loss->kind),
 				  loss->count, within_file(summary, loss->since),
 				  within_file(summary, MAX(loss->since, loss->until)));
 	resolver_add_loss(resolver, "malformed-records",
 			  replay->malformed + summary->malformed + replay->counts.unread,
 			  summary->first_time, summary->last_time);
-	resolver_add_loss(resolver, "incomplete-file", summary->flaw || replay->annex_is_lost,
-			  summary->last_time, summary->last_time);
+	resolver_add_loss(resolver, "incomplete-file",
+			  summary->flaw || replay->dump_feature_is_lost, summary->last_time,
+			  summary->last_time);
 }
 
 static void add_warnings(struct replay *replay, bool has_clock)
@@ -266,7 +267,7 @@ static void add_warnings(struct replay *replay, bool has_clock)
 
 	if (replay->summary->flaw)
 		warn(replay, "%s %s; this is from its whole records", name, replay->summary->flaw);
-	if (replay->annex_is_lost)
+	if (replay->dump_feature_is_lost)
 		warn(replay,
 		     "%s: the function names and losses that it carries are damaged, and are left "
 		     "out",
@@ -306,13 +307,13 @@ static int prepare_fields(struct replay *replay, struct hc_error *error)
 	return 0;
 }
 
-static int read_annex(struct replay *replay, struct hc_error *error)
+static int read_dump_feature(struct replay *replay, struct hc_error *error)
 {
 	struct reader body = perfdata_feature(replay->request->data, FEATURE_HINDCAST);
 
-	if (annex_check_format(body, replay->request->name, error) < 0)
+	if (dump_feature_check_format(body, replay->request->name, error) < 0)
 		return -1;
-	replay->annex_is_lost = body.left && !annex_decode(&replay->annex, body);
+	replay->dump_feature_is_lost = body.left && !dump_feature_decode(&replay->feature, body);
 	return 0;
 }
 
@@ -324,10 +325,10 @@ static int play(struct replay *replay, struct hc_error *error)
 
 	if (!(resolver->chunk = chunk_new()))
 		return error_memory(error);
-	if (prepare_fields(replay, error) < 0 || read_annex(replay, error) < 0)
+	if (prepare_fields(replay, error) < 0 || read_dump_feature(replay, error) < 0)
 		return -1;
 	if (!(replay->symbols =
-		      replay_symbols_new(data, &replay->annex, replay->clock_offset, error)) ||
+		      replay_symbols_new(data, &replay->feature, replay->clock_offset, error)) ||
 	    !(resolver->symbolizer = symbolizer_new_offline(replay->symbols, error)) ||
 	    !(resolver->tasks = hc_tasks_new(error)) ||
 	    !(resolver->cgroups = hc_cgroups_new(error)) ||
@@ -371,7 +372,7 @@ int replay_run(const struct replay_request *request, struct hc_error *error)
 	offline_free(replay->symbols);
 	fields_free(replay->resolver.fields);
 	sample_counts_free(&replay->counts);
-	annex_free(&replay->annex);
+	dump_feature_free(&replay->feature);
 	chunk_free(replay->resolver.chunk);
 	return result;
 }

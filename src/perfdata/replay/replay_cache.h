@@ -7,9 +7,9 @@
 #include "resolve/resolver.h"
 
 enum {
-	MEMO_LANES = 4096,
-	THREAD_MEMO_BITS = 10,
-	STACK_MEMO_BITS = 13,
+	CACHE_LANES = 4096,
+	THREAD_CACHE_BITS = 10,
+	STACK_CACHE_BITS = 13,
 };
 
 struct known_thread {
@@ -30,18 +30,18 @@ struct known_stack {
 };
 
 /* A zeroed one is empty. Zero it again for each chunk, and whenever tasks may have been freed. */
-struct replay_memo {
-	uint32_t changes[MEMO_LANES]; /* by pid: how many records may have changed the answer */
+struct replay_cache {
+	uint32_t changes[CACHE_LANES]; /* by pid: how many records may have changed the answer */
 	uint32_t common_changes;
-	struct known_thread threads[1 << THREAD_MEMO_BITS];
-	struct known_stack stacks[1 << STACK_MEMO_BITS];
+	struct known_thread threads[1 << THREAD_CACHE_BITS];
+	struct known_stack stacks[1 << STACK_CACHE_BITS];
 	struct known_stack unwound;
-	struct frame_memo frames;
+	struct frame_cache frames;
 };
 
 /* Tell it of every record that is not a sample. */
-void replay_memo_note(struct replay_memo *memo, const struct hc_record *record);
+void replay_cache_note(struct replay_cache *cache, const struct hc_record *record);
 
-/* Adds a sample to the resolver's chunk, asking the resolver only what the memo cannot tell. */
-void replay_memo_add(struct replay_memo *memo, struct resolver *resolver,
-		     const struct hc_record *sample, uint32_t event);
+/* Adds a sample to the resolver's chunk, asking the resolver only what the cache cannot tell. */
+void replay_cache_add(struct replay_cache *cache, struct resolver *resolver,
+		      const struct hc_record *sample, uint32_t event);

@@ -7,12 +7,12 @@ static const char *name_of(const char *path)
 	return is_kernel ? OFFLINE_KERNEL : path;
 }
 
-static bool recall(struct location *location, bool in_kernel, const void *annex)
+static bool recall(struct location *location, bool in_kernel, const void *feature)
 {
-	return annex_recall(annex, location, in_kernel);
+	return dump_feature_recall(feature, location, in_kernel);
 }
 
-struct offline *replay_symbols_new(const struct perfdata *data, const struct annex *annex,
+struct offline *replay_symbols_new(const struct perfdata *data, const struct dump_feature *feature,
 				   int64_t clock_offset, struct hc_error *error)
 {
 	int64_t recorded_offset;
@@ -21,8 +21,8 @@ struct offline *replay_symbols_new(const struct perfdata *data, const struct ann
 		.clock_offset = clock_offset,
 		.has_clock = perfdata_clock_offset(data, &recorded_offset),
 		.first_time = perfdata_summary(data)->first_time,
-		.recall = annex->places.count ? recall : NULL,
-		.context = annex,
+		.recall = feature->places.count ? recall : NULL,
+		.context = feature,
 	};
 	struct offline *symbols = offline_new(&origin, error);
 	struct reader ids = perfdata_feature(data, FEATURE_BUILD_ID);

@@ -5,8 +5,8 @@
 #include "perfdata/reader.h"
 #include "symbolizer/offline.h"
 
-/* `clock_offset` turns the file's times into wall-clock ones. Borrows `annex`. */
-struct offline *replay_symbols_new(const struct perfdata *data, const struct annex *annex,
+/* `clock_offset` turns the file's times into wall-clock ones. Borrows `feature`. */
+struct offline *replay_symbols_new(const struct perfdata *data, const struct dump_feature *feature,
 				   int64_t clock_offset, struct hc_error *error);
 
 /* Learns from a mapping of the kernel or a module, and ignores any other record. */

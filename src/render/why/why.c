@@ -1,4 +1,4 @@
-/* Lays an explanation out as text. */
+/* Lays a breakdown out as text. */
 #include "render/why/why.h"
 
 #include "base/text.h"
@@ -53,11 +53,11 @@ static int print_wrapped(const struct page *page, size_t column, size_t indent, 
 	return 0;
 }
 
-static void put_stack(struct buffer *text, const struct explanation *explanation, uint32_t stack)
+static void put_stack(struct buffer *text, const struct breakdown *breakdown, uint32_t stack)
 {
 	struct wait_frames frames;
 
-	explanation_frames(explanation, stack, &frames);
+	breakdown_frames(breakdown, stack, &frames);
 	for (size_t depth = 0; depth < frames.count; depth++) {
 		buffer_printf(text, depth ? " < " : "");
 		text_put_visible(text, frames.items[depth].name);
@@ -66,7 +66,7 @@ static void put_stack(struct buffer *text, const struct explanation *explanation
 
 static int print_block(const struct page *page, const struct explained_block *block)
 {
-	const struct explanation *explanation = page->content.explanation;
+	const struct breakdown *breakdown = page->content.breakdown;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct short_text time = duration_format(block->ns);
 	int padding = STACK_INDENT - 2 - (int)text_width(time.text);
@@ -78,11 +78,11 @@ static int print_block(const struct page *page, const struct explained_block *bl
 		buffer_printf(&text, ", not yet woken");
 	} else if (block->waker.kind != PARTY_UNKNOWN) {
 		buffer_printf(&text, ", woken by ");
-		why_put_party(&text, explanation, &block->waker);
+		why_put_party(&text, breakdown, &block->waker);
 	}
 	if (print_wrapped(page, STACK_INDENT, STACK_INDENT, &text) < 0)
 		return -1;
-	put_stack(&text, explanation, block->stack);
+	put_stack(&text, breakdown, block->stack);
 	if (block->truncated)
 		buffer_printf(&text, " < …");
 	return print_wrapped(page, 0, STACK_INDENT, &text);
@@ -92,7 +92,7 @@ static int print_blocks(const struct page *page)
 {
 	size_t shown = 0;
 
-	array_for_each(block, &page->content.explanation->blocks) {
+	array_for_each(block, &page->content.breakdown->blocks) {
 		if (!block->stack || shown == page->limit)
 			continue;
 		if (!shown++)
@@ -120,7 +120,7 @@ static int print_tables(const struct page *page, size_t lines)
 	};
 
 	for (size_t index = 0; index < LENGTH(tables); index++) {
-		AUTO_TABLE struct table table = { 0 };
+		AUTO_TEXT_TABLE struct text_table table = { 0 };
 		size_t room = MIN(lines - MIN(lines, TABLE_HEAD_LINES), tables[index].brief_rows);
 		size_t rows = tables[index].fill(&table, &page->content,
 						 page->content.is_brief ? room : page->limit);
@@ -129,13 +129,13 @@ static int print_tables(const struct page *page, size_t lines)
 			continue;
 		lines -= MIN(lines, rows + TABLE_HEAD_LINES);
 		fputc('\n', page->stream);
-		if (table_print(&table, page->stream, page->width, page->error) < 0)
+		if (text_table_print(&table, page->stream, page->width, page->error) < 0)
 			return -1;
 	}
 	return page->content.is_brief ? 0 : print_blocks(page);
 }
 
-const char *why_waits_are_missing(const struct explanation *explanation)
+const char *why_waits_are_missing(const struct breakdown *breakdown)
 {
 #define SO ", so blocked time, wakers, who held the CPU and single processes are unknown."
 	static const char *const reasons[] = {
@@ -149,35 +149,35 @@ const char *why_waits_are_missing(const struct explanation *explanation)
 		[WAITS_NOT_IN_SOURCE] = ("Only a host's history and its snapshots hold waits" SO),
 	};
 
-	if (explanation->basis == BASIS_WAITS || !explanation->coverage.recorded_ns)
+	if (breakdown->basis == BASIS_WAITS || !breakdown->coverage.recorded_ns)
 		return NULL;
-	return reasons[explanation->missing_waits];
+	return reasons[breakdown->missing_waits];
 }
 
 /* The range, the losses, the finding, and what it lacks. */
 static int print_head(const struct page *page)
 {
-	const struct explanation *explanation = page->content.explanation;
-	int64_t unwatched = explanation->coverage.recorded_ns - explanation->time.watched_ns;
-	const char *missing = why_waits_are_missing(explanation);
+	const struct breakdown *breakdown = page->content.breakdown;
+	int64_t unwatched = breakdown->coverage.recorded_ns - breakdown->time.watched_ns;
+	const char *missing = why_waits_are_missing(breakdown);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	answer_print_range(&explanation->coverage, page->stream);
-	answer_print_losses(&explanation->coverage, "Lost: ", page->stream);
+	answer_print_range(&breakdown->coverage, page->stream);
+	answer_print_losses(&breakdown->coverage, "Lost: ", page->stream);
 	fputc('\n', page->stream);
-	why_put_finding(&text, explanation, &page->content.findings);
+	why_put_finding(&text, breakdown, &page->content.findings);
 	if (missing)
 		buffer_printf(&text, " %s", missing);
 	else if (unwatched > WAIT_ROWS_SLACK_NS)
 		buffer_printf(&text, " Only %s of this range has waits.",
-			      duration_format(explanation->time.watched_ns).text);
+			      duration_format(breakdown->time.watched_ns).text);
 	return print_wrapped(page, 0, 0, &text);
 }
 
-int why_print(const struct explanation *explanation, size_t limit, size_t width, FILE *stream,
+int why_print(const struct breakdown *breakdown, size_t limit, size_t width, FILE *stream,
 	      struct hc_error *error)
 {
-	struct page page = { { explanation, .is_brief = limit == WHY_ONE_SCREEN },
+	struct page page = { { breakdown, .is_brief = limit == WHY_ONE_SCREEN },
 			     limit ?: SIZE_MAX,
 			     width,
 			     NULL,
@@ -186,7 +186,7 @@ int why_print(const struct explanation *explanation, size_t limit, size_t width,
 	size_t size;
 	size_t lines = SCREEN_LINES;
 
-	if (!findings_choose(&page.content.findings, explanation) ||
+	if (!findings_choose(&page.content.findings, breakdown) ||
 	    !(page.stream = open_memstream(&head, &size)))
 		return error_memory(error);
 
@@ -198,5 +198,5 @@ int why_print(const struct explanation *explanation, size_t limit, size_t width,
 	for (const char *end = head; lines && (end = strchr(end, '\n')); end++)
 		lines--;
 	page.stream = stream;
-	return explanation_is_empty(explanation) ? 0 : print_tables(&page, lines);
+	return breakdown_is_empty(breakdown) ? 0 : print_tables(&page, lines);
 }

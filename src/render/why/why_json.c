@@ -29,66 +29,65 @@ static void put_split(struct json *json, const struct time_split *time)
 	put_known(json, "refaults", time->memory.refaults);
 }
 
-static void put_party(struct json *json, const struct explanation *explanation,
+static void put_party(struct json *json, const struct breakdown *breakdown,
 		      const struct party *party)
 {
-	json_put_text(json, "cgroup", explanation_text(explanation, party->cgroup));
-	json_put_text(json, "comm", why_party_comm(explanation, party));
-	json_put_text(json, "process", explanation_text(explanation, party->process));
+	json_put_text(json, "cgroup", breakdown_text(breakdown, party->cgroup));
+	json_put_text(json, "comm", why_party_comm(breakdown, party));
+	json_put_text(json, "process", breakdown_text(breakdown, party->process));
 }
 
-static void put_wait(struct json *json, const struct explanation *explanation, const char *kind,
+static void put_wait(struct json *json, const struct breakdown *breakdown, const char *kind,
 		     uint32_t stack, const struct party *waker)
 {
 	struct wait_frames frames;
 
-	explanation_frames(explanation, stack, &frames);
+	breakdown_frames(breakdown, stack, &frames);
 	json_put_text(json, "kind", kind);
 	json_put_text(json, "place", wait_place_of(&frames).name);
 	json_begin_array(json, "stack");
 	for (size_t index = 0; index < frames.count; index++)
 		json_put_text(json, NULL, frames.items[index].name);
 	json_end_array(json);
-	json_put_text(json, "waker_cgroup", explanation_text(explanation, waker->cgroup));
-	json_put_text(json, "waker_comm", why_party_comm(explanation, waker));
+	json_put_text(json, "waker_cgroup", breakdown_text(breakdown, waker->cgroup));
+	json_put_text(json, "waker_comm", why_party_comm(breakdown, waker));
 	put_known(json, "waker_pid", waker->pid > 0 ? waker->pid : TIME_UNKNOWN);
 }
 
-static void put_cpu_waits(struct json *json, const struct explanation *explanation, size_t limit)
+static void put_cpu_waits(struct json *json, const struct breakdown *breakdown, size_t limit)
 {
 	static const int64_t bounds_us[] = { WAIT_CLASS_BOUNDS_US };
 
 	json_begin_array(json, "cpu_wait");
-	for (size_t index = 0; index < MIN(explanation->rivals.count, limit); index++) {
+	for (size_t index = 0; index < MIN(breakdown->rivals.count, limit); index++) {
 		json_begin_object(json, NULL);
-		put_party(json, explanation, &explanation->rivals.items[index].holder);
-		json_put_signed(json, "ns", explanation->rivals.items[index].ns);
+		put_party(json, breakdown, &breakdown->rivals.items[index].holder);
+		json_put_signed(json, "ns", breakdown->rivals.items[index].ns);
 		json_end_object(json);
 	}
 	json_end_array(json);
 	json_begin_array(json, "cpu_wait_histogram");
-	for (size_t index = 0; explanation->basis == BASIS_WAITS && index < WAIT_CLASS_COUNT;
+	for (size_t index = 0; breakdown->basis == BASIS_WAITS && index < WAIT_CLASS_COUNT;
 	     index++) {
 		json_begin_object(json, NULL);
 		put_known(json, "from_ns", index ? bounds_us[index - 1] * MICROSECOND : 0);
 		put_known(json, "below_ns",
 			  index < LENGTH(bounds_us) ? bounds_us[index] * MICROSECOND
 						    : TIME_UNKNOWN);
-		json_put_unsigned(json, "count", explanation->cpu_waits[index]);
+		json_put_unsigned(json, "count", breakdown->cpu_waits[index]);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void put_blocks(struct json *json, const struct explanation *explanation, size_t limit)
+static void put_blocks(struct json *json, const struct breakdown *breakdown, size_t limit)
 {
 	json_begin_array(json, "blocked");
-	for (size_t index = 0; index < MIN(explanation->blocks.count, limit); index++) {
-		const struct explained_block *block = &explanation->blocks.items[index];
+	for (size_t index = 0; index < MIN(breakdown->blocks.count, limit); index++) {
+		const struct explained_block *block = &breakdown->blocks.items[index];
 
 		json_begin_object(json, NULL);
-		put_wait(json, explanation, wait_kind_name(block->kind), block->stack,
-			 &block->waker);
+		put_wait(json, breakdown, wait_kind_name(block->kind), block->stack, &block->waker);
 		json_put_signed(json, "ns", block->ns);
 		if (block->kind == WAIT_BRIEF || block->kind == WAIT_UNEXPLAINED)
 			json_put_null(json, "count");
@@ -101,11 +100,11 @@ static void put_blocks(struct json *json, const struct explanation *explanation,
 	json_end_array(json);
 }
 
-static void put_stalls(struct json *json, const struct explanation *explanation, size_t limit)
+static void put_stalls(struct json *json, const struct breakdown *breakdown, size_t limit)
 {
 	json_begin_array(json, "stalls");
-	for (size_t index = 0; index < MIN(explanation->stalls.count, limit); index++) {
-		const struct stall *stall = &explanation->stalls.items[index];
+	for (size_t index = 0; index < MIN(breakdown->stalls.count, limit); index++) {
+		const struct stall *stall = &breakdown->stalls.items[index];
 		const char *kind = stall->part == PART_THROTTLED ? "throttled" : "cpu";
 
 		json_begin_object(json, NULL);
@@ -115,8 +114,8 @@ static void put_stalls(struct json *json, const struct explanation *explanation,
 		json_put_bool(json, "ongoing", stall->ongoing);
 		json_put_signed(json, "pid", stall->thread.pid);
 		json_put_signed(json, "tid", stall->tid);
-		put_party(json, explanation, &stall->thread);
-		put_wait(json, explanation,
+		put_party(json, breakdown, &stall->thread);
+		put_wait(json, breakdown,
 			 stall->part < PART_BLOCKED ? kind
 						    : wait_kind_name(stall->part - PART_BLOCKED),
 			 stall->stack, &stall->waker);
@@ -125,7 +124,7 @@ static void put_stalls(struct json *json, const struct explanation *explanation,
 	json_end_array(json);
 }
 
-int why_print_json(const struct explanation *explanation, size_t limit, FILE *stream,
+int why_print_json(const struct breakdown *breakdown, size_t limit, FILE *stream,
 		   struct hc_error *error)
 {
 	static const char *const bases[] = {
@@ -135,21 +134,21 @@ int why_print_json(const struct explanation *explanation, size_t limit, FILE *st
 	struct json json = { .stream = stream };
 	struct findings findings;
 
-	if (!findings_choose(&findings, explanation))
+	if (!findings_choose(&findings, breakdown))
 		return error_memory(error);
 	limit = limit ?: SIZE_MAX;
-	why_put_finding(&finding, explanation, &findings);
+	why_put_finding(&finding, breakdown, &findings);
 	json_begin_object(&json, NULL);
-	answer_put_json(&json, &explanation->coverage);
-	json_put_text(&json, "basis", bases[explanation->basis]);
+	answer_put_json(&json, &breakdown->coverage);
+	json_put_text(&json, "basis", bases[breakdown->basis]);
 	json_put_text(&json, "finding", buffer_text(&finding));
-	put_split(&json, &explanation->time);
-	put_cpu_waits(&json, explanation, limit);
-	put_blocks(&json, explanation, limit);
-	put_stalls(&json, explanation, limit);
-	if (explanation->baseline >= BASELINE_NO_THREADS) {
+	put_split(&json, &breakdown->time);
+	put_cpu_waits(&json, breakdown, limit);
+	put_blocks(&json, breakdown, limit);
+	put_stalls(&json, breakdown, limit);
+	if (breakdown->baseline >= BASELINE_NO_THREADS) {
 		json_begin_object(&json, "before");
-		put_split(&json, &explanation->before);
+		put_split(&json, &breakdown->before);
 		json_end_object(&json);
 	} else {
 		json_put_null(&json, "before");

@@ -10,20 +10,20 @@ enum {
 	CALLERS_SHOWN = 2,
 };
 
-static void put_time(struct table *table, int64_t ns)
+static void put_time(struct text_table *table, int64_t ns)
 {
-	table_put(table, ns == TIME_UNKNOWN ? "unknown" : duration_format(ns).text);
+	text_table_put(table, ns == TIME_UNKNOWN ? "unknown" : duration_format(ns).text);
 }
 
-static void put_share(struct table *table, int64_t part, int64_t whole)
+static void put_share(struct text_table *table, int64_t part, int64_t whole)
 {
-	table_put(table,
-		  whole > 0 ? answer_percent(100.0 * (double)part / (double)whole).text : "");
+	text_table_put(table,
+		       whole > 0 ? answer_percent(100.0 * (double)part / (double)whole).text : "");
 }
 
-static void put_buffer(struct table *table, struct buffer *text)
+static void put_buffer(struct text_table *table, struct buffer *text)
 {
-	table_put(table, buffer_text(text));
+	text_table_put(table, buffer_text(text));
 	table->failed |= text->failed;
 	buffer_clear(text);
 }
@@ -39,34 +39,33 @@ static bool is_found(const struct why_page *page, enum time_part part)
 /* 0 for a part that gets no row. */
 static double interest_of_part(const struct why_page *page, enum time_part part)
 {
-	const struct explanation *explanation = page->explanation;
-	int64_t ns =
-		MAX(time_split_part(&explanation->time, part),
-		    explanation_scaled(explanation, time_split_part(&explanation->before, part)));
+	const struct breakdown *breakdown = page->breakdown;
+	int64_t ns = MAX(time_split_part(&breakdown->time, part),
+			 breakdown_scaled(breakdown, time_split_part(&breakdown->before, part)));
 
 	if (part <= PART_CPU_WAIT || is_found(page, part))
 		return 1e30;
-	if (page->is_brief && ns < findings_floor_ns(explanation) / 5)
+	if (page->is_brief && ns < findings_floor_ns(breakdown) / 5)
 		return 0;
 	return (double)MAX(ns, part < PART_BLOCKED);
 }
 
-size_t why_table_of_states(struct table *table, const struct why_page *page, size_t rows)
+size_t why_table_of_states(struct text_table *table, const struct why_page *page, size_t rows)
 {
-	const struct explanation *explanation = page->explanation;
-	bool compares = explanation->baseline == BASELINE_GOOD;
-	bool has_shares = explanation->basis == BASIS_WAITS;
+	const struct breakdown *breakdown = page->breakdown;
+	bool compares = breakdown->baseline == BASELINE_GOOD;
+	bool has_shares = breakdown->basis == BASIS_WAITS;
 	size_t count = 0;
 
-	table_add_column(table, "STATE", COLUMN_TEXT);
-	table_add_column(table, "TIME", COLUMN_NUMBER);
+	text_table_add_column(table, "STATE", COLUMN_TEXT);
+	text_table_add_column(table, "TIME", COLUMN_NUMBER);
 	if (has_shares)
-		table_add_column(table, "SHARE", COLUMN_NUMBER);
+		text_table_add_column(table, "SHARE", COLUMN_NUMBER);
 	if (compares)
-		table_add_column(table, "BEFORE", COLUMN_NUMBER);
+		text_table_add_column(table, "BEFORE", COLUMN_NUMBER);
 	for (enum time_part part = 0; part < PART_COUNT; part++) {
 		double interest = interest_of_part(page, part);
-		int64_t ns = time_split_part(&explanation->time, part);
+		int64_t ns = time_split_part(&breakdown->time, part);
 		size_t ahead = 0;
 
 		for (enum time_part other = 0; other < PART_COUNT; other++)
@@ -74,14 +73,14 @@ size_t why_table_of_states(struct table *table, const struct why_page *page, siz
 		if (!interest || (page->is_brief && (ahead >= rows || count == rows)))
 			continue;
 		count++;
-		table_put(table, why_part_name(part));
+		text_table_put(table, why_part_name(part));
 		put_time(table, ns);
 		if (has_shares)
-			put_share(table, ns, time_split_sum(&explanation->time, PART_COUNT));
+			put_share(table, ns, time_split_sum(&breakdown->time, PART_COUNT));
 		if (compares)
 			put_time(table,
-				 explanation_scaled(explanation,
-						    time_split_part(&explanation->before, part)));
+				 breakdown_scaled(breakdown,
+						  time_split_part(&breakdown->before, part)));
 	}
 	return count;
 }
@@ -103,37 +102,37 @@ static int compare_groups(const void *left, const void *right)
 /* The findings' own, then what is large and may have held a thread up, then the rest. */
 static struct ranked_group rank_group(const struct why_page *page, const struct wait_group *group)
 {
-	int64_t ns = MAX(group->now.ns, explanation_scaled(page->explanation, group->before.ns));
+	int64_t ns = MAX(group->now.ns, breakdown_scaled(page->breakdown, group->before.ns));
 	bool rests = wait_kind_is_rest(group->kind) || group->role == WAKER_NOBODY ||
-		     wait_lengths_typical(&group->now) >= page->explanation->time.lived_ns ||
+		     wait_lengths_typical(&group->now) >= page->breakdown->time.lived_ns ||
 		     (wait_group_is_timeout(group) &&
 		      !(page->findings.count && page->findings.items->retries_ns));
 
 	for (size_t index = 0; index < page->findings.count; index++)
 		if (page->findings.items[index].place == group)
 			return (struct ranked_group){ (int)index - MOST_FINDINGS, ns, group };
-	if (ns < findings_floor_ns(page->explanation))
+	if (ns < findings_floor_ns(page->breakdown))
 		return (struct ranked_group){ 2, ns, group };
 	return (struct ranked_group){ rests && !wait_kind_is_stall(group->kind), ns, group };
 }
 
-static void add_wait_columns(struct table *table, const char *title)
+static void add_wait_columns(struct text_table *table, const char *title)
 {
-	table_add_column(table, title, COLUMN_NUMBER);
-	table_add_column(table, "WAITS", COLUMN_NUMBER);
-	table_add_column(table, "TYPICAL", COLUMN_NUMBER);
+	text_table_add_column(table, title, COLUMN_NUMBER);
+	text_table_add_column(table, "WAITS", COLUMN_NUMBER);
+	text_table_add_column(table, "TYPICAL", COLUMN_NUMBER);
 }
 
-static void put_waits(struct table *table, const struct wait_lengths *lengths, double scale)
+static void put_waits(struct text_table *table, const struct wait_lengths *lengths, double scale)
 {
 	uint64_t count = (uint64_t)MAX((double)lengths->count * scale + 0.5, lengths->ns > 0);
 
 	put_time(table, (int64_t)((double)lengths->ns * scale));
-	table_put(table, answer_count(count).text);
-	table_put(table, count ? duration_format(wait_lengths_typical(lengths)).text : "-");
+	text_table_put(table, answer_count(count).text);
+	text_table_put(table, count ? duration_format(wait_lengths_typical(lengths)).text : "-");
 }
 
-static void put_waker(struct buffer *text, const struct explanation *explanation,
+static void put_waker(struct buffer *text, const struct breakdown *breakdown,
 		      const struct wait_group *group)
 {
 	if (group->role == WAKER_NOBODY) {
@@ -141,16 +140,16 @@ static void put_waker(struct buffer *text, const struct explanation *explanation
 	} else if (group->role == WAKER_OWN_THREAD) {
 		buffer_printf(text, "[own thread]");
 	} else {
-		why_put_name(text, why_party_comm(explanation, &group->waker));
+		why_put_name(text, why_party_comm(breakdown, &group->waker));
 		if (group->waker.pid > 0)
 			buffer_printf(text, " %d", group->waker.pid);
 	}
 }
 
-size_t why_table_of_waits(struct table *table, const struct why_page *page, size_t rows)
+size_t why_table_of_waits(struct text_table *table, const struct why_page *page, size_t rows)
 {
-	const struct explanation *explanation = page->explanation;
-	bool compares = explanation->baseline == BASELINE_GOOD;
+	const struct breakdown *breakdown = page->breakdown;
+	bool compares = breakdown->baseline == BASELINE_GOOD;
 	AUTO_BUFFER struct buffer text = { 0 };
 	ARRAY(struct ranked_group) ranked = { 0 };
 	size_t count = 0;
@@ -158,9 +157,9 @@ size_t why_table_of_waits(struct table *table, const struct why_page *page, size
 	add_wait_columns(table, "BLOCKED");
 	if (compares)
 		add_wait_columns(table, "BEFORE");
-	table_add_column(table, "WOKEN BY", COLUMN_TEXT);
-	table_add_column(table, "IN", COLUMN_TEXT);
-	array_for_each(group, &explanation->groups)
+	text_table_add_column(table, "WOKEN BY", COLUMN_TEXT);
+	text_table_add_column(table, "IN", COLUMN_TEXT);
+	array_for_each(group, &breakdown->groups)
 		if (group->whole != ROW_NONE && (group->now.ns || compares))
 			table->failed |= !array_append(&ranked, rank_group(page, group));
 	array_sort(&ranked, compare_groups);
@@ -170,15 +169,15 @@ size_t why_table_of_waits(struct table *table, const struct why_page *page, size
 		count++;
 		put_waits(table, &each->group->now, 1);
 		if (compares)
-			put_waits(table, &each->group->before, explanation_scale(explanation));
-		put_waker(&text, explanation, each->group);
+			put_waits(table, &each->group->before, breakdown_scale(breakdown));
+		put_waker(&text, breakdown, each->group);
 		put_buffer(table, &text);
-		if (explanation->several_processes) {
+		if (breakdown->several_processes) {
 			why_put_name(&text,
-				     explanation_text(explanation, each->group->service.process));
+				     breakdown_text(breakdown, each->group->service.process));
 			buffer_printf(&text, ": ");
 		}
-		why_put_place(&text, explanation, each->group->stack,
+		why_put_place(&text, breakdown, each->group->stack,
 			      each->group->has_other_stacks ? 0 : CALLERS_SHOWN);
 		put_buffer(table, &text);
 	}
@@ -186,31 +185,31 @@ size_t why_table_of_waits(struct table *table, const struct why_page *page, size
 	return count;
 }
 
-size_t why_table_of_rivals(struct table *table, const struct why_page *page, size_t rows)
+size_t why_table_of_rivals(struct text_table *table, const struct why_page *page, size_t rows)
 {
-	const struct explanation *explanation = page->explanation;
-	int64_t whole = explanation->time.ns[PART_CPU_WAIT];
-	size_t count = MIN(explanation->rivals.count, rows);
+	const struct breakdown *breakdown = page->breakdown;
+	int64_t whole = breakdown->time.ns[PART_CPU_WAIT];
+	size_t count = MIN(breakdown->rivals.count, rows);
 
-	if (page->is_brief && explanation->time.busy_cpu_wait_ns < findings_floor_ns(explanation))
+	if (page->is_brief && breakdown->time.busy_cpu_wait_ns < findings_floor_ns(breakdown))
 		return 0;
-	table_add_column(table, "CPU WAIT", COLUMN_NUMBER);
-	table_add_column(table, "SHARE", COLUMN_NUMBER);
-	table_add_column(table, "BEHIND", COLUMN_TEXT);
-	table_add_column(table, "PROCESS", COLUMN_TEXT);
-	table_add_column(table, "CGROUP", COLUMN_PATH);
+	text_table_add_column(table, "CPU WAIT", COLUMN_NUMBER);
+	text_table_add_column(table, "SHARE", COLUMN_NUMBER);
+	text_table_add_column(table, "BEHIND", COLUMN_TEXT);
+	text_table_add_column(table, "PROCESS", COLUMN_TEXT);
+	text_table_add_column(table, "CGROUP", COLUMN_PATH);
 	for (size_t index = 0; index < count; index++) {
-		const struct explained_rival *rival = &explanation->rivals.items[index];
+		const struct explained_rival *rival = &breakdown->rivals.items[index];
 		const struct party *holder = &rival->holder;
 		bool idle = holder->kind == PARTY_IDLE;
 
 		put_time(table, rival->ns);
 		put_share(table, rival->ns, whole);
-		table_put(table, answer_name(why_party_comm(explanation, holder)));
-		table_put(table,
-			  idle ? "" : answer_name(explanation_text(explanation, holder->process)));
-		table_put(table,
-			  idle ? "" : answer_name(explanation_text(explanation, holder->cgroup)));
+		text_table_put(table, answer_name(why_party_comm(breakdown, holder)));
+		text_table_put(table,
+			       idle ? "" : answer_name(breakdown_text(breakdown, holder->process)));
+		text_table_put(table,
+			       idle ? "" : answer_name(breakdown_text(breakdown, holder->cgroup)));
 	}
 	return count;
 }
@@ -219,7 +218,7 @@ size_t why_table_of_rivals(struct table *table, const struct why_page *page, siz
  */
 static bool is_stall(const struct why_page *page, const struct stall *stall)
 {
-	if (page->is_brief && stall->ns < MIN(findings_floor_ns(page->explanation), SECOND / 10))
+	if (page->is_brief && stall->ns < MIN(findings_floor_ns(page->breakdown), SECOND / 10))
 		return false;
 	if (stall->part < PART_BLOCKED || wait_kind_is_stall(stall->part - PART_BLOCKED))
 		return true;
@@ -228,44 +227,46 @@ static bool is_stall(const struct why_page *page, const struct stall *stall)
 		!wait_kind_is_rest(stall->part - PART_BLOCKED));
 }
 
-size_t why_table_of_stalls(struct table *table, const struct why_page *page, size_t rows)
+size_t why_table_of_stalls(struct text_table *table, const struct why_page *page, size_t rows)
 {
-	const struct explanation *explanation = page->explanation;
+	const struct breakdown *breakdown = page->breakdown;
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t count = 0;
 
-	table_add_column(table, "STALL", COLUMN_NUMBER);
-	table_add_column(table, "FROM", COLUMN_FIXED);
-	table_add_column(table, "TID", COLUMN_NUMBER);
-	table_add_column(table, "COMM", COLUMN_TEXT);
-	table_add_column(table, "STATE", COLUMN_TEXT);
-	array_for_each(stall, &explanation->stalls) {
-		bool is_old = explanation->coverage.until - stall->start > DAY / 2;
+	text_table_add_column(table, "STALL", COLUMN_NUMBER);
+	text_table_add_column(table, "FROM", COLUMN_FIXED);
+	text_table_add_column(table, "TID", COLUMN_NUMBER);
+	text_table_add_column(table, "COMM", COLUMN_TEXT);
+	text_table_add_column(table, "STATE", COLUMN_TEXT);
+	array_for_each(stall, &breakdown->stalls) {
+		bool is_old = breakdown->coverage.until - stall->start > DAY / 2;
 
 		if (count == rows || !is_stall(page, stall))
 			continue;
 		count++;
-		table_printf(table, "%s%s", stall->ongoing || stall->rough_start ? "≥ " : "",
-			     duration_format(stall->ns).text);
-		table_put(table,
-			  (is_old ? time_format_local : time_format_clock)(stall->start, 3).text);
-		table_printf(table, "%d", stall->tid);
-		table_put(table, answer_name(why_party_comm(explanation, &stall->thread)));
+		text_table_printf(table, "%s%s", stall->ongoing || stall->rough_start ? "≥ " : "",
+				  duration_format(stall->ns).text);
+		text_table_put(
+			table,
+			(is_old ? time_format_local : time_format_clock)(stall->start, 3).text);
+		text_table_printf(table, "%d", stall->tid);
+		text_table_put(table, answer_name(why_party_comm(breakdown, &stall->thread)));
 		buffer_printf(&text, "%s%s", stall->ongoing ? "still " : "",
 			      why_part_name(stall->part));
 		if (stall->part >= PART_BLOCKED) {
 			buffer_printf(&text, " in ");
-			why_put_place(&text, explanation, stall->stack, 0);
+			why_put_place(&text, breakdown, stall->stack, 0);
 		}
 		put_buffer(table, &text);
 	}
 	return count;
 }
 
-size_t why_table_of_cpu_waits(struct table *table, const struct why_page *page, size_t rows UNUSED)
+size_t why_table_of_cpu_waits(struct text_table *table, const struct why_page *page,
+			      size_t rows UNUSED)
 {
 	static const int64_t bounds_us[] = { WAIT_CLASS_BOUNDS_US };
-	const uint64_t *counts = page->explanation->cpu_waits;
+	const uint64_t *counts = page->breakdown->cpu_waits;
 	size_t first = WAIT_CLASS_COUNT;
 	size_t last = 0;
 	uint64_t most = 0;
@@ -278,20 +279,20 @@ size_t why_table_of_cpu_waits(struct table *table, const struct why_page *page, 
 		}
 	if (!most || page->is_brief)
 		return 0;
-	table_add_column(table, "CPU WAITS OF", COLUMN_NUMBER);
-	table_add_column(table, "COUNT", COLUMN_NUMBER);
-	table_add_column(table, "", COLUMN_TEXT);
+	text_table_add_column(table, "CPU WAITS OF", COLUMN_NUMBER);
+	text_table_add_column(table, "COUNT", COLUMN_NUMBER);
+	text_table_add_column(table, "", COLUMN_TEXT);
 	for (size_t index = first; index <= last; index++) {
 		bool open = index == LENGTH(bounds_us);
 		char bar[BAR_WIDTH + 1] = { 0 };
 
-		table_printf(table, "%s %s", open ? "over" : "under",
-			     duration_format(bounds_us[index - open] * MICROSECOND).text);
-		table_put(table, answer_count(counts[index]).text);
+		text_table_printf(table, "%s %s", open ? "over" : "under",
+				  duration_format(bounds_us[index - open] * MICROSECOND).text);
+		text_table_put(table, answer_count(counts[index]).text);
 		if (counts[index])
 			memset(bar, '#',
 			       MAX((size_t)((double)counts[index] / (double)most * BAR_WIDTH), 1));
-		table_put(table, bar);
+		text_table_put(table, bar);
 	}
 	return last - first + 1;
 }

@@ -1,4 +1,4 @@
-/* The tables of an explanation. Each fills a zeroed table with at most `rows`, and says how many.
+/* The tables of a breakdown. Each fills a zeroed table with at most `rows`, and says how many.
  */
 #pragma once
 
@@ -6,12 +6,12 @@
 #include "render/text_table.h"
 
 struct why_page {
-	const struct explanation *explanation;
+	const struct breakdown *breakdown;
 	struct findings findings;
 	bool is_brief; /* leave out what has no bearing on the answer */
 };
 
-typedef size_t why_table(struct table *table, const struct why_page *page, size_t rows);
+typedef size_t why_table(struct text_table *table, const struct why_page *page, size_t rows);
 
 why_table why_table_of_states;
 why_table why_table_of_waits;

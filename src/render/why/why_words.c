@@ -30,13 +30,13 @@ const char *why_part_name(enum time_part part)
 	return names[part];
 }
 
-const char *why_party_comm(const struct explanation *explanation, const struct party *party)
+const char *why_party_comm(const struct breakdown *breakdown, const struct party *party)
 {
 	if (party->kind == PARTY_IDLE)
 		return "[idle]";
 	if (party->kind == PARTY_INTERRUPT)
 		return "[interrupt]";
-	return explanation_text(explanation, party->comm);
+	return breakdown_text(breakdown, party->comm);
 }
 
 void why_put_name(struct buffer *text, const char *name)
@@ -48,18 +48,18 @@ void why_put_name(struct buffer *text, const char *name)
 	text->failed |= visible.failed;
 }
 
-void why_put_party(struct buffer *text, const struct explanation *explanation,
+void why_put_party(struct buffer *text, const struct breakdown *breakdown,
 		   const struct party *party)
 {
-	const char *comm = explanation_text(explanation, party->comm);
-	const char *process = explanation_text(explanation, party->process);
-	const char *cgroup = explanation_text(explanation, party->cgroup);
+	const char *comm = breakdown_text(breakdown, party->comm);
+	const char *process = breakdown_text(breakdown, party->process);
+	const char *cgroup = breakdown_text(breakdown, party->cgroup);
 
 	if (party->kind == PARTY_INTERRUPT) {
 		buffer_printf(text, "an interrupt");
 		return;
 	}
-	why_put_name(text, why_party_comm(explanation, party));
+	why_put_name(text, why_party_comm(breakdown, party));
 	if (comm && process && strcmp(comm, process) != 0) {
 		buffer_printf(text, " of ");
 		why_put_name(text, process);
@@ -72,12 +72,12 @@ void why_put_party(struct buffer *text, const struct explanation *explanation,
 		buffer_printf(text, " (pid %d)", party->pid);
 }
 
-void why_put_place(struct buffer *text, const struct explanation *explanation, uint32_t stack,
+void why_put_place(struct buffer *text, const struct breakdown *breakdown, uint32_t stack,
 		   size_t callers)
 {
 	struct wait_frames frames;
 
-	explanation_frames(explanation, stack, &frames);
+	breakdown_frames(breakdown, stack, &frames);
 
 	struct wait_place place = wait_place_of(&frames);
 

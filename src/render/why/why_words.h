@@ -1,4 +1,4 @@
-/* The words of an explanation, which its text and its JSON share. */
+/* The words of a breakdown, which its text and its JSON share. */
 #pragma once
 
 #include "analysis/waits/findings.h"
@@ -8,7 +8,7 @@
 const char *why_part_name(enum time_part part);
 
 /* A thread's name, or words in brackets for what is no thread. NULL if there is neither. */
-const char *why_party_comm(const struct explanation *explanation, const struct party *party);
+const char *why_party_comm(const struct breakdown *breakdown, const struct party *party);
 
 /* These append text that is fit for a terminal. */
 
@@ -16,13 +16,13 @@ const char *why_party_comm(const struct explanation *explanation, const struct p
 void why_put_name(struct buffer *text, const char *name);
 
 /* Like "java (pid 7) in /api.service" or "an interrupt". */
-void why_put_party(struct buffer *text, const struct explanation *explanation,
+void why_put_party(struct buffer *text, const struct breakdown *breakdown,
 		   const struct party *party);
 
 /* Where a stack waits, and at most so many of the program's functions that called that. */
-void why_put_place(struct buffer *text, const struct explanation *explanation, uint32_t stack,
+void why_put_place(struct buffer *text, const struct breakdown *breakdown, uint32_t stack,
 		   size_t callers);
 
 /* One to four sentences, of which the first can stand alone. */
-void why_put_finding(struct buffer *text, const struct explanation *explanation,
+void why_put_finding(struct buffer *text, const struct breakdown *breakdown,
 		     const struct findings *findings);

@@ -9,7 +9,7 @@ enum {
 
 /* The walk's names are its chunk too. */
 struct sampler {
-	struct blocked_walk walk;
+	struct selected_waits_walk walk;
 	struct source_focus focus;
 	chunk_visitor *visit;
 	void *context;
@@ -130,7 +130,7 @@ static int forget_names(void *context, struct hc_error *error)
 
 static void sampler_free(struct sampler *sampler)
 {
-	blocked_walk_free(&sampler->walk);
+	selected_waits_walk_free(&sampler->walk);
 }
 
 int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
@@ -154,7 +154,7 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 	selection.until = until;
 	/* Those names may be added further on. */
 	selection.containers.count = selection.pods.count = 0;
-	if (blocked_walk(&sampler.walk, source, &selection, &coverage, error) < 0)
+	if (selected_waits_walk(&sampler.walk, source, &selection, &coverage, error) < 0)
 		return -1;
 	/* The others are stored, and so are known to the reader already. */
 	array_for_each(loss, &coverage.losses)

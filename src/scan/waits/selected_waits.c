@@ -15,7 +15,7 @@ static int64_t after(int64_t time, uint64_t us)
 	return (int64_t)((uint64_t)time + us * MICROSECOND);
 }
 
-static int tell_span(struct blocked_walk *walk, const struct chunk_wait_span *span,
+static int tell_span(struct selected_waits_walk *walk, const struct chunk_wait_span *span,
 		     struct hc_error *error)
 {
 	const struct wait_watch *watch = &walk->watch;
@@ -59,7 +59,7 @@ static int tell_span(struct blocked_walk *walk, const struct chunk_wait_span *sp
 	return walk->visit(&blocked, walk->context, error);
 }
 
-static int tell_open_spans(struct blocked_walk *walk, struct hc_error *error)
+static int tell_open_spans(struct selected_waits_walk *walk, struct hc_error *error)
 {
 	int result = 0;
 
@@ -71,8 +71,8 @@ static int tell_open_spans(struct blocked_walk *walk, struct hc_error *error)
 	return result < 0 ? result : wait_parts_flush(walk, error);
 }
 
-static int add_span(struct blocked_walk *walk, const struct chunk_wait_span *row, uint32_t tid,
-		    struct hc_error *error)
+static int add_span(struct selected_waits_walk *walk, const struct chunk_wait_span *row,
+		    uint32_t tid, struct hc_error *error)
 {
 	struct importer *importer = &walk->importer;
 	AUTO_FREE struct chunk_wait_span *span = map_remove(&walk->open_spans, tid);
@@ -119,7 +119,7 @@ static int64_t share_of(uint64_t amount, double share)
 	return (int64_t)((double)amount * share + 0.5);
 }
 
-static int tell_sum(struct blocked_walk *walk, const struct period_row *row, double share,
+static int tell_sum(struct selected_waits_walk *walk, const struct period_row *row, double share,
 		    struct hc_error *error)
 {
 	const struct chunk_wait_sum *sum = &row->sum;
@@ -169,7 +169,7 @@ static struct chunk_thread_time mend_brief(struct chunk_thread_time time, uint64
 	return time;
 }
 
-static int tell_row(struct blocked_walk *walk, const struct period_row *row, double share,
+static int tell_row(struct selected_waits_walk *walk, const struct period_row *row, double share,
 		    struct hc_error *error)
 {
 	const struct chunk_wait_period *period = &row->period;
@@ -189,12 +189,13 @@ static int tell_row(struct blocked_walk *walk, const struct period_row *row, dou
 		walk->context, error);
 }
 
-static bool is_cut(const struct blocked_walk *walk, const struct chunk_wait_period *period)
+static bool is_cut(const struct selected_waits_walk *walk, const struct chunk_wait_period *period)
 {
 	return period->since < walk->watch.since || period->until > walk->watch.until;
 }
 
-static int add_row(struct blocked_walk *walk, const struct period_row *row, struct hc_error *error)
+static int add_row(struct selected_waits_walk *walk, const struct period_row *row,
+		   struct hc_error *error)
 {
 	if (!is_cut(walk, &row->period))
 		return tell_row(walk, row, 1, error);
@@ -202,7 +203,7 @@ static int add_row(struct blocked_walk *walk, const struct period_row *row, stru
 }
 
 /* False if the thread is not selected or the period is not in the range. */
-static bool begin_row(const struct blocked_walk *walk, const struct selected *selected,
+static bool begin_row(const struct selected_waits_walk *walk, const struct selected *selected,
 		      uint32_t period, uint32_t thread, struct period_row *row)
 {
 	row->period = selected->chunk->wait_periods.items[period];
@@ -219,7 +220,7 @@ static struct chunk_wait_sum import_sum(struct importer *importer, struct chunk_
 	return sum;
 }
 
-static int add_sums(struct blocked_walk *walk, const struct selected *selected,
+static int add_sums(struct selected_waits_walk *walk, const struct selected *selected,
 		    struct hc_error *error)
 {
 	struct period_row row = { .kind = PERIOD_SUM };
@@ -252,7 +253,7 @@ static int add_sums(struct blocked_walk *walk, const struct selected *selected,
 	return 0;
 }
 
-static int add_times(struct blocked_walk *walk, const struct selected *selected,
+static int add_times(struct selected_waits_walk *walk, const struct selected *selected,
 		     struct hc_error *error)
 {
 	struct period_row row = { .kind = PERIOD_TIME };
@@ -268,7 +269,7 @@ static int add_times(struct blocked_walk *walk, const struct selected *selected,
 	return 0;
 }
 
-static int add_rivals(struct blocked_walk *walk, const struct selected *selected,
+static int add_rivals(struct selected_waits_walk *walk, const struct selected *selected,
 		      struct hc_error *error)
 {
 	const struct chunk *chunk = selected->chunk;
@@ -292,7 +293,8 @@ static int add_rivals(struct blocked_walk *walk, const struct selected *selected
 	return 0;
 }
 
-static int add_periods(struct blocked_walk *walk, const struct chunk *chunk, struct hc_error *error)
+static int add_periods(struct selected_waits_walk *walk, const struct chunk *chunk,
+		       struct hc_error *error)
 {
 	for (uint32_t row = 1; row < chunk->wait_periods.count; row++) {
 		const struct chunk_wait_period *period = &chunk->wait_periods.items[row];
@@ -306,7 +308,7 @@ static int add_periods(struct blocked_walk *walk, const struct chunk *chunk, str
 	return 0;
 }
 
-static bool note_if_hidden(struct blocked_walk *walk, const struct selected *selected,
+static bool note_if_hidden(struct selected_waits_walk *walk, const struct selected *selected,
 			   uint32_t period, uint32_t thread)
 {
 	const struct chunk *chunk = selected->chunk;
@@ -326,7 +328,7 @@ static bool note_if_hidden(struct blocked_walk *walk, const struct selected *sel
 	return coverage_put_loss(walk->coverage, &loss);
 }
 
-static bool note_hidden_rows(struct blocked_walk *walk, const struct selected *selected)
+static bool note_hidden_rows(struct selected_waits_walk *walk, const struct selected *selected)
 {
 	bool done = folded_threads_learn(&walk->folded, selected, walk->selection);
 
@@ -343,7 +345,7 @@ static size_t count_names(const struct chunk *names)
 }
 
 /* Only what has yet to be visited keeps its names. */
-static int renew_names(struct blocked_walk *walk, struct hc_error *error)
+static int renew_names(struct selected_waits_walk *walk, struct hc_error *error)
 {
 	struct importer *importer = &walk->importer;
 
@@ -381,7 +383,7 @@ static int renew_names(struct blocked_walk *walk, struct hc_error *error)
 
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
-	struct blocked_walk *walk = context;
+	struct selected_waits_walk *walk = context;
 	const struct chunk *chunk = selected->chunk;
 
 	if (walk->forget_names && count_names(walk->names) > walk->kept_names + MOST_NEW_NAMES &&
@@ -427,7 +429,8 @@ static double spread_ns(const struct period_row *row)
 }
 
 /* Which long waits are those of a folded row's threads is unknown, so it makes up for all. */
-static double share_of_folded(struct blocked_walk *walk, const struct chunk_wait_period *period)
+static double share_of_folded(struct selected_waits_walk *walk,
+			      const struct chunk_wait_period *period)
 {
 	double even = (double)wait_watch_overlap(&walk->watch, period->since, period->until) /
 		      (double)(period->until - period->since);
@@ -448,7 +451,7 @@ static double share_of_folded(struct blocked_walk *walk, const struct chunk_wait
 	return MIN(MAX(even + shortfall_ns / MAX(folded_ns, 1), 0), 1);
 }
 
-static int tell_edges(struct blocked_walk *walk, struct hc_error *error)
+static int tell_edges(struct selected_waits_walk *walk, struct hc_error *error)
 {
 	/* For the period at each end. */
 	double folded_shares[2] = { -1, -1 };
@@ -469,9 +472,9 @@ static int tell_edges(struct blocked_walk *walk, struct hc_error *error)
 	return 0;
 }
 
-int blocked_walk(struct blocked_walk *walk, struct source *source,
-		 const struct selection *selection, struct coverage *coverage,
-		 struct hc_error *error)
+int selected_waits_walk(struct selected_waits_walk *walk, struct source *source,
+			const struct selection *selection, struct coverage *coverage,
+			struct hc_error *error)
 {
 	walk->selection = selection;
 	walk->coverage = coverage;
@@ -485,7 +488,7 @@ int blocked_walk(struct blocked_walk *walk, struct source *source,
 	return tell_edges(walk, error);
 }
 
-void blocked_walk_free(struct blocked_walk *walk)
+void selected_waits_walk_free(struct selected_waits_walk *walk)
 {
 	map_for_each(entry, &walk->open_spans)
 		free(entry->value);

@@ -76,7 +76,7 @@ struct period_row {
 };
 
 /* Its user fills in the fields up to `context` and zeroes the rest. */
-struct blocked_walk {
+struct selected_waits_walk {
 	/* Each returns 0 to go on, or -1 with `error` set. All but the first may be NULL. */
 	int (*visit)(const struct blocked *blocked, void *context, struct hc_error *error);
 	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
@@ -102,10 +102,10 @@ struct blocked_walk {
 	ARRAY(struct period_row) at_edges; /* these are visited last */
 };
 
-#define AUTO_BLOCKED_WALK CLEANUP(blocked_walk_free)
+#define AUTO_BLOCKED_WALK CLEANUP(selected_waits_walk_free)
 
 /* The caller frees `coverage` and the walk, even after a failure. */
-int blocked_walk(struct blocked_walk *walk, struct source *source,
-		 const struct selection *selection, struct coverage *coverage,
-		 struct hc_error *error);
-void blocked_walk_free(struct blocked_walk *walk);
+int selected_waits_walk(struct selected_waits_walk *walk, struct source *source,
+			const struct selection *selection, struct coverage *coverage,
+			struct hc_error *error);
+void selected_waits_walk_free(struct selected_waits_walk *walk);

@@ -27,7 +27,7 @@ static int64_t time_before(const struct wait_watch *watch, int64_t time, int64_t
 }
 
 /* They have ended, though no row said so under their thread and stack. */
-static int visit_as_ended(struct blocked_walk *walk, const struct unended_waits *unended,
+static int visit_as_ended(struct selected_waits_walk *walk, const struct unended_waits *unended,
 			  int64_t ns, struct hc_error *error)
 {
 	struct blocked waits = unended->waits;
@@ -40,7 +40,7 @@ static int visit_as_ended(struct blocked_walk *walk, const struct unended_waits 
 	return ns > 0 ? walk->visit(&waits, walk->context, error) : 0;
 }
 
-static int visit_unended(struct blocked_walk *walk, const struct unended_waits *unended,
+static int visit_unended(struct selected_waits_walk *walk, const struct unended_waits *unended,
 			 struct hc_error *error)
 {
 	struct blocked waits = unended->waits;
@@ -56,7 +56,7 @@ static int visit_unended(struct blocked_walk *walk, const struct unended_waits *
 	return visit_as_ended(walk, unended, unended->waits.ns - waits.ns, error);
 }
 
-int wait_parts_flush(struct blocked_walk *walk, struct hc_error *error)
+int wait_parts_flush(struct selected_waits_walk *walk, struct hc_error *error)
 {
 	array_for_each(unended, &walk->parts.unended)
 		if (visit_unended(walk, unended, error) < 0)
@@ -88,7 +88,7 @@ static bool are_alike(const struct chunk *names, const struct blocked *a, const 
 	       (one->comm == other->comm || flags & CHUNK_THREAD_COMM_UNKNOWN);
 }
 
-static int keep(struct blocked_walk *walk, struct blocked waits, int64_t until,
+static int keep(struct selected_waits_walk *walk, struct blocked waits, int64_t until,
 		struct hc_error *error)
 {
 	struct unended_waits *stalest = NULL;
@@ -118,7 +118,7 @@ static int keep(struct blocked_walk *walk, struct blocked waits, int64_t until,
 	return 0;
 }
 
-int wait_parts_end(struct blocked_walk *walk, struct blocked ended, int64_t ns,
+int wait_parts_end(struct selected_waits_walk *walk, struct blocked ended, int64_t ns,
 		   struct hc_error *error)
 {
 	for (int is_exact = 1; is_exact >= 0; is_exact--)
@@ -151,7 +151,7 @@ int wait_parts_end(struct blocked_walk *walk, struct blocked ended, int64_t ns,
 	return 0;
 }
 
-int wait_parts_add(struct blocked_walk *walk, const struct chunk_wait_period *period,
+int wait_parts_add(struct selected_waits_walk *walk, const struct chunk_wait_period *period,
 		   const struct chunk_wait_sum *sum, struct hc_error *error)
 {
 	const struct wait_watch *watch = &walk->watch;
@@ -187,7 +187,7 @@ int wait_parts_add(struct blocked_walk *walk, const struct chunk_wait_period *pe
 			      error);
 }
 
-void wait_parts_import(struct blocked_walk *walk)
+void wait_parts_import(struct selected_waits_walk *walk)
 {
 	array_for_each(unended, &walk->parts.unended) {
 		unended->waits.thread = importer_add_thread(&walk->importer, unended->waits.thread);

@@ -38,8 +38,8 @@ void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 
 /* What is known of a mapping's file. */
 struct binary_answer {
-	const struct table *table; /* borrowed until the next update; or NULL */
-	enum code_state state;     /* unless it is CODE_READ, the table lacks some or all */
+	const struct symbol_table *table; /* borrowed until the next update; or NULL */
+	enum code_state state;            /* unless it is CODE_READ, the table lacks some or all */
 };
 
 /*

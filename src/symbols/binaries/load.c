@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "host/procfs.h"
 
-#define SURVEY_TIMEOUT_S 5
+#define OUTLINE_TIMEOUT_S 5
 #define PARSE_TIMEOUT_S 30
 
 static void set_name(struct load *load, const char *path)
@@ -45,7 +45,7 @@ void load_close_files(struct load_files *files)
 void load_free(struct load *load)
 {
 	load_close_files(&load->files);
-	table_free(load->table);
+	symbol_table_free(load->table);
 	free(load->mapping.file);
 	free(load);
 }
@@ -71,7 +71,7 @@ static bool is_as_opened(const struct load *load)
 
 	if (fstat(load->files.handles[0], &now) < 0)
 		return false;
-	return is_same_stamp(reach_stamp(&now), reach_stamp(then)) ||
+	return is_same_stamp(file_stamp_read(&now), file_stamp_read(then)) ||
 	       (now.st_nlink < then->st_nlink && now.st_size == then->st_size &&
 		now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
 		now.st_mtim.tv_nsec == then->st_mtim.tv_nsec);
@@ -112,11 +112,11 @@ static bool may_block_unmount(int handle, pid_t tid)
 	       namespace == mount_namespace_of(1);
 }
 
-static int open_mapped_file(struct load *load)
+static int open_file_of(struct load *load)
 {
 	struct load_result *result = &load->result;
 	struct file_stamp before = result->stamp;
-	AUTO_CLOSE int handle = reach_mapped_file(&load->mapping, &load->owner, &result->stamp);
+	AUTO_CLOSE int handle = open_mapped_file(&load->mapping, &load->owner, &result->stamp);
 
 	if (handle < 0)
 		return -1;
@@ -125,10 +125,10 @@ static int open_mapped_file(struct load *load)
 		return -1;
 	}
 	load->is_another = !is_same_stamp(result->stamp, before);
-	load->files.root = reach_root(&load->owner);
+	load->files.root = open_process_root(&load->owner);
 	load->may_block_unmount = may_block_unmount(handle, load->owner.tid);
 
-	AUTO_CLOSE int trial = reach_contents(handle);
+	AUTO_CLOSE int trial = read_process_file(handle);
 
 	return trial < 0 ? -1 : take_descriptor(&handle);
 }
@@ -145,8 +145,7 @@ void load_open(struct job *job)
 		load_close_files(files);
 		load->is_surveyed = false;
 		load->result.since = load->mapping.time;
-		files->handles[0] =
-			load->mapping.file->inode ? open_mapped_file(load) : reach_vdso();
+		files->handles[0] = load->mapping.file->inode ? open_file_of(load) : open_vdso();
 		files->count = files->handles[0] >= 0;
 		if (files->count && fstat(files->handles[0], &load->status) < 0)
 			load_close_files(files);
@@ -156,10 +155,10 @@ void load_open(struct job *job)
 
 static void add_to_content(struct load *load, const void *bytes, size_t size)
 {
-	load->survey.content = XXH3_64bits_withSeed(bytes, size, load->survey.content);
+	load->outline.content = XXH3_64bits_withSeed(bytes, size, load->outline.content);
 }
 
-/* Whoever can write to a file could change it after the survey, unseen, and so plant a table. */
+/* Whoever can write to a file could change it after the outline, unseen, and so plant a table. */
 static void add_writers(struct load *load)
 {
 	const struct stat *status = &load->status;
@@ -177,14 +176,14 @@ static void add_writers(struct load *load)
 static void add_surroundings(struct load *load)
 {
 	struct load_files *files = &load->files;
-	struct survey *survey = &load->survey;
+	struct outline *outline = &load->outline;
 	struct stat status;
 
-	survey->build_id[sizeof(survey->build_id) - 1] = '\0';
-	survey->debug_link[sizeof(survey->debug_link) - 1] = '\0';
-	if (survey->stripped && files->root >= 0)
-		files->count += reach_debug_files(files->root, load->mapping.file->path, survey,
-						  files->handles + 1);
+	outline->build_id[sizeof(outline->build_id) - 1] = '\0';
+	outline->debug_link[sizeof(outline->debug_link) - 1] = '\0';
+	if (outline->stripped && files->root >= 0)
+		files->count += open_debug_files(files->root, load->mapping.file->path, outline,
+						 files->handles + 1);
 	for (size_t i = 1; i < files->count; i++)
 		files->handles[i] = exchange_for_handle(files->handles[i]);
 	close_descriptor(&files->root);
@@ -214,15 +213,15 @@ static int run_in_sandbox(struct load *load, const struct sandbox_call *call)
 	return -1;
 }
 
-void load_survey(struct job *job)
+void load_outline(struct job *job)
 {
 	struct load *load = (struct load *)job;
-	struct sandbox_call call = { parse_survey,        &load->seed, sizeof(load->seed),
-				     load->files.handles, 1,           SURVEY_TIMEOUT_S };
+	struct sandbox_call call = { parse_outline,       &load->seed, sizeof(load->seed),
+				     load->files.handles, 1,           OUTLINE_TIMEOUT_S };
 	AUTO_CLOSE int output = run_in_sandbox(load, &call);
 
-	load->is_surveyed = output >= 0 && pread(output, &load->survey, sizeof(load->survey), 0) ==
-						   (ssize_t)sizeof(load->survey);
+	load->is_surveyed = output >= 0 && pread(output, &load->outline, sizeof(load->outline),
+						 0) == (ssize_t)sizeof(load->outline);
 	if (load->is_surveyed)
 		add_surroundings(load);
 }
@@ -235,9 +234,9 @@ void load_parse(struct job *job)
 				     sizeof(load->request),
 				     load->files.handles,
 				     load->request.header_only ? 1 : load->files.count,
-				     load->request.header_only ? SURVEY_TIMEOUT_S
+				     load->request.header_only ? OUTLINE_TIMEOUT_S
 							       : PARSE_TIMEOUT_S };
 	AUTO_CLOSE int output = run_in_sandbox(load, &call);
 
-	load->table = output < 0 ? NULL : table_map(output);
+	load->table = output < 0 ? NULL : symbol_table_map(output);
 }

@@ -31,8 +31,8 @@ struct load {
 	bool may_block_unmount;
 	bool is_surveyed;
 	struct table_request request;
-	struct survey survey;
-	struct table *table;
+	struct outline outline;
+	struct symbol_table *table;
 	uint64_t cpu_ns; /* that has not been charged yet */
 
 	/* The loader's own. */
@@ -64,5 +64,5 @@ void load_close_files(struct load_files *files);
 
 /* The steps. Each may block, and sets the outcome unless it is worth trying again. */
 void load_open(struct job *job); /* or checks that what is open has not changed */
-void load_survey(struct job *job);
+void load_outline(struct job *job);
 void load_parse(struct job *job);

@@ -14,24 +14,24 @@
 #define MOST_WORK_UNDER_WAY (2 * MOST_WORK_COUNTED)
 
 /* Each is a thread. Opening never waits for parsing, nor a small binary for a large one. */
-enum lane_kind {
-	LANE_OPEN,
-	LANE_SMALL,
-	LANE_SURVEY, /* of large files, like the next two */
-	LANE_NAMES,
-	LANE_RULES,
-	LANE_CLOSE,
-	LANE_COUNT
+enum timed_worker_kind {
+	TIMED_WORKER_OPEN,
+	TIMED_WORKER_SMALL,
+	TIMED_WORKER_OUTLINE, /* of large files, like the next two */
+	TIMED_WORKER_NAMES,
+	TIMED_WORKER_RULES,
+	TIMED_WORKER_CLOSE,
+	TIMED_WORKER_COUNT
 };
 
 enum {
-	LANE_CAPACITY = 2 * HELD_MAX_FILES,
+	TIMED_WORKER_CAPACITY = 2 * HELD_MAX_FILES,
 	/* A program that runs once, for under a second, is sampled in two at most. */
 	OVERDUE_PERIODS = 3,
 };
 
 enum step {
-	STEP_SURVEY,
+	STEP_OUTLINE,
 	STEP_HEADER,
 	STEP_SHARE,  /* a table that is in memory */
 	STEP_FOLLOW, /* another load of the same contents */
@@ -44,7 +44,7 @@ enum step {
 struct loader {
 	struct sandbox *sandbox;
 	struct name_account *account;
-	struct lane *lanes[LANE_COUNT];
+	struct timed_worker *lanes[TIMED_WORKER_COUNT];
 	uint64_t seed; /* secret, so that no file can be made to hash like another */
 	struct table_set tables;
 	struct held_files held;
@@ -86,9 +86,9 @@ static void finish_closing(struct job *job)
 			    closing->cpu_ns);
 }
 
-static void submit(struct loader *loader, enum lane_kind lane, struct job *job)
+static void submit(struct loader *loader, enum timed_worker_kind timed, struct job *job)
 {
-	if (loader->is_stopping || !lane_submit(loader->lanes[lane], job))
+	if (loader->is_stopping || !timed_worker_submit(loader->lanes[timed], job))
 		job->finish(job);
 }
 
@@ -108,7 +108,7 @@ static void close_files(struct load *load)
 	load->files.root = -1;
 	load->files.count = 0;
 	shares_add(&load->loader->jobs, load->service, 1);
-	submit(load->loader, LANE_CLOSE, &closing->job);
+	submit(load->loader, TIMED_WORKER_CLOSE, &closing->job);
 }
 
 static void end_load(struct load *load)
@@ -152,13 +152,13 @@ static void release_held_file(struct held_file *file)
 		complete(load, LOAD_ABANDONED, NULL);
 }
 
-/* A lane has room for every load, unless its filesystem hangs. */
-static void advance(struct load *load, enum lane_kind lane, void (*run)(struct job *),
+/* A timed worker has room for every load, unless its filesystem hangs. */
+static void advance(struct load *load, enum timed_worker_kind timed, void (*run)(struct job *),
 		    void (*finish)(struct job *))
 {
 	load->job = (struct job){ .run = run, .finish = finish };
 	load->result.outcome = LOAD_UNREACHABLE;
-	submit(load->loader, lane, &load->job);
+	submit(load->loader, timed, &load->job);
 }
 
 static struct load *take_back(struct job *job, enum name_work work)
@@ -172,7 +172,7 @@ static struct load *take_back(struct job *job, enum name_work work)
 
 static bool is_large(const struct load *load)
 {
-	return load->survey.work >= LARGE_WORK;
+	return load->outline.work >= LARGE_WORK;
 }
 
 static enum name_work parsing_work(const struct load *load)
@@ -184,7 +184,7 @@ static enum name_work parsing_work(const struct load *load)
 
 static uint64_t counted_work(const struct load *load)
 {
-	return is_large(load) ? MIN(load->survey.work, MOST_WORK_COUNTED) : 0;
+	return is_large(load) ? MIN(load->outline.work, MOST_WORK_COUNTED) : 0;
 }
 
 static bool take_preview(struct load *load)
@@ -204,7 +204,7 @@ static void read_header(struct load *load, void (*finish)(struct job *))
 {
 	load->tried_header = true;
 	load->request.header_only = true;
-	advance(load, LANE_SMALL, load_parse, finish);
+	advance(load, TIMED_WORKER_SMALL, load_parse, finish);
 }
 
 static void finish_early_header(struct job *job)
@@ -240,7 +240,7 @@ static void fail(struct load *load, enum load_outcome outcome)
 /* Returns the first of its followers. */
 static struct load *stop_leading(struct load *load)
 {
-	map_remove(&load->loader->leaders, load->survey.content);
+	map_remove(&load->loader->leaders, load->outline.content);
 	for (struct load *other = load->follower; other; other = other->follower)
 		other->leader = NULL;
 	return TAKE(load->follower);
@@ -253,11 +253,11 @@ static void proceed_each(struct load *first)
 		first = TAKE(load->follower);
 }
 
-static void finish_table(struct load *load, struct table *table)
+static void finish_table(struct load *load, struct symbol_table *table)
 {
 	struct load *followers = stop_leading(load);
 	struct shared_table *shared =
-		table_set_add(&load->loader->tables, table, load->survey.content, load->service);
+		table_set_add(&load->loader->tables, table, load->outline.content, load->service);
 
 	if (shared)
 		complete(load, LOAD_READ, shared);
@@ -286,21 +286,22 @@ static void finish_names(struct job *job)
 		return;
 	}
 	load->request.names_only = false;
-	advance(load, LANE_RULES, load_parse, finish_parse);
+	advance(load, TIMED_WORKER_RULES, load_parse, finish_parse);
 }
 
 static void start_parse(struct load *load)
 {
 	shares_add(&load->loader->work, load->service, counted_work(load));
 	load->request.header_only = false;
-	load->request.names_only = is_large(load) && load->survey.work < HUGE_WORK;
+	load->request.names_only = is_large(load) && load->outline.work < HUGE_WORK;
 	if (load->request.names_only)
-		advance(load, LANE_NAMES, load_parse, finish_names);
+		advance(load, TIMED_WORKER_NAMES, load_parse, finish_names);
 	else
-		advance(load, is_large(load) ? LANE_RULES : LANE_SMALL, load_parse, finish_parse);
+		advance(load, is_large(load) ? TIMED_WORKER_RULES : TIMED_WORKER_SMALL, load_parse,
+			finish_parse);
 }
 
-static void take_cached_table(void *context, struct table *table)
+static void take_cached_table(void *context, struct symbol_table *table)
 {
 	finish_table(context, table);
 }
@@ -309,12 +310,12 @@ static void start_cache_read(struct load *load)
 {
 	load->tried_cache = true;
 	load->job.run = NULL;
-	if (!table_cache_read(load->loader->tables.cache, load->survey.content, load->service,
+	if (!table_cache_read(load->loader->tables.cache, load->outline.content, load->service,
 			      take_cached_table, load))
 		finish_table(load, NULL);
 }
 
-static void finish_survey(struct job *job)
+static void finish_outline(struct job *job)
 {
 	struct load *load = take_back(job, WORK_LIGHT);
 
@@ -336,22 +337,23 @@ static enum step next_step(const struct load *load, uint64_t service, bool is_mi
 {
 	const struct loader *loader = load->loader;
 	const struct table_set *tables = &loader->tables;
-	uint64_t content = load->survey.content;
+	uint64_t content = load->outline.content;
 
 	if (!load->is_surveyed)
 		return name_account_allows(loader->account, service, WORK_LIGHT)
-			       ? STEP_SURVEY
+			       ? STEP_OUTLINE
 			       : postpone(load, service);
 	if (table_set_find(tables, content))
 		return STEP_SHARE;
 	if (map_get(&loader->leaders, content))
 		return STEP_FOLLOW;
 	/* A table is seldom larger than what it is made from. */
-	if (!shares_allow(&tables->bytes, service, MIN(load->survey.work, tables->bytes.bound / 4)))
+	if (!shares_allow(&tables->bytes, service,
+			  MIN(load->outline.work, tables->bytes.bound / 4)))
 		return postpone(load, service);
 	if (tables->cache && !load->tried_cache && table_cache_has(tables->cache, content))
 		return STEP_CACHE;
-	if ((is_minor && load->survey.work >= HUGE_WORK) ||
+	if ((is_minor && load->outline.work >= HUGE_WORK) ||
 	    !name_account_allows(loader->account, service, parsing_work(load)))
 		return postpone(load, service);
 	if (is_large(load) && !load->tried_header)
@@ -372,16 +374,17 @@ static void follow(struct load *load, struct load *leader)
 static void proceed(struct load *load)
 {
 	struct loader *loader = load->loader;
-	uint64_t content = load->survey.content;
+	uint64_t content = load->outline.content;
 	enum step step = next_step(load, load->service, load->is_minor);
 	bool leads = step == STEP_CACHE || step == STEP_PARSE;
 
 	if (loader->is_stopping || (leads && !map_put(&loader->leaders, content, load)))
 		complete(load, LOAD_UNREACHABLE, NULL);
-	else if (step == STEP_SURVEY)
+	else if (step == STEP_OUTLINE)
 		advance(load,
-			(uint64_t)load->status.st_size < LARGE_WORK ? LANE_SMALL : LANE_SURVEY,
-			load_survey, finish_survey);
+			(uint64_t)load->status.st_size < LARGE_WORK ? TIMED_WORKER_SMALL
+								    : TIMED_WORKER_OUTLINE,
+			load_outline, finish_outline);
 	else if (step == STEP_HEADER)
 		read_header(load, finish_early_header);
 	else if (step == STEP_SHARE)
@@ -440,7 +443,7 @@ static bool start_open(struct load *load, const struct load_cause *cause)
 	}
 	load->job = (struct job){ .run = load_open, .finish = finish_open };
 	load->result.outcome = LOAD_UNREACHABLE;
-	if (!lane_submit(loader->lanes[LANE_OPEN], &load->job))
+	if (!timed_worker_submit(loader->lanes[TIMED_WORKER_OPEN], &load->job))
 		return false;
 	load->service = cause->service;
 	load->is_wanted = cause->is_sampled;
@@ -521,15 +524,15 @@ void loader_collect(struct loader *loader, uint64_t now)
 {
 	if (loader->tables.cache)
 		table_cache_update(loader->tables.cache, now);
-	for (size_t i = 0; i < LANE_COUNT; i++)
-		lane_collect(loader->lanes[i]);
+	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
+		timed_worker_collect(loader->lanes[i]);
 	held_files_review(&loader->held, now);
 }
 
 const char *loader_take_hung_path(struct loader *loader)
 {
 	/* Parsing has reasons of its own to be slow. */
-	const struct job *job = lane_take_stuck(loader->lanes[LANE_OPEN], HANG);
+	const struct job *job = timed_worker_take_stuck(loader->lanes[TIMED_WORKER_OPEN], HANG);
 
 	return job ? ((const struct load *)job)->mapping.file->path : NULL;
 }
@@ -559,20 +562,22 @@ static uint64_t service_and_device_of(const struct job *job)
 static bool start_threads(struct loader *loader, const struct symbolizer_options *options,
 			  struct hc_error *error)
 {
-	static const struct lane_options lanes[LANE_COUNT] = {
-		[LANE_OPEN] = { "open", LANE_CAPACITY, 250 * MILLISECOND, device_of },
-		[LANE_SMALL] = { "parse", LANE_CAPACITY, 500 * MILLISECOND, device_of },
-		[LANE_NAMES] = { "parse-names", LANE_CAPACITY, 250 * MILLISECOND,
-				 service_and_device_of },
-		[LANE_SURVEY] = { "parse-survey", LANE_CAPACITY, 250 * MILLISECOND,
-				  service_and_device_of },
-		[LANE_RULES] = { "parse-rules", LANE_CAPACITY, 250 * MILLISECOND,
-				 service_and_device_of },
-		[LANE_CLOSE] = { "close", LANE_CAPACITY, SECOND, device_of },
+	static const struct timed_worker_options lanes[TIMED_WORKER_COUNT] = {
+		[TIMED_WORKER_OPEN] = { "open", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
+					device_of },
+		[TIMED_WORKER_SMALL] = { "parse", TIMED_WORKER_CAPACITY, 500 * MILLISECOND,
+					 device_of },
+		[TIMED_WORKER_NAMES] = { "parse-names", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
+					 service_and_device_of },
+		[TIMED_WORKER_OUTLINE] = { "parse-survey", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
+					   service_and_device_of },
+		[TIMED_WORKER_RULES] = { "parse-rules", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
+					 service_and_device_of },
+		[TIMED_WORKER_CLOSE] = { "close", TIMED_WORKER_CAPACITY, SECOND, device_of },
 	};
 
-	for (size_t i = 0; i < LANE_COUNT; i++)
-		if (!(loader->lanes[i] = lane_new(&lanes[i], error)))
+	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
+		if (!(loader->lanes[i] = timed_worker_new(&lanes[i], error)))
 			return false;
 	if (options->cache.directory)
 		loader->tables.cache =
@@ -608,8 +613,8 @@ void loader_stop(struct loader *loader)
 {
 	loader->is_stopping = true;
 	sandbox_stop(loader->sandbox);
-	for (size_t i = 0; i < LANE_COUNT; i++)
-		loader->has_stuck_thread |= !lane_free(loader->lanes[i]);
+	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
+		loader->has_stuck_thread |= !timed_worker_free(loader->lanes[i]);
 	if (loader->tables.cache)
 		loader->has_stuck_thread |= !table_cache_stop(loader->tables.cache);
 }

@@ -110,8 +110,8 @@ static void run_comparison(struct job *job)
 	struct comparison *comparison = (struct comparison *)job;
 	const struct mapping_owner *owner = &comparison->owner;
 	struct file_stamp stamp;
-	AUTO_CLOSE int handle = reach_mapped_file(&comparison->origin, owner, &stamp);
-	AUTO_CLOSE int file = handle < 0 ? -1 : reach_contents(handle);
+	AUTO_CLOSE int handle = open_mapped_file(&comparison->origin, owner, &stamp);
+	AUTO_CLOSE int file = handle < 0 ? -1 : read_process_file(handle);
 	AUTO_CLOSE int memory = -1;
 	Elf64_Phdr segments[MAX_SEGMENTS];
 	size_t count = read_segments(file, segments);

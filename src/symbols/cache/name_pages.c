@@ -36,7 +36,7 @@ const char *name_pages_find(struct name_pages *pages, uint32_t name)
 	if (!page || !page->is_read)
 		return NULL;
 	page->used = pages->pool->now;
-	return table_checked_name(page->page.text + name % NAME_PAGE_SIZE);
+	return symbol_table_checked_name(page->page.text + name % NAME_PAGE_SIZE);
 }
 
 static bool drop_if_older(void *value, void *time)

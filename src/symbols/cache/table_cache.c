@@ -41,12 +41,12 @@ struct request {
 	uint64_t service;
 	table_receiver *receive; /* NULL once it has been called */
 	void *context;
-	const struct table *source;
+	const struct symbol_table *source;
 	stored_tables evicted;
 	struct name_pages *pages;
 	page_list wanted;
 
-	struct table *index;
+	struct symbol_table *index;
 	bool succeeded;
 	uint64_t cpu_ns;
 };
@@ -112,7 +112,7 @@ static void tidy_disk(struct job *job)
 static void free_request(struct request *request)
 {
 	name_account_charge(request->cache->account, request->service, WORK_HEAVY, request->cpu_ns);
-	table_free(request->index);
+	symbol_table_free(request->index);
 	array_free(&request->evicted);
 	array_free(&request->wanted);
 	free(request);
@@ -129,7 +129,7 @@ static void stop_using(struct table_cache *cache, uint64_t content, bool is_dama
 		table_directory_evict(&cache->directory, file, &cache->evicted);
 }
 
-static struct table *begin_using(struct table_cache *cache, struct request *request)
+static struct symbol_table *begin_using(struct table_cache *cache, struct request *request)
 {
 	AUTO_FREE struct name_pages *pages = malloc(sizeof(*pages));
 
@@ -148,7 +148,7 @@ static void finish_table(struct job *job)
 {
 	struct request *request = (struct request *)job;
 	struct table_cache *cache = request->cache;
-	struct table *table =
+	struct symbol_table *table =
 		request->index && request->receive ? begin_using(cache, request) : NULL;
 
 	if (!table)
@@ -243,7 +243,7 @@ bool table_cache_read(struct table_cache *cache, uint64_t content, uint64_t serv
 }
 
 bool table_cache_write(struct table_cache *cache, uint64_t content, uint64_t service,
-		       const struct table *table, table_receiver *receive, void *context)
+		       const struct symbol_table *table, table_receiver *receive, void *context)
 {
 	if (table_directory_find(&cache->directory, content))
 		return table_cache_read(cache, content, service, receive, context);
@@ -266,7 +266,7 @@ bool table_cache_write(struct table_cache *cache, uint64_t content, uint64_t ser
 	return true;
 }
 
-void table_cache_release(struct table_cache *cache, struct table *table)
+void table_cache_release(struct table_cache *cache, struct symbol_table *table)
 {
 	struct name_pages *pages = table->pages;
 
@@ -274,7 +274,7 @@ void table_cache_release(struct table_cache *cache, struct table *table)
 	pages->is_released = true;
 	if (!pages->is_reading)
 		name_pages_free(pages);
-	table_free(table);
+	symbol_table_free(table);
 }
 
 static void ask_for_pages(struct table_cache *cache, struct name_pages *pages)

@@ -13,7 +13,7 @@
 struct table_cache;
 
 /* `table` has no names, and is for table_cache_release(). It is NULL after a failure. */
-typedef void table_receiver(void *context, struct table *table);
+typedef void table_receiver(void *context, struct symbol_table *table);
 
 /* Borrows the account. */
 struct table_cache *table_cache_open(const struct table_cache_options *options,
@@ -38,9 +38,9 @@ bool table_cache_has(const struct table_cache *cache, uint64_t content);
 bool table_cache_read(struct table_cache *cache, uint64_t content, uint64_t service,
 		      table_receiver *receive, void *context);
 bool table_cache_write(struct table_cache *cache, uint64_t content, uint64_t service,
-		       const struct table *table, table_receiver *receive, void *context);
+		       const struct symbol_table *table, table_receiver *receive, void *context);
 
-void table_cache_release(struct table_cache *cache, struct table *table);
+void table_cache_release(struct table_cache *cache, struct symbol_table *table);
 
 /* Takes in finished work, and has the pages read that name_pages_find() has missed. */
 void table_cache_update(struct table_cache *cache, uint64_t now);

@@ -12,7 +12,7 @@ struct file_header {
 	uint64_t index_checksum;
 };
 
-static size_t index_size_of(const struct table *table)
+static size_t index_size_of(const struct symbol_table *table)
 {
 	return (size_t)(table->names - (const char *)table->header);
 }
@@ -23,7 +23,7 @@ static uint64_t file_size_of(uint64_t index_size, uint64_t names_size)
 	       name_page_count(names_size) * sizeof(uint64_t);
 }
 
-uint64_t table_file_size(const struct table *table)
+uint64_t table_file_size(const struct symbol_table *table)
 {
 	return file_size_of(index_size_of(table), table->header->names_size);
 }
@@ -38,7 +38,7 @@ static uint64_t page_checksum(uint64_t content, size_t number, const char *text,
 	return XXH3_64bits_withSeed(text, length, content + number + 1);
 }
 
-bool table_file_write(int file, uint64_t content, const struct table *table)
+bool table_file_write(int file, uint64_t content, const struct symbol_table *table)
 {
 	size_t index_size = index_size_of(table);
 	size_t names_size = table->header->names_size;
@@ -72,7 +72,7 @@ static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
 	return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-struct table *table_file_read_index(int file, uint64_t content)
+struct symbol_table *table_file_read_index(int file, uint64_t content)
 {
 	struct file_header header;
 	struct stat status;
@@ -83,21 +83,21 @@ struct table *table_file_read_index(int file, uint64_t content)
 
 	size_t size = header.index_size;
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct table *table = NULL;
+	struct symbol_table *table = NULL;
 
 	if (bytes == MAP_FAILED)
 		return NULL;
 	if (read_at(file, bytes, size, sizeof(header)) &&
 	    XXH3_64bits_withSeed(bytes, size, content) == header.index_checksum)
-		table = table_adopt_index(bytes, size);
+		table = symbol_table_adopt_index(bytes, size);
 	else
 		munmap(bytes, size);
 	if (table && file_size_of(size, table->header->names_size) != (uint64_t)status.st_size)
-		table_free(TAKE(table));
+		symbol_table_free(TAKE(table));
 	return table;
 }
 
-struct table_layout table_file_layout(uint64_t content, const struct table *index)
+struct table_layout table_file_layout(uint64_t content, const struct symbol_table *index)
 {
 	return (struct table_layout){ content, sizeof(struct file_header) + index->size,
 				      index->header->names_size };

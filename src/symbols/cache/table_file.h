@@ -28,15 +28,15 @@ static inline size_t name_page_count(uint64_t names_size)
 	return howmany(names_size, NAME_PAGE_SIZE);
 }
 
-uint64_t table_file_size(const struct table *table);
+uint64_t table_file_size(const struct symbol_table *table);
 
-/* `table` must be one from table_map(). */
-bool table_file_write(int file, uint64_t content, const struct table *table);
+/* `table` must be one from symbol_table_map(). */
+bool table_file_write(int file, uint64_t content, const struct symbol_table *table);
 
 /* The table without its names; NULL if the file is damaged, or is that of another key. */
-struct table *table_file_read_index(int file, uint64_t content);
+struct symbol_table *table_file_read_index(int file, uint64_t content);
 
-struct table_layout table_file_layout(uint64_t content, const struct table *index);
+struct table_layout table_file_layout(uint64_t content, const struct symbol_table *index);
 
 /* False if the page is damaged. */
 bool table_file_read_page(int file, const struct table_layout *layout, size_t number,

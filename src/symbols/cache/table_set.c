@@ -1,14 +1,14 @@
 #include "symbols/cache/table_set.h"
 
-static void free_table(struct table_set *set, struct table *table)
+static void free_table(struct table_set *set, struct symbol_table *table)
 {
 	if (table && table->pages)
 		table_cache_release(set->cache, table);
 	else
-		table_free(table);
+		symbol_table_free(table);
 }
 
-static void set_table(struct shared_table *shared, struct table *table)
+static void set_table(struct shared_table *shared, struct symbol_table *table)
 {
 	struct table_set *set = shared->set;
 
@@ -20,15 +20,15 @@ static void set_table(struct shared_table *shared, struct table *table)
 		shares_add(&set->bytes, shared->service, table->size);
 }
 
-static void take_stored_table(void *context, struct table *table)
+static void take_stored_table(void *context, struct symbol_table *table)
 {
 	if (table)
 		set_table(context, table);
 	shared_table_release(context);
 }
 
-struct shared_table *table_set_add(struct table_set *set, struct table *table, uint64_t content,
-				   uint64_t service)
+struct shared_table *table_set_add(struct table_set *set, struct symbol_table *table,
+				   uint64_t content, uint64_t service)
 {
 	struct shared_table *shared = table ? malloc(sizeof(*shared)) : NULL;
 

@@ -9,9 +9,9 @@
 /* A table, shared by all the files that have its contents. */
 struct shared_table {
 	struct table_set *set;
-	struct table *table; /* may be exchanged at any update */
-	uint64_t content;    /* 0 if it is not to be found by that */
-	uint64_t service;    /* that first needed it */
+	struct symbol_table *table; /* may be exchanged at any update */
+	uint64_t content;           /* 0 if it is not to be found by that */
+	uint64_t service;           /* that first needed it */
 	unsigned references;
 	bool is_header; /* it has only the build id and the segments */
 };
@@ -24,8 +24,8 @@ struct table_set {
 };
 
 /* Takes over `table`, which may be NULL. The caller gets the first reference, or NULL. */
-struct shared_table *table_set_add(struct table_set *set, struct table *table, uint64_t content,
-				   uint64_t service);
+struct shared_table *table_set_add(struct table_set *set, struct symbol_table *table,
+				   uint64_t content, uint64_t service);
 
 /* Borrowed. */
 struct shared_table *table_set_find(const struct table_set *set, uint64_t content);

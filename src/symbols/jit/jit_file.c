@@ -84,7 +84,7 @@ static int find_file(int directory, pid_t pid, struct stat *status, struct jit_n
 		news->incomplete = handle >= 0 || errno != ENOENT;
 		return -1;
 	}
-	news->changed = reach_stamp(status).changed;
+	news->changed = file_stamp_read(status).changed;
 	return take_descriptor(&handle);
 }
 
@@ -154,7 +154,7 @@ static void read_lines(struct jit_file *file, int contents, uint64_t size,
 static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t born,
 		      const struct read_limits *limits, struct jit_news *news)
 {
-	AUTO_CLOSE int contents = reach_contents(handle);
+	AUTO_CLOSE int contents = read_process_file(handle);
 
 	if (contents < 0) {
 		news->incomplete = true;
@@ -220,7 +220,7 @@ enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapp
 {
 	struct stat status;
 	AUTO_CLOSE int handle = find_own_file(file, owner, &status, &(struct jit_news){ 0 });
-	AUTO_CLOSE int contents = handle < 0 ? -1 : reach_contents(handle);
+	AUTO_CLOSE int contents = handle < 0 ? -1 : read_process_file(handle);
 	uint64_t hash;
 
 	/* Just after a skip, the offset may be in the middle of a line. */

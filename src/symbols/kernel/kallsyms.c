@@ -61,12 +61,12 @@ static struct code_range range_between(uint64_t start, uint64_t end)
 	return (struct code_range){ start, start && end > start ? end - start : 0 };
 }
 
-static struct kernel_landmarks find_landmarks(const char *text)
+static struct kernel_ranges find_kernel_ranges(const char *text)
 {
 	static const char enabler[] = " __local_bh_enable_ip\n";
 	const char *line = strstr(text, enabler);
 
-	return (struct kernel_landmarks){
+	return (struct kernel_ranges){
 		range_between(find_address(text, " __irqentry_text_start\n"),
 			      find_address(text, " __irqentry_text_end\n")),
 		/* The list is in order of address. */
@@ -95,12 +95,12 @@ void kallsyms_read_build_id(const char *path, char text[BUILD_ID_TEXT_SIZE])
 	}
 }
 
-static struct table *finish(struct table_builder *builder)
+static struct symbol_table *finish(struct table_builder *builder)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	table_builder_finish(builder, &bytes);
-	return bytes.failed ? NULL : table_copy(bytes.data, bytes.size);
+	return bytes.failed ? NULL : symbol_table_copy(bytes.data, bytes.size);
 }
 
 static void build_tables(struct kallsyms *kallsyms, char *text, const char *notes_path)
@@ -157,7 +157,7 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes
 		find_address(text.data, " _text\n") ?: find_address(text.data, " _stext\n");
 	if (!kallsyms->text)
 		return explain_hidden(path, error);
-	kallsyms->landmarks = find_landmarks(text.data);
+	kallsyms->kernel_ranges = find_kernel_ranges(text.data);
 	build_tables(kallsyms, text.data, notes_path);
 	buffer_free(&text);
 	malloc_trim(0);
@@ -170,8 +170,8 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path, const char *notes
 
 void kallsyms_free(struct kallsyms *kallsyms)
 {
-	table_free(TAKE(kallsyms->functions));
-	table_free(TAKE(kallsyms->modules));
+	symbol_table_free(TAKE(kallsyms->functions));
+	symbol_table_free(TAKE(kallsyms->modules));
 }
 
 void kallsyms_locate(const struct kallsyms *kallsyms, uint64_t address, struct location *location)
@@ -184,9 +184,9 @@ void kallsyms_locate(const struct kallsyms *kallsyms, uint64_t address, struct l
 		return;
 
 	uint64_t offset = table_offset(kallsyms, address);
-	const char *module = table_look_up(kallsyms->modules, offset)->symbol;
+	const char *module = symbol_table_look_up(kallsyms->modules, offset)->symbol;
 
-	location->symbol = table_look_up(kallsyms->functions, offset)->symbol;
+	location->symbol = symbol_table_look_up(kallsyms->functions, offset)->symbol;
 	if (*module)
 		location->binary = module;
 	else

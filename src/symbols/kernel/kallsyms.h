@@ -6,10 +6,10 @@
 
 /* A zeroed one knows no names. */
 struct kallsyms {
-	struct table *functions;
-	struct table *modules;
+	struct symbol_table *functions;
+	struct symbol_table *modules;
 	uint64_t text; /* the address of _text */
-	struct kernel_landmarks landmarks;
+	struct kernel_ranges kernel_ranges;
 };
 
 /* `notes_path` holds the kernel's ELF notes. An error says how to get the names. */

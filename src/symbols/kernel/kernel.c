@@ -251,9 +251,9 @@ const char *kernel_warning(const struct kernel *kernel)
 	return kernel->functions.functions ? NULL : kernel->warning.message;
 }
 
-struct kernel_landmarks kernel_find_landmarks(const struct kernel *kernel)
+struct kernel_ranges kernel_find_kernel_ranges(const struct kernel *kernel)
 {
-	return kernel->functions.landmarks;
+	return kernel->functions.kernel_ranges;
 }
 
 uint64_t kernel_take_failures(struct kernel *kernel)

@@ -12,14 +12,14 @@ enum {
 };
 
 struct rig {
-	struct lane *lane;
+	struct timed_worker *timed;
 	sem_t answers;
 	unsigned done;
 	unsigned dropped;
 };
 
 /* It hangs unless its resource is HEALTHY. */
-struct errand {
+struct session_call {
 	struct job job;
 	struct rig *rig;
 	uint64_t resource;
@@ -27,46 +27,47 @@ struct errand {
 
 static uint64_t resource_of(const struct job *job)
 {
-	return ((const struct errand *)job)->resource;
+	return ((const struct session_call *)job)->resource;
 }
 
 static void run(struct job *job)
 {
 	if (resource_of(job) != HEALTHY)
-		sem_wait(&((struct errand *)job)->rig->answers);
+		sem_wait(&((struct session_call *)job)->rig->answers);
 }
 
 static void finish(struct job *job)
 {
-	AUTO_FREE struct errand *errand = (struct errand *)job;
+	AUTO_FREE struct session_call *call = (struct session_call *)job;
 
-	errand->rig->done += job->ran;
-	errand->rig->dropped += !job->ran;
+	call->rig->done += job->ran;
+	call->rig->dropped += !job->ran;
 }
 
 static bool submit(struct rig *rig, uint64_t resource)
 {
-	struct errand *errand = malloc(sizeof(*errand));
+	struct session_call *call = malloc(sizeof(*call));
 
-	*errand = (struct errand){ { .run = run, .finish = finish }, rig, resource };
-	if (lane_submit(rig->lane, &errand->job))
+	*call = (struct session_call){ { .run = run, .finish = finish }, rig, resource };
+	if (timed_worker_submit(rig->timed, &call->job))
 		return true;
-	free(errand);
+	free(call);
 	return false;
 }
 
 static void begin(struct rig *rig)
 {
-	struct lane_options options = { "test", CAPACITY, PATIENCE_MS * MILLISECOND, resource_of };
+	struct timed_worker_options options = { "test", CAPACITY, PATIENCE_MS * MILLISECOND,
+						resource_of };
 
-	*rig = (struct rig){ .lane = lane_new(&options, NULL) };
+	*rig = (struct rig){ .timed = timed_worker_new(&options, NULL) };
 	sem_init(&rig->answers, 0, 0);
 }
 
 static void collect_until(struct rig *rig, unsigned done)
 {
 	for (; rig->done < done; usleep(1000))
-		lane_collect(rig->lane);
+		timed_worker_collect(rig->timed);
 }
 
 static void answer(struct rig *rig, unsigned count)
@@ -83,16 +84,16 @@ static void jobs_behind_one_that_hangs_are_done_and_it_is_reported_once(UNUSED v
 	begin(&rig);
 	assert_true(submit(&rig, 1) && submit(&rig, HEALTHY));
 	collect_until(&rig, 1);
-	assert_null(lane_take_stuck(rig.lane, HOUR));
-	assert_int_equal(resource_of(lane_take_stuck(rig.lane, 0)), 1);
-	assert_null(lane_take_stuck(rig.lane, 0));
+	assert_null(timed_worker_take_stuck(rig.timed, HOUR));
+	assert_int_equal(resource_of(timed_worker_take_stuck(rig.timed, 0)), 1);
+	assert_null(timed_worker_take_stuck(rig.timed, 0));
 	answer(&rig, 1);
-	assert_true(lane_free(rig.lane));
+	assert_true(timed_worker_free(rig.timed));
 }
 
 static void a_resource_that_hangs_holds_two_threads_and_a_bounded_queue(UNUSED void **state)
 {
-	const unsigned kept = 2 + LANE_MOST_BEHIND;
+	const unsigned kept = 2 + TIMED_WORKER_MOST_BEHIND;
 	struct rig rig;
 
 	begin(&rig);
@@ -105,7 +106,7 @@ static void a_resource_that_hangs_holds_two_threads_and_a_bounded_queue(UNUSED v
 	answer(&rig, kept);
 	assert_true(submit(&rig, 1));
 	answer(&rig, 1);
-	assert_true(lane_free(rig.lane));
+	assert_true(timed_worker_free(rig.timed));
 }
 
 static void the_threads_set_aside_are_bounded_and_their_places_reused(UNUSED void **state)
@@ -116,18 +117,18 @@ static void the_threads_set_aside_are_bounded_and_their_places_reused(UNUSED voi
 	for (unsigned round = 0; round < 2; round++) {
 		unsigned before = rig.done;
 
-		for (uint64_t resource = 0; resource < LANE_MOST_ASIDE; resource++)
+		for (uint64_t resource = 0; resource < TIMED_WORKER_MOST_ASIDE; resource++)
 			assert_true(submit(&rig, resource));
-		assert_true(submit(&rig, HEALTHY) && submit(&rig, LANE_MOST_ASIDE) &&
+		assert_true(submit(&rig, HEALTHY) && submit(&rig, TIMED_WORKER_MOST_ASIDE) &&
 			    submit(&rig, HEALTHY));
 		collect_until(&rig, before + 1);
 		for (int i = 0; i < 3 * PATIENCE_MS; i++, usleep(1000))
-			lane_collect(rig.lane);
+			timed_worker_collect(rig.timed);
 		assert_int_equal(rig.done, before + 1);
-		answer(&rig, LANE_MOST_ASIDE + 1);
-		collect_until(&rig, before + LANE_MOST_ASIDE + 3);
+		answer(&rig, TIMED_WORKER_MOST_ASIDE + 1);
+		collect_until(&rig, before + TIMED_WORKER_MOST_ASIDE + 3);
 	}
-	assert_true(lane_free(rig.lane));
+	assert_true(timed_worker_free(rig.timed));
 }
 
 int main(void)

@@ -9,7 +9,7 @@ enum {
 	JOBS = 2000,
 };
 
-struct ledger {
+struct readings_writer {
 	pthread_t owner;
 	int ran;
 	int finished;
@@ -18,7 +18,7 @@ struct ledger {
 
 struct numbered_job {
 	struct job job;
-	struct ledger *ledger;
+	struct readings_writer *writer;
 	int number;
 	int turn;
 	pthread_t thread;
@@ -28,7 +28,7 @@ static void run(struct job *job)
 {
 	struct numbered_job *self = (struct numbered_job *)job;
 
-	self->turn = self->ledger->ran++;
+	self->turn = self->writer->ran++;
 	self->thread = pthread_self();
 }
 
@@ -36,21 +36,21 @@ static void finish(struct job *job)
 {
 	AUTO_FREE struct numbered_job *self = (struct numbered_job *)job;
 
-	assert_true(pthread_equal(pthread_self(), self->ledger->owner));
-	assert_int_equal(self->number, self->ledger->finished++);
-	self->ledger->abandoned += !job->ran;
+	assert_true(pthread_equal(pthread_self(), self->writer->owner));
+	assert_int_equal(self->number, self->writer->finished++);
+	self->writer->abandoned += !job->ran;
 	if (job->ran) {
 		assert_int_equal(self->turn, self->number);
-		assert_false(pthread_equal(self->thread, self->ledger->owner));
+		assert_false(pthread_equal(self->thread, self->writer->owner));
 	}
 }
 
-static bool submit(struct worker *worker, struct ledger *ledger, int number)
+static bool submit(struct worker *worker, struct readings_writer *writer, int number)
 {
 	struct numbered_job *job = malloc(sizeof(*job));
 
 	*job = (struct numbered_job){
-		.job = { .run = run, .finish = finish }, ledger, number, 0, 0
+		.job = { .run = run, .finish = finish }, writer, number, 0, 0
 	};
 	if (worker_submit(worker, &job->job))
 		return true;
@@ -60,34 +60,34 @@ static bool submit(struct worker *worker, struct ledger *ledger, int number)
 
 static void jobs_run_elsewhere_and_finish_here_in_order(void **state UNUSED)
 {
-	struct ledger ledger = { .owner = pthread_self() };
+	struct readings_writer writer = { .owner = pthread_self() };
 	struct worker *worker = worker_new("test", CAPACITY, NULL);
 
 	for (int number = 0; number < JOBS; number++) {
 		if (number % 3 == 0)
 			worker_collect(worker);
-		if (number - ledger.finished == CAPACITY) {
-			assert_false(submit(worker, &ledger, number));
+		if (number - writer.finished == CAPACITY) {
+			assert_false(submit(worker, &writer, number));
 			worker_flush(worker);
 		}
-		assert_true(submit(worker, &ledger, number));
+		assert_true(submit(worker, &writer, number));
 	}
 	worker_flush(worker);
-	assert_int_equal(ledger.finished, JOBS);
-	assert_int_equal(ledger.abandoned, 0);
+	assert_int_equal(writer.finished, JOBS);
+	assert_int_equal(writer.abandoned, 0);
 	worker_free(worker);
 }
 
 static void a_full_worker_refuses_and_freeing_it_finishes_every_job(void **state UNUSED)
 {
-	struct ledger ledger = { .owner = pthread_self() };
+	struct readings_writer writer = { .owner = pthread_self() };
 	struct worker *worker = worker_new("test", CAPACITY, NULL);
 
 	for (int number = 0; number <= CAPACITY; number++)
-		assert_int_equal(submit(worker, &ledger, number), number < CAPACITY);
+		assert_int_equal(submit(worker, &writer, number), number < CAPACITY);
 	worker_free(worker);
-	assert_int_equal(ledger.finished, CAPACITY);
-	assert_int_equal(ledger.ran + ledger.abandoned, CAPACITY);
+	assert_int_equal(writer.finished, CAPACITY);
+	assert_int_equal(writer.ran + writer.abandoned, CAPACITY);
 }
 
 int main(void)

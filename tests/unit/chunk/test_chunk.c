@@ -14,7 +14,7 @@ static uint64_t awkward_number(uint64_t *seed)
 	return random_below(seed, UINT32_MAX) << random_below(seed, 40);
 }
 
-static void fill_table(struct chunk *chunk, const struct table *table, uint64_t *seed)
+static void fill_table(struct chunk *chunk, const struct table_schema *table, uint64_t *seed)
 {
 	struct row_set *set = table_rows(table, chunk);
 
@@ -23,7 +23,7 @@ static void fill_table(struct chunk *chunk, const struct table *table, uint64_t 
 
 		for (size_t index = 0; index < table->column_count; index++) {
 			const struct column *column = &table->columns[index];
-			const struct table *target = schema_find_table(column->refers_to);
+			const struct table_schema *target = schema_find_table(column->refers_to);
 			uint32_t limit =
 				target ? table_rows(target, chunk)->count - (target == table)
 				       : string_pool_count(&chunk->strings);
@@ -71,7 +71,7 @@ static void any_values_survive_encoding(UNUSED void **state)
 static void the_schema_covers_every_field(UNUSED void **state)
 {
 	for (size_t index = 0; index < schema_table_count; index++) {
-		const struct table *table = &schema_tables[index];
+		const struct table_schema *table = &schema_tables[index];
 		size_t covered = 0;
 
 		for (size_t column = 0; column < table->column_count; column++)

@@ -16,7 +16,7 @@ struct mark {
 
 struct rig {
 	struct debug_info *info;
-	struct survey survey;
+	struct outline outline;
 	struct mark mark;
 	uint64_t offset;
 };
@@ -40,15 +40,15 @@ static __attribute__((noinline)) void holder(struct mark *mark)
 static int set_up(void **state)
 {
 	AUTO_BUFFER struct buffer image = { 0 };
-	AUTO_BUFFER struct buffer survey = { 0 };
+	AUTO_BUFFER struct buffer outline = { 0 };
 	struct rig *rig = *state = calloc(1, sizeof(*rig));
 
 	read_file(SELF, &image);
 
 	struct reader file = reader_make(image.data, image.size);
 
-	assert_true(parse_survey(&(uint64_t){ 0 }, &file, 1, &survey));
-	memcpy(&rig->survey, survey.data, sizeof(rig->survey));
+	assert_true(parse_outline(&(uint64_t){ 0 }, &file, 1, &outline));
+	memcpy(&rig->outline, outline.data, sizeof(rig->outline));
 	holder(&rig->mark);
 	rig->offset = offset_of((const void *)rig->mark.address);
 	rig->info = debug_info_new(&(struct debug_places){ .local_only = true }, NULL);
@@ -65,7 +65,7 @@ static int tear_down(void **state)
 static void assert_finds_mark(struct rig *rig, struct debug_placement placement, uint64_t offset)
 {
 	static const char *const functions[] = { "inlined", "holder" };
-	uint32_t binary = debug_info_binary(rig->info, SELF, rig->survey.build_id, &placement);
+	uint32_t binary = debug_info_binary(rig->info, SELF, rig->outline.build_id, &placement);
 	const struct source_frame *frames;
 
 	assert_contains(debug_info_name(rig->info, binary, offset), "holder");
@@ -103,9 +103,9 @@ static void another_build_is_not_used_and_is_reported(void **state)
 	CLEANUP(string_pool_free) struct string_pool warnings = { 0 };
 	const struct source_frame *frames;
 
-	rig->survey.build_id[0] = rig->survey.build_id[0] == '0' ? '1' : '0';
+	rig->outline.build_id[0] = rig->outline.build_id[0] == '0' ? '1' : '0';
 
-	uint32_t binary = debug_info_binary(rig->info, SELF, rig->survey.build_id, &placement);
+	uint32_t binary = debug_info_binary(rig->info, SELF, rig->outline.build_id, &placement);
 
 	assert_string_equal(debug_info_name(rig->info, binary, rig->offset), "");
 	debug_info_ask(rig->info, binary, rig->offset);

@@ -5,7 +5,7 @@
 #define SMALL_PROGRAM "/usr/bin/true"
 
 /* Outside the sandbox, so that the sanitizers can speak. */
-static struct table *parse(const struct buffer *image)
+static struct symbol_table *parse(const struct buffer *image)
 {
 	AUTO_BUFFER struct buffer output = { 0 };
 	struct reader file = reader_make(image->data, image->size);
@@ -13,7 +13,7 @@ static struct table *parse(const struct buffer *image)
 	if (!parse_table(&(struct table_request){ .name = "true" }, &file, 1, &output))
 		return NULL;
 	assert_false(output.failed);
-	return table_copy(output.data, output.size);
+	return symbol_table_copy(output.data, output.size);
 }
 
 static uint64_t content_of(const struct buffer *image)
@@ -21,8 +21,8 @@ static uint64_t content_of(const struct buffer *image)
 	AUTO_BUFFER struct buffer output = { 0 };
 	struct reader file = reader_make(image->data, image->size);
 
-	assert_true(parse_survey(&(uint64_t){ 1 }, &file, 1, &output));
-	return ((const struct survey *)output.data)->content;
+	assert_true(parse_outline(&(uint64_t){ 1 }, &file, 1, &output));
+	return ((const struct outline *)output.data)->content;
 }
 
 static void a_stripped_function_is_named_by_its_start(UNUSED void **state)
@@ -32,17 +32,17 @@ static void a_stripped_function_is_named_by_its_start(UNUSED void **state)
 
 	read_file(SMALL_PROGRAM, &image);
 
-	struct table *table = parse(&image);
+	struct symbol_table *table = parse(&image);
 	uint64_t entry = ((const Elf64_Ehdr *)image.data)->e_entry;
 
 	snprintf(expected, sizeof(expected), "true+0x%lx", entry);
 	assert_string_equal(table_symbol(table, entry + 5), expected);
 	assert_true(table_rule(table, entry + 5)->flags & RULE_OUTERMOST);
-	table_free(table);
+	symbol_table_free(table);
 }
 
-static struct table *parse_without_sections(const char *path, struct buffer *image,
-					    struct table **whole)
+static struct symbol_table *parse_without_sections(const char *path, struct buffer *image,
+						   struct symbol_table **whole)
 {
 	read_file(path, image);
 	*whole = parse(image);
@@ -53,8 +53,8 @@ static struct table *parse_without_sections(const char *path, struct buffer *ima
 static void a_stripped_library_says_the_same_without_its_section_headers(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer image = { 0 };
-	struct table *whole;
-	struct table *bare =
+	struct symbol_table *whole;
+	struct symbol_table *bare =
 		parse_without_sections("/usr/lib/x86_64-linux-gnu/libelf.so.1", &image, &whole);
 	size_t stubs = 0;
 
@@ -72,8 +72,8 @@ static void a_stripped_library_says_the_same_without_its_section_headers(UNUSED 
 		stubs += strstr(name, "@plt") != NULL;
 	}
 	assert_true(stubs > 100);
-	table_free(whole);
-	table_free(bare);
+	symbol_table_free(whole);
+	symbol_table_free(bare);
 }
 
 static void a_copied_build_id_does_not_make_files_alike(UNUSED void **state)
@@ -124,10 +124,10 @@ static void damage_gives_a_table_or_a_refusal(UNUSED void **state)
 			image.data[random_below(&seed, image.size)] =
 				(char)random_below(&seed, 256);
 
-		struct table *table = parse(&image);
+		struct symbol_table *table = parse(&image);
 
 		tables += table != NULL;
-		table_free(table);
+		symbol_table_free(table);
 	}
 	assert_in_range(tables, 300, 599);
 }

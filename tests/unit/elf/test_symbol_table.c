@@ -1,17 +1,17 @@
 #include "elf/table_builder.h"
 #include "unit/unit.h"
 
-static struct table *finish(struct table_builder *builder)
+static struct symbol_table *finish(struct table_builder *builder)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	table_builder_finish(builder, &bytes);
 	table_builder_free(builder);
 	assert_false(bytes.failed);
-	return table_copy(bytes.data, bytes.size);
+	return symbol_table_copy(bytes.data, bytes.size);
 }
 
-static struct table *build(const struct symbol *symbols, size_t count)
+static struct symbol_table *build(const struct symbol *symbols, size_t count)
 {
 	struct table_builder builder = { 0 };
 
@@ -28,14 +28,14 @@ static void the_plainest_alias_is_chosen(UNUSED void **state)
 		{ "read@@GLIBC_2.2.5", 16, 32, false, SYMBOL_WEAK },
 		{ "c+0x10", 16, 32, false, SYMBOL_PLACEHOLDER },
 	};
-	struct table *table = build(symbols, LENGTH(symbols));
+	struct symbol_table *table = build(symbols, LENGTH(symbols));
 
 	assert_string_equal(table_symbol(table, 15), "");
 	assert_string_equal(table_symbol(table, 16), "read");
 	assert_string_equal(table_symbol(table, 31), "read");
 	assert_string_equal(table_symbol(table, 32), "");
 	assert_string_equal(table_symbol(table, 16 + (UINT64_C(1) << 32)), "");
-	table_free(table);
+	symbol_table_free(table);
 }
 
 static void overlapping_symbols_each_keep_their_own_code(UNUSED void **state)
@@ -59,11 +59,11 @@ static void overlapping_symbols_each_keep_their_own_code(UNUSED void **state)
 		{ 400, "x+0x190" }, { 410, "" },      { 509, "sized_by_its_rules" },
 		{ 510, "" },
 	};
-	struct table *table = build(symbols, LENGTH(symbols));
+	struct symbol_table *table = build(symbols, LENGTH(symbols));
 
 	for (size_t i = 0; i < LENGTH(expected); i++)
 		assert_string_equal(table_symbol(table, expected[i].offset), expected[i].name);
-	table_free(table);
+	symbol_table_free(table);
 }
 
 static void names_are_demangled(UNUSED void **state)
@@ -79,15 +79,16 @@ static void names_are_demangled(UNUSED void **state)
 	};
 
 	for (size_t i = 0; i < LENGTH(names); i++) {
-		struct table *table = build(&(struct symbol){ .name = names[i][0], .end = 1 }, 1);
+		struct symbol_table *table =
+			build(&(struct symbol){ .name = names[i][0], .end = 1 }, 1);
 
 		assert_string_equal(table_symbol(table, 0), names[i][1]);
-		table_free(table);
+		symbol_table_free(table);
 	}
 }
 
 /* "_Z1fI", `count` times `opening`, "i", as many times `closing`, and "Evv". */
-static struct table *build_nested(const char *opening, const char *closing, size_t count)
+static struct symbol_table *build_nested(const char *opening, const char *closing, size_t count)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 
@@ -108,10 +109,10 @@ static void no_symbol_takes_all_the_stack(UNUSED void **state)
 		size_t fits = (16384 - 9) / (strlen(nests[i][0]) + strlen(nests[i][1]));
 
 		for (size_t count = fits; count <= 100 * fits; count *= 100) {
-			struct table *table = build_nested(nests[i][0], nests[i][1], count);
+			struct symbol_table *table = build_nested(nests[i][0], nests[i][1], count);
 
 			assert_memory_equal(table_symbol(table, 0), "_Z1fI", 5);
-			table_free(table);
+			symbol_table_free(table);
 		}
 	}
 }
@@ -126,10 +127,11 @@ static void a_symbol_that_would_grow_without_bound_stays_mangled(UNUSED void **s
 		buffer_printf(&name, "S0_IS%c_S%c_E", *digit, *digit);
 	buffer_printf(&name, "Evv");
 
-	struct table *table = build(&(struct symbol){ .name = buffer_text(&name), .end = 1 }, 1);
+	struct symbol_table *table =
+		build(&(struct symbol){ .name = buffer_text(&name), .end = 1 }, 1);
 
 	assert_string_equal(table_symbol(table, 0), name.data);
-	table_free(table);
+	symbol_table_free(table);
 }
 
 /* Spreads the spans over several pages. */
@@ -156,7 +158,7 @@ static void a_later_layer_of_rules_fills_only_the_gaps(UNUSED void **state)
 			rule_map_finish_layer(&builder.rules);
 		}
 
-		struct table *table = finish(&builder);
+		struct symbol_table *table = finish(&builder);
 
 		for (uint64_t at = 0; at < LENGTH(expected); at++) {
 			const struct rule *rule =
@@ -164,7 +166,7 @@ static void a_later_layer_of_rules_fills_only_the_gaps(UNUSED void **state)
 
 			assert_int_equal(rule ? rule->cfa_addend : 0, expected[at]);
 		}
-		table_free(table);
+		symbol_table_free(table);
 	}
 }
 
@@ -182,17 +184,17 @@ static void a_forged_table_cannot_point_outside_itself(UNUSED void **state)
 		   { 0, 1 },
 		   "abc" };
 	struct forgery bad[] = { good, good, good };
-	struct table *table = table_copy(&good, sizeof(good));
+	struct symbol_table *table = symbol_table_copy(&good, sizeof(good));
 
 	assert_string_equal(table_symbol(table, 0), "");
 	assert_null(table_rule(table, 0));
-	table_free(table);
+	symbol_table_free(table);
 
 	bad[0].header.symbol_count = UINT32_MAX;
 	bad[1].names[3] = 'd';
 	memset(bad[2].header.build_id, 'f', BUILD_ID_TEXT_SIZE);
 	for (size_t i = 0; i < LENGTH(bad); i++)
-		assert_null(table_copy(&bad[i], sizeof(bad[i])));
+		assert_null(symbol_table_copy(&bad[i], sizeof(bad[i])));
 }
 
 static void a_forged_table_cannot_give_an_endless_name(UNUSED void **state)
@@ -205,10 +207,10 @@ static void a_forged_table_cannot_give_an_endless_name(UNUSED void **state)
 
 	memset(forgery.names, 'a', sizeof(forgery.names) - 1);
 
-	struct table *table = table_copy(&forgery, sizeof(forgery));
+	struct symbol_table *table = symbol_table_copy(&forgery, sizeof(forgery));
 
 	assert_int_equal(strlen(table_symbol(table, 0)), 0);
-	table_free(table);
+	symbol_table_free(table);
 }
 
 int main(void)

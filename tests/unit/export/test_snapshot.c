@@ -78,7 +78,7 @@ static void nothing_outside_the_selection_is_saved(UNUSED void **state)
 static void idle_threads_gaps_and_reboots_are_kept(UNUSED void **state)
 {
 	RECORDING(recording);
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	struct selection selection = { .since = AT(15), .until = AFTER_ALL_TIME };
 	struct selection all = everything();
 	struct hc_error error;
@@ -93,11 +93,11 @@ static void idle_threads_gaps_and_reboots_are_kept(UNUSED void **state)
 
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 
-	assert_done(lives_build(&lives, saved, &all, &error) == 0, error);
+	assert_done(task_list_build(&lives, saved, &all, &error) == 0, error);
 	assert_int_equal(lives.rows.count, 2);
-	assert_string_equal(lives_comm(&lives, &lives.rows.items[0]), "idle");
+	assert_string_equal(task_list_comm(&lives, &lives.rows.items[0]), "idle");
 	assert_true(lives.rows.items[0].rough_end);
-	assert_string_equal(lives_comm(&lives, &lives.rows.items[1]), "successor");
+	assert_string_equal(task_list_comm(&lives, &lives.rows.items[1]), "successor");
 	assert_int_equal(lives.rows.items[1].end, 0);
 	assert_int_equal(lives.coverage.losses.count, 1);
 	assert_string_equal(lives.coverage.losses.items[0].kind, "gap");
@@ -113,7 +113,7 @@ static void add_mark(struct chunk *chunk, double time, const char *trigger, cons
 static void marks_within_the_selection_are_kept(UNUSED void **state)
 {
 	RECORDING(recording);
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	struct chunk *chunk = add_chunk(&recording, 0, 10);
 	struct selection selection = { .since = AT(2),
 				       .until = AT(8),
@@ -127,7 +127,7 @@ static void marks_within_the_selection_are_kept(UNUSED void **state)
 
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 
-	assert_done(lives_build(&lives, saved, &all, &error) == 0, error);
+	assert_done(task_list_build(&lives, saved, &all, &error) == 0, error);
 	assert_int_equal(lives.coverage.marks.count, 1);
 	assert_int_equal(lives.coverage.marks.items[0].time, AT(4));
 	assert_string_equal(lives.coverage.marks.items[0].trigger, "stall");

@@ -20,7 +20,7 @@ int fdatasync(UNUSED int file) /* NOLINT(readability-inconsistent-declaration-pa
 
 struct bench {
 	struct history_options options;
-	struct archiver *archiver;
+	struct store_thread *store_thread;
 	struct storage_state state;
 	int64_t second;
 };
@@ -36,23 +36,24 @@ static void submit_second(struct bench *bench)
 	struct chunk *chunk = make_second(bench->second++, 1, SAMPLES_A_SECOND);
 
 	chunk->flags = CHUNK_CENSUS;
-	archiver_submit(bench->archiver, chunk, 0);
+	store_thread_submit(bench->store_thread, chunk, 0);
 }
 
 static void begin_with_a_stall(struct bench *bench)
 {
 	*bench = (struct bench){ .options = { "store", "store", .max_size = GIB, .max_age_ns = DAY,
 					      .publish = keep_state, .context = bench } };
-	assert_non_null(bench->archiver = archiver_open(&bench->options, NULL));
-	archiver_submit(bench->archiver, make_second(bench->second++, 1, SAMPLES_A_SECOND), 0);
-	while (!archiver_wants_census(bench->archiver))
+	assert_non_null(bench->store_thread = store_thread_open(&bench->options, NULL));
+	store_thread_submit(bench->store_thread, make_second(bench->second++, 1, SAMPLES_A_SECOND),
+			    0);
+	while (!store_thread_wants_census(bench->store_thread))
 		usleep(1000);
 	pthread_mutex_lock(&disk);
 	while (bench->second < 40)
 		submit_second(bench);
 	pthread_mutex_unlock(&disk);
 	assert_contains(bench->state.failure.message, "is 30 seconds behind");
-	assert_int_equal(bench->state.arrears.dropped_samples, 9 * SAMPLES_A_SECOND);
+	assert_int_equal(bench->state.unwritten.dropped_samples, 9 * SAMPLES_A_SECOND);
 }
 
 static void what_a_slow_disk_has_no_time_for_is_counted(UNUSED void **state)
@@ -61,9 +62,9 @@ static void what_a_slow_disk_has_no_time_for_is_counted(UNUSED void **state)
 
 	begin_with_a_stall(&bench);
 	for (; bench.state.failure.code; usleep(1000))
-		archiver_wants_census(bench.archiver);
+		store_thread_wants_census(bench.store_thread);
 	submit_second(&bench);
-	assert_int_equal(archiver_close(bench.archiver, NULL), 0);
+	assert_int_equal(store_thread_close(bench.store_thread, NULL), 0);
 
 	struct tally tally = tally_all("store");
 
@@ -77,7 +78,7 @@ static void a_stop_owns_up_to_drops_that_no_block_tells_of(UNUSED void **state)
 	struct hc_error error;
 
 	begin_with_a_stall(&bench);
-	assert_int_equal(archiver_close(bench.archiver, &error), -1);
+	assert_int_equal(store_thread_close(bench.store_thread, &error), -1);
 	assert_contains(error.message, "9 s of history is lost: the disk under store was too slow");
 }
 
@@ -85,16 +86,16 @@ static void the_store_leaves_room_for_other_files(UNUSED void **state)
 {
 	struct history_options options = { "store", "store", .max_size = STORE_MIN_SIZE,
 					   .max_age_ns = INT64_MAX / 2 };
-	struct archiver *archiver = archiver_open(&options, NULL);
+	struct store_thread *store_thread = store_thread_open(&options, NULL);
 
-	archiver_lend(archiver, STORE_MIN_SIZE / 4);
+	store_thread_lend(store_thread, STORE_MIN_SIZE / 4);
 	for (int64_t second = 0; second < 29; second++) {
 		struct chunk *chunk = make_second(second, 1, 2000);
 
 		chunk->flags = CHUNK_CENSUS;
-		archiver_submit(archiver, chunk, 0);
+		store_thread_submit(store_thread, chunk, 0);
 	}
-	assert_int_equal(archiver_close(archiver, NULL), 0);
+	assert_int_equal(store_thread_close(store_thread, NULL), 0);
 
 	struct store *store = must_open("store");
 

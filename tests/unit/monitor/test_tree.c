@@ -37,7 +37,7 @@ struct rig {
 /* An opener has no context. */
 static struct rig rig; // NOLINT(*-non-const-global-variables)
 
-static void collect(struct attribution *attribution, struct ledger *ledger UNUSED)
+static void collect(struct attribution *attribution, struct readings_writer *writer UNUSED)
 {
 	array_for_each(item, &rig.pending)
 		attribution->plan->charge(attribution->plan->context, item->cgroup, item->pid,
@@ -98,13 +98,13 @@ static void charge(uint64_t cgroup, pid_t pid, const struct charge *amount)
 static void rig_read(struct tally *tally)
 {
 	struct chunk *chunk = add_chunk(&rig.recording, rig.seconds, rig.seconds + 1);
-	struct ledger ledger = { chunk, chunk->since, chunk->until, 2,
-				 .roll_call = rig.seconds % 50 == 0 };
+	struct readings_writer writer = { chunk, chunk->since, chunk->until, 2,
+					  .roll_call = rig.seconds % 50 == 0 };
 	struct selection selection = { .since = chunk->since, .until = chunk->until };
 	struct hc_error error;
 
 	rig.seconds++;
-	meter_read(rig.meter, &ledger);
+	meter_read(rig.meter, &writer);
 	hierarchy_prune(&rig.hierarchy);
 	assert_done(tally_build(tally, &rig.recording.source, &selection, &error) == 0, error);
 }

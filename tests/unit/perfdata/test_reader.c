@@ -229,32 +229,33 @@ static void a_real_pipe_can_be_read_twice(UNUSED void **state)
 }
 
 struct listener {
-	struct watcher watcher;
+	struct progress_listener progress_listener;
 	uint64_t done;
 	uint64_t total;
 	int calls;
 };
 
-static void note_progress(struct watcher *watcher, uint64_t done, uint64_t total)
+static void note_progress(struct progress_listener *progress_listener, uint64_t done,
+			  uint64_t total)
 {
-	struct listener *listener = (struct listener *)watcher;
+	struct listener *listener = (struct listener *)progress_listener;
 
 	assert_in_range(done, listener->done + 1, total);
-	*listener = (struct listener){ *watcher, done, total, listener->calls + 1 };
+	*listener = (struct listener){ *progress_listener, done, total, listener->calls + 1 };
 }
 
-static void a_watcher_follows_the_opening_to_the_last_byte(UNUSED void **state)
+static void a_progress_listener_follows_the_opening_to_the_last_byte(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer bytes = pipe_of(clock_attr());
 	AUTO_CLOSE int file = memfd_create("perf.data", MFD_CLOEXEC);
-	struct listener listener = { .watcher = { note_progress } };
+	struct listener listener = { .progress_listener = { note_progress } };
 	struct hc_error error;
 
 	put_samples(&bytes, 100000, 100, 1);
 	assert_int_equal(file_write(file, bytes.data, bytes.size), 0);
 
 	AUTO_PERFDATA struct perfdata *data =
-		perfdata_open(file, "long", &listener.watcher, &error);
+		perfdata_open(file, "long", &listener.progress_listener, &error);
 
 	assert_done(data, error);
 	assert_true(listener.calls > 1);
@@ -408,7 +409,7 @@ int main(void)
 		cmocka_unit_test(unknown_and_unaligned_records_and_their_blobs_are_passed_over),
 		cmocka_unit_test(records_may_straddle_compressed_ones_of_either_kind),
 		cmocka_unit_test(a_real_pipe_can_be_read_twice),
-		scratch_test(a_watcher_follows_the_opening_to_the_last_byte),
+		scratch_test(a_progress_listener_follows_the_opening_to_the_last_byte),
 		scratch_test(the_files_of_a_directory_are_merged),
 		cmocka_unit_test(an_unfinished_file_gives_its_records),
 		cmocka_unit_test(a_file_cut_at_any_byte_gives_exactly_its_whole_records),

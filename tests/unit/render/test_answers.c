@@ -122,7 +122,7 @@ static void json_keeps_events_apart_and_unknowns_null(void **state UNUSED)
 static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 {
 	struct selection selection = everything();
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	RECORDING(recording);
 	PAGE(page);
 	struct chunk *chunk = add_chunk(&recording, 0, 60);
@@ -133,7 +133,7 @@ static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 	chunk_add(chunk, names, AT(2), first, chunk_add_string(chunk, "cc"), true);
 	chunk_add(chunk, tasks, .start = AT(4), .pid = 7, .tid = 7, .ppid = -1);
 	setenv("TZ", "UTC", 1);
-	assert_int_equal(lives_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
 	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page),
 			"PID  TID  PPID  START         LIVED  COMM       CGROUP\n"
@@ -146,7 +146,7 @@ static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 static void ps_says_gone_by_only_of_an_exit_that_was_not_seen(void **state UNUSED)
 {
 	struct selection selection = everything();
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	RECORDING(recording);
 	PAGE(page);
 	struct chunk *chunk = add_chunk(&recording, 0, 60);
@@ -154,7 +154,7 @@ static void ps_says_gone_by_only_of_an_exit_that_was_not_seen(void **state UNUSE
 	chunk_add(chunk, tasks, .pid = 7, .tid = 7, .end = AT(3));
 	chunk_add(chunk, tasks, .pid = 8, .tid = 8, .end = AT(4), .flags = CHUNK_TASK_ROUGH_END);
 	setenv("TZ", "UTC", 1);
-	assert_int_equal(lives_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
 	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page), "until 10:00:03.000");
 	assert_contains(page_text(&page), "gone by 10:00:04.000");

@@ -8,19 +8,19 @@
 
 static void assert_table(size_t width, const char *expected)
 {
-	AUTO_TABLE struct table table = { 0 };
+	AUTO_TEXT_TABLE struct text_table table = { 0 };
 	PAGE(page);
 
-	table_add_column(&table, "N", COLUMN_NUMBER);
-	table_add_column(&table, "CGROUP", COLUMN_PATH);
-	table_add_column(&table, "NAME", COLUMN_TEXT);
-	table_printf(&table, "%d", 1234);
-	table_put(&table, "/system.slice/api.service");
-	table_put(&table, "a\x1b[2Jvery long name");
-	table_put(&table, "5");
-	table_put(&table, "/日本");
-	table_put(&table, "");
-	assert_int_equal(table_print(&table, page.stream, width, NULL), 0);
+	text_table_add_column(&table, "N", COLUMN_NUMBER);
+	text_table_add_column(&table, "CGROUP", COLUMN_PATH);
+	text_table_add_column(&table, "NAME", COLUMN_TEXT);
+	text_table_printf(&table, "%d", 1234);
+	text_table_put(&table, "/system.slice/api.service");
+	text_table_put(&table, "a\x1b[2Jvery long name");
+	text_table_put(&table, "5");
+	text_table_put(&table, "/日本");
+	text_table_put(&table, "");
+	assert_int_equal(text_table_print(&table, page.stream, width, NULL), 0);
 	assert_string_equal(page_text(&page), expected);
 }
 

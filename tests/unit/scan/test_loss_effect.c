@@ -90,13 +90,13 @@ static void a_stretch_is_weighed_against_the_range(void **state UNUSED)
 static void one_missing_task_matters_to_a_list_of_them(void **state UNUSED)
 {
 	struct selection selection = everything();
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	RECORDING(recording);
 	struct chunk *chunk = record(&recording);
 
 	lose(chunk, "lost-task-records", 1, 0);
 	lose(chunk, "lost-records", 9000, 30);
-	assert_int_equal(lives_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
 	assert_true(loss_matters(&lives.coverage, "lost-task-records"));
 	assert_false(loss_matters(&lives.coverage, "lost-records"));
 }

@@ -102,17 +102,17 @@ static void a_fault_names_its_line_and_the_way_out(void **state UNUSED)
 
 static void an_alarm_carries_any_cgroups_name(void **state UNUSED)
 {
-	struct alarm sent = { 1, 2, 3, "t", "trigger-t/x", "/a b\t\tc ", "cpu 9.0% > 5%" };
+	struct trigger_notice sent = { 1, 2, 3, "t", "trigger-t/x", "/a b\t\tc ", "cpu 9.0% > 5%" };
 	AUTO_BUFFER struct buffer command = { 0 };
-	struct alarm heard;
+	struct trigger_notice heard;
 
-	alarm_put_command(&sent, &command);
-	assert_true(alarm_parse(&heard, strchr(buffer_text(&command), ' ') + 1));
+	trigger_notice_put_command(&sent, &command);
+	assert_true(trigger_notice_parse(&heard, strchr(buffer_text(&command), ' ') + 1));
 	assert_true(heard.time == 1 && heard.until == 2 && heard.frequency == 3);
 	assert_string_equal(heard.snapshot, sent.snapshot);
 	assert_string_equal(heard.cgroup, sent.cgroup);
 	assert_string_equal(heard.reason, sent.reason);
-	assert_false(alarm_parse(&heard, (char[]){ "1\t2\t3\tt" }));
+	assert_false(trigger_notice_parse(&heard, (char[]){ "1\t2\t3\tt" }));
 }
 
 int main(void)

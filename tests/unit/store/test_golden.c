@@ -4,7 +4,7 @@
 #include "chunk/schema.h"
 #include "unit/store/recording.h"
 
-#define LEDGER "columns.txt"
+#define READINGS_WRITER "columns.txt"
 
 enum {
 	COLUMN_LIMIT = 32
@@ -16,16 +16,16 @@ struct column_sum {
 	uint64_t digest;
 };
 
-struct ledger {
+struct readings_writer {
 	struct column_sum sums[TABLE_LIMIT][COLUMN_LIMIT];
 };
 
-static void add_row(struct ledger *ledger, const struct chunk *chunk, const struct table *table,
-		    const void *row, uint32_t number)
+static void add_row(struct readings_writer *writer, const struct chunk *chunk,
+		    const struct table_schema *table, const void *row, uint32_t number)
 {
 	for (size_t index = 0; index < table->column_count; index++) {
 		const struct column *column = &table->columns[index];
-		struct column_sum *sum = &ledger->sums[table->tag][column->tag];
+		struct column_sum *sum = &writer->sums[table->tag][column->tag];
 		uint64_t value = column_get(column, row);
 
 		assert_in_range(column->tag, 1, COLUMN_LIMIT - 1);
@@ -39,20 +39,20 @@ static void add_row(struct ledger *ledger, const struct chunk *chunk, const stru
 	}
 }
 
-static int add_chunk(const struct chunk *chunk, void *ledger, UNUSED struct hc_error *error)
+static int add_chunk(const struct chunk *chunk, void *writer, UNUSED struct hc_error *error)
 {
-	add_row(ledger, chunk, &schema_head, chunk, 0);
-	for (const struct table *table = schema_tables; table < schema_tables + schema_table_count;
-	     table++) {
+	add_row(writer, chunk, &schema_head, chunk, 0);
+	for (const struct table_schema *table = schema_tables;
+	     table < schema_tables + schema_table_count; table++) {
 		const struct row_set *rows = table_rows(table, chunk);
 
 		for (uint32_t number = table->first_row; number < rows->count; number++)
-			add_row(ledger, chunk, table, row_set_at(rows, number), number);
+			add_row(writer, chunk, table, row_set_at(rows, number), number);
 	}
 	return 0;
 }
 
-static void add_files(struct ledger *ledger)
+static void add_files(struct readings_writer *writer)
 {
 	glob_t files;
 
@@ -62,17 +62,17 @@ static void add_files(struct ledger *ledger)
 		struct store *store = must_open(files.gl_pathv[index]);
 
 		assert_int_equal(
-			store_read(store, INT64_MIN, INT64_MAX, 0, add_chunk, ledger, NULL), 0);
+			store_read(store, INT64_MIN, INT64_MAX, 0, add_chunk, writer, NULL), 0);
 		store_close(store);
 	}
 	globfree(&files);
 }
 
-static void write_ledger(const struct ledger *ledger, FILE *file)
+static void write_readings_writer(const struct readings_writer *writer, FILE *file)
 {
 	for (unsigned table = 0; table < TABLE_LIMIT; table++)
 		for (unsigned column = 0; column < COLUMN_LIMIT; column++) {
-			const struct column_sum *sum = &ledger->sums[table][column];
+			const struct column_sum *sum = &writer->sums[table][column];
 
 			if (sum->count)
 				fprintf(file, "table %u column %u: %" PRIu64 " %016" PRIx64 "\n",
@@ -84,16 +84,16 @@ static void write_ledger(const struct ledger *ledger, FILE *file)
 static void check_release(void)
 {
 	static const size_t limit = 64 * 1024;
-	AUTO_FREE struct ledger *ledger = calloc(1, sizeof(*ledger));
+	AUTO_FREE struct readings_writer *writer = calloc(1, sizeof(*writer));
 	AUTO_FREE char *found = calloc(1, limit);
 	AUTO_BUFFER struct buffer promised = { 0 };
 	struct hc_error error;
 
-	add_files(ledger);
-	write_ledger(ledger, fmemopen(found, limit, "w"));
-	if (getenv("HINDCAST_EXTEND_BASELINE") && access(LEDGER, F_OK) < 0)
-		write_ledger(ledger, fopen(LEDGER, "w"));
-	assert_done(file_read(AT_FDCWD, LEDGER, limit, &promised, &error) == 0, error);
+	add_files(writer);
+	write_readings_writer(writer, fmemopen(found, limit, "w"));
+	if (getenv("HINDCAST_EXTEND_BASELINE") && access(READINGS_WRITER, F_OK) < 0)
+		write_readings_writer(writer, fopen(READINGS_WRITER, "w"));
+	assert_done(file_read(AT_FDCWD, READINGS_WRITER, limit, &promised, &error) == 0, error);
 	assert_string_equal(found, buffer_text(&promised));
 }
 
@@ -109,7 +109,8 @@ static void every_column_of_every_release_reads_whole(void **state UNUSED)
 	globfree(&releases);
 }
 
-static void check_tags(const struct table *table, const void *row, size_t count, size_t bytes)
+static void check_tags(const struct table_schema *table, const void *row, size_t count,
+		       size_t bytes)
 {
 	size_t found_bytes = 0;
 
@@ -130,7 +131,7 @@ static void check_tags(const struct table *table, const void *row, size_t count,
 		    bytes))
 
 /*
- * The ledger goes by tag, so it cannot see two members change places. Nor has any recording a value
+ * The writer goes by tag, so it cannot see two members change places. Nor has any recording a value
  * in every column. These are the tables of docs/store.md: add to them, and change nothing.
  */
 static void every_tag_keeps_its_member(void **state UNUSED)

@@ -16,7 +16,7 @@ enum {
 };
 
 struct bench {
-	struct outbox outbox;
+	struct write_queue queue;
 	int64_t second;
 };
 
@@ -26,13 +26,13 @@ static void open_writer(struct bench *bench)
 		store_writer_open(STORE, &(struct store_limits){ 2 * MIB, DAY }, NULL);
 
 	assert_non_null(writer);
-	outbox_begin(&bench->outbox, writer);
+	write_queue_begin(&bench->queue, writer);
 }
 
 static void close_writer(struct bench *bench)
 {
-	outbox_free(&bench->outbox);
-	store_writer_close(bench->outbox.writer, NULL);
+	write_queue_free(&bench->queue);
+	store_writer_close(bench->queue.writer, NULL);
 }
 
 static int send_second(struct bench *bench)
@@ -41,7 +41,7 @@ static int send_second(struct bench *bench)
 	struct hc_error error = { 0 };
 
 	chunk->flags = bench->second++ % SEGMENT_S == 0 ? CHUNK_CENSUS : 0;
-	outbox_send(&bench->outbox, chunk, &error);
+	write_queue_send(&bench->queue, chunk, &error);
 	return error.code;
 }
 
@@ -136,20 +136,20 @@ static void a_young_store_goes_on_in_its_reserve(UNUSED void **state)
 	begin(&bench, 1);
 	for (; bench.second < 3 * SEGMENT_S; assert_int_equal(send_second(&bench), 0))
 		fill();
-	assert_true(bench.outbox.arrears.disk.is_full);
-	assert_int_equal(bench.outbox.arrears.disk.freed.files, 0);
+	assert_true(bench.queue.unwritten.disk.is_full);
+	assert_int_equal(bench.queue.unwritten.disk.freed.files, 0);
 	assert_int_equal(tally_all(STORE).samples, 3 * SEGMENT_S * SAMPLES_A_SECOND);
 
 	unlink("disk/ballast");
 	assert_int_equal(send_second(&bench), 0);
-	assert_false(bench.outbox.arrears.disk.is_full);
+	assert_false(bench.queue.unwritten.disk.is_full);
 	end(&bench);
 }
 
 static void the_oldest_history_makes_room_for_the_present(UNUSED void **state)
 {
 	struct bench bench;
-	const struct removal *freed = &bench.outbox.arrears.disk.freed;
+	const struct removal *freed = &bench.queue.unwritten.disk.freed;
 
 	begin(&bench, PAST_S);
 
@@ -191,7 +191,7 @@ static void history_is_not_given_up_for_nothing(UNUSED void **state)
 	for (fill(); bench.second < 3 * PAST_S; fill())
 		send_second(&bench);
 	assert_int_equal(send_second(&bench), ENOSPC);
-	assert_in_range(bench.outbox.arrears.disk.freed.size, 1, before / 3);
+	assert_in_range(bench.queue.unwritten.disk.freed.size, 1, before / 3);
 	assert_true(size_of_store() > before / 2);
 	end(&bench);
 }
@@ -226,7 +226,7 @@ static void blocks_that_are_dropped_name_the_full_disk(UNUSED void **state)
 	struct bench bench;
 
 	begin(&bench, 0);
-	for (fill(); bench.outbox.arrears.dropped_samples < 1000; fill())
+	for (fill(); bench.queue.unwritten.dropped_samples < 1000; fill())
 		send_second(&bench);
 	unlink("disk/ballast");
 	assert_int_equal(send_second(&bench), 0);

@@ -16,7 +16,7 @@ struct totals {
 	uint64_t level;   /* the last reading of a level */
 	uint64_t peak;
 	uint64_t lost;
-	/* Which differ between grains. */
+	/* Which differ between resolutions. */
 	uint64_t rows;
 	uint64_t with_callers;
 	uint64_t only_sums;
@@ -88,7 +88,7 @@ static struct totals record(uint64_t max_size, int64_t max_age_ns, int64_t lengt
 	return totals;
 }
 
-static struct totals read_totals(enum grain allowed, int64_t since, int64_t until)
+static struct totals read_totals(enum resolution allowed, int64_t since, int64_t until)
 {
 	struct store *store = must_open("store");
 	struct totals totals = { 0 };
@@ -107,13 +107,13 @@ int fdatasync(UNUSED int file) /* NOLINT(readability-inconsistent-declaration-pa
 	return 0;
 }
 
-static void every_grain_gives_the_same_totals_from_fewer_rows(UNUSED void **state)
+static void every_resolution_gives_the_same_totals_from_fewer_rows(UNUSED void **state)
 {
 	struct totals written = record(GIB, DAY, 150 * MINUTE);
 	uint64_t rows = written.rows + 1;
 
-	for (enum grain grain = 0; grain < GRAIN_COUNT; grain++) {
-		struct totals read = read_totals(grain, 0, INT64_MAX);
+	for (enum resolution resolution = 0; resolution < RESOLUTION_COUNT; resolution++) {
+		struct totals read = read_totals(resolution, 0, INT64_MAX);
 
 		assert_same_answer(read, written);
 		assert_int_equal(read.only_sums, 0);
@@ -130,8 +130,8 @@ static void the_ends_of_a_range_come_from_samples(UNUSED void **state)
 	for (int round = 0; round < 10; round++) {
 		int64_t since = at((int64_t)random_below(&seed, 3000)) + 1;
 		int64_t until = since + 90 * MINUTE;
-		struct totals exact = read_totals(GRAIN_SAMPLES, since, until);
-		struct totals summed = read_totals(GRAIN_HOURS, since, until);
+		struct totals exact = read_totals(RESOLUTION_SAMPLES, since, until);
+		struct totals summed = read_totals(RESOLUTION_HOURS, since, until);
 
 		assert_same_answer(summed, exact);
 		assert_true(summed.with_callers > 0 &&
@@ -142,9 +142,9 @@ static void the_ends_of_a_range_come_from_samples(UNUSED void **state)
 static void sums_outlive_samples_and_say_that_they_are_all_there_is(UNUSED void **state)
 {
 	struct totals written = record(MIB, DAY, 12 * HOUR);
-	struct totals read = read_totals(GRAIN_SAMPLES, 0, INT64_MAX);
+	struct totals read = read_totals(RESOLUTION_SAMPLES, 0, INT64_MAX);
 	struct store *store = must_open("store");
-	int64_t reach_ns[GRAIN_COUNT];
+	int64_t reach_ns[RESOLUTION_COUNT];
 	size_t count;
 
 	assert_same_answer(read, written);
@@ -152,7 +152,8 @@ static void sums_outlive_samples_and_say_that_they_are_all_there_is(UNUSED void 
 	assert_true(read.only_sums > 0);
 	assert_true(store_size(store) <= MIB);
 	store_project(store, &(struct store_limits){ MIB, DAY }, reach_ns);
-	assert_true(reach_ns[GRAIN_SAMPLES] < 12 * HOUR && reach_ns[GRAIN_HOURS] > 12 * HOUR);
+	assert_true(reach_ns[RESOLUTION_SAMPLES] < 12 * HOUR &&
+		    reach_ns[RESOLUTION_HOURS] > 12 * HOUR);
 
 	assert_int_equal(store_spans(store, &count)->since, at(0));
 	store_close(store);
@@ -173,7 +174,7 @@ static void sums_leave_a_full_store_oldest_first_and_without_a_hole(UNUSED void 
 	assert_true(span.since > at(0) && span.until == at(12 * 3600));
 	assert_true(store_size(store) <= STORE_MIN_SIZE);
 	store_close(store);
-	assert_int_equal(read_totals(GRAIN_HOURS, 0, INT64_MAX).period,
+	assert_int_equal(read_totals(RESOLUTION_HOURS, 0, INT64_MAX).period,
 			 (span.until - span.since) / SECOND / STEP_S * 40 * PERIOD);
 }
 
@@ -181,17 +182,17 @@ static void sums_never_stand_in_for_samples_that_max_age_keeps(UNUSED void **sta
 {
 	record(GIB, 100 * MINUTE, 4 * HOUR);
 
-	struct totals read = read_totals(GRAIN_SAMPLES, 0, INT64_MAX);
+	struct totals read = read_totals(RESOLUTION_SAMPLES, 0, INT64_MAX);
 
 	assert_int_equal(read.only_sums, 0);
 	assert_in_range(read.rows / 40 * STEP_S, 100 * 60, 106 * 60);
-	assert_int_equal(read_totals(GRAIN_HOURS, 0, INT64_MAX).period, read.period);
+	assert_int_equal(read_totals(RESOLUTION_HOURS, 0, INT64_MAX).period, read.period);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		scratch_test(every_grain_gives_the_same_totals_from_fewer_rows),
+		scratch_test(every_resolution_gives_the_same_totals_from_fewer_rows),
 		scratch_test(the_ends_of_a_range_come_from_samples),
 		scratch_test(sums_outlive_samples_and_say_that_they_are_all_there_is),
 		scratch_test(sums_leave_a_full_store_oldest_first_and_without_a_hole),

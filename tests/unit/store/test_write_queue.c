@@ -10,7 +10,7 @@ enum {
 };
 
 struct bench {
-	struct outbox outbox;
+	struct write_queue queue;
 	struct tally sent;
 	int64_t second;
 };
@@ -22,13 +22,13 @@ static void begin(struct bench *bench, uint64_t max_size)
 
 	assert_non_null(writer);
 	*bench = (struct bench){ 0 };
-	outbox_begin(&bench->outbox, writer);
+	write_queue_begin(&bench->queue, writer);
 }
 
 static void end(struct bench *bench)
 {
-	outbox_free(&bench->outbox);
-	assert_int_equal(store_writer_close(bench->outbox.writer, NULL), 0);
+	write_queue_free(&bench->queue);
+	assert_int_equal(store_writer_close(bench->queue.writer, NULL), 0);
 }
 
 /* No file may grow past `room` meanwhile. Returns the error's code, or 0. */
@@ -42,7 +42,7 @@ static int send_second(struct bench *bench, int samples, rlim_t room)
 	tally_chunk(chunk, &bench->sent, NULL);
 	getrlimit(RLIMIT_FSIZE, &usual);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, usual.rlim_max });
-	outbox_send(&bench->outbox, chunk, &error);
+	write_queue_send(&bench->queue, chunk, &error);
 	setrlimit(RLIMIT_FSIZE, &usual);
 	return error.code;
 }
@@ -77,7 +77,7 @@ static void a_disk_that_comes_and_goes_costs_nothing(UNUSED void **state)
 		failures += send_second(&bench, SAMPLES_A_SECOND, random_below(&seed, 30000)) != 0;
 	assert_in_range(failures, 50, 149);
 	assert_int_equal(send_second(&bench, SAMPLES_A_SECOND, RLIM_INFINITY), 0);
-	assert_int_equal(bench.outbox.arrears.held_size + bench.outbox.arrears.held_ns, 0);
+	assert_int_equal(bench.queue.unwritten.held_size + bench.queue.unwritten.held_ns, 0);
 	end(&bench);
 	assert_int_equal(tally_all("store").digest, bench.sent.digest);
 	assert_int_equal(tally_all("store").damaged + unwritten(), 0);
@@ -86,20 +86,20 @@ static void a_disk_that_comes_and_goes_costs_nothing(UNUSED void **state)
 static void past_its_limit_the_oldest_go_and_kept_plus_lost_is_sent(UNUSED void **state)
 {
 	struct bench bench;
-	const struct arrears *arrears = &bench.outbox.arrears;
+	const struct unwritten *waiting = &bench.queue.unwritten;
 
 	begin(&bench, STORE_MIN_SIZE);
 	assert_int_equal(send_second(&bench, SAMPLES_A_SECOND, RLIM_INFINITY), 0);
 	/* Long enough for the blocks that tell of the first drops to be dropped in their turn. */
 	while (bench.second < 300) {
 		assert_int_equal(send_second(&bench, SAMPLES_A_SECOND, 0), EFBIG);
-		assert_in_range(arrears->held_size, 1, STORE_MIN_SIZE + 8 * KIB);
+		assert_in_range(waiting->held_size, 1, STORE_MIN_SIZE + 8 * KIB);
 	}
 
-	uint64_t dropped = arrears->dropped_samples;
+	uint64_t dropped = waiting->dropped_samples;
 
 	assert_true(dropped > bench.sent.samples / 2);
-	assert_int_equal(dropped, (299 - arrears->held_ns / SECOND) * SAMPLES_A_SECOND);
+	assert_int_equal(dropped, (299 - waiting->held_ns / SECOND) * SAMPLES_A_SECOND);
 	assert_int_equal(send_second(&bench, SAMPLES_A_SECOND, RLIM_INFINITY), 0);
 	end(&bench);
 	assert_int_equal(unwritten(), dropped);

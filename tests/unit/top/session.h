@@ -10,7 +10,7 @@
 
 struct sitting {
 	struct selection wanted;
-	struct outlook outlook;
+	struct view_state state;
 	struct model model;
 	int rows;
 	int columns;
@@ -23,7 +23,7 @@ static inline void sitting_free(struct sitting **pointer)
 	struct sitting *sitting = *pointer;
 
 	model_free(&sitting->model);
-	trail_free(&sitting->outlook.trail);
+	screen_stack_free(&sitting->state.screens);
 	canvas_free(&sitting->canvas);
 	buffer_free(&sitting->text);
 	free(sitting);
@@ -33,16 +33,16 @@ static inline void catch_up(struct sitting *sitting)
 {
 	struct screen_layout layout = view_layout(sitting->rows, sitting->columns);
 	struct model *model = &sitting->model;
-	struct outlook *outlook = &sitting->outlook;
+	struct view_state *state = &sitting->state;
 	struct hc_error error;
 
-	assert_true(model_arrange(model, outlook, (size_t)layout.cell_count));
-	assert_done(model_read_sheet(model, outlook, (size_t)sitting->columns, &error) == 0, error);
-	assert_done(model_read_strip(model, outlook, &error) == 0, error);
+	assert_true(model_arrange(model, state, (size_t)layout.cell_count));
+	assert_done(model_read_listing(model, state, (size_t)sitting->columns, &error) == 0, error);
+	assert_done(model_read_load_chart(model, state, &error) == 0, error);
 	canvas_free(&sitting->canvas);
 	sitting->canvas = (struct canvas){ .rows = sitting->rows, .columns = sitting->columns };
-	view_scroll(outlook, model, sitting->rows, sitting->columns);
-	view_draw(&sitting->canvas, &(struct scene){ outlook, model, NULL, AT(1000), -1 });
+	view_scroll(state, model, sitting->rows, sitting->columns);
+	view_draw(&sitting->canvas, &(struct scene){ state, model, NULL, AT(1000), -1 });
 	assert_false(sitting->canvas.failed);
 }
 
@@ -60,8 +60,7 @@ static inline struct sitting *sit_down(struct recording *recording, double since
 	recording->source.refresh = never_grows;
 	sitting->model.source = sitting->model.named_source = &recording->source;
 	sitting->model.wanted = &sitting->wanted;
-	sitting->outlook.window =
-		(struct window){ AT(until), AT(until) - AT(since), .live = false };
+	sitting->state.window = (struct window){ AT(until), AT(until) - AT(since), .live = false };
 	sitting->rows = 24;
 	sitting->columns = 80;
 	catch_up(sitting);
@@ -72,7 +71,7 @@ static inline struct sitting *sit_down(struct recording *recording, double since
 
 static inline void press_key(struct sitting *sitting, int key)
 {
-	controls_press(&sitting->outlook, &sitting->model, key,
+	controls_press(&sitting->state, &sitting->model, key,
 		       (size_t)view_layout(sitting->rows, sitting->columns).page);
 	catch_up(sitting);
 }

@@ -210,8 +210,8 @@ static void live_follows_the_recorder_though_the_clock_was_once_ahead(void **sta
 
 	top->model.growing = true;
 	press_key(top, PRESS_RIGHT);
-	assert_true(top->outlook.window.live);
-	assert_int_equal(top->outlook.window.until, AT(10));
+	assert_true(top->state.window.live);
+	assert_int_equal(top->state.window.until, AT(10));
 }
 
 static void the_timeline_leads_to_triggers_and_owns_up_to_losses(void **state UNUSED)
@@ -262,13 +262,13 @@ static void zooming_keeps_to_the_time_that_was_typed(void **state UNUSED)
 	type(top, "t10:00:03.25\n");
 	for (const char *key = "++++++++++++----------------++++++++++++++++"; *key; key++) {
 		press_key(top, *key);
-		assert_in_range(AT(3.25), window_since(&top->outlook.window),
-				top->outlook.window.until - 1);
+		assert_in_range(AT(3.25), window_since(&top->state.window),
+				top->state.window.until - 1);
 	}
 	type(top, "--------");
 	press_key(top, PRESS_RIGHT);
 	type(top, "+");
-	assert_true(window_since(&top->outlook.window) > AT(3.25));
+	assert_true(window_since(&top->state.window) > AT(3.25));
 }
 
 /* Without this, a read of a frame that has returned goes unnoticed. */
@@ -290,9 +290,9 @@ static void why_reads_a_store_after_the_timeline_has(void **state UNUSED)
 	SITTING(top, &recording, 0, 1);
 
 	top->model.source = top->model.named_source = store;
-	top->outlook.window = (struct window){ .length_ns = 10 * SECOND };
+	top->state.window = (struct window){ .length_ns = 10 * SECOND };
 	type(top, "lw");
-	assert_int_equal(trail_top(&top->outlook.trail)->kind, LEVEL_WHY);
+	assert_int_equal(screen_stack_top(&top->state.screens)->kind, LEVEL_WHY);
 	assert_null(store->focus.selection);
 }
 
@@ -307,7 +307,7 @@ static void kept_cells_equal_fresh_ones_though_reads_are_given_up(void **state U
 	RECORDING(recording);
 	struct selection all = everything();
 	struct window window = { AT(5), 5 * SECOND, .live = false };
-	struct strip kept = { 0 };
+	struct load_chart kept = { 0 };
 	struct hc_error error;
 	uint64_t seed = 7;
 	int given_up = 0;
@@ -317,24 +317,26 @@ static void kept_cells_equal_fresh_ones_though_reads_are_given_up(void **state U
 
 	AUTO_SOURCE struct source *source = &recording.source;
 
-	assert_done(heedful_source_wrap(&source, sometimes_gives_up, &seed, &error) == 0, error);
+	assert_done(interruptible_source_wrap(&source, sometimes_gives_up, &seed, &error) == 0,
+		    error);
 	for (int round = 0; round < 300; round++) {
 		if (random_below(&seed, 8) == 0)
 			window.length_ns = (int64_t)(1 + random_below(&seed, 20)) * SECOND;
 		window_jump(&window, source, AT(random_below(&seed, 200)));
-		strip_place(&kept, &window, source, true, 60);
-		given_up += strip_read(&kept, source, false, &all, "cpu-clock", &error) < 0;
+		load_chart_place(&kept, &window, source, true, 60);
+		given_up += load_chart_read(&kept, source, false, &all, "cpu-clock", &error) < 0;
 
-		struct strip fresh = kept;
+		struct load_chart fresh = kept;
 
-		strip_forget(&fresh);
-		assert_int_equal(
-			strip_read(&fresh, &recording.source, false, &all, "cpu-clock", &error), 0);
+		load_chart_forget(&fresh);
+		assert_int_equal(load_chart_read(&fresh, &recording.source, false, &all,
+						 "cpu-clock", &error),
+				 0);
 		for (size_t i = 0; i < kept.count; i++)
 			if (kept.cells[i].known)
 				assert_int_equal(kept.cells[i].period, fresh.cells[i].period);
 		assert_true(kept.since < window.until);
-		assert_true(strip_time(&kept, kept.count) > window_since(&window));
+		assert_true(load_chart_time(&kept, kept.count) > window_since(&window));
 	}
 	assert_in_range(given_up, 10, 290);
 }

@@ -51,10 +51,10 @@ static void check_strokes(const struct canvas *canvas)
 
 static void check_cursor_is_on_screen(const struct sitting *top)
 {
-	size_t scroll = trail_top(&top->outlook.trail)->arrangement.scroll;
+	size_t scroll = screen_stack_top(&top->state.screens)->arrangement.scroll;
 
-	if (model_cursor_row(&top->model, &top->outlook))
-		assert_in_range(top->model.lineup.cursor, scroll,
+	if (model_cursor_row(&top->model, &top->state))
+		assert_in_range(top->model.row_order.cursor, scroll,
 				scroll + (size_t)view_layout(top->rows, top->columns).page - 1);
 }
 
@@ -109,12 +109,12 @@ static void any_keys_at_any_size_leave_only_text_within_the_screen(void **state 
 			top->model.growing = random_below(&seed, 2);
 		}
 		if (round % 100 == 0)
-			while (trail_leave(&top->outlook.trail))
+			while (screen_stack_leave(&top->state.screens))
 				catch_up(top);
 		press_key(top, keys[random_below(&seed, LENGTH(keys))]);
 		check_strokes(&top->canvas);
 		check_cursor_is_on_screen(top);
-		deepest = MAX(deepest, top->outlook.trail.depth);
+		deepest = MAX(deepest, top->state.screens.depth);
 	}
 	assert_true(deepest >= 4);
 }

@@ -108,8 +108,8 @@ static void compare_with_eh_frame(const char *path)
 
 	read_file(path, &bytes);
 	assert_true(elf_file_open(&file, reader_make(bytes.data, bytes.size)));
-	gather_eh_frame(&file, "", true, &truth);
-	gather_inferred(&file, &inferred);
+	extract_eh_frame(&file, "", true, &truth);
+	extract_inferred(&file, &inferred);
 	array_for_each(span, &truth.rules.spans) {
 		struct instruction instruction;
 

@@ -7,7 +7,9 @@
 #include "collect/cgroups/cgroup_files.h"
 #include "render/metrics.h"
 
-#define METER(name) CLEANUP(meter_free) struct meter name = meter_make(AT(0) + METER_LAG_NS)
+#define METER(name)                  \
+	CLEANUP(running_totals_free) \
+	struct running_totals name = running_totals_make(AT(0) + METER_LAG_NS)
 
 /* A reading that covers its chunk. What is left out is CPU time. */
 struct read {
@@ -40,15 +42,15 @@ static void add_read(struct chunk *chunk, struct read read)
 
 #define add_reading(chunk, ...) add_read(chunk, (struct read){ __VA_ARGS__ })
 
-static void advance(struct meter *meter, struct recording *recording, double now)
+static void advance(struct running_totals *meter, struct recording *recording, double now)
 {
 	struct hc_error error;
 
-	assert_done(meter_advance(meter, &recording->source, AT(now), &error) == 0, error);
+	assert_done(running_totals_advance(meter, &recording->source, AT(now), &error) == 0, error);
 }
 
 /* The value on the line that begins like this, or -1 if there is none. */
-static double scraped(const struct meter *meter, const char *series)
+static double scraped(const struct running_totals *meter, const char *series)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_BUFFER struct buffer start = { 0 };

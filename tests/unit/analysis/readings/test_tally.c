@@ -20,7 +20,7 @@ struct host {
 	struct cgroup_node *cgroups[3];
 	struct series series[3][4];
 	struct recording recording;
-	struct ledger ledger;
+	struct readings_writer writer;
 	struct tally tally;
 };
 
@@ -42,15 +42,15 @@ static void begin_second(struct host *host, int second)
 		host->cgroups[depth] =
 			hierarchy_add(&host->hierarchy, depth ? host->cgroups[depth - 1] : NULL,
 				      depth + 1, paths[depth]);
-	host->ledger = (struct ledger){ chunk, chunk->since, chunk->until, 2,
-					.roll_call = second % 58 == 0 };
+	host->writer = (struct readings_writer){ chunk, chunk->since, chunk->until, 2,
+						 .roll_call = second % 58 == 0 };
 }
 
 static void put(struct host *host, int depth, int slot, const struct measure *measure,
 		uint64_t value)
 {
-	ledger_put(&host->ledger, &host->series[depth][slot],
-		   &(struct entry){ measure, host->cgroups[depth], .value = value });
+	readings_writer_put(&host->writer, &host->series[depth][slot],
+			    &(struct entry){ measure, host->cgroups[depth], .value = value });
 }
 
 static const struct tally *ask(struct host *host, struct source *source, struct selection selection)
@@ -101,7 +101,7 @@ static void an_idle_cgroup_costs_no_rows_and_keeps_its_level_in_a_snapshot(UNUSE
 		put(&host, 1, 0, &cpu, second == 150 ? 1000 : 0);
 		put(&host, 1, 1, &memory, second < 120 ? 4096 : 8192);
 		if (second % 58 && second != 120 && second != 150)
-			assert_int_equal(host.ledger.chunk->cgroups.count, 1);
+			assert_int_equal(host.writer.chunk->cgroups.count, 1);
 	}
 	assert_int_equal(tally_find(between(&host, 100, 101), 0, "memory")->total, 4096);
 	assert_true(tally_find(&host.tally, 0, "cpu")->has_total);
@@ -144,8 +144,8 @@ static void a_series_that_ended_before_the_range_is_not_in_it(UNUSED void **stat
 	begin_second(&host, 0);
 	put(&host, 1, 0, &cpu, 5);
 	begin_second(&host, 1);
-	ledger_put(&host.ledger, &host.series[1][0],
-		   &(struct entry){ &cpu, host.cgroups[1], .last = true });
+	readings_writer_put(&host.writer, &host.series[1][0],
+			    &(struct entry){ &cpu, host.cgroups[1], .last = true });
 	begin_second(&host, 2);
 
 	assert_true(between(&host, 1, 3)->nodes.items[0].ended);
@@ -204,8 +204,8 @@ static void a_peak_is_the_highest_level_in_the_range_or_in_any_of_its_steps(UNUS
 		level = random_below(&seed, 4) ? level : random_below(&seed, 1000);
 		highest[second] = MAX(MAX(before, level), peak);
 		begin_second(&host, second);
-		ledger_put(
-			&host.ledger, &host.series[0][0],
+		readings_writer_put(
+			&host.writer, &host.series[0][0],
 			&(struct entry){ &memory, host.cgroups[0], .value = level, .peak = peak });
 	}
 	for (int round = 0; round < 200; round++) {
@@ -232,9 +232,9 @@ static void losses_that_cost_only_samples_are_left_out(UNUSED void **state)
 
 	begin_second(&host, 0);
 	put(&host, 0, 0, &cpu, 5);
-	ledger_add_loss(&host.ledger, "throttled", 1);
-	ledger_add_loss(&host.ledger, "unread-cgroups", 2);
-	ledger_add_loss(&host.ledger, "late-names", 3);
+	readings_writer_add_loss(&host.writer, "throttled", 1);
+	readings_writer_add_loss(&host.writer, "unread-cgroups", 2);
+	readings_writer_add_loss(&host.writer, "late-names", 3);
 
 	assert_int_equal(between(&host, 0, 1)->coverage.losses.count, 1);
 	assert_string_equal(host.tally.coverage.losses.items[0].kind, "unread-cgroups");
@@ -249,19 +249,19 @@ static void store_minutes(struct host *host, int minutes, int removed_at)
 	for (int second = 0; second < 60 * minutes; second += 20) {
 		begin_second(host, second);
 
-		struct chunk *chunk = host->ledger.chunk;
+		struct chunk *chunk = host->writer.chunk;
 		bool last = second + 20 == 60 * removed_at;
 
-		host->ledger.until = chunk->until = AT(second + 20);
-		host->ledger.roll_call = second % 40 == 0;
+		host->writer.until = chunk->until = AT(second + 20);
+		host->writer.roll_call = second % 40 == 0;
 		put(host, 1, 1, &memory, 4096);
 		if (second < 60 * removed_at) {
-			ledger_put(&host->ledger, &host->series[2][0],
-				   &(struct entry){ &cpu, host->cgroups[2], .value = 20,
-						    .last = last });
-			ledger_put(&host->ledger, &host->series[2][1],
-				   &(struct entry){ &memory, host->cgroups[2], .value = second / 60,
-						    .last = last });
+			readings_writer_put(&host->writer, &host->series[2][0],
+					    &(struct entry){ &cpu, host->cgroups[2], .value = 20,
+							     .last = last });
+			readings_writer_put(&host->writer, &host->series[2][1],
+					    &(struct entry){ &memory, host->cgroups[2],
+							     .value = second / 60, .last = last });
 		}
 		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
 		assert_int_equal(store_writer_append(writer, chunk, NULL), 0);

@@ -41,16 +41,16 @@ static double seconds(int64_t time)
 static void assert_lives(struct recording *recording, struct selection selection,
 			 const char *expected)
 {
-	AUTO_LIVES struct lives lives = { 0 };
+	AUTO_TASK_LIST struct task_list lives = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct hc_error error;
 
-	assert_done(lives_build(&lives, &recording->source, &selection, &error) == 0, error);
+	assert_done(task_list_build(&lives, &recording->source, &selection, &error) == 0, error);
 	array_for_each(life, &lives.rows) {
 		buffer_printf(&text, "%s%d%s", text.size ? ", " : "", life->tid,
 			      life->reused ? "*" : "");
 		for (size_t i = 0; i < life->name_count; i++)
-			buffer_printf(&text, " %s@%g", lives_text(&lives, life->names[i].text),
+			buffer_printf(&text, " %s@%g", task_list_text(&lives, life->names[i].text),
 				      seconds(life->names[i].time));
 		if (life->end)
 			buffer_printf(&text, " %s%g", life->rough_end ? "<" : "",

@@ -10,14 +10,13 @@ enum {
 	THREADS = 3,
 };
 
-static void explain(struct explanation *explanation, struct recording *recording, double since,
+static void explain(struct breakdown *breakdown, struct recording *recording, double since,
 		    double until)
 {
 	struct selection selection = { .since = AT(since), .until = AT(until) };
 	struct hc_error error;
 
-	assert_done(explanation_build(explanation, &recording->source, &selection, &error) == 0,
-		    error);
+	assert_done(breakdown_build(breakdown, &recording->source, &selection, &error) == 0, error);
 }
 
 static void open_span(struct chunk *chunk, int32_t tid, double start)
@@ -60,7 +59,7 @@ static void merge_chunks(struct recording *recording)
 static void any_range_gets_its_part_of_each_span_sealed_or_not(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 1; round < 300; round++) {
-		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 		int since_ms = (int)random_below(&seed, SECONDS * 1000);
 		int until_ms = since_ms + 1 + (int)random_below(&seed, 6000);
 		int64_t expected_ms = 0;
@@ -81,30 +80,30 @@ static void any_range_gets_its_part_of_each_span_sealed_or_not(void **state UNUS
 			}
 		if (round % 2)
 			merge_chunks(&recording);
-		explain(&explanation, &recording, since_ms / 1000.0, until_ms / 1000.0);
-		assert_int_equal(explanation.time.ns[PART_BLOCKED + WAIT_LOCK],
+		explain(&breakdown, &recording, since_ms / 1000.0, until_ms / 1000.0);
+		assert_int_equal(breakdown.time.ns[PART_BLOCKED + WAIT_LOCK],
 				 expected_ms * MILLISECOND);
-		assert_int_equal(explanation.time.blocked_ns, expected_ms * MILLISECOND);
+		assert_int_equal(breakdown.time.blocked_ns, expected_ms * MILLISECOND);
 	}
 }
 
 static void a_span_does_not_outlast_the_recorder(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	RECORDING(recording);
 
 	open_span(add_period(&recording, 0, 1), 7, 0.5);
 	add_period(&recording, 1, 2);
 	add_period(&recording, 60, 61);
-	explain(&explanation, &recording, 0, 61);
-	assert_int_equal(explanation.time.watched_ns, 3 * SECOND);
-	assert_int_equal(explanation.time.blocked_ns, 1500 * MILLISECOND);
-	assert_true(explanation.stalls.items[0].ongoing);
+	explain(&breakdown, &recording, 0, 61);
+	assert_int_equal(breakdown.time.watched_ns, 3 * SECOND);
+	assert_int_equal(breakdown.time.blocked_ns, 1500 * MILLISECOND);
+	assert_true(breakdown.stalls.items[0].ongoing);
 }
 
 static void a_cpu_wait_over_several_periods_is_one_stall(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	AUTO_CGROUP_WAITS struct cgroup_waits waits = { 0 };
 	struct selection selection = { .since = AT(0.5), .until = AT(2) };
 	RECORDING(recording);
@@ -117,12 +116,12 @@ static void a_cpu_wait_over_several_periods_is_one_stall(void **state UNUSED)
 			  .longest_us = microseconds(second),
 			  .longest_flags = second < 3 ? CHUNK_WAIT_UNFINISHED : 0);
 	}
-	explain(&explanation, &recording, 0.5, 2);
-	assert_int_equal(explanation.time.ns[PART_CPU_WAIT], 1500 * MILLISECOND);
-	assert_int_equal(explanation.before.ns[PART_CPU_WAIT], 500 * MILLISECOND);
-	assert_int_equal(explanation.stalls.count, 1);
-	assert_int_equal(explanation.stalls.items[0].ns, 3 * SECOND);
-	assert_false(explanation.stalls.items[0].ongoing);
+	explain(&breakdown, &recording, 0.5, 2);
+	assert_int_equal(breakdown.time.ns[PART_CPU_WAIT], 1500 * MILLISECOND);
+	assert_int_equal(breakdown.before.ns[PART_CPU_WAIT], 500 * MILLISECOND);
+	assert_int_equal(breakdown.stalls.count, 1);
+	assert_int_equal(breakdown.stalls.items[0].ns, 3 * SECOND);
+	assert_false(breakdown.stalls.items[0].ongoing);
 
 	assert_int_equal(cgroup_waits_build(&waits, &recording.source, &selection, NULL), 0);
 	assert_string_equal(string_pool_get(&waits.paths, waits.rows.items[0].path), "/app");
@@ -175,7 +174,7 @@ static void the_innermost_telling_frame_gives_the_kind(void **state UNUSED)
 static void a_thread_has_the_time_of_any_range_within_a_hundredth(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 2; round < 300; round++) {
-		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 		int since_ms = (int)random_below(&seed, 2000);
 		int until_ms = since_ms + 1 + (int)random_below(&seed, 2000);
 		RECORDING(recording);
@@ -191,8 +190,8 @@ static void a_thread_has_the_time_of_any_range_within_a_hundredth(void **state U
 				  .longest_age_us =
 					  longest_us + random_below(&seed, 1000000 - longest_us));
 		}
-		explain(&explanation, &recording, since_ms / 1000.0, until_ms / 1000.0);
-		assert_in_range(time_split_sum(&explanation.time, PART_COUNT),
+		explain(&breakdown, &recording, since_ms / 1000.0, until_ms / 1000.0);
+		assert_in_range(time_split_sum(&breakdown.time, PART_COUNT),
 				(until_ms - since_ms) * MILLISECOND * 99 / 100,
 				(until_ms - since_ms) * MILLISECOND * 101 / 100);
 	}
@@ -200,7 +199,7 @@ static void a_thread_has_the_time_of_any_range_within_a_hundredth(void **state U
 
 static void no_more_is_blamed_than_was_waited(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	RECORDING(recording);
 	struct chunk *chunk = add_period(&recording, 0, 1);
 	uint32_t thread = add_thread(chunk, 7, "app", "/app");
@@ -208,14 +207,14 @@ static void no_more_is_blamed_than_was_waited(void **state UNUSED)
 	chunk_add(chunk, thread_times, 1, thread, .cpu_wait_us = 100000);
 	chunk_add(chunk, rivals, 1, thread, add_thread(chunk, 8, "a", "/a"), 90000);
 	chunk_add(chunk, rivals, 1, thread, add_thread(chunk, 9, "b", "/b"), 30000);
-	explain(&explanation, &recording, 0, 1);
-	assert_int_equal(explanation.rivals.items[0].ns, 75 * MILLISECOND);
-	assert_int_equal(explanation.rivals.items[1].ns, 25 * MILLISECOND);
+	explain(&breakdown, &recording, 0, 1);
+	assert_int_equal(breakdown.rivals.items[0].ns, 75 * MILLISECOND);
+	assert_int_equal(breakdown.rivals.items[1].ns, 25 * MILLISECOND);
 }
 
 static void overflow_that_the_first_release_stored_as_brief_is_unexplained(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	RECORDING(recording);
 	struct chunk *chunk = add_period(&recording, 0, 1);
 
@@ -223,9 +222,9 @@ static void overflow_that_the_first_release_stored_as_brief_is_unexplained(void 
 		  .brief_us = 500000, .cpu_waits = { 2 });
 	chunk_add(chunk, thread_times, 1, add_thread(chunk, 8, "quick", "/app"), .brief_us = 300000,
 		  .cpu_waits = { 2000 });
-	explain(&explanation, &recording, 0, 1);
-	assert_int_equal(explanation.time.ns[PART_BLOCKED + WAIT_UNEXPLAINED], 500 * MILLISECOND);
-	assert_int_equal(explanation.time.ns[PART_BLOCKED + WAIT_BRIEF], 300 * MILLISECOND);
+	explain(&breakdown, &recording, 0, 1);
+	assert_int_equal(breakdown.time.ns[PART_BLOCKED + WAIT_UNEXPLAINED], 500 * MILLISECOND);
+	assert_int_equal(breakdown.time.ns[PART_BLOCKED + WAIT_BRIEF], 300 * MILLISECOND);
 }
 
 static void a_wait_is_named_by_the_innermost_frame_of_the_program(void **state UNUSED)
@@ -304,7 +303,7 @@ static void record_parts(struct recording *recording, int start_ms, int end_ms, 
 static void waits_in_parts_keep_their_time_and_get_their_waker(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 1; round < 200; round++) {
-		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 		int since_s = (int)random_below(&seed, 6);
 		int until_s = since_s + 1 + (int)random_below(&seed, 5);
 		int64_t expected_ms = 0;
@@ -321,34 +320,34 @@ static void waits_in_parts_keep_their_time_and_get_their_waker(void **state UNUS
 		}
 		if (round % 2)
 			merge_chunks(&recording);
-		explain(&explanation, &recording, since_s, until_s);
-		assert_int_equal(explanation.time.ns[PART_BLOCKED + WAIT_LOCK],
+		explain(&breakdown, &recording, since_s, until_s);
+		assert_int_equal(breakdown.time.ns[PART_BLOCKED + WAIT_LOCK],
 				 expected_ms * MILLISECOND);
-		array_for_each(block, &explanation.blocks)
+		array_for_each(block, &breakdown.blocks)
 			assert_int_equal(block->waker.pid, 99);
 	}
 }
 
 static void parts_that_never_end_are_still_going_on(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	RECORDING(recording);
 
 	for (int second = 0; second < SECONDS; second++)
 		add_period(&recording, second, second + 1);
 	record_parts(&recording, 500, 99000, -1);
-	explain(&explanation, &recording, 2, 5);
-	assert_int_equal(explanation.blocks.count, 1);
-	assert_int_equal(explanation.blocks.items[0].ns, 3 * SECOND);
-	assert_int_equal(explanation.blocks.items[0].waker.kind, PARTY_NOBODY);
-	assert_true(explanation.stalls.items[0].ongoing);
-	assert_int_equal(explanation.stalls.items[0].tid, 8);
+	explain(&breakdown, &recording, 2, 5);
+	assert_int_equal(breakdown.blocks.count, 1);
+	assert_int_equal(breakdown.blocks.items[0].ns, 3 * SECOND);
+	assert_int_equal(breakdown.blocks.items[0].waker.kind, PARTY_NOBODY);
+	assert_true(breakdown.stalls.items[0].ongoing);
+	assert_int_equal(breakdown.stalls.items[0].tid, 8);
 }
 
 /* Ten threads are in spans for the first half of the period, and in one folded sum for the rest. */
 static void a_folded_sum_lies_in_the_time_that_spans_leave(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	RECORDING(recording);
 
 	add_period(&recording, 0, 1);
@@ -359,19 +358,19 @@ static void a_folded_sum_lies_in_the_time_that_spans_leave(void **state UNUSED)
 		record_span(&recording, tid, 0, 1500);
 	chunk_add(chunk, wait_sums, 1, add_folded_thread(chunk, 7, "app", "/app"),
 		  add_stack(chunk, LOCK_STACK), .count = 5000, .us = 5000000);
-	explain(&explanation, &recording, 0, 1.6);
-	assert_in_range(explanation.time.blocked_ns, 15999 * MILLISECOND, 16001 * MILLISECOND);
+	explain(&breakdown, &recording, 0, 1.6);
+	assert_in_range(breakdown.time.blocked_ns, 15999 * MILLISECOND, 16001 * MILLISECOND);
 }
 
 static bool is_partial(struct recording *recording, struct selection selection)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	struct hc_error error;
 
 	selection.until = AFTER_ALL_TIME;
-	assert_done(explanation_build(&explanation, &recording->source, &selection, &error) == 0,
+	assert_done(breakdown_build(&breakdown, &recording->source, &selection, &error) == 0,
 		    error);
-	return explanation.is_partial;
+	return breakdown.is_partial;
 }
 
 static void only_a_selection_that_splits_a_folded_row_is_partial(void **state UNUSED)
@@ -407,7 +406,7 @@ static void endless_variety_is_folded_and_the_totals_and_the_lock_stay(void **st
 	enum {
 		EACH_SECOND = 3000
 	};
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	int64_t blocked_ns = 0;
 	int64_t grouped_ns = 0;
 	int64_t blamed_ns = 0;
@@ -431,27 +430,27 @@ static void endless_variety_is_folded_and_the_totals_and_the_lock_stay(void **st
 		}
 	}
 	record_span(&recording, 7, 500, 11500);
-	explain(&explanation, &recording, 4, SECONDS);
-	array_for_each(block, &explanation.blocks)
+	explain(&breakdown, &recording, 4, SECONDS);
+	array_for_each(block, &breakdown.blocks)
 		blocked_ns += block->ns;
-	array_for_each(group, &explanation.groups)
+	array_for_each(group, &breakdown.groups)
 		grouped_ns += group->whole == ROW_NONE ? group->now.ns : 0;
-	array_for_each(rival, &explanation.rivals)
+	array_for_each(rival, &breakdown.rivals)
 		blamed_ns += rival->ns;
 	assert_int_equal(blocked_ns, (8 * EACH_SECOND * 50 + 7500) * MILLISECOND);
 	assert_int_equal(grouped_ns, blocked_ns);
 	assert_int_equal(blamed_ns, 8 * EACH_SECOND * 10 * MICROSECOND);
-	assert_in_range(explanation.blocks.count, 2000, 8200);
-	assert_in_range(explanation.groups.count, 2000, 8200);
-	assert_in_range(explanation.rivals.count, 2000, 8200);
+	assert_in_range(breakdown.blocks.count, 2000, 8200);
+	assert_in_range(breakdown.groups.count, 2000, 8200);
+	assert_in_range(breakdown.rivals.count, 2000, 8200);
 
 	struct wait_frames frames;
 
-	explanation_frames(&explanation, explanation.blocks.items[0].stack, &frames);
+	breakdown_frames(&breakdown, breakdown.blocks.items[0].stack, &frames);
 	assert_string_equal(frames.items[0].name, "locks_lock_inode_wait");
-	assert_string_equal(explanation_text(&explanation, explanation.stalls.items[0].waker.comm),
+	assert_string_equal(breakdown_text(&breakdown, breakdown.stalls.items[0].waker.comm),
 			    "holder");
-	assert_int_equal(explanation.blocks.items[0].ns, 7500 * MILLISECOND);
+	assert_int_equal(breakdown.blocks.items[0].ns, 7500 * MILLISECOND);
 }
 
 int main(void)

@@ -11,7 +11,7 @@
 
 struct rig {
 	struct hierarchy hierarchy;
-	struct lookout lookout;
+	struct hierarchy_watch watch;
 	struct gauges *gauges;
 	struct recording recording;
 	struct tally tally;
@@ -53,16 +53,17 @@ static void rig_start(struct rig *rig)
 		   "2 1 0:2 / blkio rw - cgroup cgroup rw,blkio\n"
 		   "3 1 0:3 / cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
 	rig->hierarchy.mount = (struct cgroup_hierarchy){ 2, "v2", .top = "/" };
-	rig->lookout = (struct lookout){ &rig->hierarchy, added, NULL, rig, .descriptor = -1 };
+	rig->watch =
+		(struct hierarchy_watch){ &rig->hierarchy, added, NULL, rig, .descriptor = -1 };
 	rig->gauges = gauges_new(&rig->hierarchy, "/", "proc", "sys", &error);
-	assert_done(rig->gauges && lookout_start(&rig->lookout, &error) == 0, error);
+	assert_done(rig->gauges && hierarchy_watch_start(&rig->watch, &error) == 0, error);
 	rig->started = true;
 }
 
 static void rig_stop(struct rig *rig)
 {
 	gauges_free(rig->gauges);
-	lookout_stop(&rig->lookout);
+	hierarchy_watch_stop(&rig->watch);
 	hierarchy_free(&rig->hierarchy);
 	recording_free(&rig->recording);
 	tally_free(&rig->tally);
@@ -73,9 +74,9 @@ static const struct chunk *rig_read(struct rig *rig)
 {
 	struct chunk *chunk = add_chunk(&rig->recording, rig->seconds, rig->seconds + 1);
 
-	lookout_follow(&rig->lookout);
-	gauges_read(rig->gauges, &(struct ledger){ chunk, chunk->since, chunk->until, 2,
-						   .roll_call = rig->seconds++ == 0 });
+	hierarchy_watch_follow(&rig->watch);
+	gauges_read(rig->gauges, &(struct readings_writer){ chunk, chunk->since, chunk->until, 2,
+							    .roll_call = rig->seconds++ == 0 });
 	hierarchy_prune(&rig->hierarchy);
 	tally_free(&rig->tally);
 	assert_int_equal(tally_build(&rig->tally, &rig->recording.source,

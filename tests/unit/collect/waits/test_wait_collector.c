@@ -20,7 +20,7 @@ struct rig {
 	pid_t child;
 	int orders[2];
 	int replies[2];
-	struct wait_ledger *ledger;
+	struct wait_collector *collector;
 	struct wait_tally sum;
 };
 
@@ -90,7 +90,7 @@ static int tear_down(void **state)
 {
 	AUTO_FREE struct rig *rig = *state;
 
-	wait_ledger_free(rig->ledger);
+	wait_collector_free(rig->collector);
 	if (rig->child > 0 && kill(rig->child, SIGKILL) == 0)
 		waitpid(rig->child, NULL, 0);
 	rmdir(rig->cgroup);
@@ -112,12 +112,12 @@ static struct rig *set_up(void **state)
 	snprintf(path, sizeof(path), "/hindcast-test-%d", getpid());
 	snprintf(rig->cgroup, sizeof(rig->cgroup), "%s%.32s", layout.sampled.mount, path);
 	if (mkdir(rig->cgroup, 0755) == 0)
-		rig->ledger = wait_ledger_start(
+		rig->collector = wait_collector_start(
 			&(struct wait_options){ MILLISECOND, cgroup_id_of(&layout.sampled, path),
 						.perf_event_on_v1 = layout.sampled.version == 1 },
 			&(struct wait_listener){ add_entry, ignore_loss, home_of, rig, NULL },
 			&error);
-	if (!rig->ledger) {
+	if (!rig->collector) {
 		print_message("%s\n", error.message);
 		skip();
 	}
@@ -133,7 +133,7 @@ static struct rig *set_up(void **state)
 
 static void watch_switches(const struct rig *rig, bool on)
 {
-	struct waits_bpf *program = rig->ledger->books.probes->program;
+	struct waits_bpf *program = rig->collector->gathered.probes->program;
 
 	bpf_link__destroy(program->links.on_switch);
 	program->links.on_switch = on ? bpf_program__attach(program->progs.on_switch) : NULL;
@@ -149,7 +149,7 @@ static void assert_no_more_than_the_scheduler_counted(struct rig *rig)
 	char line[128];
 	char *rest;
 
-	wait_ledger_close(rig->ledger);
+	wait_collector_close(rig->collector);
 	read_child_file(rig, "schedstat", line, sizeof(line));
 
 	uint64_t ran = strtoull(line, &rest, 10);
@@ -166,7 +166,7 @@ static void a_thread_that_got_its_cpu_unseen_is_not_waiting_for_it(void **state)
 	watch_switches(rig, false);
 	start_spinning(rig);
 	let_time_pass();
-	wait_ledger_close(rig->ledger);
+	wait_collector_close(rig->collector);
 	watch_switches(rig, true);
 	stop_spinning(rig);
 	assert_no_more_than_the_scheduler_counted(rig);
@@ -175,7 +175,7 @@ static void a_thread_that_got_its_cpu_unseen_is_not_waiting_for_it(void **state)
 static void a_sleep_that_began_and_ended_unseen_is_no_wait_for_a_cpu(void **state)
 {
 	struct rig *rig = set_up(state);
-	struct waits_bpf *program = rig->ledger->books.probes->program;
+	struct waits_bpf *program = rig->collector->gathered.probes->program;
 
 	watch_switches(rig, false);
 	start_spinning(rig);

@@ -50,22 +50,22 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 	static uint64_t ends[THREADS];
 	struct totals totals = { 0 };
 	struct totals expected = { 0 };
-	struct wait_books books = { { add_entry, check_loss, home_of, &totals, NULL },
-				    .threshold = MILLISECOND,
-				    .period = SECOND };
+	struct wait_entries gathered = { { add_entry, check_loss, home_of, &totals, NULL },
+					 .threshold = MILLISECOND,
+					 .period = SECOND };
 	const uint64_t last = SECONDS * SECOND;
 	uint64_t seed = 1;
 
-	while (books.period <= last) {
-		books.closing = books.period;
-		books.period += SECOND;
+	while (gathered.period <= last) {
+		gathered.closing = gathered.period;
+		gathered.period += SECOND;
 		for (int32_t index = 0; index < THREADS; index++) {
-			if (spans[index] && ends[index] < books.period) {
+			if (spans[index] && ends[index] < gathered.period) {
 				spans[index]->end = ends[index];
-				wait_span_end(&books, TAKE(spans[index]), false);
-			} else if (!spans[index] && books.period < last) {
+				wait_span_end(&gathered, TAKE(spans[index]), false);
+			} else if (!spans[index] && gathered.period < last) {
 				struct wait_thread thread = {
-					.since = books.period - 1 - random_below(&seed, SECOND),
+					.since = gathered.period - 1 - random_below(&seed, SECOND),
 					.tid = index + 1,
 					.self = { index ? CROWD : QUIET, .pid = 1 },
 				};
@@ -73,22 +73,22 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 				ends[index] =
 					index % 10 == 9
 						? last
-						: books.period + random_below(&seed, 8 * SECOND);
+						: gathered.period + random_below(&seed, 8 * SECOND);
 				ends[index] = MIN(ends[index], last);
 				expected.ns[thread.self.cgroup] += ends[index] - thread.since;
-				spans[index] = wait_span_begin(&books, &thread);
+				spans[index] = wait_span_begin(&gathered, &thread);
 			}
 		}
-		wait_spans_close(&books);
-		wait_books_close(&books, thread_cpu_ns());
+		wait_spans_close(&gathered);
+		wait_entries_close(&gathered, thread_cpu_ns());
 	}
 	assert_int_equal(totals.ns[CROWD], expected.ns[CROWD]);
 	assert_int_equal(totals.ns[QUIET], expected.ns[QUIET]);
 	assert_in_range(totals.rows, 1, 350 * SECONDS);
 	assert_true(totals.listed_late > 0);
-	assert_int_equal(books.unlisted.count, 0);
-	wait_spans_free(&books);
-	wait_books_free(&books);
+	assert_int_equal(gathered.unlisted.count, 0);
+	wait_spans_free(&gathered);
+	wait_entries_free(&gathered);
 }
 
 int main(void)

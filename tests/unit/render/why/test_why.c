@@ -7,7 +7,7 @@
 #include "unit/scan/waits/waits.h"
 
 /* A quiet second, and then one behind a hog and a lock. */
-static void explain_incident(struct explanation *explanation, const char *hog)
+static void explain_incident(struct breakdown *breakdown, const char *hog)
 {
 	struct selection selection = { .since = AT(1),
 				       .until = AT(2),
@@ -26,16 +26,16 @@ static void explain_incident(struct explanation *explanation, const char *hog)
 	chunk_add(chunk, wait_sums, 1, api, add_stack(chunk, LOCK_STACK),
 		  add_thread(chunk, 9, "backup", "/cron"), .count = 1, .us = 300000,
 		  .longest_age_us = 400000, .longest_us = 300000);
-	assert_int_equal(explanation_build(explanation, &recording.source, &selection, NULL), 0);
+	assert_int_equal(breakdown_build(breakdown, &recording.source, &selection, NULL), 0);
 }
 
 static void the_finding_names_the_causes_and_the_change(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	PAGE(page);
 
-	explain_incident(&explanation, "hog");
-	assert_int_equal(why_print_json(&explanation, 0, page.stream, NULL), 0);
+	explain_incident(&breakdown, "hog");
+	assert_int_equal(why_print_json(&breakdown, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page), "These threads spent 500 ms (3 ms before) waiting for a "
 					  "CPU, 90% of it behind hog in "
 					  "/batch. Also, these threads spent 300 ms (none before) "
@@ -45,11 +45,11 @@ static void the_finding_names_the_causes_and_the_change(void **state UNUSED)
 
 static void a_hostile_name_stays_text_and_lines_fit(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	PAGE(page);
 
-	explain_incident(&explanation, "\x1b[2J\n\xff");
-	assert_int_equal(why_print(&explanation, 0, 72, page.stream, NULL), 0);
+	explain_incident(&breakdown, "\x1b[2J\n\xff");
+	assert_int_equal(why_print(&breakdown, 0, 72, page.stream, NULL), 0);
 	assert_contains(page_text(&page), "\\x1b[2J\\n");
 	assert_null(strpbrk(page.text, "\x1b\xff"));
 	for (char *rest = page.text; rest;)
@@ -114,7 +114,7 @@ static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t ti
 /* Records the seconds from `first` up to 40, and asks about the last 20. */
 static void find(struct buffer *text, const struct habit *habits, int first, uint64_t *seed)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	struct selection selection = { .since = AT(20), .until = AT(40) };
 	struct findings findings;
 	RECORDING(recording);
@@ -130,9 +130,9 @@ static void find(struct buffer *text, const struct habit *habits, int first, uin
 						  seed ? 0.7 + (double)random_below(seed, 60) / 100
 						       : 1);
 	}
-	assert_int_equal(explanation_build(&explanation, &recording.source, &selection, NULL), 0);
-	assert_true(findings_choose(&findings, &explanation));
-	why_put_finding(text, &explanation, &findings);
+	assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL), 0);
+	assert_true(findings_choose(&findings, &breakdown));
+	why_put_finding(text, &breakdown, &findings);
 }
 
 static const struct {
@@ -349,7 +349,7 @@ static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
 	};
 
 	for (size_t index = 0; index < LENGTH(cases); index++) {
-		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 		struct selection selection = { .since = AT(0),
 					       .until = AT(1),
 					       .cgroups = { { "/pod/api" }, .count = 1 } };
@@ -362,9 +362,9 @@ static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
 		add_count(chunk, "/pod/api", MEASURE_MEMORY_LIMIT_HITS, 50);
 		add_count(chunk, "/pod/api", MEASURE_OOM_EVENTS, 0);
 		add_count(chunk, cases[index][0], MEASURE_OOM_EVENTS, 1);
-		assert_int_equal(
-			explanation_build(&explanation, &recording.source, &selection, NULL), 0);
-		assert_int_equal(why_print_json(&explanation, 0, page.stream, NULL), 0);
+		assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL),
+				 0);
+		assert_int_equal(why_print_json(&breakdown, 0, page.stream, NULL), 0);
 		assert_contains(page_text(&page), cases[index][1]);
 	}
 }
@@ -372,7 +372,7 @@ static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
 static void brief_waits_are_for_the_disk_if_the_pressure_says_so(void **state UNUSED)
 {
 	for (int64_t pressure_ms = 50; pressure_ms <= 650; pressure_ms += 600) {
-		AUTO_EXPLANATION struct explanation explanation = { 0 };
+		AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 		struct selection selection = { .since = AT(0), .until = AT(1) };
 		RECORDING(recording);
 		PAGE(page);
@@ -381,9 +381,9 @@ static void brief_waits_are_for_the_disk_if_the_pressure_says_so(void **state UN
 		add_habit(chunk, &(struct habit){ .running = 0.3, .brief = 0.7 }, 1, 0, 1);
 		add_count(chunk, "/api", MEASURE_IO_PRESSURE,
 			  (uint64_t)(pressure_ms * MILLISECOND));
-		assert_int_equal(
-			explanation_build(&explanation, &recording.source, &selection, NULL), 0);
-		assert_int_equal(why_print_json(&explanation, 0, page.stream, NULL), 0);
+		assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL),
+				 0);
+		assert_int_equal(why_print_json(&breakdown, 0, page.stream, NULL), 0);
 		assert_contains(
 			page_text(&page),
 			pressure_ms == 50
@@ -395,14 +395,14 @@ static void brief_waits_are_for_the_disk_if_the_pressure_says_so(void **state UN
 
 static void advice_fits_the_reason_for_missing_waits(void **state UNUSED)
 {
-	AUTO_EXPLANATION struct explanation explanation = { 0 };
+	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	struct selection selection = everything();
 	RECORDING(recording);
 
 	add_chunk(&recording, 0, 60)->flags = CHUNK_SUMMARY;
-	assert_int_equal(explanation_build(&explanation, &recording.source, &selection, NULL), 0);
-	assert_contains(why_waits_are_missing(&explanation), "max-size");
-	assert_null(strstr(why_waits_are_missing(&explanation), "waits = on"));
+	assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL), 0);
+	assert_contains(why_waits_are_missing(&breakdown), "max-size");
+	assert_null(strstr(why_waits_are_missing(&breakdown), "waits = on"));
 }
 
 int main(void)

@@ -57,8 +57,8 @@ static void finish_loads(struct scene *scene)
 	while (binaries_are_loading(scene->binaries));
 }
 
-static const struct table *table_of(struct scene *scene, const struct mapping *mapping,
-				    struct mapping_owner owner)
+static const struct symbol_table *table_of(struct scene *scene, const struct mapping *mapping,
+					   struct mapping_owner owner)
 {
 	uint64_t time = clock_monotonic();
 	struct binary_answer answer;
@@ -113,7 +113,7 @@ static void begin(struct scene *scene, struct binaries_limits limits)
 static const char *name_in(struct scene *scene, const struct mapping *mapping,
 			   struct mapping_owner owner)
 {
-	const struct table *table = table_of(scene, mapping, owner);
+	const struct symbol_table *table = table_of(scene, mapping, owner);
 
 	return table ? table_symbol(table, offset_of(marked_build_0)) : "";
 }
@@ -264,7 +264,7 @@ static void copies_share_a_table_and_a_service_with_many_forgets_its_own(void **
 	begin(scene, (struct binaries_limits){ GIB, GIB, MAX_FILES });
 	mapping.file->key = 0;
 
-	const struct table *shared = table_of(scene, &mapping, member_of(1));
+	const struct symbol_table *shared = table_of(scene, &mapping, member_of(1));
 
 	for (mapping.file->key = 1; mapping.file->key <= 2 * MAX_FILES; mapping.file->key++) {
 		scene->skew += BINARIES_IN_USE / 2;
@@ -336,7 +336,7 @@ static void a_service_over_its_budget_gets_only_the_build_id_until_it_has_paid(v
 	cpu_budget_charge(&budget, 2, MINUTE);
 	name_account_charge(&scene->account, 2, WORK_LIGHT, MINUTE);
 
-	const struct table *header = table_of(scene, &own, member_of(2));
+	const struct symbol_table *header = table_of(scene, &own, member_of(2));
 
 	assert_int_equal(strlen(header->header->build_id), 40);
 	assert_non_null(table_segment(header, offset_of(marked_build_0)));
@@ -437,7 +437,7 @@ static void a_large_binary_gives_its_names_first_and_is_parsed_once(void **state
 	}
 
 	struct table_header preview = *answer.table->header;
-	const struct table *table = table_of(scene, &second, owner);
+	const struct symbol_table *table = table_of(scene, &second, owner);
 
 	assert_int_equal(table->header->symbol_count, preview.symbol_count);
 	assert_true(table->header->step_count > 10 * preview.step_count);
@@ -463,7 +463,7 @@ static void a_service_in_debt_gets_one_large_binary_that_stays_in_use(void **sta
 		scene->account.allowances[WORK_LIGHT].bound = HOUR;
 		scene->account.allowances[WORK_CAPTURE].bound = HOUR;
 
-		const struct table *table = table_of(scene, &compiler, member_of(2));
+		const struct symbol_table *table = table_of(scene, &compiler, member_of(2));
 
 		assert_int_equal(table->header->symbol_count > 1, second == 3);
 		take_failures(scene);
@@ -478,7 +478,7 @@ static void the_vdso_has_a_table(void **state)
 	AUTO_FREE struct mapped_file *file = describe_file("[vdso]", 0, 0);
 	uint64_t start = getauxval(AT_SYSINFO_EHDR);
 	struct mapping mapping = { start, start + 8192, 0, clock_monotonic(), file };
-	const struct table *table = table_of(*state, &mapping, myself());
+	const struct symbol_table *table = table_of(*state, &mapping, myself());
 	bool found = false;
 
 	assert_non_null(table);

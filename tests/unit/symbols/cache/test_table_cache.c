@@ -16,12 +16,12 @@ enum {
 struct scene {
 	char directory[32];
 	struct name_account account;
-	struct table *source;
+	struct symbol_table *source;
 	struct table_cache *cache;
 };
 
 struct delivery {
-	struct table *table;
+	struct symbol_table *table;
 	bool has_come;
 };
 
@@ -41,7 +41,7 @@ static void name_function(char name[256], uint64_t number)
 	snprintf(name, 256, "f%0*d", (int)(number * 7 % 200) + 1, (int)number);
 }
 
-static struct table *make_table(void)
+static struct symbol_table *make_table(void)
 {
 	AUTO_TABLE_BUILDER struct table_builder builder = { 0 };
 	AUTO_BUFFER struct buffer bytes = { 0 };
@@ -54,7 +54,7 @@ static struct table *make_table(void)
 						    number, .end = number + 1 });
 	}
 	table_builder_finish(&builder, &bytes);
-	return table_copy(bytes.data, bytes.size);
+	return symbol_table_copy(bytes.data, bytes.size);
 }
 
 static void close_cache(struct scene *scene)
@@ -91,11 +91,11 @@ static int tear_down(void **state)
 	AUTO_FREE struct scene *scene = *state;
 
 	close_cache(scene);
-	table_free(scene->source);
+	symbol_table_free(scene->source);
 	return nftw(scene->directory, scratch_remove, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-static void deliver(void *context, struct table *table)
+static void deliver(void *context, struct symbol_table *table)
 {
 	*(struct delivery *)context = (struct delivery){ table, true };
 }
@@ -106,14 +106,15 @@ static void step(struct scene *scene)
 	table_cache_update(scene->cache, clock_monotonic());
 }
 
-static struct table *await(struct scene *scene, bool is_coming, const struct delivery *delivery)
+static struct symbol_table *await(struct scene *scene, bool is_coming,
+				  const struct delivery *delivery)
 {
 	while (is_coming && !delivery->has_come)
 		step(scene);
 	return delivery->table;
 }
 
-static struct table *store(struct scene *scene, uint64_t content, uint64_t service)
+static struct symbol_table *store(struct scene *scene, uint64_t content, uint64_t service)
 {
 	struct delivery delivery = { 0 };
 
@@ -123,7 +124,7 @@ static struct table *store(struct scene *scene, uint64_t content, uint64_t servi
 		     &delivery);
 }
 
-static struct table *fetch(struct scene *scene, uint64_t content)
+static struct symbol_table *fetch(struct scene *scene, uint64_t content)
 {
 	struct delivery delivery = { 0 };
 
@@ -132,12 +133,12 @@ static struct table *fetch(struct scene *scene, uint64_t content)
 }
 
 /* Returns whether all its names could be had. None may be wrong. Releases the table. */
-static bool has_all_names(struct scene *scene, struct table *table)
+static bool has_all_names(struct scene *scene, struct symbol_table *table)
 {
 	bool has_all = table != NULL;
 
 	for (uint64_t number = 0; has_all && number < FUNCTIONS; number++) {
-		uint32_t place = table_look_up(table, number)->name;
+		uint32_t place = symbol_table_look_up(table, number)->name;
 		const char *name;
 		char expected[256];
 
@@ -197,7 +198,7 @@ static void any_damage_is_noticed_and_the_table_can_be_stored_again(void **state
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 40; round++) {
-		struct table *table = store(scene, 1, 0);
+		struct symbol_table *table = store(scene, 1, 0);
 
 		assert_non_null(table);
 		read_file(path_of(scene, FIRST_FILE, &path), &bytes);
@@ -232,7 +233,7 @@ static void a_service_with_many_tables_evicts_its_own_and_none_in_use(void **sta
 	struct scene *scene = *state;
 	AUTO_BUFFER struct buffer path = { 0 };
 	CLEANUP(globfree) glob_t files;
-	struct table *in_use[ROOM] = { store(scene, 1, 7) };
+	struct symbol_table *in_use[ROOM] = { store(scene, 1, 7) };
 
 	table_cache_release(scene->cache, store(scene, 2, 8));
 	for (uint64_t content = 3; content < 10; content++)
@@ -249,7 +250,7 @@ static void a_service_with_many_tables_evicts_its_own_and_none_in_use(void **sta
 static void a_disk_that_hangs_fails_those_who_wait_and_loses_no_table(void **state)
 {
 	struct scene *scene = *state;
-	struct table *table = store(scene, 1, 0);
+	struct symbol_table *table = store(scene, 1, 0);
 	struct delivery delivery = { 0 };
 
 	table_cache_release(scene->cache, store(scene, 2, 0));
@@ -276,7 +277,7 @@ static void a_write_that_fails_leaves_no_file(void **state)
 	getrlimit(RLIMIT_FSIZE, &limit);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 64 * KIB, limit.rlim_max });
 
-	struct table *table = store(scene, 1, 0);
+	struct symbol_table *table = store(scene, 1, 0);
 
 	setrlimit(RLIMIT_FSIZE, &limit);
 	assert_null(table);
