@@ -1,4 +1,5 @@
-/* Flame graphs and comparisons. tests/e2e/test_pictures.py gives them to a parser and a browser. */
+/* Flame graphs and comparisons. tests/e2e/show/test_pictures.py gives them to a parser and a
+ * browser. */
 #include "unit/render/page.h"
 #include "unit/scan/recording.h"
 
