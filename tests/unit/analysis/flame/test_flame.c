@@ -21,10 +21,11 @@ static void put_path(struct buffer *path, const struct flame *flame, uint32_t no
 
 	for (; node; node = flame->nodes.items[node].caller)
 		chain[depth++] = flame->nodes.items[node].frame;
-	while (depth--)
-		buffer_printf(path, "%s%s",
-			      flame_text(flame, flame->frames.items[chain[depth]].name),
-			      depth ? ";" : "");
+	while (depth--) {
+		const char *name = flame_text(flame, flame->frames.items[chain[depth]].name);
+
+		buffer_printf(path, "%s%s", name ? name : "?", depth ? ";" : "");
+	}
 }
 
 /* Of a stack, written like "app;main;work", from `since` on. */
