@@ -44,7 +44,7 @@ static uint64_t new_value(struct chunk *chunk, const struct column *column, cons
 static void apply(struct chunk *chunk, const struct edit *edit)
 {
 	size_t index = edit->table % (schema_table_count + 1);
-	const struct symbol_table *table =
+	const struct table_schema *table =
 		index < schema_table_count ? &schema_tables[index] : &schema_head;
 	const struct column *column = &table->columns[edit->column % table->column_count];
 	void *row = chunk;
