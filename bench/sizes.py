@@ -1,4 +1,4 @@
-"""Where the bytes of sealed segments go. docs/store.md has the format."""
+"""Where the bytes of sealed segments go. docs/internals/store.md has the format."""
 
 import collections
 import ctypes

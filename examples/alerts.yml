@@ -1,4 +1,4 @@
-# Prometheus alert rules for hindcast's /metrics; docs/http.md describes the metrics.
+# Prometheus alert rules for hindcast's /metrics; docs/reference/http.md describes the metrics.
 # They take the scrape job to be named "hindcast". The thresholds are places to start.
 groups:
   - name: hindcast-recorder

@@ -1,10 +1,12 @@
 """The parts of a page that docs/ gives.
 
-A part is named as a link would name it: "daemon.md#config" is that heading with those below it,
-"daemon.md#" the text above the first heading, and "daemon.md" all that no page takes by name.
+A part is named as a link in docs/ would name it: "reference/top.md#keys" is that heading with those
+below it, "reference/top.md#" the text above the first heading, and "reference/top.md" all that no
+page takes by name.
 """
 
 import functools
+import posixpath
 import re
 from dataclasses import dataclass
 
@@ -84,7 +86,8 @@ class Docs:
         text, target = link.groups()
         if "://" in target:
             return link[0]
-        home = self.home_of(file + target if target.startswith("#") else target)
+        home = self.home_of(file + target if target.startswith("#") else
+                            posixpath.normpath(posixpath.join(posixpath.dirname(file), target)))
         if not home or home == page.title:
             return text
         page.see_also.add(home)

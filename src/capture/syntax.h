@@ -1,4 +1,4 @@
-/* The parts of hc_events_parse(). docs/events.md describes the syntax. */
+/* The parts of hc_events_parse(). docs/reference/events.md describes the syntax. */
 #pragma once
 
 #include "base/suggest.h"

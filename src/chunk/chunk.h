@@ -241,7 +241,7 @@ struct chunk_reading {
 	uint64_t peak; /* of a level that was higher between `since` and `until`; else 0 */
 };
 
-/* Something that was not recorded. docs/history.md lists the kinds. */
+/* Something that was not recorded. docs/reference/history.md lists the kinds. */
 struct chunk_loss {
 	int64_t since;
 	int64_t until;

@@ -1,4 +1,4 @@
-/* The names of the measures that come from cgroup files. docs/monitors.md describes them. */
+/* The names of the measures that come from cgroup files. docs/reference/stat.md describes them. */
 #pragma once
 
 #define MEASURE_CPU_USAGE "cpu-usage"

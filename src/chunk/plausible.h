@@ -1,6 +1,6 @@
 /*
  * Checksums stop damage, but whoever crafts a file can compute them. These are the bounds that no
- * recording passes and that queries rely on. docs/limits.md lists them.
+ * recording passes and that queries rely on. docs/reference/limits.md lists them.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The grammar of perf's config files, read one entry at a time. docs/daemon.md describes it. */
+/* The grammar of perf's config files, read one entry at a time. docs/reference/daemon.md describes
+ * it. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,7 @@
 /*
  * The fleet's tables. Each row has a key that it keeps however often it is sent, and queries read
- * with FINAL, so a batch that arrives twice counts once. docs/fleet.md describes the columns.
+ * with FINAL, so a batch that arrives twice counts once. docs/reference/fleet.md describes the
+ * columns.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* A base's health, for people and for programs. docs/daemon.md lists the fields. */
+/* A base's health, for people and for programs. docs/reference/daemon.md lists the fields. */
 #pragma once
 
 #include <stdio.h>
@@ -8,5 +8,6 @@
 int health_print(const struct health *health, FILE *stream, struct hc_error *error);
 int health_print_json(const struct health *health, FILE *stream, struct hc_error *error);
 
-/* In Prometheus' text format; docs/http.md lists the metrics, and those that are withheld. */
+/* In Prometheus' text format; docs/reference/http.md lists the metrics, and those that are
+ * withheld. */
 void health_put_metrics(const struct health *health, bool withholds, struct buffer *text);

@@ -1,7 +1,7 @@
 /*
  * Reading perf.data in any of its forms, none of it trusted. Opening goes through it once and notes
  * when each stretch of records begins; after that it can be read in order of time, again and again.
- * docs/limits.md has the limits.
+ * docs/reference/limits.md has the limits.
  */
 #pragma once
 

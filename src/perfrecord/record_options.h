@@ -1,4 +1,4 @@
-/* The command line of `perf record`. docs/record.md lists what each option does here. */
+/* The command line of `perf record`. docs/reference/record.md lists what each option does here. */
 #pragma once
 
 #include <time.h>

@@ -1,4 +1,5 @@
-/* What a service gives up before it talks to the network. docs/security.md has the rest. */
+/* What a service gives up before it talks to the network. docs/reference/security.md has the rest.
+ */
 #pragma once
 
 #include "base/error.h"

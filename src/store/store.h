@@ -1,6 +1,6 @@
 /*
  * Reading a store: a directory of segments, or one segment. It needs no daemon and takes no lock,
- * and is safe beside a writer. docs/store.md has the format.
+ * and is safe beside a writer. docs/internals/store.md has the format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""Fixtures and marks of the end-to-end tests. docs/testing.md describes them."""
+"""Fixtures and marks of the end-to-end tests. docs/internals/testing.md describes them."""
 
 import os
 import signal

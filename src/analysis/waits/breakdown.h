@@ -1,4 +1,4 @@
-/* Why the selected threads took as long as they did. docs/why.md defines each figure. */
+/* Why the selected threads took as long as they did. docs/reference/why.md defines each figure. */
 #pragma once
 
 #include "analysis/waits/time_split.h"

@@ -1,4 +1,4 @@
-/* What stands out in a breakdown, the weightiest first. docs/why.md gives the rules. */
+/* What stands out in a breakdown, the weightiest first. docs/reference/why.md gives the rules. */
 #pragma once
 
 #include "analysis/waits/breakdown.h"

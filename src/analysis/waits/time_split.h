@@ -1,4 +1,4 @@
-/* Thread time in a range, by state. docs/why.md defines each figure. */
+/* Thread time in a range, by state. docs/reference/why.md defines each figure. */
 #pragma once
 
 #include "analysis/waits/wait_kind.h"

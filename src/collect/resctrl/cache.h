@@ -1,4 +1,5 @@
-/* The meter of last-level cache occupancy and memory bandwidth. docs/cache.md describes it. */
+/* The meter of last-level cache occupancy and memory bandwidth. docs/reference/cache.md describes
+ * it. */
 #pragma once
 
 #include "monitor/tree.h"

@@ -251,7 +251,7 @@ def test_the_exit_status_is_perf_s_under_perf_s_name(hindcast, scope, tmp_path, 
 
 
 def test_each_option_of_perf_is_known_and_documented(hindcast):
-    page = (PROJECT / "docs/record.md").read_text()
+    page = (PROJECT / "docs/reference/record.md").read_text()
     taken, _, refused = page.partition("### Refused")
     names = run("perf", "record", "--list-opts", status=None).stdout.split()
 

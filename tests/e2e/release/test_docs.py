@@ -9,7 +9,7 @@ from support.place import PROJECT
 pytestmark = pytest.mark.host_only("alike on every kernel")
 
 README = PROJECT / "README.md"
-DOCS = sorted(PROJECT.glob("docs/*.md"))
+DOCS = sorted(PROJECT.glob("docs/**/*.md"))
 
 
 def prose(page):
@@ -26,7 +26,7 @@ def links(page):
     for target in re.findall(r'(?:\]\(|src="|srcset=")([^)"]+)', prose(page)):
         if "://" not in target:
             file, _, anchor = target.partition("#")
-            yield page.parent / file if file else page, anchor
+            yield (page.parent / file).resolve() if file else page, anchor
 
 
 def test_each_link_resolves():

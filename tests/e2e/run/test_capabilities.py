@@ -1,4 +1,4 @@
-"""The table of least capabilities in docs/security.md: a daemon that is not root, less each one."""
+"""The table of least capabilities in docs/reference/security.md: a daemon that is not root, less each one."""
 
 import json
 import os

@@ -6,7 +6,7 @@ import struct
 SECOND = 10**9
 START = 1_700_000_000 * SECOND
 
-# The tags of docs/store.md.
+# The tags of docs/internals/store.md.
 STRINGS, HEAD, EVENTS, FRAMES, STACKS, THREADS, SAMPLES = 1, 2, 3, 5, 6, 8, 11
 CGROUPS, MEASURES, SERIES, READINGS = 7, 13, 14, 15
 WAIT_PERIODS, WAIT_SPANS, FIELDS, VALUES = 19, 23, 25, 26

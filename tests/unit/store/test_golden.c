@@ -132,7 +132,8 @@ static void check_tags(const struct table_schema *table, const void *row, size_t
 
 /*
  * The writer goes by tag, so it cannot see two members change places. Nor has any recording a value
- * in every column. These are the tables of docs/store.md: add to them, and change nothing.
+ * in every column. These are the tables of docs/internals/store.md: add to them, and change
+ * nothing.
  */
 static void every_tag_keeps_its_member(void **state UNUSED)
 {
