@@ -330,15 +330,3 @@ bool record_next_count(const struct perf_event_attr *attr, struct reader *counts
 	word_if(counts, format & PERF_FORMAT_LOST);
 	return !counts->failed;
 }
-
-const char *loss_cause_name(enum hc_loss_cause cause)
-{
-	static const char *const names[] = {
-		[HC_LOSS_RING_FULL] = "lost-records",
-		[HC_LOSS_HARDWARE] = "lost-samples",
-		[HC_LOSS_THROTTLED] = "throttled",
-		[HC_LOSS_OVERWRITTEN] = "overwritten",
-	};
-
-	return names[cause];
-}

@@ -24,6 +24,3 @@ struct reader record_counts(const struct perf_event_attr *attr,
 			    const struct perf_event_header *header);
 bool record_next_count(const struct perf_event_attr *attr, struct reader *counts, uint64_t *id,
 		       uint64_t *value);
-
-/* The name under which such a loss is stored and shown. */
-const char *loss_cause_name(enum hc_loss_cause cause);

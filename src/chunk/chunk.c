@@ -134,6 +134,12 @@ void chunk_sort(struct chunk *chunk)
 		}
 }
 
+void chunk_add_loss(struct chunk *chunk, enum loss_kind kind, uint64_t count)
+{
+	chunk_add(chunk, losses, chunk->since, chunk->until, count,
+		  .kind = chunk_add_string(chunk, loss_name(kind)));
+}
+
 void chunk_add_sum(struct chunk *chunk, struct chunk_sample sum, uint64_t count)
 {
 	/* A fleet can have more than a row holds. The first row takes all of the period. */

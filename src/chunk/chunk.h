@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/row_set.h"
 #include "base/string_pool.h"
+#include "chunk/loss.h"
 #include "chunk/waits.h"
 
 /* The number of a string in the chunk. Strings come from outside and need not be UTF-8. */
@@ -241,13 +242,13 @@ struct chunk_reading {
 	uint64_t peak; /* of a level that was higher between `since` and `until`; else 0 */
 };
 
-/* Something that was not recorded. docs/reference/history.md lists the kinds. */
+/* Something that was not recorded. */
 struct chunk_loss {
 	int64_t since;
 	int64_t until;
-	uint64_t count; /* 0 if a later chunk has it */
-	chunk_string kind;
-	uint32_t cgroup; /* only it and those below it suffered; 0 for the whole host */
+	uint64_t count;    /* 0 if a later chunk has it */
+	chunk_string kind; /* its name; see loss.h */
+	uint32_t cgroup;   /* only it and those below it suffered; 0 for the whole host */
 };
 
 /* A trigger fired. Timelines draw it. */
@@ -332,6 +333,9 @@ static inline uint64_t chunk_sample_count(const struct chunk *chunk, uint32_t ro
 {
 	return 1 + (uint64_t)chunk->samples.items[row].repeats;
 }
+
+/* Appends a loss of the whole host that lasted as long as the chunk. */
+void chunk_add_loss(struct chunk *chunk, enum loss_kind kind, uint64_t count);
 
 /* Appends `count` samples whose periods come to that of `sum`. */
 void chunk_add_sum(struct chunk *chunk, struct chunk_sample sum, uint64_t count);

@@ -2,6 +2,7 @@ program_sources += files(
   'chunk.c',
   'copier.c',
   'importer.c',
+  'loss.c',
   'overlay.c',
   'plausible.c',
   'schema.c',

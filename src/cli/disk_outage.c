@@ -10,12 +10,12 @@ static int ignore(const struct selected *selected UNUSED, void *context UNUSED,
 	return 0;
 }
 
-static bool tell_of(const struct coverage *coverage, const char *kind, const char *fate)
+static bool tell_of(const struct coverage *coverage, enum loss_kind kind, const char *fate)
 {
 	struct store_span all = { INT64_MAX, INT64_MIN };
 
 	array_for_each(loss, &coverage->losses)
-		if (strcmp(loss->kind, kind) == 0)
+		if (loss_find(loss->kind) == kind)
 			all = (struct store_span){ MIN(all.since, loss->since),
 						   MAX(all.until, loss->until) };
 	if (all.since > all.until)
@@ -44,9 +44,9 @@ void question_blame_disk(const struct question *question)
 	struct hc_error ignored;
 
 	scan(question->source, &question->selection, 0, &coverage, ignore, NULL, &ignored);
-	tell_of(&coverage, STORE_FREED_SEGMENTS, "was removed to make room on a full disk");
-	if (!tell_of(&coverage, STORE_FULL_DISK, "could not be written, since the disk was full"))
-		tell_of(&coverage, "unwritten-samples",
+	tell_of(&coverage, LOSS_FREED_SEGMENTS, "was removed to make room on a full disk");
+	if (!tell_of(&coverage, LOSS_FULL_DISK, "could not be written, since the disk was full"))
+		tell_of(&coverage, LOSS_UNWRITTEN_SAMPLES,
 			"could not be written, since the disk refused it or was too slow");
 	ask_daemon(question);
 }

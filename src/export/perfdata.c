@@ -257,7 +257,7 @@ static int finish_writing(struct exporter *exporter, const struct coverage *cove
 	if (write_held(exporter, AFTER_ALL_TIME, error) < 0)
 		return -1;
 	array_for_each(loss, &coverage->losses)
-		if (strcmp(loss->kind, loss_cause_name(HC_LOSS_RING_FULL)) == 0)
+		if (loss_find(loss->kind) == LOSS_LOST_RECORDS)
 			synthesise_loss(&exporter->records, &stamp, loss->count);
 	if (perfdata_write(exporter->writer, &exporter->records, error) < 0)
 		return -1;

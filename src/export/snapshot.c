@@ -79,7 +79,7 @@ static void copy_losses(struct copier *copier, const struct chunk *chunk)
 		    loss->since < copier->selection->until &&
 		    selection_wants_loss(copier->selection, chunk, loss) &&
 		    !(chunk->sum_step_ns &&
-		      strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) == 0))
+		      loss_find(chunk_text(chunk, loss->kind)) == LOSS_ONLY_SUMS))
 			chunk_add(copier->held, losses, .since = loss->since, .until = loss->until,
 				  .count = loss->count,
 				  .kind = chunk_add_string(copier->held,

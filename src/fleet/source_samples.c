@@ -265,7 +265,7 @@ static int yield(struct loader *loader, const struct reader *rows, struct hc_err
 	struct chunk *chunk = loader->read->chunk;
 
 	if (loader->missing.count) {
-		loader->missing.kind = chunk_add_string(chunk, "missing-stacks");
+		loader->missing.kind = chunk_add_string(chunk, loss_name(LOSS_MISSING_STACKS));
 		chunk_add_row(chunk, &chunk->losses.set, &loader->missing);
 	}
 	chunk->flags = loader->with_stacks ? 0 : CHUNK_SUMMARY;

@@ -67,7 +67,7 @@ static struct loss *total_of(struct health *health, struct loss loss)
 	if (!find_total(health, &loss) && health->losses.count >= NAMED_LOSS_LIMIT)
 		loss.cgroup[0] = '\0';
 	if (!find_total(health, &loss) && health->losses.count >= LOSS_LIMIT)
-		snprintf(loss.kind, sizeof(loss.kind), "other");
+		snprintf(loss.kind, sizeof(loss.kind), "%s", loss_name(LOSS_UNKNOWN));
 	loss.count = 0;
 	return find_total(health, &loss)
 		       ?: (array_append(&health->losses, loss) ? array_last(&health->losses)
@@ -93,13 +93,6 @@ static int add_losses(const struct chunk *chunk, void *context, struct hc_error 
 	return 0;
 }
 
-/* No sample is missing for these. Any busy host has the first two, and nothing mends the third. */
-static bool is_routine(const struct loss *loss)
-{
-	return strcmp(loss->kind, "unreadable-binaries") == 0 ||
-	       strcmp(loss->kind, "late-names") == 0 || strcmp(loss->kind, "clock-set-back") == 0;
-}
-
 static int add_shedding(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	struct health *health = context;
@@ -108,7 +101,7 @@ static int add_shedding(const struct chunk *chunk, void *context, struct hc_erro
 		struct loss loss = loss_from_row(chunk, row);
 		struct loss *total = NULL;
 
-		if (!loss.cgroup[0] || is_routine(&loss) ||
+		if (!loss.cgroup[0] || (loss_describe(loss.kind)->flags & LOSS_IS_ROUTINE) ||
 		    loss.until < health->until - SHEDDING_NS)
 			continue;
 		array_for_each(known, &health->shedding)
@@ -236,24 +229,12 @@ static int check_freshness(struct health *health, struct hc_error *error)
 	return 0;
 }
 
-/* Any service of a few dozen busy threads has these, and they leave every total right. */
-static bool is_folding(const struct loss *loss)
-{
-	return strcmp(loss->kind, "folded-threads") == 0 || strcmp(loss->kind, "folded-waits") == 0;
-}
-
-/* The first run of a compiler is enough for this. What it costs, if anything, is another loss. */
-static bool is_debt(const struct loss *loss)
-{
-	return strcmp(loss->kind, "over-cpu-budget") == 0;
-}
-
 static int check_losses(struct health *health, struct hc_error *error)
 {
 	struct hc_error problem;
 
 	array_for_each(loss, &health->losses) {
-		if (is_routine(loss) || is_folding(loss) || is_debt(loss))
+		if (loss_describe(loss->kind)->flags & (LOSS_IS_ROUTINE | LOSS_IS_HARMLESS))
 			continue;
 		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
 			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,

@@ -252,7 +252,7 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	int reopened = sampler_follow(&history->sampler, error);
 
 	if (reopened > 0) {
-		chunk_builder_add_loss(history->builder, "scope-replaced", 1, since,
+		chunk_builder_add_loss(history->builder, LOSS_SCOPE_REPLACED, 1, since,
 				       clock_monotonic());
 		wait_resolver_set_anchor(history->waits, history->sampler.anchor_id);
 	}
@@ -356,9 +356,7 @@ static int tick(struct history *history, struct hc_error *error)
 static void adapt_to_load(struct history *history, struct chunk *chunk)
 {
 	if (history->sampler.spares_stacks && chunk->samples.count)
-		chunk_add(chunk, losses, .since = chunk->since, .until = chunk->until,
-			  .count = chunk->samples.count,
-			  .kind = chunk_add_string(chunk, "not-unwound"));
+		chunk_add_loss(chunk, LOSS_NOT_UNWOUND, chunk->samples.count);
 	sampler_spare_stacks(&history->sampler, overload_review(&history->overload, chunk));
 }
 

@@ -1,9 +1,6 @@
 #include "history/overload.h"
 
-#include <string.h>
-
 #include "base/macros.h"
-#include "capture/decode.h"
 
 enum {
 	/* A single stall, which can touch two chunks, is not an overload. */
@@ -16,8 +13,8 @@ enum {
 static bool rings_overflowed(const struct chunk *chunk)
 {
 	for (uint32_t row = 0; row < chunk->losses.count; row++)
-		if (strcmp(chunk_text(chunk, chunk->losses.items[row].kind),
-			   loss_cause_name(HC_LOSS_RING_FULL)) == 0)
+		if (loss_find(chunk_text(chunk, chunk->losses.items[row].kind)) ==
+		    LOSS_LOST_RECORDS)
 			return true;
 	return false;
 }

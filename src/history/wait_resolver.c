@@ -138,7 +138,7 @@ static bool add_stack(struct wait_resolver *wait_resolver, const struct wait_ent
 		resolver_add_loss_of(resolver,
 				     service_of_cgroup(resolver->cgroups,
 						       cgroup_of(wait_resolver, &entry->self)),
-				     "late-names", 1, record.time, record.time);
+				     LOSS_LATE_NAMES, 1, record.time, record.time);
 	}
 	drop_scheduler_frames(&resolver->trace);
 	stack->cache.chunk = is_named ? resolver->chunk->since : 0;
@@ -265,7 +265,7 @@ static void take_entry(const struct wait_entry *entry, void *context)
 	add_entry(wait_resolver, entry, false);
 }
 
-static void take_loss(uint64_t service, const char *kind, uint64_t count, uint64_t since,
+static void take_loss(uint64_t service, enum loss_kind kind, uint64_t count, uint64_t since,
 		      uint64_t until, void *context)
 {
 	resolver_add_loss_of(((struct wait_resolver *)context)->resolver, service, kind, count,

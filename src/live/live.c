@@ -231,7 +231,7 @@ static int cut(struct live *live, uint64_t time, struct chunk **finished, struct
 	if (lost_since < time)
 		chunk_add(chunk, losses, .since = (int64_t)lost_since + chunk->clock_offset,
 			  .until = chunk->until,
-			  .kind = chunk_add_string(chunk, loss_cause_name(HC_LOSS_RING_FULL)));
+			  .kind = chunk_add_string(chunk, loss_name(LOSS_LOST_RECORDS)));
 	chunk_sort(chunk);
 
 	uint32_t kept = chunk->samples.count;
@@ -264,7 +264,7 @@ static int follow_anchor(struct live *live, struct hc_error *error)
 	events_close(live->events);
 	if (open_events(live, error) < 0 || hc_events_enable(live->events, error) < 0)
 		return -1;
-	chunk_builder_add_loss(live->builder, "scope-replaced", 1, since, clock_monotonic());
+	chunk_builder_add_loss(live->builder, LOSS_SCOPE_REPLACED, 1, since, clock_monotonic());
 	return 0;
 }
 

@@ -66,17 +66,17 @@ void readings_writer_put(struct readings_writer *writer, struct series *series,
 		*series = (struct series){ 0 };
 }
 
-void readings_writer_add_loss(struct readings_writer *writer, const char *kind, uint64_t count)
+void readings_writer_add_loss(struct readings_writer *writer, enum loss_kind kind, uint64_t count)
 {
 	if (count)
 		chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
-			  .count = count, .kind = chunk_add_string(writer->chunk, kind));
+			  .count = count, .kind = chunk_add_string(writer->chunk, loss_name(kind)));
 }
 
 void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
-				 const char *kind, uint64_t count)
+				 enum loss_kind kind, uint64_t count)
 {
 	chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
-		  .count = count, .kind = chunk_add_string(writer->chunk, kind),
+		  .count = count, .kind = chunk_add_string(writer->chunk, loss_name(kind)),
 		  .cgroup = add_cgroup(writer, cgroup));
 }

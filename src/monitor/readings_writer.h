@@ -44,8 +44,8 @@ void readings_writer_put(struct readings_writer *writer, struct series *series,
 			 const struct entry *entry);
 
 /* Counts a loss in this interval, unless `count` is 0. */
-void readings_writer_add_loss(struct readings_writer *writer, const char *kind, uint64_t count);
+void readings_writer_add_loss(struct readings_writer *writer, enum loss_kind kind, uint64_t count);
 
 /* A loss that only this cgroup and those below it have suffered. */
 void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
-				 const char *kind, uint64_t count);
+				 enum loss_kind kind, uint64_t count);

@@ -58,13 +58,13 @@ static const char *text_of(const struct dump_feature *feature, uint32_t number)
 	return string_pool_get(&feature->strings, number);
 }
 
-void dump_feature_add_loss(struct dump_feature *feature, const char *kind, uint64_t count,
+void dump_feature_add_loss(struct dump_feature *feature, enum loss_kind kind, uint64_t count,
 			   uint64_t since, uint64_t until)
 {
 	if (!count)
 		return;
 
-	struct dump_feature_loss loss = { add_text(feature, kind), count, since, until };
+	struct dump_feature_loss loss = { add_text(feature, loss_name(kind)), count, since, until };
 
 	feature->failed |= !array_append(&feature->losses, loss);
 }

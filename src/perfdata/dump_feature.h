@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/reader.h"
 #include "base/string_pool.h"
+#include "chunk/loss.h"
 #include "symbolizer/symbolizer.h"
 
 struct dump_feature_loss {
@@ -29,7 +30,7 @@ struct dump_feature {
 void dump_feature_free(struct dump_feature *feature);
 
 /* Does nothing if `count` is 0. */
-void dump_feature_add_loss(struct dump_feature *feature, const char *kind, uint64_t count,
+void dump_feature_add_loss(struct dump_feature *feature, enum loss_kind kind, uint64_t count,
 			   uint64_t since, uint64_t until);
 
 /*

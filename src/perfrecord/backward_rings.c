@@ -178,7 +178,7 @@ int backward_rings_dump(struct backward_rings *backward, bool whole, struct reco
 	if (task_log_update(backward->task_log, error) < 0)
 		return -1;
 	backward->dumping = (struct progress){ dump.until, backward->task_log->lost_records };
-	dump_add_loss(&dump, "lost-task-records",
+	dump_add_loss(&dump, LOSS_LOST_TASK_RECORDS,
 		      backward->dumping.lost_records - from->lost_records, dump.until);
 	return dump_write(&dump, file, error);
 }

@@ -86,7 +86,7 @@ int dump_copy_ring(struct dump *dump, const struct hc_ring *ring, uint64_t *posi
 	return 0;
 }
 
-void dump_add_loss(struct dump *dump, const char *kind, uint64_t count, uint64_t until)
+void dump_add_loss(struct dump *dump, enum loss_kind kind, uint64_t count, uint64_t until)
 {
 	dump_feature_add_loss(&dump->feature, kind, count, sample_time(dump, dump->since),
 			      sample_time(dump, until));
@@ -125,8 +125,7 @@ static int list_copies(struct dump *dump, struct record_file *file, struct hc_er
 		uint64_t oldest = first < dump->entries.count ? dump->entries.items[first].time
 							      : sample_time(dump, dump->until);
 
-		dump_add_loss(dump, loss_cause_name(HC_LOSS_OVERWRITTEN), 1,
-			      oldest - (uint64_t)dump->clock_offset);
+		dump_add_loss(dump, LOSS_OVERWRITTEN, 1, oldest - (uint64_t)dump->clock_offset);
 		file->wrapped_at = MAX(file->wrapped_at, oldest);
 	}
 	return 0;
@@ -185,8 +184,8 @@ static int name_functions(struct dump *dump, struct hc_error *error)
 	}
 	if (waiting < 0)
 		return -1;
-	dump_add_loss(dump, "late-names", (uint64_t)waiting, dump->until);
-	dump_add_loss(dump, "unreadable-binaries",
+	dump_add_loss(dump, LOSS_LATE_NAMES, (uint64_t)waiting, dump->until);
+	dump_add_loss(dump, LOSS_UNREADABLE_BINARIES,
 		      symbolizer_take_failures(dump->task_log->symbolizer), dump->until);
 	return 0;
 }
@@ -205,7 +204,7 @@ static int tell_lives(struct dump *dump, struct task_records *task_records,
 	task_records_write(task_records);
 	symbolizer_take_failures(dump->task_log->symbolizer); /* no sample lies in those */
 	file->unnamed = task_records->unnamed;
-	dump_add_loss(dump, "evicted-names", task_records->unnamed, dump->until);
+	dump_add_loss(dump, LOSS_EVICTED_NAMES, task_records->unnamed, dump->until);
 	if (task_records->records.failed ||
 	    !add_entries(dump, &task_records->records, NULL, file->catalogue->events.items[0].attr))
 		return error_memory(error);

@@ -42,7 +42,7 @@ int dump_copy_ring(struct dump *dump, const struct hc_ring *ring, uint64_t *posi
 		   struct hc_error *error);
 
 /* Notes a loss, from the dump's start to `until`, that no record tells of. */
-void dump_add_loss(struct dump *dump, const char *kind, uint64_t count, uint64_t until);
+void dump_add_loss(struct dump *dump, enum loss_kind kind, uint64_t count, uint64_t until);
 
 /* Waits a little for names that are still being captured, then writes it all. */
 int dump_write(struct dump *dump, struct record_file *file, struct hc_error *error);

@@ -27,13 +27,14 @@ static struct meter *open_cache(const struct meter_slot *slot, const monitor_rul
 
 static const struct kind {
 	const char *name;
-	const char *refused_loss;
-	const char *failed_loss;
+	enum loss_kind refused_loss;
+	enum loss_kind failed_loss;
 	struct meter *(*open)(const struct meter_slot *slot, const monitor_rules *rules,
 			      struct hc_error *error);
 } kinds[METER_KINDS] = {
-	[METER_COUNTERS] = { "counters", "uncounted-cgroups", "no-counters", open_counters },
-	[METER_CACHE] = { "a cache monitor", "no-cache-id", "no-cache-monitoring", open_cache },
+	[METER_COUNTERS] = { "counters", LOSS_UNCOUNTED_CGROUPS, LOSS_NO_COUNTERS, open_counters },
+	[METER_CACHE] = { "a cache monitor", LOSS_NO_CACHE_ID, LOSS_NO_CACHE_MONITORING,
+			  open_cache },
 };
 
 /* Empty if no rule uses the meter. A meter is opened anew when these change. */
@@ -190,9 +191,10 @@ static void report_refusals(struct meter_slot *slot, struct readings_writer *wri
 {
 	char message[sizeof(slot->refusal.message) + 128];
 
-	chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
-		  .count = slot->refused - MIN(slot->refused, slot->reported),
-		  .kind = chunk_add_string(writer->chunk, kinds[slot->kind].refused_loss));
+	chunk_add(
+		writer->chunk, losses, .since = writer->since, .until = writer->until,
+		.count = slot->refused - MIN(slot->refused, slot->reported),
+		.kind = chunk_add_string(writer->chunk, loss_name(kinds[slot->kind].refused_loss)));
 	if (!slot->reported && slot->options->notify) {
 		snprintf(message, sizeof(message),
 			 "cgroups that cannot have %s are charged to their ancestors: %s",

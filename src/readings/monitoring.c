@@ -141,7 +141,7 @@ static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 		meter_slot_read(&monitoring->slots[kind], &writer);
 	if (monitoring->gauges)
 		gauges_read(monitoring->gauges, &writer);
-	readings_writer_add_loss(&writer, "unfollowed-cgroups", monitoring->watch.left_out);
+	readings_writer_add_loss(&writer, LOSS_UNFOLLOWED_CGROUPS, monitoring->watch.left_out);
 	monitoring->watch.left_out = 0;
 	cgroup_quota_review(writer.quota, &writer, now);
 	hierarchy_prune(&monitoring->hierarchy);

@@ -164,15 +164,15 @@ void resolver_add_task(struct resolver *resolver, const struct hc_task *task, ui
 		resolver_add_name(resolver, &task->names.items[index], row);
 }
 
-void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
-			  uint64_t count, uint64_t since, uint64_t until)
+void resolver_add_named_loss(struct resolver *resolver, uint64_t service, const char *name,
+			     uint64_t count, uint64_t since, uint64_t until)
 {
 	if (!count)
 		return;
 
 	struct chunk *chunk = resolver->chunk;
 	struct chunk_loss loss = { wall_time(resolver, since), wall_time(resolver, until), count,
-				   chunk_add_string(chunk, kind),
+				   chunk_add_string(chunk, name),
 				   service ? resolver_add_cgroup(resolver, service) : 0 };
 
 	for (uint32_t row = chunk->losses.count; row-- > 0;) {
@@ -190,13 +190,19 @@ void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const cha
 	chunk_add_row(chunk, &chunk->losses.set, &loss);
 }
 
-void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
-		       uint64_t until)
+void resolver_add_loss_of(struct resolver *resolver, uint64_t service, enum loss_kind kind,
+			  uint64_t count, uint64_t since, uint64_t until)
+{
+	resolver_add_named_loss(resolver, service, loss_name(kind), count, since, until);
+}
+
+void resolver_add_loss(struct resolver *resolver, enum loss_kind kind, uint64_t count,
+		       uint64_t since, uint64_t until)
 {
 	resolver_add_loss_of(resolver, 0, kind, count, since, until);
 }
 
-void resolver_add_losses(struct resolver *resolver, const char *kind, struct shares *counts,
+void resolver_add_losses(struct resolver *resolver, enum loss_kind kind, struct shares *counts,
 			 uint64_t since, uint64_t until)
 {
 	shares_for_each(count, counts)

@@ -60,13 +60,17 @@ uint32_t resolver_add_life(struct resolver *resolver, const struct hc_task *task
 void resolver_add_name(struct resolver *resolver, const struct task_name *name, uint32_t task);
 
 /* Losses of one kind that nearly touch become one. */
-void resolver_add_loss(struct resolver *resolver, const char *kind, uint64_t count, uint64_t since,
-		       uint64_t until);
+void resolver_add_loss(struct resolver *resolver, enum loss_kind kind, uint64_t count,
+		       uint64_t since, uint64_t until);
 
 /* The same for a loss that only one service suffered; see identity/service.h. */
-void resolver_add_loss_of(struct resolver *resolver, uint64_t service, const char *kind,
+void resolver_add_loss_of(struct resolver *resolver, uint64_t service, enum loss_kind kind,
 			  uint64_t count, uint64_t since, uint64_t until);
 
+/* The same for a kind that a file names, which may be of a later release. */
+void resolver_add_named_loss(struct resolver *resolver, uint64_t service, const char *name,
+			     uint64_t count, uint64_t since, uint64_t until);
+
 /* Adds such a loss for each service in `counts`, and clears that. */
-void resolver_add_losses(struct resolver *resolver, const char *kind, struct shares *counts,
+void resolver_add_losses(struct resolver *resolver, enum loss_kind kind, struct shares *counts,
 			 uint64_t since, uint64_t until);

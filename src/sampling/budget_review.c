@@ -41,5 +41,5 @@ void budget_put_losses(struct resolver *resolver, uint64_t since, uint64_t until
 		return;
 	shares_for_each(debt, &resolver->budget->debts) if (!cpu_budget_allows(resolver->budget,
 									       debt.service))
-		resolver_add_loss_of(resolver, debt.service, "over-cpu-budget", 1, since, until);
+		resolver_add_loss_of(resolver, debt.service, LOSS_OVER_CPU_BUDGET, 1, since, until);
 }

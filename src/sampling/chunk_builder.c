@@ -60,7 +60,7 @@ struct chunk_builder {
 	bool lacks_cpu;
 };
 
-void chunk_builder_add_loss(struct chunk_builder *builder, const char *kind, uint64_t count,
+void chunk_builder_add_loss(struct chunk_builder *builder, enum loss_kind kind, uint64_t count,
 			    uint64_t since, uint64_t until)
 {
 	resolver_add_loss(&builder->resolver, kind, count, since, until);
@@ -140,7 +140,7 @@ static void observe(const struct hc_record *record, void *context)
 		builder->options.cgroup_made(record->cgroup.path, record->time,
 					     builder->options.context);
 	else if (record->kind == HC_RECORD_LOSS)
-		chunk_builder_add_loss(builder, "lost-task-records", record->loss.count,
+		chunk_builder_add_loss(builder, LOSS_LOST_TASK_RECORDS, record->loss.count,
 				       record->loss.since, record->time);
 }
 
@@ -181,7 +181,7 @@ static bool name_sample(struct chunk_builder *builder, const struct hc_record *r
 		resolver_add_loss_of(resolver,
 				     resolver->budget ? service_of_cgroup(resolver->cgroups, cgroup)
 						      : 0,
-				     "late-names", 1, record->time, record->time);
+				     LOSS_LATE_NAMES, 1, record->time, record->time);
 	}
 	resolver_add_sample(resolver, record,
 			    resolver_add_event(resolver, record->event->name, &record->event->attr),
@@ -225,7 +225,8 @@ static bool resolve_sample(struct chunk_builder *builder, const struct hc_record
 		return false;
 	if (!knows_cgroup &&
 	    !cgroup_pattern_matches(builder->options.scope, builder->options.anchor)) {
-		chunk_builder_add_loss(builder, "unplaced-samples", 1, record->time, record->time);
+		chunk_builder_add_loss(builder, LOSS_UNPLACED_SAMPLES, 1, record->time,
+				       record->time);
 		return true;
 	}
 	if (knows_cgroup && !task_rows_covers_cgroup(&builder->task_rows, cgroup))
@@ -286,7 +287,7 @@ static void take_sample(const struct hc_record *sample, void *context)
 static void take_record(struct chunk_builder *builder, const struct hc_record *record)
 {
 	if (record->kind == HC_RECORD_LOSS)
-		chunk_builder_add_loss(builder, loss_cause_name(record->loss.cause),
+		chunk_builder_add_loss(builder, loss_of_cause(record->loss.cause),
 				       record->loss.count, record->loss.since, record->time);
 	else if (record->kind == HC_RECORD_SAMPLE)
 		sample_counts_split(&builder->counts, record, take_sample, builder);
@@ -332,7 +333,7 @@ static void count_unwatched_cpus(struct chunk_builder *builder, bool lacks_cpu)
 {
 	const struct cpu_watch *cpus = &builder->tracker->cpus;
 
-	chunk_builder_add_loss(builder, "unwatched-cpus", MAX(cpus->missed, lacks_cpu),
+	chunk_builder_add_loss(builder, LOSS_UNWATCHED_CPUS, MAX(cpus->missed, lacks_cpu),
 			       cpus->looked_before, clock_monotonic());
 }
 
@@ -411,7 +412,7 @@ static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_e
 	builder->sample_cache.round++;
 	fields_forget_rows(builder->resolver.fields);
 	if (previous && chunk->since < previous->until)
-		chunk_builder_add_loss(builder, "clock-set-back", 1, time,
+		chunk_builder_add_loss(builder, LOSS_CLOCK_SET_BACK, 1, time,
 				       time + (uint64_t)(previous->until - chunk->since));
 	builder->chunk_start = time;
 	builder->chunk_deadline =
@@ -430,7 +431,7 @@ bool chunk_builder_chunk_is_due(const struct chunk_builder *builder, uint64_t ti
 	       (time >= builder->chunk_start + CHUNK_LENGTH && !chunk_builder_is_waiting(builder));
 }
 
-static void add_name_loss(const char *kind, uint64_t service, uint64_t count, void *context)
+static void add_name_loss(enum loss_kind kind, uint64_t service, uint64_t count, void *context)
 {
 	struct chunk_builder *builder = context;
 
@@ -453,12 +454,12 @@ struct chunk *chunk_builder_cut(struct chunk_builder *builder, uint64_t time,
 			     builder->identity_quota.own_evictions +
 			     builder->tracker->cgroups->evictions;
 
-	chunk_builder_add_loss(builder, "evicted-names", evictions - builder->evictions,
+	chunk_builder_add_loss(builder, LOSS_EVICTED_NAMES, evictions - builder->evictions,
 			       builder->chunk_start, time);
 	if (builder->symbolizer)
 		symbolizer_take_losses(builder->symbolizer, add_name_loss, builder);
 	builder->evictions = evictions;
-	chunk_builder_add_loss(builder, "malformed-records", builder->counts.unread,
+	chunk_builder_add_loss(builder, LOSS_MALFORMED_RECORDS, builder->counts.unread,
 			       builder->chunk_start, time);
 	builder->counts.unread = 0;
 	task_rows_cut(&builder->task_rows, builder->chunk_start, time);

@@ -71,7 +71,7 @@ bool chunk_builder_follow_cpus(struct chunk_builder *builder, struct hc_events *
 /* Counts what was missed since the last such look, for a recording that is about to end. */
 void chunk_builder_leave_cpus(struct chunk_builder *builder);
 
-void chunk_builder_add_loss(struct chunk_builder *builder, const char *kind, uint64_t count,
+void chunk_builder_add_loss(struct chunk_builder *builder, enum loss_kind kind, uint64_t count,
 			    uint64_t since, uint64_t until);
 
 void chunk_builder_add_mark(struct chunk_builder *builder, const struct trigger_notice *notice);

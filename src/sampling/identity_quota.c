@@ -136,7 +136,8 @@ void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uin
 {
 	if (quota->mappings.total > quota->mappings.bound)
 		count_mappings(quota);
-	resolver_add_losses(quota->resolver, "shed-mappings", &quota->shed_mappings, since, until);
-	resolver_add_losses(quota->resolver, "shed-renames", &quota->shed_renames, since, until);
-	resolver_add_losses(quota->resolver, "evicted-names", &quota->evicted, since, until);
+	resolver_add_losses(quota->resolver, LOSS_SHED_MAPPINGS, &quota->shed_mappings, since,
+			    until);
+	resolver_add_losses(quota->resolver, LOSS_SHED_RENAMES, &quota->shed_renames, since, until);
+	resolver_add_losses(quota->resolver, LOSS_EVICTED_NAMES, &quota->evicted, since, until);
 }

@@ -180,6 +180,6 @@ void sample_quota_advance(struct sample_quota *quota, uint64_t now)
 
 void sample_quota_cut(struct sample_quota *quota, uint64_t since, uint64_t until)
 {
-	resolver_add_losses(quota->resolver, "shed-stacks", &quota->shed, since, until);
+	resolver_add_losses(quota->resolver, LOSS_SHED_STACKS, &quota->shed, since, until);
 	quota->stack_hashes.count = 0;
 }

@@ -222,9 +222,9 @@ void task_rows_cut(struct task_rows *task_rows, uint64_t since, uint64_t until)
 		if (has(&task_rows->waiting, entry->value))
 			shares_add(&late, service_of(task_rows, entry->value), 1);
 	}
-	resolver_add_losses(task_rows->resolver, "late-tasks", &late, since, until);
-	resolver_add_losses(task_rows->resolver, "shed-tasks", &task_rows->shed_tasks, since,
+	resolver_add_losses(task_rows->resolver, LOSS_LATE_TASKS, &late, since, until);
+	resolver_add_losses(task_rows->resolver, LOSS_SHED_TASKS, &task_rows->shed_tasks, since,
 			    until);
-	resolver_add_losses(task_rows->resolver, "shed-renames", &task_rows->shed_renames, since,
+	resolver_add_losses(task_rows->resolver, LOSS_SHED_RENAMES, &task_rows->shed_renames, since,
 			    until);
 }

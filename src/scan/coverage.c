@@ -62,12 +62,12 @@ bool coverage_put_loss(struct coverage *coverage, const struct loss *loss)
 	return true;
 }
 
-bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
-		       int64_t until)
+bool coverage_add_loss(struct coverage *coverage, enum loss_kind kind, uint64_t count,
+		       int64_t since, int64_t until)
 {
 	struct loss loss = { .count = count, .since = since, .until = until };
 
-	snprintf(loss.kind, sizeof(loss.kind), "%s", kind);
+	snprintf(loss.kind, sizeof(loss.kind), "%s", loss_name(kind));
 	return coverage_put_loss(coverage, &loss);
 }
 
@@ -112,7 +112,7 @@ static bool add_outage(struct coverage *coverage, const struct source *source,
 				   MIN(source->outage.until, asked.until) };
 
 	return part.since >= part.until ||
-	       coverage_add_loss(coverage, STORE_FULL_DISK, outage_seconds(part), part.since,
+	       coverage_add_loss(coverage, LOSS_FULL_DISK, outage_seconds(part), part.since,
 				 part.until);
 }
 
@@ -133,7 +133,7 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
 		int64_t gap_until = MIN(spans[i].since, until);
 
 		if (gap_since < gap_until &&
-		    !coverage_add_loss(coverage, "gap", 1, gap_since, gap_until))
+		    !coverage_add_loss(coverage, LOSS_GAP, 1, gap_since, gap_until))
 			return false;
 		add_recorded(coverage, spans[i].since, spans[i].until);
 	}

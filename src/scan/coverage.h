@@ -63,8 +63,8 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
  * Adds to the last loss of its kind if the two are within a second, or if there are many already,
  * so that the list is bounded and its counts are whole.
  */
-bool coverage_add_loss(struct coverage *coverage, const char *kind, uint64_t count, int64_t since,
-		       int64_t until);
+bool coverage_add_loss(struct coverage *coverage, enum loss_kind kind, uint64_t count,
+		       int64_t since, int64_t until);
 
 /* The same for one that may name a cgroup. Of very many cgroups, the later go unnamed. */
 bool coverage_put_loss(struct coverage *coverage, const struct loss *loss);

@@ -4,13 +4,6 @@ enum {
 	MOST_SPOTS = 1 << 20
 };
 
-/* The other kinds cost a sample its names or its frames, not its place. */
-static const char *const blinding_kinds[] = {
-	"lost-records",      "lost-samples",     "throttled",      "overwritten",
-	"malformed-records", "unplaced-samples", "scope-replaced", "unwritten-samples",
-	"damaged-blocks",    "unwatched-cpus",
-};
-
 static bool add(struct sample_gaps *spots, int64_t since, int64_t until)
 {
 	spots->is_sorted = false;
@@ -26,10 +19,9 @@ static bool add(struct sample_gaps *spots, int64_t since, int64_t until)
 bool sample_gaps_add_losses(struct sample_gaps *spots, const struct chunk *chunk)
 {
 	array_for_each(loss, &chunk->losses)
-		for (size_t i = 0; i < LENGTH(blinding_kinds); i++)
-			if (strcmp(chunk_text(chunk, loss->kind), blinding_kinds[i]) == 0 &&
-			    !add(spots, loss->since, loss->until))
-				return false;
+		if ((loss_describe(chunk_text(chunk, loss->kind))->flags & LOSS_HIDES_SAMPLES) &&
+		    !add(spots, loss->since, loss->until))
+			return false;
 	return true;
 }
 

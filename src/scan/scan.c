@@ -141,7 +141,7 @@ static int note_truncated(const struct selected *selected, void *context, struct
 
 		if ((sample->flags & CHUNK_SAMPLE_TRUNCATED) &&
 		    selected_has_sample(selected->chunk, row, selected) &&
-		    !coverage_add_loss(scanner->coverage, "truncated-stacks",
+		    !coverage_add_loss(scanner->coverage, LOSS_TRUNCATED_STACKS,
 				       (uint64_t)sample->repeats + 1, sample->time, sample->time))
 			return error_memory(error);
 	}

@@ -61,8 +61,7 @@ static void drop_oldest(struct live_source *self)
 	struct chunk *next = self->kept.items[1];
 
 	self->weight -= schema_weigh(oldest) + schema_weigh(next);
-	chunk_add(oldest, losses, .since = oldest->since, .until = oldest->until,
-		  .count = oldest->samples.count, .kind = chunk_add_string(oldest, "memory-limit"));
+	chunk_add_loss(oldest, LOSS_MEMORY_LIMIT, oldest->samples.count);
 	array_for_each(loss, &oldest->losses) {
 		struct chunk_loss moved = *loss;
 		struct chunk_loss *sum = NULL;

@@ -60,7 +60,7 @@ static int limit_inflation(struct read_ahead *ahead, const struct load_job *load
 }
 
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, enum resolution resolution, const char *loss,
+		    const struct block *block, enum resolution resolution, bool only_sums,
 		    struct hc_error *error)
 {
 	bool is_large = ahead->ready && block->header.size >= WORTH_A_THREAD;
@@ -91,14 +91,14 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 	if (limit_inflation(ahead, &own, error) < 0)
 		return -1;
 	chunk->sum_step_ns = resolution == RESOLUTION_SAMPLES ? 0 : resolution_step_ns(resolution);
-	if (loss)
+	if (only_sums)
 		chunk_add(chunk, losses, chunk->since, chunk->until - 1, 1,
-			  .kind = chunk_add_string(chunk, loss));
+			  .kind = chunk_add_string(chunk, loss_name(LOSS_ONLY_SUMS)));
 	make_spare_ready(ahead);
 	return chunk->failed ? error_memory(error) : 0;
 }
 
-int read_ahead_stand_in(struct read_ahead *ahead, const char *kind, const struct extent *extent,
+int read_ahead_stand_in(struct read_ahead *ahead, enum loss_kind kind, const struct extent *extent,
 			struct hc_error *error)
 {
 	if (need_spare(ahead, error) < 0 || chunk_stand_in(ahead->spare, kind, extent, error) < 0 ||

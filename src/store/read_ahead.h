@@ -18,13 +18,13 @@ struct read_ahead {
 
 #define AUTO_READ_AHEAD CLEANUP(read_ahead_free)
 
-/* Loads a block and visits the one before. With `loss`, its chunk gains one of that kind. */
+/* Loads a block and visits the one before. With `only_sums`, its chunk gains that loss. */
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
-		    const struct block *block, enum resolution resolution, const char *loss,
+		    const struct block *block, enum resolution resolution, bool only_sums,
 		    struct hc_error *error);
 
 /* The same for a chunk that only tells of a loss; see chunk_stand_in(). */
-int read_ahead_stand_in(struct read_ahead *ahead, const char *kind, const struct extent *extent,
+int read_ahead_stand_in(struct read_ahead *ahead, enum loss_kind kind, const struct extent *extent,
 			struct hc_error *error);
 
 /* Visits the last. */

@@ -174,7 +174,7 @@ int segment_reader_load(struct segment_reader *reader, const struct block *block
 		if (cause.code != EBADMSG)
 			return error_set(error, cause.code, "%s: %s", reader->name, cause.message);
 	}
-	return chunk_stand_in(chunk, "damaged-blocks", &header->extent, error);
+	return chunk_stand_in(chunk, LOSS_DAMAGED_BLOCKS, &header->extent, error);
 }
 
 int segment_reader_visit(struct segment_reader *reader, struct chunk *chunk, chunk_visitor *visit,
@@ -190,13 +190,12 @@ int segment_reader_visit(struct segment_reader *reader, struct chunk *chunk, chu
 	return found;
 }
 
-int chunk_stand_in(struct chunk *chunk, const char *kind, const struct extent *extent,
+int chunk_stand_in(struct chunk *chunk, enum loss_kind kind, const struct extent *extent,
 		   struct hc_error *error)
 {
 	chunk_clear(chunk);
 	chunk->since = extent->since;
 	chunk->until = extent->until;
-	chunk_add(chunk, losses, .since = extent->since, .until = extent->until, .count = 1,
-		  .kind = chunk_add_string(chunk, kind));
+	chunk_add_loss(chunk, kind, 1);
 	return chunk->failed ? error_memory(error) : 0;
 }

@@ -41,5 +41,5 @@ int segment_reader_visit(struct segment_reader *reader, struct chunk *chunk, chu
 			 void *context, struct hc_error *error);
 
 /* Makes the chunk say only that one thing of this kind, which covered `extent`, was lost. */
-int chunk_stand_in(struct chunk *chunk, const char *kind, const struct extent *extent,
+int chunk_stand_in(struct chunk *chunk, enum loss_kind kind, const struct extent *extent,
 		   struct hc_error *error);

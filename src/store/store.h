@@ -14,10 +14,6 @@
 #define STORE_DIRECTORY "history"
 #define STORE_PATH_SIZE (PATH_MAX + sizeof(STORE_DIRECTORY))
 
-#define STORE_ONLY_SUMS "only-sums"
-#define STORE_FULL_DISK "full-disk"
-#define STORE_FREED_SEGMENTS "freed-segments"
-
 struct store;
 
 struct store_limits {

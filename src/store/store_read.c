@@ -77,7 +77,7 @@ static int read_block(const struct store *store, const struct part *part, struct
 		holder.extent = block->header.extent;
 	}
 	return read_ahead_load(ahead, &cursor->reader, block, holder.resolution,
-			       is_allowed(store, &holder) ? NULL : STORE_ONLY_SUMS, error);
+			       !is_allowed(store, &holder), error);
 }
 
 static int read_part(const struct store *store, const struct part *part,
@@ -89,7 +89,8 @@ static int read_part(const struct store *store, const struct part *part,
 	int found = cursor_open(&cursor, store, part, error);
 
 	if (found == 0)
-		return read_ahead_stand_in(ahead, "expired-segments", &part->segment.extent, error);
+		return read_ahead_stand_in(ahead, LOSS_EXPIRED_SEGMENTS, &part->segment.extent,
+					   error);
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
 		if (selects(selection, part, block.offset, &block.header.extent) &&
 		    read_block(store, part, &cursor, &block, ahead, error) < 0)

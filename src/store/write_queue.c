@@ -4,10 +4,10 @@
 
 #include "store/outage.h"
 
-static const char *const loss_kinds[WRITE_QUEUE_LOSS_COUNT] = {
-	[WRITE_QUEUE_UNWRITTEN] = "unwritten-samples",
-	[WRITE_QUEUE_FULL_DISK] = STORE_FULL_DISK,
-	[WRITE_QUEUE_FREED] = STORE_FREED_SEGMENTS,
+static const enum loss_kind kinds[WRITE_QUEUE_LOSS_COUNT] = {
+	[WRITE_QUEUE_UNWRITTEN] = LOSS_UNWRITTEN_SAMPLES,
+	[WRITE_QUEUE_FULL_DISK] = LOSS_FULL_DISK,
+	[WRITE_QUEUE_FREED] = LOSS_FREED_SEGMENTS,
 };
 
 /* A block that waits. */
@@ -95,7 +95,7 @@ static struct letter *make_letter(struct write_queue *queue, struct chunk *chunk
 
 	for (enum write_queue_loss loss = 0; loss < WRITE_QUEUE_LOSS_COUNT; loss++)
 		if (queue->untold[loss].count) {
-			queue->untold[loss].kind = chunk_add_string(chunk, loss_kinds[loss]);
+			queue->untold[loss].kind = chunk_add_string(chunk, loss_name(kinds[loss]));
 			chunk_add_row(chunk, &chunk->losses.set, &queue->untold[loss]);
 		}
 	if (store_writer_pack(queue->writer, chunk, &block, &header, error) < 0)

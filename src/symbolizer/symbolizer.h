@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "chunk/loss.h"
 #include "host/kernel_ranges.h"
 #include "identity/mapping.h"
 
@@ -109,7 +110,8 @@ struct kernel_ranges symbolizer_kernel_ranges(const struct symbolizer *symbolize
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);
 
-typedef void name_loss_visitor(const char *kind, uint64_t service, uint64_t count, void *context);
+typedef void name_loss_visitor(enum loss_kind kind, uint64_t service, uint64_t count,
+			       void *context);
 
 /* The same by service, with those that were put off. Not for an offline one. */
 void symbolizer_take_losses(struct symbolizer *symbolizer, name_loss_visitor *visit, void *context);

@@ -63,7 +63,8 @@ void name_account_postpone(struct name_account *account, uint64_t service, uint6
 	*mark = account->period + 1;
 }
 
-static void take(struct shares *counts, const char *kind, name_loss_visitor *visit, void *context)
+static void take(struct shares *counts, enum loss_kind kind, name_loss_visitor *visit,
+		 void *context)
 {
 	if (visit) {
 		array_for_each(share, &counts->services)
@@ -79,8 +80,8 @@ uint64_t name_account_take_losses(struct name_account *account, name_loss_visito
 {
 	uint64_t unreadable = account->unreadable.total;
 
-	take(&account->unreadable, "unreadable-binaries", visit, context);
-	take(&account->postponed, "postponed-binaries", visit, context);
+	take(&account->unreadable, LOSS_UNREADABLE_BINARIES, visit, context);
+	take(&account->postponed, LOSS_POSTPONED_BINARIES, visit, context);
 	account->period++;
 	return unreadable;
 }

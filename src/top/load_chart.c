@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "scan/keys.h"
-#include "scan/loss_effect.h"
+#include "scan/scan.h"
 
 /* A chunk may hold samples from this long before its start. */
 #define LATENESS_NS (2 * SECOND)
@@ -113,8 +113,8 @@ static void add_notes(struct reading *reading, const struct chunk *chunk)
 		const char *kind = chunk_text(chunk, loss->kind);
 
 		if (loss->until < since || loss->since >= until ||
-		    strcmp(kind, STORE_ONLY_SUMS) == 0 ||
-		    !loss_costs(kind, reading->off_cpu ? USES_WAITS : USES_SAMPLES))
+		    loss_find(kind) == LOSS_ONLY_SUMS ||
+		    !(loss_describe(kind)->costs & (reading->off_cpu ? USES_WAITS : USES_SAMPLES)))
 			continue;
 		for (struct cell *cell = cell_at(reading, loss->since);
 		     cell <= cell_at(reading, loss->until); cell++)

@@ -188,7 +188,7 @@ static void put_losses(struct canvas *canvas, const struct coverage *coverage)
 
 	array_for_each(loss, &coverage->losses) {
 		uint64_t count = 0;
-		bool is_first = strcmp(loss->kind, "gap") != 0;
+		bool is_first = loss_find(loss->kind) != LOSS_GAP;
 
 		array_for_each(other, &coverage->losses)
 			if (strcmp(other->kind, loss->kind) == 0) {

@@ -111,7 +111,7 @@ static void put_dump_feature(struct buffer *body)
 		&feature,
 		&(struct location){ program.path, "c0ffee", "main", 16, .rule = &arch.at_entry },
 		false);
-	dump_feature_add_loss(&feature, "late-names", 1, SECOND, SECOND + 1);
+	dump_feature_add_loss(&feature, LOSS_LATE_NAMES, 1, SECOND, SECOND + 1);
 	dump_feature_encode(&feature, body);
 	dump_feature_free(&feature);
 }

@@ -233,7 +233,7 @@ bool flame_count_rare(struct flame *flame)
 
 		array_for_each(cell, &flame->sides[i].cells)
 			count += is_rare(flame, cell->node) ? cell->weight.samples : 0;
-		if (count && !coverage_add_loss(coverage, "rare-stacks", count, coverage->since,
+		if (count && !coverage_add_loss(coverage, LOSS_RARE_STACKS, count, coverage->since,
 						coverage->until))
 			return false;
 	}

@@ -368,7 +368,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 		if (!add_batch(adder, selected, i, &truncated) || !keep_within_limits(adder))
 			return error_memory(error);
 	if (truncated.count &&
-	    !coverage_add_loss(coverage, "truncated-stacks", truncated.count, truncated.since,
+	    !coverage_add_loss(coverage, LOSS_TRUNCATED_STACKS, truncated.count, truncated.since,
 			       adder->has_open_sums ? coverage->recorded_until : truncated.until))
 		return error_memory(error);
 	return 0;

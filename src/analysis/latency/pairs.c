@@ -117,7 +117,8 @@ static int end(struct matcher *matcher, const struct opening *opening, struct pa
 				   ((uint64_t)since - (uint64_t)opening->clock_offset));
 	if (!sample_gaps_touch(&matcher->gaps, since, until) && pair.length_ns >= 0)
 		return matcher->pairs->visit(&pair, matcher->pairs->context, error);
-	return coverage_add_loss(matcher->coverage, "discarded-pairs", 1, MIN(since, until), until)
+	return coverage_add_loss(matcher->coverage, LOSS_DISCARDED_PAIRS, 1, MIN(since, until),
+				 until)
 		       ? 0
 		       : error_memory(error);
 }
@@ -206,7 +207,7 @@ static bool copy_open(struct matcher *matcher, int64_t count)
 				continue;
 			rows[row] = ++next > 0 ? (uint32_t)next : 0;
 			if (!rows[row])
-				whole &= coverage_add_loss(matcher->coverage, "evicted-pairs", 1,
+				whole &= coverage_add_loss(matcher->coverage, LOSS_EVICTED_PAIRS, 1,
 							   time, time);
 		}
 		chunk_merge_samples(matcher->spare, chunk, is_open, rows);

@@ -200,7 +200,7 @@ static void add_loss(struct step *step, const char *kind, uint64_t count)
 	struct meter_loss loss = { .count = count };
 
 	snprintf(loss.kind, sizeof(loss.kind), "%s",
-		 step->next.losses.count < MOST_LOSS_KINDS ? kind : "other");
+		 step->next.losses.count < MOST_LOSS_KINDS ? kind : loss_name(LOSS_UNKNOWN));
 	array_for_each(known, &step->next.losses)
 		if (strcmp(known->kind, loss.kind) == 0) {
 			known->count += count;
@@ -229,7 +229,7 @@ static int count_chunk(const struct chunk *chunk, void *context, UNUSED struct h
 			truncated += (sample->flags & CHUNK_SAMPLE_TRUNCATED) != 0;
 		}
 	if (truncated)
-		add_loss(step, "truncated-stacks", truncated);
+		add_loss(step, loss_name(LOSS_TRUNCATED_STACKS), truncated);
 	return 0;
 }
 

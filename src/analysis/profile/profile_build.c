@@ -274,8 +274,8 @@ static bool add_samples(struct builder *builder, const struct selected *selected
 	if (builder->has_open_sums)
 		truncated.until = builder->profile->coverage.recorded_until;
 	return truncated.count == 0 ||
-	       coverage_add_loss(&builder->profile->coverage, "truncated-stacks", truncated.count,
-				 truncated.since, truncated.until);
+	       coverage_add_loss(&builder->profile->coverage, LOSS_TRUNCATED_STACKS,
+				 truncated.count, truncated.since, truncated.until);
 }
 
 static bool add_to_callers(struct builder *builder, const struct profile_row *pending)

@@ -306,7 +306,7 @@ static int add_losses(struct counter *counter, const struct chunk *chunk, struct
 	array_for_each(row, &chunk->losses) {
 		struct loss loss = loss_from_row(chunk, row);
 
-		if (loss_costs(loss.kind, USES_READINGS) &&
+		if ((loss_describe(loss.kind)->costs & USES_READINGS) &&
 		    selection_wants_loss(counter->selection, chunk, row) &&
 		    add_loss(counter, &loss, &failed) &&
 		    !array_append(&counter->later_losses, loss))

@@ -476,6 +476,6 @@ void gauges_read(struct gauges *gauges, struct readings_writer *writer)
 	}
 	if (hierarchy->removed_count)
 		forget_removed(gauges);
-	readings_writer_add_loss(writer, "unread-cgroups", gauges->failures);
+	readings_writer_add_loss(writer, LOSS_UNREAD_CGROUPS, gauges->failures);
 	gauges->failures = 0;
 }

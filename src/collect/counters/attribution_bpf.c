@@ -82,7 +82,7 @@ static void collect(struct attribution *attribution, struct readings_writer *wri
 	flush(self);
 	take_charges(self, old);
 	plan->charge(plan->context, 0, 0, &(struct charge){ .counts = shared->spilled[old] });
-	readings_writer_add_loss(writer, "unattributed-counts", shared->spills[old]);
+	readings_writer_add_loss(writer, LOSS_UNATTRIBUTED_COUNTS, shared->spills[old]);
 	shared->spilled[old] = (struct counts){ 0 };
 	shared->spills[old] = 0;
 }

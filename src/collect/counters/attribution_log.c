@@ -126,7 +126,7 @@ static void collect(struct attribution *attribution, struct readings_writer *wri
 	struct switch_log *self = (struct switch_log *)attribution;
 
 	attend(attribution);
-	readings_writer_add_loss(writer, "unattributed-counts", self->lost);
+	readings_writer_add_loss(writer, LOSS_UNATTRIBUTED_COUNTS, self->lost);
 	self->lost = 0;
 }
 

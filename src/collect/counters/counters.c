@@ -181,7 +181,7 @@ static void follow_cpus(struct counters *self, struct readings_writer *writer)
 	cpu_watch_look(&self->cpus);
 	if (!self->cpus.missed && self->cpus.listed.count == self->plan.cpus.count)
 		return;
-	readings_writer_add_loss(writer, "cpus-changed", 1);
+	readings_writer_add_loss(writer, LOSS_CPUS_CHANGED, 1);
 	attribution_close(TAKE(self->attribution));
 	if (open_attribution(self, &error) < 0)
 		notify(self, &error);

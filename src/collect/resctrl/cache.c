@@ -248,9 +248,9 @@ static void take_reading(struct meter *meter, struct readings_writer *writer)
 			foreign += state->foreign;
 			unplaced += state->unplaced;
 		}
-	readings_writer_add_loss(writer, "cache-foreign-threads", foreign);
-	readings_writer_add_loss(writer, "cache-unplaced-threads", unplaced);
-	readings_writer_add_loss(writer, "no-cache-monitoring", !cache->cells_known);
+	readings_writer_add_loss(writer, LOSS_CACHE_FOREIGN_THREADS, foreign);
+	readings_writer_add_loss(writer, LOSS_CACHE_UNPLACED_THREADS, unplaced);
+	readings_writer_add_loss(writer, LOSS_NO_CACHE_MONITORING, !cache->cells_known);
 	release_groups(cache);
 	/* Readings that fall behind leave no time between them. */
 	if (!meter->retiring)

@@ -243,17 +243,17 @@ static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum
 	entry.flags = key->flags;
 	if (key->stack && !entry.stack)
 		wait_entries_lose(gathered, wait_entries_home_of(gathered, &key->self).service,
-				  "unexplained-waits", sum->count);
+				  LOSS_UNEXPLAINED_WAITS, sum->count);
 	wait_entries_add(gathered, &entry);
 	wait_stack_release(entry.stack);
 }
 
 static void note_overflow(uint64_t service, enum wait_overflow which, uint64_t count, void *context)
 {
-	static const char *const kinds[OVERFLOW_COUNT] = {
-		[OVERFLOW_THREADS] = "unfollowed-switches",
-		[OVERFLOW_SUMS] = "unexplained-waits",
-		[OVERFLOW_REPORTS] = "lost-wait-records",
+	static const enum loss_kind kinds[OVERFLOW_COUNT] = {
+		[OVERFLOW_THREADS] = LOSS_UNFOLLOWED_SWITCHES,
+		[OVERFLOW_SUMS] = LOSS_UNEXPLAINED_WAITS,
+		[OVERFLOW_REPORTS] = LOSS_LOST_WAIT_RECORDS,
 	};
 	struct wait_collector *collector = context;
 	struct wait_entries *gathered = &collector->gathered;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "budget/cpu_budget.h"
+#include "chunk/loss.h"
 #include "collect/waits/wait_stacks.h"
 
 struct wait_collector;
@@ -48,7 +49,7 @@ struct wait_entry {
 /* All borrow their arguments for the call. */
 struct wait_listener {
 	void (*enter)(const struct wait_entry *entry, void *context);
-	void (*lose)(uint64_t service, const char *kind, uint64_t count, uint64_t since,
+	void (*lose)(uint64_t service, enum loss_kind kind, uint64_t count, uint64_t since,
 		     uint64_t until, void *context);
 	/* Of a party's cgroup. */
 	struct wait_home {

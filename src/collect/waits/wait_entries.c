@@ -82,7 +82,7 @@ void wait_entries_enter(const struct wait_entries *gathered, const struct wait_e
 	gathered->listener.enter(entry, gathered->listener.context);
 }
 
-void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, const char *kind,
+void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, enum loss_kind kind,
 		       uint64_t count)
 {
 	gathered->listener.lose(service, kind, count, gathered->closing, gathered->period,
@@ -107,7 +107,7 @@ static void count_folding(struct wait_entries *gathered, struct wait_service *se
 		struct wait_home home = wait_entries_home_of(gathered, &entry->other);
 
 		wait_entries_lose(gathered, home.is_recorded ? home.service : service->id,
-				  "folded-waits", count);
+				  LOSS_FOLDED_WAITS, count);
 	}
 }
 
@@ -127,8 +127,8 @@ static void enter_service(struct wait_entries *gathered, struct wait_service *se
 		}
 		array_free(entries);
 	}
-	wait_entries_lose(gathered, service->id, "folded-threads", service->folded_threads);
-	wait_entries_lose(gathered, service->id, "folded-waits", service->folded_waits);
+	wait_entries_lose(gathered, service->id, LOSS_FOLDED_THREADS, service->folded_threads);
+	wait_entries_lose(gathered, service->id, LOSS_FOLDED_WAITS, service->folded_waits);
 }
 
 struct closing {
@@ -174,7 +174,7 @@ void wait_entries_close(struct wait_entries *gathered, uint64_t began_ns)
 		enter_service(gathered, entry->value);
 		work += ((struct wait_service *)entry->value)->work;
 	}
-	wait_entries_lose(gathered, 0, "lost-wait-records", gathered->dropped);
+	wait_entries_lose(gathered, 0, LOSS_LOST_WAIT_RECORDS, gathered->dropped);
 	gathered->dropped = 0;
 
 	struct closing closing = { gathered,

@@ -65,7 +65,7 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 /* Hands an entry to the listener as it is. */
 void wait_entries_enter(const struct wait_entries *gathered, const struct wait_entry *entry);
 
-void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, const char *kind,
+void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, enum loss_kind kind,
 		       uint64_t count);
 
 /* Enters what was added, and charges the services for the thread's CPU time since `began_ns`. */

@@ -115,9 +115,9 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 	uint64_t since = (uint64_t)(chunk->since - replay->clock_offset);
 	uint64_t evictions = hc_tasks_evictions(resolver->tasks);
 
-	resolver_add_loss(resolver, "evicted-names", evictions - replay->evictions, since,
+	resolver_add_loss(resolver, LOSS_EVICTED_NAMES, evictions - replay->evictions, since,
 			  replay->now);
-	resolver_add_loss(resolver, "unreadable-binaries",
+	resolver_add_loss(resolver, LOSS_UNREADABLE_BINARIES,
 			  symbolizer_take_failures(resolver->symbolizer), since, replay->now);
 	replay->evictions = evictions;
 	cgroup_labels_from_paths(chunk);
@@ -173,7 +173,7 @@ static void add_loss(struct replay *replay, const struct hc_record *record, uint
 	}
 	if (loss->cause != HC_LOSS_THROTTLED)
 		replay->lost_by_kernel += loss->count;
-	resolver_add_loss(&replay->resolver, loss_cause_name(loss->cause), loss->count,
+	resolver_add_loss(&replay->resolver, loss_of_cause(loss->cause), loss->count,
 			  since ?: replay->now, replay->now);
 }
 
@@ -243,18 +243,19 @@ static void add_closing_losses(struct replay *replay)
 
 	/* The kernel tells of a loss only before its next record, so the totals may know of more.
 	 */
-	resolver_add_loss(resolver, loss_cause_name(HC_LOSS_RING_FULL),
+	resolver_add_loss(resolver, LOSS_LOST_RECORDS,
 			  replay->lost_by_totals -
 				  MIN(replay->lost_by_totals, replay->lost_by_kernel),
 			  summary->first_time, summary->last_time);
 	array_for_each(loss, &replay->feature.losses)
-		resolver_add_loss(resolver, string_pool_get(&replay->feature.strings, loss->kind),
-				  loss->count, within_file(summary, loss->since),
-				  within_file(summary, MAX(loss->since, loss->until)));
-	resolver_add_loss(resolver, "malformed-records",
+		resolver_add_named_loss(resolver, 0,
+					string_pool_get(&replay->feature.strings, loss->kind),
+					loss->count, within_file(summary, loss->since),
+					within_file(summary, MAX(loss->since, loss->until)));
+	resolver_add_loss(resolver, LOSS_MALFORMED_RECORDS,
 			  replay->malformed + summary->malformed + replay->counts.unread,
 			  summary->first_time, summary->last_time);
-	resolver_add_loss(resolver, "incomplete-file",
+	resolver_add_loss(resolver, LOSS_INCOMPLETE_FILE,
 			  summary->flaw || replay->dump_feature_is_lost, summary->last_time,
 			  summary->last_time);
 }

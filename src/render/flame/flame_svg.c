@@ -206,7 +206,7 @@ bool flame_print_losses(const struct flame *flame, size_t side, const char *pref
 	others.losses = (__typeof__(others.losses)){ 0 };
 	others.marks = (__typeof__(others.marks)){ 0 };
 	array_for_each(loss, &flame->sides[side].coverage.losses)
-		if (strcmp(loss->kind, "truncated-stacks") != 0 &&
+		if (loss_find(loss->kind) != LOSS_TRUNCATED_STACKS &&
 		    !array_append(&others.losses, *loss))
 			return false;
 	answer_print_losses(&others, prefix, stream);

@@ -158,7 +158,7 @@ int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visi
 		return -1;
 	/* The others are stored, and so are known to the reader already. */
 	array_for_each(loss, &coverage.losses)
-		if (strcmp(loss->kind, THREADS_NOT_TOLD_APART) == 0)
+		if (loss_find(loss->kind) == LOSS_THREADS_NOT_TOLD_APART)
 			chunk_add(sampler.walk.names, losses, loss->since, loss->until, loss->count,
 				  .kind = chunk_add_string(sampler.walk.names, loss->kind));
 	return hand_over(&sampler, error);

@@ -323,7 +323,7 @@ static bool note_if_hidden(struct selected_waits_walk *walk, const struct select
 		chunk, &(struct chunk_loss){ when->since, when->until, 1,
 					     .cgroup = chunk->threads.items[thread].cgroup });
 
-	strcpy(loss.kind, THREADS_NOT_TOLD_APART);
+	strcpy(loss.kind, loss_name(LOSS_THREADS_NOT_TOLD_APART));
 	walk->is_partial = true;
 	return coverage_put_loss(walk->coverage, &loss);
 }

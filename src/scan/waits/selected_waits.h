@@ -10,9 +10,6 @@
 #include "scan/waits/wait_edges.h"
 #include "scan/waits/wait_parts.h"
 
-/* The kind of loss that a walk adds to its coverage when it `is_partial`. */
-#define THREADS_NOT_TOLD_APART "threads-not-told-apart"
-
 /* One span, or the waits of one sum. */
 struct blocked {
 	/* Rows of the walk's `names`. */

@@ -29,8 +29,8 @@ static void encode_example(struct buffer *body)
 		&(struct location){
 			.binary = "[ext4]", .build_id = "", .symbol = "ext4_sync", .offset = 0x40 },
 		true);
-	dump_feature_add_loss(&feature, "overwritten", 1, 100, 200);
-	dump_feature_add_loss(&feature, "late-names", 0, 100, 200);
+	dump_feature_add_loss(&feature, LOSS_OVERWRITTEN, 1, 100, 200);
+	dump_feature_add_loss(&feature, LOSS_LATE_NAMES, 0, 100, 200);
 	dump_feature_encode(&feature, body);
 }
 

@@ -165,8 +165,8 @@ static void the_oldest_history_makes_room_for_the_present(UNUSED void **state)
 	assert_int_equal(
 		tally_range(store_open_samples(STORE, NULL), INT64_MIN, INT64_MAX, 0).samples,
 		(bench.second - freed->samples_ns / SECOND) * SAMPLES_A_SECOND);
-	assert_int_equal(lost(STORE_FREED_SEGMENTS).count, told.files);
-	assert_int_equal(lost(STORE_FREED_SEGMENTS).since, at(0));
+	assert_int_equal(lost("freed-segments").count, told.files);
+	assert_int_equal(lost("freed-segments").since, at(0));
 
 	/* It goes round its room several times, which hardly shrinks. */
 	for (; freed->size < 3 * before; assert_int_equal(send_second(&bench), 0))
@@ -216,8 +216,8 @@ static void what_a_full_disk_kept_out_is_known_without_its_writer(UNUSED void **
 	open_writer(&bench);
 	assert_int_equal(send_second(&bench), 0);
 	assert_int_equal(outage().until, 0);
-	assert_int_equal(lost(STORE_FULL_DISK).count, 5);
-	assert_int_equal(lost(STORE_FULL_DISK).since, at(first));
+	assert_int_equal(lost("full-disk").count, 5);
+	assert_int_equal(lost("full-disk").since, at(first));
 	end(&bench);
 }
 
@@ -230,8 +230,8 @@ static void blocks_that_are_dropped_name_the_full_disk(UNUSED void **state)
 		send_second(&bench);
 	unlink("disk/ballast");
 	assert_int_equal(send_second(&bench), 0);
-	assert_true(lost(STORE_FULL_DISK).count > 10);
-	assert_int_equal(lost(STORE_FULL_DISK).count * SAMPLES_A_SECOND,
+	assert_true(lost("full-disk").count > 10);
+	assert_int_equal(lost("full-disk").count * SAMPLES_A_SECOND,
 			 lost("unwritten-samples").count);
 	end(&bench);
 }

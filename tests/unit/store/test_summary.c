@@ -46,8 +46,8 @@ static int add_to_totals(const struct chunk *chunk, void *context, UNUSED struct
 			totals->counted += reading->value;
 		}
 	array_for_each(loss, &chunk->losses)
-		*(strcmp(chunk_text(chunk, loss->kind), STORE_ONLY_SUMS) ? &totals->lost
-									 : &totals->only_sums) +=
+		*(strcmp(chunk_text(chunk, loss->kind), "only-sums") ? &totals->lost
+								     : &totals->only_sums) +=
 			loss->count;
 	return 0;
 }

@@ -215,10 +215,10 @@ static void the_list_of_losses_is_bounded_and_its_count_whole(void **state UNUSE
 	uint64_t total = 0;
 
 	for (int i = 0; i < 6000; i++) {
-		char kind[24];
+		struct loss loss = { .count = 3, .since = AT(i * 10), .until = AT(i * 10 + 1) };
 
-		snprintf(kind, sizeof(kind), "kind-%d", i % 2 ? 0 : i);
-		assert_true(coverage_add_loss(&coverage, kind, 3, AT(i * 10), AT(i * 10 + 1)));
+		snprintf(loss.kind, sizeof(loss.kind), "kind-%d", i % 2 ? 0 : i);
+		assert_true(coverage_put_loss(&coverage, &loss));
 	}
 	array_for_each(loss, &coverage.losses)
 		total += loss->count;

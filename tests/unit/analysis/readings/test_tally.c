@@ -232,9 +232,9 @@ static void losses_that_cost_only_samples_are_left_out(UNUSED void **state)
 
 	begin_second(&host, 0);
 	put(&host, 0, 0, &cpu, 5);
-	readings_writer_add_loss(&host.writer, "throttled", 1);
-	readings_writer_add_loss(&host.writer, "unread-cgroups", 2);
-	readings_writer_add_loss(&host.writer, "late-names", 3);
+	readings_writer_add_loss(&host.writer, LOSS_THROTTLED, 1);
+	readings_writer_add_loss(&host.writer, LOSS_UNREAD_CGROUPS, 2);
+	readings_writer_add_loss(&host.writer, LOSS_LATE_NAMES, 3);
 
 	assert_int_equal(between(&host, 0, 1)->coverage.losses.count, 1);
 	assert_string_equal(host.tally.coverage.losses.items[0].kind, "unread-cgroups");
@@ -312,7 +312,7 @@ static void whole_minutes_are_exact_where_only_sums_remain(UNUSED void **state)
 	tally = ask(&host, source, (struct selection){ .since = AT(7 * 60), .until = AT(73 * 60) });
 	assert_int_equal(tally_find(tally, 1, "cpu")->total, 66 * 60);
 	assert_int_equal(tally_find(tally, 1, "memory")->total, 72);
-	assert_string_equal(tally->coverage.losses.items[0].kind, STORE_ONLY_SUMS);
+	assert_string_equal(tally->coverage.losses.items[0].kind, "only-sums");
 
 	struct selection all = everything();
 

@@ -34,7 +34,7 @@ static void add_entry(const struct wait_entry *entry, void *context)
 	sum->cpu_wait += entry->tally.cpu_wait;
 }
 
-static void ignore_loss(uint64_t service UNUSED, const char *kind UNUSED, uint64_t count UNUSED,
+static void ignore_loss(uint64_t service UNUSED, enum loss_kind kind UNUSED, uint64_t count UNUSED,
 			uint64_t since UNUSED, uint64_t until UNUSED, void *context UNUSED)
 {
 }

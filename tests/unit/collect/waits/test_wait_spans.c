@@ -32,7 +32,7 @@ static void add_entry(const struct wait_entry *entry, void *context)
 		totals->listed_late += entry->earlier > 0;
 }
 
-static void check_loss(uint64_t service, const char *kind UNUSED, uint64_t count,
+static void check_loss(uint64_t service, enum loss_kind kind UNUSED, uint64_t count,
 		       uint64_t since UNUSED, uint64_t until UNUSED, void *context UNUSED)
 {
 	assert_true(!count || service == CROWD);
