@@ -12,6 +12,7 @@ program_sources += files(
   'lock_file.c',
   'own_files.c',
   'row_set.c',
+  'staged_file.c',
   'steps.c',
   'string_pool.c',
   'text.c',

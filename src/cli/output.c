@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 
-#include "base/own_files.h"
+#include "base/staged_file.h"
 #include "base/units.h"
 
 struct temporary_name {
@@ -149,20 +149,17 @@ static int give_name(int file, const struct checked_path *target)
 
 	AUTO_RELEASE_SIGNALS const sigset_t before = hold_signals();
 	struct temporary_name name = name_beside(target);
-	AUTO_CLOSE int copy = -1;
+	int copy = -1;
 
 	if (link_as(file, target->directory, name.text) < 0 &&
 	    (copy = create_named(target->directory, name.text)) < 0)
 		return -1;
-	if ((copy < 0 || (copy_whole(file, copy) == 0 && seal(copy, &target->status) == 0)) &&
-	    renameat(target->directory, name.text, target->directory, target->name) == 0)
-		return 0;
 
-	int code = errno;
+	AUTO_STAGED_FILE struct staged_file staged = { target->directory, copy, name.text };
 
-	unlinkat(target->directory, name.text, 0);
-	errno = code;
-	return -1;
+	if (copy >= 0 && (copy_whole(file, copy) < 0 || seal(copy, &target->status) < 0))
+		return -1;
+	return staged_file_commit(&staged, target->name, SYNC_NOTHING);
 }
 
 int output_finish(struct output *output, struct hc_error *error)

@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/checked_path.h"
-#include "base/own_files.h"
+#include "base/staged_file.h"
 #include "base/units.h"
 #include "chunk/plausible.h"
 #include "fleet/wire.h"
@@ -20,6 +20,7 @@ static int save(int directory, const char *name, const struct fleet_cursor *curs
 {
 	AUTO_BUFFER struct buffer parts = { 0 };
 
+	buffer_put_u64(&parts, 0);
 	buffer_put_varint(&parts, sizeof(*cursor));
 	buffer_put(&parts, cursor, sizeof(*cursor));
 	for (size_t i = 0; i < count; i++) {
@@ -29,12 +30,11 @@ static int save(int directory, const char *name, const struct fleet_cursor *curs
 	if (parts.failed)
 		return error_memory(error);
 
-	uint64_t checksum = XXH3_64bits(parts.data, parts.size);
-	AUTO_CLOSE int file = own_file_create(directory, TEMPORARY_FILE, O_WRONLY);
+	uint64_t checksum =
+		XXH3_64bits(parts.data + sizeof(checksum), parts.size - sizeof(checksum));
 
-	if (file < 0 || file_write(file, &checksum, sizeof(checksum)) < 0 ||
-	    file_write(file, parts.data, parts.size) < 0 || fdatasync(file) < 0 ||
-	    renameat(directory, TEMPORARY_FILE, directory, name) < 0 || fsync(directory) < 0)
+	memcpy(parts.data, &checksum, sizeof(checksum));
+	if (file_replace(directory, TEMPORARY_FILE, name, &parts, SYNC_NAME) < 0)
 		return error_system(error, "cannot write session-" FLEET_SESSION "/%s in the base",
 				    name);
 	return 0;

@@ -6,7 +6,7 @@
 
 #include "base/checked_path.h"
 #include "base/clock.h"
-#include "base/own_files.h"
+#include "base/staged_file.h"
 
 #define PATIENCE (2 * MINUTE)
 
@@ -34,10 +34,11 @@ void ring_copy_refuse(const char *id, const char *reason)
 	if (!ring_copy_name(&names, id))
 		return;
 
-	AUTO_CLOSE int file = own_file_create(AT_FDCWD, names.partial, O_WRONLY);
+	AUTO_STAGED_FILE struct staged_file file = staged_file_create(AT_FDCWD, names.partial);
 
-	file_write(file, reason, strlen(reason));
-	rename(names.partial, names.refusal);
+	/* A full disk leaves it empty, which is an answer too. */
+	file_write(file.descriptor, reason, strlen(reason));
+	staged_file_commit(&file, names.refusal, SYNC_NOTHING);
 }
 
 static int take_file(int directory, const char *name)

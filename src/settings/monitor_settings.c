@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/own_files.h"
+#include "base/staged_file.h"
 #include "collect/counters/counters.h"
 #include "config/ini.h"
 #include "host/cgroup_pattern.h"
@@ -117,7 +117,6 @@ int monitor_settings_write(int directory, const monitor_rules *rules, struct hc_
 	}
 
 	AUTO_BUFFER struct buffer words = { 0 };
-	AUTO_CLOSE int file = own_file_create(directory, TEMPORARY_NAME, O_WRONLY);
 
 	array_for_each(rule, rules) {
 		buffer_printf(&words, "name=%s%ccgroup=%s%cdepth=%u%ccache=%d%c", rule->name, '\0',
@@ -125,10 +124,7 @@ int monitor_settings_write(int directory, const monitor_rules *rules, struct hc_
 		if (rule->events[0])
 			buffer_printf(&words, "events=%s%c", rule->events, '\0');
 	}
-	if (words.failed)
-		return error_memory(error);
-	if (file < 0 || file_write(file, words.data, words.size) < 0 ||
-	    renameat(directory, TEMPORARY_NAME, directory, FILE_NAME) < 0)
+	if (file_replace(directory, TEMPORARY_NAME, FILE_NAME, &words, SYNC_NOTHING) < 0)
 		return error_system(error, "cannot write the file " FILE_NAME);
 	return 0;
 }

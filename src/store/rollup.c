@@ -1,7 +1,6 @@
 #include "store/rollup.h"
 
-#include <stdio.h>
-
+#include "base/staged_file.h"
 #include "store/seal.h"
 #include "store/segment_reader.h"
 #include "store/segment_writer.h"
@@ -26,12 +25,13 @@ static bool add_file(struct summary *summary, const struct segment *segment, int
 static bool write_sums(const struct holdings *holdings, const struct segment *sums, uint64_t room)
 {
 	int directory = holdings->directory;
-	AUTO_CLOSE int file = segment_create(directory, SEAL_TEMPORARY);
-	struct segment_writer *writer = segment_writer_new(file, SEAL_TEMPORARY, room, NULL);
+	AUTO_STAGED_FILE struct staged_file file = staged_file_create(directory, SEAL_TEMPORARY);
+	struct segment_writer *writer =
+		segment_writer_new(file.descriptor, SEAL_TEMPORARY, room, NULL);
 	struct summary *summary =
 		summary_new(resolution_step_ns(sums->resolution), segment_writer_add, writer);
 	struct chunk *chunk = chunk_new();
-	bool whole = file >= 0 && writer && summary && chunk;
+	bool whole = file.descriptor >= 0 && writer && summary && chunk;
 	uint64_t next = sums->sequence;
 
 	array_for_each(source, &holdings->segments)
@@ -39,10 +39,8 @@ static bool write_sums(const struct holdings *holdings, const struct segment *su
 		    source->sequence == next && next++ <= sums->last)
 			whole = add_file(summary, source, directory, chunk);
 	whole = whole && next > sums->last && summary_flush(summary, NULL) == 0 &&
-		segment_writer_finish(writer, NULL) == 0 && fdatasync(file) == 0 &&
-		renameat(directory, SEAL_TEMPORARY, directory, segment_name(sums).text) == 0;
-	if (!whole)
-		unlinkat(directory, SEAL_TEMPORARY, 0);
+		segment_writer_finish(writer, NULL) == 0 &&
+		staged_file_commit(&file, segment_name(sums).text, SYNC_DATA) == 0;
 	chunk_free(chunk);
 	summary_free(summary);
 	segment_writer_free(writer);

@@ -3,16 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/own_files.h"
+#include "base/staged_file.h"
 #include "store/segment_reader.h"
 #include "store/segment_writer.h"
 
-int segment_create(int directory, const char *name)
-{
-	return own_file_create(directory, name, O_WRONLY | O_APPEND);
-}
-
-static int survey(struct segment_reader reader, struct extent *extent, struct hc_error *error)
+static int measure_extent(struct segment_reader reader, struct extent *extent,
+			  struct hc_error *error)
 {
 	struct block block;
 	int found;
@@ -30,17 +26,15 @@ static int survey(struct segment_reader reader, struct extent *extent, struct hc
 /* Puts a compact copy, already on disk, in the file's place. */
 static bool compact(struct segment_reader *reader, int directory, uint64_t room)
 {
-	AUTO_CLOSE int copy = segment_create(directory, SEAL_TEMPORARY);
-	struct segment_writer *writer = segment_writer_new(copy, SEAL_TEMPORARY, room, NULL);
+	AUTO_STAGED_FILE struct staged_file copy = staged_file_create(directory, SEAL_TEMPORARY);
+	struct segment_writer *writer =
+		segment_writer_new(copy.descriptor, SEAL_TEMPORARY, room, NULL);
 	struct chunk *chunk = chunk_new();
-	bool done = copy >= 0 && writer && chunk &&
+	bool done = copy.descriptor >= 0 && writer && chunk &&
 		    segment_reader_visit(reader, chunk, segment_writer_add, writer, NULL) == 0 &&
 		    !reader->met_bad_page && segment_writer_finish(writer, NULL) == 0 &&
-		    fdatasync(copy) == 0 &&
-		    renameat(directory, SEAL_TEMPORARY, directory, reader->name) == 0;
+		    staged_file_commit(&copy, reader->name, SYNC_DATA) == 0;
 
-	if (!done)
-		unlinkat(directory, SEAL_TEMPORARY, 0);
 	chunk_free(chunk);
 	segment_writer_free(writer);
 	return done;
@@ -59,7 +53,7 @@ int segment_seal(struct segment *segment, int directory, uint64_t room, struct h
 		return error_system(error, "cannot open %s", name.text);
 	if (file >= 0 &&
 	    (segment_reader_start(&reader, file, name.text, &sealed.extent, error) < 0 ||
-	     survey(reader, &sealed.extent, error) < 0))
+	     measure_extent(reader, &sealed.extent, error) < 0))
 		return -1;
 	if (file < 0 || !extent_is_known(&sealed.extent)) {
 		unlinkat(directory, name.text, 0);

@@ -12,6 +12,3 @@
  * is removed, and its size becomes 0.
  */
 int segment_seal(struct segment *segment, int directory, uint64_t room, struct hc_error *error);
-
-/* Makes a file for appending, in place of whatever has the name. -1 with errno set. */
-int segment_create(int directory, const char *name);

@@ -285,7 +285,7 @@ static int create_segment(struct store_writer *writer, const char *name, size_t 
 		reserve_fill(&writer->reserve, held);
 	if (!writer->disk.is_full || writer->reserve.size < size) {
 		held->open_room = 0;
-		return segment_create(held->directory, name);
+		return own_file_create(held->directory, name, O_WRONLY | O_APPEND);
 	}
 	held->open_room = writer->reserve.size;
 	return reserve_use(&writer->reserve, held->directory, name);

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "base/own_files.h"
+#include "base/staged_file.h"
 #include "trigger/trigger.h"
 
 #define LOOK_INTERVAL_NS SECOND
@@ -81,19 +81,20 @@ void triggers_put(const struct triggers *triggers, struct json *json, const char
 static int write_states(const struct triggers *triggers, const struct site *site,
 			struct hc_error *error)
 {
-	AUTO_CLOSE int file = own_file_create(site->directory, TEMPORARY_FILE, O_WRONLY);
-	struct json json = { .stream = file < 0 ? NULL : fdopen(file, "w") };
+	AUTO_STAGED_FILE struct staged_file file =
+		staged_file_create(site->directory, TEMPORARY_FILE);
+	struct json json = { .stream = file.descriptor < 0 ? NULL : fdopen(file.descriptor, "a") };
 
 	if (!json.stream)
 		return error_system(error, "cannot write %s/" TEMPORARY_FILE, site->base);
-	take_descriptor(&file);
+	take_descriptor(&file.descriptor);
 	triggers_put(triggers, &json, NULL, site->base);
 
 	bool failed = json_finish(&json, error) < 0 || ferror(json.stream);
 
 	if (fclose(json.stream) != 0 || failed ||
 	    !share_file(site->directory, TEMPORARY_FILE, site->group) ||
-	    renameat(site->directory, TEMPORARY_FILE, site->directory, TRIGGER_STATE_FILE) < 0)
+	    staged_file_commit(&file, TRIGGER_STATE_FILE, SYNC_NOTHING) < 0)
 		return error_system(error, "cannot write %s/" TRIGGER_STATE_FILE, site->base);
 	return 0;
 }

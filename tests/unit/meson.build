@@ -12,6 +12,7 @@ unit_tests = [
   'base/test_checked_path',
   'base/test_containers',
   'base/test_lock_file',
+  'base/test_staged_file',
   'base/test_steps',
   'base/test_text',
   'base/test_timed_worker',
