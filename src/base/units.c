@@ -81,6 +81,15 @@ static bool may_part_thousands(const char *number)
 	       strspn(number + whole + 1, digits) == 3;
 }
 
+bool number_parse(const char *text, uint64_t most, uint64_t *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno && *number <= most;
+}
+
 int size_parse(const char *text, uint64_t *bytes, struct hc_error *error)
 {
 	const char *next = skip_blanks(text);

@@ -14,6 +14,9 @@ struct short_text {
 	char text[48];
 };
 
+/* Decimal digits and nothing else, for a number of at most `most`. */
+bool number_parse(const char *text, uint64_t most, uint64_t *number);
+
 /* "4096", "512K", "1.5 GB", "1g", "2MiB". Every unit is a power of 1024. */
 int size_parse(const char *text, uint64_t *bytes, struct hc_error *error);
 

@@ -199,14 +199,11 @@ int command_history(int argc, char **argv)
 	if (!place.base)
 		return cli_misuse("the daemon runs this command; to read history, see `hindcast "
 				  "report` and `hindcast status`");
-	for (int i = first; i < argc; i++) {
-		const char *equals = strchrnul(argv[i], '=');
-		char key[INI_NAME_SIZE];
-
-		snprintf(key, sizeof(key), "%.*s", (int)(equals - argv[i]), argv[i]);
-		if (history_settings_set(&settings, key, *equals ? equals + 1 : "", &error) < 0)
-			return cli_misuse("%s: %s", key, error.message);
-	}
+	for (int i = first; i < argc; i++)
+		if (keys_read_word(history_keys, &settings, argv[i], &error) < 0)
+			return cli_misuse("%s", error.message);
+	if (history_settings_check(&settings, &error) < 0)
+		return cli_misuse("%s", error.message);
 	/* Left alone, glibc raises this at the first large free, and then keeps such blocks. */
 	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	return keep_history(&place, &settings, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;

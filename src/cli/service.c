@@ -76,15 +76,9 @@ int service_main(const struct service *service, service_body *body, int argc, ch
 	const struct option_group groups[] = { { "Options", options, &process.base }, { 0 } };
 	struct hc_error error;
 
-	for (int i = options_parse(&usage, groups, argc, argv); i < argc; i++) {
-		const char *equals = strchrnul(argv[i], '=');
-		char key[INI_NAME_SIZE];
-
-		snprintf(key, sizeof(key), "%.*s", (int)(equals - argv[i]), argv[i]);
-		if (service_set(service, &process.settings, key, *equals ? equals + 1 : "",
-				&error) < 0)
-			return cli_misuse("%s: %s", key, error.message);
-	}
+	for (int i = options_parse(&usage, groups, argc, argv); i < argc; i++)
+		if (keys_read_word(service->keys, &process.settings, argv[i], &error) < 0)
+			return cli_misuse("%s", error.message);
 	if (!process.base || !process.settings.values[0][0])
 		return cli_misuse("the daemon runs this command when its config has [%s] %s",
 				  service->section, service->keys[0].name);

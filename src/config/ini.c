@@ -226,15 +226,3 @@ int ini_next(struct ini *ini, struct hc_error *error)
 	}
 	return 1;
 }
-
-int ini_parse_switch(const char *value, bool *on, struct hc_error *error)
-{
-	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
-
-	for (size_t index = 0; index < LENGTH(words); index++)
-		if (strcasecmp(value, words[index]) == 0) {
-			*on = index % 2;
-			return 0;
-		}
-	return error_set(error, EINVAL, "'%s' is neither on nor off", value);
-}

@@ -31,6 +31,3 @@ struct ini ini_make(const char *text, size_t size);
  * goes on with the line after the fault.
  */
 int ini_next(struct ini *ini, struct hc_error *error);
-
-/* Reads a value like "on", "No" or "true". */
-int ini_parse_switch(const char *value, bool *on, struct hc_error *error);

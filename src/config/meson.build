@@ -1,3 +1,5 @@
 program_sources += files(
   'ini.c',
+  'keys.c',
+  'values.c',
 )

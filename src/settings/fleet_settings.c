@@ -6,12 +6,13 @@
 #define DEFAULT_INTERVAL_NS MINUTE
 #define LONGEST_INTERVAL_NS (10 * MINUTE)
 
-static int check_url(const char *value, struct hc_error *error)
+static int read_url(const char *value, void *field, struct hc_error *error)
 {
+	value_text(value, field, error);
 	return fleet_address_parse(value, &(struct fleet_address){ 0 }, error);
 }
 
-static int check_interval(const char *value, struct hc_error *error)
+static int read_interval(const char *value, void *field, struct hc_error *error)
 {
 	int64_t interval_ns;
 
@@ -21,7 +22,7 @@ static int check_interval(const char *value, struct hc_error *error)
 		return error_set(error, ERANGE, "'%s' is out of range; give %s to %s", value,
 				 duration_format(FLEET_STEP_NS).text,
 				 duration_format(LONGEST_INTERVAL_NS).text);
-	return 0;
+	return value_text(value, field, error);
 }
 
 const struct service fleet_service = {
@@ -29,9 +30,9 @@ const struct service fleet_service = {
 	.command = "ship",
 	.section = "fleet",
 	.keys = {
-		[FLEET_KEY_URL] = { "url", check_url },
-		[FLEET_KEY_PASSWORD_FILE] = { "password-file", service_check_path },
-		[FLEET_KEY_INTERVAL] = { "interval", check_interval },
+		SERVICE_KEY(FLEET_KEY_URL, "url", read_url),
+		SERVICE_KEY(FLEET_KEY_PASSWORD_FILE, "password-file", value_path),
+		SERVICE_KEY(FLEET_KEY_INTERVAL, "interval", read_interval),
 	},
 };
 

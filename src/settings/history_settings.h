@@ -1,9 +1,7 @@
 /* The keys of [history]. They reach the history session as KEY=VALUE arguments. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/suggest.h"
-#include "config/ini.h"
+#include "config/keys.h"
 #include "history/history.h"
 
 #define HISTORY_SESSION "history"
@@ -21,16 +19,13 @@ struct history_settings {
 };
 
 extern const struct history_settings history_defaults;
+extern const struct config_key history_keys[];
 
-/* Whether what was typed is one of our keys. If not, each of them is offered. */
-bool history_settings_know(struct suggestion *key);
+/* Whether the recorder would take them. */
+int history_settings_check(const struct history_settings *settings, struct hc_error *error);
 
-/* Parses and checks one value. */
-int history_settings_set(struct history_settings *settings, const char *key, const char *value,
-			 struct hc_error *error);
-
-/* Appends each KEY=VALUE and a NUL. Equal settings give equal words, however they were spelt. */
-void history_settings_put_words(const struct history_settings *settings, struct buffer *words);
+/* For a key elsewhere that takes what `frequency` takes here. */
+value_reader history_read_frequency;
 
 /* The recorder's options, which borrow from `settings`. */
 struct history_options history_settings_options(const struct history_settings *settings);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/units.h"
+
 /* Returns what follows the host, or NULL if `text` does not begin with one. */
 static const char *parse_host(const char *text, union http_address *address)
 {
@@ -28,17 +30,14 @@ static const char *parse_host(const char *text, union http_address *address)
 int http_address_parse(const char *text, union http_address *address, struct hc_error *error)
 {
 	const char *rest = parse_host(text, address);
-	char *end;
+	uint64_t port;
 
 	if (!rest || rest[0] != ':' || !isdigit((unsigned char)rest[1]))
 		return error_set(error, EINVAL,
 				 "'%s' is not an address and a port; write it like 127.0.0.1:9478 "
 				 "or [::1]:9478, with 0.0.0.0 or [::] for every interface",
 				 text);
-
-	unsigned long port = strtoul(rest + 1, &end, 10);
-
-	if (*end || port == 0 || port > UINT16_MAX)
+	if (!number_parse(rest + 1, UINT16_MAX, &port) || port == 0)
 		return error_set(error, EINVAL, "'%s' is not a port; give one from 1 to 65535",
 				 rest + 1);
 	if (address->any.sa_family == AF_INET6)
@@ -60,8 +59,9 @@ bool http_host_is_loopback(const char *text)
 		       : ntohl(address.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-static int check_address(const char *value, struct hc_error *error)
+static int read_address(const char *value, void *field, struct hc_error *error)
 {
+	value_text(value, field, error);
 	return http_address_parse(value, &(union http_address){ 0 }, error);
 }
 
@@ -85,9 +85,9 @@ const struct service http_service = {
 	.name = "http",
 	.command = "http",
 	.section = "daemon",
-	.keys = { [HTTP_LISTEN] = { "listen", check_address },
-		  [HTTP_TOKEN_FILE] = { "token-file", service_check_path },
-		  [HTTP_TLS_CERTIFICATE] = { "tls-certificate", service_check_path },
-		  [HTTP_TLS_KEY] = { "tls-key", service_check_path } },
+	.keys = { SERVICE_KEY(HTTP_LISTEN, "listen", read_address),
+		  SERVICE_KEY(HTTP_TOKEN_FILE, "token-file", value_path),
+		  SERVICE_KEY(HTTP_TLS_CERTIFICATE, "tls-certificate", value_path),
+		  SERVICE_KEY(HTTP_TLS_KEY, "tls-key", value_path) },
 	.check = check_together,
 };

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/suggest.h"
+#include "config/keys.h"
 #include "monitor/rules.h"
 
 #define MONITOR_PREFIX "monitor-"
@@ -17,12 +16,10 @@
 struct monitor_rule *monitor_settings_rule(monitor_rules *rules, const char *name,
 					   struct hc_error *error);
 
-/* Whether what was typed is one of our keys. If not, each of them is offered. */
-bool monitor_settings_know(struct suggestion *key);
+extern const struct config_key monitor_keys[];
 
-/* Parses one value into `rule`, and checks it together with the other `rules`. */
-int monitor_settings_set(const monitor_rules *rules, struct monitor_rule *rule, const char *key,
-			 const char *value, struct hc_error *error);
+/* Whether the events of all the rules can be counted together. */
+int monitor_settings_check(const monitor_rules *rules, struct hc_error *error);
 
 /* Replaces the file in the session's directory. */
 int monitor_settings_write(int directory, const monitor_rules *rules, struct hc_error *error);

@@ -1,31 +1,24 @@
 #include "settings/sharing.h"
 
-#include <ctype.h>
 #include <grp.h>
 #include <string.h>
 
 #include "base/own_files.h"
+#include "base/units.h"
 #include "daemon/protocol.h"
 #include "settings/trigger_rule.h"
 #include "store/store.h"
 #include "trigger/firing.h"
 
-int sharing_parse_group(const char *value, gid_t *group, struct hc_error *error)
+int sharing_read_group(const char *value, void *group, struct hc_error *error)
 {
 	const struct group *named = getgrnam(value);
-	char *end;
-	unsigned long number = strtoul(value, &end, 10);
+	uint64_t number;
 
-	if (named)
-		*group = named->gr_gid;
-	else if (isdigit((unsigned char)*value) && !*end && number < NO_GROUP)
-		*group = (gid_t)number;
-	else if (!*value)
-		return error_set(error, EINVAL,
-				 "the value is missing; give one or remove the line");
-	else
+	if (!named && !number_parse(value, NO_GROUP - 1, &number))
 		return error_set(error, EINVAL, "there is no group '%s'; make it with groupadd",
 				 value);
+	*(gid_t *)group = named ? named->gr_gid : (gid_t)number;
 	return 0;
 }
 
@@ -105,7 +98,7 @@ static bool let_through(int base, gid_t group)
 			  (status.st_mode & ACCESSPERMS & ~S_IWGRP) | S_IRGRP | S_IXGRP);
 }
 
-/* One that is a link or a stranger's is refused by whoever would write to it. */
+/* One that is a link or another user's is refused by whoever would write to it. */
 static int share_entry(int base, const char *base_path, const char *name, gid_t group,
 		       struct hc_error *error)
 {

@@ -11,8 +11,8 @@
 
 #define NO_GROUP ((gid_t)-1)
 
-/* A group's name or number. */
-int sharing_parse_group(const char *value, gid_t *group, struct hc_error *error);
+/* A group's name or number, into a gid_t. */
+int sharing_read_group(const char *value, void *group, struct hc_error *error);
 
 /* Brings into line all that the base already holds. `path` is for messages, here and below. */
 int share_base(int base, const char *path, gid_t group, struct hc_error *error);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "host/cgroup_pattern.h"
 #include "settings/history_settings.h"
 
 #define LEAST_QUOTA (16 * KIB)
@@ -33,45 +32,16 @@ int trigger_rule_begin(struct trigger_rule *rule, const char *name, struct hc_er
 	return 0;
 }
 
-static int set_when(struct trigger_rule *rule, const char *value, struct hc_error *error)
+static int read_when(const char *value, void *settings, struct hc_error *error)
 {
-	snprintf(rule->when, sizeof(rule->when), "%s", value);
+	struct trigger_rule *rule = settings;
+
+	value_text(value, rule->when, error);
 	return condition_parse(&rule->condition, value, error);
 }
 
-/* This key and `frequency` take what those of [history] take. */
-static int set_cgroup(struct trigger_rule *rule, const char *value, struct hc_error *error)
-{
-	struct history_settings settings = history_defaults;
-
-	snprintf(rule->cgroup, sizeof(rule->cgroup), "%s", cgroup_pattern_from_pasted(value));
-	return history_settings_set(&settings, "cgroup", value, error);
-}
-
-static int set_frequency(struct trigger_rule *rule, const char *value, struct hc_error *error)
-{
-	struct history_settings settings = history_defaults;
-
-	if (history_settings_set(&settings, "frequency", value, error) < 0)
-		return -1;
-	rule->frequency = settings.frequency;
-	return 0;
-}
-
-static int set_filter(struct trigger_rule *rule, const char *value, struct hc_error *error UNUSED)
-{
-	snprintf(rule->filter, sizeof(rule->filter), "%s", value);
-	return 0;
-}
-
-static int set_signal(struct trigger_rule *rule, const char *value, struct hc_error *error UNUSED)
-{
-	snprintf(rule->signal, sizeof(rule->signal), "%s", value);
-	return 0;
-}
-
-static int parse_duration(const char *value, int64_t longest_ns, int64_t *duration_ns,
-			  struct hc_error *error)
+static int read_up_to(const char *value, int64_t longest_ns, int64_t *duration_ns,
+		      struct hc_error *error)
 {
 	if (duration_parse(value, duration_ns, error) < 0)
 		return -1;
@@ -81,55 +51,44 @@ static int parse_duration(const char *value, int64_t longest_ns, int64_t *durati
 	return 0;
 }
 
-static int set_before(struct trigger_rule *rule, const char *value, struct hc_error *error)
+static int read_side(const char *value, void *field, struct hc_error *error)
 {
-	return parse_duration(value, LONGEST_SIDE_NS, &rule->before_ns, error);
+	return read_up_to(value, LONGEST_SIDE_NS, field, error);
 }
 
-static int set_after(struct trigger_rule *rule, const char *value, struct hc_error *error)
+static int read_cooldown(const char *value, void *field, struct hc_error *error)
 {
-	return parse_duration(value, LONGEST_SIDE_NS, &rule->after_ns, error);
+	return read_up_to(value, LONGEST_COOLDOWN_NS, field, error);
 }
 
-static int set_cooldown(struct trigger_rule *rule, const char *value, struct hc_error *error)
+static int read_quota(const char *value, void *field, struct hc_error *error)
 {
-	return parse_duration(value, LONGEST_COOLDOWN_NS, &rule->cooldown_ns, error);
-}
+	uint64_t *quota = field;
 
-static int set_quota(struct trigger_rule *rule, const char *value, struct hc_error *error)
-{
-	if (size_parse(value, &rule->quota, error) < 0)
+	if (size_parse(value, quota, error) < 0)
 		return -1;
-	if (rule->quota < LEAST_QUOTA)
+	if (*quota < LEAST_QUOTA)
 		return error_set(error, EINVAL,
 				 "it is the room for snapshots, and %s is too little; give a size "
 				 "like 256M, and at least %s",
-				 size_format(rule->quota).text, size_format(LEAST_QUOTA).text);
+				 size_format(*quota).text, size_format(LEAST_QUOTA).text);
 	return 0;
 }
 
-static const struct key {
-	const char *name;
-	int (*set)(struct trigger_rule *rule, const char *value, struct hc_error *error);
-} keys[] = {
-	{ "when", set_when },     { "cgroup", set_cgroup },       { "filter", set_filter },
-	{ "before", set_before }, { "after", set_after },         { "cooldown", set_cooldown },
-	{ "quota", set_quota },   { "frequency", set_frequency }, { "signal", set_signal },
+#define FIELD(name) offsetof(struct trigger_rule, name)
+
+const struct config_key trigger_keys[] = {
+	{ "when", 0, read_when, NULL },
+	{ "cgroup", FIELD(cgroup), value_cgroup, NULL },
+	{ "filter", FIELD(filter), value_text, NULL },
+	{ "before", FIELD(before_ns), read_side, NULL },
+	{ "after", FIELD(after_ns), read_side, NULL },
+	{ "cooldown", FIELD(cooldown_ns), read_cooldown, NULL },
+	{ "quota", FIELD(quota), read_quota, NULL },
+	{ "frequency", FIELD(frequency), history_read_frequency, NULL },
+	{ "signal", FIELD(signal), value_text, NULL },
+	{ 0 },
 };
-
-bool trigger_rule_knows(struct suggestion *key)
-{
-	return suggestion_find(key, keys) != NULL;
-}
-
-int trigger_rule_set(struct trigger_rule *rule, const char *key, const char *value,
-		     struct hc_error *error)
-{
-	if (!value[0])
-		return error_set(error, EINVAL,
-				 "the value is missing; give one or remove the line");
-	return suggestion_find(&(struct suggestion){ .typed = key }, keys)->set(rule, value, error);
-}
 
 int trigger_rule_finish(const struct trigger_rule *rule, struct hc_error *error)
 {

@@ -1,8 +1,7 @@
 /* The keys of [trigger-NAME]. */
 #pragma once
 
-#include "base/suggest.h"
-#include "config/ini.h"
+#include "config/keys.h"
 #include "settings/condition.h"
 
 #define TRIGGER_PREFIX "trigger-"
@@ -33,12 +32,7 @@ bool trigger_name_is_valid(const char *name);
 /* A rule with the defaults. */
 int trigger_rule_begin(struct trigger_rule *rule, const char *name, struct hc_error *error);
 
-/* Whether what was typed is one of our keys. If not, each of them is offered. */
-bool trigger_rule_knows(struct suggestion *key);
-
-/* Parses and checks the value of a key that is ours. */
-int trigger_rule_set(struct trigger_rule *rule, const char *key, const char *value,
-		     struct hc_error *error);
+extern const struct config_key trigger_keys[];
 
 /* Checks what depends on more than one key. */
 int trigger_rule_finish(const struct trigger_rule *rule, struct hc_error *error);

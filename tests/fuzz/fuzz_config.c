@@ -9,12 +9,9 @@ static void require_history_starts(const struct plan *plan)
 	int count;
 	AUTO_FREE char **words = plan_arguments(plan, (const char *[]){ NULL }, &count);
 
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *key = strndup(words[i], strcspn(words[i], "="));
-
-		require(history_settings_set(&settings, key, words[i] + strlen(key) + 1,
-					     &(struct hc_error){ 0 }) == 0);
-	}
+	for (int i = 0; i < count; i++)
+		require(keys_read_word(history_keys, &settings, words[i], NULL) == 0);
+	require(history_settings_check(&settings, &(struct hc_error){ 0 }) == 0);
 }
 
 bool fuzz_one(struct reader input)

@@ -1,4 +1,4 @@
-/* What can be settled only once the whole config has been read. */
+/* Reading a config, and settling what depends on more than one of its entries. */
 #include <argz.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,14 +8,16 @@
 
 #define NO_EVENT "dummy"
 
-static int finish_history(struct plan *plan, const struct history_settings *settings,
-			  struct hc_error *error)
+static int set_words(struct plan *plan, const struct config_key *keys, const void *settings,
+		     struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer words = { 0 };
 
-	history_settings_put_words(settings, &words);
-	if (words.failed || words.size > RUN_SIZE)
+	keys_put_words(keys, settings, &words);
+	if (words.failed)
 		return error_memory(error);
+	if (words.size > RUN_SIZE)
+		return error_set(error, E2BIG, "the values take more than %d bytes", RUN_SIZE);
 	plan->words_size = words.size;
 	memcpy(plan->words, words.data, words.size);
 	memcpy(plan->run, words.data, words.size);
@@ -90,7 +92,6 @@ static int finish_service(struct parser *parser, int index, struct hc_error *err
 	const struct service *service = services[index];
 	const struct service_settings *settings = &parser->services[index];
 	struct plan plan = { .service = service, .line = parser->service_lines[index] };
-	AUTO_BUFFER struct buffer words = { 0 };
 
 	if (!settings->values[0][0]) {
 		if (plan.line)
@@ -103,16 +104,9 @@ static int finish_service(struct parser *parser, int index, struct hc_error *err
 	if (config_find(parser->config, service->name))
 		return error_set(error, EEXIST, "%s and [session-%s] clash; rename the session",
 				 service->keys[0].name, service->name);
-	service_put_words(service, settings, &words);
-	if (words.failed)
-		return error_memory(error);
-	if (words.size > RUN_SIZE)
-		return error_set(error, E2BIG, "the values take more than %d bytes", RUN_SIZE);
+	if (set_words(&plan, service->keys, settings, error) < 0)
+		return -1;
 	snprintf(plan.name, sizeof(plan.name), "%s", service->name);
-	plan.words_size = words.size;
-	memcpy(plan.words, words.data, words.size);
-	memcpy(plan.run, words.data, words.size);
-	argz_stringify(plan.run, words.size, ' ');
 	return array_append(&parser->config->sessions, plan) ? 0 : error_memory(error);
 }
 
@@ -152,7 +146,7 @@ static int finish_trigger(struct parser *parser, const struct trigger_rule *rule
 }
 
 /* Monitors live in the history session. Without [history], they get one that takes no samples. */
-static int house_monitors(struct parser *parser, struct hc_error *error)
+static int place_monitors(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
 	const struct plan *history = config_find(config, HISTORY_SESSION);
@@ -177,14 +171,14 @@ static void finish_monitor(struct parser *parser, const struct monitor_rule *rul
 			    "[monitor-%s] measures nothing; add events or cache = on", rule->name);
 }
 
-int parser_finish(struct parser *parser, struct hc_error *error)
+static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
 
-	if (house_monitors(parser, error) < 0)
+	if (place_monitors(parser, error) < 0)
 		return -1;
 	array_for_each(plan, &config->sessions) {
-		if (plan->is_history && finish_history(plan, &config->history, error) < 0)
+		if (plan->is_history && set_words(plan, history_keys, &config->history, error) < 0)
 			return -1;
 		if (!plan->is_history && finish_session(parser, plan, error) < 0)
 			return error_prefix(error, "%s:%u: [session-%s] run", parser->path,
@@ -199,7 +193,7 @@ int parser_finish(struct parser *parser, struct hc_error *error)
 
 	bool records = config->sessions.count > 0;
 
-	for (int i = 0; services[i]; i++)
+	for (int i = 0; i < SERVICE_LIMIT; i++)
 		if (finish_service(parser, i, error) < 0)
 			return error_prefix(error, "%s:%u: [%s]", parser->path,
 					    parser->service_lines[i], services[i]->section);
@@ -211,4 +205,34 @@ int parser_finish(struct parser *parser, struct hc_error *error)
 			      "%s has no [history] and no [session-NAME], so nothing is recorded%c",
 			      parser->path, '\0');
 	return config->warnings.failed ? error_memory(error) : 0;
+}
+
+int config_parse(struct config *config, const char *path, const char *text, size_t size,
+		 struct hc_error *error)
+{
+	struct parser parser = { .config = config, .path = path, .ini = ini_make(text, size) };
+	const struct ini *ini = &parser.ini;
+
+	config->group = NO_GROUP;
+	config->history = history_defaults;
+	for (int result; (result = ini_next(&parser.ini, error));) {
+		if (result < 0)
+			return error_prefix(error, "%s:%u", path, ini->line);
+		if (parser_read_entry(&parser, error) < 0)
+			return error_prefix(error, "%s:%u: [%s]%s%s", path, ini->line, ini->section,
+					    ini->key[0] ? " " : "", ini->key);
+	}
+	return finish(&parser, error);
+}
+
+int config_load(struct config *config, const char *path, struct hc_error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (!path[0])
+		buffer_printf(&text, "[history]");
+	else if (config_file_read(path, &text, error) < 0)
+		return -1;
+	return text.failed ? error_memory(error)
+			   : config_parse(config, path, text.data, text.size, error);
 }
