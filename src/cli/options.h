@@ -1,37 +1,7 @@
-/* Command lines, described by tables that also give the help; and how commands report trouble. */
+/* How commands read their options, show their help, and report trouble. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "base/error.h"
-
-/* Stores an option's value in `field`. `text` is NULL for an option given without one. */
-typedef int option_setter(const char *text, void *field, struct hc_error *error);
-
-option_setter option_flag;     /* bool */
-option_setter option_text;     /* const char *, borrowed from argv */
-option_setter option_count;    /* uint64_t */
-option_setter option_duration; /* int64_t, in nanoseconds, above zero */
-
-/* The name of the option that takes all the words after "--", into a `char **`. It has no setter.
- */
-#define OPTION_COMMAND ""
-
-struct option_spec {
-	const char *name;
-	char letter;       /* 0 for none */
-	const char *value; /* as the help shows it: NULL for none, "[=WORD]" if optional */
-	option_setter *set;
-	size_t offset; /* of the field in the group's target */
-	const char *help;
-};
-
-struct option_group {
-	const char *title;                 /* NULL to go on under the one before */
-	const struct option_spec *options; /* ends with a row of zeros */
-	void *target;
-};
+#include "config/options.h"
 
 struct usage {
 	const char *command;  /* "report" */
@@ -48,6 +18,9 @@ struct usage {
  */
 int options_parse(const struct usage *usage, const struct option_group *groups, int argc,
 		  char **argv);
+
+/* The help, with that of each option at `column`. */
+void usage_print(const struct usage *usage, const struct option_group *groups, int column);
 
 /* Each prints one line, "hindcast: MESSAGE", that is safe for a terminal, on standard error. */
 void cli_warn(const char *format, ...) PRINTF(1);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "perfrecord/record_table.h"
+#include "perfrecord/record_parse.h"
 #include "perfrecord/recording.h"
 
 enum {
@@ -18,41 +18,20 @@ enum {
 	ORPHAN_GRACE_S = 2,
 };
 
-static const char introduction[] =
-	"Usage: hindcast record [OPTION...] [--] [COMMAND...]\n\n"
-	"Samples events into a perf.data file, as `perf record` does. With a command and no\n"
-	"target it records that command; with neither, every task until it is stopped.\n";
-
-static const char examples[] =
-	"  hindcast record -g -- make                      a command, with stacks\n"
-	"  sudo hindcast record -e 'sched:*' -a sleep 5    the whole host for 5 seconds\n"
-	"  sudo hindcast record -a --overwrite --switch-output\n"
-	"                                                  a flight recorder; SIGUSR2 dumps it\n";
-
-static void print_option(const struct record_option *option)
-{
-	int used = option->letter ? printf("  -%c", option->letter) : printf("    ");
-
-	if (option->name)
-		used += printf("%s--%s", option->letter ? ", " : "  ", option->name);
-	if (option->value)
-		used += printf("%s%s", option->value[0] == '[' ? "" : " ", option->value);
-	printf("%*s%s\n", MAX(HELP_COLUMN - used, 2), "", option->help);
-}
-
-static void print_help(void)
-{
-	fputs(introduction, stdout);
-	for (size_t row = 0; row < record_table_length; row++) {
-		const struct record_option *option = &record_table[row];
-
-		if (option->set)
-			print_option(option);
-		else if (!option->name)
-			printf("\n%s:\n", option->help);
-	}
-	printf("\nExamples:\n%s", examples);
-}
+static const struct usage usage = {
+	.command = "record",
+	.synopsis = "[OPTION...] [--] [COMMAND...]",
+	.description =
+		"Samples events into a perf.data file, as `perf record` does. With a command and "
+		"no\n"
+		"target it records that command; with neither, every task until it is stopped.\n",
+	.examples =
+		"  hindcast record -g -- make                      a command, with stacks\n"
+		"  sudo hindcast record -e 'sched:*' -a sleep 5    the whole host for 5 seconds\n"
+		"  sudo hindcast record -a --overwrite --switch-output\n"
+		"                                                  a flight recorder; SIGUSR2 "
+		"dumps it\n",
+};
 
 static void hear(enum recording_voice voice, const char *line, UNUSED void *context)
 {
@@ -112,7 +91,7 @@ int command_record(int argc, char **argv)
 		return error.code == EINVAL || error.code == ENOENT ? EXIT_USAGE : EXIT_FAILURE;
 	}
 	if (options.help) {
-		print_help();
+		usage_print(&usage, record_option_groups(&options).list, HELP_COLUMN);
 		return as_perf ? PERF_EXIT_USAGE : EXIT_SUCCESS;
 	}
 	if (options.dry_run)

@@ -1,5 +1,6 @@
 program_sources += files(
   'ini.c',
   'keys.c',
+  'options.c',
   'values.c',
 )

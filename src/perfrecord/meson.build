@@ -7,7 +7,7 @@ program_sources += files(
   'record_attributes.c',
   'record_file.c',
   'record_options.c',
-  'record_table.c',
+  'record_parse.c',
   'record_target.c',
   'record_values.c',
   'recorder_commands.c',

@@ -1,4 +1,4 @@
-/* The command line of `perf record`. docs/reference/record.md lists what each option does here. */
+/* The options of `perf record`. docs/reference/record.md lists what each option does here. */
 #pragma once
 
 #include <time.h>
@@ -84,19 +84,7 @@ struct record_options {
 	size_t placed_events; /* how many -G has dealt with */
 };
 
-/*
- * argv[0] is "record", and argv ends with NULL. Leaves the events ready to open, and opens nothing.
- * The options need freeing even after a failure.
- */
-int record_options_parse(struct record_options *options, int argc, char **argv,
-			 struct hc_error *error);
 void record_options_free(struct record_options *options);
-
-/*
- * Whether a session could be started with this command line, as far as the line itself can tell.
- * `program` becomes the word that names what it would run, or NULL.
- */
-int record_check(int argc, char **argv, const char **program, struct hc_error *error);
 
 /* Whether every task on some CPUs is watched, as opposed to chosen tasks. */
 bool record_watches_cpus(const struct record_options *options);

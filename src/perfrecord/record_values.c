@@ -8,14 +8,8 @@
 #include "capture/call_graph.h"
 #include "host/cpus.h"
 #include "host/procfs.h"
+#include "perfrecord/record_options.h"
 #include "process/control.h"
-
-/* Every setter has the same parameters, and few need them all. */
-#define SETTER(name)                                                                               \
-	int name(UNUSED struct record_options *options, UNUSED const struct record_option *option, \
-		 UNUSED const char *text, UNUSED struct hc_error *error)
-
-#define FIELD(type) (*(type *)((char *)options + option->detail))
 
 enum {
 	HIGHEST_ZSTD_LEVEL = 22
@@ -26,7 +20,6 @@ struct unit {
 	uint64_t worth;
 };
 
-static const struct unit no_unit[] = { { '\0', 1 }, { 0 } };
 static const struct unit size_units[] = {
 	{ 'B', 1 }, { 'K', KIB }, { 'M', MIB }, { 'G', GIB }, { 0 }
 };
@@ -52,52 +45,45 @@ static bool read_amount(const char *text, const struct unit *units, uint64_t *am
 	return false;
 }
 
-SETTER(set_nothing)
+int set_nothing(const char *text UNUSED, void *field UNUSED, struct hc_error *error UNUSED)
 {
 	return 0;
 }
 
-SETTER(set_flag)
+int set_text(const char *text, void *field, struct hc_error *error)
 {
-	FIELD(bool) = true;
-	return 0;
-}
-
-SETTER(set_text)
-{
-	FIELD(const char *) = text;
+	*(const char **)field = text;
 	return *text ? 0 : error_set(error, EINVAL, "the value is empty");
 }
 
-SETTER(set_count)
+int set_count(const char *text, void *field, struct hc_error *error)
 {
-	if (!read_amount(text, no_unit, &FIELD(uint64_t)) || !FIELD(uint64_t))
+	if (!number_parse(text, INT64_MAX, field) || !*(uint64_t *)field)
 		return error_set(error, EINVAL, "'%s' is not a whole number above 0", text);
 	return 0;
 }
 
 /* perf's other values say where its threads run, and ours are not tied to CPUs or to rings. */
-SETTER(set_threads)
+int set_threads(const char *text, void *field, struct hc_error *error)
 {
 	if (!text || strcmp(text, "cpu") == 0)
-		options->threads = CPU_LIMIT;
-	else if (set_count(options, option, text, NULL) < 0)
+		*(uint64_t *)field = CPU_LIMIT;
+	else if (set_count(text, field, NULL) < 0)
 		return error_set(
 			error, EINVAL,
 			"'%s' is not a number of threads; give one, or `cpu` for one a CPU", text);
 	return 0;
 }
 
-SETTER(set_size)
+int set_size(const char *text, void *field, struct hc_error *error)
 {
-	if (!read_amount(text, size_units, &FIELD(uint64_t)) &&
-	    !read_amount(text, no_unit, &FIELD(uint64_t)))
+	if (!read_amount(text, size_units, field) && !number_parse(text, INT64_MAX, field))
 		return error_set(error, EINVAL, "'%s' is not a size; write it like 512K, 64M or 1G",
 				 text);
 	return 0;
 }
 
-SETTER(set_id_list)
+int set_id_list(const char *text, void *field, struct hc_error *error)
 {
 	for (const char *id = text;; id++) {
 		size_t digits = strspn(id, "0123456789");
@@ -107,29 +93,29 @@ SETTER(set_id_list)
 					 text);
 		id += digits;
 		if (!*id)
-			return set_text(options, option, text, error);
+			return set_text(text, field, error);
 	}
 }
 
-SETTER(set_sample_field)
+int set_events(const char *text, void *field, struct hc_error *error)
 {
-	options->sampling.fields |= option->detail;
-	return 0;
-}
+	struct record_options *options = field;
 
-SETTER(set_events)
-{
 	options->latest_events = options->events->list.count;
 	return hc_events_parse(options->events, text, error);
 }
 
-SETTER(set_trigger)
+int set_trigger(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
+
 	return hc_events_parse(options->triggers, text, error);
 }
 
-SETTER(set_filter)
+int set_filter(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
+
 	if (!options->events->list.count)
 		return error_set(error, EINVAL,
 				 "it applies to the -e before it, and there is none");
@@ -145,13 +131,14 @@ SETTER(set_filter)
 	return 0;
 }
 
-SETTER(set_exclude_self)
+int set_exclude_self(const char *text UNUSED, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	char filter[32];
 
 	options->excludes_self = true;
 	snprintf(filter, sizeof(filter), "common_pid != %d", getpid());
-	return set_filter(options, option, filter, error);
+	return set_filter(filter, options, error);
 }
 
 static int place_next_event(struct record_options *options, const char *path, size_t length,
@@ -171,8 +158,9 @@ static int place_next_event(struct record_options *options, const char *path, si
 	return 0;
 }
 
-SETTER(set_cgroups)
+int set_cgroups(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	bool covers_all = !strchr(text, ',');
 
 	for (const char *path = text;;) {
@@ -188,40 +176,43 @@ SETTER(set_cgroups)
 	}
 }
 
-SETTER(set_cpus)
+int set_cpus(const char *text, void *field, struct hc_error *error)
 {
 	cpu_list cpus = { 0 };
 	int result = cpu_list_parse(text, &cpus, error);
 
 	array_free(&cpus);
-	return result < 0 ? -1 : set_text(options, option, text, error);
+	return result < 0 ? -1 : set_text(text, field, error);
 }
 
-SETTER(set_frequency)
+int set_frequency(const char *text, void *field, struct hc_error *error)
 {
 	if (strcmp(text, "max") != 0)
-		return set_count(options, option, text, error);
-	FIELD(uint64_t) = (uint64_t)procfs_kernel_setting("perf_event_max_sample_rate", 100000);
+		return set_count(text, field, error);
+	*(uint64_t *)field = (uint64_t)procfs_kernel_setting("perf_event_max_sample_rate", 100000);
 	return 0;
 }
 
-SETTER(set_call_graph)
+int set_call_graph(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
+
 	if (text || !options->sampling.call_graph)
 		options->sampling.call_graph = text ? text : "fp";
 	return call_graph_apply(&(struct perf_event_attr){ 0 }, options->sampling.call_graph,
 				error);
 }
 
-SETTER(set_pages)
+int set_pages(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	uint64_t amount = 0;
 
 	if (strchr(text, ','))
 		return error_set(error, EINVAL, "AUX areas are not supported; give one size");
 	if (read_amount(text, size_units, &amount))
 		amount = howmany(amount, (uint64_t)getpagesize());
-	else if (!read_amount(text, no_unit, &amount))
+	else if (!number_parse(text, INT64_MAX, &amount))
 		amount = 0;
 	if (amount == 0 || amount > INT32_MAX)
 		return error_set(error, EINVAL,
@@ -232,8 +223,9 @@ SETTER(set_pages)
 	return 0;
 }
 
-SETTER(set_clock)
+int set_clock(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	static const struct {
 		const char *name;
 		clockid_t clock;
@@ -250,7 +242,7 @@ SETTER(set_clock)
 	};
 	const char *name = strncasecmp(text, "CLOCK_", 6) == 0 ? text + 6 : text;
 	uint64_t number;
-	bool is_number = read_amount(text, no_unit, &number);
+	bool is_number = number_parse(text, INT64_MAX, &number);
 
 	for (size_t index = 0; index < LENGTH(clocks); index++) {
 		if (is_number ? number == (uint64_t)clocks[index].clock
@@ -265,33 +257,35 @@ SETTER(set_clock)
 		text);
 }
 
-SETTER(set_compression)
+int set_compression(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	uint64_t level = 1;
 
-	if (text && (!read_amount(text, no_unit, &level) || level > HIGHEST_ZSTD_LEVEL))
+	if (text && !number_parse(text, HIGHEST_ZSTD_LEVEL, &level))
 		return error_set(error, EINVAL, "'%s' is not a level from 1 to %d", text,
 				 HIGHEST_ZSTD_LEVEL);
 	options->zstd_level = (int)MAX(level, 1);
 	return 0;
 }
 
-SETTER(set_delay)
+int set_delay(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
 	uint64_t delay_ms;
 
 	if (strcmp(text, "-1") == 0)
 		options->delay_ms = START_DISABLED;
-	else if (read_amount(text, no_unit, &delay_ms) && delay_ms <= INT32_MAX)
+	else if (number_parse(text, INT32_MAX, &delay_ms))
 		options->delay_ms = (int64_t)delay_ms;
 	else
 		return error_set(error, EINVAL, "'%s' is neither milliseconds nor -1", text);
 	return 0;
 }
 
-SETTER(set_rotation)
+int set_rotation(const char *text, void *field, struct hc_error *error)
 {
-	struct rotation *rotation = &options->rotation;
+	struct rotation *rotation = &((struct record_options *)field)->rotation;
 
 	if (!text || strcmp(text, "signal") == 0)
 		rotation->cause = ROTATE_ON_SIGNAL;
@@ -305,8 +299,10 @@ SETTER(set_rotation)
 	return 0;
 }
 
-SETTER(set_control)
+int set_control(const char *text, void *field, struct hc_error *error)
 {
+	struct record_options *options = field;
+
 	options->control = text;
 	return control_check(text, error);
 }

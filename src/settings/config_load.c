@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "perfrecord/record_options.h"
+#include "perfrecord/record_parse.h"
 #include "settings/config_parser.h"
 
 #define NO_EVENT "dummy"

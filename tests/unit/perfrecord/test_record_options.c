@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "perfrecord/record_options.h"
+#include "perfrecord/record_parse.h"
 #include "unit.h"
 
 struct line {
