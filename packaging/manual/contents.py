@@ -9,7 +9,8 @@ from page import PROJECT, Page
 
 # For each page, its parts in order. After a colon comes a heading in place of the part's own.
 PARTS = {
-    "hindcast(1)": ["reference/query.md: Questions"],
+    "hindcast(1)": ["reference/selectors.md: Questions", "reference/query.md#names",
+                    "reference/query.md#json"],
     "hindcast-daemon(1)": ["reference/daemon.md: Overview", "reference/daemon.md#commands: Actions",
                            "reference/daemon.md#sessions", "reference/daemon.md#the-base",
                            "reference/daemon.md#as-perf"],
@@ -33,9 +34,9 @@ PARTS = {
     "hindcast-status(1)": ["reference/daemon.md#status: Health",
                            "reference/triggers.md#in-status: Triggers"],
     "hindcast-top(1)": ["reference/top.md: Overview"],
-    "hindcast-why(1)": ["reference/why.md: Overview"],
+    "hindcast-why(1)": ["reference/why.md: Overview", "internals/waits.md: How waits are recorded"],
     "libhindcast(3)": ["reference/library.md: Description"],
-    "hindcast.conf(5)": ["reference/daemon.md#config: Description",
+    "hindcast.conf(5)": ["reference/config.md: Description",
                          "reference/http.md#access: HTTP",
                          "reference/stat.md#in-the-daemon: Monitors",
                          "reference/triggers.md#keys: Triggers", "reference/triggers.md#conditions",
@@ -46,7 +47,7 @@ PARTS = {
         "compatibility", "guides/containers", "internals/jit", "internals/symbols",
         "internals/unwinding", "reference/cache", "reference/history", "reference/hosts",
         "reference/http", "reference/limits", "reference/live", "reference/perf-data",
-        "reference/security", "reference/triggers"]},
+        "reference/security", "reference/triggers", "reference/losses", "reference/glossary"]},
 }
 CONFIG_SUMMARY = "what hindcast's daemon records, serves and ships"
 

@@ -1,4 +1,4 @@
-/* The grammar of perf's config files, read one entry at a time. docs/reference/daemon.md describes
+/* The grammar of perf's config files, read one entry at a time. docs/reference/config.md describes
  * it. */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""The table of least capabilities in docs/reference/security.md: a daemon that is not root, less each one."""
+"""A daemon that is not root, less each of the least capabilities in docs/reference/security.md."""
 
 import json
 import os

@@ -30,7 +30,7 @@ class Watched:
         self.daemon, self.directory = daemon, directory
         self.cgroups = {name: cgroup.child(name) for name in names}
         daemon.config.write_text(f"[daemon]\nbase = {daemon.base}\n" + extra + "".join(
-            f"[trigger-{name}]\n{example('docs/reference/triggers.md')}cgroup = {child.path}\n"
+            f"[trigger-{name}]\n{example('docs/guides/keep-evidence.md')}cgroup = {child.path}\n"
             for name, child in self.cgroups.items()))
         daemon.start_in_background()
         wait_until(lambda: all(self.story(name)["cgroups_watched"] for name in names), "a look")
@@ -47,7 +47,7 @@ class Watched:
 
 
 def test_it_fires_on_a_fatal_signal_and_not_on_one_that_is_handled(daemon, cgroup, tmp_path):
-    assert example("docs/reference/triggers.md") == example("packaging/hindcast.conf")
+    assert example("docs/guides/keep-evidence.md") == example("packaging/hindcast.conf")
     watched = Watched(daemon, cgroup, tmp_path, ["healthy", "crashed"])
     watched.run("healthy", "sh", "-c", "trap : SEGV; kill -SEGV $$; kill -TERM $$",
                 status=-signal.SIGTERM)

@@ -1,7 +1,7 @@
-// A small web shop and its visitors, for the README's pictures.
+// A small web shop and its visitors, for the tutorial and the pictures in docs/.
 //
-//	shop serve          prints its address, on loopback; after SIGUSR1 its search has a regression
-//	shop visit ADDRESS  sends it requests at a rate that rises and falls
+//	shop serve               prints its address, on loopback; after SIGUSR1 its search has a regression
+//	shop visit ADDRESS RATE  sends it requests at a rate that rises and falls about RATE a second
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"os/signal"
 	"regexp"
 	"sort"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -97,7 +98,7 @@ func serve() {
 	log.Fatal(http.Serve(listener, nil))
 }
 
-func visit(address string) {
+func visit(address string, meanRate float64) {
 	basket, _ := json.Marshal(catalogue[:120])
 	paths := []string{"/search?q=7", "/search?q=1", "/browse", "/checkout"}
 	client := http.Client{Transport: &http.Transport{}}
@@ -110,7 +111,7 @@ func visit(address string) {
 		}
 		io.Copy(io.Discard, reply.Body)
 		reply.Body.Close()
-		rate := 260 + 50*math.Sin(time.Since(start).Seconds()/2.3)
+		rate := meanRate * (1 + 0.2*math.Sin(time.Since(start).Seconds()/2.3))
 		next = next.Add(time.Duration(float64(time.Second) / rate))
 	}
 }
@@ -119,5 +120,9 @@ func main() {
 	if os.Args[1] == "serve" {
 		serve()
 	}
-	visit(os.Args[2])
+	rate, err := strconv.ParseFloat(os.Args[3], 64)
+	if err != nil {
+		log.Fatal(err)
+	}
+	visit(os.Args[2], rate)
 }
