@@ -1,11 +1,24 @@
-/* The checks of a checkup, and what they share. */
+/* The doctor's checks, and what they share. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "doctor/doctor.h"
+#include "settings/config.h"
 
 #define AS_ROOT "sudo hindcast daemon start"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_LIMITED, /* history works, with less */
+	VERDICT_FAILED,  /* history cannot start */
+};
+
+struct finding {
+	const char *check;
+	enum verdict verdict;
+	char detail[640];
+	char remedy[640]; /* a shell command, or "" where there is none */
+};
 
 /* What the checks are about. `config` holds the defaults where the file is at fault. */
 struct subject {

@@ -1,4 +1,5 @@
 program_sources += files(
+  'checks.c',
   'checks_extras.c',
   'checks_needs.c',
   'doctor.c',
