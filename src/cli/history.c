@@ -1,11 +1,8 @@
 /* The history session. The daemon runs it in the session's directory; people do not. */
 #include <fcntl.h>
 #include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 
 #include "base/lock_file.h"
 #include "base/worker.h"
@@ -47,6 +44,7 @@ struct reloads {
 struct reload {
 	struct job job;
 	struct reloads *reloads;
+	uint32_t id; /* of the request */
 	monitor_rules rules;
 	int result;
 	struct hc_error error;
@@ -70,35 +68,34 @@ static void apply_monitors(struct job *job)
 		if (reload->result < 0 ||
 		    history_set_monitors(reloads->history, &reload->rules, &reload->error) < 0)
 			history_output_note(reload->error.message, reloads->output);
-		history_output_ack(reloads->output);
+		history_output_ack(reloads->output, reload->id);
 	}
 	array_free(&reload->rules);
 	free(reload);
 }
 
-static void reloads_ask(struct reloads *reloads)
+static void reloads_ask(struct reloads *reloads, uint32_t id)
 {
 	struct reload *reload = malloc(sizeof(*reload));
 
 	if (reload) {
 		*reload = (struct reload){ { .run = read_monitors, .finish = apply_monitors },
-					   .reloads = reloads };
+					   .reloads = reloads,
+					   .id = id };
 		if (worker_submit(reloads->worker, &reload->job))
 			return;
 	}
 	free(reload);
 	history_output_note("the monitors cannot be read now; reload again", reloads->output);
-	history_output_ack(reloads->output);
+	history_output_ack(reloads->output, id);
 }
 
 static int reloads_start(struct reloads *reloads, const struct commands *commands,
 			 struct hc_error *error)
 {
-	struct epoll_event readable = { .events = EPOLLIN };
-
-	if ((reloads->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0 ||
-	    epoll_ctl(commands->either, EPOLL_CTL_ADD, reloads->ready, &readable) < 0)
-		return error_system(error, "cannot wait for reloads");
+	reloads->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
+	if (commands_watch(commands, reloads->ready, error) < 0)
+		return -1;
 	reloads->worker = worker_new("hindcast-reload", MOST_RELOADS, error);
 	return reloads->worker ? 0 : -1;
 }
@@ -110,40 +107,35 @@ static void reloads_close(struct reloads *reloads)
 	close_descriptor(&reloads->ready);
 }
 
-/* Answers one command. False when it is time to stop. */
-static bool answer(struct commands *commands, struct history *history,
-		   struct history_output *output, struct reloads *reloads,
-		   const struct history_settings *settings)
+static void answer(const struct message *request, struct reloads *reloads, const char *event)
 {
-	struct signalfd_siginfo ending;
-	struct control_command command;
+	struct history_output *output = reloads->output;
 	struct trigger_notice notice;
 
-	if (read(commands->signals, &ending, sizeof(ending)) > 0)
-		return false;
-	worker_collect(reloads->worker);
-	if (!control_next(&commands->control, &command) || command.verb == CONTROL_UNKNOWN)
-		return true;
-	if (command.verb == CONTROL_COPY) {
-		history_output_refuse_copy(output, command.argument);
-		return true;
-	}
-	if (command.verb == CONTROL_EVLIST) {
-		history_output_list(output, settings->event);
-		return true;
-	}
-	if (command.verb == CONTROL_MONITORS) {
-		reloads_ask(reloads);
-		return true;
-	}
-	if (command.verb == CONTROL_TRIGGER_NOTICE &&
-	    trigger_notice_parse(&notice, command.argument))
-		history_hear_trigger_notice(history, &notice);
-	else if (command.verb != CONTROL_PING && command.verb != CONTROL_STOP)
+	switch (request->kind) {
+	case MESSAGE_UNKNOWN:
+		return;
+	case MESSAGE_COPY:
+		history_output_refuse_copy(output, message_text(request, 0));
+		return;
+	case MESSAGE_EVLIST:
+		history_output_list(output, event);
+		return;
+	case MESSAGE_MONITORS:
+		reloads_ask(reloads, request->id);
+		return;
+	case MESSAGE_TRIGGER:
+		notice = trigger_notice_decode(request);
+		history_hear_trigger_notice(reloads->history, &notice);
+		break;
+	case MESSAGE_PING:
+	case MESSAGE_STOP:
+		break;
+	default:
 		history_output_note("history is always on: it takes only ping, evlist and stop",
 				    output);
-	history_output_ack(output);
-	return command.verb != CONTROL_STOP;
+	}
+	history_output_ack(output, request->id);
 }
 
 static int keep_history(const struct place *place, const struct history_settings *settings,
@@ -181,9 +173,15 @@ static int keep_history(const struct place *place, const struct history_settings
 	int result =
 		history_output_start(&output, error) ?: reloads_start(&reloads, &commands, error);
 
-	while (result == 0 && (result = history_run(history, commands.either, error)) == 0)
-		if (!answer(&commands, history, &output, &reloads, settings))
+	while (result == 0 && history_run(history, commands.any, error) == 0) {
+		struct message request;
+
+		worker_collect(reloads.worker);
+		if (commands_next(&commands, &request))
+			answer(&request, &reloads, settings->event);
+		if (commands.told_to_stop)
 			return history_stop(history, error);
+	}
 	history_stop(history, &(struct hc_error){ 0 });
 	return -1;
 }

@@ -26,7 +26,7 @@ static int serve_with_one_set_of_secrets(struct service_process *process,
 	for (unsigned tick = 1;
 	     service_wait(process, TICK_MS) && !http_secrets_are_stale(&secrets, settings);
 	     tick++) {
-		http_server_tend(server);
+		http_server_tick(server);
 		if (tick % TICKS_BETWEEN_READS == 0)
 			http_routes_catch_up(routes);
 	}
@@ -39,7 +39,7 @@ static int serve(struct service_process *process, struct hc_error *error)
 	CLEANUP(http_routes_close) struct http_routes routes;
 
 	http_routes_open(&routes, program_invocation_name, process->base);
-	while (!process->told_to_stop)
+	while (!process->commands.told_to_stop)
 		if (serve_with_one_set_of_secrets(process, &routes, error) < 0)
 			return -1;
 	return 0;

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "base/lock_file.h"
@@ -16,33 +15,26 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void answer(struct service_process *process)
+static void answer(struct commands *commands)
 {
-	struct commands *commands = &process->commands;
-	struct signalfd_siginfo ending;
-	struct control_command command;
-
-	process->told_to_stop |= read(commands->signals, &ending, sizeof(ending)) > 0;
-	while (control_next(&commands->control, &command)) {
-		process->told_to_stop |= command.verb == CONTROL_STOP;
-		if (command.verb == CONTROL_STOP || command.verb == CONTROL_PING)
-			control_ack(&commands->control);
-	}
+	for (struct message request; commands_next(commands, &request);)
+		if (request.kind == MESSAGE_STOP || request.kind == MESSAGE_PING)
+			control_reply(&commands->control, request.id, NULL);
 }
 
 bool service_wait(struct service_process *process, int timeout_ms)
 {
 	int64_t deadline = clock_read(CLOCK_MONOTONIC) + timeout_ms * MILLISECOND;
-	struct pollfd commands = { .fd = process->commands.either, .events = POLLIN };
+	struct pollfd commands = { .fd = process->commands.any, .events = POLLIN };
 
 	for (int left_ms = timeout_ms;
-	     !process->told_to_stop && poll(&commands, 1, left_ms) != 0;) {
-		answer(process);
+	     !process->commands.told_to_stop && poll(&commands, 1, left_ms) != 0;) {
+		answer(&process->commands);
 		if (timeout_ms >= 0)
 			left_ms =
 				(int)(MAX(deadline - clock_read(CLOCK_MONOTONIC), 0) / MILLISECOND);
 	}
-	return !process->told_to_stop;
+	return !process->commands.told_to_stop;
 }
 
 static int run(struct service_process *process, service_body *body, struct hc_error *error)

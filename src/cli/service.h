@@ -15,7 +15,6 @@ struct service_process {
 	const char *base;
 	struct service_settings settings;
 	struct commands commands;
-	bool told_to_stop;
 };
 
 /*

@@ -76,7 +76,7 @@ static int record_and_open(struct question *question, const char *event, struct 
 	options->check = check_temporary_history;
 	options->context = temporary;
 	question->config = NULL;
-	question->base = temporary->base;
+	question->base = temporary->site.base;
 
 	int status = question_open(question);
 

@@ -7,7 +7,7 @@
 
 /* `rm -r` fails if a directory that it is emptying gains a file. */
 #define REMOVAL_TIME_NS (400 * MILLISECOND)
-#define REPAIR_PATIENCE_NS (2 * SECOND)
+#define REPAIR_TIMEOUT_NS (2 * SECOND)
 
 static bool lacks_directory(const struct site *site)
 {
@@ -38,7 +38,7 @@ static const char *find_damage(const struct base_repair *repair,
 		return "the control socket";
 	if (lacks_log(site))
 		return "the log";
-	array_for_each(session, &supervisor->sessions)
+	array_for_each(session, &supervisor->site.sessions)
 		if (session_has_lost_files(*session))
 			return "a session's directory";
 	return NULL;
@@ -117,7 +117,7 @@ int base_repair_advance(struct base_repair *repair, struct supervisor *superviso
 	    (now - repair->damaged_since < REMOVAL_TIME_NS && !has_foreign_lock(repair, site)))
 		return 0;
 	if (mend(repair, supervisor, server, &cause) < 0) {
-		if (cause.code != EBUSY && now - repair->damaged_since < REPAIR_PATIENCE_NS)
+		if (cause.code != EBUSY && now - repair->damaged_since < REPAIR_TIMEOUT_NS)
 			return 0;
 		return error_set(error, cause.code, "%s was removed or replaced, and %s", damage,
 				 cause.code == EBUSY ? "another daemon has started there since"
@@ -126,7 +126,7 @@ int base_repair_advance(struct base_repair *repair, struct supervisor *superviso
 	log_printf(&site->log, "warning: %s was removed or replaced; %s is set up again, pid %d",
 		   damage, site->base, getpid());
 	repair->damaged_since = 0;
-	array_for_each(session, &supervisor->sessions)
+	array_for_each(session, &supervisor->site.sessions)
 		session_restore(*session);
 	return 0;
 }

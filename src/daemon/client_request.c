@@ -7,7 +7,7 @@
 #include "daemon/daemon_status.h"
 #include "daemon/session_list.h"
 
-#define RELOAD_PATIENCE_NS (30 * SECOND)
+#define RELOAD_TIMEOUT_NS (30 * SECOND)
 
 struct handler {
 	enum request_kind kind;
@@ -36,43 +36,43 @@ static bool is_all(const char *name)
 
 static bool is_chosen(const struct session *session, const char *name)
 {
-	return session->wanted && !session->plan.service &&
+	return session->supervision.wanted && !session->plan.service &&
 	       (is_all(name) || strncasecmp(name, session->plan.name, REQUEST_NAME_SIZE - 1) == 0);
 }
 
 static void add_calls(struct client_request *pending, const struct supervisor *supervisor,
-		      const char *name, bool is_dump)
+		      const char *name, enum message_kind kind)
 {
-	array_for_each(each, &supervisor->sessions) {
-		const struct session *session = *each;
+	array_for_each(each, &supervisor->site.sessions) {
+		struct session *session = *each;
 
-		if (!is_chosen(session, name) || (is_all(name) && session->state == SESSION_ENDED))
+		if (!is_chosen(session, name) ||
+		    (is_all(name) && session->supervision.state == SESSION_ENDED))
 			continue;
-		if (!array_append(&pending->calls,
-				  session_call_make(session, is_dump, pending->since)))
+		if (!session_call(session, kind, pending->since, &pending->calls))
 			pending->reply.failed = true;
 	}
 }
 
 static void list(struct client_request *pending, struct supervisor *supervisor)
 {
-	listing_put(supervisor, pending->request.list.verbose > 0, pending->request.list.separator,
-		    &pending->reply);
+	session_list_put(supervisor, pending->request.list.verbose > 0,
+			 pending->request.list.separator, &pending->reply);
 }
 
-/* Two signals may merge, or overtake a `stop`. The same request through the FIFO does neither. */
+/* Two signals may merge, or overtake a `stop`. Two requests do neither. */
 static void signal_sessions(struct client_request *pending, struct supervisor *supervisor)
 {
 	if (pending->request.signal.number != SIGUSR2)
 		return;
-	array_for_each(each, &supervisor->sessions) {
+	array_for_each(each, &supervisor->site.sessions) {
 		struct session *session = *each;
 
 		if (is_chosen(session, pending->request.signal.session) && session_is_up(session) &&
 		    !session->plan.is_history &&
-		    channel_send(&session->channel, "dump", pending->since + MINUTE))
+		    session_send(session, &(struct message){ .kind = MESSAGE_DUMP }))
 			put_line(&pending->reply, "signal %d sent to session '%s [%d]'", SIGUSR2,
-				 session->plan.name, session->pid);
+				 session->plan.name, session->child.pid);
 	}
 }
 
@@ -89,7 +89,7 @@ static bool wait_for_exit(struct client_request *pending UNUSED,
 
 static void ping(struct client_request *pending, struct supervisor *supervisor)
 {
-	add_calls(pending, supervisor, pending->request.ping.session, false);
+	add_calls(pending, supervisor, pending->request.ping.session, MESSAGE_PING);
 }
 
 static bool report_pings(struct client_request *pending, struct supervisor *supervisor UNUSED)
@@ -97,8 +97,8 @@ static bool report_pings(struct client_request *pending, struct supervisor *supe
 	const char *name = pending->request.ping.session;
 
 	array_for_each(call, &pending->calls)
-		put_line(&pending->reply, "%-4s %s",
-			 call->state == SESSION_CALL_DONE ? "OK" : "FAIL", call->session);
+		put_line(&pending->reply, "%-4s %s", (*call)->reply == MESSAGE_DONE ? "OK" : "FAIL",
+			 (*call)->session);
 	if (pending->calls.count == 0 && !is_all(name))
 		put_line(&pending->reply, "FAIL %.*s (not found)", REQUEST_NAME_SIZE - 1, name);
 	return true;
@@ -126,10 +126,10 @@ static bool report_reload(struct client_request *pending, struct supervisor *sup
 	if (pending->failed)
 		return true;
 	if (!supervisor_is_settled(supervisor) &&
-	    clock_monotonic() - pending->since < RELOAD_PATIENCE_NS)
+	    clock_monotonic() - pending->since < RELOAD_TIMEOUT_NS)
 		return false;
-	array_for_each(session, &supervisor->sessions)
-		if ((*session)->state == SESSION_FAILED) {
+	array_for_each(session, &supervisor->site.sessions)
+		if ((*session)->supervision.state == SESSION_FAILED) {
 			put_line(&pending->remarks,
 				 "the config is in force, but session %s has failed: %s",
 				 (*session)->plan.name, (*session)->reason.message);
@@ -140,7 +140,7 @@ static bool report_reload(struct client_request *pending, struct supervisor *sup
 
 static void dump(struct client_request *pending, struct supervisor *supervisor)
 {
-	add_calls(pending, supervisor, pending->request.ours.session, true);
+	add_calls(pending, supervisor, pending->request.ours.session, MESSAGE_DUMP);
 }
 
 static bool report_dumps(struct client_request *pending, struct supervisor *supervisor)
@@ -149,19 +149,19 @@ static bool report_dumps(struct client_request *pending, struct supervisor *supe
 	size_t done = 0;
 
 	array_for_each(call, &pending->calls) {
-		if (call->state != SESSION_CALL_DONE)
+		if ((*call)->reply != MESSAGE_DONE)
 			continue;
 		done++;
-		if (call->outcome[0] == '/')
-			put_line(&pending->reply, "%s", call->outcome);
+		if ((*call)->outcome[0] == '/')
+			put_line(&pending->reply, "%s", (*call)->outcome);
 		else
 			put_line(&pending->reply, "%s/session-%s/%s", supervisor->site.base,
-				 call->session, call->outcome);
+				 (*call)->session, (*call)->outcome);
 	}
 	array_for_each(call, &pending->calls)
-		if (call->state == SESSION_CALL_FAILED || done == 0)
-			put_line(&pending->remarks, "no dump from session %s: %s", call->session,
-				 call->outcome);
+		if ((*call)->reply == MESSAGE_FAILED || done == 0)
+			put_line(&pending->remarks, "no dump from session %s: %s", (*call)->session,
+				 (*call)->outcome);
 	if (pending->calls.count == 0 && is_all(name))
 		put_line(&pending->remarks, "no session is running; see `hindcast status`");
 	else if (pending->calls.count == 0)
@@ -185,7 +185,7 @@ static const struct handler *handler_of(const struct client_request *pending)
 	bool is_ours = request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
 	int32_t kind = is_ours ? request->ours.kind : request->kind;
 
-	if (pending->only_looks && kind != REQUEST_LIST && kind != REQUEST_STATUS)
+	if (pending->is_read_only && kind != REQUEST_LIST && kind != REQUEST_STATUS)
 		return NULL;
 	for (size_t i = 0; i < LENGTH(handlers); i++)
 		if ((int32_t)handlers[i].kind == kind)
@@ -208,13 +208,10 @@ static bool begin(struct client_request *pending, struct supervisor *supervisor,
 bool client_request_advance(struct client_request *pending, struct supervisor *supervisor,
 			    uint64_t now)
 {
-	bool over = true;
-
 	if (!pending->handler && !begin(pending, supervisor, now))
 		return true;
-	array_for_each(call, &pending->calls)
-		over &= session_call_advance(call, supervisor, now);
-	if (!over || (pending->handler->finish && !pending->handler->finish(pending, supervisor)))
+	if (!session_calls_have_ended(&pending->calls) ||
+	    (pending->handler->finish && !pending->handler->finish(pending, supervisor)))
 		return false;
 	if (pending->handler->kind >= REQUEST_STATUS) {
 		buffer_printf(&pending->reply, "%c%s", '\0', buffer_text(&pending->remarks));
@@ -228,5 +225,5 @@ void client_request_free(struct client_request *pending)
 {
 	buffer_free(&pending->reply);
 	buffer_free(&pending->remarks);
-	array_free(&pending->calls);
+	session_calls_free(&pending->calls);
 }

@@ -2,18 +2,17 @@
 #pragma once
 
 #include "daemon/protocol.h"
-#include "session/session_call.h"
+#include "daemon/supervisor.h"
 
-/* Zero it, fill in the first two fields, and call client_request_advance() until the reply is
- * whole. */
+/* Zero it, fill in the first two fields, and advance it until the reply is whole. */
 struct client_request {
 	struct request request;
-	bool only_looks; /* its client may change nothing */
+	bool is_read_only; /* its client may change nothing */
 	struct buffer reply;
 
 	const struct handler *handler;
 	uint64_t since;
-	ARRAY(struct session_call) calls;
+	session_calls calls;
 	struct buffer remarks; /* for the client's standard error */
 	bool failed;
 };

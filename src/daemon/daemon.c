@@ -11,7 +11,7 @@
 #include "daemon/readiness.h"
 #include "daemon/server.h"
 
-#define START_PATIENCE_NS (2 * MINUTE)
+#define START_TIMEOUT_NS (2 * MINUTE)
 
 struct daemon {
 	struct supervisor *supervisor;
@@ -19,6 +19,7 @@ struct daemon {
 	struct readiness readiness;
 	struct base_repair repair;
 	struct hc_error lost_base; /* why it had to stop; else its code is 0 */
+	bool has_started;
 	int signals;
 	/*
 	 * In the background, a pipe to the process that waits in daemon_start(). It gets lines of
@@ -63,21 +64,20 @@ static void take_signals(struct daemon *daemon)
 
 static void wait_for_work(const struct daemon *daemon, uint64_t until)
 {
-	/* Dismissed sessions may linger beyond the limit. Their answers keep until the next turn.
-	 */
+	/* Removed sessions may linger beyond the limit. Their replies keep until the next turn. */
 	struct pollfd interests[CLIENT_LIMIT + SESSION_LIMIT + SERVICE_LIMIT + 2];
 	size_t count = server_interests(&daemon->server, interests);
 	uint64_t now = clock_monotonic();
 
 	interests[count++] = (struct pollfd){ .fd = daemon->signals, .events = POLLIN };
-	array_for_each(session, &daemon->supervisor->sessions)
-		if ((*session)->channel.owed && count < LENGTH(interests))
-			interests[count++] =
-				(struct pollfd){ .fd = (*session)->channel.acks, .events = POLLIN };
+	array_for_each(session, &daemon->supervisor->site.sessions)
+		if ((*session)->child.pid && count < LENGTH(interests))
+			interests[count++] = (struct pollfd){ .fd = (*session)->child.channel,
+							      .events = POLLIN };
 	poll(interests, count, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0);
 }
 
-static void keep_base(struct daemon *daemon)
+static void repair_base(struct daemon *daemon)
 {
 	struct supervisor *supervisor = daemon->supervisor;
 
@@ -91,40 +91,47 @@ static void keep_base(struct daemon *daemon)
 	supervisor_stop(supervisor, daemon->lost_base.message);
 }
 
+static void notify_manager(struct daemon *daemon)
+{
+	const struct supervisor *supervisor = daemon->supervisor;
+
+	readiness_follow(&daemon->readiness,
+			 &(struct daemon_progress){ .has_started = daemon->has_started,
+						    .is_settled = supervisor_is_settled(supervisor),
+						    .is_stopping = supervisor->stopping,
+						    .reloads = supervisor->reloads,
+						    .status = supervisor->rejection.message },
+			 clock_monotonic());
+}
+
 static void serve_until(struct daemon *daemon, bool (*reached)(const struct supervisor *))
 {
 	for (;;) {
 		take_signals(daemon);
-		keep_base(daemon);
+		repair_base(daemon);
 
 		uint64_t next = supervisor_advance(daemon->supervisor, clock_monotonic());
 
 		server_advance(&daemon->server, daemon->supervisor, clock_monotonic());
-		readiness_follow(&daemon->readiness, daemon->supervisor);
+		notify_manager(daemon);
 		if (reached(daemon->supervisor))
 			return;
 		wait_for_work(daemon, next);
 	}
 }
 
-static const struct session *history_of(const struct supervisor *supervisor)
-{
-	const struct session *session = supervisor_find(supervisor, HISTORY_SESSION);
-
-	return session && session->plan.is_history ? session : NULL;
-}
-
 static bool has_started(const struct supervisor *supervisor)
 {
-	const struct session *history = history_of(supervisor);
+	const struct session *history = site_history(&supervisor->site);
 
-	return supervisor_is_settled(supervisor) || (history && history->state == SESSION_FAILED) ||
-	       clock_monotonic() - supervisor->since > START_PATIENCE_NS;
+	return supervisor_is_settled(supervisor) ||
+	       (history && history->supervision.state == SESSION_FAILED) ||
+	       clock_monotonic() - supervisor->since > START_TIMEOUT_NS;
 }
 
 static bool has_stopped(const struct supervisor *supervisor)
 {
-	return supervisor->stopping && supervisor->sessions.count == 0 &&
+	return supervisor->stopping && supervisor->site.sessions.count == 0 &&
 	       !triggers_are_busy(&supervisor->triggers);
 }
 
@@ -135,13 +142,14 @@ static int start_sessions(struct daemon *daemon, const struct config *config,
 		return -1;
 	serve_until(daemon, has_started);
 
-	const struct session *history = history_of(daemon->supervisor);
+	const struct session *history = site_history(&daemon->supervisor->site);
 
-	if (!history || history->state == SESSION_RUNNING || daemon->supervisor->stopping)
+	if (!history || history->supervision.state == SESSION_RUNNING ||
+	    daemon->supervisor->stopping)
 		return 0;
 	return error_set(error, EIO, "history cannot start: %s",
-			 history->state == SESSION_FAILED ? history->reason.message
-							  : "it does not answer");
+			 history->supervision.state == SESSION_FAILED ? history->reason.message
+								      : "it does not answer");
 }
 
 static int leave_terminal(struct site *site, struct hc_error *error)
@@ -158,7 +166,7 @@ static int leave_terminal(struct site *site, struct hc_error *error)
 }
 
 /* The lock and the base stay open until the process exits. */
-static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error)
+static int take_base(struct daemon *daemon, bool as_perf, struct hc_error *error)
 {
 	struct supervisor *supervisor = daemon->supervisor;
 	struct site *site = &supervisor->site;
@@ -181,11 +189,12 @@ static int settle_in(struct daemon *daemon, bool as_perf, struct hc_error *error
 
 static void announce_start(struct daemon *daemon)
 {
-	readiness_started(&daemon->readiness, daemon->supervisor);
+	daemon->has_started = true;
+	notify_manager(daemon);
 	if (daemon->starter < 0)
 		return;
-	array_for_each(session, &daemon->supervisor->sessions)
-		if ((*session)->state == SESSION_FAILED)
+	array_for_each(session, &daemon->supervisor->site.sessions)
+		if ((*session)->supervision.state == SESSION_FAILED)
 			dprintf(daemon->starter,
 				"session %s has failed, and will be tried again: %s\n",
 				(*session)->plan.name, (*session)->reason.message);
@@ -193,10 +202,10 @@ static void announce_start(struct daemon *daemon)
 	close_descriptor(&daemon->starter);
 }
 
-static int live(struct daemon *daemon, const struct config *config, bool as_perf,
-		struct hc_error *error)
+static int run(struct daemon *daemon, const struct config *config, bool as_perf,
+	       struct hc_error *error)
 {
-	if (settle_in(daemon, as_perf, error) < 0)
+	if (take_base(daemon, as_perf, error) < 0)
 		return -1;
 
 	int result = start_sessions(daemon, config, error);
@@ -217,7 +226,7 @@ static int live(struct daemon *daemon, const struct config *config, bool as_perf
  * A descriptor that the caller left open would stay open for months. A standard one that it closed
  * would be taken by a file of ours, and then overwritten.
  */
-static void drop_inheritance(void)
+static void close_inherited(void)
 {
 	for (int spare = 0; spare >= 0 && spare <= STDERR_FILENO;)
 		spare = open("/dev/null", O_RDWR);
@@ -230,12 +239,12 @@ int daemon_run(struct supervisor *supervisor, const struct config *config, bool 
 {
 	struct daemon daemon = { .supervisor = supervisor, .starter = -1 };
 
-	drop_inheritance();
+	close_inherited();
 	readiness_open(&daemon.readiness, &supervisor->site.log);
-	return live(&daemon, config, as_perf, error);
+	return run(&daemon, config, as_perf, error);
 }
 
-static int hear_from(pid_t pid, int report, struct buffer *remarks, struct hc_error *error)
+static int read_report(pid_t pid, int report, struct buffer *remarks, struct hc_error *error)
 {
 	if (file_read_rest(report, "the daemon's report", MIB, remarks, error) < 0)
 		return -1;
@@ -256,7 +265,7 @@ int daemon_start(struct supervisor *supervisor, const struct config *config, boo
 {
 	int ends[2];
 
-	drop_inheritance();
+	close_inherited();
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_system(error, "cannot make a pipe");
 
@@ -266,7 +275,7 @@ int daemon_start(struct supervisor *supervisor, const struct config *config, boo
 
 	if (pid == 0) {
 		close_descriptor(&report);
-		if (live(&daemon, config, as_perf, error) == 0)
+		if (run(&daemon, config, as_perf, error) == 0)
 			_exit(EXIT_SUCCESS);
 		file_write(daemon.starter, error, sizeof(*error));
 		_exit(EXIT_FAILURE);
@@ -274,5 +283,5 @@ int daemon_start(struct supervisor *supervisor, const struct config *config, boo
 	close(daemon.starter);
 	if (pid < 0)
 		return error_system(error, "cannot start the daemon's process");
-	return hear_from(pid, report, remarks, error);
+	return read_report(pid, report, remarks, error);
 }

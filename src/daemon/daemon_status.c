@@ -33,15 +33,16 @@ static struct process_status of_session(const struct session *session)
 {
 	return (struct process_status){
 		.name = session->plan.name,
-		.state = state_names[session->state],
+		.state = state_names[session->supervision.state],
 		.reason = session->reason.message,
 		.run = session->plan.run,
 		.is_service = session->plan.service != NULL,
-		.pid = session->pid,
-		.age_ns = (int64_t)(clock_monotonic() - session->since),
-		.restarts = session->restarts,
-		.cost = session->pid ? cost_measure(session->pid, session->plan.is_history)
-				     : (struct cost){ UNKNOWN, UNKNOWN },
+		.pid = session->child.pid,
+		.age_ns = (int64_t)(clock_monotonic() - session->supervision.since),
+		.restarts = session->supervision.restarts,
+		.cost = session->child.pid
+				? cost_measure(session->child.pid, session->plan.is_history)
+				: (struct cost){ UNKNOWN, UNKNOWN },
 	};
 }
 
@@ -52,7 +53,7 @@ static void put_history(struct json *json, const struct session *session,
 	if (!session)
 		return;
 
-	const struct storage_state *state = &session->disk_report.state;
+	const struct storage_state *state = &session->storage;
 	struct history_options options = history_settings_options(settings);
 
 	json_put_unsigned(json, "max_size", state->max_size ?: settings->max_size);
@@ -82,18 +83,18 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 	json_begin_object(json, NULL);
 	put_process(json, "daemon", &daemon);
 	json_begin_array(json, "sessions");
-	array_for_each(session, &supervisor->sessions) {
+	array_for_each(session, &supervisor->site.sessions) {
 		struct process_status process = of_session(*session);
 
 		put_process(json, NULL, &process);
-		if ((*session)->plan.is_history && (*session)->wanted)
+		if ((*session)->plan.is_history && (*session)->supervision.wanted)
 			history = *session;
 	}
 	json_end_array(json);
 	triggers_put(&supervisor->triggers, json, "triggers", supervisor->site.base);
 	json_put_text(json, "config", supervisor->config_path);
 	json_put_text(json, "rejection", supervisor->rejection.message);
-	put_history(json, history, &supervisor->history);
+	put_history(json, history, &supervisor->site.history);
 	json_end_object(json);
 }
 

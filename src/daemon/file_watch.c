@@ -8,7 +8,7 @@
 
 #define LOOK_INTERVAL_NS (500 * MILLISECOND)
 #define SETTLE_NS (100 * MILLISECOND)
-#define WRITER_PATIENCE_NS (30 * SECOND)
+#define WRITER_TIMEOUT_NS (30 * SECOND)
 
 /* All zeros for a file that is missing. */
 static struct stat look(const char *path)
@@ -54,5 +54,5 @@ bool watch_changed(struct watch *watch, uint64_t now)
 
 	/* Half a config is often a valid one, and would stop the sessions of the other half. */
 	return changed && settled &&
-	       (!has_writer(watch->path) || now - watch->seen_at > WRITER_PATIENCE_NS);
+	       (!has_writer(watch->path) || now - watch->seen_at > WRITER_TIMEOUT_NS);
 }

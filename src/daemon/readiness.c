@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/lazy_library.h"
 #include "base/text.h"
 
@@ -32,39 +33,33 @@ static void enter(struct readiness *readiness, enum readiness_state state, const
 		readiness->notify(false, message);
 }
 
-/* The status is shown by `systemctl status`, and an empty one clears the last. */
-static void become_ready(struct readiness *readiness, const struct supervisor *supervisor)
+static void become_ready(struct readiness *readiness, const char *status)
 {
 	AUTO_BUFFER struct buffer message = { 0 };
 
 	buffer_printf(&message, "READY=1\nSTATUS=");
-	text_put_visible(&message, supervisor->rejection.message);
+	text_put_visible(&message, status);
 	enter(readiness, READINESS_READY, message.failed ? "READY=1" : buffer_text(&message));
 }
 
-static void begin_reloading(struct readiness *readiness)
+static void begin_reloading(struct readiness *readiness, uint64_t now)
 {
 	char message[64];
 
 	snprintf(message, sizeof(message), "RELOADING=1\nMONOTONIC_USEC=%" PRIu64,
-		 (uint64_t)(clock_monotonic() / MICROSECOND));
+		 (uint64_t)(now / MICROSECOND));
 	enter(readiness, READINESS_RELOADING, message);
 }
 
-void readiness_started(struct readiness *readiness, const struct supervisor *supervisor)
+void readiness_follow(struct readiness *readiness, const struct daemon_progress *progress,
+		      uint64_t now)
 {
-	readiness->reloads = supervisor->reloads;
-	if (!supervisor->stopping)
-		become_ready(readiness, supervisor);
-}
-
-void readiness_follow(struct readiness *readiness, const struct supervisor *supervisor)
-{
-	if (supervisor->stopping && readiness->state != READINESS_STOPPING)
+	if (progress->is_stopping && readiness->state != READINESS_STOPPING)
 		enter(readiness, READINESS_STOPPING, "STOPPING=1");
-	if (readiness->state == READINESS_READY && readiness->reloads != supervisor->reloads)
-		begin_reloading(readiness);
-	readiness->reloads = supervisor->reloads;
-	if (readiness->state == READINESS_RELOADING && supervisor_is_settled(supervisor))
-		become_ready(readiness, supervisor);
+	if (readiness->state == READINESS_READY && readiness->reloads != progress->reloads)
+		begin_reloading(readiness, now);
+	readiness->reloads = progress->reloads;
+	if ((readiness->state == READINESS_STARTING && progress->has_started) ||
+	    (readiness->state == READINESS_RELOADING && progress->is_settled))
+		become_ready(readiness, progress->status);
 }

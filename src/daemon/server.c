@@ -4,13 +4,13 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#define CLIENT_PATIENCE_NS (10 * SECOND)
-#define REMARK_INTERVAL_NS MINUTE
+#define CLIENT_TIMEOUT_NS (10 * SECOND)
+#define LOG_INTERVAL_NS MINUTE
 
 enum progress {
 	GOING_ON,
 	SERVED,
-	TURNED_AWAY,
+	REFUSED,
 };
 
 int server_listen(struct server *server, int base, struct hc_error *error)
@@ -61,11 +61,11 @@ static enum progress take_request(struct client *client, uint64_t now)
 		read(client->socket, request + client->done, sizeof(struct request) - client->done);
 
 	if (size == 0 || (size < 0 && errno != EAGAIN))
-		return TURNED_AWAY;
+		return REFUSED;
 	client->done += (size_t)MAX(size, 0);
 	if (client->done == sizeof(struct request))
 		client->state = CLIENT_WAITING;
-	return client->state == CLIENT_WAITING || now < client->deadline ? GOING_ON : TURNED_AWAY;
+	return client->state == CLIENT_WAITING || now < client->deadline ? GOING_ON : REFUSED;
 }
 
 static enum progress give_reply(struct client *client, uint64_t now)
@@ -73,7 +73,7 @@ static enum progress give_reply(struct client *client, uint64_t now)
 	const struct buffer *reply = &client->pending.reply;
 
 	if (!client->pending.handler || reply->failed)
-		return TURNED_AWAY;
+		return REFUSED;
 	if (reply->size == 0)
 		return SERVED;
 
@@ -81,21 +81,21 @@ static enum progress give_reply(struct client *client, uint64_t now)
 			    MSG_NOSIGNAL);
 
 	if (size < 0 && errno != EAGAIN)
-		return TURNED_AWAY;
+		return REFUSED;
 	client->done += (size_t)MAX(size, 0);
 	if (client->done == reply->size)
 		return SERVED;
-	return now < client->deadline ? GOING_ON : TURNED_AWAY;
+	return now < client->deadline ? GOING_ON : REFUSED;
 }
 
 static enum progress serve(struct client *client, struct supervisor *supervisor, uint64_t now)
 {
-	if (client->state == CLIENT_ASKING && take_request(client, now) == TURNED_AWAY)
-		return TURNED_AWAY;
+	if (client->state == CLIENT_ASKING && take_request(client, now) == REFUSED)
+		return REFUSED;
 	if (client->state == CLIENT_WAITING &&
 	    client_request_advance(&client->pending, supervisor, now)) {
 		client->state = CLIENT_READING;
-		client->deadline = now + CLIENT_PATIENCE_NS;
+		client->deadline = now + CLIENT_TIMEOUT_NS;
 		client->done = 0;
 	}
 	return client->state == CLIENT_READING ? give_reply(client, now) : GOING_ON;
@@ -105,7 +105,7 @@ static void drop(struct server *server, size_t index, enum progress how)
 {
 	struct client *client = &server->clients.items[index];
 
-	server->turned_away += how == TURNED_AWAY;
+	server->refused += how == REFUSED;
 	close(client->socket);
 	client_request_free(&client->pending);
 	array_remove(&server->clients, index, 1);
@@ -116,7 +116,7 @@ static bool make_room(struct server *server)
 {
 	for (size_t i = 0; server->clients.count == CLIENT_LIMIT && i < CLIENT_LIMIT; i++)
 		if (server->clients.items[i].state != CLIENT_WAITING)
-			drop(server, i, TURNED_AWAY);
+			drop(server, i, REFUSED);
 	return server->clients.count < CLIENT_LIMIT;
 }
 
@@ -134,15 +134,15 @@ static void admit(struct server *server, gid_t group, uint64_t now)
 {
 	struct client client = {
 		.socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
-		.deadline = now + CLIENT_PATIENCE_NS,
+		.deadline = now + CLIENT_TIMEOUT_NS,
 	};
 
 	if (client.socket < 0)
 		return;
-	client.pending.only_looks = !is_root_or_owner(client.socket);
-	if ((client.pending.only_looks && !sharing_admits_peer(client.socket, group)) ||
+	client.pending.is_read_only = !is_root_or_owner(client.socket);
+	if ((client.pending.is_read_only && !sharing_admits_peer(client.socket, group)) ||
 	    !make_room(server) || !array_append(&server->clients, client)) {
-		server->turned_away++;
+		server->refused++;
 		close(client.socket);
 	}
 }
@@ -158,11 +158,11 @@ void server_advance(struct server *server, struct supervisor *supervisor, uint64
 		else
 			drop(server, i, progress);
 	}
-	if (server->turned_away && now >= server->next_remark) {
+	if (server->refused && now >= server->next_log) {
 		log_printf(&supervisor->site.log,
 			   "clients turned away as strangers, or as slow or garbled: %" PRIu64,
-			   server->turned_away);
-		server->turned_away = 0;
-		server->next_remark = now + REMARK_INTERVAL_NS;
+			   server->refused);
+		server->refused = 0;
+		server->next_log = now + LOG_INTERVAL_NS;
 	}
 }

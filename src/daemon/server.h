@@ -27,8 +27,8 @@ struct server {
 	int listener;
 	int file;                     /* a handle on its name in the base */
 	ARRAY(struct client) clients; /* oldest first */
-	uint64_t turned_away;         /* strangers, and clients too slow, too many or garbled */
-	uint64_t next_remark;
+	uint64_t refused;             /* other users, and clients too slow, too many or garbled */
+	uint64_t next_log;
 };
 
 #define SERVER_CLOSED ((struct server){ .listener = -1, .file = -1 })

@@ -58,8 +58,8 @@ static void put_entry(const struct entry *entry, bool verbose, char separator, s
 	buffer_printf(text, "  up:      %" PRIu64 " minutes\n", minutes_up(entry));
 }
 
-void listing_put(const struct supervisor *supervisor, bool verbose, char separator,
-		 struct buffer *text)
+void session_list_put(const struct supervisor *supervisor, bool verbose, char separator,
+		      struct buffer *text)
 {
 	static const char *const daemon_files[] = { "output", "lock", NULL };
 	static const char *const session_files[] = { "base", "output", "control", "ack", NULL };
@@ -69,16 +69,17 @@ void listing_put(const struct supervisor *supervisor, bool verbose, char separat
 	put_entry(&(struct entry){ getpid(), "daemon", "base:", base, base, daemon_files,
 				   supervisor->since },
 		  verbose, separator, text);
-	array_for_each(each, &supervisor->sessions) {
+	array_for_each(each, &supervisor->site.sessions) {
 		const struct session *session = *each;
 		const struct plan *plan = &session->plan;
 
 		if (!session_is_up(session) || plan->service)
 			continue;
 		snprintf(directory, sizeof(directory), "%s/session-%s", base, plan->name);
-		put_entry(&(struct entry){ session->pid, plan->name,
+		put_entry(&(struct entry){ session->child.pid, plan->name,
 					   plan->is_history ? "hindcast history" : "perf record",
-					   plan->run, directory, session_files, session->since },
+					   plan->run, directory, session_files,
+					   session->supervision.since },
 			  verbose, separator, text);
 	}
 }

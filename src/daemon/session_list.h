@@ -4,5 +4,5 @@
 #include "daemon/supervisor.h"
 
 /* With a `separator` other than NUL, one line of fields a session, whatever `verbose` says. */
-void listing_put(const struct supervisor *supervisor, bool verbose, char separator,
-		 struct buffer *text);
+void session_list_put(const struct supervisor *supervisor, bool verbose, char separator,
+		      struct buffer *text);

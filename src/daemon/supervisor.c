@@ -8,13 +8,11 @@ int supervisor_prepare(struct supervisor *supervisor, const struct place *place,
 	struct site *site = &supervisor->site;
 
 	*supervisor = (struct supervisor){
-		.site = { .directory = -1, .group = NO_GROUP, .log = LOG_STANDARD_ERROR },
 		.base_is_fixed = place->base != NULL,
 		.since = clock_monotonic(),
 	};
-	if (!realpath("/proc/self/exe", site->executable))
-		return error_system(error, "cannot find this program through /proc/self/exe");
-	if (place_find_config(place, supervisor->config_path, error) < 0 ||
+	if (site_open(site, error) < 0 ||
+	    place_find_config(place, supervisor->config_path, error) < 0 ||
 	    place_find_resctrl(place, site->resctrl, error) < 0)
 		return -1;
 	supervisor->watch.path =
@@ -23,14 +21,6 @@ int supervisor_prepare(struct supervisor *supervisor, const struct place *place,
 	if (config_load(config, supervisor->config_path, error) < 0)
 		return -1;
 	return place_find_base(place, site->base, error);
-}
-
-struct session *supervisor_find(const struct supervisor *supervisor, const char *name)
-{
-	array_for_each(session, &supervisor->sessions)
-		if (strcmp((*session)->plan.name, name) == 0)
-			return *session;
-	return NULL;
 }
 
 static int adopt_group(struct site *site, gid_t group, struct hc_error *error)
@@ -46,24 +36,16 @@ static int follow(struct supervisor *supervisor, const struct config *config,
 {
 	for (const char *warning = NULL; (warning = config_next_warning(config, warning));)
 		log_printf(&supervisor->site.log, "warning: %s", warning);
-	supervisor->history = config->history;
+	supervisor->site.history = config->history;
 	if (!rules_copy(&supervisor->site.monitors, &config->monitors))
 		return error_memory(error);
-	array_for_each(session, &supervisor->sessions)
+	array_for_each(session, &supervisor->site.sessions)
 		if (!config_find(config, (*session)->plan.name))
-			session_dismiss(*session, "it has left the config");
-	array_for_each(plan, &config->sessions) {
-		struct session *session = supervisor_find(supervisor, plan->name);
-
-		if (session)
-			session_follow(session, plan);
-		else if (array_reserve(&supervisor->sessions, supervisor->sessions.count + 1) &&
-			 (session = session_new(&supervisor->site, plan)))
-			supervisor->sessions.items[supervisor->sessions.count++] = session;
-		else
-			return error_memory(error);
-	}
-	return triggers_follow(&supervisor->triggers, supervisor, config, error);
+			session_remove(*session, "it has left the config");
+	array_for_each(plan, &config->sessions)
+		if (site_follow(&supervisor->site, plan, error) < 0)
+			return -1;
+	return triggers_follow(&supervisor->triggers, &supervisor->site, config, error);
 }
 
 int supervisor_follow(struct supervisor *supervisor, const struct config *config,
@@ -120,8 +102,8 @@ void supervisor_stop(struct supervisor *supervisor, const char *why)
 	if (!supervisor->stopping)
 		log_printf(&supervisor->site.log, "daemon stopping: %s", why);
 	supervisor->stopping = true;
-	array_for_each(session, &supervisor->sessions)
-		session_dismiss(*session, "the daemon is stopping");
+	array_for_each(session, &supervisor->site.sessions)
+		session_remove(*session, "the daemon is stopping");
 }
 
 uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now)
@@ -134,37 +116,24 @@ uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now)
 		now = clock_monotonic();
 	}
 
-	uint64_t next = supervisor->watch.next_look;
+	uint64_t for_sessions = site_advance(&supervisor->site, now);
+	uint64_t for_triggers = triggers_advance(&supervisor->triggers, &supervisor->site,
+						 supervisor->stopping, now);
 
-	for (size_t i = supervisor->sessions.count; i-- > 0;) {
-		struct session *session = supervisor->sessions.items[i];
-
-		session_advance(session, now);
-		next = MIN(next, session->deadline);
-		if (!session->wanted && !session->pid) {
-			session_free(session);
-			array_remove(&supervisor->sessions, i, 1);
-		}
-	}
-
-	uint64_t next_for_triggers = triggers_advance(&supervisor->triggers, supervisor, now);
-
-	return MIN(next, next_for_triggers);
+	return MIN(MIN(for_sessions, for_triggers), supervisor->watch.next_look);
 }
 
 bool supervisor_is_settled(const struct supervisor *supervisor)
 {
-	array_for_each(session, &supervisor->sessions)
-		if ((*session)->state == SESSION_STARTING || (*session)->state == SESSION_STOPPING)
+	array_for_each(session, &supervisor->site.sessions)
+		if ((*session)->supervision.state == SESSION_STARTING ||
+		    (*session)->supervision.state == SESSION_STOPPING)
 			return false;
 	return true;
 }
 
 void supervisor_free(struct supervisor *supervisor)
 {
-	array_for_each(session, &supervisor->sessions)
-		session_free(*session);
-	array_free(&supervisor->sessions);
-	array_free(&supervisor->site.monitors);
+	site_free(&supervisor->site);
 	triggers_free(&supervisor->triggers);
 }

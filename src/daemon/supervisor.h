@@ -12,8 +12,6 @@ struct supervisor {
 	struct watch watch;
 	struct hc_error rejection; /* why the config on disk is not in force; else its code is 0 */
 	unsigned reloads;          /* so far, refused ones included */
-	struct history_settings history;
-	ARRAY(struct session *) sessions;
 	struct triggers triggers;
 	uint64_t since;
 	bool stopping;
@@ -33,7 +31,7 @@ int supervisor_follow(struct supervisor *supervisor, const struct config *config
 /* Reads the config again, into a zeroed `config`, and follows it. A faulty one changes nothing. */
 int supervisor_reload(struct supervisor *supervisor, struct config *config, struct hc_error *error);
 
-/* Begins to stop every session. It has done when `sessions` is empty. */
+/* Begins to stop every session. It has done when the site has none. */
 void supervisor_stop(struct supervisor *supervisor, const char *why);
 
 /* Does what is due, and returns when to call it again if no signal or answer comes first. */
@@ -41,7 +39,5 @@ uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now);
 
 /* Whether no session is on its way up or down. */
 bool supervisor_is_settled(const struct supervisor *supervisor);
-
-struct session *supervisor_find(const struct supervisor *supervisor, const char *name);
 
 void supervisor_free(struct supervisor *supervisor);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "history/disk_report.h"
+#include "history/storage_message.h"
 #include "perfrecord/ring_copy.h"
 #include "process/log.h"
 
@@ -16,7 +16,7 @@ struct text_write {
 };
 
 struct state_write {
-	int disk_report;
+	int storage_fifo;
 	struct storage_state state;
 };
 
@@ -47,7 +47,7 @@ static void write_note(const void *data, uint64_t dropped)
 /* Whoever waits for one that was dropped says that history did not answer. */
 static void write_ack(const void *data, uint64_t dropped UNUSED)
 {
-	control_ack(((const struct text_write *)data)->output->control);
+	control_reply(((const struct text_write *)data)->output->control, 0, NULL);
 }
 
 static void write_list(const void *data, uint64_t dropped)
@@ -68,14 +68,15 @@ static void write_refusal(const void *data, uint64_t dropped)
 static void write_state(const void *data, uint64_t dropped UNUSED)
 {
 	const struct state_write *notice = data;
+	struct message message = storage_state_encode(&notice->state);
 
-	disk_report_send(notice->disk_report, &notice->state);
+	message_send(notice->storage_fifo, &message);
 }
 
 void history_output_open(struct history_output *output, const struct control *control)
 {
 	*output = (struct history_output){ DISK_QUEUE_IDLE, DISK_QUEUE_IDLE, control,
-					   disk_report_connect() };
+					   storage_fifo_open() };
 }
 
 int history_output_start(struct history_output *output, struct hc_error *error)
@@ -89,7 +90,7 @@ void history_output_close(struct history_output *output)
 	disk_queue_stop(&output->files);
 	disk_queue_stop(&output->fifos);
 	put_text(output, &output->files, mention_drops, "");
-	close_descriptor(&output->disk_report);
+	close_descriptor(&output->storage_fifo);
 }
 
 void history_output_note(const char *message, void *output)
@@ -100,14 +101,18 @@ void history_output_note(const char *message, void *output)
 void history_output_publish(const struct storage_state *state, void *context)
 {
 	struct history_output *output = context;
-	struct state_write data = { output->disk_report, *state };
+	struct state_write data = { output->storage_fifo, *state };
 
 	disk_queue_put(&output->fifos, write_state, &data, sizeof(data));
 }
 
-void history_output_ack(struct history_output *output)
+void history_output_ack(struct history_output *output, uint32_t id)
 {
-	put_text(output, &output->fifos, write_ack, "");
+	/* The daemon's channel is on no disk. */
+	if (id)
+		control_reply(output->control, id, NULL);
+	else
+		put_text(output, &output->fifos, write_ack, "");
 }
 
 void history_output_list(struct history_output *output, const char *event)

@@ -13,7 +13,7 @@ struct history_output {
 	struct disk_queue files;
 	struct disk_queue fifos; /* apart, since they still work on a frozen filesystem */
 	const struct control *control;
-	int disk_report;
+	int storage_fifo;
 };
 
 /* Borrows `control`. It starts no thread yet. */
@@ -27,7 +27,7 @@ void history_output_close(struct history_output *output);
 void history_output_note(const char *message, void *output);
 void history_output_publish(const struct storage_state *state, void *context);
 
-/* The three ways to answer a command. The list of events is followed by an acknowledgement. */
-void history_output_ack(struct history_output *output);
+/* The three ways to answer a request. The list of events is followed by an acknowledgement. */
+void history_output_ack(struct history_output *output, uint32_t id);
 void history_output_list(struct history_output *output, const char *event);
 void history_output_refuse_copy(struct history_output *output, const char *id);

@@ -21,7 +21,7 @@ enum {
 	ANSWERS_AT_ONCE = 4,
 	ANSWERS_AT_ONCE_OF_A_CALLER = 2,
 	UNREAD_ANSWERS_OF_A_CALLER = 16,
-	GLANCE_US = 200,
+	POLL_US = 200,
 };
 
 enum stage {
@@ -143,19 +143,19 @@ static void tell_why(const struct http_client *client, enum http_refusal reason)
 					     "503 Service Unavailable\r\nRetry-After: 1" };
 	static const char *const bodies[] = { "the request did not come in time\n",
 					      "you have too many connections; close some\n" };
-	bool is_crowded = reason != REFUSAL_TOO_SLOW;
+	bool is_full = reason != REFUSAL_TOO_SLOW;
 	char text[256];
 	int size = snprintf(text, sizeof(text),
 			    "HTTP/1.1 %s\r\nConnection: close\r\nContent-Type: text/plain\r\n"
 			    "Content-Length: %zu\r\n\r\n%s",
-			    heads[is_crowded], strlen(bodies[is_crowded]), bodies[is_crowded]);
+			    heads[is_full], strlen(bodies[is_full]), bodies[is_full]);
 
 	send(client->copy, text, (size_t)size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 /* One that is queued is woken, and is refused by its own thread. */
-static void turn_away(struct http_clients *clients, struct http_client *client,
-		      enum http_refusal reason)
+static void evict(struct http_clients *clients, struct http_client *client,
+		  enum http_refusal reason)
 {
 	http_refusals_add(clients->refusals, reason, &client->caller);
 	move(clients, client, NO_PLACE);
@@ -172,7 +172,7 @@ static void turn_away(struct http_clients *clients, struct http_client *client,
  * Of the callers who have most places: the oldest connection that stalls, or else the newest in the
  * queue. NULL if it is the server that is behind.
  */
-static struct http_client *choose_loser(const struct http_clients *clients)
+static struct http_client *choose_evicted(const struct http_clients *clients)
 {
 	uint64_t most = shares_heaviest(&clients->places).used;
 	struct http_client *queued = NULL;
@@ -195,16 +195,16 @@ static void make_room(struct http_clients *clients)
 {
 	while (clients->places.total >= HTTP_PLACES ||
 	       clients->list.count >= HTTP_MOST_CONNECTIONS) {
-		struct http_client *loser =
-			clients->places.total >= HTTP_PLACES ? choose_loser(clients) : NULL;
+		struct http_client *evicted =
+			clients->places.total >= HTTP_PLACES ? choose_evicted(clients) : NULL;
 
-		if (loser) {
-			turn_away(clients, loser, REFUSAL_TOO_MANY_CONNECTIONS);
+		if (evicted) {
+			evict(clients, evicted, REFUSAL_TOO_MANY_CONNECTIONS);
 			continue;
 		}
 		/* Nothing signals that the library has read a socket. */
 		pthread_mutex_unlock(&clients->lock);
-		usleep(GLANCE_US);
+		usleep(POLL_US);
 		pthread_mutex_lock(&clients->lock);
 	}
 }
@@ -289,7 +289,7 @@ static void limit_unread(struct http_clients *clients, const struct http_caller 
 		    client->caller.id == caller->id &&
 		    count_at(clients, caller, RECEIVING) >= UNREAD_ANSWERS_OF_A_CALLER &&
 		    is_stalling(client))
-			turn_away(clients, client, REFUSAL_TOO_MANY_CONNECTIONS);
+			evict(clients, client, REFUSAL_TOO_MANY_CONNECTIONS);
 }
 
 static int await_turn(struct http_clients *clients, int socket, struct http_reply *reply)
@@ -346,6 +346,6 @@ void http_clients_expire(struct http_clients *clients, int64_t now)
 	pthread_mutex_lock(&clients->lock);
 	array_for_each(client, &clients->list)
 		if (client->deadline < now)
-			turn_away(clients, client, REFUSAL_TOO_SLOW);
+			evict(clients, client, REFUSAL_TOO_SLOW);
 	pthread_mutex_unlock(&clients->lock);
 }

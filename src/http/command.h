@@ -12,6 +12,9 @@ struct http_limits {
 	uint64_t output_bytes;
 };
 
-/* Runs `arguments` at a low priority. Its output becomes the body, or its complaint a refusal. */
-int http_command_run(char *const *arguments, const struct http_limits *limits,
-		     const struct http_request *request, struct http_reply *reply);
+/*
+ * Runs `arguments` at a low priority. Its output becomes the body, or its error a refusal. Returns
+ * the CPU time that it took.
+ */
+int64_t http_command_run(char *const *arguments, const struct http_limits *limits,
+			 const struct http_request *request, struct http_reply *reply);

@@ -45,8 +45,8 @@ struct http_server {
 	struct http_clients clients;
 	int listener;
 	pthread_t acceptor;
-	atomic_flag has_complained;
-	char complaint[256]; /* the library's first */
+	atomic_flag has_logged;
+	char first_error[256]; /* of the library */
 };
 
 static int socket_of(const struct http_server *server, struct MHD_Connection *connection)
@@ -88,7 +88,7 @@ static void *accept_clients(void *context)
 	}
 }
 
-void http_server_tend(struct http_server *server)
+void http_server_tick(struct http_server *server)
 {
 	int64_t now = clock_read(CLOCK_MONOTONIC);
 
@@ -235,15 +235,15 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
 }
 
 /* The first says why the server did not start. Later ones are clients' doing, and not logged. */
-__attribute__((format(printf, 2, 0))) static void keep_complaint(void *context, const char *format,
-								 va_list values)
+__attribute__((format(printf, 2, 0))) static void
+keep_first_error(void *context, const char *format, va_list values)
 {
 	struct http_server *server = context;
 
-	if (atomic_flag_test_and_set(&server->has_complained))
+	if (atomic_flag_test_and_set(&server->has_logged))
 		return;
-	vsnprintf(server->complaint, sizeof(server->complaint), format, values);
-	server->complaint[strcspn(server->complaint, "\n")] = '\0';
+	vsnprintf(server->first_error, sizeof(server->first_error), format, values);
+	server->first_error[strcspn(server->first_error, "\n")] = '\0';
 }
 
 /* A client is accepted with its first bytes, so it is not idle when it has only just come. */
@@ -283,7 +283,7 @@ static int start_library(struct http_server *server, struct hc_error *error)
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
 			MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0),
 		0, NULL, NULL, respond, server,
-		MHD_OPTION_EXTERNAL_LOGGER, keep_complaint, server,
+		MHD_OPTION_EXTERNAL_LOGGER, keep_first_error, server,
 		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, server,
 		MHD_OPTION_CONNECTION_LIMIT, 2 * HTTP_MOST_CONNECTIONS, /* never reached */
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY,
@@ -292,7 +292,7 @@ static int start_library(struct http_server *server, struct hc_error *error)
 	/* clang-format on */
 	if (server->daemon)
 		return 0;
-	return error_set(error, EINVAL, "cannot serve HTTP: %s%s", server->complaint,
+	return error_set(error, EINVAL, "cannot serve HTTP: %s%s", server->first_error,
 			 has_tls ? "; tls-certificate and tls-key must be a matching pair in PEM"
 				 : "");
 }
@@ -308,7 +308,7 @@ struct http_server *http_server_start(const char *address, const struct http_sec
 	}
 	*server = (struct http_server){ .secrets = secrets,
 					.routes = routes,
-					.has_complained = ATOMIC_FLAG_INIT };
+					.has_logged = ATOMIC_FLAG_INIT };
 	http_clients_open(&server->clients, &routes->refusals, secrets->certificate.size);
 	if (microhttpd_load(&server->library, error) < 0)
 		return NULL;

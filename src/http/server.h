@@ -14,7 +14,7 @@ struct http_server *http_server_start(const char *address, const struct http_sec
 				      struct http_routes *routes, struct hc_error *error);
 
 /* Cuts off the clients whose time is up, and logs refusals. Call it about once a second. */
-void http_server_tend(struct http_server *server);
+void http_server_tick(struct http_server *server);
 
 /* Hangs up on every client, and waits for the routes to return. */
 void http_server_stop(struct http_server *server);

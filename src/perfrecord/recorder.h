@@ -19,6 +19,7 @@ struct recorder {
 	int signals;
 	sigset_t callers_mask;
 	struct control control;
+	struct message reply; /* to the current request */
 	struct workload workload;
 	struct record_target target;
 	struct cpu_watch cpus;
@@ -44,6 +45,9 @@ static inline bool recorder_spools(const struct recorder *recorder)
 
 void recorder_log(const struct recorder *recorder, const char *format, ...) PRINTF(2);
 void recorder_notice(const struct recorder *recorder, const char *format, ...) PRINTF(2);
+
+/* Logs what a file covers, or why there is no dump. Whoever has asked for one is told the same. */
+void recorder_tell(struct recorder *recorder, enum message_kind kind, const char *outcome);
 
 /* Opens and maps the events, begins the first file, and sets everything going. */
 int recorder_start(struct recorder *recorder, struct hc_error *error);

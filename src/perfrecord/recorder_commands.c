@@ -1,4 +1,4 @@
-/* What a recording does about each command on its control FIFO. */
+/* What a recording does about each request, from its control FIFO or from the daemon. */
 #include <string.h>
 
 #include "perfrecord/recorder.h"
@@ -98,38 +98,36 @@ static int dump(struct recorder *recorder, struct hc_error *error)
 
 	if (cause == ROTATE_ON_SIGNAL)
 		return recorder_rotate(recorder, true, error);
-	recorder_log(recorder, "[ hindcast record: cannot dump: %s ]",
-		     cause == ROTATE_NEVER ? "it runs without --switch-output"
-					   : "its --switch-output goes by size or time");
+	recorder_tell(recorder, MESSAGE_DECLINED,
+		      cause == ROTATE_NEVER ? "it runs without --switch-output"
+					    : "its --switch-output goes by size or time");
 	return 0;
 }
 
-static int carry_out(struct recorder *recorder, const struct control_command *command,
+static int carry_out(struct recorder *recorder, const struct message *request,
 		     struct hc_error *error)
 {
-	switch (command->verb) {
-	case CONTROL_ENABLE:
-	case CONTROL_DISABLE:
-		return switch_events(recorder, command->verb == CONTROL_ENABLE, command->argument,
-				     error);
-	case CONTROL_DUMP:
+	const char *argument = message_text(request, 0);
+
+	switch (request->kind) {
+	case MESSAGE_ENABLE:
+	case MESSAGE_DISABLE:
+		return switch_events(recorder, request->kind == MESSAGE_ENABLE, argument, error);
+	case MESSAGE_DUMP:
 		return dump(recorder, error);
-	case CONTROL_EVLIST:
-		recorder_list_events(recorder, command->argument);
+	case MESSAGE_EVLIST:
+		recorder_list_events(recorder, argument);
 		break;
-	case CONTROL_COPY:
-		recorder_copy_rings(recorder, command->argument);
+	case MESSAGE_COPY:
+		recorder_copy_rings(recorder, argument);
 		break;
-	case CONTROL_STOP:
+	case MESSAGE_STOP:
 		recorder->stopping = true;
 		break;
-	case CONTROL_UNKNOWN:
-		recorder_notice(recorder, "unknown command '%s'", command->argument);
+	case MESSAGE_UNKNOWN:
+		recorder_notice(recorder, "unknown command '%s'", argument);
 		break;
-	case CONTROL_SNAPSHOT: /* of AUX areas, and there are none */
-	case CONTROL_TRIGGER_NOTICE:
-	case CONTROL_MONITORS:
-	case CONTROL_PING:
+	default: /* `ping`; or `snapshot`, which is of AUX areas, and there are none */
 		break;
 	}
 	return 0;
@@ -137,13 +135,14 @@ static int carry_out(struct recorder *recorder, const struct control_command *co
 
 int recorder_obey(struct recorder *recorder, struct hc_error *error)
 {
-	struct control_command command;
+	struct message request;
 
-	if (!control_next(&recorder->control, &command))
+	if (!control_next(&recorder->control, &request))
 		return 0;
-	if (carry_out(recorder, &command, error) < 0)
+	recorder->reply = (struct message){ .kind = MESSAGE_DONE };
+	if (carry_out(recorder, &request, error) < 0)
 		return -1;
-	if (command.verb != CONTROL_UNKNOWN && command.verb != CONTROL_COPY)
-		control_ack(&recorder->control);
+	if (request.kind != MESSAGE_UNKNOWN && request.kind != MESSAGE_COPY)
+		control_reply(&recorder->control, request.id, &recorder->reply);
 	return 0;
 }

@@ -33,13 +33,23 @@ static void mention_losses(const struct recorder *recorder, const struct record_
 				(uintmax_t)file->unnamed);
 }
 
-static void tell_coverage(const struct recorder *recorder, const char *name)
+void recorder_tell(struct recorder *recorder, enum message_kind kind, const char *outcome)
+{
+	recorder->reply = (struct message){ .kind = kind };
+	message_set_text(&recorder->reply, 0, outcome);
+	recorder_log(recorder, "[ hindcast record: %s%s ]",
+		     kind == MESSAGE_DONE ? "" : "cannot dump: ", outcome);
+}
+
+static void tell_coverage(struct recorder *recorder, const char *name)
 {
 	const struct record_file *file = &recorder->file;
+	AUTO_BUFFER struct buffer outcome = { 0 };
 
-	recorder_log(recorder, "[ hindcast record: %s covers %s to %s, %ju samples ]", name,
-		     wall_time(recorder, file->since).text, wall_time(recorder, file->until).text,
-		     (uintmax_t)file->samples);
+	buffer_printf(&outcome, "%s covers %s to %s, %ju samples", name,
+		      wall_time(recorder, file->since).text, wall_time(recorder, file->until).text,
+		      (uintmax_t)file->samples);
+	recorder_tell(recorder, MESSAGE_DONE, buffer_text(&outcome));
 }
 
 /* `opening` is NULL for the last file. */
@@ -87,7 +97,7 @@ int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *
 		if (recorder_spools(recorder))
 			return error_set(error, failure.code, "%s", failure.message);
 		/* The rings still hold it all, so a full disk need not end a flight recorder. */
-		recorder_log(recorder, "[ hindcast record: cannot dump: %s ]", failure.message);
+		recorder_tell(recorder, MESSAGE_FAILED, failure.message);
 		recorder->retry_at = clock_monotonic() + RETRY_INTERVAL;
 	} else if (recorder->backward) {
 		backward_rings_commit(recorder->backward);

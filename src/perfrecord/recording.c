@@ -17,6 +17,7 @@ enum {
 
 enum {
 	POLLED_SIGNALS,
+	POLLED_CHANNEL,
 	POLLED_CONTROL,
 	POLLED_RINGS
 };
@@ -93,7 +94,7 @@ static bool take_signals(struct recorder *recorder)
 			recorder->stopping |= workload_has_ended(&recorder->workload);
 		} else {
 			recorder->outcome->signal = (int)taken.ssi_signo;
-			/* Only a daemon's lifeline, a pipe, sends a signal with such a code. */
+			/* Only the pipe of process/child.c sends a signal with such a code. */
 			recorder->outcome->abandoned |=
 				taken.ssi_code >= POLL_IN && taken.ssi_code <= POLL_HUP;
 			recorder->stopping = true;
@@ -130,7 +131,8 @@ static int wait_for_work(struct recorder *recorder, int timeout_ms, struct hc_er
 
 	recorder->polled.count = 0;
 	if (!add_polled(recorder, recorder->signals, true) ||
-	    !add_polled(recorder, control->hung_up ? -1 : control->commands, true))
+	    !add_polled(recorder, control->channel, true) ||
+	    !add_polled(recorder, control->commands, true))
 		return error_memory(error);
 	for (size_t list = 0; list < LENGTH(lists); list++)
 		array_for_each(ring, &lists[list]->rings)
@@ -235,7 +237,8 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 		return -1;
 
 	/* A signal sent just before a command may have come too late for poll() to see. */
-	bool commanded = recorder->polled.items[POLLED_CONTROL].revents;
+	bool commanded = recorder->polled.items[POLLED_CHANNEL].revents ||
+			 recorder->polled.items[POLLED_CONTROL].revents;
 	bool signalled = (commanded || recorder->polled.items[POLLED_SIGNALS].revents) &&
 			 take_signals(recorder);
 
@@ -255,11 +258,11 @@ static int record(struct recorder *recorder, struct hc_error *error)
 
 	if (take_over_signals(recorder, error) < 0)
 		return -1;
+	if (options->control && control_open(&recorder->control, options->control, error) < 0)
+		return -1;
 	if (options->command &&
 	    workload_prepare(&recorder->workload, options->command, &recorder->callers_mask,
 			     strcmp(recorder->file.path, "-") == 0, error) < 0)
-		return -1;
-	if (options->control && control_open(&recorder->control, options->control, error) < 0)
 		return -1;
 	cpu_watch_start(&recorder->cpus, !record_watches_cpus(options));
 	if (recorder_start(recorder, error) < 0)

@@ -4,22 +4,20 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #define FIFO_PREFIX "fifo:"
 #define DESCRIPTOR_PREFIX "fd:"
+#define ACK "ack\n" /* and its NUL */
 
+/* The requests that may come on the FIFO. The last three are not perf's. */
 static const char *const verbs[] = {
-	[CONTROL_ENABLE] = "enable",
-	[CONTROL_DISABLE] = "disable",
-	[CONTROL_EVLIST] = "evlist",
-	[CONTROL_SNAPSHOT] = "snapshot",
-	[CONTROL_STOP] = "stop",
-	[CONTROL_PING] = "ping",
-	[CONTROL_DUMP] = "dump",
-	[CONTROL_COPY] = "copy",
-	[CONTROL_TRIGGER_NOTICE] = "alarm",
-	[CONTROL_MONITORS] = "monitors",
+	[MESSAGE_ENABLE] = "enable",     [MESSAGE_DISABLE] = "disable",
+	[MESSAGE_EVLIST] = "evlist",     [MESSAGE_SNAPSHOT] = "snapshot",
+	[MESSAGE_STOP] = "stop",         [MESSAGE_PING] = "ping",
+	[MESSAGE_DUMP] = "dump",         [MESSAGE_COPY] = "copy",
+	[MESSAGE_MONITORS] = "monitors",
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -72,10 +70,33 @@ static int adopt_descriptor(const char *number, struct hc_error *error)
 	return descriptor;
 }
 
+static bool is_channel(int socket)
+{
+	int type;
+	struct ucred peer;
+
+	return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }) == 0 &&
+	       type == SOCK_SEQPACKET &&
+	       getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) ==
+		       0 &&
+	       peer.pid == getppid();
+}
+
+/* It moves, so that no command that this process runs can read or write it. */
+static int adopt_channel(struct control *control, struct hc_error *error)
+{
+	if (!is_channel(STDIN_FILENO))
+		return 0;
+	if ((control->channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) < 0 ||
+	    close(STDIN_FILENO) < 0 || open("/dev/null", O_RDONLY) < 0)
+		return error_system(error, "cannot take over the daemon's channel");
+	return 0;
+}
+
 int control_open(struct control *control, const char *specification, struct hc_error *error)
 {
 	*control = CONTROL_CLOSED;
-	if (control_check(specification, error) < 0)
+	if (control_check(specification, error) < 0 || adopt_channel(control, error) < 0)
 		return -1;
 
 	int (*open_end)(const char *, struct hc_error *) =
@@ -86,17 +107,14 @@ int control_open(struct control *control, const char *specification, struct hc_e
 	if (!names)
 		return error_memory(error);
 	control->commands = open_end(strsep(&acks, ","), error);
-	if (control->commands < 0)
+	if (control->commands < 0 || (acks && *acks && (control->acks = open_end(acks, error)) < 0))
 		return -1;
-	if (acks && *acks && (control->acks = open_end(acks, error)) < 0) {
-		control_close(control);
-		return -1;
-	}
 	return 0;
 }
 
 void control_close(struct control *control)
 {
+	close_descriptor(&control->channel);
 	close_descriptor(&control->commands);
 	close_descriptor(&control->acks);
 }
@@ -110,7 +128,8 @@ static size_t read_line(struct control *control, char *line, size_t size)
 		char byte;
 		ssize_t result = TEMP_FAILURE_RETRY(read(control->commands, &byte, 1));
 
-		control->hung_up = result == 0;
+		if (result == 0)
+			close_descriptor(&control->commands);
 		if (result <= 0)
 			break;
 		if (byte == '\n' || byte == '\0') {
@@ -126,26 +145,32 @@ static size_t read_line(struct control *control, char *line, size_t size)
 	return length;
 }
 
-bool control_next(struct control *control, struct control_command *command)
+bool control_next(struct control *control, struct message *request)
 {
-	char line[sizeof(command->argument)];
+	char line[sizeof(request->texts)];
 	const char *argument = line;
 
+	if (message_receive(&control->channel, request))
+		return true;
 	if (control->commands < 0 || read_line(control, line, sizeof(line)) == 0)
 		return false;
-	command->verb = CONTROL_UNKNOWN;
-	for (size_t verb = CONTROL_UNKNOWN + 1; verb < LENGTH(verbs); verb++)
-		if (starts_with(line, verbs[verb])) {
-			command->verb = (enum control_verb)verb;
-			argument += strlen(verbs[verb]);
+	for (uint32_t kind = 0; kind < LENGTH(verbs); kind++)
+		if (verbs[kind] && starts_with(line, verbs[kind])) {
+			request->kind = kind;
+			argument += strlen(verbs[kind]);
 		}
-	snprintf(command->argument, sizeof(command->argument), "%s",
-		 argument + strspn(argument, " \t"));
+	message_set_text(request, 0, argument + strspn(argument, " \t"));
 	return true;
 }
 
-void control_ack(const struct control *control)
+void control_reply(const struct control *control, uint32_t id, struct message *reply)
 {
-	if (control->acks >= 0)
-		TEMP_FAILURE_RETRY(write(control->acks, CONTROL_ACK, sizeof(CONTROL_ACK)));
+	struct message done = { .kind = MESSAGE_DONE };
+
+	reply = reply ?: &done;
+	reply->id = id;
+	if (id)
+		message_send(control->channel, reply);
+	else if (control->acks >= 0)
+		TEMP_FAILURE_RETRY(write(control->acks, ACK, sizeof(ACK)));
 }

@@ -1,53 +1,41 @@
 /*
- * The recorder's side of perf's control protocol: commands arrive on one FIFO, and each that is
- * understood is acknowledged on another, once it has taken effect.
+ * How a process takes requests. The daemon's come on its channel. Anyone else's come by perf's
+ * protocol: lines on one FIFO, each acknowledged on another. A reply goes back the way that its
+ * request came, so the daemon and a script never get each other's.
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
+#include "process/message.h"
 
-/* What an acknowledgement is, its NUL included. */
-#define CONTROL_ACK "ack\n"
-
-enum control_verb {
-	CONTROL_UNKNOWN, /* gets no acknowledgement */
-	CONTROL_ENABLE,
-	CONTROL_DISABLE,
-	CONTROL_EVLIST,
-	CONTROL_SNAPSHOT,
-	CONTROL_STOP,
-	CONTROL_PING,
-	CONTROL_DUMP, /* not in perf: as SIGUSR2, but in order, never merged, and acknowledged */
-	CONTROL_COPY, /* not in perf: see perfrecord/ring_copy.h */
-	CONTROL_TRIGGER_NOTICE, /* not in perf, and for history alone: see sampling/trigger_notice.h
-				 */
-	CONTROL_MONITORS,       /* likewise: see settings/monitor_settings.h */
-};
-
-struct control_command {
-	enum control_verb verb;
-	char argument[3072]; /* what follows the verb, trimmed; all of an unknown command */
-};
+/* The FIFOs that the daemon makes in a child's working directory. */
+#define CONTROL_FIFO "control"
+#define CONTROL_ACK_FIFO "ack"
+#define CONTROL_OF_CHILD "fifo:" CONTROL_FIFO "," CONTROL_ACK_FIFO
 
 struct control {
-	int commands; /* poll it for reading; -1 when closed */
+	int channel;  /* poll it for reading; -1 without a daemon */
+	int commands; /* likewise; -1 when closed, or when the last writer of an `fd:` has gone */
 	int acks;     /* -1 if none are wanted */
-	bool hung_up; /* the last writer of an `fd:` pipe has gone, so stop polling `commands` */
 };
 
-#define CONTROL_CLOSED ((struct control){ .commands = -1, .acks = -1 })
+#define CONTROL_CLOSED ((struct control){ -1, -1, -1 })
 
 /* Checks the form of "fifo:COMMANDS[,ACKS]" or "fd:COMMANDS[,ACKS]" and opens nothing. */
 int control_check(const char *specification, struct hc_error *error);
 
-/* Opens the FIFOs, which must exist, or takes over the descriptors. */
+/*
+ * Opens the FIFOs, which must exist, or takes over the descriptors. If standard input is the
+ * channel of process/child.h, it takes that too, and leaves /dev/null there. Close it in any case.
+ */
 int control_open(struct control *control, const char *specification, struct hc_error *error);
 void control_close(struct control *control);
 
-/* Takes the next command, if one is waiting. Never blocks, and never reads past that command. */
-bool control_next(struct control *control, struct control_command *command);
+/* Takes the next request, if one is waiting. Never blocks, and never reads past that request. */
+bool control_next(struct control *control, struct message *request);
 
-/* Never blocks: if nobody has read the last 64 KiB of acknowledgements, this one is not sent. */
-void control_ack(const struct control *control);
+/*
+ * Answers the request with that id; NULL stands for MESSAGE_DONE. On the FIFO each reply is the
+ * same acknowledgement, which is left out if nobody has read the last 64 KiB of them.
+ */
+void control_reply(const struct control *control, uint32_t id, struct message *reply);

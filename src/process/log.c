@@ -49,50 +49,49 @@ void log_write(const struct log *log, int64_t time, const char *message)
 	file_write(log->descriptor, line.data, line.size);
 }
 
-off_t log_size(const struct log *log)
+static off_t log_size(const struct log *log)
 {
 	struct stat file;
 
 	return fstat(log->descriptor, &file) < 0 ? 0 : file.st_size;
 }
 
-/* What follows offset `since`, or the last `limit` bytes of that. */
-static void read_end(const struct log *log, off_t since, size_t limit, struct buffer *text)
+/* Its last `limit` bytes. */
+static void read_end(const struct log *log, size_t limit, struct buffer *text)
 {
 	char *room;
 
 	buffer_clear(text);
 	if ((room = buffer_reserve(text, limit))) {
-		ssize_t size = pread(log->descriptor, room, limit,
-				     MAX(since, log_size(log) - (off_t)limit));
+		ssize_t size =
+			pread(log->descriptor, room, limit, MAX(0, log_size(log) - (off_t)limit));
 
 		text->size = (size_t)MAX(size, 0);
 	}
 }
 
 /* A session and its command hold the file open, so it is emptied in place and not renamed. */
-bool log_trim(const struct log *log)
+void log_trim(const struct log *log)
 {
 	AUTO_BUFFER struct buffer end = { 0 };
 
 	if (log->directory < 0 || log_size(log) <= (off_t)LOG_LIMIT)
-		return false;
-	read_end(log, 0, LOG_LIMIT, &end);
+		return;
+	read_end(log, LOG_LIMIT, &end);
 	if (ftruncate(log->descriptor, 0) < 0)
-		return false;
+		return;
 
 	AUTO_CLOSE int previous = own_file_create(log->directory, PREVIOUS, O_WRONLY);
 
 	file_write(previous, end.data, end.size);
-	return true;
 }
 
-const char *log_find_last(const struct log *log, off_t since, const char *part, struct buffer *text)
+const char *log_find_last(const struct log *log, const char *part, struct buffer *text)
 {
 	const char *found = NULL;
 	size_t start = 0;
 
-	read_end(log, since, SEARCH_LIMIT, text);
+	read_end(log, SEARCH_LIMIT, text);
 	for (size_t i = 0; i < text->size; i++) {
 		if (text->data[i] != '\n')
 			continue;

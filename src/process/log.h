@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -27,11 +26,8 @@ void log_printf(const struct log *log, const char *format, ...) PRINTF(2);
 /* The same with an earlier wall time. */
 void log_write(const struct log *log, int64_t time, const char *message);
 
-/* Past LOG_LIMIT, moves that much of the end to `output.1`, empties the log and returns true. */
-bool log_trim(const struct log *log);
+/* Past LOG_LIMIT, moves that much of the end to `output.1` and empties the log. */
+void log_trim(const struct log *log);
 
-off_t log_size(const struct log *log);
-
-/* The last whole line after offset `since` that contains `part`, or NULL. It lies in `text`. */
-const char *log_find_last(const struct log *log, off_t since, const char *part,
-			  struct buffer *text);
+/* The last whole line that contains `part`, or NULL. It lies in `text`. */
+const char *log_find_last(const struct log *log, const char *part, struct buffer *text);

@@ -1,14 +1,14 @@
 program_sources += files(
-  'channel.c',
+  'child.c',
   'commands.c',
   'confine.c',
   'control.c',
   'cost.c',
   'disk_queue.c',
   'log.c',
+  'message.c',
   'privileges.c',
   'sandbox.c',
-  'spawn.c',
   'workload.c',
 )
 program_dependencies += dependency('libseccomp')

@@ -1,33 +1,27 @@
 #include "sampling/trigger_notice.h"
 
-#include <inttypes.h>
-#include <string.h>
+#include "base/macros.h"
 
-void trigger_notice_put_command(const struct trigger_notice *notice, struct buffer *command)
+struct message trigger_notice_encode(const struct trigger_notice *notice)
 {
-	buffer_printf(command, "alarm %" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s\t%s\t%s",
-		      notice->time, notice->until, notice->frequency, notice->trigger,
-		      notice->snapshot, notice->cgroup, notice->reason);
+	const char *texts[] = { notice->trigger, notice->snapshot, notice->reason, notice->cgroup };
+	struct message message = { .kind = MESSAGE_TRIGGER,
+				   .numbers = { notice->time, notice->until, notice->frequency } };
+
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		message_set_text(&message, i, texts[i]);
+	return message;
 }
 
-static uint64_t take_number(char **rest)
+struct trigger_notice trigger_notice_decode(const struct message *message)
 {
-	return strtoull(strsep(rest, "\t") ?: "", NULL, 10);
-}
-
-bool trigger_notice_parse(struct trigger_notice *notice, char *argument)
-{
-	char *last_tab = strrchr(argument, '\t');
-
-	if (!last_tab)
-		return false;
-	*last_tab = '\0';
-	notice->reason = last_tab + 1;
-	notice->time = take_number(&argument);
-	notice->until = take_number(&argument);
-	notice->frequency = take_number(&argument);
-	notice->trigger = strsep(&argument, "\t");
-	notice->snapshot = strsep(&argument, "\t");
-	notice->cgroup = argument;
-	return argument != NULL;
+	return (struct trigger_notice){
+		.time = message->numbers[0],
+		.until = message->numbers[1],
+		.frequency = message->numbers[2],
+		.trigger = message_text(message, 0),
+		.snapshot = message_text(message, 1),
+		.reason = message_text(message, 2),
+		.cgroup = message_text(message, 3),
+	};
 }

@@ -1,55 +1,27 @@
 #include "session/session.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/own_files.h"
-#include "host/procfs.h"
-#include "process/spawn.h"
+#include "process/control.h"
 
-#define FIRST_BACKOFF_NS (500 * MILLISECOND)
-#define LONGEST_BACKOFF_NS MINUTE
-#define STEADY_NS MINUTE /* a run this long wipes out earlier failures */
-#define STOP_PATIENCE_NS (10 * SECOND)
+#define PING_TIMEOUT_NS (2 * SECOND)
+#define DUMP_TIMEOUT_NS (2 * MINUTE)
+#define DOWN "it is down; see `hindcast status`"
 
-#define ERROR_MARK "hindcast: "
-#define LIMIT_MARK ERROR_MARK "stopping: "
-
-/* How long to wait before the next start, after that many failures in a row. */
-static int64_t backoff_after(unsigned failures)
-{
-	return MIN(FIRST_BACKOFF_NS << MIN(failures - 1, 16), LONGEST_BACKOFF_NS);
-}
-
-static void enter(struct session *session, enum session_state state, uint64_t deadline)
-{
-	session->state = state;
-	session->deadline = deadline;
-}
+/* More than a channel holds, yet no child can keep the daemon reading. */
+#define MESSAGES_A_TURN 1024
 
 static void release(struct session *session)
 {
-	session->pid = 0;
-	session->dump_mark = -1;
-	channel_close(&session->channel);
-	disk_report_close(&session->disk_report);
-	close_descriptor(&session->lifeline);
+	awaited_calls_fail(&session->calls, NEVER, DOWN);
+	child_release(&session->child);
+	close_descriptor(&session->storage_fifo);
+	close_descriptor(&session->control);
 	close_descriptor(&session->output.descriptor);
 	close_descriptor(&session->directory);
-}
-
-/* `reason` has been set. */
-static void fail(struct session *session, uint64_t now)
-{
-	int64_t backoff_ns = backoff_after(++session->failures);
-
-	release(session);
-	session->since = now;
-	enter(session, SESSION_FAILED, now + (uint64_t)backoff_ns);
-	log_printf(&session->site->log, "session %s will be tried again in %s", session->plan.name,
-		   duration_format(backoff_ns).text);
+	session->storage = (struct storage_state){ 0 };
 }
 
 /* The daemon makes it, since it alone knows the group. */
@@ -84,16 +56,22 @@ static int prepare_directory(struct session *session, struct hc_error *error)
 	    (session->plan.is_history && prepare_store(site, error) < 0))
 		return -1;
 	if (log_open(&session->output, session->directory, true, error) < 0 ||
-	    channel_open(&session->channel, session->directory, error) < 0)
+	    (session->control = own_fifo_create(session->directory, CONTROL_FIFO, error)) < 0)
+		return error_prefix(error, "%s", path);
+
+	AUTO_CLOSE int acks = own_fifo_create(session->directory, CONTROL_ACK_FIFO, error);
+
+	if (acks < 0)
 		return error_prefix(error, "%s", path);
 	if (session->plan.is_history &&
-	    (disk_report_open(&session->disk_report, session->directory, error) < 0 ||
+	    ((session->storage_fifo = own_fifo_create(session->directory, STORAGE_FIFO, error)) <
+		     0 ||
 	     monitor_settings_write(session->directory, &site->monitors, error) < 0))
 		return error_prefix(error, "%s", path);
 	return 0;
 }
 
-static pid_t launch(struct session *session, struct hc_error *error)
+static int launch(struct session *session, struct hc_error *error)
 {
 	const struct site *site = session->site;
 	const struct plan *plan = &session->plan;
@@ -104,8 +82,8 @@ static pid_t launch(struct session *session, struct hc_error *error)
 				     plan->is_history && site->resctrl[0] ? "--resctrl" : NULL,
 				     site->resctrl,
 				     NULL };
-	const char *const record[] = { site->executable, "record",
-				       ("--control=" CHANNEL_SPECIFICATION), NULL };
+	const char *const record[] = { site->executable, "record", ("--control=" CONTROL_OF_CHILD),
+				       NULL };
 	int count;
 	AUTO_FREE char **arguments =
 		plan_arguments(plan, plan_is_record(plan) ? record : ours, &count);
@@ -114,230 +92,252 @@ static pid_t launch(struct session *session, struct hc_error *error)
 		return error_memory(error);
 	if (prepare_directory(session, error) < 0)
 		return -1;
-	return spawn(arguments, session->directory, session->output.descriptor, &session->lifeline,
-		     error);
+	return child_start(
+		&session->child,
+		&(struct child_options){ arguments, session->directory, session->output.descriptor,
+					 session->output.descriptor, .has_channel = true },
+		error);
 }
 
-static void start(struct session *session)
+bool session_send(struct session *session, struct message *request)
+{
+	request->id = session->requests = MAX(session->requests + 1, 1);
+	return session->child.pid && message_send(session->child.channel, request);
+}
+
+bool session_call(struct session *session, enum message_kind kind, uint64_t now,
+		  session_calls *calls)
+{
+	struct session_call *call = calloc(1, sizeof(*call));
+	struct message request = { .kind = kind };
+	bool is_dump = kind == MESSAGE_DUMP;
+
+	if (!call || !array_append(calls, call)) {
+		free(call);
+		return false;
+	}
+	memcpy(call->session, session->plan.name, sizeof(call->session));
+	LIST_INSERT_HEAD(&session->calls, call, link);
+	if (is_dump && session->plan.is_history)
+		session_call_end(call, MESSAGE_DECLINED,
+				 "history needs no dump; ask `hindcast report`");
+	else if (is_dump && session->supervision.state == SESSION_ENDED)
+		session_call_end(call, MESSAGE_DECLINED, "it has ended");
+	else if (!session_is_up(session))
+		session_call_end(call, MESSAGE_FAILED, DOWN);
+	else if (!session_send(session, &request))
+		session_call_end(call, MESSAGE_FAILED, "it does not read its commands");
+	call->id = request.id;
+	call->deadline = now + (is_dump ? DUMP_TIMEOUT_NS : PING_TIMEOUT_NS);
+	return true;
+}
+
+static bool start(struct session *session)
 {
 	const struct log *log = &session->site->log;
 
-	session->since = clock_monotonic();
-	session->pid = launch(session, &session->reason);
-	if (session->pid < 0) {
+	if (launch(session, &session->reason) < 0) {
 		log_printf(log, "session %s cannot start: %s", session->plan.name,
 			   session->reason.message);
-		fail(session, session->since);
-		return;
+		release(session);
+		return false;
 	}
-	channel_send(&session->channel, "ping", NEVER);
-	enter(session, SESSION_STARTING, NEVER);
-	log_printf(log, "session %s started, pid %d: %s", session->plan.name, session->pid,
+	session_send(session, &(struct message){ .kind = MESSAGE_PING });
+	log_printf(log, "session %s started, pid %d: %s", session->plan.name, session->child.pid,
 		   session->plan.run);
+	return true;
 }
 
-static void begin_to_stop(struct session *session, const char *why)
+/* Gives the event to the state machine, and does as it says. `why` is for a request to stop. */
+static void handle(struct session *session, enum supervision_event event, uint64_t now,
+		   const char *why)
 {
-	uint64_t deadline = clock_monotonic() + STOP_PATIENCE_NS;
+	struct supervision *supervision = &session->supervision;
+	enum supervision_action action = supervision_step(supervision, event, now);
+	const struct log *log = &session->site->log;
+	const char *name = session->plan.name;
+	pid_t pid = session->child.pid;
 
-	if (!session_is_up(session))
-		return;
-	log_printf(&session->site->log, "session %s stopping, pid %d: %s", session->plan.name,
-		   session->pid, why);
-	channel_send(&session->channel, "stop", deadline);
-	session->next_signal = SIGTERM;
-	enter(session, SESSION_STOPPING, deadline);
-}
-
-static void insist(struct session *session, uint64_t now)
-{
-	log_printf(&session->site->log, "session %s has not stopped; sending SIG%s to pid %d",
-		   session->plan.name, sigabbrev_np(session->next_signal), session->pid);
-	kill(session->pid, session->next_signal);
-	session->deadline = now + STOP_PATIENCE_NS;
-	session->next_signal = SIGKILL;
-}
-
-/*
- * Sets `reason`, whose code is 0 unless the session itself failed. `record` passes on its command's
- * exit status, so a failure of its own is told by its last line being an error, if there was room
- * to write one.
- */
-static void explain_exit(struct session *session, const siginfo_t *death)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	const char *last_line = log_find_last(&session->output, 0, "", &text) ?: "";
-	const char *limit;
-
-	if (death->si_code != CLD_EXITED)
-		error_set(&session->reason, EINTR, "killed by signal %d (SIG%s)", death->si_status,
-			  sigabbrev_np(death->si_status) ?: "RT");
-	else if (death->si_status != 0 && strncmp(last_line, ERROR_MARK, strlen(ERROR_MARK)) == 0)
-		error_set(&session->reason, EIO, "%s", last_line + strlen(ERROR_MARK));
-	else if (death->si_status != 0 && disk_is_full(session->directory, "."))
-		error_set(&session->reason, ENOSPC, "exited with status %d, and the disk is full",
-			  death->si_status);
-	else if ((limit = log_find_last(&session->output, 0, LIMIT_MARK, &text)))
-		error_set(&session->reason, 0, "%s",
-			  strstr(limit, LIMIT_MARK) + strlen(LIMIT_MARK));
-	else
-		error_set(&session->reason, 0, "exited with status %d", death->si_status);
-}
-
-static int note_leader(const struct procfs_task *task, void *has_exited,
-		       UNUSED struct hc_error *error)
-{
-	if (task->tid == task->pid)
-		*(bool *)has_exited = task->exited;
-	return 0;
-}
-
-/* No signal ends a thread whose request a FUSE server has read and does not answer. */
-static bool only_stuck_threads_remain(const struct session *session)
-{
-	bool has_exited = false;
-
-	procfs_walk_threads(PROCFS_ROOT, session->pid, note_leader, &has_exited, NULL);
-	return has_exited;
-}
-
-/* `reason` has been set. */
-static void bury(struct session *session, uint64_t now)
-{
-	bool was_asked = session->state == SESSION_STOPPING;
-
-	log_printf(&session->site->log, "session %s exited, pid %d: %s", session->plan.name,
-		   session->pid, session->reason.message);
-
-	/* Until it is reaped its id is not reused, so this reaches only what it left behind. */
-	kill(-session->pid, SIGKILL);
-	waitpid(session->pid, NULL, WNOHANG);
-	if (was_asked || now - session->since >= STEADY_NS)
-		session->failures = 0;
-	if (!was_asked && (session->reason.code || !plan_is_record(&session->plan))) {
-		fail(session, now);
-		return;
-	}
-	release(session);
-	session->since = now;
-	enter(session, SESSION_ENDED, NEVER);
-	if (was_asked && session->wanted) {
+	/* It went down because it was asked to. */
+	if (action == DO_START && (event == ON_EXIT || event == ON_FAILURE))
 		session->reason = (struct hc_error){ 0 };
-		start(session);
+	if (action == DO_START && !start(session))
+		action = supervision_step(supervision, event = ON_FAILURE, now);
+	if (action == DO_ASK_TO_STOP) {
+		log_printf(log, "session %s stopping, pid %d: %s", name, pid, why);
+		session_send(session, &(struct message){ .kind = MESSAGE_STOP });
+	} else if (action == DO_TERMINATE || action == DO_KILL) {
+		int signal = action == DO_KILL ? SIGKILL : SIGTERM;
+
+		log_printf(log, "session %s has not stopped; sending SIG%s to pid %d", name,
+			   sigabbrev_np(signal), pid);
+		kill(pid, signal);
+	} else if (event == ON_FAILURE && supervision->state == SESSION_FAILED) {
+		log_printf(log, "session %s will be tried again in %s", name,
+			   duration_format((int64_t)(supervision->deadline - now)).text);
 	}
 }
 
-void session_advance(struct session *session, uint64_t now)
+static void receive(struct session *session, int *channel, uint64_t now)
 {
-	siginfo_t death = { 0 };
+	struct message message;
 
-	if (session->pid) {
-		channel_receive(&session->channel, now);
-		disk_report_receive(&session->disk_report);
-		if (session->state == SESSION_STARTING && session->channel.received > 0)
-			enter(session, SESSION_RUNNING, NEVER);
-		if (log_trim(&session->output))
-			session->dump_mark = MIN(session->dump_mark, 0);
-		waitid(P_PID, (id_t)session->pid, &death, WEXITED | WNOHANG | WNOWAIT);
-	}
-	if (death.si_pid) {
-		explain_exit(session, &death);
-		bury(session, now);
-	} else if (now < session->deadline) {
-		return;
-	} else if (session->state != SESSION_STOPPING) {
-		session->restarts++;
-		start(session);
-	} else if (only_stuck_threads_remain(session)) {
+	for (int i = 0; i < MESSAGES_A_TURN && message_receive(channel, &message); i++)
+		if (message.kind == MESSAGE_STORAGE) {
+			session->storage = storage_state_decode(&message);
+		} else if (message.id) {
+			awaited_calls_answer(&session->calls, &message);
+			supervision_step(&session->supervision, ON_ANSWER, now);
+		}
+}
+
+/* Sets `reason` if it has. What it sent before is taken in first. */
+static bool has_ended(struct session *session, uint64_t now)
+{
+	siginfo_t status;
+	bool has_exited = child_has_exited(&session->child, &status);
+
+	receive(session, &session->child.channel, now);
+	receive(session, &session->storage_fifo, now);
+	log_trim(&session->output);
+	if (has_exited)
+		child_explain_exit(&status, &session->output, &session->reason);
+	else if (now >= session->supervision.deadline && child_is_stuck(&session->child))
 		error_set(&session->reason, 0, "left a thread that waits for a hung filesystem");
-		bury(session, now);
-	} else {
-		insist(session, now);
+	else
+		return false;
+	return true;
+}
+
+static void advance(struct session *session, uint64_t now)
+{
+	enum supervision_event event = ON_TIME;
+
+	if (session->child.pid && has_ended(session, now)) {
+		log_printf(&session->site->log, "session %s exited, pid %d: %s", session->plan.name,
+			   session->child.pid, session->reason.message);
+		child_reap(&session->child, false);
+		release(session);
+		/* Only a recording can have finished its work. */
+		event = session->reason.code || !plan_is_record(&session->plan) ? ON_FAILURE
+										: ON_EXIT;
 	}
+	awaited_calls_fail(&session->calls, now, "it has not answered in time");
+	handle(session, event, now, NULL);
 }
 
-struct session *session_new(const struct site *site, const struct plan *plan)
+uint64_t site_advance(struct site *site, uint64_t now)
 {
-	struct session *session = malloc(sizeof(*session));
+	uint64_t next = NEVER;
 
-	if (!session)
+	for (size_t i = site->sessions.count; i-- > 0;) {
+		struct session *session = site->sessions.items[i];
+
+		advance(session, now);
+		next = MIN(next, session->supervision.deadline);
+		if (!session->supervision.wanted && !session->child.pid) {
+			free(session);
+			array_remove(&site->sessions, i, 1);
+		}
+	}
+	return next;
+}
+
+static struct session *add_session(struct site *site)
+{
+	AUTO_FREE struct session *session = malloc(sizeof(*session));
+
+	if (!session || !array_append(&site->sessions, session))
 		return NULL;
-	*session = (struct session){
-		.site = site,
-		.plan = *plan,
-		.wanted = true,
-		.lifeline = -1,
-		.directory = -1,
-		.output.descriptor = -1,
-		.channel = CHANNEL_CLOSED,
-		.disk_report = DISK_REPORT_CLOSED,
-		.dump_mark = -1,
-	};
-	start(session);
-	return session;
+	*session = (struct session){ site, .directory = -1, .control = -1, .output.descriptor = -1,
+				     .storage_fifo = -1 };
+	return TAKE(session);
 }
 
-void session_free(struct session *session)
+/* What a reload changes without a restart. */
+static void refresh(struct session *session)
 {
-	release(session);
-	free(session);
-}
-
-static void renew_monitors(struct session *session)
-{
+	const struct site *site = session->site;
 	struct hc_error error;
 
-	if (monitor_settings_write(session->directory, &session->site->monitors, &error) < 0)
-		log_printf(&session->site->log, "error: the monitors stay as they were: %s",
-			   error.message);
+	if (share_if_service(session, &error) < 0)
+		log_printf(&site->log, "error: %s", error.message);
+	if (!session->plan.is_history)
+		return;
+	if (monitor_settings_write(session->directory, &site->monitors, &error) < 0)
+		log_printf(&site->log, "error: the monitors stay as they were: %s", error.message);
 	else
-		channel_send(&session->channel, MONITORS_COMMAND,
-			     clock_monotonic() + STOP_PATIENCE_NS);
+		session_send(session, &(struct message){ .kind = MESSAGE_MONITORS });
 }
 
-void session_follow(struct session *session, const struct plan *plan)
+int site_follow(struct site *site, const struct plan *plan, struct hc_error *error)
 {
-	bool changed = !session->wanted || plan->is_history != session->plan.is_history ||
-		       plan->service != session->plan.service ||
-		       strcmp(plan->run, session->plan.run) != 0;
-	struct hc_error failure;
+	struct session *session = site_find(site, plan->name) ?: add_session(site);
+
+	if (!session)
+		return error_memory(error);
+
+	bool is_same = plan->is_history == session->plan.is_history &&
+		       plan->service == session->plan.service &&
+		       strcmp(plan->run, session->plan.run) == 0;
 
 	session->plan = *plan;
-	session->wanted = true;
-	if (changed && session->pid) {
-		begin_to_stop(session, "its config changed");
-	} else if (changed || session->state == SESSION_FAILED) {
-		session->failures = 0;
-		start(session);
-	} else if (plan->is_history && session_is_up(session)) {
-		renew_monitors(session);
-	} else if (session->pid && share_if_service(session, &failure) < 0) {
-		log_printf(&session->site->log, "error: %s", failure.message);
-	}
+	if (is_same && session_is_up(session))
+		refresh(session);
+	handle(session, is_same ? ON_SAME_PLAN : ON_NEW_PLAN, clock_monotonic(),
+	       "its config changed");
+	return 0;
 }
 
 bool session_has_lost_files(const struct session *session)
 {
-	char path[sizeof("session-/control") + SESSION_NAME_SIZE];
+	char path[sizeof("session-/" CONTROL_FIFO) + SESSION_NAME_SIZE];
 
-	snprintf(path, sizeof(path), "session-%s/control", session->plan.name);
+	snprintf(path, sizeof(path), "session-%s/" CONTROL_FIFO, session->plan.name);
 	return session_is_up(session) &&
-	       file_has_lost_name(session->channel.commands, session->site->directory, path);
+	       file_has_lost_name(session->control, session->site->directory, path);
 }
 
 void session_restore(struct session *session)
 {
-	if (session_has_lost_files(session))
-		begin_to_stop(session, "its files were removed");
-	else if (session->state == SESSION_FAILED)
-		session->deadline = 0;
+	handle(session, session_has_lost_files(session) ? ON_FILES_LOST : ON_BASE_REPAIRED,
+	       clock_monotonic(), "its files were removed");
 }
 
-void session_dismiss(struct session *session, const char *why)
+void session_remove(struct session *session, const char *why)
 {
-	session->wanted = false;
-	if (session->pid)
-		begin_to_stop(session, why);
-	else
-		enter(session, SESSION_ENDED, NEVER);
+	handle(session, ON_REMOVAL, clock_monotonic(), why);
+}
+
+struct session *site_find(const struct site *site, const char *name)
+{
+	array_for_each(session, &site->sessions)
+		if (strcmp((*session)->plan.name, name) == 0)
+			return *session;
+	return NULL;
+}
+
+struct session *site_history(const struct site *site)
+{
+	struct session *session = site_find(site, HISTORY_SESSION);
+
+	return session && session->plan.is_history ? session : NULL;
+}
+
+int site_open(struct site *site, struct hc_error *error)
+{
+	*site = (struct site){ .directory = -1, .group = NO_GROUP, .log = LOG_STANDARD_ERROR };
+	if (!realpath("/proc/self/exe", site->executable))
+		return error_system(error, "cannot find this program through /proc/self/exe");
+	return 0;
+}
+
+void site_free(struct site *site)
+{
+	array_for_each(session, &site->sessions) {
+		release(*session);
+		free(*session);
+	}
+	array_free(&site->sessions);
+	array_free(&site->monitors);
 }

@@ -1,22 +1,12 @@
-/* One supervised process: started, stopped without waiting, and started again if it crashes. */
+/* Supervised processes: started, stopped without waiting, and started again if they crash. */
 #pragma once
 
-#include "history/disk_report.h"
-#include "process/channel.h"
-#include "process/log.h"
-#include "settings/config.h"
+#include "history/storage_message.h"
+#include "process/child.h"
+#include "session/session_call.h"
+#include "session/supervision.h"
 
-#define NEVER UINT64_MAX
-
-enum session_state {
-	SESSION_STARTING, /* it has not yet answered a ping */
-	SESSION_RUNNING,
-	SESSION_STOPPING,
-	SESSION_FAILED, /* it starts again at `deadline` */
-	SESSION_ENDED,  /* it finished its work, and stays so */
-};
-
-/* What the sessions of one daemon share. */
+/* The sessions of one base, and what they share. */
 struct site {
 	char executable[PATH_MAX];
 	char base[PATH_MAX];
@@ -24,40 +14,54 @@ struct site {
 	int directory;          /* the base */
 	gid_t group;            /* that may read history, or NO_GROUP */
 	struct log log;
+	struct history_settings history;
 	monitor_rules monitors; /* history's */
+	ARRAY(struct session *) sessions;
 };
 
-/* Times are on the monotonic clock. */
 struct session {
 	const struct site *site;
 	struct plan plan;
-	bool wanted; /* false once it has been dismissed */
-
-	enum session_state state;
-	uint64_t since;         /* when it was last started, or went down */
-	uint64_t deadline;      /* of the next step: a restart, or a harder way to stop it */
+	struct supervision supervision;
 	struct hc_error reason; /* why it last went down */
-	unsigned restarts;
-	unsigned failures; /* in a row */
-	int next_signal;
 
-	pid_t pid; /* 0 while it is down, and the descriptors are then closed */
-	int lifeline;
+	struct child child; /* while there is none, the descriptors below are closed */
 	int directory;
+	int control; /* the FIFO, held so that its removal can be seen */
 	struct log output;
-	struct channel channel;
-	struct disk_report disk_report; /* history's */
-	off_t dump_mark; /* where in `output` to look for the awaited dump; -1 if there is none */
+	uint32_t requests; /* sent so far */
+	struct awaited_calls calls;
+
+	/* History's. The state is the latest, or zeros. */
+	int storage_fifo;
+	struct storage_state storage;
 };
 
-/* Starts a session. One that cannot start is returned as failed; NULL means no memory. */
-struct session *session_new(const struct site *site, const struct plan *plan);
+/* Begins one with no base yet, no group and no sessions, which logs to standard error. */
+int site_open(struct site *site, struct hc_error *error);
 
-/* Any process that it still has is told to end, and is not waited for. */
-void session_free(struct session *session);
+/* Any processes that are left are told to end, and are not waited for. */
+void site_free(struct site *site);
 
-/* Follows a new config: restarts if the plan differs or the session has failed. */
-void session_follow(struct session *session, const struct plan *plan);
+/* Both give NULL if there is none. */
+struct session *site_find(const struct site *site, const char *name);
+struct session *site_history(const struct site *site);
+
+/* Starts the plan's session, or restarts it if it has failed or has another plan. */
+int site_follow(struct site *site, const struct plan *plan, struct hc_error *error);
+
+/*
+ * Takes in replies and exits, takes the steps that are due, and frees the removed sessions that
+ * have ended. Never blocks. Returns the time of the next step.
+ */
+uint64_t site_advance(struct site *site, uint64_t now);
+
+/* Gives the request its id. False if the session is down, or does not read its channel. */
+bool session_send(struct session *session, struct message *request);
+
+/* Sends a ping or a dump, and adds the call to `calls`. False if memory runs out. */
+bool session_call(struct session *session, enum message_kind kind, uint64_t now,
+		  session_calls *calls);
 
 /* Whether it is up, and its directory or the FIFO for its commands has been removed. */
 bool session_has_lost_files(const struct session *session);
@@ -65,14 +69,12 @@ bool session_has_lost_files(const struct session *session);
 /* Starts it afresh if it has lost its files, or has failed, perhaps for the lack of them. */
 void session_restore(struct session *session);
 
-/* Begins to stop it for good. It may be freed once `pid` is 0. */
-void session_dismiss(struct session *session, const char *why);
+/* Begins to stop it for good. */
+void session_remove(struct session *session, const char *why);
 
-/* Takes in answers and the process's exit, and takes the step that is due. Never blocks. */
-void session_advance(struct session *session, uint64_t now);
-
-/* Whether it is listed and takes commands. */
+/* Whether it is listed and takes requests. */
 static inline bool session_is_up(const struct session *session)
 {
-	return session->state == SESSION_STARTING || session->state == SESSION_RUNNING;
+	return session->supervision.state == SESSION_STARTING ||
+	       session->supervision.state == SESSION_RUNNING;
 }

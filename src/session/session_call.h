@@ -1,28 +1,35 @@
-/* A ping or a dump that a client has asked of one session, and is waiting for. */
+/* A ping or a dump that has been asked of one session, and its reply. */
 #pragma once
 
-#include "daemon/supervisor.h"
+#include <sys/queue.h>
 
-enum session_call_state {
-	SESSION_CALL_QUEUED,
-	SESSION_CALL_SENT,
-	SESSION_CALL_DONE,
-	SESSION_CALL_DECLINED, /* the session is not one that dumps on request */
-	SESSION_CALL_FAILED,
-};
+#include "process/message.h"
+#include "settings/config.h"
 
 struct session_call {
-	bool is_dump;
-	enum session_call_state state;
+	enum message_kind reply; /* MESSAGE_UNKNOWN while it is awaited */
+	char outcome[1024];      /* of a dump: "FILE covers ...", or why there is none */
 	char session[SESSION_NAME_SIZE];
-	pid_t pid;
+	uint32_t id;
 	uint64_t deadline;
-	uint64_t answers_before;
-	char outcome[1024]; /* of a dump: "FILE covers ...", or why there is none */
+	LIST_ENTRY(session_call) link; /* while it is awaited */
 };
 
-struct session_call session_call_make(const struct session *session, bool is_dump, uint64_t now);
+/* Those that one session has yet to answer. Each is owned by whoever asked. */
+LIST_HEAD(awaited_calls, session_call);
 
-/* Takes the next step, if it can. True once the call is over, one way or another. */
-bool session_call_advance(struct session_call *call, const struct supervisor *supervisor,
-			  uint64_t now);
+/* What one asker owns. */
+typedef ARRAY(struct session_call *) session_calls;
+
+void session_call_end(struct session_call *call, enum message_kind reply, const char *outcome);
+
+/* Ends the call that `reply` is for, if it is still awaited. */
+void awaited_calls_answer(struct awaited_calls *calls, const struct message *reply);
+
+/* Fails those whose deadline is not after `time`. */
+void awaited_calls_fail(struct awaited_calls *calls, uint64_t time, const char *why);
+
+bool session_calls_have_ended(const session_calls *calls);
+
+/* Replies that come later are dropped. */
+void session_calls_free(session_calls *calls);

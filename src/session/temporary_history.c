@@ -6,23 +6,15 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/own_files.h"
-#include "base/units.h"
-#include "process/channel.h"
-#include "process/spawn.h"
-#include "settings/history_settings.h"
 
-#define SESSION_NAME "session-" HISTORY_SESSION
-#define OUTPUT_NAME "output"
-#define START_LIMIT_NS MINUTE
+#define START_TIMEOUT_NS MINUTE
 
 enum {
 	CHECK_INTERVAL_MS = 50
 };
 
-/* Returns the directory of its session. */
-static int make_base(struct temporary_history *temporary, struct hc_error *error)
+static int make_base(struct site *site, struct hc_error *error)
 {
 	const char *parent = getenv("TMPDIR");
 	char pattern[PATH_MAX];
@@ -33,103 +25,59 @@ static int make_base(struct temporary_history *temporary, struct hc_error *error
 	if (!mkdtemp(pattern))
 		return error_set(error, errno, "cannot make a directory in %s: %m; set TMPDIR",
 				 parent);
-	memcpy(temporary->base, pattern, sizeof(pattern));
-
-	char path[sizeof(pattern) + sizeof(SESSION_NAME)];
-
-	snprintf(path, sizeof(path), "%s/" SESSION_NAME, temporary->base);
-	return own_directory_open(AT_FDCWD, path, path, error);
+	memcpy(site->base, pattern, sizeof(pattern));
+	site->directory = own_directory_open(AT_FDCWD, pattern, pattern, error);
+	return MIN(site->directory, 0);
 }
 
-static int run_session(struct temporary_history *temporary, int directory, const char *cgroup,
-		       const char *event, struct hc_error *error)
+static int await_start(struct temporary_history *temporary, struct hc_error *error)
 {
-	AUTO_CLOSE int output = own_file_create(directory, OUTPUT_NAME, O_WRONLY | O_APPEND);
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-	AUTO_BUFFER struct buffer scope = { 0 };
-	AUTO_BUFFER struct buffer sampled = { 0 };
+	const struct session *session = site_history(&temporary->site);
+	uint64_t deadline = clock_monotonic() + START_TIMEOUT_NS;
 
-	if (output < 0 || !program)
-		return error_system(error, "cannot start a recorder in %s", temporary->base);
-	buffer_printf(&scope, "cgroup=%s", cgroup ?: history_defaults.cgroup);
-	buffer_printf(&sampled, "event=%s", event ?: history_defaults.event);
-	if (scope.failed || sampled.failed)
-		return error_memory(error);
-
-	char *arguments[] = { program,
-			      HISTORY_SESSION,
-			      "--base",
-			      temporary->base,
-			      "max-size=128M",
-			      (char *)buffer_text(&scope),
-			      (char *)buffer_text(&sampled),
-			      NULL };
-	pid_t pid = spawn(arguments, directory, output, &temporary->lifeline, error);
-
-	temporary->pid = MAX(pid, 0);
-	return pid < 0 ? -1 : 0;
-}
-
-/* A session answers its first command once it is recording. */
-static int await_answer(struct temporary_history *temporary, struct channel *channel,
-			struct hc_error *error)
-{
-	uint64_t deadline = clock_monotonic() + START_LIMIT_NS;
-
-	channel_send(channel, "ping", deadline);
-	while (channel->owed) {
-		poll(&(struct pollfd){ .fd = channel->acks, .events = POLLIN }, 1,
-		     CHECK_INTERVAL_MS);
-		if (temporary_history_check(temporary, error) < 0)
-			return -1;
-		channel_receive(channel, clock_monotonic());
+	while (temporary_history_check(temporary, error) == 0) {
+		if (session->supervision.state == SESSION_RUNNING)
+			return 0;
+		if (clock_monotonic() >= deadline)
+			return error_set(error, ETIMEDOUT,
+					 "the recorder did not start; see `hindcast doctor`");
+		poll(&(struct pollfd){ session->child.channel, POLLIN, 0 }, 1, CHECK_INTERVAL_MS);
 	}
-	if (channel->received)
-		return 0;
-	return error_set(error, ETIMEDOUT, "the recorder did not start; see `hindcast doctor`");
+	return -1;
 }
 
 int temporary_history_start(struct temporary_history *temporary, const char *cgroup,
 			    const char *event, struct hc_error *error)
 {
-	CLEANUP(channel_close) struct channel channel = CHANNEL_CLOSED;
-	AUTO_CLOSE int directory = make_base(temporary, error);
+	struct site *site = &temporary->site;
+	struct plan plan = { .name = HISTORY_SESSION, .is_history = true };
 
-	if (directory < 0 || channel_open(&channel, directory, error) < 0 ||
-	    run_session(temporary, directory, cgroup, event, error) < 0)
+	plan.words_size = 1 + (size_t)snprintf(plan.words, sizeof(plan.words),
+					       "max-size=128M%ccgroup=%s%cevent=%s", '\0',
+					       cgroup ?: history_defaults.cgroup, '\0',
+					       event ?: history_defaults.event);
+	if (plan.words_size > sizeof(plan.words))
+		return error_set(error, E2BIG, "the cgroup or the event is too long; shorten it");
+	if (site_open(site, error) < 0 || make_base(site, error) < 0)
 		return -1;
-	return await_answer(temporary, &channel, error);
-}
-
-/* Why a session that failed did so: the last line that it printed. */
-static const char *last_words(const struct temporary_history *temporary, struct buffer *output)
-{
-	static const char prefix[] = "hindcast: ";
-	char path[sizeof(temporary->base) + sizeof(SESSION_NAME "/" OUTPUT_NAME)];
-
-	snprintf(path, sizeof(path), "%s/" SESSION_NAME "/" OUTPUT_NAME, temporary->base);
-	if (file_read(AT_FDCWD, path, MIB, output, NULL) < 0 || output->size == 0)
-		return "the recorder failed; see `hindcast doctor`";
-	output->data[output->size - 1] = '\0';
-
-	const char *newline = strrchr(output->data, '\n');
-	const char *line = newline ? newline + 1 : output->data;
-
-	return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : line;
+	site->log.descriptor = -1;
+	return site_follow(site, &plan, error) ?: await_start(temporary, error);
 }
 
 int temporary_history_check(struct temporary_history *temporary, struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer output = { 0 };
-	int status = 0;
+	const struct session *session = site_history(&temporary->site);
 
-	if (!temporary->pid || waitpid(temporary->pid, &status, WNOHANG) == 0)
+	if (temporary->has_ended)
 		return 0;
-	temporary->pid = 0;
-	close_descriptor(&temporary->lifeline);
-	if (WIFSIGNALED(status) || WEXITSTATUS(status) == EXIT_SUCCESS)
+	if (session->child.pid)
+		site_advance(&temporary->site, clock_monotonic());
+	if (session->child.pid)
+		return 0;
+	temporary->has_ended = true;
+	if (session->reason.code == 0 || session->reason.code == EINTR)
 		return error_set(error, ECHILD, "the recorder was stopped from outside");
-	return error_set(error, ECHILD, "%s", last_words(temporary, &output));
+	return error_set(error, ECHILD, "%s", session->reason.message);
 }
 
 static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
@@ -140,11 +88,16 @@ static int remove_entry(const char *path, const struct stat *status UNUSED, int 
 
 void temporary_history_stop(struct temporary_history *temporary)
 {
-	if (temporary->pid) {
-		close_descriptor(&temporary->lifeline);
-		TEMP_FAILURE_RETRY(waitpid(temporary->pid, NULL, 0));
+	struct site *site = &temporary->site;
+	const struct session *session = site_history(site);
+	pid_t pid = session ? session->child.pid : 0;
+
+	site_free(site);
+	if (pid)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	if (site->base[0]) {
+		close_descriptor(&site->directory);
+		nftw(site->base, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	}
-	if (temporary->base[0])
-		nftw(temporary->base, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	*temporary = (struct temporary_history){ 0 };
 }

@@ -4,16 +4,12 @@
  */
 #pragma once
 
-#include <limits.h>
-#include <sys/types.h>
-
-#include "base/error.h"
+#include "session/session.h"
 
 /* Start with a zeroed one. */
 struct temporary_history {
-	char base[PATH_MAX]; /* "" until it is made */
-	pid_t pid;           /* 0 once it has ended */
-	int lifeline;
+	struct site site; /* its base is "" until that is made */
+	bool has_ended;
 };
 
 #define AUTO_TEMPORARY_HISTORY CLEANUP(temporary_history_stop)
@@ -22,7 +18,7 @@ struct temporary_history {
 int temporary_history_start(struct temporary_history *temporary, const char *cgroup,
 			    const char *event, struct hc_error *error);
 
-/* Fails, with the session's last words, the first time that it is found to have ended. */
+/* Fails, with the session's reason, the first time that it is found to have ended. */
 int temporary_history_check(struct temporary_history *temporary, struct hc_error *error);
 
 /* Ends the session and removes all that it wrote. */

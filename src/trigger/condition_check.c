@@ -8,6 +8,7 @@
 #include "collect/cgroups/cgroup_files.h"
 #include "host/cgroup_pattern.h"
 #include "host/procfs.h"
+#include "trigger/trigger_cycle.h"
 
 /* A share of less time than this says little, and a reload can bring two looks close together. */
 #define SHORTEST_WINDOW_NS (500 * MILLISECOND)
@@ -43,7 +44,7 @@ struct condition_check {
 	struct map cgroups; /* by cgroup id */
 	size_t descriptors;
 	struct cpu_watch cpus; /* if it counts events */
-	char culprit[PATH_MAX];
+	char worst_cgroup[PATH_MAX];
 
 	/* During a look. */
 	struct condition_check_verdict *verdict;
@@ -155,22 +156,20 @@ static void judge(struct condition_check *check, struct checked_cgroup *checked)
 {
 	const struct condition *condition = &check->rule->condition;
 	struct condition_check_verdict *verdict = check->verdict;
-	struct rise rise;
+	struct rise rise = { 0 };
 
 	if (checked->counted && clock_monotonic() - checked->counted < SHORTEST_WINDOW_NS)
 		return;
-	if (!measure(check, checked, &rise) || !condition_holds(condition, rise)) {
-		checked->held_ns = 0;
-		return;
-	}
-	checked->held_ns += rise.elapsed_ns;
-	if (checked->held_ns < condition->for_ns ||
+
+	bool holds = measure(check, checked, &rise) && condition_holds(condition, rise);
+
+	if (!trigger_hold(&checked->held_ns, condition, holds, rise.elapsed_ns) ||
 	    (verdict->cgroup &&
 	     (condition_value(condition, rise) < condition_value(condition, verdict->rise)) !=
 		     (condition->relation == '<')))
 		return;
-	snprintf(check->culprit, sizeof(check->culprit), "%s", checked->cgroup->path);
-	verdict->cgroup = check->culprit;
+	snprintf(check->worst_cgroup, sizeof(check->worst_cgroup), "%s", checked->cgroup->path);
+	verdict->cgroup = check->worst_cgroup;
 	verdict->rise = rise;
 }
 

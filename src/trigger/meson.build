@@ -3,5 +3,6 @@ program_sources += files(
   'firing.c',
   'snapshot_saver.c',
   'trigger.c',
+  'trigger_cycle.c',
   'triggers.c',
 )

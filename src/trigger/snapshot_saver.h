@@ -1,5 +1,4 @@
-/* Saves one firing's snapshot by running `hindcast snapshot`, and holds its trigger to the quota.
- */
+/* Saves one firing's snapshot by running `hindcast snapshot`, within its trigger's quota. */
 #pragma once
 
 #include "session/session.h"
@@ -7,12 +6,9 @@
 
 /* A zeroed one is idle. */
 struct snapshot_saver {
-	pid_t pid; /* 0 while it is idle */
-	int lifeline;
-	int directory;
-	struct log output;
+	struct child child;
+	struct log output; /* it owns the directory too */
 	uint64_t quota;
-	uint64_t deadline;
 	struct snapshot_path path;
 };
 
@@ -23,7 +19,7 @@ int snapshot_saver_start(struct snapshot_saver *saver, const struct site *site, 
  * Never waits. Returns 0 while it runs; 1 once the snapshot is there, and as many of the oldest are
  * gone as the quota asks; or -1.
  */
-int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site, uint64_t now,
+int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site,
 			   struct hc_error *error);
 
 /* A process that still runs is told to end, and is not waited for. */

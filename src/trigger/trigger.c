@@ -1,11 +1,7 @@
 #include "trigger/trigger.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "host/procfs.h"
-
-#define STORE_PATIENCE_NS (15 * SECOND)
 
 enum {
 	DEFAULT_RATE_FACTOR = 5
@@ -16,19 +12,15 @@ static struct firing *latest(const struct trigger *trigger)
 	return trigger->state.firings.count ? array_last(&trigger->state.firings) : NULL;
 }
 
-static bool has_pending_snapshot(const struct trigger *trigger)
-{
-	return latest(trigger) && latest(trigger)->state == SNAPSHOT_PENDING;
-}
-
 bool trigger_is_busy(const struct trigger *trigger)
 {
-	return has_pending_snapshot(trigger) || trigger->signals.count;
+	return trigger->cycle.phase != TRIGGER_IDLE || trigger->dumps.count;
 }
 
 struct trigger *trigger_new(struct trigger_state *state)
 {
-	struct trigger *trigger = calloc(1, sizeof(*trigger));
+	struct trigger *trigger =
+		array_reserve(&state->firings, FIRINGS_KEPT) ? calloc(1, sizeof(*trigger)) : NULL;
 
 	if (!trigger)
 		return NULL;
@@ -39,24 +31,29 @@ struct trigger *trigger_new(struct trigger_state *state)
 	const struct firing *firing = latest(trigger);
 
 	if (firing) {
-		int64_t age_ns = MAX(clock_wall() - firing->time, 0);
+		int64_t fired_at = (int64_t)clock_monotonic() - MAX(clock_wall() - firing->time, 0);
 
-		trigger->fired_at = (int64_t)clock_monotonic() - age_ns;
-		trigger->ends_at = trigger->fired_at + MIN(firing->until - firing->time, DAY);
+		trigger->cycle = (struct trigger_cycle){
+			.phase = firing->state == SNAPSHOT_PENDING ? TRIGGER_RECORDING
+								   : TRIGGER_IDLE,
+			.has_fired = true,
+			.fired_at = fired_at,
+			.ends_at = fired_at + MIN(firing->until - firing->time, DAY),
+		};
 	}
 	return trigger;
 }
 
-void trigger_dismiss(struct trigger *trigger)
+void trigger_stop_watching(struct trigger *trigger)
 {
 	condition_check_free(TAKE(trigger->check));
 }
 
 void trigger_free(struct trigger *trigger)
 {
-	trigger_dismiss(trigger);
+	trigger_stop_watching(trigger);
 	snapshot_saver_free(&trigger->saver);
-	array_free(&trigger->signals);
+	session_calls_free(&trigger->dumps);
 	array_free(&trigger->state.firings);
 	free(trigger);
 }
@@ -66,7 +63,7 @@ int trigger_follow(struct trigger *trigger, const struct trigger_rule *rule, str
 	if (strcmp(rule->when, trigger->rule.when) != 0 ||
 	    strcmp(rule->cgroup, trigger->rule.cgroup) != 0 ||
 	    strcmp(rule->filter, trigger->rule.filter) != 0)
-		trigger_dismiss(trigger);
+		trigger_stop_watching(trigger);
 	trigger->rule = *rule;
 	memcpy(trigger->state.when, rule->when, sizeof(rule->when));
 	memcpy(trigger->state.cgroup, rule->cgroup, sizeof(rule->cgroup));
@@ -96,103 +93,93 @@ static void note_failure(struct trigger *trigger, const struct site *site,
 	log_line(trigger, site, "failed", failure->message);
 }
 
-static struct session *history_of(const struct supervisor *supervisor)
+static uint64_t raised_frequency(const struct trigger *trigger, const struct site *site)
 {
-	struct session *session = supervisor_find(supervisor, HISTORY_SESSION);
-
-	return session && session->plan.is_history ? session : NULL;
-}
-
-static uint64_t raised_frequency(const struct trigger *trigger, const struct supervisor *supervisor)
-{
-	uint64_t wanted =
-		trigger->rule.frequency ?: DEFAULT_RATE_FACTOR * supervisor->history.frequency;
+	uint64_t wanted = trigger->rule.frequency ?: DEFAULT_RATE_FACTOR * site->history.frequency;
 
 	return MIN(wanted, (uint64_t)procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX));
 }
 
-static void tell_history(struct trigger *trigger, const struct supervisor *supervisor)
+static void tell_history(struct trigger *trigger, const struct site *site)
 {
 	const struct firing *firing = latest(trigger);
-	struct session *history = history_of(supervisor);
+	struct session *history = site_history(site);
 	struct snapshot_path path = firing_snapshot_path(trigger->state.name, firing);
-	struct trigger_notice notice = { .time = (uint64_t)trigger->fired_at,
-					 .until = (uint64_t)trigger->ends_at,
-					 .frequency = raised_frequency(trigger, supervisor),
+	struct trigger_notice notice = { .time = (uint64_t)trigger->cycle.fired_at,
+					 .until = (uint64_t)trigger->cycle.ends_at,
+					 .frequency = raised_frequency(trigger, site),
 					 .trigger = trigger->state.name,
 					 .snapshot = path.text,
 					 .cgroup = firing->cgroup,
 					 .reason = firing->reason.text };
-	AUTO_BUFFER struct buffer command = { 0 };
+	struct message request = trigger_notice_encode(&notice);
 	struct hc_error failure;
 
-	trigger_notice_put_command(&notice, &command);
-	if (session_is_up(history) &&
-	    channel_send(&history->channel, buffer_text(&command), notice.time + MINUTE))
+	if (session_is_up(history) && session_send(history, &request))
 		return;
 	error_set(&failure, ESRCH, "history was down, so its rate was not raised");
-	note_failure(trigger, &supervisor->site, &failure);
+	note_failure(trigger, site, &failure);
 }
 
 /* At once, and not after `after`, by when an overwrite ring would have lost the cause. */
-static void signal_sessions(struct trigger *trigger, const struct supervisor *supervisor)
+static void signal_sessions(struct trigger *trigger, const struct site *site)
 {
 	char name[INI_VALUE_SIZE];
 	struct hc_error failure;
 
 	for (const char *rest = trigger->rule.signal; trigger_rule_next_session(&rest, name);) {
-		const struct session *session = supervisor_find(supervisor, name);
+		struct session *session = site_find(site, name);
 
-		if (session &&
-		    array_append(&trigger->signals,
-				 session_call_make(session, true, (uint64_t)trigger->fired_at)))
+		if (session && session_call(session, MESSAGE_DUMP,
+					    (uint64_t)trigger->cycle.fired_at, &trigger->dumps))
 			continue;
 		error_set(&failure, ESRCH, "cannot signal the session %s", name);
-		note_failure(trigger, &supervisor->site, &failure);
+		note_failure(trigger, site, &failure);
 	}
 }
 
-static void fire(struct trigger *trigger, const struct supervisor *supervisor,
+static void fire(struct trigger *trigger, const struct site *site,
 		 const struct condition_check_verdict *verdict)
 {
 	const struct trigger_rule *rule = &trigger->rule;
-	int64_t now = (int64_t)clock_monotonic();
-	int64_t time = now + clock_offset(CLOCK_REALTIME);
+	int64_t time = trigger->cycle.fired_at + clock_offset(CLOCK_REALTIME);
 	/* A range leaves out its end, and the mark belongs in it. */
 	struct firing firing = { .time = time,
 				 .since = time - rule->before_ns,
 				 .until = time + MAX(rule->after_ns, MILLISECOND),
 				 .reason = condition_explain(&rule->condition, verdict->rise),
-				 .state = history_of(supervisor) ? SNAPSHOT_PENDING
-								 : SNAPSHOT_NONE };
+				 .state = trigger->cycle.phase == TRIGGER_RECORDING
+						  ? SNAPSHOT_PENDING
+						  : SNAPSHOT_NONE };
 	char what[FIRING_CGROUP_SIZE + 16];
 
 	snprintf(firing.cgroup, sizeof(firing.cgroup), "%s", verdict->cgroup);
 	if (trigger->state.firings.count == FIRINGS_KEPT)
 		array_remove(&trigger->state.firings, 0, 1);
-	if (!array_append(&trigger->state.firings, firing))
-		return;
-	trigger->fired_at = now;
-	trigger->ends_at = now + rule->after_ns;
+	trigger->state.firings.items[trigger->state.firings.count++] = firing;
 	trigger->state_changed = true;
 	snprintf(what, sizeof(what), "fired in %s", firing.cgroup);
-	log_line(trigger, &supervisor->site, what, firing.reason.text);
+	log_line(trigger, site, what, firing.reason.text);
 	if (firing.state == SNAPSHOT_PENDING)
-		tell_history(trigger, supervisor);
-	signal_sessions(trigger, supervisor);
+		tell_history(trigger, site);
+	signal_sessions(trigger, site);
 }
 
-static bool is_ready(const struct trigger *trigger)
+static enum trigger_action step(struct trigger *trigger, const struct site *site,
+				enum trigger_event_kind kind, uint64_t now)
 {
-	/* Snapshots are named by the second. */
-	int64_t rest_ns = MAX(trigger->rule.cooldown_ns, SECOND);
+	const struct session *history = site_history(site);
+	struct trigger_event event = {
+		.kind = kind,
+		.awaits_dumps = trigger->dumps.count > 0,
+		.has_history = history != NULL,
+		.stored_until = history ? (int64_t)history->storage.complete_until : 0,
+	};
 
-	return !latest(trigger) || (!trigger_is_busy(trigger) &&
-				    (int64_t)clock_monotonic() - trigger->fired_at >= rest_ns);
+	return trigger_cycle_step(&trigger->cycle, &trigger->rule, &event, (int64_t)now);
 }
 
-void trigger_look(struct trigger *trigger, const struct supervisor *supervisor,
-		  size_t descriptor_limit)
+void trigger_check(struct trigger *trigger, const struct site *site, size_t descriptor_limit)
 {
 	struct trigger_state *state = &trigger->state;
 	struct condition_check_verdict verdict;
@@ -201,44 +188,36 @@ void trigger_look(struct trigger *trigger, const struct supervisor *supervisor,
 		return;
 	condition_check_look(trigger->check, descriptor_limit, &verdict);
 	if (verdict.problem.message[0] && verdict.problem.code != state->problem.code)
-		log_line(trigger, &supervisor->site, "may not fire", verdict.problem.message);
+		log_line(trigger, site, "may not fire", verdict.problem.message);
 	state->problem = verdict.problem;
 	state->cgroups_watched = verdict.watched;
-	if (verdict.cgroup && is_ready(trigger))
-		fire(trigger, supervisor, &verdict);
-	else if (verdict.cgroup)
+	if (!verdict.cgroup)
+		return;
+	if (step(trigger, site, TRIGGER_ON_CONDITION, clock_monotonic()) == TRIGGER_DO_FIRE)
+		fire(trigger, site, &verdict);
+	else
 		latest(trigger)->held_back++;
 }
 
-static void advance_signals(struct trigger *trigger, const struct supervisor *supervisor,
-			    uint64_t now)
+static void report_dumps(struct trigger *trigger, const struct site *site)
 {
-	for (size_t i = trigger->signals.count; i-- > 0;) {
-		struct session_call *call = &trigger->signals.items[i];
+	for (size_t i = trigger->dumps.count; i-- > 0;) {
+		const struct session_call *call = trigger->dumps.items[i];
 		char what[SESSION_NAME_SIZE + 16];
 		struct hc_error failure;
 
-		if (!session_call_advance(call, supervisor, now))
+		if (!call->reply)
 			continue;
 		snprintf(what, sizeof(what), "signalled %s", call->session);
 		error_set(&failure, EIO, "the session %s did not dump: %s", call->session,
 			  call->outcome);
-		if (call->state == SESSION_CALL_DONE)
-			log_line(trigger, &supervisor->site, what, call->outcome);
+		if (call->reply == MESSAGE_DONE)
+			log_line(trigger, site, what, call->outcome);
 		else
-			note_failure(trigger, &supervisor->site, &failure);
-		array_remove(&trigger->signals, i, 1);
+			note_failure(trigger, site, &failure);
+		free(trigger->dumps.items[i]);
+		array_remove(&trigger->dumps, i, 1);
 	}
-}
-
-static bool snapshot_is_due(const struct trigger *trigger, const struct supervisor *supervisor,
-			    uint64_t now)
-{
-	const struct session *history = history_of(supervisor);
-
-	/* With history gone for good, all that there will be is on the disk. */
-	return !history || (int64_t)now - trigger->ends_at >= STORE_PATIENCE_NS ||
-	       (int64_t)history->disk_report.state.complete_until > trigger->ends_at + MILLISECOND;
 }
 
 static void notice_removals(struct trigger *trigger, const struct site *site)
@@ -250,21 +229,24 @@ static void notice_removals(struct trigger *trigger, const struct site *site)
 			firing->state = SNAPSHOT_REMOVED;
 }
 
-static void advance_snapshot(struct trigger *trigger, const struct supervisor *supervisor,
-			     uint64_t now)
+void trigger_advance(struct trigger *trigger, const struct site *site, uint64_t now)
 {
-	const struct site *site = &supervisor->site;
+	enum trigger_action action = step(trigger, site, TRIGGER_ON_TIME, now);
 	struct firing *firing = latest(trigger);
 	struct hc_error failure;
 	int outcome = 0;
 
-	if (trigger->saver.pid)
-		outcome = snapshot_saver_advance(&trigger->saver, site, now, &failure);
-	else if (snapshot_is_due(trigger, supervisor, now))
+	report_dumps(trigger, site);
+	if (action == TRIGGER_DO_KILL_SAVER)
+		kill(trigger->saver.child.pid, SIGKILL);
+	if (action == TRIGGER_DO_SAVE)
 		outcome = snapshot_saver_start(&trigger->saver, site, trigger->state.name, firing,
 					       trigger->rule.quota, &failure);
+	else if (trigger->cycle.phase == TRIGGER_SAVING)
+		outcome = snapshot_saver_advance(&trigger->saver, site, &failure);
 	if (outcome == 0)
 		return;
+	step(trigger, site, TRIGGER_ON_SAVE_END, now);
 	firing->state = outcome > 0 ? SNAPSHOT_SAVED : SNAPSHOT_FAILED;
 	trigger->state_changed = true;
 	notice_removals(trigger, site);
@@ -274,11 +256,4 @@ static void advance_snapshot(struct trigger *trigger, const struct supervisor *s
 		error_prefix(&failure, "cannot save the snapshot");
 		note_failure(trigger, site, &failure);
 	}
-}
-
-void trigger_advance(struct trigger *trigger, const struct supervisor *supervisor, uint64_t now)
-{
-	advance_signals(trigger, supervisor, now);
-	if (has_pending_snapshot(trigger))
-		advance_snapshot(trigger, supervisor, now);
 }

@@ -5,7 +5,7 @@
 #include "base/staged_file.h"
 #include "trigger/trigger.h"
 
-#define LOOK_INTERVAL_NS SECOND
+#define CHECK_INTERVAL_NS SECOND
 #define BUSY_INTERVAL_NS (200 * MILLISECOND)
 #define TEMPORARY_FILE TRIGGER_STATE_FILE ".tmp"
 
@@ -21,12 +21,12 @@ static struct trigger *add(struct triggers *triggers, struct trigger_state *stat
 }
 
 /* So that a restart neither cuts a cooldown short nor loses a snapshot that was pending. */
-static int recall(struct triggers *triggers, const struct site *site, struct hc_error *error)
+static int load_states(struct triggers *triggers, const struct site *site, struct hc_error *error)
 {
 	CLEANUP(trigger_states_free) trigger_states states = { 0 };
 	struct hc_error failure;
 
-	triggers->recalled = true;
+	triggers->loaded = true;
 	if (trigger_states_load(&states, site->base, &failure) < 0)
 		log_printf(&site->log, "warning: earlier firings are forgotten: %s",
 			   failure.message);
@@ -47,14 +47,14 @@ static struct trigger *find_or_add(struct triggers *triggers, const char *name)
 	return add(triggers, &state);
 }
 
-int triggers_follow(struct triggers *triggers, const struct supervisor *supervisor,
-		    const struct config *config, struct hc_error *error)
+int triggers_follow(struct triggers *triggers, const struct site *site, const struct config *config,
+		    struct hc_error *error)
 {
-	if (!triggers->recalled && recall(triggers, &supervisor->site, error) < 0)
+	if (!triggers->loaded && load_states(triggers, site, error) < 0)
 		return -1;
 	array_for_each(trigger, &triggers->list)
 		if (!config_find_trigger(config, (*trigger)->state.name))
-			trigger_dismiss(*trigger);
+			trigger_stop_watching(*trigger);
 	array_for_each(rule, &config->triggers) {
 		struct trigger *trigger = find_or_add(triggers, rule->name);
 
@@ -63,9 +63,8 @@ int triggers_follow(struct triggers *triggers, const struct supervisor *supervis
 		if (trigger_follow(trigger, rule, error) < 0)
 			return -1;
 	}
-	/* New ones begin to count now. The sentries of the others know that it is too soon to
-	 * judge. */
-	triggers->next_look = 0;
+	/* New ones begin to count now. The others know that it is too soon to judge. */
+	triggers->next_check = 0;
 	return 0;
 }
 
@@ -99,7 +98,7 @@ static int write_states(const struct triggers *triggers, const struct site *site
 	return 0;
 }
 
-static void write_down(struct triggers *triggers, const struct site *site)
+static void save_states(struct triggers *triggers, const struct site *site)
 {
 	struct hc_error failure;
 
@@ -121,21 +120,21 @@ static size_t descriptors_for_each(const struct triggers *triggers)
 	return limit.rlim_cur / 2 / MAX(count, 1);
 }
 
-uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *supervisor,
+uint64_t triggers_advance(struct triggers *triggers, const struct site *site, bool is_stopping,
 			  uint64_t now)
 {
-	if (now >= triggers->next_look && !supervisor->stopping) {
+	if (now >= triggers->next_check && !is_stopping) {
 		size_t descriptor_limit = descriptors_for_each(triggers);
 
 		array_for_each(trigger, &triggers->list)
-			trigger_look(*trigger, supervisor, descriptor_limit);
-		triggers->next_look = clock_monotonic() + LOOK_INTERVAL_NS;
+			trigger_check(*trigger, site, descriptor_limit);
+		triggers->next_check = clock_monotonic() + CHECK_INTERVAL_NS;
 	}
 	for (size_t i = triggers->list.count; i-- > 0;) {
 		struct trigger *trigger = triggers->list.items[i];
 
-		trigger_advance(trigger, supervisor, now);
-		triggers->unwritten |= trigger->state_changed || supervisor->stopping;
+		trigger_advance(trigger, site, now);
+		triggers->unwritten |= trigger->state_changed || is_stopping;
 		trigger->state_changed = false;
 		if (!trigger->check && !trigger_is_busy(trigger)) {
 			trigger_free(trigger);
@@ -144,9 +143,9 @@ uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *su
 		}
 	}
 	if (triggers->unwritten)
-		write_down(triggers, &supervisor->site);
+		save_states(triggers, site);
 
-	uint64_t next = triggers->list.count && !supervisor->stopping ? triggers->next_look : NEVER;
+	uint64_t next = triggers->list.count && !is_stopping ? triggers->next_check : NEVER;
 
 	return triggers_are_busy(triggers) ? MIN(next, now + BUSY_INTERVAL_NS) : next;
 }

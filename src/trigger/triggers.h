@@ -2,24 +2,22 @@
 #pragma once
 
 #include "render/json.h"
-#include "settings/config.h"
-
-struct supervisor;
+#include "session/session.h"
 
 /* A zeroed one is empty. */
 struct triggers {
 	ARRAY(struct trigger *) list;
-	bool recalled;  /* what earlier daemons wrote down has been read */
+	bool loaded;    /* what earlier daemons saved has been read */
 	bool unwritten; /* something has changed since it was */
 	bool write_failed;
-	uint64_t next_look;
+	uint64_t next_check;
 };
 
-int triggers_follow(struct triggers *triggers, const struct supervisor *supervisor,
-		    const struct config *config, struct hc_error *error);
+int triggers_follow(struct triggers *triggers, const struct site *site, const struct config *config,
+		    struct hc_error *error);
 
 /* Does what is due, and returns when to call it again if no signal or answer comes first. */
-uint64_t triggers_advance(struct triggers *triggers, const struct supervisor *supervisor,
+uint64_t triggers_advance(struct triggers *triggers, const struct site *site, bool is_stopping,
 			  uint64_t now);
 
 /* Whether a snapshot or a signal is still to be seen to. Stopping waits for that. */

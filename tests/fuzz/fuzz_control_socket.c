@@ -9,31 +9,34 @@ bool fuzz_one(struct reader input)
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct supervisor supervisor = { .site = { .base = "/base", .directory = -1 } };
 	struct session sessions[] = {
-		{ .plan = { .name = "history", .is_history = true }, .state = SESSION_RUNNING },
-		{ .plan = { .name = "sched", .run = "-a" }, .state = SESSION_RUNNING },
-		{ .plan = { .name = "ended" }, .state = SESSION_ENDED },
-		{ .plan = { .name = "failed" }, .state = SESSION_FAILED },
+		{ .plan = { .name = "history", .is_history = true },
+		  .supervision.state = SESSION_RUNNING },
+		{ .plan = { .name = "sched", .run = "-a" }, .supervision.state = SESSION_RUNNING },
+		{ .plan = { .name = "ended" }, .supervision.state = SESSION_ENDED },
+		{ .plan = { .name = "failed" }, .supervision.state = SESSION_FAILED },
 	};
 	struct client_request pending = { 0 };
 
 	for (size_t i = 0; i < LENGTH(sessions); i++) {
 		sessions[i].site = &supervisor.site;
-		sessions[i].wanted = true;
-		sessions[i].channel = (struct channel){ .commands = null, .acks = null };
-		sessions[i].dump_mark = -1;
-		require(array_append(&supervisor.sessions, &sessions[i]));
+		sessions[i].supervision.wanted = true;
+		sessions[i].child = (struct child){ .pid = 1, .channel = null };
+		require(array_append(&supervisor.site.sessions, &sessions[i]));
 	}
 	reader_copy(&input, &pending.request, MIN(input.left, sizeof(pending.request)));
 
 	/* Nothing but a stop may keep its client waiting. */
-	require(client_request_advance(&pending, &supervisor, SECOND) ||
-		client_request_advance(&pending, &supervisor, HOUR) ||
+	bool is_whole = client_request_advance(&pending, &supervisor, SECOND);
+
+	for (size_t i = 0; i < LENGTH(sessions); i++)
+		awaited_calls_fail(&sessions[i].calls, HOUR, "it has not answered in time");
+	require(is_whole || client_request_advance(&pending, &supervisor, HOUR) ||
 		pending.request.kind == REQUEST_STOP);
 
 	bool answered = pending.reply.size > 0;
 
 	client_request_free(&pending);
-	array_free(&supervisor.sessions);
+	array_free(&supervisor.site.sessions);
 	return answered;
 }
 

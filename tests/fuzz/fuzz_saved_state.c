@@ -1,9 +1,8 @@
-/* What is in a base: triggers.json, the shipper's cursor and batch, and history's two files. */
+/* What is in a base: triggers.json, the shipper's cursor and batch, and history's monitors. */
 #include <xxhash.h>
 
 #include "fleet/cursor.h"
 #include "fuzz.h"
-#include "history/disk_report.h"
 #include "settings/monitor_settings.h"
 #include "trigger/firing.h"
 
@@ -55,23 +54,10 @@ static bool read_monitors(struct reader words)
 	return has_rules;
 }
 
-static bool read_notices(struct reader notices)
-{
-	struct disk_report disk_report = { .fifo = open(fuzz_file(notices), O_RDONLY | O_CLOEXEC) };
-
-	disk_report_receive(&disk_report);
-	fuzz_touch(disk_report.state.failure.message);
-
-	bool has_state = disk_report.state.max_size != 0;
-
-	disk_report_close(&disk_report);
-	return has_state;
-}
-
 bool fuzz_one(struct reader input)
 {
-	static bool (*const readers[])(struct reader) = { read_triggers, read_cursor, read_monitors,
-							  read_notices };
+	static bool (*const readers[])(struct reader) = { read_triggers, read_cursor,
+							  read_monitors };
 	uint8_t choice = reader_u8(&input);
 
 	return readers[choice % LENGTH(readers)](input);
@@ -81,10 +67,8 @@ static void seed_for_history(void)
 {
 	static const char monitors[] =
 		"2name=pods\0cgroup=/a/*\0depth=1\0cache=0\0events=cs,faults";
-	static const char notice[1 + PIPE_BUF / 4] = "32048 512 9 1 28:No space left on device";
 
 	fuzz_seed(monitors, sizeof(monitors));
-	fuzz_seed(notice, sizeof(notice));
 }
 
 void fuzz_seeds(void)

@@ -1,7 +1,6 @@
 #include "unit/unit.h"
 
 #include "base/clock.h"
-#include "sampling/trigger_notice.h"
 #include "settings/config.h"
 
 static int parse(struct config *config, const char *keys, struct hc_error *error)
@@ -100,28 +99,12 @@ static void a_fault_names_its_line_and_the_way_out(void **state UNUSED)
 	}
 }
 
-static void an_alarm_carries_any_cgroups_name(void **state UNUSED)
-{
-	struct trigger_notice sent = { 1, 2, 3, "t", "trigger-t/x", "/a b\t\tc ", "cpu 9.0% > 5%" };
-	AUTO_BUFFER struct buffer command = { 0 };
-	struct trigger_notice heard;
-
-	trigger_notice_put_command(&sent, &command);
-	assert_true(trigger_notice_parse(&heard, strchr(buffer_text(&command), ' ') + 1));
-	assert_true(heard.time == 1 && heard.until == 2 && heard.frequency == 3);
-	assert_string_equal(heard.snapshot, sent.snapshot);
-	assert_string_equal(heard.cgroup, sent.cgroup);
-	assert_string_equal(heard.reason, sent.reason);
-	assert_false(trigger_notice_parse(&heard, (char[]){ "1\t2\t3\tt" }));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_condition_holds_on_one_side_of_its_threshold),
 		cmocka_unit_test(every_key_is_read),
 		cmocka_unit_test(a_fault_names_its_line_and_the_way_out),
-		cmocka_unit_test(an_alarm_carries_any_cgroups_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
