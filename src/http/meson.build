@@ -3,6 +3,7 @@ program_sources += files(
   'clients.c',
   'command.c',
   'message.c',
+  'query_budget.c',
   'question.c',
   'refusals.c',
   'routes.c',

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "budget/cpu_budget.h"
 #include "health/health_output.h"
 #include "host/cgroupfs.h"
 #include "host/procfs.h"
@@ -16,8 +17,7 @@
 #define TIME_TO_BE_STORED (2 * SECOND)
 
 enum {
-	MOST_QUERIES = 2,
-	GLANCE_MS = 100,
+	POLL_MS = 100,
 };
 
 static const struct http_limits limits = {
@@ -31,14 +31,13 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 	*routes = (struct http_routes){ .program = program,
 					.base = base,
 					.refusals = HTTP_REFUSALS_NONE,
+					.budget_lock = PTHREAD_MUTEX_INITIALIZER,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
 					.meter = running_totals_make(clock_wall()) };
-	sem_init(&routes->turns, false, MOST_QUERIES);
 }
 
 void http_routes_close(struct http_routes *routes)
 {
-	sem_destroy(&routes->turns);
 	running_totals_free(&routes->meter);
 }
 
@@ -146,32 +145,38 @@ static bool is_stored(const struct http_routes *routes, int64_t time)
 	return source && source_newest(source) >= time;
 }
 
-/* Waits for the range to pass, and then briefly for its end to reach the store. */
+/* Waits briefly for the end of a range that has just passed to reach the store. */
 static bool await_history(const struct http_routes *routes, const struct http_request *request,
 			  int64_t until)
 {
-	if (!http_pause(request, (int)(MAX(until - clock_wall(), 0) / MILLISECOND)))
-		return false;
-
-	int64_t patience_ms =
+	int64_t left_ms =
 		MIN(until - clock_wall(), 0) / MILLISECOND + TIME_TO_BE_STORED / MILLISECOND;
 
-	for (; patience_ms > 0 && !is_stored(routes, until); patience_ms -= GLANCE_MS)
-		if (!http_pause(request, GLANCE_MS))
+	for (; left_ms > 0 && !is_stored(routes, until); left_ms -= POLL_MS)
+		if (!http_pause(request, POLL_MS))
 			return false;
 	return true;
 }
 
+static bool take_turn(struct http_routes *routes)
+{
+	pthread_mutex_lock(&routes->budget_lock);
+
+	bool has_turn = query_budget_begin(&routes->budget, clock_read(CLOCK_MONOTONIC));
+
+	pthread_mutex_unlock(&routes->budget_lock);
+	return has_turn;
+}
+
 static bool await_turn(struct http_routes *routes, const struct http_request *request)
 {
-	for (int64_t waited_ns = 0; sem_trywait(&routes->turns) < 0;
-	     waited_ns += GLANCE_MS * MILLISECOND)
+	for (int64_t waited_ns = 0; !take_turn(routes); waited_ns += POLL_MS * MILLISECOND)
 		if (waited_ns >= limits.time_ns) {
 			struct http_caller caller = http_caller_of(request->socket);
 
 			http_refusals_add(&routes->refusals, REFUSAL_TOO_MANY_QUERIES, &caller);
 			return false;
-		} else if (!http_pause(request, GLANCE_MS)) {
+		} else if (!http_pause(request, POLL_MS)) {
 			return false;
 		}
 	return true;
@@ -187,14 +192,24 @@ static int ask(struct http_routes *routes, const char *command, const char *opti
 
 	memcpy(arguments, leading, sizeof(leading));
 	argz_extract(question->options.data, question->options.size, arguments + LENGTH(leading));
-	if (!await_history(routes, request, question->until) || !await_turn(routes, request))
+	if (!http_pause(request, (int)(MAX(question->until - clock_wall(), 0) / MILLISECOND)) ||
+	    !await_turn(routes, request))
 		return http_refuse(reply, HTTP_UNAVAILABLE,
 				   "the server is busy with other queries; try again");
 
-	int result = http_command_run(arguments, &limits, request, reply);
+	/* Looking at the store and forking count too, or clients that hang up would cost nothing.
+	 */
+	int64_t cpu_ns = -(int64_t)thread_cpu_ns();
 
-	sem_post(&routes->turns);
-	return result;
+	if (await_history(routes, request, question->until))
+		cpu_ns += http_command_run(arguments, &limits, request, reply);
+	else
+		http_refuse(reply, HTTP_UNAVAILABLE, "the client has hung up");
+	cpu_ns += (int64_t)thread_cpu_ns();
+	pthread_mutex_lock(&routes->budget_lock);
+	query_budget_end(&routes->budget, cpu_ns, clock_read(CLOCK_MONOTONIC));
+	pthread_mutex_unlock(&routes->budget_lock);
+	return reply->status == HTTP_OK ? 0 : -1;
 }
 
 static int answer_profile(struct http_routes *routes, const struct http_request *request,

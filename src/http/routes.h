@@ -3,18 +3,20 @@
 
 #include <limits.h>
 #include <pthread.h>
-#include <semaphore.h>
 
 #include "analysis/metrics/running_totals.h"
 #include "http/message.h"
+#include "http/query_budget.h"
 #include "http/refusals.h"
 
 /* Every connection's thread shares it. */
 struct http_routes {
 	const char *program;
 	const char *base;
-	sem_t turns; /* at running a query */
 	struct http_refusals refusals;
+
+	pthread_mutex_t budget_lock;
+	struct query_budget budget;
 
 	pthread_mutex_t lock; /* of the meter */
 	struct running_totals meter;

@@ -59,6 +59,7 @@ unit_tests = [
   'host/test_procfs',
   'host/test_resctrl',
   'http/test_command',
+  'http/test_query_budget',
   'http/test_routes',
   'http/test_tcp_peer',
   'identity/test_cgroups',
