@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <json.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/times.h"
@@ -17,23 +18,15 @@ enum {
 	LOSS_LIMIT = 96,
 };
 
-static int add_problem(struct health *health, const struct hc_error *problem,
-		       struct hc_error *error)
+PRINTF(2) static void add_problem(struct health *health, const char *format, ...)
 {
-	return array_append(&health->problems, *problem) ? 0 : error_memory(error);
-}
+	struct hc_error problem = { .code = EIO };
+	va_list values;
 
-static int check_session(struct health *health, const struct process_status *session,
-			 struct hc_error *error)
-{
-	struct hc_error problem;
-	bool is_failed = strcmp(session->state, "failed") == 0;
-	bool is_retrying = strcmp(session->state, "starting") == 0 && session->reason[0];
-
-	if (!is_failed && !is_retrying)
-		return 0;
-	error_set(&problem, EIO, "session %s is down: %s", session->name, session->reason);
-	return add_problem(health, &problem, error);
+	va_start(values, format);
+	vsnprintf(problem.message, sizeof(problem.message), format, values);
+	va_end(values);
+	health->lacks_memory |= !array_append(&health->problems, problem);
 }
 
 static int check_daemon(struct health *health, const char *base, struct hc_error *error)
@@ -43,15 +36,18 @@ static int check_daemon(struct health *health, const char *base, struct hc_error
 	health->has_daemon = daemon_status_fetch(&health->status, base, &problem) == 0;
 	if (!health->has_daemon && problem.code == EACCES)
 		return error_set(error, EACCES, "%s; try sudo", problem.message);
-	if (!health->has_daemon)
-		return add_problem(health, &problem, error);
-	array_for_each(session, &health->status.sessions)
-		if (check_session(health, session, error) < 0)
-			return -1;
-	if (!health->status.rejection[0])
+	if (!health->has_daemon) {
+		add_problem(health, "%s", problem.message);
 		return 0;
-	error_set(&problem, EINVAL, "%s", health->status.rejection);
-	return add_problem(health, &problem, error);
+	}
+	array_for_each(session, &health->status.sessions)
+		if (strcmp(session->state, "failed") == 0 ||
+		    (strcmp(session->state, "starting") == 0 && session->reason[0]))
+			add_problem(health, "session %s is down: %s", session->name,
+				    session->reason);
+	if (health->status.rejection[0])
+		add_problem(health, "%s", health->status.rejection);
+	return 0;
 }
 
 static struct loss *find_total(struct health *health, const struct loss *loss)
@@ -173,76 +169,55 @@ static void project_reach(struct health *health)
 			reach_ns[RESOLUTION_SAMPLES] < limits->max_age_ns ? "max-size" : "max-age";
 }
 
-static int report_unwritten(struct health *health, struct hc_error *error)
+static void report_unwritten(struct health *health)
 {
 	const struct unwritten *unwritten = &health->status.unwritten;
-	struct hc_error problem;
 
-	error_set(&problem, EIO, "history is not being written: %s", health->status.write_failure);
-	if (add_problem(health, &problem, error) < 0)
-		return -1;
-	error_set(&problem, EIO,
-		  "%s of history (%s) waits in memory for the disk, and %" PRIu64
-		  " samples have been dropped",
-		  duration_format(unwritten->held_ns / SECOND * SECOND).text,
-		  size_format(unwritten->held_size).text, unwritten->dropped_samples);
-	return add_problem(health, &problem, error);
+	add_problem(health, "history is not being written: %s", health->status.write_failure);
+	add_problem(health,
+		    "%s of history (%s) waits in memory for the disk, and %" PRIu64
+		    " samples have been dropped",
+		    duration_format(unwritten->held_ns / SECOND * SECOND).text,
+		    size_format(unwritten->held_size).text, unwritten->dropped_samples);
 }
 
-static int check_disk(struct health *health, struct hc_error *error)
+static void check_disk(struct health *health)
 {
 	const struct disk_state *disk = &health->status.unwritten.disk;
-	struct hc_error problem;
 
-	if (!disk->is_full)
-		return 0;
-	if (disk->freed.size)
-		error_set(&problem, ENOSPC,
-			  "the disk is full; the oldest %s of samples (%s) has been removed to "
-			  "make room for the present",
-			  duration_format(disk->freed.samples_ns / SECOND * SECOND).text,
-			  size_format(disk->freed.size).text);
-	else
-		error_set(&problem, ENOSPC, "the disk is full; no history has been removed so far");
-	return add_problem(health, &problem, error);
+	if (disk->is_full && disk->freed.size)
+		add_problem(health,
+			    "the disk is full; the oldest %s of samples (%s) has been removed to "
+			    "make room for the present",
+			    duration_format(disk->freed.samples_ns / SECOND * SECOND).text,
+			    size_format(disk->freed.size).text);
+	else if (disk->is_full)
+		add_problem(health, "the disk is full; no history has been removed so far");
 }
 
 /* A session can answer pings while it is stuck on its disk. */
-static int check_freshness(struct health *health, struct hc_error *error)
+static void check_freshness(struct health *health)
 {
-	struct hc_error problem;
-
-	if (health->has_daemon && health->status.write_failure[0])
-		return report_unwritten(health, error);
 	array_for_each(session, &health->status.sessions) {
 		int64_t silence_ns = MIN(health->until - health->newest, session->age_ns);
 
-		if (!health->status.max_size || strcmp(session->name, HISTORY_SESSION) != 0 ||
-		    !session->pid || silence_ns <= STALE_NS)
-			continue;
-		error_set(
-			&problem, EIO,
-			"history has stored nothing for %s; see session-history/output in the base",
-			duration_format(silence_ns).text);
-		return add_problem(health, &problem, error);
+		if (health->status.max_size && strcmp(session->name, HISTORY_SESSION) == 0 &&
+		    session->pid && silence_ns > STALE_NS)
+			add_problem(health,
+				    "history has stored nothing for %s; see session-history/output "
+				    "in the base",
+				    duration_format(silence_ns).text);
 	}
-	return 0;
 }
 
-static int check_losses(struct health *health, struct hc_error *error)
+static void check_losses(struct health *health)
 {
-	struct hc_error problem;
-
-	array_for_each(loss, &health->losses) {
-		if (loss_describe(loss->kind)->flags & (LOSS_IS_ROUTINE | LOSS_IS_HARMLESS))
-			continue;
-		error_set(&problem, EIO, "history has losses: %" PRIu64 " %s%s%s, the last at %s",
-			  loss->count, loss->kind, *loss->cgroup ? " in " : "", loss->cgroup,
-			  time_format_local(loss->until, 0).text);
-		if (add_problem(health, &problem, error) < 0)
-			return -1;
-	}
-	return 0;
+	array_for_each(loss, &health->losses)
+		if (!(loss_describe(loss->kind)->flags & (LOSS_IS_ROUTINE | LOSS_IS_HARMLESS)))
+			add_problem(health,
+				    "history has losses: %" PRIu64 " %s%s%s, the last at %s",
+				    loss->count, loss->kind, *loss->cgroup ? " in " : "",
+				    loss->cgroup, time_format_local(loss->until, 0).text);
 }
 
 /* Sums outlive samples, but are not shipped. 0 if there is none. */
@@ -259,7 +234,7 @@ static int64_t oldest_sample(const struct health *health)
 	return oldest;
 }
 
-static int check_shipping(struct health *health, struct hc_error *error)
+static void check_shipping(struct health *health)
 {
 	const struct fleet_cursor *cursor = &health->cursor;
 	struct hc_error problem;
@@ -267,43 +242,25 @@ static int check_shipping(struct health *health, struct hc_error *error)
 	array_for_each(session, &health->status.sessions)
 		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
 	if (!health->ships)
-		return 0;
-	if (cursor_observe(health->base, oldest_sample(health), &health->cursor, &problem) < 0)
-		return add_problem(health, &problem, error);
+		return;
+	if (cursor_observe(health->base, oldest_sample(health), &health->cursor, &problem) < 0) {
+		add_problem(health, "%s", problem.message);
+		return;
+	}
 	for (size_t i = 0; i < health->span_count; i++)
 		health->backlog_ns +=
 			MAX(health->spans[i].until - MAX(health->spans[i].since, cursor->until), 0);
-	error_set(&problem, EIO, "shipping has failed, and will be tried again: %s",
-		  cursor->failure);
-	if (cursor->failure[0] && add_problem(health, &problem, error) < 0)
-		return -1;
-	if (!cursor->expired_ns || cursor->expired_noticed < health->since)
-		return 0;
-	error_set(&problem, EIO,
-		  "history from %s was removed before it was shipped; raise max-size or max-age",
-		  time_format_range(cursor->expired_since, cursor->expired_until).text);
-	return add_problem(health, &problem, error);
+	if (cursor->failure[0])
+		add_problem(health, "shipping has failed, and will be tried again: %s",
+			    cursor->failure);
+	if (cursor->expired_ns && cursor->expired_noticed >= health->since)
+		add_problem(health,
+			    "history from %s was removed before it was shipped; raise max-size or "
+			    "max-age",
+			    time_format_range(cursor->expired_since, cursor->expired_until).text);
 }
 
-static int check_trigger(struct health *health, const struct trigger_state *state,
-			 struct hc_error *error)
-{
-	const struct firing *firing = state->firings.count ? array_last(&state->firings) : NULL;
-	struct hc_error problem;
-
-	if (health->has_daemon && state->problem.message[0])
-		error_set(&problem, EIO, "trigger %s may not fire: %s", state->name,
-			  state->problem.message);
-	else if (firing && health->since && firing->until >= health->since &&
-		 firing->failure.message[0])
-		error_set(&problem, EIO, "trigger %s fired, but %s", state->name,
-			  firing->failure.message);
-	else
-		return 0;
-	return add_problem(health, &problem, error);
-}
-
-static int check_triggers(struct health *health, struct hc_error *error)
+static void check_triggers(struct health *health)
 {
 	const struct json_object *told =
 		json_object_object_get(health->status.document, "triggers");
@@ -312,11 +269,19 @@ static int check_triggers(struct health *health, struct hc_error *error)
 	if ((health->has_daemon
 		     ? trigger_states_parse(&health->triggers, told, &problem)
 		     : trigger_states_load(&health->triggers, health->base, &problem)) < 0)
-		return add_problem(health, &problem, error);
-	array_for_each(state, &health->triggers)
-		if (check_trigger(health, state, error) < 0)
-			return -1;
-	return 0;
+		add_problem(health, "%s", problem.message);
+	array_for_each(state, &health->triggers) {
+		const struct firing *firing =
+			state->firings.count ? array_last(&state->firings) : NULL;
+
+		if (health->has_daemon && state->problem.message[0])
+			add_problem(health, "trigger %s may not fire: %s", state->name,
+				    state->problem.message);
+		else if (firing && health->since && firing->until >= health->since &&
+			 firing->failure.message[0])
+			add_problem(health, "trigger %s fired, but %s", state->name,
+				    firing->failure.message);
+	}
 }
 
 static int assess(struct health *health, const char *base, bool in_depth, struct hc_error *error)
@@ -327,15 +292,18 @@ static int assess(struct health *health, const char *base, bool in_depth, struct
 	if (check_daemon(health, base, error) < 0)
 		return -1;
 	health->until = clock_wall();
-	if (read_history(health, base, in_depth, &problem) < 0 &&
-	    add_problem(health, &problem, error) < 0)
-		return -1;
-	if (check_triggers(health, error) < 0)
-		return -1;
+	if (read_history(health, base, in_depth, &problem) < 0)
+		add_problem(health, "%s", problem.message);
+	check_triggers(health);
 	project_reach(health);
-	if (check_shipping(health, error) < 0 || check_disk(health, error) < 0)
-		return -1;
-	return check_freshness(health, error) < 0 ? -1 : check_losses(health, error);
+	check_shipping(health);
+	check_disk(health);
+	if (health->has_daemon && health->status.write_failure[0])
+		report_unwritten(health);
+	else
+		check_freshness(health);
+	check_losses(health);
+	return health->lacks_memory ? error_memory(error) : 0;
 }
 
 int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error)
@@ -344,7 +312,7 @@ int health_assess(struct health *health, const char *base, int64_t since, struct
 	return assess(health, base, true, error);
 }
 
-int health_glance(struct health *health, const char *base, struct hc_error *error)
+int health_assess_recent(struct health *health, const char *base, struct hc_error *error)
 {
 	return assess(health, base, false, error);
 }

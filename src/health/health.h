@@ -33,6 +33,7 @@ struct health {
 	int64_t backlog_ns; /* recorded, and yet to be shipped */
 
 	ARRAY(struct hc_error) problems; /* none when all is well */
+	bool lacks_memory;               /* for one of them */
 	struct store *store;
 };
 
@@ -42,7 +43,7 @@ struct health {
 int health_assess(struct health *health, const char *base, int64_t since, struct hc_error *error);
 
 /* The same from only the last seconds of history, so without losses and quality. */
-int health_glance(struct health *health, const char *base, struct hc_error *error);
+int health_assess_recent(struct health *health, const char *base, struct hc_error *error);
 
 /* Whether the daemon keeps history, and so whether `shedding` and the CPU budget are known. */
 static inline bool health_is_recording(const struct health *health)

@@ -33,12 +33,12 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 					.refusals = HTTP_REFUSALS_NONE,
 					.budget_lock = PTHREAD_MUTEX_INITIALIZER,
 					.lock = PTHREAD_MUTEX_INITIALIZER,
-					.meter = running_totals_make(clock_wall()) };
+					.totals = running_totals_make(clock_wall()) };
 }
 
 void http_routes_close(struct http_routes *routes)
 {
-	running_totals_free(&routes->meter);
+	running_totals_free(&routes->totals);
 }
 
 static struct source *open_history(const struct http_routes *routes, struct hc_error *error)
@@ -49,11 +49,11 @@ static struct source *open_history(const struct http_routes *routes, struct hc_e
 }
 
 /* A daemon need not keep history, and a store that cannot be opened shows as ill health. */
-static int advance_meter(struct http_routes *routes, struct hc_error *error)
+static int advance_totals(struct http_routes *routes, struct hc_error *error)
 {
 	AUTO_SOURCE struct source *source = open_history(routes, error);
 
-	return source ? running_totals_advance(&routes->meter, source, clock_wall(), error) : 0;
+	return source ? running_totals_advance(&routes->totals, source, clock_wall(), error) : 0;
 }
 
 void http_routes_catch_up(struct http_routes *routes)
@@ -62,7 +62,7 @@ void http_routes_catch_up(struct http_routes *routes)
 
 	if (pthread_mutex_trylock(&routes->lock) != 0)
 		return;
-	advance_meter(routes, &left_to_the_next_scrape);
+	advance_totals(routes, &left_to_the_next_scrape);
 	pthread_mutex_unlock(&routes->lock);
 }
 
@@ -71,8 +71,8 @@ static bool is_reader(const struct http_request *request, struct hc_error *error
 	return request->has_token || http_access_check(request->socket, error) == 0;
 }
 
-static int put_meter(struct http_routes *routes, bool withholds, struct buffer *text,
-		     struct hc_error *error)
+static int put_totals(struct http_routes *routes, bool withholds, struct buffer *text,
+		      struct hc_error *error)
 {
 	struct cgroup_layout layout;
 
@@ -80,14 +80,14 @@ static int put_meter(struct http_routes *routes, bool withholds, struct buffer *
 		return -1;
 	pthread_mutex_lock(&routes->lock);
 
-	int result = advance_meter(routes, error);
+	int result = advance_totals(routes, error);
 
 	if (withholds)
-		metrics_put_public(&routes->meter, http_access_is_public,
+		metrics_put_public(&routes->totals, http_access_is_public,
 				   layout.unified.version ? &layout.unified : &layout.sampled,
 				   text);
 	else
-		metrics_put(&routes->meter, text);
+		metrics_put(&routes->totals, text);
 	pthread_mutex_unlock(&routes->lock);
 	return result;
 }
@@ -107,8 +107,8 @@ static int answer_metrics(struct http_routes *routes, const struct http_request 
 	bool withholds = !is_reader(request, NULL);
 	struct hc_error error;
 
-	if (health_glance(&health, routes->base, &error) < 0 ||
-	    put_meter(routes, withholds, &reply->body, &error) < 0)
+	if (health_assess_recent(&health, routes->base, &error) < 0 ||
+	    put_totals(routes, withholds, &reply->body, &error) < 0)
 		return fail(reply, withholds, &error);
 	health_put_metrics(&health, withholds, &reply->body);
 	if (!withholds)
@@ -124,7 +124,7 @@ static int answer_health(struct http_routes *routes, const struct http_request *
 	bool withholds = !is_reader(request, NULL);
 	struct hc_error error;
 
-	if (health_glance(&health, routes->base, &error) < 0)
+	if (health_assess_recent(&health, routes->base, &error) < 0)
 		return fail(reply, withholds, &error);
 	reply->status = health.problems.count ? HTTP_UNAVAILABLE : HTTP_OK;
 	buffer_printf(&reply->body, "%s\n", health.problems.count ? "degraded" : "ok");

@@ -18,8 +18,8 @@ struct http_routes {
 	pthread_mutex_t budget_lock;
 	struct query_budget budget;
 
-	pthread_mutex_t lock; /* of the meter */
-	struct running_totals meter;
+	pthread_mutex_t lock; /* of the totals */
+	struct running_totals totals;
 };
 
 /* Borrows both paths. `program` is hindcast itself. */
