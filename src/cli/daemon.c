@@ -92,7 +92,7 @@ static int ask(const struct invocation *invocation, struct request request)
 		return fail(invocation, &error);
 	}
 	fputs(answer.output, stdout);
-	warn_each_line(invocation, answer.remarks);
+	warn_each_line(invocation, answer.warnings);
 	if (invocation->place.as_perf)
 		return answer.failed ? PERF_EXIT_FAILURE : EXIT_SUCCESS;
 
@@ -168,7 +168,7 @@ static int start(const struct invocation *invocation)
 {
 	CLEANUP(supervisor_free) struct supervisor supervisor = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
-	AUTO_BUFFER struct buffer remarks = { 0 };
+	AUTO_BUFFER struct buffer warnings = { 0 };
 	bool as_perf = invocation->place.as_perf;
 	struct hc_error error;
 	int result = supervisor_prepare(&supervisor, &invocation->place, &config, &error);
@@ -179,8 +179,8 @@ static int start(const struct invocation *invocation)
 	if (result == 0)
 		result = invocation->foreground
 				 ? daemon_run(&supervisor, &config, as_perf, &error)
-				 : daemon_start(&supervisor, &config, as_perf, &remarks, &error);
-	warn_each_line(invocation, buffer_text(&remarks));
+				 : daemon_start(&supervisor, &config, as_perf, &warnings, &error);
+	warn_each_line(invocation, buffer_text(&warnings));
 	if (result == 0)
 		return EXIT_SUCCESS;
 	result = fail(invocation, &error);

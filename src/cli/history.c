@@ -126,7 +126,7 @@ static void answer(const struct message *request, struct reloads *reloads, const
 		return;
 	case MESSAGE_TRIGGER:
 		notice = trigger_notice_decode(request);
-		history_hear_trigger_notice(reloads->history, &notice);
+		history_apply_trigger_notice(reloads->history, &notice);
 		break;
 	case MESSAGE_PING:
 	case MESSAGE_STOP:

@@ -19,8 +19,7 @@ int base_lock_directory(const char *base, bool as_perf, struct hc_error *error)
 {
 	AUTO_CHECKED_PATH struct checked_path end = CHECKED_PATH_CLOSED;
 
-	/* Sessions have no environment, so they would take the links of sudo's user for a
-	 * stranger's. */
+	/* Sessions have no environment, so they would not trust the links of sudo's user. */
 	unsetenv("SUDO_UID");
 	if (checked_path_open(&end, base, as_perf ? 0 : CHECKED_PATH_MAKE, "reach", error) == 0) {
 		int directory = openat(end.file, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -54,7 +53,7 @@ int base_lock_take(int directory, const char *base, bool as_perf, struct hc_erro
 				 as_perf ? "" : "; `hindcast daemon stop` ends it");
 	if (file < 0)
 		return refuse("lock", base, error);
-	/* The pid is a courtesy. A full disk must not keep out the daemon that will make room. */
+	/* The pid is optional. A full disk must not keep out the daemon that will make room. */
 	if (own_file_is_plain(file) && ftruncate(file, 0) == 0)
 		dprintf(file, "%d", getpid());
 	return file;

@@ -14,11 +14,11 @@
 
 enum {
 	/* The daemon has its own, shorter limit for each thing that it waits for. */
-	SHORT_PATIENCE_S = 15,
-	LONG_PATIENCE_S = 150,
+	SHORT_TIMEOUT_S = 15,
+	LONG_TIMEOUT_S = 150,
 	/* For a daemon whose socket was removed to make it again. */
-	REPAIR_PATIENCE_MS = 4000,
-	GLANCE_MS = 50,
+	REPAIR_TIMEOUT_MS = 4000,
+	POLL_MS = 50,
 };
 
 struct request request_make(enum request_kind kind, const char *session)
@@ -34,19 +34,6 @@ struct request request_make(enum request_kind kind, const char *session)
 	snprintf(kind == REQUEST_PING ? request.ping.session : request.ours.session,
 		 REQUEST_NAME_SIZE, "%s", session);
 	return request;
-}
-
-static bool is_ours(const struct request *request)
-{
-	return request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
-}
-
-static int patience_s(const struct request *request)
-{
-	bool waits = request->kind == REQUEST_STOP ||
-		     (is_ours(request) && request->ours.kind != REQUEST_STATUS);
-
-	return waits ? LONG_PATIENCE_S : SHORT_PATIENCE_S;
 }
 
 static int explain(const char *base, int code, struct hc_error *error)
@@ -80,10 +67,10 @@ static int find_socket(const char *base, struct hc_error *error)
 	int file = checked_open(path, O_PATH | O_NOFOLLOW, error);
 	int code = errno;
 
-	for (int waited_ms = 0; file < 0 && code == ENOENT && waited_ms < REPAIR_PATIENCE_MS &&
+	for (int waited_ms = 0; file < 0 && code == ENOENT && waited_ms < REPAIR_TIMEOUT_MS &&
 				daemon_marker_is_announced(base);
-	     waited_ms += GLANCE_MS) {
-		poll(NULL, 0, GLANCE_MS);
+	     waited_ms += POLL_MS) {
+		poll(NULL, 0, POLL_MS);
 		file = checked_open(path, O_PATH | O_NOFOLLOW, error);
 		code = errno;
 	}
@@ -126,20 +113,22 @@ static int unpack(const char *base, struct answer *answer, struct hc_error *erro
 				 "the daemon on %s is perf's; stop it and start hindcast's", base);
 	answer->failed = text[0] == REPLY_FAILED;
 	answer->output = text + 1;
-	answer->remarks = text + length + 1;
+	answer->warnings = text + length + 1;
 	return 0;
 }
 
 int client_ask(const char *base, const struct request *request, struct answer *answer,
 	       struct hc_error *error)
 {
-	AUTO_CLOSE int link = connect_to(base, patience_s(request), error);
+	int32_t kind = request_kind(request);
+	bool is_slow = kind == REQUEST_STOP || kind == REQUEST_RELOAD || kind == REQUEST_DUMP;
+	AUTO_CLOSE int link = connect_to(base, is_slow ? LONG_TIMEOUT_S : SHORT_TIMEOUT_S, error);
 
 	if (link < 0)
 		return -1;
 
 	struct ucred daemon = peer_of(link);
-	bool stops = request->kind == REQUEST_STOP;
+	bool stops = kind == REQUEST_STOP;
 
 	/* A stop has no reply, so a refusal would look like consent. */
 	if (stops && geteuid() != 0 && geteuid() != daemon.uid)
@@ -153,12 +142,12 @@ int client_ask(const char *base, const struct request *request, struct answer *a
 		return explain(base, errno, error);
 	if (file_read_rest(link, "the reply", REPLY_LIMIT, &answer->reply, error) < 0)
 		return explain(base, error->code, error);
-	if (peer >= 0 && poll(&gone, 1, LONG_PATIENCE_S * 1000) != 1)
+	if (peer >= 0 && poll(&gone, 1, LONG_TIMEOUT_S * 1000) != 1)
 		return error_set(error, ETIMEDOUT,
 				 "the daemon on %s has not stopped; see %s/output", base, base);
 	answer->output = answer->reply.data;
-	answer->remarks = "";
-	return is_ours(request) ? unpack(base, answer, error) : 0;
+	answer->warnings = "";
+	return kind >= REQUEST_STATUS ? unpack(base, answer, error) : 0;
 }
 
 void answer_free(struct answer *answer)

@@ -10,8 +10,8 @@
 struct answer {
 	bool failed;
 	const char *output;
-	const char *remarks; /* lines for standard error */
-	struct buffer reply; /* holds both */
+	const char *warnings; /* lines for standard error */
+	struct buffer reply;  /* holds both */
 };
 
 #define AUTO_ANSWER CLEANUP(answer_free)

@@ -116,9 +116,9 @@ static void reload(struct client_request *pending, struct supervisor *supervisor
 
 	pending->failed = supervisor_reload(supervisor, &config, &error) < 0;
 	for (const char *warning = NULL; (warning = config_next_warning(&config, warning));)
-		put_line(&pending->remarks, "%s", warning);
+		put_line(&pending->warnings, "%s", warning);
 	if (pending->failed)
-		put_line(&pending->remarks, "%s", error.message);
+		put_line(&pending->warnings, "%s", error.message);
 }
 
 static bool report_reload(struct client_request *pending, struct supervisor *supervisor)
@@ -130,7 +130,7 @@ static bool report_reload(struct client_request *pending, struct supervisor *sup
 		return false;
 	array_for_each(session, &supervisor->site.sessions)
 		if ((*session)->supervision.state == SESSION_FAILED) {
-			put_line(&pending->remarks,
+			put_line(&pending->warnings,
 				 "the config is in force, but session %s has failed: %s",
 				 (*session)->plan.name, (*session)->reason.message);
 			pending->failed = true;
@@ -160,15 +160,15 @@ static bool report_dumps(struct client_request *pending, struct supervisor *supe
 	}
 	array_for_each(call, &pending->calls)
 		if ((*call)->reply == MESSAGE_FAILED || done == 0)
-			put_line(&pending->remarks, "no dump from session %s: %s", (*call)->session,
-				 (*call)->outcome);
+			put_line(&pending->warnings, "no dump from session %s: %s",
+				 (*call)->session, (*call)->outcome);
 	if (pending->calls.count == 0 && is_all(name))
-		put_line(&pending->remarks, "no session is running; see `hindcast status`");
+		put_line(&pending->warnings, "no session is running; see `hindcast status`");
 	else if (pending->calls.count == 0)
-		put_line(&pending->remarks,
+		put_line(&pending->warnings,
 			 "there is no session %.*s; `hindcast daemon` lists them",
 			 REQUEST_NAME_SIZE - 1, name);
-	pending->failed = pending->remarks.size > 0;
+	pending->failed = pending->warnings.size > 0;
 	return true;
 }
 
@@ -181,9 +181,7 @@ static const struct handler handlers[] = {
 
 static const struct handler *handler_of(const struct client_request *pending)
 {
-	const struct request *request = &pending->request;
-	bool is_ours = request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
-	int32_t kind = is_ours ? request->ours.kind : request->kind;
+	int32_t kind = request_kind(&pending->request);
 
 	if (pending->is_read_only && kind != REQUEST_LIST && kind != REQUEST_STATUS)
 		return NULL;
@@ -214,7 +212,7 @@ bool client_request_advance(struct client_request *pending, struct supervisor *s
 	    (pending->handler->finish && !pending->handler->finish(pending, supervisor)))
 		return false;
 	if (pending->handler->kind >= REQUEST_STATUS) {
-		buffer_printf(&pending->reply, "%c%s", '\0', buffer_text(&pending->remarks));
+		buffer_printf(&pending->reply, "%c%s", '\0', buffer_text(&pending->warnings));
 		if (pending->failed && !pending->reply.failed)
 			pending->reply.data[0] = REPLY_FAILED;
 	}
@@ -224,6 +222,6 @@ bool client_request_advance(struct client_request *pending, struct supervisor *s
 void client_request_free(struct client_request *pending)
 {
 	buffer_free(&pending->reply);
-	buffer_free(&pending->remarks);
+	buffer_free(&pending->warnings);
 	session_calls_free(&pending->calls);
 }

@@ -13,7 +13,7 @@ struct client_request {
 	const struct handler *handler;
 	uint64_t since;
 	session_calls calls;
-	struct buffer remarks; /* for the client's standard error */
+	struct buffer warnings; /* for the client's standard error */
 	bool failed;
 };
 

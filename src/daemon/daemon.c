@@ -22,8 +22,8 @@ struct daemon {
 	bool has_started;
 	int signals;
 	/*
-	 * In the background, a pipe to the process that waits in daemon_start(). It gets lines of
-	 * remarks, and then a struct hc_error, whose code is 0 if the daemon has started.
+	 * In the background, a channel to the process that waits in daemon_start(). It gets a
+	 * MESSAGE_WARNING for each failed session, and then MESSAGE_DONE or MESSAGE_FAILED.
 	 */
 	int starter;
 };
@@ -187,18 +187,28 @@ static int take_base(struct daemon *daemon, bool as_perf, struct hc_error *error
 	return 0;
 }
 
+static void tell_starter(const struct daemon *daemon, enum message_kind kind,
+			 const struct hc_error *error)
+{
+	struct message message = { kind, .numbers = { (uint64_t)error->code } };
+
+	message_set_text(&message, 0, error->message);
+	message_send(daemon->starter, &message);
+}
+
 static void announce_start(struct daemon *daemon)
 {
 	daemon->has_started = true;
 	notify_manager(daemon);
-	if (daemon->starter < 0)
-		return;
-	array_for_each(session, &daemon->supervisor->site.sessions)
+	array_for_each(session, &daemon->supervisor->site.sessions) {
+		struct hc_error warning = (*session)->reason;
+
+		error_prefix(&warning, "session %s has failed, and will be tried again",
+			     (*session)->plan.name);
 		if ((*session)->supervision.state == SESSION_FAILED)
-			dprintf(daemon->starter,
-				"session %s has failed, and will be tried again: %s\n",
-				(*session)->plan.name, (*session)->reason.message);
-	file_write(daemon->starter, &(struct hc_error){ 0 }, sizeof(struct hc_error));
+			tell_starter(daemon, MESSAGE_WARNING, &warning);
+	}
+	tell_starter(daemon, MESSAGE_DONE, &(struct hc_error){ 0 });
 	close_descriptor(&daemon->starter);
 }
 
@@ -244,30 +254,28 @@ int daemon_run(struct supervisor *supervisor, const struct config *config, bool 
 	return run(&daemon, config, as_perf, error);
 }
 
-static int read_report(pid_t pid, int report, struct buffer *remarks, struct hc_error *error)
+static int await_start(pid_t pid, int *channel, struct buffer *warnings, struct hc_error *error)
 {
-	if (file_read_rest(report, "the daemon's report", MIB, remarks, error) < 0)
-		return -1;
-	if (remarks->size < sizeof(*error)) {
-		error_set(error, EIO, "the daemon died as it started; try it with -f");
-	} else {
-		remarks->size -= sizeof(*error);
-		memcpy(error, remarks->data + remarks->size, sizeof(*error));
-	}
-	if (error->code == 0)
+	struct message message;
+
+	while (message_receive(channel, &message) && message.kind == MESSAGE_WARNING)
+		buffer_printf(warnings, "%s\n", message_text(&message, 0));
+	if (message.kind == MESSAGE_DONE)
 		return 0;
 	waitpid(pid, NULL, 0);
-	return -1;
+	if (message.kind == MESSAGE_FAILED)
+		return error_set(error, (int)message.numbers[0], "%s", message_text(&message, 0));
+	return error_set(error, EIO, "the daemon died as it started; try it with -f");
 }
 
 int daemon_start(struct supervisor *supervisor, const struct config *config, bool as_perf,
-		 struct buffer *remarks, struct hc_error *error)
+		 struct buffer *warnings, struct hc_error *error)
 {
 	int ends[2];
 
 	close_inherited();
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return error_system(error, "cannot make a pipe");
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_system(error, "cannot make a socket");
 
 	AUTO_CLOSE int report = ends[0];
 	struct daemon daemon = { .supervisor = supervisor, .starter = ends[1] };
@@ -277,11 +285,11 @@ int daemon_start(struct supervisor *supervisor, const struct config *config, boo
 		close_descriptor(&report);
 		if (run(&daemon, config, as_perf, error) == 0)
 			_exit(EXIT_SUCCESS);
-		file_write(daemon.starter, error, sizeof(*error));
+		tell_starter(&daemon, MESSAGE_FAILED, error);
 		_exit(EXIT_FAILURE);
 	}
 	close(daemon.starter);
 	if (pid < 0)
 		return error_system(error, "cannot start the daemon's process");
-	return read_report(pid, report, remarks, error);
+	return await_start(pid, &report, warnings, error);
 }

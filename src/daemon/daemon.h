@@ -11,7 +11,7 @@ int daemon_run(struct supervisor *supervisor, const struct config *config, bool 
 
 /*
  * Runs in the background, logging to BASE/output, and returns once every session has started or
- * failed. `remarks` gets a line for each that failed.
+ * failed. `warnings` gets a line for each that failed.
  */
 int daemon_start(struct supervisor *supervisor, const struct config *config, bool as_perf,
-		 struct buffer *remarks, struct hc_error *error);
+		 struct buffer *warnings, struct hc_error *error);

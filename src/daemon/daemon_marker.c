@@ -27,12 +27,12 @@ static struct sockaddr_un address_of(const char *base)
 int daemon_marker_announce(const char *base)
 {
 	struct sockaddr_un address = address_of(base);
-	AUTO_CLOSE int sign = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int marker = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	if (sign < 0 || shutdown(sign, SHUT_RD) < 0 ||
-	    bind(sign, (struct sockaddr *)&address, sizeof(address)) < 0)
+	if (marker < 0 || shutdown(marker, SHUT_RD) < 0 ||
+	    bind(marker, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return -1;
-	return take_descriptor(&sign);
+	return take_descriptor(&marker);
 }
 
 bool daemon_marker_is_announced(const char *base)

@@ -1,6 +1,6 @@
 /*
- * A sign that a daemon runs on a base, which outlasts the base's removal: the name of an abstract
- * socket. Anyone can take such a name, so it carries no data and only tells a client to be patient.
+ * Shows that a daemon runs on a base, even after the base's removal: the name of an abstract
+ * socket. Anyone can take such a name, so it carries no data and only tells a client to wait.
  */
 #pragma once
 

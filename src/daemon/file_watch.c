@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define LOOK_INTERVAL_NS (500 * MILLISECOND)
+#define CHECK_INTERVAL_NS (500 * MILLISECOND)
 #define SETTLE_NS (100 * MILLISECOND)
 #define WRITER_TIMEOUT_NS (30 * SECOND)
 
@@ -32,14 +32,14 @@ static bool has_writer(const char *path)
 	return file >= 0 && fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
 }
 
-void watch_reset(struct watch *watch)
+void file_watch_reset(struct file_watch *watch)
 {
 	watch->taken = watch->seen = look(watch->path);
 }
 
-bool watch_changed(struct watch *watch, uint64_t now)
+bool file_watch_changed(struct file_watch *watch, uint64_t now)
 {
-	if (now < watch->next_look)
+	if (now < watch->next_check)
 		return false;
 
 	struct stat file = look(watch->path);
@@ -50,7 +50,7 @@ bool watch_changed(struct watch *watch, uint64_t now)
 		watch->seen = file;
 		watch->seen_at = now;
 	}
-	watch->next_look = now + (changed ? SETTLE_NS : LOOK_INTERVAL_NS);
+	watch->next_check = now + (changed ? SETTLE_NS : CHECK_INTERVAL_NS);
 
 	/* Half a config is often a valid one, and would stop the sessions of the other half. */
 	return changed && settled &&

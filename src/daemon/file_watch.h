@@ -8,16 +8,16 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-struct watch {
+struct file_watch {
 	const char *path; /* borrowed */
 	struct stat taken;
 	struct stat seen;
 	uint64_t seen_at;
-	uint64_t next_look; /* when to call watch_changed() next, on the monotonic clock */
+	uint64_t next_check; /* when to call file_watch_changed() next, on the monotonic clock */
 };
 
 /* Takes the file as it is now for known. Call it before each reading of the file. */
-void watch_reset(struct watch *watch);
+void file_watch_reset(struct file_watch *watch);
 
 /* Whether the file has changed and its writer has done. The caller must ignore SIGIO. */
-bool watch_changed(struct watch *watch, uint64_t now);
+bool file_watch_changed(struct file_watch *watch, uint64_t now);

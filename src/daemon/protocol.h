@@ -9,7 +9,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#define SOCKET_NAME "control"
+#include "settings/base_path.h"
+
 #define ALL_SESSIONS "all"
 
 enum {
@@ -59,8 +60,15 @@ struct request {
 
 _Static_assert(sizeof(struct request) == 72, "perf's requests have 72 bytes");
 
-/* A socket, as an open file and what follows that. By this route a base's path may be of any
- * length. */
+/* What it asks for, whether it is perf's or one of ours. */
+static inline int32_t request_kind(const struct request *request)
+{
+	bool is_ours = request->kind == REQUEST_LIST && request->ours.kind >= REQUEST_STATUS;
+
+	return is_ours ? request->ours.kind : request->kind;
+}
+
+/* A socket, as an open file and what follows that, so a base's path may be of any length. */
 static inline struct sockaddr_un socket_address(int file, const char *rest)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

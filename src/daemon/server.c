@@ -111,7 +111,7 @@ static void drop(struct server *server, size_t index, enum progress how)
 	array_remove(&server->clients, index, 1);
 }
 
-/* The client that has dawdled longest gives way, so silent ones cannot lock others out. */
+/* The client that has been slow for longest gives way, so silent ones cannot lock others out. */
 static bool make_room(struct server *server)
 {
 	for (size_t i = 0; server->clients.count == CLIENT_LIMIT && i < CLIENT_LIMIT; i++)

@@ -17,7 +17,7 @@ int supervisor_prepare(struct supervisor *supervisor, const struct place *place,
 		return -1;
 	supervisor->watch.path =
 		supervisor->config_path[0] ? supervisor->config_path : DEFAULT_CONFIG;
-	watch_reset(&supervisor->watch);
+	file_watch_reset(&supervisor->watch);
 	if (config_load(config, supervisor->config_path, error) < 0)
 		return -1;
 	return place_find_base(place, site->base, error);
@@ -80,7 +80,7 @@ int supervisor_reload(struct supervisor *supervisor, struct config *config, stru
 	if (supervisor->stopping)
 		return error_set(error, ESHUTDOWN, "the daemon is stopping");
 	supervisor->reloads++;
-	watch_reset(&supervisor->watch);
+	file_watch_reset(&supervisor->watch);
 	if (!supervisor->config_path[0] && access(DEFAULT_CONFIG, F_OK) == 0)
 		snprintf(supervisor->config_path, PATH_MAX, DEFAULT_CONFIG);
 	if (config_load(config, supervisor->config_path, &cause) < 0 ||
@@ -108,7 +108,7 @@ void supervisor_stop(struct supervisor *supervisor, const char *why)
 
 uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now)
 {
-	if (watch_changed(&supervisor->watch, now)) {
+	if (file_watch_changed(&supervisor->watch, now)) {
 		AUTO_CONFIG struct config config = { 0 };
 		struct hc_error logged;
 
@@ -120,7 +120,7 @@ uint64_t supervisor_advance(struct supervisor *supervisor, uint64_t now)
 	uint64_t for_triggers = triggers_advance(&supervisor->triggers, &supervisor->site,
 						 supervisor->stopping, now);
 
-	return MIN(MIN(for_sessions, for_triggers), supervisor->watch.next_look);
+	return MIN(MIN(for_sessions, for_triggers), supervisor->watch.next_check);
 }
 
 bool supervisor_is_settled(const struct supervisor *supervisor)

@@ -9,7 +9,7 @@ struct supervisor {
 	struct site site;
 	bool base_is_fixed;         /* by --base, so the config's does not count */
 	char config_path[PATH_MAX]; /* "" while there is none */
-	struct watch watch;
+	struct file_watch watch;
 	struct hc_error rejection; /* why the config on disk is not in force; else its code is 0 */
 	unsigned reloads;          /* so far, refused ones included */
 	struct triggers triggers;

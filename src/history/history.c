@@ -272,7 +272,7 @@ static void follow_cpus(struct history *history)
 		warn(history, trouble.message);
 }
 
-void history_hear_trigger_notice(struct history *history, const struct trigger_notice *notice)
+void history_apply_trigger_notice(struct history *history, const struct trigger_notice *notice)
 {
 	struct sampler *sampler = &history->sampler;
 	struct hc_error failure;

@@ -62,7 +62,7 @@ int history_set_monitors(struct history *history, const monitor_rules *rules,
 			 struct hc_error *error);
 
 /* Marks the firing, and samples faster for as long as this or any other notice asks. */
-void history_hear_trigger_notice(struct history *history, const struct trigger_notice *notice);
+void history_apply_trigger_notice(struct history *history, const struct trigger_notice *notice);
 
 /* Writes what is left, seals the store and frees the recorder. */
 int history_stop(struct history *history, struct hc_error *error);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/staged_file.h"
 
-#define PATIENCE (2 * MINUTE)
+#define TIMEOUT_NS (2 * MINUTE)
 
 enum {
 	LONGEST_ID = 20,
@@ -64,7 +64,7 @@ static int await_answer(int directory, int control, const struct ring_copy_names
 {
 	bool has_gone = false;
 
-	for (uint64_t deadline = clock_monotonic() + PATIENCE; clock_monotonic() < deadline;) {
+	for (uint64_t deadline = clock_monotonic() + TIMEOUT_NS; clock_monotonic() < deadline;) {
 		AUTO_CLOSE int refusal = take_file(directory, names->refusal);
 		int copy = refusal < 0 ? take_file(directory, names->copy) : -1;
 

@@ -36,6 +36,7 @@ enum message_kind {
 
 	/* Unasked. */
 	MESSAGE_STORAGE, /* the state of history's disk: see history/storage_message.h */
+	MESSAGE_WARNING, /* from a new daemon, to the command that started it */
 
 	MESSAGE_KIND_COUNT
 };

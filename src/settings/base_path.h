@@ -10,6 +10,10 @@
 #define DEFAULT_CONFIG "/etc/hindcast.conf"
 #define DEFAULT_BASE "/var/lib/hindcast"
 
+/* Files of the base that `[daemon] group` may use. */
+#define SOCKET_NAME "control"
+#define TRIGGER_STATE_FILE "triggers.json"
+
 /* What the command line says about where the daemon is. */
 struct place {
 	const char *config;  /* --config, or NULL */

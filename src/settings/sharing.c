@@ -1,14 +1,15 @@
 #include "settings/sharing.h"
 
 #include <grp.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/own_files.h"
 #include "base/units.h"
-#include "daemon/protocol.h"
+#include "settings/base_path.h"
 #include "settings/trigger_rule.h"
 #include "store/store.h"
-#include "trigger/firing.h"
 
 int sharing_read_group(const char *value, void *group, struct hc_error *error)
 {

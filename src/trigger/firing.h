@@ -8,9 +8,8 @@
 
 #include "base/array.h"
 #include "render/json.h"
+#include "settings/base_path.h"
 #include "settings/trigger_rule.h"
-
-#define TRIGGER_STATE_FILE "triggers.json"
 
 enum {
 	FIRINGS_KEPT = 10,

@@ -5,33 +5,33 @@
 #include "unit/daemon/scratch.h"
 
 /* Whether two looks, a second apart by the watch's clock, find a change. */
-static bool notices(struct watch *watch)
+static bool notices(struct file_watch *watch)
 {
-	watch_changed(watch, watch->next_look + SECOND);
-	return watch_changed(watch, watch->next_look + SECOND);
+	file_watch_changed(watch, watch->next_check + SECOND);
+	return file_watch_changed(watch, watch->next_check + SECOND);
 }
 
 static void a_link_swapped_higher_up_is_a_change(void **state UNUSED)
 {
-	struct watch watch = { .path = "data/config" };
+	struct file_watch watch = { .path = "data/config" };
 
 	assert_int_equal(mkdir("one", 0700) | mkdir("two", 0700) | symlink("one", "data"), 0);
 	write_file("one/config", "a");
 	write_file("two/config", "b");
-	watch_reset(&watch);
+	file_watch_reset(&watch);
 	assert_false(notices(&watch));
 	assert_int_equal(symlink("two", "next"), 0);
 	assert_int_equal(rename("next", "data"), 0);
 	assert_true(notices(&watch));
-	watch_reset(&watch);
+	file_watch_reset(&watch);
 	assert_false(notices(&watch));
 }
 
 static void a_file_is_left_alone_until_its_writer_closes_it(void **state UNUSED)
 {
-	struct watch watch = { .path = "config" };
+	struct file_watch watch = { .path = "config" };
 
-	watch_reset(&watch);
+	file_watch_reset(&watch);
 
 	int file = open("config", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
