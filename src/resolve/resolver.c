@@ -4,24 +4,6 @@
 
 #define LOSS_JOINING_GAP (100 * MILLISECOND)
 
-static int64_t wall_time(const struct resolver *resolver, uint64_t time)
-{
-	return (int64_t)(time + (uint64_t)resolver->chunk->clock_offset);
-}
-
-void resolver_find_task(struct resolver *resolver, const struct hc_record *sample)
-{
-	resolver->task =
-		sample->tid < 0 ? NULL : tasks_find(resolver->tasks, sample->tid, sample->time);
-}
-
-void resolver_look(struct resolver *resolver, const struct hc_record *sample)
-{
-	resolver_find_task(resolver, sample);
-	if (resolver->symbolizer)
-		stack_trace_take(&resolver->trace, resolver->symbolizer, resolver->task, sample);
-}
-
 uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *task,
 			     const struct hc_record *sample, uint32_t cgroup)
 {
@@ -34,45 +16,6 @@ uint32_t resolver_add_thread(struct resolver *resolver, const struct hc_task *ta
 			 .process = chunk_add_string(chunk, process ?: ""), .cgroup = cgroup,
 			 .flags = (comm ? 0 : CHUNK_THREAD_COMM_UNKNOWN) |
 				  (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN));
-}
-
-void resolver_append_sample(struct resolver *resolver, const struct hc_record *sample,
-			    struct chunk_sample row)
-{
-	struct chunk *chunk = resolver->chunk;
-	uint32_t values = resolver->fields ? fields_add(resolver->fields, resolver, sample) : 0;
-	int64_t time = wall_time(resolver, sample->time);
-	struct chunk_sample *added = row_set_append(&chunk->samples.set);
-
-	if (resolver->time_unit)
-		time -= time % (int64_t)resolver->time_unit;
-	if (added)
-		*added = (struct chunk_sample){ time,      sample->sample.period,
-						row.event, row.thread,
-						row.stack, (int16_t)sample->cpu,
-						row.flags, values,
-						0 };
-	else
-		chunk->failed = true;
-}
-
-void resolver_add_sample(struct resolver *resolver, const struct hc_record *sample, uint32_t event,
-			 uint32_t cgroup)
-{
-	struct chunk_sample row = {
-		.event = event,
-		.thread = resolver_add_thread(resolver, resolver->task, sample, cgroup),
-		.stack = stack_trace_store(&resolver->trace, resolver->chunk),
-		.flags = stack_trace_sample_flags(&resolver->trace),
-	};
-
-	resolver_append_sample(resolver, sample, row);
-}
-
-void resolver_repeat_sample(struct resolver *resolver, const struct hc_record *sample,
-			    uint32_t like)
-{
-	resolver_append_sample(resolver, sample, resolver->chunk->samples.items[like]);
 }
 
 uint32_t resolver_add_event(struct resolver *resolver, const char *name,
@@ -117,7 +60,7 @@ uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t t
 static struct chunk_name name_row(struct resolver *resolver, const struct task_name *name,
 				  uint32_t task)
 {
-	return (struct chunk_name){ .time = wall_time(resolver, name->time),
+	return (struct chunk_name){ .time = resolver_wall_time(resolver, name->time),
 				    .task = task,
 				    .name = chunk_add_string(resolver->chunk, name->text),
 				    .exec = name->origin == NAME_EXEC };
@@ -133,14 +76,14 @@ void resolver_add_name(struct resolver *resolver, const struct task_name *name, 
 uint32_t resolver_add_life(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup)
 {
 	struct chunk *chunk = resolver->chunk;
-	uint32_t row =
-		chunk_add(chunk, tasks, .start = task->start ? wall_time(resolver, task->start) : 0,
-			  .pid = task->pid, .tid = task->tid, .ppid = task->ppid, .cgroup = cgroup);
+	uint32_t row = chunk_add(
+		chunk, tasks, .start = task->start ? resolver_wall_time(resolver, task->start) : 0,
+		.pid = task->pid, .tid = task->tid, .ppid = task->ppid, .cgroup = cgroup);
 
 	if (!row)
 		return 0;
 	chunk->tasks.items[row].end =
-		task->end == HC_TASK_ALIVE ? 0 : wall_time(resolver, task->end);
+		task->end == HC_TASK_ALIVE ? 0 : resolver_wall_time(resolver, task->end);
 	chunk->tasks.items[row].flags = (task->rough_start ? CHUNK_TASK_ROUGH_START : 0) |
 					(task->rough_end ? CHUNK_TASK_ROUGH_END : 0);
 	return row;
@@ -171,7 +114,8 @@ void resolver_add_named_loss(struct resolver *resolver, uint64_t service, const 
 		return;
 
 	struct chunk *chunk = resolver->chunk;
-	struct chunk_loss loss = { wall_time(resolver, since), wall_time(resolver, until), count,
+	struct chunk_loss loss = { resolver_wall_time(resolver, since),
+				   resolver_wall_time(resolver, until), count,
 				   chunk_add_string(chunk, name),
 				   service ? resolver_add_cgroup(resolver, service) : 0 };
 

@@ -6,7 +6,6 @@
 #include "capture/event.h"
 #include "identity/cgroups.h"
 #include "identity/tasks.h"
-#include "resolve/fields.h"
 #include "resolve/stack.h"
 
 /* Its user fills in the first fields, all borrowed, and zeroes the rest. */
@@ -25,6 +24,11 @@ struct resolver {
 	struct hc_task *task; /* or NULL */
 	struct stack_trace trace;
 };
+
+static inline int64_t resolver_wall_time(const struct resolver *resolver, uint64_t time)
+{
+	return (int64_t)(time + (uint64_t)resolver->chunk->clock_offset);
+}
 
 /* Finds a sample's task and stack, and adds nothing, so that a caller may choose to try later. */
 void resolver_look(struct resolver *resolver, const struct hc_record *sample);
