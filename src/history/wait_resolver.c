@@ -283,6 +283,17 @@ static struct wait_home home_of(const struct wait_party *party, void *context)
 				   task_rows_covers_cgroup(wait_resolver->task_rows, cgroup) };
 }
 
+static uint64_t count_threads(uint64_t service, void *context)
+{
+	const struct resolver *resolver = ((struct wait_resolver *)context)->resolver;
+	uint64_t count = 0;
+
+	tasks_for_each(task, resolver->tasks)
+		count += task->end == HC_TASK_ALIVE &&
+			 service_of_task(resolver->cgroups, task) == service;
+	return count;
+}
+
 void wait_resolver_read(struct wait_resolver *wait_resolver)
 {
 	if (!wait_resolver)
@@ -363,8 +374,8 @@ struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_
 		      hc_consumer_new(task_rows->tracker->tasks, NULL, NULL, error)) ||
 	    !(wait_resolver->collector = wait_collector_start(
 		      &options,
-		      &(struct wait_listener){ take_entry, take_loss, home_of, wait_resolver,
-					       task_rows->resolver->budget },
+		      &(struct wait_listener){ take_entry, take_loss, home_of, count_threads,
+					       wait_resolver, task_rows->resolver->budget },
 		      error))) {
 		wait_resolver_free(wait_resolver);
 		return NULL;

@@ -11,7 +11,7 @@ struct wait_account {
 	bool stirring;          /* so it is in the collector's list */
 	bool surveyed;          /* for the stack of its span */
 	bool is_missing;        /* from the kernel's map */
-	uint64_t service;       /* as the kernel last had it */
+	uint64_t service;       /* 0 until more than its key is known */
 	struct wait_span *span; /* or NULL */
 	uint64_t last_start;    /* of the last that ended, which the kernel may still show */
 };

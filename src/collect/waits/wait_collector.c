@@ -8,7 +8,6 @@
 #include "collect/waits/wait_account.h"
 
 enum {
-	DEPARTURE_LIMIT = 32768,
 	THREADS_BETWEEN_DRAINS = 64, /* since reports go on coming while a crowd is settled */
 	REPORT_COST_NS = 300,        /* too little to measure each time */
 };
@@ -24,8 +23,9 @@ struct survey {
 struct wait_collector {
 	struct wait_entries gathered;
 	struct map accounts;
-	ARRAY(uint64_t) stirring;            /* tasks to look at when the period ends */
-	ARRAY(struct wait_entry) departures; /* the time of those that ended before their period */
+	ARRAY(uint64_t) stirring; /* tasks to look at when the period ends */
+	ARRAY(struct wait_entry)
+	departures; /* the time of those that ended before their period did */
 
 	struct worker *worker;
 	struct survey survey;
@@ -71,7 +71,7 @@ static struct wait_service *meet(struct wait_collector *collector, struct wait_a
 {
 	struct wait_home home = wait_entries_home_of(&collector->gathered, &thread->self);
 
-	account->service = thread->service;
+	account->service = home.service;
 	if (home.service && home.cgroup != collector->taught.cgroup &&
 	    home.service != thread->service) {
 		wait_probes_set_service(collector->gathered.probes, home.service, home.service);
@@ -81,23 +81,25 @@ static struct wait_service *meet(struct wait_collector *collector, struct wait_a
 	return wait_entries_service(&collector->gathered, home.service);
 }
 
-/* A service that has as many as there is room left for adds the rest to its last. */
-static void add_departure(struct wait_collector *collector, struct wait_service *service,
-			  const struct wait_thread *thread)
+static void add_departure(struct wait_collector *collector, const struct wait_thread *thread)
 {
-	struct wait_entry time = wait_entry_of_time(thread, thread->period, thread->since);
-	size_t room = DEPARTURE_LIMIT - MIN(collector->departures.count, DEPARTURE_LIMIT);
-
-	if (service->departures > room / 4) {
-		struct wait_entry *last = &collector->departures.items[service->last_departure];
-
-		wait_entry_merge(last, &time, service->id, &collector->gathered.stacks);
-	} else if (array_append(&collector->departures, time)) {
-		service->departures++;
-		service->last_departure = collector->departures.count - 1;
-	} else {
+	if (!array_append(&collector->departures,
+			  wait_entry_of_time(thread, thread->period, thread->since)))
 		collector->gathered.dropped++;
-	}
+}
+
+/* The kernel has cleared the tally of an earlier period, so the report is all that is left of it.
+ */
+static void take_last_period(struct wait_collector *collector, struct wait_account *account,
+			     const struct wait_report *report)
+{
+	struct wait_entries *gathered = &collector->gathered;
+
+	if (!gathered->closing && account->settled <= report->thread.period)
+		add_departure(collector, &report->thread);
+	else if (gathered->closing && report->period == gathered->period &&
+		 account->settled != gathered->period)
+		wait_account_settle(gathered, account, &report->thread);
 }
 
 static void read_report(const struct wait_report *report, void *context)
@@ -108,30 +110,18 @@ static void read_report(const struct wait_report *report, void *context)
 
 	if (!account)
 		return;
-	if (report->news == NEWS_WOKEN) {
-		stir(collector, account);
-		return;
-	}
-
-	bool is_new = !account->service;
-	struct wait_service *service = meet(collector, account, thread);
-
-	service->cpu_ns += REPORT_COST_NS;
 	account->is_missing = false;
-	if (report->news == NEWS_ENDED) {
-		add_departure(collector, service, thread);
+	if (report->kind != REPORT_CHANGED && report->kind != REPORT_RESUMED)
+		meet(collector, account, thread)->cpu_ns += REPORT_COST_NS;
+	if (report->kind == REPORT_ENDED) {
+		add_departure(collector, thread);
 		close_account(collector, account);
 		return;
 	}
-	/* Its first report was lost, so nothing has been entered of its last period. */
-	if (is_new && report->news == NEWS_TURNED && !collector->gathered.closing)
-		add_departure(collector, service, thread);
-	/* It has been switched since the period ended, and this is all that is left of that. */
-	if (report->news == NEWS_TURNED && collector->gathered.closing &&
-	    report->period == collector->gathered.period &&
-	    account->settled != collector->gathered.period)
-		wait_account_settle(&collector->gathered, account, thread);
-	wait_account_end_span(&collector->gathered, account, thread, report->period);
+	if (report->kind == REPORT_TURNED)
+		take_last_period(collector, account, report);
+	if (report->kind != REPORT_CHANGED)
+		wait_account_end_span(&collector->gathered, account, thread, report->period);
 	stir(collector, account);
 }
 
@@ -183,7 +173,7 @@ static void tidy_stirring(struct wait_collector *collector)
 	collector->stirring.count = kept;
 }
 
-/* A thread that had gone before the ring was last emptied has lost its last report. */
+/* A thread that had gone before the ring was last emptied has ended without a report. */
 static void close_abandoned(struct wait_collector *collector)
 {
 	array_for_each(task, &collector->stirring) {
@@ -210,6 +200,26 @@ static void enter_departures(struct wait_collector *collector)
 	collector->departures.count = kept;
 }
 
+static struct wait_tally tally_of(const struct wait_sum_key *key, const struct wait_sum *sum)
+{
+	struct wait_tally tally = { 0 };
+	__u64 *const times[] = {
+		[SUM_OF_RUNNING] = &tally.on_cpu,          [SUM_OF_CPU_WAIT] = &tally.cpu_wait,
+		[SUM_OF_THROTTLED] = &tally.throttled,     [SUM_OF_BRIEF] = &tally.brief,
+		[SUM_OF_UNEXPLAINED] = &tally.unexplained,
+	};
+
+	if (key->kind == SUM_OF_LONGEST)
+		return (struct wait_tally){ .longest = sum->longest,
+					    .longest_start = sum->longest_start,
+					    .longest_flags = key->flags };
+	if (key->kind >= SUM_OF_CLASS)
+		tally.cpu_waits[key->kind - SUM_OF_CLASS] = (uint32_t)sum->total;
+	else
+		*times[key->kind] = sum->total;
+	return tally;
+}
+
 static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum, void *context)
 {
 	struct wait_entries *gathered = context;
@@ -220,19 +230,12 @@ static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum
 				    .until = gathered->period,
 				    .seen = sum->longest_start,
 				    .self = key->self };
-	__u64 *const times[] = {
-		[SUM_OF_RUNNING] = &entry.tally.on_cpu,
-		[SUM_OF_CPU_WAIT] = &entry.tally.cpu_wait,
-		[SUM_OF_THROTTLED] = &entry.tally.throttled,
-		[SUM_OF_BRIEF] = &entry.tally.brief,
-		[SUM_OF_UNEXPLAINED] = &entry.tally.unexplained,
-	};
 
 	if (!sum->count)
 		return;
-	if (times[key->kind]) {
+	if (key->kind != SUM_OF_WAITS && key->kind != SUM_OF_RIVAL) {
 		entry.kind = ENTRY_TIME;
-		*times[key->kind] = sum->total;
+		entry.tally = tally_of(key, sum);
 		wait_entries_add(gathered, &entry);
 		return;
 	}
@@ -248,7 +251,7 @@ static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum
 	wait_stack_release(entry.stack);
 }
 
-static void note_overflow(uint64_t service, enum wait_overflow which, uint64_t count, void *context)
+static void note_overflow(uint64_t id, enum wait_overflow which, uint64_t count, void *context)
 {
 	static const enum loss_kind kinds[OVERFLOW_COUNT] = {
 		[OVERFLOW_THREADS] = LOSS_UNFOLLOWED_SWITCHES,
@@ -257,17 +260,21 @@ static void note_overflow(uint64_t service, enum wait_overflow which, uint64_t c
 	};
 	struct wait_collector *collector = context;
 	struct wait_entries *gathered = &collector->gathered;
-
 	/* The kernel may have had only the cgroup to go by. */
-	wait_entries_lose(
+	struct wait_service *service = wait_entries_service(
 		gathered,
-		wait_entries_home_of(gathered, &(struct wait_party){ service, .unified = 1 })
-			.service,
-		kinds[which], count);
-	if (which == OVERFLOW_REPORTS) {
-		wait_entries_service(gathered, service)->lacks_reports = true;
-		collector->lacks_reports = gathered->wants_survey = collector->wants_all = true;
-	}
+		wait_entries_home_of(gathered, &(struct wait_party){ id, .unified = 1 }).service);
+
+	if (which == OVERFLOW_RUNNING_NS)
+		service->unfollowed_running_ns += count;
+	else if (which == OVERFLOW_CPU_WAIT_NS)
+		service->unfollowed_cpu_wait_ns += count;
+	else
+		wait_entries_lose(gathered, service->id, kinds[which], count);
+	service->has_unfollowed |= which == OVERFLOW_THREADS;
+	if (which == OVERFLOW_REPORTS)
+		service->lacks_reports = collector->lacks_reports = gathered->wants_survey =
+			collector->wants_all = true;
 }
 
 /* Any thread of a service that has lost reports may have stirred. */
@@ -284,6 +291,36 @@ static void take_overflows(struct wait_collector *collector)
 
 		if (!account->service || (service && service->lacks_reports))
 			stir(collector, account);
+	}
+}
+
+/* Of threads that the kernel has no room for, the time that they were blocked is what is left. */
+static void enter_unfollowed(struct wait_collector *collector, struct wait_service *service)
+{
+	struct wait_entries *gathered = &collector->gathered;
+	uint64_t threads =
+		gathered->listener.count_threads(service->id, gathered->listener.context);
+	struct wait_entry time = {
+		ENTRY_TIME,
+		-1,
+		.since = gathered->closing,
+		.until = gathered->period,
+		.seen = gathered->period,
+		.self = { service->id, 1, .pid = -1, .nameless = true, .and_below = true },
+		.tally = { service->unfollowed_running_ns, service->unfollowed_cpu_wait_ns }
+	};
+
+	map_for_each(entry, &collector->accounts)
+		if (threads && ((struct wait_account *)entry->value)->service == service->id)
+			threads--;
+
+	uint64_t whole_ns = threads * (time.until - time.since);
+
+	time.tally.unexplained = whole_ns - MIN(time.tally.on_cpu + time.tally.cpu_wait, whole_ns);
+	wait_entries_add(gathered, &time);
+	if (!wait_probes_threads_are_scarce(gathered->probes)) {
+		service->has_unfollowed = false;
+		gathered->wants_survey = true;
 	}
 }
 
@@ -345,7 +382,11 @@ void wait_collector_close(struct wait_collector *collector)
 	settle_stirring(collector);
 	wait_probes_drain(collector->gathered.probes);
 	close_abandoned(collector);
+	wait_probes_mark_settled(collector->gathered.probes);
 	enter_departures(collector);
+	map_for_each(entry, &collector->gathered.services)
+		if (((struct wait_service *)entry->value)->has_unfollowed)
+			enter_unfollowed(collector, entry->value);
 	wait_probes_take_sums(collector->gathered.probes, collector->gathered.closing, enter_sum,
 			      &collector->gathered);
 	wait_spans_close(&collector->gathered);

@@ -66,13 +66,18 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 	service->work++;
 	if (entries->count % MOST_GATHERED == MOST_GATHERED - 1)
 		wait_fold(entries, allowed_bytes[which].at_once, service->id, &gathered->stacks);
-	if (!array_append(entries, *entry))
+	if (!array_append(entries, *entry)) {
 		gathered->dropped++;
-	else if (entry->kind != ENTRY_TIME)
+	} else if (entry->kind == ENTRY_RIVAL) {
+		array_last(entries)->holder_service =
+			entry->other.pid ? wait_entries_home_of(gathered, &entry->other).service
+					 : 0;
+	} else if (entry->kind == ENTRY_SUM) {
 		wait_stack_hold(entry->stack);
-	else if (wait_is_busy(tally->on_cpu, tally->cpu_wait, entry->until - entry->since) &&
-		 entry->tid > 0)
+	} else if (entry->tid > 0 &&
+		   wait_is_busy(tally->on_cpu, tally->cpu_wait, entry->until - entry->since)) {
 		array_last(entries)->busy_cpu_wait = tally->cpu_wait;
+	}
 }
 
 void wait_entries_enter(const struct wait_entries *gathered, const struct wait_entry *entry)
@@ -89,7 +94,10 @@ void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, en
 				gathered->listener.context);
 }
 
-/* If it is the waker or the holder that has lost its name, that one's service had too many. */
+/*
+ * If it is the waker or the holder that has lost its name, that one's service had too many. Outside
+ * the scope that is nobody's loss, and the row says as much as it does for any other.
+ */
 static void count_folding(struct wait_entries *gathered, struct wait_service *service,
 			  const struct wait_entry *entry)
 {
@@ -106,8 +114,8 @@ static void count_folding(struct wait_entries *gathered, struct wait_service *se
 	} else if (entry->other.nameless && entry->other.pid < 0) {
 		struct wait_home home = wait_entries_home_of(gathered, &entry->other);
 
-		wait_entries_lose(gathered, home.is_recorded ? home.service : service->id,
-				  LOSS_FOLDED_WAITS, count);
+		if (home.is_recorded)
+			wait_entries_lose(gathered, home.service, LOSS_FOLDED_WAITS, count);
 	}
 }
 
@@ -141,7 +149,7 @@ static void settle_service(const struct closing *closing, struct wait_service *s
 {
 	const struct wait_entries *gathered = closing->gathered;
 	double seconds = (double)(gathered->period - gathered->closing) / SECOND;
-	struct wait_service next = { .id = service->id };
+	struct wait_service next = { .id = service->id, .has_unfollowed = service->has_unfollowed };
 
 	cpu_budget_charge(gathered->listener.budget, service->id,
 			  service->cpu_ns +
@@ -161,6 +169,8 @@ static bool free_if_settled(void *value, void *context UNUSED)
 	for (enum wait_allowance which = 0; which < ALLOWANCE_COUNT; which++)
 		if (service->spent[which])
 			return false;
+	if (service->has_unfollowed)
+		return false;
 	free(service);
 	return true;
 }

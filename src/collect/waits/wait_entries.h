@@ -14,18 +14,19 @@ enum wait_allowance {
 	ALLOWANCE_COUNT
 };
 
-/* It is kept for as long as it has spent anything. */
+/* It is kept for as long as it has spent anything, or has threads that are not followed. */
 struct wait_service {
 	uint64_t id;
 	int64_t spent[ALLOWANCE_COUNT]; /* bytes, less what the passing time has allowed */
+	bool has_unfollowed;            /* threads, for lack of room in the kernel */
 	/* These are of the period. */
 	wait_entries entries[ALLOWANCE_COUNT];
 	uint64_t work; /* threads read and entries made */
 	uint64_t cpu_ns;
 	uint64_t folded_threads;
 	uint64_t folded_waits;
-	size_t departures;
-	size_t last_departure;
+	uint64_t unfollowed_running_ns;
+	uint64_t unfollowed_cpu_wait_ns;
 	bool lacks_reports;
 };
 

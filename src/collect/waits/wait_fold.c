@@ -32,15 +32,18 @@ static const struct step {
 	bool spares_large;
 	bool across_cgroups;
 	bool only_rivals;
+	bool across_holder_cgroups; /* of one service */
 } steps[] = {
 	{ DROP_TID, WHOLE_STACK, .least = 4 },
 	{ BY_PROCESS, WHOLE_STACK, .least = 4 },
 	{ BY_NAME, WHOLE_STACK, .least = 8 },
 	{ DROP_TID | DROP_COMM | DROP_OTHER_PID, WHOLE_STACK, 2, .only_rivals = true },
+	{ DROP_TID, WHOLE_STACK, 2, .only_rivals = true, .across_holder_cgroups = true },
 	{ BY_PROCESS, TO_LEAF, 4, .spares_large = true },
 	{ BY_NAME, TO_LEAF, 8, .spares_large = true },
 	{ BY_PROCESS | DROP_OTHER_PID, TO_LEAF, 4, .spares_large = true },
 	{ BY_CGROUP, KERNEL_ONLY, 4, .spares_large = true },
+	{ BY_CGROUP, WHOLE_STACK, 2, .only_rivals = true, .across_holder_cgroups = true },
 	{ BY_CGROUP | DROP_OTHER, KERNEL_ONLY, 2, .across_cgroups = true },
 	{ BY_CGROUP | DROP_OTHER, NO_STACK, 96, .spares_large = true, .across_cgroups = true },
 };
@@ -66,6 +69,15 @@ static void merge_names(struct wait_party *sum, const struct wait_party *party)
 	wait_party_drop(sum,
 			party->nameless || memcmp(sum->comm, party->comm, sizeof(sum->comm)) != 0,
 			sum->pid != party->pid);
+}
+
+/* Where the service is unknown, the root is what its cgroups have in common. */
+static void widen_to_service(struct wait_party *party, uint64_t service)
+{
+	wait_party_drop(party, true, true);
+	party->cgroup = service ?: 1;
+	party->unified = 1;
+	party->and_below = true;
 }
 
 static struct wait_stack *common_stack(struct wait_stack *a, struct wait_stack *b,
@@ -110,6 +122,8 @@ static bool merge_sums(struct wait_entry *sum, const struct wait_entry *entry,
 		sum->sum.other_pid = sum->other.pid;
 	if (is_same_cgroup(&sum->other, &entry->other) && !sum->other.pid == !entry->other.pid)
 		merge_names(&sum->other, &entry->other);
+	else if (sum->holder_service && sum->holder_service == entry->holder_service)
+		widen_to_service(&sum->other, sum->holder_service);
 	else
 		sum->other = (struct wait_party){ 0 };
 	sum->sum.total += entry->sum.total;
@@ -122,19 +136,16 @@ static bool merge_sums(struct wait_entry *sum, const struct wait_entry *entry,
 	return true;
 }
 
-void wait_entry_merge(struct wait_entry *sum, const struct wait_entry *entry, uint64_t service,
-		      struct wait_stacks *stacks)
+/* Leaves in `sum` what both have in common. */
+static void merge(struct wait_entry *sum, const struct wait_entry *entry, uint64_t service,
+		  struct wait_stacks *stacks)
 {
 	if (sum->tid != entry->tid)
 		sum->tid = -1;
 	merge_names(&sum->self, &entry->self);
 	if (!is_same_cgroup(&sum->self, &entry->self) || entry->self.and_below) {
-		wait_party_drop(&sum->self, true, true);
+		widen_to_service(&sum->self, service);
 		sum->tid = -1;
-		/* Where the service is unknown, the root is what they have in common. */
-		sum->self.cgroup = service ?: 1;
-		sum->self.unified = 1;
-		sum->self.and_below = true;
 	}
 	if (sum->kind == ENTRY_TIME ? merge_times(sum, entry) : merge_sums(sum, entry, stacks)) {
 		sum->member_pid = entry->member_pid;
@@ -187,6 +198,8 @@ static struct crowd crowd_of(const struct wait_entry *entry, const struct step *
 					1) /
 			2;
 	wait_key_drop(&crowd.key, step->details);
+	if (step->across_holder_cgroups && entry->holder_service)
+		widen_to_service(&crowd.key.other, entry->holder_service);
 	if (step->across_cgroups)
 		crowd.key.self.cgroup = crowd.key.self.unified = crowd.key.self.and_below = 0;
 	return crowd;
@@ -260,7 +273,7 @@ static void take_step(wait_entries *entries, const struct step *step, int64_t ex
 			     !(step->spares_large && total_of(entry) > crowd->total / LARGE_PART);
 
 		if (joins && crowd->into) {
-			wait_entry_merge(&entries->items[crowd->into - 1], entry, service, stacks);
+			merge(&entries->items[crowd->into - 1], entry, service, stacks);
 			if (entry->kind != ENTRY_TIME)
 				wait_stack_release(entry->stack);
 			continue;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "collect/waits/wait_collector.h"
+#include "collect/waits/wait_entry.h"
 
 /* Each holds its stack. */
 typedef ARRAY(struct wait_entry) wait_entries;
@@ -14,7 +14,3 @@ typedef ARRAY(struct wait_entry) wait_entries;
 /* Folds until they take about `allowance` bytes to store, or none are alike. Returns the bytes. */
 int64_t wait_fold(wait_entries *entries, int64_t allowance, uint64_t service,
 		  struct wait_stacks *stacks);
-
-/* Leaves in `sum` what both have in common. They are of one kind, and not spans. */
-void wait_entry_merge(struct wait_entry *sum, const struct wait_entry *entry, uint64_t service,
-		      struct wait_stacks *stacks);

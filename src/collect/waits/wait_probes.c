@@ -15,7 +15,8 @@
 #include "bpf/waits.skel.h"
 
 enum {
-	BATCH_LENGTH = 256
+	BATCH_LENGTH = 256,
+	THREAD_LIMIT = 32768,
 };
 
 struct wait_probes {
@@ -41,7 +42,7 @@ static uint32_t scaled(uint32_t for_each_cpu, uint32_t least, uint32_t most)
 	return least;
 }
 
-static void size_maps(struct waits_bpf *program)
+static void size_maps(struct waits_bpf *program, uint32_t threads)
 {
 	uint32_t sums = scaled(1024, 8192, 65536);
 	uint32_t stacks = scaled(512, 8192, 65536);
@@ -49,13 +50,17 @@ static void size_maps(struct waits_bpf *program)
 	program->rodata->room[ROOM_FOR_SUMS] = sums / 3 * 2;
 	program->rodata->room[ROOM_FOR_RIVALS] = sums / 3;
 	program->rodata->room[ROOM_FOR_STACKS] = stacks / 4;
+	program->rodata->room[ROOM_FOR_REPORTS] = scaled(512, 8192, 32768);
+	program->rodata->thread_limit = threads;
+	bpf_map__set_max_entries(program->maps.threads, threads);
 	bpf_map__set_max_entries(program->maps.even_sums, sums);
 	bpf_map__set_max_entries(program->maps.odd_sums, sums);
 	bpf_map__set_max_entries(program->maps.stacks, stacks);
 	bpf_map__set_max_entries(program->maps.throttles, scaled(512, 2048, 65536));
 	bpf_map__set_max_entries(program->maps.services, scaled(512, 4096, 65536));
 	bpf_map__set_max_entries(program->maps.usages, scaled(512, 2048, 65536));
-	bpf_map__set_max_entries(program->maps.reports, scaled(128 * KIB, MIB, 16 * MIB));
+	bpf_map__set_max_entries(program->maps.reports,
+				 scaled(4 * threads, 64 * threads, 512 * threads));
 	bpf_map__set_max_entries(program->maps.logs, (uint32_t)libbpf_num_possible_cpus());
 }
 
@@ -67,11 +72,13 @@ static bool iterators_can_sleep(void)
 	return uname(&system) == 0 && strverscmp(system.release, "5.18") >= 0;
 }
 
-static int pass_report(void *context, void *record, size_t size UNUSED)
+static int pass_report(void *context, void *record, size_t size)
 {
 	struct wait_probes *probes = context;
+	struct wait_report report = { 0 };
 
-	probes->read(record, probes->context);
+	memcpy(&report, record, MIN(size, sizeof(report)));
+	probes->read(&report, probes->context);
 	return 0;
 }
 
@@ -90,7 +97,7 @@ static int start(struct wait_probes *probes, const struct wait_options *options,
 
 	if (!program)
 		return bpf_explain_refusal(error);
-	size_maps(program);
+	size_maps(program, options->thread_limit ?: THREAD_LIMIT);
 	program->rodata->threshold = options->threshold_ns;
 	program->rodata->perf_event_on_v1 = options->perf_event_on_v1;
 	program->rodata->layout_is_split = options->layout_is_split;
@@ -163,6 +170,11 @@ uint64_t wait_probes_turn(struct wait_probes *probes, uint64_t now)
 
 	__atomic_store_n(period, next, __ATOMIC_SEQ_CST);
 	return next;
+}
+
+void wait_probes_mark_settled(struct wait_probes *probes)
+{
+	probes->program->bss->settled = probes->program->bss->period;
 }
 
 void wait_probes_drain(struct wait_probes *probes)
@@ -273,6 +285,12 @@ void wait_probes_take_overflows(struct wait_probes *probes, wait_overflow_reader
 			read(0, which, host.counts[which] - told, context);
 		probes->told.counts[which] = MAX(host.counts[which], told);
 	}
+}
+
+bool wait_probes_threads_are_scarce(const struct wait_probes *probes)
+{
+	return threads_are_scarce(&probes->program->bss->host_usage,
+				  probes->program->rodata->thread_limit);
 }
 
 uint64_t wait_probes_strays(const struct wait_probes *probes)

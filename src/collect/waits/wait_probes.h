@@ -16,6 +16,7 @@ struct wait_options {
 	bool perf_event_on_v1;
 	bool layout_is_split;
 	struct kernel_ranges kernel_ranges;
+	uint32_t thread_limit; /* a power of two, which sizes the ring too; 0 for the default */
 };
 
 typedef void wait_report_reader(const struct wait_report *report, void *context);
@@ -40,6 +41,9 @@ uint64_t wait_probes_period(const struct wait_probes *probes);
 /* Begins the next period at about `now`, and returns its start. */
 uint64_t wait_probes_turn(struct wait_probes *probes, uint64_t now);
 
+/* Says that the last period has been entered for every thread, so that reports can be short. */
+void wait_probes_mark_settled(struct wait_probes *probes);
+
 /* Gives the reports so far to their reader. */
 void wait_probes_drain(struct wait_probes *probes);
 
@@ -62,6 +66,9 @@ enum missed_switch wait_probes_check(struct wait_probes *probes, uint64_t task,
 /* Gives `read` what has not fitted since the last call. The service is 0 if it is unknown. */
 void wait_probes_take_overflows(struct wait_probes *probes, wait_overflow_reader *read,
 				void *context);
+
+/* False if no service can be at its share of the threads. */
+bool wait_probes_threads_are_scarce(const struct wait_probes *probes);
 
 /* It only ever grows. */
 uint64_t wait_probes_strays(const struct wait_probes *probes);

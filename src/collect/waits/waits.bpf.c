@@ -84,7 +84,8 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 now,
 	__u64 most = now;
 
 	if (!thread) {
-		adopt(task, THREAD_RUNNING);
+		if (!adopt(task, THREAD_RUNNING))
+			add_unfollowed(task, false, time_queued(task));
 		return;
 	}
 
@@ -146,7 +147,7 @@ static __noinline int note_stack(void *context, struct task_struct *task,
 }
 
 static __always_inline void switch_out(void *context, struct task_struct *task, bool preempted,
-				       __u64 now)
+				       __u64 arrived, __u64 now)
 {
 	struct wait_thread *thread = find(task);
 	__u32 state = state_of(task);
@@ -161,6 +162,8 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 			end(task, thread);
 			thread = NULL;
 		}
+	} else if (arrived) {
+		add_unfollowed(task, true, now - arrived);
 	}
 	if (!thread && (dead || !(thread = adopt(task, THREAD_RUNNING))))
 		return;
@@ -194,7 +197,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 	if (!log)
 		return 0;
 	if (previous->pid)
-		switch_out(ctx, previous, preempted, now);
+		switch_out(ctx, previous, preempted,
+			   log->turns[(log->count - 1) % WAIT_LOG_LENGTH].start, now);
 	if (next->pid)
 		switch_in(next, now, cpu);
 	log_turn(log, next, now);
@@ -263,8 +267,9 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		note_waker(ctx, task, thread);
 	thread->throttled = is_throttled(task);
 	thread->woken = now;
+	/* It may wait for a CPU until the period is over, and then no other report would come. */
 	if (blocked && since < period)
-		report_waking(task, thread->service);
+		report(task, thread, period, REPORT_CHANGED);
 	return 0;
 }
 

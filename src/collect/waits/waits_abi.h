@@ -13,7 +13,8 @@
 #define WAIT_KEY_UNIFIED (1ULL << 63)
 
 enum {
-	WAIT_THREAD_LIMIT = 32768,
+	/* Of threads and reports, a service may have this many times what is free. */
+	WAIT_SHARE_OF_FREE = 3,
 	WAIT_KERNEL_DEPTH = 48,
 	WAIT_USER_DEPTH = 64,
 	WAIT_LOG_LENGTH = 32, /* a power of two */
@@ -62,17 +63,22 @@ enum wait_state {
 };
 
 struct wait_thread {
-	__u64 period; /* the last in which it was switched; that of the tally */
-	__u64 since;  /* when it took its state */
+	/* All that the end of a span takes. */
+	__u64 since; /* when it took its state */
 	__u64 woken;
 	__u64 stack; /* the key of its addresses, or 0 */
 	__u16 state;
 	__u16 flags;     /* CHUNK_WAIT_IO, CHUNK_WAIT_ROUGH_START */
 	__u16 throttled; /* its cgroup was, when it became runnable */
 	__u16 credit;    /* how many more stacks may be taken in vain */
+	struct wait_party waker;
+
+	__u64 period; /* the last in which it was switched; that of the tally */
 	__s32 tid;
 	__u32 cpu; /* on whose queue it is, or last was */
 	__u64 service;
+	struct wait_party self;
+	struct wait_tally tally;
 
 	/* For the kernel's side alone. */
 	__u64 cgroups;       /* the address of its css_set */
@@ -82,13 +88,10 @@ struct wait_thread {
 	__u64 queue_mark;    /* how long that had been throttled by then */
 	__u64 migrated;      /* when it last moved from one queue to another */
 	__u32 migrated_from; /* a CPU */
-	__u16 renames;       /* in its period */
+	__u8 renames;        /* in its period */
 	bool is_alone;       /* in its process */
 	bool is_untold;      /* the reader has not been told that its last wait ended */
-
-	struct wait_party self;
-	struct wait_tally tally;
-	struct wait_party waker;
+	bool is_reported;    /* so the reader looks at it when its period ends */
 };
 
 /* An earlier `woken` is of a wake-up that came before the thread had left its CPU. */
@@ -104,30 +107,36 @@ enum missed_switch {
 	MISSED_DEPARTURE,
 };
 
-enum wait_news {
-	NEWS_BEGUN,  /* it is new, or new to the scope or to its cgroup */
-	NEWS_TURNED, /* it is about to be switched for the first time in this period */
-	NEWS_WOKEN,  /* from a wait that began in an earlier period */
-	NEWS_ENDED,  /* it has exited, or left its cgroup */
+enum wait_report_kind {
+	REPORT_CHANGED, /* only its key: it has been woken, or is one of many that are new */
+	REPORT_RESUMED, /* as the next, of one whose last period the reader has had */
+	REPORT_TURNED,  /* it is about to be switched for the first time in this period */
+	REPORT_BEGUN,   /* it is new, or new to the scope or to its cgroup */
+	REPORT_ENDED,   /* it has exited, or left its cgroup */
 };
 
-/* A record of the ring. So the reader need look only at threads that have stirred. */
+/*
+ * A record of the ring, so that the reader need look only at threads that have changed. It has as
+ * many of these bytes as its kind needs, and the rest count as zeroes.
+ */
 struct wait_report {
 	__u64 task; /* the thread's key */
 	__u64 period;
-	__u64 news;
-	struct wait_thread thread; /* not for NEWS_WOKEN */
+	__u64 kind;
+	struct wait_thread thread;
 };
 
 enum wait_sum_kind {
 	SUM_OF_WAITS,
 	SUM_OF_RIVAL,
-	/* Parts of the tallies of threads that ended while the ring was full. */
+	/* Parts of the tallies of threads that ended without a report. */
 	SUM_OF_RUNNING,
 	SUM_OF_CPU_WAIT,
 	SUM_OF_THROTTLED,
 	SUM_OF_BRIEF,
 	SUM_OF_UNEXPLAINED,
+	SUM_OF_LONGEST,
+	SUM_OF_CLASS, /* the first of WAIT_CLASS_COUNT; their totals are counts */
 };
 
 struct wait_sum_key {
@@ -197,6 +206,9 @@ enum wait_overflow {
 	OVERFLOW_THREADS,
 	OVERFLOW_SUMS,
 	OVERFLOW_REPORTS,
+	/* The time of threads that the map has no room for. */
+	OVERFLOW_RUNNING_NS,
+	OVERFLOW_CPU_WAIT_NS,
 	OVERFLOW_COUNT
 };
 
@@ -204,7 +216,8 @@ enum wait_overflow {
 enum wait_room {
 	ROOM_FOR_SUMS,
 	ROOM_FOR_RIVALS,
-	ROOM_FOR_STACKS, /* that are new */
+	ROOM_FOR_STACKS,  /* that are new */
+	ROOM_FOR_REPORTS, /* of threads that begin or end */
 	WAIT_ROOM_COUNT
 };
 
@@ -217,3 +230,9 @@ struct wait_usage {
 	__u64 drains;
 	__u64 overflows[OVERFLOW_COUNT]; /* these only grow */
 };
+
+/* Whether so many threads are followed that some service may be at its share of them. */
+static inline bool threads_are_scarce(const struct wait_usage *host, __s64 limit)
+{
+	return host->threads >= WAIT_SHARE_OF_FREE * (limit - host->threads);
+}

@@ -107,9 +107,10 @@ static __always_inline bool take_room(struct wait_usage *usage, enum wait_room w
 	return true;
 }
 
-static __always_inline void count_overflow(struct wait_usage *usage, enum wait_overflow which)
+static __always_inline void add_overflow(struct wait_usage *usage, enum wait_overflow which,
+					 __u64 amount)
 {
 	if (usage)
-		__sync_fetch_and_add(&usage->overflows[which], 1);
-	__sync_fetch_and_add(&host_usage.overflows[which], 1);
+		__sync_fetch_and_add(&usage->overflows[which], amount);
+	__sync_fetch_and_add(&host_usage.overflows[which], amount);
 }

@@ -22,7 +22,7 @@ enum workspace_user {
 
 struct workspace {
 	struct wait_addresses stack;
-	struct wait_thread thread;
+	struct wait_report report;
 	struct wait_sum_key key;
 	__u64 address;
 };
@@ -100,7 +100,7 @@ static __noinline __u64 keep_short(struct wait_addresses *stack, __u64 service, 
 	stack->user[0] = 0;
 	key = key ?: keep_if_room(stack, service, MOST_KERNEL_STACKS);
 	if (!key)
-		count_overflow(usage_of(service), OVERFLOW_SUMS);
+		add_overflow(usage_of(service), OVERFLOW_SUMS, 1);
 	return key;
 }
 

@@ -117,22 +117,25 @@ __noinline int add_to_sum(const struct wait_thread *thread, const struct wait_su
 			break;
 		}
 	}
-	count_overflow(usage, OVERFLOW_SUMS);
+	add_overflow(usage, OVERFLOW_SUMS, 1);
 	return false;
 }
 
-static __noinline int add_time_to_sum(const struct wait_thread *thread, enum wait_sum_kind kind,
-				      __u64 length)
+static __noinline int add_time_to_sum(const struct wait_thread *thread, int kind, __u64 length)
 {
 	struct wait_sum_key key = { .self = thread->self, .kind = kind };
 
 	wait_key_drop(&key, DROP_TID | (thread->is_alone ? DROP_PID : 0));
+	if (kind == SUM_OF_LONGEST)
+		key.flags = thread->tally.longest_flags;
 	if (length)
-		add_to_sum(thread, &key, thread->since, length);
+		add_to_sum(thread, &key,
+			   kind == SUM_OF_LONGEST ? thread->tally.longest_start : thread->since,
+			   length);
 	return 0;
 }
 
-/* For a thread whose last report found no room. */
+/* For a thread that ends without a report. */
 static __always_inline void add_tally_to_sums(const struct wait_thread *thread)
 {
 	add_time_to_sum(thread, SUM_OF_RUNNING, thread->tally.on_cpu);
@@ -140,4 +143,8 @@ static __always_inline void add_tally_to_sums(const struct wait_thread *thread)
 	add_time_to_sum(thread, SUM_OF_THROTTLED, thread->tally.throttled);
 	add_time_to_sum(thread, SUM_OF_BRIEF, thread->tally.brief);
 	add_time_to_sum(thread, SUM_OF_UNEXPLAINED, thread->tally.unexplained);
+	add_time_to_sum(thread, SUM_OF_LONGEST, thread->tally.longest);
+#pragma unroll
+	for (int index = 0; index < WAIT_CLASS_COUNT; index++)
+		add_time_to_sum(thread, SUM_OF_CLASS + index, thread->tally.cpu_waits[index]);
 }

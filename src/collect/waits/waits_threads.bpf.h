@@ -13,17 +13,19 @@ enum {
 	CREDIT_LIMIT = 128,
 	/* In shorter runs, the scheduler's clock differs from ours by more than is stolen. */
 	LONG_RUN_NS = 500000,
-	/* The reader comes by itself, unless it is dozing when a crowd of threads stirs. */
-	REPORTS_TO_WAKE_FOR = 512,
-	/* Of threads and reports, a service may have this many times what is free. */
-	SHARE_OF_FREE = 3,
+	/* The reader comes by itself, unless it is asleep when many threads wake at once. */
+	BYTES_TO_WAKE_FOR = 128 << 10,
+	/* Of a service in a period. The store has room for fewer threads than this anyway. */
+	MOST_BEGINNINGS_AND_ENDS = 1024,
 };
 
 const volatile __u64 threshold;
+const volatile __s64 thread_limit;
 const volatile bool survey_may_sleep;
 
 /* The reader's. */
-volatile __u64 drains; /* how often it has emptied the ring */
+volatile __u64 drains;  /* how often it has emptied the ring */
+volatile __u64 settled; /* it has had the tallies of all periods before this */
 volatile __u64 anchor;
 volatile bool survey_lists_all;
 
@@ -31,7 +33,6 @@ __u64 strays; /* how often threads have come into the scope unseen */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, WAIT_THREAD_LIMIT);
 	__type(key, __u64); /* the task's address, since an exec can change its id */
 	__type(value, struct wait_thread);
 } threads SEC(".maps");
@@ -79,10 +80,9 @@ static __always_inline void describe(struct wait_party *party, const struct task
 	name(party, task);
 }
 
-static __always_inline bool may_report(__u64 service, __u32 bytes)
+static __always_inline bool may_report(__u64 service, __u32 bytes, __u64 used)
 {
 	__u64 size = bpf_ringbuf_query(&reports, BPF_RB_RING_SIZE);
-	__u64 used = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA);
 	struct wait_usage *usage = used > size / 4 ? usage_of(service) : NULL;
 
 	if (!usage)
@@ -91,57 +91,57 @@ static __always_inline bool may_report(__u64 service, __u32 bytes)
 		usage->drains = drains;
 		usage->reports = 0;
 	}
-	if (usage->reports >= SHARE_OF_FREE * (size - used))
+	if (usage->reports >= WAIT_SHARE_OF_FREE * (size - used))
 		return false;
-	__sync_fetch_and_add(&usage->reports, bytes);
+	__sync_fetch_and_add(&usage->reports, BPF_RINGBUF_HDR_SZ + bytes);
 	return true;
 }
 
-static __always_inline struct wait_report *begin_report(const struct task_struct *task,
-							__u64 service, __u32 size)
+static __always_inline __u32 size_of_report(enum wait_report_kind kind)
 {
-	struct wait_report *record =
-		may_report(service, size) ? bpf_ringbuf_reserve(&reports, size, 0) : NULL;
-
-	if (record)
-		record->task = (__u64)task;
-	else
-		count_overflow(usage_of(service), OVERFLOW_REPORTS);
-	return record;
+	if (kind == REPORT_CHANGED)
+		return offsetof(struct wait_report, period);
+	return kind == REPORT_RESUMED ? offsetof(struct wait_report, thread.period)
+				      : offsetof(struct wait_report, thread.cgroups);
 }
 
-static __always_inline void end_report(struct wait_report *record, __u64 current_period,
-				       enum wait_news news)
+static __noinline bool try_report(const struct task_struct *task, const struct wait_thread *thread,
+				  __u64 current_period, enum wait_report_kind kind)
 {
-	bool filling = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) >
-		       REPORTS_TO_WAKE_FOR * sizeof(*record);
+	struct workspace *workspace = workspace_for(FOR_HOOKS);
+	__u64 used = bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA);
+	__u32 size = size_of_report(kind);
 
-	record->period = current_period;
-	record->news = news;
-	bpf_ringbuf_submit(record, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
-
-static __noinline bool report(const struct task_struct *task, const struct wait_thread *thread,
-			      __u64 current_period, enum wait_news news)
-{
-	struct wait_report *record = begin_report(task, thread->service, sizeof(*record));
-
-	if (!record)
+	if (!workspace || !may_report(thread->service, size, used))
 		return false;
-	bpf_probe_read_kernel(&record->thread, sizeof(*thread), thread);
-	end_report(record, current_period, news);
-	return true;
+	workspace->report.task = (__u64)task;
+	workspace->report.period = current_period;
+	workspace->report.kind = kind;
+	if (kind != REPORT_CHANGED)
+		bpf_probe_read_kernel(&workspace->report.thread, sizeof(*thread), thread);
+	return !bpf_ringbuf_output(&reports, &workspace->report, size,
+				   used > BYTES_TO_WAKE_FOR ? BPF_RB_FORCE_WAKEUP
+							    : BPF_RB_NO_WAKEUP);
 }
 
-/* It may wait for a CPU until the period is over, and then no other report would come. */
-static __noinline int report_waking(const struct task_struct *task, __u64 service)
+static __always_inline bool report(const struct task_struct *task, const struct wait_thread *thread,
+				   __u64 current_period, enum wait_report_kind kind)
 {
-	struct wait_report *record =
-		begin_report(task, service, __builtin_offsetof(struct wait_report, thread));
+	if (try_report(task, thread, current_period, kind))
+		return true;
+	add_overflow(usage_of(thread->service), OVERFLOW_REPORTS, 1);
+	return false;
+}
 
-	if (record)
-		end_report(record, period, NEWS_WOKEN);
-	return 0;
+/* Each such report is work for the reader, which a flood of short threads must not make. */
+static __noinline bool report_within_share(const struct task_struct *task,
+					   const struct wait_thread *thread,
+					   enum wait_report_kind kind)
+{
+	struct wait_usage *usage = usage_of(thread->service);
+
+	return usage && take_room(usage, ROOM_FOR_REPORTS, MOST_BEGINNINGS_AND_ENDS) &&
+	       try_report(task, thread, thread->period, kind);
 }
 
 static __noinline int count_thread(__u64 service, __s64 change)
@@ -162,12 +162,12 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 	if (!workspace)
 		return false;
 
-	struct wait_thread *thread = &workspace->thread;
+	struct wait_thread *thread = &workspace->report.thread;
 	__u64 service = service_of(task);
 	struct wait_usage *usage = usage_of(service);
 
-	if (usage && usage->threads >= SHARE_OF_FREE * (WAIT_THREAD_LIMIT - host_usage.threads)) {
-		count_overflow(usage, OVERFLOW_THREADS);
+	if (usage && usage->threads >= WAIT_SHARE_OF_FREE * (thread_limit - host_usage.threads)) {
+		add_overflow(usage, OVERFLOW_THREADS, 1);
 		return false;
 	}
 	__builtin_memset(thread, 0, sizeof(*thread));
@@ -190,7 +190,7 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 		return true;
 	}
 	if (!find(task))
-		count_overflow(usage, OVERFLOW_THREADS);
+		add_overflow(usage, OVERFLOW_THREADS, 1);
 	return false;
 }
 
@@ -203,13 +203,25 @@ static __noinline struct wait_thread *adopt(const struct task_struct *task, enum
 	struct wait_thread *thread = find(task);
 
 	if (thread)
-		report(task, thread, thread->period, NEWS_BEGUN);
+		thread->is_reported = report_within_share(task, thread, REPORT_BEGUN) ||
+				      report(task, thread, thread->period, REPORT_CHANGED);
 	return thread;
 }
 
+/* The time of a thread that could not be followed still adds to its service's. */
+static __noinline int add_unfollowed(const struct task_struct *task, bool was_running, __u64 length)
+{
+	if (!threads_are_scarce(&host_usage, thread_limit) || !in_scope(task))
+		return 0;
+	add_overflow(usage_of(service_of(task)),
+		     was_running ? OVERFLOW_RUNNING_NS : OVERFLOW_CPU_WAIT_NS, length);
+	return 0;
+}
+
+/* Without a report, the reader finds it gone when the period ends. */
 static __always_inline void end(const struct task_struct *task, const struct wait_thread *thread)
 {
-	if (!report(task, thread, thread->period, NEWS_ENDED))
+	if (!report_within_share(task, thread, REPORT_ENDED))
 		add_tally_to_sums(thread);
 	count_thread(thread->service, -1);
 	bpf_map_delete_elem(&threads, &task);
@@ -226,8 +238,11 @@ static __noinline int enter_period(const struct task_struct *task, struct wait_t
 				   __u64 current_period)
 {
 	__u64 service = service_of(task);
+	bool is_settled = thread->is_reported && settled == current_period;
 
-	if (report(task, thread, current_period, NEWS_TURNED))
+	thread->is_reported =
+		report(task, thread, current_period, is_settled ? REPORT_RESUMED : REPORT_TURNED);
+	if (thread->is_reported)
 		thread->is_untold = false;
 	if (service != thread->service) {
 		count_thread(thread->service, -1);

@@ -154,7 +154,7 @@ def test_convoys_of_threads_and_of_processes_are_still_blamed_on_their_locks(dae
     assert by_processes["blocked_by_kind_ns"]["unexplained"] < 0.01 * by_processes["blocked_ns"]
 
 
-def test_a_full_ring_costs_only_the_service_that_filled_it(daemon, cgroup, workload):
+def test_short_threads_beyond_a_share_of_reports_keep_their_totals(daemon, cgroup, workload):
     tenant, neighbour = cgroup.child("tenant"), cgroup.child("neighbour")
     daemon.start()
     with daemon.paused():
@@ -164,7 +164,7 @@ def test_a_full_ring_costs_only_the_service_that_filled_it(daemon, cgroup, workl
     daemon.stop()
     stormy, quiet = (why(daemon, "--cgroup", each.path) for each in (tenant, neighbour))
 
-    assert ("lost-wait-records", tenant.path) in losses_in(stormy)
+    assert "lost-wait-records" not in str(stormy["losses"] + quiet["losses"])
     assert stormy["on_cpu_ns"] > ran_ns
-    assert "lost-wait-records" not in str(quiet["losses"])
+    assert sum(row["count"] for row in stormy["cpu_wait_histogram"]) >= 3000
     assert sum(row["count"] for row in quiet["cpu_wait_histogram"]) >= 12

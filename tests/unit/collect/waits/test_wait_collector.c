@@ -115,7 +115,7 @@ static struct rig *set_up(void **state)
 		rig->collector = wait_collector_start(
 			&(struct wait_options){ MILLISECOND, cgroup_id_of(&layout.sampled, path),
 						.perf_event_on_v1 = layout.sampled.version == 1 },
-			&(struct wait_listener){ add_entry, ignore_loss, home_of, rig, NULL },
+			&(struct wait_listener){ add_entry, ignore_loss, home_of, .context = rig },
 			&error);
 	if (!rig->collector) {
 		print_message("%s\n", error.message);

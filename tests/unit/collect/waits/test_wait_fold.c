@@ -130,12 +130,31 @@ static void the_stack_with_most_of_the_time_stays_whole(void **state UNUSED)
 	finish(&entries, &stacks);
 }
 
+static void holders_in_many_cgroups_become_their_service_and_spare_the_waiter(void **state UNUSED)
+{
+	struct wait_stacks stacks = { 0 };
+	wait_entries entries = { 0 };
+
+	for (int32_t pid = 100; pid < 600; pid++)
+		assert_true(array_append(
+			&entries, (struct wait_entry){ ENTRY_RIVAL, 7, .self = party(SERVICE, 7, 0),
+						       .other = party((uint64_t)pid, pid, 1),
+						       .holder_service = 99, .sum.total = 3 }));
+	wait_fold(&entries, 400, SERVICE, &stacks);
+	assert_int_equal(entries.count, 1);
+	assert_int_equal(entries.items->sum.total, 1500);
+	assert_true(entries.items->other.cgroup == 99 && entries.items->other.and_below);
+	assert_true(entries.items->tid == 7 && !entries.items->self.nameless);
+	finish(&entries, &stacks);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_crowd_fits_and_keeps_the_time_of_each_place),
 		cmocka_unit_test(threads_go_before_stacks_and_the_odd_one_stays),
 		cmocka_unit_test(the_stack_with_most_of_the_time_stays_whole),
+		cmocka_unit_test(holders_in_many_cgroups_become_their_service_and_spare_the_waiter),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

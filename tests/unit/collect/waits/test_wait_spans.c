@@ -50,7 +50,7 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 	static uint64_t ends[THREADS];
 	struct totals totals = { 0 };
 	struct totals expected = { 0 };
-	struct wait_entries gathered = { { add_entry, check_loss, home_of, &totals, NULL },
+	struct wait_entries gathered = { { add_entry, check_loss, home_of, .context = &totals },
 					 .threshold = MILLISECOND,
 					 .period = SECOND };
 	const uint64_t last = SECONDS * SECOND;
