@@ -163,15 +163,19 @@ static bool free_if_removed_before(void *value, void *context)
 	return true;
 }
 
+void cgroups_free_removed(struct hc_cgroups *cgroups, uint64_t horizon)
+{
+	map_remove_if(&cgroups->by_key, free_if_removed_before,
+		      &(struct collection){ cgroups, horizon });
+	count_removed(cgroups);
+}
+
 void cgroups_collect(struct hc_cgroups *cgroups, uint64_t horizon)
 {
 	if (cgroups->removed_count > REMOVED_CGROUP_LIMIT) {
 		cgroups->evictions += cgroups->removed_count;
 		horizon = UINT64_MAX;
 	}
-	if (cgroups->removed_count && cgroups->oldest_removal < horizon) {
-		map_remove_if(&cgroups->by_key, free_if_removed_before,
-			      &(struct collection){ cgroups, horizon });
-		count_removed(cgroups);
-	}
+	if (cgroups->removed_count && cgroups->oldest_removal < horizon)
+		cgroups_free_removed(cgroups, horizon);
 }

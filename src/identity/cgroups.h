@@ -66,5 +66,6 @@ static inline bool cgroups_want_walk(const struct hc_cgroups *cgroups)
 	return cgroups->pathless || cgroups->by_key.count >= cgroups->walk_at;
 }
 
-/* Frees those that were removed before `horizon`. */
+/* Both free those that were removed before `horizon`. The second also holds to the limit. */
+void cgroups_free_removed(struct hc_cgroups *cgroups, uint64_t horizon);
 void cgroups_collect(struct hc_cgroups *cgroups, uint64_t horizon);

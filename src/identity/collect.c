@@ -85,6 +85,15 @@ static void forget(struct hc_tasks *tasks, struct hc_task *task)
 	tasks->count--;
 }
 
+bool tasks_evict(struct hc_tasks *tasks, struct hc_task *task)
+{
+	tasks_dequeue(tasks, task);
+	if (!LIST_EMPTY(&task->threads))
+		return false; /* its last thread will queue it again */
+	forget(tasks, task);
+	return true;
+}
+
 static uint64_t slowest_clock(const struct hc_tasks *tasks)
 {
 	uint64_t slowest = LIST_EMPTY(&tasks->consumers) ? tasks->newest : UINT64_MAX;
@@ -102,19 +111,16 @@ void tasks_collect(struct hc_tasks *tasks)
 
 	tasks->pool.horizon = horizon;
 	for (struct hc_task *task; (task = TAILQ_FIRST(&tasks->ended));) {
-		bool crowded = tasks->ended_count > ENDED_TASK_LIMIT;
+		bool is_full = tasks->ended_count > ENDED_TASK_LIMIT;
 		uint64_t last = MAX(task->end, task->last_seen);
 
-		if (task->queued_for >= passed && !crowded)
+		if (task->queued_for >= passed && !is_full)
 			return;
-		tasks_dequeue(tasks, task);
-		if (!LIST_EMPTY(&task->threads))
-			continue; /* its last thread will queue it again */
-		if (last >= passed && !crowded) {
+		if (last >= passed && !is_full) {
+			tasks_dequeue(tasks, task);
 			tasks_enqueue(tasks, task, last);
-			continue;
+		} else if (tasks_evict(tasks, task) && last >= passed) {
+			space_pool_count_eviction(&tasks->pool, true);
 		}
-		tasks->pool.evictions += last >= passed;
-		forget(tasks, task);
 	}
 }

@@ -5,6 +5,10 @@
 
 #include "host/service_path.h"
 
+enum {
+	LONG_AGO = 1 /* a time */
+};
+
 static const struct cgroup_hierarchy *hierarchy_of(const struct hc_cgroups *cgroups, uint64_t key)
 {
 	if (!cgroups->layout)
@@ -33,4 +37,64 @@ uint64_t service_of_cgroup(struct hc_cgroups *cgroups, uint64_t key)
 uint64_t service_of_task(struct hc_cgroups *cgroups, const struct hc_task *task)
 {
 	return task ? service_of_cgroup(cgroups, task_shown_cgroup(task)) : 0;
+}
+
+/* Whether the service is over its share, and so loses one of the things that it holds. */
+static bool gives_one_up(struct shares *held, uint64_t service)
+{
+	if (shares_allow(held, service, 0))
+		return false;
+	shares_remove(held, service, 1);
+	return true;
+}
+
+static void evict_tasks(struct hc_tasks *tasks, struct hc_cgroups *cgroups, struct shares *evicted)
+{
+	CLEANUP(shares_free) struct shares held = { .bound = ENDED_TASK_LIMIT / 2 };
+	struct hc_task *task;
+
+	TAILQ_FOREACH(task, &tasks->ended, queue)
+	shares_add(&held, service_of_task(cgroups, task), 1);
+	for (struct hc_task *next = TAILQ_FIRST(&tasks->ended); (task = next);) {
+		uint64_t service = service_of_task(cgroups, task);
+
+		next = TAILQ_NEXT(task, queue);
+		if (gives_one_up(&held, service) && tasks_evict(tasks, task))
+			shares_add(evicted, service, 1);
+	}
+}
+
+/* A loss is named by the top of its service, so the tops have one share of their own. */
+static uint64_t holder_of(struct hc_cgroups *cgroups, const struct cgroup *cgroup)
+{
+	uint64_t service = service_of_cgroup(cgroups, cgroup->key);
+
+	return service == cgroup->key ? 0 : service;
+}
+
+static void evict_cgroups(struct hc_cgroups *cgroups, struct shares *evicted)
+{
+	CLEANUP(shares_free) struct shares held = { .bound = REMOVED_CGROUP_LIMIT / 2 };
+
+	map_for_each(entry, &cgroups->by_key)
+		if (((struct cgroup *)entry->value)->removed)
+			shares_add(&held, holder_of(cgroups, entry->value), 1);
+	map_for_each(entry, &cgroups->by_key) {
+		struct cgroup *cgroup = entry->value;
+
+		if (cgroup->removed && gives_one_up(&held, holder_of(cgroups, cgroup))) {
+			shares_add(evicted, holder_of(cgroups, cgroup), 1);
+			cgroup->removed = LONG_AGO;
+		}
+	}
+	cgroups_free_removed(cgroups, LONG_AGO + 1);
+}
+
+void service_evict_excess(struct hc_tasks *tasks, struct hc_cgroups *cgroups,
+			  struct shares *evicted)
+{
+	if (tasks->ended_count > ENDED_TASK_LIMIT / 4 * 3)
+		evict_tasks(tasks, cgroups, evicted);
+	if (cgroups->removed_count > REMOVED_CGROUP_LIMIT / 4 * 3)
+		evict_cgroups(cgroups, evicted);
 }

@@ -4,11 +4,19 @@
  */
 #pragma once
 
+#include "budget/shares.h"
 #include "identity/cgroups.h"
-#include "identity/task.h"
+#include "identity/tasks.h"
 
 /* These remember the answer, so they are cheap enough for each record. */
 uint64_t service_of_cgroup(struct hc_cgroups *cgroups, uint64_t key);
 
 /* By where the task was last seen. `task` may be NULL. */
 uint64_t service_of_task(struct hc_cgroups *cgroups, const struct hc_task *task);
+
+/*
+ * Keeps ended tasks and removed cgroups below the tables' own limits, which spare nobody, by
+ * evicting from the services that hold most. Adds each to `evicted`. Call it before a collection.
+ */
+void service_evict_excess(struct hc_tasks *tasks, struct hc_cgroups *cgroups,
+			  struct shares *evicted);

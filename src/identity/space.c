@@ -1,7 +1,5 @@
 #include "identity/space.h"
 
-#include <string.h>
-
 #include "base/macros.h"
 
 enum {
@@ -54,6 +52,7 @@ bool space_unshare(struct space **space)
 		copy->entries.items[copy->entries.count++] = *entry;
 		entry->mapping.file->references++;
 	}
+	copy->bytes = shared->bytes;
 	copy->tidy_at = shared->tidy_at;
 	copy->hidden_at = shared->hidden_at;
 	copy->traced = shared->traced;
@@ -222,10 +221,12 @@ static void drop_marked(struct space_pool *pool, struct space *space)
 	size_t kept = 0;
 
 	array_for_each(entry, &space->entries) {
-		if (entry->doomed)
-			mapped_file_unref(&pool->files, entry->mapping.file);
-		else
+		if (!entry->doomed) {
 			space->entries.items[kept++] = *entry;
+			continue;
+		}
+		space->bytes -= space_entry_bytes(entry->mapping.file->path);
+		mapped_file_unref(&pool->files, entry->mapping.file);
 	}
 	space->entries.count = kept;
 	update_reach(space, 0);
@@ -308,6 +309,7 @@ static bool insert(struct space_pool *pool, struct space *space, const struct hc
 		mapped_file_unref(&pool->files, entry.mapping.file);
 		return false;
 	}
+	space->bytes += space_entry_bytes(entry.mapping.file->path);
 	update_reach(space, index);
 	return true;
 }

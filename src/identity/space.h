@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/array.h"
 #include "identity/mapping.h"
 
@@ -27,6 +29,7 @@ struct space {
 				 0 */
 	uint64_t hidden_at;   /* when a mapping was last passed over; or 0 */
 	size_t tidy_at;       /* the count at which to look for entries that are covered */
+	size_t bytes;         /* of the entries, each with its path */
 	unsigned references;
 	bool has_evicted; /* it has been full */
 	bool traced;      /* a stack has been named from it */
@@ -37,13 +40,19 @@ struct space_pool {
 	struct map files;
 	uint64_t horizon; /* nobody will ask about an earlier time */
 	uint64_t evictions;
-	uint64_t bystander_evictions; /* those of them from tasks and spaces that no sample used */
+	uint64_t sampled_evictions; /* those of them from tasks and spaces that a sample has used */
 };
 
 static inline void space_pool_count_eviction(struct space_pool *pool, bool sampled)
 {
 	pool->evictions++;
-	pool->bystander_evictions += !sampled;
+	pool->sampled_evictions += sampled;
+}
+
+/* What a mapping is taken to cost, though others may share its path. */
+static inline size_t space_entry_bytes(const char *path)
+{
+	return sizeof(struct space_entry) + strlen(path);
 }
 
 /* An empty space, or NULL. */

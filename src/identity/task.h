@@ -29,6 +29,13 @@ enum name_fate {
 	NAME_SHED,
 };
 
+/* Likewise for a task, since it last came into that consumer's scope. */
+enum task_listing {
+	TASK_UNLISTED,
+	TASK_LISTED,
+	TASK_SHED, /* it ended without having been listed */
+};
+
 struct task_name {
 	uint64_t time;
 	char text[TASK_NAME_SIZE];
@@ -56,6 +63,7 @@ struct hc_task {
 	bool queued;        /* in the table's queue of ended tasks */
 	bool sampled;       /* it, or a thread that it leads, has been looked up for a sample */
 	bool dropped_names; /* so its oldest name says nothing of the time before */
+	enum task_listing listing;
 	uint64_t start;
 	uint64_t first_seen; /* it had its id by this time */
 	uint64_t last_seen;  /* the latest time at which it was looked up or known to live */

@@ -90,6 +90,9 @@ static inline bool tasks_trust(const struct hc_tasks *tasks, const struct space 
 /* Frees the ended tasks that no consumer needs, and those beyond the limit. */
 void tasks_collect(struct hc_tasks *tasks);
 
+/* Frees a task of the queue at once. False if it leads threads, and so only leaves the queue. */
+bool tasks_evict(struct hc_tasks *tasks, struct hc_task *task);
+
 /* Has tasks_collect() look at a task once the horizon is an afterlife past `time`; or no longer. */
 void tasks_enqueue(struct hc_tasks *tasks, struct hc_task *task, uint64_t time);
 void tasks_dequeue(struct hc_tasks *tasks, struct hc_task *task);

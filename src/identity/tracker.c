@@ -27,7 +27,22 @@ static int add_side_band(struct hc_tracker *tracker, bool own_threads, struct hc
 		.ksymbol = tracker->options.kernel_symbols,
 	};
 
+	if (tracker->options.connect_names) {
+		attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+		attr.sample_period = 1;
+		attr.sample_type = PERF_SAMPLE_RAW;
+		attr.comm = attr.comm_exec = 0;
+	}
 	return hc_events_add(tracker->events, &attr, "dummy", error) ? 0 : -1;
+}
+
+static int connect_names(const struct hc_tracker *tracker, struct hc_error *error)
+{
+	const struct tracker_options *options = &tracker->options;
+
+	return options->connect_names
+		       ? options->connect_names(tracker->events, options->context, error)
+		       : 0;
 }
 
 /* No record but a sample gives a task's cgroup, so sample every task as it execs and exits. */
@@ -62,7 +77,8 @@ static int open_events(struct hc_tracker *tracker, struct hc_error *error)
 			return -1;
 	}
 	if (hc_events_map(tracker->events, &rings, error) < 0 ||
-	    hc_stream_add(tracker->stream, tracker->events, error) < 0)
+	    hc_stream_add(tracker->stream, tracker->events, error) < 0 ||
+	    connect_names(tracker, error) < 0)
 		return -1;
 	return hc_events_enable(tracker->events, error);
 }
@@ -198,8 +214,10 @@ bool tracker_follow_cpus(struct hc_tracker *tracker, struct hc_error *trouble)
 		return false;
 	if (cpu_watch_extend(cpus, tracker->events, tracker->stream, trouble) < 0)
 		cpus->missed = MAX(cpus->missed, 1);
-	if (cpus->missed)
+	if (cpus->missed) {
+		connect_names(tracker, trouble);
 		tracker->tasks->last_loss = clock_monotonic();
+	}
 	return true;
 }
 

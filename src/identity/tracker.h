@@ -17,6 +17,11 @@ struct tracker_options {
 			   */
 	bool kernel_symbols; /* have `observe` hear of PERF_RECORD_KSYMBOL too */
 	/*
+	 * Unless it is NULL, perf reports no names, and the first of the events is one that a BPF
+	 * program can write them to, for `screen` to read. Called whenever that has been opened.
+	 */
+	int (*connect_names)(const struct hc_events *events, void *context, struct hc_error *error);
+	/*
 	 * Sees each record first, and returns true if it has dealt with it, so that nothing else
 	 * does. It gets NULL at the end of a drain. May be NULL.
 	 */

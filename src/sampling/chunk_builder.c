@@ -3,27 +3,18 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "capture/decode.h"
-#include "capture/events.h"
-#include "host/cgroup_pattern.h"
-#include "identity/proc_queries.h"
-#include "identity/service.h"
 #include "resolve/cgroup_labels.h"
-#include "resolve/sample_counts.h"
-#include "sampling/backlog.h"
+#include "resolve/fields.h"
 #include "sampling/budget_review.h"
 #include "sampling/identity_quota.h"
 #include "sampling/rename_filter.h"
-#include "sampling/sample_cache.h"
-#include "sampling/sample_quota.h"
-#include "sampling/task_rows.h"
+#include "sampling/sample_resolver.h"
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
 #define CHUNK_LENGTH SECOND
 #define LEAST_PATIENCE (1500 * MILLISECOND)
 #define MOST_PATIENCE (4500 * MILLISECOND) /* on a slow machine; the symbolizer allows 5 s */
 #define CUT_DELAY (200 * MILLISECOND)
-#define STALL (500 * MILLISECOND)
 
 /* Wall and monotonic time are slewed alike, so a larger change between them is a step. */
 #define CLOCK_STEP (10 * MILLISECOND)
@@ -40,23 +31,16 @@ struct chunk_builder {
 	struct cgroup_labels *labels;
 	struct proc_queries queries;
 	struct task_rows task_rows;
-	struct backlog backlog;
 	struct resolver resolver;
-	struct sample_cache sample_cache;
-	struct sample_counts counts;
+	struct sample_resolver samples;
 	struct identity_quota identity_quota;
-	struct rename_filter *rename_filter; /* or NULL */
-	struct sample_quota sample_quota;
+	struct rename_filter rename_filter;
 	struct chunk *spare;
 	struct buffer boot_id;
 	uint64_t now;
-	uint64_t resumed; /* after the last stall, in which samples aged with nothing asked for them
-			   */
 	uint64_t chunk_start;
-	uint64_t patience; /* how long a sample may wait for its names */
 	uint64_t chunk_deadline;
 	uint64_t census_planned; /* or 0 */
-	uint64_t evictions;      /* that have been reported */
 	bool lacks_cpu;
 };
 
@@ -120,10 +104,18 @@ static bool screen(const struct hc_record *record, void *context)
 {
 	struct chunk_builder *builder = context;
 
-	if (record)
-		sample_cache_note(&builder->sample_cache, record);
-	return rename_filter_screen(builder->rename_filter, record) ||
-	       identity_quota_screen(&builder->identity_quota, record);
+	if (record) {
+		sample_cache_note(&builder->samples.cache, record);
+		if (rename_filter_screen(&builder->rename_filter, builder->tracker, record))
+			return true;
+	}
+	return identity_quota_screen(&builder->identity_quota, record);
+}
+
+static int connect_names(const struct hc_events *events, void *context, struct hc_error *error)
+{
+	return rename_filter_connect(&((struct chunk_builder *)context)->rename_filter, events,
+				     error);
 }
 
 static void observe(const struct hc_record *record, void *context)
@@ -144,169 +136,27 @@ static void observe(const struct hc_record *record, void *context)
 				       record->loss.since, record->time);
 }
 
-/* A task or cgroup whose record was lost is found by the next survey, or by none. */
-static bool proc_scan_may_help(const struct chunk_builder *builder, const struct hc_record *sample)
-{
-	return tracker_needs_proc_scan(builder->tracker) &&
-	       builder->tracker->surveyed < sample->time &&
-	       tracker_next_proc_scan(builder->tracker) < sample->time + builder->patience;
-}
-
 void chunk_builder_use_deep_stacks(struct chunk_builder *builder, struct deep_stacks *stacks)
 {
-	builder->backlog.deep_stacks = builder->resolver.trace.deep_stacks = stacks;
+	builder->samples.backlog.deep_stacks = builder->resolver.trace.deep_stacks = stacks;
 }
 
 bool chunk_builder_look(struct chunk_builder *builder, const struct hc_record *sample)
 {
-	struct resolver *resolver = &builder->resolver;
-
-	resolver_look(resolver, sample);
-
-	bool lacks_maps = resolver->task && resolver->trace.in_user &&
-			  inquire_maps(&builder->queries, resolver->task, sample->time);
-
-	return !lacks_maps && !resolver->trace.pending;
-}
-
-/* Returns false, having added nothing, if the sample may wait and would gain by it. */
-static bool name_sample(struct chunk_builder *builder, const struct hc_record *record,
-			uint64_t cgroup, bool may_wait)
-{
-	struct resolver *resolver = &builder->resolver;
-
-	if (!chunk_builder_look(builder, record)) {
-		if (may_wait)
-			return false;
-		resolver_add_loss_of(resolver,
-				     resolver->budget ? service_of_cgroup(resolver->cgroups, cgroup)
-						      : 0,
-				     LOSS_LATE_NAMES, 1, record->time, record->time);
-	}
-	resolver_add_sample(resolver, record,
-			    resolver_add_event(resolver, record->event->name, &record->event->attr),
-			    resolver_add_cgroup(resolver, cgroup));
-	return true;
-}
-
-/* The same, with as much detail as its service's share allows. */
-static bool take_within_share(struct chunk_builder *builder, const struct hc_record *record,
-			      uint64_t cgroup, bool may_wait)
-{
-	uint64_t service = service_of_cgroup(builder->resolver.cgroups, cgroup);
-	enum sample_detail detail = sample_quota_open(&builder->sample_quota, service);
-	bool is_added = detail != DETAIL_ALL || name_sample(builder, record, cgroup, may_wait);
-
-	if (detail != DETAIL_ALL)
-		sample_quota_shed(&builder->sample_quota, record, cgroup, detail);
-	sample_quota_close(&builder->sample_quota, record, service);
-	return is_added;
-}
-
-/* The same, if it is in scope. */
-static bool resolve_sample(struct chunk_builder *builder, const struct hc_record *record,
-			   bool may_wait)
-{
-	struct resolver *resolver = &builder->resolver;
-	struct hc_task *task = tasks_find(resolver->tasks, record->tid, record->time);
-	uint64_t sampled = task_sampled_cgroup(task, record);
-
-	if (task && task->tid)
-		tasks_place(resolver->tasks, task, &task->place, sampled, record->time);
-	if (task && sampled == CGROUP_ROOT_ID &&
-	    inquire_unified_cgroup(&builder->queries, task, record->time) && may_wait)
-		return false;
-
-	uint64_t cgroup = tracker_shown_cgroup(builder->tracker, task, sampled);
-	bool knows_task = task && task->end >= record->time;
-	bool knows_cgroup = cgroups_lookup(resolver->cgroups, cgroup);
-
-	if (!(knows_task && knows_cgroup) && may_wait && proc_scan_may_help(builder, record))
-		return false;
-	if (!knows_cgroup &&
-	    !cgroup_pattern_matches(builder->options.scope, builder->options.anchor)) {
-		chunk_builder_add_loss(builder, LOSS_UNPLACED_SAMPLES, 1, record->time,
-				       record->time);
-		return true;
-	}
-	if (knows_cgroup && !task_rows_covers_cgroup(&builder->task_rows, cgroup))
-		return true;
-	return take_within_share(builder, record, cgroup, may_wait);
-}
-
-/* The same, by an entry where there is one. */
-static inline bool add_sample(struct chunk_builder *builder, const struct hc_record *record,
-			      bool may_wait)
-{
-	struct cached_sample *cached = sample_cache_find(&builder->sample_cache, record);
-	const struct chunk *chunk = builder->resolver.chunk;
-	uint32_t row = chunk->samples.count;
-
-	if (cached->row < row) {
-		resolver_repeat_sample(&builder->resolver, record, cached->row);
-		return true;
-	}
-	if (may_wait &&
-	    (cached->row == CACHED_SAMPLE_WAITS || !resolve_sample(builder, record, true))) {
-		cached->row = CACHED_SAMPLE_WAITS;
-		return false;
-	}
-	/* One that could not wait may lack names, and each such has to be counted. */
-	if (!may_wait)
-		resolve_sample(builder, record, false);
-	else if (chunk->samples.count > row &&
-		 chunk_cut_of(chunk->samples.items[row].flags) != CHUNK_CUT_SHED)
-		cached->row = row;
-	return true;
-}
-
-static bool retry_sample(const struct hc_record *record, void *context)
-{
-	struct chunk_builder *builder = context;
-
-	return add_sample(builder, record,
-			  builder->now < MAX(record->time, builder->resumed) + builder->patience);
-}
-
-static uint64_t service_of_sample(const struct chunk_builder *builder,
-				  const struct hc_record *sample)
-{
-	return service_of_task(builder->tracker->cgroups,
-			       tasks_lookup(builder->tracker->tasks, sample->tid, sample->time));
-}
-
-static void take_sample(const struct hc_record *sample, void *context)
-{
-	struct chunk_builder *builder = context;
-
-	if (!add_sample(builder, sample, true) &&
-	    !backlog_hold(&builder->backlog, sample, service_of_sample(builder, sample)))
-		add_sample(builder, sample, false);
-}
-
-static void take_record(struct chunk_builder *builder, const struct hc_record *record)
-{
-	if (record->kind == HC_RECORD_LOSS)
-		chunk_builder_add_loss(builder, loss_of_cause(record->loss.cause),
-				       record->loss.count, record->loss.since, record->time);
-	else if (record->kind == HC_RECORD_SAMPLE)
-		sample_counts_split(&builder->counts, record, take_sample, builder);
+	return sample_resolver_look(&builder->samples, sample);
 }
 
 int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
 		       struct hc_error *error)
 {
 	const struct hc_error *failure = &builder->queries.failure;
-	uint64_t now = clock_monotonic();
 
-	if (now - builder->now > STALL)
-		builder->resumed = now;
-	builder->now = now;
-	builder->sample_cache.round++;
+	builder->now = clock_monotonic();
 	if (builder->symbolizer)
 		symbolizer_update(builder->symbolizer, builder->now);
-	rename_filter_update(builder->rename_filter, now);
-	if (tracker_drain(builder->tracker, error) < 0)
+	if (rename_filter_update(&builder->rename_filter, builder->tracker,
+				 &builder->identity_quota.shed_renames, builder->now, error) < 0 ||
+	    tracker_drain(builder->tracker, error) < 0)
 		return -1;
 	worker_collect(builder->worker);
 	if (failure->code)
@@ -315,16 +165,12 @@ int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
 	    builder->census_planned > builder->tracker->surveyed)
 		inquire_proc_scan(&builder->queries);
 
-	deep_stacks_read(builder->backlog.deep_stacks);
-	backlog_retry(&builder->backlog, retry_sample, builder);
-	for (const struct hc_record *record; (record = hc_stream_next(stream));)
-		take_record(builder, record);
-	deep_stacks_release(builder->backlog.deep_stacks, hc_stream_time(stream));
-	sample_quota_advance(&builder->sample_quota, now);
+	sample_resolver_read(&builder->samples, stream, builder->now);
 	cgroup_labels_prepare(builder->labels, builder->resolver.chunk, builder->now);
 
+	identity_quota_evict(&builder->identity_quota);
 	hc_consumer_advance(builder->task_rows.consumer,
-			    MIN(hc_stream_time(stream), backlog_oldest(&builder->backlog)));
+			    MIN(hc_stream_time(stream), backlog_oldest(&builder->samples.backlog)));
 	tracker_collect(builder->tracker);
 	return 0;
 }
@@ -360,12 +206,12 @@ void chunk_builder_leave_cpus(struct chunk_builder *builder)
 
 bool chunk_builder_is_waiting(const struct chunk_builder *builder)
 {
-	return builder->backlog.entries.size > 0;
+	return builder->samples.backlog.entries.size > 0;
 }
 
 uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder)
 {
-	return backlog_oldest(&builder->backlog);
+	return backlog_oldest(&builder->samples.backlog);
 }
 
 uint64_t chunk_builder_idle_until(const struct chunk_builder *builder)
@@ -388,11 +234,6 @@ static bool clock_has_stepped(const struct chunk *chunk)
 	return llabs(clock_offset(CLOCK_REALTIME) - chunk->clock_offset) >= CLOCK_STEP;
 }
 
-static bool add_at_once(const struct hc_record *record, void *builder)
-{
-	return add_sample(builder, record, false);
-}
-
 static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_error *error)
 {
 	const struct chunk *previous = builder->resolver.chunk;
@@ -409,14 +250,13 @@ static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_e
 	chunk->boot_id = chunk_add_string(chunk, builder->boot_id.data);
 	chunk->scope = chunk_add_string(chunk, builder->options.scope);
 	builder->resolver.chunk = chunk;
-	builder->sample_cache.round++;
 	fields_forget_rows(builder->resolver.fields);
 	if (previous && chunk->since < previous->until)
 		chunk_builder_add_loss(builder, LOSS_CLOCK_SET_BACK, 1, time,
 				       time + (uint64_t)(previous->until - chunk->since));
 	builder->chunk_start = time;
-	builder->chunk_deadline =
-		MIN(time, backlog_oldest(&builder->backlog)) + builder->patience + CUT_DELAY;
+	builder->chunk_deadline = MIN(time, backlog_oldest(&builder->samples.backlog)) +
+				  builder->samples.patience + CUT_DELAY;
 	if (!continues ||
 	    (builder->census_planned && builder->census_planned <= builder->tracker->surveyed)) {
 		task_rows_take_census(&builder->task_rows, time);
@@ -443,28 +283,15 @@ struct chunk *chunk_builder_cut(struct chunk_builder *builder, uint64_t time,
 				struct hc_error *error)
 {
 	struct chunk *chunk = builder->resolver.chunk;
-	const struct space_pool *pool = &builder->tracker->tasks->pool;
 
 	/* In the next chunk, a sample that waits for its names would get the new clock's time. */
 	if (clock_has_stepped(chunk))
-		backlog_retry(&builder->backlog, add_at_once, builder);
-
-	/* A bystander's past is no loss, and its first sample has its mappings read again. */
-	uint64_t evictions = pool->evictions - pool->bystander_evictions -
-			     builder->identity_quota.own_evictions +
-			     builder->tracker->cgroups->evictions;
-
-	chunk_builder_add_loss(builder, LOSS_EVICTED_NAMES, evictions - builder->evictions,
-			       builder->chunk_start, time);
+		sample_resolver_flush(&builder->samples);
 	if (builder->symbolizer)
 		symbolizer_take_losses(builder->symbolizer, add_name_loss, builder);
-	builder->evictions = evictions;
-	chunk_builder_add_loss(builder, LOSS_MALFORMED_RECORDS, builder->counts.unread,
-			       builder->chunk_start, time);
-	builder->counts.unread = 0;
 	task_rows_cut(&builder->task_rows, builder->chunk_start, time);
 	identity_quota_put_losses(&builder->identity_quota, builder->chunk_start, time);
-	sample_quota_cut(&builder->sample_quota, builder->chunk_start, time);
+	sample_resolver_cut(&builder->samples, builder->chunk_start, time);
 	budget_put_losses(&builder->resolver, builder->chunk_start, time);
 	cgroup_labels_prepare(builder->labels, chunk, builder->now);
 	cgroup_labels_finish(builder->labels, chunk, builder->now);
@@ -487,17 +314,6 @@ static void inquire_maps_in_scope(struct chunk_builder *builder)
 			inquire_maps(&builder->queries, task, builder->now);
 }
 
-static const struct hc_event *find_event(const void *context, uint64_t id)
-{
-	const struct hc_events *events = context;
-
-	array_for_each(event, &events->list)
-		array_for_each(open, &(*event)->descriptors)
-			if (open->id == id)
-				return *event;
-	return NULL;
-}
-
 /*
  * Reading the kernel's symbols shows how fast this machine parses. The binaries of a new process
  * take a few times as long, and on a slow one its first samples would otherwise never have names.
@@ -510,7 +326,7 @@ static int start_naming(struct chunk_builder *builder, const struct symbolizer_o
 	if (!builder->options.without_code &&
 	    !(builder->symbolizer = symbolizer_new(options, error)))
 		return -1;
-	builder->patience =
+	builder->samples.patience =
 		MIN(MAX(6 * (thread_cpu_ns() - began_ns), LEAST_PATIENCE), MOST_PATIENCE);
 	return 0;
 }
@@ -530,14 +346,13 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 
 	if (file_read(AT_FDCWD, PROCFS_ROOT "/sys/kernel/random/boot_id", 64, &builder->boot_id,
 		      error) < 0 ||
-	    start_naming(builder, &naming, error) < 0 ||
-	    !(builder->tracker = tracker_new(&tracking, error)) ||
+	    start_naming(builder, &naming, error) < 0)
+		return -1;
+	if (builder->options.budget && rename_filter_start(&builder->rename_filter))
+		tracking.connect_names = connect_names;
+	if (!(builder->tracker = tracker_new(&tracking, error)) ||
 	    !(builder->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
 	    !(builder->labels = cgroup_labels_new(builder->worker, error)))
-		return -1;
-	if (builder->options.budget && !(builder->rename_filter = rename_filter_new(
-						 builder->tracker, builder->worker,
-						 &builder->identity_quota.shed_renames, error)))
 		return -1;
 	builder->boot_id.data[strcspn(builder->boot_id.data, "\n")] = '\0';
 	builder->now = clock_monotonic();
@@ -558,10 +373,13 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 	builder->resolver.base_frequency = builder->options.frequency;
 	builder->resolver.time_unit = builder->options.exact_times ? 0 : MICROSECOND;
 	builder->resolver.fields = builder->options.fields;
-	builder->counts = (struct sample_counts){ find_event, .events = builder->options.events };
-	builder->backlog.limit = builder->options.backlog_size;
+	builder->samples.resolver = &builder->resolver;
+	builder->samples.task_rows = &builder->task_rows;
+	builder->samples.queries = &builder->queries;
+	builder->samples.anchor = builder->options.anchor;
+	builder->samples.backlog.limit = builder->options.backlog_size;
 	identity_quota_begin(&builder->identity_quota, &builder->resolver);
-	sample_quota_begin(&builder->sample_quota, &builder->resolver);
+	sample_resolver_begin(&builder->samples, builder->options.events);
 	if (builder->symbolizer) {
 		symbolizer_follow(builder->symbolizer, builder->tracker);
 		inquire_maps_in_scope(builder);
@@ -595,11 +413,9 @@ void chunk_builder_free(struct chunk_builder *builder)
 	worker_free(builder->worker);
 	proc_queries_free(&builder->queries);
 	cgroup_labels_free(builder->labels);
-	backlog_free(&builder->backlog);
-	sample_counts_free(&builder->counts);
-	rename_filter_free(builder->rename_filter);
+	sample_resolver_free(&builder->samples);
+	rename_filter_free(&builder->rename_filter);
 	identity_quota_free(&builder->identity_quota);
-	sample_quota_free(&builder->sample_quota);
 	task_rows_free(&builder->task_rows);
 	symbolizer_free(builder->symbolizer);
 	hc_tracker_free(builder->tracker);
@@ -632,7 +448,7 @@ const char *chunk_builder_kernel_warning(const struct chunk_builder *builder)
 bool chunk_builder_take_warning(struct chunk_builder *builder, struct hc_error *warning)
 {
 	return symbolizer_take_warning(builder->symbolizer, warning) ||
-	       rename_filter_take_warning(builder->rename_filter, warning);
+	       rename_filter_take_warning(&builder->rename_filter, warning);
 }
 
 int chunk_builder_check(const struct chunk_builder *builder, struct hc_error *error)

@@ -1,5 +1,6 @@
 #include "sampling/identity_quota.h"
 
+#include "base/units.h"
 #include "identity/service.h"
 
 /* Parts of the CPU budget. A build that starts 200 programs a second takes a tenth of it. */
@@ -12,9 +13,9 @@
 enum {
 	/* One drain may hold thousands of records that each take 100 us. */
 	RECORDS_BETWEEN_CHARGES = 256,
-	LARGE_SPACE = 1024,      /* mappings */
-	MOST_MAPPINGS = 1 << 20, /* of all processes, at 64 bytes each */
-	MOST_UNCOUNTED = MOST_MAPPINGS / 16,
+	LARGE_SPACE = 1024,             /* mappings */
+	MOST_MAPPING_BYTES = 128 * MIB, /* of all processes: about a million, with their paths */
+	MOST_UNCOUNTED = MOST_MAPPING_BYTES / 16,
 };
 
 void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver)
@@ -23,7 +24,7 @@ void identity_quota_begin(struct identity_quota *quota, struct resolver *resolve
 
 	*quota = (struct identity_quota){
 		.resolver = resolver,
-		.mappings.bound = MOST_MAPPINGS,
+		.mappings.bound = MOST_MAPPING_BYTES,
 		.cpu_ns = quota_make(rate, (uint64_t)(rate * BURST_SECONDS),
 				     HOST_PART / SERVICE_PART),
 	};
@@ -39,18 +40,26 @@ void identity_quota_free(struct identity_quota *quota)
 	shares_free(&quota->evicted);
 }
 
-/* Applying a record evicts only from its own task, so those since the last are that one's. */
+/*
+ * Applying a record evicts only from its own task, so those since the last are that one's. The past
+ * of a task that was never sampled is no loss, and its first sample has its mappings read again.
+ */
 static void note_evictions(struct identity_quota *quota)
 {
-	const struct space_pool *pool = &quota->resolver->tasks->pool;
-	uint64_t evictions = pool->evictions - pool->bystander_evictions;
+	const struct resolver *resolver = quota->resolver;
+	uint64_t evictions = resolver->tasks->pool.sampled_evictions + resolver->cgroups->evictions;
 
-	if (quota->meter.since && evictions != quota->seen_evictions) {
-		shares_add(&quota->evicted, quota->meter.service,
+	if (evictions != quota->seen_evictions)
+		shares_add(&quota->evicted, quota->meter.since ? quota->meter.service : 0,
 			   evictions - quota->seen_evictions);
-		quota->own_evictions += evictions - quota->seen_evictions;
-	}
 	quota->seen_evictions = evictions;
+}
+
+void identity_quota_evict(struct identity_quota *quota)
+{
+	if (quota->resolver->budget)
+		service_evict_excess(quota->resolver->tasks, quota->resolver->cgroups,
+				     &quota->evicted);
 }
 
 static void settle(struct identity_quota *quota)
@@ -68,10 +77,11 @@ static void count_mappings(struct identity_quota *quota)
 		array_for_each(program, &task->programs)
 			shares_add(&quota->mappings,
 				   service_of_task(quota->resolver->cgroups, task),
-				   program->space->entries.count / program->space->references);
+				   program->space->bytes / program->space->references);
 }
 
-static bool take_mapping(struct identity_quota *quota, const struct space *space, uint64_t service)
+static bool take_mapping(struct identity_quota *quota, const struct space *space,
+			 const struct hc_mmap *mmap, uint64_t service)
 {
 	size_t count = space->entries.count;
 
@@ -79,7 +89,8 @@ static bool take_mapping(struct identity_quota *quota, const struct space *space
 	    !shares_allow(&quota->mappings, service, 0))
 		return false;
 	/* A child's first mapping makes a copy of its parent's. */
-	quota->uncounted += space->references > 1 ? count + 1 : 1;
+	quota->uncounted +=
+		space_entry_bytes(mmap->path) + (space->references > 1 ? space->bytes : 0);
 	if (quota->uncounted > MOST_UNCOUNTED)
 		count_mappings(quota);
 	return true;
@@ -95,7 +106,7 @@ static bool shed(struct identity_quota *quota, struct hc_task *task, const struc
 	if (is_rename ? quota_allows(&quota->cpu_ns, service, 1)
 		      : record->kind != HC_RECORD_MMAP ||
 				take_mapping(quota, task_program_at(task, record->time)->space,
-					     service))
+					     &record->mmap, service))
 		return false;
 	if (is_rename)
 		shares_add(&quota->shed_renames, service, tasks_shed_rename(tasks, task, record));
@@ -134,6 +145,7 @@ bool identity_quota_screen(struct identity_quota *quota, const struct hc_record 
 
 void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uint64_t until)
 {
+	note_evictions(quota);
 	if (quota->mappings.total > quota->mappings.bound)
 		count_mappings(quota);
 	resolver_add_losses(quota->resolver, LOSS_SHED_MAPPINGS, &quota->shed_mappings, since,

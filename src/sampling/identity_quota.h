@@ -13,7 +13,7 @@ struct identity_quota {
 	struct resolver *resolver; /* without a budget, nothing is shed */
 	struct cpu_meter meter;
 	struct quota cpu_ns;
-	struct shares mappings; /* that are held, as last counted */
+	struct shares mappings; /* the bytes that are held, as last counted */
 	uint64_t uncounted;     /* about how many have been added since */
 	unsigned unsettled;     /* records */
 	/* Counts for each service, since the last cut. */
@@ -21,7 +21,6 @@ struct identity_quota {
 	struct shares shed_renames;
 	struct shares evicted;
 	uint64_t seen_evictions;
-	uint64_t own_evictions; /* all that it has laid to a service */
 };
 
 void identity_quota_begin(struct identity_quota *quota, struct resolver *resolver);
@@ -29,6 +28,9 @@ void identity_quota_free(struct identity_quota *quota);
 
 /* As a tracker's `screen`. */
 bool identity_quota_screen(struct identity_quota *quota, const struct hc_record *record);
+
+/* Call it before a collection, so that a service with too much that has ended loses its own. */
+void identity_quota_evict(struct identity_quota *quota);
 
 /* Adds to the chunk the losses since the last call, and sees whether mappings have been freed. */
 void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uint64_t until);

@@ -5,6 +5,7 @@ program_sources += files(
   'identity_quota.c',
   'rename_filter.c',
   'sample_quota.c',
+  'sample_resolver.c',
   'sampler.c',
   'task_rows.c',
   'trigger_notice.c',

@@ -43,6 +43,8 @@ struct {
 	__type(value, struct rename_record);
 } skipped SEC(".maps");
 
+__u32 has_skipped; /* the reader clears it before it empties that map */
+
 /* The root holds all tasks where version 2 is not in use, so there each process counts apart. */
 static __always_inline bool is_within_rate(const struct rename_record *record)
 {
@@ -83,6 +85,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 		record.count = 1;
 		if (bpf_map_update_elem(&skipped, &record.tid, &record, BPF_NOEXIST) == 0)
 			record.kind = RENAME_SKIPPING;
+		has_skipped = true;
 	}
 	bpf_perf_event_output(ctx, &outputs, BPF_F_CURRENT_CPU, &record, sizeof(record));
 	return 0;

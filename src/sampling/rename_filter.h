@@ -1,27 +1,38 @@
 /*
  * One thread can rename itself millions of times a second, which fills its CPU's ring in
- * milliseconds and so costs others their records. perf has no filter for those records. While such
- * a storm lasts, the tracker's event gives way to one without them, and names come from a BPF
- * program that skips those of any cgroup beyond a rate. Without BPF the tracker goes on as before.
+ * milliseconds and so costs others their records. perf has no filter for those records, so the
+ * tracker takes names from a BPF program, which skips those of any cgroup beyond a rate. Where that
+ * does not load, the tracker has perf's own records.
  */
 #pragma once
 
-#include "base/worker.h"
 #include "budget/shares.h"
 #include "identity/tracker.h"
 
-struct rename_filter;
+/* A zeroed one filters nothing. */
+struct rename_filter {
+	struct rename_filter_bpf *program; /* or NULL */
+	const char *unavailable;           /* why there is none, until that has been warned of */
+	uint64_t window_began;
+	uint64_t renames; /* in that window */
+	uint64_t misses;  /* that have been reported */
+};
 
-/* Borrows all three. Skipped renames are added to `counts`, by service. Free the worker first. */
-struct rename_filter *rename_filter_new(struct hc_tracker *tracker, struct worker *worker,
-					struct shares *counts, struct hc_error *error);
+/* Returns whether the program runs. If so, the tracker needs rename_filter_connect(). */
+bool rename_filter_start(struct rename_filter *filter);
 void rename_filter_free(struct rename_filter *filter);
 
-/* As a tracker's `screen`. Each of these does nothing without a filter. */
-bool rename_filter_screen(struct rename_filter *filter, const struct hc_record *record);
+/* As a tracker's `connect_names`. */
+int rename_filter_connect(const struct rename_filter *filter, const struct hc_events *events,
+			  struct hc_error *error);
 
-/* Call it every tick, before a drain. */
-void rename_filter_update(struct rename_filter *filter, uint64_t now);
+/* As a tracker's `screen`. */
+bool rename_filter_screen(struct rename_filter *filter, struct hc_tracker *tracker,
+			  const struct hc_record *record);
 
-/* True once, if a storm could not be filtered. */
+/* Call it every tick, before a drain. Skipped renames are added to `skipped`, by service. */
+int rename_filter_update(struct rename_filter *filter, struct hc_tracker *tracker,
+			 struct shares *skipped, uint64_t now, struct hc_error *error);
+
+/* True once, at the first flood that could not be filtered. */
 bool rename_filter_take_warning(struct rename_filter *filter, struct hc_error *warning);

@@ -58,14 +58,12 @@ static bool allows(const struct task_rows *task_rows, const struct hc_task *task
 	       quota_allows(&task_rows->bytes, service_of(task_rows, task), part);
 }
 
-static void put(struct task_rows *task_rows, struct map *set, const struct hc_task *task)
+/* A consumer is given its tasks to read, but this field is ours. */
+static void set_listing(struct task_rows *task_rows, const struct hc_task *task,
+			enum task_listing listing)
 {
-	task_rows->resolver->chunk->failed |= !map_put(set, (uintptr_t)task, (void *)task);
-}
-
-static bool has(const struct map *set, const struct hc_task *task)
-{
-	return map_get(set, (uintptr_t)task);
+	((struct hc_task *)task)->listing = listing;
+	map_remove(&task_rows->waiting, (uintptr_t)task);
 }
 
 static uint64_t bytes_of_tasks(const struct chunk *chunk)
@@ -116,15 +114,14 @@ static void add(struct task_rows *task_rows, const struct hc_task *task, bool is
 	uint64_t before = bytes_of_tasks(resolver->chunk);
 	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(task_rows, task)) : 0;
 	uint32_t row = resolver_add_life(resolver, task, cgroup);
-	bool anew = occasion == ON_CENSUS || !has(&task_rows->listed, task);
+	bool anew = occasion == ON_CENSUS || task->listing != TASK_LISTED;
 	bool has_many_names = row && add_names(task_rows, task, row, anew);
 
 	/* A census is our own doing, and would put a service with many threads in debt. */
 	if (resolver->budget && (occasion != ON_CENSUS || has_many_names))
 		quota_charge(&task_rows->bytes, service_of(task_rows, task),
 			     bytes_of_tasks(resolver->chunk) - before);
-	map_remove(&task_rows->waiting, (uintptr_t)task);
-	put(task_rows, &task_rows->listed, task);
+	set_listing(task_rows, task, TASK_LISTED);
 }
 
 static bool was_renamed(const struct hc_task *task)
@@ -135,11 +132,11 @@ static bool was_renamed(const struct hc_task *task)
 
 static void list(struct task_rows *task_rows, const struct hc_task *task, enum occasion occasion)
 {
-	bool is_listed = has(&task_rows->listed, task);
+	bool is_listed = task->listing == TASK_LISTED;
 	bool is_covered = task->tid && task_rows_covers_task(task_rows, task);
 	bool has_ended = task->end != HC_TASK_ALIVE;
 
-	if (!is_listed && (!is_covered || has(&task_rows->shed, task))) {
+	if (!is_listed && (!is_covered || task->listing == TASK_SHED)) {
 		map_remove(&task_rows->waiting, (uintptr_t)task);
 		return;
 	}
@@ -153,12 +150,12 @@ static void list(struct task_rows *task_rows, const struct hc_task *task, enum o
 	if (is_allowed || occasion == ON_CENSUS) {
 		add(task_rows, task, is_covered, occasion);
 	} else if (!has_ended) {
-		put(task_rows, &task_rows->waiting, task);
+		task_rows->resolver->chunk->failed |=
+			!map_put(&task_rows->waiting, (uintptr_t)task, (void *)task);
 	} else if (is_listed) {
 		add(task_rows, task, is_covered && allows(task_rows, task, 1), occasion);
 	} else {
-		map_remove(&task_rows->waiting, (uintptr_t)task);
-		put(task_rows, &task_rows->shed, task);
+		set_listing(task_rows, task, TASK_SHED);
 		shares_add(&task_rows->shed_tasks, service_of(task_rows, task), 1);
 	}
 }
@@ -170,11 +167,7 @@ static void hear_change(void *context, const struct hc_task *task)
 
 static void forget(void *context, const struct hc_task *task)
 {
-	struct task_rows *task_rows = context;
-
-	map_remove(&task_rows->listed, (uintptr_t)task);
-	map_remove(&task_rows->waiting, (uintptr_t)task);
-	map_remove(&task_rows->shed, (uintptr_t)task);
+	set_listing(context, task, TASK_UNLISTED);
 }
 
 int task_rows_start(struct task_rows *task_rows, struct hc_error *error)
@@ -190,9 +183,7 @@ int task_rows_start(struct task_rows *task_rows, struct hc_error *error)
 void task_rows_free(struct task_rows *task_rows)
 {
 	hc_consumer_free(task_rows->consumer);
-	map_free(&task_rows->listed);
 	map_free(&task_rows->waiting);
-	map_free(&task_rows->shed);
 	quota_free(&task_rows->bytes);
 	shares_free(&task_rows->shed_tasks);
 	shares_free(&task_rows->shed_renames);
@@ -219,7 +210,7 @@ void task_rows_cut(struct task_rows *task_rows, uint64_t since, uint64_t until)
 	task_rows->waiting = (struct map){ 0 };
 	map_for_each(entry, &waited) {
 		list(task_rows, entry->value, ON_CUT);
-		if (has(&task_rows->waiting, entry->value))
+		if (map_get(&task_rows->waiting, entry->key))
 			shares_add(&late, service_of(task_rows, entry->value), 1);
 	}
 	resolver_add_losses(task_rows->resolver, LOSS_LATE_TASKS, &late, since, until);

@@ -18,9 +18,7 @@ struct task_rows {
 	pid_t command;     /* if the tracker follows only this process and its children; else 0 */
 
 	struct hc_consumer *consumer;
-	struct map listed;  /* the tasks that were in scope since the last census, by address */
-	struct map waiting; /* those with a change that has been refused */
-	struct map shed;    /* those that ended without having been listed */
+	struct map waiting; /* the tasks with a change that has been refused, by address */
 	struct quota bytes;
 	struct shares shed_tasks; /* counts for each service, since the last cut */
 	struct shares shed_renames;

@@ -7,7 +7,7 @@
  *   map           maps executable memory at a new address, and unmaps the last
  *   dlopen FILE   loads and unloads that library
  *   fork          makes a process that ends at once
- *   exec          the same, but it runs this program first
+ *   exec [FILE]   the same, but it runs that program first, or this one
  *   thread        makes a thread that ends at once
  *   cgroup DIR    makes a cgroup in that directory, with a long name, and removes it
  *   stacks        spins under 1,500 frames that were never seen before
@@ -89,7 +89,7 @@ static NAMED void fork_child(void)
 
 static NAMED void run_program(void)
 {
-	make_process("/proc/self/exe");
+	make_process(argument ?: "/proc/self/exe");
 }
 
 static void *do_nothing(void *context)

@@ -46,6 +46,7 @@ def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, wor
 
     outcome.assert_neighbour_is_whole()
     outcome.assert_tenant_is_bounded()
+    assert "lost-task-records" not in str(outcome.neighbour_losses)
     [renamer] = daemon.ps("--cgroup", hood.neighbour.path, "--comm", "second")
     assert [(name["name"], name["exec"]) for name in renamer["names"][1:]] == [
         ("sh", True), ("renames", True), ("first", False), ("second", False)]
