@@ -1,5 +1,6 @@
 #include "unit/unit.h"
 
+#include "resolve/fields.h"
 #include "resolve/resolver.h"
 #include "scan/values.h"
 
