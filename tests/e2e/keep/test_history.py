@@ -1,8 +1,10 @@
 """What is recorded stays readable: at once, after a crash, and on another machine."""
 
+import contextlib
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,17 @@ def test_a_few_samples_become_queryable_with_nothing_to_push_them(history, cgrou
     cgroup.run(workload("spin"), 100, "lonely")
 
     history.wait_for_samples(5, "--comm", "lonely")
+
+
+def test_renames_are_filtered_before_any_flood(history):
+    # Without the program, history is the same until a flood overflows its rings.
+    def details(file):
+        with contextlib.suppress(FileNotFoundError):
+            return file.read_text()
+        return ""
+
+    assert any("tp_name:\ttask_rename" in details(file) for pid in history.home.pids()
+               for file in Path(f"/proc/{pid}/fdinfo").iterdir())
 
 
 def test_stopping_keeps_the_last_samples(daemon, cgroup, workload):
