@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from support import clickhouse
 from support.http import free_port
 from support.waiting import wait_until
 
@@ -18,8 +17,7 @@ pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 @pytest.fixture
 def section():
     """A [fleet] whose server is down."""
-    with clickhouse.reserve_port() as port:
-        yield f"[fleet]\nurl = http://127.0.0.1:{port.getsockname()[1]}\n"
+    return f"[fleet]\nurl = http://127.0.0.1:{free_port()}\n"
 
 
 def sessions(daemon):

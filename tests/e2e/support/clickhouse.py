@@ -3,12 +3,12 @@
 import contextlib
 import http.client
 import http.server
-import socket
 import ssl
 import subprocess
 import threading
 
 from .command import run
+from .http import free_port
 from .place import PATIENCE_S, PROJECT
 from .waiting import wait_until
 
@@ -51,22 +51,13 @@ def post(port, path, body, headers=None):
         return reply.status, reply.read()
 
 
-def reserve_port():
-    """A socket that keeps a port from others, yet lets a server listen on it."""
-    holder = socket.socket()
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(("127.0.0.1", 0))
-    return holder
-
-
 class Server:
     """One shard, which runs in `cgroup`. The users `shipper` and `reader` have PASSWORD."""
 
     def __init__(self, home, cgroup):
         self.home = home
         self.cgroup = cgroup
-        self.holders = [reserve_port(), reserve_port()]
-        self.http, self.tcp = (holder.getsockname()[1] for holder in self.holders)
+        self.http, self.tcp = free_port(), free_port()
         self.process = None
 
     def configure(self, shards):
@@ -120,8 +111,6 @@ def cluster(home, cgroup):
     finally:
         for shard in shards:
             shard.kill()
-            for holder in shard.holders:
-                holder.close()
 
 
 class Relay(http.server.ThreadingHTTPServer):

@@ -11,10 +11,16 @@ from dataclasses import dataclass
 from .command import run
 from .place import PATIENCE_S, PROJECT
 
+_port_holders = []
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port on which a server can listen, and which the kernel will give to no other test."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _port_holders.append(holder)
+    return holder.getsockname()[1]
 
 
 @dataclass

@@ -5,6 +5,7 @@ The guest sees the project read-only, so its runner first compiles them all, by 
 
 import functools
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from .command import run
 from .place import BUILD, PROJECT
@@ -27,7 +28,10 @@ def build(name):
     newest = max(file.stat().st_mtime for file in [source, *SOURCES.glob("*.h")])
     if not program.exists() or program.stat().st_mtime < newest:
         PROGRAMS.mkdir(parents=True, exist_ok=True)
-        run("gcc", *FLAGS, "-o", program, source)
+        # Another test file may be building or running the same program.
+        unfinished = PROGRAMS / f".{name}.{os.getpid()}"
+        run("gcc", *FLAGS, "-o", unfinished, source)
+        unfinished.replace(program)
     return program
 
 
@@ -50,5 +54,5 @@ def write_spinner(path, function, build_id=True):
 
 
 if __name__ == "__main__":
-    for file in SOURCES.glob("*.c"):
-        build(file.stem)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(build, (file.stem for file in SOURCES.glob("*.c"))))
