@@ -14,7 +14,7 @@ from . import workloads
 from .cgroups import Cgroup
 from .command import Hindcast
 from .place import IN_GUEST, PATIENCE_S
-from .waiting import wait_until
+from .waiting import LONGEST_PAUSE_S, wait_until
 
 _fences = itertools.count()
 
@@ -164,7 +164,8 @@ class Daemon:
             rows = json.loads(done.stdout)["rows"] if done.returncode == 0 else []
             return sum(row["samples"] for row in rows) >= count
 
-        wait_until(enough, f"{count} samples to match {selectors}")
+        # Samples are stored once a second, so asking sooner only takes CPU time from other tests.
+        wait_until(enough, f"{count} samples to match {selectors}", pause_s=LONGEST_PAUSE_S)
 
     def ps(self, *selectors):
         """The rows of `ps`, one a thread."""
