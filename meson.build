@@ -40,6 +40,7 @@ if get_option('tests')
   can_fuzz = '-fsanitize=fuzzer-no-link' in get_option('c_args')
   if not can_fuzz
     subdir('tests/unit')
+    subdir('tests/sanitize')
   endif
   subdir('tests/fuzz')
 endif

@@ -1,7 +1,7 @@
-"""tally.py RESULTS STAGE=STATUS...: adds up the test cases of the stages that scripts/test ran.
+"""tally.py RESULTS STAGE...: adds up the test cases of the stages that scripts/test ran.
 
 The directory RESULTS holds STAGE.json, meson's log of cmocka programs or of fuzzers, or STAGE.xml,
-from pytest.
+from pytest; and STAGE.status, with the exit status of a stage that came to its end.
 """
 
 import json
@@ -68,7 +68,9 @@ def pytest_cases(report: Path) -> Iterator[Case]:
             yield Case("passed", name)
 
 
-def stage_cases(results: Path, stage: str, status: str) -> list[Case]:
+def stage_cases(results: Path, stage: str) -> list[Case]:
+    ended = results / f"{stage}.status"
+    status = ended.read_text().strip() if ended.exists() else "unknown"
     cases: list[Case] = []
     for suffix, read in (".json", meson_cases), (".xml", pytest_cases):
         if (file := results / (stage + suffix)).exists():
@@ -79,8 +81,8 @@ def stage_cases(results: Path, stage: str, status: str) -> list[Case]:
 
 def main(results: str, *stages: str) -> int:
     totals: Counter[str] = Counter()
-    for stage, status in (text.split("=") for text in stages):
-        for case in stage_cases(Path(results), stage, status):
+    for stage in stages:
+        for case in stage_cases(Path(results), stage):
             totals[case.outcome] += 1
             if case.outcome != "passed":
                 print(": ".join(filter(None, [f"{case.outcome} in {stage}", case.name,

@@ -10,11 +10,22 @@ from support.cgroups import Cgroup, mounts
 from support.command import Hindcast
 from support.daemon import Daemon
 from support.live import Live
-from support.place import IN_GUEST, PATIENCE_S
+from support.place import IN_GUEST, PATIENCE_S, SANITIZED
+from support.sanitizers import Sanitizers
 
 # No test may ask anything of another host.
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ["no_proxy"] = "*"
+
+# These take a minute or more each. Begun last, they would run on alone.
+LONG_FILES = {"test_disk_faults", "test_reboot", "test_hung_filesystem", "test_shortages",
+              "test_identity", "test_large_binaries", "test_jit", "test_deep_stacks",
+              "test_pictures", "test_record_dumps"}
+
+
+def pytest_configure(config):
+    if SANITIZED:
+        config.pluginmanager.register(Sanitizers())
 
 
 def pytest_generate_tests(metafunc):
@@ -24,18 +35,22 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """Leaves to the other stage the tests that belong there, and orders the rest by layout."""
+    """Leaves to the other stages the tests that belong there, and orders the rest."""
     def belongs_elsewhere(item):
         if item.get_closest_marker("guest_only") or item.get_closest_marker("layouts"):
             return not IN_GUEST
+        if SANITIZED:
+            return item.get_closest_marker("unsanitized")
         return IN_GUEST and item.get_closest_marker("host_only")
 
-    def layout_rank(item):
+    def rank(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        return layouts.ORDER.index(parameters.get("layout", "v2"))
+        if IN_GUEST:
+            return layouts.ORDER.index(parameters.get("layout", "v2"))
+        return item.path.stem not in LONG_FILES
 
     config.hook.pytest_deselected(items=[item for item in items if belongs_elsewhere(item)])
-    items[:] = sorted((item for item in items if not belongs_elsewhere(item)), key=layout_rank)
+    items[:] = sorted((item for item in items if not belongs_elsewhere(item)), key=rank)
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +115,9 @@ def history(hindcast, scope):
     """A running daemon that a test file shares. Select a test's part with --cgroup."""
     with Daemon(scope) as made:
         yield made.start()
+        # Leaks show only at an orderly exit.
+        if SANITIZED:
+            made.stop()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from support.command import run
 from support.crafted import (SAMPLES, SECOND, SERIES, START, block, chunk, endless_wait,
                              fields, perf_compressed, perf_pipe, perf_sample, record, same,
                              samples, segment, table, tower)
+from support.place import SANITIZED
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
 
@@ -15,8 +16,8 @@ MIB = 1 << 20
 YEAR = 365 * 86400 * SECOND
 SOUND = block(chunk(samples(5)))
 
-# Believing any of these files would take many times as much.
-CAPS = ["prlimit", f"--data={768 * MIB}", "--cpu=10", "--core=0"]
+# Believing any of these files would take many times as much. ASan's shadow memory is data too.
+CAPS = ["prlimit", "--core=0", *([] if SANITIZED else [f"--data={768 * MIB}", "--cpu=10"])]
 
 
 @pytest.fixture

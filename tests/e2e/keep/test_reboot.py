@@ -10,7 +10,8 @@ from support.live import losses_of
 from support.place import PATIENCE_S, PROJECT
 from support.workloads import write_spinner
 
-pytestmark = pytest.mark.host_only("boots the guest itself")
+pytestmark = [pytest.mark.host_only("boots the guest itself"),
+              pytest.mark.unsanitized("no report would leave the guest")]
 
 PID = 4000
 

@@ -10,7 +10,7 @@ from support import abi, baseline
 from support.command import run
 from support.place import BUILD, PROJECT
 
-pytestmark = pytest.mark.host_only("it runs nothing")
+pytestmark = [pytest.mark.host_only("it runs nothing"), pytest.mark.unsanitized("it runs nothing")]
 
 LIBRARY = BUILD / "include/libhindcast.so"
 

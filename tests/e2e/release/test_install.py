@@ -10,7 +10,8 @@ from support.command import run
 from support.place import BUILD, PROJECT
 from support.processes import wait_for_name
 
-pytestmark = pytest.mark.host_only("compiling is slow under emulation")
+pytestmark = [pytest.mark.host_only("compiling is slow under emulation"),
+              pytest.mark.unsanitized("it installs the normal build")]
 
 
 def install(root):

@@ -17,6 +17,7 @@ def own_cgroups(cgroup):
 
 
 @pytest.mark.host_only("the guest has the test of a whole container")
+@pytest.mark.unsanitized("no report would leave the IPC namespace")
 def test_with_the_hosts_pids_and_cgroup_mount_it_sees_as_the_host_does(daemon, cgroup, tmp_path):
     older = cgroup.child("older")
     daemon.launcher = ["unshare", "--cgroup", "--mount", "--ipc", "--uts", "--net"]

@@ -7,7 +7,8 @@ import pytest
 from support.command import run
 from support.place import PATIENCE_S, PROJECT
 
-pytestmark = pytest.mark.host_only("boots the guest itself")
+pytestmark = [pytest.mark.host_only("boots the guest itself"),
+              pytest.mark.unsanitized("no report would leave the guest")]
 
 BOOT = """
     mkdir /run/security # not where it belongs, as in a container
