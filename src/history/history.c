@@ -48,7 +48,7 @@ struct history {
 	struct store_thread *store_thread;
 	struct readings_thread *readings; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
-	uint64_t surveyed;    /* the survey after which the anchor was last checked */
+	uint64_t scanned_at;  /* the scan after which the anchor was last checked */
 	uint64_t dozed;       /* when the last doze began */
 	uint64_t last_cut;
 	uint64_t complete_until; /* all before this is in the chunks that have been cut */
@@ -238,16 +238,16 @@ struct history *history_start(const struct history_options *options, struct hc_e
 	return history;
 }
 
-/* The record of a new anchor may have been lost, so look after each survey too. */
+/* The record of a new anchor may have been lost, so look after each scan too. */
 static int follow_anchor(struct history *history, struct hc_error *error)
 {
-	uint64_t surveyed = chunk_builder_tracker(history->builder)->surveyed;
-	uint64_t since = history->anchor_made ? history->anchor_made : history->surveyed;
+	uint64_t scanned_at = chunk_builder_tracker(history->builder)->scanned_at;
+	uint64_t since = history->anchor_made ? history->anchor_made : history->scanned_at;
 
-	if (!history->anchor_made && surveyed == history->surveyed)
+	if (!history->anchor_made && scanned_at == history->scanned_at)
 		return 0;
 	history->anchor_made = 0;
-	history->surveyed = surveyed;
+	history->scanned_at = scanned_at;
 
 	int reopened = sampler_follow(&history->sampler, error);
 

@@ -45,42 +45,44 @@ static int64_t wall_time(const struct wait_resolver *wait_resolver, uint64_t tim
 	return wall - wall % MICROSECOND;
 }
 
-static uint64_t cgroup_of(const struct wait_resolver *wait_resolver, const struct wait_party *party)
+static uint64_t cgroup_of(const struct wait_resolver *wait_resolver,
+			  const struct wait_identity *identity)
 {
-	if (party->cgroup == CGROUP_ROOT_ID &&
+	if (identity->cgroup == CGROUP_ROOT_ID &&
 	    cgroup_layout_is_split(&wait_resolver->task_rows->tracker->layout))
-		return party->unified | CGROUP_KEY_UNIFIED;
-	return party->cgroup;
+		return identity->unified | CGROUP_KEY_UNIFIED;
+	return identity->cgroup;
 }
 
-/* If the party stands for several processes of one name, `member` is the pid of one. */
-static uint32_t add_party(struct wait_resolver *wait_resolver, const struct wait_party *party,
-			  int32_t member, int32_t tid, uint64_t time)
+/* If the identity stands for several processes of one name, `member` is the pid of one. */
+static uint32_t add_identity(struct wait_resolver *wait_resolver,
+			     const struct wait_identity *identity, int32_t member, int32_t tid,
+			     uint64_t time)
 {
 	struct chunk *chunk = wait_resolver->resolver->chunk;
-	char comm[sizeof(party->comm) + 1] = { 0 };
+	char comm[sizeof(identity->comm) + 1] = { 0 };
 
-	if (!party->cgroup)
+	if (!identity->cgroup)
 		return 0;
-	if (!party->pid)
+	if (!identity->pid)
 		return chunk_add(chunk, threads, .comm = chunk_add_string(chunk, "swapper"));
-	memcpy(comm, party->comm, sizeof(party->comm));
+	memcpy(comm, identity->comm, sizeof(identity->comm));
 
-	int32_t pid = party->pid > 0 || party->nameless ? party->pid : member;
+	int32_t pid = identity->pid > 0 || identity->nameless ? identity->pid : member;
 	const struct hc_task *leader =
 		pid > 0 ? tasks_lookup(wait_resolver->resolver->tasks, pid, time) : NULL;
 	const char *process = leader && leader->names.count ? hc_task_name(leader, time) : NULL;
 
-	if (!party->nameless && tid == party->pid && tid > 0)
+	if (!identity->nameless && tid == identity->pid && tid > 0)
 		process = comm;
-	return chunk_add(chunk, threads, .pid = party->pid, .tid = tid,
+	return chunk_add(chunk, threads, .pid = identity->pid, .tid = tid,
 			 .comm = chunk_add_string(chunk, comm),
 			 .process = chunk_add_string(chunk, process ?: ""),
 			 .cgroup = resolver_add_cgroup(wait_resolver->resolver,
-						       cgroup_of(wait_resolver, party)),
+						       cgroup_of(wait_resolver, identity)),
 			 .flags = (process ? 0 : CHUNK_THREAD_PROCESS_UNKNOWN) |
-				  (party->nameless ? CHUNK_THREAD_COMM_UNKNOWN : 0) |
-				  (party->and_below ? CHUNK_THREAD_AND_BELOW : 0));
+				  (identity->nameless ? CHUNK_THREAD_COMM_UNKNOWN : 0) |
+				  (identity->and_below ? CHUNK_THREAD_AND_BELOW : 0));
 }
 
 static uint32_t add_period(struct wait_resolver *wait_resolver, uint64_t since, uint64_t until)
@@ -182,8 +184,8 @@ static void add_wait(struct wait_resolver *wait_resolver, const struct wait_entr
 {
 	struct chunk *chunk = wait_resolver->resolver->chunk;
 	const struct wait_sum *sum = &entry->sum;
-	uint32_t other =
-		add_party(wait_resolver, &entry->other, (int32_t)sum->other_pid, -1, entry->seen);
+	uint32_t other = add_identity(wait_resolver, &entry->other, (int32_t)sum->other_pid, -1,
+				      entry->seen);
 	uint32_t stack = entry->stack ? entry->stack->cache.row : 0;
 	uint32_t flags = entry->flags | (entry->stack ? entry->stack->cache.flags : 0);
 	uint32_t end_flags = entry->other.interrupt ? CHUNK_WAIT_INTERRUPT : 0;
@@ -221,8 +223,8 @@ static bool add_entry(struct wait_resolver *wait_resolver, const struct wait_ent
 	if (stack_of(entry) && !add_stack(wait_resolver, entry, may_wait))
 		return false;
 
-	uint32_t thread =
-		add_party(wait_resolver, &entry->self, entry->member_pid, entry->tid, entry->seen);
+	uint32_t thread = add_identity(wait_resolver, &entry->self, entry->member_pid, entry->tid,
+				       entry->seen);
 
 	(entry->kind == ENTRY_TIME ? add_time : add_wait)(wait_resolver, entry, thread);
 	return true;
@@ -272,15 +274,15 @@ static void take_loss(uint64_t service, enum loss_kind kind, uint64_t count, uin
 			     since, until);
 }
 
-static struct wait_home home_of(const struct wait_party *party, void *context)
+static struct wait_place place_of(const struct wait_identity *identity, void *context)
 {
 	struct wait_resolver *wait_resolver = context;
-	uint64_t cgroup = cgroup_of(wait_resolver, party);
+	uint64_t cgroup = cgroup_of(wait_resolver, identity);
 
 	static_assert(WAIT_KEY_UNIFIED == CGROUP_KEY_UNIFIED, "the kernel's side makes such keys");
-	return (struct wait_home){ cgroup,
-				   service_of_cgroup(wait_resolver->resolver->cgroups, cgroup),
-				   task_rows_covers_cgroup(wait_resolver->task_rows, cgroup) };
+	return (struct wait_place){ cgroup,
+				    service_of_cgroup(wait_resolver->resolver->cgroups, cgroup),
+				    task_rows_covers_cgroup(wait_resolver->task_rows, cgroup) };
 }
 
 static uint64_t count_threads(uint64_t service, void *context)
@@ -374,7 +376,7 @@ struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_
 		      hc_consumer_new(task_rows->tracker->tasks, NULL, NULL, error)) ||
 	    !(wait_resolver->collector = wait_collector_start(
 		      &options,
-		      &(struct wait_listener){ take_entry, take_loss, home_of, count_threads,
+		      &(struct wait_listener){ take_entry, take_loss, place_of, count_threads,
 					       wait_resolver, task_rows->resolver->budget },
 		      error))) {
 		wait_resolver_free(wait_resolver);

@@ -58,9 +58,9 @@ static void free_cgroup(struct hc_cgroups *cgroups, struct cgroup *cgroup)
 static bool index_path(struct hc_cgroups *cgroups, struct cgroup *cgroup)
 {
 	uint64_t hash = hash_path(cgroup->key, cgroup->path);
-	const struct cgroup *namesake = map_get(&cgroups->by_path, hash);
+	const struct cgroup *same_path = map_get(&cgroups->by_path, hash);
 
-	return (namesake && namesake->seen > cgroup->seen) ||
+	return (same_path && same_path->seen > cgroup->seen) ||
 	       map_put(&cgroups->by_path, hash, cgroup);
 }
 

@@ -107,7 +107,7 @@ static uint64_t slowest_clock(const struct hc_tasks *tasks)
 void tasks_collect(struct hc_tasks *tasks)
 {
 	uint64_t horizon = slowest_clock(tasks);
-	uint64_t passed = horizon - MIN(horizon, TASK_AFTERLIFE);
+	uint64_t passed = horizon - MIN(horizon, TASK_EXIT_GRACE);
 
 	tasks->pool.horizon = horizon;
 	for (struct hc_task *task; (task = TAILQ_FIRST(&tasks->ended));) {

@@ -5,7 +5,8 @@
 /* How long a task's version 2 cgroup is believed, where samples do not carry it. */
 #define PLACE_LIFETIME SECOND
 
-/* The parts of the CPU budget for surveys, and for reading the files of one service's tasks. */
+/* The parts of the CPU budget for scans of /proc, and for reading the files of one service's tasks.
+ */
 #define PROC_SCAN_PART 0.1
 #define SERVICE_PART 0.1
 #define BURST_SECONDS 20
@@ -68,7 +69,7 @@ static void take_proc_scan(struct job *job)
 	own->cpu_ns = thread_cpu_ns() - began_ns;
 }
 
-/* A survey costs as much as the host is large, and a tenant can give cause for one at any time. */
+/* A scan costs as much as the host is large, and a tenant can give cause for one at any time. */
 static void charge_proc_scan(struct proc_queries *queries, uint64_t cpu_ns)
 {
 	struct quota *quota = &queries->proc_scan_ns;
@@ -91,21 +92,21 @@ static void finish_proc_scan(struct job *job)
 		tracker_apply_proc_scan(queries->tracker, &own->scan, &queries->failure);
 	if (queries->budget)
 		charge_proc_scan(queries, own->cpu_ns);
-	queries->surveying = false;
+	queries->is_scanning = false;
 	proc_scan_free(&own->scan);
 	free(own);
 }
 
-void inquire_proc_scan(struct proc_queries *queries)
+void proc_queries_scan(struct proc_queries *queries)
 {
-	struct proc_scan_job *own = queries->surveying ? NULL : malloc(sizeof(*own));
+	struct proc_scan_job *own = queries->is_scanning ? NULL : malloc(sizeof(*own));
 
 	if (!own)
 		return;
 	*own = (struct proc_scan_job){ { .run = take_proc_scan, .finish = finish_proc_scan },
 				       .queries = queries };
-	queries->surveying = worker_submit(queries->worker, &own->job);
-	if (!queries->surveying)
+	queries->is_scanning = worker_submit(queries->worker, &own->job);
+	if (!queries->is_scanning)
 		free(own);
 }
 
@@ -235,7 +236,7 @@ static void ask_parent(struct proc_queries *queries, const struct hc_task *proce
 		ask(queries, QUESTION_MAPS, parent);
 }
 
-bool inquire_maps(struct proc_queries *queries, const struct hc_task *task, uint64_t time)
+bool proc_queries_read_maps(struct proc_queries *queries, const struct hc_task *task, uint64_t time)
 {
 	const struct task_program *program = task_program_at(task, time);
 	bool still_runs = program == array_last(&task->process->programs) &&
@@ -247,7 +248,8 @@ bool inquire_maps(struct proc_queries *queries, const struct hc_task *task, uint
 	return still_runs && ask(queries, QUESTION_MAPS, task);
 }
 
-bool inquire_unified_cgroup(struct proc_queries *queries, const struct hc_task *task, uint64_t time)
+bool proc_queries_read_cgroup(struct proc_queries *queries, const struct hc_task *task,
+			      uint64_t time)
 {
 	/* Whoever starts a service or a container moves it between its fork and its exec. */
 	bool unsure = task->unified_place.time <= task_program_at(task, time)->since;

@@ -15,7 +15,7 @@ struct proc_queries {
 	struct quota proc_scan_ns;
 
 	struct map asked; /* the jobs under way, by question and task */
-	bool surveying;
+	bool is_scanning;
 	struct hc_error failure; /* of applying an answer; `code` is 0 if there was none */
 };
 
@@ -24,18 +24,19 @@ void proc_queries_begin(struct proc_queries *queries, struct hc_tracker *tracker
 			struct worker *worker, struct cpu_budget *budget);
 void proc_queries_free(struct proc_queries *queries);
 
-/* Has /proc and the cgroup tree surveyed, unless that is under way. */
-void inquire_proc_scan(struct proc_queries *queries);
+/* Has /proc and the cgroup tree scanned, unless that is under way. */
+void proc_queries_scan(struct proc_queries *queries);
 
 /*
  * Has a process's mappings read, unless those at `time` are known or can no longer be. Returns
  * whether an answer is on its way.
  */
-bool inquire_maps(struct proc_queries *queries, const struct hc_task *task, uint64_t time);
+bool proc_queries_read_maps(struct proc_queries *queries, const struct hc_task *task,
+			    uint64_t time);
 
 /*
  * Where the cgroup layout is split, has a task's version 2 cgroup read, unless it was lately.
  * Returns whether an answer is on its way that is worth waiting for.
  */
-bool inquire_unified_cgroup(struct proc_queries *queries, const struct hc_task *task,
-			    uint64_t time);
+bool proc_queries_read_cgroup(struct proc_queries *queries, const struct hc_task *task,
+			      uint64_t time);

@@ -1,5 +1,5 @@
 /*
- * What /proc and the cgroup tree held at about one time. Taking a survey may block and touches no
+ * What /proc and the cgroup tree held at about one time. Taking a scan may block and touches no
  * table, so any thread may do it; applying it is quick.
  */
 #pragma once
@@ -32,7 +32,7 @@ struct proc_scan {
 int proc_scan_take(struct proc_scan *scan, const char *proc, const struct cgroup_layout *layout,
 		   struct hc_error *error);
 
-/* Apply the records up to the survey's end first, or a task that just exited ends only roughly. */
+/* Apply the records up to the scan's end first, or a task that just exited ends only roughly. */
 int proc_scan_apply(const struct proc_scan *scan, struct hc_tasks *tasks,
 		    struct hc_cgroups *cgroups, struct hc_error *error);
 

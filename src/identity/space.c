@@ -189,11 +189,11 @@ static void mark_covered(struct space *space, uint64_t horizon)
 	array_for_each(entry, &space->entries) {
 		const struct mapping *mapping = &entry->mapping;
 
-		entry->doomed = (entry != array_last(&space->entries) &&
-				 covers(entry + 1, mapping, horizon)) ||
-				(mapping->time < horizon && steps < MOST_STEPS_OF_A_TIDY &&
-				 covers(find_entry(space, mapping->start, horizon, &steps), mapping,
-					horizon));
+		entry->is_dropped = (entry != array_last(&space->entries) &&
+				     covers(entry + 1, mapping, horizon)) ||
+				    (mapping->time < horizon && steps < MOST_STEPS_OF_A_TIDY &&
+				     covers(find_entry(space, mapping->start, horizon, &steps),
+					    mapping, horizon));
 	}
 }
 
@@ -221,7 +221,7 @@ static void drop_marked(struct space_pool *pool, struct space *space)
 	size_t kept = 0;
 
 	array_for_each(entry, &space->entries) {
-		if (!entry->doomed) {
+		if (!entry->is_dropped) {
 			space->entries.items[kept++] = *entry;
 			continue;
 		}
@@ -240,8 +240,8 @@ static void tidy(struct space_pool *pool, struct space *space)
 		uint64_t cutoff = eviction_time(space);
 
 		array_for_each(entry, &space->entries) {
-			entry->doomed = entry->mapping.time <= cutoff;
-			if (entry->doomed)
+			entry->is_dropped = entry->mapping.time <= cutoff;
+			if (entry->is_dropped)
 				space_pool_count_eviction(pool, space->traced);
 		}
 		drop_marked(pool, space);

@@ -16,11 +16,11 @@ enum {
 
 struct space_entry {
 	struct mapping mapping;
-	uint64_t reach; /* the highest end of this entry and those before it */
-	bool observed;  /* found in /proc, so it was there for some time before `time` */
-	bool repeats;   /* the mapping that it covered was the same in every way */
-	bool hidden;    /* something was mapped in here, and it is not known what */
-	bool doomed;    /* while it is being tidied */
+	uint64_t reach;  /* the highest end of this entry and those before it */
+	bool observed;   /* found in /proc, so it was there for some time before `time` */
+	bool repeats;    /* the mapping that it covered was the same in every way */
+	bool hidden;     /* something was mapped in here, and it is not known what */
+	bool is_dropped; /* while it is being tidied */
 };
 
 struct space {

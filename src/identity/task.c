@@ -65,7 +65,7 @@ bool task_add_name(struct hc_task *task, struct space_pool *pool, uint64_t time,
 {
 	struct task_name name = { .time = time,
 				  .origin = origin,
-				  .fate = origin == NAME_UNKNOWN ? NAME_SHED : NAME_UNLISTED };
+				  .listing = origin == NAME_UNKNOWN ? NAME_SHED : NAME_UNLISTED };
 	size_t index = origin == NAME_INHERITED ? 0 : names_up_to(task, time);
 
 	strncpy(name.text, text, sizeof(name.text) - 1);

@@ -23,7 +23,7 @@ enum name_origin {
 };
 
 /* Whether a name has been stored. That is for the one consumer that stores them to say. */
-enum name_fate {
+enum name_listing {
 	NAME_UNLISTED,
 	NAME_LISTED,
 	NAME_SHED,
@@ -40,7 +40,7 @@ struct task_name {
 	uint64_t time;
 	char text[TASK_NAME_SIZE];
 	enum name_origin origin;
-	enum name_fate fate;
+	enum name_listing listing;
 };
 
 struct task_program {

@@ -5,7 +5,7 @@
 #include "identity/task.h"
 
 /* How long after its exit record, or its last lookup since, a task may still be sampled. */
-#define TASK_AFTERLIFE SECOND
+#define TASK_EXIT_GRACE SECOND
 
 /* A slow consumer can hold back this many ended tasks. Beyond that the oldest are evicted. */
 enum {
@@ -93,6 +93,7 @@ void tasks_collect(struct hc_tasks *tasks);
 /* Frees a task of the queue at once. False if it leads threads, and so only leaves the queue. */
 bool tasks_evict(struct hc_tasks *tasks, struct hc_task *task);
 
-/* Has tasks_collect() look at a task once the horizon is an afterlife past `time`; or no longer. */
+/* Has tasks_collect() look at a task once the horizon is TASK_EXIT_GRACE past `time`; or no longer.
+ */
 void tasks_enqueue(struct hc_tasks *tasks, struct hc_task *task, uint64_t time);
 void tasks_dequeue(struct hc_tasks *tasks, struct hc_task *task);

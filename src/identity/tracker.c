@@ -134,7 +134,7 @@ int tracker_apply_proc_scan(struct hc_tracker *tracker, const struct proc_scan *
 {
 	if (tracker_drain(tracker, error) < 0)
 		return -1;
-	tracker->surveyed = scan->began;
+	tracker->scanned_at = scan->began;
 	return proc_scan_apply(scan, tracker->tasks, tracker->cgroups, error);
 }
 
@@ -166,7 +166,7 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 	tracker->cgroups->walks_only = tracker->layout.sampled.is_namespaced;
 	tracker->tasks->drain = tracker->cgroups->drain = drain;
 	tracker->tasks->drain_context = tracker->cgroups->drain_context = tracker;
-	tracker->surveyed = scan.began;
+	tracker->scanned_at = scan.began;
 	/* The records wait for the first drain: a fork needs its parent to be known. */
 	return proc_scan_apply(&scan, tracker->tasks, tracker->cgroups, error);
 }
@@ -229,12 +229,13 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 
 bool tracker_needs_proc_scan(const struct hc_tracker *tracker)
 {
-	return tracker->tasks->last_loss > tracker->surveyed || cgroups_want_walk(tracker->cgroups);
+	return tracker->tasks->last_loss > tracker->scanned_at ||
+	       cgroups_want_walk(tracker->cgroups);
 }
 
 uint64_t tracker_next_proc_scan(const struct hc_tracker *tracker)
 {
-	return tracker->surveyed + MAX((uint64_t)PROC_SCAN_INTERVAL, tracker->proc_scan_rest_ns);
+	return tracker->scanned_at + MAX((uint64_t)PROC_SCAN_INTERVAL, tracker->proc_scan_rest_ns);
 }
 
 bool tracker_wants_proc_scan(const struct hc_tracker *tracker)
@@ -249,7 +250,7 @@ void tracker_collect(struct hc_tracker *tracker)
 
 	uint64_t horizon = tracker->tasks->pool.horizon;
 
-	cgroups_collect(tracker->cgroups, horizon - MIN(horizon, TASK_AFTERLIFE));
+	cgroups_collect(tracker->cgroups, horizon - MIN(horizon, TASK_EXIT_GRACE));
 }
 
 int hc_tracker_update(struct hc_tracker *tracker, struct hc_error *error)

@@ -41,7 +41,7 @@ struct hc_tracker {
 	struct tracker_options options;
 	bool places_tasks;
 	bool draining;
-	uint64_t surveyed;          /* when the last survey began */
+	uint64_t scanned_at;        /* when the last scan began */
 	uint64_t proc_scan_rest_ns; /* how long its taker wants to go without another */
 	struct hc_error failure;    /* of a drain that a lookup began; the next one reports it */
 };
@@ -68,7 +68,7 @@ bool tracker_is_exec_sample(const struct hc_tracker *tracker, const struct hc_re
 /* Frees the tasks and cgroups that no consumer needs. */
 void tracker_collect(struct hc_tracker *tracker);
 
-/* Whether records were lost, or much may have been removed, since the last survey. */
+/* Whether records were lost, or much may have been removed, since the last scan. */
 bool tracker_needs_proc_scan(const struct hc_tracker *tracker);
 
 /* The earliest time for the next. */

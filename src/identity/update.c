@@ -18,8 +18,8 @@ static bool has_living_thread(const struct hc_task *process, uint64_t time)
 }
 
 /* A task whose fork we missed. All we know is that it began after its predecessor ended. */
-static struct hc_task *add_stranger(struct hc_tasks *tasks, struct hc_task *process, pid_t tid,
-				    uint64_t earliest, uint64_t seen)
+static struct hc_task *add_without_fork(struct hc_tasks *tasks, struct hc_task *process, pid_t tid,
+					uint64_t earliest, uint64_t seen)
 {
 	const struct hc_task *older = tasks_lookup(tasks, tid, seen);
 
@@ -43,7 +43,7 @@ static struct hc_task *process_at(struct hc_tasks *tasks, pid_t pid, uint64_t ti
 	if (leader && leader->process == leader &&
 	    (leader->end >= time || has_living_thread(leader, time)))
 		return leader;
-	return add_stranger(tasks, NULL, pid, 0, time);
+	return add_without_fork(tasks, NULL, pid, 0, time);
 }
 
 static struct hc_task *thread_at(struct hc_tasks *tasks, pid_t pid, pid_t tid, uint64_t time)
@@ -55,7 +55,7 @@ static struct hc_task *thread_at(struct hc_tasks *tasks, pid_t pid, pid_t tid, u
 
 	struct hc_task *process = process_at(tasks, pid, time);
 
-	return pid == tid || !process ? process : add_stranger(tasks, process, tid, 0, time);
+	return pid == tid || !process ? process : add_without_fork(tasks, process, tid, 0, time);
 }
 
 /* The task that this fork made, if we learned of it before we got to the record. */
@@ -206,7 +206,7 @@ bool tasks_shed_rename(struct hc_tasks *tasks, struct hc_task *task, const struc
 	struct task_name *last = task->names.count > 1 ? array_last(&task->names) : NULL;
 
 	if (last && last[-1].origin == NAME_UNKNOWN && last->origin == NAME_RENAMED &&
-	    last->fate == NAME_UNLISTED && last->time > tasks->pool.horizon &&
+	    last->listing == NAME_UNLISTED && last->time > tasks->pool.horizon &&
 	    last->time <= comm->time) {
 		last->time = comm->time;
 		strncpy(last->text, comm->comm.name, sizeof(last->text) - 1);
@@ -269,9 +269,9 @@ static struct hc_task *observed_task(struct hc_tasks *tasks, const struct procfs
 	if (seen->pid != seen->tid)
 		process = tasks_lookup(tasks, seen->pid, seen->seen);
 	if (seen->pid != seen->tid && (!process || process->process != process) &&
-	    !(process = add_stranger(tasks, NULL, seen->pid, 0, seen->seen)))
+	    !(process = add_without_fork(tasks, NULL, seen->pid, 0, seen->seen)))
 		return NULL;
-	task = add_stranger(tasks, process, seen->tid, seen->start, seen->seen);
+	task = add_without_fork(tasks, process, seen->tid, seen->start, seen->seen);
 	if (task)
 		task->ppid = seen->ppid;
 	return task;

@@ -70,13 +70,13 @@ static void read_maps_in_scope(struct task_log *task_log)
 		const struct hc_task *task = tasks_lookup(tasks, *pid, now);
 
 		if (task)
-			inquire_maps(&task_log->queries, task, now);
+			proc_queries_read_maps(&task_log->queries, task, now);
 	}
 	if (chosen->count)
 		return;
 	tasks_for_each(task, tasks)
 		if (may_be_sampled(task_log, task))
-			inquire_maps(&task_log->queries, task, now);
+			proc_queries_read_maps(&task_log->queries, task, now);
 }
 
 static int start(struct task_log *task_log, struct hc_error *error)
@@ -153,7 +153,7 @@ int task_log_update(struct task_log *task_log, struct hc_error *error)
 	if (failure->code)
 		return error_set(error, failure->code, "%s", failure->message);
 	if (tracker_wants_proc_scan(task_log->tracker))
-		inquire_proc_scan(&task_log->queries);
+		proc_queries_scan(&task_log->queries);
 	if (now > task_log->refreshed + REFRESH_INTERVAL) {
 		keep_binaries_of_the_dead(task_log);
 		task_log->refreshed = now;
@@ -178,7 +178,7 @@ bool task_log_look(struct task_log *task_log, const struct hc_record *sample)
 		tasks_place(tasks, task, &task->place, sample->sample.cgroup_id, sample->time);
 	stack_trace_take(&task_log->trace, task_log->symbolizer, task, sample);
 
-	bool lacks_maps = task && inquire_maps(&task_log->queries, task, sample->time);
+	bool lacks_maps = task && proc_queries_read_maps(&task_log->queries, task, sample->time);
 
 	return !lacks_maps && !task_log->trace.pending;
 }

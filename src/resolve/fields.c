@@ -275,8 +275,8 @@ uint32_t fields_add(struct fields *fields, struct resolver *resolver,
 		}
 		value.number = number_in(bytes, format->shape == SHAPE_SIGNED);
 		if (format->is_task)
-			value.thread =
-				resolver_add_bystander(resolver, (pid_t)value.number, sample->time);
+			value.thread = resolver_add_named_thread(resolver, (pid_t)value.number,
+								 sample->time);
 		last = add_number(fields, chunk, format, &value);
 	}
 	return last;

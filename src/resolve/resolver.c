@@ -46,7 +46,7 @@ uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key)
 			 .path = chunk_add_string(resolver->chunk, cgroup->path));
 }
 
-uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t time)
+uint32_t resolver_add_named_thread(struct resolver *resolver, pid_t tid, uint64_t time)
 {
 	const struct hc_task *task = tid < 0 ? NULL : tasks_lookup(resolver->tasks, tid, time);
 

@@ -20,7 +20,7 @@ struct resolver {
 	uint64_t time_unit;      /* samples' times are rounded down to this, unless it is 0 */
 	uint64_t base_frequency; /* the configured rate, if events may sample faster; or 0 */
 
-	/* Of the sample in hand. */
+	/* Of the current sample. */
 	struct hc_task *task; /* or NULL */
 	struct stack_trace trace;
 };
@@ -54,7 +54,7 @@ uint32_t resolver_add_event(struct resolver *resolver, const char *name,
 uint32_t resolver_add_cgroup(struct resolver *resolver, uint64_t key);
 
 /* The row of a thread that a sample names, in the cgroup where it was last seen; 0 if unknown. */
-uint32_t resolver_add_bystander(struct resolver *resolver, pid_t tid, uint64_t time);
+uint32_t resolver_add_named_thread(struct resolver *resolver, pid_t tid, uint64_t time);
 
 /* Adds a task with its names, or brings its row up to date. */
 void resolver_add_task(struct resolver *resolver, const struct hc_task *task, uint32_t cgroup);

@@ -20,7 +20,7 @@
 #define CLOCK_STEP (10 * MILLISECOND)
 
 enum {
-	INQUIRY_LIMIT = 8192
+	PROC_QUERY_LIMIT = 8192
 };
 
 struct chunk_builder {
@@ -96,7 +96,7 @@ static void observe_exec(struct chunk_builder *builder, const struct hc_record *
 		tasks_lookup(builder->tracker->tasks, record->tid, record->time);
 
 	if (task)
-		inquire_unified_cgroup(&builder->queries, task, record->time);
+		proc_queries_read_cgroup(&builder->queries, task, record->time);
 	capture_binaries(builder, record);
 }
 
@@ -162,8 +162,8 @@ int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
 	if (failure->code)
 		return error_set(error, failure->code, "%s", failure->message);
 	if (tracker_wants_proc_scan(builder->tracker) ||
-	    builder->census_planned > builder->tracker->surveyed)
-		inquire_proc_scan(&builder->queries);
+	    builder->census_planned > builder->tracker->scanned_at)
+		proc_queries_scan(&builder->queries);
 
 	sample_resolver_read(&builder->samples, stream, builder->now);
 	cgroup_labels_prepare(builder->labels, builder->resolver.chunk, builder->now);
@@ -217,7 +217,7 @@ uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder)
 uint64_t chunk_builder_idle_until(const struct chunk_builder *builder)
 {
 	if (chunk_builder_is_waiting(builder) || builder->queries.asked.count ||
-	    builder->queries.surveying ||
+	    builder->queries.is_scanning ||
 	    (builder->symbolizer && symbolizer_is_loading(builder->symbolizer)))
 		return 0;
 	return MIN(builder->chunk_start + CHUNK_LENGTH, builder->chunk_deadline);
@@ -258,7 +258,7 @@ static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_e
 	builder->chunk_deadline = MIN(time, backlog_oldest(&builder->samples.backlog)) +
 				  builder->samples.patience + CUT_DELAY;
 	if (!continues ||
-	    (builder->census_planned && builder->census_planned <= builder->tracker->surveyed)) {
+	    (builder->census_planned && builder->census_planned <= builder->tracker->scanned_at)) {
 		task_rows_take_census(&builder->task_rows, time);
 		builder->census_planned = 0;
 	}
@@ -307,11 +307,11 @@ void chunk_builder_recycle(struct chunk_builder *builder, struct chunk *chunk)
 }
 
 /* A child that one of them forks may be gone before its own maps can be read. */
-static void inquire_maps_in_scope(struct chunk_builder *builder)
+static void read_maps_in_scope(struct chunk_builder *builder)
 {
 	tasks_for_each(task, builder->tracker->tasks)
 		if (task_rows_covers_task(&builder->task_rows, task))
-			inquire_maps(&builder->queries, task, builder->now);
+			proc_queries_read_maps(&builder->queries, task, builder->now);
 }
 
 /*
@@ -351,7 +351,7 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 	if (builder->options.budget && rename_filter_start(&builder->rename_filter))
 		tracking.connect_names = connect_names;
 	if (!(builder->tracker = tracker_new(&tracking, error)) ||
-	    !(builder->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)) ||
+	    !(builder->worker = worker_new("hindcast-proc", PROC_QUERY_LIMIT, error)) ||
 	    !(builder->labels = cgroup_labels_new(builder->worker, error)))
 		return -1;
 	builder->boot_id.data[strcspn(builder->boot_id.data, "\n")] = '\0';
@@ -382,7 +382,7 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 	sample_resolver_begin(&builder->samples, builder->options.events);
 	if (builder->symbolizer) {
 		symbolizer_follow(builder->symbolizer, builder->tracker);
-		inquire_maps_in_scope(builder);
+		read_maps_in_scope(builder);
 	}
 	return task_rows_start(&builder->task_rows, error) < 0
 		       ? -1

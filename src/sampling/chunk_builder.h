@@ -82,7 +82,7 @@ bool chunk_builder_is_waiting(const struct chunk_builder *builder);
 /* The time of the oldest that is, or UINT64_MAX. */
 uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder);
 
-/* Until when it can do without chunk_builder_read(), if no task stirs: 0 while it has work under
+/* Until when it can do without chunk_builder_read(), if no task changes: 0 while it has work under
  * way. */
 uint64_t chunk_builder_idle_until(const struct chunk_builder *builder);
 

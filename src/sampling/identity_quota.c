@@ -7,7 +7,7 @@
 #define SERVICE_PART 0.3
 #define HOST_PART 0.45
 #define BURST_SECONDS 8
-/* Each mapping in a large space is so dear that a whole burst of them would stall the rings. */
+/* Each mapping in a large space is so costly that a whole burst of them would stall the rings. */
 #define LARGE_SPACE_PART 0.05
 
 enum {

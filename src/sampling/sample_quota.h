@@ -27,7 +27,7 @@ struct sample_quota {
 	struct quota bits;
 	struct shares shed; /* samples of each service, since the last cut */
 
-	/* How many the chunk had when the sample in hand was begun. */
+	/* How many the chunk had when the current sample was begun. */
 	uint32_t strings, frames, stacks, threads;
 	ARRAY(uint64_t) stack_hashes;         /* by row; the same in every chunk */
 	uint64_t seen[(1 << SEEN_BITS) / 64]; /* a bit for each hash that was stored lately */

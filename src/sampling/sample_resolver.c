@@ -13,7 +13,7 @@ static bool proc_scan_may_help(const struct sample_resolver *samples,
 {
 	const struct hc_tracker *tracker = samples->task_rows->tracker;
 
-	return tracker_needs_proc_scan(tracker) && tracker->surveyed < sample->time &&
+	return tracker_needs_proc_scan(tracker) && tracker->scanned_at < sample->time &&
 	       tracker_next_proc_scan(tracker) < sample->time + samples->patience;
 }
 
@@ -24,7 +24,7 @@ bool sample_resolver_look(struct sample_resolver *samples, const struct hc_recor
 	resolver_look(resolver, sample);
 
 	bool lacks_maps = resolver->task && resolver->trace.in_user &&
-			  inquire_maps(samples->queries, resolver->task, sample->time);
+			  proc_queries_read_maps(samples->queries, resolver->task, sample->time);
 
 	return !lacks_maps && !resolver->trace.pending;
 }
@@ -74,7 +74,7 @@ static bool resolve_sample(struct sample_resolver *samples, const struct hc_reco
 	if (task && task->tid)
 		tasks_place(resolver->tasks, task, &task->place, sampled, record->time);
 	if (task && sampled == CGROUP_ROOT_ID &&
-	    inquire_unified_cgroup(samples->queries, task, record->time) && may_wait)
+	    proc_queries_read_cgroup(samples->queries, task, record->time) && may_wait)
 		return false;
 
 	uint64_t cgroup = tracker_shown_cgroup(samples->task_rows->tracker, task, sampled);

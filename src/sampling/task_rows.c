@@ -20,7 +20,7 @@ enum {
 	FEW_NAMES = 4
 };
 
-enum occasion {
+enum list_reason {
 	ON_CHANGE,
 	ON_CUT, /* it has been waiting since a change that was refused */
 	ON_CENSUS,
@@ -80,8 +80,8 @@ static void shed_names(struct task_rows *task_rows, const struct hc_task *task)
 	for (size_t index = count - MIN(count, FEW_NAMES); index + 1 < count; index++) {
 		struct task_name *name = &task->names.items[index];
 
-		if (index && name->fate == NAME_UNLISTED) {
-			name->fate = NAME_SHED;
+		if (index && name->listing == NAME_UNLISTED) {
+			name->listing = NAME_SHED;
 			shares_add(&task_rows->shed_renames, service_of(task_rows, task), 1);
 		}
 	}
@@ -98,9 +98,9 @@ static bool add_names(struct task_rows *task_rows, const struct hc_task *task, u
 		struct task_name *name = &task->names.items[index];
 		bool repeats = anew || count <= FEW_NAMES || index + 1 == count;
 
-		if (name->fate == NAME_UNLISTED || (name->fate == NAME_LISTED && repeats)) {
+		if (name->listing == NAME_UNLISTED || (name->listing == NAME_LISTED && repeats)) {
 			resolver_add_name(task_rows->resolver, name, row);
-			name->fate = NAME_LISTED;
+			name->listing = NAME_LISTED;
 		}
 	}
 	return all && count > FEW_NAMES;
@@ -108,17 +108,17 @@ static bool add_names(struct task_rows *task_rows, const struct hc_task *task, u
 
 /* A task that leaves the scope is followed until the next census, but not where it went. */
 static void add(struct task_rows *task_rows, const struct hc_task *task, bool is_placed,
-		enum occasion occasion)
+		enum list_reason reason)
 {
 	struct resolver *resolver = task_rows->resolver;
 	uint64_t before = bytes_of_tasks(resolver->chunk);
 	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(task_rows, task)) : 0;
 	uint32_t row = resolver_add_life(resolver, task, cgroup);
-	bool anew = occasion == ON_CENSUS || task->listing != TASK_LISTED;
+	bool anew = reason == ON_CENSUS || task->listing != TASK_LISTED;
 	bool has_many_names = row && add_names(task_rows, task, row, anew);
 
 	/* A census is our own doing, and would put a service with many threads in debt. */
-	if (resolver->budget && (occasion != ON_CENSUS || has_many_names))
+	if (resolver->budget && (reason != ON_CENSUS || has_many_names))
 		quota_charge(&task_rows->bytes, service_of(task_rows, task),
 			     bytes_of_tasks(resolver->chunk) - before);
 	set_listing(task_rows, task, TASK_LISTED);
@@ -126,11 +126,11 @@ static void add(struct task_rows *task_rows, const struct hc_task *task, bool is
 
 static bool was_renamed(const struct hc_task *task)
 {
-	return task->names.count && array_last(&task->names)->fate != NAME_LISTED &&
+	return task->names.count && array_last(&task->names)->listing != NAME_LISTED &&
 	       array_last(&task->names)->origin != NAME_EXEC;
 }
 
-static void list(struct task_rows *task_rows, const struct hc_task *task, enum occasion occasion)
+static void list(struct task_rows *task_rows, const struct hc_task *task, enum list_reason reason)
 {
 	bool is_listed = task->listing == TASK_LISTED;
 	bool is_covered = task->tid && task_rows_covers_task(task_rows, task);
@@ -143,24 +143,24 @@ static void list(struct task_rows *task_rows, const struct hc_task *task, enum o
 
 	bool is_allowed =
 		allows(task_rows, task,
-		       is_listed && was_renamed(task) && occasion == ON_CHANGE ? RENAMES_PART : 1);
+		       is_listed && was_renamed(task) && reason == ON_CHANGE ? RENAMES_PART : 1);
 
 	if (!is_allowed)
 		shed_names(task_rows, task);
-	if (is_allowed || occasion == ON_CENSUS) {
-		add(task_rows, task, is_covered, occasion);
+	if (is_allowed || reason == ON_CENSUS) {
+		add(task_rows, task, is_covered, reason);
 	} else if (!has_ended) {
 		task_rows->resolver->chunk->failed |=
 			!map_put(&task_rows->waiting, (uintptr_t)task, (void *)task);
 	} else if (is_listed) {
-		add(task_rows, task, is_covered && allows(task_rows, task, 1), occasion);
+		add(task_rows, task, is_covered && allows(task_rows, task, 1), reason);
 	} else {
 		set_listing(task_rows, task, TASK_SHED);
 		shares_add(&task_rows->shed_tasks, service_of(task_rows, task), 1);
 	}
 }
 
-static void hear_change(void *context, const struct hc_task *task)
+static void take_change(void *context, const struct hc_task *task)
 {
 	list(context, task, ON_CHANGE);
 }
@@ -176,7 +176,7 @@ int task_rows_start(struct task_rows *task_rows, struct hc_error *error)
 	task_rows->consumer = hc_consumer_new(task_rows->tracker->tasks, forget, task_rows, error);
 	if (!task_rows->consumer)
 		return -1;
-	task_rows->consumer->change = hear_change;
+	task_rows->consumer->change = take_change;
 	return 0;
 }
 

@@ -46,7 +46,7 @@ static void end_span_if_over(struct wait_entries *gathered, struct wait_account 
 		wait_account_end_span(gathered, account, thread, gathered->closing);
 }
 
-/* Returns whether there is more to learn of the span, though the thread does not stir. */
+/* Returns whether there is more to learn of the span, though the thread does not change. */
 static bool follow_span(struct wait_entries *gathered, struct wait_account *account,
 			const struct wait_thread *thread)
 {
@@ -55,7 +55,7 @@ static bool follow_span(struct wait_entries *gathered, struct wait_account *acco
 	if (thread->since == account->last_start)
 		return false;
 	if (is_new) {
-		account->surveyed = false;
+		account->was_scanned = false;
 		if (!(account->span = wait_span_begin(gathered, thread)))
 			return true;
 	}
@@ -68,10 +68,10 @@ static bool follow_span(struct wait_entries *gathered, struct wait_account *acco
 	}
 	if (take_stack(gathered, span, thread, gathered->period))
 		wait_span_list(gathered, span);
-	if (span->stack || account->surveyed)
+	if (span->stack || account->was_scanned)
 		return false;
 	if (!is_new && gathered->period >= span->start + gathered->threshold)
-		account->surveyed = gathered->wants_survey = true;
+		account->was_scanned = gathered->wants_scan = true;
 	return true;
 }
 
@@ -133,9 +133,9 @@ static void add_runnable(struct wait_entries *gathered, struct wait_entry *time,
 					    ? MISSED_NOTHING
 					    : wait_probes_check(gathered->probes, task, thread);
 
-	if (missed == MISSED_DEPARTURE)
+	if (missed == MISSED_SWITCH_OUT)
 		time->tally.unexplained += length;
-	else if (missed == MISSED_ARRIVAL || thread->state == THREAD_RUNNING)
+	else if (missed == MISSED_SWITCH_IN || thread->state == THREAD_RUNNING)
 		time->tally.on_cpu += length;
 	else
 		add_cpu_wait(gathered, time, thread, start);
@@ -162,18 +162,18 @@ bool wait_account_settle(struct wait_entries *gathered, struct wait_account *acc
 	struct wait_entry time =
 		wait_entry_of_time(thread, gathered->closing, MAX(gathered->period, thread->since));
 	struct wait_tally *tally = &time.tally;
-	bool stirs = true;
+	bool is_pending = true;
 
 	time.until = account->settled = gathered->period;
 	end_span_if_over(gathered, account, thread);
 	if (thread->state != THREAD_BLOCKED)
 		add_runnable(gathered, &time, account->task, thread, thread->since);
 	else if (thread->since < gathered->period)
-		stirs = follow_span(gathered, account, thread) || is_woken(thread);
+		is_pending = follow_span(gathered, account, thread) || is_woken(thread);
 	if (is_woken(thread))
 		add_runnable(gathered, &time, account->task, thread, thread->woken);
 	if (tally->on_cpu || tally->cpu_wait || tally->throttled || tally->brief ||
 	    tally->unexplained)
 		wait_entries_add(gathered, &time);
-	return stirs;
+	return is_pending;
 }

@@ -8,8 +8,8 @@
 struct wait_account {
 	uint64_t task;
 	uint64_t settled;       /* the end of the last period that was entered for it */
-	bool stirring;          /* so it is in the collector's list */
-	bool surveyed;          /* for the stack of its span */
+	bool is_pending;        /* so it is in the collector's list */
+	bool was_scanned;       /* for the stack of its span */
 	bool is_missing;        /* from the kernel's map */
 	uint64_t service;       /* 0 until more than its key is known */
 	struct wait_span *span; /* or NULL */

@@ -8,11 +8,11 @@
 #include "collect/waits/wait_account.h"
 
 enum {
-	THREADS_BETWEEN_DRAINS = 64, /* since reports go on coming while a crowd is settled */
+	THREADS_BETWEEN_DRAINS = 64, /* since reports go on coming while many are settled */
 	REPORT_COST_NS = 300,        /* too little to measure each time */
 };
 
-struct survey {
+struct scan {
 	struct job job;
 	struct wait_collector *collector;
 	bool all;
@@ -23,23 +23,23 @@ struct survey {
 struct wait_collector {
 	struct wait_entries gathered;
 	struct map accounts;
-	ARRAY(uint64_t) stirring; /* tasks to look at when the period ends */
+	ARRAY(uint64_t) pending; /* tasks to look at when the period ends */
 	ARRAY(struct wait_entry)
-	departures; /* the time of those that ended before their period did */
+	ended_times; /* the time of those that ended before their period did */
 
 	struct worker *worker;
-	struct survey survey;
-	bool surveying;
+	struct scan scan;
+	bool is_scanning;
 	bool wants_all;
-	uint64_t strays;
-	bool lacks_reports;      /* of some service */
-	struct wait_home taught; /* the last that the kernel was told of in this period */
+	uint64_t unseen_moves;
+	bool lacks_reports;           /* of some service */
+	struct wait_place registered; /* the last that the kernel was told of in this period */
 };
 
-static void stir(struct wait_collector *collector, struct wait_account *account)
+static void mark_pending(struct wait_collector *collector, struct wait_account *account)
 {
-	if (!account->stirring)
-		account->stirring = array_append(&collector->stirring, account->task);
+	if (!account->is_pending)
+		account->is_pending = array_append(&collector->pending, account->task);
 }
 
 static struct wait_account *account_for(struct wait_collector *collector, uint64_t task)
@@ -66,24 +66,25 @@ static void close_account(struct wait_collector *collector, struct wait_account 
 }
 
 /* Notes the work that a thread causes, and tells the kernel its service if that has it wrong. */
-static struct wait_service *meet(struct wait_collector *collector, struct wait_account *account,
-				 const struct wait_thread *thread)
+static struct wait_service *note_service(struct wait_collector *collector,
+					 struct wait_account *account,
+					 const struct wait_thread *thread)
 {
-	struct wait_home home = wait_entries_home_of(&collector->gathered, &thread->self);
+	struct wait_place place = wait_entries_place_of(&collector->gathered, &thread->self);
 
-	account->service = home.service;
-	if (home.service && home.cgroup != collector->taught.cgroup &&
-	    home.service != thread->service) {
-		wait_probes_set_service(collector->gathered.probes, home.service, home.service);
-		wait_probes_set_service(collector->gathered.probes, home.cgroup, home.service);
-		collector->taught = home;
+	account->service = place.service;
+	if (place.service && place.cgroup != collector->registered.cgroup &&
+	    place.service != thread->service) {
+		wait_probes_set_service(collector->gathered.probes, place.service, place.service);
+		wait_probes_set_service(collector->gathered.probes, place.cgroup, place.service);
+		collector->registered = place;
 	}
-	return wait_entries_service(&collector->gathered, home.service);
+	return wait_entries_service(&collector->gathered, place.service);
 }
 
-static void add_departure(struct wait_collector *collector, const struct wait_thread *thread)
+static void add_ended_time(struct wait_collector *collector, const struct wait_thread *thread)
 {
-	if (!array_append(&collector->departures,
+	if (!array_append(&collector->ended_times,
 			  wait_entry_of_time(thread, thread->period, thread->since)))
 		collector->gathered.dropped++;
 }
@@ -96,7 +97,7 @@ static void take_last_period(struct wait_collector *collector, struct wait_accou
 	struct wait_entries *gathered = &collector->gathered;
 
 	if (!gathered->closing && account->settled <= report->thread.period)
-		add_departure(collector, &report->thread);
+		add_ended_time(collector, &report->thread);
 	else if (gathered->closing && report->period == gathered->period &&
 		 account->settled != gathered->period)
 		wait_account_settle(gathered, account, &report->thread);
@@ -112,9 +113,9 @@ static void read_report(const struct wait_report *report, void *context)
 		return;
 	account->is_missing = false;
 	if (report->kind != REPORT_CHANGED && report->kind != REPORT_RESUMED)
-		meet(collector, account, thread)->cpu_ns += REPORT_COST_NS;
+		note_service(collector, account, thread)->cpu_ns += REPORT_COST_NS;
 	if (report->kind == REPORT_ENDED) {
-		add_departure(collector, thread);
+		add_ended_time(collector, thread);
 		close_account(collector, account);
 		return;
 	}
@@ -122,37 +123,37 @@ static void read_report(const struct wait_report *report, void *context)
 		take_last_period(collector, account, report);
 	if (report->kind != REPORT_CHANGED)
 		wait_account_end_span(&collector->gathered, account, thread, report->period);
-	stir(collector, account);
+	mark_pending(collector, account);
 }
 
-/* Settling puts those that still stir back in the list, after its present end. */
-static void settle_stirring(struct wait_collector *collector)
+/* Settling puts those that are still pending back in the list, after its present end. */
+static void settle_pending(struct wait_collector *collector)
 {
-	size_t count = collector->stirring.count;
+	size_t count = collector->pending.count;
 
 	for (size_t index = 0; index < count; index++) {
 		if (index % THREADS_BETWEEN_DRAINS == THREADS_BETWEEN_DRAINS - 1)
 			wait_probes_drain(collector->gathered.probes);
 
 		struct wait_account *account =
-			map_get(&collector->accounts, collector->stirring.items[index]);
+			map_get(&collector->accounts, collector->pending.items[index]);
 		struct wait_thread thread;
 
 		if (!account)
 			continue;
-		account->stirring = false;
+		account->is_pending = false;
 		if (account->settled != collector->gathered.period) {
 			account->is_missing = !wait_probes_read_thread(collector->gathered.probes,
 								       account->task, &thread);
 			if (!account->is_missing && thread.period != collector->gathered.period) {
-				meet(collector, account, &thread)->work++;
+				note_service(collector, account, &thread)->work++;
 				if (!wait_account_settle(&collector->gathered, account, &thread))
 					continue;
 			}
 		}
-		stir(collector, account);
+		mark_pending(collector, account);
 	}
-	array_remove(&collector->stirring, 0, count);
+	array_remove(&collector->pending, 0, count);
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -161,22 +162,22 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* A task's address is soon used again, so the list can have it twice; or have one that is gone. */
-static void tidy_stirring(struct wait_collector *collector)
+static void tidy_pending(struct wait_collector *collector)
 {
 	size_t kept = 0;
 
-	array_sort(&collector->stirring, compare_tasks);
-	array_for_each(task, &collector->stirring)
-		if ((!kept || collector->stirring.items[kept - 1] != *task) &&
+	array_sort(&collector->pending, compare_tasks);
+	array_for_each(task, &collector->pending)
+		if ((!kept || collector->pending.items[kept - 1] != *task) &&
 		    map_get(&collector->accounts, *task))
-			collector->stirring.items[kept++] = *task;
-	collector->stirring.count = kept;
+			collector->pending.items[kept++] = *task;
+	collector->pending.count = kept;
 }
 
 /* A thread that had gone before the ring was last emptied has ended without a report. */
-static void close_abandoned(struct wait_collector *collector)
+static void close_missing(struct wait_collector *collector)
 {
-	array_for_each(task, &collector->stirring) {
+	array_for_each(task, &collector->pending) {
 		struct wait_account *account = map_get(&collector->accounts, *task);
 
 		if (account && account->is_missing)
@@ -184,20 +185,20 @@ static void close_abandoned(struct wait_collector *collector)
 	}
 }
 
-static void enter_departures(struct wait_collector *collector)
+static void enter_ended_times(struct wait_collector *collector)
 {
 	size_t kept = 0;
 
-	array_for_each(time, &collector->departures) {
+	array_for_each(time, &collector->ended_times) {
 		if (time->since == collector->gathered.period) {
-			collector->departures.items[kept++] = *time;
+			collector->ended_times.items[kept++] = *time;
 			continue;
 		}
 		time->since = collector->gathered.closing;
 		time->until = collector->gathered.period;
 		wait_entries_add(&collector->gathered, time);
 	}
-	collector->departures.count = kept;
+	collector->ended_times.count = kept;
 }
 
 static struct wait_tally tally_of(const struct wait_sum_key *key, const struct wait_sum *sum)
@@ -245,7 +246,7 @@ static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum
 	entry.stack = wait_stacks_get(&gathered->stacks, key->stack);
 	entry.flags = key->flags;
 	if (key->stack && !entry.stack)
-		wait_entries_lose(gathered, wait_entries_home_of(gathered, &key->self).service,
+		wait_entries_lose(gathered, wait_entries_place_of(gathered, &key->self).service,
 				  LOSS_UNEXPLAINED_WAITS, sum->count);
 	wait_entries_add(gathered, &entry);
 	wait_stack_release(entry.stack);
@@ -263,7 +264,8 @@ static void note_overflow(uint64_t id, enum wait_overflow which, uint64_t count,
 	/* The kernel may have had only the cgroup to go by. */
 	struct wait_service *service = wait_entries_service(
 		gathered,
-		wait_entries_home_of(gathered, &(struct wait_party){ id, .unified = 1 }).service);
+		wait_entries_place_of(gathered, &(struct wait_identity){ id, .unified = 1 })
+			.service);
 
 	if (which == OVERFLOW_RUNNING_NS)
 		service->unfollowed_running_ns += count;
@@ -273,11 +275,11 @@ static void note_overflow(uint64_t id, enum wait_overflow which, uint64_t count,
 		wait_entries_lose(gathered, service->id, kinds[which], count);
 	service->has_unfollowed |= which == OVERFLOW_THREADS;
 	if (which == OVERFLOW_REPORTS)
-		service->lacks_reports = collector->lacks_reports = gathered->wants_survey =
+		service->lacks_reports = collector->lacks_reports = gathered->wants_scan =
 			collector->wants_all = true;
 }
 
-/* Any thread of a service that has lost reports may have stirred. */
+/* Any thread of a service that has lost reports may have changed. */
 static void take_overflows(struct wait_collector *collector)
 {
 	wait_probes_take_overflows(collector->gathered.probes, note_overflow, collector);
@@ -290,7 +292,7 @@ static void take_overflows(struct wait_collector *collector)
 			map_get(&collector->gathered.services, account->service);
 
 		if (!account->service || (service && service->lacks_reports))
-			stir(collector, account);
+			mark_pending(collector, account);
 	}
 }
 
@@ -320,51 +322,51 @@ static void enter_unfollowed(struct wait_collector *collector, struct wait_servi
 	wait_entries_add(gathered, &time);
 	if (!wait_probes_threads_are_scarce(gathered->probes)) {
 		service->has_unfollowed = false;
-		gathered->wants_survey = true;
+		gathered->wants_scan = true;
 	}
 }
 
-static void run_survey(struct job *job)
+static void run_scan(struct job *job)
 {
-	struct survey *survey = (struct survey *)job;
+	struct scan *scan = (struct scan *)job;
 
-	survey->failed = wait_probes_survey(survey->collector->gathered.probes, survey->all,
-					    &survey->tasks, NULL) < 0;
+	scan->failed = wait_probes_scan(scan->collector->gathered.probes, scan->all, &scan->tasks,
+					NULL) < 0;
 }
 
-static void finish_survey(struct job *job)
+static void finish_scan(struct job *job)
 {
-	struct survey *survey = (struct survey *)job;
-	struct wait_collector *collector = survey->collector;
+	struct scan *scan = (struct scan *)job;
+	struct wait_collector *collector = scan->collector;
 
-	for (size_t at = 0; at + sizeof(uint64_t) <= survey->tasks.size; at += sizeof(uint64_t)) {
+	for (size_t at = 0; at + sizeof(uint64_t) <= scan->tasks.size; at += sizeof(uint64_t)) {
 		uint64_t task;
 
-		memcpy(&task, survey->tasks.data + at, sizeof(task));
+		memcpy(&task, scan->tasks.data + at, sizeof(task));
 
 		struct wait_account *account = account_for(collector, task);
 
-		if (account && (!survey->all || !account->span || !account->span->stack))
-			stir(collector, account);
+		if (account && (!scan->all || !account->span || !account->span->stack))
+			mark_pending(collector, account);
 	}
-	buffer_free(&survey->tasks);
-	collector->gathered.dropped += survey->failed;
-	collector->surveying = false;
+	buffer_free(&scan->tasks);
+	collector->gathered.dropped += scan->failed;
+	collector->is_scanning = false;
 }
 
-static void survey_if_wanted(struct wait_collector *collector)
+static void scan_if_wanted(struct wait_collector *collector)
 {
-	uint64_t strays = wait_probes_strays(collector->gathered.probes);
+	uint64_t unseen_moves = wait_probes_unseen_moves(collector->gathered.probes);
 
-	if (collector->surveying ||
-	    (!collector->gathered.wants_survey && strays == collector->strays))
+	if (collector->is_scanning ||
+	    (!collector->gathered.wants_scan && unseen_moves == collector->unseen_moves))
 		return;
-	collector->survey = (struct survey){ { .run = run_survey, .finish = finish_survey },
-					     .collector = collector,
-					     .all = collector->wants_all };
-	collector->surveying = worker_submit(collector->worker, &collector->survey.job);
-	collector->gathered.wants_survey = collector->wants_all = false;
-	collector->strays = strays;
+	collector->scan = (struct scan){ { .run = run_scan, .finish = finish_scan },
+					 .collector = collector,
+					 .all = collector->wants_all };
+	collector->is_scanning = worker_submit(collector->worker, &collector->scan.job);
+	collector->gathered.wants_scan = collector->wants_all = false;
+	collector->unseen_moves = unseen_moves;
 }
 
 void wait_collector_close(struct wait_collector *collector)
@@ -372,18 +374,18 @@ void wait_collector_close(struct wait_collector *collector)
 	uint64_t began_ns = thread_cpu_ns();
 
 	worker_collect(collector->worker);
-	collector->taught.cgroup = collector->gathered.homed.cgroup = 0;
+	collector->registered.cgroup = collector->gathered.placed.cgroup = 0;
 	collector->gathered.closing = collector->gathered.period;
 	collector->gathered.period =
 		wait_probes_turn(collector->gathered.probes, clock_monotonic());
 	wait_probes_drain(collector->gathered.probes);
 	take_overflows(collector);
-	tidy_stirring(collector);
-	settle_stirring(collector);
+	tidy_pending(collector);
+	settle_pending(collector);
 	wait_probes_drain(collector->gathered.probes);
-	close_abandoned(collector);
+	close_missing(collector);
 	wait_probes_mark_settled(collector->gathered.probes);
-	enter_departures(collector);
+	enter_ended_times(collector);
 	map_for_each(entry, &collector->gathered.services)
 		if (((struct wait_service *)entry->value)->has_unfollowed)
 			enter_unfollowed(collector, entry->value);
@@ -393,12 +395,12 @@ void wait_collector_close(struct wait_collector *collector)
 	wait_entries_close(&collector->gathered, began_ns);
 	collector->gathered.closing = 0;
 	wait_stacks_collect(&collector->gathered.stacks);
-	survey_if_wanted(collector);
+	scan_if_wanted(collector);
 }
 
 void wait_collector_read(struct wait_collector *collector)
 {
-	collector->gathered.homed.cgroup = 0;
+	collector->gathered.placed.cgroup = 0;
 	wait_probes_drain(collector->gathered.probes);
 }
 
@@ -425,8 +427,8 @@ void wait_collector_take_census(struct wait_collector *collector)
 void wait_collector_set_anchor(struct wait_collector *collector, uint64_t anchor)
 {
 	wait_probes_set_anchor(collector->gathered.probes, anchor);
-	collector->gathered.wants_survey = true;
-	survey_if_wanted(collector);
+	collector->gathered.wants_scan = true;
+	scan_if_wanted(collector);
 }
 
 struct wait_collector *wait_collector_start(const struct wait_options *options,
@@ -449,8 +451,8 @@ struct wait_collector *wait_collector_start(const struct wait_options *options,
 	}
 	collector->gathered.stacks.probes = collector->gathered.probes;
 	collector->gathered.period = wait_probes_period(collector->gathered.probes);
-	collector->gathered.wants_survey = true;
-	survey_if_wanted(collector);
+	collector->gathered.wants_scan = true;
+	scan_if_wanted(collector);
 	return collector;
 }
 
@@ -470,7 +472,7 @@ void wait_collector_free(struct wait_collector *collector)
 	wait_spans_free(&collector->gathered);
 	wait_entries_free(&collector->gathered);
 	map_free(&collector->accounts);
-	array_free(&collector->stirring);
-	array_free(&collector->departures);
+	array_free(&collector->pending);
+	array_free(&collector->ended_times);
 	free(collector);
 }

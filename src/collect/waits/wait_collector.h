@@ -1,7 +1,7 @@
 /*
  * Closes the kernel's accounts of waits once a period. The kernel adds up what has ended; the
  * collector adds what is still going on, and follows the threads that stay blocked. It looks only
- * at threads that have stirred, and folds the entries of a service that has too many. Times are
+ * at threads that have changed, and folds the entries of a service that has too many. Times are
  * monotonic.
  */
 #pragma once

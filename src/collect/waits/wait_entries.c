@@ -16,14 +16,15 @@ static const struct {
 	[FOR_RIVALS] = { 400, 4000 },
 };
 
-struct wait_home wait_entries_home_of(struct wait_entries *gathered, const struct wait_party *party)
+struct wait_place wait_entries_place_of(struct wait_entries *gathered,
+					const struct wait_identity *identity)
 {
-	if (!party->cgroup || party->cgroup != gathered->homed.cgroup ||
-	    party->unified != gathered->homed.unified) {
-		gathered->homed = *party;
-		gathered->home = gathered->listener.home_of(party, gathered->listener.context);
+	if (!identity->cgroup || identity->cgroup != gathered->placed.cgroup ||
+	    identity->unified != gathered->placed.unified) {
+		gathered->placed = *identity;
+		gathered->place = gathered->listener.place_of(identity, gathered->listener.context);
 	}
-	return gathered->home;
+	return gathered->place;
 }
 
 struct wait_service *wait_entries_service(struct wait_entries *gathered, uint64_t id)
@@ -53,14 +54,14 @@ int64_t wait_entries_allowance(const struct wait_entries *gathered,
 
 void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *entry)
 {
-	struct wait_home home = wait_entries_home_of(gathered, &entry->self);
+	struct wait_place place = wait_entries_place_of(gathered, &entry->self);
 
-	if (!home.is_recorded)
+	if (!place.is_recorded)
 		return;
 
-	struct wait_service *service = wait_entries_service(gathered, home.service);
+	struct wait_service *service = wait_entries_service(gathered, place.service);
 	enum wait_allowance which = entry->kind == ENTRY_RIVAL ? FOR_RIVALS : FOR_SUMS;
-	wait_entries *entries = &service->entries[which];
+	wait_entry_list *entries = &service->entries[which];
 	const struct wait_tally *tally = &entry->tally;
 
 	service->work++;
@@ -70,7 +71,7 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 		gathered->dropped++;
 	} else if (entry->kind == ENTRY_RIVAL) {
 		array_last(entries)->holder_service =
-			entry->other.pid ? wait_entries_home_of(gathered, &entry->other).service
+			entry->other.pid ? wait_entries_place_of(gathered, &entry->other).service
 					 : 0;
 	} else if (entry->kind == ENTRY_SUM) {
 		wait_stack_hold(entry->stack);
@@ -112,17 +113,17 @@ static void count_folding(struct wait_entries *gathered, struct wait_service *se
 			  : entry->kind == ENTRY_SUM && entry->tid < 0)) {
 		service->folded_waits += count;
 	} else if (entry->other.nameless && entry->other.pid < 0) {
-		struct wait_home home = wait_entries_home_of(gathered, &entry->other);
+		struct wait_place place = wait_entries_place_of(gathered, &entry->other);
 
-		if (home.is_recorded)
-			wait_entries_lose(gathered, home.service, LOSS_FOLDED_WAITS, count);
+		if (place.is_recorded)
+			wait_entries_lose(gathered, place.service, LOSS_FOLDED_WAITS, count);
 	}
 }
 
 static void enter_service(struct wait_entries *gathered, struct wait_service *service)
 {
 	for (enum wait_allowance which = FOR_SUMS; which < ALLOWANCE_COUNT; which++) {
-		wait_entries *entries = &service->entries[which];
+		wait_entry_list *entries = &service->entries[which];
 
 		service->spent[which] +=
 			wait_fold(entries, wait_entries_allowance(gathered, service, which),

@@ -20,7 +20,7 @@ struct wait_service {
 	int64_t spent[ALLOWANCE_COUNT]; /* bytes, less what the passing time has allowed */
 	bool has_unfollowed;            /* threads, for lack of room in the kernel */
 	/* These are of the period. */
-	wait_entries entries[ALLOWANCE_COUNT];
+	wait_entry_list entries[ALLOWANCE_COUNT];
 	uint64_t work; /* threads read and entries made */
 	uint64_t cpu_ns;
 	uint64_t folded_threads;
@@ -36,22 +36,22 @@ struct wait_entries {
 	struct wait_probes *probes;
 	struct wait_stacks stacks;
 	uint64_t period;
-	uint64_t closing;  /* the period that is being closed, or 0 */
-	bool wants_survey; /* a span lacks its stack */
-	uint64_t dropped;  /* for lack of memory */
+	uint64_t closing; /* the period that is being closed, or 0 */
+	bool wants_scan;  /* a span lacks its stack */
+	uint64_t dropped; /* for lack of memory */
 
-	/* The last that was asked for, since threads come in crowds. Zero the party to forget it.
+	/* The last that was asked for, since many threads share one. Zero the first to forget it.
 	 */
-	struct wait_party homed;
-	struct wait_home home;
+	struct wait_identity placed;
+	struct wait_place place;
 
 	struct map services;
 	struct wait_service unknown;
 	ARRAY(struct wait_span *) unlisted; /* see wait_spans.h */
 };
 
-struct wait_home wait_entries_home_of(struct wait_entries *gathered,
-				      const struct wait_party *party);
+struct wait_place wait_entries_place_of(struct wait_entries *gathered,
+					const struct wait_identity *identity);
 
 /* Borrowed until wait_entries_close(). Never NULL: service 0 stands in. */
 struct wait_service *wait_entries_service(struct wait_entries *gathered, uint64_t id);

@@ -15,7 +15,7 @@ enum wait_entry_kind {
 
 struct wait_entry {
 	enum wait_entry_kind kind;
-	int32_t tid; /* -1 if it stands for several, like the parties' pids */
+	int32_t tid; /* -1 if it stands for several, like the identities' pids */
 	/* One thread of those that it stands for: the one with the longest wait. */
 	int32_t member_pid;
 	int32_t member_tid;
@@ -23,14 +23,14 @@ struct wait_entry {
 	uint64_t since;
 	uint64_t until;
 	uint64_t seen; /* a time at which the thread was as described */
-	struct wait_party self;
+	struct wait_identity self;
 	union {
 		struct {
 			struct wait_tally tally; /* of ENTRY_TIME */
 			uint64_t busy_cpu_wait;
 		};
 		struct {
-			struct wait_party other;
+			struct wait_identity other;
 			struct wait_sum sum;      /* its `other_pid` counts if `other` has none */
 			struct wait_stack *stack; /* or NULL */
 			uint64_t earlier; /* of a sum of parts, or a span: what sums had before */
@@ -45,12 +45,12 @@ struct wait_listener {
 	void (*enter)(const struct wait_entry *entry, void *context);
 	void (*lose)(uint64_t service, enum loss_kind kind, uint64_t count, uint64_t since,
 		     uint64_t until, void *context);
-	/* Of a party's cgroup. */
-	struct wait_home {
+	/* Of an identity's cgroup. */
+	struct wait_place {
 		uint64_t cgroup; /* its key */
 		uint64_t service;
 		bool is_recorded;
-	} (*home_of)(const struct wait_party *party, void *context);
+	} (*place_of)(const struct wait_identity *identity, void *context);
 	/* How many living threads the service has, followed or not. */
 	uint64_t (*count_threads)(uint64_t service, void *context);
 	void *context;

@@ -12,7 +12,7 @@ enum {
 };
 
 enum {
-	/* An entry with this part of its crowd's time keeps its stack and its waker. */
+	/* An entry with this part of its group's time keeps its stack and its waker. */
 	LARGE_PART = 8,
 };
 
@@ -21,14 +21,14 @@ enum {
 #define BY_CGROUP (DROP_TID | DROP_COMM | DROP_PID | DROP_OTHER_COMM | DROP_OTHER_PID)
 
 static const struct step {
-	unsigned details; /* in which the entries of a crowd may differ */
+	unsigned details; /* in which the entries of a group may differ */
 	enum {
 		WHOLE_STACK,
 		TO_LEAF,
 		KERNEL_ONLY,
 		NO_STACK
 	} stack;
-	uint32_t least; /* a smaller crowd is not worth what it would lose */
+	uint32_t least; /* a smaller group is not worth what it would lose */
 	bool spares_large;
 	bool across_cgroups;
 	bool only_rivals;
@@ -48,7 +48,7 @@ static const struct step {
 	{ BY_CGROUP | DROP_OTHER, NO_STACK, 96, .spares_large = true, .across_cgroups = true },
 };
 
-struct crowd {
+struct group {
 	struct wait_sum_key key;
 	uint64_t length_class;
 	/* Not part of the key. */
@@ -59,25 +59,26 @@ struct crowd {
 	uint64_t total;
 };
 
-static bool is_same_cgroup(const struct wait_party *a, const struct wait_party *b)
+static bool is_same_cgroup(const struct wait_identity *a, const struct wait_identity *b)
 {
 	return a->cgroup == b->cgroup && a->unified == b->unified;
 }
 
-static void merge_names(struct wait_party *sum, const struct wait_party *party)
+static void merge_names(struct wait_identity *sum, const struct wait_identity *identity)
 {
-	wait_party_drop(sum,
-			party->nameless || memcmp(sum->comm, party->comm, sizeof(sum->comm)) != 0,
-			sum->pid != party->pid);
+	wait_identity_drop(sum,
+			   identity->nameless ||
+				   memcmp(sum->comm, identity->comm, sizeof(sum->comm)) != 0,
+			   sum->pid != identity->pid);
 }
 
 /* Where the service is unknown, the root is what its cgroups have in common. */
-static void widen_to_service(struct wait_party *party, uint64_t service)
+static void widen_to_service(struct wait_identity *identity, uint64_t service)
 {
-	wait_party_drop(party, true, true);
-	party->cgroup = service ?: 1;
-	party->unified = 1;
-	party->and_below = true;
+	wait_identity_drop(identity, true, true);
+	identity->cgroup = service ?: 1;
+	identity->unified = 1;
+	identity->and_below = true;
 }
 
 static struct wait_stack *common_stack(struct wait_stack *a, struct wait_stack *b,
@@ -125,7 +126,7 @@ static bool merge_sums(struct wait_entry *sum, const struct wait_entry *entry,
 	else if (sum->holder_service && sum->holder_service == entry->holder_service)
 		widen_to_service(&sum->other, sum->holder_service);
 	else
-		sum->other = (struct wait_party){ 0 };
+		sum->other = (struct wait_identity){ 0 };
 	sum->sum.total += entry->sum.total;
 	sum->sum.count += entry->sum.count;
 	sum->earlier += entry->earlier;
@@ -165,7 +166,7 @@ static int64_t bytes_of(const struct wait_entry *entry, uint64_t round)
 	return SUM_BYTES + wait_stack_bytes(entry->stack);
 }
 
-static int64_t bytes_of_all(const wait_entries *entries, struct wait_stacks *stacks)
+static int64_t bytes_of_all(const wait_entry_list *entries, struct wait_stacks *stacks)
 {
 	int64_t bytes = 0;
 
@@ -175,34 +176,34 @@ static int64_t bytes_of_all(const wait_entries *entries, struct wait_stacks *sta
 	return bytes;
 }
 
-static struct crowd crowd_of(const struct wait_entry *entry, const struct step *step,
+static struct group group_of(const struct wait_entry *entry, const struct step *step,
 			     struct wait_stacks *stacks)
 {
-	struct crowd crowd = { .key = { entry->self, .tid = entry->tid, .kind = entry->kind } };
+	struct group group = { .key = { entry->self, .tid = entry->tid, .kind = entry->kind } };
 
 	if (entry->kind != ENTRY_TIME) {
 		struct wait_stack *stack = step->stack == NO_STACK ? NULL : entry->stack;
 
 		if (step->stack != WHOLE_STACK)
 			stack = wait_stacks_shorten(stacks, stack, step->stack == TO_LEAF);
-		crowd.key.stack = stack ? stack->key : 0;
-		crowd.key.other = entry->other;
-		crowd.key.flags = (uint16_t)entry->flags;
+		group.key.stack = stack ? stack->key : 0;
+		group.key.other = entry->other;
+		group.key.flags = (uint16_t)entry->flags;
 	}
 	/* A mean would hide a few long waits among many short ones. Each class is 4 times the last.
 	 */
 	if (entry->kind == ENTRY_SUM && !(entry->flags & CHUNK_WAIT_UNFINISHED) &&
 	    !step->across_cgroups)
-		crowd.length_class =
+		group.length_class =
 			__builtin_clzll((entry->sum.total + entry->earlier) / entry->sum.count |
 					1) /
 			2;
-	wait_key_drop(&crowd.key, step->details);
+	wait_key_drop(&group.key, step->details);
 	if (step->across_holder_cgroups && entry->holder_service)
-		widen_to_service(&crowd.key.other, entry->holder_service);
+		widen_to_service(&group.key.other, entry->holder_service);
 	if (step->across_cgroups)
-		crowd.key.self.cgroup = crowd.key.self.unified = crowd.key.self.and_below = 0;
-	return crowd;
+		group.key.self.cgroup = group.key.self.unified = group.key.self.and_below = 0;
+	return group;
 }
 
 static uint64_t total_of(const struct wait_entry *entry)
@@ -211,81 +212,81 @@ static uint64_t total_of(const struct wait_entry *entry)
 }
 
 struct folding {
-	ROW_SET(struct crowd) crowds;
-	ARRAY(uint32_t) crowd_of_entry;
-	ARRAY(struct crowd *) largest;
+	ROW_SET(struct group) groups;
+	ARRAY(uint32_t) group_of_entry;
+	ARRAY(struct group *) largest;
 };
 
 static void folding_free(struct folding *folding)
 {
-	row_set_free(&folding->crowds.set);
-	array_free(&folding->crowd_of_entry);
+	row_set_free(&folding->groups.set);
+	array_free(&folding->group_of_entry);
 	array_free(&folding->largest);
 }
 
-static bool gather(struct folding *folding, const wait_entries *entries, const struct step *step,
+static bool gather(struct folding *folding, const wait_entry_list *entries, const struct step *step,
 		   struct wait_stacks *stacks)
 {
 	stacks->costings++;
 	array_for_each(entry, entries) {
-		struct crowd key = crowd_of(entry, step, stacks);
-		uint32_t row = row_set_intern(&folding->crowds.set, &key);
+		struct group key = group_of(entry, step, stacks);
+		uint32_t row = row_set_intern(&folding->groups.set, &key);
 
-		if (row == ROW_NONE || !array_append(&folding->crowd_of_entry, row))
+		if (row == ROW_NONE || !array_append(&folding->group_of_entry, row))
 			return false;
-		folding->crowds.items[row].size++;
-		folding->crowds.items[row].bytes += bytes_of(entry, stacks->costings);
-		folding->crowds.items[row].total += total_of(entry);
+		folding->groups.items[row].size++;
+		folding->groups.items[row].bytes += bytes_of(entry, stacks->costings);
+		folding->groups.items[row].total += total_of(entry);
 	}
-	array_for_each(crowd, &folding->crowds)
-		if (crowd->size >= step->least && !array_append(&folding->largest, crowd))
+	array_for_each(group, &folding->groups)
+		if (group->size >= step->least && !array_append(&folding->largest, group))
 			return false;
 	return true;
 }
 
-static int compare_crowds(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right)
 {
-	return COMPARE((*(struct crowd *const *)right)->size, (*(struct crowd *const *)left)->size);
+	return COMPARE((*(struct group *const *)right)->size, (*(struct group *const *)left)->size);
 }
 
-static void take_step(wait_entries *entries, const struct step *step, int64_t excess,
+static void take_step(wait_entry_list *entries, const struct step *step, int64_t excess,
 		      uint64_t service, struct wait_stacks *stacks)
 {
 	CLEANUP(folding_free)
-	struct folding folding = { .crowds.set = row_set_make(sizeof(struct crowd),
-							      offsetof(struct crowd, size)) };
+	struct folding folding = { .groups.set = row_set_make(sizeof(struct group),
+							      offsetof(struct group, size)) };
 	size_t kept = 0;
 
 	if (!gather(&folding, entries, step, stacks))
 		return;
-	array_sort(&folding.largest, compare_crowds);
+	array_sort(&folding.largest, compare_groups);
 	for (size_t index = 0; index < folding.largest.count && excess > 0; index++) {
-		struct crowd *crowd = folding.largest.items[index];
+		struct group *group = folding.largest.items[index];
 
-		crowd->is_chosen = true;
-		/* Only half is counted on, so that crowds of much the same size go together. */
-		excess -= (crowd->bytes - crowd->bytes / crowd->size) / 2;
+		group->is_chosen = true;
+		/* Only half is counted on, so that groups of much the same size go together. */
+		excess -= (group->bytes - group->bytes / group->size) / 2;
 	}
-	for (size_t index = 0; index < folding.crowd_of_entry.count; index++) {
+	for (size_t index = 0; index < folding.group_of_entry.count; index++) {
 		struct wait_entry *entry = &entries->items[index];
-		struct crowd *crowd = &folding.crowds.items[folding.crowd_of_entry.items[index]];
-		bool joins = crowd->is_chosen &&
-			     !(step->spares_large && total_of(entry) > crowd->total / LARGE_PART);
+		struct group *group = &folding.groups.items[folding.group_of_entry.items[index]];
+		bool joins = group->is_chosen &&
+			     !(step->spares_large && total_of(entry) > group->total / LARGE_PART);
 
-		if (joins && crowd->into) {
-			merge(&entries->items[crowd->into - 1], entry, service, stacks);
+		if (joins && group->into) {
+			merge(&entries->items[group->into - 1], entry, service, stacks);
 			if (entry->kind != ENTRY_TIME)
 				wait_stack_release(entry->stack);
 			continue;
 		}
 		entries->items[kept++] = *entry;
 		if (joins)
-			crowd->into = (uint32_t)kept;
+			group->into = (uint32_t)kept;
 	}
 	entries->count = kept;
 }
 
-int64_t wait_fold(wait_entries *entries, int64_t allowance, uint64_t service,
+int64_t wait_fold(wait_entry_list *entries, int64_t allowance, uint64_t service,
 		  struct wait_stacks *stacks)
 {
 	int64_t bytes = bytes_of_all(entries, stacks);

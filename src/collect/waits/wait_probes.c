@@ -102,9 +102,9 @@ static int start(struct wait_probes *probes, const struct wait_options *options,
 	program->rodata->perf_event_on_v1 = options->perf_event_on_v1;
 	program->rodata->layout_is_split = options->layout_is_split;
 	program->rodata->kernel_ranges = options->kernel_ranges;
-	program->rodata->survey_may_sleep = iterators_can_sleep();
-	if (program->rodata->survey_may_sleep)
-		bpf_program__set_flags(program->progs.survey, BPF_F_SLEEPABLE);
+	program->rodata->scan_may_sleep = iterators_can_sleep();
+	if (program->rodata->scan_may_sleep)
+		bpf_program__set_flags(program->progs.scan_tasks, BPF_F_SLEEPABLE);
 	program->bss->anchor = options->anchor;
 	if (waits_bpf__load(program) < 0 ||
 	    !(probes->ring = ring_buffer__new(bpf_map__fd(program->maps.reports), pass_report,
@@ -293,18 +293,18 @@ bool wait_probes_threads_are_scarce(const struct wait_probes *probes)
 				  probes->program->rodata->thread_limit);
 }
 
-uint64_t wait_probes_strays(const struct wait_probes *probes)
+uint64_t wait_probes_unseen_moves(const struct wait_probes *probes)
 {
-	return __atomic_load_n(&probes->program->bss->strays, __ATOMIC_RELAXED);
+	return __atomic_load_n(&probes->program->bss->unseen_moves, __ATOMIC_RELAXED);
 }
 
-int wait_probes_survey(struct wait_probes *probes, bool all, struct buffer *tasks,
-		       struct hc_error *error)
+int wait_probes_scan(struct wait_probes *probes, bool all, struct buffer *tasks,
+		     struct hc_error *error)
 {
-	AUTO_CLOSE int listing = bpf_iter_create(bpf_link__fd(probes->program->links.survey));
+	AUTO_CLOSE int listing = bpf_iter_create(bpf_link__fd(probes->program->links.scan_tasks));
 
-	probes->program->bss->survey_lists_all = all;
+	probes->program->bss->scan_lists_all = all;
 	if (listing < 0)
-		return error_system(error, "cannot survey the tasks");
-	return file_read_rest(listing, "the survey of tasks", 16 * MIB, tasks, error);
+		return error_system(error, "cannot scan the tasks");
+	return file_read_rest(listing, "the scan of tasks", 16 * MIB, tasks, error);
 }

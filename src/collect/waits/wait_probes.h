@@ -71,11 +71,11 @@ void wait_probes_take_overflows(struct wait_probes *probes, wait_overflow_reader
 bool wait_probes_threads_are_scarce(const struct wait_probes *probes);
 
 /* It only ever grows. */
-uint64_t wait_probes_strays(const struct wait_probes *probes);
+uint64_t wait_probes_unseen_moves(const struct wait_probes *probes);
 
 /*
  * Visits every task, and appends to `tasks` the 64-bit keys of those that it learnt of, or of
  * `all` in the scope. It may block, and may run on another thread.
  */
-int wait_probes_survey(struct wait_probes *probes, bool all, struct buffer *tasks,
-		       struct hc_error *error);
+int wait_probes_scan(struct wait_probes *probes, bool all, struct buffer *tasks,
+		     struct hc_error *error);

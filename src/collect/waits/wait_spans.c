@@ -2,7 +2,7 @@
 
 #include "base/row_set.h"
 
-/* A survey has found the stack by then, if it ever will. */
+/* A scan has found the stack by then, if it ever will. */
 #define STACK_PATIENCE (4 * SECOND)
 #define WORTH_LISTING (30 * SECOND)
 
@@ -13,7 +13,7 @@ enum {
 };
 
 /* The spans of a service that wait in the same way, and are listed together or not at all. */
-struct crowd {
+struct group {
 	struct wait_service *service;
 	uint64_t stack;
 	/* Not part of the key. */
@@ -53,7 +53,7 @@ static struct wait_entry entry_of(const struct wait_entries *gathered, const str
 
 static void enter(struct wait_entries *gathered, const struct wait_entry *entry)
 {
-	if (wait_entries_home_of(gathered, &entry->self).is_recorded)
+	if (wait_entries_place_of(gathered, &entry->self).is_recorded)
 		wait_entries_enter(gathered, entry);
 }
 
@@ -89,14 +89,14 @@ void wait_span_end(struct wait_entries *gathered, struct wait_span *span, bool g
 
 static struct wait_service *service_of(struct wait_entries *gathered, const struct wait_span *span)
 {
-	return wait_entries_service(gathered, wait_entries_home_of(gathered, &span->self).service);
+	return wait_entries_service(gathered, wait_entries_place_of(gathered, &span->self).service);
 }
 
-static struct crowd crowd_of(struct wait_entries *gathered, const struct wait_span *span)
+static struct group group_of(struct wait_entries *gathered, const struct wait_span *span)
 {
 	const struct wait_stack *stack = wait_stacks_shorten(&gathered->stacks, span->stack, true);
 
-	return (struct crowd){ service_of(gathered, span), .stack = stack ? stack->key : 0 };
+	return (struct group){ service_of(gathered, span), .stack = stack ? stack->key : 0 };
 }
 
 static int64_t bytes_of(struct wait_entries *gathered, const struct wait_span *span)
@@ -116,47 +116,47 @@ static bool spend(struct wait_entries *gathered, struct wait_service *service, i
 	return true;
 }
 
-static int compare_crowds(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right)
 {
-	return COMPARE((*(struct crowd *const *)left)->bytes,
-		       (*(struct crowd *const *)right)->bytes);
+	return COMPARE((*(struct group *const *)left)->bytes,
+		       (*(struct group *const *)right)->bytes);
 }
 
-/* The smallest crowds come first, so that an odd wait keeps its thread beside any number of others.
+/* The smallest groups come first, so that an odd wait keeps its thread beside any number of others.
  */
-static void choose_crowds(struct wait_entries *gathered, struct row_set *crowds)
+static void choose_groups(struct wait_entries *gathered, struct row_set *groups)
 {
-	ARRAY(struct crowd *) smallest = { 0 };
+	ARRAY(struct group *) smallest = { 0 };
 
 	gathered->stacks.costings++;
 	array_for_each(span, &gathered->unlisted) {
 		if ((*span)->state != SPAN_NEW)
 			continue;
 
-		struct crowd key = crowd_of(gathered, *span);
-		uint32_t row = row_set_intern(crowds, &key);
+		struct group key = group_of(gathered, *span);
+		uint32_t row = row_set_intern(groups, &key);
 
 		if (row != ROW_NONE)
-			((struct crowd *)row_set_at(crowds, row))->bytes +=
+			((struct group *)row_set_at(groups, row))->bytes +=
 				bytes_of(gathered, *span);
 	}
-	for (uint32_t row = 0; row < crowds->count; row++)
-		if (!array_append(&smallest, (struct crowd *)row_set_at(crowds, row)))
+	for (uint32_t row = 0; row < groups->count; row++)
+		if (!array_append(&smallest, (struct group *)row_set_at(groups, row)))
 			break;
-	array_sort(&smallest, compare_crowds);
-	array_for_each(crowd, &smallest)
-		(*crowd)->is_listed = spend(gathered, (*crowd)->service, (*crowd)->bytes, 0);
+	array_sort(&smallest, compare_groups);
+	array_for_each(group, &smallest)
+		(*group)->is_listed = spend(gathered, (*group)->service, (*group)->bytes, 0);
 	array_free(&smallest);
 }
 
 static bool is_to_be_listed(struct wait_entries *gathered, const struct wait_span *span,
-			    struct row_set *crowds)
+			    struct row_set *groups)
 {
 	if (span->state == SPAN_NEW) {
-		struct crowd key = crowd_of(gathered, span);
-		uint32_t row = row_set_find(crowds, &key);
+		struct group key = group_of(gathered, span);
+		uint32_t row = row_set_find(groups, &key);
 
-		return row != ROW_NONE && ((struct crowd *)row_set_at(crowds, row))->is_listed;
+		return row != ROW_NONE && ((struct group *)row_set_at(groups, row))->is_listed;
 	}
 	return !span->end && gathered->period - span->start >= WORTH_LISTING &&
 	       spend(gathered, service_of(gathered, span), LATE_FACTOR * SPAN_BYTES,
@@ -186,23 +186,23 @@ static bool take_part(struct wait_entries *gathered, struct wait_span *span, boo
 				       .longest_start = span->start };
 	part->flags |= CHUNK_WAIT_PARTS | (is_over ? 0 : CHUNK_WAIT_UNFINISHED);
 	if (!is_over)
-		part->other = (struct wait_party){ 0 };
+		part->other = (struct wait_identity){ 0 };
 	span->summed_until = until;
 	return true;
 }
 
 void wait_spans_close(struct wait_entries *gathered)
 {
-	struct row_set crowds = row_set_make(sizeof(struct crowd), offsetof(struct crowd, bytes));
+	struct row_set groups = row_set_make(sizeof(struct group), offsetof(struct group, bytes));
 	size_t kept = 0;
 
-	choose_crowds(gathered, &crowds);
+	choose_groups(gathered, &groups);
 	array_for_each(item, &gathered->unlisted) {
 		struct wait_span *span = *item;
 		bool is_over = span->end && span->end <= gathered->period;
 		struct wait_entry part;
 
-		if (is_to_be_listed(gathered, span, &crowds)) {
+		if (is_to_be_listed(gathered, span, &groups)) {
 			span->state = SPAN_LISTED;
 			wait_span_list(gathered, span);
 			if (span->end)
@@ -218,7 +218,7 @@ void wait_spans_close(struct wait_entries *gathered)
 			gathered->unlisted.items[kept++] = span;
 	}
 	gathered->unlisted.count = kept;
-	row_set_free(&crowds);
+	row_set_free(&groups);
 }
 
 void wait_spans_free(struct wait_entries *gathered)

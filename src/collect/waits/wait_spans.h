@@ -19,8 +19,8 @@ struct wait_span {
 	uint64_t summed_until;
 	uint64_t end;             /* 0 while it lasts */
 	struct wait_stack *stack; /* held, or NULL */
-	struct wait_party self;
-	struct wait_party waker;
+	struct wait_identity self;
+	struct wait_identity waker;
 };
 
 /* For a thread that is blocked as the period closes. NULL when memory runs out. */

@@ -32,7 +32,7 @@ static __always_inline __u64 end_block(struct wait_thread *thread, __u64 now)
 	else if (thread->credit)
 		thread->credit--;
 	/* One that began in an earlier period is the reader's to account for, if it was told. */
-	if (thread->since < thread->period && !thread->is_untold)
+	if (thread->since < thread->period && !thread->is_end_unreported)
 		return ready;
 
 	__u64 part = in_period(thread, thread->since, ready);
@@ -52,7 +52,7 @@ static __always_inline void infer_waking(struct wait_thread *thread, __u64 arriv
 {
 	if (thread->state != THREAD_BLOCKED || is_woken(thread))
 		return;
-	thread->waker = (struct wait_party){ 0 };
+	thread->waker = (struct wait_identity){ 0 };
 	thread->woken = MAX(arrived - MIN(waited, arrived), thread->since + 1);
 }
 
@@ -60,7 +60,7 @@ static __always_inline void infer_waking(struct wait_thread *thread, __u64 arriv
 static __always_inline void arrive(const struct task_struct *task, struct wait_thread *thread,
 				   __u64 now, __u64 most)
 {
-	turn_page(task, thread);
+	follow_period(task, thread);
 	if (thread->state != THREAD_RUNNING && thread->since <= now) {
 		__u64 ready =
 			thread->state == THREAD_BLOCKED ? end_block(thread, now) : thread->since;
@@ -84,7 +84,7 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 now,
 	__u64 most = now;
 
 	if (!thread) {
-		if (!adopt(task, THREAD_RUNNING))
+		if (!follow(task, THREAD_RUNNING))
 			add_unfollowed(task, false, time_queued(task));
 		return;
 	}
@@ -156,7 +156,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 	if (thread) {
 		if (thread->state != THREAD_RUNNING && thread->since <= now)
 			infer_arrival(task, thread, now);
-		turn_page(task, thread);
+		follow_period(task, thread);
 		end_run(task, thread, now);
 		if (dead || thread->cgroups != (__u64)task->cgroups) {
 			end(task, thread);
@@ -165,7 +165,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 	} else if (arrived) {
 		add_unfollowed(task, true, now - arrived);
 	}
-	if (!thread && (dead || !(thread = adopt(task, THREAD_RUNNING))))
+	if (!thread && (dead || !(thread = follow(task, THREAD_RUNNING))))
 		return;
 	thread->since = now;
 	thread->stack = 0;
@@ -181,7 +181,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		return;
 	}
 	thread->state = THREAD_BLOCKED;
-	thread->is_untold = true;
+	thread->is_end_unreported = true;
 	thread->flags = awaits_io(task) ? CHUNK_WAIT_IO : 0;
 	if (thread->credit)
 		note_stack(context, task, thread);
@@ -241,7 +241,7 @@ static __always_inline void note_waker(void *context, struct task_struct *task,
 		*(volatile __u64 *)&workspace->address = (__u64)&shares_memory;
 		if (serves_interrupt(current, *(volatile __u64 *)&workspace->address) &&
 		    !(is_in_system_call(current) && runs_own_softirq(context, &workspace->stack)))
-			thread->waker = (struct wait_party){ .interrupt = true };
+			thread->waker = (struct wait_identity){ .interrupt = true };
 		else
 			describe(&thread->waker, current);
 		shares_memory = current->mm == task->mm;
@@ -274,9 +274,9 @@ int BPF_PROG(on_waking, struct task_struct *task)
 }
 
 SEC("tp_btf/sched_wakeup_new")
-int BPF_PROG(on_birth, struct task_struct *task)
+int BPF_PROG(on_new_task, struct task_struct *task)
 {
-	adopt(task, THREAD_RUNNABLE);
+	follow(task, THREAD_RUNNABLE);
 	return 0;
 }
 
@@ -305,31 +305,31 @@ int BPF_PROG(on_move, struct cgroup *to, const char *path, struct task_struct *t
 	if (thread) {
 		if ((__u64)task != bpf_get_current_task())
 			return 0;
-		turn_page(task, thread);
+		follow_period(task, thread);
 		thread->tally.on_cpu += in_period(thread, thread->since, bpf_ktime_get_ns());
 		end(task, thread);
 	}
-	if (!(task->flags & PF_EXITING) && adopt(task, state_now(task)) &&
+	if (!(task->flags & PF_EXITING) && follow(task, state_now(task)) &&
 	    task->signal->nr_threads > 1)
-		__sync_fetch_and_add(&strays, 1);
+		__sync_fetch_and_add(&unseen_moves, 1);
 	return 0;
 }
 
 /*
- * Finds the threads that no hook has met, and the stacks that were not taken of those that are
+ * Finds the threads that no hook has seen, and the stacks that were not taken of those that are
  * still blocked. Lists the key of each thread that it changes.
  */
 SEC("iter/task")
-int survey(struct bpf_iter__task *context)
+int scan_tasks(struct bpf_iter__task *context)
 {
-	struct workspace *workspace = workspace_for(FOR_SURVEY);
+	struct workspace *workspace = workspace_for(FOR_SCAN);
 	struct task_struct *task = context->task;
 	bool changed = false;
 
 	if (!task || !workspace || task->flags & PF_EXITING)
 		return 0;
 	if (!find(task) && in_scope(task))
-		changed = begin(task, state_now(task), FOR_SURVEY);
+		changed = begin(task, state_now(task), FOR_SCAN);
 
 	struct wait_thread *thread = find(task);
 
@@ -338,7 +338,7 @@ int survey(struct bpf_iter__task *context)
 	if (thread->state == THREAD_BLOCKED && !thread->stack) {
 		__u64 since = thread->since;
 		__u64 stack = take_sleeper_stack(task, thread->service, REACH_SLEEPING,
-						 survey_may_sleep, &workspace->stack);
+						 scan_may_sleep, &workspace->stack);
 
 		thread = find(task);
 		if (thread && thread->since == since && thread->woken <= since) {
@@ -346,7 +346,7 @@ int survey(struct bpf_iter__task *context)
 			changed = true;
 		}
 	}
-	if (changed || survey_lists_all)
+	if (changed || scan_lists_all)
 		bpf_seq_write(context->meta->seq, &task, sizeof(task));
 	return 0;
 }
@@ -363,10 +363,10 @@ int BPF_PROG(check, const struct task_struct *task, __u64 since)
 	if (!thread || thread->since != since)
 		return MISSED_NOTHING;
 	if (thread->state == THREAD_RUNNING)
-		return on_cpu ? MISSED_NOTHING : MISSED_DEPARTURE;
+		return on_cpu ? MISSED_NOTHING : MISSED_SWITCH_OUT;
 	if (thread->runtime == runtime)
 		return MISSED_NOTHING;
-	return on_cpu ? MISSED_ARRIVAL : MISSED_DEPARTURE;
+	return on_cpu ? MISSED_SWITCH_IN : MISSED_SWITCH_OUT;
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -22,8 +22,8 @@ enum {
 	WAIT_BLAME_GRAIN_NS = 250000,
 };
 
-struct wait_party {
-	__u64 cgroup;  /* in the hierarchy that holds perf_event; 0 if there is no party */
+struct wait_identity {
+	__u64 cgroup;  /* in the hierarchy that holds perf_event; 0 if there is nobody */
 	__u64 unified; /* in version 2 */
 	union {
 		char comm[16];
@@ -71,27 +71,27 @@ struct wait_thread {
 	__u16 flags;     /* CHUNK_WAIT_IO, CHUNK_WAIT_ROUGH_START */
 	__u16 throttled; /* its cgroup was, when it became runnable */
 	__u16 credit;    /* how many more stacks may be taken in vain */
-	struct wait_party waker;
+	struct wait_identity waker;
 
 	__u64 period; /* the last in which it was switched; that of the tally */
 	__s32 tid;
 	__u32 cpu; /* on whose queue it is, or last was */
 	__u64 service;
-	struct wait_party self;
+	struct wait_identity self;
 	struct wait_tally tally;
 
 	/* For the kernel's side alone. */
-	__u64 cgroups;       /* the address of its css_set */
-	__u64 runtime;       /* the scheduler's own count, at `since` */
-	__u64 delay;         /* and its sum of waits for a CPU */
-	__u64 queue;         /* the address of its cfs_rq when it last left a CPU */
-	__u64 queue_mark;    /* how long that had been throttled by then */
-	__u64 migrated;      /* when it last moved from one queue to another */
-	__u32 migrated_from; /* a CPU */
-	__u8 renames;        /* in its period */
-	bool is_alone;       /* in its process */
-	bool is_untold;      /* the reader has not been told that its last wait ended */
-	bool is_reported;    /* so the reader looks at it when its period ends */
+	__u64 cgroups;          /* the address of its css_set */
+	__u64 runtime;          /* the scheduler's own count, at `since` */
+	__u64 delay;            /* and its sum of waits for a CPU */
+	__u64 queue;            /* the address of its cfs_rq when it last left a CPU */
+	__u64 queue_mark;       /* how long that had been throttled by then */
+	__u64 migrated;         /* when it last moved from one queue to another */
+	__u32 migrated_from;    /* a CPU */
+	__u8 renames;           /* in its period */
+	bool is_alone;          /* in its process */
+	bool is_end_unreported; /* the reader has not been told that its last wait ended */
+	bool is_reported;       /* so the reader looks at it when its period ends */
 };
 
 /* An earlier `woken` is of a wake-up that came before the thread had left its CPU. */
@@ -103,8 +103,8 @@ static inline bool is_woken(const struct wait_thread *thread)
 /* The last of a thread's switches, if no hook saw it. */
 enum missed_switch {
 	MISSED_NOTHING,
-	MISSED_ARRIVAL,
-	MISSED_DEPARTURE,
+	MISSED_SWITCH_IN,
+	MISSED_SWITCH_OUT,
 };
 
 enum wait_report_kind {
@@ -140,8 +140,8 @@ enum wait_sum_kind {
 };
 
 struct wait_sum_key {
-	struct wait_party self;
-	struct wait_party other; /* the waker, or the CPU's holder */
+	struct wait_identity self;
+	struct wait_identity other; /* the waker, or the CPU's holder */
 	__u64 stack;
 	__s32 tid; /* -1 if it stands for several */
 	__u16 flags;
@@ -158,15 +158,15 @@ enum wait_detail {
 	DROP_OTHER = 32,
 };
 
-static inline __attribute__((always_inline)) void wait_party_drop(struct wait_party *party,
-								  bool comm, bool pid)
+static inline __attribute__((always_inline)) void wait_identity_drop(struct wait_identity *identity,
+								     bool comm, bool pid)
 {
-	if (comm && party->pid) {
-		party->comm_words[0] = party->comm_words[1] = 0;
-		party->nameless = true;
+	if (comm && identity->pid) {
+		identity->comm_words[0] = identity->comm_words[1] = 0;
+		identity->nameless = true;
 	}
-	if (pid && party->pid)
-		party->pid = -1;
+	if (pid && identity->pid)
+		identity->pid = -1;
 }
 
 static inline __attribute__((always_inline)) void wait_key_drop(struct wait_sum_key *key,
@@ -174,10 +174,10 @@ static inline __attribute__((always_inline)) void wait_key_drop(struct wait_sum_
 {
 	if (details & DROP_TID)
 		key->tid = -1;
-	wait_party_drop(&key->self, details & DROP_COMM, details & DROP_PID);
-	wait_party_drop(&key->other, details & DROP_OTHER_COMM, details & DROP_OTHER_PID);
+	wait_identity_drop(&key->self, details & DROP_COMM, details & DROP_PID);
+	wait_identity_drop(&key->other, details & DROP_OTHER_COMM, details & DROP_OTHER_PID);
 	if (details & DROP_OTHER)
-		key->other = (struct wait_party){ .interrupt = key->other.interrupt };
+		key->other = (struct wait_identity){ .interrupt = key->other.interrupt };
 }
 
 struct wait_sum {
@@ -188,7 +188,7 @@ struct wait_sum {
 	/* Whose the longest was. */
 	__s32 pid;
 	__s32 tid;
-	__s64 other_pid; /* of one of those that the key's other party stands for */
+	__s64 other_pid; /* of one of those that the key's `other` stands for */
 };
 
 /* Who had a CPU lately. Each had it until the next began. */
@@ -197,7 +197,7 @@ struct wait_log {
 	__u64 pooling; /* the last turn that has ended stands for short ones */
 	struct wait_turn {
 		__u64 start;
-		struct wait_party holder;
+		struct wait_identity holder;
 	} turns[WAIT_LOG_LENGTH];
 	__u64 apart[7]; /* keeps each CPU's log off its neighbour's cache lines */
 };

@@ -25,7 +25,7 @@ volatile __u64 period;
 
 struct wait_usage host_usage;
 
-/* The reader fills this in: the service of each cgroup that it has met. */
+/* The reader fills this in: the service of each cgroup that it has seen. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, __u64);
@@ -46,7 +46,7 @@ static __always_inline const struct cgroup *cgroup_of(const struct task_struct *
 		->cgroup;
 }
 
-/* A cgroup that the reader has yet to meet counts with the nearest above it that it has. */
+/* A cgroup that the reader has yet to see counts with the nearest above it that it has. */
 static __noinline __u64 service_of(const struct task_struct *task)
 {
 	const struct cgroup *cgroup = cgroup_of(task);

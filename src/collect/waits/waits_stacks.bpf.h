@@ -13,10 +13,10 @@ enum {
 	MOST_KERNEL_STACKS = 512,
 };
 
-/* The survey can be interrupted by the hooks, which cannot interrupt each other. */
+/* The scan can be interrupted by the hooks, which cannot interrupt each other. */
 enum workspace_user {
 	FOR_HOOKS,
-	FOR_SURVEY,
+	FOR_SCAN,
 	WORKSPACE_COUNT
 };
 

@@ -43,17 +43,17 @@ static __noinline bool add_if_there(const struct wait_thread *thread,
 static __noinline __u32 fold_key(struct wait_sum_key *key, const struct wait_thread *thread,
 				 struct wait_usage *usage, int step)
 {
-	bool is_crowd = usage->threads > FEW_THREADS;
+	bool has_many_threads = usage->threads > FEW_THREADS;
 
 	switch (step) {
 	case 0:
 		return 768;
 	case 1:
-		if (is_crowd)
+		if (has_many_threads)
 			wait_key_drop(key, DROP_TID);
 		return 1024;
 	case 2:
-		if (is_crowd)
+		if (has_many_threads)
 			wait_key_drop(key, thread->is_alone ? DROP_PID : DROP_COMM);
 		if (key->other.pid == thread->self.pid)
 			wait_key_drop(key, DROP_OTHER_COMM);

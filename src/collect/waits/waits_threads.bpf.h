@@ -21,15 +21,15 @@ enum {
 
 const volatile __u64 threshold;
 const volatile __s64 thread_limit;
-const volatile bool survey_may_sleep;
+const volatile bool scan_may_sleep;
 
 /* The reader's. */
 volatile __u64 drains;  /* how often it has emptied the ring */
 volatile __u64 settled; /* it has had the tallies of all periods before this */
 volatile __u64 anchor;
-volatile bool survey_lists_all;
+volatile bool scan_lists_all;
 
-__u64 strays; /* how often threads have come into the scope unseen */
+__u64 unseen_moves; /* how often threads have come into the scope unseen */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -63,21 +63,21 @@ static __noinline bool in_scope(const struct task_struct *task)
 	return false;
 }
 
-static __always_inline void name(struct wait_party *party, const struct task_struct *task)
+static __always_inline void name(struct wait_identity *identity, const struct task_struct *task)
 {
 	const __u64 *comm = (const __u64 *)task->comm;
 
-	party->comm_words[0] = comm[0];
-	party->comm_words[1] = comm[1];
+	identity->comm_words[0] = comm[0];
+	identity->comm_words[1] = comm[1];
 }
 
-static __always_inline void describe(struct wait_party *party, const struct task_struct *task)
+static __always_inline void describe(struct wait_identity *identity, const struct task_struct *task)
 {
-	party->unified = task->cgroups->dfl_cgrp->kn->id;
-	party->cgroup = perf_event_on_v1 ? cgroup_of(task)->kn->id : party->unified;
-	party->pid = task->tgid;
-	party->interrupt = party->nameless = party->and_below = 0;
-	name(party, task);
+	identity->unified = task->cgroups->dfl_cgrp->kn->id;
+	identity->cgroup = perf_event_on_v1 ? cgroup_of(task)->kn->id : identity->unified;
+	identity->pid = task->tgid;
+	identity->interrupt = identity->nameless = identity->and_below = 0;
+	name(identity, task);
 }
 
 static __always_inline bool may_report(__u64 service, __u32 bytes, __u64 used)
@@ -172,7 +172,7 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 	}
 	__builtin_memset(thread, 0, sizeof(*thread));
 	thread->service = service;
-	thread->is_untold = true;
+	thread->is_end_unreported = true;
 	thread->is_alone = task->signal->nr_threads == 1;
 	thread->period = period;
 	thread->since = bpf_ktime_get_ns();
@@ -195,7 +195,7 @@ static __noinline bool begin(const struct task_struct *task, enum wait_state sta
 }
 
 /* For the hooks. NULL if the task is not to be followed. */
-static __noinline struct wait_thread *adopt(const struct task_struct *task, enum wait_state state)
+static __noinline struct wait_thread *follow(const struct task_struct *task, enum wait_state state)
 {
 	if (!in_scope(task) || !begin(task, state, FOR_HOOKS))
 		return NULL;
@@ -243,7 +243,7 @@ static __noinline int enter_period(const struct task_struct *task, struct wait_t
 	thread->is_reported =
 		report(task, thread, current_period, is_settled ? REPORT_RESUMED : REPORT_TURNED);
 	if (thread->is_reported)
-		thread->is_untold = false;
+		thread->is_end_unreported = false;
 	if (service != thread->service) {
 		count_thread(thread->service, -1);
 		count_thread(service, 1);
@@ -258,7 +258,8 @@ static __noinline int enter_period(const struct task_struct *task, struct wait_t
 }
 
 /* The reader accounts for whatever state the thread was in when its last period ended. */
-static __always_inline void turn_page(const struct task_struct *task, struct wait_thread *thread)
+static __always_inline void follow_period(const struct task_struct *task,
+					  struct wait_thread *thread)
 {
 	__u64 current_period = period;
 

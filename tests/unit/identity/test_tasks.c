@@ -264,13 +264,13 @@ static void late_and_repeated_records_give_the_same_names(UNUSED void **state)
 		make_tasks(&tasks);
 		invent(&story, &seed);
 		for (size_t step = 0; step < STEPS; step++) {
-			uint64_t fate = story.records[step].kind == HC_RECORD_FORK
-						? 0
-						: random_below(&seed, 4);
+			uint64_t listing = story.records[step].kind == HC_RECORD_FORK
+						   ? 0
+						   : random_below(&seed, 4);
 
-			if (fate != 1)
+			if (listing != 1)
 				apply(tasks, story.records[step]);
-			if (fate == 1 || fate == 2)
+			if (listing == 1 || listing == 2)
 				late[late_count++] = step;
 		}
 		while (late_count > 0) {

@@ -127,7 +127,7 @@ static void four_thousand_short_processes_are_named_and_then_freed(UNUSED void *
 		assert_string_equal(name_at(tracker->tasks, children[index], reaped[index]), name);
 	}
 	assert_int_equal(freed, 0);
-	hc_consumer_advance(consumer, clock_monotonic() + TASK_AFTERLIFE);
+	hc_consumer_advance(consumer, clock_monotonic() + TASK_EXIT_GRACE);
 	assert_int_equal(freed, COUNT);
 	assert_in_range(hc_tasks_count(tracker->tasks), 1, before);
 	hc_consumer_free(consumer);
@@ -152,7 +152,7 @@ static void after_a_loss_proc_is_read_again(UNUSED void **state)
 
 	assert_string_equal(name_at(tracker->tasks, unseen, clock_monotonic()), "(none)");
 	run_child("filler");
-	for (uint64_t first = tracker->surveyed; tracker->surveyed == first; usleep(10000)) {
+	for (uint64_t first = tracker->scanned_at; tracker->scanned_at == first; usleep(10000)) {
 		assert_int_equal(hc_tracker_update(tracker, NULL), 0);
 		assert_true(tracker->tasks->last_loss > 0);
 	}

@@ -232,8 +232,8 @@ bool wait_probes_read_log(struct wait_probes *probes UNUSED, uint32_t cpu UNUSED
 enum missed_switch wait_probes_check(struct wait_probes *probes UNUSED, uint64_t task UNUSED, const struct wait_thread *thread UNUSED) { return MISSED_NOTHING; }
 void wait_probes_take_overflows(struct wait_probes *probes UNUSED, wait_overflow_reader *read UNUSED, void *context UNUSED) {}
 bool wait_probes_threads_are_scarce(const struct wait_probes *probes UNUSED) { return false; }
-uint64_t wait_probes_strays(const struct wait_probes *probes UNUSED) { return 0; }
-int wait_probes_survey(struct wait_probes *probes UNUSED, bool all UNUSED, struct buffer *tasks UNUSED, struct hc_error *error UNUSED) { return 0; }
+uint64_t wait_probes_unseen_moves(const struct wait_probes *probes UNUSED) { return 0; }
+int wait_probes_scan(struct wait_probes *probes UNUSED, bool all UNUSED, struct buffer *tasks UNUSED, struct hc_error *error UNUSED) { return 0; }
 int wait_probes_descriptor(const struct wait_probes *probes UNUSED) { return -1; }
 void wait_probes_set_anchor(struct wait_probes *probes UNUSED, uint64_t anchor UNUSED) {}
 void wait_probes_set_service(struct wait_probes *probes UNUSED, uint64_t cgroup UNUSED, uint64_t service UNUSED) {}
@@ -262,9 +262,9 @@ static void check_loss(uint64_t service UNUSED, enum loss_kind kind, uint64_t co
 	assert_true(!count || kind == LOSS_FOLDED_THREADS);
 }
 
-static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+static struct wait_place place_of(const struct wait_identity *identity, void *context UNUSED)
 {
-	return (struct wait_home){ party->cgroup, party->cgroup, true };
+	return (struct wait_place){ identity->cgroup, identity->cgroup, true };
 }
 
 static bool is_any_alive(void)
@@ -277,7 +277,7 @@ static bool is_any_alive(void)
 
 static void every_nanosecond_of_a_thread_is_entered_once_under_its_state(void **state UNUSED)
 {
-	const struct wait_listener listener = { add_entry, check_loss, .home_of = home_of };
+	const struct wait_listener listener = { add_entry, check_loss, .place_of = place_of };
 
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		kernel = (struct wait_probes){ .seed = seed, .now = SECOND, .period = SECOND };

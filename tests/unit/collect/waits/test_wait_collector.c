@@ -39,9 +39,9 @@ static void ignore_loss(uint64_t service UNUSED, enum loss_kind kind UNUSED, uin
 {
 }
 
-static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+static struct wait_place place_of(const struct wait_identity *identity, void *context UNUSED)
 {
-	return (struct wait_home){ party->cgroup, party->cgroup, true };
+	return (struct wait_place){ identity->cgroup, identity->cgroup, true };
 }
 
 static _Noreturn void obey(const struct rig *rig)
@@ -115,7 +115,7 @@ static struct rig *set_up(void **state)
 		rig->collector = wait_collector_start(
 			&(struct wait_options){ MILLISECOND, cgroup_id_of(&layout.sampled, path),
 						.perf_event_on_v1 = layout.sampled.version == 1 },
-			&(struct wait_listener){ add_entry, ignore_loss, home_of, .context = rig },
+			&(struct wait_listener){ add_entry, ignore_loss, place_of, .context = rig },
 			&error);
 	if (!rig->collector) {
 		print_message("%s\n", error.message);

@@ -26,12 +26,12 @@ static struct wait_stack *stack_at(struct wait_stacks *stacks, uint64_t place, u
 	return wait_stack_hold(stack);
 }
 
-static struct wait_party party(uint64_t cgroup, int32_t pid, uint64_t name)
+static struct wait_identity identity(uint64_t cgroup, int32_t pid, uint64_t name)
 {
-	return (struct wait_party){ cgroup, cgroup, .comm_words = { name + 1 }, .pid = pid };
+	return (struct wait_identity){ cgroup, cgroup, .comm_words = { name + 1 }, .pid = pid };
 }
 
-static struct wait_entry sum_of(struct wait_party self, int32_t tid, struct wait_stack *stack,
+static struct wait_entry sum_of(struct wait_identity self, int32_t tid, struct wait_stack *stack,
 				uint64_t ns)
 {
 	return (struct wait_entry){ ENTRY_SUM, tid, .self = self, .stack = stack,
@@ -39,7 +39,7 @@ static struct wait_entry sum_of(struct wait_party self, int32_t tid, struct wait
 }
 
 /* Leaves nothing held that was not let go of. */
-static void finish(wait_entries *entries, struct wait_stacks *stacks)
+static void finish(wait_entry_list *entries, struct wait_stacks *stacks)
 {
 	array_for_each(entry, entries)
 		wait_stack_release(entry->stack);
@@ -55,27 +55,27 @@ static uint64_t variety(uint64_t *seed)
 	return 1 + random_below(seed, 2) * random_below(seed, 300);
 }
 
-static void any_crowd_fits_and_keeps_the_time_of_each_place(void **state UNUSED)
+static void any_group_fits_and_keeps_the_time_of_each_place(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 1; round < 100; round++) {
 		uint64_t cgroups = variety(&seed), pids = variety(&seed), names = variety(&seed);
 		uint64_t callers = variety(&seed), wakers = variety(&seed);
 		struct wait_stacks stacks = { 0 };
-		wait_entries entries = { 0 };
+		wait_entry_list entries = { 0 };
 		uint64_t totals[PLACES] = { 0 };
 		uint64_t count = 0;
 
 		for (int32_t tid = 1; tid <= 600; tid++, count++) {
 			uint64_t place = random_below(&seed, PLACES);
 			struct wait_entry entry =
-				sum_of(party(SERVICE + random_below(&seed, cgroups),
-					     1 + (int32_t)random_below(&seed, pids),
-					     random_below(&seed, names)),
+				sum_of(identity(SERVICE + random_below(&seed, cgroups),
+						1 + (int32_t)random_below(&seed, pids),
+						random_below(&seed, names)),
 				       tid, stack_at(&stacks, place, random_below(&seed, callers)),
 				       1 + random_below(&seed, 1000000));
 			uint64_t waker = 1 + random_below(&seed, wakers);
 
-			entry.other = party(waker, (int32_t)waker, waker);
+			entry.other = identity(waker, (int32_t)waker, waker);
 			totals[place] += entry.sum.total;
 			assert_true(array_append(&entries, entry));
 		}
@@ -97,11 +97,11 @@ static void any_crowd_fits_and_keeps_the_time_of_each_place(void **state UNUSED)
 static void threads_go_before_stacks_and_the_odd_one_stays(void **state UNUSED)
 {
 	struct wait_stacks stacks = { 0 };
-	wait_entries entries = { 0 };
+	wait_entry_list entries = { 0 };
 
 	for (int32_t tid = 0; tid <= 1000; tid++)
 		assert_true(
-			array_append(&entries, sum_of(party(SERVICE, 1, 0), tid + 1,
+			array_append(&entries, sum_of(identity(SERVICE, 1, 0), tid + 1,
 						      stack_at(&stacks, !tid, tid % 10), 1000)));
 	wait_fold(&entries, 500, SERVICE, &stacks);
 	assert_int_equal(entries.count, 11);
@@ -115,10 +115,10 @@ static void threads_go_before_stacks_and_the_odd_one_stays(void **state UNUSED)
 static void the_stack_with_most_of_the_time_stays_whole(void **state UNUSED)
 {
 	struct wait_stacks stacks = { 0 };
-	wait_entries entries = { 0 };
+	wait_entry_list entries = { 0 };
 
 	for (uint64_t caller = 0; caller < 1000; caller++)
-		assert_true(array_append(&entries, sum_of(party(SERVICE, 1, 0), 1,
+		assert_true(array_append(&entries, sum_of(identity(SERVICE, 1, 0), 1,
 							  stack_at(&stacks, 0, caller), 1000)));
 	entries.items[0].sum.count = 500;
 	entries.items[0].sum.total *= 500;
@@ -133,13 +133,14 @@ static void the_stack_with_most_of_the_time_stays_whole(void **state UNUSED)
 static void holders_in_many_cgroups_become_their_service_and_spare_the_waiter(void **state UNUSED)
 {
 	struct wait_stacks stacks = { 0 };
-	wait_entries entries = { 0 };
+	wait_entry_list entries = { 0 };
 
 	for (int32_t pid = 100; pid < 600; pid++)
 		assert_true(array_append(
-			&entries, (struct wait_entry){ ENTRY_RIVAL, 7, .self = party(SERVICE, 7, 0),
-						       .other = party((uint64_t)pid, pid, 1),
-						       .holder_service = 99, .sum.total = 3 }));
+			&entries,
+			(struct wait_entry){ ENTRY_RIVAL, 7, .self = identity(SERVICE, 7, 0),
+					     .other = identity((uint64_t)pid, pid, 1),
+					     .holder_service = 99, .sum.total = 3 }));
 	wait_fold(&entries, 400, SERVICE, &stacks);
 	assert_int_equal(entries.count, 1);
 	assert_int_equal(entries.items->sum.total, 1500);
@@ -151,7 +152,7 @@ static void holders_in_many_cgroups_become_their_service_and_spare_the_waiter(vo
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(any_crowd_fits_and_keeps_the_time_of_each_place),
+		cmocka_unit_test(any_group_fits_and_keeps_the_time_of_each_place),
 		cmocka_unit_test(threads_go_before_stacks_and_the_odd_one_stays),
 		cmocka_unit_test(the_stack_with_most_of_the_time_stays_whole),
 		cmocka_unit_test(holders_in_many_cgroups_become_their_service_and_spare_the_waiter),

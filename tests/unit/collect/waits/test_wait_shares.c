@@ -59,9 +59,9 @@ static void add_loss(uint64_t id, enum loss_kind kind, uint64_t count, uint64_t 
 	service_of(rig, id)->losses[kind] += count;
 }
 
-static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+static struct wait_place place_of(const struct wait_identity *identity, void *context UNUSED)
 {
-	return (struct wait_home){ party->cgroup, party->cgroup, true };
+	return (struct wait_place){ identity->cgroup, identity->cgroup, true };
 }
 
 static uint64_t count_threads(uint64_t id, void *rig)
@@ -95,7 +95,7 @@ static struct rig *set_up(void **state)
 			&(struct wait_options){ MILLISECOND, rig->scope.id,
 						layout.sampled.version == 1,
 						.thread_limit = THREAD_LIMIT },
-			&(struct wait_listener){ add_entry, add_loss, home_of, count_threads,
+			&(struct wait_listener){ add_entry, add_loss, place_of, count_threads,
 						 .context = rig },
 			&error);
 	if (!rig->collector) {
@@ -161,7 +161,7 @@ static void threads_beyond_a_share_of_the_map_are_totalled(void **state)
 	run_threads(tenant, SLEEPERS, true);
 	wait_collector_read(rig->collector);
 	run_threads(&rig->neighbour, 2, true);
-	/* The ring is small too, so a survey finds some of them. */
+	/* The ring is small too, so a scan finds some of them. */
 	for (int round = 0;
 	     round < 100 && (round < 3 || tenant->sum.on_cpu < SLEEPERS * 150 * MICROSECOND);
 	     round++) {

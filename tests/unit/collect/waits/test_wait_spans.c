@@ -3,7 +3,7 @@
 #include "unit/unit.h"
 
 enum {
-	CROWD = 10,
+	LARGE = 10,
 	QUIET = 20,
 	THREADS = 3000,
 	SECONDS = 60,
@@ -21,7 +21,7 @@ static void add_entry(const struct wait_entry *entry, void *context)
 	uint64_t *ns = &totals->ns[entry->self.cgroup];
 
 	totals->rows++;
-	assert_true(entry->self.cgroup == CROWD || entry->kind == ENTRY_SPAN);
+	assert_true(entry->self.cgroup == LARGE || entry->kind == ENTRY_SPAN);
 	if (entry->kind == ENTRY_TIME)
 		*ns += entry->tally.brief;
 	else if (entry->kind == ENTRY_SUM)
@@ -35,22 +35,23 @@ static void add_entry(const struct wait_entry *entry, void *context)
 static void check_loss(uint64_t service, enum loss_kind kind UNUSED, uint64_t count,
 		       uint64_t since UNUSED, uint64_t until UNUSED, void *context UNUSED)
 {
-	assert_true(!count || service == CROWD);
+	assert_true(!count || service == LARGE);
 }
 
-static struct wait_home home_of(const struct wait_party *party, void *context UNUSED)
+static struct wait_place place_of(const struct wait_identity *identity, void *context UNUSED)
 {
-	return (struct wait_home){ party->cgroup, party->cgroup, true };
+	return (struct wait_place){ identity->cgroup, identity->cgroup, true };
 }
 
 /* Thread 0 is alone in its service. One in ten of the others sleeps until the end. */
-static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(void **state UNUSED)
+static void
+a_large_service_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(void **state UNUSED)
 {
 	static struct wait_span *spans[THREADS];
 	static uint64_t ends[THREADS];
 	struct totals totals = { 0 };
 	struct totals expected = { 0 };
-	struct wait_entries gathered = { { add_entry, check_loss, home_of, .context = &totals },
+	struct wait_entries gathered = { { add_entry, check_loss, place_of, .context = &totals },
 					 .threshold = MILLISECOND,
 					 .period = SECOND };
 	const uint64_t last = SECONDS * SECOND;
@@ -67,7 +68,7 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 				struct wait_thread thread = {
 					.since = gathered.period - 1 - random_below(&seed, SECOND),
 					.tid = index + 1,
-					.self = { index ? CROWD : QUIET, .pid = 1 },
+					.self = { index ? LARGE : QUIET, .pid = 1 },
 				};
 
 				ends[index] =
@@ -82,7 +83,7 @@ static void a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(v
 		wait_spans_close(&gathered);
 		wait_entries_close(&gathered, thread_cpu_ns());
 	}
-	assert_int_equal(totals.ns[CROWD], expected.ns[CROWD]);
+	assert_int_equal(totals.ns[LARGE], expected.ns[LARGE]);
 	assert_int_equal(totals.ns[QUIET], expected.ns[QUIET]);
 	assert_in_range(totals.rows, 1, 350 * SECONDS);
 	assert_true(totals.listed_late > 0);
@@ -95,7 +96,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
-			a_crowd_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
+			a_large_service_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
