@@ -1,5 +1,7 @@
 #include "debuginfo/debug_layout.h"
 
+#include "elf/elf_recover.h"
+
 static bool find_symbol(const struct elf_file *file, const char *name, uint64_t *address)
 {
 	struct elf_section symbols = elf_file_section(file, ".symtab");
@@ -21,10 +23,10 @@ bool debug_layout_open(struct debug_layout *layout, const struct debug_placement
 {
 	GElf_Phdr everything = { .p_vaddr = placement->bias, .p_filesz = UINT32_MAX };
 
-	if (!elf_file_open(&layout->debug, files[DEBUG_FILE]))
+	if (!elf_recover_open(&layout->debug, files[DEBUG_FILE]))
 		return false;
 	if (placement->kind == PLACED_BY_BINARY)
-		return elf_file_open(&layout->binary, files[DEBUG_BINARY_FILE]);
+		return elf_recover_open(&layout->binary, files[DEBUG_BINARY_FILE]);
 	if (placement->kind == PLACED_IN_KERNEL &&
 	    !find_symbol(&layout->debug, "_text", &everything.p_vaddr))
 		return false;

@@ -3,8 +3,8 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
-#include "debuginfo/debug_layout.h"
 #include "elf/content_id.h"
+#include "elf/elf_recover.h"
 #include "elf/go_module.h"
 
 static uint32_t content_of(const struct elf_file *file)
@@ -43,7 +43,7 @@ bool debug_parse_outline(UNUSED const void *argument, const struct reader *files
 	struct debug_outline outline = { 0 };
 	GElf_Word checksum;
 
-	if (!elf_file_open(&file, files[0]))
+	if (!elf_recover_open(&file, files[0]))
 		return false;
 	outline.content = content_of(&file);
 	content_id_find(&file, outline.build_id);

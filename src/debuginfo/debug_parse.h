@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "elf/symbol_table.h"
+#include "debuginfo/debug_layout.h"
 #include "process/sandbox.h"
 
 enum debug_content {
@@ -24,27 +24,6 @@ struct debug_outline {
 
 /* Takes one file. Gives a struct debug_outline. */
 sandbox_task debug_parse_outline;
-
-/* How the offset of a frame becomes the address that debug info speaks of. */
-struct debug_placement {
-	enum {
-		PLACED_BY_BIAS,   /* as it was recorded */
-		PLACED_BY_BINARY, /* by the program headers of the binary itself */
-		PLACED_IN_KERNEL, /* from the symbol _text */
-	} kind;
-	uint64_t bias;
-};
-
-/* The files of the two tasks below. Any that is not needed or not found may be any file. */
-enum {
-	DEBUG_FILE,
-	DEBUG_BINARY_FILE,
-	DEBUG_SHARED_FILE,
-	DEBUG_OFFSETS_FILE, /* of uint64_t, for debug_parse_lines() */
-	DEBUG_PACKAGE_FILE, /* .dwp */
-	DEBUG_SPLIT_FILES,  /* .dwo files, each after a uint64_t of its size, padded to one */
-	DEBUG_FILE_COUNT
-};
 
 /* Takes a struct debug_placement. Gives a table of names alone. */
 sandbox_task debug_parse_names;

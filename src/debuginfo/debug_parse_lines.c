@@ -6,7 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/string_pool.h"
-#include "debuginfo/debug_layout.h"
+#include "debuginfo/debug_parse.h"
 #include "debuginfo/debug_split.h"
 #include "elf/go_function.h"
 #include "elf/symbol_name.h"

@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "elf/elf_recover.h"
 #include "unwind/arch.h"
 
 static bool has_named_section(Elf *elf)
@@ -59,7 +58,6 @@ bool elf_file_open(struct elf_file *file, struct reader bytes)
 
 	if (id_size > 0)
 		build_id_format(file->build_id, id, (size_t)id_size);
-	elf_recover_sections(file);
 	return true;
 }
 
@@ -227,7 +225,7 @@ static void add_section(const struct elf_file *file, const struct elf_file *sour
 {
 	struct elf_section section = elf_file_section(source, name);
 	GElf_Sym entry;
-	GElf_Shdr home;
+	GElf_Shdr container;
 
 	for (int i = 0; gelf_getsym(section.data, i, &entry); i++) {
 		if (!may_be_function(&entry))
@@ -242,9 +240,9 @@ static void add_section(const struct elf_file *file, const struct elf_file *sour
 		};
 
 		if (symbol.open_ended &&
-		    gelf_getshdr(elf_getscn(source->elf, entry.st_shndx), &home) &&
-		    (home.sh_flags & SHF_EXECINSTR))
-			symbol.end = home.sh_addr + home.sh_size;
+		    gelf_getshdr(elf_getscn(source->elf, entry.st_shndx), &container) &&
+		    (container.sh_flags & SHF_EXECINSTR))
+			symbol.end = container.sh_addr + container.sh_size;
 		if (symbol.open_ended && !source->has_section_headers &&
 		    GELF_ST_TYPE(entry.st_info) == STT_FUNC)
 			symbol.end += elf_file_bytes_from(source, symbol.start).left;

@@ -158,10 +158,13 @@ static void recover_eh_frame(struct elf_file *file)
 		last - start + sizeof(uint32_t) + reader_u32(&entry), ELF_T_BYTE, RECOVERED_COUNT);
 }
 
-void elf_recover_sections(struct elf_file *file)
+bool elf_recover_open(struct elf_file *file, struct reader bytes)
 {
+	if (!elf_file_open(file, bytes))
+		return false;
 	if (!elf_file_section(file, ".dynsym").header.sh_type)
 		recover_dynamic(file);
 	if (!elf_file_section(file, ".eh_frame").header.sh_type)
 		recover_eh_frame(file);
+	return true;
 }

@@ -6,5 +6,5 @@
 
 #include "elf/elf_file.h"
 
-/* Fills in `file->recovered`. */
-void elf_recover_sections(struct elf_file *file);
+/* As elf_file_open(), and fills in `file->recovered`. */
+bool elf_recover_open(struct elf_file *file, struct reader bytes);

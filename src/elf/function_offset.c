@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "elf/elf_file.h"
+#include "elf/elf_recover.h"
 
 enum {
 	SEARCH_TIMEOUT_S = 20,
@@ -41,7 +41,7 @@ bool function_offset_search(const void *name, const struct reader *files, UNUSED
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 	struct finding finding = { 0 };
 
-	if (!elf_file_open(&file, files[0]))
+	if (!elf_recover_open(&file, files[0]))
 		return false;
 	search_table(&file, ".dynsym", elf_file_section(&file, ".gnu.version").data, name,
 		     &finding);

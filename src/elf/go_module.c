@@ -137,13 +137,13 @@ static bool search(const struct elf_file *file, uint64_t address, struct reader 
 
 bool go_module_find(const struct elf_file *file, struct go_module *module)
 {
-	struct elf_section home = elf_file_section(file, ".go.module");
+	struct elf_section section = elf_file_section(file, ".go.module");
 	GElf_Phdr segment;
 
-	if (!home.data)
-		home = elf_file_section(file, ".noptrdata");
+	if (!section.data)
+		section = elf_file_section(file, ".noptrdata");
 	if (file->has_section_headers)
-		return search(file, home.header.sh_addr, home.bytes, module);
+		return search(file, section.header.sh_addr, section.bytes, module);
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) &&
 		    search(file, segment.p_vaddr, elf_file_bytes_from(file, segment.p_vaddr),

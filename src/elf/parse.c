@@ -7,6 +7,7 @@
 
 #include "elf/content_id.h"
 #include "elf/dwarf_view.h"
+#include "elf/elf_recover.h"
 #include "elf/extract.h"
 #include "elf/go_module.h"
 
@@ -89,7 +90,7 @@ bool parse_outline(const void *argument, const struct reader *files, UNUSED size
 	char id[BUILD_ID_TEXT_SIZE];
 	GElf_Word checksum;
 
-	if (!elf_file_open(&file, files[0]))
+	if (!elf_recover_open(&file, files[0]))
 		return false;
 	content_id_find(&file, id);
 	outline_bytes(&outline, id, sizeof(id));
@@ -119,7 +120,7 @@ static bool open_debug_file(struct elf_file *debug, const struct elf_file *file,
 			    const struct reader *candidates, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (elf_file_open(debug, candidates[i]) && is_debug_file_of(debug, file) &&
+		if (elf_recover_open(debug, candidates[i]) && is_debug_file_of(debug, file) &&
 		    (elf_file_section(debug, ".symtab").data ||
 		     dwarf_section(debug, ".debug_frame").data))
 			return true;
@@ -145,7 +146,7 @@ static bool open_mini_debug_info(struct elf_file *debug, const struct elf_file *
 	}
 	lzma_end(&stream);
 	return status == LZMA_STREAM_END &&
-	       elf_file_open(debug, reader_make(unpacked->data, unpacked->size));
+	       elf_recover_open(debug, reader_make(unpacked->data, unpacked->size));
 }
 
 static void add_segments(const struct elf_file *file, struct table_builder *builder)
@@ -183,7 +184,7 @@ bool parse_table(const void *argument, const struct reader *files, size_t file_c
 	AUTO_ELF_FILE struct elf_file debug = { 0 };
 	AUTO_TABLE_BUILDER struct table_builder builder = { 0 };
 
-	if (!elf_file_open(&file, files[0]))
+	if (!elf_recover_open(&file, files[0]))
 		return false;
 	content_id_find(&file, builder.build_id);
 	add_segments(&file, &builder);

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "host/procfs.h"
-#include "symbols/process_files.h"
 
 enum {
 	HEADERS_SIZE = 4096
@@ -39,7 +38,7 @@ static bool find_mapping(pid_t tid, uint64_t start, struct buffer *maps, struct 
 
 bool overlayfs_maps_as(int handle, const struct mapped_file *file)
 {
-	AUTO_CLOSE int contents = read_process_file(handle);
+	AUTO_CLOSE int contents = file_reopen(handle, O_RDONLY | O_NONBLOCK);
 	AUTO_BUFFER struct buffer maps = { 0 };
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, contents, 0);
 	struct hc_mmap ours;
@@ -76,7 +75,7 @@ enum overlayfs_comparison overlayfs_compare(int handle, const struct mapping *ma
 
 	/* It reads nothing after an exec, so what it does read is of the maps that follow. */
 	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int contents = read_process_file(handle);
+	AUTO_CLOSE int contents = file_reopen(handle, O_RDONLY | O_NONBLOCK);
 
 	if (!find_mapping(tid, mapping->start, &maps, &code, &headers) ||
 	    !have_one_name(code.path, mapping->file->path) ||

@@ -96,7 +96,7 @@ struct call {
 };
 
 /* What is called is a function. If another one follows some call of it, then it never returns. */
-static void survey_calls(struct code_flow *flow)
+static void find_callees(struct code_flow *flow)
 {
 	ARRAY(struct call) calls = { 0 };
 	struct instruction instruction;
@@ -359,7 +359,7 @@ static bool keeps_frame_pointers(const struct code_flow *flow, const struct code
 void code_flow_infer(struct code_flow *flow, uint64_t start, struct rule_map *rules)
 {
 	flow->states.set = row_set_make(sizeof(struct frame_state), sizeof(struct frame_state));
-	survey_calls(flow);
+	find_callees(flow);
 	array_for_each(stretch, &flow->stretches)
 		add_trampolines(stretch, rules);
 	rule_map_finish_layer(rules);

@@ -1,4 +1,4 @@
-#include "elf/elf_file.h"
+#include "elf/elf_recover.h"
 #include "elf/parse.h"
 #include "unit/elf/fixture.h"
 
@@ -99,7 +99,7 @@ static void every_section_that_bears_on_a_name_tells_files_apart(UNUSED void **s
 		AUTO_ELF_FILE struct elf_file file = { 0 };
 
 		read_file(SMALL_PROGRAM, &image);
-		assert_true(elf_file_open(&file, reader_make(image.data, image.size)));
+		assert_true(elf_recover_open(&file, reader_make(image.data, image.size)));
 
 		uint64_t original = content_of(&image);
 

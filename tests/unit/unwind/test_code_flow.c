@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include "elf/elf_recover.h"
 #include "elf/extract.h"
 #include "unit/elf/fixture.h"
 #include "unwind/code_flow.h"
@@ -107,7 +108,7 @@ static void compare_with_eh_frame(const char *path)
 	size_t from = 0;
 
 	read_file(path, &bytes);
-	assert_true(elf_file_open(&file, reader_make(bytes.data, bytes.size)));
+	assert_true(elf_recover_open(&file, reader_make(bytes.data, bytes.size)));
 	extract_eh_frame(&file, "", true, &truth);
 	extract_inferred(&file, &inferred);
 	array_for_each(span, &truth.rules.spans) {
