@@ -36,7 +36,7 @@ static bool limit_resources(const struct confinement *limits)
 
 	return set_limit(RLIMIT_AS, mapped_bytes + limits->memory_bytes) &&
 	       set_limit(RLIMIT_FSIZE, limits->output_bytes) &&
-	       set_limit(RLIMIT_CPU, limits->timeout_s) && set_limit(RLIMIT_CORE, 0);
+	       set_limit(RLIMIT_CPU, limits->cpu_s) && set_limit(RLIMIT_CORE, 0);
 }
 
 static bool drop_privileges(void)
@@ -50,14 +50,8 @@ static bool drop_privileges(void)
 	return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
-static bool arrange_death(pid_t parent, unsigned timeout_s)
+static bool die_with(pid_t parent)
 {
-	sigset_t none;
-
-	sigemptyset(&none);
-	signal(SIGALRM, SIG_DFL);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	alarm(timeout_s);
 	return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
 }
 
@@ -84,6 +78,6 @@ bool confine(const struct confinement *limits)
 	pid_t parent = getppid();
 
 	/* A change of user clears the parent-death signal, so that is set afterwards. */
-	return limit_resources(limits) && drop_privileges() &&
-	       arrange_death(parent, limits->timeout_s) && filter_system_calls();
+	return limit_resources(limits) && drop_privileges() && die_with(parent) &&
+	       filter_system_calls();
 }

@@ -7,7 +7,7 @@
 struct confinement {
 	uint64_t memory_bytes; /* beyond what is mapped already */
 	uint64_t output_bytes;
-	unsigned timeout_s;
+	unsigned cpu_s;
 };
 
 /* Cannot be undone. After a failure the caller is partly confined, and must exit. */

@@ -18,7 +18,7 @@
 /* The descriptors that come with a request. */
 enum {
 	OUTPUT,
-	REPORT, /* a pipe, which the task itself does not get */
+	CHANNEL, /* for slices and reports; the task itself does not get it */
 	FIRST_FILE,
 	MAX_DESCRIPTORS = FIRST_FILE + SANDBOX_MAX_FILES,
 };
@@ -36,29 +36,29 @@ struct request {
 };
 
 struct report {
-	uint64_t cpu_ns;
-	uint64_t succeeded;
+	uint64_t cpu_ns; /* since the last report */
+	uint64_t error;  /* 0 if the task has succeeded, or an errno */
 };
 
-struct envelope {
+struct packet {
 	struct msghdr message;
 	struct iovec body;
 	struct request request;
 	alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
 };
 
-/* Readies an envelope to be sent or received, and returns the place of its descriptors. */
-static int *envelope_init(struct envelope *envelope, size_t descriptor_count)
+/* Readies a packet to be sent or received, and returns the place of its descriptors. */
+static int *packet_init(struct packet *packet, size_t descriptor_count)
 {
 	size_t size = descriptor_count * sizeof(int);
-	struct cmsghdr *header = (struct cmsghdr *)envelope->control;
+	struct cmsghdr *header = (struct cmsghdr *)packet->control;
 
-	memset(envelope, 0, sizeof(*envelope));
-	envelope->body = (struct iovec){ &envelope->request, sizeof(envelope->request) };
-	envelope->message = (struct msghdr){ .msg_iov = &envelope->body,
-					     .msg_iovlen = 1,
-					     .msg_control = header,
-					     .msg_controllen = CMSG_SPACE(size) };
+	memset(packet, 0, sizeof(*packet));
+	packet->body = (struct iovec){ &packet->request, sizeof(packet->request) };
+	packet->message = (struct msghdr){ .msg_iov = &packet->body,
+					   .msg_iovlen = 1,
+					   .msg_control = header,
+					   .msg_controllen = CMSG_SPACE(size) };
 	header->cmsg_len = CMSG_LEN(size);
 	header->cmsg_level = SOL_SOCKET;
 	header->cmsg_type = SCM_RIGHTS;
@@ -95,36 +95,82 @@ static bool run_task(const struct request *request, const int *descriptors)
 	       !output.failed && file_write(descriptors[OUTPUT], output.data, output.size) == 0;
 }
 
-static uint64_t cpu_ns_of(int who)
+/* Lets the task run for `slice_ns`, and stops it. Returns an errno, or 0 if it has succeeded. */
+static int run_slice(pid_t task, uint64_t slice_ns)
+{
+	struct timespec slice = { (time_t)(slice_ns / SECOND), (long)(slice_ns % SECOND) };
+	sigset_t child;
+	int status;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	kill(task, SIGCONT);
+	sigtimedwait(&child, NULL, &slice);
+	kill(task, SIGSTOP);
+	if (waitpid(task, &status, WNOHANG) != task)
+		return EINPROGRESS;
+	return status == 0 ? 0 : ENOEXEC;
+}
+
+/* Ours and the task's, whose clock goes when it is reaped. */
+static uint64_t cpu_ns_with(pid_t task, bool is_reaped)
 {
 	struct rusage usage = { 0 };
+	clockid_t clock;
 
-	getrusage(who, &usage);
-	return (uint64_t)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (uint64_t)(clock_read(CLOCK_PROCESS_CPUTIME_ID) +
+			  (!is_reaped && clock_getcpuclockid(task, &clock) == 0 ? clock_read(clock)
+										: 0) +
+			  (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
 			  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND);
 }
 
-/* Only its parent can say what a task has cost, since the task may crash or lie. */
-static bool supervise(const struct request *request, const int *descriptors)
+/* Runs a slice for each that is asked for. False if the caller hangs up before the task ends. */
+static bool run_slices(pid_t task, int channel, uint64_t left_ns)
 {
-	int status;
+	uint64_t reported_ns = 0;
+	bool has_ended = false;
 
-	signal(SIGCHLD, SIG_DFL);
+	for (uint64_t slice_ns; !has_ended && read(channel, &slice_ns, sizeof(slice_ns)) > 0;) {
+		uint64_t began = clock_monotonic();
+		int error = run_slice(task, MIN(slice_ns, left_ns));
+
+		left_ns -= MIN(MIN(clock_monotonic() - began, slice_ns), left_ns);
+		has_ended = error != EINPROGRESS;
+
+		uint64_t cpu_ns = MAX(cpu_ns_with(task, has_ended), reported_ns);
+		struct report report = { cpu_ns - reported_ns,
+					 (uint64_t)(error && !left_ns ? ETIMEDOUT : error) };
+
+		reported_ns = cpu_ns;
+		send(channel, &report, sizeof(report), MSG_NOSIGNAL);
+	}
+	return has_ended;
+}
+
+/* Only its parent can say what a task has cost, since the task may crash or lie. */
+static void supervise(const struct request *request, const int *descriptors)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
+		  NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 
 	pid_t task = fork();
 
 	if (task == 0) {
-		close(descriptors[REPORT]);
+		close(descriptors[CHANNEL]);
 		/* Before _exit(), a sanitizer makes calls that the filter refuses. */
 		syscall(SYS_exit_group, !run_task(request, descriptors));
 	}
-	if (task < 0 || waitpid(task, &status, 0) < 0)
-		return false;
-
-	struct report report = { cpu_ns_of(RUSAGE_SELF) + cpu_ns_of(RUSAGE_CHILDREN), status == 0 };
-
-	return file_write(descriptors[REPORT], &report, sizeof(report)) == 0;
+	if (task > 0 && !run_slices(task, descriptors[CHANNEL], request->timeout_s * SECOND)) {
+		kill(task, SIGKILL);
+		waitpid(task, NULL, 0);
+	}
 }
 
 /* Ignoring SIGCHLD would do, but would leave the children's CPU time out of every account. */
@@ -152,15 +198,16 @@ static _Noreturn void serve(int socket)
 	if (dup2(socket, STDIN_FILENO) < 0)
 		_exit(1);
 	for (;;) {
-		struct envelope envelope;
-		const int *descriptors = envelope_init(&envelope, MAX_DESCRIPTORS);
+		struct packet packet;
+		const int *descriptors = packet_init(&packet, MAX_DESCRIPTORS);
 
 		closefrom(STDIN_FILENO + 1);
-		if (recvmsg(STDIN_FILENO, &envelope.message, 0) <= 0)
+		if (recvmsg(STDIN_FILENO, &packet.message, 0) <= 0)
 			_exit(0);
-		if (!(envelope.message.msg_flags & MSG_CTRUNC) && fork() == 0) {
+		if (!(packet.message.msg_flags & MSG_CTRUNC) && fork() == 0) {
 			close(STDIN_FILENO);
-			_exit(!supervise(&envelope.request, descriptors));
+			supervise(&packet.request, descriptors);
+			_exit(0);
 		}
 	}
 }
@@ -207,62 +254,93 @@ void sandbox_free(struct sandbox *sandbox)
 	free(sandbox);
 }
 
-/* Returns the pipe on which the report will come, or -1. */
+/* Returns the channel to the task's supervisor, or -1. */
 static int send_call(const struct sandbox *sandbox, const struct sandbox_call *call, int output)
 {
-	struct envelope envelope;
+	struct packet packet;
 	int ends[2];
 
 	if (call->file_count > SANDBOX_MAX_FILES || call->argument_size > SANDBOX_MAX_ARGUMENT ||
-	    pipe2(ends, O_CLOEXEC) < 0)
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return -1;
 
 	AUTO_CLOSE int ours = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
-	int *descriptors = envelope_init(&envelope, FIRST_FILE + call->file_count);
+	int *descriptors = packet_init(&packet, FIRST_FILE + call->file_count);
 
 	descriptors[OUTPUT] = output;
-	descriptors[REPORT] = theirs;
+	descriptors[CHANNEL] = theirs;
 	for (size_t i = 0; i < call->file_count; i++)
 		descriptors[FIRST_FILE + i] = call->files[i];
-	envelope.request.task = call->task;
-	envelope.request.file_count = call->file_count;
-	envelope.request.timeout_s = call->timeout_s;
+	packet.request.task = call->task;
+	packet.request.file_count = call->file_count;
+	packet.request.timeout_s = call->timeout_s;
 	if (call->argument_size)
-		memcpy(envelope.request.argument, call->argument, call->argument_size);
-	if (TEMP_FAILURE_RETRY(sendmsg(sandbox->socket, &envelope.message, MSG_NOSIGNAL)) < 0)
+		memcpy(packet.request.argument, call->argument, call->argument_size);
+	if (TEMP_FAILURE_RETRY(sendmsg(sandbox->socket, &packet.message, MSG_NOSIGNAL)) < 0)
 		return -1;
 	return take_descriptor(&ours);
 }
 
-int sandbox_run_measured(const struct sandbox *sandbox, const struct sandbox_call *call,
-			 uint64_t *cpu_ns)
+static struct report ask_for_slice(int channel, uint64_t slice_ns, unsigned timeout_s)
 {
-	uint64_t deadline = clock_monotonic() + call->timeout_s * SECOND;
-	AUTO_CLOSE int output = memfd_create("hindcast-symbols", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	AUTO_CLOSE int reports = output < 0 ? -1 : send_call(sandbox, call, output);
-	struct pollfd wanted = { .fd = reports, .events = POLLIN };
-	struct report report = { 0 };
+	struct pollfd wanted = { .fd = channel, .events = POLLIN };
+	struct report report = { .error = ENOEXEC }; /* stays if the supervisor has gone */
 
-	/* The task has its own notice, but a hung filesystem can keep it from dying. */
-	if (reports < 0 ||
-	    TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(call->timeout_s + 1) * 1000)) < 0)
-		return -1;
-	if ((wanted.revents & POLLIN) && read(reports, &report, sizeof(report)) < 0)
-		return -1;
-	*cpu_ns += report.cpu_ns;
-	if (!report.succeeded) {
-		errno = clock_monotonic() < deadline ? ENOEXEC : ETIMEDOUT;
-		return -1;
+	send(channel, &slice_ns, sizeof(slice_ns), MSG_NOSIGNAL);
+	/* The supervisor keeps the time, but a hung filesystem can keep it from being forked. */
+	if (TEMP_FAILURE_RETRY(poll(&wanted, 1, (int)(timeout_s + 1) * 1000)) <= 0)
+		report.error = ETIMEDOUT;
+	else
+		recv(channel, &report, sizeof(report), MSG_DONTWAIT);
+	return report;
+}
+
+int sandbox_run_slice(const struct sandbox *sandbox, const struct sandbox_call *call,
+		      struct sandbox_process *process, uint64_t slice_ns, uint64_t *cpu_ns)
+{
+	if (!process->is_paused) {
+		process->output = memfd_create("hindcast-symbols", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+		process->channel =
+			process->output < 0 ? -1 : send_call(sandbox, call, process->output);
 	}
-	if (fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
-		return -1;
-	return take_descriptor(&output);
+
+	struct report report = process->channel < 0
+				       ? (struct report){ .error = (uint64_t)errno }
+				       : ask_for_slice(process->channel, slice_ns, call->timeout_s);
+
+	*cpu_ns += report.cpu_ns;
+	process->is_paused = report.error == EINPROGRESS;
+	if (!process->is_paused) {
+		close_descriptor(&process->channel);
+		if (report.error || fcntl(process->output, F_ADD_SEALS,
+					  F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0)
+			close_descriptor(&process->output);
+	}
+	errno = (int)report.error;
+	return report.error ? -1 : process->output;
+}
+
+void sandbox_end(struct sandbox_process *process)
+{
+	if (process->is_paused) {
+		close(process->channel);
+		close(process->output);
+	}
+	process->is_paused = false;
 }
 
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
 {
-	return sandbox_run_measured(sandbox, call, &(uint64_t){ 0 });
+	struct sandbox_process process = { 0 };
+	int output;
+
+	/* Job control can end a slice early. */
+	do
+		output = sandbox_run_slice(sandbox, call, &process, call->timeout_s * SECOND,
+					   &(uint64_t){ 0 });
+	while (process.is_paused);
+	return output;
 }
 
 bool sandbox_has_died(const struct sandbox *sandbox)

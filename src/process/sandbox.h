@@ -26,7 +26,14 @@ struct sandbox_call {
 	size_t argument_size;
 	const int *files;
 	size_t file_count;
-	unsigned timeout_s;
+	unsigned timeout_s; /* not counting pauses */
+};
+
+/* A task that runs in slices. A zeroed one has not begun. */
+struct sandbox_process {
+	bool is_paused; /* it then owns the descriptors */
+	int channel;
+	int output;
 };
 
 /* Forks the process that the others are forked from, so call it before starting any thread. */
@@ -43,10 +50,16 @@ void sandbox_free(struct sandbox *sandbox);
  */
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call);
 
-/* The same, and adds the task's CPU time to `cpu_ns`, by the kernel's account, even if it failed.
+/*
+ * The same, but begins or continues the task, and stops its process if it is still running after
+ * `slice_ns`: errno is then EINPROGRESS. Adds the slice's CPU time to `cpu_ns`, by the kernel's
+ * account, even if the task failed.
  */
-int sandbox_run_measured(const struct sandbox *sandbox, const struct sandbox_call *call,
-			 uint64_t *cpu_ns);
+int sandbox_run_slice(const struct sandbox *sandbox, const struct sandbox_call *call,
+		      struct sandbox_process *process, uint64_t slice_ns, uint64_t *cpu_ns);
+
+/* Kills the task if it is paused. */
+void sandbox_end(struct sandbox_process *process);
 
 /* Whether the server has been killed, so that every call will fail. */
 bool sandbox_has_died(const struct sandbox *sandbox);

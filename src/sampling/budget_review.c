@@ -4,10 +4,6 @@
 /* About twice what the samples of a busy CPU cost at the default frequency. */
 #define DEFAULT_FOR_A_CPU 0.0025
 
-/* Measuring reads /proc, so it is seldom done while debts are small. */
-#define CALM_INTERVAL (10 * SECOND)
-#define BUSY_INTERVAL (230 * MILLISECOND)
-
 double budget_cpus(const struct history_options *options, uint64_t frequency)
 {
 	double pace = MAX((double)frequency / HISTORY_FREQUENCY, 1);
@@ -26,13 +22,10 @@ void budget_begin(struct cpu_budget *budget, const struct history_options *optio
 void budget_review(struct cpu_budget *budget, const struct history_options *options,
 		   uint64_t frequency)
 {
-	uint64_t now = clock_monotonic();
-	bool is_calm = budget->debts.total < budget->debts.bound / 4;
-
-	if (now < budget->time + (uint64_t)(is_calm ? CALM_INTERVAL : BUSY_INTERVAL))
+	if (!cpu_budget_advance(budget, clock_monotonic()))
 		return;
 	budget->cpus = budget_cpus(options, frequency);
-	cpu_budget_review(budget, now, options->measure_cpu_ns());
+	cpu_budget_measure(budget, options->measure_cpu_ns());
 }
 
 void budget_put_losses(struct resolver *resolver, uint64_t since, uint64_t until)

@@ -9,7 +9,7 @@ double budget_cpus(const struct history_options *options, uint64_t frequency);
 
 void budget_begin(struct cpu_budget *budget, const struct history_options *options);
 
-/* Call it every tick. It does nothing until a review is due. */
+/* Call it every tick. */
 void budget_review(struct cpu_budget *budget, const struct history_options *options,
 		   uint64_t frequency);
 

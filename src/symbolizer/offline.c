@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "elf/table_builder.h"
+#include "symbolizer/offline.h"
 #include "symbolizer/offline_state.h"
 #include "symbols/process_files.h"
 

@@ -5,33 +5,16 @@
 #pragma once
 
 #include "elf/symbol_table.h"
-#include "symbolizer/symbolizer.h"
+#include "symbolizer/offline_origin.h"
 
 /* The kernel's name among the binaries. */
 #define OFFLINE_KERNEL "[kernel]"
 
 struct offline;
 
-struct offline_origin {
-	const char *release;  /* of the recorded kernel, or ""; borrowed */
-	int64_t clock_offset; /* wall-clock minus recorded time */
-	bool has_clock;       /* the offset is the recording's own, and no estimate */
-	uint64_t first_time;  /* what was mapped before the recording was there by this time */
-
-	/*
-	 * Completes a location from what the recording itself holds, if it can; no file is then
-	 * needed. In the kernel it is given the offset alone. May be NULL.
-	 */
-	bool (*recall)(struct location *location, bool in_kernel, const void *context);
-	const void *context;
-};
-
 /* Forks the parser, so call it before starting any thread. */
 struct offline *offline_new(const struct offline_origin *origin, struct hc_error *error);
 void offline_free(struct offline *offline);
-
-/* A symbolizer that asks `offline`, which it borrows. It needs no update and takes no notice. */
-struct symbolizer *symbolizer_new_offline(struct offline *offline, struct hc_error *error);
 
 /* Tells the build id of what was mapped from `path`. Two different ones cancel each other. */
 int offline_expect(struct offline *offline, const char *path, const uint8_t *build_id, size_t size,

@@ -1,4 +1,5 @@
 /* The code of a recording that was in no binary: a JIT compiler's, and BPF programs. */
+#include "symbolizer/offline.h"
 #include "symbolizer/offline_state.h"
 #include "symbols/jit/jit.h"
 #include "symbols/jit/jit_file.h"

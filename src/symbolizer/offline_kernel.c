@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "symbolizer/offline.h"
 #include "symbolizer/offline_state.h"
 
 #define KERNEL_NOTES "/sys/kernel/notes"

@@ -3,8 +3,9 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "elf/symbol_table.h"
 #include "process/sandbox.h"
-#include "symbolizer/offline.h"
+#include "symbolizer/offline_origin.h"
 #include "symbols/code_map.h"
 #include "symbols/kernel/kallsyms.h"
 

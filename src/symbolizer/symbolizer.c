@@ -33,12 +33,13 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options, stru
 		error_memory(error);
 		return NULL;
 	}
-	symbolizer->account = (struct name_account){ options->budget, .time = clock_monotonic() };
+	symbolizer->account =
+		(struct name_account){ options->budget, .parses_at_once = options->parses_at_once };
 	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */
-	if (!(symbolizer->binaries =
-		      binaries_new(options, BINARIES_LIMITS, &symbolizer->account, error)) ||
+	if (!(symbolizer->binaries = binaries_new(&options->cache, BINARIES_LIMITS,
+						  &symbolizer->account, error)) ||
 	    !(symbolizer->jit = jit_new(&symbolizer->account, JIT_MAX_BYTES, error)) ||
-	    !(symbolizer->moved = moved_code_new(error)) ||
+	    !(symbolizer->moved = moved_code_new(&symbolizer->account, error)) ||
 	    !(symbolizer->kernel = kernel_new(error)))
 		symbolizer_free(TAKE(symbolizer));
 	return symbolizer;
@@ -100,7 +101,6 @@ void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 {
 	uint64_t horizon = MIN(now - MIN(now, MAX_SAMPLE_AGE), symbolizer->held ?: now);
 
-	name_account_update(&symbolizer->account, now);
 	binaries_update(symbolizer->binaries, now);
 	jit_update(symbolizer->jit, now, horizon);
 	moved_code_update(symbolizer->moved, now);

@@ -5,57 +5,12 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "base/error.h"
-#include "chunk/loss.h"
 #include "host/kernel_ranges.h"
-#include "identity/mapping.h"
+#include "symbols/cache/table_cache.h"
 
-struct cpu_budget;
 struct hc_tracker;
-struct rule;
+struct offline;
 struct symbolizer;
-struct table_segment;
-
-/* Through whom a mapped file can be reached. */
-struct mapping_owner {
-	pid_t pid;
-	pid_t tid;
-	pid_t ppid; /* likely to share its root, and to outlive it */
-	/* When the process ran this program; `until` is UINT64_MAX if it still does. */
-	uint64_t since;
-	uint64_t until;
-};
-
-/* What had become of the file, JIT map or kernel symbols that should name an address. */
-enum code_state {
-	CODE_UNKNOWN,
-	CODE_READ,
-	CODE_LATE, /* they are still being read, or that has been put off */
-	CODE_UNREADABLE,
-	CODE_UNLISTED, /* the runtime writes no map, or the kernel hides its symbols */
-};
-
-/* Where an address lies. The strings are "" when unknown, and borrowed until the next update. */
-struct location {
-	const char *binary;   /* a path, or like "[kernel]", "[ext4]", "[vdso]" and "[anon]" */
-	const char *build_id; /* in hexadecimal */
-	const char *symbol;
-	uint64_t offset;         /* in the file; from _text in the kernel; else the address */
-	const struct rule *rule; /* how to unwind from here, or NULL; borrowed likewise */
-	const struct table_segment *segment; /* of the file, or NULL; borrowed likewise */
-	enum code_state state;
-};
-
-struct table_cache_options {
-	const char *directory; /* made if missing; NULL to keep every table in memory */
-	uint64_t max_bytes;
-	int64_t max_age_ns;       /* since a table was last used */
-	struct hc_error *failure; /* hears why there is no cache after all */
-};
 
 struct symbolizer_options {
 	struct cpu_budget *budget; /* borrowed; or NULL */
@@ -66,6 +21,9 @@ struct symbolizer_options {
 /* Forks the parser and reads the kernel's symbols, so call it before starting any thread. */
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct hc_error *error);
 void symbolizer_free(struct symbolizer *symbolizer);
+
+/* One that asks `offline`, which it borrows. It needs no update and takes no notice. */
+struct symbolizer *symbolizer_new_offline(struct offline *offline, struct hc_error *error);
 
 /* Borrows the tracker, to learn whose each process is and when it ends. Else all are as one. */
 void symbolizer_follow(struct symbolizer *symbolizer, struct hc_tracker *tracker);
@@ -109,9 +67,6 @@ struct kernel_ranges symbolizer_kernel_ranges(const struct symbolizer *symbolize
 
 /* How many binaries and JIT maps could not be opened, queued or parsed since the last call. */
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer);
-
-typedef void name_loss_visitor(enum loss_kind kind, uint64_t service, uint64_t count,
-			       void *context);
 
 /* The same by service, with those that were put off. Not for an offline one. */
 void symbolizer_take_losses(struct symbolizer *symbolizer, name_loss_visitor *visit, void *context);

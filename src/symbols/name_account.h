@@ -5,19 +5,8 @@
 #pragma once
 
 #include "budget/cpu_budget.h"
-#include "symbolizer/symbolizer.h"
-
-/*
- * One large binary puts a service over its share of the budget for many seconds, and its other
- * costs can keep it there. So all but the last kind of work have small allowances of their own. All
- * kinds are charged to the budget.
- */
-enum name_work {
-	WORK_CAPTURE, /* holding a file that no sample needs yet, and reading a build id */
-	WORK_LIGHT,   /* an outline, a small binary, or the lines of a map file */
-	WORK_OVERDUE, /* a large binary that was put off, and that samples go on needing */
-	WORK_HEAVY,
-};
+#include "chunk/loss.h"
+#include "symbols/location.h"
 
 struct name_account {
 	struct cpu_budget *budget; /* borrowed, or NULL */
@@ -25,10 +14,9 @@ struct name_account {
 	/* When the owner's program ended, as is known by now; UINT64_MAX if it runs. */
 	uint64_t (*end_of)(void *context, const struct mapping_owner *owner);
 	void *context;
-	bool is_for_wait; /* what is asked now, rather than for a sample */
+	bool parses_at_once; /* as in struct symbolizer_options */
+	bool is_for_wait;    /* what is asked now, rather than for a sample */
 
-	struct shares allowances[WORK_HEAVY]; /* ns */
-	uint64_t time;
 	uint64_t period;          /* how many times the losses have been taken */
 	struct shares unreadable; /* binaries and map files */
 	struct shares postponed;  /* the same, each once a period, because of a service's share */
@@ -43,21 +31,24 @@ static inline bool shares_exceed(const struct shares *shares, uint64_t service, 
 	return !shares_allow(&view, service, 0);
 }
 
-void name_account_update(struct name_account *account, uint64_t now);
 void name_account_free(struct name_account *account);
 
 uint64_t name_account_service(const struct name_account *account, const struct mapping_owner *owner,
 			      uint64_t time);
 uint64_t name_account_end(const struct name_account *account, const struct mapping_owner *owner);
 
-bool name_account_allows(const struct name_account *account, uint64_t service, enum name_work work);
-void name_account_charge(struct name_account *account, uint64_t service, enum name_work work,
-			 uint64_t cpu_ns);
+static inline bool name_account_allows(const struct name_account *account, uint64_t service,
+				       enum cpu_priority priority)
+{
+	return cpu_budget_room(account->budget, service, priority) > 0;
+}
 
 /* Counts a file as postponed, unless `mark`, which is kept with the file, says that it has been. */
 void name_account_postpone(struct name_account *account, uint64_t service, uint64_t *mark);
 
-/* Tells of the losses since the last call, if `visit` is given. Returns how many were unreadable.
- */
+typedef void name_loss_visitor(enum loss_kind kind, uint64_t service, uint64_t count,
+			       void *context);
+
+/* Tells `visit`, if given, of the losses since the last call. Returns how many were unreadable. */
 uint64_t name_account_take_losses(struct name_account *account, name_loss_visitor *visit,
 				  void *context);

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "elf/parse.h"
-#include "symbolizer/symbolizer.h"
+#include "symbols/location.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_DEBUG_FILES 4

@@ -47,7 +47,6 @@ struct binaries {
 	struct loader *loader;
 	struct name_account *account;
 	struct binaries_limits limits;
-	bool parses_at_once;
 	struct map files;
 	struct shares file_counts;
 	uint64_t now;
@@ -168,11 +167,15 @@ static bool ask_for_load(struct binary *binary, const struct load_cause *cause)
 		return loader_resume(binary->load, cause);
 	}
 
-	const struct name_account *account = binary->binaries->account;
-
-	/* Whoever closes a deleted file last pays for freeing it, so even opening one is work. */
-	if (!binary->version_count && !name_account_allows(account, cause->service, WORK_LIGHT) &&
-	    !name_account_allows(account, cause->service, WORK_CAPTURE))
+	/*
+	 * Whoever closes a deleted file last pays for freeing it, so even opening one is work. A
+	 * known one takes only a stat(), without which it could be given the names of another
+	 * build.
+	 */
+	if (!(binary->version_count && cause->is_sampled) &&
+	    !name_account_allows(binary->binaries->account, cause->service,
+				 binary->version_count || cause->is_sampled ? PRIORITY_HEADER
+									    : PRIORITY_CAPTURE))
 		return false;
 
 	/* Even if the file has not changed, its table may have to be made again. */
@@ -212,11 +215,11 @@ void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 	struct binary *binary = map_get(&binaries->files, mapping->file->key);
 	struct load_cause cause = { mapping, owner,
 				    name_account_service(binaries->account, owner, mapping->time),
-				    .is_sampled = binaries->parses_at_once };
+				    .is_sampled = binaries->account->parses_at_once };
 
 	if (!binary && !(binary = add_binary(binaries, mapping->file->key, cause.service)))
 		return;
-	if (binaries->parses_at_once)
+	if (binaries->account->parses_at_once)
 		binary->used = binaries->now;
 	if (!find_version(binary, mapping->time) &&
 	    worth_trying(&binary->last, mapping, owner->pid, mapping->time))
@@ -234,7 +237,7 @@ static void count_failure(struct binary *binary, const struct mapping_owner *own
 	binary->counted = true;
 }
 
-/* Samples do not wait for a load that is put off, since they would only crowd out others. */
+/* Samples do not wait for a load that is put off, since they would only take others' room. */
 static bool await_load(struct binary *binary, const struct mapping *mapping,
 		       const struct mapping_owner *owner, uint64_t time,
 		       struct binary_answer *answer)
@@ -370,7 +373,7 @@ const char *binaries_take_hung_path(struct binaries *binaries)
 	return loader_take_hung_path(binaries->loader);
 }
 
-struct binaries *binaries_new(const struct symbolizer_options *options,
+struct binaries *binaries_new(const struct table_cache_options *cache,
 			      struct binaries_limits limits, struct name_account *account,
 			      struct hc_error *error)
 {
@@ -381,10 +384,9 @@ struct binaries *binaries_new(const struct symbolizer_options *options,
 		return NULL;
 	}
 	*binaries =
-		(struct binaries){ .loader = loader_new(options, limits.max_bytes, account, error),
+		(struct binaries){ .loader = loader_new(cache, limits.max_bytes, account, error),
 				   .account = account,
 				   .limits = limits,
-				   .parses_at_once = options->parses_at_once,
 				   .file_counts.bound = limits.max_files,
 				   .now = clock_monotonic() };
 	return binaries->loader ? TAKE(binaries) : NULL;

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "elf/symbol_table.h"
-#include "symbols/name_account.h"
+#include "symbols/cache/table_cache.h"
 
 /* How long after its last sample a binary counts as in use. */
 #define BINARIES_IN_USE (30 * SECOND)
@@ -23,7 +23,7 @@ struct binaries_limits {
 struct binaries;
 
 /* Call it before starting any thread. Borrows the account. */
-struct binaries *binaries_new(const struct symbolizer_options *options,
+struct binaries *binaries_new(const struct table_cache_options *cache,
 			      struct binaries_limits limits, struct name_account *account,
 			      struct hc_error *error);
 void binaries_free(struct binaries *binaries);

@@ -143,7 +143,7 @@ void load_open(struct job *job)
 	load->is_another = false;
 	if (!files->count || !is_as_opened(load)) {
 		load_close_files(files);
-		load->is_surveyed = false;
+		load->has_outline = false;
 		load->result.since = load->mapping.time;
 		files->handles[0] = load->mapping.file->inode ? open_file_of(load) : open_vdso();
 		files->count = files->handles[0] >= 0;
@@ -201,7 +201,8 @@ static void add_surroundings(struct load *load)
 /* A lack of descriptors says nothing about the file. */
 static int run_in_sandbox(struct load *load, const struct sandbox_call *call)
 {
-	AUTO_CLOSE int output = sandbox_run_measured(load->sandbox, call, &load->cpu_ns);
+	AUTO_CLOSE int output = sandbox_run_slice(load->sandbox, call, &load->process,
+						  load->slice_ns, &load->cpu_ns);
 
 	if (output >= 0 || errno == ENOEXEC)
 		load->result.outcome = LOAD_READ;
@@ -220,9 +221,9 @@ void load_outline(struct job *job)
 				     load->files.handles, 1,           OUTLINE_TIMEOUT_S };
 	AUTO_CLOSE int output = run_in_sandbox(load, &call);
 
-	load->is_surveyed = output >= 0 && pread(output, &load->outline, sizeof(load->outline),
+	load->has_outline = output >= 0 && pread(output, &load->outline, sizeof(load->outline),
 						 0) == (ssize_t)sizeof(load->outline);
-	if (load->is_surveyed)
+	if (load->has_outline)
 		add_surroundings(load);
 }
 

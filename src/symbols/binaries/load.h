@@ -5,7 +5,29 @@
 
 #include "base/worker.h"
 #include "symbols/binaries/held_files.h"
-#include "symbols/binaries/loader.h"
+#include "symbols/cache/table_set.h"
+#include "symbols/process_files.h"
+
+struct load;
+
+enum load_outcome {
+	LOAD_UNREACHABLE, /* for now; also if descriptors ran out */
+	LOAD_TIMED_OUT,   /* in the sandbox, by the fault of the file or of its filesystem */
+	LOAD_UNCHANGED,   /* the file still has the stamp that the caller knew */
+	LOAD_READ,
+	LOAD_ABANDONED, /* no sample needed it, or it changed while it was read */
+};
+
+struct load_result {
+	enum load_outcome outcome;
+	uint64_t since; /* the time of the mapping through which the file was opened */
+	uint64_t time;  /* just before the file was last looked at */
+	struct file_stamp stamp;
+	/* Borrowed. After a failure, as much as was had before it, or NULL. */
+	struct shared_table *shared;
+};
+
+typedef void load_receiver(void *context, const struct load_result *result);
 
 /* O_PATH handles. */
 struct load_files {
@@ -15,6 +37,19 @@ struct load_files {
 	uint64_t device;
 };
 
+/* What load_threads.c keeps of the step that is under way. */
+struct load_step {
+	struct load_threads *threads;
+	void (*finish)(struct load *load);
+	TAILQ_ENTRY(load) link;
+	unsigned thread;
+	bool is_waiting;     /* for a slice */
+	uint64_t since;      /* when it was last offered a slice, or came back from one */
+	uint64_t waited_ns;  /* by then, while the budget had no room */
+	uint64_t granted_ns; /* that others must leave room for */
+	uint64_t cpu_ns;     /* so far */
+};
+
 struct load {
 	struct job job;
 	struct mapping mapping; /* with a copy of its file */
@@ -22,6 +57,8 @@ struct load {
 	struct file_stamp known;
 	const struct sandbox *sandbox;
 	uint64_t seed;
+	uint64_t slice_ns; /* how long a step may run in the sandbox this time */
+	struct load_step step;
 
 	/* What the steps find. */
 	struct load_result result;
@@ -29,7 +66,8 @@ struct load {
 	struct stat status; /* of the binary, when it was opened */
 	bool is_another;    /* than was opened before, so what was found in that is void */
 	bool may_block_unmount;
-	bool is_surveyed;
+	bool has_outline;
+	struct sandbox_process process;
 	struct table_request request;
 	struct outline outline;
 	struct symbol_table *table;
@@ -62,7 +100,10 @@ void load_free(struct load *load);
 /* The last close of a deleted file frees its blocks, which takes time and may wait for a disk. */
 void load_close_files(struct load_files *files);
 
-/* The steps. Each may block, and sets the outcome unless it is worth trying again. */
+/*
+ * The steps. Each may block, and sets the outcome unless it is worth trying again. The last two are
+ * to be run again while `process` is paused.
+ */
 void load_open(struct job *job); /* or checks that what is open has not changed */
 void load_outline(struct job *job);
 void load_parse(struct job *job);

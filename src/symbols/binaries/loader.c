@@ -1,31 +1,17 @@
 #include "symbols/binaries/loader.h"
 
-#include "base/timed_worker.h"
-#include "symbols/binaries/load.h"
-
-#define HANG (3 * SECOND)
+#include "symbols/binaries/load_threads.h"
 
 /* In bytes that the parser reads. A large binary is parsed for its names first. */
 #define LARGE_WORK MIB
 #define HUGE_WORK (16 * MIB) /* but not this one, whose names would be late all the same */
 
-/* Parsing is charged afterwards, so a service may have only two of the largest under way. */
+/* A parse that has begun is seen through, so a service may have only two of the largest. */
 #define MOST_WORK_COUNTED (8 * MIB)
 #define MOST_WORK_UNDER_WAY (2 * MOST_WORK_COUNTED)
 
-/* Each is a thread. Opening never waits for parsing, nor a small binary for a large one. */
-enum timed_worker_kind {
-	TIMED_WORKER_OPEN,
-	TIMED_WORKER_SMALL,
-	TIMED_WORKER_OUTLINE, /* of large files, like the next two */
-	TIMED_WORKER_NAMES,
-	TIMED_WORKER_RULES,
-	TIMED_WORKER_CLOSE,
-	TIMED_WORKER_COUNT
-};
-
 enum {
-	TIMED_WORKER_CAPACITY = 2 * HELD_MAX_FILES,
+	MOST_JOBS = 192, /* loads that are not parked, and files that are being closed */
 	/* A program that runs once, for under a second, is sampled in two at most. */
 	OVERDUE_PERIODS = 3,
 };
@@ -44,85 +30,29 @@ enum step {
 struct loader {
 	struct sandbox *sandbox;
 	struct name_account *account;
-	struct timed_worker *lanes[TIMED_WORKER_COUNT];
+	struct load_threads threads;
 	uint64_t seed; /* secret, so that no file can be made to hash like another */
 	struct table_set tables;
 	struct held_files held;
-	struct map leaders;  /* the load that is making each table, by content */
-	struct shares jobs;  /* in the lanes, or waiting for a leader or the cache */
-	struct shares work;  /* of the large binaries that are being parsed */
-	bool parses_at_once; /* so that no sample would come to end a wait */
-	bool is_stopping;
+	struct map leaders; /* the load that is making each table, by content */
+	struct shares work; /* of the large binaries that are being parsed */
 	bool has_stuck_thread;
-};
-
-struct closing {
-	struct job job;
-	struct loader *loader;
-	struct load_files files;
-	uint64_t service;
-	enum name_work work;
-	uint64_t cpu_ns;
 };
 
 static void proceed(struct load *load);
 
-static void run_closing(struct job *job)
-{
-	struct closing *closing = (struct closing *)job;
-	uint64_t began = thread_cpu_ns();
-
-	load_close_files(&closing->files);
-	closing->cpu_ns = thread_cpu_ns() - began;
-}
-
-static void finish_closing(struct job *job)
-{
-	AUTO_FREE struct closing *closing = (struct closing *)job;
-
-	load_close_files(&closing->files);
-	shares_remove(&closing->loader->jobs, closing->service, 1);
-	name_account_charge(closing->loader->account, closing->service, closing->work,
-			    closing->cpu_ns);
-}
-
-static void submit(struct loader *loader, enum timed_worker_kind timed, struct job *job)
-{
-	if (loader->is_stopping || !timed_worker_submit(loader->lanes[timed], job))
-		job->finish(job);
-}
-
-static void close_files(struct load *load)
-{
-	struct closing *closing = load->files.count ? malloc(sizeof(*closing)) : NULL;
-
-	if (!closing) {
-		load_close_files(&load->files);
-		return;
-	}
-	*closing = (struct closing){ .job = { .run = run_closing, .finish = finish_closing },
-				     .loader = load->loader,
-				     .files = load->files,
-				     .service = load->service,
-				     .work = load->is_surveyed ? WORK_LIGHT : WORK_CAPTURE };
-	load->files.root = -1;
-	load->files.count = 0;
-	shares_add(&load->loader->jobs, load->service, 1);
-	submit(load->loader, TIMED_WORKER_CLOSE, &closing->job);
-}
-
 static void end_load(struct load *load)
 {
 	if (!load->is_parked)
-		shares_remove(&load->loader->jobs, load->service, 1);
-	close_files(load);
+		shares_remove(&load->loader->threads.jobs, load->service, 1);
+	load_threads_close(&load->loader->threads, load);
 	shared_table_release(load->preview);
 	load_free(load);
 }
 
 static void complete(struct load *load, enum load_outcome outcome, struct shared_table *shared)
 {
-	load->result.outcome = load->loader->is_stopping ? LOAD_ABANDONED : outcome;
+	load->result.outcome = load->loader->threads.is_stopping ? LOAD_ABANDONED : outcome;
 	load->result.shared = shared;
 	load->receive(load->context, &load->result);
 	end_load(load);
@@ -130,7 +60,7 @@ static void complete(struct load *load, enum load_outcome outcome, struct shared
 
 static void park(struct load *load)
 {
-	shares_remove(&load->loader->jobs, load->service, 1);
+	shares_remove(&load->loader->threads.jobs, load->service, 1);
 	load->is_parked = true;
 	load->is_wanted = false;
 	load->hold = (struct held_file){ .owner = load->owner,
@@ -141,33 +71,15 @@ static void park(struct load *load)
 	held_files_add(&load->loader->held, &load->hold);
 }
 
-/* One that was postponed keeps what it has found, so that it is not surveyed over and over. */
+/* One that was postponed keeps what it has found, so that it is not outlined over and over. */
 static void release_held_file(struct held_file *file)
 {
 	struct load *load = (struct load *)((char *)file - offsetof(struct load, hold));
 
-	if (load->is_surveyed || load->preview)
-		close_files(load);
+	if (load->has_outline || load->preview)
+		load_threads_close(&load->loader->threads, load);
 	else
 		complete(load, LOAD_ABANDONED, NULL);
-}
-
-/* A timed worker has room for every load, unless its filesystem hangs. */
-static void advance(struct load *load, enum timed_worker_kind timed, void (*run)(struct job *),
-		    void (*finish)(struct job *))
-{
-	load->job = (struct job){ .run = run, .finish = finish };
-	load->result.outcome = LOAD_UNREACHABLE;
-	submit(load->loader, timed, &load->job);
-}
-
-static struct load *take_back(struct job *job, enum name_work work)
-{
-	struct load *load = (struct load *)job;
-
-	name_account_charge(load->loader->account, load->service, work, load->cpu_ns);
-	load->cpu_ns = 0;
-	return load;
 }
 
 static bool is_large(const struct load *load)
@@ -175,11 +87,11 @@ static bool is_large(const struct load *load)
 	return load->outline.work >= LARGE_WORK;
 }
 
-static enum name_work parsing_work(const struct load *load)
+static enum cpu_priority priority_to_begin(const struct load *load)
 {
 	if (!is_large(load))
-		return WORK_LIGHT;
-	return load->missed_periods >= OVERDUE_PERIODS ? WORK_OVERDUE : WORK_HEAVY;
+		return PRIORITY_SMALL;
+	return load->missed_periods >= OVERDUE_PERIODS ? PRIORITY_LARGE : PRIORITY_SPARE;
 }
 
 static uint64_t counted_work(const struct load *load)
@@ -200,27 +112,23 @@ static bool take_preview(struct load *load)
 	return true;
 }
 
-static void read_header(struct load *load, void (*finish)(struct job *))
+static void read_header(struct load *load, load_finisher *finish)
 {
 	load->tried_header = true;
 	load->request.header_only = true;
-	advance(load, TIMED_WORKER_SMALL, load_parse, finish);
+	load_threads_parse(&load->loader->threads, load, THREAD_SMALL, load_parse, finish);
 }
 
-static void finish_early_header(struct job *job)
+static void finish_early_header(struct load *load)
 {
-	struct load *load = take_back(job, WORK_CAPTURE);
-
 	if (take_preview(load) || load->result.outcome == LOAD_READ)
 		proceed(load);
 	else
 		complete(load, load->result.outcome, NULL);
 }
 
-static void finish_last_header(struct job *job)
+static void finish_last_header(struct load *load)
 {
-	struct load *load = take_back(job, WORK_LIGHT);
-
 	take_preview(load);
 	complete(load, load->failure, load->preview);
 }
@@ -269,24 +177,20 @@ static void finish_table(struct load *load, struct symbol_table *table)
 	shared_table_release(shared);
 }
 
-static void finish_parse(struct job *job)
+static void finish_parse(struct load *load)
 {
-	struct load *load = take_back(job, parsing_work((struct load *)job));
-
 	shares_remove(&load->loader->work, load->service, counted_work(load));
 	finish_table(load, TAKE(load->table));
 }
 
-static void finish_names(struct job *job)
+static void finish_names(struct load *load)
 {
-	struct load *load = take_back(job, parsing_work((struct load *)job));
-
 	if (!take_preview(load)) {
-		finish_parse(job);
+		finish_parse(load);
 		return;
 	}
 	load->request.names_only = false;
-	advance(load, TIMED_WORKER_RULES, load_parse, finish_parse);
+	load_threads_parse(&load->loader->threads, load, THREAD_RULES, load_parse, finish_parse);
 }
 
 static void start_parse(struct load *load)
@@ -295,10 +199,12 @@ static void start_parse(struct load *load)
 	load->request.header_only = false;
 	load->request.names_only = is_large(load) && load->outline.work < HUGE_WORK;
 	if (load->request.names_only)
-		advance(load, TIMED_WORKER_NAMES, load_parse, finish_names);
+		load_threads_parse(&load->loader->threads, load, THREAD_NAMES, load_parse,
+				   finish_names);
 	else
-		advance(load, is_large(load) ? TIMED_WORKER_RULES : TIMED_WORKER_SMALL, load_parse,
-			finish_parse);
+		load_threads_parse(&load->loader->threads, load,
+				   is_large(load) ? THREAD_RULES : THREAD_SMALL, load_parse,
+				   finish_parse);
 }
 
 static void take_cached_table(void *context, struct symbol_table *table)
@@ -315,11 +221,9 @@ static void start_cache_read(struct load *load)
 		finish_table(load, NULL);
 }
 
-static void finish_outline(struct job *job)
+static void finish_outline(struct load *load)
 {
-	struct load *load = take_back(job, WORK_LIGHT);
-
-	if (load->is_surveyed)
+	if (load->has_outline)
 		proceed(load);
 	else
 		fail(load, load->result.outcome);
@@ -328,7 +232,7 @@ static void finish_outline(struct job *job)
 static enum step postpone(const struct load *load, uint64_t service)
 {
 	return !load->tried_header &&
-			       name_account_allows(load->loader->account, service, WORK_CAPTURE)
+			       name_account_allows(load->loader->account, service, PRIORITY_HEADER)
 		       ? STEP_HEADER
 		       : STEP_POSTPONE;
 }
@@ -338,11 +242,14 @@ static enum step next_step(const struct load *load, uint64_t service, bool is_mi
 	const struct loader *loader = load->loader;
 	const struct table_set *tables = &loader->tables;
 	uint64_t content = load->outline.content;
+	/* Samples that cannot wait for a step keep the build id. */
+	bool needs_header = !load->tried_header &&
+			    (is_large(load) || !load_threads_have_room(&loader->threads, service));
 
-	if (!load->is_surveyed)
-		return name_account_allows(loader->account, service, WORK_LIGHT)
-			       ? STEP_OUTLINE
-			       : postpone(load, service);
+	if (!load->has_outline && !name_account_allows(loader->account, service, PRIORITY_SMALL))
+		return postpone(load, service);
+	if (!load->has_outline)
+		return needs_header ? STEP_HEADER : STEP_OUTLINE;
 	if (table_set_find(tables, content))
 		return STEP_SHARE;
 	if (map_get(&loader->leaders, content))
@@ -354,13 +261,15 @@ static enum step next_step(const struct load *load, uint64_t service, bool is_mi
 	if (tables->cache && !load->tried_cache && table_cache_has(tables->cache, content))
 		return STEP_CACHE;
 	if ((is_minor && load->outline.work >= HUGE_WORK) ||
-	    !name_account_allows(loader->account, service, parsing_work(load)))
+	    !name_account_allows(loader->account, service, priority_to_begin(load)))
 		return postpone(load, service);
-	if (is_large(load) && !load->tried_header)
+	if (needs_header)
 		return STEP_HEADER;
-	if (!loader->parses_at_once &&
+	/* Where parsing is at once, no sample would come to end a wait. */
+	if (!loader->account->parses_at_once &&
 	    shares_used(&loader->work, service) + counted_work(load) > MOST_WORK_UNDER_WAY)
-		return STEP_WAIT;
+		return load_threads_are_behind(&loader->threads, service) ? STEP_POSTPONE
+									  : STEP_WAIT;
 	return STEP_PARSE;
 }
 
@@ -378,13 +287,13 @@ static void proceed(struct load *load)
 	enum step step = next_step(load, load->service, load->is_minor);
 	bool leads = step == STEP_CACHE || step == STEP_PARSE;
 
-	if (loader->is_stopping || (leads && !map_put(&loader->leaders, content, load)))
+	if (loader->threads.is_stopping || (leads && !map_put(&loader->leaders, content, load)))
 		complete(load, LOAD_UNREACHABLE, NULL);
 	else if (step == STEP_OUTLINE)
-		advance(load,
-			(uint64_t)load->status.st_size < LARGE_WORK ? TIMED_WORKER_SMALL
-								    : TIMED_WORKER_OUTLINE,
-			load_outline, finish_outline);
+		load_threads_parse(&loader->threads, load,
+				   (uint64_t)load->status.st_size < LARGE_WORK ? THREAD_SMALL
+									       : THREAD_OUTLINE,
+				   load_outline, finish_outline);
 	else if (step == STEP_HEADER)
 		read_header(load, finish_early_header);
 	else if (step == STEP_SHARE)
@@ -399,11 +308,8 @@ static void proceed(struct load *load)
 		park(load);
 }
 
-static void finish_open(struct job *job)
+static void finish_open(struct load *load)
 {
-	struct load *load =
-		take_back(job, ((struct load *)job)->is_wanted ? WORK_LIGHT : WORK_CAPTURE);
-
 	if (load->is_another || !load->preview)
 		load->preview_since = load->result.since;
 	if (load->is_another) {
@@ -411,7 +317,7 @@ static void finish_open(struct job *job)
 		load->tried_header = load->tried_cache = false;
 		load->missed_periods = 0;
 	}
-	if (!job->ran || !load->files.count || load->loader->is_stopping)
+	if (!load->job.ran || !load->files.count || load->loader->threads.is_stopping)
 		complete(load, load->result.outcome, NULL);
 	else if (load->is_wanted)
 		proceed(load);
@@ -422,13 +328,10 @@ static void finish_open(struct job *job)
 /* Some room is kept for the files that samples wait for. */
 static bool may_open(const struct loader *loader, const struct load_cause *cause)
 {
-	return shares_allow(&loader->jobs, cause->service,
-			    cause->is_sampled ? 1 : LOADER_CAPACITY / 8) &&
-	       (cause->is_sampled ||
-		name_account_allows(loader->account, cause->service, WORK_CAPTURE));
+	return shares_allow(&loader->threads.jobs, cause->service,
+			    cause->is_sampled ? 1 : MOST_JOBS / 8);
 }
 
-/* Not advance(), whose refusal would reach `receive` before the caller expects it. */
 static bool start_open(struct load *load, const struct load_cause *cause)
 {
 	struct loader *loader = load->loader;
@@ -441,14 +344,12 @@ static bool start_open(struct load *load, const struct load_cause *cause)
 		load->mapping.file = file;
 		load->owner = *cause->owner;
 	}
-	load->job = (struct job){ .run = load_open, .finish = finish_open };
-	load->result.outcome = LOAD_UNREACHABLE;
-	if (!timed_worker_submit(loader->lanes[TIMED_WORKER_OPEN], &load->job))
+	if (!load_threads_open(&loader->threads, load, finish_open))
 		return false;
 	load->service = cause->service;
 	load->is_wanted = cause->is_sampled;
 	load->is_minor = cause->is_minor || !cause->is_sampled;
-	shares_add(&loader->jobs, load->service, 1);
+	shares_add(&loader->threads.jobs, load->service, 1);
 	return true;
 }
 
@@ -483,7 +384,7 @@ bool loader_resume(struct load *load, const struct load_cause *cause)
 	load->is_wanted |= cause->is_sampled && !load->is_parked;
 	load->is_minor &= cause->is_minor || !cause->is_sampled;
 	if (!load->is_parked)
-		return true;
+		return !load_is_behind(load->leader ?: load);
 	if (cause->is_sampled && !cause->is_minor)
 		count_miss(load);
 
@@ -494,7 +395,9 @@ bool loader_resume(struct load *load, const struct load_cause *cause)
 	if ((step == STEP_WAIT || step == STEP_POSTPONE) &&
 	    cause->mapping->time <= load->mapping.time)
 		return step == STEP_WAIT;
-	if (!may_open(load->loader, cause) || !start_open(load, cause))
+	if (!name_account_allows(load->loader->account, cause->service,
+				 cause->is_sampled ? PRIORITY_HEADER : PRIORITY_CAPTURE) ||
+	    !may_open(load->loader, cause) || !start_open(load, cause))
 		return step != STEP_POSTPONE;
 	if (is_held)
 		held_files_remove(&load->loader->held, &load->hold);
@@ -524,22 +427,18 @@ void loader_collect(struct loader *loader, uint64_t now)
 {
 	if (loader->tables.cache)
 		table_cache_update(loader->tables.cache, now);
-	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
-		timed_worker_collect(loader->lanes[i]);
+	load_threads_collect(&loader->threads);
 	held_files_review(&loader->held, now);
 }
 
 const char *loader_take_hung_path(struct loader *loader)
 {
-	/* Parsing has reasons of its own to be slow. */
-	const struct job *job = timed_worker_take_stuck(loader->lanes[TIMED_WORKER_OPEN], HANG);
-
-	return job ? ((const struct load *)job)->mapping.file->path : NULL;
+	return load_threads_take_hung_path(&loader->threads);
 }
 
 bool loader_is_busy(const struct loader *loader)
 {
-	return loader->jobs.total > 0;
+	return loader->threads.jobs.total > 0;
 }
 
 const struct table_set *loader_tables(const struct loader *loader)
@@ -547,47 +446,7 @@ const struct table_set *loader_tables(const struct loader *loader)
 	return &loader->tables;
 }
 
-static uint64_t device_of(const struct job *job)
-{
-	return job->run == run_closing ? ((const struct closing *)job)->files.device
-				       : ((const struct load *)job)->files.device;
-}
-
-/* So that one service's large binaries queue behind each other, and nobody else's do. */
-static uint64_t service_and_device_of(const struct job *job)
-{
-	return device_of(job) ^ ((const struct load *)job)->service << 32;
-}
-
-static bool start_threads(struct loader *loader, const struct symbolizer_options *options,
-			  struct hc_error *error)
-{
-	static const struct timed_worker_options lanes[TIMED_WORKER_COUNT] = {
-		[TIMED_WORKER_OPEN] = { "open", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
-					device_of },
-		[TIMED_WORKER_SMALL] = { "parse", TIMED_WORKER_CAPACITY, 500 * MILLISECOND,
-					 device_of },
-		[TIMED_WORKER_NAMES] = { "parse-names", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
-					 service_and_device_of },
-		[TIMED_WORKER_OUTLINE] = { "parse-survey", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
-					   service_and_device_of },
-		[TIMED_WORKER_RULES] = { "parse-rules", TIMED_WORKER_CAPACITY, 250 * MILLISECOND,
-					 service_and_device_of },
-		[TIMED_WORKER_CLOSE] = { "close", TIMED_WORKER_CAPACITY, SECOND, device_of },
-	};
-
-	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
-		if (!(loader->lanes[i] = timed_worker_new(&lanes[i], error)))
-			return false;
-	if (options->cache.directory)
-		loader->tables.cache =
-			table_cache_open(&options->cache, loader->account, options->cache.failure);
-	if (loader->tables.cache)
-		loader->seed = table_cache_seed(loader->tables.cache);
-	return true;
-}
-
-struct loader *loader_new(const struct symbolizer_options *options, uint64_t max_bytes,
+struct loader *loader_new(const struct table_cache_options *cache, uint64_t max_bytes,
 			  struct name_account *account, struct hc_error *error)
 {
 	struct loader *loader = malloc(sizeof(*loader));
@@ -598,23 +457,26 @@ struct loader *loader_new(const struct symbolizer_options *options, uint64_t max
 	}
 	*loader = (struct loader){ .account = account,
 				   .tables.bytes.bound = max_bytes,
-				   .jobs.bound = LOADER_CAPACITY,
-				   .parses_at_once = options->parses_at_once };
+				   .threads = { account->budget, .jobs.bound = MOST_JOBS } };
 	held_files_begin(&loader->held, account, release_held_file);
 	arc4random_buf(&loader->seed, sizeof(loader->seed));
-	if (!(loader->sandbox = sandbox_new(error)) || !start_threads(loader, options, error)) {
+	if (!(loader->sandbox = sandbox_new(error)) ||
+	    !load_threads_start(&loader->threads, error)) {
 		loader_stop(loader);
-		loader_free(TAKE(loader));
+		loader_free(loader);
+		return NULL;
 	}
+	if (cache->directory)
+		loader->tables.cache = table_cache_open(cache, account, cache->failure);
+	if (loader->tables.cache)
+		loader->seed = table_cache_seed(loader->tables.cache);
 	return loader;
 }
 
 void loader_stop(struct loader *loader)
 {
-	loader->is_stopping = true;
 	sandbox_stop(loader->sandbox);
-	for (size_t i = 0; i < TIMED_WORKER_COUNT; i++)
-		loader->has_stuck_thread |= !timed_worker_free(loader->lanes[i]);
+	loader->has_stuck_thread = !load_threads_stop(&loader->threads);
 	if (loader->tables.cache)
 		loader->has_stuck_thread |= !table_cache_stop(loader->tables.cache);
 }
@@ -629,7 +491,7 @@ void loader_free(struct loader *loader)
 	table_set_free(&loader->tables);
 	held_files_free(&loader->held);
 	map_free(&loader->leaders);
-	shares_free(&loader->jobs);
+	shares_free(&loader->threads.jobs);
 	shares_free(&loader->work);
 	free(loader);
 }

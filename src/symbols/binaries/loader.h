@@ -1,37 +1,13 @@
 /*
  * Turns a mapping into a table, in the background. It opens the file at once, and holds it. When a
- * sample needs it, and its service is within its shares, the sandbox surveys it, and parses it
+ * sample needs it, and its service is within its shares, the sandbox outlines it, and parses it
  * unless a table of the same contents is in memory or in the cache.
  */
 #pragma once
 
-#include "symbols/cache/table_set.h"
-#include "symbols/process_files.h"
+#include "symbols/binaries/load.h"
 
-/* Of the files that threads are working on. */
-#define LOADER_CAPACITY 192
-
-struct load;
 struct loader;
-
-enum load_outcome {
-	LOAD_UNREACHABLE, /* for now; also if descriptors ran out */
-	LOAD_TIMED_OUT,   /* in the sandbox, by the fault of the file or of its filesystem */
-	LOAD_UNCHANGED,   /* the file still has the stamp that the caller knew */
-	LOAD_READ,
-	LOAD_ABANDONED, /* no sample needed it, or it changed while it was read */
-};
-
-struct load_result {
-	enum load_outcome outcome;
-	uint64_t since; /* the time of the mapping through which the file was opened */
-	uint64_t time;  /* just before the file was last looked at */
-	struct file_stamp stamp;
-	/* Borrowed. After a failure, as much as was had before it, or NULL. */
-	struct shared_table *shared;
-};
-
-typedef void load_receiver(void *context, const struct load_result *result);
 
 /* A mapping of a file, and who needs it. */
 struct load_cause {
@@ -43,7 +19,7 @@ struct load_cause {
 };
 
 /* Call it before starting any thread. `max_bytes` is for the tables in memory. */
-struct loader *loader_new(const struct symbolizer_options *options, uint64_t max_bytes,
+struct loader *loader_new(const struct table_cache_options *cache, uint64_t max_bytes,
 			  struct name_account *account, struct hc_error *error);
 
 /* Abandons the loads that are not parked. Drop the others next, release the tables, and free it. */

@@ -32,6 +32,7 @@ struct copy {
 };
 
 struct moved_code {
+	struct name_account *account;
 	struct worker *worker;
 	struct map copies;
 	uint64_t now;
@@ -42,6 +43,9 @@ struct moved_code {
 struct comparison {
 	struct job job;
 	struct copy *copy;
+	struct cpu_budget *budget;
+	uint64_t service;
+	uint64_t cpu_ns;
 	struct mapping_owner owner;
 	struct mapping memory; /* it has no file */
 	struct mapping origin; /* with a copy of its file */
@@ -66,7 +70,6 @@ static bool holds_same_bytes(int memory, int file, const struct mapping *code)
 	return true;
 }
 
-/* Nothing in the headers is trusted: they only suggest which bytes to compare. */
 static size_t read_segments(int file, Elf64_Phdr segments[MAX_SEGMENTS])
 {
 	Elf64_Ehdr header;
@@ -82,19 +85,32 @@ static size_t read_segments(int file, Elf64_Phdr segments[MAX_SEGMENTS])
 }
 
 /* The part of `memory` that `code` would fill, if `origin` is a mapping of the segment `anchor`. */
-static bool place(const struct comparison *comparison, const Elf64_Phdr *anchor,
-		  const Elf64_Phdr *code, struct mapping *part)
+static bool place(const struct mapping *origin, const struct mapping *memory,
+		  const Elf64_Phdr *anchor, const Elf64_Phdr *code, struct mapping *part)
 {
-	const struct mapping *origin = &comparison->origin;
 	uint64_t start =
 		origin->start - origin->offset + anchor->p_offset - anchor->p_vaddr + code->p_vaddr;
 
-	part->start = MAX(start, comparison->memory.start);
-	part->end = MIN(start + code->p_filesz, comparison->memory.end);
+	part->start = MAX(start, memory->start);
+	part->end = MIN(start + code->p_filesz, memory->end);
 	part->offset = code->p_offset + (part->start - start);
 	return anchor->p_type == PT_LOAD && origin->offset + PAGE > anchor->p_offset &&
 	       origin->offset < anchor->p_offset + anchor->p_filesz && code->p_type == PT_LOAD &&
 	       (code->p_flags & PF_X) && part->start < part->end;
+}
+
+size_t moved_code_places(int file, const struct mapping *origin, const struct mapping *memory,
+			 struct mapping places[MOVED_MAX_PLACES])
+{
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	size_t count = read_segments(file, segments);
+	size_t found = 0;
+
+	/* Segments may share a page of the file, so the origin may be of any of several. */
+	for (size_t pair = 0; pair < count * count && found < MOVED_MAX_PLACES; pair++)
+		found += place(origin, memory, &segments[pair / count], &segments[pair % count],
+			       &places[found]);
+	return found;
 }
 
 static int open_memory(pid_t tid)
@@ -109,34 +125,27 @@ static void run_comparison(struct job *job)
 {
 	struct comparison *comparison = (struct comparison *)job;
 	const struct mapping_owner *owner = &comparison->owner;
+	uint64_t began = thread_cpu_ns();
 	struct file_stamp stamp;
 	AUTO_CLOSE int handle = open_mapped_file(&comparison->origin, owner, &stamp);
 	AUTO_CLOSE int file = handle < 0 ? -1 : read_process_file(handle);
-	AUTO_CLOSE int memory = -1;
-	Elf64_Phdr segments[MAX_SEGMENTS];
-	size_t count = read_segments(file, segments);
-	int tries = COMPARISONS_PER_SECOND;
+	struct mapping places[MOVED_MAX_PLACES] = { 0 };
+	size_t count = moved_code_places(file, &comparison->origin, &comparison->memory, places);
+	AUTO_CLOSE int memory = count ? open_memory(owner->tid) : -1;
 
-	/* Segments may share a page of the file, so the origin may be of any of several. */
-	for (size_t pair = 0; pair < count * count && tries > 0; pair++) {
-		struct mapping part = { 0 };
-
-		if (!place(comparison, &segments[pair / count], &segments[pair % count], &part))
-			continue;
-		if (memory < 0 && (memory = open_memory(owner->tid)) < 0)
-			memory = open_memory(owner->pid);
-		if (holds_same_bytes(memory, file, &part)) {
-			comparison->proven = part;
-			return;
-		}
-		tries--;
-	}
+	if (count && memory < 0)
+		memory = open_memory(owner->pid);
+	for (size_t i = 0; i < count && !comparison->proven.end; i++)
+		if (holds_same_bytes(memory, file, &places[i]))
+			comparison->proven = places[i];
+	comparison->cpu_ns = thread_cpu_ns() - began;
 }
 
 static void finish_comparison(struct job *job)
 {
 	struct comparison *comparison = (struct comparison *)job;
 
+	cpu_budget_spend(comparison->budget, comparison->service, comparison->cpu_ns);
 	comparison->copy->proven = comparison->proven;
 	comparison->copy->comparing = false;
 	free(comparison->origin.file);
@@ -144,7 +153,8 @@ static void finish_comparison(struct job *job)
 }
 
 static void start_comparison(struct moved_code *moved, struct copy *copy,
-			     const struct mapping *mapping, const struct mapping_owner *owner)
+			     const struct mapping *mapping, const struct mapping_owner *owner,
+			     uint64_t service)
 {
 	struct comparison *comparison = malloc(sizeof(*comparison));
 
@@ -153,6 +163,8 @@ static void start_comparison(struct moved_code *moved, struct copy *copy,
 	*comparison =
 		(struct comparison){ .job = { .run = run_comparison, .finish = finish_comparison },
 				     .copy = copy,
+				     .budget = moved->account->budget,
+				     .service = service,
 				     .owner = *owner,
 				     .memory = { .start = mapping->start, .end = mapping->end },
 				     .origin = mapping->file->origin };
@@ -175,6 +187,12 @@ static struct copy *examine(struct moved_code *moved, const struct mapping *mapp
 		return copy;
 	if (*started >= (sampled ? COMPARISONS_PER_SECOND : COMPARISONS_PER_SECOND / 2))
 		return copy;
+
+	uint64_t service = name_account_service(moved->account, owner, mapping->time);
+
+	if (!name_account_allows(moved->account, service,
+				 sampled ? PRIORITY_SMALL : PRIORITY_CAPTURE))
+		return copy;
 	if (!copy) {
 		copy = moved->copies.count < MAX_COPIES ? calloc(1, sizeof(*copy)) : NULL;
 		if (!copy || !map_put(&moved->copies, key, copy)) {
@@ -183,7 +201,7 @@ static struct copy *examine(struct moved_code *moved, const struct mapping *mapp
 		}
 	}
 	++*started;
-	start_comparison(moved, copy, mapping, owner);
+	start_comparison(moved, copy, mapping, owner, service);
 	copy->used = moved->now;
 	copy->sampled = sampled && copy->comparing;
 	return copy;
@@ -239,7 +257,7 @@ void moved_code_update(struct moved_code *moved, uint64_t now)
 	map_remove_if(&moved->copies, drop_if_idle, moved);
 }
 
-struct moved_code *moved_code_new(struct hc_error *error)
+struct moved_code *moved_code_new(struct name_account *account, struct hc_error *error)
 {
 	AUTO_FREE struct moved_code *moved = calloc(1, sizeof(*moved));
 
@@ -247,6 +265,7 @@ struct moved_code *moved_code_new(struct hc_error *error)
 		error_memory(error);
 		return NULL;
 	}
+	moved->account = account;
 	moved->now = clock_monotonic();
 	moved->worker = worker_new("moved-code", MAX_COMPARISONS, error);
 	return moved->worker ? TAKE(moved) : NULL;

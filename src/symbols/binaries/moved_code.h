@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#include "symbolizer/symbolizer.h"
+#include "symbols/name_account.h"
+
+#define MOVED_MAX_PLACES 8
 
 struct moved_code;
 
@@ -15,7 +17,8 @@ enum moved_verdict {
 	MOVED_PROVEN,
 };
 
-struct moved_code *moved_code_new(struct hc_error *error);
+/* Borrows the account. */
+struct moved_code *moved_code_new(struct name_account *account, struct hc_error *error);
 void moved_code_free(struct moved_code *moved);
 void moved_code_update(struct moved_code *moved, uint64_t now);
 
@@ -30,3 +33,10 @@ void moved_code_notice(struct moved_code *moved, const struct mapping *mapping,
 enum moved_verdict moved_code_find(struct moved_code *moved, const struct mapping *mapping,
 				   const struct mapping_owner *owner, uint64_t address,
 				   struct mapping *as_file);
+
+/*
+ * The parts of `memory` that the file's code would fill, if `origin` is a mapping of it. Returns
+ * how many there are. Nothing in the file is trusted: these only suggest which bytes to compare.
+ */
+size_t moved_code_places(int file, const struct mapping *origin, const struct mapping *memory,
+			 struct mapping places[MOVED_MAX_PLACES]);

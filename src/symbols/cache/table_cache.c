@@ -111,7 +111,7 @@ static void tidy_disk(struct job *job)
 
 static void free_request(struct request *request)
 {
-	name_account_charge(request->cache->account, request->service, WORK_HEAVY, request->cpu_ns);
+	cpu_budget_spend(request->cache->account->budget, request->service, request->cpu_ns);
 	symbol_table_free(request->index);
 	array_free(&request->evicted);
 	array_free(&request->wanted);

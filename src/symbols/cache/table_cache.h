@@ -12,6 +12,13 @@
 
 struct table_cache;
 
+struct table_cache_options {
+	const char *directory; /* made if missing; NULL to keep every table in memory */
+	uint64_t max_bytes;
+	int64_t max_age_ns;       /* since a table was last used */
+	struct hc_error *failure; /* hears why there is no cache after all */
+};
+
 /* `table` has no names, and is for table_cache_release(). It is NULL after a failure. */
 typedef void table_receiver(void *context, struct symbol_table *table);
 

@@ -213,8 +213,8 @@ static void finish_reading(struct job *job)
 	code_map_free(&reading->found);
 	count_bytes(jit, process);
 	shares_remove(is_search ? &jit->searches : &jit->readings, reading->service, 1);
-	name_account_charge(jit->account, reading->service, WORK_LIGHT,
-			    reading->cpu_ns + (is_slow ? thread_cpu_ns() - began : 0));
+	cpu_budget_spend(jit->account->budget, reading->service,
+			 reading->cpu_ns + (is_slow ? thread_cpu_ns() - began : 0));
 }
 
 static void start_reading(struct jit *jit, struct process *process,
@@ -301,7 +301,7 @@ void jit_notice(struct jit *jit, const struct mapping_owner *owner)
 	struct process *process = get_process(jit, owner, jit->now);
 
 	if (process && !process->reading && !process->read_at && !process->behind &&
-	    name_account_allows(jit->account, process->service, WORK_LIGHT))
+	    name_account_allows(jit->account, process->service, PRIORITY_SMALL))
 		start_reading(jit, process, owner);
 }
 
@@ -355,7 +355,7 @@ static bool keep_up(struct jit *jit, struct process *process, const struct mappi
 {
 	if (process->reading)
 		return true;
-	if (!name_account_allows(jit->account, process->service, WORK_LIGHT))
+	if (!name_account_allows(jit->account, process->service, PRIORITY_SMALL))
 		return false;
 	start_reading(jit, process, owner);
 	return true;
@@ -453,8 +453,7 @@ static void trim_names(struct jit *jit, uint64_t time)
 			expect_gaps(jit, process);
 		code_map_collect(&process->names, MAX(jit->horizon, time));
 		count_bytes(jit, process);
-		name_account_charge(jit->account, process->service, WORK_LIGHT,
-				    thread_cpu_ns() - began);
+		cpu_budget_spend(jit->account->budget, process->service, thread_cpu_ns() - began);
 	}
 }
 

@@ -6,8 +6,8 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
-#include "symbolizer/symbolizer.h"
 #include "symbols/jit/jit_search.h"
+#include "symbols/location.h"
 
 /* Of a file with more than this still to read, only the end is read. The rest can be searched. */
 #define JIT_FILE_MAX_UNREAD (4 * MIB)

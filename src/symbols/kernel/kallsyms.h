@@ -2,7 +2,8 @@
 #pragma once
 
 #include "elf/symbol_table.h"
-#include "symbolizer/symbolizer.h"
+#include "host/kernel_ranges.h"
+#include "symbols/location.h"
 
 /* A zeroed one knows no names. */
 struct kallsyms {

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "symbolizer/symbolizer.h"
+#include "host/kernel_ranges.h"
+#include "symbols/location.h"
 
 struct kernel;
 

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.host_only("slow under emulation, and alike on every ker
 
 MIB = 1 << 20
 FOR_EVER_MS = 600_000
+NO_PAUSES = "100%"  # the default budget spreads a parse of some seconds over minutes
 
 
 def wait_for_stack(daemon, cgroup, program, leaf="first_leaf"):
@@ -73,6 +74,7 @@ def test_two_binaries_of_70_mib_of_names_are_named_from_disk_and_survive_a_resta
         daemon, cgroup, tmp_path):
     programs = {leaf: write_large_spinner(tmp_path / leaf, 500_000, 150, leaf)
                 for leaf in ("one_leaf", "other_leaf")}
+    daemon.configure(cpu_budget=NO_PAUSES)
     daemon.start()
     for leaf, program in programs.items():
         wait_for_stack(daemon, cgroup.child(leaf), program, leaf)
@@ -124,6 +126,7 @@ def test_stored_tables_count_within_max_size(daemon, cgroup, medium, tmp_path):
 
 def test_a_table_that_is_too_large_leaves_the_build_id(daemon, cgroup, tmp_path):
     program = write_large_spinner(tmp_path / "huge", 280_000, 1000, distinct_names=1)
+    daemon.configure(cpu_budget=NO_PAUSES)
     daemon.start()
     process = cgroup.start(program, FOR_EVER_MS)
     wait_until(lambda: services_that_lost(daemon, "unreadable-binaries") == {cgroup.path},

@@ -84,14 +84,43 @@ static void a_task_has_only_its_output(void **state)
 static void a_task_that_passes_a_limit_fails_alone(void **state)
 {
 	struct sandbox_call endless = { spin, "1", sizeof("1"), .timeout_s = 1 };
-	uint64_t cpu_ns = 0;
 
-	assert_int_equal(sandbox_run_measured(*state, &endless, &cpu_ns), -1);
-	assert_in_range(cpu_ns, 10 * MILLISECOND, 2 * SECOND);
+	assert_int_equal(sandbox_run(*state, &endless), -1);
+	assert_int_equal(errno, ETIMEDOUT);
 	assert_int_equal(run(state, flood, NULL, 30), -1);
 
 	AUTO_CLOSE int output = run(state, echo, NULL, 30);
 
+	expect_output(output, "say ");
+}
+
+static void a_paused_task_uses_neither_cpu_nor_its_time(void **state)
+{
+	struct sandbox_call endless = { spin, "1", sizeof("1"), .timeout_s = 1 };
+	struct sandbox_process process = { 0 };
+	uint64_t cpu_ns = 0;
+
+	for (int slice = 0; slice < 3; slice++) {
+		usleep(slice ? 600 * 1000 : 0);
+		assert_int_equal(
+			sandbox_run_slice(*state, &endless, &process, 20 * MILLISECOND, &cpu_ns),
+			-1);
+		assert_int_equal(errno, EINPROGRESS);
+	}
+	assert_in_range(cpu_ns, 1, 300 * MILLISECOND);
+	sandbox_end(&process);
+}
+
+static void a_task_goes_on_where_it_was_paused(void **state)
+{
+	struct sandbox_call call = { echo, "say ", sizeof("say "), .timeout_s = 30 };
+	struct sandbox_process process = { 0 };
+	AUTO_CLOSE int output = -1;
+
+	do
+		output = sandbox_run_slice(*state, &call, &process, 50 * MICROSECOND,
+					   &(uint64_t){ 0 });
+	while (process.is_paused);
 	expect_output(output, "say ");
 }
 
@@ -115,6 +144,8 @@ int main(void)
 		cmocka_unit_test(a_task_reads_its_files_and_its_output_is_sealed),
 		cmocka_unit_test(a_task_has_only_its_output),
 		cmocka_unit_test(a_task_that_passes_a_limit_fails_alone),
+		cmocka_unit_test(a_paused_task_uses_neither_cpu_nor_its_time),
+		cmocka_unit_test(a_task_goes_on_where_it_was_paused),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);
