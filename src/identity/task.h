@@ -68,6 +68,7 @@ struct hc_task {
 	uint64_t first_seen; /* it had its id by this time */
 	uint64_t last_seen;  /* the latest time at which it was looked up or known to live */
 	uint64_t end;
+	uint64_t id_reused;  /* when a task that may not be in the table took its id; or 0 */
 	uint64_t queued_for; /* the time that the horizon must pass before it is looked at again */
 
 	ARRAY(struct task_name) names; /* in order of time */

@@ -58,7 +58,7 @@ struct hc_task *tasks_lookup(const struct hc_tasks *tasks, pid_t tid, uint64_t t
 
 	while (task && task->start > time)
 		task = task->older;
-	return task;
+	return task && task->id_reused && time >= task->id_reused ? NULL : task;
 }
 
 struct hc_task *tasks_find(struct hc_tasks *tasks, pid_t tid, uint64_t time)

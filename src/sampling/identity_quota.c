@@ -35,6 +35,9 @@ void identity_quota_free(struct identity_quota *quota)
 	cpu_meter_free(&quota->meter);
 	quota_free(&quota->cpu_ns);
 	shares_free(&quota->mappings);
+	array_free(&quota->forks);
+	map_free(&quota->fork_by_tid);
+	shares_free(&quota->shed_tasks);
 	shares_free(&quota->shed_mappings);
 	shares_free(&quota->shed_renames);
 	shares_free(&quota->evicted);
@@ -117,10 +120,60 @@ static bool shed(struct identity_quota *quota, struct hc_task *task, const struc
 	return true;
 }
 
+static bool hold_fork(struct identity_quota *quota, const struct hc_record *fork, uint64_t service)
+{
+	if (!service || quota_allows(&quota->cpu_ns, service, 1))
+		return false;
+
+	struct hc_task *older = tasks_lookup(quota->resolver->tasks, fork->tid, fork->time);
+
+	if (older && older->end >= fork->time)
+		return false;
+	if (older)
+		older->id_reused = fork->time;
+	return array_append(&quota->forks,
+			    (struct held_fork){ fork->pid, fork->tid, fork->parent.pid,
+						fork->parent.tid, fork->time, service }) &&
+	       map_put(&quota->fork_by_tid, (uint64_t)fork->tid,
+		       (void *)(uintptr_t)
+			       quota->forks.count); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void release_fork(struct identity_quota *quota, struct held_fork *fork, bool has_ended)
+{
+	if (has_ended)
+		shares_add(&quota->shed_tasks, fork->service, 1);
+	else
+		hc_tasks_apply(
+			quota->resolver->tasks,
+			&(struct hc_record){ HC_RECORD_FORK, -1, fork->pid, fork->tid, fork->time,
+					     .parent = { fork->parent_pid, fork->parent_tid } },
+			NULL);
+	map_remove(&quota->fork_by_tid, (uint64_t)fork->tid);
+	fork->time = 0;
+}
+
+/* Returns whether the record is the exit of a held task, or the sample that comes before that. */
+static bool screen_held(struct identity_quota *quota, const struct hc_record *record, pid_t tid)
+{
+	uintptr_t number = (uintptr_t)map_get(&quota->fork_by_tid, (uint64_t)tid);
+
+	if (number && record->kind != HC_RECORD_SAMPLE)
+		release_fork(quota, &quota->forks.items[number - 1],
+			     record->kind == HC_RECORD_EXIT);
+	return number && (record->kind == HC_RECORD_SAMPLE || record->kind == HC_RECORD_EXIT);
+}
+
 bool identity_quota_screen(struct identity_quota *quota, const struct hc_record *record)
 {
 	const struct resolver *resolver = quota->resolver;
 
+	if (!record) {
+		array_for_each(fork, &quota->forks)
+			if (fork->time)
+				release_fork(quota, fork, false);
+		quota->forks.count = 0;
+	}
 	if (resolver->budget) {
 		note_evictions(quota);
 		if (!record || ++quota->unsettled == RECORDS_BETWEEN_CHARGES)
@@ -130,12 +183,18 @@ bool identity_quota_screen(struct identity_quota *quota, const struct hc_record 
 		return false;
 
 	bool is_fork = record->kind == HC_RECORD_FORK;
-	struct hc_task *task = tasks_lookup(
-		resolver->tasks, is_fork ? record->parent.tid : record->tid, record->time);
+	pid_t tid = is_fork ? record->parent.tid : record->tid;
+
+	if (screen_held(quota, record, tid))
+		return true;
+
+	struct hc_task *task = tasks_lookup(resolver->tasks, tid, record->time);
 	uint64_t service = resolver->budget ? service_of_task(resolver->cgroups, task) : 0;
 
 	if (resolver->budget)
 		cpu_meter_start(&quota->meter, service);
+	if (is_fork)
+		return hold_fork(quota, record, service);
 	if (!task || !task->tid || task->pid != record->pid || task->end < record->time)
 		return false;
 	if (record->kind == HC_RECORD_MMAP && tasks_repeat_mapping(resolver->tasks, task, record))
@@ -148,6 +207,7 @@ void identity_quota_put_losses(struct identity_quota *quota, uint64_t since, uin
 	note_evictions(quota);
 	if (quota->mappings.total > quota->mappings.bound)
 		count_mappings(quota);
+	resolver_add_losses(quota->resolver, LOSS_SHED_TASKS, &quota->shed_tasks, since, until);
 	resolver_add_losses(quota->resolver, LOSS_SHED_MAPPINGS, &quota->shed_mappings, since,
 			    until);
 	resolver_add_losses(quota->resolver, LOSS_SHED_RENAMES, &quota->shed_renames, since, until);
