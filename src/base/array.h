@@ -43,19 +43,30 @@
 	((array)->count ? qsort((array)->items, (array)->count, ARRAY_ITEM_SIZE(array), compare) \
 			: (void)0)
 
-/* In an array that is sorted by `member`, the index of the first item with at least `value`. */
-#define array_lower_bound(array, member, value)                       \
-	({                                                            \
-		size_t low_ = 0;                                      \
-		for (size_t high_ = (array)->count; low_ < high_;) {  \
-			size_t middle_ = low_ + (high_ - low_) / 2;   \
-			if ((array)->items[middle_].member < (value)) \
-				low_ = middle_ + 1;                   \
-			else                                          \
-				high_ = middle_;                      \
-		}                                                     \
-		low_;                                                 \
+/*
+ * Binary search: how many values of `index`, from 0 up to `count`, make `condition` true. Those
+ * that do must all come first.
+ */
+#define partition_point(count, index, condition)                  \
+	({                                                        \
+		size_t low_ = 0;                                  \
+		for (size_t high_ = (count); low_ < high_;) {     \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (condition)                            \
+				low_ = index + 1;                 \
+			else                                      \
+				high_ = index;                    \
+		}                                                 \
+		low_;                                             \
 	})
+
+/* In an array that is sorted by `member`, the index of the first item with at least `value`. */
+#define array_lower_bound(array, member, value) \
+	partition_point((array)->count, middle_, (array)->items[middle_].member < (value))
+
+/* The same for the first with more than `value`. */
+#define array_upper_bound(array, member, value) \
+	partition_point((array)->count, middle_, (array)->items[middle_].member <= (value))
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 

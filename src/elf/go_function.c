@@ -1,4 +1,5 @@
 #include "elf/go_function.h"
+#include "base/array.h"
 
 #define INLINED_SEQUENCE 2
 #define INLINE_TREE_DATA 3
@@ -104,16 +105,9 @@ static int32_t value_at(const struct go_module *module, uint32_t offset, uint64_
 static bool find_function(const struct go_module *module, uint64_t address,
 			  struct go_function *function)
 {
-	uint64_t low = 0;
+	size_t low = partition_point(module->function_count, i,
+				     module->text + word_at(module->functions, 2 * i) <= address);
 
-	for (uint64_t high = module->function_count; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (module->text + word_at(module->functions, 2 * middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && go_function_at(module, low - 1, function) &&
 	       address - function->start < function->size;
 }

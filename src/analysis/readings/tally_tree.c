@@ -109,6 +109,13 @@ static int compare_members(const void *left, const void *right)
 							       COMPARE(a->owner->id, b->owner->id);
 }
 
+/* 0 if `member` is a cgroup with the first `length` bytes of `path`, and no newer than `owner`. */
+static int order_against(const struct member *member, const struct sum_owner *owner,
+			 const char *path, size_t length)
+{
+	return COMPARE(member->owner->boot_id, owner->boot_id) ?: strncmp(member->path, path, length) ?: member->path[length] || member->owner->pid || member->owner->id > owner->id;
+}
+
 /*
  * The cgroup that had the first `length` bytes of a member's path in its time. The kernel hands out
  * ids in rising order, so that is the last one whose id is no higher.
@@ -117,25 +124,12 @@ static uint32_t find_above(const struct builder *builder, uint32_t index, size_t
 {
 	const struct member *members = builder->members.items;
 	const struct sum_owner *owner = members[index].owner;
-	uint32_t low = 0;
-	uint32_t high = index;
-	bool found = false;
+	const char *path = members[index].path;
+	size_t low =
+		partition_point(index, i, order_against(&members[i], owner, path, length) <= 0);
+	bool found = low && order_against(&members[low - 1], owner, path, length) == 0;
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		const struct member *other = &members[middle];
-		int order = COMPARE(other->owner->boot_id, owner->boot_id)
-				    ?: strncmp(other->path, members[index].path, length);
-
-		if (order > 0 || (order == 0 && (other->path[length] || other->owner->pid ||
-						 other->owner->id > owner->id))) {
-			high = middle;
-		} else {
-			low = middle + 1;
-			found = order == 0;
-		}
-	}
-	return found ? low - 1 : ROW_NONE;
+	return found ? (uint32_t)low - 1 : ROW_NONE;
 }
 
 static uint32_t find_parent(const struct builder *builder, uint32_t index)

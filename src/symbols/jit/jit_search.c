@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/macros.h"
 #include "budget/cpu_budget.h"
 
@@ -20,17 +21,7 @@ struct search {
 /* The index of the first region that is not below `number`. */
 static size_t place_of(const struct jit_regions *regions, uint64_t number)
 {
-	size_t low = 0;
-
-	for (size_t high = regions->count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (regions->numbers[middle] < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(regions->count, i, regions->numbers[i] < number);
 }
 
 void jit_regions_add(struct jit_regions *regions, uint64_t address)

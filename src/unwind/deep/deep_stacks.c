@@ -120,18 +120,11 @@ static bool is_marked(const struct deep_stacks *stacks, const struct hc_record *
 /* Only the last copy before a sample, on its CPU, can be its own. */
 static struct copy *find_copy(struct deep_stacks *stacks, const struct hc_record *sample)
 {
-	size_t low = 0;
-
 	if (!stacks || !stacks->copies.count || !is_marked(stacks, sample))
 		return NULL;
-	for (size_t high = stacks->copies.count; low < high;) {
-		size_t middle = (low + high) / 2;
 
-		if (stacks->copies.items[middle].time <= sample->time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = array_upper_bound(&stacks->copies, time, sample->time);
+
 	while (low-- > 0 && sample->time - stacks->copies.items[low].time < PAIRING_WINDOW) {
 		struct copy *copy = &stacks->copies.items[low];
 
