@@ -1,9 +1,9 @@
 /* hindcast record: perf record's options, and its file. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -47,12 +47,8 @@ static void hear(enum recording_voice voice, const char *line, UNUSED void *cont
 
 static int die_by(int number)
 {
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
 	signal(number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_UNBLOCK, SIGNALS(number), NULL);
 	raise(number);
 	return EXIT_BY_SIGNAL + number;
 }

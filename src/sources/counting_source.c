@@ -1,10 +1,10 @@
 #include "sources/counting_source.h"
 
-#include <sys/signalfd.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "process/workload.h"
 #include "resolve/cgroup_labels.h"
 
@@ -102,11 +102,7 @@ static int read_interval(struct source *source, int64_t since UNUSED, int64_t un
 /* A reader that leaves must not end us before the monitoring has removed its resctrl groups. */
 static void mask_broken_pipe(int how)
 {
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGPIPE);
-	sigprocmask(how, &set, NULL);
+	sigprocmask(how, SIGNALS(SIGPIPE), NULL);
 }
 
 static void close_counting(struct source *source)
@@ -125,17 +121,11 @@ static void close_counting(struct source *source)
 
 static int hear_signals(struct counting_source *self, sigset_t *before, struct hc_error *error)
 {
-	static const int heard[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t index = 0; index < LENGTH(heard); index++)
-		sigaddset(&set, heard[index]);
 	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &set, before);
+	self->signals =
+		signals_catch(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD), before, error);
 	mask_broken_pipe(SIG_BLOCK);
-	self->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	return self->signals < 0 ? error_system(error, "cannot wait for signals") : 0;
+	return MIN(self->signals, 0);
 }
 
 static int start(struct counting_source *self, struct hc_error *error)

@@ -6,13 +6,12 @@
 #include <curses.h>
 #include <locale.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
 #include "base/lazy_library.h"
+#include "base/signals.h"
 #include "top/keystroke.h"
 
 /* clang-format off */
@@ -87,19 +86,6 @@ static void set_colours(struct terminal *terminal)
 }
 
 /* They stay blocked, so that a second Ctrl-C does not cut short the clearing up. */
-static int catch_endings(void)
-{
-	sigset_t endings;
-
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGHUP);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGQUIT);
-	sigaddset(&endings, SIGTERM);
-	sigprocmask(SIG_BLOCK, &endings, NULL);
-	return signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
 static int start_curses(struct terminal *terminal, struct hc_error *error)
 {
 	const struct libcurses *curses = &terminal->curses;
@@ -133,7 +119,7 @@ static int take_over(struct terminal *terminal, struct hc_error *error)
 	terminal->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	if (!terminal->keyboard)
 		return error_system(error, "cannot read keys from /dev/tty");
-	terminal->signals = catch_endings();
+	terminal->signals = signals_catch(SIGNALS(SIGHUP, SIGINT, SIGQUIT, SIGTERM), NULL, NULL);
 	if (terminal->signals < 0)
 		return error_system(error, "cannot wait for signals");
 	return start_curses(terminal, error);
