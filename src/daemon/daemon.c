@@ -1,11 +1,10 @@
 #include "daemon/daemon.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <syslog.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "daemon/base_lock.h"
 #include "daemon/base_repair.h"
 #include "daemon/readiness.h"
@@ -30,20 +29,11 @@ struct daemon {
 
 static int catch_signals(struct hc_error *error)
 {
-	static const int caught[] = { SIGCHLD, SIGHUP, SIGINT, SIGTERM };
 	static const int ignored[] = { SIGIO, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ };
-	sigset_t set;
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < LENGTH(caught); i++)
-		sigaddset(&set, caught[i]);
 	for (size_t i = 0; i < LENGTH(ignored); i++)
 		signal(ignored[i], SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-
-	int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-
-	return signals < 0 ? error_system(error, "cannot catch signals") : signals;
+	return signals_catch(SIGNALS(SIGCHLD, SIGHUP, SIGINT, SIGTERM), NULL, error);
 }
 
 static void take_signals(struct daemon *daemon)

@@ -1,9 +1,8 @@
 #include "process/commands.h"
+#include "base/signals.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 
 void commands_close(struct commands *commands)
 {
@@ -24,21 +23,15 @@ int commands_watch(const struct commands *commands, int descriptor, struct hc_er
 int commands_open(struct commands *commands, struct hc_error *error)
 {
 	const struct control *control = &commands->control;
-	sigset_t endings;
 
 	if (control_open(&commands->control, CONTROL_OF_CHILD, error) < 0)
 		return -1;
 	/* Or reading a command would wait for the disk's journal. */
 	fcntl(control->commands, F_SETFL, O_NONBLOCK | O_NOATIME);
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGHUP);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	sigprocmask(SIG_BLOCK, &endings, NULL);
 	signal(SIGUSR2, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if ((commands->any = epoll_create1(EPOLL_CLOEXEC)) >= 0)
-		commands->signals = signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC);
+		commands->signals = signals_catch(SIGNALS(SIGHUP, SIGINT, SIGTERM), NULL, NULL);
 	if (commands_watch(commands, commands->signals, error) < 0 ||
 	    commands_watch(commands, control->commands, error) < 0)
 		return -1;
