@@ -39,6 +39,25 @@ static bool grow(struct reserve *reserve, int directory, uint64_t wanted)
 	return true;
 }
 
+void reserve_adopt(struct reserve *reserve, const struct holdings *holdings)
+{
+	AUTO_CLOSE int file = openat(holdings->directory, RESERVE_FILE,
+				     O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	uint64_t wanted = retention_reserve(&holdings->limits);
+	struct stat status;
+
+	if (!own_file_is_plain(file) || fstat(file, &status) < 0 || status.st_size)
+		return;
+
+	uint64_t size = (uint64_t)status.st_blocks * S_BLKSIZE / DISK_BLOCK * DISK_BLOCK;
+
+	/* One block may be the filesystem's index of the others. More would break max-size. */
+	if (size > wanted + DISK_BLOCK)
+		return;
+	reserve->file = take_descriptor(&file);
+	reserve->size = MIN(size, wanted);
+}
+
 bool reserve_fill(struct reserve *reserve, const struct holdings *holdings)
 {
 	return grow(reserve, holdings->directory, retention_reserve(&holdings->limits));

@@ -28,6 +28,9 @@ static inline bool error_is_full_disk(int code)
 	return code == ENOSPC || code == EDQUOT;
 }
 
+/* Takes over the file that an earlier writer has left, if it is fit to be the reserve. */
+void reserve_adopt(struct reserve *reserve, const struct holdings *holdings);
+
 /* Takes what the disk has free, up to the usual size. False if the disk is too full for that. */
 bool reserve_fill(struct reserve *reserve, const struct holdings *holdings);
 

@@ -153,6 +153,22 @@ static int remove_expired(struct store_writer *writer, int64_t now, struct hc_er
 	return retention_remove_expired(&writer->held, now, error);
 }
 
+/* A writer that was killed while on its reserve has left the rest of that to its last segment. */
+static void reclaim_room(struct store_writer *writer)
+{
+	const catalog *segments = &writer->held.segments;
+	int directory = writer->held.directory;
+
+	if (!segments->count || array_last(segments)->sealed || !disk_is_full(directory, "."))
+		return;
+
+	AUTO_CLOSE int file = openat(directory, segment_name(array_last(segments)).text,
+				     O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (own_file_is_plain(file) && ftruncate(file, lseek(file, 0, SEEK_END)) == 0)
+		reserve_fill(&writer->reserve, &writer->held);
+}
+
 static int recover(struct store_writer *writer, struct hc_error *error)
 {
 	catalog *segments = &writer->held.segments;
@@ -161,6 +177,7 @@ static int recover(struct store_writer *writer, struct hc_error *error)
 	    refuse_newer_format(&writer->held, error) < 0)
 		return -1;
 	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
+	reclaim_room(writer);
 	writer->next_sequence = MAX(writer->next_sequence, 1);
 	array_for_each(segment, segments) {
 		segment->size = segment_measure(segment, writer->held.directory);
@@ -221,6 +238,7 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 	writer->held.directory = own_directory_open(AT_FDCWD, directory, path, error);
 	if (writer->held.directory >= 0 && lock_store(writer, error) == 0) {
 		fit_filesystem(&writer->held);
+		reserve_adopt(&writer->reserve, &writer->held);
 		if (recover_if_writable(writer, error) == 0 &&
 		    syncer_start(&writer->syncer, error) == 0) {
 			reserve_fill(&writer->reserve, &writer->held);
@@ -462,10 +480,20 @@ int store_writer_close(struct store_writer *writer, struct hc_error *error)
 	if (!writer)
 		return 0;
 
-	int result = lock_store(writer, NULL) == 0 && writer->is_recovered
-			     ? seal_last(writer, error)
-			     : 0;
+	int result = 0;
 
+	if (lock_store(writer, NULL) == 0 && writer->is_recovered) {
+		bool is_full = writer->disk.is_full || disk_is_full(writer->held.directory, ".");
+
+		/* On a full disk the reserve stays, since the next writer could not make another.
+		 */
+		close_segment(writer);
+		if (is_full) {
+			reserve_fill(&writer->reserve, &writer->held);
+			close_descriptor(&writer->reserve.file);
+		}
+		result = seal_last(writer, error);
+	}
 	writer_free(writer);
 	return result;
 }

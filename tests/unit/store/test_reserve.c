@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 
 #include "store/write_queue.h"
 
@@ -146,6 +147,50 @@ static void a_young_store_goes_on_in_its_reserve(UNUSED void **state)
 	end(&bench);
 }
 
+/* Each second has a writer of its own, which stops or is killed. The disk is full throughout. */
+static void check_restarts(bool is_killed)
+{
+	struct bench bench;
+	int status;
+
+	begin(&bench, 1);
+	fill();
+	close_writer(&bench);
+	for (; bench.second < 5; bench.second++) {
+		fill();
+
+		pid_t child = fork();
+
+		if (child == 0) {
+			open_writer(&bench);
+			fill();
+			status = send_second(&bench) || bench.queue.unwritten.disk.freed.files;
+			if (!is_killed)
+				close_writer(&bench);
+			_exit(status);
+		}
+		assert_int_equal(waitpid(child, &status, 0), child);
+		assert_int_equal(status, 0);
+	}
+	assert_int_equal(tally_all(STORE).samples, 5 * SAMPLES_A_SECOND);
+
+	unlink("disk/ballast");
+	open_writer(&bench);
+	close_writer(&bench);
+	assert_int_equal(access(STORE "/reserve", F_OK), -1);
+	assert_int_equal(umount2("disk", MNT_DETACH), 0);
+}
+
+static void the_reserve_outlasts_a_stop_on_a_full_disk(UNUSED void **state)
+{
+	check_restarts(false);
+}
+
+static void the_reserve_outlasts_a_kill_on_a_full_disk(UNUSED void **state)
+{
+	check_restarts(true);
+}
+
 static void the_oldest_history_makes_room_for_the_present(UNUSED void **state)
 {
 	struct bench bench;
@@ -260,6 +305,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(a_young_store_goes_on_in_its_reserve),
+		scratch_test(the_reserve_outlasts_a_stop_on_a_full_disk),
+		scratch_test(the_reserve_outlasts_a_kill_on_a_full_disk),
 		scratch_test(the_oldest_history_makes_room_for_the_present),
 		scratch_test(history_is_not_given_up_for_nothing),
 		scratch_test(what_a_full_disk_kept_out_is_known_without_its_writer),
