@@ -33,11 +33,11 @@ static const struct usage usage = {
 		"dumps it\n",
 };
 
-static void hear(enum recording_voice voice, const char *line, UNUSED void *context)
+static void print(enum recording_message kind, const char *line, UNUSED void *context)
 {
 	AUTO_BUFFER struct buffer visible = { 0 };
 
-	if (voice == RECORDING_NOTICE) {
+	if (kind == RECORDING_NOTICE) {
 		cli_warn("%s", line);
 		return;
 	}
@@ -93,7 +93,7 @@ int command_record(int argc, char **argv)
 	if (options.dry_run)
 		return EXIT_SUCCESS;
 
-	bool failed = recording_run(&options, &(struct recording_listener){ .hear = hear },
+	bool failed = recording_run(&options, &(struct recording_listener){ .print = print },
 				    &outcome, &error) < 0;
 
 	if (failed)

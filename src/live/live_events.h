@@ -4,7 +4,7 @@
 #include <hindcast/stream.h>
 
 #include "host/cgroupfs.h"
-#include "live/live.h"
+#include "live/live_options.h"
 
 /* Not yet open; or NULL. Forks, so call it before starting any thread. */
 struct hc_events *live_events_make(const struct live_options *options, struct hc_error *error);

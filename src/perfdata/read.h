@@ -4,9 +4,12 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/progress.h"
+#include "base/reader.h"
 #include "base/units.h"
 #include "capture/event.h"
-#include "perfdata/reader.h"
+#include "perfdata/layout.h"
+#include "perfdata/summary.h"
 
 #define READ_MAX_EVENTS 16384
 #define READ_MAX_IDS (1 << 22)

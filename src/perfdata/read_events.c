@@ -4,6 +4,7 @@
 
 #include "capture/decode.h"
 #include "perfdata/read.h"
+#include "perfdata/reader.h"
 
 /* Stands until the file gives the real name, which an unfinished one never does. */
 static struct short_text guess_name(const struct perf_event_attr *attr)

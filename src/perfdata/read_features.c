@@ -1,5 +1,6 @@
 /* Keeping the bodies of feature sections, and decoding the simple ones. */
 #include "perfdata/read.h"
+#include "perfdata/reader.h"
 
 enum {
 	CLOCK_VERSION = 1,

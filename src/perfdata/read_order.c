@@ -4,6 +4,7 @@
  */
 #include "capture/decode.h"
 #include "perfdata/read.h"
+#include "perfdata/reader.h"
 #include "perfdata/splitter.h"
 
 struct entry {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "perfdata/read.h"
+#include "perfdata/reader.h"
 
 #define MAGIC_SIZE (sizeof(PERFDATA_MAGIC) - 1)
 #define FOREIGN_MAGIC "2ELIFREP"

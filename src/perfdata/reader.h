@@ -11,17 +11,9 @@
 #include "base/progress.h"
 #include "base/reader.h"
 #include "perfdata/layout.h"
+#include "perfdata/summary.h"
 
 struct perfdata;
-
-struct perfdata_summary {
-	/* Of the records that have a time, on the file's clock; both 0 if none has. */
-	uint64_t first_time;
-	uint64_t last_time;
-	int64_t modified;   /* the wall-clock time of its last write */
-	uint64_t malformed; /* records that belong to no event, or have an absurd time */
-	const char *flaw;   /* why some of it is missing, like "is cut short"; or NULL */
-};
 
 /* Whether a file that begins with these bytes is perf.data; and the same of a directory. */
 bool perfdata_recognises(const void *start, size_t size);

@@ -7,7 +7,7 @@
 #include "capture/cpu_watch.h"
 #include "perfrecord/backward_rings.h"
 #include "perfrecord/forward_rings.h"
-#include "perfrecord/recording.h"
+#include "perfrecord/recording_outcome.h"
 #include "process/control.h"
 #include "process/workload.h"
 

@@ -22,13 +22,13 @@ enum {
 	POLLED_RINGS
 };
 
-static void say(const struct recorder *recorder, enum recording_voice voice, const char *format,
+static void say(const struct recorder *recorder, enum recording_message kind, const char *format,
 		va_list values)
 {
 	char line[PATH_MAX];
 
 	vsnprintf(line, sizeof(line), format, values);
-	recorder->listener->hear(voice, line, recorder->listener->context);
+	recorder->listener->print(kind, line, recorder->listener->context);
 }
 
 void recorder_log(const struct recorder *recorder, const char *format, ...)

@@ -2,23 +2,7 @@
 #pragma once
 
 #include "perfrecord/record_options.h"
-
-enum recording_voice {
-	RECORDING_NOTICE, /* something is not as it was asked for */
-	RECORDING_LOG,    /* a whole line that scripts may look for */
-};
-
-struct recording_listener {
-	void (*hear)(enum recording_voice voice, const char *line, void *context);
-	void *context;
-};
-
-struct recording_outcome {
-	int signal;           /* that asked us to stop, or 0 */
-	bool stopped_command; /* it was still running then */
-	int command_status;   /* as waitpid() gave it; 0 if there was none */
-	bool abandoned; /* its daemon died: the command has had SIGTERM, and was not waited for */
-};
+#include "perfrecord/recording_outcome.h"
 
 /*
  * Records until the command ends, the watched tasks have gone, a limit is reached, or SIGINT,
