@@ -21,7 +21,7 @@ struct walk {
 	int links;
 };
 
-static bool is_stranger(uid_t user)
+static bool is_other_user(uid_t user)
 {
 	const char *sudoer = secure_getenv("SUDO_UID");
 
@@ -146,7 +146,7 @@ int checked_path_open(struct checked_path *end, const char *path, unsigned flags
 
 		if (is_at_end(&walk) && flags & CHECKED_PATH_NO_FOLLOW)
 			return 0;
-		if ((S_ISLNK(mode) || S_ISFIFO(mode)) && is_stranger(end->status.st_uid))
+		if ((S_ISLNK(mode) || S_ISFIFO(mode)) && is_other_user(end->status.st_uid))
 			return refuse(&walk, error);
 		if (S_ISLNK(mode) && (!(goes_on = follow(&walk)) || end->file < 0))
 			continue;

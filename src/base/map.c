@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-static size_t home_of(const struct map *map, uint64_t key)
+static size_t first_slot(const struct map *map, uint64_t key)
 {
 	return hash_bits(key, (unsigned)__builtin_ctzll(map->capacity));
 }
@@ -10,7 +10,7 @@ static size_t home_of(const struct map *map, uint64_t key)
 /* The slot that holds `key`, or the free one where it would go. */
 static struct map_entry *slot_for(const struct map *map, uint64_t key)
 {
-	size_t index = home_of(map, key);
+	size_t index = first_slot(map, key);
 
 	while (map->slots[index].value && map->slots[index].key != key)
 		index = (index + 1) & (map->capacity - 1);
@@ -54,7 +54,7 @@ static void vacate(struct map *map, size_t hole)
 	size_t mask = map->capacity - 1;
 
 	for (size_t next = (hole + 1) & mask; map->slots[next].value; next = (next + 1) & mask) {
-		size_t probed = (next - home_of(map, map->slots[next].key)) & mask;
+		size_t probed = (next - first_slot(map, map->slots[next].key)) & mask;
 
 		if (probed >= ((next - hole) & mask)) {
 			map->slots[hole] = map->slots[next];

@@ -1,4 +1,4 @@
-/* From a typed time to the instant that it means. A "face" is a clock's reading, taken as UTC. */
+/* From a typed time to the instant that it means. `shown` is a clock's reading, taken as UTC. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,16 +97,16 @@ static int settle_zone(const struct context *context, struct written_time *writt
 		      written->zone);
 }
 
-/* The seconds at which the clock showed `face`: none, one or two, earliest first. It tries the
+/* The seconds at which the clock showed `shown`: none, one or two, earliest first. It tries the
  * offsets of the day before and the day after, where mktime() would guess. */
-static int find_instants(const struct written_time *written, time_t face, time_t seconds[2])
+static int find_instants(const struct written_time *written, time_t shown, time_t seconds[2])
 {
 	int count = 0;
 
 	for (int side = -1; side <= 1; side += 2) {
-		time_t second = face - offset_at(written, face + side * DAY_S);
+		time_t second = shown - offset_at(written, shown + side * DAY_S);
 
-		if (second + offset_at(written, second) == face &&
+		if (second + offset_at(written, second) == shown &&
 		    (count == 0 || seconds[0] != second) &&
 		    (written->has_offset || !written->zone[0] ||
 		     strcasecmp(local_at(second).tm_zone, written->zone) == 0))
@@ -123,11 +123,11 @@ static int give(const struct context *context, time_t second, int64_t fraction_n
 	return 0;
 }
 
-static int resolve_face(const struct context *context, const struct written_time *written,
-			time_t face, int64_t *time)
+static int resolve_shown(const struct context *context, const struct written_time *written,
+			 time_t shown, int64_t *time)
 {
 	time_t seconds[2];
-	int count = find_instants(written, face, seconds);
+	int count = find_instants(written, shown, seconds);
 
 	if (count == 0 && written->zone[0])
 		return refuse(context, EINVAL,
@@ -142,12 +142,12 @@ static int resolve_face(const struct context *context, const struct written_time
 		return refuse(context, EINVAL,
 			      "happened twice here, as the clocks went back; add %s for the first "
 			      "or %s for the second",
-			      offset_format(face - seconds[0]).text,
-			      offset_format(face - seconds[1]).text);
+			      offset_format(shown - seconds[0]).text,
+			      offset_format(shown - seconds[1]).text);
 	return give(context, seconds[0], written->fraction_ns, time);
 }
 
-static time_t face_on_day_of(const struct written_time *written, int64_t time)
+static time_t shown_on_day_of(const struct written_time *written, int64_t time)
 {
 	return (time / SECOND + offset_at(written, time / SECOND)) / DAY_S * DAY_S +
 	       written->clock_s;
@@ -156,28 +156,29 @@ static time_t face_on_day_of(const struct written_time *written, int64_t time)
 static int resolve_latest(const struct context *context, const struct written_time *written,
 			  int64_t *time)
 {
-	time_t face = face_on_day_of(written, context->latest);
+	time_t shown = shown_on_day_of(written, context->latest);
 	time_t latest = context->latest / SECOND;
 
-	if (face - MAX(offset_at(written, face - DAY_S), offset_at(written, face + DAY_S)) > latest)
-		face -= DAY_S;
-	return resolve_face(context, written, face, time);
+	if (shown - MAX(offset_at(written, shown - DAY_S), offset_at(written, shown + DAY_S)) >
+	    latest)
+		shown -= DAY_S;
+	return resolve_shown(context, written, shown, time);
 }
 
 /* "The first" leaves no doubt even about a time that came twice. */
 static int resolve_first(const struct context *context, const struct written_time *written,
 			 int64_t *time)
 {
-	for (time_t face = face_on_day_of(written, context->after);; face += DAY_S) {
+	for (time_t shown = shown_on_day_of(written, context->after);; shown += DAY_S) {
 		time_t seconds[2];
-		int count = find_instants(written, face, seconds);
+		int count = find_instants(written, shown, seconds);
 
 		for (int index = 0; index < count; index++)
 			if ((__int128)seconds[index] * SECOND + written->fraction_ns >
 			    context->after)
 				return give(context, seconds[index], written->fraction_ns, time);
-		if (count == 0 && face - offset_at(written, face) > context->after / SECOND)
-			return resolve_face(context, written, face, time);
+		if (count == 0 && shown - offset_at(written, shown) > context->after / SECOND)
+			return resolve_shown(context, written, shown, time);
 	}
 }
 
@@ -228,7 +229,7 @@ static int resolve_date(const struct context *context, struct written_time *writ
 		return refuse(context, EINVAL,
 			      "has the wrong weekday for %04d-%02d-%02d; write YEAR-MONTH-DAY",
 			      written->year, written->month, written->day);
-	return resolve_face(context, written, midnight + written->clock_s, time);
+	return resolve_shown(context, written, midnight + written->clock_s, time);
 }
 
 static int resolve(const struct context *context, struct written_time *written, int64_t *time)
@@ -238,9 +239,9 @@ static int resolve(const struct context *context, struct written_time *written, 
 	if (written->day != NOT_WRITTEN)
 		return resolve_date(context, written, time);
 	if (written->days_ago != NOT_WRITTEN)
-		return resolve_face(
+		return resolve_shown(
 			context, written,
-			face_on_day_of(written, context->now) - written->days_ago * DAY_S, time);
+			shown_on_day_of(written, context->now) - written->days_ago * DAY_S, time);
 	return (context->after == NO_INSTANT ? resolve_latest : resolve_first)(context, written,
 									       time);
 }
@@ -287,13 +288,13 @@ static time_t add_units(time_t second, int count, size_t unit)
 
 	*fields[unit] += count;
 
-	time_t face = timegm(&local);
+	time_t shown = timegm(&local);
 
 	if (unit < 3)
-		return face - offset_s;
+		return shown - offset_s;
 	if (!is_days && local.tm_mday != day)
-		face -= local.tm_mday * DAY_S;
-	return face - local_at(face - offset_s).tm_gmtoff;
+		shown -= local.tm_mday * DAY_S;
+	return shown - local_at(shown - offset_s).tm_gmtoff;
 }
 
 static time_t start_of_unit(time_t second, size_t unit)
@@ -305,9 +306,9 @@ static time_t start_of_unit(time_t second, size_t unit)
 	for (size_t below = 0; below < unit; below++)
 		*fields[below] = fields[below] == &local.tm_mday;
 
-	time_t face = timegm(&local);
+	time_t shown = timegm(&local);
 
-	return face - (unit < 3 ? offset_s : local_at(face - offset_s).tm_gmtoff);
+	return shown - (unit < 3 ? offset_s : local_at(shown - offset_s).tm_gmtoff);
 }
 
 /* What follows "now" in Grafana: "-1h", "-1M+2d", "-1d/d". An end is rounded up. */

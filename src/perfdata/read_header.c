@@ -66,7 +66,7 @@ static int read_feature(const struct input *input, unsigned feature, struct perf
 	    read_exactly(input->data, input->file, entry.offset, &body, sizeof(body), error) < 0)
 		return -1;
 	if (!holds(input, body)) {
-		input->data->summary.flaw = "is cut short after its records";
+		input->data->summary.damage = "is cut short after its records";
 		return 0;
 	}
 
@@ -111,7 +111,7 @@ int read_header(struct perfdata *data, int file, uint64_t file_size,
 		return read_features(&input, &header, error);
 
 	/* A writer learns the size last, and the features that the header promises come after. */
-	data->summary.flaw = records->size ? "is cut short" : "is unfinished";
+	data->summary.damage = records->size ? "is cut short" : "is unfinished";
 	records->size = file_size - records->offset;
 	return 0;
 }

@@ -205,12 +205,12 @@ static int take_read(struct indexer *indexer, struct hc_error *error)
 	return 0;
 }
 
-static void note_flaw(const struct splitter *splitter, struct perfdata_summary *summary)
+static void note_damage(const struct splitter *splitter, struct perfdata_summary *summary)
 {
-	if (splitter->damaged && !summary->flaw)
-		summary->flaw = "is damaged";
-	if (splitter_is_midway(splitter) && !summary->flaw)
-		summary->flaw = "is cut short";
+	if (splitter->damaged && !summary->damage)
+		summary->damage = "is damaged";
+	if (splitter_is_midway(splitter) && !summary->damage)
+		summary->damage = "is cut short";
 }
 
 static int read_all(struct indexer *indexer, struct perfdata_section left, struct hc_error *error)
@@ -245,8 +245,8 @@ static int read_all(struct indexer *indexer, struct perfdata_section left, struc
 			progress_listener->tell(progress_listener, left.offset,
 						(uint64_t)status.st_size);
 	}
-	note_flaw(outer, &indexer->data->summary);
-	note_flaw(&indexer->inner, &indexer->data->summary);
+	note_damage(outer, &indexer->data->summary);
+	note_damage(&indexer->inner, &indexer->data->summary);
 	return close_batch(indexer, error);
 }
 

@@ -159,7 +159,7 @@ static int read_any_form(struct perfdata *data, int file, struct hc_error *error
 	if (read_head(data, fcntl(file, F_DUPFD_CLOEXEC, 0), error) < 0)
 		return -1;
 	if (data->features[FEATURE_DIRECTORY].size)
-		data->summary.flaw = "is only the head of a directory of records";
+		data->summary.damage = "is only the head of a directory of records";
 	return 0;
 }
 

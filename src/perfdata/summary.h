@@ -9,5 +9,5 @@ struct perfdata_summary {
 	uint64_t last_time;
 	int64_t modified;   /* the wall-clock time of its last write */
 	uint64_t malformed; /* records that belong to no event, or have an absurd time */
-	const char *flaw;   /* why some of it is missing, like "is cut short"; or NULL */
+	const char *damage; /* why some of it is missing, like "is cut short"; or NULL */
 };

@@ -3,15 +3,15 @@
 #include "base/units.h"
 #include "perfrecord/dump.h"
 
-#define GLANCE_INTERVAL (100 * MILLISECOND)
-#define GLANCE_SIZE (16 * KIB)
+#define PEEK_INTERVAL (100 * MILLISECOND)
+#define PEEK_SIZE (16 * KIB)
 
 enum {
 	DUMPED_TASK_LIMIT = 8192
 };
 
 /* A ring's head at some time. The heads count down from 0. */
-struct milestone {
+struct checkpoint {
 	uint64_t head;
 	uint64_t time;
 };
@@ -20,9 +20,9 @@ struct backward_ring {
 	const struct hc_ring *ring;
 	uint64_t dumped;  /* the head as of the last dump that was committed */
 	uint64_t dumping; /* and as of the last one written */
-	uint64_t glanced;
+	uint64_t peeked;
 	uint64_t horizon; /* it holds nothing older */
-	struct milestone next_horizon;
+	struct checkpoint next_horizon;
 };
 
 /* How far things had got, at some dump. */
@@ -39,8 +39,8 @@ struct backward_rings {
 	struct progress dumped;
 	struct progress dumping;
 	uint64_t next_tick;
-	uint64_t next_glance;
-	uint64_t glance_size;
+	uint64_t next_peek;
+	uint64_t peek_size;
 };
 
 struct backward_rings *backward_rings_new(const struct record_options *options,
@@ -73,8 +73,8 @@ int backward_rings_start(struct backward_rings *backward, struct hc_error *error
 
 	backward->started.time = backward->dumped.time = clock_monotonic();
 	array_for_each(event, &events->list)
-		backward->glance_size =
-			MAX(backward->glance_size, GLANCE_SIZE + (*event)->attr.sample_stack_user);
+		backward->peek_size =
+			MAX(backward->peek_size, PEEK_SIZE + (*event)->attr.sample_stack_user);
 	array_for_each(ring, &events->rings)
 		if ((*ring)->backward &&
 		    !array_append(&backward->rings, (struct backward_ring){ .ring = *ring }))
@@ -87,14 +87,14 @@ static uint64_t head_of(const struct backward_ring *own)
 	return __atomic_load_n(&own->ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Once a whole ring's worth has been written since a milestone, all before it has gone. */
+/* Once a whole ring's worth has been written since a checkpoint, all before it has gone. */
 static uint64_t update_horizon(struct backward_ring *own, uint64_t now)
 {
 	uint64_t head = head_of(own);
 
 	if (head == 0 || own->next_horizon.head - head >= own->ring->size) {
 		own->horizon = own->next_horizon.time;
-		own->next_horizon = (struct milestone){ head, now };
+		own->next_horizon = (struct checkpoint){ head, now };
 	}
 	return own->horizon;
 }
@@ -103,18 +103,17 @@ static uint64_t update_horizon(struct backward_ring *own, uint64_t now)
  * The binaries of a process that was running before us have been mapped unseen. A look at each
  * ring's newest samples has those that matter captured, at a cost that no flood can raise.
  */
-static int glance(struct backward_rings *backward, struct backward_ring *own,
-		  struct hc_error *error)
+static int peek(struct backward_rings *backward, struct backward_ring *own, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer records = { 0 };
 	int64_t offset = clock_offset(backward->options->sampling.clock);
 	uint64_t head = head_of(own);
 	struct hc_record record;
 
-	if (head == own->glanced)
+	if (head == own->peeked)
 		return 0;
-	own->glanced = head + MIN(own->glanced - head, backward->glance_size);
-	if (ring_copy_backward(own->ring, &own->glanced, &records) < 0)
+	own->peeked = head + MIN(own->peeked - head, backward->peek_size);
+	if (ring_copy_backward(own->ring, &own->peeked, &records) < 0)
 		return error_memory(error);
 	for (size_t at = 0; at < records.size; at += record.header->size)
 		if (dump_decode(own->ring, (const void *)(records.data + at), offset, &record) &&
@@ -133,14 +132,14 @@ int backward_rings_tick(struct backward_rings *backward, struct hc_error *error)
 	backward->next_tick = now + TASK_LOG_TICK_MS * MILLISECOND;
 	if (task_log_update(backward->task_log, error) < 0)
 		return -1;
-	if (now < backward->next_glance)
+	if (now < backward->next_peek)
 		return TASK_LOG_TICK_MS;
-	backward->next_glance = now + GLANCE_INTERVAL;
+	backward->next_peek = now + PEEK_INTERVAL;
 	array_for_each(own, &backward->rings) {
 		uint64_t oldest = update_horizon(own, now);
 
 		horizon = MIN(horizon, oldest);
-		if (glance(backward, own, error) < 0)
+		if (peek(backward, own, error) < 0)
 			return -1;
 	}
 	/* A quiet ring holds its samples for ever. Those that were dumped may then lose their

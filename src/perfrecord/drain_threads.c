@@ -20,7 +20,7 @@ struct share {
 	int result;
 };
 
-struct hand {
+struct drainer {
 	struct job job;
 	struct worker *worker; /* NULL for the first */
 	struct packer packer;
@@ -31,7 +31,7 @@ struct hand {
 
 struct drain_threads {
 	size_t count;
-	struct hand hands[];
+	struct drainer drainers[];
 };
 
 static uint64_t count_lost(struct hc_ring *ring, uint64_t position)
@@ -69,15 +69,15 @@ static void tally(struct share *share, struct hc_ring *ring)
 
 static void do_share(struct job *job)
 {
-	struct hand *hand = (struct hand *)job;
-	struct share *share = &hand->share;
+	struct drainer *drainer = (struct drainer *)job;
+	struct share *share = &drainer->share;
 
-	array_for_each(ring, &hand->rings) {
+	array_for_each(ring, &drainer->rings) {
 		struct iovec parts[2];
 
 		ring_unread(*ring, parts);
-		share->result = perfdata_write_with(share->writer, &hand->packer, parts,
-						    LENGTH(parts), &hand->failure);
+		share->result = perfdata_write_with(share->writer, &drainer->packer, parts,
+						    LENGTH(parts), &drainer->failure);
 		if (share->result < 0)
 			return;
 		tally(share, *ring);
@@ -85,24 +85,24 @@ static void do_share(struct job *job)
 	}
 }
 
-static void keep_hand(UNUSED struct job *job)
+static void keep_drainer(UNUSED struct job *job)
 {
 }
 
 struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct hc_error *error)
 {
-	struct drain_threads *drain = calloc(1, sizeof(*drain) + threads * sizeof(struct hand));
+	struct drain_threads *drain = calloc(1, sizeof(*drain) + threads * sizeof(struct drainer));
 
 	if (!drain) {
 		error_memory(error);
 		return NULL;
 	}
 	for (; drain->count < threads; drain->count++) {
-		struct hand *hand = &drain->hands[drain->count];
+		struct drainer *drainer = &drain->drainers[drain->count];
 
-		hand->job = (struct job){ .run = do_share, .finish = keep_hand };
-		hand->packer.level = zstd_level;
-		if (drain->count && !(hand->worker = worker_new("hindcast-drain", 1, error))) {
+		drainer->job = (struct job){ .run = do_share, .finish = keep_drainer };
+		drainer->packer.level = zstd_level;
+		if (drain->count && !(drainer->worker = worker_new("hindcast-drain", 1, error))) {
 			drain_threads_free(drain);
 			return NULL;
 		}
@@ -113,22 +113,22 @@ struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct h
 void drain_threads_free(struct drain_threads *drain)
 {
 	for (size_t index = 0; drain && index < drain->count; index++) {
-		worker_free(drain->hands[index].worker);
-		packer_free(&drain->hands[index].packer);
-		array_free(&drain->hands[index].rings);
+		worker_free(drain->drainers[index].worker);
+		packer_free(&drain->drainers[index].packer);
+		array_free(&drain->drainers[index].rings);
 	}
 	free(drain);
 }
 
 /* The first that has little to do, so that a quiet host wakes no thread; else the least busy. */
-static struct hand *choose_hand(struct drain_threads *drain)
+static struct drainer *choose_drainer(struct drain_threads *drain)
 {
-	struct hand *chosen = drain->hands;
+	struct drainer *chosen = drain->drainers;
 
 	for (size_t index = 1; index < drain->count && chosen->share.size >= WORTH_A_THREAD;
 	     index++)
-		if (drain->hands[index].share.size < chosen->share.size)
-			chosen = &drain->hands[index];
+		if (drain->drainers[index].share.size < chosen->share.size)
+			chosen = &drain->drainers[index];
 	return chosen;
 }
 
@@ -143,11 +143,11 @@ static bool share_out(struct drain_threads *drain, const struct hc_events *event
 		    ring->head - ring->tail < MAX(MIN(least, ring->size / 4), 1))
 			continue;
 
-		struct hand *hand = choose_hand(drain);
+		struct drainer *drainer = choose_drainer(drain);
 
-		if (!array_append(&hand->rings, ring))
+		if (!array_append(&drainer->rings, ring))
 			return false;
-		hand->share.size += ring->head - ring->tail;
+		drainer->share.size += ring->head - ring->tail;
 		ring_unread(ring, parts);
 		for (size_t index = 0; copy && index < LENGTH(parts); index++)
 			buffer_put(copy, parts[index].iov_base, parts[index].iov_len);
@@ -158,26 +158,27 @@ static bool share_out(struct drain_threads *drain, const struct hc_events *event
 int drain_threads_drain(struct drain_threads *drain, const struct hc_events *events, uint64_t least,
 			struct record_file *file, struct buffer *copy, struct hc_error *error)
 {
-	struct hand *first = drain->hands;
-	struct hand *end = first + drain->count;
+	struct drainer *first = drain->drainers;
+	struct drainer *end = first + drain->count;
 
-	for (struct hand *hand = first; hand < end; hand++) {
-		hand->rings.count = 0;
-		hand->share = (struct share){ .writer = file->writer };
+	for (struct drainer *drainer = first; drainer < end; drainer++) {
+		drainer->rings.count = 0;
+		drainer->share = (struct share){ .writer = file->writer };
 	}
 	if (!share_out(drain, events, least, copy))
 		return error_memory(error);
-	for (struct hand *hand = first + 1; hand < end && hand->rings.count; hand++)
-		worker_submit(hand->worker, &hand->job);
+	for (struct drainer *drainer = first + 1; drainer < end && drainer->rings.count; drainer++)
+		worker_submit(drainer->worker, &drainer->job);
 	do_share(&first->job);
-	for (struct hand *hand = first + 1; hand < end; hand++)
-		worker_flush(hand->worker);
-	for (struct hand *hand = first; hand < end; hand++) {
-		if (hand->share.result < 0)
-			return error_set(error, hand->failure.code, "%s", hand->failure.message);
-		file->samples += hand->share.samples;
-		file->lost += hand->share.lost;
-		file->throttled += hand->share.throttled;
+	for (struct drainer *drainer = first + 1; drainer < end; drainer++)
+		worker_flush(drainer->worker);
+	for (struct drainer *drainer = first; drainer < end; drainer++) {
+		if (drainer->share.result < 0)
+			return error_set(error, drainer->failure.code, "%s",
+					 drainer->failure.message);
+		file->samples += drainer->share.samples;
+		file->lost += drainer->share.lost;
+		file->throttled += drainer->share.throttled;
 	}
 	return first->rings.count > 0;
 }

@@ -62,7 +62,7 @@ int recorder_finish(struct recorder *recorder, struct hc_error *error);
 void recorder_copy_rings(struct recorder *recorder, const char *id);
 
 /* Carries out the next command that is waiting, if there is one. */
-int recorder_obey(struct recorder *recorder, struct hc_error *error);
+int recorder_run_command(struct recorder *recorder, struct hc_error *error);
 
 /* Logs one line an event. `form` is what follows `evlist`. */
 void recorder_list_events(const struct recorder *recorder, const char *form);

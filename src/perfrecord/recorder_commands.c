@@ -133,7 +133,7 @@ static int carry_out(struct recorder *recorder, const struct message *request,
 	return 0;
 }
 
-int recorder_obey(struct recorder *recorder, struct hc_error *error)
+int recorder_run_command(struct recorder *recorder, struct hc_error *error)
 {
 	struct message request;
 

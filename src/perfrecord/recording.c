@@ -245,7 +245,7 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 	if ((take_trigger_hits(recorder) || signalled || rotation_is_due(recorder)) &&
 	    recorder_rotate(recorder, false, error) < 0)
 		return -1;
-	if (commanded && recorder_obey(recorder, error) < 0)
+	if (commanded && recorder_run_command(recorder, error) < 0)
 		return -1;
 	mention_new_cpus(recorder);
 	stop_at_limits(recorder);

@@ -2,7 +2,7 @@
 
 enum {
 	LANE_COUNT = 1024,
-	STEPS_SURVEYED = 255,
+	STEPS_SAMPLED = 255,
 };
 
 /* What the encoder and the decoder both know of the values so far. Its arithmetic wraps. */
@@ -78,8 +78,8 @@ static int compare_steps(const void *a, const void *b)
 static uint64_t usual_step(struct predictor predictor, const struct column *column,
 			   const struct column_rows *rows)
 {
-	int64_t steps[STEPS_SURVEYED];
-	uint32_t stride = rows->count / STEPS_SURVEYED + 1;
+	int64_t steps[STEPS_SAMPLED];
+	uint32_t stride = rows->count / STEPS_SAMPLED + 1;
 	size_t count = 0;
 
 	for (uint32_t index = 0; index < rows->count; index++) {

@@ -75,7 +75,7 @@ static bool note_sums(struct store *store, const struct block_header *header)
 }
 
 /* Learns from a part's name, or else from its headers, what it covers. Returns 0 if it has gone. */
-static int survey(struct store *store, struct part *part, struct hc_error *error)
+static int index_part(struct store *store, struct part *part, struct hc_error *error)
 {
 	CURSOR(cursor);
 	struct block block;
@@ -120,7 +120,7 @@ static int list_parts(struct store *store, struct hc_error *error)
 		if (result > 0 &&
 		    !(store->ignores_sums && segment->resolution != RESOLUTION_SAMPLES))
 			result = array_append(&store->parts, (struct part){ *segment, -1 })
-					 ? survey(store, array_last(&store->parts), error)
+					 ? index_part(store, array_last(&store->parts), error)
 					 : error_memory(error);
 	array_free(&segments);
 	return result;
@@ -171,7 +171,7 @@ static int open_parts(struct store *store, struct hc_error *error)
 	if (!array_append(&store->parts, (struct part){ .segment.size = (uint64_t)status.st_size }))
 		return error_memory(error);
 	store->parts.items->file = take_descriptor(&file);
-	return survey(store, store->parts.items, error);
+	return index_part(store, store->parts.items, error);
 }
 
 static int compare_spans(const void *a, const void *b)

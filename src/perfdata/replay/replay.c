@@ -256,7 +256,7 @@ static void add_closing_losses(struct replay *replay)
 			  replay->malformed + summary->malformed + replay->counts.unread,
 			  summary->first_time, summary->last_time);
 	resolver_add_loss(resolver, LOSS_INCOMPLETE_FILE,
-			  summary->flaw || replay->dump_feature_is_lost, summary->last_time,
+			  summary->damage || replay->dump_feature_is_lost, summary->last_time,
 			  summary->last_time);
 }
 
@@ -266,8 +266,9 @@ static void add_warnings(struct replay *replay, bool has_clock)
 	const char *binaries = offline_binaries_warning(replay->symbols);
 	const char *kernel = symbolizer_kernel_warning(replay->resolver.symbolizer);
 
-	if (replay->summary->flaw)
-		warn(replay, "%s %s; this is from its whole records", name, replay->summary->flaw);
+	if (replay->summary->damage)
+		warn(replay, "%s %s; this is from its whole records", name,
+		     replay->summary->damage);
 	if (replay->dump_feature_is_lost)
 		warn(replay,
 		     "%s: the function names and losses that it carries are damaged, and are left "

@@ -115,7 +115,7 @@ static void rings_dumped_whole_and_backward_come_out_in_order(UNUSED void **stat
 		assert_int_equal(read_all(data).address_sum, 80000);
 	assert_int_equal(perfdata_summary(data)->first_time, 1);
 	assert_int_equal(perfdata_summary(data)->last_time, 1000003);
-	assert_null(perfdata_summary(data)->flaw);
+	assert_null(perfdata_summary(data)->damage);
 }
 
 static int see_in_file_order(const struct hc_record *record, void *next,
@@ -187,7 +187,7 @@ static void unknown_and_unaligned_records_and_their_blobs_are_passed_over(UNUSED
 
 	assert_int_equal(read_all(data).address_sum, 7);
 	assert_string_equal(reader_string(&formats), "formats");
-	assert_null(perfdata_summary(data)->flaw);
+	assert_null(perfdata_summary(data)->damage);
 }
 
 static void records_may_straddle_compressed_ones_of_either_kind(UNUSED void **state)
@@ -206,7 +206,7 @@ static void records_may_straddle_compressed_ones_of_either_kind(UNUSED void **st
 		AUTO_PERFDATA struct perfdata *data = must_open(&bytes);
 
 		assert_int_equal(read_all(data).address_sum, 30002);
-		assert_null(perfdata_summary(data)->flaw);
+		assert_null(perfdata_summary(data)->damage);
 	}
 }
 
@@ -300,7 +300,7 @@ static void an_unfinished_file_gives_its_records(UNUSED void **state)
 
 		assert_int_equal(read_all(data).samples, 5000);
 		assert_string_equal(read_all(data).last_event, "cpu-clock");
-		assert_string_equal(perfdata_summary(data)->flaw, "is unfinished");
+		assert_string_equal(perfdata_summary(data)->damage, "is unfinished");
 	}
 }
 
@@ -323,7 +323,7 @@ static void a_file_cut_at_any_byte_gives_exactly_its_whole_records(UNUSED void *
 			continue;
 		assert_int_equal(read_all(data).samples,
 				 MIN((size - header.data.offset) / SAMPLE_SIZE, 20));
-		assert_contains(perfdata_summary(data)->flaw, "is cut short");
+		assert_contains(perfdata_summary(data)->damage, "is cut short");
 	}
 }
 
@@ -345,7 +345,7 @@ static void damage_ends_the_records_and_strays_are_counted(UNUSED void **state)
 	assert_int_equal(read_all(data).samples, 2);
 	assert_int_equal(read_all(data).undecoded, 1);
 	assert_int_equal(perfdata_summary(data)->malformed, 2);
-	assert_string_equal(perfdata_summary(data)->flaw, "is damaged");
+	assert_string_equal(perfdata_summary(data)->damage, "is damaged");
 }
 
 static void absurd_input_is_refused_by_name(UNUSED void **state)

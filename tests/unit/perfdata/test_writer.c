@@ -83,7 +83,7 @@ static void write_and_read(struct perfdata_output output, uint64_t samples, bool
 	assert_done(data && perfdata_read(data, check_record, &expected, &error) == 0, error);
 	assert_true(expected.named);
 	assert_int_equal(expected.samples, samples);
-	assert_int_equal(perfdata_summary(data)->flaw == NULL, finish);
+	assert_int_equal(perfdata_summary(data)->damage == NULL, finish);
 	assert_int_equal(perfdata_feature(data, FEATURE_HINDCAST).left,
 			 finish && !output.pipe ? strlen("late") : 0);
 	perfdata_close(data);
