@@ -16,8 +16,13 @@ static void expect(const char *script, int64_t time_ns, bool client_has_gone,
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
 	if (client_has_gone)
 		close_descriptor(&ends[1]);
-	http_command_run((char *[]){ "/bin/sh", "-c", (char *)script, NULL }, &limits,
-			 &(struct http_request){ .socket = ends[0] }, &reply);
+
+	int64_t cpu_ns =
+		http_command_run((char *[]){ "/bin/sh", "-c", (char *)script, NULL }, &limits,
+				 &(struct http_request){ .socket = ends[0] }, &reply);
+
+	/* One that is ended at once may not have run yet. */
+	assert_true(cpu_ns > 0 || status == HTTP_UNAVAILABLE);
 	assert_int_equal(reply.status, status);
 	assert_non_null(strstr(buffer_text(&reply.body), words));
 	buffer_free(&reply.body);
