@@ -55,7 +55,9 @@ def test_thread_and_process_names_are_both_kept(history, cgroup, workload):
     assert history.samples("process", "--cgroup", cgroup.path)["named_threads"] >= reader + writer
 
 
-@pytest.mark.parametrize("named", ["while recording", "before recording"])
+@pytest.mark.parametrize("named", [
+    pytest.param("while recording", marks=pytest.mark.host_only("records hold a name as it is")),
+    "before recording"])
 def test_awkward_thread_names_stay_whole(daemon, cgroup, workload, named):
     if named == "while recording":
         daemon.start()

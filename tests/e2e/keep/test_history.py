@@ -88,6 +88,7 @@ def test_a_copy_of_the_store_reads_the_same_without_the_original(hindcast, daemo
     assert hindcast.json("ps", "-i", copy)["rows"] == tasks
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_the_store_holds_no_arguments_or_environment(daemon, cgroup, tmp_path):
     command = write_spinner(tmp_path / "discreet", "seen_name"), 300, "discreet", "--key=hunter2"
     environment = {**os.environ, "TOKEN": "swordfish"}

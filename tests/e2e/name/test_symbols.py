@@ -141,6 +141,7 @@ def test_a_stripped_go_program_has_names_and_whole_stacks(history, cgroup, tmp_p
         ("runtime.goexit", "runtime.main", "main.main", "main.turn", "main.(*mill).grind")}
 
 
+@pytest.mark.host_only("nothing in it depends on the kernel")
 def test_a_malformed_binary_costs_only_its_own_names(history, cgroup, tmp_path):
     """The kernel reads only the program headers, so the rest of a running program can be noise."""
     image = write_spinner(tmp_path / "spin", "damaged").read_bytes()

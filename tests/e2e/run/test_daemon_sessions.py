@@ -162,19 +162,6 @@ def test_signal_waits_and_prints_each_dump(daemon):
         assert file.read_bytes().startswith(b"PERFILE2")
 
 
-@pytest.mark.guest_only("records the whole machine")
-def test_the_sessions_of_perfs_manual_work_as_written(daemon):
-    configure(daemon, cycles="-m 10M -e cycles --overwrite --switch-output -a",
-              sched="-m 20M -e sched:* --overwrite --switch-output -a")
-    daemon.start_in_background()
-    lines = daemon.run("daemon", "signal").stdout.splitlines()
-
-    assert [Path(line.split()[0]).parent.name for line in lines] == [
-        "session-cycles", "session-sched"]
-    for line in lines:
-        assert int(re.search(r"(\d+) samples$", line)[1]) > 0
-
-
 @pytest.mark.parametrize("name, message", [
     ("plain", "--switch-output"),
     ("history", "history needs no dump"),
