@@ -200,8 +200,10 @@ def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
 def test_all_of_a_threads_time_is_accounted_for(stage):
     for waiter in stage.victim, stage.napper, stage.kinds:
         answer = why(stage.daemon, "--tid", waiter.pid)
-        born = max(seconds(stage.daemon.ps("--tid", waiter.pid)[0]["start"]), stage.first)
-        lived = answer["watched_ns"] - (born - stage.first) * 1e9
+        born = seconds(stage.daemon.ps("--tid", waiter.pid)[0]["start"])
+        lived = answer["watched_ns"]
+        if born > stage.first:
+            lived -= why(stage.daemon, "--until", f"@{born}")["watched_ns"]
         total = sum(answer[f"{part}_ns"] for part in ("on_cpu", "cpu_wait", "throttled", "blocked"))
 
         assert total == pytest.approx(lived, rel=0.1)

@@ -106,8 +106,16 @@ def test_seconds_alone_is_the_time_to_come(served, scope, workload, tmp_path):
     assert sum(flat(tmp_path / "profile", "samples").values()) <= 101
 
 
-def test_seconds_may_be_repeated_as_often_as_a_request_has_room(served, tmp_path):
+def a_stored_instant(served):
+    """A recent time, before which no answer can change any more."""
     until = f"@{time.time() - 1:.3f}"
+    wait_until(lambda: served.json("status", status=None)["history"]["until"]
+               > served.json("report", "--until", until)["until"], "the range's end")
+    return until
+
+
+def test_seconds_may_be_repeated_as_often_as_a_request_has_room(served, tmp_path):
+    until = a_stored_instant(served)
     once = served.client.get(PROFILE, until=until, seconds=60)
     for seconds in [60] * 33, [*range(1, 100)] * 14 + [60]:
         reply = served.client.get(PROFILE, until=until, seconds=seconds)
@@ -115,10 +123,8 @@ def test_seconds_may_be_repeated_as_often_as_a_request_has_room(served, tmp_path
 
 
 def test_the_page_is_the_one_that_flame_draws(served, scope):
-    question = {"since": f"@{time.time() - 60:.0f}", "until": f"@{time.time() - 1:.3f}",
+    question = {"since": f"@{time.time() - 60:.0f}", "until": a_stored_instant(served),
                 "cgroup": f"{scope.path}/one"}
-    wait_until(lambda: served.json("status", status=None)["history"]["until"]
-               > served.json("report", "--until", question["until"])["until"], "the range's end")
     reply = served.client.get("/", **question)
     drawn = served.run("flame", "-o", "-", *(f"--{key}={value}" for key, value in question.items()))
     assert reply.headers["Content-Type"] == "text/html; charset=utf-8"
