@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.command import run
+from support.command import run, run_slow
 from support.daemon import Daemon
 from support.findings import (claims_nothing, fill_the_sums, first_sentence, milliseconds,
                               wait_for_period, why)
@@ -25,7 +25,6 @@ pytestmark = pytest.mark.host_only("compiling is slow under emulation")
 
 INCIDENTS = SOURCES / "incidents"
 PHASE_S = 3
-BUILD_TIMEOUT_S = 600
 QUEUES = ["synchronized", "reentrant", "shared_mutex", "lock", "gil"]
 IDLERS = ["rust", "ruby", "musl", "recv", "innodb"]
 # The holder keeps the row for a while, as an application does between two statements.
@@ -43,16 +42,14 @@ def start(cgroup, *argv):
 
 
 def compile_all(directory):
-    def build(*argv, **options):
-        run(*argv, timeout=BUILD_TIMEOUT_S, **options)
-
-    build("/usr/bin/go", "build", "-o", directory / "client", INCIDENTS / "client.go",
-          env={"HOME": str(directory), "GOCACHE": str(PROJECT / ".cache/go-build"),
-               "CGO_ENABLED": "0"})
-    build("javac", "-J-XX:TieredStopAtLevel=1", "-d", directory, INCIDENTS / "Locks.java")
-    build("g++", "-O2", "-pthread", "-o", directory / "shared_mutex", INCIDENTS / "shared_mutex.cc")
-    build("/usr/bin/rustc", "-o", directory / "pool", INCIDENTS / "pool.rs")
-    build("musl-gcc", *FLAGS, "-o", directory / "crowd", SOURCES / "crowd.c")
+    run_slow("/usr/bin/go", "build", "-o", directory / "client", INCIDENTS / "client.go",
+             env={"HOME": str(directory), "GOCACHE": str(PROJECT / ".cache/go-build"),
+                  "CGO_ENABLED": "0"})
+    run_slow("javac", "-J-XX:TieredStopAtLevel=1", "-d", directory, INCIDENTS / "Locks.java")
+    run_slow("g++", "-O2", "-pthread", "-o", directory / "shared_mutex",
+             INCIDENTS / "shared_mutex.cc")
+    run_slow("/usr/bin/rustc", "-o", directory / "pool", INCIDENTS / "pool.rs")
+    run_slow("musl-gcc", *FLAGS, "-o", directory / "crowd", SOURCES / "crowd.c")
 
 
 @pytest.fixture(scope="module")
@@ -191,7 +188,7 @@ def postgres(cgroup):
     prefix = PROJECT / ".cache/postgresql"
     if not (prefix / "complete").exists() and not shutil.which("micromamba"):
         pytest.skip("PostgreSQL comes from conda-forge, and there is no micromamba")
-    run(PROJECT / "tests/fetch-conda", "postgresql", prefix, timeout=BUILD_TIMEOUT_S)
+    run_slow(PROJECT / "tests/fetch-conda", "postgresql", prefix)
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         shutil.chown(directory, "nobody")
         # It refuses to run as root, and the project may lie where only root can read.

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from support.command import run
+from support.command import run_slow
 from support.daemon import samples_by
 from support.live import losses_of
-from support.place import PATIENCE_S, PROJECT
+from support.place import PROJECT
 from support.workloads import write_spinner
 
 pytestmark = [pytest.mark.host_only("boots the guest itself"),
@@ -34,9 +34,9 @@ BOOT = f"""
 def test_history_of_both_boots_is_kept_apart(hindcast, workload, tmp_path):
     def boot(name):
         write_spinner(tmp_path / name, f"in_{name}")
-        run(PROJECT / "tests/guest/run", "sh", "-ec", BOOT, "sh", hindcast.path, name,
-            workload("with_pid"), env={**os.environ, "GUEST_SHARE": str(tmp_path)},
-            timeout=4 * PATIENCE_S)
+        run_slow(PROJECT / "tests/guest/run", "sh", "-ec", BOOT, "sh", hindcast.path, name,
+                 workload("with_pid"),
+                 env={**os.environ, "GUEST_SHARE": str(tmp_path), "GUEST_TIMEOUT_S": "240"})
         (tmp_path / name).unlink()
         return hindcast.json("report", "-i", store, "--by", "cgroup,comm,symbol", "--pid", PID)
 

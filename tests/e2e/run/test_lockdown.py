@@ -1,11 +1,12 @@
 """Kernel lockdown, which lasts until the machine is booted again."""
 
 import json
+import os
 
 import pytest
 
-from support.command import run
-from support.place import PATIENCE_S, PROJECT
+from support.command import run_slow
+from support.place import PROJECT
 
 pytestmark = [pytest.mark.host_only("boots the guest itself"),
               pytest.mark.unsanitized("no report would leave the guest")]
@@ -25,8 +26,8 @@ BOOT = """
 
 
 def test_doctor_and_history_name_what_lockdown_forbids_and_offer_no_sudo(hindcast):
-    done = run(PROJECT / "tests/guest/run", "sh", "-ec", BOOT, "sh", hindcast.path,
-               timeout=4 * PATIENCE_S)
+    done = run_slow(PROJECT / "tests/guest/run", "sh", "-ec", BOOT, "sh", hindcast.path,
+                    env={**os.environ, "GUEST_TIMEOUT_S": "240"})
     *doctors, warning = done.stdout.splitlines()
     integrity, confidentiality = ({row["check"]: row for row in json.loads(line)["rows"]}
                                   for line in doctors)

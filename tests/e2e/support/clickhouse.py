@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import threading
 
-from .command import run
+from .command import run_slow
 from .http import free_port
 from .place import PATIENCE_S, PROJECT
 from .waiting import wait_until
@@ -101,7 +101,7 @@ def cluster(home, cgroup):
 
     They are also the two replicas of the clusters `mirror` and `internal`.
     """
-    run(PROJECT / "tests" / "fetch-server", "clickhouse-server", PROGRAMS, timeout=3 * PATIENCE_S)
+    run_slow(PROJECT / "tests" / "fetch-server", "clickhouse-server", PROGRAMS)
     shards = [Server(home / f"shard-{number}", cgroup) for number in (1, 2)]
     for shard in shards:
         shard.configure(shards)

@@ -2,9 +2,12 @@
 
 import json
 import shlex
+import signal
 import subprocess
 
 from .place import BUILD, PATIENCE_S
+
+SLOW_S = 600
 
 
 def run(*argv, status=0, timeout=PATIENCE_S, **options):
@@ -21,6 +24,15 @@ def run(*argv, status=0, timeout=PATIENCE_S, **options):
         raise AssertionError(f"{shlex.join(map(str, argv))} exited with {done.returncode}, "
                              f"not {status}\n{done.stdout}{done.stderr}")
     return done
+
+
+def run_slow(*argv, **options):
+    """As run(), for a download, a first build or a boot. The test's deadline stops meanwhile."""
+    left_s = signal.alarm(0)
+    try:
+        return run(*argv, timeout=SLOW_S, **options)
+    finally:
+        signal.alarm(left_s)
 
 
 class Hindcast:

@@ -7,11 +7,9 @@ import struct
 
 import pytest
 
-from .command import run
+from .command import run, run_slow
 from .place import PROJECT
 
-# With nothing in its cache, Go first compiles its runtime.
-BUILD_TIMEOUT_S = 600
 SECTIONS_OFFSET = 0x28
 SECTION_COUNT = 0x3c
 
@@ -22,14 +20,15 @@ def find_go(version):
     directory = PROJECT / ".cache" / f"go-{version}"
     if not (directory / "complete").exists() and not shutil.which("micromamba"):
         pytest.skip(f"Go {version} comes from conda-forge, and there is no micromamba")
-    run(PROJECT / "tests/fetch-conda", f"go-nocgo={version}", directory, timeout=BUILD_TIMEOUT_S)
+    run_slow(PROJECT / "tests/fetch-conda", f"go-nocgo={version}", directory)
     return directory / "bin/go"
 
 
 def build_go(version, program, *arguments):
-    run(find_go(version), "build", "-o", program, *arguments, timeout=BUILD_TIMEOUT_S,
-        env={"PATH": os.environ["PATH"], "HOME": str(program.parent), "CGO_ENABLED": "1",
-             "CC": "gcc", "GOCACHE": str(PROJECT / ".cache/go-build"), "GOTOOLCHAIN": "local"})
+    # With nothing in its cache, Go first compiles its runtime.
+    run_slow(find_go(version), "build", "-o", program, *arguments,
+             env={"PATH": os.environ["PATH"], "HOME": str(program.parent), "CGO_ENABLED": "1",
+                  "CC": "gcc", "GOCACHE": str(PROJECT / ".cache/go-build"), "GOTOOLCHAIN": "local"})
     return program
 
 

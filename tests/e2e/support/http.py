@@ -8,7 +8,7 @@ import subprocess
 import urllib.parse
 from dataclasses import dataclass
 
-from .command import run
+from .command import run_slow
 from .place import PATIENCE_S, PROJECT
 
 _port_holders = []
@@ -73,7 +73,7 @@ class Client:
 def prometheus_tool(name):
     """The path of Debian's `prometheus` or `promtool`, which are unpacked and never installed."""
     directory = PROJECT / ".cache" / "prometheus"
-    run(PROJECT / "tests" / "fetch-server", "prometheus", directory, timeout=3 * PATIENCE_S)
+    run_slow(PROJECT / "tests" / "fetch-server", "prometheus", directory)
     return directory / name
 
 
