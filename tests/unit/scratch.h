@@ -44,3 +44,8 @@ static inline void scratch_write(const char *path, const void *bytes, size_t siz
 
 	assert_int_equal(file_write(file, bytes, size), 0);
 }
+
+static inline void scratch_write_text(const char *path, const char *text)
+{
+	scratch_write(path, text, strlen(text));
+}

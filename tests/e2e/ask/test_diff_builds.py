@@ -43,7 +43,7 @@ def rows_of(answer):
 
 
 @pytest.fixture(scope="module")
-def scene(history, scope, tmp_path_factory):
+def trace(history, scope, tmp_path_factory):
     """Releases 0, 1, 1 again and 2. The last is not stripped."""
     directory = tmp_path_factory.mktemp("releases")
     old, new, named = (build(directory, release) for release in range(3))
@@ -55,8 +55,8 @@ def scene(history, scope, tmp_path_factory):
                            debug=directory / "debug", select=["--cgroup", cgroup.path])
 
 
-def test_nameless_functions_are_compared_as_one_and_the_answer_says_why(history, scene):
-    question = ["diff", *scene.select, *between(scene.times, 0, 1), "--children"]
+def test_nameless_functions_are_compared_as_one_and_the_answer_says_why(history, trace):
+    question = ["diff", *trace.select, *between(trace.times, 0, 1), "--children"]
     answer = history.json(*question)
     rows = rows_of(answer)
 
@@ -64,24 +64,24 @@ def test_nameless_functions_are_compared_as_one_and_the_answer_says_why(history,
     assert min(rows[NAMELESS]) > 20 and min(rows["__libc_start_main"]) > 20
     assert rows[NAMELESS][1] <= answer["totals"][0]["samples"]
     assert answer["unmatched_binaries"] == [
-        {"binary": "app", "baseline_build_ids": scene.ids[:1], "build_ids": scene.ids[1:],
+        {"binary": "app", "baseline_build_ids": trace.ids[:1], "build_ids": trace.ids[1:],
          "merged": "nameless"}]
-    assert f"app is build {scene.ids[0][:8]} before, {scene.ids[1][:8]} after" in history.run(
+    assert f"app is build {trace.ids[0][:8]} before, {trace.ids[1][:8]} after" in history.run(
         *question).stdout
 
 
-def test_the_picture_has_them_as_one_too(history, scene, tmp_path):
-    done = history.run("diff", *scene.select, *between(scene.times, 0, 1), "-o", tmp_path / "d.svg")
+def test_the_picture_has_them_as_one_too(history, trace, tmp_path):
+    done = history.run("diff", *trace.select, *between(trace.times, 0, 1), "-o", tmp_path / "d.svg")
     picture = (tmp_path / "d.svg").read_text()
 
     assert NAMELESS in picture and "app+0x" not in picture
     assert "cannot be matched" in done.stderr
 
 
-def test_one_build_is_compared_by_address_and_two_with_debug_files_by_name(history, scene):
-    same = history.json("diff", *scene.select, *between(scene.times, 1, 2))
-    named = history.json("diff", *scene.select, *between(scene.times, 0, 1), "--debug-dir",
-                         scene.debug)
+def test_one_build_is_compared_by_address_and_two_with_debug_files_by_name(history, trace):
+    same = history.json("diff", *trace.select, *between(trace.times, 1, 2))
+    named = history.json("diff", *trace.select, *between(trace.times, 0, 1), "--debug-dir",
+                         trace.debug)
     busiest = max(rows_of(same), key=rows_of(same).get)
 
     assert busiest.startswith("app+0x") and min(rows_of(same)[busiest]) > 20
@@ -89,22 +89,22 @@ def test_one_build_is_compared_by_address_and_two_with_debug_files_by_name(histo
     assert same["unmatched_binaries"] == named["unmatched_binaries"] == []
 
 
-def test_a_stripped_build_and_a_named_one_are_compared_whole(history, scene):
-    rows = rows_of(history.json("diff", *scene.select, *between(scene.times, 2, 3)))
+def test_a_stripped_build_and_a_named_one_are_compared_whole(history, trace):
+    rows = rows_of(history.json("diff", *trace.select, *between(trace.times, 2, 3)))
 
     assert min(rows["app (all functions)"]) > 20 and "spin_inner" not in rows
 
 
 @pytest.mark.parametrize("lateness", [-0.05, 0.05, 0.55], ids=["early", "late", "in the baseline"])
-def test_at_has_one_build_on_each_side(history, scene, lateness):
-    change, length = scene.times[1], scene.times[2] - scene.times[1]
-    answer = history.json("diff", *scene.select, "--by", "binary", "--at",
+def test_at_has_one_build_on_each_side(history, trace, lateness):
+    change, length = trace.times[1], trace.times[2] - trace.times[1]
+    answer = history.json("diff", *trace.select, "--by", "binary", "--at",
                           f"@{change + lateness * length}", "--window", f"{length * 800:.0f}ms")
     old, new = ([(row["baseline_samples"], row["samples"]) for row in answer["rows"]
                  if (row["binary"] or "").endswith(f"/{release}/app")][0] for release in (0, 1))
 
     assert old[0] > 0 and new[1] > 0 and old[1] == new[0] == 0
-    assert answer["new_build"]["build_id"] == scene.ids[1]
+    assert answer["new_build"]["build_id"] == trace.ids[1]
     assert seconds(answer["new_build"]["time"]) == pytest.approx(change, abs=length / 2)
 
 

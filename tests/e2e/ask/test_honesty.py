@@ -20,8 +20,8 @@ pytestmark = pytest.mark.host_only("needs a compiler, and nothing of the kernel"
 WITH_FRAME_POINTERS = ["-O2", "-fno-omit-frame-pointer"]
 
 
-def counts(flaw):
-    return {entry["binary"]: entry["count"] for entry in flaw["binaries"]}
+def counts(loss):
+    return {entry["binary"]: entry["count"] for entry in loss["binaries"]}
 
 
 def test_a_stripped_binary_is_blamed_until_its_debug_file_is_found(history, cgroup, tmp_path):
@@ -78,8 +78,8 @@ def test_no_samples_have_no_share(history):
     assert answer["truncated_stacks"] == answer["unnamed_frames"] == nothing
 
 
-def causes(flaw, binary):
-    return {cause["cause"]: cause["count"] for entry in flaw["binaries"]
+def causes(loss, binary):
+    return {cause["cause"]: cause["count"] for entry in loss["binaries"]
             if entry["binary"] == str(binary) for cause in entry["causes"]}
 
 
@@ -129,8 +129,8 @@ def test_a_binary_that_was_read_late_gets_no_remedy(daemon, cgroup, scope, tmp_p
 
     program = tmp_path / "mount/far"
     assert advice(status, program) == ["it was sampled before it had been read"] * 2
-    for flaw in "truncated_stacks", "unnamed_frames":
-        assert list(causes(report[flaw], program)) == ["late"]
+    for loss in "truncated_stacks", "unnamed_frames":
+        assert list(causes(report[loss], program)) == ["late"]
 
 
 def test_a_stack_that_was_stored_without_its_cause_gets_no_remedy(hindcast):

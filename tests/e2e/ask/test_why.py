@@ -74,7 +74,7 @@ def wait_for_stack(daemon, waiter, function):
 
 
 @pytest.fixture(scope="module")
-def stage(hindcast, scope, workload, tmp_path_factory):
+def trace(hindcast, scope, workload, tmp_path_factory):
     """Only `inside` is recorded. The hog and the lock's holder are outside it."""
     program, lock = workload("waiter"), tmp_path_factory.mktemp("why") / "lock"
     inside = scope.child("inside")
@@ -112,98 +112,98 @@ def stage(hindcast, scope, workload, tmp_path_factory):
         unlocked = time.time()
         holder.release()
         victim.hear()
-        staged = SimpleNamespace(
+        result = SimpleNamespace(
             daemon=daemon, hanging=hanging, locked=locked, unlocked=unlocked, start=start,
             victim=since_then(victim, earlier[victim]),
             napper=since_then(napper, earlier[napper]),
             sleeper=sleeper, kinds=kinds, hog=hog, holder=holder, inside=inside, program=program,
             first=first)
         wait_for_period(daemon)
-        staged.answer = why(daemon, "--cgroup", victim.cgroup.path)
-        yield staged
+        result.answer = why(daemon, "--cgroup", victim.cgroup.path)
+        yield result
 
 
-def test_running_time_and_cpu_wait_agree_with_the_kernel(stage):
-    assert stage.victim.waited > 150 * MS
-    assert stage.answer["on_cpu_ns"] == pytest.approx(stage.victim.ran, rel=0.05)
-    assert stage.answer["cpu_wait_ns"] == pytest.approx(stage.victim.waited, rel=0.10)
-    assert stage.answer["throttled_ns"] == 0
-    assert {loss["kind"] for loss in stage.answer["losses"]} <= {"late-names"}
+def test_running_time_and_cpu_wait_agree_with_the_kernel(trace):
+    assert trace.victim.waited > 150 * MS
+    assert trace.answer["on_cpu_ns"] == pytest.approx(trace.victim.ran, rel=0.05)
+    assert trace.answer["cpu_wait_ns"] == pytest.approx(trace.victim.waited, rel=0.10)
+    assert trace.answer["throttled_ns"] == 0
+    assert {loss["kind"] for loss in trace.answer["losses"]} <= {"late-names"}
 
 
-def test_the_hog_outside_the_scope_is_named(stage):
-    behind = {(row["cgroup"], row["comm"]): row["ns"] for row in stage.answer["cpu_wait"]}
+def test_the_hog_outside_the_scope_is_named(trace):
+    behind = {(row["cgroup"], row["comm"]): row["ns"] for row in trace.answer["cpu_wait"]}
 
     # The hog has an equal claim to the CPU, whatever else this machine runs.
-    assert behind[stage.hog.cgroup.path, "hog"] > 0.5 * stage.victim.ran
-    assert sum(row["ns"] for row in stage.answer["cpu_wait"]) == pytest.approx(
-        stage.answer["cpu_wait_ns"], rel=0.05)
+    assert behind[trace.hog.cgroup.path, "hog"] > 0.5 * trace.victim.ran
+    assert sum(row["ns"] for row in trace.answer["cpu_wait"]) == pytest.approx(
+        trace.answer["cpu_wait_ns"], rel=0.05)
 
 
-def test_the_lock_has_its_stack_its_waker_and_its_time(stage):
-    [row] = blocked_in(stage.answer, "take_lock")
-    [stall] = [stall for stall in stage.answer["stalls"] if stall["kind"] == "lock"]
+def test_the_lock_has_its_stack_its_waker_and_its_time(trace):
+    [row] = blocked_in(trace.answer, "take_lock")
+    [stall] = [stall for stall in trace.answer["stalls"] if stall["kind"] == "lock"]
 
     assert row["kind"] == "lock" and row["count"] == 1 and not row["ongoing"]
     assert "lock_inode_wait" in row["stack"][0] and "flock" in " ".join(row["stack"])
-    assert (row["waker_cgroup"], row["waker_comm"]) == (stage.holder.cgroup.path, "holder")
-    assert stall["ns"] == row["ns"] and stall["tid"] == stage.victim.pid
-    assert stage.start < seconds(stall["start"]) < stage.locked
-    assert seconds(stall["start"]) + stall["ns"] / 1e9 > stage.unlocked
+    assert (row["waker_cgroup"], row["waker_comm"]) == (trace.holder.cgroup.path, "holder")
+    assert stall["ns"] == row["ns"] and stall["tid"] == trace.victim.pid
+    assert trace.start < seconds(stall["start"]) < trace.locked
+    assert seconds(stall["start"]) + stall["ns"] / 1e9 > trace.unlocked
 
 
-def test_a_wait_that_is_still_going_on_is_reported(stage):
-    [row] = blocked_in(stage.hanging, "take_lock")
+def test_a_wait_that_is_still_going_on_is_reported(trace):
+    [row] = blocked_in(trace.hanging, "take_lock")
 
     assert row["ongoing"] and row["kind"] == "lock" and row["waker_comm"] is None
-    assert any(stall["ongoing"] and stall["kind"] == "lock" for stall in stage.hanging["stalls"])
+    assert any(stall["ongoing"] and stall["kind"] == "lock" for stall in trace.hanging["stalls"])
 
 
-def test_a_thread_that_slept_through_the_recording_has_its_stack(stage):
-    answer = wait_for_stack(stage.daemon, stage.sleeper, "await_input")
+def test_a_thread_that_slept_through_the_recording_has_its_stack(trace):
+    answer = wait_for_stack(trace.daemon, trace.sleeper, "await_input")
     [row], [stall] = answer["blocked"], answer["stalls"]
 
     assert row["kind"] == "pipe" and "main" in row["stack"]
     assert stall["rough_start"] and stall["ongoing"] and answer["on_cpu_ns"] == 0
 
 
-def test_kinds_of_wait_are_told_apart(stage):
-    rows = why(stage.daemon, "--tid", stage.kinds.pid)["blocked"]
+def test_kinds_of_wait_are_told_apart(trace):
+    rows = why(trace.daemon, "--tid", trace.kinds.pid)["blocked"]
     long = {(row["kind"], row["waker_comm"]) for row in rows if row["ns"] > 100 * MS}
     [mutex] = [row for row in rows if row["waker_comm"] == "keeper" and row["ns"] > 100 * MS]
 
     assert {("wait", "[interrupt]"), ("network", "sender"), ("network", "peer")} <= long
     # Only the C library's debug file names the function that proves a futex to be a lock.
     assert mutex["kind"] == ("lock" if "lock_wait" in " ".join(mutex["stack"]) else "wait")
-    assert mutex["waker_pid"] == stage.kinds.pid
+    assert mutex["waker_pid"] == trace.kinds.pid
 
 
-def test_a_hang_after_a_burst_of_switches_still_has_its_stack(stage):
-    [row] = blocked_in(wait_for_stack(stage.daemon, stage.kinds, "await_input"), "await_input")
+def test_a_hang_after_a_burst_of_switches_still_has_its_stack(trace):
+    [row] = blocked_in(wait_for_stack(trace.daemon, trace.kinds, "await_input"), "await_input")
 
     assert row["ongoing"] and "main" in row["stack"]
 
 
-def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(stage):
-    answer = why(stage.daemon, "--pid", stage.napper.pid)
+def test_counts_follow_the_real_wakeups_and_leave_out_the_idle_task(trace):
+    answer = why(trace.daemon, "--pid", trace.napper.pid)
     naps = [row for row in answer["blocked"] if row["kind"] == "sleep"]
 
-    assert sum(row["count"] for row in answer["cpu_wait_histogram"]) == stage.napper.turns
+    assert sum(row["count"] for row in answer["cpu_wait_histogram"]) == trace.napper.turns
     assert [row["from_ns"] for row in answer["cpu_wait_histogram"]] + [None] == [
         0, *(row["below_ns"] for row in answer["cpu_wait_histogram"])]
     assert 45 <= sum(row["count"] for row in naps) <= 50
     assert max(naps, key=lambda row: row["count"])["waker_comm"] == "[interrupt]"
-    assert why(stage.daemon, "--pid", 0)["blocked_ns"] == 0
+    assert why(trace.daemon, "--pid", 0)["blocked_ns"] == 0
 
 
 @pytest.mark.host_only(ALIKE)
-def test_all_of_a_threads_time_is_accounted_for(stage):
-    for waiter in stage.victim, stage.napper, stage.kinds:
-        answer = why(stage.daemon, "--tid", waiter.pid)
-        born = seconds(stage.daemon.ps("--tid", waiter.pid)[0]["start"])
+def test_all_of_a_threads_time_is_accounted_for(trace):
+    for waiter in trace.victim, trace.napper, trace.kinds:
+        answer = why(trace.daemon, "--tid", waiter.pid)
+        born = seconds(trace.daemon.ps("--tid", waiter.pid)[0]["start"])
         lived = answer["watched_ns"]
-        if born > stage.first:
-            lived -= why(stage.daemon, "--until", f"@{born}")["watched_ns"]
+        if born > trace.first:
+            lived -= why(trace.daemon, "--until", f"@{born}")["watched_ns"]
         total = sum(answer[f"{part}_ns"] for part in ("on_cpu", "cpu_wait", "throttled", "blocked"))
 
         assert total == pytest.approx(lived, rel=0.1)
@@ -211,9 +211,9 @@ def test_all_of_a_threads_time_is_accounted_for(stage):
 
 
 @pytest.mark.host_only(ALIKE)
-def test_a_range_inside_a_wait_gets_its_part_and_its_waker(stage):
-    since = (stage.locked + stage.unlocked) / 2
-    answer = why(stage.daemon, "--pid", stage.victim.pid, "--since", f"@{since:.3f}", "--until",
+def test_a_range_inside_a_wait_gets_its_part_and_its_waker(trace):
+    since = (trace.locked + trace.unlocked) / 2
+    answer = why(trace.daemon, "--pid", trace.victim.pid, "--since", f"@{since:.3f}", "--until",
                  f"@{round(since, 3) + 0.25:.3f}")
     [row] = blocked_in(answer, "take_lock")
 
@@ -222,21 +222,21 @@ def test_a_range_inside_a_wait_gets_its_part_and_its_waker(stage):
 
 
 @pytest.mark.host_only(ALIKE)
-def test_the_text_begins_with_the_finding(stage):
-    text = stage.daemon.run("why", "--pid", stage.victim.pid, "--since", f"@{stage.locked}",
-                            "--until", f"@{stage.unlocked}").stdout
+def test_the_text_begins_with_the_finding(trace):
+    text = trace.daemon.run("why", "--pid", trace.victim.pid, "--since", f"@{trace.locked}",
+                            "--until", f"@{trace.unlocked}").stdout
     finding = " ".join(text.split("\n\n")[1].split())
 
-    assert (f"blocked on a lock in take_lock, until woken by holder in {stage.holder.cgroup.path} "
-            f"(pid {stage.holder.pid})") in finding
+    assert (f"blocked on a lock in take_lock, until woken by holder in {trace.holder.cgroup.path} "
+            f"(pid {trace.holder.pid})") in finding
     assert "take_lock < main" in " ".join(text.split())
 
 
 @pytest.mark.host_only(ALIKE)
-def test_blocked_stacks_are_the_event_off_cpu(stage, tmp_path):
-    daemon, [row] = stage.daemon, blocked_in(stage.answer, "take_lock")
-    chosen = "--only-event", "off-cpu", "--pid", stage.victim.pid
-    past = "--since", f"@{stage.start}", "--until", f"@{stage.unlocked}"
+def test_blocked_stacks_are_the_event_off_cpu(trace, tmp_path):
+    daemon, [row] = trace.daemon, blocked_in(trace.answer, "take_lock")
+    chosen = "--only-event", "off-cpu", "--pid", trace.victim.pid
+    past = "--since", f"@{trace.start}", "--until", f"@{trace.unlocked}"
     steps = daemon.report("time:1s", *chosen, *past)
     reports = daemon.run("report", "-I", "500ms", "--json", *chosen, *past).stdout.splitlines()
     intervals = [sum(each["period"] for each in json.loads(line)["rows"]) for line in reports]
@@ -257,28 +257,28 @@ def test_blocked_stacks_are_the_event_off_cpu(stage, tmp_path):
 
 
 @pytest.mark.host_only(ALIKE)
-def test_a_snapshot_holds_the_waits_that_began_before_it(stage, tmp_path):
-    chosen = "--since", f"@{(stage.locked + stage.unlocked) / 2}", "--until", f"@{stage.unlocked}"
-    stage.daemon.run("snapshot", "-o", tmp_path / "snapshot", *chosen)
+def test_a_snapshot_holds_the_waits_that_began_before_it(trace, tmp_path):
+    chosen = "--since", f"@{(trace.locked + trace.unlocked) / 2}", "--until", f"@{trace.unlocked}"
+    trace.daemon.run("snapshot", "-o", tmp_path / "snapshot", *chosen)
 
-    for waiter, function in (stage.victim, "take_lock"), (stage.sleeper, "await_input"):
-        [kept] = blocked_in(stage.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", "--pid",
+    for waiter, function in (trace.victim, "take_lock"), (trace.sleeper, "await_input"):
+        [kept] = blocked_in(trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", "--pid",
                                                        waiter.pid), function)
-        assert kept["ns"] == pytest.approx((stage.unlocked - stage.locked) / 2 * 1e9, rel=0.1)
+        assert kept["ns"] == pytest.approx((trace.unlocked - trace.locked) / 2 * 1e9, rel=0.1)
     assert {"event": "off-cpu", "comm": "victim"} in [
-        {key: row[key] for key in ("event", "comm")} for row in stage.daemon.hindcast.json(
+        {key: row[key] for key in ("event", "comm")} for row in trace.daemon.hindcast.json(
             "report", "-i", tmp_path / "snapshot", "--by", "event,comm")["rows"]]
 
 
 @pytest.mark.host_only(ALIKE)
-def test_a_stopped_thread_is_not_said_to_wait_for_its_last_call(stage):
-    halted = Waiter(stage.inside.child("halted"), stage.program, "halted", "say", "hang")
+def test_a_stopped_thread_is_not_said_to_wait_for_its_last_call(trace):
+    halted = Waiter(trace.inside.child("halted"), trace.program, "halted", "say", "hang")
     halted.hear()
     halted.process.send_signal(signal.SIGSTOP)
-    answer = wait_for_stack(stage.daemon, halted, "do_signal_stop")
+    answer = wait_for_stack(trace.daemon, halted, "do_signal_stop")
     # It may have been stopped for too short a time to be a finding, when its stack was stored.
-    wait_for_period(stage.daemon)
-    text = stage.daemon.run("why", "--tid", halted.pid).stdout
+    wait_for_period(trace.daemon)
+    text = trace.daemon.run("why", "--tid", halted.pid).stdout
 
     assert "still blocked otherwise in do_signal_stop" in text
     assert blocked_in(answer, "do_signal_stop")[0]["kind"] == "other"
@@ -301,8 +301,8 @@ def limit_cpu(cgroup, pid):
     return directory
 
 
-def test_throttling_is_told_from_waiting_for_a_cpu(stage):
-    limited = Waiter(stage.inside.child("limited"), stage.program, "limited", "say", "hang",
+def test_throttling_is_told_from_waiting_for_a_cpu(trace):
+    limited = Waiter(trace.inside.child("limited"), trace.program, "limited", "say", "hang",
                      "spin=200", "say", "hang")
     limited.hear()
     directory = limit_cpu(limited.cgroup, limited.pid)
@@ -311,8 +311,8 @@ def test_throttling_is_told_from_waiting_for_a_cpu(stage):
         limited.hear()
         limited.accounts()
         stat = dict(line.split() for line in (directory / "cpu.stat").read_text().splitlines())
-        wait_for_period(stage.daemon)
-        answer = why(stage.daemon, "--pid", limited.pid)
+        wait_for_period(trace.daemon)
+        answer = why(trace.daemon, "--pid", limited.pid)
     finally:
         limited.cgroup.kill()
         if not IN_GUEST:

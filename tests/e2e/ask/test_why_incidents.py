@@ -53,7 +53,7 @@ def compile_all(directory):
 
 
 @pytest.fixture(scope="module")
-def stage(hindcast, scope, workload, tmp_path_factory):
+def trace(hindcast, scope, workload, tmp_path_factory):
     built = tmp_path_factory.mktemp("incidents")
     flag, python = built / "flag", "/usr/bin/python3"
     compile_all(built)
@@ -78,12 +78,12 @@ def stage(hindcast, scope, workload, tmp_path_factory):
             "libaio": (workload("crowd"), "collect", 5),
         }
         services = {name: start(inside.child(name), *argv) for name, argv in commands.items()}
-        staged = run_phases(daemon, flag.touch)
+        phases = run_phases(daemon, flag.touch)
         flag.unlink()
         wait_for_period(daemon)
         daemon.stop()
         inside.kill()
-        yield SimpleNamespace(**vars(staged), services={**services, "server": server})
+        yield SimpleNamespace(**vars(phases), services={**services, "server": server})
 
 
 def run_phases(daemon, begin_incident):
@@ -102,8 +102,8 @@ def between(since, until):
     return "--since", f"@{since:.3f}", "--until", f"@{until:.3f}"
 
 
-def ask(stage, name, phase="incident"):
-    return why(stage.daemon, "--cgroup", stage.services[name].path, *getattr(stage, phase))
+def ask(trace, name, phase="incident"):
+    return why(trace.daemon, "--cgroup", trace.services[name].path, *getattr(trace, phase))
 
 
 def assert_calm(answer):
@@ -112,17 +112,17 @@ def assert_calm(answer):
                                       answer["cpu_wait_ns"] > 0.05 * answer["watched_ns"])
 
 
-def ask_with_no_period_before(stage, name, tmp_path):
-    stage.daemon.run("snapshot", "-o", tmp_path / "snapshot", "--cgroup", stage.services[name].path,
-                     *stage.incident)
-    answer = stage.daemon.hindcast.json("why", "-i", tmp_path / "snapshot")
+def ask_with_no_period_before(trace, name, tmp_path):
+    trace.daemon.run("snapshot", "-o", tmp_path / "snapshot", "--cgroup", trace.services[name].path,
+                     *trace.incident)
+    answer = trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot")
     assert answer["before"] is None
     return answer
 
 
 @pytest.mark.parametrize("client", ["python", "go"])
-def test_a_slow_server_leads_with_the_longer_waits_and_who_ended_them(stage, client):
-    server, answer = stage.services["server"], ask(stage, client)
+def test_a_slow_server_leads_with_the_longer_waits_and_who_ended_them(trace, client):
+    server, answer = trace.services["server"], ask(trace, client)
     lengths = re.search(r"had longer waits that (.*) ended: (.*) each \((.*) before\)",
                         first_sentence(answer))
 
@@ -133,48 +133,48 @@ def test_a_slow_server_leads_with_the_longer_waits_and_who_ended_them(stage, cli
     assert (answer["blocked"][0]["kind"], answer["blocked"][0]["waker_pid"]) == ("poll", server.pid)
 
 
-def test_the_slow_server_itself_shows_its_longer_sleeps(stage):
-    assert "had longer sleeps" in first_sentence(ask(stage, "server"))
+def test_the_slow_server_itself_shows_its_longer_sleeps(trace):
+    assert "had longer sleeps" in first_sentence(ask(trace, "server"))
 
 
-def test_with_nothing_to_compare_a_wait_for_a_peer_is_not_called_slow(stage, tmp_path):
-    sentence = first_sentence(ask_with_no_period_before(stage, "python", tmp_path))
+def test_with_nothing_to_compare_a_wait_for_a_peer_is_not_called_slow(trace, tmp_path):
+    sentence = first_sentence(ask_with_no_period_before(trace, "python", tmp_path))
 
     assert sentence.startswith("The data cannot tell")
-    assert stage.services["server"].path in sentence
+    assert trace.services["server"].path in sentence
 
 
 @pytest.mark.parametrize("name", QUEUES)
-def test_a_queue_for_a_lock_leads_with_the_waits_that_another_thread_ended(stage, name, tmp_path):
-    for answer in ask(stage, name), ask_with_no_period_before(stage, name, tmp_path):
+def test_a_queue_for_a_lock_leads_with_the_waits_that_another_thread_ended(trace, name, tmp_path):
+    for answer in ask(trace, name), ask_with_no_period_before(trace, name, tmp_path):
         assert re.search("that another thread of the same process ended|blocked on a lock",
                          first_sentence(answer)), answer["finding"]
         assert not claims_nothing(answer)
-        assert answer["blocked"][0]["waker_pid"] == stage.services[name].pid
+        assert answer["blocked"][0]["waker_pid"] == trace.services[name].pid
 
 
 @pytest.mark.parametrize("name", IDLERS)
-def test_no_problem_is_claimed_of_an_idle_service(stage, name, tmp_path):
-    for answer in ask(stage, name), ask_with_no_period_before(stage, name, tmp_path):
+def test_no_problem_is_claimed_of_an_idle_service(trace, name, tmp_path):
+    for answer in ask(trace, name), ask_with_no_period_before(trace, name, tmp_path):
         assert first_sentence(answer).startswith("Nothing stands out"), answer["finding"]
         assert answer["blocked_ns"] > 0.9 * PHASE_S * 1e9
 
 
 @pytest.mark.parametrize("name", ["python", "go", "server", *QUEUES])
-def test_no_problem_is_claimed_of_a_service_that_goes_on_as_before(stage, name):
-    assert_calm(ask(stage, name, "calm"))
+def test_no_problem_is_claimed_of_a_service_that_goes_on_as_before(trace, name):
+    assert_calm(ask(trace, name, "calm"))
 
 
-def test_waits_in_libaio_are_for_the_disk(stage, tmp_path):
-    answer = ask_with_no_period_before(stage, "libaio", tmp_path)
+def test_waits_in_libaio_are_for_the_disk(trace, tmp_path):
+    answer = ask_with_no_period_before(trace, "libaio", tmp_path)
 
     assert answer["blocked_by_kind_ns"]["disk"] > 0.9 * answer["blocked_ns"]
     assert "blocked on disk in" in first_sentence(answer)
 
 
-def test_the_default_answer_fits_on_one_screen_and_has_no_plumbing(stage):
-    for selector in *(("--cgroup", each.path) for each in stage.services.values()), ():
-        text = stage.daemon.run("why", *selector, *stage.incident).stdout
+def test_the_default_answer_fits_on_one_screen_and_has_no_plumbing(trace):
+    for selector in *(("--cgroup", each.path) for each in trace.services.values()), ():
+        text = trace.daemon.run("why", *selector, *trace.incident).stdout
 
         assert len(text.splitlines()) < 24, text
         assert not re.search(r"futex_|schedule|do_syscall|__lll|pthread_|runtime\.", text), text
@@ -221,11 +221,11 @@ def test_sessions_that_queue_on_a_row_lead_with_the_waits_that_another_ended(pos
 
     daemon.start()
     run_clients(1)
-    staged = run_phases(daemon, lambda: run_clients(0))
+    phases = run_phases(daemon, lambda: run_clients(0))
     sessions = postgres.service.pids()
     wait_for_period(daemon)
     calm, answer = (why(daemon, "--cgroup", postgres.service.path, *phase)
-                    for phase in (staged.calm, staged.incident))
+                    for phase in (phases.calm, phases.incident))
 
     assert_calm(calm)
     assert re.match("Threads of postgres spent .* that another process of the same service.* ended",

@@ -35,8 +35,8 @@ def truncated(history, cgroup):
     return history.json("report", "--cgroup", cgroup.path)["truncated_stacks"]
 
 
-def causes(flaw):
-    return {cause["cause"] for entry in flaw["binaries"] for cause in entry["causes"]}
+def causes(loss):
+    return {cause["cause"] for entry in loss["binaries"] for cause in entry["causes"]}
 
 
 def truncated_once_read(history, command):
@@ -137,8 +137,8 @@ def test_the_stacks_of_clang_are_whole(history, tmp_path):
     command = ("env", "-C", tmp_path, "clang", "-O2", "-g", "-D_GNU_SOURCE", "-I", PROJECT / "src",
                "-I", PROJECT / "include", "-c", *sorted(PROJECT.glob("src/capture/syntax*.c")))
 
-    flaw = truncated_once_read(history, command)
-    assert flaw["total"] >= 20 and flaw["share"] <= 0.05
+    loss = truncated_once_read(history, command)
+    assert loss["total"] >= 20 and loss["share"] <= 0.05
 
 
 @compiles
@@ -150,8 +150,8 @@ def test_the_stacks_of_chromium_are_whole(history, tmp_path):
     command = ("unshare", "--net", "chromium", *FLAGS, "--no-sandbox",
                f"--user-data-dir={tmp_path}", "--dump-dom", (tmp_path / "page.html").as_uri())
 
-    flaw = truncated_once_read(history, command)
-    assert flaw["total"] >= 20 and flaw["share"] <= 0.1
+    loss = truncated_once_read(history, command)
+    assert loss["total"] >= 20 and loss["share"] <= 0.1
 
 
 @compiles

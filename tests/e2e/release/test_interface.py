@@ -47,9 +47,9 @@ def test_every_config_key_is_still_known(hindcast):
 
 
 @pytest.fixture(scope="module")
-def scene(hindcast, scope, workload, tmp_path_factory):
+def trace(hindcast, scope, workload, tmp_path_factory):
     """A daemon whose history leaves no list of any answer empty."""
-    directory = tmp_path_factory.mktemp("scene")
+    directory = tmp_path_factory.mktemp("trace")
     # Without symbols or unwinding rules, its frames are unnamed and its stacks truncated.
     run("objcopy", "--strip-all", "--remove-section=.eh_frame*", workload("call_chain"),
         directory / "bare")
@@ -92,17 +92,17 @@ def scene(hindcast, scope, workload, tmp_path_factory):
         yield daemon
 
 
-def questions(scene, workload):
+def questions(trace, workload):
     """For each command, the arguments of runs that between them show its keys."""
-    history = ["--config", scene.config]
-    live = ["--only-command", "--", *scene.box.wrap(workload("errands"), "flood", 3)]
-    hardware = scene.directory / "hardware.hindcast"
+    history = ["--config", trace.config]
+    live = ["--only-command", "--", *trace.box.wrap(workload("errands"), "flood", 3)]
+    hardware = trace.directory / "hardware.hindcast"
     hardware.write_bytes(crafted.segment(crafted.block(crafted.hardware_counts())))
     return {
-        "diff": [[*history, "--since", scene.middle, "--baseline-since", scene.beginning,
-                  "--baseline-until", scene.middle, "--by", EVERY_KEY],
-                 [*history, "--at", scene.middle, "--window", "10m", "--comm", "bare",
-                  "--baseline-since", scene.beginning, "--baseline-until", scene.middle]],
+        "diff": [[*history, "--since", trace.middle, "--baseline-since", trace.beginning,
+                  "--baseline-until", trace.middle, "--by", EVERY_KEY],
+                 [*history, "--at", trace.middle, "--window", "10m", "--comm", "bare",
+                  "--baseline-since", trace.beginning, "--baseline-until", trace.middle]],
         "doctor": [history],
         "events": [[*history, "--stacks"], ["-e", ENTRY, *live]],
         "latency": [["--from", ENTRY, "--to", EXIT, "--slower-than", "1ns", "--by", "comm", *live],
@@ -110,10 +110,10 @@ def questions(scene, workload):
         "ps": [history],
         "report": [[*history, "--by", EVERY_KEY + ",time:1s", "--children"],
                    ["-e", ENTRY, "--by", "field:fd", "--sum", "fd", *live]],
-        "stat": [history, ["-e", "cpu-clock", "--pid", scene.process.pid, "-d", "100ms"],
+        "stat": [history, ["-e", "cpu-clock", "--pid", trace.process.pid, "-d", "100ms"],
                  ["-i", hardware]],
-        "status": [history, ["--base", scene.directory]],
-        "why": [[*history, "--cgroup", scene.box.path, "--since", scene.middle]],
+        "status": [history, ["--base", trace.directory]],
+        "why": [[*history, "--cgroup", trace.box.path, "--since", trace.middle]],
     }
 
 
@@ -124,10 +124,10 @@ def test_every_command_with_json_has_a_baseline():
 
 
 @pytest.mark.parametrize("command", ASKED)
-def test_every_json_key_is_still_there_with_its_type(hindcast, scene, workload, command):
+def test_every_json_key_is_still_there_with_its_type(hindcast, trace, workload, command):
     promises = {tuple(line.split()) for line in baseline.promised(f"json/{command}.txt")}
     found = set()
-    for arguments in questions(scene, workload)[command]:
+    for arguments in questions(trace, workload)[command]:
         done = hindcast.run(command, "--json", *arguments, status=None)
         assert done.stdout, done.stderr
         for line in done.stdout.splitlines():
@@ -138,8 +138,8 @@ def test_every_json_key_is_still_there_with_its_type(hindcast, scene, workload, 
                          map(" ".join, baseline.widest_types(promises | found)))
 
 
-def test_only_a_ratio_of_stat_is_a_fraction(hindcast, scene, workload):
-    rows = [row for arguments in questions(scene, workload)["stat"]
+def test_only_a_ratio_of_stat_is_a_fraction(hindcast, trace, workload):
+    rows = [row for arguments in questions(trace, workload)["stat"]
             for row in hindcast.json("stat", *arguments)["rows"]]
 
     assert {row["unit"] for row in rows for key in ("self", "total")
@@ -165,9 +165,9 @@ def test_an_addition_fails_with_the_command_that_admits_it(monkeypatch):
 
 
 @pytest.fixture
-def client(scene):
-    wait_until(lambda: scene.client.status("/healthz"), "the server to listen")
-    return scene.client
+def client(trace):
+    wait_until(lambda: trace.client.status("/healthz"), "the server to listen")
+    return trace.client
 
 
 def test_every_http_path_and_parameter_is_still_there(client):

@@ -70,13 +70,13 @@ def test_the_span_of_truncated_stacks_takes_in_all_of_them(fleet, hindcast):
     assert (loss["count"], seconds(loss["since"]), seconds(loss["until"])) == (5, start, start + 20)
 
 
-def test_callers_and_flaws_add_up_too(fleet):
+def test_callers_and_losses_add_up_too(fleet):
     assert "spin_outer" in samples_by("symbol", compare(fleet, "symbol", "--children"))
     whole = fleet.json("report")
     local = [host.json("report", *fleet.range) for host in fleet.hosts]
-    for flaw in "truncated_stacks", "unnamed_frames":
+    for kind in "truncated_stacks", "unnamed_frames":
         for number in "count", "total":
-            assert whole[flaw][number] == sum(answer[flaw][number] for answer in local)
+            assert whole[kind][number] == sum(answer[kind][number] for answer in local)
 
 
 def test_time_spent_blocked_is_shipped_and_shown_only_on_request(fleet):

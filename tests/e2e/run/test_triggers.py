@@ -25,13 +25,13 @@ def section(name, **keys):
     return "".join([f"[trigger-{name}]\n", *(f"{key} = {value}\n" for key, value in keys.items())])
 
 
-def stories(daemon):
-    return {story["name"]: story for story in daemon.json("status", status=None)["triggers"]}
+def entries(daemon):
+    return {entry["name"]: entry for entry in daemon.json("status", status=None)["triggers"]}
 
 
 def wait_for_firings(daemon, name, count=1, states=("saved", "failed", "removed", "none")):
     def reached():
-        firings = stories(daemon)[name]["firings"]
+        firings = entries(daemon)[name]["firings"]
         return len(firings) >= count and firings[count - 1]["state"] in states and firings
 
     return wait_until(reached, f"{name} to fire {count} times")
@@ -61,10 +61,10 @@ def incident(hindcast, scope, workload, tmp_path_factory):
         for name in "stall", "busy", "faults", "exec":
             wait_for_firings(daemon, name)
         wait_until(lambda: "signalled ring" in daemon.logs(), "the session to dump")
-        told = stories(daemon)
+        told = entries(daemon)
         daemon.settle()
         root.kill()
-        yield SimpleNamespace(daemon=daemon, api=api, batch=batch, stories=told,
+        yield SimpleNamespace(daemon=daemon, api=api, batch=batch, entries=told,
                               stall=told["stall"]["firings"][0])
 
 
@@ -116,17 +116,17 @@ def test_the_named_session_dumps_its_rings(incident, hindcast):
 
 
 def test_each_kind_of_condition_fires_in_the_cgroup_that_met_it(incident):
-    fired = {name: [(firing["cgroup"], firing["reason"].split()[0]) for firing in story["firings"]]
-             for name, story in incident.stories.items()}
+    fired = {name: [(firing["cgroup"], firing["reason"].split()[0]) for firing in entry["firings"]]
+             for name, entry in incident.entries.items()}
 
     assert fired == {"stall": [(incident.api.path, "cpu-pressure")],
                      "busy": [(incident.batch.path, "cpu-usage")],
                      "faults": [(incident.api.path, "page-faults")],
                      "exec": [(incident.api.path, "sched:sched_process_exec")],
                      "quiet": [], "patient": []}
-    assert incident.stories["exec"]["firings"][0]["reason"].endswith("happened 1 time")
-    assert incident.stories["busy"]["cgroups_watched"] == 2
-    assert incident.stories["busy"]["firings"][0]["held_back"] > 0
+    assert incident.entries["exec"]["firings"][0]["reason"].endswith("happened 1 time")
+    assert incident.entries["busy"]["cgroups_watched"] == 2
+    assert incident.entries["busy"]["firings"][0]["held_back"] > 0
 
 
 def test_status_and_the_timeline_say_what_fired_and_why(incident, hindcast):
@@ -162,14 +162,14 @@ def test_a_restart_loses_neither_a_pending_snapshot_nor_the_cooldown(daemon, cgr
     [pending] = wait_for_firings(daemon, "busy", states=["pending"])
     daemon.wait_for_samples(1, "--comm", "worker")
     daemon.kill()
-    assert stories(daemon)["busy"]["firings"][0]["time"] == pending["time"]
+    assert entries(daemon)["busy"]["firings"][0]["time"] == pending["time"]
 
-    held_back = stories(daemon)["busy"]["firings"][0]["held_back"]
+    held_back = entries(daemon)["busy"]["firings"][0]["held_back"]
     daemon.start()
-    wait_until(lambda: stories(daemon)["busy"]["firings"][0]["held_back"] > held_back,
+    wait_until(lambda: entries(daemon)["busy"]["firings"][0]["held_back"] > held_back,
                "the condition to be met again")
     daemon.stop()
-    [saved] = stories(daemon)["busy"]["firings"]
+    [saved] = entries(daemon)["busy"]["firings"]
     assert saved["time"] == pending["time"]
     assert daemon.hindcast.json("report", "--comm", "worker", "--only-event", "cpu-clock", "-i",
                                 saved["snapshot"])["rows"]
@@ -206,7 +206,7 @@ def test_a_trigger_follows_reloads_and_fires_again_after_its_cooldown(daemon, cg
     write(section("idle", when="cpu < 1%", cgroup=f"{cgroup.path}/late", cooldown="1500ms"),
           section("blind", when="cpu-throttled > 1%", cgroup=cgroup.path))
     daemon.start_in_background()
-    assert stories(daemon)["idle"]["cgroups_watched"] == 0
+    assert entries(daemon)["idle"]["cgroups_watched"] == 0
     assert "blind may not fire: the files of" in daemon.run("status", status=1).stdout
     cgroup.child("late")
     first, second = wait_for_firings(daemon, "idle", 2)[:2]
@@ -215,7 +215,7 @@ def test_a_trigger_follows_reloads_and_fires_again_after_its_cooldown(daemon, cg
     assert (first["state"], first["snapshot"]) == ("none", None)
     write()
     daemon.run("daemon", "reload")
-    assert stories(daemon) == {}
+    assert entries(daemon) == {}
 
 
 def test_cgroups_past_the_descriptor_limit_are_counted(daemon, cgroup):
@@ -225,10 +225,10 @@ def test_cgroups_past_the_descriptor_limit_are_counted(daemon, cgroup):
     daemon.config.write_text(daemon.config.read_text().replace("[history]", "[other]"))
     daemon.home.run("prlimit", "--nofile=64", daemon.hindcast.path, "daemon", "start", "--config",
                     daemon.config)
-    story = stories(daemon)["faults"]
+    entry = entries(daemon)["faults"]
 
-    assert story["cgroups_watched"] == 32 // os.cpu_count()
-    assert story["problem"].startswith(f"{40 - story['cgroups_watched']} cgroups are past")
+    assert entry["cgroups_watched"] == 32 // os.cpu_count()
+    assert entry["problem"].startswith(f"{40 - entry['cgroups_watched']} cgroups are past")
 
 
 def test_a_filter_that_the_kernel_refuses_is_a_fault_in_the_config(daemon):

@@ -33,17 +33,17 @@ class Watched:
             f"[trigger-{name}]\n{example('docs/guides/keep-evidence.md')}cgroup = {child.path}\n"
             for name, child in self.cgroups.items()))
         daemon.start_in_background()
-        wait_until(lambda: all(self.story(name)["cgroups_watched"] for name in names), "a look")
+        wait_until(lambda: all(self.entry(name)["cgroups_watched"] for name in names), "a look")
 
-    def story(self, name):
+    def entry(self, name):
         told = self.daemon.json("status", status=None)["triggers"]
-        return next(story for story in told if story["name"] == name)
+        return next(entry for entry in told if entry["name"] == name)
 
     def run(self, name, *argv, status):
         self.cgroups[name].run("prlimit", "--core=0", *argv, status=status, cwd=self.directory)
 
     def wait_for(self, name):
-        wait_until(lambda: self.story(name)["firings"], f"{name} to fire")
+        wait_until(lambda: self.entry(name)["firings"], f"{name} to fire")
 
 
 def test_it_fires_on_a_fatal_signal_and_not_on_one_that_is_handled(daemon, cgroup, tmp_path):
@@ -54,7 +54,7 @@ def test_it_fires_on_a_fatal_signal_and_not_on_one_that_is_handled(daemon, cgrou
     watched.run("crashed", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
     watched.wait_for("crashed")
 
-    assert watched.story("healthy")["firings"] == []
+    assert watched.entry("healthy")["firings"] == []
 
 
 def test_a_jvm_fires_it_only_when_it_crashes(daemon, cgroup, tmp_path):
@@ -72,4 +72,4 @@ def test_a_jvm_fires_it_only_when_it_crashes(daemon, cgroup, tmp_path):
     for name in "jvm", *DEATHS:
         watched.wait_for(name)
 
-    assert watched.story("healthy")["firings"] == []
+    assert watched.entry("healthy")["firings"] == []

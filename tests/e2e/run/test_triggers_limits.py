@@ -33,10 +33,10 @@ def test_cgroups_at_their_limits_fire_and_monitors_need_no_history(daemon, scope
     daemon.start()
 
     def fired():
-        stories = daemon.json("status", status=None)["triggers"]
-        return all(story["firings"] for story in stories) and [
-            (story["firings"][0]["cgroup"], story["firings"][0]["reason"].split()[0])
-            for story in stories]
+        entries = daemon.json("status", status=None)["triggers"]
+        return all(entry["firings"] for entry in entries) and [
+            (entry["firings"][0]["cgroup"], entry["firings"][0]["reason"].split()[0])
+            for entry in entries]
 
     assert wait_until(fired, "both triggers to fire") == [(capped.path, "cpu-throttled"),
                                                           (cramped.path, "memory-pressure")]

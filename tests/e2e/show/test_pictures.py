@@ -36,7 +36,7 @@ SHOWN_FUNCTION = HOSTILE_FUNCTION.replace("\x1b", "\\x1b").replace("\u202e", "\\
 
 
 @pytest.fixture(scope="module")
-def scene(hindcast, scope, workload, tmp_path_factory):
+def trace(hindcast, scope, workload, tmp_path_factory):
     """First `early` runs alone. After a gap come a sleep, `late` and hostile names."""
     directory = tmp_path_factory.mktemp("pictures")
     spin, hostile = workload("spin"), directory / "hostile"
@@ -87,8 +87,8 @@ def opened(browser, path):
 
 
 @pytest.fixture
-def page(browser, scene):
-    with opened(browser, scene.directory / "flame.html"):
+def page(browser, trace):
+    with opened(browser, trace.directory / "flame.html"):
         yield browser
 
 
@@ -97,27 +97,27 @@ def shown_samples(page):
                     if "sample" in part).split()[0])
 
 
-def middle_of(scene, thread):
+def middle_of(trace, thread):
     """How far across its box is. Threads are in order of name."""
-    before = sum(count for name, count in scene.samples.items() if name < thread)
-    return (before + scene.samples[thread] / 2) / sum(scene.samples.values())
+    before = sum(count for name, count in trace.samples.items() if name < thread)
+    return (before + trace.samples[thread] / 2) / sum(trace.samples.values())
 
 
-def test_the_top_has_the_host_the_count_and_the_losses(page, scene):
-    assert scene.samples["early"] == samples_for(900)
-    assert shown_samples(page) == sum(scene.samples.values())
+def test_the_top_has_the_host_the_count_and_the_losses(page, trace):
+    assert trace.samples["early"] == samples_for(900)
+    assert shown_samples(page) == sum(trace.samples.values())
     for fact in socket.gethostname(), f"{shown_samples(page)} samples", "of it recorded", "gap: 1":
         assert fact in page.text("#facts")
-    assert "gap" in page.point("#timelines canvas", scene.gap_at + 0.01, 50)
+    assert "gap" in page.point("#timelines canvas", trace.gap_at + 0.01, 50)
 
 
-def test_dragging_picks_the_range_and_a_click_drops_it(hindcast, page, scene):
-    first = hindcast.json("report", *scene.source, *scene.first)["totals"][0]["samples"]
-    page.drag(scene.gap_at, 0)
+def test_dragging_picks_the_range_and_a_click_drops_it(hindcast, page, trace):
+    first = hindcast.json("report", *trace.source, *trace.first)["totals"][0]["samples"]
+    page.drag(trace.gap_at, 0)
     assert shown_samples(page) == first
     assert page.point_at_box(0.5, 1)[0] == "early"
     page.drag(0.5, 0.5)
-    assert shown_samples(page) == sum(scene.samples.values())
+    assert shown_samples(page) == sum(trace.samples.values())
 
 
 @pytest.mark.parametrize("inverted", [False, True])
@@ -138,34 +138,34 @@ def test_a_slow_drag_ends_where_a_quick_one_does(page, inverted):
     assert picture() == quick
 
 
-def test_a_click_zooms_and_escape_goes_back(page, scene):
-    page.click_box(middle_of(scene, "late"), 1)
+def test_a_click_zooms_and_escape_goes_back(page, trace):
+    page.click_box(middle_of(trace, "late"), 1)
     assert page.text("#summary b") == "late"
-    assert shown_samples(page) == scene.samples["late"]
+    assert shown_samples(page) == trace.samples["late"]
     assert page.point_at_box(0.01, 1)[0] == "late"
     page.type(Keys.ESCAPE)
-    assert page.point_at_box(middle_of(scene, "early"), 1)[0] == "early"
+    assert page.point_at_box(middle_of(trace, "early"), 1)[0] == "early"
 
 
-def test_search_and_the_table_agree_with_report(hindcast, page, scene):
-    rows = hindcast.json("report", *scene.source, "--by", "symbol", "--children")["rows"]
+def test_search_and_the_table_agree_with_report(hindcast, page, trace):
+    rows = hindcast.json("report", *trace.source, "--by", "symbol", "--children")["rows"]
     whole = sum(row["period"] for row in rows)
     shares = {row["symbol"]: [f"{row[key] / whole:.1%}" for key in ("period", "children_period")]
               for row in rows}
     assert page.table()[0] == ["spin_inner", *shares["spin_inner"]]
 
-    plain = page.box_colour(middle_of(scene, "early"), 1)
+    plain = page.box_colour(middle_of(trace, "early"), 1)
     page.type("/^SPIN_(inner|outer)$")
     # A stack that holds both counts once.
     assert page.text("#matches") == f"{shares['spin_outer'][1]} match"
     assert {row[0] for row in page.table()} == {"spin_inner", "spin_outer"}
-    assert page.box_colour(middle_of(scene, "early"), 1) != plain
+    assert page.box_colour(middle_of(trace, "early"), 1) != plain
     page.type("(")
     assert (page.text("#matches"), page.table()) == ("0.0% match", [])
 
 
-def test_a_search_for_a_bracketed_name_is_for_that_text(hindcast, page, scene):
-    rows = hindcast.json("report", *scene.source, "--by", "binary,symbol", "--children")["rows"]
+def test_a_search_for_a_bracketed_name_is_for_that_text(hindcast, page, trace):
+    rows = hindcast.json("report", *trace.source, "--by", "binary,symbol", "--children")["rows"]
     page.type("/[kernel]")
     assert {row[0] for row in page.table()} <= {
         row["symbol"] for row in rows if row["binary"] == "[kernel]"}
@@ -205,17 +205,17 @@ def test_random_patterns_match_what_the_browser_would(page):
     assert valid > 1000 and wrong == []
 
 
-def test_a_filtered_page_names_its_filter(hindcast, browser, scene, tmp_path):
-    with opened(browser, scene.directory / "flame.html"):
+def test_a_filtered_page_names_its_filter(hindcast, browser, trace, tmp_path):
+    with opened(browser, trace.directory / "flame.html"):
         assert browser.text("#cgroup option") == "All cgroups"
-    selected = *scene.source, "--cgroup", scene.shop, "--comm", "early", "--comm", "late"
-    words = f"nly cgroup {scene.shop}, comm early or late"
+    selected = *trace.source, "--cgroup", trace.shop, "--comm", "early", "--comm", "late"
+    words = f"nly cgroup {trace.shop}, comm early or late"
     for name in "shop.html", "shop.svg":
         hindcast.run("flame", *selected, "-o", tmp_path / name)
 
     assert words in (tmp_path / "shop.svg").read_text()
     with opened(browser, tmp_path / "shop.html"):
-        assert browser.text("#cgroup option") == f"All of cgroup {scene.shop}"
+        assert browser.text("#cgroup option") == f"All of cgroup {trace.shop}"
         assert words in browser.text("#facts")
 
 
@@ -228,17 +228,17 @@ def test_inverting_puts_the_running_function_on_top(page):
     assert page.point_at_box(0.01, 1)[0] == SHOWN_FUNCTION
 
 
-def test_a_cgroup_stands_for_its_descendants(hindcast, page, scene):
+def test_a_cgroup_stands_for_its_descendants(hindcast, page, trace):
     def count(cgroup):
-        return hindcast.json("report", *scene.source, "--cgroup", cgroup)["totals"][0]["samples"]
+        return hindcast.json("report", *trace.source, "--cgroup", cgroup)["totals"][0]["samples"]
 
-    page.choose_cgroup(scene.shop)
-    assert shown_samples(page) == count(scene.shop)
-    page.find(f"#legend [title='{scene.shop}/late']").click()
+    page.choose_cgroup(trace.shop)
+    assert shown_samples(page) == count(trace.shop)
+    page.find(f"#legend [title='{trace.shop}/late']").click()
     page.settle()
-    assert shown_samples(page) == count(f"{scene.shop}/late")
+    assert shown_samples(page) == count(f"{trace.shop}/late")
     page.press_button("Reset")
-    assert shown_samples(page) == sum(scene.samples.values())
+    assert shown_samples(page) == sum(trace.samples.values())
 
 
 def total_ns(tip):
@@ -246,9 +246,9 @@ def total_ns(tip):
     return float(amount) * {"s": 1e9, "ms": 1e6, "µs": 1e3}[unit]
 
 
-def test_time_off_the_cpu_has_its_own_graph(hindcast, page, scene, scope):
+def test_time_off_the_cpu_has_its_own_graph(hindcast, page, trace, scope):
     idle = f"{scope.path}/idle"
-    why = hindcast.json("why", "-i", scene.store, "--cgroup", idle, "--comm", "sleep")
+    why = hindcast.json("why", "-i", trace.store, "--cgroup", idle, "--comm", "sleep")
     assert why["blocked_ns"] > 0.25e9
     page.press_button("Off CPU")
     page.choose_cgroup(idle)
@@ -323,9 +323,9 @@ def test_the_theme_follows_the_system_until_it_is_switched(page):
     assert not is_dark()
 
 
-def test_hostile_names_stay_text_on_the_page(page, scene):
-    (scene.directory / "flame.html").read_bytes().decode("utf-8")
-    assert page.point_at_box(middle_of(scene, SHOWN_THREAD), 1)[0] == SHOWN_THREAD
+def test_hostile_names_stay_text_on_the_page(page, trace):
+    (trace.directory / "flame.html").read_bytes().decode("utf-8")
+    assert page.point_at_box(middle_of(trace, SHOWN_THREAD), 1)[0] == SHOWN_THREAD
     assert page.table()[1][0] == SHOWN_FUNCTION
     assert HOSTILE_CGROUP in page.text("#legend")
     page.find("tbody tr:nth-child(2)").click()
@@ -334,7 +334,7 @@ def test_hostile_names_stay_text_on_the_page(page, scene):
     assert page.evaluate("[document.scripts.length, document.images.length]") == [1, 0]
 
 
-def test_a_trigger_is_flagged_at_its_time(browser, scene, tmp_path):
+def test_a_trigger_is_flagged_at_its_time(browser, trace, tmp_path):
     """The mark is put into the page's data. The unit tests have it get there."""
     def flags():
         """Of the columns of pixels above the plot, how far across those in red are."""
@@ -343,7 +343,7 @@ def test_a_trigger_is_flagged_at_its_time(browser, scene, tmp_path):
                 "207,52,38,255").map((x) => x / canvas.width))(arguments[0])""",
                                 browser.find("#timelines canvas"))
 
-    text = (scene.directory / "flame.html").read_text()
+    text = (trace.directory / "flame.html").read_text()
     [side] = json.loads(text.split('"application/json">')[1].split("</script>")[0])["sides"]
     mark = {"time": side["since"] + 0.75 * (side["until"] - side["since"]), "trigger": "<b>stall",
             "reason": "cpu-pressure 31% > 20%"}
@@ -356,8 +356,8 @@ def test_a_trigger_is_flagged_at_its_time(browser, scene, tmp_path):
         assert "Trigger <b>stall" not in browser.point("#timelines canvas", 0.6, 50)
 
 
-def test_a_page_without_samples_says_so(hindcast, browser, scene, tmp_path):
-    done = hindcast.run("flame", *scene.source, "--comm", "nobody", "-o", tmp_path / "none.html")
+def test_a_page_without_samples_says_so(hindcast, browser, trace, tmp_path):
+    done = hindcast.run("flame", *trace.source, "--comm", "nobody", "-o", tmp_path / "none.html")
     assert "no samples match" in done.stderr
     with opened(browser, tmp_path / "none.html"):
         browser.press_button("Invert")
@@ -370,24 +370,24 @@ def svg_boxes(path):
             for group in ElementTree.parse(path).iter(f"{SVG}g")]
 
 
-def test_an_xml_parser_reads_the_svg_with_its_names_whole(hindcast, scene, tmp_path):
-    hindcast.run("flame", "-i", scene.store, "-o", tmp_path / "flame.svg")
+def test_an_xml_parser_reads_the_svg_with_its_names_whole(hindcast, trace, tmp_path):
+    hindcast.run("flame", "-i", trace.store, "-o", tmp_path / "flame.svg")
     boxes = svg_boxes(tmp_path / "flame.svg")
     name = SHOWN_FUNCTION.replace("\uffff", "\ufffd")
     [label] = [label for title, label, _ in boxes if title.startswith(f"{name} (")]
     assert label.endswith("…") and name.startswith(label[:-1])
     [early] = [rect for title, _, rect in boxes
-               if title.startswith(f"early ({scene.samples['early']} samples")]
+               if title.startswith(f"early ({trace.samples['early']} samples")]
     assert float(early.get("width")) / float(boxes[0][2].get("width")) == pytest.approx(
-        scene.samples["early"] / sum(scene.samples.values()), abs=0.01)
+        trace.samples["early"] / sum(trace.samples.values()), abs=0.01)
     assert b"<script" not in (tmp_path / "flame.svg").read_bytes()
 
 
-def test_a_diff_is_by_the_second_recorded(hindcast, scene):
-    diff = hindcast.json("diff", *scene.source, *scene.split, "--by", "comm")
+def test_a_diff_is_by_the_second_recorded(hindcast, trace):
+    diff = hindcast.json("diff", *trace.source, *trace.split, "--by", "comm")
     rows = {row["comm"]: row for row in diff["rows"]}
     assert (rows["early"]["samples"], rows["early"]["baseline_samples"]) == (
-        0, scene.samples["early"])
+        0, trace.samples["early"])
     assert rows["late"]["change"] * diff["recorded_ns"] / 1e9 == pytest.approx(
         rows["late"]["period"])
     assert -rows["early"]["change"] * diff["baseline"]["recorded_ns"] / 1e9 == pytest.approx(
@@ -396,12 +396,12 @@ def test_a_diff_is_by_the_second_recorded(hindcast, scene):
     assert changes == sorted(changes, reverse=True)
 
 
-def test_two_files_compare_as_their_ranges_do(hindcast, scene, tmp_path):
+def test_two_files_compare_as_their_ranges_do(hindcast, trace, tmp_path):
     files = tmp_path / "before", tmp_path / "after"
-    for file, part in zip(files, (scene.first, scene.second)):
-        hindcast.run("snapshot", *scene.source, *part, "-o", file)
+    for file, part in zip(files, (trace.first, trace.second)):
+        hindcast.run("snapshot", *trace.source, *part, "-o", file)
     assert samples_by("comm", hindcast.json("diff", *files, "--by", "comm")["rows"]) == samples_by(
-        "comm", hindcast.json("diff", *scene.source, *scene.split, "--by", "comm")["rows"])
+        "comm", hindcast.json("diff", *trace.source, *trace.split, "--by", "comm")["rows"])
     table = hindcast.run("diff", *files).stdout
     assert " gone " in table and " new " in table and "\x1b" not in table
 
@@ -410,8 +410,8 @@ def test_two_files_compare_as_their_ranges_do(hindcast, scene, tmp_path):
                                         status=1).stderr
 
 
-def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(hindcast, browser, scene, tmp_path):
-    with opened(browser, scene.directory / "diff.html"):
+def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(hindcast, browser, trace, tmp_path):
+    with opened(browser, trace.directory / "diff.html"):
         assert browser.point_at_box(0.3, 1)[-1] == "new"
         red, _, blue, _ = browser.box_colour(0.3, 1)
         assert red > blue + 100
@@ -420,7 +420,7 @@ def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(hindcast, browser,
         red, _, blue, _ = browser.box_colour(0.5, 1)
         assert blue > red + 100
 
-    hindcast.run("diff", *scene.source, *scene.split, "-o", tmp_path / "diff.svg")
+    hindcast.run("diff", *trace.source, *trace.split, "-o", tmp_path / "diff.svg")
     [(title, _, rect)] = [box for box in svg_boxes(tmp_path / "diff.svg") if box[1] == "late"]
     red, _, blue = bytes.fromhex(rect.get("fill")[1:])
     assert title.endswith("; new)") and red > blue + 100
@@ -436,8 +436,8 @@ def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(hindcast, browser,
     ("diff --baseline-since 1h --baseline-until 2h", 2, "baseline is empty"),
     ("diff --baseline-since 2h", 1, "was not recorded"),
 ])
-def test_a_mistake_names_the_way_out(hindcast, scene, tmp_path, command, status, words):
-    assert words in hindcast.run(*command.split(), "-i", scene.store, status=status,
+def test_a_mistake_names_the_way_out(hindcast, trace, tmp_path, command, status, words):
+    assert words in hindcast.run(*command.split(), "-i", trace.store, status=status,
                                  cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 
@@ -466,14 +466,14 @@ def on_terminal(hindcast, columns, *arguments, late_input=b""):
     return shown.decode()
 
 
-def test_a_table_fits_the_terminal(hindcast, scene):
-    shown = on_terminal(hindcast, 60, "diff", *scene.source, *scene.split).splitlines()
+def test_a_table_fits_the_terminal(hindcast, trace):
+    shown = on_terminal(hindcast, 60, "diff", *trace.source, *trace.split).splitlines()
     table = shown[next(index for index, line in enumerate(shown) if "CHANGE" in line):]
     assert max(map(len, table)) == 60
 
 
-def test_a_slow_query_shows_progress_and_erases_it(hindcast, scene):
-    data = subprocess.run([hindcast.path, "export", *scene.source, "--format", "perf.data"],
+def test_a_slow_query_shows_progress_and_erases_it(hindcast, trace):
+    data = subprocess.run([hindcast.path, "export", *trace.source, "--format", "perf.data"],
                           capture_output=True, check=True).stdout
     shown = on_terminal(hindcast, 40, "report", "-i", "-", "--by", "pid", late_input=data)
     progress, _, answer = shown.rpartition("\r\x1b[K")

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/file_watch.h"
-#include "unit/daemon/scratch.h"
+#include "unit/scratch.h"
 
 /* Whether two looks, a second apart by the watch's clock, find a change. */
 static bool notices(struct file_watch *watch)
@@ -16,8 +16,8 @@ static void a_link_swapped_higher_up_is_a_change(void **state UNUSED)
 	struct file_watch watch = { .path = "data/config" };
 
 	assert_int_equal(mkdir("one", 0700) | mkdir("two", 0700) | symlink("one", "data"), 0);
-	write_file("one/config", "a");
-	write_file("two/config", "b");
+	scratch_write_text("one/config", "a");
+	scratch_write_text("two/config", "b");
 	file_watch_reset(&watch);
 	assert_false(notices(&watch));
 	assert_int_equal(symlink("two", "next"), 0);

@@ -3,7 +3,7 @@
 
 #include "base/own_files.h"
 #include "process/control.h"
-#include "unit/daemon/scratch.h"
+#include "unit/scratch.h"
 
 struct ends {
 	int channel; /* the daemon's */

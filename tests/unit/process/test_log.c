@@ -1,5 +1,5 @@
 #include "process/log.h"
-#include "unit/daemon/scratch.h"
+#include "unit/scratch.h"
 
 static void a_log_is_appended_to_and_bounded(void **state UNUSED)
 {
@@ -8,7 +8,7 @@ static void a_log_is_appended_to_and_bounded(void **state UNUSED)
 	struct hc_error error;
 	struct log log;
 
-	write_file("output", "from before\n");
+	scratch_write_text("output", "from before\n");
 	assert_done(log_open(&log, directory, false, &error) == 0, error);
 	log_printf(&log, "two\nlines");
 	assert_string_equal(log_find_last(&log, "before", &text), "from before");

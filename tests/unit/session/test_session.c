@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "session/session.h"
-#include "unit/daemon/scratch.h"
+#include "unit/scratch.h"
 
 /* The bytes of a MESSAGE_DONE, up to its id. */
 #define DONE "printf >&0 '\\1\\0\\0\\0"
@@ -13,7 +13,8 @@ static struct session *start(struct site *site, const char *script)
 	struct hc_error error;
 
 	*site = (struct site){ .executable = "../recorder", .base = "base" };
-	write_file("recorder", script);
+	scratch_write_text("recorder", script);
+	assert_int_equal(chmod("recorder", 0700), 0);
 	site->directory = open(".", O_RDONLY | O_CLOEXEC);
 	assert_done(log_open(&site->log, site->directory, false, &error) == 0, error);
 	assert_done(site_follow(site, &(struct plan){ .name = "a" }, &error) == 0, error);

@@ -1,12 +1,12 @@
 #include "settings/base_path.h"
-#include "unit/daemon/scratch.h"
+#include "unit/scratch.h"
 
 static void assert_base(const char *config_text, const char *expected)
 {
 	struct hc_error error;
 	char base[PATH_MAX];
 
-	write_file("config", config_text);
+	scratch_write_text("config", config_text);
 	assert_done(base_locate("config", NULL, base, &error) == 0, error);
 	assert_string_equal(base, expected);
 }
@@ -22,7 +22,7 @@ static void a_fault_that_may_hide_the_base_is_an_error(void **state UNUSED)
 	struct hc_error error;
 	char base[PATH_MAX];
 
-	write_file("config", "[daemon]\nbase: /b");
+	scratch_write_text("config", "[daemon]\nbase: /b");
 	assert_int_equal(base_locate("config", NULL, base, &error), -1);
 	assert_contains(error.message, "/config:2: base: expected '='");
 }
@@ -46,11 +46,11 @@ static void perfs_lookup_reads_the_home_directory_and_has_no_default(void **stat
 	setenv("PERF_CONFIG_NOSYSTEM", "1", 1);
 	unsetenv("PERF_CONFIG_NOGLOBAL");
 	setenv("HOME", *state, 1);
-	write_file(".perfconfig", "[daemon]\nbase = /b");
+	scratch_write_text(".perfconfig", "[daemon]\nbase = /b");
 	assert_done(place_find_base(&place, base, &error) == 0, error);
 	assert_string_equal(base, "/b");
 
-	write_file(".perfconfig", "[report]");
+	scratch_write_text(".perfconfig", "[report]");
 	assert_int_equal(place_find_base(&place, base, &error), -1);
 	assert_string_equal(error.message, "base not defined");
 

@@ -1,4 +1,4 @@
-#include "unit/top/session.h"
+#include "unit/top/driver.h"
 
 #include "chunk/measures.h"
 #include "top/interruptible_source.h"
@@ -36,7 +36,7 @@ static void the_tree_has_totals_and_sorts_searches_and_folds(void **state UNUSED
 	RECORDING(recording);
 
 	add_shop(&recording);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	assert_shows(top, "110.0% /\n80.0% ├ shop\n60.0% │ ├ api\n20.0% │ └ *\n30.0% └ shopping\n");
 	type(top, "r");
@@ -54,7 +54,7 @@ static void a_name_is_entered_as_it_is_and_not_as_a_glob_or_prefix(void **state 
 	RECORDING(recording);
 
 	add_shop(&recording);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	type(top, "jjj\n");
 	assert_shows(top, "20.0% 100.0% - [all processes]\n20.0% 100.0% 8 star\n\n");
@@ -68,7 +68,7 @@ static void callers_add_up_to_the_function_despite_recursion(void **state UNUSED
 	RECORDING(recording);
 
 	add_shop(&recording);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	type(top, "\nj\n");
 	assert_shows(top, "100.0% 100.0% 2 copy app\n");
@@ -90,7 +90,7 @@ static void samples_stand_in_for_cpu_time_that_was_cut_short(void **state UNUSED
 
 	add_sample(chunk, 1, .period = 5 * TENTH, .cgroup = "/a");
 	add_reading(chunk, "/a", MEASURE_CPU_USAGE, time, MILLISECOND, CHUNK_READING_MISSING);
-	SITTING(top, &recording, 0, 2);
+	DRIVER(top, &recording, 0, 2);
 
 	assert_shows(top, "~25.0% /a\n");
 }
@@ -112,7 +112,7 @@ static void readings_give_columns_in_which_unknown_is_not_zero(void **state UNUS
 	add_reading(chunk, "/a", "cycles", count, 4000, 0);
 	add_reading(chunk, "/a", "instructions", count, 6000, CHUNK_READING_SCALED);
 	add_reading(chunk, "/a/b", MEASURE_CPU_USAGE, time, 0, 0);
-	SITTING(top, &recording, 0, 2);
+	DRIVER(top, &recording, 0, 2);
 
 	assert_shows(top, "CPU▾ PSI-CPU MEMORY LLC IPC CYCLES CGROUP (+2 col)\n"
 			  "50.0% 25.0% 3 MiB 2 MiB ~1.50 2.0k/s /a\n"
@@ -134,7 +134,7 @@ static void a_monitor_outside_the_scope_is_given_no_cpu_time(void **state UNUSED
 
 	add_sample(chunk, 0.5, .period = TENTH, .cgroup = "/scope");
 	add_reading(chunk, "/", "faults", (struct chunk_measure){ 0 }, 50, 0);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	assert_shows(top, "- 50/s /\n10.0% - └ scope\n");
 }
@@ -147,7 +147,7 @@ static void events_are_shown_one_at_a_time(void **state UNUSED)
 	add_sample(chunk, 0.1, OFF_CPU_EVENT, .period = 3 * TENTH);
 	add_sample(chunk, 0.2, OFF_CPU_EVENT, .period = 4 * TENTH);
 	add_sample(chunk, 0.3, .period = TENTH);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	assert_shows(top, "CPU▾ CGROUP\n10.0% /\n");
 	type(top, "e");
@@ -161,7 +161,7 @@ static void the_timeline_is_drawn_though_the_first_window_is_idle(void **state U
 	RECORDING(recording);
 
 	add_sample(add_chunk(&recording, 0, 60), 1, .period = SECOND);
-	SITTING(top, &recording, 50, 60);
+	DRIVER(top, &recording, 50, 60);
 
 	assert_shows(top, "No samples in this window");
 	assert_shows(top, "█");
@@ -180,7 +180,7 @@ static void steps_cross_a_gap_and_stop_at_the_ends(void **state UNUSED)
 
 	add_seconds(&recording, 0, 10);
 	add_seconds(&recording, 600, 610);
-	SITTING(top, &recording, 5, 10);
+	DRIVER(top, &recording, 5, 10);
 
 	press_key(top, PRESS_RIGHT);
 	assert_shows(top, "10:10:00 to 10:10:05");
@@ -206,7 +206,7 @@ static void live_follows_the_recorder_though_the_clock_was_once_ahead(void **sta
 	add_seconds(&recording, 0, 10);
 	add_seconds(&recording, 600, 610);
 	recording.source.newest = AT(10);
-	SITTING(top, &recording, 600, 605);
+	DRIVER(top, &recording, 600, 605);
 
 	top->model.growing = true;
 	press_key(top, PRESS_RIGHT);
@@ -229,7 +229,7 @@ static void the_timeline_leads_to_triggers_and_owns_up_to_losses(void **state UN
 	chunk = recording.chunks.items[40];
 	chunk_add(chunk, losses, AT(40.1), AT(40.2), 1,
 		  .kind = chunk_add_string(chunk, "lost-samples"));
-	SITTING(top, &recording, 55, 60);
+	DRIVER(top, &recording, 55, 60);
 
 	assert_shows(top, "▲─");
 	assert_shows(top, "─!─");
@@ -245,7 +245,7 @@ static void going_to_a_time_narrows_a_window_on_the_whole_file(void **state UNUS
 	RECORDING(recording);
 
 	add_seconds(&recording, 0, 100);
-	SITTING(top, &recording, 0, 100);
+	DRIVER(top, &recording, 0, 100);
 
 	type(top, "t10:00:30\n");
 	assert_shows(top, "10:00:25 to 10:00:35");
@@ -256,7 +256,7 @@ static void zooming_keeps_to_the_time_that_was_typed(void **state UNUSED)
 	RECORDING(recording);
 
 	add_seconds(&recording, 0, 100);
-	SITTING(top, &recording, 0, 60);
+	DRIVER(top, &recording, 0, 60);
 
 	/* Near an end, the middle of the window is elsewhere. */
 	type(top, "t10:00:03.25\n");
@@ -287,7 +287,7 @@ static void why_reads_a_store_after_the_timeline_has(void **state UNUSED)
 
 	assert_done(store != NULL, error);
 	add_seconds(&recording, 0, 1);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	top->model.source = top->model.named_source = store;
 	top->state.window = (struct window){ .length_ns = 10 * SECOND };

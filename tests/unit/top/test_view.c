@@ -1,4 +1,4 @@
-#include "unit/top/session.h"
+#include "unit/top/driver.h"
 
 #include <unistr.h>
 
@@ -49,7 +49,7 @@ static void check_strokes(const struct canvas *canvas)
 	}
 }
 
-static void check_cursor_is_on_screen(const struct sitting *top)
+static void check_cursor_is_on_screen(const struct driver *top)
 {
 	size_t scroll = screen_stack_top(&top->state.screens)->arrangement.scroll;
 
@@ -100,7 +100,7 @@ static void any_keys_at_any_size_leave_only_text_within_the_screen(void **state 
 		for (int i = 0; i < 8; i++)
 			add_hostile_sample(chunk, second + i / 8.0, &seed);
 	}
-	SITTING(top, &recording, 0, 12);
+	DRIVER(top, &recording, 0, 12);
 
 	for (int round = 0; round < 3000; round++) {
 		if (round % 20 == 0) {
@@ -124,7 +124,7 @@ static void the_help_fits_80_by_24_uncut(void **state UNUSED)
 	RECORDING(recording);
 
 	add_chunk(&recording, 0, 1);
-	SITTING(top, &recording, 0, 1);
+	DRIVER(top, &recording, 0, 1);
 
 	type(top, "?");
 	assert_shows(top, "Any key goes back");
