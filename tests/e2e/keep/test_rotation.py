@@ -20,6 +20,7 @@ def resident_kib(process):
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
 
 
+@pytest.mark.unsanitized("ASan holds on to memory that is freed")
 @pytest.mark.parametrize("options", [[], ["--overwrite"]], ids=["forward", "overwrite"])
 def test_memory_levels_off(scope, cgroup, workload, tmp_path, options):
     def resident_after(rounds):
