@@ -11,6 +11,7 @@ import pytest
 from support.disk import Disk
 from support.large_code import ci_host, held_files, parser_cpu_s, write_large_spinner
 from support.neighbours import Neighbourhood
+from support.place import SANITIZED
 from support.waiting import wait_until
 from support.workloads import BUILD_ID_NOTE
 
@@ -78,7 +79,8 @@ def test_two_binaries_of_70_mib_of_names_are_named_from_disk_and_survive_a_resta
     daemon.start()
     for leaf, program in programs.items():
         wait_for_stack(daemon, cgroup.child(leaf), program, leaf)
-    wait_until(lambda: recorder_memory(daemon) < 64 * MIB, "the tables to leave memory")
+    if not SANITIZED:  # ASan holds on to memory that is freed
+        wait_until(lambda: recorder_memory(daemon) < 64 * MIB, "the tables to leave memory")
     first_cost_s = parser_cpu_s(daemon)
     tables = {file: file.stat().st_ino for file in stored_tables(daemon.base)}
     assert [file.stat().st_size > 70 * MIB for file in tables] == [True, True]
