@@ -114,6 +114,8 @@ def daemon(hindcast, cgroup):
 def history(hindcast, scope):
     """A running daemon that a test file shares. Select a test's part with --cgroup."""
     with Daemon(scope) as made:
+        # A file's tests bring more new binaries in a minute than the default budget parses.
+        made.configure(cpu_budget="100%")
         yield made.start()
         # Leaks show only at an orderly exit.
         if SANITIZED:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.host_only("the guest has no FUSE module")
 @pytest.fixture
 def remote(daemon, tmp_path):
     """Ends before the daemon, which nothing else could then kill."""
-    with HangingFilesystem(tmp_path, tmp_path / "mount") as made:
+    with HangingFilesystem(tmp_path, tmp_path / "mount", only_for=daemon.home) as made:
         yield made
 
 

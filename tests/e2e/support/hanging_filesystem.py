@@ -8,17 +8,21 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 
 class HangingFilesystem:
-    """Shows the files of `source` at `mount`. Its end fails every request that still waits."""
+    """Shows the files of `source` at `mount`. Its end fails every request that still waits.
 
-    def __init__(self, source, mount):
+    With `only_for`, it hangs for that cgroup alone: any recorder of the whole host reads it too.
+    """
+
+    def __init__(self, source, mount, only_for=None):
         mount.mkdir()
         self.mount = mount
         self.process = subprocess.Popen(["unshare", "--mount", sys.executable, __file__, source,
-                                         mount], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        text=True)
+                                         mount, only_for.path + "\n" if only_for else ""],
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert self.process.stdout.readline() == "ready\n"
 
     def __enter__(self):
@@ -51,8 +55,9 @@ class HangingFilesystem:
 class Server:
     use_ns = True
 
-    def __init__(self, source):
+    def __init__(self, source, cgroup):
         self.source = source
+        self.cgroup = cgroup
         self.changed = threading.Condition()
         self.allowance = None
         self.waiting = []
@@ -70,6 +75,8 @@ class Server:
     def hold(self, kind):
         caller = fusepy.fuse_get_context()[2]
         if os.readlink(f"/proc/{caller}/ns/mnt") == os.readlink("/proc/self/ns/mnt"):
+            return
+        if self.cgroup not in Path(f"/proc/{caller}/cgroup").read_text():
             return
         with self.changed:
             self.waiting.append(kind)
@@ -102,4 +109,5 @@ class Server:
 if __name__ == "__main__":
     import fusepy
 
-    fusepy.FUSE(Server(sys.argv[1]), sys.argv[2], foreground=True, ro=True, attr_timeout=0)
+    fusepy.FUSE(Server(sys.argv[1], sys.argv[3]), sys.argv[2], foreground=True, ro=True,
+                attr_timeout=0)
