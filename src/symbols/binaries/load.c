@@ -208,8 +208,10 @@ static int run_in_sandbox(struct load *load, const struct sandbox_call *call)
 		load->result.outcome = LOAD_READ;
 	else if (errno == ETIMEDOUT)
 		load->result.outcome = LOAD_TIMED_OUT;
-	if (output < 0 || is_as_opened(load))
+	/* While it is paused, what has been found so far also serves the file's new mappings. */
+	if ((output < 0 && !load->process.is_paused) || is_as_opened(load))
 		return take_descriptor(&output);
+	sandbox_end(&load->process);
 	load->result.outcome = LOAD_ABANDONED;
 	return -1;
 }

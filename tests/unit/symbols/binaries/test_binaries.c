@@ -2,7 +2,7 @@
 #include <sys/auxv.h>
 
 #include "symbols/binaries/binaries.h"
-#include "symbols/binaries/held_files.h"
+#include "symbols/binaries/load.h"
 #include "unit/elf/fixture.h"
 #include "unit/scratch.h"
 
@@ -507,6 +507,30 @@ static void a_parse_pauses_when_the_budget_is_spent_and_holds_up_nobody(void **s
 	assert_true(is_loaded(fixture, &compiler, owner));
 }
 
+static void a_file_that_is_overwritten_is_given_up_at_the_next_pause(void **state)
+{
+	struct fixture *fixture = *state;
+	CLEANUP(unmap_file) struct mapping mapping = map_file(fixture->path);
+	struct load *load = load_new(&mapping);
+
+	/* No thread may be running at the fork. */
+	binaries_free(TAKE(fixture->binaries));
+
+	struct sandbox *sandbox = sandbox_new(NULL);
+
+	load->sandbox = sandbox;
+	load->owner = myself();
+	load->slice_ns = 1;
+	load_open(&load->job);
+	wait_for_the_next_tick();
+	write_build(fixture->path, 'b');
+	load_parse(&load->job);
+	assert_false(load->process.is_paused);
+	assert_int_equal(load->result.outcome, LOAD_ABANDONED);
+	load_free(load);
+	sandbox_free(sandbox);
+}
+
 static void the_vdso_has_a_table(void **state)
 {
 	AUTO_FREE struct mapped_file *file = describe_file("[vdso]", 0, 0);
@@ -545,6 +569,7 @@ int main(void)
 		fixture_test(a_large_binary_gives_its_names_first_and_is_parsed_once),
 		fixture_test(a_service_in_debt_gets_one_large_binary_that_stays_in_use),
 		fixture_test(a_parse_pauses_when_the_budget_is_spent_and_holds_up_nobody),
+		fixture_test(a_file_that_is_overwritten_is_given_up_at_the_next_pause),
 		fixture_test(the_vdso_has_a_table),
 	};
 
