@@ -21,7 +21,8 @@ FIXED_COPY = "cpu-clock/stack-size=16384/"
 @pytest.fixture(scope="module")
 def history(scope):
     with Daemon(scope) as daemon:
-        daemon.configure(event="cpu-clock", waits="off")
+        # The default budget takes minutes to parse clang and Chromium.
+        daemon.configure(event="cpu-clock", waits="off", cpu_budget="100%")
         yield wait_for_libc(daemon.start())
 
 
