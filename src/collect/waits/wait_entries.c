@@ -96,11 +96,10 @@ void wait_entries_lose(const struct wait_entries *gathered, uint64_t service, en
 }
 
 /*
- * If it is the waker or the holder that has lost its name, that one's service had too many. Outside
- * the scope that is nobody's loss, and the row says as much as it does for any other.
+ * A waker or holder that has lost its name is a loss only where the waiters were too many as well.
+ * Otherwise the row still has its service, whose own answers lack nothing.
  */
-static void count_folding(struct wait_entries *gathered, struct wait_service *service,
-			  const struct wait_entry *entry)
+static void count_folding(struct wait_service *service, const struct wait_entry *entry)
 {
 	uint64_t count = entry->kind == ENTRY_SUM ? entry->sum.count : 1;
 
@@ -110,14 +109,9 @@ static void count_folding(struct wait_entries *gathered, struct wait_service *se
 		return;
 	if (entry->self.and_below || (entry->kind == ENTRY_RIVAL && !entry->other.cgroup) ||
 	    (entry->stack ? entry->stack->flags & CHUNK_WAIT_SHORTENED
-			  : entry->kind == ENTRY_SUM && entry->tid < 0)) {
+			  : entry->kind == ENTRY_SUM && entry->tid < 0) ||
+	    (entry->other.nameless && entry->other.pid < 0 && service->folded_threads))
 		service->folded_waits += count;
-	} else if (entry->other.nameless && entry->other.pid < 0) {
-		struct wait_place place = wait_entries_place_of(gathered, &entry->other);
-
-		if (place.is_recorded)
-			wait_entries_lose(gathered, place.service, LOSS_FOLDED_WAITS, count);
-	}
 }
 
 static void enter_service(struct wait_entries *gathered, struct wait_service *service)
@@ -129,7 +123,7 @@ static void enter_service(struct wait_entries *gathered, struct wait_service *se
 			wait_fold(entries, wait_entries_allowance(gathered, service, which),
 				  service->id, &gathered->stacks);
 		array_for_each(entry, entries) {
-			count_folding(gathered, service, entry);
+			count_folding(service, entry);
 			wait_entries_enter(gathered, entry);
 			if (entry->kind != ENTRY_TIME)
 				wait_stack_release(entry->stack);

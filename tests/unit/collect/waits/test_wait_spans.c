@@ -92,11 +92,39 @@ a_large_service_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(void 
 	wait_entries_free(&gathered);
 }
 
+static void add_rival(const struct wait_entry *entry, void *total)
+{
+	*(uint64_t *)total += entry->sum.total;
+}
+
+static void holders_that_are_folded_are_no_loss_of_a_quiet_service(void **state UNUSED)
+{
+	uint64_t total = 0;
+	struct wait_entries gathered = { { add_rival, check_loss, place_of, .context = &total } };
+
+	/* The quiet one is the waiter in some, the holder in some, and both in some. */
+	for (int32_t pid = 2; pid < 2 + THREADS; pid++) {
+		uint64_t waiter = pid % 2 ? QUIET : LARGE;
+		uint64_t holder = pid % 3 ? QUIET : LARGE;
+
+		wait_entries_add(
+			&gathered,
+			&(struct wait_entry){
+				ENTRY_RIVAL, 1, .self = { waiter, .pid = 1 },
+				.other = { holder, .comm_words = { (uint64_t)pid }, .pid = pid },
+				.sum.total = 1 });
+	}
+	wait_entries_close(&gathered, thread_cpu_ns());
+	assert_int_equal(total, THREADS);
+	wait_entries_free(&gathered);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			a_large_service_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing),
+		cmocka_unit_test(holders_that_are_folded_are_no_loss_of_a_quiet_service),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
