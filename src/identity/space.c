@@ -61,22 +61,6 @@ bool space_unshare(struct space **space)
 	return true;
 }
 
-/* How many entries start at or below `address`. */
-static size_t count_up_to(const struct space *space, uint64_t address)
-{
-	size_t low = 0;
-
-	for (size_t high = space->entries.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->entries.items[middle].mapping.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* Adds to `steps` how many entries it has looked at. */
 static const struct space_entry *find_entry(const struct space *space, uint64_t address,
 					    uint64_t time, size_t *steps)
@@ -84,7 +68,7 @@ static const struct space_entry *find_entry(const struct space *space, uint64_t 
 	const struct space_entry *made_before = NULL;
 	const struct space_entry *seen_after = NULL;
 
-	for (size_t index = count_up_to(space, address);
+	for (size_t index = array_upper_bound(&space->entries, mapping.start, address);
 	     index-- > 0 && space->entries.items[index].reach > address; ++*steps) {
 		const struct space_entry *entry = &space->entries.items[index];
 		const struct mapping *mapping = &entry->mapping;
@@ -118,7 +102,7 @@ static struct overlap overlap_with(const struct space *space, const struct hc_mm
 {
 	struct overlap overlap = { NULL, mmap->start, mmap->start + mmap->size };
 
-	for (size_t index = count_up_to(space, overlap.end - 1);
+	for (size_t index = array_upper_bound(&space->entries, mapping.start, overlap.end - 1);
 	     index-- > 0 && space->entries.items[index].reach > mmap->start;) {
 		struct space_entry *entry = &space->entries.items[index];
 
@@ -147,7 +131,7 @@ static bool is_same(const struct space_entry *entry, const struct hc_mmap *mmap)
 /* The entry that a new mapping would cover and be the same as, or NULL. */
 static struct space_entry *find_same(const struct space *space, const struct hc_mmap *mmap)
 {
-	size_t count = count_up_to(space, mmap->start);
+	size_t count = array_upper_bound(&space->entries, mapping.start, mmap->start);
 	struct space_entry *entry = count ? &space->entries.items[count - 1] : NULL;
 
 	return entry && is_same(entry, mmap) && overlap_with(space, mmap).newest == entry ? entry
@@ -197,23 +181,20 @@ static void mark_covered(struct space *space, uint64_t horizon)
 	}
 }
 
+static size_t count_made_by(const struct space *space, uint64_t time)
+{
+	size_t count = 0;
+
+	array_for_each(entry, &space->entries)
+		count += entry->mapping.time <= time;
+	return count;
+}
+
 /* The time before which to drop mappings so that a full space has room again: the median. */
 static uint64_t eviction_time(const struct space *space)
 {
-	uint64_t low = 0;
-
-	for (uint64_t high = UINT64_MAX; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-		size_t older = 0;
-
-		array_for_each(entry, &space->entries)
-			older += entry->mapping.time <= middle;
-		if (older < space->entries.count / 2)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(UINT64_MAX, time,
+			       count_made_by(space, time) < space->entries.count / 2);
 }
 
 static void drop_marked(struct space_pool *pool, struct space *space)
@@ -266,7 +247,7 @@ static const struct mapping *find_replaced(const struct space *space, const stru
 					   uint64_t time)
 {
 	uint64_t last = mmap->start + mmap->size - 1;
-	size_t below = count_up_to(space, last);
+	size_t below = array_upper_bound(&space->entries, mapping.start, last);
 	const struct mapping *old = space_find(space, mmap->start, time);
 
 	if (!old && below && space->entries.items[below - 1].mapping.start > mmap->start)
@@ -298,7 +279,7 @@ static struct mapped_file *get_file(struct space_pool *pool, const struct space 
 static bool insert(struct space_pool *pool, struct space *space, const struct hc_mmap *mmap,
 		   struct space_entry entry)
 {
-	size_t index = count_up_to(space, mmap->start);
+	size_t index = array_upper_bound(&space->entries, mapping.start, mmap->start);
 
 	entry.mapping.start = mmap->start;
 	entry.mapping.end = mmap->start + mmap->size;
@@ -344,8 +325,10 @@ bool space_hide(struct space_pool *pool, struct space *space, const struct hc_mm
 		return true;
 
 	/* Out to the entries on either side. */
-	size_t below = overlap.start ? count_up_to(space, overlap.start - 1) : 0;
-	size_t above = count_up_to(space, overlap.end - 1);
+	size_t below =
+		overlap.start ? array_upper_bound(&space->entries, mapping.start, overlap.start - 1)
+			      : 0;
+	size_t above = array_upper_bound(&space->entries, mapping.start, overlap.end - 1);
 	uint64_t start = below ? MIN(space->entries.items[below - 1].reach, overlap.start) : 0;
 	uint64_t end = above < space->entries.count ? space->entries.items[above].mapping.start
 						    : UINT64_MAX;

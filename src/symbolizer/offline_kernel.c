@@ -27,27 +27,11 @@ static void set_name(struct recorded_module *module, const char *path)
 		*dash = '_';
 }
 
-/* How many modules start at or below `address`. */
-static size_t count_up_to(const struct recorded_kernel *kernel, uint64_t address)
-{
-	size_t low = 0;
-
-	for (size_t high = kernel->modules.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (kernel->modules.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 int offline_add_module(struct offline *offline, const struct hc_mmap *mmap, struct hc_error *error)
 {
 	struct recorded_kernel *kernel = &offline->kernel;
 	struct recorded_module module = { .start = mmap->start, .end = mmap->start + mmap->size };
-	size_t index = count_up_to(kernel, module.start);
+	size_t index = array_upper_bound(&kernel->modules, start, module.start);
 
 	set_name(&module, mmap->path);
 	snprintf(module.build_id, sizeof(module.build_id), "%s",
@@ -136,7 +120,7 @@ static void locate_here(struct offline *offline, uint64_t address, struct locati
 {
 	struct recorded_kernel *kernel = &offline->kernel;
 	bool is_here = offline_is_this_kernel(offline);
-	size_t below = count_up_to(kernel, address);
+	size_t below = array_upper_bound(&kernel->modules, start, address);
 	struct recorded_module *module = below && address < kernel->modules.items[below - 1].end
 						 ? &kernel->modules.items[below - 1]
 						 : NULL;
