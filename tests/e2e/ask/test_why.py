@@ -347,7 +347,9 @@ def test_a_sleeper_is_known_in_later_segments_and_after_an_overflow(daemon, cgro
     daemon.start()
     wait_for_stack(daemon, woken, "await_input")
     with daemon.paused():
-        cgroup.run(workload("waiter"), "storm", "threads=3000")
+        # No one service may fill the ring with so few threads.
+        for service in *(cgroup.child(f"other-{number}") for number in range(11)), cgroup:
+            service.run(workload("waiter"), "storm", "threads=500")
         woken.release()
         woken.hear()
     wait_until(lambda: "lost-wait-records" in str(why(daemon)["losses"]), "the loss to be stored")

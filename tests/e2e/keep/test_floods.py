@@ -69,8 +69,9 @@ def test_loops_on_mprotect_and_dlopen_cost_little_and_lose_nothing(daemon, hood,
 
 def test_the_tasks_of_a_storm_are_listed_or_counted(daemon, hood, workload):
     # Child cgroups gain it nothing.
-    for number in range(4):
-        hood.tenant.child(f"part-{number}").run(workload("waiter"), "storm", "threads=3000")
+    parts = [hood.tenant.child(f"part-{number}").start(workload("waiter"), "storm", "threads=3000")
+             for number in range(4)]
+    assert [part.wait() for part in parts] == [0] * 4
     hood.neighbour.run(workload("fork_storm"), 50)
     daemon.settle()
     answer = daemon.json("ps", "--cgroup", hood.tenant.path)
