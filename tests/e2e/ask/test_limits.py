@@ -1,4 +1,7 @@
-"""Small files that claim to be huge, read with little memory and CPU time. See docs/reference/limits.md."""
+"""Small files that claim to be huge, read with little memory and CPU time.
+
+See docs/reference/limits.md.
+"""
 
 import json
 

@@ -51,6 +51,9 @@ class Sanitizers:
         Hindcast.path = self.directory / "hindcast"
         Hindcast.path.write_bytes(before + b"report segment %010d" % segment + after)
         Hindcast.path.chmod(0o755)
+        # Were reports to go astray, every test would pass. This option makes ASan print at exit.
+        Hindcast().run("--version", env={"ASAN_OPTIONS": "atexit=1"})
+        assert self.reports.take(), f"what the sanitizers print in {PROGRAM} does not arrive"
 
     def pytest_unconfigure(self):
         shutil.rmtree(self.directory)
