@@ -7,7 +7,7 @@ import pytest
 
 from support.command import run
 from support.elf import remove_section_headers, spoil_section_headers
-from support.stacks import wait_for_libc
+from support.stacks import once_read, wait_for_libc
 from support.workloads import SOURCES
 
 pytestmark = pytest.mark.host_only("needs compilers, and nothing of the kernel")
@@ -82,10 +82,10 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def recorded(history, scope, tmp_path_factory):
-    """Runs them all, so that history is waited for once. Gives the selector of each."""
+    """Runs them all, so that history is waited for once. Gives each cgroup and command."""
     directory = tmp_path_factory.mktemp("bin")
     wait_for_libc(history)
-    selectors = {}
+    runs = {}
     with contextlib.ExitStack() as stack:
         for name, (compiler, change, arguments, _) in CASES.items():
             program = directory / name
@@ -95,20 +95,22 @@ def recorded(history, scope, tmp_path_factory):
             if change:
                 change(program)
             cgroup = stack.enter_context(scope.child(name))
-            cgroup.run(program, 150, *arguments.split())
-            selectors[name] = "--cgroup", cgroup.path
+            argv = program, 150, *arguments.split()
+            cgroup.run(*argv)
+            runs[name] = cgroup, *argv
         history.settle()
-        yield selectors
+        yield runs
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_stack_is_named_and_whole(history, recorded, name):
     total = matching = 0
-    stacks = history.folded(*recorded[name], "--no-debug-info")
+    selected = "--cgroup", once_read(history, *recorded[name]).path
+    stacks = history.folded(*selected, "--no-debug-info")
     for frames, count in stacks:
         user = ";".join(frame for frame in frames[1:] if not frame.endswith("_[k]"))
         total += count
         matching += count if re.fullmatch(CASES[name][-1], user) else 0
 
     assert matching > 0.7 * total, stacks
-    assert history.json("report", *recorded[name])["truncated_stacks"]["count"] < 0.2 * total
+    assert history.json("report", *selected)["truncated_stacks"]["count"] < 0.2 * total

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, stacks_in,
-                            user_stacks, wait_for_libc)
+from support.stacks import (NO_FRAME_POINTERS, PYTHON_WORK, compile_c, from_main, once_read,
+                            stacks_in, user_stacks, wait_for_libc)
 from support.waiting import wait_until
 
 compiles = pytest.mark.host_only("compiling is slow under emulation")
@@ -42,7 +42,10 @@ def test_the_stacks_of_gzip_reach_the_entry(history, cgroup):
 
 @starts_quickly
 def test_the_stacks_of_python_reach_the_entry(history, cgroup):
-    cgroup.run("/usr/bin/python3", "-c", PYTHON_WORK)
+    command = "/usr/bin/python3", "-c", PYTHON_WORK
+    cgroup.run(*command)
+    history.settle()
+    cgroup = once_read(history, cgroup, *command)
 
     assert share_reaching_libc_entry(user_stacks(history, cgroup, "--comm", "python3")) >= 0.95
 

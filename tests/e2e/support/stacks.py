@@ -46,6 +46,27 @@ def wait_for_libc(history):
     return wait_for_frame(history, "__libc_start_main", build("spin"), 60)
 
 
+def once_read(history, cgroup, *command):
+    """The cgroup of a run of `command` none of whose samples came before their binary was read.
+
+    `cgroup` holds a first run, which has settled. It serves unless the machine is very busy.
+    """
+    runs = [cgroup]
+
+    def is_read():
+        answer = history.json("report", "--cgroup", runs[-1].path)
+        if not any(cause["cause"] == "late" for kind in ("truncated_stacks", "unnamed_frames")
+                   for entry in answer[kind]["binaries"] for cause in entry["causes"]):
+            return True
+        runs.append(history.scope.child())
+        runs[-1].run(*command)
+        history.settle()
+        return False
+
+    wait_until(is_read, "its binaries to be read")
+    return runs[-1]
+
+
 def stacks_in(function, stacks):
     """The different stacks that end in `function`. Most of the samples must be among them."""
     found = {stack for stack in stacks if stack[-1:] == (function,)}
