@@ -1,7 +1,7 @@
 #include "chunk/chunk.h"
 
 #include "base/macros.h"
-#include "chunk/copier.h"
+#include "chunk/schema.h"
 
 struct chunk *chunk_new(void)
 {
@@ -9,11 +9,8 @@ struct chunk *chunk_new(void)
 
 	if (!chunk)
 		return NULL;
-	for (size_t index = 0; index < schema_table_count; index++) {
-		const struct table_schema *table = &schema_tables[index];
-
+	schema_for_each(table)
 		*table_rows(table, chunk) = row_set_make(table->row_size, table->key_size);
-	}
 	chunk_clear(chunk);
 	if (chunk->failed) {
 		chunk_free(chunk);
@@ -26,8 +23,8 @@ void chunk_free(struct chunk *chunk)
 {
 	if (!chunk)
 		return;
-	for (size_t index = 0; index < schema_table_count; index++)
-		row_set_free(table_rows(&schema_tables[index], chunk));
+	schema_for_each(table)
+		row_set_free(table_rows(table, chunk));
 	string_pool_free(&chunk->strings);
 	free(chunk);
 }
@@ -37,13 +34,13 @@ void chunk_clear(struct chunk *chunk)
 	chunk->failed = false;
 	chunk->sum_step_ns = 0;
 	string_pool_clear(&chunk->strings);
-	for (size_t index = 0; index < schema_head.column_count; index++)
-		column_set(&schema_head.columns[index], chunk, 0);
-	for (size_t index = 0; index < schema_table_count; index++) {
-		struct row_set *set = table_rows(&schema_tables[index], chunk);
+	table_for_each(column, &schema_head)
+		column_set(column, chunk, 0);
+	schema_for_each(table) {
+		struct row_set *set = table_rows(table, chunk);
 
 		row_set_clear(set);
-		if (schema_tables[index].first_row && !row_set_extend(set, 1))
+		if (table->first_row && !row_set_extend(set, 1))
 			chunk->failed = true;
 	}
 }
@@ -74,12 +71,9 @@ static bool supersedes(const struct table_schema *table, const struct column *co
 /* Takes what a later row with the same key knows. */
 static void update_row(const struct table_schema *table, void *kept, const void *later)
 {
-	for (size_t index = 0; index < table->column_count; index++) {
-		const struct column *column = &table->columns[index];
-
+	table_for_each(column, table)
 		if (column->offset >= table->key_size && supersedes(table, column, kept, later))
 			column_set(column, kept, column_get(column, later));
-	}
 }
 
 static uint32_t append_row(struct row_set *set, const void *row)
@@ -92,15 +86,6 @@ static uint32_t append_row(struct row_set *set, const void *row)
 	return set->count - 1;
 }
 
-static const struct table_schema *describe(const struct chunk *chunk, const struct row_set *table)
-{
-	const struct table_schema *described = schema_tables;
-
-	while (table_rows(described, chunk) != table)
-		described++;
-	return described;
-}
-
 uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *row)
 {
 	if (table->key_size == 0)
@@ -110,7 +95,7 @@ uint32_t chunk_add_row(struct chunk *chunk, struct row_set *table, const void *r
 	uint32_t number = number_or_fail(chunk, row_set_intern(table, row));
 
 	if (number > 0 && number < count && table->key_size < table->row_size)
-		update_row(describe(chunk, table), row_set_at(table, number), row);
+		update_row(schema_describe(chunk, table), row_set_at(table, number), row);
 	return number;
 }
 
@@ -155,35 +140,4 @@ bool chunk_same_recorder(const struct chunk *a, const struct chunk *b)
 	return strcmp(chunk_text(a, a->host), chunk_text(b, b->host)) == 0 &&
 	       strcmp(chunk_text(a, a->boot_id), chunk_text(b, b->boot_id)) == 0 &&
 	       strcmp(chunk_text(a, a->scope), chunk_text(b, b->scope)) == 0;
-}
-
-void chunk_merge(struct chunk *chunk, const struct chunk *later)
-{
-	AUTO_COPIER struct copier copier = { .from = later, .to = chunk };
-
-	if (!copier_begin(&copier))
-		return;
-	copier_copy_head(&copier);
-	for (size_t index = 0; index < schema_table_count; index++)
-		copier_copy_all(&copier, schema_tables[index].tag);
-}
-
-void chunk_merge_rows(struct chunk *chunk, const struct chunk *later, const struct row_set *table,
-		      sample_filter *wants, const void *context)
-{
-	AUTO_COPIER struct copier copier = { .from = later, .to = chunk };
-	enum table_tag tag = describe(later, table)->tag;
-
-	if (!copier_begin(&copier))
-		return;
-	copier_copy_head(&copier);
-	for (uint32_t row = 0; row < table->count; row++)
-		if (wants(later, row, context))
-			copier_copy(&copier, tag, row);
-}
-
-void chunk_merge_samples(struct chunk *chunk, const struct chunk *later, sample_filter *wants,
-			 const void *context)
-{
-	chunk_merge_rows(chunk, later, &later->samples.set, wants, context);
 }

@@ -4,26 +4,30 @@
 
 static bool make_slots(struct copier *copier, enum table_tag tag, uint32_t count, uint32_t first)
 {
-	uint32_t *slots = copier->copies[tag] = reallocarray(NULL, count + 1, sizeof(*slots));
+	uint32_t *slots = reallocarray(copier->copies[tag], count + 1, sizeof(*slots));
 
 	if (!slots)
 		return false;
 	memset(slots, 0xff, count * sizeof(*slots));
 	if (first)
 		slots[0] = 0;
+	copier->copies[tag] = slots;
 	return true;
 }
 
-bool copier_begin(struct copier *copier)
+bool copier_begin(struct copier *copier, const struct chunk *from)
 {
-	bool made = make_slots(copier, TABLE_STRINGS, string_pool_count(&copier->from->strings), 1);
+	bool made = make_slots(copier, TABLE_STRINGS, string_pool_count(&from->strings), 1);
 
-	for (const struct table_schema *table = schema_tables;
-	     made && table < schema_tables + schema_table_count; table++)
-		made = make_slots(copier, table->tag, table_rows(table, copier->from)->count,
-				  table->first_row) &&
-		       (copier->scratch[table->tag] = calloc(1, table->row_size));
-	copier->to->failed |= !made || copier->from->failed;
+	copier->from = from;
+	schema_for_each(table) {
+		void **scratch = &copier->scratch[table->tag];
+
+		*scratch = *scratch ?: calloc(1, table->row_size);
+		made &= *scratch && make_slots(copier, table->tag, table_rows(table, from)->count,
+					       table->first_row);
+	}
+	copier->to->failed |= !made || from->failed;
 	return made;
 }
 
@@ -39,8 +43,7 @@ void copier_free(struct copier *copier)
 static void translate(struct copier *copier, const struct table_schema *table, const void *row,
 		      void *copy)
 {
-	for (const struct column *column = table->columns;
-	     column < table->columns + table->column_count; column++) {
+	table_for_each(column, table) {
 		uint64_t value = column_get(column, row);
 
 		column_set(column, copy,
@@ -65,9 +68,9 @@ uint32_t copier_add(struct copier *copier, enum table_tag tag, const void *row)
 /* The row of its own table that a row refers to, as a stack does to its caller; or 0. */
 static uint32_t parent_of(const struct table_schema *table, const void *row)
 {
-	for (size_t index = 0; index < table->column_count; index++)
-		if (table->columns[index].refers_to == table->tag)
-			return (uint32_t)column_get(&table->columns[index], row);
+	table_for_each(column, table)
+		if (column->refers_to == table->tag)
+			return (uint32_t)column_get(column, row);
 	return 0;
 }
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/macros.h"
+#include "chunk/chunk.h"
 #include "chunk/schema.h"
 
-/* Fill in the chunks, then begin. When memory runs out, `to` has failed. */
+/* Fill in `to` and zero the rest. When memory runs out, `to` has failed. */
 struct copier {
 	const struct chunk *from;
 	struct chunk *to;
@@ -15,7 +16,10 @@ struct copier {
 
 #define AUTO_COPIER CLEANUP(copier_free)
 
-bool copier_begin(struct copier *copier);
+/* Borrows `from` until the next call. False when memory runs out. */
+bool copier_begin(struct copier *copier, const struct chunk *from);
+
+/* Leaves both chunks alone. */
 void copier_free(struct copier *copier);
 
 /* For a caller that copies the rows of some table in its own way. */

@@ -168,6 +168,10 @@ const struct loss_info loss_kinds[LOSS_KIND_COUNT] = {
 			     .costs = USES_ALL, .remedy = "Keep samples for longer" },
 	[LOSS_INCOMPLETE_FILE] = { "incomplete-file", "1 if some of a perf.data file is missing",
 				   .costs = USES_ALL },
+	[LOSS_UNSHIPPED_SECONDS] = { "unshipped-seconds",
+				     "Seconds of history that retention removed before they "
+				     "reached the fleet",
+				     .costs = USES_ALL, .remedy = "Raise `max-size` or `max-age`" },
 	[LOSS_MISSING_STACKS] = { "missing-stacks", "Samples whose stack the fleet's server lacks",
 				  .costs = USES_FUNCTIONS, .share = SHARE_BY_COUNT },
 	[LOSS_MEMORY_LIMIT] = { "memory-limit",

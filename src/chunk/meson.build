@@ -1,9 +1,10 @@
 program_sources += files(
   'chunk.c',
   'copier.c',
-  'importer.c',
   'loss.c',
+  'merge.c',
   'overlay.c',
   'plausible.c',
   'schema.c',
+  'schema_tables.c',
 )

@@ -1,7 +1,8 @@
 /* A borrowed chunk with changes laid over it. Only the tables that change are copied. */
 #pragma once
 
-#include "store/store.h"
+#include "base/macros.h"
+#include "chunk/chunk.h"
 
 /* Start with `{ .chunk = *borrowed }`. When memory runs out, `chunk.failed` is set. */
 struct overlay {

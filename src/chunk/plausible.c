@@ -1,17 +1,10 @@
 #include "chunk/plausible.h"
 
+#include "chunk/schema.h"
+
 /* What began before a recording can lie before 1970, if the clock was not yet set. */
 #define EARLIEST_TIME (-LATEST_TIME / 4)
 #define LONGEST_US (LATEST_TIME / 4 / MICROSECOND)
-
-/* Whether `condition` holds for each `row` of a table. */
-#define EVERY(table, condition)                \
-	({                                     \
-		bool holds_ = true;            \
-		array_for_each(row, table)     \
-			holds_ &= (condition); \
-		holds_;                        \
-	})
 
 static bool is_time(int64_t time)
 {
@@ -28,55 +21,38 @@ static bool is_recorded(int64_t since, int64_t until)
 	return since >= 0 && until >= 0 && are_times(since, until);
 }
 
-static bool are_lengths(uint64_t one_us, uint64_t other_us)
-{
-	return MAX(one_us, other_us) <= LONGEST_US;
-}
-
 bool extent_is_plausible(const struct extent *extent)
 {
 	return is_recorded(extent->since, extent->until) &&
 	       are_times(extent->earliest, extent->latest);
 }
 
-static bool has_plausible_times(const struct chunk *chunk)
+/* The greatest of a column's values, each less `least`, so that one below that is greater still. */
+static uint64_t greatest(const struct row_set *rows, const struct column *column, int64_t least)
 {
-	return is_recorded(chunk->since, chunk->until) && chunk->clock_offset >= -LATEST_TIME &&
-	       chunk->clock_offset <= LATEST_TIME && EVERY(&chunk->samples, is_time(row->time)) &&
-	       EVERY(&chunk->tasks, are_times(row->start, row->end)) &&
-	       EVERY(&chunk->names, is_time(row->time)) &&
-	       EVERY(&chunk->losses, are_times(row->since, row->until)) &&
-	       EVERY(&chunk->series, are_times(row->since, row->until)) &&
-	       EVERY(&chunk->readings, are_times(row->since, row->until)) &&
-	       EVERY(&chunk->marks, is_time(row->time));
+	uint64_t most = 0;
+
+	for (uint32_t row = 0; row < rows->count; row++)
+		most = MAX(most, column_get(column, row_set_at(rows, row)) - (uint64_t)least);
+	return most;
 }
 
-static bool has_plausible_waits(const struct chunk *chunk)
+static bool has_plausible_times(const struct row_set *rows, const struct column *column)
 {
-	return EVERY(&chunk->wait_periods,
-		     are_times(row->since, row->until) && row->threshold_us <= LONGEST_US) &&
-	       EVERY(&chunk->thread_times,
-		     are_lengths(row->on_cpu_us, row->cpu_wait_us) &&
-			     are_lengths(row->throttled_us, row->brief_us) &&
-			     are_lengths(row->unexplained_us, row->busy_cpu_wait_us) &&
-			     are_lengths(row->longest_age_us, row->longest_us)) &&
-	       EVERY(&chunk->rivals, row->us <= LONGEST_US) &&
-	       EVERY(&chunk->wait_sums,
-		     are_lengths(row->us, row->earlier_us) &&
-			     are_lengths(row->longest_age_us, row->longest_us)) &&
-	       EVERY(&chunk->wait_spans,
-		     is_time(row->start) && are_lengths(row->length_us, row->summed_us));
+	if (column->unit == UNIT_TIME)
+		return greatest(rows, column, EARLIEST_TIME) <= LATEST_TIME - EARLIEST_TIME;
+	return column->unit != UNIT_MICROSECONDS || greatest(rows, column, 0) <= LONGEST_US;
 }
 
-static bool is_name(const struct chunk *chunk, chunk_string string)
+static bool has_plausible_names(const struct chunk *chunk, const struct row_set *rows,
+				const struct column *column)
 {
-	return string_pool_length(&chunk->strings, string) <= PLAUSIBLE_NAME;
-}
-
-static bool has_plausible_names(const struct chunk *chunk)
-{
-	return EVERY(&chunk->frames, is_name(chunk, row->symbol) && is_name(chunk, row->file)) &&
-	       EVERY(&chunk->binaries, is_name(chunk, row->path));
+	for (uint32_t row = 0; column->unit == UNIT_FRAME_NAME && row < rows->count; row++)
+		if (string_pool_length(&chunk->strings,
+				       (uint32_t)column_get(column, row_set_at(rows, row))) >
+		    PLAUSIBLE_NAME)
+			return false;
+	return true;
 }
 
 /* Each row has the number of an earlier one at `link_offset`. Every sample may walk its chain. */
@@ -103,9 +79,18 @@ static int check_depth(const struct row_set *rows, size_t link_offset, int most,
 
 int chunk_check_plausible(const struct chunk *chunk, struct hc_error *error)
 {
-	if (!has_plausible_times(chunk) || !has_plausible_waits(chunk))
+	bool has_times = is_recorded(chunk->since, chunk->until) &&
+			 chunk->clock_offset >= -LATEST_TIME && chunk->clock_offset <= LATEST_TIME;
+	bool has_names = true;
+
+	schema_for_each(table)
+		table_for_each(column, table) {
+			has_times &= has_plausible_times(table_rows(table, chunk), column);
+			has_names &= has_plausible_names(chunk, table_rows(table, chunk), column);
+		}
+	if (!has_times)
 		return error_set(error, EBADMSG, "a chunk has an absurd time");
-	if (!has_plausible_names(chunk))
+	if (!has_names)
 		return error_set(error, EFBIG,
 				 "a function or file has a name of more than %d bytes",
 				 PLAUSIBLE_NAME);

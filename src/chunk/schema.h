@@ -1,13 +1,13 @@
 /*
- * The tables of a chunk, described as data. Encoding, decoding, checking and merging all follow
- * this description, so a new table or column is one more row in schema.c.
+ * The tables of a chunk, described as data. Encoding, checking, merging, selecting, snapshots and
+ * summaries all follow this description, so a new table or column is rows in schema_tables.c.
  */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "chunk/chunk.h"
+#include "chunk/tables.h"
 
 /* These numbers are on disk, as are the tags of columns and the codings. None is ever reused. */
 enum table_tag {
@@ -38,6 +38,8 @@ enum table_tag {
 	TABLE_LIMIT
 };
 
+#define TABLE_BIT(tag) (UINT64_C(1) << (tag))
+
 enum coding {
 	CODING_PLAIN, /* the value */
 	CODING_DELTA, /* how far it is from what the row before predicts */
@@ -47,28 +49,73 @@ enum coding {
 	CODING_LIMIT
 };
 
+enum column_unit {
+	UNIT_NONE,
+	UNIT_TIME, /* wall-clock nanoseconds */
+	UNIT_NANOSECONDS,
+	UNIT_MICROSECONDS,
+	UNIT_COUNT,
+	UNIT_VARIES, /* the row's event or measure says */
+	UNIT_ADDRESS,
+	UNIT_FLAGS,
+	UNIT_FRAME_NAME, /* a string that a stack can repeat in each of its frames */
+};
+
+/* When and whose a row is. A table with no time holds only what other rows refer to. */
+enum column_role {
+	ROLE_NONE,
+	ROLE_TIME, /* an instant */
+	ROLE_SINCE,
+	ROLE_UNTIL,  /* where it is 0 or the table has none, the row still lasts */
+	ROLE_PERIOD, /* refers to a row that has the times */
+	ROLE_THREAD,
+	ROLE_CGROUP, /* counts in a row that has no thread */
+	ROLE_LIMIT
+};
+
 struct column {
 	uint8_t tag;
+	const char *name;
 	uint16_t offset;
 	uint8_t width;
-	enum coding coding;
+	bool is_signed;
+	enum coding coding;       /* CODING_PLAIN unless given */
 	enum table_tag refers_to; /* if to its own table, then to an earlier row */
-	uint8_t goes_with;        /* the tag of a column that this one qualifies */
+	enum column_unit unit;
+	enum column_role role;
+	uint8_t goes_with; /* the tag of a column that this one qualifies */
+};
+
+/* What remains of a table when history is summed by the minute or the hour. */
+enum summary_rule {
+	SUMMARY_DROPS, /* but for the rows that others refer to */
+	SUMMARY_KEEPS,
+	SUMMARY_ADDS_UP, /* store/summary.c knows how */
 };
 
 struct table_schema {
 	enum table_tag tag;
+	const char *name;
 	size_t offset; /* of its row_set in a chunk */
 	size_t row_size;
 	size_t key_size;    /* 0 if rows are appended, not kept once */
 	uint32_t first_row; /* 1 if row 0 means "none" */
 	const struct column *columns;
 	size_t column_count;
+	enum summary_rule in_summary;
 };
 
 /* Each comes after those that it refers to. */
 extern const struct table_schema schema_tables[];
 extern const size_t schema_table_count;
+
+/* Each declares its first argument. */
+#define schema_for_each(table)                                 \
+	for (const struct table_schema *table = schema_tables; \
+	     table < schema_tables + schema_table_count; table++)
+#define table_for_each(column_, table)                        \
+	for (const struct column *column_ = (table)->columns; \
+	     column_ < (table)->columns + (table)->column_count; column_++)
 
 /* The chunk's own fields, as a table whose only row is the struct chunk. */
 extern const struct table_schema schema_head;
@@ -76,6 +123,34 @@ extern const struct table_schema schema_head;
 /* NULL for a tag that this version does not know. */
 const struct table_schema *schema_find_table(uint64_t tag);
 const struct column *schema_find_column(const struct table_schema *table, uint64_t tag);
+
+/* The description of one of the chunk's tables. */
+const struct table_schema *schema_describe(const struct chunk *chunk, const struct row_set *rows);
+
+/* A table's columns by their roles. */
+struct table_roles {
+	const struct table_schema *table;
+	const struct column *of[ROLE_LIMIT]; /* NULL where it has none */
+};
+
+struct table_roles table_find_roles(const struct table_schema *table);
+
+static inline bool table_has_time(const struct table_roles *roles)
+{
+	return roles->of[ROLE_TIME] || roles->of[ROLE_SINCE] || roles->of[ROLE_PERIOD];
+}
+
+/* A range, and for each of a chunk's threads and cgroups whether it is wanted. */
+struct row_filter {
+	int64_t since;
+	int64_t until;
+	const bool *threads;
+	const bool *cgroups;
+};
+
+/* Whether a row overlaps the range, and is of a thread or cgroup that is wanted, if of any. */
+bool row_filter_selects(const struct row_filter *filter, const struct chunk *chunk,
+			const struct table_roles *roles, uint32_t row);
 
 /* Whether every reference in the chunk leads to a string or a row. */
 bool schema_check(const struct chunk *chunk);

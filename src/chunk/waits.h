@@ -1,5 +1,5 @@
 /*
- * The rows of a chunk that say how threads spent their time; chunk.h has the conventions. A thread
+ * The rows of a chunk that say how threads spent their time; tables.h has the conventions. A thread
  * has rows only for the periods in which it ran or woke, so an idle one costs nothing.
  *
  * Where a service has too many rows, several are folded into one. Its thread, waker or holder then

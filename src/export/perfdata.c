@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/decode.h"
 #include "capture/syntax.h"
+#include "chunk/merge.h"
 #include "elf/symbol_table.h"
 #include "export/perfdata_samples.h"
 #include "perfdata/describe.h"

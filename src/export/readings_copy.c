@@ -1,6 +1,7 @@
 #include "export/readings_copy.h"
 
 #include "analysis/readings/tally.h"
+#include "chunk/merge.h"
 
 struct opening {
 	const struct selection *selection;

@@ -1,10 +1,19 @@
 #include "export/snapshot.h"
 
 #include "analysis/tasks/task_list.h"
+#include "chunk/merge.h"
 #include "export/readings_copy.h"
 #include "export/waits_copy.h"
 #include "scan/loss_effect.h"
 #include "store/segment_writer.h"
+
+/* Each of these needs more than its range and its owner to tell whether a row is wanted. */
+#define COPIED_APART                                                                  \
+	(TABLE_BIT(TABLE_SAMPLES) | TABLE_BIT(TABLE_TASKS) | TABLE_BIT(TABLE_NAMES) | \
+	 TABLE_BIT(TABLE_LOSSES) | TABLE_BIT(TABLE_SERIES) | TABLE_BIT(TABLE_READINGS))
+#define WAIT_TABLES                                                                                \
+	(TABLE_BIT(TABLE_WAIT_PERIODS) | TABLE_BIT(TABLE_THREAD_TIMES) | TABLE_BIT(TABLE_RIVALS) | \
+	 TABLE_BIT(TABLE_WAIT_SUMS) | TABLE_BIT(TABLE_WAIT_SPANS))
 
 struct copier {
 	struct snapshot *snapshot;
@@ -56,52 +65,15 @@ static int write_held(struct copier *copier, int64_t until, struct hc_error *err
 	return segment_writer_add(copier->held, copier->writer, error);
 }
 
-static uint32_t copy_cgroup(struct chunk *to, const struct chunk *from, uint32_t row)
-{
-	const struct chunk_cgroup *cgroup = &from->cgroups.items[row];
-
-	if (!row)
-		return 0;
-	return chunk_add(to, cgroups, .id = cgroup->id, .hierarchy = cgroup->hierarchy,
-			 .path = chunk_add_string(to, chunk_text(from, cgroup->path)),
-			 .container_id =
-				 chunk_add_string(to, chunk_text(from, cgroup->container_id)),
-			 .container = chunk_add_string(to, chunk_text(from, cgroup->container)),
-			 .pod = chunk_add_string(to, chunk_text(from, cgroup->pod)),
-			 .unit = chunk_add_string(to, chunk_text(from, cgroup->unit)));
-}
-
 /* Whether sums fall short depends on the question, so each reader works that out. */
-static void copy_losses(struct copier *copier, const struct chunk *chunk)
+static bool wants_loss(const struct chunk *chunk, uint32_t row, const void *context)
 {
-	array_for_each(loss, &chunk->losses)
-		if (loss->until >= copier->selection->since &&
-		    loss->since < copier->selection->until &&
-		    selection_wants_loss(copier->selection, chunk, loss) &&
-		    !(chunk->sum_step_ns &&
-		      loss_find(chunk_text(chunk, loss->kind)) == LOSS_ONLY_SUMS))
-			chunk_add(copier->held, losses, .since = loss->since, .until = loss->until,
-				  .count = loss->count,
-				  .kind = chunk_add_string(copier->held,
-							   chunk_text(chunk, loss->kind)),
-				  .cgroup = copy_cgroup(copier->held, chunk, loss->cgroup));
-}
+	const struct selection *selection = context;
+	const struct chunk_loss *loss = &chunk->losses.items[row];
 
-static void copy_marks(struct copier *copier, const struct selected *selected)
-{
-	const struct chunk *chunk = selected->chunk;
-	struct chunk *held = copier->held;
-
-	array_for_each(mark, &chunk->marks) {
-		if (mark->time < copier->selection->since ||
-		    mark->time >= copier->selection->until || !selected->cgroups[mark->cgroup])
-			continue;
-		chunk_add(held, marks, .time = mark->time,
-			  .trigger = chunk_add_string(held, chunk_text(chunk, mark->trigger)),
-			  .cgroup = copy_cgroup(held, chunk, mark->cgroup),
-			  .reason = chunk_add_string(held, chunk_text(chunk, mark->reason)),
-			  .snapshot = chunk_add_string(held, chunk_text(chunk, mark->snapshot)));
-	}
+	return loss->until >= selection->since && loss->since < selection->until &&
+	       selection_wants_loss(selection, chunk, loss) &&
+	       !(chunk->sum_step_ns && loss_find(chunk_text(chunk, loss->kind)) == LOSS_ONLY_SUMS);
 }
 
 static int gather_waits(struct copier *copier, struct source *source, struct hc_error *error)
@@ -110,15 +82,6 @@ static int gather_waits(struct copier *copier, struct source *source, struct hc_
 		return 0;
 	copier->open_waits = waits_gather_opening(source, copier->selection, error);
 	return copier->open_waits ? 0 : -1;
-}
-
-static void copy_waits(struct copier *copier, const struct selected *selected)
-{
-	if (!copier->open_waits)
-		return;
-	if (!copier->holding)
-		waits_copy_opening(copier->held, copier->open_waits);
-	waits_copy(copier->held, selected, copier->selection);
 }
 
 static int64_t clip(const struct selection *selection, int64_t time)
@@ -139,9 +102,14 @@ static int copy_chunk(const struct selected *selected, void *context, struct hc_
 	if (!copier->holding)
 		readings_copy_opening(held, copier->opening, copier->selection);
 	readings_copy(held, chunk, copier->selection);
-	copy_waits(copier, selected);
-	copy_losses(copier, chunk);
-	copy_marks(copier, selected);
+	if (!copier->holding && copier->open_waits)
+		waits_copy_opening(held, copier->open_waits);
+	chunk_merge_rows(held, chunk, &chunk->losses.set, wants_loss, copier->selection);
+	chunk_merge_selected(held, chunk,
+			     &(struct row_filter){ copier->selection->since,
+						   copier->selection->until, selected->threads,
+						   selected->cgroups },
+			     COPIED_APART | (copier->open_waits ? 0 : WAIT_TABLES));
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
 	held->flags =

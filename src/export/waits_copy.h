@@ -1,4 +1,4 @@
-/* Copies the waits of a selection, for a snapshot. */
+/* The waits that were going on when a snapshot begins. */
 #pragma once
 
 #include "scan/scan.h"
@@ -7,7 +7,5 @@
 struct chunk *waits_gather_opening(struct source *source, const struct selection *selection,
 				   struct hc_error *error);
 
-/* Both add to `copy`, and may set its `failed`. The opening belongs in the first chunk. */
+/* Adds them to `copy`, the first chunk, and may set its `failed`. */
 void waits_copy_opening(struct chunk *copy, const struct chunk *opening);
-void waits_copy(struct chunk *copy, const struct selected *selected,
-		const struct selection *selection);

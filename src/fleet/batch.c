@@ -200,7 +200,7 @@ int batch_build(struct batch *batch, const struct batch_request *request, struct
 		return -1;
 	builder_set_origin_at(&builder, request->since);
 	if (request->expired_since && builder.origin)
-		cover(&builder, "unshipped-seconds", request->since,
+		cover(&builder, loss_name(LOSS_UNSHIPPED_SECONDS), request->since,
 		      (struct chunk_loss){ .since = request->expired_since,
 					   .until = request->since,
 					   .count = (uint64_t)howmany(expired_ns, SECOND) });

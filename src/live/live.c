@@ -8,6 +8,7 @@
 #include "capture/decode.h"
 #include "capture/events.h"
 #include "capture/stream.h"
+#include "chunk/merge.h"
 #include "host/namespaces.h"
 #include "live/live_events.h"
 #include "process/workload.h"

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "chunk/merge.h"
 
 /* Then the chunk goes without its readings, and they go with the next. */
 #define PATIENCE_NS (100 * MILLISECOND)

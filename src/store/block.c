@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "chunk/plausible.h"
+#include "chunk/schema.h"
 #include "store/payload.h"
 
 enum {
@@ -51,26 +52,33 @@ bool block_header_is_sound(const struct block_header *header)
 	       header->packed_size <= 2 * PAYLOAD_LIMIT && extent_is_plausible(&header->extent);
 }
 
+static void widen(struct extent *extent, const struct row_set *rows, const struct column *time,
+		  uint32_t step)
+{
+	for (uint32_t row = 0; time && row < rows->count; row += step) {
+		int64_t value = (int64_t)column_get(time, row_set_at(rows, row));
+
+		if (time->role != ROLE_UNTIL)
+			extent->earliest = MIN(extent->earliest, value);
+		if (time->role != ROLE_SINCE)
+			extent->latest = MAX(extent->latest, value);
+	}
+}
+
+/* A row that is kept once, like a task, may have begun long before, and is listed again. */
 static struct extent extent_of(const struct chunk *sorted)
 {
 	struct extent extent = extent_make(sorted->since, sorted->until);
 
-	if (sorted->samples.count) {
-		extent.earliest = MIN(extent.earliest, sorted->samples.items[0].time);
-		extent.latest =
-			MAX(extent.latest, sorted->samples.items[sorted->samples.count - 1].time);
-	}
-	if (sorted->readings.count) {
-		extent.earliest = MIN(extent.earliest, sorted->readings.items[0].since);
-		extent.latest = MAX(extent.latest, array_last(&sorted->readings)->until);
-	}
-	array_for_each(mark, &sorted->marks) {
-		extent.earliest = MIN(extent.earliest, mark->time);
-		extent.latest = MAX(extent.latest, mark->time);
-	}
-	for (uint32_t index = 0; index < sorted->losses.count; index++) {
-		extent.earliest = MIN(extent.earliest, sorted->losses.items[index].since);
-		extent.latest = MAX(extent.latest, sorted->losses.items[index].until);
+	schema_for_each(table) {
+		const struct row_set *rows = table_rows(table, sorted);
+		struct table_roles roles = table_find_roles(table);
+		/* Of the samples, the first and the last will do. */
+		uint32_t step = table->tag == TABLE_SAMPLES ? MAX(rows->count, 2) - 1 : 1;
+
+		for (enum column_role role = ROLE_TIME; !table->key_size && role <= ROLE_UNTIL;
+		     role++)
+			widen(&extent, rows, roles.of[role], step);
 	}
 	return extent;
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "chunk/merge.h"
 #include "chunk/schema.h"
 #include "store/block.h"
 

@@ -70,9 +70,6 @@ enum store_read_flag {
 	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */
 };
 
-/* Borrows the chunk for the call. Returns 0 to go on, or -1 with `error` set. */
-typedef int chunk_visitor(const struct chunk *chunk, void *context, struct hc_error *error);
-
 /*
  * Visits the chunks that may hold something from `since` up to `until`, in the order written.
  * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks", and

@@ -248,19 +248,21 @@ static size_t weigh(const struct summary *summary)
 int summary_add(const struct chunk *chunk, void *context, struct hc_error *error)
 {
 	struct summary *summary = context;
-	AUTO_COPIER struct copier copier = { .from = chunk, .to = summary->chunk };
+	AUTO_COPIER struct copier copier = { .to = summary->chunk };
 
 	if (summary->chunk->until &&
 	    (weigh(summary) > MOST_BYTES || !chunk_same_recorder(summary->chunk, chunk)) &&
 	    summary_flush(summary, error) < 0)
 		return -1;
-	if (!copier_begin(&copier))
+	if (!copier_begin(&copier, chunk))
 		return error_memory(error);
 	copier_copy_head(&copier);
-	copier_copy_all(&copier, TABLE_CGROUPS);
-	copier_copy_all(&copier, TABLE_SERIES);
-	copier_copy_all(&copier, TABLE_LOSSES);
-	copier_copy_all(&copier, TABLE_MARKS);
+	schema_for_each(table)
+		if (table->in_summary == SUMMARY_KEEPS)
+			copier_copy_all(&copier, table->tag);
+	/* The sums make something else of threads and frames than the kept rows did. */
+	if (!copier_begin(&copier, chunk))
+		return error_memory(error);
 	add_samples(summary, &copier);
 	add_readings(summary, &copier);
 	return summary->chunk->failed ? error_memory(error) : 0;

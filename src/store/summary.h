@@ -1,10 +1,11 @@
 /*
  * Summing chunks by the minute or the hour. A summary keeps samples by process, thread name and
- * leaf function; readings; losses and marks. It drops callers, thread ids, CPUs, tasks and waits.
+ * leaf function; readings; and the tables that the schema says to keep, such as losses and marks.
+ * It drops callers, thread ids, CPUs, tasks and waits.
  */
 #pragma once
 
-#include "store/store.h"
+#include "chunk/chunk.h"
 
 struct summary;
 

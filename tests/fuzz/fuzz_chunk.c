@@ -1,4 +1,5 @@
 /* A chunk's bytes, as they are once unpacked. What decodes must encode, merge and sum. */
+#include "chunk/merge.h"
 #include "chunk/schema.h"
 #include "history.h"
 #include "store/payload.h"

@@ -32,6 +32,7 @@ unit_tests = [
   'capture/test_syntax',
   'chunk/test_chunk',
   'chunk/test_plausible',
+  'chunk/test_schema',
   'collect/cgroups/test_gauges',
   'collect/cgroups/test_io_count',
   'collect/resctrl/test_cache_groups',

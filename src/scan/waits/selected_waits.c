@@ -74,7 +74,7 @@ static int tell_open_spans(struct selected_waits_walk *walk, struct hc_error *er
 static int add_span(struct selected_waits_walk *walk, const struct chunk_wait_span *row,
 		    uint32_t tid, struct hc_error *error)
 {
-	struct importer *importer = &walk->importer;
+	struct copier *copier = &walk->copier;
 	AUTO_FREE struct chunk_wait_span *span = map_remove(&walk->open_spans, tid);
 
 	/* The row that ended the earlier one was damaged, or is not selected. */
@@ -99,10 +99,10 @@ static int add_span(struct selected_waits_walk *walk, const struct chunk_wait_sp
 	if (!span && !(span = calloc(1, sizeof(*span))))
 		return error_memory(error);
 	span->start = row->start;
-	span->thread = span->thread ?: importer_add_thread(importer, row->thread);
-	span->stack = importer_add_stack(importer, row->stack) ?: span->stack;
+	span->thread = span->thread ?: copier_copy(copier, TABLE_THREADS, row->thread);
+	span->stack = copier_copy(copier, TABLE_STACKS, row->stack) ?: span->stack;
 	span->flags |= row->flags;
-	span->waker = importer_add_thread(importer, row->waker);
+	span->waker = copier_copy(copier, TABLE_THREADS, row->waker);
 	span->end_flags = row->end_flags;
 	span->length_us = row->length_us;
 	span->summed_us = row->summed_us ?: span->summed_us;
@@ -212,11 +212,11 @@ static bool begin_row(const struct selected_waits_walk *walk, const struct selec
 	       wait_watch_overlap(&walk->watch, row->period.since, row->period.until);
 }
 
-static struct chunk_wait_sum import_sum(struct importer *importer, struct chunk_wait_sum sum)
+static struct chunk_wait_sum import_sum(struct copier *copier, struct chunk_wait_sum sum)
 {
-	sum.thread = importer_add_thread(importer, sum.thread);
-	sum.stack = importer_add_stack(importer, sum.stack);
-	sum.waker = importer_add_thread(importer, sum.waker);
+	sum.thread = copier_copy(copier, TABLE_THREADS, sum.thread);
+	sum.stack = copier_copy(copier, TABLE_STACKS, sum.stack);
+	sum.waker = copier_copy(copier, TABLE_THREADS, sum.waker);
 	return sum;
 }
 
@@ -232,7 +232,7 @@ static int add_sums(struct selected_waits_walk *walk, const struct selected *sel
 			if (!selected->threads[sum->thread] ||
 			    row.period.until <= walk->watch.since)
 				continue;
-			row.sum = import_sum(&walk->importer, *sum);
+			row.sum = import_sum(&walk->copier, *sum);
 			if (wait_parts_add(walk, &row.period, &row.sum, error) < 0)
 				return -1;
 			continue;
@@ -246,7 +246,7 @@ static int add_sums(struct selected_waits_walk *walk, const struct selected *sel
 		    !wait_edges_add(&walk->edges, &walk->watch, row.tid, start,
 				    after(start, sum->longest_us)))
 			return error_memory(error);
-		row.sum = import_sum(&walk->importer, *sum);
+		row.sum = import_sum(&walk->copier, *sum);
 		if (add_row(walk, &row, error) < 0)
 			return -1;
 	}
@@ -262,7 +262,7 @@ static int add_times(struct selected_waits_walk *walk, const struct selected *se
 		if (!begin_row(walk, selected, time->period, time->thread, &row))
 			continue;
 		row.time = *time;
-		row.time.thread = importer_add_thread(&walk->importer, time->thread);
+		row.time.thread = copier_copy(&walk->copier, TABLE_THREADS, time->thread);
 		if (add_row(walk, &row, error) < 0)
 			return -1;
 	}
@@ -282,7 +282,7 @@ static int add_rivals(struct selected_waits_walk *walk, const struct selected *s
 		uint32_t cgroup = chunk->threads.items[rival->holder].cgroup;
 
 		row.rival = *rival;
-		row.rival.holder = importer_add_thread(&walk->importer, rival->holder);
+		row.rival.holder = copier_copy(&walk->copier, TABLE_THREADS, rival->holder);
 		row.selected = selected->threads[rival->holder] &&
 			       cgroup_pattern_matches(
 				       chunk_text(chunk, chunk->scope),
@@ -347,7 +347,7 @@ static size_t count_names(const struct chunk *names)
 /* Only what has yet to be visited keeps its names. */
 static int renew_names(struct selected_waits_walk *walk, struct hc_error *error)
 {
-	struct importer *importer = &walk->importer;
+	struct copier *copier = &walk->copier;
 
 	if (walk->forget_names(walk->context, error) < 0)
 		return -1;
@@ -355,25 +355,25 @@ static int renew_names(struct selected_waits_walk *walk, struct hc_error *error)
 	struct chunk *old = walk->names;
 	struct chunk *fresh = chunk_new();
 
-	if (!fresh || !importer_begin(importer, old)) {
+	if (!fresh || !copier_begin(copier, old)) {
 		chunk_free(fresh);
 		return error_memory(error);
 	}
-	importer->into = walk->names = fresh;
+	copier->to = walk->names = fresh;
 	map_for_each(entry, &walk->open_spans) {
 		struct chunk_wait_span *span = entry->value;
 
-		span->thread = importer_add_thread(importer, span->thread);
-		span->stack = importer_add_stack(importer, span->stack);
-		span->waker = importer_add_thread(importer, span->waker);
+		span->thread = copier_copy(copier, TABLE_THREADS, span->thread);
+		span->stack = copier_copy(copier, TABLE_STACKS, span->stack);
+		span->waker = copier_copy(copier, TABLE_THREADS, span->waker);
 	}
 	array_for_each(row, &walk->at_edges) {
 		if (row->kind == PERIOD_SUM)
-			row->sum = import_sum(importer, row->sum);
+			row->sum = import_sum(copier, row->sum);
 		else if (row->kind == PERIOD_TIME)
-			row->time.thread = importer_add_thread(importer, row->time.thread);
+			row->time.thread = copier_copy(copier, TABLE_THREADS, row->time.thread);
 		else
-			row->rival.holder = importer_add_thread(importer, row->rival.holder);
+			row->rival.holder = copier_copy(copier, TABLE_THREADS, row->rival.holder);
 	}
 	wait_parts_import(walk);
 	walk->kept_names = count_names(fresh);
@@ -389,7 +389,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	if (walk->forget_names && count_names(walk->names) > walk->kept_names + MOST_NEW_NAMES &&
 	    renew_names(walk, error) < 0)
 		return -1;
-	if (!importer_begin(&walk->importer, chunk) || !note_hidden_rows(walk, selected))
+	if (!copier_begin(&walk->copier, chunk) || !note_hidden_rows(walk, selected))
 		return error_memory(error);
 	/* Sums come before spans, since a span may go on from where its parts left off. */
 	if (add_periods(walk, chunk, error) < 0 || add_sums(walk, selected, error) < 0)
@@ -478,7 +478,7 @@ int selected_waits_walk(struct selected_waits_walk *walk, struct source *source,
 {
 	walk->selection = selection;
 	walk->coverage = coverage;
-	walk->importer.into = walk->names = chunk_new();
+	walk->copier.to = walk->names = chunk_new();
 	if (!walk->names)
 		return error_memory(error);
 	if (wait_scan(source, selection, SOURCE_FROM_CENSUS, FORESIGHT_NS, &walk->watch, coverage,
@@ -497,6 +497,6 @@ void selected_waits_walk_free(struct selected_waits_walk *walk)
 	wait_parts_free(&walk->parts);
 	folded_threads_free(&walk->folded);
 	array_free(&walk->at_edges);
-	importer_free(&walk->importer);
+	copier_free(&walk->copier);
 	chunk_free(walk->names);
 }

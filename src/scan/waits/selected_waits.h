@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "chunk/importer.h"
+#include "chunk/copier.h"
 #include "scan/waits/folded_threads.h"
 #include "scan/waits/wait_edges.h"
 #include "scan/waits/wait_parts.h"
@@ -78,7 +78,7 @@ struct selected_waits_walk {
 	int (*visit)(const struct blocked *blocked, void *context, struct hc_error *error);
 	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
 	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
-	selected_visitor *visit_chunk; /* after `watch` and `importer` have taken it in */
+	selected_visitor *visit_chunk; /* after `watch` and `copier` have taken it in */
 	/* Called before `names` is begun anew, so that it stays small. Without this it never is. */
 	int (*forget_names)(void *context, struct hc_error *error);
 	bool wants_wakers; /* or else parts of waits are visited at their own time, without one */
@@ -87,7 +87,7 @@ struct selected_waits_walk {
 	struct wait_watch watch;
 	int64_t threshold_ns; /* the latest that held in the range */
 	struct chunk *names;
-	struct importer importer;
+	struct copier copier;
 	struct map open_spans; /* by tid */
 	struct wait_edges edges;
 	struct wait_parts parts;

@@ -190,9 +190,11 @@ int wait_parts_add(struct selected_waits_walk *walk, const struct chunk_wait_per
 void wait_parts_import(struct selected_waits_walk *walk)
 {
 	array_for_each(unended, &walk->parts.unended) {
-		unended->waits.thread = importer_add_thread(&walk->importer, unended->waits.thread);
-		unended->waits.stack = importer_add_stack(&walk->importer, unended->waits.stack);
-		unended->waker = importer_add_thread(&walk->importer, unended->waker);
+		unended->waits.thread =
+			copier_copy(&walk->copier, TABLE_THREADS, unended->waits.thread);
+		unended->waits.stack =
+			copier_copy(&walk->copier, TABLE_STACKS, unended->waits.stack);
+		unended->waker = copier_copy(&walk->copier, TABLE_THREADS, unended->waker);
 	}
 }
 

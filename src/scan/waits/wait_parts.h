@@ -26,7 +26,7 @@ int wait_parts_end(struct selected_waits_walk *walk, struct blocked ended, int64
 /* Visits all that is kept. Call it when a stretch of periods ends. */
 int wait_parts_flush(struct selected_waits_walk *walk, struct hc_error *error);
 
-/* Changes each of their rows to what the walk's importer makes of it. */
+/* Changes each of their rows to what the walk's copier makes of it. */
 void wait_parts_import(struct selected_waits_walk *walk);
 
 void wait_parts_free(struct wait_parts *parts);

@@ -1,5 +1,6 @@
 #include "unit/store/recording.h"
 
+#include "chunk/merge.h"
 #include "chunk/schema.h"
 #include "store/payload.h"
 

@@ -2,6 +2,7 @@
 
 #include "unit/scan/recording.h"
 
+#include "chunk/merge.h"
 #include "export/perfdata.h"
 
 static int keep(const struct chunk *chunk, void *all, UNUSED struct hc_error *error)

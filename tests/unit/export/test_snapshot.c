@@ -2,6 +2,7 @@
 #include "unit/scratch.h"
 
 #include "analysis/tasks/task_list.h"
+#include "chunk/merge.h"
 #include "export/snapshot.h"
 
 static struct source *snapshot_of(struct recording *recording, const struct selection *selection)

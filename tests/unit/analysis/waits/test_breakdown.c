@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/waits/cgroup_waits.h"
+#include "chunk/merge.h"
 #include "unit/scan/waits/waits.h"
 
 enum {

@@ -3,6 +3,7 @@
 #include "unit/perfdata/pipe_form.h"
 
 #include "base/clock.h"
+#include "chunk/merge.h"
 #include "chunk/plausible.h"
 #include "perfdata/replay/replay.h"
 #include "symbols/kernel/kallsyms.h"
