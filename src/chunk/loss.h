@@ -35,6 +35,7 @@ enum loss_kind {
 	LOSS_SHED_STACKS,
 	LOSS_SHED_CGROUPS,
 	/* Waits */
+	LOSS_NO_WAITS,
 	LOSS_UNFOLLOWED_SWITCHES,
 	LOSS_FOLDED_THREADS,
 	LOSS_THREADS_NOT_TOLD_APART,
@@ -42,6 +43,7 @@ enum loss_kind {
 	LOSS_UNEXPLAINED_WAITS,
 	LOSS_LOST_WAIT_RECORDS,
 	/* Readings */
+	LOSS_NO_READINGS,
 	LOSS_UNFOLLOWED_CGROUPS,
 	LOSS_UNREAD_CGROUPS,
 	LOSS_UNCOUNTED_CGROUPS,
@@ -100,7 +102,7 @@ enum loss_share {
 enum loss_flag {
 	LOSS_HIDES_SAMPLES = 1, /* they are missing, not only their names or frames */
 	/* Neither of these makes a recorder unhealthy. */
-	LOSS_IS_ROUTINE = 2,  /* any host has it, whatever its services do */
+	LOSS_IS_ROUTINE = 2,  /* it comes of what the host is, not of what services do */
 	LOSS_IS_HARMLESS = 4, /* a service is over a share, and its totals are still right */
 };
 
