@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "capture/stream.h"
+#include "collect/all/collectors.h"
 #include "history/overload.h"
 #include "history/store_thread.h"
 #include "history/task_wakeup.h"
-#include "history/wait_resolver.h"
 #include "host/cgroup_pattern.h"
 #include "host/namespaces.h"
 #include "readings/readings_thread.h"
@@ -44,7 +44,7 @@ struct history {
 	struct sampler sampler;
 	struct task_wakeup wakeup;
 	struct overload overload;
-	struct wait_resolver *waits; /* or NULL */
+	struct collectors collectors; /* those of this thread */
 	struct store_thread *store_thread;
 	struct readings_thread *readings; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
@@ -54,6 +54,12 @@ struct history {
 	uint64_t complete_until; /* all before this is in the chunks that have been cut */
 	uint64_t raised_until;   /* while the rate is raised */
 };
+
+static struct sampler_options sampler_options_of(const struct history_options *options)
+{
+	return (struct sampler_options){ options->cgroup, options->event, options->frequency,
+					 options->frame_pointers_only };
+}
 
 int history_check(const struct history_options *options, struct hc_error *error)
 {
@@ -78,7 +84,8 @@ int history_check(const struct history_options *options, struct hc_error *error)
 	if (cgroup_pattern_check(options->cgroup, error) < 0)
 		return -1;
 
-	struct hc_events *events = sampler_make_events(options, error);
+	struct sampler_options sampling = sampler_options_of(options);
+	struct hc_events *events = sampler_make_events(&sampling, error);
 
 	hc_events_free(events);
 	return events ? 0 : -1;
@@ -115,16 +122,24 @@ static void start_readings_thread(struct history *history)
 	}
 }
 
-static void start_waits(struct history *history)
+static int start_collectors(struct history *history, struct hc_error *error)
 {
-	struct hc_error error;
+	const struct history_options *options = &history->options;
 
-	history->waits = wait_resolver_start(history->builder, history->sampler.anchor_id,
-					     (uint64_t)history->options.wait_threshold_ns, &error);
-	if (history->waits)
-		return;
-	error_prefix(&error, "cannot record waits, so `why` has only the cgroup files");
-	warn(history, error.message);
+	start_readings_thread(history);
+	history->collectors.settings = (struct collector_settings){
+		.scope = options->cgroup,
+		.wait_threshold_ns = options->waits ? (uint64_t)options->wait_threshold_ns : 0,
+		.notify = options->notify,
+		.context = options->context,
+		.builder = history->builder,
+		.anchor = history->sampler.anchor_id,
+	};
+	collectors_open(&history->collectors, ON_SAMPLING_THREAD);
+	array_for_each(collector, &history->collectors)
+		if (!array_append(&history->wakeup.descriptors, collector_descriptor(collector)))
+			return error_memory(error);
+	return 0;
 }
 
 static void warn_of_lacks(const struct history *history)
@@ -185,18 +200,16 @@ static int start(struct history *history, struct hc_error *error)
 
 	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
 
-	history->sampler =
-		(struct sampler){ .options = &history->options, .layout = &tracker->layout };
+	history->sampler = (struct sampler){ sampler_options_of(&history->options),
+					     .layout = &tracker->layout };
 	if (sampler_start(&history->sampler, error) < 0 ||
 	    task_wakeup_open(&history->wakeup, error) < 0 ||
 	    !(history->store_thread = store_thread_open(&history->options, error)))
 		return -1;
 	chunk_builder_use_deep_stacks(history->builder, history->sampler.deep_stacks);
-	start_readings_thread(history);
-	if (history->options.waits)
-		start_waits(history);
-	if (!array_append(&history->wakeup.descriptors, wait_resolver_descriptor(history->waits)) ||
-	    !array_append(&history->wakeup.descriptors,
+	if (start_collectors(history, error) < 0)
+		return -1;
+	if (!array_append(&history->wakeup.descriptors,
 			  deep_stacks_descriptor(history->sampler.deep_stacks)))
 		return error_memory(error);
 	warn_of_lacks(history);
@@ -212,7 +225,7 @@ static int free_history(struct history *history, struct hc_error *error)
 	int result = store_thread_close(history->store_thread, error);
 
 	readings_thread_stop(history->readings);
-	wait_resolver_free(history->waits);
+	collectors_close(&history->collectors);
 	task_wakeup_close(&history->wakeup);
 	sampler_free(&history->sampler);
 	chunk_builder_free(history->builder);
@@ -249,12 +262,15 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	history->anchor_made = 0;
 	history->scanned_at = scanned_at;
 
+	struct hc_error trouble;
 	int reopened = sampler_follow(&history->sampler, error);
 
 	if (reopened > 0) {
 		chunk_builder_add_loss(history->builder, LOSS_SCOPE_REPLACED, 1, since,
 				       clock_monotonic());
-		wait_resolver_set_anchor(history->waits, history->sampler.anchor_id);
+		history->collectors.settings.anchor = history->sampler.anchor_id;
+		if (collectors_reconfigure(&history->collectors, &trouble) < 0)
+			warn(history, trouble.message);
 	}
 	return MIN(reopened, 0);
 }
@@ -312,7 +328,7 @@ static int doze_length_ms(struct history *history, uint64_t now)
 	/* Whatever ended the last doze so soon may go on. */
 	if (longest_ms <= TICK_MS || !task_wakeup_is_quiet(&history->wakeup, now) ||
 	    now < history->dozed + TICK_MS * MILLISECOND || until <= now ||
-	    wait_resolver_is_waiting(history->waits))
+	    collectors_are_waiting(&history->collectors))
 		return 0;
 
 	uint64_t left_ms = (until - now) / MILLISECOND + CUT_MARGIN_MS;
@@ -343,7 +359,7 @@ static int tick(struct history *history, struct hc_error *error)
 		return -1;
 	if (chunk_builder_take_warning(history->builder, &warning))
 		warn(history, warning.message);
-	wait_resolver_read(history->waits);
+	collectors_poll(&history->collectors);
 	if (store_thread_wants_census(history->store_thread))
 		chunk_builder_plan_census(history->builder);
 	lower_rate_when_due(history);
@@ -360,21 +376,33 @@ static void adapt_to_load(struct history *history, struct chunk *chunk)
 	sampler_spare_stacks(&history->sampler, overload_review(&history->overload, chunk));
 }
 
-/* Waits and readings up to one cut may come by the next, and any row later if it lacks names. */
+/* What is collected up to one cut may come by the next, and any row later if it lacks names. */
 static void note_cut(struct history *history, uint64_t time)
 {
-	if (!wait_resolver_is_waiting(history->waits))
+	if (!collectors_are_waiting(&history->collectors))
 		history->complete_until =
 			MIN(history->last_cut, chunk_builder_oldest_waiting(history->builder));
 	history->last_cut = time;
 }
 
+static struct readings_writer period_until(const struct history *history, uint64_t time)
+{
+	struct chunk *chunk = chunk_builder_chunk(history->builder);
+
+	return (struct readings_writer){ chunk, chunk->since,
+					 .until = (int64_t)time + chunk->clock_offset };
+}
+
 static int archive_chunk(struct history *history, uint64_t until, struct hc_error *error)
 {
+	struct readings_writer period = period_until(history, until);
+
 	if (history->readings)
-		readings_thread_write(history->readings, chunk_builder_chunk(history->builder));
+		readings_thread_write(history->readings, period.chunk);
+	else
+		readings_writer_add_loss(&period, LOSS_NO_READINGS, 1);
 	note_cut(history, until);
-	wait_resolver_close_period(history->waits);
+	collectors_collect(&history->collectors, &period);
 
 	struct chunk *chunk = chunk_builder_cut(history->builder, until, error);
 
@@ -431,14 +459,17 @@ static int write_the_rest(struct history *history, struct hc_error *error)
 	sampler_stop(&history->sampler);
 	if (tick(history, error) < 0)
 		return -1;
-	wait_resolver_close_period(history->waits);
+
+	struct readings_writer period = period_until(history, stopped);
+
+	collectors_collect(&history->collectors, &period);
 	while (chunk_builder_is_waiting(history->builder) ||
-	       wait_resolver_is_waiting(history->waits)) {
+	       collectors_are_waiting(&history->collectors)) {
 		usleep(TICK_MS * 1000);
 		if (tick(history, error) < 0)
 			return -1;
 	}
-	wait_resolver_free(TAKE(history->waits));
+	collectors_close(&history->collectors);
 	return archive_chunk(history, stopped, error);
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "history/history.h"
+#include "history/history_options.h"
 #include "process/control.h"
 #include "process/disk_queue.h"
 

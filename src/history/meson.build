@@ -5,5 +5,4 @@ program_sources += files(
   'storage_message.c',
   'store_thread.c',
   'task_wakeup.c',
-  'wait_resolver.c',
 )

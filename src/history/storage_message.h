@@ -1,7 +1,7 @@
 /* How history tells the daemon of its disk. */
 #pragma once
 
-#include "history/history.h"
+#include "history/history_options.h"
 #include "process/message.h"
 
 /* MESSAGE_STORAGE travels on this FIFO in history's directory. It works when the disk is full. */

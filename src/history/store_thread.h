@@ -2,7 +2,7 @@
 #pragma once
 
 #include "chunk/chunk.h"
-#include "history/history.h"
+#include "history/history_options.h"
 
 struct store_thread;
 

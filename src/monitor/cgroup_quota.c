@@ -5,7 +5,6 @@
 
 #include "host/cgroup_pattern.h"
 #include "host/service_path.h"
-#include "monitor/hierarchy_watch.h"
 
 /* In readings of one cgroup, each of which takes about 50 us and stores about 25 bytes. */
 enum {
@@ -26,7 +25,7 @@ void cgroup_quota_begin(struct cgroup_quota *quota, const struct hierarchy *hier
 {
 	*quota = (struct cgroup_quota){
 		hierarchy, scope, quota_make(SERVICE_RATE, SERVICE_BURST, quota_services_of_host()),
-		.followed.bound = HIERARCHY_WATCH_MOST_CGROUPS / 2
+		.followed.bound = HIERARCHY_MOST_CGROUPS / 2
 	};
 }
 

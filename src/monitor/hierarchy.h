@@ -5,6 +5,10 @@
 #include "base/map.h"
 #include "host/cgroupfs.h"
 
+enum {
+	HIERARCHY_MOST_CGROUPS = 65536 /* that are followed */
+};
+
 struct cgroup_node {
 	uint64_t id;
 	struct cgroup_node *parent; /* NULL at the root */

@@ -66,7 +66,7 @@ static struct cgroup_node *add(struct hierarchy_watch *watch, struct cgroup_node
 
 	if (is_refused(watch, cgroup_quota_allows_new(watch->quota, top)))
 		return NULL;
-	if (watch->hierarchy->by_id.count < HIERARCHY_WATCH_MOST_CGROUPS)
+	if (watch->hierarchy->by_id.count < HIERARCHY_MOST_CGROUPS)
 		cgroup = hierarchy_add(watch->hierarchy, parent, id, path);
 	if (cgroup) {
 		cgroup->top = top;

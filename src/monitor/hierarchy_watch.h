@@ -8,10 +8,6 @@
 
 struct cgroup_quota;
 
-enum {
-	HIERARCHY_WATCH_MOST_CGROUPS = 65536
-};
-
 /* Its user fills in the first four fields, and sets `descriptor` to -1. */
 struct hierarchy_watch {
 	struct hierarchy *hierarchy;

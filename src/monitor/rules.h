@@ -16,7 +16,6 @@ enum {
 enum meter_kind {
 	METER_COUNTERS,
 	METER_CACHE,
-	METER_KINDS
 };
 
 struct monitor_rule {

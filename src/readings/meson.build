@@ -1,5 +1,4 @@
 program_sources += files(
-  'meter_slot.c',
   'monitoring.c',
   'readings_thread.c',
 )

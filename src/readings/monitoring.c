@@ -2,11 +2,10 @@
 
 #include <poll.h>
 
-#include "collect/cgroups/gauges.h"
+#include "collect/all/collectors.h"
 #include "host/procfs.h"
 #include "monitor/cgroup_quota.h"
 #include "monitor/hierarchy_watch.h"
-#include "readings/meter_slot.h"
 
 /* Readings are about a second apart, and a roll call must not be late. */
 #define ROLL_CALL_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
@@ -15,68 +14,49 @@
 #define STORM_PAUSE_MS 10
 
 struct monitoring {
-	struct monitoring_options options;
 	struct hierarchy hierarchy;
 	struct hierarchy_watch watch;
 	struct cgroup_quota quota;
-	struct gauges *gauges;     /* or NULL */
-	struct removals *removals; /* likewise */
 	monitor_rules rules;
-	struct meter_slot slots[METER_KINDS];
+	struct collectors collectors;
 	/* On the monotonic clock. */
 	uint64_t read;
 	uint64_t mended;
 	uint64_t roll_call_due;
 };
 
-static void welcome(struct cgroup_node *cgroup, void *context)
+static void notice_added(struct cgroup_node *cgroup, void *context)
 {
 	struct monitoring *monitoring = context;
 
-	if (monitoring->gauges)
-		gauges_add(monitoring->gauges, cgroup, monitoring->watch.started);
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		meter_slot_offer(&monitoring->slots[kind], cgroup);
+	collectors_notice_cgroup(&monitoring->collectors, cgroup,
+				 monitoring->watch.started ? CGROUP_MADE : CGROUP_FOUND);
 }
 
-static void glance(struct cgroup_node *cgroup, void *context)
+static void notice_emptied(struct cgroup_node *cgroup, void *monitoring)
 {
-	struct monitoring *monitoring = context;
-
-	if (monitoring->gauges)
-		gauges_glance(monitoring->gauges, cgroup);
-}
-
-static void take_removal(const struct removal *removal, void *context)
-{
-	gauges_take_removal(((struct monitoring *)context)->gauges, removal);
+	collectors_notice_cgroup(&((struct monitoring *)monitoring)->collectors, cgroup,
+				 CGROUP_POPULATED);
 }
 
 static void follow(struct monitoring *monitoring)
 {
 	hierarchy_watch_follow(&monitoring->watch);
-	if (monitoring->removals)
-		removals_collect(monitoring->removals);
+	collectors_poll(&monitoring->collectors);
 }
 
-static int start(struct monitoring *monitoring, struct hc_error *error)
+static int start(struct monitoring *monitoring, const struct monitoring_options *options,
+		 struct hc_error *error)
 {
-	const char *scope = monitoring->options.scope;
 	struct cgroup_layout layout;
 
 	if (cgroup_layout_read(PROCFS_ROOT, &layout, error) < 0)
 		return -1;
 	monitoring->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
-	if (scope) {
-		monitoring->gauges =
-			gauges_new(&monitoring->hierarchy, scope, PROCFS_ROOT, "/sys", error);
-		if (!monitoring->gauges)
-			return -1;
-		monitoring->removals = removals_start(take_removal, monitoring);
-	}
+	collectors_open(&monitoring->collectors, ON_READINGS_THREAD);
 	monitoring->read = monitoring->mended = clock_monotonic();
-	if (monitoring->options.shares_work) {
-		cgroup_quota_begin(&monitoring->quota, &monitoring->hierarchy, scope);
+	if (options->shares_work) {
+		cgroup_quota_begin(&monitoring->quota, &monitoring->hierarchy, options->scope);
 		monitoring->watch.quota = &monitoring->quota;
 	}
 	return hierarchy_watch_start(&monitoring->watch, error);
@@ -90,14 +70,17 @@ struct monitoring *monitoring_open(const struct monitoring_options *options, str
 		error_memory(error);
 		return NULL;
 	}
-	monitoring->options = *options;
-	monitoring->watch = (struct hierarchy_watch){ &monitoring->hierarchy, welcome, glance,
-						      monitoring, .descriptor = -1 };
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		monitoring->slots[kind] =
-			(struct meter_slot){ kind, &monitoring->options, &monitoring->hierarchy,
+	monitoring->watch =
+		(struct hierarchy_watch){ &monitoring->hierarchy, notice_added, notice_emptied,
+					  monitoring, .descriptor = -1 };
+	monitoring->collectors.settings =
+		(struct collector_settings){ options->scope,
+					     options->resctrl,
+					     .notify = options->notify,
+					     .context = options->context,
+					     .hierarchy = &monitoring->hierarchy,
 					     .rules = &monitoring->rules };
-	if (start(monitoring, error) < 0) {
+	if (start(monitoring, options, error) < 0) {
 		monitoring_close(monitoring);
 		return NULL;
 	}
@@ -108,10 +91,7 @@ void monitoring_close(struct monitoring *monitoring)
 {
 	if (!monitoring)
 		return;
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		meter_slot_close(&monitoring->slots[kind]);
-	removals_stop(monitoring->removals);
-	gauges_free(monitoring->gauges);
+	collectors_close(&monitoring->collectors);
 	hierarchy_watch_stop(&monitoring->watch);
 	cgroup_quota_free(&monitoring->quota);
 	hierarchy_free(&monitoring->hierarchy);
@@ -136,11 +116,7 @@ static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 					  .quota = monitoring->watch.quota,
 					  .roll_call = now >= monitoring->roll_call_due };
 
-	/* The meters go first, since theirs are the counts that must fit the interval. */
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		meter_slot_read(&monitoring->slots[kind], &writer);
-	if (monitoring->gauges)
-		gauges_read(monitoring->gauges, &writer);
+	collectors_collect(&monitoring->collectors, &writer);
 	readings_writer_add_loss(&writer, LOSS_UNFOLLOWED_CGROUPS, monitoring->watch.left_out);
 	monitoring->watch.left_out = 0;
 	cgroup_quota_review(writer.quota, &writer, now);
@@ -155,51 +131,46 @@ int monitoring_set_rules(struct monitoring *monitoring, const monitor_rules *rul
 			 struct chunk *chunk, struct hc_error *error)
 {
 	bool had_rules = monitoring->rules.count > 0;
-	int result = 0;
+	int result = collectors_prepare(&monitoring->collectors, rules, error);
 
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		result |= meter_slot_prepare(&monitoring->slots[kind], rules, error);
-	if (had_rules || monitoring->gauges)
+	if (had_rules || monitoring->collectors.settings.scope)
 		take_readings(monitoring, chunk);
 	else
 		monitoring->read = clock_monotonic();
 	if (!rules_copy(&monitoring->rules, rules))
 		result = error_memory(error);
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		result |= meter_slot_commit(&monitoring->slots[kind], error);
-	return result;
+	return result | collectors_reconfigure(&monitoring->collectors, error);
 }
 
 bool monitoring_wait(struct monitoring *monitoring, int descriptor, uint64_t deadline)
 {
-	struct pollfd polled[METER_KINDS + 2] = { [METER_KINDS] = { descriptor, POLLIN, 0 },
-						  { monitoring->watch.descriptor, POLLIN, 0 } };
+	struct pollfd polled[2 + MOST_COLLECTORS] = { { descriptor, POLLIN, 0 },
+						      { monitoring->watch.descriptor, POLLIN, 0 } };
+	nfds_t count = 2;
 
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		polled[kind] = (struct pollfd){ meter_slot_descriptor(&monitoring->slots[kind]),
-						POLLIN, 0 };
+	array_for_each(collector, &monitoring->collectors)
+		polled[count++] = (struct pollfd){ collector_descriptor(collector), POLLIN, 0 };
 	for (uint64_t now; (now = clock_monotonic()) < deadline;) {
 		int64_t left = (int64_t)MIN(deadline - now, (uint64_t)DAY);
 
-		if (ppoll(polled, LENGTH(polled),
-			  &(struct timespec){ left / SECOND, left % SECOND }, NULL) <= 0)
+		if (ppoll(polled, count, &(struct timespec){ left / SECOND, left % SECOND },
+			  NULL) <= 0)
 			continue;
 		follow(monitoring);
-		for (size_t kind = 0; kind < METER_KINDS; kind++)
-			if (polled[kind].revents)
-				meter_slot_attend(&monitoring->slots[kind]);
-		if (polled[METER_KINDS].revents)
+		if (polled[0].revents)
 			return true;
 		if (cgroup_quota_is_stormy(&monitoring->quota))
-			poll(&polled[METER_KINDS], 1, STORM_PAUSE_MS);
+			poll(&polled[0], 1, STORM_PAUSE_MS);
 	}
 	return false;
 }
 
 void monitoring_hint(struct monitoring *monitoring, uint32_t hierarchy, uint64_t id)
 {
-	if (monitoring->gauges && hierarchy == (uint32_t)monitoring->hierarchy.mount.version)
-		gauges_wake(monitoring->gauges, hierarchy_find(&monitoring->hierarchy, id));
+	struct cgroup_node *cgroup = hierarchy_find(&monitoring->hierarchy, id);
+
+	if (cgroup && hierarchy == (uint32_t)monitoring->hierarchy.mount.version)
+		collectors_notice_cgroup(&monitoring->collectors, cgroup, CGROUP_RAN);
 }
 
 void monitoring_call_roll(struct monitoring *monitoring)
@@ -209,11 +180,8 @@ void monitoring_call_roll(struct monitoring *monitoring)
 
 void monitoring_read(struct monitoring *monitoring, struct chunk *chunk)
 {
-	bool roll_call = clock_monotonic() >= monitoring->roll_call_due;
-
 	take_readings(monitoring, chunk);
-	for (size_t kind = 0; kind < METER_KINDS; kind++)
-		meter_slot_retry(&monitoring->slots[kind], roll_call);
+	collectors_poll(&monitoring->collectors);
 }
 
 uint64_t monitoring_time(const struct monitoring *monitoring)

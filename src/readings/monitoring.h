@@ -1,7 +1,7 @@
 /*
- * All that is measured of cgroups, behind one handle: it follows the hierarchy, keeps the monitors
- * that the rules ask for, and takes readings of the meters and the cgroup files. Every call may
- * block, and only one thread may use it at a time.
+ * All that is measured of cgroups, behind one handle: it follows the hierarchy, and runs the
+ * collectors that are ON_READINGS_THREAD. Every call may block, and only one thread may use it at a
+ * time.
  */
 #pragma once
 

@@ -4,8 +4,8 @@
 #include <xxhash.h>
 
 #include "base/units.h"
-#include "history/history.h"
 #include "identity/service.h"
+#include "sampling/sampler.h"
 
 /* What samples may take of the CPU budget even from a service that is over it for other work. */
 #define CPU_PART 0.3

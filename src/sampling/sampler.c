@@ -12,7 +12,7 @@
 #define MIN_RING_SIZE (512 * KIB)
 #define MAX_RING_SIZE (4 * MIB)
 
-static void configure(struct perf_event_attr *attr, const struct history_options *options)
+static void configure(struct perf_event_attr *attr, const struct sampler_options *options)
 {
 	attr->freq = 1;
 	attr->sample_freq = options->frequency;
@@ -23,7 +23,7 @@ static void configure(struct perf_event_attr *attr, const struct history_options
 	attr->exclude_idle = event_is_clock(attr);
 }
 
-struct hc_events *sampler_make_events(const struct history_options *options, struct hc_error *error)
+struct hc_events *sampler_make_events(const struct sampler_options *options, struct hc_error *error)
 {
 	struct hc_events *events = hc_events_new(error);
 
@@ -77,7 +77,7 @@ static bool can_extend_stacks(const struct hc_event *event)
 
 static int prepare_stacks(struct sampler *sampler, struct hc_error *error)
 {
-	struct hc_events *events = sampler_make_events(sampler->options, error);
+	struct hc_events *events = sampler_make_events(&sampler->options, error);
 	struct hc_error *warning = &sampler->stack_warning;
 	bool extends = false;
 	bool is_sized = false;
@@ -91,7 +91,7 @@ static int prepare_stacks(struct sampler *sampler, struct hc_error *error)
 		sampler->copy_size = MAX(sampler->copy_size, (*event)->attr.sample_stack_user);
 	}
 	hc_events_free(events);
-	if (sampler->options->frame_pointers_only) {
+	if (sampler->options.frame_pointers_only) {
 		if (is_sized)
 			error_set(
 				warning, EINVAL,
@@ -133,7 +133,7 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 	struct hc_map_options rings = { .size = sizeof(rings) };
 	size_t wanted = MIN_RING_SIZE;
 	uint64_t anchor_id = cgroup_id_of(&sampler->layout->sampled, sampler->anchor);
-	struct history_options options = *sampler->options;
+	struct sampler_options options = sampler->options;
 
 	options.frequency = sampler->raised_frequency ?: options.frequency;
 
@@ -162,7 +162,7 @@ static int open_events(struct sampler *sampler, struct hc_error *error)
 
 int sampler_start(struct sampler *sampler, struct hc_error *error)
 {
-	sampler_find_anchor(sampler->layout, sampler->options->cgroup, sampler->anchor);
+	sampler_find_anchor(sampler->layout, sampler->options.cgroup, sampler->anchor);
 	sampler->stream = hc_stream_new(NULL, error);
 	if (!sampler->stream || prepare_stacks(sampler, error) < 0)
 		return -1;

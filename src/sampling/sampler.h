@@ -6,13 +6,22 @@
 
 #include <hindcast/stream.h>
 
-#include "history/history.h"
 #include "host/cgroupfs.h"
 #include "unwind/deep/deep_stacks.h"
 
+#define HISTORY_FREQUENCY 99 /* by default */
+
+/* Its strings are borrowed. */
+struct sampler_options {
+	const char *cgroup; /* a path or glob */
+	const char *event;
+	uint64_t frequency;
+	bool frame_pointers_only;
+};
+
 /* Its user fills in the first two fields and zeroes the rest. */
 struct sampler {
-	const struct history_options *options;
+	struct sampler_options options;
 	const struct cgroup_layout *layout;
 
 	struct hc_stream *stream;
@@ -29,7 +38,7 @@ struct sampler {
 };
 
 /* The events that the options ask for, not yet open; or NULL. */
-struct hc_events *sampler_make_events(const struct history_options *options,
+struct hc_events *sampler_make_events(const struct sampler_options *options,
 				      struct hc_error *error);
 
 /* The path of the anchor for a cgroup pattern. */

@@ -2,6 +2,7 @@ program_sources += files(
   'blkio_check.c',
   'block_devices.c',
   'cgroup_files.c',
+  'cgroups_collector.c',
   'gauge_state.c',
   'gauges.c',
   'io_count.c',

@@ -350,3 +350,30 @@ struct meter *counters_open(const struct counters_options *options,
 	}
 	return &self->meter;
 }
+
+static struct meter *open_meter(const struct collector_settings *settings,
+				const monitor_rules *rules, const char *events,
+				struct hc_error *error)
+{
+	struct counters_options options = { events, .notify = settings->notify,
+					    .context = settings->context };
+
+	array_for_each(rule, rules)
+		options.by_task |= rule->pid != 0;
+	return counters_open(&options, settings->hierarchy, error);
+}
+
+static void *open_collector(const struct collector_settings *settings, struct hc_error *error)
+{
+	static const struct meter_type type = { METER_COUNTERS, "counters", LOSS_UNCOUNTED_CGROUPS,
+						LOSS_NO_COUNTERS, .open = open_meter };
+
+	return meter_collector_open(&type, settings, error);
+}
+
+const struct collector_type counters_collector = {
+	METER_COLLECTOR_FIELDS,
+	.failure = "cannot count events",
+	.failure_loss = LOSS_NO_COUNTERS,
+	.open = open_collector,
+};

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "collect/counters/attribution.h"
-#include "monitor/tree.h"
+#include "collect/meter_collector.h"
+
+extern const struct collector_type counters_collector;
 
 enum {
 	MOST_COUNTED_CGROUPS = 8192

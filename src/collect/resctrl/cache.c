@@ -8,7 +8,7 @@
 
 struct cache_meter {
 	struct meter meter;
-	const struct monitoring_options *options;
+	const struct collector_settings *settings;
 	struct cache_groups groups;
 	struct cache_threads threads;
 	uint64_t last_number;
@@ -28,8 +28,8 @@ static void report(struct cache_meter *cache, const struct hc_error *trouble)
 {
 	uint64_t bit = UINT64_C(1) << (trouble->code % 64);
 
-	if (trouble->code && !(cache->said & bit) && cache->options->notify)
-		cache->options->notify(trouble->message, cache->options->context);
+	if (trouble->code && !(cache->said & bit) && cache->settings->notify)
+		cache->settings->notify(trouble->message, cache->settings->context);
 	cache->said |= bit;
 }
 
@@ -283,7 +283,7 @@ static int begin(struct cache_meter *cache, struct hc_error *error)
 {
 	struct cache_groups *groups = &cache->groups;
 
-	if (resctrl_open(&groups->resctrl, cache->options->resctrl ?: RESCTRL_ROOT, error) < 0)
+	if (resctrl_open(&groups->resctrl, cache->settings->resctrl ?: RESCTRL_ROOT, error) < 0)
 		return -1;
 	if ((cache->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) < 0)
 		return error_system(error, "cannot make a timer");
@@ -297,7 +297,10 @@ static int begin(struct cache_meter *cache, struct hc_error *error)
 	return 0;
 }
 
-struct meter *cache_meter_open(const struct monitoring_options *options, struct hc_error *error)
+/* Removes the groups that a dead hindcast left. */
+static struct meter *open_meter(const struct collector_settings *settings,
+				const monitor_rules *rules UNUSED, const char *events UNUSED,
+				struct hc_error *error)
 {
 	struct cache_meter *cache = malloc(sizeof(*cache));
 
@@ -306,7 +309,7 @@ struct meter *cache_meter_open(const struct monitoring_options *options, struct 
 		return NULL;
 	}
 	*cache = (struct cache_meter){ .meter.operations = &operations,
-				       .options = options,
+				       .settings = settings,
 				       .threads = { .groups = &cache->groups,
 						    .meter = &cache->meter },
 				       .timer = -1 };
@@ -315,3 +318,19 @@ struct meter *cache_meter_open(const struct monitoring_options *options, struct 
 	close_meter(&cache->meter);
 	return NULL;
 }
+
+static void *open_collector(const struct collector_settings *settings, struct hc_error *error)
+{
+	static const struct meter_type type = { METER_CACHE,           "a cache monitor",
+						LOSS_NO_CACHE_ID,      LOSS_NO_CACHE_MONITORING,
+						.may_be_absent = true, open_meter };
+
+	return meter_collector_open(&type, settings, error);
+}
+
+const struct collector_type resctrl_collector = {
+	METER_COLLECTOR_FIELDS,
+	.failure = "cannot monitor the cache",
+	.failure_loss = LOSS_NO_CACHE_MONITORING,
+	.open = open_collector,
+};

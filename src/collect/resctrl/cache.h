@@ -1,9 +1,6 @@
-/* The meter of last-level cache occupancy and memory bandwidth. docs/reference/cache.md describes
- * it. */
+/* Last-level cache occupancy and memory bandwidth. docs/reference/cache.md describes them. */
 #pragma once
 
-#include "monitor/tree.h"
-#include "readings/monitoring.h"
+#include "collect/meter_collector.h"
 
-/* Removes the groups that a dead hindcast left. Borrows the options. */
-struct meter *cache_meter_open(const struct monitoring_options *options, struct hc_error *error);
+extern const struct collector_type resctrl_collector;

@@ -4,6 +4,7 @@ program_sources += files(
   'wait_entries.c',
   'wait_fold.c',
   'wait_probes.c',
+  'wait_resolver.c',
   'wait_spans.c',
   'wait_stacks.c',
 )

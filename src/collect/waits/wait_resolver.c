@@ -1,9 +1,10 @@
-#include "history/wait_resolver.h"
+#include "collect/waits/wait_resolver.h"
 
 #include <assert.h>
 
 #include "collect/waits/wait_collector.h"
 #include "identity/service.h"
+#include "sampling/chunk_builder.h"
 #include "sampling/task_rows.h"
 
 #define WAIT_RESOLVER_PATIENCE (1500 * MILLISECOND)
@@ -19,12 +20,11 @@ struct queued_entry {
 };
 
 struct wait_resolver {
-	struct chunk_builder *builder;
+	const struct collector_settings *settings;
 	const struct task_rows *task_rows;
 	struct resolver *resolver;
 	struct hc_consumer *consumer;
 	struct wait_collector *collector;
-	uint64_t threshold_ns;
 	int64_t census; /* the start of the last chunk in which every span was entered */
 	/* A span may last for days, so one that was written without its names is written again. */
 	bool lacks_names;
@@ -89,7 +89,7 @@ static uint32_t add_period(struct wait_resolver *wait_resolver, uint64_t since, 
 {
 	return chunk_add(wait_resolver->resolver->chunk, wait_periods,
 			 wall_time(wait_resolver, since), wall_time(wait_resolver, until),
-			 to_us(wait_resolver->threshold_ns));
+			 to_us(wait_resolver->settings->wait_threshold_ns));
 }
 
 /* Every stack ends in the scheduler and in our hook, which would make all leaves the same. */
@@ -130,7 +130,7 @@ static bool add_stack(struct wait_resolver *wait_resolver, const struct wait_ent
 
 	symbolizer_expect_waits(resolver->symbolizer, true);
 
-	bool is_named = chunk_builder_look(wait_resolver->builder, &record);
+	bool is_named = chunk_builder_look(wait_resolver->settings->builder, &record);
 
 	symbolizer_expect_waits(resolver->symbolizer, false);
 	if (!is_named) {
@@ -296,11 +296,9 @@ static uint64_t count_threads(uint64_t service, void *context)
 	return count;
 }
 
-void wait_resolver_read(struct wait_resolver *wait_resolver)
+static void read_reports(void *self)
 {
-	if (!wait_resolver)
-		return;
-
+	struct wait_resolver *wait_resolver = self;
 	const struct chunk *chunk = wait_resolver->resolver->chunk;
 
 	retry(wait_resolver, clock_monotonic());
@@ -315,16 +313,14 @@ void wait_resolver_read(struct wait_resolver *wait_resolver)
 				    wait_collector_period(wait_resolver->collector));
 }
 
-int wait_resolver_descriptor(const struct wait_resolver *wait_resolver)
+static int get_descriptor(const void *self)
 {
-	return wait_resolver ? wait_collector_descriptor(wait_resolver->collector) : -1;
+	return wait_collector_descriptor(((const struct wait_resolver *)self)->collector);
 }
 
-void wait_resolver_close_period(struct wait_resolver *wait_resolver)
+static void close_period(void *self, struct readings_writer *period UNUSED)
 {
-	if (!wait_resolver)
-		return;
-
+	struct wait_resolver *wait_resolver = self;
 	uint64_t since = wait_collector_period(wait_resolver->collector);
 
 	/* A queue that never empties must not hold tasks for ever, and none of it is older. */
@@ -340,25 +336,41 @@ void wait_resolver_close_period(struct wait_resolver *wait_resolver)
 	add_period(wait_resolver, since, wait_collector_period(wait_resolver->collector));
 }
 
-bool wait_resolver_is_waiting(const struct wait_resolver *wait_resolver)
+static bool is_waiting(const void *self)
 {
-	return wait_resolver && wait_resolver->queue.count;
+	return ((const struct wait_resolver *)self)->queue.count;
 }
 
-void wait_resolver_set_anchor(struct wait_resolver *wait_resolver, uint64_t anchor)
+static int follow_anchor(void *self, struct hc_error *error UNUSED)
 {
-	if (wait_resolver)
-		wait_collector_set_anchor(wait_resolver->collector, anchor);
+	struct wait_resolver *wait_resolver = self;
+
+	wait_collector_set_anchor(wait_resolver->collector, wait_resolver->settings->anchor);
+	return 0;
 }
 
-struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_t anchor,
-					  uint64_t threshold_ns, struct hc_error *error)
+static bool is_wanted(const struct collector_settings *settings)
+{
+	return settings->wait_threshold_ns;
+}
+
+static void close_waits(void *self)
+{
+	struct wait_resolver *wait_resolver = self;
+
+	wait_collector_free(wait_resolver->collector);
+	hc_consumer_free(wait_resolver->consumer);
+	array_free(&wait_resolver->queue);
+	free(wait_resolver);
+}
+
+static void *open_waits(const struct collector_settings *settings, struct hc_error *error)
 {
 	struct wait_resolver *wait_resolver = calloc(1, sizeof(*wait_resolver));
-	const struct task_rows *task_rows = chunk_builder_task_rows(builder);
+	const struct task_rows *task_rows = chunk_builder_task_rows(settings->builder);
 	struct wait_options options = {
-		.threshold_ns = threshold_ns,
-		.anchor = anchor ?: CGROUP_ROOT_ID,
+		.threshold_ns = settings->wait_threshold_ns,
+		.anchor = settings->anchor ?: CGROUP_ROOT_ID,
 		.perf_event_on_v1 = task_rows->tracker->layout.sampled.version == 1,
 		.layout_is_split = cgroup_layout_is_split(&task_rows->tracker->layout),
 		.kernel_ranges = symbolizer_kernel_ranges(task_rows->resolver->symbolizer),
@@ -368,10 +380,9 @@ struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_
 		error_memory(error);
 		return NULL;
 	}
-	*wait_resolver = (struct wait_resolver){ .builder = builder,
+	*wait_resolver = (struct wait_resolver){ .settings = settings,
 						 .task_rows = task_rows,
-						 .resolver = task_rows->resolver,
-						 .threshold_ns = threshold_ns };
+						 .resolver = task_rows->resolver };
 	if (!(wait_resolver->consumer =
 		      hc_consumer_new(task_rows->tracker->tasks, NULL, NULL, error)) ||
 	    !(wait_resolver->collector = wait_collector_start(
@@ -379,18 +390,22 @@ struct wait_resolver *wait_resolver_start(struct chunk_builder *builder, uint64_
 		      &(struct wait_listener){ take_entry, take_loss, place_of, count_threads,
 					       wait_resolver, task_rows->resolver->budget },
 		      error))) {
-		wait_resolver_free(wait_resolver);
+		close_waits(wait_resolver);
 		return NULL;
 	}
 	return wait_resolver;
 }
 
-void wait_resolver_free(struct wait_resolver *wait_resolver)
-{
-	if (!wait_resolver)
-		return;
-	wait_collector_free(wait_resolver->collector);
-	hc_consumer_free(wait_resolver->consumer);
-	array_free(&wait_resolver->queue);
-	free(wait_resolver);
-}
+const struct collector_type waits_collector = {
+	.thread = ON_SAMPLING_THREAD,
+	.failure = "cannot record waits, so `why` has only the cgroup files",
+	.failure_loss = LOSS_NO_WAITS,
+	.open = open_waits,
+	.collect = close_period,
+	.close = close_waits,
+	.is_wanted = is_wanted,
+	.poll = read_reports,
+	.descriptor = get_descriptor,
+	.is_waiting = is_waiting,
+	.reconfigure = follow_anchor,
+};

@@ -1,0 +1,3 @@
+program_sources += files(
+  'collectors.c',
+)
