@@ -47,10 +47,15 @@ static void print_losses(const struct health *health, FILE *stream)
 {
 	print_line(stream, "Losses", "%ssince %s", health->losses.count ? "" : "none ",
 		   time_format_local(health->since, 0).text);
-	array_for_each(loss, &health->losses)
+	array_for_each(loss, &health->losses) {
+		const struct loss_info *kind = loss_describe(loss->kind);
+
 		print_line(stream, "", "%" PRIu64 " %s%s%s, %s", loss->count, loss->kind,
 			   *loss->cgroup ? " in " : "", loss->cgroup,
 			   time_format_range(loss->since, loss->until).text);
+		print_line(stream, "", "  %s%s%s", kind->text, kind->remedy ? ". " : "",
+			   kind->remedy ?: "");
+	}
 }
 
 static void print_budget(const struct health *health, FILE *stream)

@@ -31,6 +31,7 @@ unit_tests = [
   'capture/test_stream',
   'capture/test_syntax',
   'chunk/test_chunk',
+  'chunk/test_loss',
   'chunk/test_plausible',
   'chunk/test_schema',
   'collect/cgroups/test_gauges',

@@ -40,6 +40,7 @@ def test_root_records_all_but_kernel_names_and_waits_and_says_each_once(daemon, 
     assert kernel and all("0x" in symbol for symbol in kernel)
     assert daemon.logs().count("/proc/kallsyms hides its addresses") == 1
     assert daemon.logs().count("cannot record waits") == 1
+    assert "no-waits" in [loss["kind"] for loss in daemon.json("status", status=1)["losses"]]
     assert daemon.json("why", "--cgroup", cgroup.path)["basis"] == "cgroup-files"
     assert any(row["event"] == "page-faults" and row["total"] > 50
                for row in daemon.json("stat")["rows"])
