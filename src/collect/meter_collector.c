@@ -60,7 +60,7 @@ int meter_collector_prepare(void *state, const monitor_rules *rules, struct hc_e
 	if (same && self->meter)
 		return 0;
 	if (self->meter)
-		self->meter->retiring = true;
+		self->meter->is_closing = true;
 	if (is_wanted)
 		self->next = self->type->open(self->settings, rules, buffer_text(&events), error);
 	self->failed = is_wanted && !self->next;
@@ -164,7 +164,7 @@ int meter_collector_reconfigure(void *state, struct hc_error *error)
 
 	self->is_changing = false;
 	release_tasks(self, true);
-	if (!self->meter || self->meter->retiring) {
+	if (!self->meter || self->meter->is_closing) {
 		meter_close(self->meter);
 		self->meter = TAKE(self->next);
 		self->refused = self->reported = 0;
@@ -235,7 +235,7 @@ void meter_collector_collect(void *state, struct readings_writer *writer)
 
 	/* A try at the counters loads BPF, and so waits for a full reading. */
 	self->is_retry_due = self->failed && !self->is_changing &&
-			     (writer->roll_call || self->type->may_be_absent);
+			     (writer->is_full || self->type->may_be_absent);
 	readings_writer_add_loss(writer, self->type->failed_loss, self->failed && !self->is_absent);
 	if (!self->meter)
 		return;
@@ -244,7 +244,7 @@ void meter_collector_collect(void *state, struct readings_writer *writer)
 	if (self->refused)
 		report_refusals(self, writer);
 	self->reported = self->refused;
-	if (self->refused && !self->meter->retiring)
+	if (self->refused && !self->meter->is_closing)
 		offer_all(self);
 }
 

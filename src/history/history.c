@@ -21,12 +21,13 @@
 /*
  * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
  * short because a process may live for 50 ms, and its binary has to be opened by then. Waking with
- * cold caches is most of what history costs, so it dozes while the wake-up ring is quiet.
+ * cold caches is most of what history costs, so it sleeps longer while the wake-up ring is quiet.
  */
 enum {
 	TICK_MS = 20,
-	DOZE_MS = 100,
-	DOZE_SAMPLES = 10, /* of a CPU; at most a third of its ring, so that a stall finds room */
+	LONG_SLEEP_MS = 100,
+	/* Of a CPU; at most a third of its ring, so that a stall finds room. */
+	LONG_SLEEP_SAMPLES = 10,
 	CUT_MARGIN_MS = 3, /* the stream's time lags the clock */
 };
 
@@ -49,7 +50,7 @@ struct history {
 	struct readings_thread *readings; /* NULL where there are no cgroups to read */
 	uint64_t anchor_made; /* when a cgroup was made at the anchor's path, until it is sampled */
 	uint64_t scanned_at;  /* the scan after which the anchor was last checked */
-	uint64_t dozed;       /* when the last doze began */
+	uint64_t slept;       /* when the last long sleep began */
 	uint64_t last_cut;
 	uint64_t complete_until; /* all before this is in the chunks that have been cut */
 	uint64_t raised_until;   /* while the rate is raised */
@@ -108,14 +109,14 @@ static void warn(const struct history *history, const char *message)
 static void start_readings_thread(struct history *history)
 {
 	const struct history_options *options = &history->options;
-	struct monitoring_options gauging = { .scope = options->cgroup,
-					      .resctrl = options->resctrl,
-					      .shares_work = true,
-					      .notify = options->notify,
-					      .context = options->context };
+	struct monitoring_options monitoring = { .scope = options->cgroup,
+						 .resctrl = options->resctrl,
+						 .shares_work = true,
+						 .notify = options->notify,
+						 .context = options->context };
 	struct hc_error error;
 
-	history->readings = readings_thread_start(&gauging, &options->monitors, &error);
+	history->readings = readings_thread_start(&monitoring, &options->monitors, &error);
 	if (!history->readings) {
 		error_prefix(&error, "`stat` will have nothing to show");
 		warn(history, error.message);
@@ -142,10 +143,10 @@ static int start_collectors(struct history *history, struct hc_error *error)
 	return 0;
 }
 
-static void warn_of_lacks(const struct history *history)
+static void warn_of_limits(const struct history *history)
 {
 	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
-	struct hc_error remark;
+	struct hc_error small_rings;
 
 	warn(history, chunk_builder_kernel_warning(history->builder));
 	warn(history, namespaces_warning(&tracker->layout));
@@ -155,11 +156,11 @@ static void warn_of_lacks(const struct history *history)
 		warn(history,
 		     "cannot open the scheduler's tracepoints, so `ps` takes a task that was never "
 		     "sampled to be in its parent's cgroup; see `hindcast doctor`");
-	error_set(&remark, EPERM,
+	error_set(&small_rings, EPERM,
 		  "rings of %s, as kernel.perf_event_mlock_kb and `ulimit -l` allow no more",
 		  size_format(history->sampler.ring_size).text);
 	if (history->sampler.is_cramped)
-		warn(history, remark.message);
+		warn(history, small_rings.message);
 }
 
 /* With none to spare it would run, and could open neither a segment nor a binary. */
@@ -183,7 +184,7 @@ static int check_spare_descriptors(struct hc_error *error)
 static int start(struct history *history, struct hc_error *error)
 {
 	struct hc_error no_cache = { 0 };
-	struct chunk_builder_options scribing = { .scope = history->options.cgroup,
+	struct chunk_builder_options building = { .scope = history->options.cgroup,
 						  .frequency = history->options.frequency,
 						  .anchor = history->sampler.anchor,
 						  .budget = &history->budget,
@@ -191,11 +192,11 @@ static int start(struct history *history, struct hc_error *error)
 						  .context = history };
 
 	budget_begin(&history->budget, &history->options);
-	scribing.tables = (struct table_cache_options){ history->options.tables,
+	building.tables = (struct table_cache_options){ history->options.tables,
 							history->options.max_size / TABLES_SHARE,
 							history->options.max_age_ns, &no_cache };
 	if (history_check(&history->options, error) < 0 ||
-	    !(history->builder = chunk_builder_new(&scribing, error)))
+	    !(history->builder = chunk_builder_new(&building, error)))
 		return -1;
 
 	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
@@ -212,7 +213,7 @@ static int start(struct history *history, struct hc_error *error)
 	if (!array_append(&history->wakeup.descriptors,
 			  deep_stacks_descriptor(history->sampler.deep_stacks)))
 		return error_memory(error);
-	warn_of_lacks(history);
+	warn_of_limits(history);
 	if (no_cache.code) {
 		error_prefix(&no_cache, "the names of large binaries will be kept in memory");
 		warn(history, no_cache.message);
@@ -311,23 +312,23 @@ static void lower_rate_when_due(struct history *history)
 		history->raised_until = clock_monotonic() + SECOND;
 }
 
-static uint64_t longest_doze_ms(const struct history *history)
+static uint64_t longest_sleep_ms(const struct history *history)
 {
 	uint64_t frequency = history->sampler.raised_frequency ?: history->options.frequency;
-	uint64_t samples = MIN(DOZE_SAMPLES, sampler_room(&history->sampler) / 3);
+	uint64_t samples = MIN(LONG_SLEEP_SAMPLES, sampler_room(&history->sampler) / 3);
 
-	return MIN(samples * 1000 / frequency, DOZE_MS);
+	return MIN(samples * 1000 / frequency, LONG_SLEEP_MS);
 }
 
-/* 0 if this is no time to doze. */
-static int doze_length_ms(struct history *history, uint64_t now)
+/* 0 if this is no time for a long sleep. */
+static int sleep_length_ms(struct history *history, uint64_t now)
 {
-	uint64_t longest_ms = longest_doze_ms(history);
+	uint64_t longest_ms = longest_sleep_ms(history);
 	uint64_t until = chunk_builder_idle_until(history->builder);
 
-	/* Whatever ended the last doze so soon may go on. */
+	/* Whatever ended the last long sleep so soon may go on. */
 	if (longest_ms <= TICK_MS || !task_wakeup_is_quiet(&history->wakeup, now) ||
-	    now < history->dozed + TICK_MS * MILLISECOND || until <= now ||
+	    now < history->slept + TICK_MS * MILLISECOND || until <= now ||
 	    collectors_are_waiting(&history->collectors))
 		return 0;
 
@@ -339,14 +340,14 @@ static int doze_length_ms(struct history *history, uint64_t now)
 static int rest(struct history *history, struct hc_error *error)
 {
 	uint64_t now = clock_monotonic();
-	int doze_ms = doze_length_ms(history, now);
+	int sleep_ms = sleep_length_ms(history, now);
 
 	stream_ignore_wakeups(history->sampler.stream, sampler_is_steady(&history->sampler) &&
-							       longest_doze_ms(history) > TICK_MS);
-	if (!doze_ms)
+							       longest_sleep_ms(history) > TICK_MS);
+	if (!sleep_ms)
 		return hc_stream_wait(history->sampler.stream, TICK_MS, error);
-	history->dozed = now;
-	return stream_wait_also(history->sampler.stream, &history->wakeup.descriptors, doze_ms,
+	history->slept = now;
+	return stream_wait_also(history->sampler.stream, &history->wakeup.descriptors, sleep_ms,
 				error);
 }
 

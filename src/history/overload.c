@@ -7,7 +7,7 @@ enum {
 	TOLERATED_OVERFLOWS = 2,
 	SHORTEST_REST = 10,
 	LONGEST_REST = 600,
-	CALM_TO_FORGIVE = 60,
+	CALM_TO_HALVE = 60,
 };
 
 static bool rings_overflowed(const struct chunk *chunk)
@@ -25,7 +25,7 @@ bool overload_review(struct overload *overload, const struct chunk *chunk)
 		return --overload->rest_left > 0;
 	if (!rings_overflowed(chunk)) {
 		overload->overflows = 0;
-		if (++overload->calm % CALM_TO_FORGIVE == 0)
+		if (++overload->calm % CALM_TO_HALVE == 0)
 			overload->last_rest /= 2;
 		return false;
 	}

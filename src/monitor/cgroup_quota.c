@@ -12,7 +12,7 @@ enum {
 	SERVICE_BURST = 10000,
 	NEW_CGROUP_COST = 6,
 	LOOK_COST = 2,     /* for one that may have gone already */
-	STORM_LOOKS = 200, /* between two readings */
+	CHURN_LOOKS = 200, /* between two readings */
 	/* Each is read once a minute, whatever its service owes. */
 	MOST_IN_A_SERVICE = 4096,
 };
@@ -83,9 +83,9 @@ bool cgroup_quota_take_look(struct cgroup_quota *quota, uint64_t top)
 	return true;
 }
 
-bool cgroup_quota_is_stormy(const struct cgroup_quota *quota)
+bool cgroup_quota_has_churn(const struct cgroup_quota *quota)
 {
-	return quota->looks > STORM_LOOKS || quota->was_stormy;
+	return quota->looks > CHURN_LOOKS || quota->had_churn;
 }
 
 bool cgroup_quota_take_reading(struct cgroup_quota *quota, uint64_t top)
@@ -110,7 +110,7 @@ void cgroup_quota_review(struct cgroup_quota *quota, struct readings_writer *wri
 {
 	if (!quota)
 		return;
-	quota->was_stormy = quota->looks > STORM_LOOKS;
+	quota->had_churn = quota->looks > CHURN_LOOKS;
 	quota->looks = 0;
 	quota_advance(&quota->readings, now);
 	shares_for_each(refused, &quota->refused)

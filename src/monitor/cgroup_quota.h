@@ -14,7 +14,7 @@ struct cgroup_quota {
 	struct shares followed; /* cgroups below each top */
 	struct shares refused;  /* since the last readings */
 	size_t looks;           /* likewise */
-	bool was_stormy;
+	bool had_churn;
 };
 
 /* Borrows both. */
@@ -33,7 +33,7 @@ bool cgroup_quota_allows_new(struct cgroup_quota *quota, uint64_t top);
 bool cgroup_quota_take_reading(struct cgroup_quota *quota, uint64_t top);
 
 /* Whether cgroups are being made by the hundred a second. */
-bool cgroup_quota_is_stormy(const struct cgroup_quota *quota);
+bool cgroup_quota_has_churn(const struct cgroup_quota *quota);
 
 /* `is_new` unless it was there before the start. */
 void cgroup_quota_add(struct cgroup_quota *quota, uint64_t top, bool is_new);

@@ -19,7 +19,7 @@ static void add_watch(struct hierarchy_watch *watch, struct cgroup_node *cgroup,
 					  IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ONLYDIR);
 	if (cgroup->watch < 0 || !map_put(&watch->by_watch, (uint64_t)cgroup->watch, cgroup)) {
 		cgroup->watch = 0;
-		watch->blind = true;
+		watch->is_stale = true;
 	}
 	/* The kernel reports changes only to files that someone has looked up. */
 	faccessat(directory, EVENTS_FILE, F_OK, 0);
@@ -43,10 +43,10 @@ static bool join(char path[PATH_MAX], const struct cgroup_node *parent, const ch
 	       PATH_MAX;
 }
 
-/* One that is refused is found again by hierarchy_watch_mend(), if it lasts. */
+/* One that is refused is found again by hierarchy_watch_rescan(), if it lasts. */
 static bool is_refused(struct hierarchy_watch *watch, bool is_allowed)
 {
-	watch->blind |= !is_allowed;
+	watch->is_stale |= !is_allowed;
 	return !is_allowed;
 }
 
@@ -58,7 +58,7 @@ static struct cgroup_node *add(struct hierarchy_watch *watch, struct cgroup_node
 
 	if (cgroup) {
 		/* Version 1 can rename a cgroup. It is added anew once the old name has gone. */
-		watch->blind |= cgroup->removed;
+		watch->is_stale |= cgroup->removed;
 		return NULL;
 	}
 
@@ -74,7 +74,7 @@ static struct cgroup_node *add(struct hierarchy_watch *watch, struct cgroup_node
 		watch->added(cgroup, watch->context);
 	} else {
 		watch->left_out++;
-		watch->blind = true;
+		watch->is_stale = true;
 	}
 	return cgroup;
 }
@@ -90,7 +90,7 @@ static void list_children(struct hierarchy_watch *watch, struct cgroup_node *cgr
 		if (errno == ENOENT && cgroup->parent)
 			drop(watch, cgroup);
 		else
-			watch->blind |= error_is_shortage(errno);
+			watch->is_stale |= error_is_shortage(errno);
 		close_descriptor(&directory);
 		return;
 	}
@@ -120,7 +120,7 @@ static void look_at(struct hierarchy_watch *watch, struct cgroup_node *parent,
 
 	struct cgroup_node *known = hierarchy_locate(watch->hierarchy, path);
 
-	/* In a storm most are of cgroups that we do not follow, and those cost no system call. */
+	/* Under churn most are of cgroups that we do not follow, and those cost no system call. */
 	if (strcmp(known->path, path) != 0 &&
 	    (event->mask & IN_DELETE ||
 	     is_refused(watch,
@@ -132,7 +132,7 @@ static void look_at(struct hierarchy_watch *watch, struct cgroup_node *parent,
 	uint64_t id = cgroup_id_of(&watch->hierarchy->mount, path);
 
 	if (!id && error_is_shortage(errno)) {
-		watch->blind = true;
+		watch->is_stale = true;
 		return;
 	}
 	if (known->id != id && strcmp(known->path, path) == 0)
@@ -146,7 +146,7 @@ static void take_event(struct hierarchy_watch *watch, const struct inotify_event
 	struct cgroup_node *cgroup = map_get(&watch->by_watch, (uint64_t)event->wd);
 
 	if (event->mask & IN_Q_OVERFLOW)
-		watch->blind = true;
+		watch->is_stale = true;
 	if (!cgroup || !event->len)
 		return;
 	if (event->mask & IN_ISDIR)
@@ -159,7 +159,7 @@ void hierarchy_watch_follow(struct hierarchy_watch *watch)
 {
 	_Alignas(struct inotify_event) char events[16384];
 
-	/* A storm must not keep the readings from being taken. */
+	/* A flood of events must not keep the readings from being taken. */
 	for (int round = 0; round < 64; round++) {
 		ssize_t size = read(watch->descriptor, events, sizeof(events));
 
@@ -174,9 +174,9 @@ void hierarchy_watch_follow(struct hierarchy_watch *watch)
 	}
 }
 
-void hierarchy_watch_mend(struct hierarchy_watch *watch)
+void hierarchy_watch_rescan(struct hierarchy_watch *watch)
 {
-	watch->blind = false;
+	watch->is_stale = false;
 	watch->left_out = 0;
 	explore(watch, watch->hierarchy->root);
 }
@@ -193,9 +193,9 @@ int hierarchy_watch_start(struct hierarchy_watch *watch, struct hc_error *error)
 		return error_system(error, "cannot look at %s", mount->mount);
 	if (!add(watch, NULL, status.st_ino, mount->top))
 		return error_memory(error);
-	/* Without it no watch can be added, and so the watch stays blind. */
+	/* Without it no watch can be added, and so the watch stays stale. */
 	watch->descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	hierarchy_watch_mend(watch);
+	hierarchy_watch_rescan(watch);
 	watch->started = true;
 	return 0;
 }

@@ -16,12 +16,11 @@ struct hierarchy_watch {
 	void (*emptied)(struct cgroup_node *cgroup, void *context);
 	void *context;
 
-	struct cgroup_quota
-		*quota; /* may be set, to leave out those beyond their service's share */
-	int descriptor; /* readable when there is something to follow */
+	struct cgroup_quota *quota; /* if set, those beyond their service's share are left out */
+	int descriptor;             /* readable when there is something to follow */
 	struct map by_watch;
 	bool started;
-	bool blind;      /* it may have missed something, which hierarchy_watch_mend() will find */
+	bool is_stale; /* it may have missed something, which hierarchy_watch_rescan() will find */
 	size_t left_out; /* cgroups beyond the limit, at the last look */
 };
 
@@ -32,6 +31,6 @@ int hierarchy_watch_start(struct hierarchy_watch *watch, struct hc_error *error)
 void hierarchy_watch_follow(struct hierarchy_watch *watch);
 
 /* Looks at the whole hierarchy again. */
-void hierarchy_watch_mend(struct hierarchy_watch *watch);
+void hierarchy_watch_rescan(struct hierarchy_watch *watch);
 
 void hierarchy_watch_stop(struct hierarchy_watch *watch);

@@ -32,12 +32,12 @@ static bool is_news(const struct readings_writer *writer, const struct series *s
 	if (peak_of(series, entry))
 		return true;
 	if (entry->flags & CHUNK_READING_MISSING)
-		return !series->missing || writer->roll_call || entry->value || series->level;
+		return !series->missing || writer->is_full || entry->value || series->level;
 	if (series->missing || entry->flags)
 		return true;
 	if (!(entry->measure->flags & CHUNK_MEASURE_LEVEL))
 		return entry->value != 0;
-	return entry->value != series->level || (writer->roll_call && entry->value);
+	return entry->value != series->level || (writer->is_full && entry->value);
 }
 
 void readings_writer_put(struct readings_writer *writer, struct series *series,
@@ -49,7 +49,7 @@ void readings_writer_put(struct readings_writer *writer, struct series *series,
 
 	bool news = is_news(writer, series, entry);
 
-	if (!news && series->since && !entry->last && !writer->roll_call)
+	if (!news && series->since && !entry->last && !writer->is_full)
 		return;
 	if (!series->since)
 		series->since = writer->since;

@@ -26,7 +26,7 @@ struct readings_writer {
 	int64_t until;
 	uint32_t hierarchy;         /* the version in which the cgroups' ids count */
 	struct cgroup_quota *quota; /* or NULL to read every cgroup */
-	bool roll_call;             /* every living series must be put */
+	bool is_full;               /* every living series must be put */
 };
 
 struct entry {

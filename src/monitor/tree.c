@@ -63,7 +63,7 @@ void monitor_stop(struct monitor *monitor)
 
 bool monitor_is_ending(const struct meter *meter, const struct monitor *monitor)
 {
-	if (meter->retiring)
+	if (meter->is_closing)
 		return true;
 	return monitor != meter->tree.root &&
 	       (monitor->users == 0 || (!monitor->pid && monitor->cgroup->removed));

@@ -52,7 +52,7 @@ struct meter {
 	const struct meter_operations *operations;
 	const struct hierarchy *hierarchy;
 	struct monitor_tree tree;
-	bool retiring; /* its next reading is the last of every monitor */
+	bool is_closing; /* its next reading is the last of every monitor */
 };
 
 /* Starts the root monitor. Borrows the hierarchy. Close the meter even after a failure. */

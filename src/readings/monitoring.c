@@ -7,11 +7,11 @@
 #include "monitor/cgroup_quota.h"
 #include "monitor/hierarchy_watch.h"
 
-/* Readings are about a second apart, and a roll call must not be late. */
-#define ROLL_CALL_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
-#define MENDING_NS (5 * SECOND)
-/* In a storm of new cgroups, events are taken in batches, since each wake-up costs more. */
-#define STORM_PAUSE_MS 10
+/* Readings are about a second apart, and a full reading must not be late. */
+#define FULL_READING_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
+#define RESCAN_NS (5 * SECOND)
+/* While cgroups are made by the hundred, wake-ups cost most, so events are taken in batches. */
+#define CHURN_PAUSE_MS 10
 
 struct monitoring {
 	struct hierarchy hierarchy;
@@ -21,8 +21,8 @@ struct monitoring {
 	struct collectors collectors;
 	/* On the monotonic clock. */
 	uint64_t read;
-	uint64_t mended;
-	uint64_t roll_call_due;
+	uint64_t rescanned;
+	uint64_t full_reading_due;
 };
 
 static void notice_added(struct cgroup_node *cgroup, void *context)
@@ -54,7 +54,7 @@ static int start(struct monitoring *monitoring, const struct monitoring_options 
 		return -1;
 	monitoring->hierarchy.mount = layout.unified.version ? layout.unified : layout.sampled;
 	collectors_open(&monitoring->collectors, ON_READINGS_THREAD);
-	monitoring->read = monitoring->mended = clock_monotonic();
+	monitoring->read = monitoring->rescanned = clock_monotonic();
 	if (options->shares_work) {
 		cgroup_quota_begin(&monitoring->quota, &monitoring->hierarchy, options->scope);
 		monitoring->watch.quota = &monitoring->quota;
@@ -102,9 +102,9 @@ void monitoring_close(struct monitoring *monitoring)
 static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 {
 	follow(monitoring);
-	if (monitoring->watch.blind && clock_monotonic() - monitoring->mended >= MENDING_NS) {
-		hierarchy_watch_mend(&monitoring->watch);
-		monitoring->mended = clock_monotonic();
+	if (monitoring->watch.is_stale && clock_monotonic() - monitoring->rescanned >= RESCAN_NS) {
+		hierarchy_watch_rescan(&monitoring->watch);
+		monitoring->rescanned = clock_monotonic();
 	}
 
 	uint64_t now = clock_monotonic();
@@ -114,7 +114,7 @@ static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 					  .hierarchy =
 						  (uint32_t)monitoring->hierarchy.mount.version,
 					  .quota = monitoring->watch.quota,
-					  .roll_call = now >= monitoring->roll_call_due };
+					  .is_full = now >= monitoring->full_reading_due };
 
 	collectors_collect(&monitoring->collectors, &writer);
 	readings_writer_add_loss(&writer, LOSS_UNFOLLOWED_CGROUPS, monitoring->watch.left_out);
@@ -123,8 +123,8 @@ static void take_readings(struct monitoring *monitoring, struct chunk *chunk)
 	hierarchy_prune(&monitoring->hierarchy);
 	chunk->until = writer.until;
 	monitoring->read = now;
-	if (writer.roll_call)
-		monitoring->roll_call_due = now + ROLL_CALL_NS;
+	if (writer.is_full)
+		monitoring->full_reading_due = now + FULL_READING_NS;
 }
 
 int monitoring_set_rules(struct monitoring *monitoring, const monitor_rules *rules,
@@ -159,8 +159,8 @@ bool monitoring_wait(struct monitoring *monitoring, int descriptor, uint64_t dea
 		follow(monitoring);
 		if (polled[0].revents)
 			return true;
-		if (cgroup_quota_is_stormy(&monitoring->quota))
-			poll(&polled[0], 1, STORM_PAUSE_MS);
+		if (cgroup_quota_has_churn(&monitoring->quota))
+			poll(&polled[0], 1, CHURN_PAUSE_MS);
 	}
 	return false;
 }
@@ -175,7 +175,7 @@ void monitoring_hint(struct monitoring *monitoring, uint32_t hierarchy, uint64_t
 
 void monitoring_call_roll(struct monitoring *monitoring)
 {
-	monitoring->roll_call_due = 0;
+	monitoring->full_reading_due = 0;
 }
 
 void monitoring_read(struct monitoring *monitoring, struct chunk *chunk)

@@ -7,21 +7,21 @@
 #include "chunk/merge.h"
 
 /* Then the chunk goes without its readings, and they go with the next. */
-#define PATIENCE_NS (100 * MILLISECOND)
+#define TIMEOUT_NS (100 * MILLISECOND)
 
 enum {
-	MOST_VISITS = 16
+	MOST_REQUESTS = 16
 };
 
 struct readings_thread {
 	struct monitoring *monitoring; /* the worker's */
 	struct monitoring_options options;
 	struct worker *worker;
-	int bell; /* ends one visit's watch at each ring */
+	int interrupt; /* an eventfd; each count ends one cgroup_watch */
 	struct chunk *arrived;
 	int64_t clock_offset;
-	unsigned visits; /* that have been asked for and are not done */
-	uint64_t asked;  /* for the chunk in hand; or 0 */
+	unsigned requests; /* that have been asked for and are not done */
+	uint64_t asked;    /* for the chunk in hand; or 0 */
 };
 
 struct hint {
@@ -30,7 +30,7 @@ struct hint {
 };
 
 /* One call to the monitoring: readings, and perhaps new rules. */
-struct visit {
+struct request {
 	struct job job;
 	struct readings_thread *readings;
 	struct chunk *chunk;
@@ -39,19 +39,19 @@ struct visit {
 	monitor_rules rules;
 };
 
-/* Between visits the worker watches for cgroups, since one may live for milliseconds. */
+/* Between requests the worker watches for cgroups, since one may live for milliseconds. */
 struct cgroup_watch {
 	struct job job;
 	const struct readings_thread *readings;
 };
 
-static void keep_cgroup_watch(struct job *job)
+static void run_cgroup_watch(struct job *job)
 {
 	const struct readings_thread *readings = ((struct cgroup_watch *)job)->readings;
-	eventfd_t rings;
+	eventfd_t count;
 
-	monitoring_wait(readings->monitoring, readings->bell, UINT64_MAX);
-	eventfd_read(readings->bell, &rings);
+	monitoring_wait(readings->monitoring, readings->interrupt, UINT64_MAX);
+	eventfd_read(readings->interrupt, &count);
 }
 
 static void free_cgroup_watch(struct job *job)
@@ -59,13 +59,13 @@ static void free_cgroup_watch(struct job *job)
 	free(job);
 }
 
-static bool meter_slot_cgroup_watch(struct readings_thread *readings)
+static bool submit_cgroup_watch(struct readings_thread *readings)
 {
 	struct cgroup_watch *watch = malloc(sizeof(*watch));
 
 	if (watch)
 		*watch = (struct cgroup_watch){
-			{ .run = keep_cgroup_watch, .finish = free_cgroup_watch }, readings
+			{ .run = run_cgroup_watch, .finish = free_cgroup_watch }, readings
 		};
 	if (watch && worker_submit(readings->worker, &watch->job))
 		return true;
@@ -83,67 +83,68 @@ static void apply_rules(const struct readings_thread *readings, const monitor_ru
 		readings->options.notify(error.message, readings->options.context);
 }
 
-static void make_visit(struct job *job)
+static void run_request(struct job *job)
 {
-	struct visit *visit = (struct visit *)job;
+	struct request *request = (struct request *)job;
 
-	array_for_each(hint, &visit->hints)
-		monitoring_hint(visit->readings->monitoring, hint->hierarchy, hint->id);
-	if (visit->has_rules)
-		apply_rules(visit->readings, &visit->rules, visit->chunk);
+	array_for_each(hint, &request->hints)
+		monitoring_hint(request->readings->monitoring, hint->hierarchy, hint->id);
+	if (request->has_rules)
+		apply_rules(request->readings, &request->rules, request->chunk);
 	else
-		monitoring_read(visit->readings->monitoring, visit->chunk);
+		monitoring_read(request->readings->monitoring, request->chunk);
 }
 
-static void free_visit(struct visit *visit)
+static void free_request(struct request *request)
 {
-	chunk_free(visit->chunk);
-	array_free(&visit->hints);
-	array_free(&visit->rules);
-	free(visit);
+	chunk_free(request->chunk);
+	array_free(&request->hints);
+	array_free(&request->rules);
+	free(request);
 }
 
-static void finish_visit(struct job *job)
+static void finish_request(struct job *job)
 {
-	struct visit *visit = (struct visit *)job;
-	struct readings_thread *readings = visit->readings;
+	struct request *request = (struct request *)job;
+	struct readings_thread *readings = request->readings;
 
 	if (readings->arrived)
-		chunk_merge(readings->arrived, visit->chunk);
+		chunk_merge(readings->arrived, request->chunk);
 	else
-		readings->arrived = TAKE(visit->chunk);
-	readings->visits--;
-	free_visit(visit);
+		readings->arrived = TAKE(request->chunk);
+	readings->requests--;
+	free_request(request);
 }
 
 /* Either of `sampled` and `rules` may be NULL. A lost hint only delays a reading. */
 static bool ask(struct readings_thread *readings, const struct chunk *sampled,
 		const monitor_rules *rules)
 {
-	struct visit *visit = readings->visits < MOST_VISITS ? malloc(sizeof(*visit)) : NULL;
+	struct request *request =
+		readings->requests < MOST_REQUESTS ? malloc(sizeof(*request)) : NULL;
 
-	if (!visit)
+	if (!request)
 		return false;
-	*visit = (struct visit){ { .run = make_visit, .finish = finish_visit },
-				 readings,
-				 chunk_new(),
-				 .has_rules = rules != NULL };
+	*request = (struct request){ { .run = run_request, .finish = finish_request },
+				     readings,
+				     chunk_new(),
+				     .has_rules = rules != NULL };
 	for (uint32_t row = 1; sampled && row < sampled->cgroups.count; row++)
-		(void)array_append(&visit->hints,
+		(void)array_append(&request->hints,
 				   (struct hint){ sampled->cgroups.items[row].hierarchy,
 						  sampled->cgroups.items[row].id });
 	if (sampled)
 		readings->clock_offset = sampled->clock_offset;
-	if (visit->chunk)
-		visit->chunk->clock_offset = readings->clock_offset;
-	if (!visit->chunk || (rules && !rules_copy(&visit->rules, rules)) ||
-	    !worker_submit(readings->worker, &visit->job)) {
-		free_visit(visit);
+	if (request->chunk)
+		request->chunk->clock_offset = readings->clock_offset;
+	if (!request->chunk || (rules && !rules_copy(&request->rules, rules)) ||
+	    !worker_submit(readings->worker, &request->job)) {
+		free_request(request);
 		return false;
 	}
-	readings->visits++;
-	eventfd_write(readings->bell, 1);
-	meter_slot_cgroup_watch(readings);
+	readings->requests++;
+	eventfd_write(readings->interrupt, 1);
+	submit_cgroup_watch(readings);
 	return true;
 }
 
@@ -151,7 +152,7 @@ static int start(struct readings_thread *readings, const monitor_rules *rules,
 		 struct hc_error *error)
 {
 	readings->clock_offset = clock_offset(CLOCK_REALTIME);
-	if ((readings->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0)
+	if ((readings->interrupt = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) < 0)
 		return error_system(error, "cannot make an eventfd");
 	if (!(readings->monitoring = monitoring_open(&readings->options, error)))
 		return -1;
@@ -159,9 +160,9 @@ static int start(struct readings_thread *readings, const monitor_rules *rules,
 		return error_memory(error);
 	readings->arrived->clock_offset = readings->clock_offset;
 	apply_rules(readings, rules, readings->arrived);
-	if (!(readings->worker = worker_new("hindcast-gauge", 2 * MOST_VISITS + 2, error)))
+	if (!(readings->worker = worker_new("hindcast-cgroup", 2 * MOST_REQUESTS + 2, error)))
 		return -1;
-	return meter_slot_cgroup_watch(readings) ? 0 : error_memory(error);
+	return submit_cgroup_watch(readings) ? 0 : error_memory(error);
 }
 
 struct readings_thread *readings_thread_start(const struct monitoring_options *options,
@@ -181,20 +182,20 @@ struct readings_thread *readings_thread_start(const struct monitoring_options *o
 	return readings;
 }
 
-static void end_vigils(struct readings_thread *readings)
+static void end_cgroup_watches(struct readings_thread *readings)
 {
-	eventfd_write(readings->bell, 2 * MOST_VISITS + 2);
+	eventfd_write(readings->interrupt, 2 * MOST_REQUESTS + 2);
 }
 
 void readings_thread_stop(struct readings_thread *readings)
 {
 	if (!readings)
 		return;
-	end_vigils(readings);
+	end_cgroup_watches(readings);
 	worker_free(readings->worker);
 	monitoring_close(readings->monitoring);
 	chunk_free(readings->arrived);
-	close_descriptor(&readings->bell);
+	close_descriptor(&readings->interrupt);
 	free(readings);
 }
 
@@ -216,16 +217,16 @@ bool readings_thread_is_ready(struct readings_thread *readings, const struct chu
 	if (!readings->asked) {
 		readings->asked = now;
 		/* A reading covers all the time since the last, so they need not queue up. */
-		if (!readings->visits)
+		if (!readings->requests)
 			ask(readings, chunk, NULL);
 	}
-	return !readings->visits || now - readings->asked >= PATIENCE_NS;
+	return !readings->requests || now - readings->asked >= TIMEOUT_NS;
 }
 
 void readings_thread_finish(struct readings_thread *readings, const struct chunk *chunk)
 {
 	ask(readings, chunk, NULL);
-	end_vigils(readings);
+	end_cgroup_watches(readings);
 	worker_flush(readings->worker);
 }
 

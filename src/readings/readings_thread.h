@@ -1,6 +1,4 @@
-/* History's monitoring, on a thread of its own: a cgroup file or a meter may block, and no ring
- * waits.
- */
+/* History's monitoring, on a thread of its own, since a cgroup file or a meter may block. */
 #pragma once
 
 #include "readings/monitoring.h"

@@ -153,7 +153,7 @@ static bool parse_field(const char *text, const struct field *field, uint64_t *s
 
 static bool is_open_to(const struct gauge_values *values, const struct file *file, enum gauge gauge)
 {
-	return file->controller == OWN || !(values->present & ~values->borrowed & GAUGE_BIT(gauge));
+	return file->controller == OWN || !(values->present & ~values->from_v1 & GAUGE_BIT(gauge));
 }
 
 static void parse_file(const char *text, const struct file *file, struct gauge_values *values)
@@ -165,7 +165,7 @@ static void parse_file(const char *text, const struct file *file, struct gauge_v
 		if (is_open_to(values, file, field->gauge) &&
 		    parse_field(text, field, &values->of[field->gauge])) {
 			values->present |= bit;
-			values->borrowed |= file->controller == OWN ? 0 : bit;
+			values->from_v1 |= file->controller == OWN ? 0 : bit;
 		}
 	}
 }

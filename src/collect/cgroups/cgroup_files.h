@@ -84,7 +84,7 @@ struct cgroup_files {
 struct gauge_values {
 	uint64_t of[GAUGE_VALUE_COUNT];
 	gauge_set present;
-	gauge_set borrowed; /* of those, the ones from another hierarchy */
+	gauge_set from_v1; /* of those, the ones from another hierarchy */
 };
 
 /* Fills in a zeroed struct. Borrows the hierarchy and `proc`. */

@@ -60,9 +60,9 @@ static void notice_cgroup(void *self, struct cgroup_node *cgroup, enum cgroup_ch
 	struct gauges *gauges = ((struct cgroups *)self)->gauges;
 
 	if (change == CGROUP_RAN)
-		gauges_wake(gauges, cgroup);
+		gauges_mark_active(gauges, cgroup);
 	else if (change == CGROUP_POPULATED)
-		gauges_glance(gauges, cgroup);
+		gauges_read_now(gauges, cgroup);
 	else
 		gauges_add(gauges, cgroup, change == CGROUP_MADE);
 }

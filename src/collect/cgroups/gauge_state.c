@@ -25,11 +25,11 @@ static uint64_t limit_of(const struct gauge_values *values)
 static void take_peak(struct gauge_state *state, const struct gauge_values *now, gauge_set changed)
 {
 	bool had_watermark = gauge_set_has(state->values.present, GAUGE_WATERMARK);
-	bool is_young = state->newborn && !state->series[GAUGE_MEMORY].since;
+	bool is_unlisted = state->is_new && !state->series[GAUGE_MEMORY].since;
 	uint64_t watermark = had_watermark ? state->values.of[GAUGE_WATERMARK] : UINT64_MAX;
 
 	state->peak = MAX(state->peak, now->of[GAUGE_MEMORY]);
-	if (gauge_set_has(changed, GAUGE_WATERMARK) && (had_watermark || is_young))
+	if (gauge_set_has(changed, GAUGE_WATERMARK) && (had_watermark || is_unlisted))
 		state->peak = MAX(state->peak, now->of[GAUGE_WATERMARK]);
 	state->peak = MAX(state->peak, MIN(limit_of(now), watermark));
 }
@@ -44,25 +44,25 @@ gauge_set gauge_state_take(struct gauge_state *state, const struct gauge_values 
 			continue;
 		if (state->values.of[gauge] != now->of[gauge])
 			changed |= GAUGE_BIT(gauge);
-		if (gauge < GAUGE_COUNT && gauge_set_has(fresh, gauge) && !state->newborn)
+		if (gauge < GAUGE_COUNT && gauge_set_has(fresh, gauge) && !state->is_new)
 			state->put[gauge] = now->of[gauge];
 		state->values.of[gauge] = now->of[gauge];
 	}
 	take_peak(state, now, changed);
 	state->values.present |= now->present;
-	state->values.borrowed |= now->borrowed;
+	state->values.from_v1 |= now->from_v1;
 	return changed;
 }
 
-/* Its namesake in another hierarchy may be much older. One that comes later is new. */
-void gauge_state_count_from_birth(struct gauge_state *state)
+/* The one with its path in another hierarchy may be much older. One that comes later is new. */
+void gauge_state_count_from_zero(struct gauge_state *state)
 {
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
-		if (!gauge_set_has(state->values.borrowed, gauge))
+		if (!gauge_set_has(state->values.from_v1, gauge))
 			state->put[gauge] = 0;
-	if (!gauge_set_has(state->values.borrowed, GAUGE_WATERMARK))
+	if (!gauge_set_has(state->values.from_v1, GAUGE_WATERMARK))
 		state->peak = MAX(state->peak, state->values.of[GAUGE_WATERMARK]);
-	state->newborn = true;
+	state->is_new = true;
 }
 
 uint64_t gauge_state_gain(const struct gauge_state *state, enum gauge gauge)
@@ -74,17 +74,18 @@ uint64_t gauge_state_gain(const struct gauge_state *state, enum gauge gauge)
 	       (gauge == GAUGE_OOM_KILLS ? state->kills_below : 0);
 }
 
-static enum alertness alertness_after(size_t gauge, uint64_t before, uint64_t now)
+static enum activity activity_after(size_t gauge, uint64_t before, uint64_t now)
 {
 	if (now == before)
-		return ASLEEP;
-	return gauge_set_has(CPU_TIMES, gauge) && now - before < STIR_NS ? DROWSY : AWAKE;
+		return ACTIVITY_NONE;
+	return gauge_set_has(CPU_TIMES, gauge) && now - before < NEARLY_IDLE_NS ? ACTIVITY_LOW
+										: ACTIVITY_HIGH;
 }
 
-enum alertness gauge_state_put(struct gauge_state *state, const struct cgroup_node *cgroup,
-			       gauge_set partial, struct readings_writer *writer)
+enum activity gauge_state_put(struct gauge_state *state, const struct cgroup_node *cgroup,
+			      gauge_set partial, struct readings_writer *writer)
 {
-	enum alertness alertness = ASLEEP;
+	enum activity activity = ACTIVITY_NONE;
 
 	if (state->io.has_fallen)
 		partial |= IO_BYTES;
@@ -100,7 +101,7 @@ enum alertness gauge_state_put(struct gauge_state *state, const struct cgroup_no
 
 		if (!gauge_set_has(state->values.present, gauge))
 			continue;
-		alertness = MAX(alertness, alertness_after(gauge, state->put[gauge], value));
+		activity = MAX(activity, activity_after(gauge, state->put[gauge], value));
 		state->grown |= entry.value ? GAUGE_BIT(gauge) : 0;
 		if (gauge == GAUGE_MEMORY) {
 			entry.value = value;
@@ -110,5 +111,5 @@ enum alertness gauge_state_put(struct gauge_state *state, const struct cgroup_no
 		state->put[gauge] = value;
 	}
 	state->peak = state->kills_below = 0;
-	return alertness;
+	return activity;
 }

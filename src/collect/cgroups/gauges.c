@@ -9,11 +9,11 @@
 #define WATERMARK_NS MILLISECOND
 
 enum {
-	/* How many sleeping cgroups are looked at in one reading, in turn. */
+	/* How many idle cgroups are looked at in one reading, in turn. */
 	MOST_PROBES = 128,
 
 	/* No cgroup has these unless its parent has, or is the root. */
-	HANDED_DOWN = THROTTLING | GAUGE_BIT(GAUGE_MEMORY) | IO_BYTES,
+	NEED_PARENT = THROTTLING | GAUGE_BIT(GAUGE_MEMORY) | IO_BYTES,
 	/* These are read only when the others show that they can have changed. */
 	SELDOM_READ = GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_REFAULTS) |
 		      GAUGE_BIT(GAUGE_WATERMARK),
@@ -29,7 +29,7 @@ struct gauges {
 	const char *scope;
 	struct map states; /* by cgroup id */
 	uint64_t readings;
-	size_t sleepers; /* that might have changed, at the last reading */
+	size_t idle_count; /* that might have changed, at the last reading */
 	uint64_t host_kills;
 	bool found_kills;     /* in this reading */
 	gauge_set incomplete; /* what version 1 does not count all of, at this reading */
@@ -71,11 +71,11 @@ static struct gauge_state *gauge_state_of(const struct gauges *gauges,
 	return cgroup ? map_get(&gauges->states, cgroup->id) : NULL;
 }
 
-void gauges_wake(struct gauges *gauges, const struct cgroup_node *cgroup)
+void gauges_mark_active(struct gauges *gauges, const struct cgroup_node *cgroup)
 {
 	for (struct gauge_state *state; (state = gauge_state_of(gauges, cgroup));
 	     cgroup = cgroup->parent)
-		state->alertness = AWAKE;
+		state->activity = ACTIVITY_HIGH;
 }
 
 /* Version 1 counts a kill only in the victim's own cgroup, and version 2 can be told to. */
@@ -85,14 +85,14 @@ static gauge_set take_values(struct gauges *gauges, const struct cgroup_node *cg
 	uint64_t before = gauge_state_gain(state, GAUGE_OOM_KILLS);
 	gauge_set changed = gauge_state_take(state, now);
 	uint64_t kills = MAX(gauge_state_gain(state, GAUGE_OOM_KILLS), before) - before;
-	bool is_local = gauge_set_has(now->borrowed, GAUGE_OOM_KILLS) ||
+	bool is_local = gauge_set_has(now->from_v1, GAUGE_OOM_KILLS) ||
 			gauges->files.hierarchy->mount.has_local_events;
 
 	for (struct gauge_state *above; kills && (above = gauge_state_of(gauges, cgroup));
 	     cgroup = cgroup->parent) {
 		above->kills_below += is_local && above != state ? kills : 0;
 		above->due |= LIMIT_EVENTS;
-		above->alertness = AWAKE;
+		above->activity = ACTIVITY_HIGH;
 	}
 	return changed;
 }
@@ -170,7 +170,7 @@ static bool refresh(struct gauges *gauges, const struct cgroup_node *cgroup,
 	if (!read_files(gauges, cgroup, state, ALWAYS_READ & ~(unchanged | absent), &now, &changed))
 		return false;
 	state->lacks = ALL_GAUGES & ~(now.present | unchanged);
-	state->empty &= state->values.of[GAUGE_CPU_USAGE] - usage < STIR_NS;
+	state->empty &= state->values.of[GAUGE_CPU_USAGE] - usage < NEARLY_IDLE_NS;
 	state->due |= gauge_set_has(now.present & ~known, GAUGE_MEMORY)
 			      ? SELDOM_READ
 			      : suggested_by(state, changed);
@@ -195,7 +195,7 @@ static void refresh_sparingly(struct gauges *gauges, const struct cgroup_node *c
 			unchanged = RARE_STALLS & state->values.present &
 				    ~(state->lacks | parent->lacks);
 		if (cgroup->parent->depth)
-			absent = HANDED_DOWN & parent->lacks & state->lacks;
+			absent = NEED_PARENT & parent->lacks & state->lacks;
 	}
 	/* A charge that may not wait fails without a stall. */
 	if (thorough && state->values.of[GAUGE_CPU_USAGE] - state->limit_usage >= WATERMARK_NS)
@@ -230,10 +230,10 @@ static void refresh_fully(struct gauges *gauges, const struct cgroup_node *cgrou
 				  GAUGE_BIT(GAUGE_MEMORY) | GAUGE_BIT(GAUGE_POPULATED), &after) &&
 		gauge_set_has(after.present, GAUGE_POPULATED) && !after.of[GAUGE_POPULATED] &&
 		!gauge_set_has(state->values.present & ~after.present, GAUGE_MEMORY);
-	gauges_wake(gauges, cgroup);
+	gauges_mark_active(gauges, cgroup);
 }
 
-void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool newborn)
+void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool is_new)
 {
 	if (!cgroup_pattern_matches(gauges->scope, cgroup->path))
 		return;
@@ -247,11 +247,11 @@ void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool ne
 	}
 	state->added = clock_monotonic();
 	refresh_fully(gauges, cgroup, state);
-	if (newborn)
-		gauge_state_count_from_birth(state);
+	if (is_new)
+		gauge_state_count_from_zero(state);
 }
 
-void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup)
+void gauges_read_now(struct gauges *gauges, const struct cgroup_node *cgroup)
 {
 	struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
@@ -260,8 +260,8 @@ void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup)
 }
 
 /* The cgroup that had the same path at the time. The newest comes first among its siblings. */
-static const struct cgroup_node *find_namesake(const struct gauges *gauges,
-					       const struct removal *removal)
+static const struct cgroup_node *find_by_path(const struct gauges *gauges,
+					      const struct removal *removal)
 {
 	const struct hierarchy *hierarchy = gauges->files.hierarchy;
 	const struct cgroup_node *cgroup = hierarchy->mount.is_namespaced ? NULL : hierarchy->root;
@@ -285,8 +285,8 @@ void gauges_take_removal(struct gauges *gauges, const struct removal *removal)
 	struct gauge_values last = removal->values;
 	const struct cgroup_node *cgroup = NULL;
 
-	if (last.borrowed)
-		cgroup = find_namesake(gauges, removal);
+	if (last.from_v1)
+		cgroup = find_by_path(gauges, removal);
 	else if (hierarchy->mount.version == 2)
 		cgroup = hierarchy_find(hierarchy, removal->id);
 
@@ -294,13 +294,13 @@ void gauges_take_removal(struct gauges *gauges, const struct removal *removal)
 
 	if (!state)
 		return;
-	if (last.borrowed)
-		last.present &= ~(state->values.present & ~state->values.borrowed);
+	if (last.from_v1)
+		last.present &= ~(state->values.present & ~state->values.from_v1);
 	last.present &= ~state->final;
-	last.borrowed &= last.present;
+	last.from_v1 &= last.present;
 	if (gauge_set_has(last.present, GAUGE_CPU_USAGE))
-		state->empty &=
-			last.of[GAUGE_CPU_USAGE] < state->values.of[GAUGE_CPU_USAGE] + STIR_NS;
+		state->empty &= last.of[GAUGE_CPU_USAGE] <
+				state->values.of[GAUGE_CPU_USAGE] + NEARLY_IDLE_NS;
 	/* One that was never seen to have memory needs that series for its peak. */
 	if (gauge_set_has(last.present, GAUGE_WATERMARK) &&
 	    !gauge_set_has(state->values.present, GAUGE_MEMORY))
@@ -310,7 +310,7 @@ void gauges_take_removal(struct gauges *gauges, const struct removal *removal)
 			last.of[gauge] = MAX(last.of[gauge], state->values.of[gauge]);
 	take_values(gauges, cgroup, state, &last);
 	state->final |= last.present;
-	gauges_wake(gauges, cgroup);
+	gauges_mark_active(gauges, cgroup);
 }
 
 static bool has_run(struct gauges *gauges, const struct cgroup_node *cgroup,
@@ -328,24 +328,24 @@ static bool may_have_run(const struct gauges *gauges, const struct cgroup_node *
 {
 	const struct gauge_state *parent = gauge_state_of(gauges, cgroup->parent);
 
-	return !parent || parent->alertness != ASLEEP;
+	return !parent || parent->activity != ACTIVITY_NONE;
 }
 
 static bool is_worth_reading(struct gauges *gauges, const struct cgroup_node *cgroup,
 			     struct gauge_state *state, size_t turns)
 {
-	if (state->alertness == AWAKE)
+	if (state->activity == ACTIVITY_HIGH)
 		return true;
-	if (state->alertness == DROWSY) {
-		state->alertness = ASLEEP;
+	if (state->activity == ACTIVITY_LOW) {
+		state->activity = ACTIVITY_NONE;
 		return has_run(gauges, cgroup, state);
 	}
 	return may_have_run(gauges, cgroup) &&
-	       (gauges->sleepers++ + gauges->readings) % turns == 0 &&
+	       (gauges->idle_count++ + gauges->readings) % turns == 0 &&
 	       has_run(gauges, cgroup, state);
 }
 
-/* A victim may be anywhere, and asleep. Its ancestors must hear of it before they are put. */
+/* A victim may be anywhere, and idle. Its ancestors must hear of it before they are put. */
 static void find_kills(struct gauges *gauges)
 {
 	uint64_t before = gauges->host_kills;
@@ -381,11 +381,11 @@ static void include_children(const struct gauges *gauges, const struct cgroup_no
 
 /* On version 1, a cgroup's I/O leaves its ancestors' counts with it, perhaps before they are read.
  */
-static void doubt_io_above(const struct gauges *gauges, const struct cgroup_node *cgroup)
+static void mark_io_partial_above(const struct gauges *gauges, const struct cgroup_node *cgroup)
 {
 	struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-	if (!(state->values.borrowed & IO_BYTES) ||
+	if (!(state->values.from_v1 & IO_BYTES) ||
 	    (state->empty && !state->io.total[IO_READ] && !state->io.total[IO_WRITTEN]))
 		return;
 	while ((state = gauge_state_of(gauges, cgroup = cgroup->parent)))
@@ -398,8 +398,8 @@ static void prepare_removed(struct gauges *gauges)
 
 	cgroup_node_for_each(cgroup, gauges->files.hierarchy->root)
 		if (cgroup->removed && gauge_state_of(gauges, cgroup)) {
-			gauges_wake(gauges, cgroup);
-			doubt_io_above(gauges, cgroup);
+			gauges_mark_active(gauges, cgroup);
+			mark_io_partial_above(gauges, cgroup);
 			(void)array_append(&removed, cgroup);
 		}
 	for (size_t index = removed.count; index-- > 0;)
@@ -436,10 +436,10 @@ static void read_one(struct gauges *gauges, const struct cgroup_node *cgroup,
 		partial = unknown_ends(gauges, cgroup, state);
 		state->reading = gauges->readings;
 	} else {
-		refresh_sparingly(gauges, cgroup, state, writer->roll_call);
+		refresh_sparingly(gauges, cgroup, state, writer->is_full);
 	}
-	state->alertness = gauge_state_put(
-		state, cgroup, partial | (gauges->incomplete & state->values.borrowed), writer);
+	state->activity = gauge_state_put(
+		state, cgroup, partial | (gauges->incomplete & state->values.from_v1), writer);
 }
 
 static void forget_removed(struct gauges *gauges)
@@ -452,9 +452,9 @@ static void forget_removed(struct gauges *gauges)
 void gauges_read(struct gauges *gauges, struct readings_writer *writer)
 {
 	const struct hierarchy *hierarchy = gauges->files.hierarchy;
-	size_t turns = MAX(howmany(gauges->sleepers, MOST_PROBES), 1);
+	size_t turns = MAX(howmany(gauges->idle_count, MOST_PROBES), 1);
 
-	gauges->sleepers = 0;
+	gauges->idle_count = 0;
 	gauges->readings++;
 	block_devices_expire(&gauges->devices);
 	gauges->incomplete =
@@ -465,14 +465,13 @@ void gauges_read(struct gauges *gauges, struct readings_writer *writer)
 	cgroup_node_for_each(cgroup, hierarchy->root) {
 		struct gauge_state *state = gauge_state_of(gauges, cgroup);
 
-		if (!state ||
-		    !(writer->roll_call || is_worth_reading(gauges, cgroup, state, turns)))
+		if (!state || !(writer->is_full || is_worth_reading(gauges, cgroup, state, turns)))
 			continue;
-		if (writer->roll_call || cgroup->removed ||
+		if (writer->is_full || cgroup->removed ||
 		    cgroup_quota_take_reading(writer->quota, cgroup->top))
 			read_one(gauges, cgroup, state, writer);
 		else
-			state->alertness = AWAKE;
+			state->activity = ACTIVITY_HIGH;
 	}
 	if (hierarchy->removed_count)
 		forget_removed(gauges);

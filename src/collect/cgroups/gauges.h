@@ -1,6 +1,6 @@
 /*
  * Reads the cgroup files: CPU use, throttling, memory, I/O and pressure. Opening a file costs more
- * than all else here, so a cgroup in which nothing changed falls asleep and is seldom looked at.
+ * than all else here, so a cgroup in which nothing changed counts as idle and is seldom looked at.
  */
 #pragma once
 
@@ -13,14 +13,14 @@ struct gauges *gauges_new(const struct hierarchy *hierarchy, const char *scope, 
 			  const char *sys, struct hc_error *error);
 void gauges_free(struct gauges *gauges);
 
-/* With `newborn`, all that its files hold counts. Otherwise only what they gain from now. */
-void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool newborn);
+/* With `is_new`, all that its files hold counts. Otherwise only what they gain from now. */
+void gauges_add(struct gauges *gauges, const struct cgroup_node *cgroup, bool is_new);
 
 /* Has a cgroup that is known to have run, and those above it, read the next time. */
-void gauges_wake(struct gauges *gauges, const struct cgroup_node *cgroup);
+void gauges_mark_active(struct gauges *gauges, const struct cgroup_node *cgroup);
 
 /* Reads a cgroup's files now, in case they are gone by the next time. */
-void gauges_glance(struct gauges *gauges, const struct cgroup_node *cgroup);
+void gauges_read_now(struct gauges *gauges, const struct cgroup_node *cgroup);
 
 /* Takes the last figures of a cgroup that was removed, from any hierarchy. */
 void gauges_take_removal(struct gauges *gauges, const struct removal *removal);

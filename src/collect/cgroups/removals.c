@@ -86,7 +86,7 @@ static int take_record(void *context, void *data, size_t size UNUSED)
 		if (!record->on_version_1)
 			set(values, GAUGE_OOM_EVENTS, record->oom_events);
 	}
-	values->borrowed = record->on_version_1 ? values->present : 0;
+	values->from_v1 = record->on_version_1 ? values->present : 0;
 	removals->read(&removal, removals->context);
 	return 0;
 }

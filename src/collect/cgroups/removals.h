@@ -9,7 +9,7 @@ struct removal {
 	uint64_t id;      /* in its own hierarchy */
 	const char *path; /* from the host's root */
 	uint64_t time;    /* monotonic */
-	/* As its files would have shown them. On version 1 they are all `borrowed`. */
+	/* As its files would have shown them. On version 1 they are all `from_v1`. */
 	struct gauge_values values;
 };
 

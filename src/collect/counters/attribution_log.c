@@ -34,7 +34,7 @@ struct switch_log {
 	struct map translations; /* to ids, in place of pointers */
 };
 
-/* The two hierarchies are joined by path. A cgroup with no namesake is charged to the root. */
+/* The two hierarchies are joined by path. A cgroup that only one has is charged to the root. */
 static uint64_t translate(struct switch_log *self, uint64_t id)
 {
 	struct cgroup_node *root = self->attribution.plan->hierarchy->root;

@@ -12,9 +12,9 @@ struct cache_meter {
 	struct cache_groups groups;
 	struct cache_threads threads;
 	uint64_t last_number;
-	int timer;        /* says when to place the threads */
-	uint64_t said;    /* a bit for each errno value that has been reported */
-	bool cells_known; /* the last read of the groups was made */
+	int timer;         /* says when to place the threads */
+	uint64_t reported; /* a bit for each errno value that has been reported */
+	bool cells_known;  /* the last read of the groups was made */
 };
 
 /* A sum that may lack some of its parts. */
@@ -28,9 +28,9 @@ static void report(struct cache_meter *cache, const struct hc_error *trouble)
 {
 	uint64_t bit = UINT64_C(1) << (trouble->code % 64);
 
-	if (trouble->code && !(cache->said & bit) && cache->settings->notify)
+	if (trouble->code && !(cache->reported & bit) && cache->settings->notify)
 		cache->settings->notify(trouble->message, cache->settings->context);
-	cache->said |= bit;
+	cache->reported |= bit;
 }
 
 /* A batch of starts and stops is followed by one placement, and then there is one a second. */
@@ -74,7 +74,7 @@ static int start(struct meter *meter, struct monitor *monitor, struct hc_error *
 	return 0;
 }
 
-/* Its groups have gone to its heir, or else they go when the meter closes. */
+/* Its groups have gone to an ancestor, or else they go when the meter closes. */
 static void stop(struct meter *meter, struct monitor *monitor)
 {
 	struct cache_meter *cache = (struct cache_meter *)meter;
@@ -117,10 +117,11 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 	if (!cache->cells_known)
 		return (struct amount){ .incomplete = true };
 	array_for_each(group, &cache->groups.ours) {
-		/* A level is that at the end of the interval, by when the heir has it. */
-		uint64_t payer = event == RESCTRL_OCCUPANCY ? (*group)->heir : (*group)->payer;
+		/* A level is that at the end of the interval, by when the next owner has it. */
+		uint64_t owner =
+			event == RESCTRL_OCCUPANCY ? (*group)->next_owner : (*group)->owner;
 
-		if (payer != CACHE_ANCHOR && (number == CACHE_ANCHOR || payer == number))
+		if (owner != CACHE_ANCHOR && (number == CACHE_ANCHOR || owner == number))
 			add_cell(&ours, cache_group_cell(*group, position, event));
 	}
 	if (number != CACHE_ANCHOR)
@@ -132,7 +133,7 @@ static struct amount self_of(const struct cache_meter *cache, uint64_t number, s
 
 /* A query adds up the domains. One whose CPUs are all offline is no part of that sum. */
 static void put_event(const struct cache_meter *cache, const struct monitor *monitor,
-		      const struct cgroup_node *home, size_t position, enum resctrl_event event,
+		      const struct cgroup_node *current, size_t position, enum resctrl_event event,
 		      struct readings_writer *writer)
 {
 	const struct cache_state *state = monitor->state;
@@ -153,11 +154,11 @@ static void put_event(const struct cache_meter *cache, const struct monitor *mon
 	if (!is_online && !series->since)
 		return;
 	/* A process that has moved leaves its traffic behind, and takes its lines along. */
-	if (home != monitor->cgroup && !entry.last) {
+	if (current != monitor->cgroup && !entry.last) {
 		entry.last = true;
 		readings_writer_put(writer, series, &entry);
 		entry.last = false;
-		entry.cgroup = home;
+		entry.cgroup = current;
 		entry.value = event == RESCTRL_OCCUPANCY ? entry.value : 0;
 	}
 	readings_writer_put(writer, series, &entry);
@@ -167,11 +168,11 @@ static void put_monitor(const struct cache_meter *cache, struct monitor *monitor
 			struct readings_writer *writer)
 {
 	struct cache_state *state = monitor->state;
-	struct cgroup_node *home =
+	struct cgroup_node *current =
 		monitor->pid ? hierarchy_locate_process(cache->meter.hierarchy, monitor->pid)
 			     : NULL;
 
-	home = home ?: monitor->cgroup;
+	current = current ?: monitor->cgroup;
 	/* It was started a moment ago, and has nothing to tell yet. */
 	if (!state->placed && !cache->threads.trouble.code && !state->series.count)
 		return;
@@ -182,9 +183,9 @@ static void put_monitor(const struct cache_meter *cache, struct monitor *monitor
 		}
 	for (size_t i = 0; i < state->series.count; i++)
 		if (cache->groups.resctrl.has_event[i % RESCTRL_EVENT_COUNT])
-			put_event(cache, monitor, home, i / RESCTRL_EVENT_COUNT,
+			put_event(cache, monitor, current, i / RESCTRL_EVENT_COUNT,
 				  i % RESCTRL_EVENT_COUNT, writer);
-	monitor->cgroup = home;
+	monitor->cgroup = current;
 }
 
 static void read_groups(struct cache_meter *cache)
@@ -205,18 +206,18 @@ static void read_groups(struct cache_meter *cache)
 	report(cache, &trouble);
 }
 
-static void bequeath_if_ending(struct cache_meter *cache, const struct monitor *monitor)
+static void reassign_if_ending(struct cache_meter *cache, const struct monitor *monitor)
 {
-	const struct monitor *heir = monitor;
+	const struct monitor *next_owner = monitor;
 
-	if (cache->meter.retiring)
+	if (cache->meter.is_closing)
 		return;
-	while (monitor_is_ending(&cache->meter, heir))
-		heir = monitor_parent(&cache->meter, heir);
-	if (heir != monitor)
-		cache_groups_bequeath(&cache->groups,
+	while (monitor_is_ending(&cache->meter, next_owner))
+		next_owner = monitor_parent(&cache->meter, next_owner);
+	if (next_owner != monitor)
+		cache_groups_reassign(&cache->groups,
 				      ((struct cache_state *)monitor->state)->number,
-				      ((struct cache_state *)heir->state)->number);
+				      ((struct cache_state *)next_owner->state)->number);
 }
 
 static void release_groups(struct cache_meter *cache)
@@ -238,7 +239,7 @@ static void take_reading(struct meter *meter, struct readings_writer *writer)
 	read_groups(cache);
 	for (size_t i = 0; i < LENGTH(indexes); i++)
 		map_for_each(entry, indexes[i])
-			bequeath_if_ending(cache, entry->value);
+			reassign_if_ending(cache, entry->value);
 	for (size_t i = 0; i < LENGTH(indexes); i++)
 		map_for_each(entry, indexes[i]) {
 			struct monitor *monitor = entry->value;
@@ -253,7 +254,7 @@ static void take_reading(struct meter *meter, struct readings_writer *writer)
 	readings_writer_add_loss(writer, LOSS_NO_CACHE_MONITORING, !cache->cells_known);
 	release_groups(cache);
 	/* Readings that fall behind leave no time between them. */
-	if (!meter->retiring)
+	if (!meter->is_closing)
 		place_threads(meter);
 }
 

@@ -129,7 +129,7 @@ static void forget_counts(struct cache_group *group)
 static bool notice_control(struct cache_groups *groups, const struct resctrl_group *place)
 {
 	struct cache_group *control = cache_groups_at(groups, place);
-	uint64_t guests = 0;
+	uint64_t foreign_digest = 0;
 
 	if (!control) {
 		if (!array_reserve(&groups->controls, groups->controls.count + 1) ||
@@ -144,12 +144,12 @@ static bool notice_control(struct cache_groups *groups, const struct resctrl_gro
 		if (ours)
 			ours->listed = true;
 		else
-			guests += XXH3_64bits(place->name, strlen(place->name));
+			foreign_digest += XXH3_64bits(place->name, strlen(place->name));
 	}
 	/* A group that goes takes its counts out of its control group's. */
-	if (guests != control->guests)
+	if (foreign_digest != control->foreign_digest)
 		forget_counts(control);
-	control->guests = guests;
+	control->foreign_digest = foreign_digest;
 	return true;
 }
 
@@ -290,7 +290,7 @@ static struct cache_group *make(struct cache_groups *groups, struct cache_group 
 		error_memory(error);
 		return NULL;
 	}
-	group->number = group->payer = group->heir = number;
+	group->number = group->owner = group->next_owner = number;
 	set_name(&group->place, groups->token, number);
 	if (resctrl_make_group(&groups->resctrl, &group->place, error) < 0) {
 		free_group(group);
@@ -336,11 +336,11 @@ void cache_groups_remove(struct cache_groups *groups, uint64_t number)
 			remove_at(groups, i);
 }
 
-void cache_groups_bequeath(struct cache_groups *groups, uint64_t number, uint64_t heir)
+void cache_groups_reassign(struct cache_groups *groups, uint64_t number, uint64_t next_owner)
 {
 	array_for_each(group, &groups->ours)
-		if ((*group)->heir == number)
-			(*group)->heir = heir;
+		if ((*group)->next_owner == number)
+			(*group)->next_owner = next_owner;
 }
 
 bool cache_groups_settle(struct cache_groups *groups)
@@ -348,8 +348,8 @@ bool cache_groups_settle(struct cache_groups *groups)
 	bool any = false;
 
 	array_for_each(group, &groups->ours) {
-		(*group)->payer = (*group)->heir;
-		any |= (*group)->heir != (*group)->number;
+		(*group)->owner = (*group)->next_owner;
+		any |= (*group)->next_owner != (*group)->number;
 	}
 	return any;
 }
@@ -368,7 +368,7 @@ void cache_groups_release(struct cache_groups *groups)
 	for (size_t i = groups->ours.count; i-- > 0;) {
 		const struct cache_group *group = groups->ours.items[i];
 
-		if (group->heir != group->number && !holds_lines(groups, group))
+		if (group->next_owner != group->number && !holds_lines(groups, group))
 			remove_at(groups, i);
 	}
 }

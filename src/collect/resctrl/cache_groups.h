@@ -30,10 +30,10 @@ struct cache_group {
 	struct resctrl_group place;
 	struct cache_group *control; /* itself, for a control group */
 	uint64_t number;             /* of one of ours */
-	uint64_t payer;              /* the monitor charged for it: `number`, until that stops */
-	uint64_t heir;               /* the one charged after this reading */
+	uint64_t owner;              /* the monitor charged for it: `number`, until that stops */
+	uint64_t next_owner;         /* the one charged after this reading */
 	int lock;                    /* of an anchor; else -1 */
-	uint64_t guests;             /* of a control group: a digest of the others' groups in it */
+	uint64_t foreign_digest;     /* of a control group: a digest of the others' groups in it */
 	bool listed;
 	ARRAY(struct cache_cell) cells;
 };
@@ -88,10 +88,10 @@ void cache_groups_remove(struct cache_groups *groups, uint64_t number);
  * charged to nobody, and the kernel would keep its id in limbo for as long, so it may as well stay.
  * Needs no lock.
  */
-void cache_groups_bequeath(struct cache_groups *groups, uint64_t number, uint64_t heir);
+void cache_groups_reassign(struct cache_groups *groups, uint64_t number, uint64_t next_owner);
 
-/* Ends a reading: the heirs pay from now on. Returns whether any group is bequeathed. No lock. */
+/* Ends a reading: the next owners take over. Returns whether any group is reassigned. No lock. */
 bool cache_groups_settle(struct cache_groups *groups);
 
-/* Removes the bequeathed groups whose lines have been evicted. */
+/* Removes the reassigned groups whose lines have been evicted. */
 void cache_groups_release(struct cache_groups *groups);

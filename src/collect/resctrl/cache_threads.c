@@ -20,7 +20,7 @@ void cache_threads_forget(struct cache_threads *threads)
 	map_free(&threads->controls);
 	map_free(&threads->ours);
 	map_free(&threads->foreign);
-	threads->has_census = false;
+	threads->has_scan = false;
 	threads->refusal.code = 0;
 }
 
@@ -41,7 +41,7 @@ static int count_group(struct cache_threads *threads, struct resctrl_group *plac
 }
 
 /* The listing is taken afresh, since the other tools make their groups without the lock. */
-static int take_census(struct cache_threads *threads, struct hc_error *error)
+static int take_scan(struct cache_threads *threads, struct hc_error *error)
 {
 	resctrl_numbers tids = { 0 };
 
@@ -52,7 +52,7 @@ static int take_census(struct cache_threads *threads, struct hc_error *error)
 	for (size_t i = 1; result == 0 && i < threads->groups->listing.count; i++)
 		result = count_group(threads, &threads->groups->listing.items[i], &tids, error);
 	array_free(&tids);
-	threads->has_census = result == 0;
+	threads->has_scan = result == 0;
 	return result;
 }
 
@@ -151,7 +151,7 @@ int cache_threads_prepare(struct cache_threads *threads, struct monitor *monitor
 {
 	AUTO_MAP struct map tids = { 0 };
 
-	if ((!threads->has_census && take_census(threads, error) < 0) ||
+	if ((!threads->has_scan && take_scan(threads, error) < 0) ||
 	    list_monitor(threads->meter, monitor, &tids, error) < 0)
 		return -1;
 	if (!tids.count)
@@ -264,9 +264,9 @@ static int place_all(struct cache_threads *threads, struct hc_error *error)
 {
 	AUTO_MAP struct map owners = { 0 };
 
-	/* In this order: a thread younger than the census could have been born in another's group.
+	/* In this order: a thread younger than the scan could have been born in another's group.
 	 */
-	if (list_owners(threads->meter, &owners, error) < 0 || take_census(threads, error) < 0)
+	if (list_owners(threads->meter, &owners, error) < 0 || take_scan(threads, error) < 0)
 		return -1;
 	map_for_each(entry, &owners)
 		place_thread(threads, (pid_t)entry->key, entry->value);

@@ -23,13 +23,12 @@ struct cache_threads {
 	struct cache_groups *groups;
 	const struct meter *meter;
 
-	/* By tid, as the last census found them. The default control group's are not listed. */
-	bool has_census;
+	/* By tid, as the last scan found them. The default control group's are not listed. */
+	bool has_scan;
 	struct map controls;
 	struct map ours;
 	struct map foreign;
-	struct hc_error
-		refusal; /* of a new group, since the census; until the next none is tried */
+	struct hc_error refusal; /* of a new group, since the scan; until the next none is tried */
 	struct hc_error trouble; /* why the last placement left a thread out; else its code is 0 */
 };
 
@@ -37,8 +36,8 @@ struct cache_threads {
 int cache_threads_prepare(struct cache_threads *threads, struct monitor *monitor,
 			  struct hc_error *error);
 
-/* Takes the lock and a census, and moves the threads that are not where they belong. */
+/* Takes the lock, scans the groups, and moves the threads that are not where they belong. */
 void cache_threads_place(struct cache_threads *threads);
 
-/* Call it before a refresh of the groups, which the census points into. */
+/* Call it before a refresh of the groups, which the scan points into. */
 void cache_threads_forget(struct cache_threads *threads);

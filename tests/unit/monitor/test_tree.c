@@ -99,7 +99,7 @@ static void rig_read(struct tally *tally)
 {
 	struct chunk *chunk = add_chunk(&rig.recording, rig.seconds, rig.seconds + 1);
 	struct readings_writer writer = { chunk, chunk->since, chunk->until, 2,
-					  .roll_call = rig.seconds % 50 == 0 };
+					  .is_full = rig.seconds % 50 == 0 };
 	struct selection selection = { .since = chunk->since, .until = chunk->until };
 	struct hc_error error;
 

@@ -43,7 +43,7 @@ static void begin_second(struct host *host, int second)
 			hierarchy_add(&host->hierarchy, depth ? host->cgroups[depth - 1] : NULL,
 				      depth + 1, paths[depth]);
 	host->writer = (struct readings_writer){ chunk, chunk->since, chunk->until, 2,
-						 .roll_call = second % 58 == 0 };
+						 .is_full = second % 58 == 0 };
 }
 
 static void put(struct host *host, int depth, int slot, const struct measure *measure,
@@ -253,7 +253,7 @@ static void store_minutes(struct host *host, int minutes, int removed_at)
 		bool last = second + 20 == 60 * removed_at;
 
 		host->writer.until = chunk->until = AT(second + 20);
-		host->writer.roll_call = second % 40 == 0;
+		host->writer.is_full = second % 40 == 0;
 		put(host, 1, 1, &memory, 4096);
 		if (second < 60 * removed_at) {
 			readings_writer_put(&host->writer, &host->series[2][0],

@@ -76,7 +76,7 @@ static const struct chunk *rig_read(struct rig *rig)
 
 	hierarchy_watch_follow(&rig->watch);
 	gauges_read(rig->gauges, &(struct readings_writer){ chunk, chunk->since, chunk->until, 2,
-							    .roll_call = rig->seconds++ == 0 });
+							    .is_full = rig->seconds++ == 0 });
 	hierarchy_prune(&rig->hierarchy);
 	tally_free(&rig->tally);
 	assert_int_equal(tally_build(&rig->tally, &rig->recording.source,
@@ -137,7 +137,7 @@ static void each_measure_comes_from_the_version_that_has_it(UNUSED void **state)
 	assert_int_equal(total(&rig, "/old", MEASURE_IO_PRESSURE), UINT64_MAX);
 }
 
-static void sleepers_are_left_alone_until_their_parent_runs(UNUSED void **state)
+static void idle_count_are_left_alone_until_their_parent_runs(UNUSED void **state)
 {
 	enum {
 		SLEEPERS = 300
@@ -160,7 +160,7 @@ static void sleepers_are_left_alone_until_their_parent_runs(UNUSED void **state)
 	set_usage("v2/8", 1);
 	assert_int_equal(rig_read(&rig)->cgroups.count, 1);
 
-	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/7"));
+	gauges_mark_active(rig.gauges, hierarchy_locate(&rig.hierarchy, "/7"));
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/7", MEASURE_CPU_USAGE), 1000);
 	assert_int_equal(total(&rig, "/8", MEASURE_CPU_USAGE), 0);
@@ -192,19 +192,19 @@ static void a_stall_is_read_in_its_second_and_otherwise_its_file_is_spared(UNUSE
 
 	/* The kernel never shows this without its parent, so it tells whether the file is read. */
 	stall("v2/a/b", 5);
-	gauges_wake(rig.gauges, child);
+	gauges_mark_active(rig.gauges, child);
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 0);
 
 	stall("v2/a", 5);
-	gauges_wake(rig.gauges, child);
+	gauges_mark_active(rig.gauges, child);
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 5000);
 
 	/* As after writing 0 to the parent's cgroup.pressure. */
 	assert_int_equal(unlink("v2/a/io.pressure"), 0);
 	stall("v2/a/b", 9);
-	gauges_wake(rig.gauges, child);
+	gauges_mark_active(rig.gauges, child);
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/a/b", MEASURE_IO_PRESSURE), 9000);
 }
@@ -218,7 +218,7 @@ static void a_controller_is_found_in_the_second_that_it_is_enabled(UNUSED void *
 	rig_read(&rig);
 	write_file("v2/a", "memory.current", "7\n");
 	write_file("v2/a/b", "memory.current", "7\n");
-	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a/b"));
+	gauges_mark_active(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a/b"));
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/a/b", MEASURE_MEMORY), 7);
 }
@@ -227,7 +227,7 @@ static void a_cgroup_that_runs_a_little_each_second_is_read_each_second(UNUSED v
 {
 	CLEANUP(rig_stop) struct rig rig = { 0 };
 
-	/* Its parent never seems to run, so no turn among the sleepers would find it. */
+	/* Its parent never seems to run, so no turn among the idle ones would find it. */
 	set_usage("v2", 0);
 	set_usage("v2/a", 0);
 	rig_start(&rig);
@@ -300,7 +300,7 @@ static void memory_events_are_spared_until_there_is_a_stall(UNUSED void **state)
 	write_file("v2/new", "memory.events.local", "max 5\n");
 	write_file("v2/new", "memory.stat", "workingset_refault_file 6\n");
 	write_file("v2/new", "memory.current", "2\n");
-	gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/new"));
+	gauges_mark_active(rig.gauges, hierarchy_locate(&rig.hierarchy, "/new"));
 	rig_read(&rig);
 	assert_int_equal(total(&rig, "/new", MEASURE_MEMORY), 2);
 	assert_int_equal(total(&rig, "/new", MEASURE_MEMORY_LIMIT_HITS), 0);
@@ -357,7 +357,7 @@ static void io_is_unknown_while_version_1_counts_less_than_a_disk(UNUSED void **
 		snprintf(lines, sizeof(lines), "8:0 Write %d\n", seconds[second].counted << 20);
 		set_written("blkio", lines);
 		set_written("blkio/a", lines);
-		gauges_wake(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a"));
+		gauges_mark_active(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a"));
 		rig_read(&rig);
 		tally_free(&rig.tally);
 		tally_build(&rig.tally, &rig.recording.source,
@@ -403,7 +403,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(each_measure_comes_from_the_version_that_has_it),
-		scratch_test(sleepers_are_left_alone_until_their_parent_runs),
+		scratch_test(idle_count_are_left_alone_until_their_parent_runs),
 		scratch_test(a_stall_is_read_in_its_second_and_otherwise_its_file_is_spared),
 		scratch_test(a_controller_is_found_in_the_second_that_it_is_enabled),
 		scratch_test(a_cgroup_that_runs_a_little_each_second_is_read_each_second),
