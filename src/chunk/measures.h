@@ -1,6 +1,15 @@
 /* The names of the measures that come from cgroup files. docs/reference/stat.md describes them. */
 #pragma once
 
+#include "chunk/tables.h"
+
+/* As a chunk_measure. */
+struct measure {
+	const char *name;
+	enum chunk_unit unit;
+	unsigned flags;
+};
+
 #define MEASURE_CPU_USAGE "cpu-usage"
 #define MEASURE_CPU_USER "cpu-user"
 #define MEASURE_CPU_SYSTEM "cpu-system"

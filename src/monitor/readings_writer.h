@@ -2,16 +2,10 @@
 #pragma once
 
 #include "chunk/chunk.h"
+#include "chunk/measures.h"
 #include "monitor/hierarchy.h"
 
 struct cgroup_quota;
-
-/* As a chunk_measure. */
-struct measure {
-	const char *name;
-	enum chunk_unit unit;
-	unsigned flags;
-};
 
 /* What the writer remembers of a series. Its meter keeps it, and starts with a zeroed one. */
 struct series {

@@ -3,54 +3,18 @@
 #include <stdio.h>
 
 #include "chunk/measures.h"
-#include "collect/cgroups/cgroup_files.h"
+#include "collect/cgroups/gauge_table.h"
 #include "render/exposition.h"
 
+/* The measures that are no gauges. */
 static const struct metric {
 	const char *measure;
 	const char *name;
 	const char *help;
 	const char *cpu; /* the label */
 } metrics[] = {
-	{ MEASURE_CPU_USAGE, "container_cpu_usage_seconds_total", .help = "CPU time used.",
-	  .cpu = "total" },
-	{ MEASURE_CPU_USER, "container_cpu_user_seconds_total", .help = "CPU time in user mode." },
-	{ MEASURE_CPU_SYSTEM, "container_cpu_system_seconds_total",
-	  .help = "CPU time in the kernel." },
-	{ MEASURE_CPU_PERIODS, "container_cpu_cfs_periods_total",
-	  .help = "Periods of the CPU quota that have passed." },
-	{ MEASURE_CPU_THROTTLED_PERIODS, "container_cpu_cfs_throttled_periods_total",
-	  .help = "Periods in which the CPU quota ran out." },
-	{ MEASURE_CPU_THROTTLED, "container_cpu_cfs_throttled_seconds_total",
-	  .help = "Time held back by the CPU quota." },
 	{ METER_CPU_WAIT, "hindcast_cpu_wait_seconds_total",
 	  .help = "Thread time spent waiting for a CPU, throttling aside." },
-	{ MEASURE_CPU_PRESSURE, "container_pressure_cpu_waiting_seconds_total",
-	  .help = "Time in which some task waited for a CPU." },
-	{ MEASURE_CPU_PRESSURE_FULL, "container_pressure_cpu_stalled_seconds_total",
-	  .help = "Time in which all tasks waited for a CPU." },
-	{ MEASURE_MEMORY_PRESSURE, "container_pressure_memory_waiting_seconds_total",
-	  .help = "Time in which some task waited for memory." },
-	{ MEASURE_MEMORY_PRESSURE_FULL, "container_pressure_memory_stalled_seconds_total",
-	  .help = "Time in which all tasks waited for memory." },
-	{ MEASURE_IO_PRESSURE, "container_pressure_io_waiting_seconds_total",
-	  .help = "Time in which some task waited for I/O." },
-	{ MEASURE_IO_PRESSURE_FULL, "container_pressure_io_stalled_seconds_total",
-	  .help = "Time in which all tasks waited for I/O." },
-	{ MEASURE_MEMORY, "container_memory_usage_bytes",
-	  .help = "Memory in use, the page cache included." },
-	{ MEASURE_OOM_KILLS, "container_oom_events_total",
-	  .help = "Processes that an OOM killer ended." },
-	{ MEASURE_OOM_EVENTS, "hindcast_memory_limit_ooms_total",
-	  .help = "Times that the cgroup's own memory limit ran out." },
-	{ MEASURE_MEMORY_LIMIT_HITS, "hindcast_memory_limit_hits_total",
-	  .help = "Times that the cgroup met its own memory limit." },
-	{ MEASURE_REFAULTS, "hindcast_memory_refaults_total",
-	  .help = "Pages that were evicted and then needed again." },
-	{ MEASURE_IO_READ, "container_fs_reads_bytes_total",
-	  .help = "Bytes read from block devices." },
-	{ MEASURE_IO_WRITTEN, "container_fs_writes_bytes_total",
-	  .help = "Bytes written to block devices." },
 	{ MEASURE_LLC_OCCUPANCY, "container_llc_occupancy_bytes",
 	  .help = "Last-level cache in use." },
 	/* cAdvisor calls these two gauges, though they only grow. */
@@ -114,7 +78,7 @@ static bool is_perf_event(const struct running_totals *meter, const struct meter
 	for (size_t i = 0; i < LENGTH(metrics); i++)
 		if (strcmp(text_of(meter, series->measure), metrics[i].measure) == 0)
 			return false;
-	return !series->is_level;
+	return !series->is_level && !gauge_find(text_of(meter, series->measure));
 }
 
 static void put_perf_events(const struct running_totals *meter, struct buffer *text)
@@ -142,6 +106,14 @@ void metrics_put(const struct running_totals *meter, struct buffer *text)
 	struct family losses = { "hindcast_losses_total", "What history did not record, by kind.",
 				 .text = text };
 
+	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+		const struct gauge_info *info = &gauge_measures[gauge];
+
+		put_metric(meter,
+			   &(struct metric){ info->name, info->metric, info->help,
+					     gauge == GAUGE_CPU_USAGE ? "total" : NULL },
+			   text);
+	}
 	for (size_t i = 0; i < LENGTH(metrics); i++)
 		put_metric(meter, &metrics[i], text);
 	put_perf_events(meter, text);
@@ -158,10 +130,7 @@ void metrics_put(const struct running_totals *meter, struct buffer *text)
 
 static bool is_from_cgroupfs(const struct running_totals *meter, const struct meter_series *series)
 {
-	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
-		if (strcmp(text_of(meter, series->measure), gauge_measures[gauge].name) == 0)
-			return !series->pid;
-	return false;
+	return !series->pid && gauge_find(text_of(meter, series->measure));
 }
 
 void metrics_put_public(const struct running_totals *meter,
@@ -188,6 +157,14 @@ void metrics_put_public(const struct running_totals *meter,
 
 		*copy = *series;
 		copy->container = copy->pod = 0;
+	}
+	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+		const struct gauge_info *info = &gauge_measures[gauge];
+
+		put_metric(meter,
+			   &(struct metric){ info->name, info->metric, info->help,
+					     gauge == GAUGE_CPU_USAGE ? "total" : NULL },
+			   text);
 	}
 	for (size_t i = 0; i < LENGTH(metrics); i++)
 		put_metric(&part, &metrics[i], text);

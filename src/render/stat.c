@@ -3,43 +3,13 @@
 #include <math.h>
 
 #include "analysis/readings/ratios.h"
-#include "chunk/measures.h"
+#include "collect/cgroups/gauge_table.h"
 #include "render/answer.h"
 #include "render/text_table.h"
 
-enum showing {
-	SHOW_BOTH, /* self and total */
-	SHOW_TOTAL,
-	SHOW_SHARE,  /* of the time that was recorded */
-	SHOW_IF_ANY, /* the total, unless it is 0 in every row */
-	SHOW_ON_REQUEST,
-};
-
-/* The measures of the cgroup files, under titles short enough for them all to fit in a line. */
-static const struct manner {
-	const char *measure;
+struct column_style {
 	const char *title;
 	enum showing showing;
-} manners[] = {
-	{ MEASURE_CPU_USAGE, "cpu", SHOW_BOTH },
-	{ MEASURE_CPU_THROTTLED, "throttled", SHOW_TOTAL },
-	{ MEASURE_MEMORY, "memory", SHOW_TOTAL },
-	{ MEASURE_IO_READ, "read", SHOW_TOTAL },
-	{ MEASURE_IO_WRITTEN, "written", SHOW_TOTAL },
-	{ MEASURE_CPU_PRESSURE, "psi-cpu", SHOW_SHARE },
-	{ MEASURE_MEMORY_PRESSURE, "psi-mem", SHOW_SHARE },
-	{ MEASURE_IO_PRESSURE, "psi-io", SHOW_SHARE },
-	{ MEASURE_OOM_KILLS, "oom-kills", SHOW_IF_ANY },
-	{ MEASURE_OOM_EVENTS, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_MEMORY_LIMIT_HITS, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_REFAULTS, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_CPU_USER, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_CPU_SYSTEM, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_CPU_PERIODS, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_CPU_THROTTLED_PERIODS, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_CPU_PRESSURE_FULL, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_MEMORY_PRESSURE_FULL, .showing = SHOW_ON_REQUEST },
-	{ MEASURE_IO_PRESSURE_FULL, .showing = SHOW_ON_REQUEST },
 };
 
 struct shown {
@@ -57,21 +27,23 @@ struct page {
 	bool any_partial;
 };
 
-static struct manner manner_of(const struct tally_column *column, bool every_measure)
+static struct column_style style_of(const struct tally_column *column, bool every_measure)
 {
-	for (size_t index = 0; !every_measure && index < LENGTH(manners); index++)
-		if (strcmp(manners[index].measure, column->name) == 0)
-			return manners[index];
+	const struct gauge_info *gauge = every_measure ? NULL : gauge_find(column->name);
+
+	if (gauge)
+		return (struct column_style){ gauge->title ?: column->name, gauge->showing };
 
 	/* Each cache's part of a sum would make the table too wide. */
 	if (column->domain)
-		return (struct manner){ column->name, column->name,
-					every_measure ? SHOW_TOTAL : SHOW_ON_REQUEST };
-	return (struct manner){ column->name, column->name,
-				column->flags & CHUNK_MEASURE_WHOLE ? SHOW_TOTAL : SHOW_BOTH };
+		return (struct column_style){ column->name,
+					      every_measure ? SHOW_TOTAL : SHOW_ON_REQUEST };
+	return (struct column_style){ column->name, column->flags & CHUNK_MEASURE_WHOLE
+							    ? SHOW_TOTAL
+							    : SHOW_BOTH };
 }
 
-static void add_column(struct page *page, size_t index, const struct manner *manner)
+static void add_column(struct page *page, size_t index, const struct column_style *style)
 {
 	uint32_t domain = page->tally->columns.items[index].domain;
 	AUTO_BUFFER struct buffer title = { 0 };
@@ -79,14 +51,14 @@ static void add_column(struct page *page, size_t index, const struct manner *man
 	if (domain)
 		buffer_printf(&title, "L3_%02u", domain - 1);
 	else
-		buffer_printf(&title, "%s", manner->title);
+		buffer_printf(&title, "%s", style->title);
 	text_table_add_column(&page->table, buffer_text(&title), COLUMN_NUMBER);
-	if (manner->showing == SHOW_BOTH)
+	if (style->showing == SHOW_BOTH)
 		text_table_add_column(&page->table, "self", COLUMN_NUMBER);
 	if (tally_column_has_peaks(&page->tally->columns.items[index]))
 		text_table_add_column(&page->table, "peak", COLUMN_NUMBER);
 	page->table.failed |=
-		!array_append(&page->columns, (struct shown){ index, manner->showing });
+		!array_append(&page->columns, (struct shown){ index, style->showing });
 }
 
 static bool has_any(const struct tally *tally, size_t column)
@@ -100,11 +72,12 @@ static bool has_any(const struct tally *tally, size_t column)
 static void add_columns(struct page *page, bool every_measure)
 {
 	for (size_t index = 0; index < page->tally->columns.count; index++) {
-		struct manner manner = manner_of(&page->tally->columns.items[index], every_measure);
+		struct column_style style =
+			style_of(&page->tally->columns.items[index], every_measure);
 
-		if (manner.showing == SHOW_IF_ANY ? has_any(page->tally, index)
-						  : manner.showing != SHOW_ON_REQUEST)
-			add_column(page, index, &manner);
+		if (style.showing == SHOW_IF_ANY ? has_any(page->tally, index)
+						 : style.showing != SHOW_ON_REQUEST)
+			add_column(page, index, &style);
 	}
 	page->ratio_count = ratios_find(page->tally, page->ratios);
 	for (size_t index = 0; index < page->ratio_count; index++)

@@ -3,21 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "capture/events.h"
-#include "chunk/measures.h"
 
 #define BLANKS " \t"
 #define EXAMPLES "like cpu-pressure > 20%%, page-faults > 50k/s or oom:mark_victim"
-
-static const char *const subject_names[] = {
-	[SUBJECT_CPU] = MEASURE_CPU_USAGE,
-	[SUBJECT_THROTTLED] = MEASURE_CPU_THROTTLED,
-	[SUBJECT_CPU_PRESSURE] = MEASURE_CPU_PRESSURE,
-	[SUBJECT_MEMORY_PRESSURE] = MEASURE_MEMORY_PRESSURE,
-	[SUBJECT_IO_PRESSURE] = MEASURE_IO_PRESSURE,
-};
 
 static const char *skip_blanks(const char *text)
 {
@@ -33,14 +25,21 @@ static bool take(const char **text, const char *word)
 	return true;
 }
 
-static enum condition_subject find_subject(const char *name)
+static bool takes_percentage(enum gauge subject)
 {
-	for (int subject = 0; subject < SUBJECT_EVENT; subject++)
-		if (strcasecmp(name, subject_names[subject]) == 0)
-			return subject;
+	return subject != SUBJECT_EVENT && gauge_measures[subject].trigger &&
+	       gauge_measures[subject].unit == CHUNK_UNIT_NANOSECONDS;
+}
+
+static enum gauge find_subject(const char *name)
+{
+	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+		if (gauge_measures[gauge].trigger &&
+		    strcasecmp(name, gauge_measures[gauge].name) == 0)
+			return gauge;
 	if (strcasecmp(name, "cpu") == 0)
-		return SUBJECT_CPU;
-	return strcasecmp(name, "throttled") == 0 ? SUBJECT_THROTTLED : SUBJECT_EVENT;
+		return GAUGE_CPU_USAGE;
+	return strcasecmp(name, "throttled") == 0 ? GAUGE_CPU_THROTTLED : SUBJECT_EVENT;
 }
 
 static int parse_subject(struct condition *condition, const char **text, struct hc_error *error)
@@ -58,14 +57,22 @@ static int parse_subject(struct condition *condition, const char **text, struct 
 static int refuse_percentage(const struct condition *condition, struct hc_error *error)
 {
 	struct suggestion suggestion = { .typed = condition->name };
+	AUTO_BUFFER struct buffer names = { 0 };
+	const char *last = NULL;
 
-	for (size_t i = 0; i < LENGTH(subject_names); i++)
-		suggestion_offer(&suggestion, subject_names[i]);
-	return error_set(
-		error, EINVAL,
-		"%s has no percentage%s; those that do are cpu-usage, cpu-throttled, cpu-pressure, "
-		"memory-pressure and io-pressure, and an event takes a rate, like 50k/s",
-		condition->name, suggestion_hint(&suggestion, ""));
+	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+		if (!takes_percentage(gauge))
+			continue;
+		if (last)
+			buffer_printf(&names, "%s%s", names.size ? ", " : "", last);
+		last = gauge_measures[gauge].name;
+		suggestion_offer(&suggestion, last);
+	}
+	return error_set(error, EINVAL,
+			 "%s has no percentage%s; those that do are %s and %s, and an event takes "
+			 "a rate, like 50k/s",
+			 condition->name, suggestion_hint(&suggestion, ""), buffer_text(&names),
+			 last);
 }
 
 /* A small m is refused, since it could be meant as a thousandth. */
@@ -90,7 +97,7 @@ static int parse_threshold(struct condition *condition, const char **text, struc
 		return error_set(error, EINVAL, "a number must follow %c, " EXAMPLES,
 				 condition->relation);
 	*text = skip_blanks(end);
-	if (condition->subject != SUBJECT_EVENT)
+	if (takes_percentage(condition->subject))
 		return take(text, "%")
 			       ? 0
 			       : error_set(error, EINVAL, "%s takes a percentage, like 20%%",
@@ -108,7 +115,8 @@ static int check_reach(const struct condition *condition, struct hc_error *error
 {
 	if (condition->relation == '<' && condition->threshold == 0)
 		return error_set(error, EINVAL, "nothing is below 0; give a higher threshold");
-	if (condition->subject >= SUBJECT_CPU_PRESSURE && condition->subject != SUBJECT_EVENT &&
+	if (condition->subject != SUBJECT_EVENT &&
+	    gauge_measures[condition->subject].trigger == GAUGE_TRIGGERS_BELOW_100 &&
 	    condition->relation == '>' && condition->threshold >= 100)
 		return error_set(error, EINVAL, "%s is never above 100%%; give a lower threshold",
 				 condition->name);
@@ -123,8 +131,9 @@ int condition_parse(struct condition *condition, const char *text, struct hc_err
 		return -1;
 	condition->relation = take(&text, ">") ? '>' : take(&text, "<") ? '<' : 0;
 	if (!condition->relation && condition->subject != SUBJECT_EVENT)
-		return error_set(error, EINVAL, "%s needs > or < and a threshold, like %s > 20%%",
-				 condition->name, condition->name);
+		return error_set(error, EINVAL, "%s needs > or < and a threshold, like %s > %s",
+				 condition->name, condition->name,
+				 takes_percentage(condition->subject) ? "20%" : "100/s");
 	if (condition->relation && parse_threshold(condition, &text, error) < 0)
 		return -1;
 	if (take(&text, "for")) {
@@ -199,7 +208,7 @@ int condition_check_filter(const struct condition *condition, const char *filter
 double condition_value(const struct condition *condition, struct rise rise)
 {
 	return rise.amount / (double)MAX(rise.elapsed_ns, 1) *
-	       (condition->subject == SUBJECT_EVENT ? SECOND : 100);
+	       (takes_percentage(condition->subject) ? 100 : SECOND);
 }
 
 bool condition_holds(const struct condition *condition, struct rise rise)
@@ -212,7 +221,7 @@ bool condition_holds(const struct condition *condition, struct rise rise)
 
 struct reason condition_explain(const struct condition *condition, struct rise rise)
 {
-	const char *unit = condition->subject == SUBJECT_EVENT ? "/s" : "%";
+	const char *unit = takes_percentage(condition->subject) ? "%" : "/s";
 	const char *lasting = condition->for_ns ? " for " : "";
 	struct short_text duration = duration_format(condition->for_ns);
 	struct reason reason;

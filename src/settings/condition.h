@@ -5,18 +5,13 @@
 #include <hindcast/events.h>
 
 #include "base/units.h"
+#include "collect/cgroups/gauge_table.h"
 
-enum condition_subject {
-	SUBJECT_CPU,
-	SUBJECT_THROTTLED,
-	SUBJECT_CPU_PRESSURE,
-	SUBJECT_MEMORY_PRESSURE,
-	SUBJECT_IO_PRESSURE,
-	SUBJECT_EVENT, /* a counter or a tracepoint; the others are shares of the time */
-};
+/* A counter or a tracepoint. Any other subject is a gauge. */
+#define SUBJECT_EVENT GAUGE_VALUE_COUNT
 
 struct condition {
-	enum condition_subject subject;
+	enum gauge subject;
 	char name[128];   /* of the subject, as it was written */
 	char relation;    /* '<' or '>'; 0 for an event that need only happen */
 	double threshold; /* in percent, or in events a second */

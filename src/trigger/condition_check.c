@@ -13,14 +13,6 @@
 /* A share of less time than this says little, and a reload can bring two looks close together. */
 #define SHORTEST_WINDOW_NS (500 * MILLISECOND)
 
-static const enum gauge gauge_of[] = {
-	[SUBJECT_CPU] = GAUGE_CPU_USAGE,
-	[SUBJECT_THROTTLED] = GAUGE_CPU_THROTTLED,
-	[SUBJECT_CPU_PRESSURE] = GAUGE_CPU_PRESSURE,
-	[SUBJECT_MEMORY_PRESSURE] = GAUGE_MEMORY_PRESSURE,
-	[SUBJECT_IO_PRESSURE] = GAUGE_IO_PRESSURE,
-};
-
 /* As the kernel gives a counter. A cgroup file's value has no times. */
 struct count {
 	uint64_t value;
@@ -125,7 +117,7 @@ static void recount(struct condition_check *check, struct checked_cgroup *checke
 	bool known = counts_events(check)
 			     ? checked->events && read_events(checked->events, &checked->count)
 			     : cgroup_files_read_one(&check->files, checked->cgroup,
-						     gauge_of[check->rule->condition.subject],
+						     check->rule->condition.subject,
 						     &checked->count.value);
 
 	checked->counted = known ? clock_monotonic() : 0;

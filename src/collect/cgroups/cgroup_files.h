@@ -2,65 +2,33 @@
 #pragma once
 
 #include "collect/cgroups/blkio_check.h"
+#include "collect/cgroups/gauge_table.h"
 #include "monitor/readings_writer.h"
 
-enum gauge {
-	GAUGE_CPU_USAGE,
-	GAUGE_CPU_USER,
-	GAUGE_CPU_SYSTEM,
-	GAUGE_CPU_THROTTLED,
-	GAUGE_CPU_PERIODS,
-	GAUGE_CPU_THROTTLED_PERIODS,
-	GAUGE_MEMORY,
-	GAUGE_IO_READ,
-	GAUGE_IO_WRITTEN,
-	GAUGE_CPU_PRESSURE,
-	GAUGE_MEMORY_PRESSURE,
-	GAUGE_IO_PRESSURE,
-	GAUGE_CPU_PRESSURE_FULL,
-	GAUGE_MEMORY_PRESSURE_FULL,
-	GAUGE_IO_PRESSURE_FULL,
-	GAUGE_OOM_KILLS,
-	GAUGE_OOM_EVENTS,
-	GAUGE_MEMORY_LIMIT_HITS,
-	GAUGE_REFAULTS,
-	GAUGE_COUNT,
-	/* These are read in the same way, but are not measures. */
-	GAUGE_WATERMARK = GAUGE_COUNT, /* the most memory that it has ever had */
-	GAUGE_MEMORY_MAX,              /* 0 for no limit, like the next */
-	GAUGE_MEMORY_HIGH,
-	GAUGE_POPULATED,
-	GAUGE_VALUE_COUNT
-};
+typedef uint64_t gauge_set;
 
-typedef uint32_t gauge_set;
-
-/* A set must also fit in the int of an enumeration. */
-_Static_assert(GAUGE_VALUE_COUNT < 8 * sizeof(gauge_set) - 1,
-	       "a gauge_set needs a bit for each gauge");
+_Static_assert(GAUGE_VALUE_COUNT < 8 * sizeof(gauge_set), "a gauge_set needs a bit for each gauge");
 
 #define GAUGE_BIT(gauge) ((gauge_set)1 << (gauge))
 
-enum {
-	ALL_GAUGES = GAUGE_BIT(GAUGE_VALUE_COUNT) - 1,
-	CPU_TIMES = GAUGE_BIT(GAUGE_CPU_USAGE) | GAUGE_BIT(GAUGE_CPU_USER) |
-		    GAUGE_BIT(GAUGE_CPU_SYSTEM) | GAUGE_BIT(GAUGE_CPU_PRESSURE) |
-		    GAUGE_BIT(GAUGE_CPU_PRESSURE_FULL),
-	THROTTLING = GAUGE_BIT(GAUGE_CPU_THROTTLED) | GAUGE_BIT(GAUGE_CPU_PERIODS) |
-		     GAUGE_BIT(GAUGE_CPU_THROTTLED_PERIODS),
-	IO_BYTES = GAUGE_BIT(GAUGE_IO_READ) | GAUGE_BIT(GAUGE_IO_WRITTEN),
-	/* These grow in no cgroup unless they grow in its parent, and mostly they do not. */
-	RARE_STALLS = GAUGE_BIT(GAUGE_MEMORY_PRESSURE) | GAUGE_BIT(GAUGE_MEMORY_PRESSURE_FULL) |
-		      GAUGE_BIT(GAUGE_IO_PRESSURE) | GAUGE_BIT(GAUGE_IO_PRESSURE_FULL),
-	LIMIT_EVENTS = GAUGE_BIT(GAUGE_OOM_EVENTS) | GAUGE_BIT(GAUGE_MEMORY_LIMIT_HITS),
-};
+#define ALL_GAUGES (GAUGE_BIT(GAUGE_VALUE_COUNT) - 1)
+#define CPU_TIMES                                                                               \
+	(GAUGE_BIT(GAUGE_CPU_USAGE) | GAUGE_BIT(GAUGE_CPU_USER) | GAUGE_BIT(GAUGE_CPU_SYSTEM) | \
+	 GAUGE_BIT(GAUGE_CPU_PRESSURE) | GAUGE_BIT(GAUGE_CPU_PRESSURE_FULL))
+#define THROTTLING                                                       \
+	(GAUGE_BIT(GAUGE_CPU_THROTTLED) | GAUGE_BIT(GAUGE_CPU_PERIODS) | \
+	 GAUGE_BIT(GAUGE_CPU_THROTTLED_PERIODS))
+#define IO_BYTES (GAUGE_BIT(GAUGE_IO_READ) | GAUGE_BIT(GAUGE_IO_WRITTEN))
+/* These grow in no cgroup unless they grow in its parent, and mostly they do not. */
+#define RARE_STALLS                                                                 \
+	(GAUGE_BIT(GAUGE_MEMORY_PRESSURE) | GAUGE_BIT(GAUGE_MEMORY_PRESSURE_FULL) | \
+	 GAUGE_BIT(GAUGE_IO_PRESSURE) | GAUGE_BIT(GAUGE_IO_PRESSURE_FULL))
+#define LIMIT_EVENTS (GAUGE_BIT(GAUGE_OOM_EVENTS) | GAUGE_BIT(GAUGE_MEMORY_LIMIT_HITS))
 
 static inline bool gauge_set_has(gauge_set set, size_t gauge)
 {
 	return set & GAUGE_BIT(gauge);
 }
-
-extern const struct measure gauge_measures[GAUGE_COUNT];
 
 enum controller {
 	CONTROLLER_CPUACCT,

@@ -93,20 +93,22 @@ enum activity gauge_state_put(struct gauge_state *state, const struct cgroup_nod
 	state->grown = partial;
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		uint64_t value = state->values.of[gauge];
-		struct entry entry = {
-			&gauge_measures[gauge], cgroup, .value = gauge_state_gain(state, gauge),
-			.flags = gauge_set_has(partial, gauge) ? CHUNK_READING_MISSING : 0,
-			.last = cgroup->removed
-		};
+		const struct gauge_info *info = &gauge_measures[gauge];
+		struct measure measure = { info->name, info->unit, info->flags };
+		struct entry entry = { &measure, cgroup, .value = gauge_state_gain(state, gauge),
+				       .flags = gauge_set_has(partial, gauge)
+							? CHUNK_READING_MISSING
+							: 0,
+				       .last = cgroup->removed };
 
 		if (!gauge_set_has(state->values.present, gauge))
 			continue;
 		activity = MAX(activity, activity_after(gauge, state->put[gauge], value));
 		state->grown |= entry.value ? GAUGE_BIT(gauge) : 0;
-		if (gauge == GAUGE_MEMORY) {
+		if (measure.flags & CHUNK_MEASURE_LEVEL)
 			entry.value = value;
+		if (gauge == GAUGE_MEMORY)
 			entry.peak = state->peak;
-		}
 		readings_writer_put(writer, &state->series[gauge], &entry);
 		state->put[gauge] = value;
 	}

@@ -11,17 +11,18 @@
 enum {
 	/* How many idle cgroups are looked at in one reading, in turn. */
 	MOST_PROBES = 128,
-
-	/* No cgroup has these unless its parent has, or is the root. */
-	NEED_PARENT = THROTTLING | GAUGE_BIT(GAUGE_MEMORY) | IO_BYTES,
-	/* These are read only when the others show that they can have changed. */
-	SELDOM_READ = GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_REFAULTS) |
-		      GAUGE_BIT(GAUGE_WATERMARK),
-	ALWAYS_READ = (GAUGE_BIT(GAUGE_COUNT) - 1) & ~SELDOM_READ,
-	LIMITS = GAUGE_BIT(GAUGE_MEMORY_MAX) | GAUGE_BIT(GAUGE_MEMORY_HIGH),
-	/* A refault is a read from a disk or from swap. */
-	SIGNS_OF_REFAULTS = RARE_STALLS | GAUGE_BIT(GAUGE_IO_READ),
 };
+
+/* No cgroup has these unless its parent has, or is the root. */
+#define NEED_PARENT (THROTTLING | GAUGE_BIT(GAUGE_MEMORY) | IO_BYTES)
+/* These are read only when the others show that they can have changed. */
+#define SELDOM_READ                                                              \
+	(GAUGE_BIT(GAUGE_OOM_KILLS) | LIMIT_EVENTS | GAUGE_BIT(GAUGE_REFAULTS) | \
+	 GAUGE_BIT(GAUGE_WATERMARK))
+#define ALWAYS_READ ((GAUGE_BIT(GAUGE_COUNT) - 1) & ~SELDOM_READ)
+#define LIMITS (GAUGE_BIT(GAUGE_MEMORY_MAX) | GAUGE_BIT(GAUGE_MEMORY_HIGH))
+/* A refault is a read from a disk or from swap. */
+#define SIGNS_OF_REFAULTS (RARE_STALLS | GAUGE_BIT(GAUGE_IO_READ))
 
 struct gauges {
 	struct cgroup_files files;

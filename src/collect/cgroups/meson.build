@@ -4,6 +4,7 @@ program_sources += files(
   'cgroup_files.c',
   'cgroups_collector.c',
   'gauge_state.c',
+  'gauge_table.c',
   'gauges.c',
   'io_count.c',
   'removals.c',

@@ -53,7 +53,7 @@ static void every_key_is_read(void **state UNUSED)
 
 	const struct trigger_rule *rule = config_find_trigger(&config, "t");
 
-	assert_int_equal(rule->condition.subject, SUBJECT_IO_PRESSURE);
+	assert_int_equal(rule->condition.subject, GAUGE_IO_PRESSURE);
 	assert_string_equal(rule->cgroup, "/a/*");
 	assert_true(rule->before_ns == 2 * MINUTE && rule->after_ns == 0 &&
 		    rule->cooldown_ns == HOUR);
