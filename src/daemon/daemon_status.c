@@ -58,8 +58,9 @@ static void put_history(struct json *json, const struct session *session,
 
 	json_put_unsigned(json, "max_size", state->max_size ?: settings->max_size);
 	json_put_signed(json, "max_age_ns", settings->max_age_ns);
-	json_put_signed(json, "cpu_budget_ns_per_s",
-			(int64_t)(budget_cpus(&options, options.frequency) * SECOND + 0.5));
+	json_put_signed(
+		json, "cpu_budget_ns_per_s",
+		(int64_t)(budget_cpus(options.cpu_budget, options.frequency) * SECOND + 0.5));
 	json_put_unsigned(json, "held_size", state->unwritten.held_size);
 	json_put_signed(json, "held_ns", state->unwritten.held_ns);
 	json_put_unsigned(json, "dropped_samples", state->unwritten.dropped_samples);

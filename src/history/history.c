@@ -191,7 +191,9 @@ static int start(struct history *history, struct hc_error *error)
 						  .cgroup_made = notice_cgroup,
 						  .context = history };
 
-	budget_begin(&history->budget, &history->options);
+	cpu_budget_begin(&history->budget,
+			 budget_cpus(history->options.cpu_budget, history->options.frequency),
+			 clock_monotonic(), history->options.measure_cpu_ns());
 	building.tables = (struct table_cache_options){ history->options.tables,
 							history->options.max_size / TABLES_SHARE,
 							history->options.max_age_ns, &no_cache };
@@ -364,8 +366,9 @@ static int tick(struct history *history, struct hc_error *error)
 	if (store_thread_wants_census(history->store_thread))
 		chunk_builder_plan_census(history->builder);
 	lower_rate_when_due(history);
-	budget_review(&history->budget, &history->options,
-		      history->sampler.raised_frequency ?: history->options.frequency);
+	budget_review(&history->budget, history->options.cpu_budget,
+		      history->sampler.raised_frequency ?: history->options.frequency,
+		      history->options.measure_cpu_ns);
 	follow_cpus(history);
 	return follow_anchor(history, error);
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "capture/decode.h"
 #include "capture/events.h"
 #include "capture/stream.h"

@@ -1,31 +1,27 @@
 #include "sampling/budget_review.h"
 
+#include "sampling/sampler.h"
+
 #define DEFAULT_CPUS 0.05
 /* About twice what the samples of a busy CPU cost at the default frequency. */
 #define DEFAULT_FOR_A_CPU 0.0025
 
-double budget_cpus(const struct history_options *options, uint64_t frequency)
+double budget_cpus(double configured, uint64_t frequency)
 {
 	double pace = MAX((double)frequency / HISTORY_FREQUENCY, 1);
 
-	return options->cpu_budget
+	return configured
 		       ?: DEFAULT_CPUS +
 				  DEFAULT_FOR_A_CPU * pace * (double)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-void budget_begin(struct cpu_budget *budget, const struct history_options *options)
-{
-	cpu_budget_begin(budget, budget_cpus(options, options->frequency), clock_monotonic(),
-			 options->measure_cpu_ns());
-}
-
-void budget_review(struct cpu_budget *budget, const struct history_options *options,
-		   uint64_t frequency)
+void budget_review(struct cpu_budget *budget, double configured, uint64_t frequency,
+		   uint64_t (*measure_cpu_ns)(void))
 {
 	if (!cpu_budget_advance(budget, clock_monotonic()))
 		return;
-	budget->cpus = budget_cpus(options, frequency);
-	cpu_budget_measure(budget, options->measure_cpu_ns());
+	budget->cpus = budget_cpus(configured, frequency);
+	cpu_budget_measure(budget, measure_cpu_ns());
 }
 
 void budget_put_losses(struct resolver *resolver, uint64_t since, uint64_t until)
