@@ -3,6 +3,7 @@
 #include "history/storage_message.h"
 #include "perfrecord/ring_copy.h"
 #include "process/control.h"
+#include "sampling/trigger_notice.h"
 
 static bool is_understood(const struct message *message)
 {

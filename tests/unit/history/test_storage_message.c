@@ -1,5 +1,6 @@
 #include "base/own_files.h"
 #include "history/storage_message.h"
+#include "sampling/trigger_notice.h"
 #include "unit/scratch.h"
 
 static void a_notice_carries_any_cgroups_name(void **state UNUSED)
