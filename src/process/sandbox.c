@@ -15,6 +15,9 @@
 #include "base/file.h"
 #include "process/confine.h"
 
+/* How long a short slice may last on a busy machine, where the task waits for a CPU. */
+#define PATIENCE (400 * MILLISECOND)
+
 /* The descriptors that come with a request. */
 enum {
 	OUTPUT,
@@ -95,23 +98,6 @@ static bool run_task(const struct request *request, const int *descriptors)
 	       !output.failed && file_write(descriptors[OUTPUT], output.data, output.size) == 0;
 }
 
-/* Lets the task run for `slice_ns`, and stops it. Returns an errno, or 0 if it has succeeded. */
-static int run_slice(pid_t task, uint64_t slice_ns)
-{
-	struct timespec slice = { (time_t)(slice_ns / SECOND), (long)(slice_ns % SECOND) };
-	sigset_t child;
-	int status;
-
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	kill(task, SIGCONT);
-	sigtimedwait(&child, NULL, &slice);
-	kill(task, SIGSTOP);
-	if (waitpid(task, &status, WNOHANG) != task)
-		return EINPROGRESS;
-	return status == 0 ? 0 : ENOEXEC;
-}
-
 /* Ours and the task's, whose clock goes when it is reaped. */
 static uint64_t cpu_ns_with(pid_t task, bool is_reaped)
 {
@@ -126,6 +112,29 @@ static uint64_t cpu_ns_with(pid_t task, bool is_reaped)
 			  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND);
 }
 
+/* Lets the task use `slice_ns` by `deadline`, and stops it. Returns an errno, or 0 on success. */
+static int run_slice(pid_t task, uint64_t slice_ns, uint64_t deadline)
+{
+	uint64_t limit_ns = cpu_ns_with(task, false) + slice_ns;
+	sigset_t child;
+	int status;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	kill(task, SIGCONT);
+	for (int64_t left_ns; (left_ns = MIN((int64_t)(limit_ns - cpu_ns_with(task, false)),
+					     (int64_t)(deadline - clock_monotonic()))) > 0;) {
+		left_ns = MAX(left_ns, MILLISECOND);
+		if (sigtimedwait(&child, NULL,
+				 &(struct timespec){ left_ns / SECOND, left_ns % SECOND }) > 0)
+			break;
+	}
+	kill(task, SIGSTOP);
+	if (waitpid(task, &status, WNOHANG) != task)
+		return EINPROGRESS;
+	return status == 0 ? 0 : ENOEXEC;
+}
+
 /* Runs a slice for each that is asked for. False if the caller hangs up before the task ends. */
 static bool run_slices(pid_t task, int channel, uint64_t left_ns)
 {
@@ -134,9 +143,10 @@ static bool run_slices(pid_t task, int channel, uint64_t left_ns)
 
 	for (uint64_t slice_ns; !has_ended && read(channel, &slice_ns, sizeof(slice_ns)) > 0;) {
 		uint64_t began = clock_monotonic();
-		int error = run_slice(task, MIN(slice_ns, left_ns));
+		uint64_t length_ns = MIN(MAX(slice_ns, (uint64_t)PATIENCE), left_ns);
+		int error = run_slice(task, slice_ns, began + length_ns);
 
-		left_ns -= MIN(MIN(clock_monotonic() - began, slice_ns), left_ns);
+		left_ns -= MIN(clock_monotonic() - began, length_ns);
 		has_ended = error != EINPROGRESS;
 
 		uint64_t cpu_ns = MAX(cpu_ns_with(task, has_ended), reported_ns);
@@ -335,7 +345,7 @@ int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call)
 	struct sandbox_process process = { 0 };
 	int output;
 
-	/* Job control can end a slice early. */
+	/* A slice is measured in CPU time, so it can end just before the time is up. */
 	do
 		output = sandbox_run_slice(sandbox, call, &process, call->timeout_s * SECOND,
 					   &(uint64_t){ 0 });

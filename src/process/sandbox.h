@@ -51,7 +51,7 @@ void sandbox_free(struct sandbox *sandbox);
 int sandbox_run(const struct sandbox *sandbox, const struct sandbox_call *call);
 
 /*
- * The same, but begins or continues the task, and stops its process if it is still running after
+ * The same, but begins or continues the task, and stops its process once it has used about
  * `slice_ns`: errno is then EINPROGRESS. Adds the slice's CPU time to `cpu_ns`, by the kernel's
  * account, even if the task failed.
  */

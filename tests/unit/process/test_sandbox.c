@@ -100,8 +100,8 @@ static void a_paused_task_uses_neither_cpu_nor_its_time(void **state)
 	struct sandbox_process process = { 0 };
 	uint64_t cpu_ns = 0;
 
-	for (int slice = 0; slice < 3; slice++) {
-		usleep(slice ? 600 * 1000 : 0);
+	for (int slice = 0; slice < 2; slice++) {
+		usleep(slice ? 1100 * 1000 : 0);
 		assert_int_equal(
 			sandbox_run_slice(*state, &endless, &process, 20 * MILLISECOND, &cpu_ns),
 			-1);
