@@ -50,7 +50,7 @@ def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, wor
     [renamer] = daemon.ps("--cgroup", hood.neighbour.path, "--comm", "second")
     assert [(name["name"], name["exec"]) for name in renamer["names"][1:]] == [
         ("sh", True), ("renames", True), ("first", False), ("second", False)]
-    assert outcome.status["health"] == "degraded"
+    assert "shed-renames" not in str(outcome.status["problems"])
     assert [row["comm"] for row in daemon.ps("--cgroup", hood.tenant.path)] == names
     assert sum(daemon.samples("cgroup", "--cgroup", hood.tenant.path).values()) >= 0.7 * 99 * cpu_s(
         hood.tenant)
