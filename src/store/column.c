@@ -1,7 +1,7 @@
 #include "store/column.h"
 
 enum {
-	LANE_COUNT = 1024,
+	KEY_SLOTS = 1024,
 	STEPS_SAMPLED = 255,
 };
 
@@ -12,8 +12,8 @@ struct predictor {
 	/* Under the two delta codings, a value is `base` plus a level times `unit`. */
 	uint64_t base;
 	uint64_t unit;
-	uint64_t step; /* the usual rise from one level to the next in a lane */
-	uint64_t levels[LANE_COUNT];
+	uint64_t step; /* the usual rise from one level to the next of the same key */
+	uint64_t levels[KEY_SLOTS];
 };
 
 static char *row_at(const struct column_rows *rows, uint32_t index)
@@ -26,13 +26,13 @@ static bool has_levels(const struct predictor *predictor)
 	return predictor->coding == CODING_DELTA || predictor->coding == CODING_LANES;
 }
 
-static uint64_t *lane_of(struct predictor *predictor, const struct column_rows *rows,
-			 uint32_t index)
+static uint64_t *last_level_of(struct predictor *predictor, const struct column_rows *rows,
+			       uint32_t index)
 {
-	if (predictor->coding != CODING_LANES)
-		return predictor->levels;
-	return &predictor->levels[column_get(rows->table->columns, row_at(rows, index)) %
-				  LANE_COUNT];
+	bool is_keyed = predictor->coding == CODING_LANES;
+	uint64_t key = is_keyed ? column_get(rows->table->columns, row_at(rows, index)) : 0;
+
+	return &predictor->levels[key % KEY_SLOTS];
 }
 
 static uint64_t level_of(const struct predictor *predictor, uint64_t value)
@@ -84,11 +84,11 @@ static uint64_t usual_step(struct predictor predictor, const struct column *colu
 
 	for (uint32_t index = 0; index < rows->count; index++) {
 		uint64_t level = level_of(&predictor, column_get(column, row_at(rows, index)));
-		uint64_t *lane = lane_of(&predictor, rows, index);
+		uint64_t *last = last_level_of(&predictor, rows, index);
 
 		if (index % stride == 0)
-			steps[count++] = (int64_t)(level - *lane);
-		*lane = level;
+			steps[count++] = (int64_t)(level - *last);
+		*last = level;
 	}
 	qsort(steps, count, sizeof(*steps), compare_steps);
 	return count ? (uint64_t)steps[count / 2] : 0;
@@ -98,11 +98,11 @@ static uint64_t encode_value(struct predictor *predictor, const struct column_ro
 			     uint32_t index, uint64_t value)
 {
 	if (has_levels(predictor)) {
-		uint64_t *lane = lane_of(predictor, rows, index);
-		uint64_t predicted = *lane + predictor->step;
+		uint64_t *last = last_level_of(predictor, rows, index);
+		uint64_t predicted = *last + predictor->step;
 
-		*lane = level_of(predictor, value);
-		return fold_sign(*lane - predicted);
+		*last = level_of(predictor, value);
+		return fold_sign(*last - predicted);
 	}
 	if (predictor->coding == CODING_FRESH) {
 		uint64_t highest = predictor->highest;
@@ -148,10 +148,11 @@ decode_values(enum coding coding, struct column column, struct column_rows rows,
 	      struct reader input, struct predictor *predictor)
 {
 	const struct table_schema table = *rows.table;
-	const struct column lane_key = table.columns[0];
+	const struct column key = table.columns[0];
 	const uint64_t base = predictor->base;
 	const uint64_t unit = predictor->unit;
 	const uint64_t step = predictor->step;
+	uint64_t *levels = predictor->levels;
 	uint64_t last = 0; /* the level, or the highest value */
 	uint64_t bits_used = 0;
 
@@ -160,10 +161,8 @@ decode_values(enum coding coding, struct column column, struct column_rows rows,
 		uint64_t value = reader_varint(&input);
 
 		if (coding == CODING_LANES)
-			value = base +
-				unit * (predictor
-						->levels[column_get(&lane_key, row) % LANE_COUNT] +=
-					step + unfold_sign(value));
+			value = base + unit * (levels[column_get(&key, row) % KEY_SLOTS] +=
+					       step + unfold_sign(value));
 		else if (coding == CODING_DELTA)
 			value = base + unit * (last += step + unfold_sign(value));
 		else if (coding == CODING_FRESH)

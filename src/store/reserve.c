@@ -39,11 +39,11 @@ static bool grow(struct reserve *reserve, int directory, uint64_t wanted)
 	return true;
 }
 
-void reserve_adopt(struct reserve *reserve, const struct holdings *holdings)
+void reserve_adopt(struct reserve *reserve, const struct store_files *files)
 {
-	AUTO_CLOSE int file = openat(holdings->directory, RESERVE_FILE,
+	AUTO_CLOSE int file = openat(files->directory, RESERVE_FILE,
 				     O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	uint64_t wanted = retention_reserve(&holdings->limits);
+	uint64_t wanted = retention_reserve(&files->limits);
 	struct stat status;
 
 	if (!own_file_is_plain(file) || fstat(file, &status) < 0 || status.st_size)
@@ -58,46 +58,46 @@ void reserve_adopt(struct reserve *reserve, const struct holdings *holdings)
 	reserve->size = MIN(size, wanted);
 }
 
-bool reserve_fill(struct reserve *reserve, const struct holdings *holdings)
+bool reserve_fill(struct reserve *reserve, const struct store_files *files)
 {
-	return grow(reserve, holdings->directory, retention_reserve(&holdings->limits));
+	return grow(reserve, files->directory, retention_reserve(&files->limits));
 }
 
 /*
  * A writer that never lets up gets to freed blocks first. That costs a quarter of the history at
  * most, and ever more slowly.
  */
-static bool may_trade(const struct reserve *reserve, uint64_t held, int64_t now)
+static bool may_trade(const struct reserve *reserve, uint64_t used, int64_t now)
 {
 	bool has_paid = reserve->written_since >= reserve->last_freed / 2;
 	bool is_pausing =
 		now >= reserve->last_freed_at && now - reserve->last_freed_at < reserve->pause_ns;
 
-	return reserve->debt <= held / DEBT_SHARE && (has_paid || !is_pausing);
+	return reserve->debt <= used / DEBT_SHARE && (has_paid || !is_pausing);
 }
 
-struct removal reserve_trade_history(struct reserve *reserve, struct holdings *holdings,
+struct removal reserve_trade_history(struct reserve *reserve, struct store_files *files,
 				     uint64_t size, int64_t now)
 {
-	uint64_t held = retention_held(holdings);
-	uint64_t wanted = MAX(size, MIN(BLOCKS_A_TRADE * size, held / TRADE_SHARE));
+	uint64_t used = retention_used(files);
+	uint64_t wanted = MAX(size, MIN(BLOCKS_A_TRADE * size, used / TRADE_SHARE));
 	uint64_t had = reserve->size;
 
-	holdings->removed = (struct removal){ 0 };
-	if (!may_trade(reserve, held, now))
-		return holdings->removed;
-	while (holdings->removed.size < wanted && retention_remove_oldest(holdings))
-		grow(reserve, holdings->directory, had + holdings->removed.size);
-	if (!holdings->removed.files)
-		return holdings->removed;
+	files->removed = (struct removal){ 0 };
+	if (!may_trade(reserve, used, now))
+		return files->removed;
+	while (files->removed.size < wanted && retention_remove_oldest(files))
+		grow(reserve, files->directory, had + files->removed.size);
+	if (!files->removed.files)
+		return files->removed;
 	reserve->pause_ns = reserve->written_since >= reserve->last_freed / 2
 				    ? SECOND
 				    : MIN(reserve->pause_ns * PAUSE_GROWTH, DAY);
-	reserve->debt += holdings->removed.size;
-	reserve->last_freed = holdings->removed.size;
+	reserve->debt += files->removed.size;
+	reserve->last_freed = files->removed.size;
 	reserve->last_freed_at = now;
 	reserve->written_since = 0;
-	return holdings->removed;
+	return files->removed;
 }
 
 void reserve_note_written(struct reserve *reserve, uint64_t size)

@@ -29,16 +29,16 @@ static inline bool error_is_full_disk(int code)
 }
 
 /* Takes over the file that an earlier writer has left, if it is fit to be the reserve. */
-void reserve_adopt(struct reserve *reserve, const struct holdings *holdings);
+void reserve_adopt(struct reserve *reserve, const struct store_files *files);
 
 /* Takes what the disk has free, up to the usual size. False if the disk is too full for that. */
-bool reserve_fill(struct reserve *reserve, const struct holdings *holdings);
+bool reserve_fill(struct reserve *reserve, const struct store_files *files);
 
 /*
  * Removes the oldest history, and takes its room for the reserve, so that several blocks of `size`
  * fit. Nothing is removed if too much of the room that was made before has gone to others.
  */
-struct removal reserve_trade_history(struct reserve *reserve, struct holdings *holdings,
+struct removal reserve_trade_history(struct reserve *reserve, struct store_files *files,
 				     uint64_t size, int64_t now);
 
 /* Tells it of bytes that have reached the store. */

@@ -1,5 +1,4 @@
-/* How finely a file of the store tells what happened. Each resolution is summed from the one
- * before. */
+/* How finely a file of the store tells what happened. Each is summed from the one before. */
 #pragma once
 
 #include "base/clock.h"

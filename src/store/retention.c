@@ -24,26 +24,26 @@ uint64_t retention_reserve(const struct store_limits *limits)
 	return retention_charge(MIN(limits->max_size / RESERVE_SHARE, LARGEST_RESERVE));
 }
 
-static uint64_t charge_of(const struct holdings *holdings, const struct segment *segment)
+static uint64_t charge_of(const struct store_files *files, const struct segment *segment)
 {
-	return retention_charge(MAX(segment->size, segment->sealed ? 0 : holdings->open_room));
+	return retention_charge(MAX(segment->size, segment->sealed ? 0 : files->open_room));
 }
 
-static uint64_t size_of_resolution(const struct holdings *holdings, enum resolution resolution)
+static uint64_t size_of_resolution(const struct store_files *files, enum resolution resolution)
 {
 	uint64_t size = 0;
 
-	array_for_each(segment, &holdings->segments)
-		size += segment->resolution == resolution ? charge_of(holdings, segment) : 0;
+	array_for_each(segment, &files->segments)
+		size += segment->resolution == resolution ? charge_of(files, segment) : 0;
 	return size;
 }
 
-uint64_t retention_held(const struct holdings *holdings)
+uint64_t retention_used(const struct store_files *files)
 {
 	uint64_t size = 0;
 
-	array_for_each(segment, &holdings->segments)
-		size += charge_of(holdings, segment);
+	array_for_each(segment, &files->segments)
+		size += charge_of(files, segment);
 	return size;
 }
 
@@ -56,35 +56,34 @@ void removal_add(struct removal *total, const struct removal *more)
 		extent_add(&total->extent, &more->extent);
 }
 
-static int remove_segment(struct holdings *holdings, size_t index, struct hc_error *error)
+static int remove_segment(struct store_files *files, size_t index, struct hc_error *error)
 {
-	const struct segment *segment = &holdings->segments.items[index];
+	const struct segment *segment = &files->segments.items[index];
 	struct segment_name name = segment_name(segment);
 	int64_t length_ns = segment->extent.until - segment->extent.since;
 
-	if (unlinkat(holdings->directory, name.text, 0) < 0 && errno != ENOENT)
-		return error_system(error, "cannot remove %s/%s", holdings->path, name.text);
-	removal_add(&holdings->removed,
-		    &(struct removal){ 1, charge_of(holdings, segment),
+	if (unlinkat(files->directory, name.text, 0) < 0 && errno != ENOENT)
+		return error_system(error, "cannot remove %s/%s", files->path, name.text);
+	removal_add(&files->removed,
+		    &(struct removal){ 1, charge_of(files, segment),
 				       segment->resolution == RESOLUTION_SAMPLES ? length_ns : 0,
 				       segment->extent });
-	array_remove(&holdings->segments, index, 1);
+	array_remove(&files->segments, index, 1);
 	return 0;
 }
 
 /* Once the clock has been set back the oldest need not come first, so all are looked at. */
-int retention_remove_expired(struct holdings *holdings, int64_t now, struct hc_error *error)
+int retention_remove_expired(struct store_files *files, int64_t now, struct hc_error *error)
 {
-	for (size_t index = 0; index < holdings->segments.count;) {
-		const struct segment *segment = &holdings->segments.items[index];
-		/* An hour's sums must go before any of its parts, or they would stand in for all.
-		 */
+	for (size_t index = 0; index < files->segments.count;) {
+		const struct segment *segment = &files->segments.items[index];
+		/* An hour's sums must go before any part of it, or they would stand in for all. */
 		int64_t dated = segment->resolution == RESOLUTION_HOURS ? segment->extent.since
 									: segment->extent.until;
 
-		if (!segment->sealed || dated >= now - holdings->limits.max_age_ns)
+		if (!segment->sealed || dated >= now - files->limits.max_age_ns)
 			index++;
-		else if (remove_segment(holdings, index, error) < 0)
+		else if (remove_segment(files, index, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -105,9 +104,9 @@ static size_t oldest(const catalog *segments, enum resolution resolution)
  * A reader takes an hour either from its sums or from its parts, so the parts go together. So do
  * any earlier ones, which a kill in the midst of this has left.
  */
-static int remove_minutes(struct holdings *holdings, struct hc_error *error)
+static int remove_minutes(struct store_files *files, struct hc_error *error)
 {
-	catalog *segments = &holdings->segments;
+	catalog *segments = &files->segments;
 	size_t first = oldest(segments, RESOLUTION_MINUTES);
 	uint64_t last = 0;
 
@@ -116,7 +115,7 @@ static int remove_minutes(struct holdings *holdings, struct hc_error *error)
 	for (size_t index = 0; index < segments->count && segments->items[index].sequence <= last;)
 		if (segments->items[index].resolution == RESOLUTION_HOURS)
 			index++;
-		else if (remove_segment(holdings, index, error) < 0)
+		else if (remove_segment(files, index, error) < 0)
 			return -1;
 	return 0;
 }
@@ -129,44 +128,43 @@ static bool has_one_before(const catalog *segments, enum resolution resolution, 
 }
 
 /* For a store of `limit` bytes. Returns 1, or 0 if nothing lies before the sequence `spared`. */
-static int remove_next(struct holdings *holdings, uint64_t limit, uint64_t spared,
+static int remove_next(struct store_files *files, uint64_t limit, uint64_t spared,
 		       struct hc_error *error)
 {
-	const catalog *segments = &holdings->segments;
-	uint64_t hours = size_of_resolution(holdings, RESOLUTION_HOURS);
-	uint64_t sums = size_of_resolution(holdings, RESOLUTION_MINUTES) + hours;
+	const catalog *segments = &files->segments;
+	uint64_t hours = size_of_resolution(files, RESOLUTION_HOURS);
+	uint64_t sums = size_of_resolution(files, RESOLUTION_MINUTES) + hours;
 	bool has_samples = has_one_before(segments, RESOLUTION_SAMPLES, spared);
 	bool has_minutes = has_one_before(segments, RESOLUTION_MINUTES, spared);
 	bool has_hours = has_one_before(segments, RESOLUTION_HOURS, spared);
 
 	if (has_samples && (sums <= limit / SUMS_SHARE || (!has_minutes && !has_hours)))
-		return remove_segment(holdings, oldest(segments, RESOLUTION_SAMPLES), error) ?: 1;
+		return remove_segment(files, oldest(segments, RESOLUTION_SAMPLES), error) ?: 1;
 	if (has_minutes && (hours <= limit / HOURS_SHARE || !has_hours))
-		return remove_minutes(holdings, error) ?: 1;
+		return remove_minutes(files, error) ?: 1;
 	if (has_hours)
-		return remove_segment(holdings, oldest(segments, RESOLUTION_HOURS), error) ?: 1;
+		return remove_segment(files, oldest(segments, RESOLUTION_HOURS), error) ?: 1;
 	return 0;
 }
 
-int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error)
+int retention_make_room(struct store_files *files, uint64_t size, struct hc_error *error)
 {
-	uint64_t limit =
-		holdings->limits.max_size - retention_reserve(&holdings->limits) - holdings->lent;
+	uint64_t limit = files->limits.max_size - retention_reserve(&files->limits) - files->lent;
 	int result = 1;
 
-	while (result > 0 && retention_charge(size) + retention_held(holdings) > limit)
-		result = remove_next(holdings, limit, UINT64_MAX, error);
+	while (result > 0 && retention_charge(size) + retention_used(files) > limit)
+		result = remove_next(files, limit, UINT64_MAX, error);
 	return MIN(result, 0);
 }
 
-bool retention_remove_oldest(struct holdings *holdings)
+bool retention_remove_oldest(struct store_files *files)
 {
 	uint64_t newest = 0;
 
-	array_for_each(segment, &holdings->segments)
+	array_for_each(segment, &files->segments)
 		if (segment->resolution == RESOLUTION_SAMPLES && segment->size)
 			newest = segment->sequence;
-	return remove_next(holdings, retention_held(holdings), newest ?: UINT64_MAX, NULL) > 0;
+	return remove_next(files, retention_used(files), newest ?: UINT64_MAX, NULL) > 0;
 }
 
 /* Fills in how long `room` bytes last, and returns how many of them that takes. */

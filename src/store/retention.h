@@ -14,7 +14,7 @@ struct removal {
 	struct extent extent;
 };
 
-struct holdings {
+struct store_files {
 	char *path;
 	int directory; /* holds the lock */
 	struct store_limits limits;
@@ -31,15 +31,15 @@ uint64_t retention_charge(uint64_t size);
 uint64_t retention_reserve(const struct store_limits *limits);
 
 /* What the files are charged together. */
-uint64_t retention_held(const struct holdings *holdings);
+uint64_t retention_used(const struct store_files *files);
 
-int retention_remove_expired(struct holdings *holdings, int64_t now, struct hc_error *error);
+int retention_remove_expired(struct store_files *files, int64_t now, struct hc_error *error);
 
 /* Removes files until `size` more bytes fit: samples first, while sums keep to their shares. */
-int retention_make_room(struct holdings *holdings, uint64_t size, struct hc_error *error);
+int retention_make_room(struct store_files *files, uint64_t size, struct hc_error *error);
 
 /* Removes what would go next if the store were full, but never the newest samples. */
-bool retention_remove_oldest(struct holdings *holdings);
+bool retention_remove_oldest(struct store_files *files);
 
 void removal_add(struct removal *total, const struct removal *more);
 
@@ -49,7 +49,6 @@ struct resolution_usage {
 	int64_t covered_ns;
 };
 
-/* How far back each resolution will go if all grow as they have so far; 0 where nothing tells yet.
- */
+/* How far back each resolution will go if all grow as they have; 0 where nothing tells yet. */
 void retention_project(const struct resolution_usage usage[RESOLUTION_COUNT],
 		       const struct store_limits *limits, int64_t reach_ns[RESOLUTION_COUNT]);

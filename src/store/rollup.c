@@ -22,9 +22,9 @@ static bool add_file(struct summary *summary, const struct segment *segment, int
 }
 
 /* Its sources are the files of the next finer resolution that it covers. */
-static bool write_sums(const struct holdings *holdings, const struct segment *sums, uint64_t room)
+static bool write_sums(const struct store_files *files, const struct segment *sums, uint64_t room)
 {
-	int directory = holdings->directory;
+	int directory = files->directory;
 	AUTO_STAGED_FILE struct staged_file file = staged_file_create(directory, SEAL_TEMPORARY);
 	struct segment_writer *writer =
 		segment_writer_new(file.descriptor, SEAL_TEMPORARY, room, NULL);
@@ -34,7 +34,7 @@ static bool write_sums(const struct holdings *holdings, const struct segment *su
 	bool whole = file.descriptor >= 0 && writer && summary && chunk;
 	uint64_t next = sums->sequence;
 
-	array_for_each(source, &holdings->segments)
+	array_for_each(source, &files->segments)
 		if (whole && source->resolution + 1 == sums->resolution &&
 		    source->sequence == next && next++ <= sums->last)
 			whole = add_file(summary, source, directory, chunk);
@@ -48,29 +48,29 @@ static bool write_sums(const struct holdings *holdings, const struct segment *su
 }
 
 /* `sums` comes with the size of its sources, which it hardly ever exceeds. */
-static int add_sums(struct rollup *rollup, struct holdings *holdings, struct segment sums,
+static int add_sums(struct rollup *rollup, struct store_files *files, struct segment sums,
 		    struct hc_error *error)
 {
 	uint64_t room = retention_charge(sums.size + sums.size / 8);
 
 	rollup->done[sums.resolution] = sums.last;
-	room = MIN(room, holdings->limits.max_size / 4);
-	if (retention_make_room(holdings, room, error) < 0)
+	room = MIN(room, files->limits.max_size / 4);
+	if (retention_make_room(files, room, error) < 0)
 		return -1;
-	if (!array_reserve(&holdings->segments, holdings->segments.count + 1))
+	if (!array_reserve(&files->segments, files->segments.count + 1))
 		return error_memory(error);
-	if (write_sums(holdings, &sums, room)) {
-		sums.size = segment_measure(&sums, holdings->directory);
-		holdings->segments.items[holdings->segments.count++] = sums;
-		catalog_sort(&holdings->segments);
+	if (write_sums(files, &sums, room)) {
+		sums.size = segment_measure(&sums, files->directory);
+		files->segments.items[files->segments.count++] = sums;
+		catalog_sort(&files->segments);
 	}
 	return 0;
 }
 
-static bool find_due_minutes(const struct rollup *rollup, const struct holdings *holdings,
+static bool find_due_minutes(const struct rollup *rollup, const struct store_files *files,
 			     struct segment *sums)
 {
-	array_for_each(segment, &holdings->segments)
+	array_for_each(segment, &files->segments)
 		if (segment->sealed && segment->sequence > rollup->done[RESOLUTION_MINUTES]) {
 			*sums = *segment;
 			sums->resolution = RESOLUTION_MINUTES;
@@ -88,11 +88,11 @@ static bool hour_takes(const struct segment *hour, const struct segment *next, u
 }
 
 /* An hour is due once there are minutes after it. */
-static bool find_due_hour(const struct rollup *rollup, const struct holdings *holdings,
+static bool find_due_hour(const struct rollup *rollup, const struct store_files *files,
 			  struct segment *hour)
 {
 	hour->resolution = RESOLUTION_SAMPLES;
-	array_for_each(segment, &holdings->segments) {
+	array_for_each(segment, &files->segments) {
 		if (segment->resolution != RESOLUTION_MINUTES ||
 		    segment->sequence <= rollup->done[RESOLUTION_HOURS])
 			continue;
@@ -100,7 +100,7 @@ static bool find_due_hour(const struct rollup *rollup, const struct holdings *ho
 			*hour = *segment;
 			hour->resolution = RESOLUTION_HOURS;
 			hour->size = 0;
-		} else if (!hour_takes(hour, segment, holdings->limits.max_size)) {
+		} else if (!hour_takes(hour, segment, files->limits.max_size)) {
 			return true;
 		}
 		hour->last = segment->last;
@@ -110,16 +110,16 @@ static bool find_due_hour(const struct rollup *rollup, const struct holdings *ho
 	return false;
 }
 
-int rollup_catch_up(struct rollup *rollup, struct holdings *holdings, struct hc_error *error)
+int rollup_catch_up(struct rollup *rollup, struct store_files *files, struct hc_error *error)
 {
 	struct segment due;
 
-	array_for_each(segment, &holdings->segments)
+	array_for_each(segment, &files->segments)
 		for (enum resolution resolution = RESOLUTION_MINUTES;
 		     resolution <= segment->resolution; resolution++)
 			rollup->done[resolution] = MAX(rollup->done[resolution], segment->last);
-	while (find_due_minutes(rollup, holdings, &due) || find_due_hour(rollup, holdings, &due))
-		if (add_sums(rollup, holdings, due, error) < 0)
+	while (find_due_minutes(rollup, files, &due) || find_due_hour(rollup, files, &due))
+		if (add_sums(rollup, files, due, error) < 0)
 			return -1;
 	return 0;
 }

@@ -3,8 +3,7 @@
 
 #include "store/retention.h"
 
-/* The last sequence that has been summed at each resolution. A zeroed one learns that from the
- * files. */
+/* The last sequence summed at each resolution. A zeroed one learns that from the files. */
 struct rollup {
 	uint64_t done[RESOLUTION_COUNT];
 };
@@ -13,4 +12,4 @@ struct rollup {
  * Writes the sums that are due. Those that the disk has no room for are passed over, and their
  * samples remain; only a failure to remove a file is an error.
  */
-int rollup_catch_up(struct rollup *rollup, struct holdings *holdings, struct hc_error *error);
+int rollup_catch_up(struct rollup *rollup, struct store_files *files, struct hc_error *error);

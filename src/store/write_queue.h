@@ -25,7 +25,7 @@ struct unwritten {
 
 struct write_queue {
 	struct store_writer *writer; /* borrowed */
-	STAILQ_HEAD(, letter) letters;
+	STAILQ_HEAD(, queued_block) blocks;
 	struct unwritten unwritten;
 	struct chunk_loss untold[WRITE_QUEUE_LOSS_COUNT]; /* which the next block will tell of */
 	bool has_marked_outage;

@@ -17,7 +17,7 @@
 #define CENSUS_PATIENCE (5 * SECOND)
 
 struct store_writer {
-	struct holdings held;
+	struct store_files files;
 	struct age_clock ages;
 	struct rollup rollup;
 	struct syncer syncer;
@@ -38,46 +38,46 @@ static uint64_t length_of(const struct segment *segment)
 
 static uint64_t wanted_length(const struct store_writer *writer)
 {
-	return (uint64_t)MIN(LONGEST_SEGMENT, writer->held.limits.max_age_ns / 8);
+	return (uint64_t)MIN(LONGEST_SEGMENT, writer->files.limits.max_age_ns / 8);
 }
 
 static int seal(struct store_writer *writer, size_t index, uint64_t room, struct hc_error *error)
 {
-	struct segment *segment = &writer->held.segments.items[index];
+	struct segment *segment = &writer->files.segments.items[index];
 
-	if (segment_seal(segment, writer->held.directory, room, error) < 0)
-		return error_prefix(error, "%s", writer->held.path);
+	if (segment_seal(segment, writer->files.directory, room, error) < 0)
+		return error_prefix(error, "%s", writer->files.path);
 	if (segment->size)
 		return 0;
 	/* A hole in the numbers would end an hour's sums, and a full disk makes one each second. */
 	writer->next_sequence -= segment->sequence + 1 == writer->next_sequence;
-	array_remove(&writer->held.segments, index, 1);
+	array_remove(&writer->files.segments, index, 1);
 	return 0;
 }
 
 /* Gives back the room that it has not used. */
 static void close_segment(struct store_writer *writer)
 {
-	if (writer->file >= 0 && writer->held.open_room &&
-	    ftruncate(writer->file, (off_t)array_last(&writer->held.segments)->size) == 0)
-		writer->held.open_room = 0;
+	if (writer->file >= 0 && writer->files.open_room &&
+	    ftruncate(writer->file, (off_t)array_last(&writer->files.segments)->size) == 0)
+		writer->files.open_room = 0;
 	close_descriptor(&writer->file);
 }
 
 static int seal_last(struct store_writer *writer, struct hc_error *error)
 {
 	close_segment(writer);
-	if (!writer->held.segments.count || array_last(&writer->held.segments)->sealed)
+	if (!writer->files.segments.count || array_last(&writer->files.segments)->sealed)
 		return 0;
 
 	/* For a moment the segment is on disk twice. A huge one is not worth what that evicts. */
-	uint64_t size = array_last(&writer->held.segments)->size;
-	uint64_t room = size <= writer->held.limits.max_size / 4 ? retention_charge(size) : 0;
+	uint64_t size = array_last(&writer->files.segments)->size;
+	uint64_t room = size <= writer->files.limits.max_size / 4 ? retention_charge(size) : 0;
 
-	if (retention_make_room(&writer->held, room, error) < 0)
+	if (retention_make_room(&writer->files, room, error) < 0)
 		return -1;
-	if (seal(writer, writer->held.segments.count - 1, room, error) < 0 ||
-	    rollup_catch_up(&writer->rollup, &writer->held, error) < 0)
+	if (seal(writer, writer->files.segments.count - 1, room, error) < 0 ||
+	    rollup_catch_up(&writer->rollup, &writer->files, error) < 0)
 		return -1;
 	/* Sealing holds minutes of history in memory, and appending only seconds. */
 	malloc_trim(0);
@@ -92,72 +92,73 @@ static bool is_unwritable(int code)
 /* A disk that takes no new file must not keep out the writer that will make room, or wait. */
 static int lock_store(struct store_writer *writer, struct hc_error *error)
 {
-	const struct holdings *held = &writer->held;
+	const struct store_files *files = &writer->files;
 
 	/* Another writer may have come since, and the files may have gone with the lock. */
-	if (writer->lock >= 0 && file_has_lost_name(writer->lock, held->directory, LOCK_FILE)) {
+	if (writer->lock >= 0 && file_has_lost_name(writer->lock, files->directory, LOCK_FILE)) {
 		close_descriptor(&writer->lock);
 		close_descriptor(&writer->file);
 		writer->is_recovered = false;
 	}
 	if (writer->lock < 0)
-		writer->lock = lock_file_take(held->directory, F_OFD_SETLK,
-					      own_file_mode(held->directory), NULL);
+		writer->lock = lock_file_take(files->directory, F_OFD_SETLK,
+					      own_file_mode(files->directory), NULL);
 	if (writer->lock >= 0 || is_unwritable(errno) || errno == EPERM)
 		return 0;
 	if (errno == EBUSY)
 		return error_set(error, EBUSY,
 				 "another recorder is writing to %s; stop it, or use another base",
-				 held->path);
-	return error_system(error, "cannot lock %s/" LOCK_FILE, held->path);
+				 files->path);
+	return error_system(error, "cannot lock %s/" LOCK_FILE, files->path);
 }
 
 /* With a limit that it could never reach, history would fill the disk and then stand still. */
-static void fit_filesystem(struct holdings *held)
+static void fit_filesystem(struct store_files *files)
 {
 	struct statvfs disk;
 
-	if (fstatvfs(held->directory, &disk) < 0 || disk.f_blocks == 0)
+	if (fstatvfs(files->directory, &disk) < 0 || disk.f_blocks == 0)
 		return;
 
 	uint64_t usable = (disk.f_blocks - (disk.f_bfree - disk.f_bavail)) * disk.f_frsize;
 
-	held->limits.max_size = MIN(held->limits.max_size, MAX(usable / 8 * 7, STORE_MIN_SIZE));
+	files->limits.max_size = MIN(files->limits.max_size, MAX(usable / 8 * 7, STORE_MIN_SIZE));
 }
 
 /* Retention would remove a newer hindcast's files, and this one's queries could not read them. */
-static int refuse_newer_format(const struct holdings *held, struct hc_error *error)
+static int refuse_newer_format(const struct store_files *files, struct hc_error *error)
 {
-	if (held->segments.count == 0)
+	if (files->segments.count == 0)
 		return 0;
 
-	const struct segment *newest = array_last(&held->segments);
-	AUTO_CLOSE int file = segment_open(newest, held->directory);
+	const struct segment *newest = array_last(&files->segments);
+	AUTO_CLOSE int file = segment_open(newest, files->directory);
 	struct segment_reader reader;
 	struct hc_error cause = { 0 };
 
 	segment_reader_start(&reader, file, segment_name(newest).text, &newest->extent, &cause);
-	return cause.code == ENOTSUP ? error_set(error, ENOTSUP, "%s/%s", held->path, cause.message)
-				     : 0;
+	return cause.code == ENOTSUP
+		       ? error_set(error, ENOTSUP, "%s/%s", files->path, cause.message)
+		       : 0;
 }
 
 static int remove_expired(struct store_writer *writer, int64_t now, struct hc_error *error)
 {
 	int64_t booted = clock_offset(CLOCK_REALTIME) - clock_offset(CLOCK_BOOTTIME);
 	int64_t lead_ns = age_clock_lead(&writer->ages, booted, clock_read(CLOCK_BOOTTIME),
-					 writer->held.limits.max_age_ns);
+					 writer->files.limits.max_age_ns);
 
 	/* `now` may have been read before the clock was set back. */
 	if (writer->ages.has_jumped)
 		now = MIN(now, clock_wall()) - lead_ns;
-	return retention_remove_expired(&writer->held, now, error);
+	return retention_remove_expired(&writer->files, now, error);
 }
 
 /* A writer that was killed while on its reserve has left the rest of that to its last segment. */
 static void reclaim_room(struct store_writer *writer)
 {
-	const catalog *segments = &writer->held.segments;
-	int directory = writer->held.directory;
+	const catalog *segments = &writer->files.segments;
+	int directory = writer->files.directory;
 
 	if (!segments->count || array_last(segments)->sealed || !disk_is_full(directory, "."))
 		return;
@@ -166,21 +167,21 @@ static void reclaim_room(struct store_writer *writer)
 				     O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (own_file_is_plain(file) && ftruncate(file, lseek(file, 0, SEEK_END)) == 0)
-		reserve_fill(&writer->reserve, &writer->held);
+		reserve_fill(&writer->reserve, &writer->files);
 }
 
 static int recover(struct store_writer *writer, struct hc_error *error)
 {
-	catalog *segments = &writer->held.segments;
+	catalog *segments = &writer->files.segments;
 
-	if (catalog_read(segments, writer->held.directory, writer->held.path, error) < 0 ||
-	    refuse_newer_format(&writer->held, error) < 0)
+	if (catalog_read(segments, writer->files.directory, writer->files.path, error) < 0 ||
+	    refuse_newer_format(&writer->files, error) < 0)
 		return -1;
-	unlinkat(writer->held.directory, SEAL_TEMPORARY, 0);
+	unlinkat(writer->files.directory, SEAL_TEMPORARY, 0);
 	reclaim_room(writer);
 	writer->next_sequence = MAX(writer->next_sequence, 1);
 	array_for_each(segment, segments) {
-		segment->size = segment_measure(segment, writer->held.directory);
+		segment->size = segment_measure(segment, writer->files.directory);
 		writer->next_sequence = MAX(writer->next_sequence, segment->last + 1);
 	}
 	/* A kill leaves only the last one open. Any other was renamed to have its name rebuilt. */
@@ -188,7 +189,7 @@ static int recover(struct store_writer *writer, struct hc_error *error)
 		if (!segments->items[index].sealed && seal(writer, index, 0, error) < 0)
 			return -1;
 	if (seal_last(writer, error) < 0 || remove_expired(writer, clock_wall(), error) < 0 ||
-	    retention_make_room(&writer->held, 0, error) < 0)
+	    retention_make_room(&writer->files, 0, error) < 0)
 		return -1;
 	writer->is_recovered = true;
 	return 0;
@@ -207,11 +208,11 @@ static void writer_free(struct store_writer *writer)
 {
 	syncer_stop(&writer->syncer);
 	close_descriptor(&writer->file);
-	reserve_release(&writer->reserve, writer->held.directory);
-	lock_file_release(writer->held.directory, &writer->lock);
-	close_descriptor(&writer->held.directory);
-	array_free(&writer->held.segments);
-	free(writer->held.path);
+	reserve_release(&writer->reserve, writer->files.directory);
+	lock_file_release(writer->files.directory, &writer->lock);
+	close_descriptor(&writer->files.directory);
+	array_free(&writer->files.segments);
+	free(writer->files.path);
 	free(writer);
 }
 
@@ -231,17 +232,17 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 		error_memory(error);
 		return NULL;
 	}
-	*writer = (struct store_writer){ .held = { .path = TAKE(copy), .limits = *limits },
+	*writer = (struct store_writer){ .files = { .path = TAKE(copy), .limits = *limits },
 					 .lock = -1,
 					 .file = -1,
 					 .reserve = RESERVE_NONE };
-	writer->held.directory = own_directory_open(AT_FDCWD, directory, path, error);
-	if (writer->held.directory >= 0 && lock_store(writer, error) == 0) {
-		fit_filesystem(&writer->held);
-		reserve_adopt(&writer->reserve, &writer->held);
+	writer->files.directory = own_directory_open(AT_FDCWD, directory, path, error);
+	if (writer->files.directory >= 0 && lock_store(writer, error) == 0) {
+		fit_filesystem(&writer->files);
+		reserve_adopt(&writer->reserve, &writer->files);
 		if (recover_if_writable(writer, error) == 0 &&
 		    syncer_start(&writer->syncer, error) == 0) {
-			reserve_fill(&writer->reserve, &writer->held);
+			reserve_fill(&writer->reserve, &writer->files);
 			return writer;
 		}
 	}
@@ -257,12 +258,12 @@ struct store_writer *store_writer_open(const char *directory, const struct store
 
 void store_writer_lend(struct store_writer *writer, uint64_t size)
 {
-	writer->held.lent = MIN(size, writer->held.limits.max_size / 4);
+	writer->files.lent = MIN(size, writer->files.limits.max_size / 4);
 }
 
 uint64_t store_writer_max_size(const struct store_writer *writer)
 {
-	return writer->held.limits.max_size;
+	return writer->files.limits.max_size;
 }
 
 static bool was_removed(int file)
@@ -275,7 +276,7 @@ static bool was_removed(int file)
 /* Then the room that it has left would go to whatever fills the disk, so it is used up first. */
 static bool is_on_reserve(const struct store_writer *writer)
 {
-	return writer->disk.is_full && writer->held.open_room;
+	return writer->disk.is_full && writer->files.open_room;
 }
 
 /* A segment has no gap, so that its name can say what it covers. Limits wait for no census. */
@@ -286,27 +287,27 @@ static bool open_segment_takes(const struct store_writer *writer, const struct b
 	    was_removed(writer->file))
 		return false;
 
-	const struct segment *segment = array_last(&writer->held.segments);
-	uint64_t length = is_on_reserve(writer) ? (uint64_t)writer->held.limits.max_age_ns / 8
+	const struct segment *segment = array_last(&writer->files.segments);
+	uint64_t length = is_on_reserve(writer) ? (uint64_t)writer->files.limits.max_age_ns / 8
 						: wanted_length(writer);
 
 	return extent_adjoins(segment->extent.until, header->extent.since) &&
-	       segment->size + size <= writer->held.limits.max_size / 4 &&
+	       segment->size + size <= writer->files.limits.max_size / 4 &&
 	       length_of(segment) < length + CENSUS_PATIENCE;
 }
 
 static int create_segment(struct store_writer *writer, const char *name, size_t size)
 {
-	struct holdings *held = &writer->held;
+	struct store_files *files = &writer->files;
 
 	if (writer->disk.is_full)
-		reserve_fill(&writer->reserve, held);
+		reserve_fill(&writer->reserve, files);
 	if (!writer->disk.is_full || writer->reserve.size < size) {
-		held->open_room = 0;
-		return own_file_create(held->directory, name, O_WRONLY | O_APPEND);
+		files->open_room = 0;
+		return own_file_create(files->directory, name, O_WRONLY | O_APPEND);
 	}
-	held->open_room = writer->reserve.size;
-	return reserve_use(&writer->reserve, held->directory, name);
+	files->open_room = writer->reserve.size;
+	return reserve_use(&writer->reserve, files->directory, name);
 }
 
 static int begin_segment(struct store_writer *writer, size_t size, struct hc_error *error)
@@ -315,13 +316,13 @@ static int begin_segment(struct store_writer *writer, size_t size, struct hc_err
 				   .last = writer->next_sequence };
 	struct segment_name name = segment_name(&segment);
 
-	if (!array_append(&writer->held.segments, segment))
+	if (!array_append(&writer->files.segments, segment))
 		return error_memory(error);
 	writer->census_time = 0;
 	writer->file = create_segment(writer, name.text, size);
 	if (writer->file < 0) {
-		writer->held.segments.count--;
-		return error_system(error, "cannot make %s/%s", writer->held.path, name.text);
+		writer->files.segments.count--;
+		return error_system(error, "cannot make %s/%s", writer->files.path, name.text);
 	}
 	writer->next_sequence++;
 	return 0;
@@ -331,7 +332,7 @@ static int begin_segment(struct store_writer *writer, size_t size, struct hc_err
 static int write_block(struct store_writer *writer, const struct block_header *header,
 		       const void *body, struct hc_error *error)
 {
-	struct segment *segment = array_last(&writer->held.segments);
+	struct segment *segment = array_last(&writer->files.segments);
 	struct segment_header file_header = segment_header_make(0);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
@@ -342,11 +343,11 @@ static int write_block(struct store_writer *writer, const struct block_header *h
 	if (bytes.failed)
 		return error_memory(error);
 	if (file_write(writer->file, bytes.data, bytes.size) < 0) {
-		error_system(error, "cannot write %s/%s", writer->held.path,
+		error_system(error, "cannot write %s/%s", writer->files.path,
 			     segment_name(segment).text);
 		/* Half a block is harmless only as the last thing in a segment. */
 		if (segment->size == 0 || ftruncate(writer->file, (off_t)segment->size) < 0) {
-			segment->size = segment_measure(segment, writer->held.directory);
+			segment->size = segment_measure(segment, writer->files.directory);
 			close_descriptor(&writer->file);
 		}
 		return -1;
@@ -356,7 +357,7 @@ static int write_block(struct store_writer *writer, const struct block_header *h
 	reserve_note_written(&writer->reserve, bytes.size);
 	segment->size += bytes.size;
 	extent_add(&segment->extent, &header->extent);
-	syncer_offer(&writer->syncer, writer->file, segment->sequence, writer->held.directory);
+	syncer_offer(&writer->syncer, writer->file, segment->sequence, writer->files.directory);
 	return 0;
 }
 
@@ -372,9 +373,9 @@ int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, st
 		return error_memory(error);
 	if (block_pack(chunk, BLOCK_QUICK, block, header, error) < 0)
 		return -1;
-	if (room_for(header) > writer->held.limits.max_size / 2)
+	if (room_for(header) > writer->files.limits.max_size / 2)
 		return error_set(error, EFBIG, "a block of %s is too large for %s; raise max-size",
-				 size_format(room_for(header)).text, writer->held.path);
+				 size_format(room_for(header)).text, writer->files.path);
 	return 0;
 }
 
@@ -386,7 +387,7 @@ static int try_append(struct store_writer *writer, const struct block_header *he
 	if (!open_segment_takes(writer, header, room_for(header)) && seal_last(writer, error) < 0)
 		return -1;
 	if (remove_expired(writer, now, error) < 0 ||
-	    retention_make_room(&writer->held, room_for(header), error) < 0)
+	    retention_make_room(&writer->files, room_for(header), error) < 0)
 		return -1;
 	if (writer->file < 0 && begin_segment(writer, room_for(header), error) < 0)
 		return -1;
@@ -397,10 +398,10 @@ static int try_append(struct store_writer *writer, const struct block_header *he
 static bool find_room(struct store_writer *writer, size_t size, int64_t now, bool is_first_try)
 {
 	writer->disk.is_full = true;
-	reserve_fill(&writer->reserve, &writer->held);
+	reserve_fill(&writer->reserve, &writer->files);
 	if (!is_first_try || writer->reserve.size < size) {
 		struct removal freed =
-			reserve_trade_history(&writer->reserve, &writer->held, size, now);
+			reserve_trade_history(&writer->reserve, &writer->files, size, now);
 
 		removal_add(&writer->disk.freed, &freed);
 		removal_add(&writer->untold, &freed);
@@ -422,7 +423,7 @@ int store_writer_append_block(struct store_writer *writer, const struct block_he
 		if (!error_is_full_disk(failure.code) ||
 		    !find_room(writer, room_for(header), now, is_first_try))
 			return error_set(error, failure.code, "%s", failure.message);
-	writer->disk.is_full &= !reserve_fill(&writer->reserve, &writer->held);
+	writer->disk.is_full &= !reserve_fill(&writer->reserve, &writer->files);
 	return 0;
 }
 
@@ -441,15 +442,15 @@ struct removal store_writer_take_freed(struct store_writer *writer)
 
 struct store_span store_writer_earlier_outage(const struct store_writer *writer)
 {
-	const catalog *segments = &writer->held.segments;
+	const catalog *segments = &writer->files.segments;
 
-	return outage_read(writer->held.directory,
+	return outage_read(writer->files.directory,
 			   segments->count ? array_last(segments)->extent.until : 0);
 }
 
 void store_writer_mark_outage(struct store_writer *writer, int64_t until)
 {
-	outage_write(writer->held.directory, until);
+	outage_write(writer->files.directory, until);
 }
 
 int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error)
@@ -468,11 +469,11 @@ bool store_writer_wants_census(const struct store_writer *writer)
 	if (writer->file < 0)
 		return true;
 
-	const struct segment *segment = array_last(&writer->held.segments);
+	const struct segment *segment = array_last(&writer->files.segments);
 
 	return !writer->census_time ||
 	       segment->extent.until - writer->census_time >= (int64_t)wanted_length(writer) ||
-	       (segment->size >= writer->held.limits.max_size / 16 && !is_on_reserve(writer));
+	       (segment->size >= writer->files.limits.max_size / 16 && !is_on_reserve(writer));
 }
 
 int store_writer_close(struct store_writer *writer, struct hc_error *error)
@@ -483,13 +484,12 @@ int store_writer_close(struct store_writer *writer, struct hc_error *error)
 	int result = 0;
 
 	if (lock_store(writer, NULL) == 0 && writer->is_recovered) {
-		bool is_full = writer->disk.is_full || disk_is_full(writer->held.directory, ".");
+		bool is_full = writer->disk.is_full || disk_is_full(writer->files.directory, ".");
 
-		/* On a full disk the reserve stays, since the next writer could not make another.
-		 */
 		close_segment(writer);
+		/* The reserve stays, since the next writer could not make another. */
 		if (is_full) {
-			reserve_fill(&writer->reserve, &writer->held);
+			reserve_fill(&writer->reserve, &writer->files);
 			close_descriptor(&writer->reserve.file);
 		}
 		result = seal_last(writer, error);
