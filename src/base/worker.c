@@ -91,7 +91,8 @@ static void finish_jobs(struct worker *worker, struct job *first)
 
 		first = job->next;
 		worker->held--;
-		job->finish(job);
+		if (job->finish)
+			job->finish(job);
 	}
 }
 

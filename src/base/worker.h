@@ -15,7 +15,7 @@ struct worker;
 /* The first member of the caller's own struct. */
 struct job {
 	void (*run)(struct job *job);    /* on the worker's thread, in order of submission */
-	void (*finish)(struct job *job); /* on the owner's; takes the result and frees the job */
+	void (*finish)(struct job *job); /* on the owner's, to take the result; may be NULL */
 	bool ran;                        /* false in finish() if the job was abandoned */
 	struct job *next;
 };

@@ -33,7 +33,7 @@ static const struct usage usage = {
 		"dumps it\n",
 };
 
-static void print(enum recording_message kind, const char *line, UNUSED void *context)
+static void print(enum recording_message kind, const char *line)
 {
 	AUTO_BUFFER struct buffer visible = { 0 };
 
@@ -93,8 +93,7 @@ int command_record(int argc, char **argv)
 	if (options.dry_run)
 		return EXIT_SUCCESS;
 
-	bool failed = recording_run(&options, &(struct recording_listener){ .print = print },
-				    &outcome, &error) < 0;
+	bool failed = recording_run(&options, print, &outcome, &error) < 0;
 
 	if (failed)
 		cli_fail(&error);

@@ -115,7 +115,7 @@ static int ask_for_stacks(struct hc_event *event, const char *call_graph, struct
 }
 
 /* Printing a system call is one too, which would feed itself. */
-static int spare_ourselves(struct hc_event *event, struct hc_error *error)
+static int exclude_self(struct hc_event *event, struct hc_error *error)
 {
 	const char *colon = strchr(event->name, ':');
 	char filter[32];
@@ -129,8 +129,7 @@ static int spare_ourselves(struct hc_event *event, struct hc_error *error)
 
 static bool watches_threads(const struct hc_events *events, const struct live_options *options)
 {
-	/* A child cannot inherit a probe: the kernel would look for its name in the wrong memory.
-	 */
+	/* A child cannot inherit a probe: the kernel would seek its name in the wrong memory. */
 	array_for_each(event, &events->list)
 		if (event_is_probe(*event))
 			return false;
@@ -306,7 +305,7 @@ int live_events_open(struct hc_events *events, const struct live_options *option
 		/* Waking early leaves most of the ring for a burst, and the rest in the cache. */
 		attr->watermark = 1;
 		attr->wakeup_watermark = (uint32_t)MIN(ring_size / 4, MIB);
-		if (!threads.count && !target.cgroup && spare_ourselves(*event, error) < 0)
+		if (!threads.count && !target.cgroup && exclude_self(*event, error) < 0)
 			return -1;
 	}
 	if (events_open_adapting(events, &target, options->notify, options->context, error) < 0)

@@ -10,16 +10,6 @@
 #include "perfdata/synthesis.h"
 #include "symbols/kernel/kallsyms.h"
 
-void describe_string(struct buffer *body, const char *text)
-{
-	size_t length = strlen(text);
-	size_t padding = 64 - length % 64;
-
-	buffer_put_u32(body, (uint32_t)(length + padding));
-	buffer_put(body, text, length);
-	buffer_put_zeros(body, padding);
-}
-
 void describe_host(struct perfdata_writer *writer)
 {
 	struct buffer *cpus = perfdata_writer_feature(writer, FEATURE_CPU_COUNT);

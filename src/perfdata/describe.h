@@ -8,9 +8,6 @@
 #include "perfdata/layout.h"
 #include "perfdata/writer.h"
 
-/* Appends a string as feature sections hold them. */
-void describe_string(struct buffer *body, const char *text);
-
 /* This machine's name, kernel, architecture and CPU count, and our version. */
 void describe_host(struct perfdata_writer *writer);
 

@@ -52,6 +52,5 @@ void dump_feature_encode(const struct dump_feature *feature, struct buffer *body
 /* Fails if a later release wrote it in a newer format. `name` is the file's. */
 int dump_feature_check_format(struct reader body, const char *name, struct hc_error *error);
 
-/* Fills in an empty dump feature from untrusted bytes. False, leaving it empty, if they are not
- * one. */
+/* Fills in an empty one from untrusted bytes. False, leaving it empty, if they are malformed. */
 bool dump_feature_decode(struct dump_feature *feature, struct reader body);

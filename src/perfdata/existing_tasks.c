@@ -72,18 +72,17 @@ static uint64_t put_modules(struct buffer *records, const struct stamp *stamp, u
 	return next;
 }
 
-bool existing_tasks_kernel(struct buffer *records, const struct stamp *stamp)
+void synthesise_kernel(struct buffer *records, const struct stamp *stamp)
 {
 	AUTO_BUFFER struct buffer modules = { 0 };
 	struct hc_mmap kernel = find_kernel_text();
 
 	if (!kernel.start)
-		return false;
+		return;
 	kernel.offset = kernel.start;
 	kernel.size = put_modules(&modules, stamp, kernel.start) - kernel.start;
 	synthesise_kernel_mmap(records, stamp, &kernel);
 	buffer_put(records, modules.data, modules.size);
-	return true;
 }
 
 /* Through the first thread that shows any, since a leader that has exited shows none. */
@@ -117,9 +116,9 @@ static int put_task(const struct procfs_task *task, void *context, struct hc_err
 	return existing->records->failed ? error_memory(error) : 0;
 }
 
-int existing_tasks_tasks(struct buffer *records, const struct stamp *stamp,
-			 enum existing_tasks_depth depth, const pid_t *processes, size_t count,
-			 struct hc_error *error)
+int synthesise_threads(struct buffer *records, const struct stamp *stamp,
+		       enum existing_tasks_depth depth, const pid_t *processes, size_t count,
+		       struct hc_error *error)
 {
 	struct existing_tasks existing = { .records = records, .stamp = *stamp, .depth = depth };
 	int result = count ? 0 : procfs_walk_tasks(PROCFS_ROOT, put_task, &existing, error);
@@ -140,8 +139,7 @@ static int put_cgroup(uint64_t id, const char *path, UNUSED const char *threads,
 	return existing->records->failed ? error_memory(error) : 0;
 }
 
-int existing_tasks_cgroups(struct buffer *records, const struct stamp *stamp,
-			   struct hc_error *error)
+int synthesise_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error)
 {
 	struct existing_tasks existing = { .records = records, .stamp = *stamp };
 	struct cgroup_layout layout;

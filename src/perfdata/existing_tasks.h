@@ -12,13 +12,12 @@ enum existing_tasks_depth {
 
 /* Each takes the layout of the records from `stamp`. The last two read /proc, and may block. */
 
-/* Where the kernel and its modules lie. False, adding nothing, if this user may not know. */
-bool existing_tasks_kernel(struct buffer *records, const struct stamp *stamp);
+/* Where the kernel and its modules lie. Adds nothing if this user may not know. */
+void synthesise_kernel(struct buffer *records, const struct stamp *stamp);
 
 /* The threads of these processes, or of all if there are none. */
-int existing_tasks_tasks(struct buffer *records, const struct stamp *stamp,
-			 enum existing_tasks_depth depth, const pid_t *processes, size_t count,
-			 struct hc_error *error);
+int synthesise_threads(struct buffer *records, const struct stamp *stamp,
+		       enum existing_tasks_depth depth, const pid_t *processes, size_t count,
+		       struct hc_error *error);
 
-int existing_tasks_cgroups(struct buffer *records, const struct stamp *stamp,
-			   struct hc_error *error);
+int synthesise_cgroups(struct buffer *records, const struct stamp *stamp, struct hc_error *error);

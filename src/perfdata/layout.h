@@ -39,9 +39,8 @@ enum {
 	FEATURE_DIRECTORY = 24,
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK_DATA = 29,
-	FEATURE_FIRST_UNKNOWN =
-		32,             /* to perf 6.1, which skips these in a file, but not in a pipe */
-	FEATURE_HINDCAST = 240, /* ours: see perfdata/dump_feature.h */
+	FEATURE_FIRST_UNKNOWN = 32, /* to perf 6.1, which skips these in a file but not a pipe */
+	FEATURE_HINDCAST = 240,     /* ours: see perfdata/dump_feature.h */
 	FEATURE_COUNT = 256,
 };
 

@@ -51,16 +51,7 @@ int read_add_event(struct perfdata *data, struct reader attr, struct reader ids,
 
 static int rename_event(struct hc_event *event, const char *name, struct hc_error *error)
 {
-	if (!event || !*name)
-		return 0;
-
-	char *copy = strndup(name, KIB);
-
-	if (!copy)
-		return error_memory(error);
-	free(event->name);
-	event->name = copy;
-	return 0;
+	return event && *name ? event_rename(event, error, "%.1024s", name) : 0;
 }
 
 int read_update_event(struct perfdata *data, struct reader body, struct hc_error *error)

@@ -21,8 +21,7 @@ bool perfdata_recognises_directory(int directory);
 
 /*
  * Reads a file, a directory, or a pipe to its end. Borrows `name`, and `file` for the call.
- * `progress_listener`, which may be NULL, is told of the bytes read of each file, but not of a
- * pipe.
+ * `progress_listener`, if any, is told of the bytes read of each file, but not of a pipe.
  */
 struct perfdata *perfdata_open(int file, const char *name,
 			       struct progress_listener *progress_listener, struct hc_error *error);

@@ -7,8 +7,7 @@
 
 size_t build_id_parse(const char *text, uint8_t bytes[BUILD_ID_ROOM])
 {
-	/* What stands in for a missing id would make perf refuse the file.
-	 */
+	/* What stands in for a missing id would make perf refuse the file. */
 	size_t size = MIN(strspn(text, "0123456789abcdefABCDEF") / 2, BUILD_ID_ROOM);
 
 	for (size_t index = 0; index < size; index++) {

@@ -5,7 +5,6 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "perfdata/describe.h"
 #include "perfdata/synthesis.h"
 
 enum {
@@ -29,6 +28,16 @@ struct perfdata_writer {
 	struct buffer pending;
 	int failure; /* errno of a write that may have left half a record; none may follow it */
 };
+
+void describe_string(struct buffer *body, const char *text)
+{
+	size_t length = strlen(text);
+	size_t padding = 64 - length % 64;
+
+	buffer_put_u32(body, (uint32_t)(length + padding));
+	buffer_put(body, text, length);
+	buffer_put_zeros(body, padding);
+}
 
 static void put_attr(struct buffer *bytes, const struct perf_event_attr *given)
 {
@@ -180,9 +189,9 @@ static void put_pipe_feature(struct buffer *bytes, uint64_t feature, const struc
 
 	buffer_put_u64(bytes, feature);
 	buffer_put(bytes, body->data, body->size);
+	/* Only EVENT_DESC gets too long, and other records repeat it. */
 	if (!synthesis_end(bytes, start))
-		bytes->size =
-			start; /* only EVENT_DESC gets this long, and other records repeat it */
+		bytes->size = start;
 }
 
 static void put_pipe_tracing_data(struct buffer *bytes, const struct buffer *body)
@@ -200,7 +209,7 @@ static int put_pipe_opening(struct perfdata_writer *writer, struct hc_error *err
 	struct buffer *bytes = &writer->pending;
 
 	buffer_put(bytes, writer->header.magic, sizeof(writer->header.magic));
-	buffer_put_u64(bytes, 16);
+	buffer_put_u64(bytes, PERFDATA_PIPE_HEADER_SIZE);
 	array_for_each(event, &writer->events) {
 		size_t start = synthesis_begin(bytes, PERFDATA_ATTR, 0);
 
@@ -252,11 +261,12 @@ static int append(struct perfdata_writer *writer, const struct iovec *parts, siz
 	return packed ? emit(writer, packed->data, packed->size, error) : 0;
 }
 
-int perfdata_write_with(struct perfdata_writer *writer, struct packer *packer,
-			const struct iovec *parts, size_t count, struct hc_error *error)
+int perfdata_write_parts(struct perfdata_writer *writer, struct packer *packer,
+			 const struct iovec *parts, size_t count, struct hc_error *error)
 {
 	bool packs = writer->output.zstd_level;
 
+	packer = packer ?: &writer->packer;
 	if (packs && packer_pack(packer, parts, count, error) < 0)
 		return -1;
 	pthread_mutex_lock(&writer->appending);
@@ -265,17 +275,11 @@ int perfdata_write_with(struct perfdata_writer *writer, struct packer *packer,
 	return result;
 }
 
-int perfdata_write_parts(struct perfdata_writer *writer, const struct iovec *parts, size_t count,
-			 struct hc_error *error)
-{
-	return perfdata_write_with(writer, &writer->packer, parts, count, error);
-}
-
 int perfdata_write(struct perfdata_writer *writer, struct buffer *records, struct hc_error *error)
 {
 	struct iovec part = { records->data, records->size };
 	int result = records->failed ? error_memory(error)
-				     : perfdata_write_parts(writer, &part, 1, error);
+				     : perfdata_write_parts(writer, NULL, &part, 1, error);
 
 	buffer_clear(records);
 	return result;

@@ -44,16 +44,16 @@ void perfdata_writer_free(struct perfdata_writer *writer);
  */
 struct buffer *perfdata_writer_feature(struct perfdata_writer *writer, uint8_t feature);
 
-/* Appends records, unbuffered. One may span two parts, but the last part must end with its last. */
-int perfdata_write_parts(struct perfdata_writer *writer, const struct iovec *parts, size_t count,
-			 struct hc_error *error);
+/* Appends a string as feature sections hold them. */
+void describe_string(struct buffer *body, const char *text);
 
 /*
- * The same with the caller's packer, which has the output's level. Several threads may be in this
- * call at once, and in no other: they compress side by side, and take turns to write.
+ * Appends records, unbuffered. One may span two parts, but the last part must end with its last.
+ * `packer` has the output's level, or is NULL for the writer's own. Threads that each have one may
+ * be in this call at once, and in no other: they compress side by side, and take turns to write.
  */
-int perfdata_write_with(struct perfdata_writer *writer, struct packer *packer,
-			const struct iovec *parts, size_t count, struct hc_error *error);
+int perfdata_write_parts(struct perfdata_writer *writer, struct packer *packer,
+			 const struct iovec *parts, size_t count, struct hc_error *error);
 
 /* Appends the records in a buffer, and clears it. Fails if the buffer has. */
 int perfdata_write(struct perfdata_writer *writer, struct buffer *records, struct hc_error *error);

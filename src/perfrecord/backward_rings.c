@@ -11,7 +11,7 @@ enum {
 };
 
 /* A ring's head at some time. The heads count down from 0. */
-struct checkpoint {
+struct head_mark {
 	uint64_t head;
 	uint64_t time;
 };
@@ -22,7 +22,7 @@ struct backward_ring {
 	uint64_t dumping; /* and as of the last one written */
 	uint64_t peeked;
 	uint64_t horizon; /* it holds nothing older */
-	struct checkpoint next_horizon;
+	struct head_mark next_horizon;
 };
 
 /* How far things had got, at some dump. */
@@ -33,7 +33,7 @@ struct progress {
 
 struct backward_rings {
 	const struct record_options *options;
-	struct task_log *task_log;
+	struct task_log task_log;
 	ARRAY(struct backward_ring) rings;
 	struct progress started;
 	struct progress dumped;
@@ -47,22 +47,23 @@ struct backward_rings *backward_rings_new(const struct record_options *options,
 					  const struct record_target *target,
 					  struct hc_error *error)
 {
-	AUTO_FREE struct backward_rings *backward = calloc(1, sizeof(*backward));
+	struct backward_rings *backward = calloc(1, sizeof(*backward));
 
 	if (!backward) {
 		error_memory(error);
 		return NULL;
 	}
 	backward->options = options;
-	backward->task_log = task_log_new(options->events, target, error);
-	return backward->task_log ? TAKE(backward) : NULL;
+	if (task_log_start(&backward->task_log, options->events, target, error) < 0)
+		backward_rings_free(TAKE(backward));
+	return backward;
 }
 
 void backward_rings_free(struct backward_rings *backward)
 {
 	if (!backward)
 		return;
-	task_log_free(backward->task_log);
+	task_log_free(&backward->task_log);
 	array_free(&backward->rings);
 	free(backward);
 }
@@ -87,14 +88,14 @@ static uint64_t head_of(const struct backward_ring *own)
 	return __atomic_load_n(&own->ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Once a whole ring's worth has been written since a checkpoint, all before it has gone. */
+/* Once a whole ring's worth has been written since a mark, all before it has gone. */
 static uint64_t update_horizon(struct backward_ring *own, uint64_t now)
 {
 	uint64_t head = head_of(own);
 
 	if (head == 0 || own->next_horizon.head - head >= own->ring->size) {
 		own->horizon = own->next_horizon.time;
-		own->next_horizon = (struct checkpoint){ head, now };
+		own->next_horizon = (struct head_mark){ head, now };
 	}
 	return own->horizon;
 }
@@ -118,7 +119,7 @@ static int peek(struct backward_rings *backward, struct backward_ring *own, stru
 	for (size_t at = 0; at < records.size; at += record.header->size)
 		if (dump_decode(own->ring, (const void *)(records.data + at), offset, &record) &&
 		    record.kind == HC_RECORD_SAMPLE)
-			task_log_look(backward->task_log, &record);
+			task_log_look(&backward->task_log, &record);
 	return 0;
 }
 
@@ -130,7 +131,7 @@ int backward_rings_tick(struct backward_rings *backward, struct hc_error *error)
 	if (now < backward->next_tick)
 		return (int)howmany(backward->next_tick - now, MILLISECOND);
 	backward->next_tick = now + TASK_LOG_TICK_MS * MILLISECOND;
-	if (task_log_update(backward->task_log, error) < 0)
+	if (task_log_update(&backward->task_log, error) < 0)
 		return -1;
 	if (now < backward->next_peek)
 		return TASK_LOG_TICK_MS;
@@ -142,11 +143,10 @@ int backward_rings_tick(struct backward_rings *backward, struct hc_error *error)
 		if (peek(backward, own, error) < 0)
 			return -1;
 	}
-	/* A quiet ring holds its samples for ever. Those that were dumped may then lose their
-	 * names. */
-	if (backward->task_log->tracker->tasks->ended_count > DUMPED_TASK_LIMIT)
+	/* A quiet ring holds its samples for ever, so those once dumped may lose their names. */
+	if (backward->task_log.tracker->tasks->ended_count > DUMPED_TASK_LIMIT)
 		horizon = MAX(horizon, backward->dumped.time);
-	task_log_forget(backward->task_log, horizon);
+	task_log_forget(&backward->task_log, horizon);
 	return TASK_LOG_TICK_MS;
 }
 
@@ -164,7 +164,7 @@ int backward_rings_dump(struct backward_rings *backward, bool whole, struct reco
 {
 	const struct progress *from = whole ? &backward->started : &backward->dumped;
 	CLEANUP(dump_free)
-	struct dump dump = { .task_log = backward->task_log,
+	struct dump dump = { .task_log = &backward->task_log,
 			     .clock_offset = clock_offset(backward->options->sampling.clock),
 			     .since = from->time,
 			     .until = clock_monotonic() };
@@ -174,9 +174,9 @@ int backward_rings_dump(struct backward_rings *backward, bool whole, struct reco
 		if (dump_copy_ring(&dump, own->ring, &own->dumping, error) < 0)
 			return -1;
 	}
-	if (task_log_update(backward->task_log, error) < 0)
+	if (task_log_update(&backward->task_log, error) < 0)
 		return -1;
-	backward->dumping = (struct progress){ dump.until, backward->task_log->lost_records };
+	backward->dumping = (struct progress){ dump.until, backward->task_log.lost_records };
 	dump_add_loss(&dump, LOSS_LOST_TASK_RECORDS,
 		      backward->dumping.lost_records - from->lost_records, dump.until);
 	return dump_write(&dump, file, error);

@@ -1,5 +1,4 @@
-/* The flight recorder: backward rings that nobody reads until a dump, and what names their samples.
- */
+/* The flight recorder: backward rings, unread until a dump, and what names their samples. */
 #pragma once
 
 #include "perfrecord/record_file.h"

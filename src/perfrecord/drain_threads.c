@@ -76,17 +76,13 @@ static void do_share(struct job *job)
 		struct iovec parts[2];
 
 		ring_unread(*ring, parts);
-		share->result = perfdata_write_with(share->writer, &drainer->packer, parts,
-						    LENGTH(parts), &drainer->failure);
+		share->result = perfdata_write_parts(share->writer, &drainer->packer, parts,
+						     LENGTH(parts), &drainer->failure);
 		if (share->result < 0)
 			return;
 		tally(share, *ring);
 		ring_release(*ring, (*ring)->head);
 	}
-}
-
-static void keep_drainer(UNUSED struct job *job)
-{
 }
 
 struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct hc_error *error)
@@ -100,7 +96,7 @@ struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct h
 	for (; drain->count < threads; drain->count++) {
 		struct drainer *drainer = &drain->drainers[drain->count];
 
-		drainer->job = (struct job){ .run = do_share, .finish = keep_drainer };
+		drainer->job.run = do_share;
 		drainer->packer.level = zstd_level;
 		if (drain->count && !(drainer->worker = worker_new("hindcast-drain", 1, error))) {
 			drain_threads_free(drain);

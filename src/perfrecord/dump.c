@@ -4,10 +4,9 @@
 
 #include "base/units.h"
 #include "capture/decode.h"
-#include "perfdata/describe.h"
 #include "perfrecord/task_records.h"
 
-#define PATIENCE (3 * SECOND)
+#define NAMING_TIMEOUT (3 * SECOND)
 #define WRITE_SIZE MIB
 
 /* The tracker's rings fill while we work, so they are read after this many records. */
@@ -177,7 +176,7 @@ static int name_functions(struct dump *dump, struct hc_error *error)
 {
 	ssize_t waiting = try_naming(dump, dump->entries.count, error);
 
-	for (uint64_t deadline = clock_monotonic() + PATIENCE;
+	for (uint64_t deadline = clock_monotonic() + NAMING_TIMEOUT;
 	     waiting > 0 && clock_monotonic() < deadline;) {
 		poll(NULL, 0, 2);
 		waiting = try_naming(dump, (size_t)waiting, error);
@@ -190,8 +189,8 @@ static int name_functions(struct dump *dump, struct hc_error *error)
 	return 0;
 }
 
-static int tell_lives(struct dump *dump, struct task_records *task_records,
-		      struct record_file *file, struct hc_error *error)
+static int add_task_records(struct dump *dump, struct task_records *task_records,
+			    struct record_file *file, struct hc_error *error)
 {
 	struct hc_record record;
 
@@ -258,13 +257,14 @@ int dump_write(struct dump *dump, struct record_file *file, struct hc_error *err
 	struct task_records task_records = { .task_log = dump->task_log,
 					     .stamp = file->catalogue->stamp,
 					     .with_data = record_copies_stacks(file->options),
-					     .clock_offset = dump->clock_offset };
+					     .clock_offset = dump->clock_offset,
+					     .tasks.set = SAMPLED_TASKS };
 
 	file->since = start_of(dump);
 	task_records.since = file->since - (uint64_t)dump->clock_offset;
 	file->until = sample_time(dump, dump->until);
 	if (list_copies(dump, file, error) < 0 || name_functions(dump, error) < 0 ||
-	    tell_lives(dump, &task_records, file, error) < 0 ||
+	    add_task_records(dump, &task_records, file, error) < 0 ||
 	    write_entries(dump, file, error) < 0)
 		return -1;
 	dump_feature_encode(&dump->feature,

@@ -1,5 +1,4 @@
-/* One dump of backward rings: their records in order of time, with all that it takes to name them.
- */
+/* One dump of backward rings: their records in order of time, with what it takes to name them. */
 #pragma once
 
 #include "capture/ring.h"

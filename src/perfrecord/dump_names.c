@@ -1,5 +1,6 @@
 #include "perfrecord/dump_names.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,7 +17,7 @@ enum {
 
 struct dump {
 	int64_t written;
-	char stamp[STAMP_LENGTH + 1];
+	char name[NAME_MAX + 1];
 };
 
 typedef ARRAY(struct dump) dump_list;
@@ -53,38 +54,37 @@ static int compare_age(const void *left, const void *right)
 	const struct dump *first = left;
 	const struct dump *second = right;
 
-	return COMPARE(first->written, second->written) ?: strcmp(first->stamp, second->stamp);
+	return COMPARE(first->written, second->written) ?: strcmp(first->name, second->name);
 }
 
-static const char *stamp_of(const char *name, const char *base)
+static bool is_dump_of(const char *name, const char *base)
 {
 	size_t length = strlen(base);
 
 	if (strncmp(name, base, length) != 0 || name[length] != '.')
-		return NULL;
+		return false;
 	name += length + 1;
-	return strspn(name, "0123456789") == STAMP_LENGTH && !name[STAMP_LENGTH] ? name : NULL;
+	return strspn(name, "0123456789") == STAMP_LENGTH && !name[STAMP_LENGTH];
 }
 
 static int list_others(int directory, const char *path, const char *newest, dump_list *dumps,
 		       struct hc_error *error)
 {
-	const char *base = basename(path);
 	AUTO_CLOSEDIR DIR *listing = directory_open(directory, ".");
 
 	if (!listing)
 		return error_system(error, "cannot list the dumps of %s", path);
 	for (const struct dirent *entry; (entry = readdir(listing));) {
-		const char *stamp = stamp_of(entry->d_name, base);
 		struct stat status;
 		struct dump dump;
 
-		if (!stamp || strcmp(entry->d_name, basename(newest)) == 0 ||
+		if (!is_dump_of(entry->d_name, basename(path)) ||
+		    strcmp(entry->d_name, basename(newest)) == 0 ||
 		    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 		    !S_ISREG(status.st_mode))
 			continue;
 		dump.written = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
-		memcpy(dump.stamp, stamp, sizeof(dump.stamp));
+		snprintf(dump.name, sizeof(dump.name), "%s", entry->d_name);
 		if (!array_append(dumps, dump))
 			return error_memory(error);
 	}
@@ -94,16 +94,16 @@ static int list_others(int directory, const char *path, const char *newest, dump
 int dump_prune(int directory, const char *path, const char *newest, uint64_t keep,
 	       struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer name = { 0 };
 	dump_list dumps = { 0 };
 	int result = list_others(directory, path, newest, &dumps, error);
 
 	array_sort(&dumps, compare_age);
 	for (size_t index = 0; result == 0 && dumps.count - index >= keep; index++) {
-		buffer_clear(&name);
-		buffer_printf(&name, "%s.%s", path, dumps.items[index].stamp);
-		if (unlinkat(directory, basename(buffer_text(&name)), 0) < 0 && errno != ENOENT)
-			result = error_system(error, "cannot remove %s", buffer_text(&name));
+		const char *name = dumps.items[index].name;
+
+		if (unlinkat(directory, name, 0) < 0 && errno != ENOENT)
+			result =
+				error_system(error, "cannot remove %s%s", path, strrchr(name, '.'));
 	}
 	array_free(&dumps);
 	return result;

@@ -14,10 +14,9 @@ enum {
 struct existing_tasks_job {
 	struct job job;
 	const struct forward_rings *forward;
-	struct buffer records;
+	struct buffer *records;
 	struct hc_error failure;
 	int result;
-	bool finished;
 };
 
 void forward_rings_free(struct forward_rings *forward)
@@ -37,8 +36,7 @@ int forward_rings_drain(struct forward_rings *forward, uint64_t least, struct hc
 {
 	AUTO_BUFFER struct buffer round = { 0 };
 
-	/* Samples first: whatever names them was written before them, and so is in this file too.
-	 */
+	/* Samples first: what names them was written before them, and so is in this file too. */
 	int samples = drain_threads_drain(forward->drain, forward->options->events, least,
 					  forward->file, NULL, error);
 	int others = samples < 0 ? -1
@@ -65,10 +63,10 @@ static int take_existing_tasks(const struct forward_rings *forward, bool is_firs
 	if (is_first && side_band->enable_on_exec)
 		depth = EXISTING_TASKS_NAMES; /* until its exec, the command is a copy of us */
 	/* Later on, any process may be a descendant of those that were chosen. */
-	if (existing_tasks_tasks(records, stamp, depth, processes->items,
-				 is_first ? processes->count : 0, error) < 0)
+	if (synthesise_threads(records, stamp, depth, processes->items,
+			       is_first ? processes->count : 0, error) < 0)
 		return -1;
-	return side_band->cgroup ? existing_tasks_cgroups(records, stamp, error) : 0;
+	return side_band->cgroup ? synthesise_cgroups(records, stamp, error) : 0;
 }
 
 static size_t count_threads(const struct record_options *options)
@@ -103,31 +101,25 @@ static void run_existing_tasks(struct job *job)
 {
 	struct existing_tasks_job *own = (struct existing_tasks_job *)job;
 
-	own->result = take_existing_tasks(own->forward, false, &own->records, &own->failure);
-}
-
-static void finish_existing_tasks(struct job *job)
-{
-	((struct existing_tasks_job *)job)->finished = true;
+	own->result = take_existing_tasks(own->forward, false, own->records, &own->failure);
 }
 
 static int take_existing_tasks_while_draining(struct forward_rings *forward, struct buffer *records,
 					      struct hc_error *error)
 {
-	struct existing_tasks_job own = {
-		{ .run = run_existing_tasks, .finish = finish_existing_tasks }, .forward = forward
-	};
+	struct existing_tasks_job own = { { .run = run_existing_tasks },
+					  forward,
+					  .records = records };
 	int result = 0;
 
 	if (!forward->worker && !(forward->worker = worker_new("hindcast-proc", 1, error)))
 		return -1;
 	worker_submit(forward->worker, &own.job);
-	for (; !own.finished && result == 0; worker_collect(forward->worker)) {
+	for (; worker_held(forward->worker) && result == 0; worker_collect(forward->worker)) {
 		poll(NULL, 0, 1);
 		result = forward_rings_drain(forward, 0, error);
 	}
 	worker_flush(forward->worker);
-	*records = own.records;
 	return result < 0 || own.result == 0
 		       ? result
 		       : error_set(error, own.failure.code, "%s", own.failure.message);

@@ -110,8 +110,7 @@ int record_set_attributes(struct record_options *options, struct hc_error *error
 	array_for_each(trigger, &options->triggers->list)
 		configure_trigger(&(*trigger)->attr, options);
 
-	/* These are as frequent as samples, so they share the samples' rings and are lost with
-	 * them. */
+	/* These are as frequent as samples, so they share their rings and are lost with them. */
 	options->events->list.items[0]->attr.context_switch = options->side_band.switches;
 	return 0;
 }

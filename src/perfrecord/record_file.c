@@ -41,7 +41,7 @@ int event_catalogue_make(struct event_catalogue *catalogue, const struct hc_even
 		event->ids = ids;
 		ids += event->id_count;
 	}
-	existing_tasks_kernel(&catalogue->kernel, &catalogue->stamp);
+	synthesise_kernel(&catalogue->kernel, &catalogue->stamp);
 	if (catalogue->kernel.failed)
 		return error_memory(error);
 	return describe_tracepoints(&catalogue->tracepoints, catalogue->events.items,
@@ -173,7 +173,7 @@ int record_file_write(struct record_file *file, struct buffer *records, struct h
 	struct iovec kernel = { file->catalogue->kernel.data, file->catalogue->kernel.size };
 
 	if (!perfdata_writer_size(file->writer) &&
-	    perfdata_write_parts(file->writer, &kernel, 1, error) < 0)
+	    perfdata_write_parts(file->writer, NULL, &kernel, 1, error) < 0)
 		return -1;
 	return perfdata_write(file->writer, records, error);
 }

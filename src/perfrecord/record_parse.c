@@ -36,7 +36,8 @@ static const struct option_spec event_options[] = {
 	{ "count", 'c', "N", set_count, AT(sampling.period), "sample every Nth event" },
 	{ "all-user", 0, NULL, option_flag, AT(sampling.user_only), "sample user mode only" },
 	{ "all-kernel", 0, NULL, option_flag, AT(sampling.kernel_only), "sample the kernel only" },
-	{ "delay", 'D', "MS", set_delay, 0, "wait before sampling; -1 waits for `enable`" },
+	{ "delay", 'D', "MS", set_delay, AT(delay_ms),
+	  "wait before sampling; -1 waits for `enable`" },
 	{ 0 },
 };
 
@@ -52,13 +53,14 @@ static const struct option_spec target_options[] = {
 };
 
 static const struct option_spec content_options[] = {
-	{ NULL, 'g', NULL, set_call_graph, 0, "stacks, by frame pointers" },
-	{ "call-graph", 0, "MODE", set_call_graph, 0, "stacks: fp[,DEPTH], dwarf[,BYTES] or lbr" },
+	{ NULL, 'g', NULL, set_call_graph, AT(sampling.call_graph), "stacks, by frame pointers" },
+	{ "call-graph", 0, "MODE", set_call_graph, AT(sampling.call_graph),
+	  "stacks: fp[,DEPTH], dwarf[,BYTES] or lbr" },
 	{ "user-callchains", 0, NULL, option_flag, AT(sampling.user_chains_only),
 	  "only their user part" },
 	{ "kernel-callchains", 0, NULL, option_flag, AT(sampling.kernel_chains_only),
 	  "only their kernel part" },
-	{ "clockid", 'k', "CLOCK", set_clock, 0, "monotonic by default" },
+	{ "clockid", 'k', "CLOCK", set_clock, AT(sampling.clock), "monotonic by default" },
 	{ "timestamp", 'T', NULL, sample_timestamp, 0, "times; always on" },
 	{ "sample-identifier", 0, NULL, sample_identifier, 0, "event ids; always on" },
 	{ "period", 'P', NULL, sample_period, 0, "periods" },
@@ -85,8 +87,8 @@ static const struct option_spec content_options[] = {
 
 static const struct option_spec file_options[] = {
 	{ "output", 'o', "FILE", set_text, AT(output), "perf.data by default; - for a pipe" },
-	{ "compression-level", 'z', "[=N]", set_compression, 0, "compress with zstd" },
-	{ "mmap-pages", 'm', "PAGES|SIZE", set_pages, 0, "of each CPU's ring" },
+	{ "compression-level", 'z', "[=N]", set_compression, AT(zstd_level), "compress with zstd" },
+	{ "mmap-pages", 'm', "PAGES|SIZE", set_pages, AT(pages), "of each CPU's ring" },
 	{ "mmap-flush", 0, "SIZE", set_size, AT(least_flush), "let this much gather in a ring" },
 	{ "no-buffering", 0, NULL, option_flag, AT(sampling.unbuffered),
 	  "write each sample at once" },
@@ -94,9 +96,10 @@ static const struct option_spec file_options[] = {
 	  "that drain the rings; one for 16 CPUs by default" },
 	{ "overwrite", 0, NULL, option_flag, AT(sampling.overwrite),
 	  "keep the newest samples in memory until a dump" },
-	{ "switch-output", 0, "[=WHEN]", set_rotation, 0,
+	{ "switch-output", 0, "[=WHEN]", set_rotation, AT(rotation),
 	  "dump on SIGUSR2, or at a size (1G) or time (30s)" },
-	{ "switch-output-event", 0, "EVENTS", set_trigger, 0, "dump when one of them happens" },
+	{ "switch-output-event", 0, "EVENTS", set_trigger, AT(triggers),
+	  "dump when one of them happens" },
 	{ "switch-max-files", 0, "N", set_count, AT(rotation.max_files),
 	  "keep the newest N dumps" },
 	{ "timestamp-filename", 0, NULL, option_flag, AT(rotation.stamp_last),
@@ -106,7 +109,8 @@ static const struct option_spec file_options[] = {
 };
 
 static const struct option_spec running_options[] = {
-	{ "control", 0, "fifo:CONTROL[,ACK]", set_control, 0, "take commands; also fd:N[,N]" },
+	{ "control", 0, "fifo:CONTROL[,ACK]", set_control, AT(control),
+	  "take commands; also fd:N[,N]" },
 	{ "quiet", 'q', NULL, option_flag, AT(quiet), "print only errors" },
 	{ "verbose", 'v', NULL, option_flag, AT(verbose), "print the events as they were opened" },
 	{ "dry-run", 0, NULL, option_flag, AT(dry_run), "check the options, and stop" },

@@ -1,5 +1,4 @@
-/* The command line of `perf record`: how each option is read and described, or that it is refused.
- */
+/* The command line of `perf record`: how each option is read and described, or refused. */
 #pragma once
 
 #include "config/options.h"

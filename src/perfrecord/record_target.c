@@ -43,28 +43,19 @@ static int add_task(const struct procfs_task *task, void *context, struct hc_err
 	return 0;
 }
 
-static int add_processes(struct record_target *target, const char *list, struct hc_error *error)
+static int add_listed(struct record_target *target, const char *list, bool are_threads,
+		      struct hc_error *error)
 {
-	for (char *end; *list; list = end + (*end == ',')) {
-		pid_t pid = (pid_t)strtol(list, &end, 10);
+	for (char *end; list && *list; list = end + (*end == ',')) {
+		pid_t id = (pid_t)strtol(list, &end, 10);
+		struct search search = { target, .tid = are_threads ? id : 0 };
 
-		if (getpgid(pid) < 0)
-			return error_set(error, ESRCH, "there is no process %d", pid);
-		if (procfs_walk_threads(PROCFS_ROOT, pid, add_task,
-					&(struct search){ .target = target }, error) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static int add_threads(struct record_target *target, const char *list, struct hc_error *error)
-{
-	for (char *end; *list; list = end + (*end == ',')) {
-		struct search search = { target, .tid = (pid_t)strtol(list, &end, 10) };
-
-		if (getpgid(search.tid) < 0)
-			return error_set(error, ESRCH, "there is no thread %d", search.tid);
-		if (procfs_walk_tasks(PROCFS_ROOT, add_task, &search, error) < 0)
+		if (getpgid(id) < 0)
+			return error_set(error, ESRCH, "there is no %s %d",
+					 are_threads ? "thread" : "process", id);
+		if ((are_threads
+			     ? procfs_walk_tasks(PROCFS_ROOT, add_task, &search, error)
+			     : procfs_walk_threads(PROCFS_ROOT, id, add_task, &search, error)) < 0)
 			return -1;
 	}
 	return 0;
@@ -87,12 +78,10 @@ static int add_user(struct record_target *target, const char *name, struct hc_er
 static int add_chosen_tasks(struct record_target *target, const struct record_scope *scope,
 			    pid_t command, struct hc_error *error)
 {
-	if (scope->processes && add_processes(target, scope->processes, error) < 0)
+	if (add_listed(target, scope->processes, false, error) < 0)
 		return -1;
-	if (scope->threads)
-		return add_threads(target, scope->threads, error);
-	if (scope->processes)
-		return 0;
+	if (scope->processes || scope->threads)
+		return add_listed(target, scope->threads, true, error);
 	if (scope->user)
 		return add_user(target, scope->user, error);
 	return add_task(&(struct procfs_task){ .pid = command, .tid = command },

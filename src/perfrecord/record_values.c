@@ -107,9 +107,7 @@ int set_events(const char *text, void *field, struct hc_error *error)
 
 int set_trigger(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
-
-	return hc_events_parse(options->triggers, text, error);
+	return hc_events_parse(*(struct hc_events **)field, text, error);
 }
 
 int set_filter(const char *text, void *field, struct hc_error *error)
@@ -163,16 +161,13 @@ int set_cgroups(const char *text, void *field, struct hc_error *error)
 	struct record_options *options = field;
 	bool covers_all = !strchr(text, ',');
 
-	for (const char *path = text;;) {
-		size_t length = strcspn(path, ",");
-
-		if (place_next_event(options, path, length, error) < 0)
+	for (size_t length;; text += covers_all ? 0 : length + 1) {
+		length = strcspn(text, ",");
+		if (place_next_event(options, text, length, error) < 0)
 			return -1;
 		if (covers_all ? options->placed_events == options->events->list.count
-			       : !path[length])
+			       : !text[length])
 			return 0;
-		if (!covers_all)
-			path += length + 1;
 	}
 }
 
@@ -195,17 +190,15 @@ int set_frequency(const char *text, void *field, struct hc_error *error)
 
 int set_call_graph(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
+	const char **mode = field;
 
-	if (text || !options->sampling.call_graph)
-		options->sampling.call_graph = text ? text : "fp";
-	return call_graph_apply(&(struct perf_event_attr){ 0 }, options->sampling.call_graph,
-				error);
+	*mode = text ?: *mode ?: "fp";
+	return call_graph_apply(&(struct perf_event_attr){ 0 }, *mode, error);
 }
 
 int set_pages(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
+	uint64_t *pages = field;
 	uint64_t amount = 0;
 
 	if (strchr(text, ','))
@@ -218,14 +211,13 @@ int set_pages(const char *text, void *field, struct hc_error *error)
 		return error_set(error, EINVAL,
 				 "'%s' is neither a number of pages nor a size like 512K or 16M",
 				 text);
-	for (options->pages = 1; options->pages < amount;)
-		options->pages *= 2;
+	for (*pages = 1; *pages < amount;)
+		*pages *= 2;
 	return 0;
 }
 
 int set_clock(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
 	static const struct {
 		const char *name;
 		clockid_t clock;
@@ -247,7 +239,7 @@ int set_clock(const char *text, void *field, struct hc_error *error)
 	for (size_t index = 0; index < LENGTH(clocks); index++) {
 		if (is_number ? number == (uint64_t)clocks[index].clock
 			      : strcasecmp(name, clocks[index].name) == 0) {
-			options->sampling.clock = clocks[index].clock;
+			*(clockid_t *)field = clocks[index].clock;
 			return 0;
 		}
 	}
@@ -259,25 +251,23 @@ int set_clock(const char *text, void *field, struct hc_error *error)
 
 int set_compression(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
 	uint64_t level = 1;
 
 	if (text && !number_parse(text, HIGHEST_ZSTD_LEVEL, &level))
 		return error_set(error, EINVAL, "'%s' is not a level from 1 to %d", text,
 				 HIGHEST_ZSTD_LEVEL);
-	options->zstd_level = (int)MAX(level, 1);
+	*(int *)field = (int)MAX(level, 1);
 	return 0;
 }
 
 int set_delay(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
 	uint64_t delay_ms;
 
 	if (strcmp(text, "-1") == 0)
-		options->delay_ms = START_DISABLED;
+		*(int64_t *)field = START_DISABLED;
 	else if (number_parse(text, INT32_MAX, &delay_ms))
-		options->delay_ms = (int64_t)delay_ms;
+		*(int64_t *)field = (int64_t)delay_ms;
 	else
 		return error_set(error, EINVAL, "'%s' is neither milliseconds nor -1", text);
 	return 0;
@@ -285,7 +275,7 @@ int set_delay(const char *text, void *field, struct hc_error *error)
 
 int set_rotation(const char *text, void *field, struct hc_error *error)
 {
-	struct rotation *rotation = &((struct record_options *)field)->rotation;
+	struct rotation *rotation = field;
 
 	if (!text || strcmp(text, "signal") == 0)
 		rotation->cause = ROTATE_ON_SIGNAL;
@@ -301,8 +291,6 @@ int set_rotation(const char *text, void *field, struct hc_error *error)
 
 int set_control(const char *text, void *field, struct hc_error *error)
 {
-	struct record_options *options = field;
-
-	options->control = text;
+	*(const char **)field = text;
 	return control_check(text, error);
 }

@@ -13,7 +13,7 @@
 
 struct recorder {
 	struct record_options *options;
-	const struct recording_listener *listener;
+	recording_printer *print;
 	struct recording_outcome *outcome;
 
 	int signals;
@@ -38,22 +38,26 @@ struct recorder {
 	bool stopping;
 };
 
-static inline bool recorder_spools(const struct recorder *recorder)
+static inline bool recorder_drains(const struct recorder *recorder)
 {
 	return recorder->side_band->list.count > 0;
 }
 
-void recorder_log(const struct recorder *recorder, const char *format, ...) PRINTF(2);
-void recorder_notice(const struct recorder *recorder, const char *format, ...) PRINTF(2);
+/* A notice is left out under -q. */
+void recorder_print(const struct recorder *recorder, enum recording_message kind,
+		    const char *format, ...) PRINTF(3);
+
+#define recorder_log(recorder, ...) recorder_print(recorder, RECORDING_LOG, __VA_ARGS__)
+#define recorder_notice(recorder, ...) recorder_print(recorder, RECORDING_NOTICE, __VA_ARGS__)
 
 /* Logs what a file covers, or why there is no dump. Whoever has asked for one is told the same. */
-void recorder_tell(struct recorder *recorder, enum message_kind kind, const char *outcome);
+void recorder_report(struct recorder *recorder, enum message_kind kind, const char *outcome);
 
-/* Opens and maps the events, begins the first file, and sets everything going. */
+/* Opens and maps the events, begins the first file, and enables them. */
 int recorder_start(struct recorder *recorder, struct hc_error *error);
 
-/* Finishes the file, gives it a dump's name, and begins the next. It says so if `must_tell`. */
-int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *error);
+/* Finishes the file, gives it a dump's name, and begins the next. It says so if `must_report`. */
+int recorder_rotate(struct recorder *recorder, bool must_report, struct hc_error *error);
 
 /* Finishes the last file. */
 int recorder_finish(struct recorder *recorder, struct hc_error *error);

@@ -98,9 +98,9 @@ static int dump(struct recorder *recorder, struct hc_error *error)
 
 	if (cause == ROTATE_ON_SIGNAL)
 		return recorder_rotate(recorder, true, error);
-	recorder_tell(recorder, MESSAGE_DECLINED,
-		      cause == ROTATE_NEVER ? "it runs without --switch-output"
-					    : "its --switch-output goes by size or time");
+	recorder_report(recorder, MESSAGE_DECLINED,
+			cause == ROTATE_NEVER ? "it runs without --switch-output"
+					      : "its --switch-output goes by size or time");
 	return 0;
 }
 

@@ -16,7 +16,7 @@ static struct short_text wall_time(const struct recorder *recorder, uint64_t tim
 			   clock_offset(CLOCK_REALTIME));
 }
 
-static void mention_losses(const struct recorder *recorder, const struct record_file *file,
+static void warn_of_losses(const struct recorder *recorder, const struct record_file *file,
 			   const char *name)
 {
 	if (file->lost)
@@ -33,7 +33,7 @@ static void mention_losses(const struct recorder *recorder, const struct record_
 				(uintmax_t)file->unnamed);
 }
 
-void recorder_tell(struct recorder *recorder, enum message_kind kind, const char *outcome)
+void recorder_report(struct recorder *recorder, enum message_kind kind, const char *outcome)
 {
 	recorder->reply = (struct message){ .kind = kind };
 	message_set_text(&recorder->reply, 0, outcome);
@@ -41,7 +41,7 @@ void recorder_tell(struct recorder *recorder, enum message_kind kind, const char
 		     kind == MESSAGE_DONE ? "" : "cannot dump: ", outcome);
 }
 
-static void tell_coverage(struct recorder *recorder, const char *name)
+static void report_coverage(struct recorder *recorder, const char *name)
 {
 	const struct record_file *file = &recorder->file;
 	AUTO_BUFFER struct buffer outcome = { 0 };
@@ -49,7 +49,7 @@ static void tell_coverage(struct recorder *recorder, const char *name)
 	buffer_printf(&outcome, "%s covers %s to %s, %ju samples", name,
 		      wall_time(recorder, file->since).text, wall_time(recorder, file->until).text,
 		      (uintmax_t)file->samples);
-	recorder_tell(recorder, MESSAGE_DONE, buffer_text(&outcome));
+	recorder_report(recorder, MESSAGE_DONE, buffer_text(&outcome));
 }
 
 /* `opening` is NULL for the last file. */
@@ -57,7 +57,7 @@ static int complete_file(struct recorder *recorder, struct buffer *opening, stru
 {
 	struct record_file *file = &recorder->file;
 
-	if (recorder_spools(recorder) && forward_rings_cut(&recorder->forward, opening, error) < 0)
+	if (recorder_drains(recorder) && forward_rings_cut(&recorder->forward, opening, error) < 0)
 		return -1;
 	file->until = (uint64_t)clock_read(recorder->options->sampling.clock);
 	if (recorder->backward && backward_rings_dump(recorder->backward, false, file, error) < 0)
@@ -65,7 +65,7 @@ static int complete_file(struct recorder *recorder, struct buffer *opening, stru
 	return record_file_finish(file, error);
 }
 
-static int name_dump(struct recorder *recorder, bool must_tell, struct hc_error *error)
+static int name_dump(struct recorder *recorder, bool must_report, struct hc_error *error)
 {
 	const struct record_options *options = recorder->options;
 	const char *path = recorder->file.path;
@@ -78,26 +78,26 @@ static int name_dump(struct recorder *recorder, bool must_tell, struct hc_error 
 	if (options->rotation.max_files && dump_prune(recorder->place.directory, path, name.data,
 						      options->rotation.max_files, &failure) < 0)
 		recorder_notice(recorder, "%s", failure.message);
-	mention_losses(recorder, &recorder->file, name.data);
-	if (must_tell || !options->quiet) {
+	warn_of_losses(recorder, &recorder->file, name.data);
+	if (must_report || !options->quiet) {
 		recorder_log(recorder, "[ perf record: Dump %s ]", name.data);
-		tell_coverage(recorder, name.data);
+		report_coverage(recorder, name.data);
 	}
 	return 0;
 }
 
-int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *error)
+int recorder_rotate(struct recorder *recorder, bool must_report, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer opening = { 0 };
 	struct record_file *file = &recorder->file;
 	struct hc_error failure;
 
 	if (complete_file(recorder, &opening, &failure) < 0 ||
-	    name_dump(recorder, must_tell, &failure) < 0) {
-		if (recorder_spools(recorder))
+	    name_dump(recorder, must_report, &failure) < 0) {
+		if (recorder_drains(recorder))
 			return error_set(error, failure.code, "%s", failure.message);
 		/* The rings still hold it all, so a full disk need not end a flight recorder. */
-		recorder_tell(recorder, MESSAGE_FAILED, failure.message);
+		recorder_report(recorder, MESSAGE_FAILED, failure.message);
 		recorder->retry_at = clock_monotonic() + RETRY_INTERVAL;
 	} else if (recorder->backward) {
 		backward_rings_commit(recorder->backward);
@@ -108,7 +108,7 @@ int recorder_rotate(struct recorder *recorder, bool must_tell, struct hc_error *
 	if (record_file_create(file, error) < 0)
 		return -1;
 	file->since = until;
-	return recorder_spools(recorder) ? record_file_write(file, &opening, error) : 0;
+	return recorder_drains(recorder) ? record_file_write(file, &opening, error) : 0;
 }
 
 int recorder_finish(struct recorder *recorder, struct hc_error *error)
@@ -121,9 +121,9 @@ int recorder_finish(struct recorder *recorder, struct hc_error *error)
 		return -1;
 	if (recorder->options->rotation.stamp_last)
 		return name_dump(recorder, false, error);
-	mention_losses(recorder, file, file->path);
+	warn_of_losses(recorder, file, file->path);
 	if (!recorder->options->quiet)
-		tell_coverage(recorder, file->path);
+		report_coverage(recorder, file->path);
 	return 0;
 }
 

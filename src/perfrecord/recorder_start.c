@@ -12,26 +12,21 @@
 #define FLOOD_RING_SIZE (16 * MIB)
 #define FLOOD_RINGS_TOTAL (128 * MIB)
 
-static void pass_on(const char *message, void *recorder)
+static void print_notice(const char *message, void *recorder)
 {
 	recorder_notice(recorder, "%s", message);
 }
 
-static void mention_unused_targets(const struct recorder *recorder)
+static void warn_of_unused_options(const struct recorder *recorder)
 {
-	const struct record_scope *scope = &recorder->options->scope;
+	const struct record_options *options = recorder->options;
+	const struct record_scope *scope = &options->scope;
 	bool has_ids = scope->processes || scope->threads;
 
 	if (has_ids && scope->user)
 		recorder_notice(recorder, "-p and -t take the place of -u");
 	if ((has_ids || scope->user) && (scope->all_cpus || scope->cpus))
 		recorder_notice(recorder, "-p, -t and -u take the place of -a and -C");
-}
-
-static void mention_unused_limits(const struct recorder *recorder)
-{
-	const struct record_options *options = recorder->options;
-
 	if (options->triggers->list.count && options->rotation.every)
 		recorder_notice(
 			recorder,
@@ -60,15 +55,6 @@ static void limit_frequencies(const struct recorder *recorder)
 				(uintmax_t)highest);
 }
 
-static int open_side_band(struct recorder *recorder, struct hc_error *error)
-{
-	struct hc_target target = record_target_followed(&recorder->target);
-
-	if (!record_add_side_band(recorder->side_band, recorder->options, error))
-		return -1;
-	return hc_events_open(recorder->side_band, &target, error);
-}
-
 static int map_rings(struct hc_events *events, size_t pages, struct hc_error *error)
 {
 	struct hc_map_options rings = { .size = sizeof(rings), .pages = pages };
@@ -82,14 +68,16 @@ static int open_and_map(struct recorder *recorder, size_t sample_pages, size_t s
 {
 	struct hc_events *events = recorder->options->events;
 	struct hc_target target = record_target_sampled(&recorder->target);
+	struct hc_target followed = record_target_followed(&recorder->target);
 
 	events_close(recorder->side_band);
 	events_truncate(recorder->side_band, 0);
 	if (record_has_rings(recorder->options, false) &&
-	    (open_side_band(recorder, error) < 0 ||
+	    (!record_add_side_band(recorder->side_band, recorder->options, error) ||
+	     hc_events_open(recorder->side_band, &followed, error) < 0 ||
 	     map_rings(recorder->side_band, side_band_pages, error) < 0))
 		return -1;
-	if (events_open_adapting(events, &target, pass_on, recorder, error) < 0)
+	if (events_open_adapting(events, &target, print_notice, recorder, error) < 0)
 		return -1;
 	return map_rings(events, sample_pages, error);
 }
@@ -162,14 +150,7 @@ static int open_triggers(struct recorder *recorder, struct hc_error *error)
 	return 0;
 }
 
-/* A dump's mappings bear build ids, and readers look for those only where an event says so. */
-static void announce_build_ids(const struct recorder *recorder)
-{
-	if (recorder->backward)
-		recorder->options->events->list.items[0]->attr.build_id = 1;
-}
-
-static void mention_hidden_kernel(const struct recorder *recorder)
+static void warn_of_hidden_kernel(const struct recorder *recorder)
 {
 	bool samples_kernel = false;
 
@@ -187,11 +168,11 @@ static int enable_unless_at_exec(struct hc_events *events, struct hc_error *erro
 	return hc_events_enable(events, error);
 }
 
-static int set_going(struct recorder *recorder, struct hc_error *error)
+static int enable_events(struct recorder *recorder, struct hc_error *error)
 {
 	const struct record_options *options = recorder->options;
 
-	if (recorder_spools(recorder) && (enable_unless_at_exec(recorder->side_band, error) < 0 ||
+	if (recorder_drains(recorder) && (enable_unless_at_exec(recorder->side_band, error) < 0 ||
 					  forward_rings_begin(&recorder->forward, error) < 0))
 		return -1;
 	if (recorder->backward && backward_rings_start(recorder->backward, error) < 0)
@@ -214,10 +195,8 @@ static int open_events(struct recorder *recorder, struct hc_error *error)
 {
 	const struct record_options *options = recorder->options;
 
-	mention_unused_targets(recorder);
-	mention_unused_limits(recorder);
-	/* Each event takes a descriptor for each CPU and thread. The command keeps the limit it
-	 * had. */
+	warn_of_unused_options(recorder);
+	/* An event takes a descriptor for each CPU and thread. The command keeps its own limit. */
 	allow_many_descriptors();
 	if (!options->sampling.strict_frequency)
 		limit_frequencies(recorder);
@@ -229,7 +208,9 @@ static int open_events(struct recorder *recorder, struct hc_error *error)
 		return -1;
 	if (open_triggers(recorder, error) < 0 || open_within_limits(recorder, error) < 0)
 		return -1;
-	announce_build_ids(recorder);
+	/* A dump's mappings bear build ids, and readers look for those only if an event says so. */
+	if (recorder->backward)
+		options->events->list.items[0]->attr.build_id = 1;
 	return event_catalogue_make(&recorder->catalogue, options->events, recorder->side_band,
 				    error);
 }
@@ -241,7 +222,7 @@ int recorder_start(struct recorder *recorder, struct hc_error *error)
 
 	if (open_events(recorder, error) < 0)
 		return -1;
-	mention_hidden_kernel(recorder);
+	warn_of_hidden_kernel(recorder);
 	if (options->verbose)
 		recorder_list_events(recorder, "-v");
 	recorder->forward = (struct forward_rings){ .options = options,
@@ -251,5 +232,5 @@ int recorder_start(struct recorder *recorder, struct hc_error *error)
 	if (record_file_make_room(options, &recorder->place, error) < 0 ||
 	    record_file_create(file, error) < 0)
 		return -1;
-	return set_going(recorder, error);
+	return enable_events(recorder, error);
 }

@@ -3,12 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "capture/ring.h"
 #include "perfrecord/recorder.h"
+
+#define STOP_SIGNALS SIGINT, SIGTERM, SIGHUP
 
 /* How long a record may wait in a quiet ring: all that a killed recorder can lose. */
 enum {
@@ -22,63 +24,32 @@ enum {
 	POLLED_RINGS
 };
 
-static void say(const struct recorder *recorder, enum recording_message kind, const char *format,
-		va_list values)
+void recorder_print(const struct recorder *recorder, enum recording_message kind,
+		    const char *format, ...)
 {
 	char line[PATH_MAX];
+	va_list values;
 
+	va_start(values, format);
 	vsnprintf(line, sizeof(line), format, values);
-	recorder->listener->print(kind, line, recorder->listener->context);
-}
-
-void recorder_log(const struct recorder *recorder, const char *format, ...)
-{
-	va_list values;
-
-	va_start(values, format);
-	say(recorder, RECORDING_LOG, format, values);
 	va_end(values);
-}
-
-void recorder_notice(const struct recorder *recorder, const char *format, ...)
-{
-	va_list values;
-
-	va_start(values, format);
-	if (!recorder->options->quiet)
-		say(recorder, RECORDING_NOTICE, format, values);
-	va_end(values);
-}
-
-static sigset_t stop_signals(void)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGHUP);
-	return set;
+	if (kind != RECORDING_NOTICE || !recorder->options->quiet)
+		recorder->print(kind, line);
 }
 
 static int take_over_signals(struct recorder *recorder, struct hc_error *error)
 {
-	sigset_t set = stop_signals();
+	sigset_t *caught = SIGNALS(STOP_SIGNALS, SIGCHLD, SIGUSR2);
 	struct sigaction hangup;
 
 	/* A blocked signal is queued even if it is ignored, which would undo nohup. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-		sigdelset(&set, SIGHUP);
+		sigdelset(caught, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
-	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, SIGUSR2);
-	recorder->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-
 	/* A failed write explains itself better than these do. */
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &recorder->callers_mask);
-	return recorder->signals < 0 ? error_system(error, "cannot wait for signals") : 0;
+	sigprocmask(SIG_BLOCK, SIGNALS(SIGPIPE, SIGXFSZ), &recorder->callers_mask);
+	recorder->signals = signals_catch(caught, NULL, error);
+	return recorder->signals < 0 ? -1 : 0;
 }
 
 /* Returns whether a dump was asked for. */
@@ -208,7 +179,7 @@ static void stop_at_limits(struct recorder *recorder)
 }
 
 /* A file lists the ids of its events ahead of their records, so none can be added later. */
-static void mention_new_cpus(struct recorder *recorder)
+static void warn_of_new_cpus(struct recorder *recorder)
 {
 	if (!cpu_watch_tick(&recorder->cpus))
 		return;
@@ -221,8 +192,8 @@ static void mention_new_cpus(struct recorder *recorder)
 					watched->cpu);
 }
 
-/* A dump comes before a stop that was asked for in the same turn. */
-static int take_turn(struct recorder *recorder, struct hc_error *error)
+/* A dump comes before a stop that was asked for at the same time. */
+static int handle_wakeup(struct recorder *recorder, struct hc_error *error)
 {
 	int timeout_ms =
 		recorder->backward ? backward_rings_tick(recorder->backward, error) : FLUSH_MS;
@@ -232,7 +203,7 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 			  sooner(sooner(timeout_ms, recorder->enable_at), recorder->rotate_at),
 			  error) < 0)
 		return -1;
-	if (recorder_spools(recorder) &&
+	if (recorder_drains(recorder) &&
 	    forward_rings_drain(&recorder->forward, recorder->options->least_flush, error) < 0)
 		return -1;
 
@@ -247,7 +218,7 @@ static int take_turn(struct recorder *recorder, struct hc_error *error)
 		return -1;
 	if (commanded && recorder_run_command(recorder, error) < 0)
 		return -1;
-	mention_new_cpus(recorder);
+	warn_of_new_cpus(recorder);
 	stop_at_limits(recorder);
 	return enable_if_due(recorder, error);
 }
@@ -268,7 +239,7 @@ static int record(struct recorder *recorder, struct hc_error *error)
 	if (recorder_start(recorder, error) < 0)
 		return -1;
 	while (!recorder->stopping)
-		if (take_turn(recorder, error) < 0)
+		if (handle_wakeup(recorder, error) < 0)
 			return -1;
 	return recorder_finish(recorder, error);
 }
@@ -276,24 +247,22 @@ static int record(struct recorder *recorder, struct hc_error *error)
 /* A command that ignores SIGTERM keeps us waiting, so a further signal must be able to end that. */
 static void stop_command(struct recorder *recorder)
 {
-	sigset_t set = stop_signals();
-
 	take_signals(recorder);
 	recorder->outcome->stopped_command = recorder->workload.pid != 0;
 	if (recorder->outcome->abandoned)
 		return;
 	if (recorder->workload.pid)
-		sigprocmask(SIG_UNBLOCK, &set, NULL);
+		sigprocmask(SIG_UNBLOCK, SIGNALS(STOP_SIGNALS), NULL);
 	workload_stop(&recorder->workload);
 	recorder->outcome->command_status = recorder->workload.status;
 }
 
-int recording_run(struct record_options *options, const struct recording_listener *listener,
+int recording_run(struct record_options *options, recording_printer *print,
 		  struct recording_outcome *outcome, struct hc_error *error)
 {
 	struct recorder recorder = {
 		.options = options,
-		.listener = listener,
+		.print = print,
 		.outcome = outcome,
 		.signals = -1,
 		.control = CONTROL_CLOSED,

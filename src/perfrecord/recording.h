@@ -9,5 +9,5 @@
  * SIGTERM, SIGHUP or `stop` arrives. It takes over the signals of the process, which must have no
  * other thread, and leaves SIGUSR2 and SIGPIPE blocked.
  */
-int recording_run(struct record_options *options, const struct recording_listener *listener,
+int recording_run(struct record_options *options, recording_printer *print,
 		  struct recording_outcome *outcome, struct hc_error *error);

@@ -8,10 +8,7 @@ enum recording_message {
 	RECORDING_LOG,    /* a whole line that scripts may look for */
 };
 
-struct recording_listener {
-	void (*print)(enum recording_message kind, const char *line, void *context);
-	void *context;
-};
+typedef void recording_printer(enum recording_message kind, const char *line);
 
 struct recording_outcome {
 	int signal;           /* that asked us to stop, or 0 */

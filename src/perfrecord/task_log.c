@@ -2,11 +2,11 @@
 
 #include "host/cgroup_pattern.h"
 
-/* Well within the time after which the symbolizer drops a binary that nobody mentions. */
+/* Well within the time after which the symbolizer drops a binary that nobody asks for. */
 #define REFRESH_INTERVAL (10 * MINUTE)
 
 enum {
-	INQUIRY_LIMIT = 65536
+	QUERY_LIMIT = 65536
 };
 
 static bool may_be_sampled(const struct task_log *task_log, const struct hc_task *task)
@@ -60,9 +60,8 @@ static void observe(const struct hc_record *record, void *context)
 }
 
 /* A process that runs already may be gone, and its children too, before its samples are read. */
-static void read_maps_in_scope(struct task_log *task_log)
+static void read_maps_in_scope(struct task_log *task_log, const id_list *chosen)
 {
-	const id_list *chosen = &task_log->target->processes;
 	struct hc_tasks *tasks = task_log->tracker->tasks;
 	uint64_t now = clock_monotonic();
 
@@ -79,60 +78,41 @@ static void read_maps_in_scope(struct task_log *task_log)
 			proc_queries_read_maps(&task_log->queries, task, now);
 }
 
-static int start(struct task_log *task_log, struct hc_error *error)
+int task_log_start(struct task_log *task_log, const struct hc_events *events,
+		   const struct record_target *target, struct hc_error *error)
 {
-	struct hc_target followed = record_target_followed(task_log->target);
+	struct hc_target followed = record_target_followed(target);
 	struct tracker_options tracking = {
 		.target = &followed, .kernel_symbols = true, .observe = observe, .context = task_log
 	};
 	struct symbolizer_options naming = { .parses_at_once = true };
 
-	array_for_each(event, &task_log->events->list)
+	task_log->events = events;
+	array_for_each(event, &events->list)
 		tracking.place_tasks |= (*event)->cgroup != NULL;
 	if (!(task_log->symbolizer = symbolizer_new(&naming, error)) ||
 	    !(task_log->tracker = tracker_new(&tracking, error)) ||
 	    !(task_log->consumer = hc_consumer_new(task_log->tracker->tasks, NULL, NULL, error)) ||
-	    !(task_log->worker = worker_new("hindcast-proc", INQUIRY_LIMIT, error)))
+	    !(task_log->worker = worker_new("hindcast-proc", QUERY_LIMIT, error)))
 		return -1;
 	task_log->queries =
 		(struct proc_queries){ .tracker = task_log->tracker, .worker = task_log->worker };
 	task_log->refreshed = clock_monotonic();
-	read_maps_in_scope(task_log);
+	read_maps_in_scope(task_log, &target->processes);
 	return 0;
-}
-
-struct task_log *task_log_new(const struct hc_events *events, const struct record_target *target,
-			      struct hc_error *error)
-{
-	struct task_log *task_log = calloc(1, sizeof(*task_log));
-
-	if (!task_log) {
-		error_memory(error);
-		return NULL;
-	}
-	task_log->events = events;
-	task_log->target = target;
-	if (start(task_log, error) < 0) {
-		task_log_free(task_log);
-		return NULL;
-	}
-	return task_log;
 }
 
 void task_log_free(struct task_log *task_log)
 {
-	if (!task_log)
-		return;
 	worker_free(task_log->worker);
 	proc_queries_free(&task_log->queries);
 	hc_consumer_free(task_log->consumer);
 	hc_tracker_free(task_log->tracker);
 	symbolizer_free(task_log->symbolizer);
-	free(task_log);
 }
 
 /* A quiet ring can hold a sample for longer than the symbolizer would keep its binary. */
-static void keep_binaries_of_the_dead(struct task_log *task_log)
+static void keep_binaries_of_exited(struct task_log *task_log)
 {
 	tasks_for_each(task, task_log->tracker->tasks)
 		if (task->end != HC_TASK_ALIVE && may_be_sampled(task_log, task))
@@ -155,7 +135,7 @@ int task_log_update(struct task_log *task_log, struct hc_error *error)
 	if (tracker_wants_proc_scan(task_log->tracker))
 		proc_queries_scan(&task_log->queries);
 	if (now > task_log->refreshed + REFRESH_INTERVAL) {
-		keep_binaries_of_the_dead(task_log);
+		keep_binaries_of_exited(task_log);
 		task_log->refreshed = now;
 	}
 	return 0;

@@ -15,7 +15,6 @@ enum {
 
 struct task_log {
 	const struct hc_events *events;
-	const struct record_target *target;
 	struct symbolizer *symbolizer;
 	struct hc_tracker *tracker;
 	struct hc_consumer *consumer;
@@ -26,9 +25,12 @@ struct task_log {
 	uint64_t lost_records; /* of tasks, since it began */
 };
 
-/* Borrows both arguments. Call it before starting any thread. */
-struct task_log *task_log_new(const struct hc_events *events, const struct record_target *target,
-			      struct hc_error *error);
+/*
+ * Fills in a zeroed log, which must not move, and needs freeing even after a failure. Borrows
+ * `events`. Call it before starting any thread.
+ */
+int task_log_start(struct task_log *task_log, const struct hc_events *events,
+		   const struct record_target *target, struct hc_error *error);
 void task_log_free(struct task_log *task_log);
 
 /* Takes in what has happened. Never blocks, and frees no task. */

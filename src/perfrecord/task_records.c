@@ -2,40 +2,27 @@
 
 #include "base/units.h"
 
-/* A task, and the span of its samples. */
-struct subject {
-	const struct hc_task *task;
-	uint64_t first;
-	uint64_t last;
-};
-
 void task_records_free(struct task_records *task_records)
 {
-	array_for_each(subject, &task_records->subjects)
-		free(*subject);
-	array_free(&task_records->subjects);
-	map_free(&task_records->by_task);
+	row_set_free(&task_records->tasks.set);
 	map_free(&task_records->cgroups);
 	buffer_free(&task_records->records);
 }
 
 static void note_task(struct task_records *task_records, const struct hc_task *task, uint64_t time)
 {
-	struct subject *subject = map_get(&task_records->by_task, (uintptr_t)task);
+	uint32_t row = row_set_intern(&task_records->tasks.set,
+				      &(struct sampled_task){ task, time, time });
 
-	if (!subject) {
-		subject = malloc(sizeof(*subject));
-		if (!subject || !array_append(&task_records->subjects, subject)) {
-			free(subject);
-			task_records->records.failed = true;
-			return;
-		}
-		*subject = (struct subject){ task, time, time };
-		task_records->records.failed |=
-			!map_put(&task_records->by_task, (uintptr_t)task, subject);
+	if (row == ROW_NONE) {
+		task_records->records.failed = true;
+		return;
 	}
-	subject->first = MIN(subject->first, time);
-	subject->last = MAX(subject->last, time);
+
+	struct sampled_task *sampled = &task_records->tasks.items[row];
+
+	sampled->first = MIN(sampled->first, time);
+	sampled->last = MAX(sampled->last, time);
 }
 
 /* An id has one path for good, so its record needs no time. */
@@ -70,37 +57,37 @@ void task_records_note(struct task_records *task_records, const struct hc_record
 	note_task(task_records, task, record->time);
 }
 
-static uint64_t birth_of(const struct subject *subject)
+static uint64_t start_of(const struct sampled_task *sampled)
 {
-	const struct hc_task *task = subject->task;
+	const struct hc_task *task = sampled->task;
 
-	return MIN(MAX(task->start, task->process->start), subject->first);
+	return MIN(MAX(task->start, task->process->start), sampled->first);
 }
 
-static struct stamp stamp_at(const struct task_records *task_records, const struct subject *subject,
-			     uint64_t time)
+static struct stamp stamp_at(const struct task_records *task_records,
+			     const struct sampled_task *sampled, uint64_t time)
 {
 	struct stamp stamp = task_records->stamp;
 
-	stamp.pid = subject->task->pid;
-	stamp.tid = subject->task->tid;
-	time = MAX(time, birth_of(subject));
+	stamp.pid = sampled->task->pid;
+	stamp.tid = sampled->task->tid;
+	time = MAX(time, start_of(sampled));
 	stamp.time = time < task_records->since ? 0 : time + (uint64_t)task_records->clock_offset;
 	return stamp;
 }
 
 /* The earliest known name stands for the time before it, too. */
-static void write_names(struct task_records *task_records, const struct subject *subject)
+static void write_names(struct task_records *task_records, const struct sampled_task *sampled)
 {
-	const struct hc_task *task = subject->task;
-	uint64_t start = MAX(birth_of(subject), task_records->since);
-	struct stamp stamp = stamp_at(task_records, subject, 0);
+	const struct hc_task *task = sampled->task;
+	uint64_t start = MAX(start_of(sampled), task_records->since);
+	struct stamp stamp = stamp_at(task_records, sampled, 0);
 
 	if (task->names.count)
 		synthesise_comm(&task_records->records, &stamp, hc_task_name(task, start), false);
 	array_for_each(name, &task->names) {
-		stamp = stamp_at(task_records, subject, name->time);
-		if (name->time > start && name->time <= subject->last)
+		stamp = stamp_at(task_records, sampled, name->time);
+		if (name->time > start && name->time <= sampled->last)
 			synthesise_comm(&task_records->records, &stamp, name->text,
 					name->origin == NAME_EXEC);
 	}
@@ -136,18 +123,18 @@ static void write_surroundings(struct task_records *task_records, const struct s
 }
 
 /* A reader cannot compare moved code with its file, so what was proven is written as that file. */
-static struct mapping as_proven(struct task_records *task_records, const struct subject *subject,
-				const struct mapping *mapping)
+static struct mapping as_proven(struct task_records *task_records,
+				const struct sampled_task *sampled, const struct mapping *mapping)
 {
 	const struct mapping *origin = &mapping->file->origin;
-	struct mapping_owner owner = mapping_owner_of(subject->task);
+	struct mapping_owner owner = mapping_owner_of(sampled->task);
 	uint64_t size = mapping->end - mapping->start;
 	struct location location;
 
 	/* The code need reach neither end of the memory. */
 	for (uint64_t within = 0; origin->file && within < size; within += size / 16 + 1) {
 		symbolizer_locate(task_records->task_log->symbolizer, mapping, &owner,
-				  mapping->start + within, subject->first, &location);
+				  mapping->start + within, sampled->first, &location);
 
 		uint64_t before = MIN(within, location.offset);
 
@@ -160,14 +147,14 @@ static struct mapping as_proven(struct task_records *task_records, const struct 
 }
 
 /* With a build id, no reader takes names from some other file that has the path by then. */
-static void write_mapping(struct task_records *task_records, const struct subject *subject,
+static void write_mapping(struct task_records *task_records, const struct sampled_task *sampled,
 			  const struct space *space, const struct mapping *recorded, uint64_t time)
 {
-	const struct mapping proven = as_proven(task_records, subject, recorded);
+	const struct mapping proven = as_proven(task_records, sampled, recorded);
 	const struct mapping *mapping = &proven;
 	const struct mapped_file *file = mapping->file;
-	struct mapping_owner owner = mapping_owner_of(subject->task);
-	struct stamp stamp = stamp_at(task_records, subject, time);
+	struct mapping_owner owner = mapping_owner_of(sampled->task);
+	struct stamp stamp = stamp_at(task_records, sampled, time);
 	uint8_t build_id[BUILD_ID_ROOM];
 	struct location location;
 	struct hc_mmap mmap = { .start = mapping->start,
@@ -181,7 +168,7 @@ static void write_mapping(struct task_records *task_records, const struct subjec
 
 	if (file->inode) {
 		symbolizer_locate(task_records->task_log->symbolizer, mapping, &owner,
-				  mapping->start, subject->first, &location);
+				  mapping->start, sampled->first, &location);
 		if (location.binary == file->path)
 			mmap.build_id_size = build_id_parse(location.build_id, build_id);
 	}
@@ -196,46 +183,46 @@ static int compare_time(const void *left, const void *right)
 }
 
 /* A mapping seen in /proc stands for the time before, too, wherever no record says otherwise. */
-static void write_program(struct task_records *task_records, const struct subject *subject,
+static void write_program(struct task_records *task_records, const struct sampled_task *sampled,
 			  const struct task_program *program)
 {
 	ARRAY(struct mapping) dated = { 0 };
 
 	array_for_each(entry, &program->space->entries) {
-		if (entry->observed && entry->mapping.time > subject->first)
-			write_mapping(task_records, subject, program->space, &entry->mapping,
+		if (entry->observed && entry->mapping.time > sampled->first)
+			write_mapping(task_records, sampled, program->space, &entry->mapping,
 				      program->since);
-		if (entry->mapping.time <= subject->last && !array_append(&dated, entry->mapping))
+		if (entry->mapping.time <= sampled->last && !array_append(&dated, entry->mapping))
 			task_records->records.failed = true;
 	}
 	array_sort(&dated, compare_time);
 	array_for_each(mapping, &dated)
-		write_mapping(task_records, subject, program->space, mapping,
+		write_mapping(task_records, sampled, program->space, mapping,
 			      MAX(mapping->time, program->since));
 	array_free(&dated);
 }
 
-static void write_life(struct task_records *task_records, const struct subject *subject)
+static void write_task(struct task_records *task_records, const struct sampled_task *sampled)
 {
-	const struct hc_task *task = subject->task;
+	const struct hc_task *task = sampled->task;
 	pid_t maker = task->process == task ? task->ppid : task->pid;
 	struct hc_parent parent = { maker, maker };
-	struct stamp stamp = stamp_at(task_records, subject, 0);
+	struct stamp stamp = stamp_at(task_records, sampled, 0);
 
 	synthesise_fork(&task_records->records, &stamp, parent);
-	write_names(task_records, subject);
+	write_names(task_records, sampled);
 	if (task->process == task)
-		for (const struct task_program *program = task_program_at(task, subject->first);
-		     program <= task_program_at(task, subject->last); program++)
-			write_program(task_records, subject, program);
+		for (const struct task_program *program = task_program_at(task, sampled->first);
+		     program <= task_program_at(task, sampled->last); program++)
+			write_program(task_records, sampled, program);
 	if (task->end == HC_TASK_ALIVE)
 		return;
-	stamp = stamp_at(task_records, subject, MAX(task->end, subject->last + 1));
+	stamp = stamp_at(task_records, sampled, MAX(task->end, sampled->last + 1));
 	synthesise_exit(&task_records->records, &stamp, parent);
 }
 
 void task_records_write(struct task_records *task_records)
 {
-	array_for_each(subject, &task_records->subjects)
-		write_life(task_records, *subject);
+	array_for_each(sampled, &task_records->tasks)
+		write_task(task_records, sampled);
 }

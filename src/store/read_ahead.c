@@ -22,10 +22,6 @@ static void run_load(struct job *job)
 	own->result = segment_reader_load(own->reader, own->block, own->chunk, &own->failure);
 }
 
-static void finish_load(UNUSED struct job *job)
-{
-}
-
 static int need_spare(struct read_ahead *ahead, struct hc_error *error)
 {
 	return ahead->spare || (ahead->spare = chunk_new()) ? 0 : error_memory(error);
@@ -71,9 +67,7 @@ int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		return -1;
 
 	struct chunk *chunk = ahead->spare;
-	struct load_job own = {
-		{ .run = run_load, .finish = finish_load }, reader, block, .chunk = chunk
-	};
+	struct load_job own = { { .run = run_load }, reader, block, .chunk = chunk };
 
 	if (is_large)
 		worker_submit(ahead->worker, &own.job);

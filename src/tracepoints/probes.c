@@ -116,18 +116,17 @@ int probe_add(struct hc_events *events, const char *text, struct hc_error *error
 	return add(events, text, error) < 0 ? error_prefix(error, "event '%.100s'", text) : 0;
 }
 
-#define REGISTER_FIELD(label, how, index)                                                \
-	&(const struct field_format)                                                     \
-	{                                                                                \
-		.name = label, .shape = (how), .place = PLACE_REGISTERS, .offset = index \
+#define REGISTER_FIELD(label, index)                                                            \
+	&(const struct field_format)                                                            \
+	{                                                                                       \
+		.name = label, .shape = SHAPE_SIGNED, .place = PLACE_REGISTERS, .offset = index \
 	}
 
 /* In the order of `calling_registers`. Types are unknown, so each is a whole register. */
 static const struct field_format *const register_fields[CALLING_REGISTER_COUNT] = {
-	REGISTER_FIELD("retval", SHAPE_SIGNED, 0), REGISTER_FIELD("arg1", SHAPE_SIGNED, 1),
-	REGISTER_FIELD("arg2", SHAPE_SIGNED, 2),   REGISTER_FIELD("arg3", SHAPE_SIGNED, 3),
-	REGISTER_FIELD("arg4", SHAPE_SIGNED, 4),   REGISTER_FIELD("arg5", SHAPE_SIGNED, 5),
-	REGISTER_FIELD("arg6", SHAPE_SIGNED, 6),
+	REGISTER_FIELD("retval", 0), REGISTER_FIELD("arg1", 1), REGISTER_FIELD("arg2", 2),
+	REGISTER_FIELD("arg3", 3),   REGISTER_FIELD("arg4", 4), REGISTER_FIELD("arg5", 5),
+	REGISTER_FIELD("arg6", 6),
 };
 
 const struct field_format *probe_field(const struct hc_event *event, size_t index)

@@ -9,14 +9,14 @@ void replay_cache_note(struct replay_cache *cache, const struct hc_record *recor
 	    (record->kind == HC_RECORD_MMAP && record->pid <= 0))
 		cache->common_changes++;
 	else if (record->kind != HC_RECORD_OTHER)
-		cache->changes[(unsigned)record->pid % CACHE_LANES]++;
+		cache->changes[(unsigned)record->pid % PID_SLOTS]++;
 }
 
 /* Both counts only rise, so their sum changes whenever either does. */
 static uint64_t era_of(const struct replay_cache *cache, pid_t pid)
 {
 	return (uint64_t)pid << 32 |
-	       (cache->common_changes + cache->changes[(unsigned)pid % CACHE_LANES]);
+	       (cache->common_changes + cache->changes[(unsigned)pid % PID_SLOTS]);
 }
 
 static const struct known_thread *thread_of(struct replay_cache *cache, struct resolver *resolver,

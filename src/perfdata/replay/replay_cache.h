@@ -7,7 +7,7 @@
 #include "resolve/resolver.h"
 
 enum {
-	CACHE_LANES = 4096,
+	PID_SLOTS = 4096,
 	THREAD_CACHE_BITS = 10,
 	STACK_CACHE_BITS = 13,
 };
@@ -31,7 +31,7 @@ struct known_stack {
 
 /* A zeroed one is empty. Zero it again for each chunk, and whenever tasks may have been freed. */
 struct replay_cache {
-	uint32_t changes[CACHE_LANES]; /* by pid: how many records may have changed the answer */
+	uint32_t changes[PID_SLOTS]; /* by pid: how many records may have changed the answer */
 	uint32_t common_changes;
 	struct known_thread threads[1 << THREAD_CACHE_BITS];
 	struct known_stack stacks[1 << STACK_CACHE_BITS];

@@ -90,7 +90,8 @@ static struct buffer file_of(const struct buffer *records, int zstd_level, bool 
 
 	assert_done(writer, error);
 	describe_host(writer);
-	assert_done(perfdata_write_parts(writer, &(struct iovec){ records->data, records->size }, 1,
+	assert_done(perfdata_write_parts(writer, NULL,
+					 &(struct iovec){ records->data, records->size }, 1,
 					 &error) == 0,
 		    error);
 	assert_done(!finished || perfdata_writer_finish(writer, &error) == 0, error);

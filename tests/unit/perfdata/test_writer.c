@@ -71,7 +71,7 @@ static void write_and_read(struct perfdata_output output, uint64_t samples, bool
 	struct perfdata_writer *writer = perfdata_writer_new(&output, &error);
 	struct iovec parts[] = { { records.data, 16 }, { records.data + 16, records.size - 16 } };
 
-	assert_done(writer && perfdata_write_parts(writer, parts, 2, &error) == 0, error);
+	assert_done(writer && perfdata_write_parts(writer, NULL, parts, 2, &error) == 0, error);
 	buffer_printf(perfdata_writer_feature(writer, FEATURE_HINDCAST), "late");
 	assert_done(!finish || perfdata_writer_finish(writer, &error) == 0, error);
 	assert_int_equal(perfdata_writer_size(writer), lseek(file, 0, SEEK_END));
