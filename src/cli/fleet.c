@@ -64,15 +64,13 @@ static const struct usage usage = {
 	.most_operands = INT_MAX,
 };
 
-struct servers {
-	ARRAY(struct clickhouse *) clients;
-};
+typedef ARRAY(struct clickhouse *) server_list;
 
-static void servers_close(struct servers *servers)
+static void servers_close(server_list *servers)
 {
-	array_for_each(client, &servers->clients)
+	array_for_each(client, servers)
 		clickhouse_close(client);
-	array_free(&servers->clients);
+	array_free(servers);
 }
 
 static int init(struct clickhouse *client, const struct settings *settings, struct hc_error *error)
@@ -100,7 +98,7 @@ static int init(struct clickhouse *client, const struct settings *settings, stru
 
 static int init_all(char **urls, const struct settings *settings, struct hc_error *error)
 {
-	CLEANUP(servers_close) struct servers servers = { 0 };
+	CLEANUP(servers_close) server_list servers = { 0 };
 
 	for (; *urls; urls++) {
 		struct clickhouse_options access = { .url = *urls,
@@ -109,14 +107,14 @@ static int init_all(char **urls, const struct settings *settings, struct hc_erro
 
 		if (!client)
 			return -1;
-		if (!array_append(&servers.clients, client))
+		if (!array_append(&servers, client))
 			return error_memory(error);
 		client = NULL;
 	}
-	if (settings->schema.cluster && replicas_check(servers.clients.items, servers.clients.count,
-						       settings->schema.cluster, error) < 0)
+	if (settings->schema.cluster &&
+	    replicas_check(servers.items, servers.count, settings->schema.cluster, error) < 0)
 		return -1;
-	array_for_each(client, &servers.clients)
+	array_for_each(client, &servers)
 		if (init(*client, settings, error) < 0)
 			return -1;
 	return 0;

@@ -20,9 +20,9 @@ LIBRARY(libcurl, "libcurl.so.4", "libcurl4", FUNCTIONS)
 
 #define REPLY_LIMIT GIB
 #define PASSWORD_LIMIT (4 * KIB)
-#define CONNECT_PATIENCE_S 10L
-#define INSERT_PATIENCE_S 120L
-#define QUERY_PATIENCE_S 600L
+#define CONNECT_TIMEOUT_S 10L
+#define INSERT_TIMEOUT_S 120L
+#define QUERY_TIMEOUT_S 600L
 
 /* Those of ClickHouse's error codes for which we know the way out. */
 enum {
@@ -41,6 +41,7 @@ struct clickhouse {
 	struct fleet_address address;
 	CURL *handle;
 	struct curl_slist *compressed; /* the header that says so */
+	struct buffer reply;           /* to a short statement or an insert */
 	char failure[CURL_ERROR_SIZE];
 };
 
@@ -158,8 +159,8 @@ static int perform(struct clickhouse *client, const struct request *request, str
 	SET(client, CURLOPT_WRITEFUNCTION, receive);
 	SET(client, CURLOPT_WRITEDATA, reply);
 	SET(client, CURLOPT_ERRORBUFFER, client->failure);
-	SET(client, CURLOPT_CONNECTTIMEOUT, CONNECT_PATIENCE_S);
-	SET(client, CURLOPT_TIMEOUT, request->is_insert ? INSERT_PATIENCE_S : QUERY_PATIENCE_S);
+	SET(client, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+	SET(client, CURLOPT_TIMEOUT, request->is_insert ? INSERT_TIMEOUT_S : QUERY_TIMEOUT_S);
 	SET(client, CURLOPT_XFERINFOFUNCTION, progress);
 	SET(client, CURLOPT_XFERINFODATA, &client->options);
 	SET(client, CURLOPT_NOPROGRESS, (long)!client->options.goes_on);
@@ -183,42 +184,37 @@ static int perform(struct clickhouse *client, const struct request *request, str
 	return status == 200 ? 0 : explain_refusal(client, status, buffer_text(reply), error);
 }
 
-static int ask(struct clickhouse *client, const char *parameters, struct buffer *statement,
-	       struct buffer *reply, struct hc_error *error)
-{
-	struct request request = { parameters, buffer_text(statement), statement->size, false };
-
-	return statement->failed ? error_memory(error) : perform(client, &request, reply, error);
-}
-
 int clickhouse_ask(struct clickhouse *client, struct buffer *statement, struct buffer *reply,
 		   struct hc_error *error)
 {
 	char parameters[sizeof("&database=") + sizeof(client->address.database)];
+	struct request request = { parameters, buffer_text(statement), statement->size, false };
 
 	snprintf(parameters, sizeof(parameters), "&database=%s", client->address.database);
-	return ask(client, parameters, statement, reply, error);
+	return statement->failed ? error_memory(error) : perform(client, &request, reply, error);
 }
 
-int clickhouse_run(struct clickhouse *client, struct buffer *reply, struct hc_error *error,
-		   const char *format, ...)
+int clickhouse_run(struct clickhouse *client, struct hc_error *error, const char *format, ...)
 {
-	AUTO_BUFFER struct buffer statement = { 0 };
 	char text[2048];
 	va_list values;
 
 	va_start(values, format);
 	vsnprintf(text, sizeof(text), format, values);
 	va_end(values);
-	buffer_printf(&statement, "%s", text);
-	return ask(client, "", &statement, reply, error);
+	return perform(client, &(struct request){ "", text, strlen(text), false }, &client->reply,
+		       error);
+}
+
+const char *clickhouse_reply(struct clickhouse *client)
+{
+	return buffer_text(&client->reply);
 }
 
 int clickhouse_insert(struct clickhouse *client, const char *statement, const void *rows,
 		      size_t size, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer parameters = { 0 };
-	AUTO_BUFFER struct buffer reply = { 0 };
 	char *escaped = client->curl.curl_easy_escape(client->handle, statement, 0);
 
 	if (!escaped)
@@ -231,10 +227,10 @@ int clickhouse_insert(struct clickhouse *client, const char *statement, const vo
 
 	if (parameters.failed)
 		return error_memory(error);
-	if (perform(client, &request, &reply, error) < 0)
+	if (perform(client, &request, &client->reply, error) < 0)
 		return -1;
 	/* Any web server says "200 OK", and the rows would be gone for good. */
-	if (reply.size)
+	if (client->reply.size)
 		return error_set(error, EPROTO,
 				 "%s does not answer as ClickHouse does; check the URL",
 				 client->address.server);
@@ -267,6 +263,7 @@ void clickhouse_close(struct clickhouse **client)
 	if (*client && (*client)->handle) {
 		(*client)->curl.curl_easy_cleanup((*client)->handle);
 		(*client)->curl.curl_slist_free_all((*client)->compressed);
+		buffer_free(&(*client)->reply);
 	}
 	free(TAKE(*client));
 }

@@ -27,9 +27,12 @@ const struct fleet_address *clickhouse_address(const struct clickhouse *client);
 int clickhouse_ask(struct clickhouse *client, struct buffer *statement, struct buffer *reply,
 		   struct hc_error *error);
 
-/* The same for a short statement outside any database, like the one that makes it. */
-int clickhouse_run(struct clickhouse *client, struct buffer *reply, struct hc_error *error,
-		   const char *format, ...) PRINTF(4);
+/* Runs a short statement outside any database, like the one that makes it. */
+int clickhouse_run(struct clickhouse *client, struct hc_error *error, const char *format, ...)
+	PRINTF(3);
+
+/* What that returned. Borrowed until the next statement. */
+const char *clickhouse_reply(struct clickhouse *client);
 
 /* Runs an INSERT, whose rows are a zlib stream. It returns once every shard has written them. */
 int clickhouse_insert(struct clickhouse *client, const char *statement, const void *rows,

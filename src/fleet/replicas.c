@@ -10,12 +10,6 @@ enum {
 	MOST_TRIAL_ROWS = 1 << 20
 };
 
-/* A Distributed table gives a shard as many rows of each turn as its weight. */
-struct layout {
-	uint64_t turn;   /* the weights of all shards */
-	uint64_t copies; /* the rows that one turn should become, on all replicas */
-};
-
 static int refuse(const struct clickhouse *server, const char *cluster, struct hc_error *error)
 {
 	return error_set(error, ENOTSUP,
@@ -27,18 +21,15 @@ static int refuse(const struct clickhouse *server, const char *cluster, struct h
 static int ask_number(struct clickhouse *server, const char *what, const char *cluster,
 		      uint64_t *number, struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer reply = { 0 };
-
-	if (clickhouse_run(server, &reply, error, "SELECT %s" OF_CLUSTER, what, cluster) < 0)
+	if (clickhouse_run(server, error, "SELECT %s" OF_CLUSTER, what, cluster) < 0)
 		return -1;
-	*number = strtoull(buffer_text(&reply), NULL, 10);
+	*number = strtoull(clickhouse_reply(server), NULL, 10);
 	return 0;
 }
 
 /* Returns 1 if it takes a trial to tell. */
 static int check_server(struct clickhouse *server, const char *cluster, struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer column = { 0 };
 	uint64_t number;
 
 	if (ask_number(server, "max(replica_num)", cluster, &number, error) < 0)
@@ -49,11 +40,11 @@ static int check_server(struct clickhouse *server, const char *cluster, struct h
 				 clickhouse_address(server)->server, cluster);
 	if (number == 1)
 		return 0;
-	if (clickhouse_run(server, &column, error,
+	if (clickhouse_run(server, error,
 			   "SELECT 1 FROM system.columns WHERE database = 'system' AND "
 			   "table = 'clusters' AND name = 'internal_replication'") < 0)
 		return -1;
-	if (column.size == 0)
+	if (!*clickhouse_reply(server))
 		return 1;
 	if (ask_number(server, "countIf(internal_replication AND replica_num > 1)", cluster,
 		       &number, error) < 0)
@@ -64,36 +55,33 @@ static int check_server(struct clickhouse *server, const char *cluster, struct h
 static int drop_trial(struct clickhouse *server, struct hc_error *error)
 {
 	const char *database = clickhouse_address(server)->database;
-	AUTO_BUFFER struct buffer reply = { 0 };
 
-	return clickhouse_run(server, &reply, error, "DROP TABLE IF EXISTS `%s`." TRIAL, database)
-		       ?: clickhouse_run(server, &reply, error,
-					 "DROP TABLE IF EXISTS `%s`." TRIAL "_local", database);
+	return clickhouse_run(server, error, "DROP TABLE IF EXISTS `%s`." TRIAL, database)
+		       ?: clickhouse_run(server, error, "DROP TABLE IF EXISTS `%s`." TRIAL "_local",
+					 database);
 }
 
 static int make_trial(struct clickhouse *server, const char *cluster, struct hc_error *error)
 {
 	const char *database = clickhouse_address(server)->database;
-	AUTO_BUFFER struct buffer reply = { 0 };
 
-	if (clickhouse_run(server, &reply, error, "CREATE DATABASE IF NOT EXISTS `%s`", database) <
-		    0 ||
+	if (clickhouse_run(server, error, "CREATE DATABASE IF NOT EXISTS `%s`", database) < 0 ||
 	    drop_trial(server, error) < 0 ||
-	    clickhouse_run(server, &reply, error,
+	    clickhouse_run(server, error,
 			   "CREATE TABLE `%s`." TRIAL "_local (n UInt32) ENGINE = Memory",
 			   database) < 0)
 		return -1;
-	return clickhouse_run(server, &reply, error,
+	return clickhouse_run(server, error,
 			      "CREATE TABLE `%s`." TRIAL " (n UInt32) "
 			      "ENGINE = Distributed('%s', '%s', '" TRIAL "_local', n)",
 			      database, cluster, database);
 }
 
-static int insert_turn(struct clickhouse *server, uint64_t turn, struct hc_error *error)
+static int insert_rows(struct clickhouse *server, uint64_t count, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer rows = { 0 };
 
-	for (uint32_t number = 0; number < turn; number++)
+	for (uint32_t number = 0; number < count; number++)
 		buffer_put_u32(&rows, number);
 
 	uLongf size = compressBound(rows.size);
@@ -109,30 +97,25 @@ static int insert_turn(struct clickhouse *server, uint64_t turn, struct hc_error
 static int count_copies(struct clickhouse *const *servers, size_t count, uint64_t *copies,
 			struct hc_error *error)
 {
-	AUTO_BUFFER struct buffer reply = { 0 };
-
 	*copies = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (clickhouse_run(servers[i], &reply, error,
-				   "SELECT count() FROM `%s`." TRIAL "_local",
+		if (clickhouse_run(servers[i], error, "SELECT count() FROM `%s`." TRIAL "_local",
 				   clickhouse_address(servers[i])->database) < 0)
 			return -1;
-		*copies += strtoull(buffer_text(&reply), NULL, 10);
+		*copies += strtoull(clickhouse_reply(servers[i]), NULL, 10);
 	}
 	return 0;
 }
 
-/* Sends one turn through `server`, and sees whether every replica got its shard's part. */
+/* Sends each shard as many rows as its weight, and sees whether each of its replicas got them. */
 static int try_server(struct clickhouse *server, struct clickhouse *const *servers, size_t count,
 		      const char *cluster, struct hc_error *error)
 {
-	struct layout layout;
-	uint64_t members, copies;
+	uint64_t members, rows, expected, copies;
 
 	if (ask_number(server, "count()", cluster, &members, error) < 0 ||
-	    ask_number(server, "sumIf(shard_weight, replica_num = 1)", cluster, &layout.turn,
-		       error) < 0 ||
-	    ask_number(server, "sum(shard_weight)", cluster, &layout.copies, error) < 0)
+	    ask_number(server, "sumIf(shard_weight, replica_num = 1)", cluster, &rows, error) < 0 ||
+	    ask_number(server, "sum(shard_weight)", cluster, &expected, error) < 0)
 		return -1;
 	if (count < members)
 		return error_set(
@@ -140,15 +123,15 @@ static int try_server(struct clickhouse *server, struct clickhouse *const *serve
 			"%s is too old to say whether the cluster %s has internal_replication; "
 			"give the URLs of all its %" PRIu64 " servers, to try it",
 			clickhouse_address(server)->server, cluster, members);
-	if (layout.turn > MOST_TRIAL_ROWS)
+	if (rows > MOST_TRIAL_ROWS)
 		return error_set(error, E2BIG,
 				 "the weights of the cluster %s add up to more than %d; "
 				 "lower them",
 				 cluster, MOST_TRIAL_ROWS);
-	if (insert_turn(server, layout.turn, error) < 0 ||
+	if (insert_rows(server, rows, error) < 0 ||
 	    count_copies(servers, count, &copies, error) < 0)
 		return -1;
-	return copies < layout.copies ? refuse(server, cluster, error) : 0;
+	return copies < expected ? refuse(server, cluster, error) : 0;
 }
 
 int replicas_check(struct clickhouse *const *servers, size_t count, const char *cluster,

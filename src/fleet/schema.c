@@ -73,21 +73,13 @@ static const struct table_schema {
 	[FLEET_COVERAGE] = { "coverage", coverage_columns, "kind, " ROW_ORDER, BY_HOST },
 };
 
-struct work {
+/* Where the tables are made. */
+struct target {
 	struct clickhouse *client;
 	const char *database;
 	const char *cluster;
 	const char *suffix; /* of the tables that hold the rows */
-	struct buffer reply;
 };
-
-static void work_free(struct work *work)
-{
-	buffer_free(&work->reply);
-}
-
-/* Leaves what the statement returned in `reply`. */
-#define run(work, error, ...) clickhouse_run((work)->client, &(work)->reply, error, __VA_ARGS__)
 
 static void put_columns(const struct table_schema *table, bool with_types, struct buffer *text)
 {
@@ -103,19 +95,20 @@ void schema_put_insert(enum fleet_table table, struct buffer *statement)
 	buffer_printf(statement, ") FORMAT RowBinary");
 }
 
-static int learn_version(struct work *work, struct schema_outcome *outcome, struct hc_error *error)
+static int learn_version(const struct target *target, struct schema_outcome *outcome,
+			 struct hc_error *error)
 {
-	if (run(work, error, "SELECT version()") < 0)
+	if (clickhouse_run(target->client, error, "SELECT version()") < 0)
 		return -1;
 
-	const char *text = buffer_text(&work->reply);
+	const char *text = clickhouse_reply(target->client);
 	char *rest;
 	long major = strtol(text, &rest, 10);
 
 	if (major <= 0 || *rest != '.')
 		return error_set(error, EPROTO,
 				 "%s does not answer as ClickHouse does; check the URL",
-				 clickhouse_address(work->client)->server);
+				 clickhouse_address(target->client)->server);
 	snprintf(outcome->version, sizeof(outcome->version), "%.*s",
 		 (int)strspn(text, "0123456789."), text);
 	outcome->expires_by_itself = major >= 20;
@@ -123,94 +116,102 @@ static int learn_version(struct work *work, struct schema_outcome *outcome, stru
 }
 
 /* Returns 1 if the tables were there before. */
-static int check_existing(struct work *work, struct hc_error *error)
+static int check_existing(const struct target *target, struct hc_error *error)
 {
-	if (run(work, error,
-		"SELECT engine FROM system.tables WHERE database = '%s' AND name = '%s'",
-		work->database, tables[FLEET_TABLE_COUNT - 1].name) < 0)
+	if (clickhouse_run(target->client, error,
+			   "SELECT engine FROM system.tables WHERE database = '%s' AND name = '%s'",
+			   target->database, tables[FLEET_TABLE_COUNT - 1].name) < 0)
 		return -1;
-	if (work->reply.size == 0)
+	if (!*clickhouse_reply(target->client))
 		return 0;
-	if ((strcmp(buffer_text(&work->reply), "Distributed\n") == 0) == (work->cluster != NULL))
+	if ((strcmp(clickhouse_reply(target->client), "Distributed\n") == 0) ==
+	    (target->cluster != NULL))
 		return 1;
 	return error_set(error, EEXIST, "the database %s on %s was made %s --cluster; %s",
-			 work->database, clickhouse_address(work->client)->server,
-			 work->cluster ? "without" : "with",
-			 work->cluster ? "name another in the URL" : "give it again");
+			 target->database, clickhouse_address(target->client)->server,
+			 target->cluster ? "without" : "with",
+			 target->cluster ? "name another in the URL" : "give it again");
 }
 
-static int create(struct work *work, const struct table_schema *table, struct hc_error *error)
+static int create(const struct target *target, const struct table_schema *table,
+		  struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer columns = { 0 };
 
 	put_columns(table, true, &columns);
-	if (run(work, error,
-		"CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
-		"PARTITION BY toYYYYMMDD(time) ORDER BY (%s)",
-		work->database, table->name, work->suffix, buffer_text(&columns), table->order) < 0)
+	if (clickhouse_run(
+		    target->client, error,
+		    "CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
+		    "PARTITION BY toYYYYMMDD(time) ORDER BY (%s)",
+		    target->database, table->name, target->suffix, buffer_text(&columns),
+		    table->order) < 0)
 		return -1;
-	if (!work->cluster)
+	if (!target->cluster)
 		return 0;
-	return run(work, error,
-		   "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) "
-		   "ENGINE = Distributed('%s', '%s', '%s%s', %s)",
-		   work->database, table->name, buffer_text(&columns), work->cluster,
-		   work->database, table->name, work->suffix, table->shard);
+	return clickhouse_run(target->client, error,
+			      "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) "
+			      "ENGINE = Distributed('%s', '%s', '%s%s', %s)",
+			      target->database, table->name, buffer_text(&columns), target->cluster,
+			      target->database, table->name, target->suffix, table->shard);
 }
 
 /* The start of a day is in the zone of its column, but a Date would be in the server's. */
-static int set_ttl(struct work *work, const struct table_schema *table, long days,
+static int set_ttl(const struct target *target, const struct table_schema *table, long days,
 		   struct hc_error *error)
 {
-	return run(work, error,
-		   "ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
-		   work->database, table->name, work->suffix, days);
+	return clickhouse_run(
+		target->client, error,
+		"ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
+		target->database, table->name, target->suffix, days);
 }
 
 /* Keeps the days of a TTL that release 0.1.0 set by the Date. Any other TTL is someone's own. */
-static int correct_ttl(struct work *work, const struct table_schema *table, struct hc_error *error)
+static int correct_ttl(const struct target *target, const struct table_schema *table,
+		       struct hc_error *error)
 {
 	static const char by_date[] = " TTL toDate(time) + toIntervalDay(";
 
-	if (run(work, error,
-		"SELECT engine_full FROM system.tables WHERE database = '%s' AND name = '%s%s'",
-		work->database, table->name, work->suffix) < 0)
+	if (clickhouse_run(
+		    target->client, error,
+		    "SELECT engine_full FROM system.tables WHERE database = '%s' AND name = '%s%s'",
+		    target->database, table->name, target->suffix) < 0)
 		return -1;
 
-	char *found = strstr(buffer_text(&work->reply), by_date);
+	char *found = strstr(clickhouse_reply(target->client), by_date);
 	long days = found ? strtol(found + strlen(by_date), &found, 10) : 0;
 
 	if (days <= 0 || strncmp(found, ") SETTINGS", strlen(") SETTINGS")) != 0)
 		return 0;
-	return set_ttl(work, table, days, error);
+	return set_ttl(target, table, days, error);
 }
 
 /* A day goes whole, once all of it is older than the TTL, and its stacks go with its samples. */
-static int expire(struct work *work, const struct table_schema *table,
+static int expire(const struct target *target, const struct table_schema *table,
 		  struct schema_outcome *outcome, struct hc_error *error)
 {
 	time_t oldest = (clock_wall() - outcome->ttl_days * DAY) / SECOND;
 	struct tm day;
 
 	if (outcome->expires_by_itself)
-		return set_ttl(work, table, outcome->ttl_days + 1, error);
+		return set_ttl(target, table, outcome->ttl_days + 1, error);
 	gmtime_r(&oldest, &day);
-	if (run(work, error,
-		"SELECT DISTINCT partition FROM system.parts "
-		"WHERE database = '%s' AND table = '%s%s' "
-		"AND active AND partition < '%04d%02d%02d'",
-		work->database, table->name, work->suffix, day.tm_year + 1900, day.tm_mon + 1,
-		day.tm_mday) < 0)
+	if (clickhouse_run(target->client, error,
+			   "SELECT DISTINCT partition FROM system.parts "
+			   "WHERE database = '%s' AND table = '%s%s' "
+			   "AND active AND partition < '%04d%02d%02d'",
+			   target->database, table->name, target->suffix, day.tm_year + 1900,
+			   day.tm_mon + 1, day.tm_mday) < 0)
 		return -1;
 
-	AUTO_FREE char *days = strdup(buffer_text(&work->reply));
+	AUTO_FREE char *days = strdup(clickhouse_reply(target->client));
 	long number;
 
 	if (!days)
 		return error_memory(error);
 	for (char *next = days; (number = strtol(next, &next, 10)); outcome->dropped_partitions++)
-		if (run(work, error, "ALTER TABLE `%s`.%s%s DROP PARTITION %ld", work->database,
-			table->name, work->suffix, number) < 0)
+		if (clickhouse_run(target->client, error,
+				   "ALTER TABLE `%s`.%s%s DROP PARTITION %ld", target->database,
+				   table->name, target->suffix, number) < 0)
 			return -1;
 	return 0;
 }
@@ -218,8 +219,7 @@ static int expire(struct work *work, const struct table_schema *table,
 int schema_apply(struct clickhouse *client, const struct schema_options *options,
 		 struct schema_outcome *outcome, struct hc_error *error)
 {
-	CLEANUP(work_free)
-	struct work work = {
+	struct target target = {
 		.client = client,
 		.database = clickhouse_address(client)->database,
 		.cluster = options->cluster,
@@ -227,19 +227,19 @@ int schema_apply(struct clickhouse *client, const struct schema_options *options
 	};
 
 	*outcome = (struct schema_outcome){ 0 };
-	if (learn_version(&work, outcome, error) < 0)
+	if (learn_version(&target, outcome, error) < 0)
 		return -1;
 
-	int existed = check_existing(&work, error);
+	int existed = check_existing(&target, error);
 
-	if (existed < 0 ||
-	    run(&work, error, "CREATE DATABASE IF NOT EXISTS `%s`", work.database) < 0)
+	if (existed < 0 || clickhouse_run(client, error, "CREATE DATABASE IF NOT EXISTS `%s`",
+					  target.database) < 0)
 		return -1;
 	outcome->ttl_days = options->ttl_days || existed ? options->ttl_days : DEFAULT_TTL_DAYS;
 	for (size_t i = 0; i < LENGTH(tables); i++)
-		if (create(&work, &tables[i], error) < 0 ||
-		    (outcome->ttl_days ? expire(&work, &tables[i], outcome, error)
-				       : correct_ttl(&work, &tables[i], error)) < 0)
+		if (create(&target, &tables[i], error) < 0 ||
+		    (outcome->ttl_days ? expire(&target, &tables[i], outcome, error)
+				       : correct_ttl(&target, &tables[i], error)) < 0)
 			return -1;
 	return 0;
 }

@@ -1,7 +1,6 @@
 /*
  * The fleet's tables. Each row has a key that it keeps however often it is sent, and queries read
- * with FINAL, so a batch that arrives twice counts once. docs/reference/fleet.md describes the
- * columns.
+ * with FINAL, so a batch that arrives twice counts once. docs/reference/fleet.md has the columns.
  */
 #pragma once
 
@@ -14,8 +13,7 @@
 /* An idle cgroup has a row of readings only at each multiple of this. */
 #define FLEET_ROLL_CALL_NS MINUTE
 
-/* A level that was higher within a step has a second item, with these added to its name and flags.
- */
+/* A level that was higher within a step has a second item: these join its name and flags. */
 #define FLEET_PEAK_SUFFIX "-peak"
 #define FLEET_PEAK_FLAG 128
 
