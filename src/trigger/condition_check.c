@@ -63,6 +63,13 @@ static size_t count_descriptors(const struct hc_events *events)
 	return events ? events->list.count * events->cpus.count : 0;
 }
 
+static void close_events(struct condition_check *check, struct checked_cgroup *checked)
+{
+	check->descriptors -= count_descriptors(checked->events);
+	hc_events_free(TAKE(checked->events));
+	checked->counted = 0;
+}
+
 static bool drop_unless_found(void *value, void *context)
 {
 	struct checked_cgroup *checked = value;
@@ -70,14 +77,13 @@ static bool drop_unless_found(void *value, void *context)
 
 	if (checked->found)
 		return false;
-	check->descriptors -= count_descriptors(checked->events);
-	hc_events_free(checked->events);
+	close_events(check, checked);
 	free(checked->cgroup);
 	free(checked);
 	return true;
 }
 
-static void unfind_all(struct condition_check *check)
+static void clear_found(struct condition_check *check)
 {
 	map_for_each(entry, &check->cgroups)
 		((struct checked_cgroup *)entry->value)->found = false;
@@ -87,7 +93,7 @@ void condition_check_free(struct condition_check *check)
 {
 	if (!check)
 		return;
-	unfind_all(check);
+	clear_found(check);
 	map_remove_if(&check->cgroups, drop_unless_found, check);
 	map_free(&check->cgroups);
 	cpu_watch_free(&check->cpus);
@@ -144,7 +150,7 @@ static bool measure(struct condition_check *check, struct checked_cgroup *checke
 	return true;
 }
 
-static void judge(struct condition_check *check, struct checked_cgroup *checked)
+static void evaluate(struct condition_check *check, struct checked_cgroup *checked)
 {
 	const struct condition *condition = &check->rule->condition;
 	struct condition_check_verdict *verdict = check->verdict;
@@ -244,15 +250,9 @@ static void follow_cpus(struct condition_check *check)
 		cpu_watch_look(&check->cpus);
 	else
 		cpu_watch_start(&check->cpus, false);
-	if (!check->cpus.missed)
-		return;
-	map_for_each(entry, &check->cgroups) {
-		struct checked_cgroup *checked = entry->value;
-
-		check->descriptors -= count_descriptors(checked->events);
-		hc_events_free(TAKE(checked->events));
-		checked->counted = 0;
-	}
+	if (check->cpus.missed)
+		map_for_each(entry, &check->cgroups)
+			close_events(check, entry->value);
 }
 
 void condition_check_look(struct condition_check *check, size_t descriptor_limit,
@@ -266,10 +266,10 @@ void condition_check_look(struct condition_check *check, size_t descriptor_limit
 		return;
 	/* Before any is dropped, since what happened last in a cgroup may be why it has gone. */
 	map_for_each(entry, &check->cgroups)
-		judge(check, entry->value);
+		evaluate(check, entry->value);
 	if (counts_events(check))
 		follow_cpus(check);
-	unfind_all(check);
+	clear_found(check);
 	cgroup_pattern_expand(&check->hierarchy.mount, check->rule->cgroup, find_checked_cgroup,
 			      check);
 	map_remove_if(&check->cgroups, drop_unless_found, check);

@@ -76,9 +76,8 @@ static const char *get_text(const struct json_object *object, const char *name)
 
 static bool get_time(const struct json_object *object, const char *name, int64_t *time)
 {
-	struct hc_error ignored;
-
-	return time_parse(get_text(object, name), 0, time, &ignored) == 0 && *time > 0;
+	return time_parse(get_text(object, name), 0, time, &(struct hc_error){ 0 }) == 0 &&
+	       *time > 0;
 }
 
 static size_t length_of(const struct json_object *array)

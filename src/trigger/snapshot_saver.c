@@ -33,7 +33,7 @@ static int is_ours(const struct dirent *entry)
 }
 
 /* Removes what a writer left unfinished, and the oldest snapshots but never the one just saved. */
-static void tidy(const struct snapshot_saver *saver)
+static void remove_old_files(const struct snapshot_saver *saver)
 {
 	struct dirent **entries = NULL;
 	int count = scandirat(saver->output.directory, ".", &entries, is_ours, alphasort);
@@ -96,17 +96,6 @@ int snapshot_saver_start(struct snapshot_saver *saver, const struct site *site, 
 	return -1;
 }
 
-static int explain_failure(const struct snapshot_saver *saver, const siginfo_t *status,
-			   struct hc_error *error)
-{
-	child_explain_exit(status, &saver->output, error);
-	if (strstr(error->message, strerror(EFBIG)))
-		error_set(error, EFBIG,
-			  "it is larger than the quota of %s; raise that, or shorten `before`",
-			  size_format(saver->quota).text);
-	return -1;
-}
-
 int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site,
 			   struct hc_error *error)
 {
@@ -116,13 +105,16 @@ int snapshot_saver_advance(struct snapshot_saver *saver, const struct site *site
 		return 0;
 
 	/* A range without samples fails the command, but its counters are worth keeping. */
-	int result = faccessat(saver->output.directory, file_name(saver), F_OK, 0) == 0
-			     ? 1
-			     : explain_failure(saver, &status, error);
+	bool is_saved = faccessat(saver->output.directory, file_name(saver), F_OK, 0) == 0;
 
+	child_explain_exit(&status, &saver->output, error);
+	if (strstr(error->message, strerror(EFBIG)))
+		error_set(error, EFBIG,
+			  "it is larger than the quota of %s; raise that, or shorten `before`",
+			  size_format(saver->quota).text);
 	child_reap(&saver->child, false);
 	share_file(saver->output.directory, file_name(saver), site->group);
-	tidy(saver);
+	remove_old_files(saver);
 	close_files(saver);
-	return result;
+	return is_saved ? 1 : -1;
 }

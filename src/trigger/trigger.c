@@ -1,6 +1,5 @@
 #include "trigger/trigger.h"
 
-#include "base/text.h"
 #include "host/procfs.h"
 
 enum {
@@ -73,24 +72,12 @@ int trigger_follow(struct trigger *trigger, const struct trigger_rule *rule, str
 	return trigger->check ? 0 : error_memory(error);
 }
 
-/* Both texts may hold a cgroup's name. */
-static void log_line(const struct trigger *trigger, const struct site *site, const char *what,
-		     const char *detail)
-{
-	AUTO_BUFFER struct buffer line = { 0 };
-
-	text_put_visible(&line, what);
-	buffer_printf(&line, ": ");
-	text_put_visible(&line, detail);
-	log_printf(&site->log, "trigger %s %s", trigger->state.name, buffer_text(&line));
-}
-
 static void note_failure(struct trigger *trigger, const struct site *site,
 			 const struct hc_error *failure)
 {
 	latest(trigger)->failure = *failure;
 	trigger->state_changed = true;
-	log_line(trigger, site, "failed", failure->message);
+	log_printf(&site->log, "trigger %s failed: %s", trigger->state.name, failure->message);
 }
 
 static uint64_t raised_frequency(const struct trigger *trigger, const struct site *site)
@@ -151,15 +138,14 @@ static void fire(struct trigger *trigger, const struct site *site,
 				 .state = trigger->cycle.phase == TRIGGER_RECORDING
 						  ? SNAPSHOT_PENDING
 						  : SNAPSHOT_NONE };
-	char what[FIRING_CGROUP_SIZE + 16];
 
 	snprintf(firing.cgroup, sizeof(firing.cgroup), "%s", verdict->cgroup);
 	if (trigger->state.firings.count == FIRINGS_KEPT)
 		array_remove(&trigger->state.firings, 0, 1);
 	trigger->state.firings.items[trigger->state.firings.count++] = firing;
 	trigger->state_changed = true;
-	snprintf(what, sizeof(what), "fired in %s", firing.cgroup);
-	log_line(trigger, site, what, firing.reason.text);
+	log_printf(&site->log, "trigger %s fired in %s: %s", trigger->state.name, firing.cgroup,
+		   firing.reason.text);
 	if (firing.state == SNAPSHOT_PENDING)
 		tell_history(trigger, site);
 	signal_sessions(trigger, site);
@@ -188,7 +174,8 @@ void trigger_check(struct trigger *trigger, const struct site *site, size_t desc
 		return;
 	condition_check_look(trigger->check, descriptor_limit, &verdict);
 	if (verdict.problem.message[0] && verdict.problem.code != state->problem.code)
-		log_line(trigger, site, "may not fire", verdict.problem.message);
+		log_printf(&site->log, "trigger %s may not fire: %s", state->name,
+			   verdict.problem.message);
 	state->problem = verdict.problem;
 	state->cgroups_watched = verdict.watched;
 	if (!verdict.cgroup)
@@ -203,16 +190,15 @@ static void report_dumps(struct trigger *trigger, const struct site *site)
 {
 	for (size_t i = trigger->dumps.count; i-- > 0;) {
 		const struct session_call *call = trigger->dumps.items[i];
-		char what[SESSION_NAME_SIZE + 16];
 		struct hc_error failure;
 
 		if (!call->reply)
 			continue;
-		snprintf(what, sizeof(what), "signalled %s", call->session);
 		error_set(&failure, EIO, "the session %s did not dump: %s", call->session,
 			  call->outcome);
 		if (call->reply == MESSAGE_DONE)
-			log_line(trigger, site, what, call->outcome);
+			log_printf(&site->log, "trigger %s signalled %s: %s", trigger->state.name,
+				   call->session, call->outcome);
 		else
 			note_failure(trigger, site, &failure);
 		free(trigger->dumps.items[i]);
@@ -251,7 +237,8 @@ void trigger_advance(struct trigger *trigger, const struct site *site, uint64_t 
 	trigger->state_changed = true;
 	notice_removals(trigger, site);
 	if (outcome > 0) {
-		log_line(trigger, site, "saved", trigger->saver.path.text);
+		log_printf(&site->log, "trigger %s saved: %s", trigger->state.name,
+			   trigger->saver.path.text);
 	} else {
 		error_prefix(&failure, "cannot save the snapshot");
 		note_failure(trigger, site, &failure);
