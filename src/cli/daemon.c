@@ -112,28 +112,6 @@ static int list(const struct invocation *invocation)
 	return ask(invocation, request);
 }
 
-static int stop(const struct invocation *invocation)
-{
-	return ask(invocation, request_make(REQUEST_STOP, ""));
-}
-
-static int signal_sessions(const struct invocation *invocation)
-{
-	return ask(invocation,
-		   request_make(invocation->place.as_perf ? REQUEST_SIGNAL : REQUEST_DUMP,
-				invocation->session ?: ALL_SESSIONS));
-}
-
-static int ping(const struct invocation *invocation)
-{
-	return ask(invocation, request_make(REQUEST_PING, invocation->session ?: ALL_SESSIONS));
-}
-
-static int reload(const struct invocation *invocation)
-{
-	return ask(invocation, request_make(REQUEST_RELOAD, ""));
-}
-
 static void show_warnings(const struct config *config)
 {
 	for (const char *warning = NULL; (warning = config_next_warning(config, warning));)
@@ -191,19 +169,32 @@ static int start(const struct invocation *invocation)
 
 static const struct action {
 	const char *name;
-	int (*run)(const struct invocation *invocation);
+	int (*run)(const struct invocation *invocation); /* NULL if it only sends `request` */
+	enum request_kind request;
 } actions[] = {
-	{ "start", start }, { "stop", stop },     { "signal", signal_sessions },
-	{ "ping", ping },   { "reload", reload }, { "check", check },
+	{ "start", .run = start },
+	{ "stop", .request = REQUEST_STOP },
+	{ "signal", .request = REQUEST_SIGNAL },
+	{ "ping", .request = REQUEST_PING },
+	{ "reload", .request = REQUEST_RELOAD },
+	{ "check", .run = check },
 };
 
-static int run(const struct invocation *invocation, int (*action)(const struct invocation *))
+static int run(const struct invocation *invocation, const struct action *action)
 {
-	if (invocation->foreground && action != start)
+	enum request_kind kind = action->request;
+	bool takes_session = kind == REQUEST_SIGNAL || kind == REQUEST_PING;
+
+	if (invocation->foreground && action->run != start)
 		return cli_misuse("--foreground goes only with start");
-	if (invocation->session && action != signal_sessions && action != ping)
+	if (invocation->session && !takes_session)
 		return cli_misuse("--session goes only with signal and ping");
-	return action(invocation);
+	if (action->run)
+		return action->run(invocation);
+	if (kind == REQUEST_SIGNAL && !invocation->place.as_perf)
+		kind = REQUEST_DUMP;
+	return ask(invocation,
+		   request_make(kind, takes_session ? invocation->session ?: ALL_SESSIONS : ""));
 }
 
 static void use_perf_status(int status, void *context UNUSED)
@@ -233,15 +224,13 @@ int command_daemon(int argc, char **argv)
 	int first = options_parse(&own_usage, groups, argc, argv);
 
 	if (first == argc)
-		return run(&invocation, list);
+		return run(&invocation, &(struct action){ .run = list });
 
 	struct suggestion suggestion = { .typed = argv[first] };
+	const struct action *action = suggestion_find(&suggestion, actions);
 
-	for (size_t i = 0; i < LENGTH(actions); i++) {
-		if (strcmp(actions[i].name, argv[first]) == 0)
-			return run(&invocation, actions[i].run);
-		suggestion_offer(&suggestion, actions[i].name);
-	}
+	if (action)
+		return run(&invocation, action);
 	error_set(&error, EINVAL, "unknown command '%s'", argv[first]);
 	if (invocation.place.as_perf)
 		return fail(&invocation, &error);

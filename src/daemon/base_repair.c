@@ -9,34 +9,23 @@
 #define REMOVAL_TIME_NS (400 * MILLISECOND)
 #define REPAIR_TIMEOUT_NS (2 * SECOND)
 
-static bool lacks_directory(const struct site *site)
-{
-	char path[PATH_MAX + sizeof("/.")];
-
-	/* The base may be a link. */
-	snprintf(path, sizeof(path), "%s/.", site->base);
-	return file_has_lost_name(site->directory, AT_FDCWD, path);
-}
-
-static bool lacks_log(const struct site *site)
-{
-	return site->log.directory >= 0 &&
-	       file_has_lost_name(site->log.descriptor, site->directory, LOG_FILE);
-}
-
 /* The first thing that is missing, or NULL. */
 static const char *find_damage(const struct base_repair *repair,
 			       const struct supervisor *supervisor, const struct server *server)
 {
 	const struct site *site = &supervisor->site;
+	char base[PATH_MAX + sizeof("/.")];
 
-	if (lacks_directory(site))
+	/* The base may be a link. */
+	snprintf(base, sizeof(base), "%s/.", site->base);
+	if (file_has_lost_name(site->directory, AT_FDCWD, base))
 		return "the base";
 	if (file_has_lost_name(repair->lock, site->directory, LOCK_FILE))
 		return "the base's lock";
 	if (file_has_lost_name(server->file, site->directory, SOCKET_NAME))
 		return "the control socket";
-	if (lacks_log(site))
+	if (site->log.directory >= 0 &&
+	    file_has_lost_name(site->log.descriptor, site->directory, LOG_FILE))
 		return "the log";
 	array_for_each(session, &supervisor->site.sessions)
 		if (session_has_lost_files(*session))
@@ -89,8 +78,8 @@ static int reclaim(struct base_repair *repair, struct site *site, struct hc_erro
 		       : 0;
 }
 
-static int mend(struct base_repair *repair, struct supervisor *supervisor, struct server *server,
-		struct hc_error *error)
+static int restore(struct base_repair *repair, struct supervisor *supervisor, struct server *server,
+		   struct hc_error *error)
 {
 	struct site *site = &supervisor->site;
 
@@ -116,7 +105,7 @@ int base_repair_advance(struct base_repair *repair, struct supervisor *superviso
 	if (!damage ||
 	    (now - repair->damaged_since < REMOVAL_TIME_NS && !has_foreign_lock(repair, site)))
 		return 0;
-	if (mend(repair, supervisor, server, &cause) < 0) {
+	if (restore(repair, supervisor, server, &cause) < 0) {
 		if (cause.code != EBUSY && now - repair->damaged_since < REPAIR_TIMEOUT_NS)
 			return 0;
 		return error_set(error, cause.code, "%s was removed or replaced, and %s", damage,

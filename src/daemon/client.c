@@ -63,18 +63,17 @@ static int find_socket(const char *base, struct hc_error *error)
 	char path[PATH_MAX + sizeof(SOCKET_NAME)];
 
 	snprintf(path, sizeof(path), "%s/" SOCKET_NAME, base);
+	for (int waited_ms = 0;; waited_ms += POLL_MS) {
+		int file = checked_open(path, O_PATH | O_NOFOLLOW, error);
+		int code = errno;
 
-	int file = checked_open(path, O_PATH | O_NOFOLLOW, error);
-	int code = errno;
-
-	for (int waited_ms = 0; file < 0 && code == ENOENT && waited_ms < REPAIR_TIMEOUT_MS &&
-				daemon_marker_is_announced(base);
-	     waited_ms += POLL_MS) {
+		if (file >= 0 || code == EPERM)
+			return file;
+		if (code != ENOENT || waited_ms >= REPAIR_TIMEOUT_MS ||
+		    !daemon_marker_is_announced(base))
+			return explain(base, code, error);
 		poll(NULL, 0, POLL_MS);
-		file = checked_open(path, O_PATH | O_NOFOLLOW, error);
-		code = errno;
 	}
-	return file >= 0 || code == EPERM ? file : explain(base, code, error);
 }
 
 static int connect_to(const char *base, int timeout_s, struct hc_error *error)
@@ -91,14 +90,6 @@ static int connect_to(const char *base, int timeout_s, struct hc_error *error)
 	    connect(link, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return explain(base, errno, error);
 	return take_descriptor(&link);
-}
-
-static struct ucred peer_of(int link)
-{
-	struct ucred peer = { 0 };
-
-	getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
-	return peer;
 }
 
 static int unpack(const char *base, struct answer *answer, struct hc_error *error)
@@ -127,7 +118,7 @@ int client_ask(const char *base, const struct request *request, struct answer *a
 	if (link < 0)
 		return -1;
 
-	struct ucred daemon = peer_of(link);
+	struct ucred daemon = socket_peer(link);
 	bool stops = kind == REQUEST_STOP;
 
 	/* A stop has no reply, so a refusal would look like consent. */

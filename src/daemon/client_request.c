@@ -9,13 +9,6 @@
 
 #define RELOAD_TIMEOUT_NS (30 * SECOND)
 
-struct handler {
-	enum request_kind kind;
-	void (*begin)(struct client_request *pending, struct supervisor *supervisor);
-	/* Called whenever no call is left, until it returns true. NULL if `begin` does all. */
-	bool (*finish)(struct client_request *pending, struct supervisor *supervisor);
-};
-
 PRINTF(2) static void put_line(struct buffer *text, const char *format, ...)
 {
 	char line[2 * PATH_MAX];
@@ -54,12 +47,6 @@ static void add_calls(struct client_request *pending, const struct supervisor *s
 	}
 }
 
-static void list(struct client_request *pending, struct supervisor *supervisor)
-{
-	session_list_put(supervisor, pending->request.list.verbose > 0,
-			 pending->request.list.separator, &pending->reply);
-}
-
 /* Two signals may merge, or overtake a `stop`. Two requests do neither. */
 static void signal_sessions(struct client_request *pending, struct supervisor *supervisor)
 {
@@ -76,23 +63,7 @@ static void signal_sessions(struct client_request *pending, struct supervisor *s
 	}
 }
 
-static void stop(struct client_request *pending UNUSED, struct supervisor *supervisor)
-{
-	supervisor_stop(supervisor, "a client asked");
-}
-
-static bool wait_for_exit(struct client_request *pending UNUSED,
-			  struct supervisor *supervisor UNUSED)
-{
-	return false;
-}
-
-static void ping(struct client_request *pending, struct supervisor *supervisor)
-{
-	add_calls(pending, supervisor, pending->request.ping.session, MESSAGE_PING);
-}
-
-static bool report_pings(struct client_request *pending, struct supervisor *supervisor UNUSED)
+static void report_pings(struct client_request *pending)
 {
 	const char *name = pending->request.ping.session;
 
@@ -101,12 +72,6 @@ static bool report_pings(struct client_request *pending, struct supervisor *supe
 			 (*call)->session);
 	if (pending->calls.count == 0 && !is_all(name))
 		put_line(&pending->reply, "FAIL %.*s (not found)", REQUEST_NAME_SIZE - 1, name);
-	return true;
-}
-
-static void status(struct client_request *pending, struct supervisor *supervisor)
-{
-	daemon_status_put(supervisor, &pending->reply);
 }
 
 static void reload(struct client_request *pending, struct supervisor *supervisor)
@@ -121,6 +86,7 @@ static void reload(struct client_request *pending, struct supervisor *supervisor
 		put_line(&pending->warnings, "%s", error.message);
 }
 
+/* False while sessions are still on their way up or down. */
 static bool report_reload(struct client_request *pending, struct supervisor *supervisor)
 {
 	if (pending->failed)
@@ -138,12 +104,7 @@ static bool report_reload(struct client_request *pending, struct supervisor *sup
 	return true;
 }
 
-static void dump(struct client_request *pending, struct supervisor *supervisor)
-{
-	add_calls(pending, supervisor, pending->request.ours.session, MESSAGE_DUMP);
-}
-
-static bool report_dumps(struct client_request *pending, struct supervisor *supervisor)
+static void report_dumps(struct client_request *pending, const struct supervisor *supervisor)
 {
 	const char *name = pending->request.ours.session;
 	size_t done = 0;
@@ -169,49 +130,55 @@ static bool report_dumps(struct client_request *pending, struct supervisor *supe
 			 "there is no session %.*s; `hindcast daemon` lists them",
 			 REQUEST_NAME_SIZE - 1, name);
 	pending->failed = pending->warnings.size > 0;
-	return true;
 }
 
-static const struct handler handlers[] = {
-	{ REQUEST_LIST, list, NULL },          { REQUEST_SIGNAL, signal_sessions, NULL },
-	{ REQUEST_STOP, stop, wait_for_exit }, { REQUEST_PING, ping, report_pings },
-	{ REQUEST_STATUS, status, NULL },      { REQUEST_RELOAD, reload, report_reload },
-	{ REQUEST_DUMP, dump, report_dumps },
-};
-
-static const struct handler *handler_of(const struct client_request *pending)
+/* False if the request is unknown, or not allowed. */
+static bool begin(struct client_request *pending, struct supervisor *supervisor, int32_t kind)
 {
-	int32_t kind = request_kind(&pending->request);
+	const struct request *request = &pending->request;
 
 	if (pending->is_read_only && kind != REQUEST_LIST && kind != REQUEST_STATUS)
-		return NULL;
-	for (size_t i = 0; i < LENGTH(handlers); i++)
-		if ((int32_t)handlers[i].kind == kind)
-			return &handlers[i];
-	return NULL;
-}
-
-static bool begin(struct client_request *pending, struct supervisor *supervisor, uint64_t now)
-{
-	pending->handler = handler_of(pending);
-	if (!pending->handler)
 		return false;
-	pending->since = now;
-	if (pending->handler->kind >= REQUEST_STATUS)
+	if (kind >= REQUEST_STATUS)
 		buffer_printf(&pending->reply, "%c", REPLY_DONE);
-	pending->handler->begin(pending, supervisor);
+	if (kind == REQUEST_LIST)
+		session_list_put(supervisor, request->list.verbose > 0, request->list.separator,
+				 &pending->reply);
+	else if (kind == REQUEST_SIGNAL)
+		signal_sessions(pending, supervisor);
+	else if (kind == REQUEST_STOP)
+		supervisor_stop(supervisor, "a client asked");
+	else if (kind == REQUEST_PING)
+		add_calls(pending, supervisor, request->ping.session, MESSAGE_PING);
+	else if (kind == REQUEST_STATUS)
+		daemon_status_put(supervisor, &pending->reply);
+	else if (kind == REQUEST_RELOAD)
+		reload(pending, supervisor);
+	else if (kind == REQUEST_DUMP)
+		add_calls(pending, supervisor, request->ours.session, MESSAGE_DUMP);
+	else
+		return false;
 	return true;
 }
 
 bool client_request_advance(struct client_request *pending, struct supervisor *supervisor,
 			    uint64_t now)
 {
-	if (!pending->handler && !begin(pending, supervisor, now))
-		return true;
-	if (!session_calls_have_ended(&pending->calls) ||
-	    (pending->handler->finish && !pending->handler->finish(pending, supervisor)))
+	int32_t kind = request_kind(&pending->request);
+
+	if (!pending->has_begun) {
+		pending->since = now;
+		if (!(pending->has_begun = begin(pending, supervisor, kind)))
+			return true;
+	}
+	if (kind == REQUEST_STOP || !session_calls_have_ended(&pending->calls) ||
+	    (kind == REQUEST_RELOAD && !report_reload(pending, supervisor)))
 		return false;
-	if (pending->handler->kind >= REQUEST_STATUS) {
+	if (kind == REQUEST_PING)
+		report_pings(pending);
+	if (kind == REQUEST_DUMP)
+		report_dumps(pending, supervisor);
+	if (kind >= REQUEST_STATUS) {
 		buffer_printf(&pending->reply, "%c%s", '\0', buffer_text(&pending->warnings));
 		if (pending->failed && !pending->reply.failed)
 			pending->reply.data[0] = REPLY_FAILED;

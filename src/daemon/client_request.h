@@ -10,7 +10,7 @@ struct client_request {
 	bool is_read_only; /* its client may change nothing */
 	struct buffer reply;
 
-	const struct handler *handler;
+	bool has_begun; /* stays false if it is refused */
 	uint64_t since;
 	session_calls calls;
 	struct buffer warnings; /* for the client's standard error */

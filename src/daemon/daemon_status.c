@@ -46,13 +46,9 @@ static struct process_status of_session(const struct session *session)
 	};
 }
 
-/* `session` is NULL when history is off. */
 static void put_history(struct json *json, const struct session *session,
 			const struct history_settings *settings)
 {
-	if (!session)
-		return;
-
 	const struct storage_state *state = &session->storage;
 	struct history_options options = history_settings_options(settings);
 
@@ -79,7 +75,7 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 		.age_ns = (int64_t)(clock_monotonic() - supervisor->since),
 		.cost = cost_measure(getpid(), false),
 	};
-	const struct session *history = NULL;
+	const struct session *history = site_history(&supervisor->site);
 
 	json_begin_object(json, NULL);
 	put_process(json, "daemon", &daemon);
@@ -88,14 +84,13 @@ static void put_all(struct json *json, const struct supervisor *supervisor)
 		struct process_status process = of_session(*session);
 
 		put_process(json, NULL, &process);
-		if ((*session)->plan.is_history && (*session)->supervision.wanted)
-			history = *session;
 	}
 	json_end_array(json);
 	triggers_put(&supervisor->triggers, json, "triggers", supervisor->site.base);
 	json_put_text(json, "config", supervisor->config_path);
 	json_put_text(json, "rejection", supervisor->rejection.message);
-	put_history(json, history, &supervisor->site.history);
+	if (history && history->supervision.wanted)
+		put_history(json, history, &supervisor->site.history);
 	json_end_object(json);
 }
 

@@ -68,6 +68,15 @@ static inline int32_t request_kind(const struct request *request)
 	return is_ours ? request->ours.kind : request->kind;
 }
 
+/* The process at the other end. If that is unknown, its pid is 0 and it is no user. */
+static inline struct ucred socket_peer(int socket)
+{
+	struct ucred peer = { 0, (uid_t)-1, (gid_t)-1 };
+
+	getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
+}
+
 /* A socket, as an open file and what follows that, so a base's path may be of any length. */
 static inline struct sockaddr_un socket_address(int file, const char *rest)
 {

@@ -72,7 +72,7 @@ static enum progress give_reply(struct client *client, uint64_t now)
 {
 	const struct buffer *reply = &client->pending.reply;
 
-	if (!client->pending.handler || reply->failed)
+	if (!client->pending.has_begun || reply->failed)
 		return REFUSED;
 	if (reply->size == 0)
 		return SERVED;
@@ -122,11 +122,9 @@ static bool make_room(struct server *server)
 
 static bool is_root_or_owner(int socket)
 {
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
+	uid_t user = socket_peer(socket).uid;
 
-	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-	       (peer.uid == 0 || peer.uid == geteuid());
+	return user == 0 || user == geteuid();
 }
 
 /* One client a turn, so that those before it get their turn before any is made to give way. */
@@ -160,7 +158,7 @@ void server_advance(struct server *server, struct supervisor *supervisor, uint64
 	}
 	if (server->refused && now >= server->next_log) {
 		log_printf(&supervisor->site.log,
-			   "clients turned away as strangers, or as slow or garbled: %" PRIu64,
+			   "clients turned away as other users, or as slow or garbled: %" PRIu64,
 			   server->refused);
 		server->refused = 0;
 		server->next_log = now + LOG_INTERVAL_NS;
