@@ -38,11 +38,12 @@ static const char *const verdicts[] = {
 };
 
 /* Not a table, which would cut a command short to fit the terminal. */
-static int print_text(const struct doctor *doctor, bool ready, struct hc_error *error)
+static int print_text(const struct finding *findings, bool ready, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	array_for_each(finding, &doctor->findings) {
+	for (const struct finding *finding = findings; finding < findings + CHECK_COUNT;
+	     finding++) {
 		buffer_printf(&text, "%-8s %-18s ", verdicts[finding->verdict], finding->check);
 		text_put_visible(&text, finding->detail);
 		if (finding->remedy[0]) {
@@ -57,14 +58,15 @@ static int print_text(const struct doctor *doctor, bool ready, struct hc_error *
 	return text.failed ? error_memory(error) : 0;
 }
 
-static int print_json(const struct doctor *doctor, bool ready, struct hc_error *error)
+static int print_json(const struct finding *findings, bool ready, struct hc_error *error)
 {
 	struct json json = { .stream = stdout };
 
 	json_begin_object(&json, NULL);
 	json_put_bool(&json, "ready", ready);
 	json_begin_array(&json, "rows");
-	array_for_each(finding, &doctor->findings) {
+	for (const struct finding *finding = findings; finding < findings + CHECK_COUNT;
+	     finding++) {
 		json_begin_object(&json, NULL);
 		json_put_text(&json, "check", finding->check);
 		json_put_text(&json, "verdict", verdicts[finding->verdict]);
@@ -85,20 +87,15 @@ int command_doctor(int argc, char **argv)
 		{ NULL, options, &invocation },
 		{ 0 },
 	};
-	struct doctor doctor = { 0 };
+	struct finding findings[CHECK_COUNT];
 	struct hc_error error;
 	bool ready = true;
 
 	options_parse(&usage, groups, argc, argv);
-	if (doctor_run(&doctor, &invocation.place, &error) < 0)
-		return cli_fail(&error);
-	array_for_each(finding, &doctor.findings)
-		ready &= finding->verdict != VERDICT_FAILED;
-
-	int result = (invocation.json ? print_json : print_text)(&doctor, ready, &error);
-
-	array_free(&doctor.findings);
-	if (result < 0)
+	doctor_run(findings, &invocation.place);
+	for (size_t i = 0; i < CHECK_COUNT; i++)
+		ready &= findings[i].verdict != VERDICT_FAILED;
+	if ((invocation.json ? print_json : print_text)(findings, ready, &error) < 0)
 		return cli_fail(&error);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -144,14 +144,13 @@ static int keep_history(const struct place *place, const struct history_settings
 	CLEANUP(commands_close) struct commands commands = COMMANDS_CLOSED;
 	struct history_options recording = history_settings_options(settings);
 	/* The session of a daemon that was killed may still be sealing the store. */
-	AUTO_CLOSE int turn UNUSED = lock_file_await(AT_FDCWD);
+	AUTO_CLOSE int lock UNUSED = lock_file_await(AT_FDCWD);
 	CLEANUP(history_output_close) struct history_output output;
 	char path[STORE_PATH_SIZE];
 
 	history_output_open(&output, &commands.control);
 	recording.resctrl = place->resctrl;
-	/* The daemon has checked the way to its base, but a name on that way may have changed
-	 * since. */
+	/* The daemon has checked the base's path, but a name in it may have changed since. */
 	recording.directory = "../" STORE_DIRECTORY;
 	recording.tables = "../tables";
 	recording.path = path;

@@ -113,7 +113,7 @@ int output_open(struct output *output, const char *path, const char *input, stru
 	return 0;
 }
 
-static int seal(int file, const struct stat *earlier)
+static int set_mode_and_sync(int file, const struct stat *earlier)
 {
 	bool keeps_mode = earlier->st_mode && earlier->st_uid == geteuid();
 
@@ -132,13 +132,11 @@ static int link_as(int file, int directory, const char *name)
 static int copy_whole(int file, int copy)
 {
 	off_t offset = 0;
+	ssize_t size;
 
-	for (;;) {
-		ssize_t size = sendfile(copy, file, &offset, GIB);
-
-		if (size <= 0)
-			return (int)size;
-	}
+	while ((size = sendfile(copy, file, &offset, GIB)) > 0)
+		;
+	return (int)size;
 }
 
 /* A link replaces nothing, and a file that once had a name cannot get another and is copied. */
@@ -157,7 +155,8 @@ static int give_name(int file, const struct checked_path *target)
 
 	AUTO_STAGED_FILE struct staged_file staged = { target->directory, copy, name.text };
 
-	if (copy >= 0 && (copy_whole(file, copy) < 0 || seal(copy, &target->status) < 0))
+	if (copy >= 0 &&
+	    (copy_whole(file, copy) < 0 || set_mode_and_sync(copy, &target->status) < 0))
 		return -1;
 	return staged_file_commit(&staged, target->name, SYNC_NOTHING);
 }
@@ -171,7 +170,7 @@ int output_finish(struct output *output, struct hc_error *error)
 		return 0;
 	if (fflush(output->stream) != 0 || ferror(output->stream) ||
 	    (!is_written_directly(target) &&
-	     (seal(file, &target->status) < 0 || give_name(file, target) < 0)))
+	     (set_mode_and_sync(file, &target->status) < 0 || give_name(file, target) < 0)))
 		return error_system(error, "cannot write %s", output->path);
 	return 0;
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/lock_file.h"
@@ -15,26 +14,19 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void answer(struct commands *commands)
-{
-	for (struct message request; commands_next(commands, &request);)
-		if (request.kind == MESSAGE_STOP || request.kind == MESSAGE_PING)
-			control_reply(&commands->control, request.id, NULL);
-}
-
 bool service_wait(struct service_process *process, int timeout_ms)
 {
 	int64_t deadline = clock_read(CLOCK_MONOTONIC) + timeout_ms * MILLISECOND;
-	struct pollfd commands = { .fd = process->commands.any, .events = POLLIN };
+	struct commands *commands = &process->commands;
+	struct pollfd any = { .fd = commands->any, .events = POLLIN };
 
-	for (int left_ms = timeout_ms;
-	     !process->commands.told_to_stop && poll(&commands, 1, left_ms) != 0;) {
-		answer(&process->commands);
-		if (timeout_ms >= 0)
-			left_ms =
-				(int)(MAX(deadline - clock_read(CLOCK_MONOTONIC), 0) / MILLISECOND);
+	while (!commands->told_to_stop && poll(&any, 1, timeout_ms) != 0) {
+		for (struct message request; commands_next(commands, &request);)
+			if (request.kind == MESSAGE_STOP || request.kind == MESSAGE_PING)
+				control_reply(&commands->control, request.id, NULL);
+		timeout_ms = (int)(MAX(deadline - clock_read(CLOCK_MONOTONIC), 0) / MILLISECOND);
 	}
-	return !process->commands.told_to_stop;
+	return !commands->told_to_stop;
 }
 
 static int run(struct service_process *process, service_body *body, struct hc_error *error)
@@ -48,7 +40,7 @@ static int run(struct service_process *process, service_body *body, struct hc_er
 	signal(SIGPIPE, SIG_IGN);
 
 	bool is_ready = commands_open(&process->commands, error) == 0 &&
-			privileges_shed(directory, error) == 0;
+			privileges_drop(directory, error) == 0;
 	int result = is_ready ? body(process, error) : -1;
 
 	commands_close(&process->commands);

@@ -26,5 +26,5 @@ typedef int service_body(struct service_process *process, struct hc_error *error
 /* Returns the exit status. */
 int service_main(const struct service *service, service_body *body, int argc, char **argv);
 
-/* Answers the daemon for `timeout_ms`, or for ever if it is -1. False once it is time to stop. */
+/* Answers the daemon for `timeout_ms`. False once it is time to stop. */
 bool service_wait(struct service_process *process, int timeout_ms);

@@ -1,6 +1,5 @@
 /* The shipper's process. The daemon runs it in the session's directory; people do not. */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "cli/commands.h"

@@ -1,5 +1,4 @@
-/* The grammar of perf's config files, read one entry at a time. docs/reference/config.md describes
- * it. */
+/* The grammar of perf's config files, read one entry at a time. See docs/reference/config.md. */
 #pragma once
 
 #include <stdbool.h>

@@ -112,8 +112,7 @@ void check_sampling(struct finding *finding, struct subject *subject UNUSED)
 	} else if (code == EACCES && paranoid > 0 && geteuid() != 0) {
 		finding_set(finding, VERDICT_FAILED,
 			    "kernel.perf_event_paranoid is %ld, so only root may sample every "
-			    "task; the "
-			    "setting below opens that to all users",
+			    "task; the setting below opens that to all users",
 			    paranoid);
 		finding_advise(finding, "sudo sysctl kernel.perf_event_paranoid=0");
 	} else {

@@ -22,18 +22,15 @@ static const struct {
 	{ "resctrl", check_resctrl },
 };
 
-int doctor_run(struct doctor *doctor, const struct place *place, struct hc_error *error)
+_Static_assert(LENGTH(checks) == CHECK_COUNT, "each check has a finding");
+
+void doctor_run(struct finding findings[CHECK_COUNT], const struct place *place)
 {
 	struct subject subject = { .place = place };
 
-	if (!array_reserve(&doctor->findings, LENGTH(checks)))
-		return error_memory(error);
-	for (size_t i = 0; i < LENGTH(checks); i++) {
-		struct finding *finding = &doctor->findings.items[doctor->findings.count++];
-
-		*finding = (struct finding){ .check = checks[i].name };
-		checks[i].run(finding, &subject);
+	for (size_t i = 0; i < CHECK_COUNT; i++) {
+		findings[i] = (struct finding){ .check = checks[i].name };
+		checks[i].run(&findings[i], &subject);
 	}
 	config_free(&subject.config);
-	return 0;
 }

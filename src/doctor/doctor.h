@@ -3,9 +3,8 @@
 
 #include "doctor/checks.h"
 
-struct doctor {
-	ARRAY(struct finding) findings;
+enum {
+	CHECK_COUNT = 15
 };
 
-/* Fills in a zeroed one; free it with array_free(&doctor->findings). */
-int doctor_run(struct doctor *doctor, const struct place *place, struct hc_error *error);
+void doctor_run(struct finding findings[CHECK_COUNT], const struct place *place);

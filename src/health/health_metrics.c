@@ -1,59 +1,41 @@
 #include "health/health_output.h"
 #include "render/exposition.h"
 
-/* Each gives a value of a process, or UNKNOWN. */
-static int64_t is_up(const struct process_status *process)
-{
-	return strcmp(process->state, "running") == 0;
-}
-
-static int64_t restarts(const struct process_status *process)
-{
-	return process->restarts;
-}
-
-static int64_t cpu_ns(const struct process_status *process)
-{
-	return process->cost.cpu_ns;
-}
-
-static int64_t rss_bytes(const struct process_status *process)
-{
-	return process->cost.rss_bytes;
-}
-
-static const struct process_metric {
+static const struct {
 	const char *name;
 	const char *help;
-	int64_t (*value)(const struct process_status *process);
-	int64_t divisor;
 } process_metrics[] = {
-	{ "hindcast_session_up", "1 while the session runs.", is_up, 1 },
-	{ "hindcast_session_restarts_total", "Times that it was started again.", restarts, 1 },
-	{ "hindcast_session_cpu_seconds_total", "CPU time that it has used.", cpu_ns, SECOND },
-	{ "hindcast_session_resident_bytes", "Memory that it has resident.", rss_bytes, 1 },
+	{ "hindcast_session_up", "1 while the session runs." },
+	{ "hindcast_session_restarts_total", "Times that it was started again." },
+	{ "hindcast_session_cpu_seconds_total", "CPU time that it has used." },
+	{ "hindcast_session_resident_bytes", "Memory that it has resident." },
 };
 
-static void put_process(struct family *family, const struct process_metric *metric,
-			const char *name, const struct process_status *process)
+static void put_process(struct family *family, size_t metric, const char *name,
+			const struct process_status *process)
 {
-	int64_t value = metric->value(process);
+	/* An UNKNOWN cost stays below zero. */
+	const double values[LENGTH(process_metrics)] = {
+		strcmp(process->state, "running") == 0,
+		(double)process->restarts,
+		(double)process->cost.cpu_ns / SECOND,
+		(double)process->cost.rss_bytes,
+	};
 
-	if (value != UNKNOWN)
-		family_put(family, (struct label[]){ { "session", name }, { 0 } },
-			   (double)value / (double)metric->divisor);
+	if (values[metric] >= 0)
+		family_put(family, (struct label[]){ { "session", name }, { 0 } }, values[metric]);
 }
 
 static void put_processes(const struct daemon_status *status, struct buffer *text)
 {
 	for (size_t i = 0; i < LENGTH(process_metrics); i++) {
-		const struct process_metric *metric = &process_metrics[i];
-		struct family family = { metric->name, metric->help, .text = text };
+		struct family family = { process_metrics[i].name, process_metrics[i].help,
+					 .text = text };
 
 		/* In brackets, which no session's name can have. */
-		put_process(&family, metric, "[daemon]", &status->daemon);
+		put_process(&family, i, "[daemon]", &status->daemon);
 		array_for_each(session, &status->sessions)
-			put_process(&family, metric, session->name, session);
+			put_process(&family, i, session->name, session);
 	}
 }
 

@@ -8,6 +8,5 @@
 int health_print(const struct health *health, FILE *stream, struct hc_error *error);
 int health_print_json(const struct health *health, FILE *stream, struct hc_error *error);
 
-/* In Prometheus' text format; docs/reference/http.md lists the metrics, and those that are
- * withheld. */
+/* In Prometheus' text format. docs/reference/http.md lists the metrics, and what is withheld. */
 void health_put_metrics(const struct health *health, bool withholds, struct buffer *text);

@@ -11,14 +11,9 @@
 
 struct user {
 	uid_t id;
-	gid_t *groups;
+	gid_t *groups; /* borrowed, with room for NGROUPS_MAX */
 	int group_count;
 };
-
-static void user_free(struct user *user)
-{
-	free(user->groups);
-}
 
 /* One who is not in the database has no group. */
 static void find_groups(struct user *user)
@@ -28,7 +23,6 @@ static void find_groups(struct user *user)
 	struct passwd entry;
 	int count = NGROUPS_MAX;
 
-	user->groups = malloc(NGROUPS_MAX * sizeof(gid_t));
 	if (strings && user->groups &&
 	    getpwuid_r(user->id, &entry, strings, 64 * KIB, &found) == 0 && found &&
 	    getgrouplist(entry.pw_name, entry.pw_gid, user->groups, &count) >= 0)
@@ -74,7 +68,8 @@ static bool all_permit(int start, const struct user *user, mode_t wanted)
 static bool may_read_as_member(uid_t id)
 {
 	AUTO_CLOSE int store = open("../" STORE_DIRECTORY, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	CLEANUP(user_free) struct user user = { .id = id };
+	AUTO_FREE gid_t *groups = malloc(NGROUPS_MAX * sizeof(gid_t));
+	struct user user = { id, groups, 0 };
 	struct stat status;
 
 	if (fstat(store, &status) < 0 || status.st_uid != geteuid() ||

@@ -209,10 +209,9 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
 			       UNUSED void **request_context)
 {
 	struct http_server *server = context;
-	struct http_request request = { .path = path,
-					.socket = socket_of(server, connection),
-					.has_token = server->secrets->token
-							     .size /* or it is not admitted */ };
+	/* If there is a token, a request without it is not admitted. */
+	struct http_request request = { path, .socket = socket_of(server, connection),
+					.has_token = server->secrets->token.size };
 	struct http_reply reply = { .status = HTTP_OK };
 	int count = server->library.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND,
 							      add_parameter, &request);

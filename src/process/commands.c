@@ -1,8 +1,9 @@
 #include "process/commands.h"
-#include "base/signals.h"
 
 #include <fcntl.h>
 #include <sys/epoll.h>
+
+#include "base/signals.h"
 
 void commands_close(struct commands *commands)
 {

@@ -16,8 +16,7 @@ struct commands {
 int commands_open(struct commands *commands, struct hc_error *error);
 void commands_close(struct commands *commands);
 
-/* Makes `any` readable when that descriptor is. -1 fails with the errno of the call that gave it.
- */
+/* Makes `any` readable when that descriptor is. -1 fails, with errno as the cause. */
 int commands_watch(const struct commands *commands, int descriptor, struct hc_error *error);
 
 /* As control_next(). */

@@ -53,7 +53,7 @@ static int confine_writes(int directory)
 	return (int)syscall(SYS_landlock_restrict_self, rules, 0);
 }
 
-int privileges_shed(int directory, struct hc_error *error)
+int privileges_drop(int directory, struct hc_error *error)
 {
 	/* Without no_new_privs, root would get every capability back by running a program. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || drop_capabilities() < 0 ||

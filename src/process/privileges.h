@@ -1,5 +1,4 @@
-/* What a service gives up before it talks to the network. docs/reference/security.md has the rest.
- */
+/* What a service gives up before it talks to the network. See docs/reference/security.md. */
 #pragma once
 
 #include "base/error.h"
@@ -9,4 +8,4 @@
  * The second part takes Landlock, and is left out on a kernel without it. Call it before any
  * thread is started. It cannot be undone.
  */
-int privileges_shed(int directory, struct hc_error *error);
+int privileges_drop(int directory, struct hc_error *error);

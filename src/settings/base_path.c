@@ -90,7 +90,7 @@ int place_find_resctrl(const struct place *place, char path[PATH_MAX], struct hc
 	return place->resctrl ? make_absolute(place->resctrl, path, error) : 0;
 }
 
-int base_parse(const char *value, char path[PATH_MAX], struct hc_error *error)
+int base_parse(const char *value, void *path, struct hc_error *error)
 {
 	if (value[0] != '/')
 		return error_set(error, EINVAL, "'%s' is not an absolute path, like " DEFAULT_BASE,

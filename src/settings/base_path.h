@@ -34,8 +34,8 @@ int place_find_resctrl(const struct place *place, char path[PATH_MAX], struct hc
 /* place_find_base() for a command that perf does not have. */
 int base_locate(const char *config, const char *base, char path[PATH_MAX], struct hc_error *error);
 
-/* Checks the value of `base =` and copies it. */
-int base_parse(const char *value, char path[PATH_MAX], struct hc_error *error);
+/* Checks the value of `base =` and copies it into a char[PATH_MAX]. */
+int base_parse(const char *value, void *path, struct hc_error *error);
 
 /* The text of a config file. */
 int config_file_read(const char *path, struct buffer *text, struct hc_error *error);

@@ -1,5 +1,4 @@
-/* The `when` of a trigger: "cpu-pressure > 20% for 5s", "page-faults > 50k/s", "oom:mark_victim".
- */
+/* A trigger's `when`: "cpu-pressure > 20% for 5s", "page-faults > 50k/s", "oom:mark_victim". */
 #pragma once
 
 #include <hindcast/events.h>
@@ -20,8 +19,7 @@ struct condition {
 
 int condition_parse(struct condition *condition, const char *text, struct hc_error *error);
 
-/* The counters of a SUBJECT_EVENT, not yet open, whose counts add up; or NULL. `filter` may be "".
- */
+/* The counters of a SUBJECT_EVENT, unopened, whose counts add up; or NULL. `filter` may be "". */
 struct hc_events *condition_make_events(const struct condition *condition, const char *filter,
 					struct hc_error *error);
 

@@ -32,8 +32,7 @@ static bool is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* As execvp() would look. A relative path starts in the session's directory, so it may yet exist.
- */
+/* As execvp() looks. A relative path starts in the session's directory, so it may yet exist. */
 static bool may_find_program(const char *name)
 {
 	AUTO_FREE char *directories = strdup(getenv("PATH") ?: "/bin:/usr/bin");
@@ -164,13 +163,6 @@ static int place_monitors(struct parser *parser, struct hc_error *error)
 	return parser_plan(parser, HISTORY_SESSION, true, error) ? 0 : -1;
 }
 
-static void finish_monitor(struct parser *parser, const struct monitor_rule *rule)
-{
-	if (!rule->events[0] && !rule->cache)
-		parser_warn(parser, rule->line,
-			    "[monitor-%s] measures nothing; add events or cache = on", rule->name);
-}
-
 static int finish(struct parser *parser, struct hc_error *error)
 {
 	struct config *config = parser->config;
@@ -185,7 +177,10 @@ static int finish(struct parser *parser, struct hc_error *error)
 					    plan->line, plan->name);
 	}
 	array_for_each(rule, &config->monitors)
-		finish_monitor(parser, rule);
+		if (!rule->events[0] && !rule->cache)
+			parser_warn(parser, rule->line,
+				    "[monitor-%s] measures nothing; add events or cache = on",
+				    rule->name);
 	array_for_each(rule, &config->triggers)
 		if (finish_trigger(parser, rule, error) < 0)
 			return error_prefix(error, "%s:%u: [trigger-%s]", parser->path, rule->line,
@@ -230,9 +225,7 @@ int config_load(struct config *config, const char *path, struct hc_error *error)
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (!path[0])
-		buffer_printf(&text, "[history]");
-	else if (config_file_read(path, &text, error) < 0)
-		return -1;
-	return text.failed ? error_memory(error)
-			   : config_parse(config, path, text.data, text.size, error);
+		return config_parse(config, path, "[history]", strlen("[history]"), error);
+	return config_file_read(path, &text, error)
+		       ?: config_parse(config, path, text.data, text.size, error);
 }

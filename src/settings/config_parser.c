@@ -46,13 +46,8 @@ struct plan *parser_plan(struct parser *parser, const char *name, bool is_histor
 	return NULL;
 }
 
-static int read_base(const char *value, void *field, struct hc_error *error)
-{
-	return base_parse(value, field, error);
-}
-
 static const struct config_key daemon_keys[] = {
-	{ "base", offsetof(struct config, base), read_base, NULL },
+	{ "base", offsetof(struct config, base), base_parse, NULL },
 	{ "group", offsetof(struct config, group), sharing_read_group, NULL },
 	{ 0 },
 };

@@ -9,9 +9,6 @@
 
 #define MONITOR_PREFIX "monitor-"
 
-/* What the daemon tells history when the file has changed. */
-#define MONITORS_COMMAND "monitors"
-
 /* The rule with this name, which is added if new. Borrowed until the next call. */
 struct monitor_rule *monitor_settings_rule(monitor_rules *rules, const char *name,
 					   struct hc_error *error);

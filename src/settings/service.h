@@ -1,8 +1,7 @@
 /*
  * A service is a process that the daemon keeps beside the recorders, so that neither its libraries
  * nor its stalls can touch them. It is supervised as a session is, and is shown by `status`, but is
- * no part of perf's list. Its keys reach it as KEY=VALUE arguments; see cli/service.h for that
- * side.
+ * no part of perf's list. Its keys reach it as KEY=VALUE arguments; cli/service.h is that side.
  */
 #pragma once
 

@@ -14,7 +14,7 @@ static bool succeeds(const char *script)
 	int status;
 
 	if (pid == 0) {
-		if (chdir("own") == 0 && privileges_shed(open(".", O_PATH), &error) == 0)
+		if (chdir("own") == 0 && privileges_drop(open(".", O_PATH), &error) == 0)
 			execl("/bin/sh", "sh", "-c", script, NULL);
 		abort();
 	}
