@@ -1,6 +1,6 @@
 program_sources += files(
   'address.c',
-  'batch.c',
+  'batch_build.c',
   'batch_readings.c',
   'batch_samples.c',
   'clickhouse.c',

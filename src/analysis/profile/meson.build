@@ -1,6 +1,6 @@
 program_sources += files(
   'profile.c',
-  'profile_build.c',
+  'profile_scan.c',
   'profile_values.c',
   'quality.c',
 )

@@ -1,4 +1,4 @@
-/* Reading a profile. profile_build.c makes one. */
+/* Reading a profile. profile_scan.c makes one. */
 #include "analysis/profile/profile.h"
 
 int64_t profile_place_value(const struct profile *profile, uint32_t place, size_t key)
