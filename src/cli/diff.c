@@ -1,6 +1,7 @@
 /* hindcast diff: what grew and what shrank between two ranges or two files. */
 #include "render/diff.h"
 
+#include "analysis/flame/flame_scan.h"
 #include "base/clock.h"
 #include "base/times.h"
 #include "cli/commands.h"
@@ -57,9 +58,9 @@ static const struct usage usage = {
 };
 
 /* A range that was not recorded would else read as one in which nothing ran. */
-static int find_range(struct question *question, const char *what, struct store_span *range)
+static int find_range(struct question *question, const struct source *source, const char *what,
+		      struct store_span *range)
 {
-	const struct source *source = question->source;
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	const char *name = question->input ? question->input : "the history";
 	struct hc_error error;
@@ -119,7 +120,7 @@ static int open_both(const struct settings *settings, struct question *subject,
 	int status = question_open(subject);
 
 	if (status == EXIT_SUCCESS)
-		status = find_range(subject, "range", &range);
+		status = find_range(subject, subject->source, "range", &range);
 	if (status == EXIT_SUCCESS)
 		status =
 			place_baseline(settings, range, baseline->input != subject->input, &placed);
@@ -127,26 +128,33 @@ static int open_both(const struct settings *settings, struct question *subject,
 		return status;
 	baseline->selection.since = placed.since;
 	baseline->selection.until = placed.until;
-	status = question_open(baseline);
-	return status == EXIT_SUCCESS ? find_range(baseline, "baseline", &placed) : status;
+	baseline->selection.off_cpu_on_request = subject->selection.off_cpu_on_request;
+	/* A fleet is opened for one range. */
+	if (baseline->input != subject->input || baseline->fleet)
+		status = question_open(baseline);
+	return status
+		       ?: find_range(baseline, baseline->source ?: subject->source, "baseline",
+				     &placed);
 }
 
-static int fit_builds(const struct settings *settings, const struct keys *keys,
-		      struct question *subject, struct question *baseline,
-		      struct build_changes *changes)
+static void scan_flames(struct scan *scan, struct scan *baseline_scan,
+			const struct diff_sides *sides)
 {
-	bool is_given = settings->baseline_since || settings->baseline_until ||
-			baseline->input != subject->input;
-	struct hc_error error;
+	struct flame **flames = sides->answer;
 
-	/* A picture has blocked stacks, which need their debug info too. */
-	if (settings->picture.path)
-		subject->selection.off_cpu_on_request = baseline->selection.off_cpu_on_request =
-			false;
-	if (diff_fit_builds(subject, baseline, is_given ? BASELINE_GIVEN : BASELINE_ADJACENT,
-			    keys_have_name(keys, "symbol"), changes, &error) < 0)
-		return cli_fail(&error);
-	return EXIT_SUCCESS;
+	for (size_t i = FLAME_SUBJECT; i <= FLAME_BASELINE; i++) {
+		flame_free(flames[i]);
+		*flames[i] = (struct flame){ 0 };
+	}
+	flame_scan_side(scan, flames[FLAME_SUBJECT], &sides->subject->selection);
+	flame_scan_side(baseline_scan, flames[FLAME_BASELINE], &sides->baseline->selection);
+}
+
+static void scan_comparison(struct scan *scan, struct scan *baseline_scan,
+			    const struct diff_sides *sides)
+{
+	comparison_scan(scan, sides->answer, &sides->subject->selection, baseline_scan,
+			&sides->baseline->selection);
 }
 
 static int refuse_other_events(const char *after, const char *before)
@@ -156,17 +164,24 @@ static int refuse_other_events(const char *after, const char *before)
 	return EXIT_FAILURE;
 }
 
-static int draw(const struct picture *picture, const struct build_changes *changes,
-		struct question *subject, struct question *baseline)
+static int draw(const struct picture *picture, struct build_changes *changes,
+		struct diff_sides sides)
 {
 	AUTO_OUTPUT struct output output = { 0 };
 	AUTO_FLAME struct flame flame = { 0 };
+	AUTO_FLAME struct flame baseline = { 0 };
+	struct flame *flames[] = { &flame, &baseline };
+	struct question *subject = sides.subject;
 	struct hc_error error;
 
+	sides.scan = scan_flames;
+	sides.answer = (void *)flames;
+	/* A picture has blocked stacks, whose builds count too. */
+	subject->selection.off_cpu_on_request = sides.baseline->selection.off_cpu_on_request =
+		false;
 	if (output_open(&output, picture->path, subject->input, &error) < 0 ||
-	    output_spare(&output, baseline->input, &error) < 0 ||
-	    flame_build_comparison(&flame, subject->source, &subject->selection, baseline->source,
-				   &baseline->selection, &error) < 0)
+	    output_spare(&output, sides.baseline->input, &error) < 0 ||
+	    diff_read(&sides, changes, &error) < 0 || flame_compare(&flame, &baseline, &error) < 0)
 		return cli_fail(&error);
 
 	const struct flame_side *after = &flame.sides[FLAME_SUBJECT];
@@ -182,16 +197,16 @@ static int draw(const struct picture *picture, const struct build_changes *chang
 	return flame_output_draw(picture, &flame, &output, subject);
 }
 
-static int print(struct comparison *comparison, const struct build_changes *changes,
-		 const struct settings *settings, struct question *subject,
-		 struct question *baseline)
+static int print(struct comparison *comparison, struct build_changes *changes,
+		 const struct settings *settings, struct diff_sides sides)
 {
 	size_t width = terminal_width(stdout);
 	uint64_t limit = settings->limit;
 	struct hc_error error;
 
-	if (comparison_build(comparison, subject->source, &subject->selection, baseline->source,
-			     &baseline->selection, &error) < 0)
+	sides.scan = scan_comparison;
+	sides.answer = comparison;
+	if (diff_read(&sides, changes, &error) < 0 || comparison_join(comparison, &error) < 0)
 		return cli_fail(&error);
 
 	const struct profile *after = &comparison->subject;
@@ -206,7 +221,8 @@ static int print(struct comparison *comparison, const struct build_changes *chan
 	if ((settings->json ? diff_print_json(comparison, changes, limit, stdout, &error)
 			    : diff_print(comparison, changes, limit, width, stdout, &error)) < 0)
 		return cli_fail(&error);
-	return comparison->rows.count ? EXIT_SUCCESS : question_explain_nothing(subject, "samples");
+	return comparison->rows.count ? EXIT_SUCCESS
+				      : question_explain_nothing(sides.subject, "samples");
 }
 
 static int check_usage(const struct settings *settings, const struct question *question, int files)
@@ -267,10 +283,15 @@ int command_diff(int argc, char **argv)
 		subject.input = argv[first_file + 1];
 	}
 	status = open_both(&settings, &subject, &baseline);
-	if (status == EXIT_SUCCESS)
-		status = fit_builds(&settings, keys, &subject, &baseline, &changes);
 	if (status != EXIT_SUCCESS)
 		return status;
-	return settings.picture.path ? draw(&settings.picture, &changes, &subject, &baseline)
-				     : print(&comparison, &changes, &settings, &subject, &baseline);
+
+	bool is_given = settings.baseline_since || settings.baseline_until ||
+			baseline.input != subject.input;
+	struct diff_sides sides = { &subject, &baseline,
+				    is_given ? BASELINE_GIVEN : BASELINE_ADJACENT,
+				    .by_function = keys_have_name(keys, "symbol") };
+
+	return settings.picture.path ? draw(&settings.picture, &changes, sides)
+				     : print(&comparison, &changes, &settings, sides);
 }

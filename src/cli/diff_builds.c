@@ -1,13 +1,26 @@
 #include "cli/diff_builds.h"
 
 #include "analysis/diff/merged_source.h"
+#include "sources/cached_source.h"
 
-static int survey(struct builds *builds, struct question *subject, struct question *baseline,
-		  struct hc_error *error)
+/* `builds` may be NULL. */
+static int read_sides(const struct diff_sides *sides, struct builds *builds, struct hc_error *error)
 {
-	if (builds_add(builds, BUILD_BEFORE, baseline->source, &baseline->selection, error) < 0)
+	struct scan scan = question_scan(sides->subject);
+	struct scan apart =
+		sides->baseline->source ? question_scan(sides->baseline) : (struct scan){ 0 };
+	struct scan *baseline_scan = apart.source ? &apart : &scan;
+
+	if (builds) {
+		builds_scan(baseline_scan, builds, &sides->baseline->selection, BUILD_BEFORE);
+		builds_scan(&scan, builds, &sides->subject->selection, BUILD_AFTER);
+	}
+	sides->scan(&scan, baseline_scan, sides);
+	if (apart.source && scan_run(&apart, error) < 0) {
+		scan_cancel(&scan);
 		return -1;
-	return builds_add(builds, BUILD_AFTER, subject->source, &subject->selection, error);
+	}
+	return scan_run(&scan, error);
 }
 
 /* False, with nothing changed, if that would leave a side empty. */
@@ -35,36 +48,42 @@ static bool part_at(const struct replacement *replacement, enum baseline_place p
 	return true;
 }
 
-static int part_at_new_build(struct question *subject, struct question *baseline,
-			     enum baseline_place place, struct build_changes *changes,
+static int part_at_new_build(const struct diff_sides *sides, struct build_changes *changes,
 			     struct hc_error *error)
 {
-	struct selection *range = &subject->selection;
+	struct selection *range = &sides->subject->selection;
 	struct replacement found;
 
-	if (!builds_find_replacement(&changes->surveyed, place == BASELINE_ADJACENT,
+	if (!builds_find_replacement(&changes->surveyed, sides->place == BASELINE_ADJACENT,
 				     range->since + (range->until - range->since) / 2, &found))
 		return error_memory(error);
-	if (!found.binary || !part_at(&found, place, range, &baseline->selection))
+	if (!found.binary || !part_at(&found, sides->place, range, &sides->baseline->selection))
 		return 0;
 	changes->replacement = found;
-	return survey(&changes->narrowed, subject, baseline, error);
+	return read_sides(sides, &changes->narrowed, error);
 }
 
-int diff_fit_builds(struct question *subject, struct question *baseline, enum baseline_place place,
-		    bool by_function, struct build_changes *changes, struct hc_error *error)
+int diff_read(const struct diff_sides *sides, struct build_changes *changes, struct hc_error *error)
 {
-	if (!subject->at && !by_function)
-		return 0;
-	if (survey(&changes->surveyed, subject, baseline, error) < 0 ||
-	    (subject->at && part_at_new_build(subject, baseline, place, changes, error) < 0))
+	struct source **sources[] = { &sides->subject->source, &sides->baseline->source };
+	size_t count = sides->baseline->source ? 2 : 1;
+
+	if (!sides->subject->at && !sides->by_function)
+		return read_sides(sides, NULL, error);
+	/* A fleet's chunks are the answer to one want, and serve no other. */
+	for (size_t i = 0; i < count && !sides->subject->fleet; i++)
+		if (cached_source_wrap(sources[i], SPOOL_MEMORY / count, error) < 0)
+			return -1;
+	if (read_sides(sides, &changes->surveyed, error) < 0 ||
+	    (sides->subject->at && part_at_new_build(sides, changes, error) < 0))
 		return -1;
-	if (by_function &&
+	if (sides->by_function &&
 	    !builds_find_unmatched(build_changes_builds(changes), &changes->unmatched))
 		return error_memory(error);
 	if (!changes->unmatched.count)
 		return 0;
-	if (merged_source_wrap(&subject->source, changes, error) < 0)
-		return -1;
-	return merged_source_wrap(&baseline->source, changes, error);
+	for (size_t i = 0; i < count; i++)
+		if (merged_source_wrap(sources[i], changes, error) < 0)
+			return -1;
+	return read_sides(sides, NULL, error);
 }

@@ -4,12 +4,6 @@
 #include "daemon/daemon_status.h"
 #include "settings/base_path.h"
 
-static int ignore(const struct selected *selected UNUSED, void *context UNUSED,
-		  struct hc_error *error UNUSED)
-{
-	return 0;
-}
-
 static bool tell_of(const struct coverage *coverage, enum loss_kind kind, const char *fate)
 {
 	struct store_span all = { INT64_MAX, INT64_MIN };
@@ -40,13 +34,11 @@ static void ask_daemon(const struct question *question)
 
 void question_blame_disk(const struct question *question)
 {
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
-	struct hc_error ignored;
+	const struct coverage *coverage = &question->inventory.coverage;
 
-	scan(question->source, &question->selection, 0, &coverage, ignore, NULL, &ignored);
-	tell_of(&coverage, LOSS_FREED_SEGMENTS, "was removed to make room on a full disk");
-	if (!tell_of(&coverage, LOSS_FULL_DISK, "could not be written, since the disk was full"))
-		tell_of(&coverage, LOSS_UNWRITTEN_SAMPLES,
+	tell_of(coverage, LOSS_FREED_SEGMENTS, "was removed to make room on a full disk");
+	if (!tell_of(coverage, LOSS_FULL_DISK, "could not be written, since the disk was full"))
+		tell_of(coverage, LOSS_UNWRITTEN_SAMPLES,
 			"could not be written, since the disk refused it or was too slow");
 	ask_daemon(question);
 }

@@ -89,7 +89,7 @@ static int explain_recorded(struct question *question, const char *things)
 			 question_complete_advice(question, &error)->message);
 		return EXIT_SUCCESS;
 	}
-	if (inventory_take(inventory, question->source, &error) < 0)
+	if (inventory_complete(inventory, question->source, &error) < 0)
 		return cli_fail(&error);
 	cli_warn("no %s %s; %s covers %s%s", things,
 		 inventory->in_range ? "match" : "were recorded in this range", name,
@@ -114,7 +114,7 @@ int question_explain_nothing(struct question *question, const char *things)
 	struct hc_error error;
 
 	if (question->live.events.count || source->streams) {
-		if (inventory_take(&question->inventory, source, &error) < 0)
+		if (inventory_complete(&question->inventory, source, &error) < 0)
 			return cli_fail(&error);
 		cli_warn("no %s: %s meanwhile", things,
 			 question->inventory.of_readings
@@ -134,7 +134,7 @@ int question_explain_nothing(struct question *question, const char *things)
 
 	int status = explain_recorded(question, things);
 
-	if (source_is_store(source))
+	if (source->is_store)
 		question_blame_disk(question);
 	return status;
 }
@@ -144,7 +144,7 @@ void question_find_mismatch(struct question *question, struct hc_error *notice)
 	AUTO_BUFFER struct buffer line = { 0 };
 
 	if (!selectors_count(&question->selectors) ||
-	    inventory_take(&question->inventory, question->source, notice) < 0 ||
+	    inventory_complete(&question->inventory, question->source, notice) < 0 ||
 	    !question->inventory.in_range)
 		return;
 	for (enum selector selector = 0; selector < SELECTOR_COUNT && !line.size; selector++)
@@ -157,7 +157,7 @@ const char *question_why_no_samples(struct question *question, struct hc_error *
 {
 	AUTO_BUFFER struct buffer lines = { 0 };
 
-	if (inventory_take(&question->inventory, question->source, notice) < 0)
+	if (inventory_complete(&question->inventory, question->source, notice) < 0)
 		return notice->message;
 	if (!question->inventory.in_range)
 		return "nothing was recorded in this range";

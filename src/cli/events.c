@@ -52,7 +52,11 @@ int command_events(int argc, char **argv)
 		return status;
 	/* Only now, or a command would inherit it. */
 	signal(SIGPIPE, SIG_IGN);
-	if (events_print(&listing, question.source, &question.selection, &error) < 0)
+
+	struct scan scan = question_scan(&question);
+
+	events_scan(&scan, &listing, &question.selection);
+	if (scan_run(&scan, &error) < 0 && !listing.is_cut_short)
 		return cli_fail(&error);
 	return listing.count || listing.is_cut_short
 		       ? EXIT_SUCCESS

@@ -23,7 +23,7 @@ struct settings {
 
 static uint32_t choose_event(const struct profile *profile)
 {
-	uint32_t chosen = profile_chief_event(profile);
+	uint32_t chosen = profile_main_event(profile);
 
 	if (profile->events.count > 1)
 		cli_warn("this format holds one event, so it has only %s of the %u recorded; "
@@ -45,7 +45,10 @@ static int export_folded(struct question *question, FILE *stream)
 	AUTO_PROFILE struct profile profile = folded_profile();
 	struct hc_error error;
 
-	if (profile_build(&profile, question->source, &question->selection, &error) < 0)
+	struct scan scan = question_scan(question);
+
+	profile_scan(&scan, &profile, &question->selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 	print_coverage(&profile.coverage);
 	if (profile.rows.count == 0)
@@ -69,10 +72,11 @@ static int export_perfdata(struct question *question, FILE *stream)
 	if (is_file)
 		fchmod(file, 0600);
 
-	int found = perfdata_export(question->source, &question->selection, file, !is_file,
-				    &coverage, &error);
+	struct scan scan = question_scan(question);
+	bool found = false;
 
-	if (found < 0)
+	perfdata_export_scan(&scan, &question->selection, file, !is_file, &coverage, &found);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 	print_coverage(&coverage);
 	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
@@ -87,7 +91,10 @@ static int export_profile(struct question *question, struct profile empty, profi
 	AUTO_PROFILE struct profile profile = empty;
 	struct hc_error error, notice;
 
-	if (profile_build(&profile, question->source, &question->selection, &error) < 0)
+	struct scan scan = question_scan(question);
+
+	profile_scan(&scan, &profile, &question->selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 	if (!profile.rows.count)
 		profile.why_empty = question_why_no_samples(question, &notice);
@@ -113,10 +120,11 @@ static int export_perfetto(struct question *question, FILE *stream)
 {
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	struct hc_error error;
-	int found =
-		perfetto_export(question->source, &question->selection, stream, &coverage, &error);
+	struct scan scan = question_scan(question);
+	bool found = false;
 
-	if (found < 0)
+	perfetto_export_scan(&scan, &question->selection, stream, &coverage, &found);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 	print_coverage(&coverage);
 	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");

@@ -1,4 +1,5 @@
 /* hindcast flame: a selection as a flame graph. */
+#include "analysis/flame/flame_scan.h"
 #include "cli/commands.h"
 #include "cli/flame_output.h"
 
@@ -25,10 +26,14 @@ static int draw(struct question *question, const struct picture *picture)
 	AUTO_FLAME struct flame flame = { 0 };
 	struct hc_error error;
 
-	/* So that blocked stacks get their debug info too. */
+	if (output_open(&output, picture->path, question->input, &error) < 0)
+		return cli_fail(&error);
 	question->selection.off_cpu_on_request = false;
-	if (output_open(&output, picture->path, question->input, &error) < 0 ||
-	    flame_build(&flame, question->source, &question->selection, &error) < 0)
+
+	struct scan scan = question_scan(question);
+
+	flame_scan(&scan, &flame, &question->selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 	return flame_output_draw(picture, &flame, &output, question);
 }

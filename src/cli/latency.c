@@ -173,8 +173,11 @@ static int measure(struct question *question, struct latency *latency,
 	latency->pairs.visit = latency_print_outlier;
 	latency->pairs.pause = flush;
 	latency->pairs.context = &printer;
-	if (latency_build(latency, question->source, &question->selection, &error) < 0 ||
-	    latency_print(&printer, &error) < 0) {
+
+	struct scan scan = question_scan(question);
+
+	latency_scan(&scan, latency, &question->selection);
+	if (scan_run(&scan, &error) < 0 || latency_print(&printer, &error) < 0) {
 		if (error.code == ENOENT && pairing->events)
 			error_prefix(&error, "%s needs a recording of %s", pairing->name,
 				     pairing->events);

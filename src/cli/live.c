@@ -125,7 +125,6 @@ static void note_selected_cgroups(struct question *question)
 	const struct patterns *patterns = &question->selection.cgroups;
 	struct cgroup_layout layout;
 
-	question->inventory.selection = &question->selection;
 	if (!patterns->count || cgroup_layout_read(PROCFS_ROOT, &layout, NULL) < 0)
 		return;
 	for (size_t i = 0; i < patterns->count; i++)
@@ -136,7 +135,7 @@ static void note_selected_cgroups(struct question *question)
 struct source *question_open_live(struct question *question, struct hc_error *error)
 {
 	struct live_options *live = &question->live;
-	/* Lines are looked up between two passes. */
+	/* Lines are looked up in batches, which would hold a stream up. */
 	bool streams = question->reads_once && !question->debug.lines;
 
 	if (!question->whole_host)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "render/text_table.h"
-#include "scan/coverage.h"
+#include "sources/open_source.h"
 
 #define SILENCE_NS (500 * MILLISECOND)
 #define INTERVAL_NS (100 * MILLISECOND)
@@ -15,25 +15,9 @@ enum {
 	USUAL_WIDTH = 80,
 };
 
-struct line {
-	uint64_t next_time;
-	bool shown;
-};
-
 struct indexing {
 	struct progress_listener progress_listener;
-	struct line line;
-};
-
-struct progress {
-	struct source source;
-	struct line line;
-	unsigned pass; /* names and debug info can take a read of their own */
-
-	/* The read at hand. */
-	struct coverage coverage;
-	chunk_visitor *visit;
-	void *context;
+	struct progress_line *line;
 };
 
 static bool can_show(void)
@@ -44,7 +28,7 @@ static bool can_show(void)
 }
 
 /* Never while the program is in the background. */
-static bool is_due(struct line *line)
+static bool is_due(struct progress_line *line)
 {
 	uint64_t now = clock_monotonic();
 
@@ -57,7 +41,7 @@ static bool is_due(struct line *line)
 	return foreground < 0 || foreground == getpgrp();
 }
 
-static void show(struct line *line, const char *verb, double share, const char *detail)
+static void show(struct progress_line *line, const char *verb, double share, const char *detail)
 {
 	int percent = (int)(100 * MIN(share, 1));
 	size_t width = terminal_width(stderr);
@@ -74,8 +58,10 @@ static void show(struct line *line, const char *verb, double share, const char *
 	line->shown = true;
 }
 
-static void erase(struct line *line)
+static void erase(void *context)
 {
+	struct progress_line *line = context;
+
 	if (line->shown)
 		fputs("\r" ERASE_REST, stderr);
 	line->shown = false;
@@ -84,81 +70,35 @@ static void erase(struct line *line)
 static void show_indexing(struct progress_listener *progress_listener, uint64_t done,
 			  uint64_t total)
 {
-	struct line *line = &((struct indexing *)progress_listener)->line;
+	struct progress_line *line = ((struct indexing *)progress_listener)->line;
 
 	if (is_due(line))
 		show(line, "indexing", (double)done / (double)MAX(total, 1), "");
 }
 
-struct source *progress_open(const char *path, uint64_t started, struct hc_error *error)
+struct progress_line progress_line_make(void)
 {
-	struct indexing indexing = { { show_indexing }, { .next_time = started + SILENCE_NS } };
+	return (struct progress_line){ .next_time = clock_monotonic() + SILENCE_NS };
+}
+
+struct source *progress_open(struct progress_line *line, const char *path, struct hc_error *error)
+{
+	struct indexing indexing = { { show_indexing }, line };
 	struct source *source =
 		source_open(path, can_show() ? &indexing.progress_listener : NULL, error);
 
-	erase(&indexing.line);
+	erase(line);
 	return source;
 }
 
-static void show_reading(struct progress *progress, int64_t reached)
+static int show_reading(double share, int64_t time, void *line, struct hc_error *error UNUSED)
 {
-	const struct coverage *coverage = &progress->coverage;
-	int64_t length_ns = MAX(coverage->recorded_until - coverage->recorded_since, 1);
-	int64_t done_ns = MIN(MAX(reached - coverage->recorded_since, 0), length_ns);
-	AUTO_BUFFER struct buffer detail = { 0 };
-
-	buffer_printf(&detail, "%s", time_format_local(coverage->recorded_since + done_ns, 0).text);
-	if (progress->pass > 1)
-		buffer_printf(&detail, ", pass %u", progress->pass);
-	show(&progress->line, "reading", (double)done_ns / (double)length_ns, buffer_text(&detail));
-}
-
-static int visit_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
-{
-	struct progress *progress = context;
-
-	if (is_due(&progress->line))
-		show_reading(progress, chunk->since);
-	return progress->visit(chunk, progress->context, error);
-}
-
-static int read_inner(struct source *source, int64_t since, int64_t until, unsigned flags,
-		      chunk_visitor *visit, void *context, struct hc_error *error)
-{
-	struct progress *progress = (struct progress *)source;
-	struct source *inner = source->inner;
-	int result =
-		coverage_begin(&progress->coverage, inner, since, until) ? 0 : error_memory(error);
-
-	progress->pass++;
-	progress->visit = visit;
-	progress->context = context;
-	if (result == 0)
-		result = inner->operations->read(inner, since, until, flags, visit_chunk, progress,
-						 error);
-	erase(&progress->line);
-	coverage_free(&progress->coverage);
-	return result;
-}
-
-static void close_progress(struct source *source)
-{
-	free(source);
-}
-
-int progress_wrap(struct source **source, uint64_t started, struct hc_error *error)
-{
-	static const struct source_operations operations = { read_inner, close_progress };
-
-	if (!can_show() || (*source)->streams)
-		return 0;
-
-	struct progress *progress = calloc(1, sizeof(*progress));
-
-	if (!progress)
-		return error_memory(error);
-	source_wrap(source, &progress->source, &operations);
-	progress->source.late_names = progress->source.inner->late_names;
-	progress->line.next_time = started + SILENCE_NS;
+	if (is_due(line))
+		show(line, "reading", share, time_format_local(time, 0).text);
 	return 0;
+}
+
+struct read_progress progress_of_reading(struct progress_line *line)
+{
+	return (struct read_progress){ can_show() ? show_reading : NULL, erase, line };
 }

@@ -3,11 +3,16 @@
 
 #include "scan/source.h"
 
-/* source_open(), with progress while perf.data is indexed. `started` is as below. */
-struct source *progress_open(const char *path, uint64_t started, struct hc_error *error);
+struct progress_line {
+	uint64_t next_time;
+	bool shown;
+};
 
-/*
- * Puts itself in the place of `*source`, and takes that over, if standard error is a terminal and
- * the source has a length. It stays silent for a moment after `started`, a monotonic time.
- */
-int progress_wrap(struct source **source, uint64_t started, struct hc_error *error);
+/* It stays silent for a moment from now. */
+struct progress_line progress_line_make(void);
+
+/* source_open(), with progress while perf.data is indexed. */
+struct source *progress_open(struct progress_line *line, const char *path, struct hc_error *error);
+
+/* For a scan. It does nothing unless standard error is a terminal. */
+struct read_progress progress_of_reading(struct progress_line *line);

@@ -52,7 +52,11 @@ int command_ps(int argc, char **argv)
 
 	if (status != EXIT_SUCCESS)
 		return status;
-	if (task_list_build(&lives, question.source, &question.selection, &error) < 0)
+
+	struct scan scan = question_scan(&question);
+
+	task_list_scan(&scan, &lives, &question.selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 
 	int result = settings.json ? ps_print_json(&lives, settings.limit, stdout, &error)

@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "settings/base_path.h"
 #include "sources/container_source.h"
+#include "sources/store_source.h"
 
 #define DEFAULT_RANGE_NS (5 * MINUTE)
 #define DEFAULT_WINDOW_NS MINUTE
@@ -192,30 +193,31 @@ static int add_late_knowledge(struct question *question, struct hc_error *error)
 
 	if (question->fleet) /* its hosts added all this before they shipped */
 		return 0;
-	if (question->with_progress &&
-	    progress_wrap(&question->source, question->opened, error) < 0)
-		return -1;
 	if (needs_containers && question->source->late_names &&
 	    container_source_wrap(&question->source, error) < 0)
 		return -1;
 	if (question->without_debug_info)
 		return 0;
-	return debug_source_wrap(&question->source, &question->debug, selection, error);
+	return debug_source_wrap(&question->source, &question->debug, error);
 }
 
-int question_note_names(struct question *question, struct hc_error *error)
+struct scan question_scan(struct question *question)
 {
+	struct scan scan = { question->source, .fields = &question->live.fields };
+
+	if (question->with_progress && !question->source->streams && !question->fleet)
+		scan.progress = progress_of_reading(&question->progress);
 	question->inventory.selection = &question->selection;
-	if (!question->source->streams || !selectors_count(&question->selectors))
-		return 0;
-	return inventory_watch(&question->inventory, &question->source, error);
+	inventory_scan(&scan, &question->inventory);
+	return scan;
 }
 
 int question_open(struct question *question)
 {
 	struct hc_error error;
 
-	question->opened = clock_monotonic();
+	question->progress = progress_line_make();
+	question->inventory.selection = &question->selection;
 	if (question->input && (question->base || question->config))
 		return cli_misuse("-i and %s each name a source; give only one",
 				  question->base ? "--base" : "--config");
@@ -229,13 +231,12 @@ int question_open(struct question *question)
 	else if (question->fleet)
 		question->source = question_open_fleet(question, &question->selection, &error);
 	else if (question->input)
-		question->source = progress_open(question->input, question->opened, &error);
+		question->source = progress_open(&question->progress, question->input, &error);
 	else
 		question->source = open_history(question, &error);
 	if (!question->source)
 		return cli_fail(question_complete_advice(question, &error));
-	question->source->fields = &question->live.fields;
-	if (question_note_names(question, &error) < 0 || add_late_knowledge(question, &error) < 0)
+	if (add_late_knowledge(question, &error) < 0)
 		return cli_fail(&error);
 	return EXIT_SUCCESS;
 }

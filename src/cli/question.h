@@ -3,6 +3,7 @@
 
 #include "analysis/inventory/inventory.h"
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "live/live.h"
 #include "scan/keys.h"
 #include "scan/scan.h"
@@ -36,7 +37,7 @@ struct question {
 	struct selection selection;
 	struct inventory inventory; /* a command sets `of_readings` */
 	struct source *source;
-	uint64_t opened; /* monotonic */
+	struct progress_line progress;
 };
 
 extern const struct option_spec question_source_options[];
@@ -86,8 +87,8 @@ void question_fit(struct question *question, const struct keys *keys);
 int question_open(struct question *question);
 void question_close(struct question *question);
 
-/* For one who opens the source itself: readies question_explain_nothing(). It may wrap `source`. */
-int question_note_names(struct question *question, struct hc_error *error);
+/* Begins a scan of its source, which also learns what question_explain_nothing() needs. */
+struct scan question_scan(struct question *question);
 
 /* For question_open(): returns an exit status if the live options do not go together, else 0. */
 int question_check_live(const struct question *question);
@@ -109,7 +110,7 @@ int question_explain_nothing(struct question *question, const char *things);
 /* For a command that has no standard error: sets `notice` if a selector matches nothing. */
 void question_find_mismatch(struct question *question, struct hc_error *notice);
 
-/* The chief cause, for an answer that travels without standard error. It may lie in `notice`. */
+/* The main cause, for an answer that travels without standard error. It may lie in `notice`. */
 const char *question_why_no_samples(struct question *question, struct hc_error *notice);
 
 /* As base_options_complete_advice(). */

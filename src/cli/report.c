@@ -93,11 +93,15 @@ static int answer(struct question *question, struct profile *profile,
 {
 	struct series series = { .settings = settings };
 	struct hc_error error;
-	int result = settings->interval_ns
-		? profile_build_each(profile, question->source, &question->selection, settings->interval_ns, print_next, &series, &error)
-		: profile_build(profile, question->source, &question->selection, &error) ?: print_next(profile, &series, &error);
+	struct scan scan = question_scan(question);
 
-	if (result < 0)
+	if (settings->interval_ns)
+		profile_scan_intervals(&scan, profile, &question->selection, settings->interval_ns,
+				       print_next, &series);
+	else
+		profile_scan(&scan, profile, &question->selection);
+	if (scan_run(&scan, &error) < 0 ||
+	    (!settings->interval_ns && print_next(profile, &series, &error) < 0))
 		return error.code == EPIPE ? EXIT_SUCCESS : cli_fail(&error);
 	if (series.rows && settings->sum && !series.has_sum)
 		cli_warn("none of these samples has the field %s; `hindcast events` shows theirs",

@@ -53,9 +53,10 @@ static int save_history(struct question *question, const char *path)
 		return cli_fail(&error);
 	if (isatty(fileno(output.stream)))
 		return cli_misuse("a snapshot is not for a terminal; give -o a file");
-	if (snapshot_write(&snapshot, question->source, &question->selection, fileno(output.stream),
-			   path, &error) < 0 ||
-	    output_finish(&output, &error) < 0)
+	struct scan scan = question_scan(question);
+
+	snapshot_scan(&scan, &snapshot, &question->selection, fileno(output.stream), path);
+	if (scan_run(&scan, &error) < 0 || output_finish(&output, &error) < 0)
 		return cli_fail(&error);
 	fprintf(stderr, "hindcast: saved %s sample%s and %s thread%s of ",
 		answer_count(snapshot.samples).text, snapshot.samples == 1 ? "" : "s",

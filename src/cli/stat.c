@@ -1,6 +1,7 @@
 /* hindcast stat: counters and cgroup files, as a tree with self and total. */
 #include "render/stat.h"
 
+#include "analysis/readings/tally_scan.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -114,14 +115,20 @@ static int print(const struct tally *tally, void *context, struct hc_error *erro
 					   terminal_width(stdout), stdout, error);
 }
 
-static int print_whole(struct settings *settings, struct hc_error *error)
+/* One tally, or with `interval_ns` one for each. */
+static int read_and_print(struct settings *settings, int64_t interval_ns, struct hc_error *error)
 {
+	const struct selection *selection = &settings->question.selection;
+	struct scan scan = question_scan(&settings->question);
 	AUTO_TALLY struct tally tally = { 0 };
 
-	if (tally_build(&tally, settings->question.source, &settings->question.selection, error) <
-	    0)
+	if (interval_ns)
+		tally_scan_steps(&scan, selection, interval_ns, print, settings);
+	else
+		tally_scan(&scan, &tally, selection);
+	if (scan_run(&scan, error) < 0)
 		return -1;
-	return print(&tally, settings, error);
+	return interval_ns ? 0 : print(&tally, settings, error);
 }
 
 static int show_recorded(struct settings *settings)
@@ -142,9 +149,7 @@ static int show_recorded(struct settings *settings)
 
 	if (status != EXIT_SUCCESS)
 		return status;
-	if ((interval_ns ? tally_steps(question->source, &question->selection, interval_ns, print,
-				       settings, &error)
-			 : print_whole(settings, &error)) < 0)
+	if (read_and_print(settings, interval_ns, &error) < 0)
 		return cli_fail(&error);
 	return settings->rows ? EXIT_SUCCESS : question_explain_nothing(question, "readings");
 }
@@ -222,17 +227,16 @@ static int show_live(struct settings *settings)
 	else
 		question->source = counting_source_open(counting, &error);
 
-	struct source *counted = question->source;
-
-	if (!counted || question_note_names(question, &error) < 0)
+	if (!question->source)
 		return cli_fail(&error);
 	if (!counting->duration_ns && !counting->command && !counting->interval_ns &&
 	    isatty(STDERR_FILENO))
 		cli_warn("counting; press Ctrl-C to end");
 	do {
-		if (print_whole(settings, &error) < 0)
+		if (read_and_print(settings, 0, &error) < 0)
 			return cli_fail(&error);
-	} while (fflush(stdout) == 0 && !ferror(stdout) && !counting_source_has_ended(counted));
+	} while (fflush(stdout) == 0 && !ferror(stdout) &&
+		 !counting_source_has_ended(question->source));
 	return settings->rows ? EXIT_SUCCESS : question_explain_nothing(question, "readings");
 }
 

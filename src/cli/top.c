@@ -8,7 +8,9 @@
 #include "cli/question.h"
 #include "daemon/daemon_status.h"
 #include "session/temporary_history.h"
+#include "sources/cached_source.h"
 #include "sources/joined_source.h"
+#include "sources/store_source.h"
 
 #define LIVE_WINDOW_NS (5 * SECOND)
 #define LONGEST_WINDOW_NS (3650 * DAY)
@@ -154,7 +156,6 @@ int command_top(int argc, char **argv)
 		.origin = question.input ? basename(question.input) : NULL,
 	};
 
-	question.debug.waits = true;
 	/* top adds debug info itself, to the screens that show functions. */
 	question.without_debug_info = question.without_containers = true;
 
@@ -162,6 +163,12 @@ int command_top(int argc, char **argv)
 
 	if (status != EXIT_SUCCESS)
 		return status;
+	/* perf.data has no index by time, so each view would take a replay of its own. */
+	if (!question.source->is_store &&
+	    (cached_source_wrap(&question.source, SPOOL_LIMIT, &error) < 0 ||
+	     cached_source_fill(question.source, progress_of_reading(&question.progress), &error) <
+		     0))
+		return cli_fail(&error);
 	options.window = first_window(&question, length_ns);
 	/* Its own recording has only just begun, and a long range would hold up the first screen.
 	 */

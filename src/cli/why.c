@@ -1,6 +1,7 @@
 /* hindcast why: where threads' time went when they were not running. */
 #include "render/why/why.h"
 
+#include "analysis/waits/breakdown_scan.h"
 #include "cli/commands.h"
 #include "cli/question.h"
 #include "render/text_table.h"
@@ -34,8 +35,7 @@ int command_why(int argc, char **argv)
 {
 	struct settings settings = { .limit = WHY_ONE_SCREEN };
 	AUTO_QUESTION struct question question = { .without_containers = true,
-						   .with_progress = true,
-						   .debug.waits = true };
+						   .with_progress = true };
 	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", options, &settings },
@@ -54,7 +54,11 @@ int command_why(int argc, char **argv)
 
 	if (status != EXIT_SUCCESS)
 		return status;
-	if (breakdown_build(&breakdown, question.source, &question.selection, &error) < 0)
+
+	struct scan scan = question_scan(&question);
+
+	breakdown_scan(&scan, &breakdown, &question.selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
 
 	int result = settings.json ? why_print_json(&breakdown, settings.limit, stdout, &error)

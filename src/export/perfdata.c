@@ -1,4 +1,4 @@
-/* Two passes: perf.data must list its events before the first sample. */
+/* perf.data must list its events before the first sample, so all are put aside until the end. */
 #include "export/perfdata.h"
 
 #include <stdio.h>
@@ -12,9 +12,9 @@
 #include "elf/symbol_table.h"
 #include "export/perfdata_samples.h"
 #include "perfdata/describe.h"
+#include "scan/loss_effect.h"
+#include "scan/waits/off_cpu.h"
 
-/* A late sample is stored a chunk or two after its time, so the newest are held back. */
-#define LATENESS (5 * SECOND)
 #define WRITE_SIZE (256 * KIB)
 
 enum {
@@ -38,12 +38,17 @@ struct exporter {
 	int64_t first_time;
 	int64_t last_time;
 
+	int file;
 	bool as_pipe;
+	struct coverage *coverage;
+	bool *found;
+	struct spool
+		rounds; /* the samples in order of time; of each chunk, those before `end_sample` */
 	struct perfdata_writer *writer;
 	struct sample_exporter *samples;
-	struct chunk *held;
+	struct chunk *held; /* the newest samples, since late ones may yet come before them */
 	struct chunk *spare;
-	uint32_t held_over;  /* how many samples the last write left */
+	uint32_t held_over;  /* how many samples the last round left */
 	ARRAY(uint64_t) ids; /* of the events of a chunk, as they are looked up */
 	struct buffer records;
 };
@@ -119,9 +124,9 @@ static int too_much(struct hc_error *error)
 		"there are too many events, binaries or names to hold; export a shorter range");
 }
 
-static int survey(const struct selected *selected, void *context, struct hc_error *error)
+static int note_events(struct exporter *exporter, const struct selected *selected,
+		       struct hc_error *error)
 {
-	struct exporter *exporter = context;
 	const struct chunk *chunk = selected->chunk;
 
 	if (!forget_ids(exporter, chunk))
@@ -168,7 +173,7 @@ static void describe(struct exporter *exporter)
 			      (uint64_t)exporter->last_time);
 }
 
-static int begin_writing(struct exporter *exporter, int file, struct hc_error *error)
+static int begin_writing(struct exporter *exporter, struct hc_error *error)
 {
 	array_for_each(event, &exporter->events)
 		if (!array_append(&exporter->listing,
@@ -178,7 +183,7 @@ static int begin_writing(struct exporter *exporter, int file, struct hc_error *e
 								  .id_count = 1 }))
 			return error_memory(error);
 
-	struct perfdata_output output = { .descriptor = file,
+	struct perfdata_output output = { .descriptor = exporter->file,
 					  .name = "the export",
 					  .pipe = exporter->as_pipe,
 					  .events = exporter->listing.items,
@@ -186,8 +191,7 @@ static int begin_writing(struct exporter *exporter, int file, struct hc_error *e
 
 	if (!(exporter->writer = perfdata_writer_new(&output, error)))
 		return -1;
-	if (!(exporter->samples = sample_exporter_new(exporter->kernel_build_id)) ||
-	    !(exporter->held = chunk_new()) || !(exporter->spare = chunk_new()))
+	if (!(exporter->samples = sample_exporter_new(exporter->kernel_build_id)))
 		return error_memory(error);
 	describe(exporter);
 	return 0;
@@ -198,66 +202,78 @@ static bool is_from(UNUSED const struct chunk *chunk, uint32_t row, const void *
 	return row >= *(const uint32_t *)first;
 }
 
-/* Writes the held samples up to `until`, and holds on to the rest. */
-static int write_held(struct exporter *exporter, int64_t until, struct hc_error *error)
+/* Makes a round of the held samples up to `until`, and holds on to the rest. */
+static int end_round(struct exporter *exporter, int64_t until, struct hc_error *error)
 {
 	struct chunk *held = exporter->held;
-	struct buffer *records = &exporter->records;
-	struct buffer *build_ids =
-		exporter->as_pipe ? records
-				  : perfdata_writer_feature(exporter->writer, FEATURE_BUILD_ID);
-	uint32_t row = 0;
+	struct selected round = { .chunk = held };
 
 	chunk_sort(held);
-	if (held->failed || !forget_ids(exporter, held) ||
-	    !sample_exporter_begin(exporter->samples, held))
+	selected_set_range(&round, INT64_MIN, until);
+	if (held->failed)
 		return too_much(error);
-	for (; row < held->samples.count && held->samples.items[row].time <= until; row++) {
-		const struct chunk_sample *sample = &held->samples.items[row];
-		uint64_t *id = &exporter->ids.items[sample->event];
-
-		if (!*id)
-			*id = id_of(exporter, name_of(held, sample->event));
-		if (*id && !sample_exporter_put(exporter->samples, sample, *id, records, build_ids))
-			return too_much(error);
-		if (records->size >= WRITE_SIZE &&
-		    perfdata_write(exporter->writer, records, error) < 0)
-			return -1;
-	}
-	synthesise_round(records);
+	if (spool_add(&exporter->rounds, &round, error) < 0)
+		return -1;
 	chunk_clear(exporter->spare);
-	chunk_merge_samples(exporter->spare, held, is_from, &row);
+	chunk_merge_samples(exporter->spare, held, is_from, &round.end_sample);
 	exporter->held = exporter->spare;
 	exporter->spare = held;
 	exporter->held_over = exporter->held->samples.count;
 	return 0;
 }
 
-static int hold(const struct selected *selected, void *context, struct hc_error *error)
+static int add_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct exporter *exporter = context;
+	struct exporter *exporter = state;
 	uint32_t held_over = exporter->held_over;
 
+	if (!coverage_add_truncated(exporter->coverage, selected))
+		return error_memory(error);
+	if (note_events(exporter, selected, error) < 0)
+		return -1;
 	chunk_merge_samples(exporter->held, selected->chunk, selected_has_sample, selected);
 	if (exporter->held->samples.count - held_over < SORTING_STEP)
 		return 0;
-	return write_held(exporter,
-			  held_over > MOST_HELD ? AFTER_ALL_TIME
-						: MAX(selected->chunk->until, 0) - LATENESS,
-			  error);
+	return end_round(
+		exporter,
+		held_over > MOST_HELD ? AFTER_ALL_TIME : source_settled_at(selected->chunk), error);
+}
+
+static int write_round(const struct selected *round, void *context, struct hc_error *error)
+{
+	struct exporter *exporter = context;
+	const struct chunk *chunk = round->chunk;
+	struct buffer *records = &exporter->records;
+	struct buffer *build_ids =
+		exporter->as_pipe ? records
+				  : perfdata_writer_feature(exporter->writer, FEATURE_BUILD_ID);
+
+	if (!forget_ids(exporter, chunk) || !sample_exporter_begin(exporter->samples, chunk))
+		return too_much(error);
+	for (uint32_t row = 0; row < round->end_sample; row++) {
+		const struct chunk_sample *sample = &chunk->samples.items[row];
+		uint64_t *id = &exporter->ids.items[sample->event];
+
+		if (!*id)
+			*id = id_of(exporter, name_of(chunk, sample->event));
+		if (!sample_exporter_put(exporter->samples, sample, *id, records, build_ids))
+			return too_much(error);
+		if (records->size >= WRITE_SIZE &&
+		    perfdata_write(exporter->writer, records, error) < 0)
+			return -1;
+	}
+	synthesise_round(records);
+	return 0;
 }
 
 /* perf.data has a record for this kind of loss alone. */
-static int finish_writing(struct exporter *exporter, const struct coverage *coverage,
-			  struct hc_error *error)
+static int finish_writing(struct exporter *exporter, struct hc_error *error)
 {
 	struct stamp stamp = { .sample_type = EXPORT_SAMPLE_TYPE,
 			       .id = exporter->events.items[0].id,
 			       .time = (uint64_t)exporter->last_time };
 
-	if (write_held(exporter, AFTER_ALL_TIME, error) < 0)
-		return -1;
-	array_for_each(loss, &coverage->losses)
+	array_for_each(loss, &exporter->coverage->losses)
 		if (loss_find(loss->kind) == LOSS_LOST_RECORDS)
 			synthesise_loss(&exporter->records, &stamp, loss->count);
 	if (perfdata_write(exporter->writer, &exporter->records, error) < 0)
@@ -265,8 +281,11 @@ static int finish_writing(struct exporter *exporter, const struct coverage *cove
 	return perfdata_writer_finish(exporter->writer, error);
 }
 
-static void exporter_free(struct exporter *exporter)
+static void exporter_free(void *state)
 {
+	struct exporter *exporter = state;
+
+	spool_free(&exporter->rounds);
 	perfdata_writer_free(exporter->writer);
 	sample_exporter_free(exporter->samples);
 	chunk_free(exporter->held);
@@ -279,20 +298,42 @@ static void exporter_free(struct exporter *exporter)
 	buffer_free(&exporter->records);
 }
 
-int perfdata_export(struct source *source, const struct selection *selection, int file,
-		    bool as_pipe, struct coverage *coverage, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error)
 {
-	CLEANUP(exporter_free)
-	struct exporter exporter = { .first_time = AFTER_ALL_TIME, .as_pipe = as_pipe };
+	struct exporter *exporter = entry->state;
 
-	if (scan_samples(source, selection, coverage, survey, &exporter, error) < 0)
-		return -1;
-	if (exporter.events.count == 0)
+	entry->want.tables = TABLES_SAMPLES;
+	entry->want.steps.length_ns = SECOND; /* of off-cpu samples */
+	entry->coverage->basis.uses = loss_uses_of(NULL, false, &entry->selection);
+	exporter->held = chunk_new();
+	exporter->spare = chunk_new();
+	return exporter->held && exporter->spare ? 0 : error_memory(error);
+}
+
+static int finish(void *state, struct hc_error *error)
+{
+	struct exporter *exporter = state;
+
+	if (!(*exporter->found = exporter->events.count > 0))
 		return 0;
-	coverage_free(coverage);
-	if (begin_writing(&exporter, file, error) < 0 ||
-	    scan_samples(source, selection, coverage, hold, &exporter, error) < 0 ||
-	    finish_writing(&exporter, coverage, error) < 0)
+	if (end_round(exporter, AFTER_ALL_TIME, error) < 0 || begin_writing(exporter, error) < 0 ||
+	    spool_visit_all(&exporter->rounds, write_round, exporter, error) < 0)
 		return -1;
-	return 1;
+	return finish_writing(exporter, error);
+}
+
+void perfdata_export_scan(struct scan *scan, const struct selection *selection, int file,
+			  bool as_pipe, struct coverage *coverage, bool *found)
+{
+	static const struct analysis analysis = { sizeof(struct exporter), want, add_chunk,
+						  .finish = finish, .free = exporter_free };
+	struct exporter exporter = { .first_time = AFTER_ALL_TIME,
+				     .file = file,
+				     .as_pipe = as_pipe,
+				     .coverage = coverage,
+				     .found = found };
+
+	off_cpu_scan(scan, scan_add(scan, &analysis, selection, coverage, &exporter),
+		     OFF_CPU_WITH_STACKS, (struct steps){ 0 });
 }

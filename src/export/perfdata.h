@@ -4,8 +4,9 @@
 #include "scan/scan.h"
 
 /*
- * Writes the selected samples to `file`, which must be empty and seekable unless `as_pipe`. Returns
- * 1; or 0, having written nothing, if there are none. The caller frees `coverage`, which it zeroed.
+ * Writes the selected samples to `file`, which must be empty and seekable unless `as_pipe`, and
+ * sets
+ * `*found`. If there are none, nothing is written.
  */
-int perfdata_export(struct source *source, const struct selection *selection, int file,
-		    bool as_pipe, struct coverage *coverage, struct hc_error *error);
+void perfdata_export_scan(struct scan *scan, const struct selection *selection, int file,
+			  bool as_pipe, struct coverage *coverage, bool *found);

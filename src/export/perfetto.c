@@ -4,10 +4,14 @@
 #include "export/trace_event.h"
 #include "export/trace_threads.h"
 #include "render/answer.h"
+#include "scan/intervals.h"
+#include "scan/loss_effect.h"
+#include "scan/waits/off_cpu.h"
 
 struct trace {
 	struct json json;
-	bool has_readings;
+	struct coverage *coverage;
+	bool *found;
 	struct trace_threads threads;
 	struct trace_counters counters;
 };
@@ -47,46 +51,74 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 {
 	struct trace *trace = context;
 
-	trace->has_readings |= selected->chunk->series.count > 1;
-	if (trace_threads_add(&trace->threads, selected) &&
+	if (selected->chunk->series.count > 1 &&
+	    intervals_check_count(trace->coverage->recorded_ns, SECOND, error) < 0)
+		return -1;
+	if (coverage_add_truncated(trace->coverage, selected) &&
+	    trace_threads_add(&trace->threads, selected) &&
 	    trace_counters_add(&trace->counters, selected))
 		return 0;
 	return error_set(error, ENOMEM, "the trace is too large to hold; export a shorter range");
 }
 
-static void trace_free(struct trace *trace)
+static void trace_free(void *state)
 {
+	struct trace *trace = state;
+
 	trace_threads_free(&trace->threads);
 	trace_counters_free(&trace->counters);
 	buffer_free(&trace->json.valid);
 }
 
-int perfetto_export(struct source *source, const struct selection *selection, FILE *stream,
-		    struct coverage *coverage, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
 {
-	CLEANUP(trace_free)
-	struct trace trace = { .json.stream = stream,
-			       .threads = trace_threads_make(&trace.json),
-			       .counters = trace_counters_make() };
-	struct json *json = &trace.json;
+	struct trace *trace = entry->state;
+	struct json *json = &trace->json;
 
+	entry->want.tables = TABLES_SAMPLES;
+	entry->want.steps.length_ns = SECOND; /* of off-cpu samples */
+	entry->coverage->basis.uses = loss_uses_of(NULL, false, &entry->selection);
+	trace->threads = trace_threads_make(json);
+	trace->counters = trace_counters_make();
 	json_begin_object(json, NULL);
 	json_begin_array(json, "traceEvents");
 	trace_event_name(json, "process_name", TRACE_RECORDER_PID, TRACE_RECORDER_PID, "hindcast");
 	trace_event_name(json, "thread_name", TRACE_RECORDER_PID, TRACE_RECORDER_PID, "losses");
-	if (scan_samples(source, selection, coverage, add_chunk, &trace, error) < 0)
-		return -1;
-	if (trace.has_readings &&
-	    trace_counters_add_readings(&trace.counters, source, selection, error) < 0)
-		return -1;
-	trace_threads_finish(&trace.threads);
-	trace_counters_write(&trace.counters, coverage, json);
-	put_marks(json, coverage);
-	put_losses(json, coverage);
+	return 0;
+}
+
+static int finish(void *state, struct hc_error *error)
+{
+	struct trace *trace = state;
+	struct json *json = &trace->json;
+
+	trace_threads_finish(&trace->threads);
+	trace_counters_write(&trace->counters, trace->coverage, json);
+	put_marks(json, trace->coverage);
+	put_losses(json, trace->coverage);
 	json_end_array(json);
 	json_begin_object(json, "otherData");
-	answer_put_json(json, coverage);
+	answer_put_json(json, trace->coverage);
 	json_end_object(json);
 	json_end_object(json);
-	return json_finish(json, error) < 0 ? -1 : trace.threads.lanes.count > 0;
+	*trace->found = trace->threads.lanes.count > 0;
+	return json_finish(json, error);
+}
+
+void perfetto_export_scan(struct scan *scan, const struct selection *selection, FILE *stream,
+			  struct coverage *coverage, bool *found)
+{
+	static const struct analysis analysis = { sizeof(struct trace), want, add_chunk,
+						  .finish = finish, .free = trace_free };
+	struct scan_entry *entry = scan_add(
+		scan, &analysis, selection, coverage,
+		&(struct trace){ .json.stream = stream, .coverage = coverage, .found = found });
+
+	off_cpu_scan(scan, entry, OFF_CPU_WITH_STACKS, (struct steps){ 0 });
+	/* Too long a range is refused only if it turns out to have readings. */
+	if (entry && scan->source->is_store &&
+	    intervals_check_count(coverage->recorded_ns, SECOND, NULL) == 0)
+		trace_counters_scan_readings(scan, &((struct trace *)entry->state)->counters,
+					     selection);
 }

@@ -5,9 +5,6 @@
 
 #include "scan/scan.h"
 
-/*
- * Writes the trace as it reads. Returns 1; or 0, if it has no samples. The caller frees
- * `coverage`, which it zeroed.
- */
-int perfetto_export(struct source *source, const struct selection *selection, FILE *stream,
-		    struct coverage *coverage, struct hc_error *error);
+/* Writes the trace as it is read, and sets `*found` if it has samples. */
+void perfetto_export_scan(struct scan *scan, const struct selection *selection, FILE *stream,
+			  struct coverage *coverage, bool *found);

@@ -32,6 +32,10 @@ enum {
 	FIRST_LABEL_KEY
 };
 
+enum {
+	MOST_STACKS = 400000
+};
+
 /* Here, and in a function, strings are numbers in the file's table. */
 struct mapping {
 	uint32_t file;
@@ -90,7 +94,7 @@ struct profile pprof_profile(void)
 	};
 	static const char *const labels[] = { "cgroup",  "container", "pod", "unit",
 					      "process", "comm",      "pid" };
-	struct profile profile = { .mode = PROFILE_STACKS };
+	struct profile profile = { .mode = PROFILE_STACKS, .most_rows = MOST_STACKS };
 	struct keys *keys = &profile.keys;
 
 	keys->items[keys->count++] = key_named("binary");
@@ -173,13 +177,13 @@ static void put_types(struct writer *writer)
 		writer->file.failed |= name.failed;
 	}
 
-	const struct profile_event *chief = &profile->events.items[profile_chief_event(profile)];
+	const struct profile_event *shown = &profile->events.items[profile_main_event(profile)];
 
-	put_type(writer, PERIOD_TYPE, type_name(profile, chief), type_unit(chief));
+	put_type(writer, PERIOD_TYPE, type_name(profile, shown), type_unit(shown));
 	protobuf_put_number(&writer->file, PERIOD,
-			    chief->base_period ?: chief->total.period / chief->total.samples);
+			    shown->base_period ?: shown->total.period / shown->total.samples);
 	protobuf_put_number(&writer->file, DEFAULT_TYPE,
-			    add_text(writer, type_name(profile, chief)));
+			    add_text(writer, type_name(profile, shown)));
 }
 
 static void put_coverage(struct writer *writer, const struct coverage *coverage)

@@ -1,6 +1,6 @@
 #include "export/readings_copy.h"
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "chunk/merge.h"
 
 struct opening {
@@ -50,8 +50,9 @@ static bool still_stands(const struct chunk *chunk, uint32_t row, const void *la
 		reading->flags & CHUNK_READING_MISSING);
 }
 
-static int gather(const struct chunk *chunk, void *context, struct hc_error *error)
+static int gather(const struct selected *selected, void *context, struct hc_error *error)
 {
+	const struct chunk *chunk = selected->chunk;
 	const struct opening *opening = context;
 	const struct selection *selection = opening->selection;
 
@@ -66,17 +67,21 @@ static int gather(const struct chunk *chunk, void *context, struct hc_error *err
 	return opening->before->failed ? error_memory(error) : 0;
 }
 
-struct chunk *readings_gather_opening(struct source *source, const struct selection *selection,
-				      struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
 {
-	struct opening opening = { selection, chunk_new() };
+	((struct opening *)entry->state)->selection = &entry->selection;
+	entry->want.until = entry->want.since;
+	tally_want_readings(&entry->want);
+	return 0;
+}
 
-	if (!opening.before)
-		error_memory(error);
-	else if (tally_read_around(source, selection->since, selection->since, gather, &opening,
-				   error) < 0)
-		chunk_free(TAKE(opening.before));
-	return opening.before;
+void readings_scan_opening(struct scan *scan, struct chunk *opening,
+			   const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct opening), want, .add = gather };
+
+	scan_add(scan, &analysis, selection, NULL, &(struct opening){ .before = opening });
 }
 
 void readings_copy_opening(struct chunk *copy, const struct chunk *opening,

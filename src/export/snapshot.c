@@ -2,6 +2,7 @@
 
 #include "analysis/tasks/task_list.h"
 #include "chunk/merge.h"
+#include "chunk/overlay.h"
 #include "export/readings_copy.h"
 #include "export/waits_copy.h"
 #include "scan/loss_effect.h"
@@ -17,29 +18,41 @@
 
 struct copier {
 	struct snapshot *snapshot;
+	int file;
+	const char *name;
+	bool has_waits;
 	const struct selection *selection;
-	struct segment_writer *writer;
+	struct chunk *held; /* the one being made */
+	/* A thread is listed whole where it begins, so these wait until the end is known. */
+	struct spool copies;
+
 	struct task_list lives;
-	struct chunk
-		*held; /* written when the next comes, so that the last can take what is left */
-	bool holding;
 	struct chunk *opening;
-	struct chunk *open_waits; /* NULL if waits are not wanted */
+	struct chunk *open_waits;
+	struct segment_writer *writer;
+	size_t written;
 };
 
-static chunk_string copy_text(struct copier *copier, uint32_t string)
+static chunk_string copy_text(struct overlay *overlay, const struct task_list *lives,
+			      uint32_t string)
 {
-	return chunk_add_string(copier->held, string_pool_get(&copier->lives.strings, string));
+	return overlay_add_string(overlay, string_pool_get(&lives->strings, string));
 }
 
-static void add_life(struct copier *copier, const struct life *life)
+static void add_life(struct overlay *overlay, const struct task_list *lives,
+		     const struct life *life)
 {
-	struct chunk *chunk = copier->held;
-	uint32_t cgroup = chunk_add(chunk, cgroups, .path = copy_text(copier, life->cgroup),
-				    .container_id = copy_text(copier, life->container_id),
-				    .container = copy_text(copier, life->container),
-				    .pod = copy_text(copier, life->pod),
-				    .unit = copy_text(copier, life->unit));
+	struct chunk *chunk = &overlay->chunk;
+
+	if (!overlay_own(overlay, &chunk->cgroups.set) ||
+	    !overlay_own(overlay, &chunk->tasks.set) || !overlay_own(overlay, &chunk->names.set))
+		return;
+
+	uint32_t cgroup = chunk_add(chunk, cgroups, .path = copy_text(overlay, lives, life->cgroup),
+				    .container_id = copy_text(overlay, lives, life->container_id),
+				    .container = copy_text(overlay, lives, life->container),
+				    .pod = copy_text(overlay, lives, life->pod),
+				    .unit = copy_text(overlay, lives, life->unit));
 	uint32_t task =
 		chunk_add(chunk, tasks, .start = life->start, .pid = life->pid, .tid = life->tid,
 			  .end = life->end, .ppid = life->ppid, .cgroup = cgroup,
@@ -48,21 +61,8 @@ static void add_life(struct copier *copier, const struct life *life)
 
 	for (size_t i = 0; i < life->name_count; i++)
 		chunk_add(chunk, names, .time = life->names[i].time, .task = task,
-			  .name = copy_text(copier, life->names[i].text),
+			  .name = copy_text(overlay, lives, life->names[i].text),
 			  .exec = life->names[i].exec);
-}
-
-/* Each thread is listed once, whole, in the chunk that it began in. */
-static int write_held(struct copier *copier, int64_t until, struct hc_error *error)
-{
-	const struct task_list *lives = &copier->lives;
-	struct snapshot *snapshot = copier->snapshot;
-
-	while (snapshot->threads < lives->rows.count &&
-	       lives->rows.items[snapshot->threads].start <= until)
-		add_life(copier, &lives->rows.items[snapshot->threads++]);
-	snapshot->samples += copier->held->samples.count;
-	return segment_writer_add(copier->held, copier->writer, error);
 }
 
 /* Whether sums fall short depends on the question, so each reader works that out. */
@@ -76,82 +76,132 @@ static bool wants_loss(const struct chunk *chunk, uint32_t row, const void *cont
 	       !(chunk->sum_step_ns && loss_find(chunk_text(chunk, loss->kind)) == LOSS_ONLY_SUMS);
 }
 
-static int gather_waits(struct copier *copier, struct source *source, struct hc_error *error)
-{
-	if (source->streams || !selection_wants_event(copier->selection, OFF_CPU_EVENT))
-		return 0;
-	copier->open_waits = waits_gather_opening(source, copier->selection, error);
-	return copier->open_waits ? 0 : -1;
-}
-
 static int64_t clip(const struct selection *selection, int64_t time)
 {
 	return MIN(MAX(time, selection->since), selection->until);
 }
 
-static int copy_chunk(const struct selected *selected, void *context, struct hc_error *error)
+static int copy_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct copier *copier = context;
+	struct copier *copier = state;
 	const struct chunk *chunk = selected->chunk;
 	struct chunk *held = copier->held;
 
-	if (copier->holding && write_held(copier, held->until, error) < 0)
-		return -1;
 	chunk_clear(held);
 	chunk_merge_samples(held, chunk, selected_has_sample, selected);
-	if (!copier->holding)
-		readings_copy_opening(held, copier->opening, copier->selection);
 	readings_copy(held, chunk, copier->selection);
-	if (!copier->holding && copier->open_waits)
-		waits_copy_opening(held, copier->open_waits);
 	chunk_merge_rows(held, chunk, &chunk->losses.set, wants_loss, copier->selection);
 	chunk_merge_selected(held, chunk,
 			     &(struct row_filter){ copier->selection->since,
 						   copier->selection->until, selected->threads,
 						   selected->cgroups },
-			     COPIED_APART | (copier->open_waits ? 0 : WAIT_TABLES));
+			     COPIED_APART | (copier->has_waits ? 0 : WAIT_TABLES));
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
-	held->flags =
-		(copier->holding ? 0 : CHUNK_CENSUS) | chunk_flags_of_sums(chunk->sum_step_ns);
-	copier->holding = true;
-	return 0;
+	held->flags = chunk_flags_of_sums(chunk->sum_step_ns);
+	return held->failed
+		       ? error_memory(error)
+		       : spool_add(&copier->copies, &(struct selected){ .chunk = held }, error);
 }
 
-static int copy(struct copier *copier, struct source *source, struct hc_error *error)
+/* The first chunk also has what stood when the range began. */
+static void begin_first(struct copier *copier, const struct selected *copy)
 {
-	if (task_list_build(&copier->lives, source, copier->selection, error) < 0 ||
-	    !(copier->opening = readings_gather_opening(source, copier->selection, error)) ||
-	    gather_waits(copier, source, error) < 0 ||
-	    scan(source, copier->selection, 0, &copier->snapshot->coverage, copy_chunk, copier,
-		 error) < 0 ||
-	    (copier->holding && write_held(copier, AFTER_ALL_TIME, error) < 0))
+	struct chunk *held = copier->held;
+
+	chunk_clear(held);
+	chunk_merge_samples(held, copy->chunk, selected_has_sample, copy); /* only its head */
+	readings_copy_opening(held, copier->opening, copier->selection);
+	if (copier->has_waits)
+		waits_copy_opening(held, copier->open_waits);
+	chunk_merge(held, copy->chunk);
+	held->since = copy->chunk->since;
+	held->until = copy->chunk->until;
+	held->flags = copy->chunk->flags | CHUNK_CENSUS;
+}
+
+/* Each thread is listed once, in the chunk that it began in. The last takes what is left. */
+static int write_copy(const struct selected *copy, void *context, struct hc_error *error)
+{
+	struct copier *copier = context;
+	const struct task_list *lives = &copier->lives;
+	struct snapshot *snapshot = copier->snapshot;
+
+	if (copier->written++ == 0)
+		begin_first(copier, copy);
+
+	AUTO_OVERLAY struct overlay overlay = { .chunk = copier->written == 1 ? *copier->held
+									      : *copy->chunk };
+	int64_t until = copier->written == copier->copies.chunks.count ? AFTER_ALL_TIME
+								       : copy->chunk->until;
+
+	while (snapshot->threads < lives->rows.count &&
+	       lives->rows.items[snapshot->threads].start <= until)
+		add_life(&overlay, lives, &lives->rows.items[snapshot->threads++]);
+	snapshot->samples += overlay.chunk.samples.count;
+	return overlay.chunk.failed ? error_memory(error)
+				    : segment_writer_add(&overlay.chunk, copier->writer, error);
+}
+
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error)
+{
+	struct copier *copier = entry->state;
+
+	entry->want.tables =
+		TABLES_SAMPLES | TABLES_READINGS | (copier->has_waits ? TABLES_WAITS : 0);
+	entry->coverage->basis.uses = USES_ALL;
+	copier->selection = &entry->selection;
+	copier->held = chunk_new();
+	copier->opening = chunk_new();
+	return copier->held && copier->opening ? 0 : error_memory(error);
+}
+
+static int finish(void *state, struct hc_error *error)
+{
+	struct copier *copier = state;
+
+	if (!(copier->writer = segment_writer_new(copier->file, copier->name, UINT64_MAX, error)) ||
+	    spool_visit_all(&copier->copies, write_copy, copier, error) < 0)
 		return -1;
-	copier->snapshot->coverage.basis.uses = USES_ALL;
 	return segment_writer_finish(copier->writer, error);
 }
 
-int snapshot_write(struct snapshot *snapshot, struct source *source,
-		   const struct selection *selection, int file, const char *name,
-		   struct hc_error *error)
+static void copier_release(void *state)
 {
+	struct copier *copier = state;
+
+	segment_writer_free(copier->writer);
+	spool_free(&copier->copies);
+	task_list_free(&copier->lives);
+	chunk_free(copier->held);
+	chunk_free(copier->opening);
+	chunk_free(copier->open_waits);
+}
+
+void snapshot_scan(struct scan *scan, struct snapshot *snapshot, const struct selection *selection,
+		   int file, const char *name)
+{
+	static const struct analysis analysis = { sizeof(struct copier), want, copy_chunk,
+						  .finish = finish, .free = copier_release };
 	struct selection whole_sums = *selection;
+	bool has_waits = selection_wants_event(selection, OFF_CPU_EVENT);
 
-	source_widen(source, &whole_sums.since, &whole_sums.until);
+	source_widen(scan->source, &whole_sums.since, &whole_sums.until);
 
-	struct copier copier = { .snapshot = snapshot,
-				 .selection = &whole_sums,
-				 .writer = segment_writer_new(file, name, UINT64_MAX, error),
-				 .held = chunk_new() };
-	int result =
-		copier.writer && copier.held ? copy(&copier, source, error) : error_memory(error);
+	struct scan_entry *entry =
+		scan_add(scan, &analysis, &whole_sums, &snapshot->coverage,
+			 &(struct copier){ snapshot, file, name, .has_waits = has_waits });
 
-	segment_writer_free(copier.writer);
-	task_list_free(&copier.lives);
-	chunk_free(copier.held);
-	chunk_free(copier.opening);
-	chunk_free(copier.open_waits);
-	return result;
+	if (!entry)
+		return;
+
+	struct copier *copier = entry->state;
+
+	task_list_scan(scan, &copier->lives, &whole_sums);
+	readings_scan_opening(scan, copier->opening, &whole_sums);
+	if (has_waits)
+		waits_scan_opening(scan, &copier->open_waits, &whole_sums);
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -14,10 +14,9 @@ struct snapshot {
 /*
  * Writes the selected samples and threads, their names and the range's losses, and nothing else.
  * A sum that the range cuts through is taken whole. `file` may be a pipe, and `name` is for
- * messages. Fills in a zeroed `snapshot`; free it even after a failure.
+ * messages. Fills in a zeroed `snapshot`.
  */
-int snapshot_write(struct snapshot *snapshot, struct source *source,
-		   const struct selection *selection, int file, const char *name,
-		   struct hc_error *error);
+void snapshot_scan(struct scan *scan, struct snapshot *snapshot, const struct selection *selection,
+		   int file, const char *name);
 
 void snapshot_free(struct snapshot *snapshot);

@@ -99,7 +99,7 @@ int speedscope_write(const struct profile *profile, FILE *stream, struct hc_erro
 	json_put_text(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	json_put_text(&json, "exporter", "hindcast@" HINDCAST_VERSION);
 	json_put_text(&json, "name", time_format_range(coverage->since, coverage->until).text);
-	json_put_unsigned(&json, "activeProfileIndex", profile_chief_event(profile));
+	json_put_unsigned(&json, "activeProfileIndex", profile_main_event(profile));
 	put_frames(&json, profile);
 	json_begin_array(&json, "profiles");
 	for (uint32_t event = 0; event < profile->events.count; event++)

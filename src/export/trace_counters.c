@@ -1,6 +1,6 @@
 #include "export/trace_counters.h"
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "export/trace_event.h"
 #include "render/answer.h"
 
@@ -104,10 +104,10 @@ static int add_second(const struct tally *tally, void *counters, struct hc_error
 	return 0;
 }
 
-int trace_counters_add_readings(struct trace_counters *counters, struct source *source,
-				const struct selection *selection, struct hc_error *error)
+void trace_counters_scan_readings(struct scan *scan, struct trace_counters *counters,
+				  const struct selection *selection)
 {
-	return tally_steps(source, selection, SECOND, add_second, counters, error);
+	tally_scan_steps(scan, selection, SECOND, add_second, counters);
 }
 
 static int compare_points(const void *left, const void *right)

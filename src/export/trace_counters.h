@@ -17,9 +17,9 @@ struct trace_counters trace_counters_make(void);
 /* The periods of the selected samples. False when there is no room. */
 bool trace_counters_add(struct trace_counters *counters, const struct selected *selected);
 
-/* What monitors read. It makes a pass of its own over the source. */
-int trace_counters_add_readings(struct trace_counters *counters, struct source *source,
-				const struct selection *selection, struct hc_error *error);
+/* What monitors read. */
+void trace_counters_scan_readings(struct scan *scan, struct trace_counters *counters,
+				  const struct selection *selection);
 
 /* Nothing may be added afterwards. */
 void trace_counters_write(struct trace_counters *counters, const struct coverage *coverage,

@@ -3,9 +3,14 @@
 #include "chunk/merge.h"
 #include "scan/waits/selected_waits.h"
 
+struct opening {
+	struct wait_walk walk;
+	struct chunk **spans;
+};
+
 static int keep_span(const struct blocked *blocked, void *context, struct hc_error *error UNUSED)
 {
-	struct chunk *names = ((struct selected_waits_walk *)context)->names;
+	struct chunk *names = ((struct opening *)context)->walk.names;
 
 	if (blocked->is_span)
 		chunk_add(names, wait_spans, .start = blocked->longest_start,
@@ -15,18 +20,43 @@ static int keep_span(const struct blocked *blocked, void *context, struct hc_err
 	return 0;
 }
 
-struct chunk *waits_gather_opening(struct source *source, const struct selection *selection,
-				   struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error)
 {
-	AUTO_BLOCKED_WALK struct selected_waits_walk walk = { .visit = keep_span,
-							      .context = &walk };
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	struct opening *opening = entry->state;
+
+	opening->walk = (struct wait_walk){ .visit = keep_span, .context = opening };
+	return wait_walk_want(&opening->walk, entry, error);
+}
+
+static int add(const struct selected *selected, void *state, struct hc_error *error)
+{
+	return wait_walk_add(&((struct opening *)state)->walk, selected, error);
+}
+
+static int finish(void *state, struct hc_error *error)
+{
+	struct opening *opening = state;
+	int result = wait_walk_finish(&opening->walk, error);
+
+	*opening->spans = TAKE(opening->walk.names);
+	return result;
+}
+
+static void opening_free(void *state)
+{
+	wait_walk_free(&((struct opening *)state)->walk);
+}
+
+void waits_scan_opening(struct scan *scan, struct chunk **opening,
+			const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct opening), want, add,
+						  .finish = finish, .free = opening_free };
 	struct selection instant = *selection;
 
 	instant.until = instant.since + 1;
-	if (selected_waits_walk(&walk, source, &instant, &coverage, error) < 0)
-		return NULL;
-	return TAKE(walk.names);
+	scan_add(scan, &analysis, &instant, NULL, &(struct opening){ .spans = opening });
 }
 
 static bool is_real_row(const struct chunk *chunk UNUSED, uint32_t row, const void *context UNUSED)

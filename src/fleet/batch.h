@@ -10,8 +10,7 @@ struct sent_stacks {
 };
 
 struct batch_request {
-	struct source *store;
-	struct source *source; /* the same, with all that is added to its samples */
+	struct source *source;
 	/* Whole steps, but for a `since` at which the store begins. */
 	int64_t since;
 	int64_t until;
@@ -25,12 +24,6 @@ struct batch {
 };
 
 #define AUTO_BATCH CLEANUP(batch_free)
-
-/*
- * Adds to a batch, which begins zeroed. A step gives the same rows whatever blocks hold it, and
- * whichever steps go with it. Free the batch even after a failure.
- */
-int batch_build(struct batch *batch, const struct batch_request *request, struct hc_error *error);
 
 /* Compresses the rows into a parcel, and counts them in its cursor. */
 int batch_pack(const struct batch *batch, struct parcel *parcel, struct hc_error *error);

@@ -1,59 +1,17 @@
+#include "fleet/batch_build.h"
+
 #include <xxhash.h>
-#include <zlib.h>
 
 #include "fleet/batch_builder.h"
-#include "scan/selection.h"
+#include "fleet/batch_readings.h"
+#include "fleet/batch_samples.h"
+#include "scan/waits/off_cpu.h"
 
 /* How many of a sum's values are columns, after its labels. */
 static const size_t value_counts[FLEET_TABLE_COUNT] = {
 	[FLEET_SAMPLES] = 2,
 	[FLEET_COVERAGE] = 3,
 };
-
-enum {
-	SINCE,
-	UNTIL,
-	LOST
-};
-
-uint32_t builder_take_label(struct builder *builder)
-{
-	uint32_t number =
-		string_pool_intern(&builder->labels, builder->label.data, builder->label.size);
-
-	builder->failed |= number == ROW_NONE || builder->label.failed;
-	buffer_clear(&builder->label);
-	return number == ROW_NONE ? 0 : number;
-}
-
-void builder_set_origin_at(struct builder *builder, int64_t time)
-{
-	const struct row_set *coverage = &builder->sums[FLEET_COVERAGE];
-	uint64_t latest = 0;
-
-	for (uint32_t row = 0; row < coverage->count; row++) {
-		const struct sum *sum = row_set_at(coverage, row);
-
-		if (sum->time == step_floor(time) / SECOND && sum->values[UNTIL] > latest) {
-			latest = sum->values[UNTIL];
-			builder->origin = sum->origin;
-		}
-	}
-}
-
-struct sum *builder_sum(struct builder *builder, enum fleet_table table, int64_t time,
-			const uint32_t labels[SUM_LABELS])
-{
-	struct sum sum = { .origin = builder->origin,
-			   .time = (uint32_t)(step_floor(time) / SECOND) };
-
-	memcpy(sum.labels, labels, sizeof(sum.labels));
-
-	uint32_t number = row_set_intern(&builder->sums[table], &sum);
-
-	builder->failed |= number == ROW_NONE;
-	return number == ROW_NONE ? &builder->spare : row_set_at(&builder->sums[table], number);
-}
 
 /* A clock that was set back passes the same steps again, and so is another origin. */
 static void set_origin(struct builder *builder, const struct chunk *chunk)
@@ -94,21 +52,15 @@ static void add_coverage(struct builder *builder, const struct chunk *chunk)
 			cover(builder, chunk_text(chunk, loss->kind), loss->until, *loss);
 }
 
-/* Such a chunk is made as the store is read, and may reach across a gap. */
-static bool is_off_cpu(const struct chunk *chunk)
+static int add_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	return chunk->events.count == 2 &&
-	       strcmp(chunk_text(chunk, chunk->events.items[1].name), OFF_CPU_EVENT) == 0;
-}
-
-static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
-{
-	struct builder *builder = context;
+	const struct chunk *chunk = selected->chunk;
+	struct builder *builder = *(struct builder **)state;
 
 	/* What stands in for a damaged block has no head, and goes under that of the one before. */
 	if (chunk->boot_id || !builder->origin)
 		set_origin(builder, chunk);
-	if (!is_off_cpu(chunk))
+	if (!(chunk->flags & CHUNK_OFF_CPU))
 		add_coverage(builder, chunk);
 	builder_add_samples(builder, chunk);
 	return builder->failed ? error_memory(error) : 0;
@@ -176,16 +128,26 @@ static void builder_free(struct builder *builder)
 		row_set_free(&builder->sums[i]);
 }
 
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
+{
+	entry->want.tables = TABLES_SAMPLES;
+	entry->want.steps.length_ns = FLEET_STEP_NS;
+	return 0;
+}
+
 static int add_chunks(struct builder *builder, struct hc_error *error)
 {
-	const struct batch_request *request = builder->request;
-	struct source *source = request->source;
-	struct selection all = { .since = request->since, .until = request->until };
+	static const struct analysis analysis = { sizeof(struct builder *), want,
+						  .add = add_chunk };
+	struct selection all = { .since = builder->request->since,
+				 .until = builder->request->until };
+	struct scan scan = { .source = builder->request->source };
 
-	SOURCE_FOCUS(source, (struct source_focus){ .selection = &all, .step_ns = FLEET_STEP_NS });
-
-	return source->operations->read(source, all.since, all.until, SOURCE_OFF_CPU, add_chunk,
-					builder, error);
+	off_cpu_scan(&scan, scan_add(&scan, &analysis, &all, NULL, (void *)&builder),
+		     OFF_CPU_WITH_STACKS, (struct steps){ 0 });
+	builder_scan_readings(&scan, builder);
+	return scan_run(&scan, error);
 }
 
 int batch_build(struct batch *batch, const struct batch_request *request, struct hc_error *error)
@@ -195,8 +157,7 @@ int batch_build(struct batch *batch, const struct batch_request *request, struct
 
 	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
 		builder.sums[i] = row_set_make(sizeof(struct sum), offsetof(struct sum, values));
-	if (add_chunks(&builder, error) < 0 ||
-	    (builder.origin && builder_add_readings(&builder, error) < 0))
+	if (add_chunks(&builder, error) < 0)
 		return -1;
 	builder_set_origin_at(&builder, request->since);
 	if (request->expired_since && builder.origin)
@@ -207,40 +168,4 @@ int batch_build(struct batch *batch, const struct batch_request *request, struct
 	for (enum fleet_table table = 0; table < FLEET_TABLE_COUNT; table++)
 		put_sums(&builder, table);
 	return builder.failed ? error_memory(error) : 0;
-}
-
-int batch_pack(const struct batch *batch, struct parcel *parcel, struct hc_error *error)
-{
-	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++) {
-		const struct buffer *rows = &batch->rows[i];
-		uLongf size = compressBound(rows->size);
-
-		if (rows->size == 0)
-			continue;
-
-		Bytef *room = buffer_reserve(&parcel->rows[i], size);
-
-		if (!room || compress2(room, &size, (const Bytef *)rows->data, rows->size,
-				       Z_BEST_SPEED) != Z_OK)
-			return error_memory(error);
-		parcel->rows[i].size += size;
-		parcel->next.bytes += size;
-	}
-	parcel->next.rows += batch->row_count;
-	return 0;
-}
-
-size_t batch_size(const struct batch *batch)
-{
-	size_t size = 0;
-
-	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
-		size += batch->rows[i].size;
-	return size;
-}
-
-void batch_free(struct batch *batch)
-{
-	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
-		buffer_free(&batch->rows[i]);
 }

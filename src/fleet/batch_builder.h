@@ -18,6 +18,13 @@ struct sum {
 	uint64_t values[SUM_VALUES];
 };
 
+/* The values of a sum of FLEET_COVERAGE. */
+enum {
+	SINCE,
+	UNTIL,
+	LOST
+};
+
 struct builder {
 	const struct batch_request *request;
 	struct batch *batch;
@@ -43,8 +50,3 @@ static inline bool builder_wants(const struct builder *builder, int64_t time)
 {
 	return time >= builder->request->since && time < builder->request->until;
 }
-
-void builder_add_samples(struct builder *builder, const struct chunk *chunk);
-
-/* After all of the chunks. */
-int builder_add_readings(struct builder *builder, struct hc_error *error);

@@ -1,8 +1,8 @@
-/* The tally of each step, as one row for each cgroup or task. */
+#include "fleet/batch_readings.h"
+
 #include <stdio.h>
 
-#include "analysis/readings/tally.h"
-#include "fleet/batch_builder.h"
+#include "analysis/readings/tally_scan.h"
 
 struct stepper {
 	struct builder *builder;
@@ -119,6 +119,7 @@ static int add_step(const struct tally *tally, void *context, struct hc_error *e
 {
 	struct stepper *stepper = context;
 	struct row_set spare = stepper->previous;
+	uint32_t origin = stepper->builder->origin;
 
 	stepper->previous = stepper->current;
 	stepper->current = spare;
@@ -129,20 +130,28 @@ static int add_step(const struct tally *tally, void *context, struct hc_error *e
 	builder_set_origin_at(stepper->builder, tally->coverage.since);
 	for (size_t node = 0; node < tally->nodes.count; node++)
 		add_node(stepper, tally, node);
+	stepper->builder->origin = origin;
 	return stepper->builder->failed ? error_memory(error) : 0;
 }
 
-int builder_add_readings(struct builder *builder, struct hc_error *error)
+static void stepper_free(void *state)
 {
+	struct stepper *stepper = state;
+
+	row_set_free(&stepper->current);
+	row_set_free(&stepper->previous);
+}
+
+void builder_scan_readings(struct scan *scan, struct builder *builder)
+{
+	static const struct analysis analysis = { sizeof(struct stepper), .free = stepper_free };
 	const struct batch_request *request = builder->request;
 	struct selection selection = { .since = step_floor(request->since) - FLEET_STEP_NS,
 				       .until = request->until };
 	struct row_set labels = row_set_make(sizeof(uint32_t), sizeof(uint32_t));
-	struct stepper stepper = { builder, labels, labels, 0 };
-	int result =
-		tally_steps(request->store, &selection, FLEET_STEP_NS, add_step, &stepper, error);
+	struct scan_entry *entry = scan_add(scan, &analysis, &selection, NULL,
+					    &(struct stepper){ builder, labels, labels, 0 });
 
-	row_set_free(&stepper.current);
-	row_set_free(&stepper.previous);
-	return result;
+	if (entry)
+		tally_scan_steps(scan, &selection, FLEET_STEP_NS, add_step, entry->state);
 }

@@ -1,7 +1,7 @@
 /* A chunk's samples as sums, and their stacks as lists of functions. */
 #include <xxhash.h>
 
-#include "fleet/batch_builder.h"
+#include "fleet/batch_samples.h"
 
 enum {
 	MOST_SENT_STACKS = 1 << 18

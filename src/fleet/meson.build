@@ -1,6 +1,8 @@
 program_sources += files(
   'address.c',
+  'batch.c',
   'batch_build.c',
+  'batch_builder.c',
   'batch_readings.c',
   'batch_samples.c',
   'clickhouse.c',

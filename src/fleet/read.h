@@ -1,14 +1,15 @@
 /* What the files of the fleet's source share: one read, which ends in calls of its visitor. */
 #pragma once
 
+#include "fleet/clickhouse.h"
 #include "fleet/filter.h"
 #include "fleet/schema.h"
-#include "fleet/source.h"
 #include "fleet/wire.h"
+#include "scan/source.h"
 
 struct fleet_read {
 	struct clickhouse *client;
-	struct source_focus focus;
+	const struct want *want;
 	const struct source *source;
 	const struct filter *hosts; /* exact */
 	int64_t since;
@@ -16,7 +17,8 @@ struct fleet_read {
 	struct chunk *chunk; /* empty between uses */
 	chunk_visitor *visit;
 	void *context;
-	/* With no focus, the reader is after the values that there are for this selector. */
+	/* If the want has no tables, the reader is after the values that there are for this
+	 * selector. */
 	enum selector listed;
 	const struct selection *opened_for;
 };

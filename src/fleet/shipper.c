@@ -3,12 +3,11 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "fleet/batch.h"
+#include "fleet/batch_build.h"
 #include "sources/container_source.h"
 #include "sources/debug_source.h"
+#include "sources/store_source.h"
 
-/* A step is whole once the store reaches this far past it. Rows may be written 3 s late. */
-#define SETTLING_NS (5 * SECOND)
 #define POLL_NS SECOND
 #define LONGEST_BACKOFF_NS MINUTE
 #define LONGEST_BATCH_NS (10 * MINUTE)
@@ -26,9 +25,7 @@ struct shipper {
 
 	/* Kept between batches, so that a debug package is parsed once. NULL while closed. */
 	struct source *source;
-	struct source *store; /* within it, before anything is added to its samples */
 	int64_t opened;
-	struct selection everything;
 };
 
 static int open_source(struct shipper *shipper, int64_t now, struct hc_error *error)
@@ -42,22 +39,22 @@ static int open_source(struct shipper *shipper, int64_t now, struct hc_error *er
 	if (!(shipper->source = store_source_open_samples(shipper->options.store, error)) ||
 	    container_source_wrap(&shipper->source, error) < 0)
 		return -1;
-	shipper->store = shipper->source;
-	return debug_source_wrap(&shipper->source, &request, &shipper->everything, error);
+	return debug_source_wrap(&shipper->source, &request, error);
 }
 
 /* Sets the range of the next batch, and moves `next` to its end. False if none is due. */
 static bool plan(const struct shipper *shipper, int64_t now, struct fleet_cursor *next,
 		 struct batch_request *request)
 {
-	const struct store_span *span = shipper->store->spans;
-	size_t count = shipper->store->span_count;
+	const struct store_span *span = shipper->source->spans;
+	size_t count = shipper->source->span_count;
 
 	if (count == 0)
 		return false;
 
 	const struct store_span *last = &span[count - 1];
-	int64_t settled = step_floor(MIN(source_newest(shipper->store), now) - SETTLING_NS);
+	int64_t settled =
+		step_floor(MIN(source_settled(shipper->source), now - SOURCE_LATENESS_NS));
 
 	if (next->until && next->until < span->since)
 		request->expired_since = next->until;
@@ -95,7 +92,6 @@ static int make_parcel(struct shipper *shipper, int64_t now, struct parcel *parc
 	memset(parcel->next.failure, 0, sizeof(parcel->next.failure));
 	if (!plan(shipper, now, &parcel->next, &request))
 		return 0;
-	request.store = shipper->store;
 	request.source = shipper->source;
 	if (batch_build(&batch, &request, error) < 0 || batch_pack(&batch, parcel, error) < 0 ||
 	    parcel_save(shipper->options.directory, parcel, error) < 0) {
@@ -165,11 +161,11 @@ int64_t shipper_advance(struct shipper *shipper, int64_t now)
 	struct hc_error error;
 
 	/* The clock was set back, so new history falls among the steps that were sent. */
-	if (now < cursor->until + SETTLING_NS)
-		cursor->until = step_floor(now - SETTLING_NS - POLL_NS);
+	if (now < cursor->until + SOURCE_LATENESS_NS)
+		cursor->until = step_floor(now - SOURCE_LATENESS_NS - POLL_NS);
 
-	int64_t due =
-		cursor->until + shipper->options.interval_ns + shipper->phase_ns + SETTLING_NS;
+	int64_t due = cursor->until + shipper->options.interval_ns + shipper->phase_ns +
+		      SOURCE_LATENESS_NS;
 
 	if (now < due && !cursor->failure[0])
 		return POLL_NS;
@@ -194,7 +190,6 @@ struct shipper *shipper_open(const struct shipper_options *options, struct hc_er
 	shipper->options = *options;
 	shipper->batch_ns = MINUTE;
 	shipper->phase_ns = spread_ns * arc4random_uniform(100) / 100;
-	shipper->everything.until = AFTER_ALL_TIME;
 	if (cursor_load(options->directory, &shipper->cursor, error) < 0) {
 		if (error->code != EBADMSG)
 			return NULL;

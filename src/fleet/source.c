@@ -1,4 +1,6 @@
 /* Opening the source, what it covers and has lost, and the parts that each kind of read uses. */
+#include "fleet/source.h"
+
 #include <inttypes.h>
 
 #include "base/units.h"
@@ -125,26 +127,27 @@ static int read_names(const struct selection *selection, struct fleet_read *read
 	return 0;
 }
 
-static int read_fleet(struct source *source, int64_t since, int64_t until, unsigned flags UNUSED,
-		      chunk_visitor *visit, void *context, struct hc_error *error)
+static int read_fleet(struct source *source, const struct request *request, chunk_visitor *visit,
+		      void *context, struct hc_error *error)
 {
 	struct fleet_source *self = (struct fleet_source *)source;
+	const struct want *want = request->wants; /* the only one; see scan_run() */
 	struct fleet_read read = {
-		self->client, source->focus, source, &self->hosts, step_floor(since),
-		until,        chunk_new(),   visit,  context,      .opened_for = &self->selection
+		self->client, want,        source, &self->hosts, step_floor(want->since),
+		want->until,  chunk_new(), visit,  context,      .opened_for = &self->selection
 	};
-	bool is_for_readings = read.focus.selection && !read.focus.keys;
+	bool is_for_readings = want->tables == TABLES_READINGS;
 
 	if (!read.chunk)
 		return error_memory(error);
 	if (is_for_readings) {
-		read.since = read.focus.selection->since;
-		read.until = read.focus.selection->until;
+		read.since = want->selection->since;
+		read.until = want->selection->until;
 	}
 
 	int result = read_losses(self, &read, error);
 
-	if (result == 0 && !read.focus.selection)
+	if (result == 0 && !want->tables)
 		result = read_names(&self->selection, &read, error);
 	else if (result == 0)
 		result = (is_for_readings ? fleet_read_readings : fleet_read_samples)(&read, error);

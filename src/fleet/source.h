@@ -1,6 +1,6 @@
 /*
- * A fleet as a source. It holds sums, not samples: each read has the server add up all that the
- * source's focus does not tell apart, and yields the result as chunks.
+ * A fleet as a source. It holds sums, not samples: each read has the server add up all that its
+ * want does not tell apart, and yields the result as chunks.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "fleet/read.h"
+#include "fleet/source.h"
 
 #define CGROUP_COLUMNS                                                                             \
 	(COLUMN_BIT(CGROUP) | COLUMN_BIT(CONTAINER_ID) | COLUMN_BIT(CONTAINER) | COLUMN_BIT(POD) | \
@@ -97,7 +98,7 @@ static void put_host_query(const struct loader *loader, struct buffer *sql)
 
 static int ask(const struct loader *loader, struct buffer *reply, struct hc_error *error)
 {
-	bool by_host = loader->read->focus.selection->hosts_apart;
+	bool by_host = loader->read->want->selection->hosts_apart;
 	AUTO_BUFFER struct buffer sql = { 0 };
 
 	buffer_printf(&sql,
@@ -118,7 +119,7 @@ static int ask(const struct loader *loader, struct buffer *reply, struct hc_erro
 static int64_t note_life(struct loader *loader, const struct row_names *names,
 			 struct reader measure, bool gone)
 {
-	bool by_host = loader->read->focus.selection->hosts_apart;
+	bool by_host = loader->read->want->selection->hosts_apart;
 	struct reader parts[] = { names->texts[COLUMN_CGROUP], measure, names->texts[COLUMN_HOST] };
 	struct life life = { .hash = (uint32_t)names->pid };
 
@@ -166,7 +167,7 @@ static int yield(struct loader *loader, const struct reader *rows, struct hc_err
 
 	chunk->since = loader->since;
 	chunk->until = loader->until;
-	chunk->boot_id = loader->read->focus.selection->hosts_apart ? chunk->host : 0;
+	chunk->boot_id = loader->read->want->selection->hosts_apart ? chunk->host : 0;
 	return fleet_read_yield(loader->read, rows, error);
 }
 
@@ -195,8 +196,8 @@ static int read_part(struct loader *loader, struct hc_error *error)
 
 int fleet_read_readings(struct fleet_read *read, struct hc_error *error)
 {
-	int64_t step_ns = MIN(read->focus.step_ns ?: INT64_MAX, read->until - read->since);
-	struct steps steps = steps_from(read->focus.step_ns ?: INT64_MAX, read->since);
+	int64_t step_ns = MIN(read->want->steps.length_ns ?: INT64_MAX, read->until - read->since);
+	struct steps steps = steps_from(read->want->steps.length_ns ?: INT64_MAX, read->since);
 	CLEANUP(loader_free)
 	struct loader loader = {
 		.read = read,
@@ -211,8 +212,8 @@ int fleet_read_readings(struct fleet_read *read, struct hc_error *error)
 			"a fleet's range is cut into at most %d intervals; give longer ones",
 			MOST_PARTS);
 	filter_copy(&loader.filter, read->hosts);
-	filter_cgroups(&loader.filter, read->focus.selection);
-	filter_ids(&loader.filter, COLUMN_PID, &read->focus.selection->pids);
+	filter_cgroups(&loader.filter, read->want->selection);
+	filter_ids(&loader.filter, COLUMN_PID, &read->want->selection->pids);
 	for (loader.since = read->since; loader.since < read->until; loader.since = loader.until) {
 		loader.until = MIN(step_at_time(steps, loader.since).until, read->until);
 		if (recorded_until(&loader) && read_part(&loader, error) < 0)

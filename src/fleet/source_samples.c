@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "chunk/plausible.h"
 #include "fleet/read.h"
+#include "fleet/source.h"
 
 enum {
 	CHUNK_SUMS = 1 << 16
@@ -99,20 +100,20 @@ static void plan_listing(struct filter *filter, const struct fleet_read *read)
 
 static void plan(struct loader *loader)
 {
-	const struct source_focus *focus = &loader->read->focus;
+	const struct want *want = loader->read->want;
 
 	filter_copy(&loader->filter, loader->read->hosts);
-	if (!focus->keys) {
+	if (!want->keys) {
 		plan_listing(&loader->filter, loader->read);
 		return;
 	}
-	filter_samples(&loader->filter, focus->selection);
-	for (size_t i = 0; i < focus->keys->count; i++) {
-		int key = find_key(focus->keys->items[i]->name);
+	filter_samples(&loader->filter, want->selection);
+	for (size_t i = 0; i < want->keys->count; i++) {
+		int key = find_key(want->keys->items[i]->name);
 
 		filter_keep_apart(&loader->filter, key < 0 ? 0 : known_keys[key].columns);
 	}
-	loader->with_stacks = keys_have(focus->keys, KEY_OF_FRAME);
+	loader->with_stacks = keys_have(want->keys, KEY_OF_FRAME);
 }
 
 /* A sum bears the time of its first step, which lies in the range and in its own part of it. */
@@ -121,8 +122,7 @@ static int ask_for_sums(struct loader *loader, struct hc_error *error)
 	const struct fleet_read *read = loader->read;
 	const struct filter *filter = &loader->filter;
 	const char *stack = loader->with_stacks ? ", stack" : "";
-	struct steps even =
-		steps_make_even(source_focus_steps(&read->focus), read->since, read->until);
+	struct steps even = steps_make_even(read->want->steps, read->since, read->until);
 	AUTO_BUFFER struct buffer sql = { 0 };
 
 	buffer_printf(&sql,

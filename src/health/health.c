@@ -7,6 +7,7 @@
 
 #include "base/times.h"
 #include "sources/debug_source.h"
+#include "sources/store_source.h"
 
 #define STALE_NS (10 * SECOND)      /* a block is due each second */
 #define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */
@@ -70,9 +71,10 @@ static struct loss *total_of(struct health *health, struct loss loss)
 							       : NULL);
 }
 
-static int add_losses(const struct chunk *chunk, void *context, struct hc_error *error)
+static int add_losses(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct health *health = context;
+	const struct chunk *chunk = selected->chunk;
+	struct health *health = *(struct health **)state;
 
 	array_for_each(loss, &chunk->losses) {
 		if (loss->until < health->since)
@@ -89,9 +91,10 @@ static int add_losses(const struct chunk *chunk, void *context, struct hc_error 
 	return 0;
 }
 
-static int add_shedding(const struct chunk *chunk, void *context, struct hc_error *error)
+static int add_shedding(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct health *health = context;
+	const struct chunk *chunk = selected->chunk;
+	struct health *health = *(struct health **)state;
 
 	array_for_each(row, &chunk->losses) {
 		struct loss loss = loss_from_row(chunk, row);
@@ -112,16 +115,29 @@ static int add_shedding(const struct chunk *chunk, void *context, struct hc_erro
 	return 0;
 }
 
-/* As a report would find it: a debug package that was installed since has mended its part. */
-static int assess_quality(struct health *health, const char *path, struct hc_error *error)
+static int scan_history(struct health *health, bool in_depth, struct hc_error *error)
 {
-	struct selection selection = { health->since, health->until, .off_cpu_on_request = true };
-	struct debug_request request = { .places.local_only = true };
-	AUTO_SOURCE struct source *source = store_source_open(path, error);
+	static const struct analysis shedding = { sizeof(struct health *), .add = add_shedding };
+	static const struct analysis losses = { sizeof(struct health *), .add = add_losses };
+	struct selection range = { health->until - SHEDDING_NS, health->until,
+				   .off_cpu_on_request = true };
+	/* As a report would find it: a debug package that was installed since has mended its part.
+	 */
+	struct debug_request debug = { .places.local_only = true };
 
-	if (!source || debug_source_wrap(&source, &request, &selection, error) < 0)
+	if (in_depth && debug_source_wrap(&health->source, &debug, error) < 0)
 		return -1;
-	return quality_assess(&health->quality, source, &selection, error);
+
+	struct scan scan = { .source = health->source };
+
+	if (health_is_recording(health))
+		scan_add(&scan, &shedding, &range, NULL, (void *)&health);
+	range.since = health->since;
+	if (in_depth) {
+		scan_add(&scan, &losses, &range, NULL, (void *)&health);
+		quality_scan(&scan, &health->quality, &range);
+	}
+	return scan_run(&scan, error);
 }
 
 static int read_history(struct health *health, const char *base, bool in_depth,
@@ -133,23 +149,15 @@ static int read_history(struct health *health, const char *base, bool in_depth,
 		return -1;
 	if (access(path, F_OK) < 0 && errno == ENOENT)
 		return 0;
-	if (!(health->store = store_open(path, error)))
+	if (!(health->source = store_source_open(path, error)))
 		return -1;
+	health->store = store_source_store(health->source);
 	health->spans = store_spans(health->store, &health->span_count);
 	health->newest = store_newest(health->store);
 	health->size = store_size(health->store);
 	for (size_t i = 0; i < health->span_count; i++)
 		health->covered_ns += health->spans[i].until - health->spans[i].since;
-	if (health_is_recording(health) &&
-	    store_read(health->store, health->until - SHEDDING_NS, health->until, 0, add_shedding,
-		       health, error) < 0)
-		return -1;
-	if (!in_depth)
-		return 0;
-	if (store_read(health->store, health->since, health->until, 0, add_losses, health, error) <
-	    0)
-		return -1;
-	return assess_quality(health, path, error);
+	return scan_history(health, in_depth, error);
 }
 
 static void project_reach(struct health *health)
@@ -220,20 +228,6 @@ static void check_losses(struct health *health)
 				    loss->cgroup, time_format_local(loss->until, 0).text);
 }
 
-/* Sums outlive samples, but are not shipped. 0 if there is none. */
-static int64_t oldest_sample(const struct health *health)
-{
-	struct hc_error ignored;
-	struct store *store =
-		health->store ? store_open_samples(store_path(health->store), &ignored) : NULL;
-	size_t count = 0;
-	const struct store_span *spans = store ? store_spans(store, &count) : NULL;
-	int64_t oldest = count ? spans->since : 0;
-
-	store_close(store);
-	return oldest;
-}
-
 static void check_shipping(struct health *health)
 {
 	const struct fleet_cursor *cursor = &health->cursor;
@@ -243,7 +237,8 @@ static void check_shipping(struct health *health)
 		health->ships |= session->is_service && strcmp(session->name, FLEET_SESSION) == 0;
 	if (!health->ships)
 		return;
-	if (cursor_observe(health->base, oldest_sample(health), &health->cursor, &problem) < 0) {
+	if (cursor_observe(health->base, (health->store ? store_oldest_sample(health->store) : 0),
+			   &health->cursor, &problem) < 0) {
 		add_problem(health, "%s", problem.message);
 		return;
 	}
@@ -325,6 +320,5 @@ void health_free(struct health *health)
 	array_free(&health->shedding);
 	quality_free(&health->quality);
 	array_free(&health->problems);
-	if (health->store)
-		store_close(health->store);
+	source_close(&health->source);
 }

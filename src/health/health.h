@@ -34,7 +34,8 @@ struct health {
 
 	ARRAY(struct hc_error) problems; /* none when all is well */
 	bool lacks_memory;               /* for one of them */
-	struct store *store;
+	struct source *source;
+	const struct store *store; /* of that */
 };
 
 #define AUTO_HEALTH CLEANUP(health_free)

@@ -110,8 +110,8 @@ static void print_history(const struct health *health, FILE *stream)
 		   duration_format(health->covered_ns).text, is_off ? "; now off" : "");
 	print_gaps(health, stream);
 	print_losses(health, stream);
-	quality_print(&health->quality, FLAW_TRUNCATED, "Stacks   ", stream);
-	quality_print(&health->quality, FLAW_UNNAMED, "Names    ", stream);
+	quality_print(&health->quality, DEFECT_TRUNCATED, "Stacks   ", stream);
+	quality_print(&health->quality, DEFECT_UNNAMED, "Names    ", stream);
 	print_size(health, stream);
 	print_budget(health, stream);
 }

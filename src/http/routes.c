@@ -13,8 +13,7 @@
 #include "http/command.h"
 #include "http/question.h"
 #include "render/metrics.h"
-
-#define TIME_TO_BE_STORED (2 * SECOND)
+#include "sources/store_source.h"
 
 enum {
 	POLL_MS = 100,
@@ -150,7 +149,7 @@ static bool await_history(const struct http_routes *routes, const struct http_re
 			  int64_t until)
 {
 	int64_t left_ms =
-		MIN(until - clock_wall(), 0) / MILLISECOND + TIME_TO_BE_STORED / MILLISECOND;
+		MIN(until - clock_wall(), 0) / MILLISECOND + SOURCE_WRITE_DELAY_NS / MILLISECOND;
 
 	for (; left_ms > 0 && !is_stored(routes, until); left_ms -= POLL_MS)
 		if (!http_pause(request, POLL_MS))

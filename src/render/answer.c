@@ -8,9 +8,6 @@
 #include "base/times.h"
 #include "scan/loss_effect.h"
 
-/* The newest samples take up to this long to reach the store, which is not worth a remark. */
-#define WRITE_DELAY_NS (2 * SECOND)
-
 void answer_put_json(struct json *json, const struct coverage *coverage)
 {
 	json_put_time(json, "since", coverage->since);
@@ -57,7 +54,7 @@ void answer_print_range(const struct coverage *coverage, FILE *stream)
 		fputs(", none of it recorded", stream);
 	else if (coverage->recorded_since > coverage->since ||
 		 coverage->until - coverage->recorded_since - coverage->recorded_ns >
-			 WRITE_DELAY_NS)
+			 SOURCE_WRITE_DELAY_NS)
 		fprintf(stream, ", %s of it recorded", duration_format(coverage->recorded_ns).text);
 	fputc('\n', stream);
 }

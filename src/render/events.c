@@ -6,7 +6,7 @@
 
 struct printer {
 	struct event_listing *listing;
-	struct coverage coverage; /* its losses are those not yet written, which a scan adds to */
+	struct coverage *coverage; /* its losses are those not yet written, which a scan adds to */
 	struct buffer text;
 };
 
@@ -31,7 +31,7 @@ static int print_loss(const struct printer *printer, struct loss *loss, struct h
 
 static int print_losses_before(struct printer *printer, int64_t time, struct hc_error *error)
 {
-	struct coverage *coverage = &printer->coverage;
+	struct coverage *coverage = printer->coverage;
 	size_t kept = 0;
 
 	array_for_each(loss, &coverage->losses) {
@@ -92,15 +92,25 @@ static int print_chunk(const struct selected *selected, void *context, struct hc
 	return -1;
 }
 
-int events_print(struct event_listing *listing, struct source *source,
-		 const struct selection *selection, struct hc_error *error)
+static int finish(void *printer, struct hc_error *error)
 {
-	struct printer printer = { .listing = listing };
-	int result = scan(source, selection, 0, &printer.coverage, print_chunk, &printer, error);
+	return print_losses_before(printer, AFTER_ALL_TIME, error);
+}
 
-	if (result == 0)
-		result = print_losses_before(&printer, AFTER_ALL_TIME, error);
-	coverage_free(&printer.coverage);
-	buffer_free(&printer.text);
-	return listing->is_cut_short ? 0 : result;
+static void printer_free(void *state)
+{
+	buffer_free(&((struct printer *)state)->text);
+}
+
+void events_scan(struct scan *scan, struct event_listing *listing,
+		 const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct printer), scan_want_samples,
+						  print_chunk, .finish = finish,
+						  .free = printer_free };
+	struct scan_entry *entry =
+		scan_add(scan, &analysis, selection, NULL, &(struct printer){ .listing = listing });
+
+	if (entry)
+		((struct printer *)entry->state)->coverage = entry->coverage;
 }

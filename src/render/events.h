@@ -15,6 +15,7 @@ struct event_listing {
 	bool is_cut_short;
 };
 
-/* Also ends, and succeeds, at the limit or once nobody reads the stream. */
-int events_print(struct event_listing *listing, struct source *source,
-		 const struct selection *selection, struct hc_error *error);
+/* At the limit, or once nobody reads the stream, it ends the scan as a failure would: see
+ * `is_cut_short`. */
+void events_scan(struct scan *scan, struct event_listing *listing,
+		 const struct selection *selection);

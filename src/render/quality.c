@@ -11,9 +11,9 @@ static const struct {
 	const char *member;
 	const char *things;
 	const char *adjective;
-} words[FLAW_COUNT] = {
-	[FLAW_TRUNCATED] = { "truncated_stacks", "stacks", "truncated" },
-	[FLAW_UNNAMED] = { "unnamed_frames", "frames", "unnamed" },
+} words[DEFECT_COUNT] = {
+	[DEFECT_TRUNCATED] = { "truncated_stacks", "stacks", "truncated" },
+	[DEFECT_UNNAMED] = { "unnamed_frames", "frames", "unnamed" },
 };
 
 static const struct {
@@ -65,7 +65,7 @@ static enum cause commonest(const uint64_t by_cause[CAUSE_COUNT])
 	return most;
 }
 
-static void put_causes(struct json *json, struct culprit left)
+static void put_causes(struct json *json, struct blamed_binary left)
 {
 	json_begin_array(json, "causes");
 	for (enum cause cause; left.by_cause[cause = commonest(left.by_cause)];
@@ -80,27 +80,27 @@ static void put_causes(struct json *json, struct culprit left)
 }
 
 /* The share of nothing is NaN. */
-static double share_of(uint64_t count, const struct flaw_tally *tally)
+static double share_of(uint64_t count, const struct defect_tally *tally)
 {
 	return (double)count / (double)tally->total;
 }
 
-static void put_flaw(struct json *json, const struct quality *quality, enum flaw flaw)
+static void put_defect(struct json *json, const struct quality *quality, enum defect defect)
 {
-	const struct flaw_tally *tally = &quality->flaws[flaw];
+	const struct defect_tally *tally = &quality->defects[defect];
 
-	json_begin_object(json, words[flaw].member);
+	json_begin_object(json, words[defect].member);
 	json_put_unsigned(json, "count", tally->count);
 	json_put_unsigned(json, "total", tally->total);
 	json_put_real(json, "share", share_of(tally->count, tally));
 	json_begin_array(json, "binaries");
-	array_for_each(culprit, &tally->culprits) {
+	array_for_each(blamed, &tally->binaries) {
 		json_begin_object(json, NULL);
-		json_put_text(json, "binary", quality_text(quality, culprit->path));
-		json_put_text(json, "build_id", quality_text(quality, culprit->build_id));
-		json_put_unsigned(json, "count", culprit->count);
-		json_put_text(json, "remedy", causes[commonest(culprit->by_cause)].remedy);
-		put_causes(json, *culprit);
+		json_put_text(json, "binary", quality_text(quality, blamed->path));
+		json_put_text(json, "build_id", quality_text(quality, blamed->build_id));
+		json_put_unsigned(json, "count", blamed->count);
+		json_put_text(json, "remedy", causes[commonest(blamed->by_cause)].remedy);
+		put_causes(json, *blamed);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -109,27 +109,27 @@ static void put_flaw(struct json *json, const struct quality *quality, enum flaw
 
 void quality_put_json(struct json *json, const struct quality *quality)
 {
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-		put_flaw(json, quality, flaw);
+	for (enum defect defect = 0; defect < DEFECT_COUNT; defect++)
+		put_defect(json, quality, defect);
 }
 
-static struct short_text percent_of(uint64_t count, const struct flaw_tally *tally)
+static struct short_text percent_of(uint64_t count, const struct defect_tally *tally)
 {
 	return answer_percent(100 * share_of(count, tally));
 }
 
 /* Takes the greatest count of any cause out of `left`, and prints it. Returns that count. */
-static uint64_t print_worst(const struct quality *quality, const struct flaw_tally *tally,
-			    struct culprit *left, size_t count, int indent, FILE *stream)
+static uint64_t print_worst(const struct quality *quality, const struct defect_tally *tally,
+			    struct blamed_binary *left, size_t count, int indent, FILE *stream)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
-	struct culprit *worst = left;
+	struct blamed_binary *worst = left;
 	enum cause cause = 0;
 
-	for (struct culprit *culprit = left; culprit < left + count; culprit++)
-		if (culprit->by_cause[commonest(culprit->by_cause)] > worst->by_cause[cause]) {
-			worst = culprit;
-			cause = commonest(culprit->by_cause);
+	for (struct blamed_binary *blamed = left; blamed < left + count; blamed++)
+		if (blamed->by_cause[commonest(blamed->by_cause)] > worst->by_cause[cause]) {
+			worst = blamed;
+			cause = commonest(blamed->by_cause);
 		}
 
 	uint64_t taken = worst->by_cause[cause];
@@ -143,19 +143,20 @@ static uint64_t print_worst(const struct quality *quality, const struct flaw_tal
 	return taken;
 }
 
-void quality_print(const struct quality *quality, enum flaw flaw, const char *label, FILE *stream)
+void quality_print(const struct quality *quality, enum defect defect, const char *label,
+		   FILE *stream)
 {
-	const struct flaw_tally *tally = &quality->flaws[flaw];
-	size_t count = MIN(tally->culprits.count, LINES_SHOWN);
-	struct culprit left[LINES_SHOWN] = { 0 };
+	const struct defect_tally *tally = &quality->defects[defect];
+	size_t count = MIN(tally->binaries.count, LINES_SHOWN);
+	struct blamed_binary left[LINES_SHOWN] = { 0 };
 	uint64_t rest = tally->count;
 	int indent = (int)strlen(label) + 6;
 
 	fprintf(stream, "%s%s of %s %s are %s\n", label,
 		tally->count ? percent_of(tally->count, tally).text : "none",
-		answer_count(tally->total).text, words[flaw].things, words[flaw].adjective);
+		answer_count(tally->total).text, words[defect].things, words[defect].adjective);
 	for (size_t i = 0; i < count; i++)
-		left[i] = tally->culprits.items[i];
+		left[i] = tally->binaries.items[i];
 	for (size_t line = 0; line < LINES_SHOWN; line++)
 		rest -= print_worst(quality, tally, left, count, indent, stream);
 	if (rest)

@@ -8,4 +8,5 @@
 void quality_put_json(struct json *json, const struct quality *quality);
 
 /* A line that begins with `label` and one for each of the worst binaries and causes. */
-void quality_print(const struct quality *quality, enum flaw flaw, const char *label, FILE *stream);
+void quality_print(const struct quality *quality, enum defect defect, const char *label,
+		   FILE *stream);

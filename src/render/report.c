@@ -136,16 +136,16 @@ static int print_section(const struct section *section, uint64_t limit, size_t w
 	return 0;
 }
 
-static void print_flaws(const struct profile *profile, FILE *stream)
+static void print_defects(const struct profile *profile, FILE *stream)
 {
 	if (!keys_have(&profile->keys, KEY_OF_FRAME))
 		return;
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
-		const struct flaw_tally *tally = &profile->quality.flaws[flaw];
+	for (enum defect defect = 0; defect < DEFECT_COUNT; defect++) {
+		const struct defect_tally *tally = &profile->quality.defects[defect];
 
 		if (tally->count && (double)tally->count >= NOTABLE_SHARE * (double)tally->total) {
 			fputc('\n', stream);
-			quality_print(&profile->quality, flaw, "", stream);
+			quality_print(&profile->quality, defect, "", stream);
 		}
 	}
 }
@@ -169,6 +169,6 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 		if (print_section(&section, limit, width, stream, error) < 0)
 			return -1;
 	}
-	print_flaws(profile, stream);
+	print_defects(profile, stream);
 	return 0;
 }

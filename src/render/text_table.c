@@ -12,7 +12,7 @@ enum {
 
 void text_table_add_column(struct text_table *table, const char *title, enum column_kind kind)
 {
-	table->failed |= !array_append(&table->columns, (struct column){ .kind = kind });
+	table->failed |= !array_append(&table->columns, (struct text_column){ .kind = kind });
 	text_table_put(table, title);
 }
 
@@ -22,7 +22,7 @@ void text_table_put(struct text_table *table, const char *text)
 		return;
 
 	size_t index = (string_pool_count(&table->cells) - 1) % table->columns.count;
-	struct column *column = &table->columns.items[index];
+	struct text_column *column = &table->columns.items[index];
 
 	buffer_clear(&table->scratch);
 	text_put_visible(&table->scratch, text);
@@ -58,7 +58,7 @@ static void fit(struct text_table *table, size_t width)
 	array_for_each(column, &table->columns)
 		total += column->width;
 	for (; total > width; total--) {
-		struct column *widest = NULL;
+		struct text_column *widest = NULL;
 
 		array_for_each(column, &table->columns)
 			if (column->kind >= COLUMN_TEXT &&

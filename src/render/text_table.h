@@ -17,13 +17,13 @@ enum column_kind {
 	COLUMN_PATH,   /* loses its middle */
 };
 
-struct column {
+struct text_column {
 	enum column_kind kind;
 	size_t width;
 };
 
 struct text_table {
-	ARRAY(struct column) columns;
+	ARRAY(struct text_column) columns;
 	struct string_pool cells; /* the titles are the first row */
 	struct buffer scratch;
 	bool failed; /* memory ran out, which text_table_print() reports */

@@ -71,6 +71,13 @@ bool coverage_add_loss(struct coverage *coverage, enum loss_kind kind, uint64_t 
 	return coverage_put_loss(coverage, &loss);
 }
 
+static bool add_mark(struct coverage *coverage, const struct mark *mark)
+{
+	if (coverage->marks.count == MOST_MARKS)
+		array_remove(&coverage->marks, 0, 1);
+	return array_append(&coverage->marks, *mark);
+}
+
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk)
 {
 	array_for_each(row, &chunk->marks) {
@@ -82,9 +89,7 @@ bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk)
 		COPY_TEXT(mark.cgroup, chunk, chunk->cgroups.items[row->cgroup].path);
 		COPY_TEXT(mark.reason, chunk, row->reason);
 		COPY_TEXT(mark.snapshot, chunk, row->snapshot);
-		if (coverage->marks.count == MOST_MARKS)
-			array_remove(&coverage->marks, 0, 1);
-		if (!array_append(&coverage->marks, mark))
+		if (!add_mark(coverage, &mark))
 			return false;
 	}
 	return true;
@@ -148,6 +153,54 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
 	coverage->recorded_since = coverage->since;
 	coverage->recorded_until = coverage->until;
 	coverage->recorded_ns = coverage->until - coverage->since;
+}
+
+bool coverage_add_truncated(struct coverage *coverage, const struct selected *selected)
+{
+	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
+		const struct chunk_sample *sample = &selected->chunk->samples.items[row];
+
+		if ((sample->flags & CHUNK_SAMPLE_TRUNCATED) &&
+		    selected_has_sample(selected->chunk, row, selected) &&
+		    !coverage_add_loss(coverage, LOSS_TRUNCATED_STACKS,
+				       (uint64_t)sample->repeats + 1, sample->time, sample->time))
+			return false;
+	}
+	return true;
+}
+
+static void add_weights(struct sample_weights *sum, const struct sample_weights *more)
+{
+	sum->all += more->all;
+	sum->unnamed_threads += more->unnamed_threads;
+	sum->unread_code += more->unread_code;
+	sum->truncated += more->truncated;
+}
+
+bool coverage_merge(struct coverage *coverage, const struct coverage *later)
+{
+	bool done = true;
+
+	array_for_each(loss, &later->losses)
+		done &= coverage_put_loss(coverage, loss);
+	array_for_each(mark, &later->marks)
+		done &= add_mark(coverage, mark);
+	add_weights(&coverage->basis.samples, &later->basis.samples);
+	add_weights(&coverage->basis.waits, &later->basis.waits);
+	return done;
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct loss *a = left;
+	const struct loss *b = right;
+
+	return COMPARE(a->since, b->since) ?: strcmp(a->kind, b->kind) ?: strcmp(a->cgroup, b->cgroup);
+}
+
+void coverage_sort(struct coverage *coverage)
+{
+	array_sort(&coverage->losses, compare_losses);
 }
 
 void coverage_free(struct coverage *coverage)

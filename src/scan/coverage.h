@@ -1,6 +1,7 @@
 /* What an answer rests on: the range that was used, how much of it was recorded, what was lost. */
 #pragma once
 
+#include "scan/selected.h"
 #include "scan/source.h"
 
 struct loss {
@@ -76,5 +77,14 @@ bool loss_is_like(const struct loss *a, const struct loss *b);
 
 /* Adds those of the chunk's marks that are in the range. */
 bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk);
+
+/* Adds the selected samples whose stacks are truncated, as losses. */
+bool coverage_add_truncated(struct coverage *coverage, const struct selected *selected);
+
+/* Adds the losses, marks and weights that later chunks of the same range gave. */
+bool coverage_merge(struct coverage *coverage, const struct coverage *later);
+
+/* Puts the losses in order of time. */
+void coverage_sort(struct coverage *coverage);
 
 void coverage_free(struct coverage *coverage);

@@ -2,12 +2,11 @@
 
 #include "scan/keys.h"
 
-unsigned loss_uses_of(const struct keys *keys, bool leaves, unsigned flags)
+unsigned loss_uses_of(const struct keys *keys, bool leaves, const struct selection *selection)
 {
-	unsigned uses = USES_WHOLE_SAMPLES | (flags & SOURCE_OFF_CPU ? USES_WAITS : 0);
+	unsigned uses = USES_WHOLE_SAMPLES |
+			(selection_wants_event(selection, OFF_CPU_EVENT) ? USES_WAITS : 0);
 
-	if (flags & SOURCE_FROM_CENSUS)
-		return USES_WAITS | USES_CGROUP_FILES;
 	if (keys && !keys_have(keys, KEY_OF_FRAME))
 		return uses & ~(USES_FUNCTIONS | USES_CALLERS);
 	return leaves ? uses & ~USES_CALLERS : uses;

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "scan/scan.h"
+#include "scan/coverage.h"
 
 /* Less than this share of an answer does not change it. */
 #define NOTABLE_SHARE 0.01
 
-/* What a read is for, as far as its focus and flags tell. `keys` may be NULL. */
-unsigned loss_uses_of(const struct keys *keys, bool leaves, unsigned flags);
+/* What an answer of samples with these keys rests on. */
+unsigned loss_uses_of(const struct keys *keys, bool leaves, const struct selection *selection);
 
 /* Adds the selected samples to `coverage->basis`. False when memory runs out. */
 bool loss_weigh_samples(struct coverage *coverage, const struct selected *selected);

@@ -5,8 +5,10 @@ program_sources += files(
   'loss_effect.c',
   'sample_gaps.c',
   'scan.c',
+  'selected.c',
   'selection.c',
   'selectors.c',
   'source.c',
+  'spool.c',
   'values.c',
 )

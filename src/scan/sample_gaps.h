@@ -11,10 +11,10 @@ struct sample_gaps {
 };
 
 /* Both return false when memory runs out. */
-bool sample_gaps_add_losses(struct sample_gaps *spots, const struct chunk *chunk);
-bool sample_gaps_add_gaps(struct sample_gaps *spots, const struct source *source);
+bool sample_gaps_add_losses(struct sample_gaps *gaps, const struct chunk *chunk);
+bool sample_gaps_add_gaps(struct sample_gaps *gaps, const struct source *source);
 
 /* Whether any touches this stretch. Ask in order of `until`. */
-bool sample_gaps_touch(struct sample_gaps *spots, int64_t since, int64_t until);
+bool sample_gaps_touch(struct sample_gaps *gaps, int64_t since, int64_t until);
 
-void sample_gaps_free(struct sample_gaps *spots);
+void sample_gaps_free(struct sample_gaps *gaps);

@@ -1,58 +1,33 @@
 #include "scan/source.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "perfdata/reader.h"
-
-static struct source *open_file(int file, const char *path,
-				struct progress_listener *progress_listener, struct hc_error *error)
+int relay_with_progress(const struct chunk *chunk, void *context, struct hc_error *error)
 {
-	char start[64];
-	ssize_t size = pread(file, start, sizeof(start), 0);
+	const struct relay *relay = context;
+	const struct source *source = relay->source;
+	const struct read_progress *progress = &relay->request->progress;
 
-	if (size < 0)
-		error_system(error, "cannot read %s", path);
-	else if (store_recognises(start, (size_t)size))
-		return store_source_open(path, error);
-	else if (perfdata_recognises(start, (size_t)size))
-		return perfdata_source_open(file, path, progress_listener, error);
-	else
-		error_set(error, EINVAL,
-			  "%s is not a recording that hindcast reads; give perf.data, a snapshot "
-			  "or a store",
-			  path);
-	return NULL;
-}
+	if (progress->report && source->span_count) {
+		int64_t since = MAX(relay->request->since, source->spans->since);
+		int64_t until =
+			MIN(relay->request->until, source->spans[source->span_count - 1].until);
+		int64_t time = MAX(MIN(chunk->since, until), since);
 
-static struct source *open_standard_input(struct progress_listener *progress_listener,
-					  struct hc_error *error)
-{
-	if (!isatty(STDIN_FILENO))
-		return perfdata_source_open(STDIN_FILENO, "standard input", progress_listener,
-					    error);
-	error_set(error, EINVAL, "standard input is a terminal; pipe `perf record -o -` into it");
-	return NULL;
-}
-
-struct source *source_open(const char *path, struct progress_listener *progress_listener,
-			   struct hc_error *error)
-{
-	if (strcmp(path, "-") == 0)
-		return open_standard_input(progress_listener, error);
-
-	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	struct stat status;
-
-	if (file < 0 || fstat(file, &status) < 0) {
-		error_system(error, "cannot open %s", path);
-		return NULL;
+		if (progress->report((double)(time - since) / MAX((double)until - (double)since, 1),
+				     time, progress->context, error) < 0)
+			return -1;
 	}
-	if (S_ISFIFO(status.st_mode) ||
-	    (S_ISDIR(status.st_mode) && perfdata_recognises_directory(file)))
-		return perfdata_source_open(file, path, progress_listener, error);
-	return S_ISDIR(status.st_mode) ? store_source_open(path, error)
-				       : open_file(file, path, progress_listener, error);
+	return relay->visit(chunk, relay->context, error);
+}
+
+/* Progress is told at the bottom, since a source above may hold chunks back. */
+int source_read(struct source *source, const struct request *request, chunk_visitor *visit,
+		void *context, struct hc_error *error)
+{
+	struct relay relay = { source, request, visit, context };
+
+	if (source->inner)
+		return source->operations->read(source, request, visit, context, error);
+	return source->operations->read(source, request, relay_with_progress, &relay, error);
 }
 
 void source_close(struct source **source)
@@ -62,14 +37,17 @@ void source_close(struct source **source)
 
 		*source = outer->inner;
 		string_pool_free(&outer->warnings);
-		outer->operations->close(outer);
+		if (outer->operations->close)
+			outer->operations->close(outer);
+		if (*source)
+			free(outer);
 	}
 }
 
 int source_refresh(struct source *source, struct hc_error *error)
 {
-	if (source->refresh)
-		return source->refresh(source, error);
+	if (source->operations->refresh)
+		return source->operations->refresh(source, error);
 	if (!source->inner)
 		return 0;
 
@@ -93,9 +71,9 @@ int64_t source_newest(const struct source *source)
 
 int64_t source_step_at(const struct source *source, int64_t time)
 {
-	while (source->inner && !source->step_at)
+	while (source->inner && !source->operations->step_at)
 		source = source->inner;
-	return source->step_at ? source->step_at(source, time) : 1;
+	return source->operations->step_at ? source->operations->step_at(source, time) : 1;
 }
 
 void source_widen(const struct source *source, int64_t *since, int64_t *until)
@@ -110,32 +88,19 @@ void source_widen(const struct source *source, int64_t *since, int64_t *until)
 	}
 }
 
-void source_wrap(struct source **source, struct source *outer,
-		 const struct source_operations *operations)
+void *source_wrap(struct source **source, size_t size, const struct source_operations *operations,
+		  struct hc_error *error)
 {
-	*outer = (struct source){ .operations = operations,
-				  .spans = (*source)->spans,
-				  .span_count = (*source)->span_count,
-				  .streams = (*source)->streams,
-				  .inner = *source };
-	*source = outer;
-}
+	struct source *outer = calloc(1, size);
 
-static void set_focus(struct source *source, struct source_focus focus)
-{
-	for (; source; source = source->inner)
-		source->focus = focus;
-}
-
-struct focus_scope focus_scope_begin(struct source *source, struct source_focus focus)
-{
-	struct focus_scope scope = { source, source->focus };
-
-	set_focus(source, focus);
-	return scope;
-}
-
-void focus_scope_end(const struct focus_scope *scope)
-{
-	set_focus(scope->source, scope->before);
+	if (!outer) {
+		error_memory(error);
+		return NULL;
+	}
+	*outer = **source;
+	outer->operations = operations;
+	outer->inner = *source;
+	outer->newest = 0;
+	outer->warnings = (struct string_pool){ 0 };
+	return *source = outer;
 }

@@ -1,95 +1,80 @@
-/* Where chunks come from. A query reads every kind of source through this one interface. */
+/* Where chunks come from. A scan reads every kind of source through this one interface. */
 #pragma once
 
-#include "base/progress.h"
-#include "base/steps.h"
-#include "store/store.h"
+#include "scan/request.h"
 
-struct field_choice;
-struct keys;
-struct selection;
+/*
+ * A row is stored at most this long after its time: a sample may wait for its binary to be read,
+ * and a reading or a period of waits for the thread that makes it.
+ */
+#define SOURCE_LATENESS_NS (5 * SECOND)
+
+/* The end of a history that is being recorded is at most this far behind the clock. */
+#define SOURCE_WRITE_DELAY_NS (2 * SECOND)
+
 struct source;
 
-/* What the next read is for. A source that holds sums need keep only that much apart. */
-struct source_focus {
-	const struct selection *selection;
-	const struct keys *keys; /* of samples; NULL for readings */
-	int64_t step_ns;         /* or 0 */
-	int64_t zone_ns;         /* what is added to a sample's time before it is cut into steps */
-	bool leaves;             /* the callers of samples do not matter */
-	bool local_steps;        /* the steps follow the local clock through its changes */
-	bool all_off_cpu; /* "off-cpu" is to include the time that has no stack; see off_cpu.h */
-};
-
-static inline struct steps source_focus_steps(const struct source_focus *focus)
-{
-	return (struct steps){ focus->step_ns, focus->zone_ns, focus->local_steps };
-}
-
-static inline struct source_focus source_focus_with_steps(struct source_focus focus,
-							  struct steps steps)
-{
-	focus.step_ns = steps.length_ns;
-	focus.zone_ns = steps.phase_ns;
-	focus.local_steps = steps.local;
-	return focus;
-}
-
-enum source_read_flag {
-	SOURCE_FROM_CENSUS =
-		1, /* begin early enough to learn of every task that lived at `since` */
-	SOURCE_OFF_CPU =
-		2, /* a store adds that event, in chunks that come last; it takes a focus */
-};
-
 struct source_operations {
-	/* Visits, oldest first, the chunks that may hold something from `since` up to `until`. */
-	int (*read)(struct source *source, int64_t since, int64_t until, unsigned flags,
-		    chunk_visitor *visit, void *context, struct hc_error *error);
+	/* Visits the chunks that any of the wants may need, oldest first and each once. */
+	int (*read)(struct source *source, const struct request *request, chunk_visitor *visit,
+		    void *context, struct hc_error *error);
+	/* Of one that wraps another, it may be NULL, and frees only what the struct holds. */
 	void (*close)(struct source *source);
+	/* Of a kind that can grow; see source_refresh(). */
+	int (*refresh)(struct source *source, struct hc_error *error);
+	/* Of a kind in which sums outlive samples; see source_step_at(). */
+	int64_t (*step_at)(const struct source *source, int64_t time);
 };
 
 /* The first member of each kind's own struct. */
 struct source {
 	const struct source_operations *operations;
+	struct source *inner; /* the one that it wraps, and owns; or NULL */
+
 	/* The stretches of unbroken recording, oldest first. The source owns them. */
 	const struct store_span *spans;
 	size_t span_count;
 	int64_t newest;           /* set by a store; see source_newest() */
 	struct store_span outage; /* set by a store, as store_outage() has it */
+
 	/* What its reader should be told, each said once. Reading may add more. */
 	struct string_pool warnings;
-	struct source *inner; /* the one that it adds to, and owns; or NULL */
-	bool late_names;      /* a container may have its name in later chunks only */
-	struct source_focus focus;
-	/* Of a fleet: the time that its samples are summed over, and its hosts. Else both are
-	 * empty. */
+
+	/* Of a fleet: the time that its samples are summed over, and its hosts. */
 	int64_t step_ns;
 	struct string_pool hosts;
-	bool streams; /* it can be read once only, and its span grows meanwhile */
-	/* Which fields perf.data should decode; by default none. Its user sets it, and owns it. */
-	const struct field_choice *fields;
-	/* Set by a kind that can grow; see source_refresh(). */
-	int (*refresh)(struct source *source, struct hc_error *error);
-	/* Set by a kind in which sums outlive samples; see source_step_at(). */
-	int64_t (*step_at)(const struct source *source, int64_t time);
+
+	bool is_store;   /* history or a snapshot, and so it may have waits and readings */
+	bool late_names; /* a container may have its name in later chunks only */
+	bool streams;    /* it can be read once only, and its span grows meanwhile */
 };
 
 #define AUTO_SOURCE CLEANUP(source_close)
 
-/* Opens a file or directory as the kind of source that its content shows it to be. "-" is standard
- * input. Borrows `path`. `progress_listener` is for perfdata_open(). */
-struct source *source_open(const char *path, struct progress_listener *progress_listener,
-			   struct hc_error *error);
+/* For a scan, and for a source that wraps this one. */
+int source_read(struct source *source, const struct request *request, chunk_visitor *visit,
+		void *context, struct hc_error *error);
 
 /* Closes `*source`, if there is one, and leaves NULL. */
 void source_close(struct source **source);
 
-/* Takes in what was recorded since it was opened. The spans move. Never call it within a read. */
+/* Takes in what was recorded since it was opened. The spans move. Never call it within a scan. */
 int source_refresh(struct source *source, struct hc_error *error);
 
 /* Where the recording has got to, or 0: the end of the last span, unless the clock was set back. */
 int64_t source_newest(const struct source *source);
+
+/* However the source grows, it gains nothing from before this. */
+static inline int64_t source_settled(const struct source *source)
+{
+	return source_newest(source) - SOURCE_LATENESS_NS;
+}
+
+/* The same within a read: neither this chunk nor a later one has anything from before this. */
+static inline int64_t source_settled_at(const struct chunk *chunk)
+{
+	return MAX(chunk->since, 0) - SOURCE_LATENESS_NS;
+}
 
 /* The shortest time that is told apart at `time`: a minute or an hour of sums, or else 1 ns. */
 int64_t source_step_at(const struct source *source, int64_t time);
@@ -97,41 +82,20 @@ int64_t source_step_at(const struct source *source, int64_t time);
 /* Moves each end of a range outward, so that it cuts through no sum. */
 void source_widen(const struct source *source, int64_t *since, int64_t *until);
 
-/* Sets up `outer` to add to `*source`, and puts it in that place. */
-void source_wrap(struct source **source, struct source *outer,
-		 const struct source_operations *operations);
-
 /*
- * Tells the source, and those that it adds to, what reads are for until the end of the block. A
- * focus borrows from its caller's frame, so there is no way to set one for longer.
+ * Puts a new source in the place of `*source`, which it takes over. Returns its struct of `size`
+ * bytes, zeroed after the first member; or NULL, having changed nothing.
  */
-#define SOURCE_FOCUS(source, ...) \
-	CLEANUP(focus_scope_end)  \
-	struct focus_scope scope_ UNUSED = focus_scope_begin(source, __VA_ARGS__)
+void *source_wrap(struct source **source, size_t size, const struct source_operations *operations,
+		  struct hc_error *error);
 
-/* For that macro alone. */
-struct focus_scope {
-	struct source *source;
-	struct source_focus before;
+/* A read that passes through a source, as the context of the visitor that stands between. */
+struct relay {
+	void *source;
+	const struct request *request;
+	chunk_visitor *visit;
+	void *context;
 };
 
-struct focus_scope focus_scope_begin(struct source *source, struct source_focus focus);
-void focus_scope_end(const struct focus_scope *scope);
-
-static inline bool source_is_store(const struct source *source)
-{
-	while (source->inner)
-		source = source->inner;
-	return source->refresh != NULL;
-}
-
-/* The kinds. */
-struct source *store_source_open(const char *path, struct hc_error *error);
-
-/* The same, without the time of which only sums remain. */
-struct source *store_source_open_samples(const char *path, struct hc_error *error);
-
-/* Borrows `file`, which may be a directory or a pipe, for the call. */
-struct source *perfdata_source_open(int file, const char *name,
-				    struct progress_listener *progress_listener,
-				    struct hc_error *error);
+/* Tells the request's `progress` of a chunk, and passes it on. */
+chunk_visitor relay_with_progress;

@@ -2,9 +2,12 @@
 
 #include "base/clock.h"
 #include "chunk/overlay.h"
+#include "scan/spool.h"
+#include "store/block.h"
 
 /* How far past the end of the range to look for the names of those that began within it. */
-#define FORESIGHT_NS (30 * SECOND)
+#define LOOK_AHEAD_NS (30 * SECOND)
+#define MOST_HELD (SPOOL_MEMORY / 2)
 
 enum {
 	MOST_CONTAINERS = 1 << 18
@@ -18,13 +21,15 @@ struct container {
 
 struct container_source {
 	struct source source;
-	struct store_span learned; /* the range whose names are known */
 	struct string_pool ids;
 	ARRAY(struct container) containers; /* by the number of the id, less one */
 	struct string_pool names;
 
-	chunk_visitor *visit;
-	void *context;
+	/* Of the read at hand. */
+	struct relay relay;
+	struct spool held;
+	struct string_pool nameless; /* the ids that were met without a name */
+	uint32_t first_awaited;      /* those before it have a name, or were waited for in vain */
 };
 
 static uint32_t keep(struct container_source *self, const struct chunk *chunk, chunk_string name)
@@ -56,13 +61,36 @@ static bool add_container(struct container_source *self, const struct chunk *chu
 	       string_pool_intern(&self->ids, id, strlen(id)) != ROW_NONE;
 }
 
-static int learn(const struct chunk *chunk, void *self, struct hc_error *error)
+static bool lacks_name(const struct chunk *chunk, const struct chunk_cgroup *cgroup)
 {
-	array_for_each(cgroup, &chunk->cgroups)
+	return *chunk_text(chunk, cgroup->container_id) && !cgroup->container;
+}
+
+static bool learn(struct container_source *self, const struct chunk *chunk, bool is_wanted)
+{
+	array_for_each(cgroup, &chunk->cgroups) {
+		const char *id = chunk_text(chunk, cgroup->container_id);
+
 		if (cgroup->container_id && cgroup->container &&
 		    !add_container(self, chunk, cgroup))
-			return error_memory(error);
-	return 0;
+			return false;
+		if (is_wanted && lacks_name(chunk, cgroup) &&
+		    string_pool_count(&self->nameless) <= MOST_CONTAINERS &&
+		    string_pool_intern(&self->nameless, id, strlen(id)) == ROW_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool awaits_a_name(struct container_source *self)
+{
+	for (; self->first_awaited < string_pool_count(&self->nameless); self->first_awaited++) {
+		const char *id = string_pool_get(&self->nameless, self->first_awaited);
+
+		if (string_pool_find(&self->ids, id, strlen(id)) == ROW_NONE)
+			return true;
+	}
+	return false;
 }
 
 static void name_cgroup(struct container_source *self, struct overlay *overlay, uint32_t row)
@@ -83,37 +111,59 @@ static void name_cgroup(struct container_source *self, struct overlay *overlay, 
 			overlay_add_string(overlay, string_pool_get(&self->names, known->pod));
 }
 
-static int name_containers(const struct chunk *chunk, void *context, struct hc_error *error)
+static int name_containers(const struct selected *held, void *context, struct hc_error *error)
 {
 	struct container_source *self = context;
+	const struct chunk *chunk = held->chunk;
 	AUTO_OVERLAY struct overlay overlay = { .chunk = *chunk };
 
 	for (uint32_t row = 1; row < chunk->cgroups.count; row++)
-		if (*chunk_text(chunk, chunk->cgroups.items[row].container_id) &&
-		    !chunk->cgroups.items[row].container)
+		if (lacks_name(chunk, &chunk->cgroups.items[row]))
 			name_cgroup(self, &overlay, row);
-	return overlay_visit(&overlay, self->visit, self->context, error);
+	return overlay_visit(&overlay, self->relay.visit, self->relay.context, error);
 }
 
-static int read_named(struct source *source, int64_t since, int64_t until, unsigned flags,
-		      chunk_visitor *visit, void *context, struct hc_error *error)
+static int release(struct container_source *self, struct hc_error *error)
+{
+	int result = spool_visit_all(&self->held, name_containers, self, error);
+
+	spool_free(&self->held);
+	self->first_awaited = string_pool_count(&self->nameless);
+	return result;
+}
+
+static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct container_source *self = context;
+	struct selected whole = { .chunk = chunk };
+	struct extent extent = block_extent(chunk);
+	bool is_wanted = request_touches(self->relay.request, &extent);
+
+	if (!learn(self, chunk, is_wanted))
+		return error_memory(error);
+	if (!is_wanted)
+		return 0;
+	if (awaits_a_name(self) && self->held.size + schema_weigh(chunk) <= MOST_HELD)
+		return spool_add(&self->held, &whole, error);
+	return release(self, error) ?: name_containers(&whole, self, error);
+}
+
+static int read_named(struct source *source, const struct request *request, chunk_visitor *visit,
+		      void *context, struct hc_error *error)
 {
 	struct container_source *self = (struct container_source *)source;
-	struct source *inner = source->inner;
-	int64_t later = until + MIN(FORESIGHT_NS, INT64_MAX - until);
-	struct store_span wanted = {
-		since, MIN(later, inner->span_count ? inner->spans[inner->span_count - 1].until : 0)
-	};
+	struct request further = *request;
 
-	if (wanted.since < self->learned.since || wanted.until > self->learned.until) {
-		if (inner->operations->read(inner, since, later, flags & ~SOURCE_OFF_CPU, learn,
-					    self, error) < 0)
-			return -1;
-		self->learned = wanted;
-	}
-	self->visit = visit;
-	self->context = context;
-	return inner->operations->read(inner, since, until, flags, name_containers, self, error);
+	further.look_ahead_ns = LOOK_AHEAD_NS;
+	self->relay = (struct relay){ self, request, visit, context };
+	self->first_awaited = 1;
+
+	int result = source_read(source->inner, &further, add_chunk, self, error)
+			     ?: release(self, error);
+
+	spool_free(&self->held);
+	string_pool_free(&self->nameless);
+	return result;
 }
 
 static void close_named(struct source *source)
@@ -123,16 +173,12 @@ static void close_named(struct source *source)
 	string_pool_free(&self->ids);
 	array_free(&self->containers);
 	string_pool_free(&self->names);
-	free(self);
 }
 
 int container_source_wrap(struct source **source, struct hc_error *error)
 {
-	static const struct source_operations operations = { read_named, close_named };
-	struct container_source *self = calloc(1, sizeof(*self));
+	static const struct source_operations operations = { .read = read_named,
+							     .close = close_named };
 
-	if (!self)
-		return error_memory(error);
-	source_wrap(source, &self->source, &operations);
-	return 0;
+	return source_wrap(source, sizeof(struct container_source), &operations, error) ? 0 : -1;
 }

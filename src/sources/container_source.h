@@ -1,6 +1,7 @@
 /*
  * A runtime may write a container's name after its first samples were stored. This source gives
- * them the name that the same container id has in any other chunk, by reading the range twice.
+ * them the name that the same container id has in another chunk. While one lacks its name,
+ * chunks are held back, up to a bound.
  */
 #pragma once
 

@@ -65,9 +65,8 @@ static void label(struct counting_source *self)
 }
 
 /* A reading each second lets go of removed cgroups, however long the interval is. */
-static int read_interval(struct source *source, int64_t since UNUSED, int64_t until UNUSED,
-			 unsigned flags UNUSED, chunk_visitor *visit, void *context,
-			 struct hc_error *error)
+static int read_interval(struct source *source, const struct request *request UNUSED,
+			 chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	struct counting_source *self = (struct counting_source *)source;
 	uint64_t interval_ns = (uint64_t)self->options->interval_ns;
@@ -155,7 +154,8 @@ static int start(struct counting_source *self, struct hc_error *error)
 
 struct source *counting_source_open(const struct counting_options *options, struct hc_error *error)
 {
-	static const struct source_operations operations = { read_interval, close_counting };
+	static const struct source_operations operations = { .read = read_interval,
+							     .close = close_counting };
 	struct counting_source *self = calloc(1, sizeof(*self));
 
 	if (!self) {

@@ -1,4 +1,4 @@
-/* Readings that are taken for the question, as a source for tally_build(). */
+/* Readings that are taken for the question, as a source for tally_scan(). */
 #pragma once
 
 #include "readings/monitoring.h"

@@ -3,7 +3,11 @@
 #include "chunk/overlay.h"
 #include "debuginfo/debug_info.h"
 #include "scan/keys.h"
-#include "scan/scan.h"
+#include "scan/spool.h"
+#include "store/block.h"
+
+/* Each batch of lines has its debug files parsed anew, so batches are few. */
+#define MOST_HELD GIB
 
 /* What becomes of one frame of the chunk at hand. */
 struct frame_plan {
@@ -14,13 +18,13 @@ struct frame_plan {
 
 struct debug_source {
 	struct source source;
-	const struct selection *selection;
 	struct debug_info *info;
 	bool lines;
-	bool waits;
 
-	chunk_visitor *visit;
-	void *context;
+	/* Of the read at hand. */
+	struct relay relay;
+	struct spool held; /* the chunks whose lines have been asked for */
+	row_flags flags;
 	ARRAY(uint32_t) binaries; /* their numbers in `info` */
 	ARRAY(struct frame_plan) frames;
 	ARRAY(uint32_t) stacks; /* at first whether each is wanted, and later its new row */
@@ -46,29 +50,41 @@ static uint32_t number_of(struct debug_source *self, const struct chunk *chunk,
 	return debug_info_binary(self->info, path, chunk_text(chunk, binary->build_id), &placement);
 }
 
-static void plan_waits(struct debug_source *self, const struct selected *selected)
+static bool plan_want(struct debug_source *self, const struct chunk *chunk, const struct want *want)
 {
-	array_for_each(sum, &selected->chunk->wait_sums)
-		self->stacks.items[sum->stack] |= selected->threads[sum->thread];
-	array_for_each(span, &selected->chunk->wait_spans)
-		self->stacks.items[span->stack] |= selected->threads[span->thread];
+	struct selected selected = { .chunk = chunk };
+
+	if (!selected_apply(&selected, want->selection, &self->flags))
+		return false;
+	if (want->tables & TABLE_BIT(TABLE_SAMPLES))
+		for (uint32_t row = selected.first_sample; row < selected.end_sample; row++)
+			if (selected_has_sample(chunk, row, &selected))
+				self->stacks.items[chunk->samples.items[row].stack] = true;
+	if (!(want->tables & TABLE_BIT(TABLE_WAIT_SUMS)))
+		return true;
+	array_for_each(sum, &chunk->wait_sums)
+		self->stacks.items[sum->stack] |= selected.threads[sum->thread];
+	array_for_each(span, &chunk->wait_spans)
+		self->stacks.items[span->stack] |= selected.threads[span->thread];
+	return true;
 }
 
 /* Finds the frames that selected samples have, so that no other binary costs a download. */
-static bool plan(struct debug_source *self, const struct selected *selected)
+static bool plan(struct debug_source *self, const struct chunk *chunk)
 {
-	const struct chunk *chunk = selected->chunk;
+	const struct request *request = self->relay.request;
+	struct extent extent = block_extent(chunk);
 
 	if (!zero(&self->binaries, chunk->binaries.count) ||
 	    !zero(&self->frames, chunk->frames.count) || !zero(&self->stacks, chunk->stacks.count))
 		return false;
 	for (uint32_t row = 0; row < chunk->binaries.count; row++)
 		self->binaries.items[row] = number_of(self, chunk, &chunk->binaries.items[row]);
-	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++)
-		if (selected_has_sample(chunk, row, selected))
-			self->stacks.items[chunk->samples.items[row].stack] = true;
-	if (self->waits)
-		plan_waits(self, selected);
+	for (size_t i = 0; i < request->count; i++)
+		if (request->wants[i].tables & TABLES_STACKS &&
+		    want_touches(&request->wants[i], &extent) &&
+		    !plan_want(self, chunk, &request->wants[i]))
+			return false;
 	for (uint32_t row = chunk->stacks.count; --row > 0;)
 		if (self->stacks.items[row]) {
 			self->stacks.items[chunk->stacks.items[row].caller] = true;
@@ -77,18 +93,17 @@ static bool plan(struct debug_source *self, const struct selected *selected)
 	return true;
 }
 
-static int ask(const struct selected *selected, void *context, struct hc_error *error)
+static bool ask(struct debug_source *self, const struct chunk *chunk)
 {
-	struct debug_source *self = context;
-	const struct chunk_frame *frames = selected->chunk->frames.items;
+	const struct chunk_frame *frames = chunk->frames.items;
 
-	if (!plan(self, selected))
-		return error_memory(error);
-	for (uint32_t row = 1; row < selected->chunk->frames.count; row++)
+	if (!plan(self, chunk))
+		return false;
+	for (uint32_t row = 1; row < chunk->frames.count; row++)
 		if (self->frames.items[row].wanted)
 			debug_info_ask(self->info, self->binaries.items[frames[row].binary],
 				       frames[row].offset);
-	return 0;
+	return true;
 }
 
 static void add_name(struct debug_source *self, struct overlay *overlay, uint32_t row)
@@ -175,7 +190,7 @@ static int complete(const struct selected *selected, void *context, struct hc_er
 	const struct chunk *chunk = selected->chunk;
 	AUTO_OVERLAY struct overlay overlay = { .chunk = *chunk };
 
-	if (!plan(self, selected))
+	if (!plan(self, chunk))
 		return error_memory(error);
 	for (uint32_t row = 1; row < chunk->frames.count; row++) {
 		if (!self->frames.items[row].wanted)
@@ -187,33 +202,45 @@ static int complete(const struct selected *selected, void *context, struct hc_er
 	}
 	if (overlay.chunk.frames.count > chunk->frames.count)
 		splice_inlined(self, &overlay, chunk);
-	return overlay_visit(&overlay, self->visit, self->context, error);
+	return overlay_visit(&overlay, self->relay.visit, self->relay.context, error);
 }
 
-static int scan_inner(struct debug_source *self, const struct selection *selection, unsigned flags,
-		      selected_visitor *visit, struct hc_error *error)
+static int release(struct debug_source *self, struct hc_error *error)
 {
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
+	debug_info_look_up(self->info);
 
-	return scan(self->source.inner, selection, flags, &coverage, visit, self, error);
+	int result = spool_visit_all(&self->held, complete, self, error);
+
+	spool_free(&self->held);
+	return result;
 }
 
-static int read_completed(struct source *source, int64_t since, int64_t until, unsigned flags,
+static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
+{
+	struct debug_source *self = context;
+	struct selected whole = { .chunk = chunk };
+
+	if (!self->lines)
+		return complete(&whole, self, error);
+	if (!ask(self, chunk))
+		return error_memory(error);
+	/* A batch also ends where the disk has no room for it. */
+	if (self->held.size < MOST_HELD && spool_add(&self->held, &whole, NULL) == 0)
+		return 0;
+	return release(self, error) ?: complete(&whole, self, error);
+}
+
+static int read_completed(struct source *source, const struct request *request,
 			  chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	struct debug_source *self = (struct debug_source *)source;
-	struct selection selection = *self->selection;
 
-	selection.since = since;
-	selection.until = until;
-	if (self->lines && scan_inner(self, &selection, flags, ask, error) < 0)
-		return -1;
-	debug_info_look_up(self->info);
-	self->visit = visit;
-	self->context = context;
+	self->relay = (struct relay){ self, request, visit, context };
 
-	int result = scan_inner(self, &selection, flags, complete, error);
+	int result =
+		source_read(source->inner, request, add_chunk, self, error) ?: release(self, error);
 
+	spool_free(&self->held);
 	string_pool_clear(&source->warnings);
 	debug_info_warn(self->info, &source->warnings);
 	return result;
@@ -227,23 +254,23 @@ static void close_completed(struct source *source)
 	array_free(&self->binaries);
 	array_free(&self->frames);
 	array_free(&self->stacks);
-	free(self);
+	array_free(&self->flags);
 }
 
 int debug_source_wrap(struct source **source, const struct debug_request *request,
-		      const struct selection *selection, struct hc_error *error)
+		      struct hc_error *error)
 {
-	static const struct source_operations operations = { read_completed, close_completed };
-	AUTO_FREE struct debug_source *self = calloc(1, sizeof(*self));
+	static const struct source_operations operations = { .read = read_completed,
+							     .close = close_completed };
+	struct debug_info *info = debug_info_new(&request->places, error);
+	struct debug_source *self =
+		info ? source_wrap(source, sizeof(*self), &operations, error) : NULL;
 
-	if (!self)
-		return error_memory(error);
-	self->selection = selection;
-	self->lines = request->lines;
-	self->waits = request->waits;
-	self->info = debug_info_new(&request->places, error);
-	if (!self->info)
+	if (!self) {
+		debug_info_free(info);
 		return -1;
-	source_wrap(source, &TAKE(self)->source, &operations);
+	}
+	self->info = info;
+	self->lines = request->lines;
 	return 0;
 }

@@ -6,16 +6,13 @@ struct joined_source {
 	ARRAY(struct store_span) spans;
 };
 
-static int read_both(struct source *source, int64_t since, int64_t until, unsigned flags,
-		     chunk_visitor *visit, void *context, struct hc_error *error)
+static int read_both(struct source *source, const struct request *request, chunk_visitor *visit,
+		     void *context, struct hc_error *error)
 {
-	struct source *earlier = ((struct joined_source *)source)->earlier;
-	struct source *later = source->inner;
-
-	SOURCE_FOCUS(earlier, source->focus);
-	if (earlier->operations->read(earlier, since, until, flags, visit, context, error) < 0)
+	if (source_read(((struct joined_source *)source)->earlier, request, visit, context, error) <
+	    0)
 		return -1;
-	return later->operations->read(later, since, until, flags, visit, context, error);
+	return source_read(source->inner, request, visit, context, error);
 }
 
 static bool list_spans(struct joined_source *self, const struct source *earlier,
@@ -56,21 +53,16 @@ static void close_both(struct source *source)
 
 	source_close(&self->earlier);
 	array_free(&self->spans);
-	free(self);
 }
 
 int joined_source_wrap(struct source **later, struct source **earlier, struct hc_error *error)
 {
-	static const struct source_operations operations = { read_both, close_both };
-	AUTO_FREE struct joined_source *self = calloc(1, sizeof(*self));
+	static const struct source_operations operations = { read_both, close_both, refresh_later,
+							     step_in_either };
+	struct joined_source *self = source_wrap(later, sizeof(*self), &operations, error);
 
-	if (!self || !list_spans(self, *earlier, *later))
-		return error_memory(error);
-	source_wrap(later, &self->source, &operations);
+	if (!self)
+		return -1;
 	self->earlier = TAKE(*earlier);
-	self->source.spans = self->spans.items;
-	self->source.span_count = self->spans.count;
-	self->source.step_at = step_in_either;
-	TAKE(self)->source.refresh = refresh_later;
-	return 0;
+	return list_spans(self, self->earlier, self->source.inner) ? 0 : error_memory(error);
 }

@@ -3,5 +3,5 @@
 
 #include "scan/source.h"
 
-/* Puts itself in the place of `*later`, which may still grow. Takes over both, unless it fails. */
+/* Puts itself in the place of `*later`, which may still grow. Takes over both. */
 int joined_source_wrap(struct source **later, struct source **earlier, struct hc_error *error);

@@ -24,9 +24,8 @@ static int step(struct live_source *self, int wait_ms, struct chunk **chunk, str
 	return going;
 }
 
-static int read_stream(struct source *source, UNUSED int64_t since, UNUSED int64_t until,
-		       UNUSED unsigned flags, chunk_visitor *visit, void *context,
-		       struct hc_error *error)
+static int read_stream(struct source *source, const struct request *request UNUSED,
+		       chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	struct live_source *self = (struct live_source *)source;
 	int going;
@@ -44,12 +43,13 @@ static int read_stream(struct source *source, UNUSED int64_t since, UNUSED int64
 	return going;
 }
 
-static int read_kept(struct source *source, int64_t since, int64_t until, unsigned flags,
-		     chunk_visitor *visit, void *context, struct hc_error *error)
+static int read_kept(struct source *source, const struct request *request, chunk_visitor *visit,
+		     void *context, struct hc_error *error)
 {
 	array_for_each(chunk, &((struct live_source *)source)->kept)
-		if (((flags & SOURCE_FROM_CENSUS) || (*chunk)->until >= since) &&
-		    (*chunk)->since < until && visit(*chunk, context, error) < 0)
+		if (request_touches(request, &(struct extent){ .earliest = (*chunk)->since,
+							       .latest = (*chunk)->until }) &&
+		    visit(*chunk, context, error) < 0)
 			return -1;
 	return 0;
 }
@@ -117,8 +117,9 @@ static void close_live(struct source *source)
 static struct source *open_live(const struct live_options *options, size_t limit,
 				struct hc_error *error)
 {
-	static const struct source_operations streaming = { read_stream, close_live };
-	static const struct source_operations keeping = { read_kept, close_live };
+	static const struct source_operations streaming = { .read = read_stream,
+							    .close = close_live };
+	static const struct source_operations keeping = { .read = read_kept, .close = close_live };
 	AUTO_FREE struct live_source *self = calloc(1, sizeof(*self));
 
 	if (!self) {

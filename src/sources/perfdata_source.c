@@ -1,6 +1,6 @@
-/* perf.data as a source. */
+#include "sources/perfdata_source.h"
+
 #include "perfdata/replay/replay.h"
-#include "scan/source.h"
 
 struct perfdata_source {
 	struct source source;
@@ -9,22 +9,26 @@ struct perfdata_source {
 	struct store_span span;
 };
 
-static int read_perfdata(struct source *source, int64_t since, int64_t until, UNUSED unsigned flags,
-			 chunk_visitor *visit, void *context, struct hc_error *error)
+static int read_perfdata(struct source *source, const struct request *request, chunk_visitor *visit,
+			 void *context, struct hc_error *error)
 {
 	const struct perfdata_source *self = (struct perfdata_source *)source;
-	struct replay_request request = {
+	struct replay_request replay = {
 		.data = self->data,
 		.name = self->name,
-		.since = since,
-		.until = until,
-		.fields = source->fields,
+		.since = AFTER_ALL_TIME,
+		.fields = request->fields,
 		.visit = visit,
 		.context = context,
 		.warnings = &source->warnings,
 	};
 
-	return replay_run(&request, error);
+	/* No record of a file is late, so nothing around the ranges is needed. */
+	for (size_t i = 0; i < request->count; i++) {
+		replay.since = MIN(replay.since, request->wants[i].selection->since);
+		replay.until = MAX(replay.until, request->wants[i].selection->until);
+	}
+	return replay_run(&replay, error);
 }
 
 static void close_perfdata(struct source *source)
@@ -37,7 +41,8 @@ struct source *perfdata_source_open(int file, const char *name,
 				    struct progress_listener *progress_listener,
 				    struct hc_error *error)
 {
-	static const struct source_operations operations = { read_perfdata, close_perfdata };
+	static const struct source_operations operations = { .read = read_perfdata,
+							     .close = close_perfdata };
 	AUTO_FREE struct perfdata_source *self = calloc(1, sizeof(*self));
 
 	if (!self) {

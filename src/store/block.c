@@ -66,7 +66,7 @@ static void widen(struct extent *extent, const struct row_set *rows, const struc
 }
 
 /* A row that is kept once, like a task, may have begun long before, and is listed again. */
-static struct extent extent_of(const struct chunk *sorted)
+struct extent block_extent(const struct chunk *sorted)
 {
 	struct extent extent = extent_make(sorted->since, sorted->until);
 
@@ -147,7 +147,7 @@ int block_pack(struct chunk *chunk, enum block_effort effort, struct buffer *out
 		.flags = (uint16_t)chunk->flags,
 		.packed_size = (uint32_t)(output->size - start),
 		.size = (uint32_t)payload.bytes.size,
-		.extent = extent_of(chunk),
+		.extent = block_extent(chunk),
 		.packed_checksum = XXH3_64bits(output->data + start, output->size - start),
 	};
 	block_header_finish(header);
@@ -155,8 +155,8 @@ int block_pack(struct chunk *chunk, enum block_effort effort, struct buffer *out
 	return 0;
 }
 
-int block_unpack(const struct block_header *header, const void *packed, struct chunk *chunk,
-		 struct hc_error *error)
+int block_unpack(const struct block_header *header, const void *packed, uint64_t skipped,
+		 struct chunk *chunk, struct hc_error *error)
 {
 	AUTO_FREE void *bytes = malloc(header->size + 1);
 
@@ -165,7 +165,7 @@ int block_unpack(const struct block_header *header, const void *packed, struct c
 	if (XXH3_64bits(packed, header->packed_size) != header->packed_checksum ||
 	    ZSTD_decompress(bytes, header->size, packed, header->packed_size) != header->size)
 		return error_set(error, EBADMSG, "a block is damaged");
-	if (payload_decode(bytes, header->size, chunk, error) < 0)
+	if (payload_decode(bytes, header->size, skipped, chunk, error) < 0)
 		return -1;
 	return chunk_check_plausible(chunk, error);
 }

@@ -52,10 +52,13 @@ bool segment_header_is_sound(const struct segment_header *header);
 void block_header_finish(struct block_header *header);
 bool block_header_is_sound(const struct block_header *header);
 
+/* The time that a sorted chunk accounts for. */
+struct extent block_extent(const struct chunk *sorted);
+
 /* Sorts the chunk and adds it to `output` as one block, whose header is also left in `header`. */
 int block_pack(struct chunk *chunk, enum block_effort effort, struct buffer *output,
 	       struct block_header *header, struct hc_error *error);
 
-/* `packed` is what follows a sound header. Damage fails with EBADMSG. */
-int block_unpack(const struct block_header *header, const void *packed, struct chunk *chunk,
-		 struct hc_error *error);
+/* `packed` is what follows a sound header. The rest is as for payload_decode(). */
+int block_unpack(const struct block_header *header, const void *packed, uint64_t skipped,
+		 struct chunk *chunk, struct hc_error *error);

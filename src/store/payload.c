@@ -129,7 +129,9 @@ static bool decode_table(struct reader input, uint64_t tag, struct chunk *chunk)
 	       decode_columns(input, &(struct column_rows){ table, first, (uint32_t)count });
 }
 
-static bool decode_tables(struct reader input, struct chunk *chunk)
+_Static_assert(TABLE_LIMIT <= 64, "a set of tables is 64 bits");
+
+static bool decode_tables(struct reader input, uint64_t skipped, struct chunk *chunk)
 {
 	bool seen[TABLE_LIMIT] = { false };
 
@@ -137,7 +139,7 @@ static bool decode_tables(struct reader input, struct chunk *chunk)
 		uint64_t tag;
 		struct reader section = read_section(&input, &tag);
 
-		if (tag >= TABLE_LIMIT)
+		if (tag >= TABLE_LIMIT || skipped >> tag & 1)
 			continue;
 		if (seen[tag] || !decode_table(section, tag, chunk))
 			return false;
@@ -146,10 +148,11 @@ static bool decode_tables(struct reader input, struct chunk *chunk)
 	return !input.failed;
 }
 
-int payload_decode(const void *bytes, size_t size, struct chunk *chunk, struct hc_error *error)
+int payload_decode(const void *bytes, size_t size, uint64_t skipped, struct chunk *chunk,
+		   struct hc_error *error)
 {
 	chunk_clear(chunk);
-	if (!decode_tables(reader_make(bytes, size), chunk) || !schema_check(chunk))
+	if (!decode_tables(reader_make(bytes, size), skipped, chunk) || !schema_check(chunk))
 		return chunk->failed ? error_memory(error)
 				     : error_set(error, EBADMSG, "a chunk is malformed");
 	chunk_sort(chunk);

@@ -18,5 +18,9 @@ struct payload {
 int payload_encode(struct payload *payload, const struct chunk *chunk, struct hc_error *error);
 void payload_free(struct payload *payload);
 
-/* Replaces what the chunk holds. The bytes are not trusted: bad ones fail with EBADMSG. */
-int payload_decode(const void *bytes, size_t size, struct chunk *chunk, struct hc_error *error);
+/*
+ * Replaces what the chunk holds. `skipped` has a bit for the tag of each table to leave empty. The
+ * bytes are not trusted: bad ones fail with EBADMSG.
+ */
+int payload_decode(const void *bytes, size_t size, uint64_t skipped, struct chunk *chunk,
+		   struct hc_error *error);

@@ -16,8 +16,6 @@ struct read_ahead {
 	uint64_t unpacked_bytes;
 };
 
-#define AUTO_READ_AHEAD CLEANUP(read_ahead_free)
-
 /* Loads a block and visits the one before. With `only_sums`, its chunk gains that loss. */
 int read_ahead_load(struct read_ahead *ahead, struct segment_reader *reader,
 		    const struct block *block, enum resolution resolution, bool only_sums,

@@ -166,7 +166,7 @@ int segment_reader_load(struct segment_reader *reader, const struct block *block
 			    error) < 0)
 			return -1;
 
-		int result = block_unpack(header, packed, chunk, &cause);
+		int result = block_unpack(header, packed, reader->skipped_tables, chunk, &cause);
 
 		reader->last_weight = MAX(header->size, schema_weigh(chunk));
 		if (result == 0)

@@ -9,8 +9,9 @@ struct segment_reader {
 	const char *name;
 	uint64_t size; /* what a writer adds later is not read */
 	uint64_t offset;
-	int64_t reached;  /* the end of the last block; 0 if unknown */
-	int64_t expected; /* the time that the file is known to reach; 0 if unknown */
+	int64_t reached;         /* the end of the last block; 0 if unknown */
+	int64_t expected;        /* the time that the file is known to reach; 0 if unknown */
+	uint64_t skipped_tables; /* its user may set this; see payload_decode() */
 	bool has_end;
 	bool ended;
 	bool met_bad_page;    /* a read failed with EIO, which may yet pass */

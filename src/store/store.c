@@ -10,7 +10,8 @@
 #include "store/store_parts.h"
 
 enum {
-	LISTING_ATTEMPTS = 8
+	LISTING_ATTEMPTS = 8,
+	MOST_HELD = 16,
 };
 
 int store_locate(const char *base, char path[STORE_PATH_SIZE], struct hc_error *error)
@@ -39,7 +40,7 @@ void cursor_close(struct cursor *cursor)
 	free(cursor->name);
 }
 
-int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
+int cursor_open(struct cursor *cursor, struct store *store, struct part *part,
 		struct hc_error *error)
 {
 	const struct segment *segment = &part->segment;
@@ -56,8 +57,12 @@ int cursor_open(struct cursor *cursor, const struct store *store, const struct p
 				 segment->sealed ? &segment->extent : &(struct extent){ 0 },
 				 error) < 0)
 		return -1;
-	if (part->file >= 0)
+	if (part->file >= 0) {
 		cursor->reader.size = segment->size;
+	} else if (!segment->sealed || store->held_count++ < MOST_HELD) {
+		part->file = take_descriptor(&cursor->file);
+		part->segment.size = cursor->reader.size;
+	}
 	return 1;
 }
 
@@ -87,9 +92,6 @@ static int index_part(struct store *store, struct part *part, struct hc_error *e
 
 	if (found <= 0)
 		return found;
-	if (part->file < 0)
-		part->file = take_descriptor(&cursor.file);
-	part->segment.size = cursor.reader.size;
 	while ((found = segment_reader_next(&cursor.reader, &block, error)) > 0) {
 		if (block.header.kind != BLOCK_CHUNK)
 			continue;
@@ -253,6 +255,17 @@ int64_t store_newest(const struct store *store)
 	return 0;
 }
 
+int64_t store_oldest_sample(const struct store *store)
+{
+	int64_t oldest = 0;
+
+	array_for_each(part, &store->parts)
+		if (part->segment.resolution == RESOLUTION_SAMPLES &&
+		    extent_is_known(&part->segment.extent))
+			oldest = MIN(oldest ?: INT64_MAX, part->segment.extent.since);
+	return oldest;
+}
+
 struct store_span store_outage(const struct store *store)
 {
 	return outage_read(store->directory, store_newest(store));
@@ -286,10 +299,4 @@ void store_project(const struct store *store, const struct store_limits *limits,
 			segment->extent.until - segment->extent.since;
 	}
 	retention_project(usage, limits, reach_ns);
-}
-
-void store_allow_sums(struct store *store, enum resolution resolution, struct store_span within)
-{
-	store->allowed = resolution;
-	store->allowed_within = within;
 }

@@ -48,6 +48,9 @@ const struct store_span *store_spans(const struct store *store, size_t *count);
 /* The end of what was written last, or 0. Spans lie beyond it once the clock has been set back. */
 int64_t store_newest(const struct store *store);
 
+/* Where the oldest segment that still has samples begins, or 0. */
+int64_t store_oldest_sample(const struct store *store);
+
 /* The time after store_newest() that a full disk has kept out of it. Zeros if there is none. */
 struct store_span store_outage(const struct store *store);
 
@@ -60,21 +63,34 @@ uint64_t store_size(const struct store *store);
 void store_project(const struct store *store, const struct store_limits *limits,
 		   int64_t reach_ns[RESOLUTION_COUNT]);
 
-/* Lets reads take sums up to this resolution for the segments that lie wholly within the span. */
-void store_allow_sums(struct store *store, enum resolution resolution, struct store_span within);
-
 /* The finest that remains of an instant. RESOLUTION_SAMPLES if it was not recorded. */
 enum resolution store_finest_resolution(const struct store *store, int64_t time);
 
-enum store_read_flag {
-	STORE_FROM_CENSUS = 1, /* begin at the census before `since`, to learn of idle tasks */
+/* The blocks that may hold something from `since` up to `until`. */
+struct store_range {
+	int64_t since;
+	int64_t until;
+	bool from_census;  /* and those from the census before `since`, to learn of idle tasks */
+	int64_t read_from; /* if not 0, none that begins at or after this */
+	/* Sums up to this resolution will do, for the segments that lie wholly within the span. */
+	enum resolution coarsest;
+	struct store_span sums_within;
 };
 
+struct store_request {
+	const struct store_range *ranges;
+	size_t count;
+	uint64_t skipped_tables; /* as for payload_decode() */
+};
+
+#define STORE_REQUEST(...) \
+	(&(struct store_request){ &(struct store_range){ __VA_ARGS__ }, .count = 1 })
+
 /*
- * Visits the chunks that may hold something from `since` up to `until`, in the order written.
+ * Visits the chunks of any of the ranges, each once and in the order written.
  * A damaged block is visited as a chunk that holds only a loss of the kind "damaged-blocks", and
  * a segment that retention has removed since store_open() as one of the kind "expired-segments".
  * Sums that were not allowed, but are all that is left, have a loss "only-sums".
  */
-int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
-	       chunk_visitor *visit, void *context, struct hc_error *error);
+int store_read(struct store *store, const struct store_request *request, chunk_visitor *visit,
+	       void *context, struct hc_error *error);

@@ -4,7 +4,10 @@
 #include "store/catalog.h"
 #include "store/segment_reader.h"
 
-/* One segment. A file with no sealed name is held open, so sealing cannot take it from under us. */
+/*
+ * One segment. A file with no sealed name is held open, so sealing cannot take it from under us. So
+ * are the first few others to be read, which a search for a census or a further request returns to.
+ */
 struct part {
 	struct segment segment;
 	int file; /* or -1 */
@@ -22,8 +25,7 @@ struct store {
 	ARRAY(struct part) parts;
 	ARRAY(struct store_span) spans;
 	ARRAY(struct summed_block) summed;
-	enum resolution allowed;
-	struct store_span allowed_within;
+	unsigned held_count; /* of sealed parts that are held open */
 	bool ignores_sums;
 };
 
@@ -37,6 +39,6 @@ struct cursor {
 #define CURSOR(name) CLEANUP(cursor_close) struct cursor name = { .file = -1 }
 
 /* Returns 1, or 0 if the segment has gone since it was listed. */
-int cursor_open(struct cursor *cursor, const struct store *store, const struct part *part,
+int cursor_open(struct cursor *cursor, struct store *store, struct part *part,
 		struct hc_error *error);
 void cursor_close(struct cursor *cursor);

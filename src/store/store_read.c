@@ -2,17 +2,22 @@
 #include "store/read_ahead.h"
 #include "store/store_parts.h"
 
-/* The blocks that a read wants: those that touch its range, or lead up to it from a census. */
-struct selection {
-	int64_t since;
-	int64_t until;
-	const struct part *census_part; /* or NULL */
-	struct block census;
+/* The census from which a range is read. */
+struct first_block {
+	const struct part *part; /* or NULL */
+	struct block block;
 };
 
-/* Selects the part's last census at or before `time`, if it has one. */
-static int search_part(const struct store *store, const struct part *part, int64_t time,
-		       struct selection *selection, struct hc_error *error)
+struct read {
+	struct store *store;
+	const struct store_request *request;
+	struct first_block *firsts; /* by range */
+	struct read_ahead ahead;
+};
+
+/* Finds the part's last census at or before `time`, if it has one. */
+static int search_part(struct store *store, struct part *part, int64_t time,
+		       struct first_block *first, struct hc_error *error)
 {
 	CURSOR(cursor);
 	struct block block;
@@ -21,54 +26,71 @@ static int search_part(const struct store *store, const struct part *part, int64
 			    : 0;
 
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time) {
-			selection->census_part = part;
-			selection->census = block;
-		}
+		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time)
+			*first = (struct first_block){ part, block };
 	return found;
 }
 
-static int find_census(const struct store *store, struct selection *selection,
-		       struct hc_error *error)
+static int find_census(struct store *store, const struct store_range *range,
+		       struct first_block *first, struct hc_error *error)
 {
 	for (size_t index = 0; index < store->parts.count; index++) {
 		const struct extent *extent = &store->parts.items[index].segment.extent;
 
 		if (store->parts.items[index].segment.resolution != RESOLUTION_SAMPLES ||
-		    extent->until <= selection->since || extent->since > selection->until)
+		    extent->until <= range->since || extent->since > range->until)
 			continue;
 		do
 			if (search_part(store, &store->parts.items[index],
-					MAX(selection->since, extent->since), selection, error) < 0)
+					MAX(range->since, extent->since), first, error) < 0)
 				return -1;
-		while (!selection->census_part && index-- > 0);
+		while (!first->part && index-- > 0);
 		break;
 	}
 	return 0;
 }
 
-static bool selects(const struct selection *selection, const struct part *part, uint64_t offset,
+static bool selects(const struct read *read, const struct part *part, uint64_t offset,
 		    const struct extent *extent)
 {
-	int64_t since = selection->since;
+	for (size_t i = 0; i < read->request->count; i++) {
+		const struct store_range *range = &read->request->ranges[i];
+		const struct first_block *first = &read->firsts[i];
+		int64_t since = range->since;
 
-	if (selection->census_part &&
-	    (part > selection->census_part ||
-	     (part == selection->census_part && offset >= selection->census.offset)))
-		since = MIN(since, selection->census.header.extent.since);
-	return extent_touches(extent, since, selection->until);
+		if (first->part &&
+		    (part > first->part || (part == first->part && offset >= first->block.offset)))
+			since = MIN(since, first->block.header.extent.since);
+		if (extent_touches(extent, since, range->until) &&
+		    !(range->read_from && extent->since >= range->read_from))
+			return true;
+	}
+	return false;
 }
 
-static bool is_allowed(const struct store *store, const struct segment *segment)
+/* Sums will do if they will for each range that they touch. */
+static bool is_allowed(const struct read *read, const struct segment *segment)
 {
-	return segment->resolution == RESOLUTION_SAMPLES ||
-	       (segment->resolution <= store->allowed &&
-		segment->extent.earliest >= store->allowed_within.since &&
-		segment->extent.latest < store->allowed_within.until);
+	bool allowed = false;
+
+	if (segment->resolution == RESOLUTION_SAMPLES)
+		return true;
+	for (size_t i = 0; i < read->request->count; i++) {
+		const struct store_range *range = &read->request->ranges[i];
+
+		if (!extent_touches(&segment->extent, range->since, range->until))
+			continue;
+		allowed = segment->resolution <= range->coarsest &&
+			  segment->extent.earliest >= range->sums_within.since &&
+			  segment->extent.latest < range->sums_within.until;
+		if (!allowed)
+			break;
+	}
+	return allowed;
 }
 
-static int read_block(const struct store *store, const struct part *part, struct cursor *cursor,
-		      const struct block *block, struct read_ahead *ahead, struct hc_error *error)
+static int read_block(struct read *read, const struct part *part, struct cursor *cursor,
+		      const struct block *block, struct hc_error *error)
 {
 	struct segment holder = part->segment;
 
@@ -76,32 +98,31 @@ static int read_block(const struct store *store, const struct part *part, struct
 		holder.resolution = resolution_of_chunk_flags(block->header.flags);
 		holder.extent = block->header.extent;
 	}
-	return read_ahead_load(ahead, &cursor->reader, block, holder.resolution,
-			       !is_allowed(store, &holder), error);
+	return read_ahead_load(&read->ahead, &cursor->reader, block, holder.resolution,
+			       !is_allowed(read, &holder), error);
 }
 
-static int read_part(const struct store *store, const struct part *part,
-		     const struct selection *selection, struct read_ahead *ahead,
-		     struct hc_error *error)
+static int read_part(struct read *read, struct part *part, struct hc_error *error)
 {
 	CURSOR(cursor);
 	struct block block;
-	int found = cursor_open(&cursor, store, part, error);
+	int found = cursor_open(&cursor, read->store, part, error);
 
 	if (found == 0)
-		return read_ahead_stand_in(ahead, LOSS_EXPIRED_SEGMENTS, &part->segment.extent,
-					   error);
+		return read_ahead_stand_in(&read->ahead, LOSS_EXPIRED_SEGMENTS,
+					   &part->segment.extent, error);
+	cursor.reader.skipped_tables = read->request->skipped_tables;
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (selects(selection, part, block.offset, &block.header.extent) &&
-		    read_block(store, part, &cursor, &block, ahead, error) < 0)
+		if (selects(read, part, block.offset, &block.header.extent) &&
+		    read_block(read, part, &cursor, &block, error) < 0)
 			return -1;
 	return found;
 }
 
 /* The part to read in place of those from `part` on: the coarsest allowed, or else the finest. */
-static const struct part *choose(const struct store *store, const struct part *part)
+static struct part *choose(const struct read *read, struct part *part)
 {
-	while (!is_allowed(store, &part->segment) && part != array_last(&store->parts) &&
+	while (!is_allowed(read, &part->segment) && part != array_last(&read->store->parts) &&
 	       part[1].segment.sequence == part->segment.sequence)
 		part++;
 	return part;
@@ -120,24 +141,37 @@ enum resolution store_finest_resolution(const struct store *store, int64_t time)
 	return finest == RESOLUTION_COUNT ? RESOLUTION_SAMPLES : finest;
 }
 
-int store_read(struct store *store, int64_t since, int64_t until, unsigned flags,
-	       chunk_visitor *visit, void *context, struct hc_error *error)
+static void read_free(struct read *read)
 {
-	AUTO_READ_AHEAD struct read_ahead ahead = { .visit = visit, .context = context };
-	struct selection selection = { .since = since, .until = until };
-	const struct part *chosen = NULL;
+	read_ahead_free(&read->ahead);
+	free(read->firsts);
+}
 
-	if (flags & STORE_FROM_CENSUS && find_census(store, &selection, error) < 0)
-		return -1;
+int store_read(struct store *store, const struct store_request *request, chunk_visitor *visit,
+	       void *context, struct hc_error *error)
+{
+	CLEANUP(read_free)
+	struct read read = { store,
+			     request,
+			     calloc(request->count, sizeof(*read.firsts)),
+			     { .visit = visit, .context = context } };
+	struct part *chosen = NULL;
+
+	if (!read.firsts)
+		return error_memory(error);
+	for (size_t i = 0; i < request->count; i++)
+		if (request->ranges[i].from_census &&
+		    find_census(store, &request->ranges[i], &read.firsts[i], error) < 0)
+			return -1;
 	array_for_each(part, &store->parts) {
 		if (chosen && part->segment.sequence <= chosen->segment.last)
 			continue;
-		chosen = choose(store, part);
+		chosen = choose(&read, part);
 		/* Only a sealed name vouches for a file: elsewhere, damage may hide any time. */
 		if ((!chosen->segment.sealed ||
-		     selects(&selection, chosen, UINT64_MAX, &chosen->segment.extent)) &&
-		    read_part(store, chosen, &selection, &ahead, error) < 0)
+		     selects(&read, chosen, UINT64_MAX, &chosen->segment.extent)) &&
+		    read_part(&read, chosen, error) < 0)
 			return -1;
 	}
-	return read_ahead_finish(&ahead, error);
+	return read_ahead_finish(&read.ahead, error);
 }

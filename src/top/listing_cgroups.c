@@ -1,8 +1,8 @@
-/* The cgroup tree, from three queries: samples, waits and readings. Each figure is a total. */
+/* The cgroup tree, from three analyses: samples, waits and readings. Each figure is a total. */
 #include <ctype.h>
 #include <math.h>
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "analysis/waits/cgroup_waits.h"
 #include "base/clock.h"
 #include "chunk/measures.h"
@@ -257,44 +257,36 @@ static void add_readings(struct cgroup_rows *rows, const struct tally *tally)
 		add_gauge(rows, tally, &trailing_gauges[i], 0);
 }
 
-/* Readings are of whole cgroups, so they say nothing of some of the threads in one. */
-static int read_tally(struct tally *tally, const struct listing_input *input,
-		      struct hc_error *error)
+static void scan_cgroups(struct scan *scan, struct listing_input *input)
 {
 	struct selection cgroups = *input->selection;
 
-	if (cgroups.pids.count || cgroups.tids.count || cgroups.comms.count)
-		return 0;
+	cgroup_waits_scan(scan, &input->waits, input->selection);
 	cgroups.events.count = 0;
-	return tally_build(tally, input->source, &cgroups, error);
+	/* Readings are of whole cgroups, so they say nothing of some of the threads in one. */
+	if (!cgroups.pids.count && !cgroups.tids.count && !cgroups.comms.count)
+		tally_scan(scan, &input->tally, &cgroups);
 }
 
 static int fill_cgroups(struct listing *listing, const struct listing_input *input,
-			struct hc_error *error)
+			struct hc_error *error UNUSED)
 {
 	struct cgroup_rows rows = { .listing = listing, .common = ROW_NONE };
-	AUTO_CGROUP_WAITS struct cgroup_waits waits = { 0 };
-	AUTO_TALLY struct tally tally = { 0 };
 	bool shows_cpu = input->timed && strcmp(input->event_name, OFF_CPU_EVENT) != 0;
 
-	/* Only history has these, and to look for them in perf.data would read it twice more. */
-	if (input->from_history &&
-	    (cgroup_waits_build(&waits, input->source, input->selection, error) < 0 ||
-	     read_tally(&tally, input, error) < 0))
-		return -1;
 	listing->subject = "CGROUP";
 	listing->beside = "CONTAINER";
 	listing_add_load(listing, input);
 	add_samples(&rows, input);
-	add_waits(&rows, &waits);
-	add_idle_cgroups(&rows, &tally);
+	add_waits(&rows, &input->waits);
+	add_idle_cgroups(&rows, &input->tally);
 	/* Readings are a second apart, so samples say more of a shorter window. */
 	if (shows_cpu && listing->coverage.recorded_ns >= SECOND)
-		use_exact_cpu(&rows, &tally);
-	add_readings(&rows, &tally);
+		use_exact_cpu(&rows, &input->tally);
+	add_readings(&rows, &input->tally);
 	cgroup_rows_finish(&rows);
 	return 0;
 }
 
 const struct listing_kind cgroups_listing = { "host,cgroup,container,pod", PROFILE_LEAVES,
-					      fill_cgroups };
+					      fill_cgroups, scan_cgroups };

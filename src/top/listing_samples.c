@@ -179,6 +179,7 @@ static int fill_callers(struct listing *listing, const struct listing_input *inp
 }
 
 const struct listing_kind processes_listing = { "host,process,pid,cgroup", PROFILE_LEAVES,
-						fill_processes };
-const struct listing_kind functions_listing = { CODE_KEYS, PROFILE_CHILDREN, fill_functions };
-const struct listing_kind callers_listing = { CODE_KEYS, PROFILE_STACKS, fill_callers };
+						.fill = fill_processes };
+const struct listing_kind functions_listing = { CODE_KEYS, PROFILE_CHILDREN,
+						.fill = fill_functions };
+const struct listing_kind callers_listing = { CODE_KEYS, PROFILE_STACKS, .fill = fill_callers };

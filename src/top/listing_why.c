@@ -1,4 +1,5 @@
 /* Where the threads' time went, as `hindcast why` tells it. */
+#include "analysis/waits/breakdown_scan.h"
 #include "render/why/why.h"
 #include "top/listings.h"
 
@@ -9,21 +10,15 @@ enum {
 static int fill_why(struct listing *listing, const struct listing_input *input,
 		    struct hc_error *error)
 {
-	AUTO_BREAKDOWN struct breakdown breakdown = { 0 };
-	struct selection threads = *input->selection;
 	AUTO_FREE char *text = NULL;
 	size_t size;
-
-	threads.events.count = 0;
-	if (breakdown_build(&breakdown, input->source, &threads, error) < 0)
-		return -1;
 
 	FILE *stream = open_memstream(&text, &size);
 
 	if (!stream)
 		return error_memory(error);
 
-	int result = why_print(&breakdown, ROWS_A_TABLE, input->width, stream, error);
+	int result = why_print(&input->breakdown, ROWS_A_TABLE, input->width, stream, error);
 
 	if (fclose(stream) != 0)
 		return error_memory(error);
@@ -33,4 +28,9 @@ static int fill_why(struct listing *listing, const struct listing_input *input,
 	return result;
 }
 
-const struct listing_kind why_listing = { .fill = fill_why };
+static void scan_why(struct scan *scan, struct listing_input *input)
+{
+	breakdown_scan(scan, &input->breakdown, input->selection);
+}
+
+const struct listing_kind why_listing = { .fill = fill_why, .scan = scan_why };

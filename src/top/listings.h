@@ -2,20 +2,26 @@
 #pragma once
 
 #include "analysis/profile/profile.h"
+#include "analysis/readings/tally.h"
+#include "analysis/waits/breakdown.h"
+#include "analysis/waits/cgroup_waits.h"
 #include "top/screen_stack.h"
 
+/* The results of one scan. Those that a kind did not ask for are empty. */
 struct listing_input {
-	struct source *source;
 	const struct selection *selection;
 	const struct screen_stack *screens;
-	bool from_history; /* or from a snapshot of it, as against perf.data */
-	size_t width;      /* for a page of text */
+	size_t width; /* for a page of text */
 	/* The selection by the kind's keys, and the event to show: ROW_NONE if it has no samples.
 	 */
 	const struct profile *profile;
 	uint32_t event;
 	const char *event_name;
 	bool timed; /* its periods are nanoseconds */
+
+	struct tally tally;
+	struct cgroup_waits waits;
+	struct breakdown breakdown;
 };
 
 struct listing_kind {
@@ -24,6 +30,8 @@ struct listing_kind {
 	/* Fills in a listing that is empty but for the profile's coverage. */
 	int (*fill)(struct listing *listing, const struct listing_input *input,
 		    struct hc_error *error);
+	/* Adds the analyses that it needs besides the profile. May be NULL. */
+	void (*scan)(struct scan *scan, struct listing_input *input);
 };
 
 extern const struct listing_kind cgroups_listing;

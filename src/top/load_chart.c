@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "scan/keys.h"
 #include "scan/scan.h"
-
-/* A chunk may hold samples from this long before its start. */
-#define LATENESS_NS (2 * SECOND)
+#include "scan/waits/off_cpu.h"
 
 enum {
 	CELLS_IN_WINDOW = 4 /* at the least */
@@ -16,7 +14,7 @@ struct reading {
 	struct load_chart *chart;
 	const struct source *source;
 	const char *event;
-	bool off_cpu; /* those samples come after all the chunks */
+	bool off_cpu; /* those samples come in no order of time */
 	int64_t settled_until;
 	size_t first; /* the first that has not reached it */
 	size_t end;
@@ -186,56 +184,62 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	struct reading *reading = context;
 	const struct chunk *chunk = selected->chunk;
 
+	if (reading->first == reading->end)
+		return 0;
 	(chunk->sum_step_ns ? add_sums : add_samples)(reading, selected);
 	add_notes(reading, chunk);
 	if (!reading->off_cpu)
-		hand_over(reading, MAX(chunk->since, 0) - LATENESS_NS);
+		hand_over(reading, source_settled_at(chunk));
 	return 0;
 }
 
 /* Sums are quick to read, and will do if they are no longer than a cell. */
-static struct source_focus focus_on(const struct load_chart *chart, const struct selection *run,
-				    bool off_cpu)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
 {
 	static const struct keys no_keys;
+	const struct reading *reading = entry->state;
+	const struct load_chart *chart = reading->chart;
 
-	if (off_cpu)
-		return (struct source_focus){ run, .step_ns = chart->step_ns,
-					      .zone_ns = -chart->since };
-	return (struct source_focus){ run, &no_keys, round_duration_below(chart->step_ns),
-				      .leaves = true };
-}
-
-int load_chart_read(struct load_chart *chart, struct source *source, bool growing,
-		    const struct selection *selection, const char *event, struct hc_error *error)
-{
-	int64_t settled_until = growing ? source_newest(source) - LATENESS_NS : AFTER_ALL_TIME;
-	struct selection run = *selection;
-	bool off_cpu = strcmp(event, OFF_CPU_EVENT) == 0;
-
-	for (size_t first = 0; first < chart->count; first++) {
-		if (chart->cells[first].settled)
-			continue;
-
-		CLEANUP(coverage_free) struct coverage coverage = { 0 };
-		struct reading reading = { .chart = chart,
-					   .source = source,
-					   .event = event,
-					   .off_cpu = off_cpu,
-					   .settled_until = settled_until,
-					   .first = first,
-					   .end = first };
-
-		while (reading.end < chart->count && !chart->cells[reading.end].settled)
-			reading.end++;
-		run.since = MAX(load_chart_time(chart, first), BEFORE_ALL_TIME);
-		run.until = MAX(load_chart_time(chart, reading.end), run.since);
-		SOURCE_FOCUS(source, focus_on(chart, &run, off_cpu));
-		if (scan(source, &run, off_cpu ? SOURCE_OFF_CPU : 0, &coverage, add_chunk, &reading,
-			 error) < 0)
-			return -1;
-		hand_over(&reading, AFTER_ALL_TIME);
-		first = reading.end;
+	entry->want.tables = TABLES_SAMPLES;
+	if (reading->off_cpu) {
+		entry->want.steps = (struct steps){ chart->step_ns, .phase_ns = -chart->since };
+	} else {
+		entry->want.keys = &no_keys;
+		entry->want.leaves = true;
+		entry->want.steps.length_ns = round_duration_below(chart->step_ns);
 	}
 	return 0;
+}
+
+static int finish(void *reading, struct hc_error *error UNUSED)
+{
+	hand_over(reading, AFTER_ALL_TIME);
+	return 0;
+}
+
+void load_chart_scan(struct scan *scan, struct load_chart *chart, const struct selection *selection,
+		     const char *event, bool growing)
+{
+	static const struct analysis analysis = { sizeof(struct reading), want, add_chunk,
+						  .finish = finish };
+	struct selection run = *selection;
+	struct reading reading = { chart, scan->source, event, strcmp(event, OFF_CPU_EVENT) == 0,
+				   .settled_until = growing ? source_settled(scan->source)
+							    : AFTER_ALL_TIME };
+
+	for (; reading.first < chart->count; reading.first = reading.end + 1) {
+		reading.end = reading.first;
+		while (reading.end < chart->count && !chart->cells[reading.end].settled)
+			reading.end++;
+		if (reading.end == reading.first)
+			continue;
+		run.since = MAX(load_chart_time(chart, reading.first), BEFORE_ALL_TIME);
+		run.until = MAX(load_chart_time(chart, reading.end), run.since);
+
+		struct scan_entry *entry = scan_add(scan, &analysis, &run, NULL, &reading);
+
+		if (reading.off_cpu)
+			off_cpu_scan(scan, entry, OFF_CPU_WITH_STACKS, (struct steps){ 0 });
+	}
 }

@@ -1,7 +1,7 @@
 /* The timeline: the load in each of a row of equal cells of time. A cell is read once and kept. */
 #pragma once
 
-#include "scan/selection.h"
+#include "scan/scan.h"
 #include "top/window.h"
 
 enum {
@@ -42,5 +42,5 @@ void load_chart_forget(struct load_chart *chart);
  * Reads the cells that are not settled, for the samples of `event` in `selection`, whose range
  * does not count. After a failure, the cells that it got past stay read.
  */
-int load_chart_read(struct load_chart *chart, struct source *source, bool growing,
-		    const struct selection *selection, const char *event, struct hc_error *error);
+void load_chart_scan(struct scan *scan, struct load_chart *chart, const struct selection *selection,
+		     const char *event, bool growing);

@@ -2,7 +2,6 @@ program_sources += files(
   'canvas.c',
   'cgroup_rows.c',
   'controls.c',
-  'interruptible_source.c',
   'listing.c',
   'listing_cgroups.c',
   'listing_samples.c',

@@ -39,15 +39,14 @@ const struct listing_row *model_cursor_row(const struct model *model,
 	return &model->listing.rows.items[row_order->lines.items[row_order->cursor].row];
 }
 
-/* It is the one kind that can grow. */
 void model_select(struct model *model, const struct view_state *state)
 {
 	model->selection = *model->wanted;
 	model->selection.since = MAX(window_since(&state->window), BEFORE_ALL_TIME + 1);
 	model->selection.until = MAX(state->window.until, model->selection.since);
-	/* A store makes those samples as it is read, which takes another pass. */
+	/* A store makes those samples as it is read, which has a cost. */
 	model->selection.off_cpu_on_request =
-		source_is_store(model->source) && strcmp(state->event, OFF_CPU_EVENT) != 0;
+		model->source->is_store && strcmp(state->event, OFF_CPU_EVENT) != 0;
 	screen_stack_select(&state->screens, &model->selection);
 }
 
@@ -79,7 +78,7 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 	string_pool_clear(&model->events);
 	array_for_each(event, &profile->events)
 		string_pool_printf(&model->events, "%s", profile_text(profile, event->name));
-	if (source_is_store(model->source) && !model->wanted->events.count)
+	if (model->source->is_store && !model->wanted->events.count)
 		string_pool_printf(&model->events, OFF_CPU_EVENT);
 	if (chosen != ROW_NONE) {
 		const struct profile_event *event = &profile->events.items[chosen];
@@ -102,15 +101,22 @@ static uint32_t learn_from(struct model *model, const struct profile *profile, c
 	return chosen;
 }
 
+static void input_free(struct listing_input *input)
+{
+	tally_free(&input->tally);
+	cgroup_waits_free(&input->waits);
+	breakdown_free(&input->breakdown);
+}
+
 static int fill_listing(struct model *model, const struct view_state *state, size_t width,
 			struct listing *listing, struct hc_error *error)
 {
 	const struct listing_kind *kind = listing_kinds[screen_stack_top(&state->screens)->kind];
 	AUTO_PROFILE struct profile profile = { .mode = kind->mode };
-	struct listing_input input = { .source = model->named_source,
-				       .selection = &model->selection,
+	struct scan scan = { model->named_source, .progress = model->progress };
+	CLEANUP(input_free)
+	struct listing_input input = { .selection = &model->selection,
 				       .screens = &state->screens,
-				       .from_history = source_is_store(model->source),
 				       .width = width,
 				       .profile = &profile,
 				       .event = ROW_NONE,
@@ -121,9 +127,14 @@ static int fill_listing(struct model *model, const struct view_state *state, siz
 		if (keys_parse(kind->keys, &profile.keys, error) < 0)
 			return -1;
 		if (!keys_have(&profile.keys, KEY_OF_FRAME))
-			input.source = model->source;
-		if (profile_build(&profile, input.source, &model->selection, error) < 0)
-			return -1;
+			scan.source = model->source;
+		profile_scan(&scan, &profile, &model->selection);
+	}
+	if (kind->scan)
+		kind->scan(&scan, &input);
+	if (scan_run(&scan, error) < 0)
+		return -1;
+	if (kind->keys) {
 		input.event = learn_from(model, &profile, state->event);
 		listing->coverage = profile.coverage;
 		profile.coverage = (struct coverage){ 0 };
@@ -176,8 +187,12 @@ int model_read_load_chart(struct model *model, const struct view_state *state,
 {
 	match_load_chart(model, state);
 	model_select(model, state);
-	return load_chart_read(&model->chart, model->source, model->growing, &model->selection,
-			       model->load_chart_event, error);
+
+	struct scan scan = { model->source, .progress = model->progress };
+
+	load_chart_scan(&scan, &model->chart, &model->selection, model->load_chart_event,
+			model->growing);
+	return scan_run(&scan, error);
 }
 
 bool model_arrange(struct model *model, const struct view_state *state, size_t cell_count)

@@ -29,6 +29,7 @@ struct model {
 	struct source *named_source;    /* the same with debug info, for functions */
 	const struct selection *wanted; /* by the command line; its range does not count */
 	bool growing;
+	struct read_progress progress;
 
 	struct selection selection; /* of the read in progress */
 	struct listing listing;

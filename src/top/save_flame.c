@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 
+#include "analysis/flame/flame_scan.h"
 #include "base/clock.h"
 #include "render/flame/flame.h"
 
 enum {
-	MOST_NAMESAKES = 1000
+	MOST_ATTEMPTS = 1000
 };
 
 static FILE *create(int64_t time, struct short_text *name)
@@ -15,7 +16,7 @@ static FILE *create(int64_t time, struct short_text *name)
 	size_t length = strftime(name->text, sizeof(name->text), "flame-%Y%m%d-%H%M%S",
 				 localtime_r(&(time_t){ time / SECOND }, &local));
 
-	for (int number = 1; number <= MOST_NAMESAKES; number++) {
+	for (int number = 1; number <= MOST_ATTEMPTS; number++) {
 		snprintf(name->text + length, sizeof(name->text) - length,
 			 number == 1 ? ".html" : "-%d.html", number);
 
@@ -31,12 +32,13 @@ static FILE *create(int64_t time, struct short_text *name)
 	return NULL;
 }
 
-int save_flame(struct source *source, const struct selection *selection, struct short_text *name,
+int save_flame(struct scan *scan, const struct selection *selection, struct short_text *name,
 	       struct hc_error *error)
 {
 	AUTO_FLAME struct flame flame = { 0 };
 
-	if (flame_build(&flame, source, selection, error) < 0)
+	flame_scan(scan, &flame, selection);
+	if (scan_run(scan, error) < 0)
 		return -1;
 	if (flame.events.count == 0)
 		return error_set(error, ENODATA, "There are no samples in view to draw");

@@ -3,14 +3,13 @@
 
 #include "base/clock.h"
 #include "top/controls.h"
-#include "top/interruptible_source.h"
 #include "top/keystroke.h"
 #include "top/save_flame.h"
 #include "top/terminal.h"
 #include "top/view.h"
 
 #define REFRESH_NS (500 * MILLISECOND)
-#define HEED_NS (100 * MILLISECOND)
+#define KEYS_INTERVAL_NS (100 * MILLISECOND)
 #define LONGEST_HOLD_NS (3 * SECOND)
 
 enum {
@@ -29,7 +28,7 @@ struct top {
 	/* The read in progress. */
 	struct listing_question question;
 	int cell_count;
-	uint64_t heed_at;
+	uint64_t keys_due;
 
 	int held_key; /* typed ahead of the rows that it is for */
 	uint64_t held_since;
@@ -104,21 +103,21 @@ static bool take_key(struct top *top, int timeout_ms)
 }
 
 /* The selection borrows names from the screen stack, so a read must end as soon as that changes. */
-static bool heed(int percent, void *context)
+static int poll_keys(double share, int64_t time UNUSED, void *context, struct hc_error *error)
 {
 	struct top *top = context;
 
-	if (clock_monotonic() < top->heed_at)
-		return true;
+	if (clock_monotonic() < top->keys_due)
+		return 0;
 
 	bool stands = true;
 
 	/* All that were typed, or each would wait for a read of its own to be given up. */
 	while (!top->state.wants_flame && !is_over(top) && take_key(top, 0))
 		stands &= question_stands(top);
-	draw(top, stands ? percent : 0);
-	top->heed_at = clock_monotonic() + HEED_NS;
-	return stands && !is_over(top);
+	draw(top, stands ? (int)(share * 100) : 0);
+	top->keys_due = clock_monotonic() + KEYS_INTERVAL_NS;
+	return stands && !is_over(top) ? 0 : error_set(error, ECANCELED, "the read was given up");
 }
 
 static void save_view(struct top *top)
@@ -129,8 +128,8 @@ static void save_view(struct top *top)
 
 	top->state.wants_flame = false;
 	model_select(&top->model, &top->state);
-	top->model.selection.off_cpu_on_request = false;
-	if (save_flame(top->model.named_source, &top->model.selection, &name, &error) == 0)
+	if (save_flame(&(struct scan){ top->model.named_source, .progress = top->model.progress },
+		       &top->model.selection, &name, &error) == 0)
 		error_set(notice, 0, "Saved %s", name.text);
 	else if (error.code == ECANCELED)
 		error_set(notice, ECANCELED, "The view changed, so no flame graph was saved");
@@ -157,7 +156,7 @@ static bool answer(struct top *top)
 	arrange(top);
 	top->question = model_question(&top->state, text_width_of(top));
 	top->cell_count = layout_of(top).cell_count;
-	top->heed_at = clock_monotonic() + HEED_NS;
+	top->keys_due = clock_monotonic() + KEYS_INTERVAL_NS;
 	if (top->state.wants_flame) {
 		save_view(top);
 		return false;
@@ -230,12 +229,10 @@ int top_run(struct source **source, const struct top_options *options, struct hc
 
 	if (!top)
 		return error_memory(error);
-	if (interruptible_source_wrap(source, heed, top, error) < 0)
-		return -1;
+	top->model.progress = (struct read_progress){ poll_keys, .context = top };
 	top->options = options;
 	top->model.source = *source;
-	if (options->debug &&
-	    debug_source_wrap(source, options->debug, &top->model.selection, error) < 0)
+	if (options->debug && debug_source_wrap(source, options->debug, error) < 0)
 		return -1;
 	top->model.named_source = *source;
 	top->model.wanted = options->selection;

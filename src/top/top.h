@@ -19,5 +19,5 @@ struct top_options {
 	void *context;
 };
 
-/* Runs until the user quits. It wraps `*source`, which may then be closed but no longer read. */
+/* Runs until the user quits. It may wrap `*source`. */
 int top_run(struct source **source, const struct top_options *options, struct hc_error *error);

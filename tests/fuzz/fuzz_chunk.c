@@ -18,7 +18,7 @@ static void require_round_trip(const struct chunk *chunk)
 	struct chunk *copy = chunk_new();
 
 	require(payload_encode(&first, chunk, NULL) == 0);
-	require(payload_decode(first.bytes.data, first.bytes.size, copy, NULL) == 0);
+	require(payload_decode(first.bytes.data, first.bytes.size, 0, copy, NULL) == 0);
 	require(payload_encode(&second, copy, NULL) == 0);
 	require(first.bytes.size == second.bytes.size &&
 		memcmp(first.bytes.data, second.bytes.data, first.bytes.size) == 0);
@@ -43,7 +43,7 @@ static void merge_and_sum(const struct chunk *chunk)
 bool fuzz_one(struct reader input)
 {
 	struct chunk *chunk = chunk_new();
-	bool decoded = payload_decode(input.next, input.left, chunk, NULL) == 0;
+	bool decoded = payload_decode(input.next, input.left, 0, chunk, NULL) == 0;
 
 	if (decoded) {
 		require_round_trip(chunk);

@@ -92,6 +92,7 @@ unit_tests = [
   'sampling/test_identity_quota',
   'scan/test_intervals',
   'scan/test_loss_effect',
+  'scan/test_scan',
   'scan/test_selectors',
   'session/test_session',
   'session/test_supervision',

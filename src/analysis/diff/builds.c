@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "scan/keys.h"
+#include "scan/waits/off_cpu.h"
 
 enum {
 	MOST_BUILDS = 1 << 20,
@@ -20,6 +21,7 @@ struct walk {
 	struct builds *builds;
 	enum build_side side;
 	const struct source *source;
+	struct keys keys;
 	ARRAY(struct stack_use) stacks;
 	ARRAY(uint32_t) binaries; /* by the chunk's row: that of its build plus one, or 0 */
 	struct buffer scratch;
@@ -68,36 +70,35 @@ static void add_samples(struct walk *walk, const struct selected *selected)
 }
 
 /* ROW_NONE if there is no room. */
-static uint32_t build_of(struct walk *walk, const struct chunk *chunk, uint32_t binary)
+static uint32_t add_build(struct builds *builds, const char *path, const char *id)
 {
-	struct builds *builds = walk->builds;
-	uint32_t *known = &walk->binaries.items[binary];
-
-	if (*known)
-		return *known - 1;
-
-	const char *name = basename(chunk_text(chunk, chunk->binaries.items[binary].path));
-	const char *id = chunk_text(chunk, chunk->binaries.items[binary].build_id);
 	struct build build = {
-		.binary = string_pool_intern(&builds->strings, name, binary_name_length(name)),
+		.binary = string_pool_intern(&builds->strings, basename(path),
+					     binary_name_length(path)),
 		.id = string_pool_intern(&builds->strings, id, strlen(id)),
 	};
 
 	if (build.binary == ROW_NONE || build.id == ROW_NONE || builds->list.count == MOST_BUILDS)
 		return ROW_NONE;
-	*known = row_set_intern(&builds->list.set, &build) + 1;
+	return row_set_intern(&builds->list.set, &build);
+}
+
+static uint32_t build_of(struct walk *walk, const struct chunk *chunk, uint32_t row)
+{
+	const struct chunk_binary *binary = &chunk->binaries.items[row];
+	uint32_t *known = &walk->binaries.items[row];
+
+	if (!*known)
+		*known = add_build(walk->builds, chunk_text(chunk, binary->path),
+				   chunk_text(chunk, binary->build_id)) +
+			 1;
 	return *known - 1;
 }
 
-static bool add_nameless(struct walk *walk, const struct chunk *chunk, uint32_t frame,
-			 uint32_t build, uint64_t count)
+static bool add_nameless(struct walk *walk, uint64_t name, uint32_t build, uint64_t count)
 {
 	struct row_set *functions = &walk->builds->functions.set;
-
-	buffer_clear(&walk->scratch);
-
-	const char *name = frame_name(chunk, frame, &walk->scratch);
-	struct nameless_function key = { XXH3_64bits(name, strlen(name)), .build = build };
+	struct nameless_function key = { name, .build = build };
 	bool is_full = functions->count == MOST_NAMELESS_FUNCTIONS;
 	uint32_t row = is_full ? row_set_find(functions, &key) : row_set_intern(functions, &key);
 
@@ -132,8 +133,13 @@ static bool add_frame(struct walk *walk, const struct chunk *chunk, uint32_t row
 	if (frame_has_name(chunk, frame))
 		return true;
 	use->nameless_frames += stack->all;
-	return walk->builds->list.items[build].id ||
-	       add_nameless(walk, chunk, frame, build, stack->all);
+	if (walk->builds->list.items[build].id)
+		return true;
+	buffer_clear(&walk->scratch);
+
+	const char *name = frame_name(chunk, frame, &walk->scratch);
+
+	return add_nameless(walk, XXH3_64bits(name, strlen(name)), build, stack->all);
 }
 
 #define zero(array, count) \
@@ -164,12 +170,11 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	return 0;
 }
 
-int builds_add(struct builds *builds, enum build_side side, struct source *source,
-	       const struct selection *selection, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source,
+		struct hc_error *error UNUSED)
 {
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
-	struct walk walk = { builds, side, .source = source };
-	struct keys keys = { .items = { key_named("symbol") }, .count = 1 };
+	struct walk *walk = entry->state;
+	struct builds *builds = walk->builds;
 
 	if (!builds->list.set.row_size) {
 		builds->list.set =
@@ -177,16 +182,64 @@ int builds_add(struct builds *builds, enum build_side side, struct source *sourc
 		builds->functions.set = row_set_make(sizeof(struct nameless_function),
 						     offsetof(struct nameless_function, frames));
 	}
-	SOURCE_FOCUS(source, (struct source_focus){ selection, &keys, .step_ns = source->step_ns });
+	entry->want.tables = TABLES_SAMPLES;
+	entry->want.keys = &walk->keys;
+	entry->want.steps.length_ns = source->step_ns;
+	return 0;
+}
 
-	int result = scan(source, selection,
-			  selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
-			  &coverage, add_chunk, &walk, error);
+static int merge(void *state, void *later_state, struct hc_error *error)
+{
+	struct walk *walk = state;
+	const struct builds *later = ((struct walk *)later_state)->builds;
+	AUTO_FREE uint32_t *rows = calloc(later->list.count + 1, sizeof(*rows));
 
-	array_free(&walk.stacks);
-	array_free(&walk.binaries);
-	buffer_free(&walk.scratch);
-	return result;
+	if (!rows)
+		return error_memory(error);
+	for (uint32_t i = 0; i < later->list.count; i++) {
+		const struct build *build = &later->list.items[i];
+		const struct build_use *more = &build->sides[walk->side];
+
+		rows[i] = add_build(walk->builds, builds_text(later, build->binary),
+				    builds_text(later, build->id));
+		if (rows[i] == ROW_NONE)
+			return error_memory(error);
+
+		struct build_use *use = &walk->builds->list.items[rows[i]].sides[walk->side];
+
+		if (more->samples)
+			extend(&use->span, !use->samples, more->span);
+		use->samples += more->samples;
+		use->frames += more->frames;
+		use->nameless_frames += more->nameless_frames;
+	}
+	array_for_each(function, &later->functions)
+		if (!add_nameless(walk, function->name, rows[function->build],
+				  function->frames[walk->side]))
+			return error_memory(error);
+	walk->builds->samples[walk->side] += later->samples[walk->side];
+	return 0;
+}
+
+static void walk_free(void *state)
+{
+	struct walk *walk = state;
+
+	array_free(&walk->stacks);
+	array_free(&walk->binaries);
+	buffer_free(&walk->scratch);
+}
+
+void builds_scan(struct scan *scan, struct builds *builds, const struct selection *selection,
+		 enum build_side side)
+{
+	static const struct analysis analysis = { sizeof(struct walk), want, add_chunk, merge,
+						  .free = walk_free };
+	struct walk walk = { builds, side, scan->source,
+			     .keys = { { key_named("symbol") }, .count = 1 } };
+
+	off_cpu_scan(scan, scan_add(scan, &analysis, selection, NULL, &walk), OFF_CPU_WITH_STACKS,
+		     (struct steps){ 0 });
 }
 
 void builds_free(struct builds *builds)

@@ -45,9 +45,9 @@ struct builds {
 
 #define AUTO_BUILDS CLEANUP(builds_free)
 
-/* Reads the samples of one side. */
-int builds_add(struct builds *builds, enum build_side side, struct source *source,
-	       const struct selection *selection, struct hc_error *error);
+/* Fills in one side. */
+void builds_scan(struct scan *scan, struct builds *builds, const struct selection *selection,
+		 enum build_side side);
 
 /* How much of the last part of a binary's path is its name. */
 size_t binary_name_length(const char *path);

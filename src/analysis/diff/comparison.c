@@ -115,17 +115,22 @@ static int compare_changes(const void *left, const void *right)
 	return by_change ? by_change : COMPARE(b->rate_after, a->rate_after);
 }
 
-int comparison_build(struct comparison *comparison, struct source *source,
-		     const struct selection *selection, struct source *baseline_source,
-		     const struct selection *baseline, struct hc_error *error)
+void comparison_scan(struct scan *scan, struct comparison *comparison,
+		     const struct selection *selection, struct scan *baseline_scan,
+		     const struct selection *baseline)
+{
+	struct profile empty = { comparison->subject.keys, .mode = comparison->subject.mode };
+
+	comparison_free(comparison);
+	comparison->subject = comparison->baseline = empty;
+	profile_scan(scan, &comparison->subject, selection);
+	profile_scan(baseline_scan, &comparison->baseline, baseline);
+}
+
+int comparison_join(struct comparison *comparison, struct hc_error *error)
 {
 	CLEANUP(joiner_free) struct joiner joiner = { .comparison = comparison };
 
-	comparison->baseline.keys = comparison->subject.keys;
-	comparison->baseline.mode = comparison->subject.mode;
-	if (profile_build(&comparison->subject, source, selection, error) < 0 ||
-	    profile_build(&comparison->baseline, baseline_source, baseline, error) < 0)
-		return -1;
 	if (!join(&joiner, &comparison->subject) || !join(&joiner, &comparison->baseline))
 		return error_memory(error);
 	array_sort(&comparison->rows, compare_changes);

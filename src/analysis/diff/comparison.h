@@ -29,10 +29,13 @@ struct comparison {
 
 #define AUTO_COMPARISON CLEANUP(comparison_free)
 
-/* Both ranges must have been recorded, at least in part. Free it even after a failure. */
-int comparison_build(struct comparison *comparison, struct source *source,
-		     const struct selection *selection, struct source *baseline_source,
-		     const struct selection *baseline, struct hc_error *error);
+/* Frees what it held, and adds its two profiles to these scans, which may be one. */
+void comparison_scan(struct scan *scan, struct comparison *comparison,
+		     const struct selection *selection, struct scan *baseline_scan,
+		     const struct selection *baseline);
+
+/* Once both have run. Both ranges must have been recorded, at least in part. */
+int comparison_join(struct comparison *comparison, struct hc_error *error);
 
 void comparison_free(struct comparison *comparison);
 

@@ -12,8 +12,6 @@ struct merging {
 struct merged_source {
 	struct source source;
 	const struct build_changes *changes;
-	chunk_visitor *visit;
-	void *context;
 };
 
 static struct merging plan(const struct build_changes *changes, struct overlay *overlay,
@@ -39,7 +37,8 @@ static struct merging plan(const struct build_changes *changes, struct overlay *
 
 static int merge_functions(const struct chunk *chunk, void *context, struct hc_error *error)
 {
-	struct merged_source *self = context;
+	const struct relay *relay = context;
+	const struct merged_source *self = relay->source;
 	AUTO_OVERLAY struct overlay overlay = { .chunk = *chunk };
 	AUTO_FREE struct merging *plans = calloc(chunk->binaries.count + 1, sizeof(*plans));
 
@@ -54,37 +53,23 @@ static int merge_functions(const struct chunk *chunk, void *context, struct hc_e
 		    overlay_own(&overlay, &overlay.chunk.frames.set))
 			overlay.chunk.frames.items[row].symbol = merging.name;
 	}
-	return overlay_visit(&overlay, self->visit, self->context, error);
+	return overlay_visit(&overlay, relay->visit, relay->context, error);
 }
 
-static int read_merged(struct source *source, int64_t since, int64_t until, unsigned flags,
-		       chunk_visitor *visit, void *context, struct hc_error *error)
+static int read_merged(struct source *source, const struct request *request, chunk_visitor *visit,
+		       void *context, struct hc_error *error)
 {
-	struct merged_source *self = (struct merged_source *)source;
-
-	self->visit = visit;
-	self->context = context;
-	return source->inner->operations->read(source->inner, since, until, flags, merge_functions,
-					       self, error);
-}
-
-static void close_merged(struct source *source)
-{
-	free(source);
+	return source_read(source->inner, request, merge_functions,
+			   &(struct relay){ source, request, visit, context }, error);
 }
 
 int merged_source_wrap(struct source **source, const struct build_changes *changes,
 		       struct hc_error *error)
 {
-	static const struct source_operations operations = { read_merged, close_merged };
-	struct merged_source *self = calloc(1, sizeof(*self));
+	static const struct source_operations operations = { .read = read_merged };
+	struct merged_source *self = source_wrap(source, sizeof(*self), &operations, error);
 
-	if (!self)
-		return error_memory(error);
-	source_wrap(source, &self->source, &operations);
-	self->changes = changes;
-	/* Those of a fleet, which no other source adds to. The inner source owns them. */
-	self->source.step_ns = self->source.inner->step_ns;
-	self->source.hosts = self->source.inner->hosts;
-	return 0;
+	if (self)
+		self->changes = changes;
+	return self ? 0 : -1;
 }

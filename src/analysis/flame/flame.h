@@ -44,6 +44,8 @@ struct flame_event {
 	/* Not part of the key. */
 	uint32_t flags; /* as in a chunk */
 	uint64_t base_period;
+	struct weight weights[2]; /* by side, like the next */
+	struct weight truncated_weights[2];
 	uint64_t samples;    /* of both sides */
 	double truncated[2]; /* by side, the share of its weight in such stacks */
 };
@@ -95,18 +97,6 @@ struct flame {
 };
 
 #define AUTO_FLAME CLEANUP(flame_free)
-
-/*
- * Fills in a zeroed flame. All time off the CPU is included unless the selection names its events.
- * Free it even after a failure.
- */
-int flame_build(struct flame *flame, struct source *source, const struct selection *selection,
-		struct hc_error *error);
-
-/* The same with a second side. */
-int flame_build_comparison(struct flame *flame, struct source *source,
-			   const struct selection *selection, struct source *baseline_source,
-			   const struct selection *baseline, struct hc_error *error);
 
 void flame_free(struct flame *flame);
 

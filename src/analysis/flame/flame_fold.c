@@ -16,7 +16,7 @@ struct node_size {
 	double share;
 	struct weight weight;
 	uint32_t cells;
-	uint32_t fate; /* itself if it is kept, or else the nearest caller that is */
+	uint32_t kept_as; /* itself if it is kept, or else the nearest caller that is */
 };
 
 static bool is_rare(const struct flame *flame, uint32_t node)
@@ -45,7 +45,7 @@ static bool merge_cells(struct flame_side *side)
 					     offsetof(struct flame_cell, weight)) != 0)
 			slot = (slot + 1) & (((size_t)1 << bits) - 1);
 		if (slots[slot]) {
-			flame_weight_add(&cells[slots[slot] - 1].weight, cell->weight);
+			weight_add(&cells[slots[slot] - 1].weight, cell->weight);
 		} else {
 			cells[kept++] = *cell;
 			slots[slot] = kept;
@@ -77,13 +77,12 @@ static struct node_size *measure_nodes(const struct flame *flame)
 
 		size->share += (double)cell->weight.period /
 			       MAX(totals[cell->cgroup * events + cell->event], 1);
-		flame_weight_add(&size->weight, cell->weight);
+		weight_add(&size->weight, cell->weight);
 		size->cells++;
 	}
 	for (uint32_t node = flame->nodes.count - 1; node > 0; node--) {
 		sizes[flame->nodes.items[node].caller].share += sizes[node].share;
-		flame_weight_add(&sizes[flame->nodes.items[node].caller].weight,
-				 sizes[node].weight);
+		weight_add(&sizes[flame->nodes.items[node].caller].weight, sizes[node].weight);
 	}
 	return TAKE(sizes);
 }
@@ -99,8 +98,8 @@ static int compare_shares(const void *left, const void *right, void *context)
 }
 
 /* Keeps the heaviest nodes, as far as the limits go. */
-static void choose_fates(struct flame *flame, struct node_size *sizes, const uint32_t *order,
-			 struct flame_limits limits)
+static void choose_kept(struct flame *flame, struct node_size *sizes, const uint32_t *order,
+			struct flame_limits limits)
 {
 	size_t nodes = 1;
 	size_t cells = 0;
@@ -110,10 +109,10 @@ static void choose_fates(struct flame *flame, struct node_size *sizes, const uin
 		uint32_t caller = flame->nodes.items[node].caller;
 		struct node_size *size = &sizes[node];
 		bool is_kept = nodes < limits.nodes && cells < limits.cells &&
-			       size->weight.samples && sizes[caller].fate == caller &&
+			       size->weight.samples && sizes[caller].kept_as == caller &&
 			       size->weight.period / COMEBACK >= flame->folded.items[node];
 
-		size->fate = is_kept ? node : sizes[caller].fate;
+		size->kept_as = is_kept ? node : sizes[caller].kept_as;
 		nodes += is_kept;
 		cells += is_kept ? size->cells : 0;
 		if (!is_kept && !is_rare(flame, node))
@@ -129,13 +128,14 @@ static bool move_to_rare(struct flame *flame, const struct node_size *sizes)
 		return false;
 	for_each_cell(cell, flame)
 	{
-		uint32_t fate = sizes[cell->node].fate;
+		uint32_t kept_as = sizes[cell->node].kept_as;
 
-		if (fate == cell->node)
+		if (kept_as == cell->node)
 			continue;
-		if (!rares[fate] && (rares[fate] = flame_add_label(flame, fate, RARE)) == ROW_NONE)
+		if (!rares[kept_as] &&
+		    (rares[kept_as] = flame_add_label(flame, kept_as, RARE)) == ROW_NONE)
 			return false;
-		cell->node = rares[fate];
+		cell->node = rares[kept_as];
 	}
 	for (size_t i = 0; i < flame->side_count; i++)
 		if (!merge_cells(&flame->sides[i]))
@@ -159,7 +159,7 @@ static bool cut_rare(struct flame *flame, struct flame_limits limits)
 
 	if (!order)
 		return false;
-	choose_fates(flame, sizes, order, limits);
+	choose_kept(flame, sizes, order, limits);
 	return move_to_rare(flame, sizes);
 }
 

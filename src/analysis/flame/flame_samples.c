@@ -19,47 +19,6 @@ enum {
 	MOST_RECENT_CELLS = 1 << 18
 };
 
-struct thread_cache {
-	uint32_t node;
-	uint32_t cgroup;
-};
-
-/* A stack of the chunk, below a thread's node. */
-struct stack_end {
-	uint32_t thread;
-	uint32_t stack;
-	/* Not part of the key. */
-	uint32_t node;
-};
-
-struct event_sums {
-	struct weight total;
-	struct weight truncated;
-};
-
-struct adder {
-	struct flame *flame;
-	struct flame_side *side;
-	struct keys keys;
-	struct steps units;    /* of which the timeline's steps are made */
-	struct time_step unit; /* of the last sample */
-	bool has_open_sums;    /* a sample stands for others, up to the end of the range */
-	ARRAY(struct event_sums) sums;
-	ROW_SET(struct flame_cell) recent; /* yet to join the side's */
-	size_t cells_at_fold;              /* how many the last fold left */
-	struct buffer scratch;
-	bool failed; /* some number that was handed out is a stand-in */
-
-	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
-	const struct chunk *chunk;
-	ARRAY(uint32_t) events;
-	ARRAY(uint32_t) frames;
-	ARRAY(struct thread_cache) threads;
-	ARRAY(struct stack_end) stacks;          /* each below the first thread that had it */
-	ROW_SET(struct stack_end) shared_stacks; /* and below the others */
-	ARRAY(uint32_t) path;
-};
-
 static enum flame_kind kind_of(const struct chunk *chunk, uint32_t row)
 {
 	const struct chunk_frame *frame = &chunk->frames.items[row];
@@ -90,14 +49,14 @@ static const char *no_text(const struct chunk *chunk UNUSED, uint32_t row UNUSED
 	return NULL;
 }
 
-static uint32_t checked(struct adder *adder, uint32_t number)
+static uint32_t checked(struct flame_adder *adder, uint32_t number)
 {
 	adder->failed |= number == ROW_NONE;
 	return number == ROW_NONE ? 0 : number;
 }
 
 /* Borrowed until the next call. */
-static const char *key_text(struct adder *adder, size_t key, uint32_t row)
+static const char *key_text(struct flame_adder *adder, size_t key, uint32_t row)
 {
 	buffer_clear(&adder->scratch);
 
@@ -107,28 +66,26 @@ static const char *key_text(struct adder *adder, size_t key, uint32_t row)
 	return text;
 }
 
-static uint32_t add_text(struct adder *adder, const char *text)
+static uint32_t add_text(struct flame_adder *adder, const char *text)
 {
 	if (!text)
 		return ROW_NONE;
 	return checked(adder, string_pool_intern(&adder->flame->strings, text, strlen(text)));
 }
 
-static uint32_t add_event(struct adder *adder, const struct chunk_event *event)
+static uint32_t add_event(struct flame_adder *adder, const struct chunk_event *event)
 {
 	struct flame *flame = adder->flame;
 	struct flame_event added = { add_text(adder, chunk_text(adder->chunk, event->name)),
 				     event->flags, .base_period = event->base_period };
 	uint32_t number = checked(adder, row_set_intern(&flame->events.set, &added));
 
-	while (adder->sums.count <= number && !adder->failed)
-		adder->failed = !array_append(&adder->sums, (struct event_sums){ 0 });
 	if (!adder->failed && event->base_period < flame->events.items[number].base_period)
 		flame->events.items[number].base_period = event->base_period;
 	return number;
 }
 
-static struct thread_cache add_thread(struct adder *adder, uint32_t row)
+static struct thread_cache add_thread(struct flame_adder *adder, uint32_t row)
 {
 	const char *host = key_text(adder, HOST_KEY, row);
 	struct flame_cgroup cgroup;
@@ -144,7 +101,7 @@ static struct thread_cache add_thread(struct adder *adder, uint32_t row)
 	return cache;
 }
 
-static struct flame_frame name_frame(struct adder *adder, uint32_t row)
+static struct flame_frame name_frame(struct flame_adder *adder, uint32_t row)
 {
 	struct flame_frame frame = { add_text(adder, key_text(adder, SYMBOL_KEY, row)),
 				     .kind = kind_of(adder->chunk, row) };
@@ -155,7 +112,7 @@ static struct flame_frame name_frame(struct adder *adder, uint32_t row)
 }
 
 /* Of up to ROW_SET_BATCH rows of the chunk's stacks. */
-static void add_frames(struct adder *adder, const uint32_t *stacks, size_t count)
+static void add_frames(struct flame_adder *adder, const uint32_t *stacks, size_t count)
 {
 	struct flame_frame frames[ROW_SET_BATCH];
 	uint32_t rows[ROW_SET_BATCH];
@@ -174,7 +131,7 @@ static void add_frames(struct adder *adder, const uint32_t *stacks, size_t count
 			checked(adder, row_set_intern(&adder->flame->frames.set, &frames[i]));
 }
 
-static inline uint32_t recall_node(struct adder *adder, uint32_t thread, uint32_t stack)
+static inline uint32_t recall_node(struct flame_adder *adder, uint32_t thread, uint32_t stack)
 {
 	const struct stack_end *first = &adder->stacks.items[stack];
 
@@ -190,7 +147,7 @@ static inline uint32_t recall_node(struct adder *adder, uint32_t thread, uint32_
 }
 
 /* Of up to ROW_SET_BATCH stacks, whose callers have their nodes. */
-static void add_nodes(struct adder *adder, struct stack_end *ends, size_t count)
+static void add_nodes(struct flame_adder *adder, struct stack_end *ends, size_t count)
 {
 	const struct chunk_stack *stacks = adder->chunk->stacks.items;
 	struct flame_node nodes[ROW_SET_BATCH];
@@ -215,7 +172,7 @@ static void add_nodes(struct adder *adder, struct stack_end *ends, size_t count)
 }
 
 /* Fills in the nodes of a batch. All its stacks go down one frame at a time, side by side. */
-static void find_nodes(struct adder *adder, struct stack_end *ends, size_t count)
+static void find_nodes(struct flame_adder *adder, struct stack_end *ends, size_t count)
 {
 	size_t starts[ROW_SET_BATCH];
 	size_t depths[ROW_SET_BATCH];
@@ -249,7 +206,7 @@ static void find_nodes(struct adder *adder, struct stack_end *ends, size_t count
 }
 
 /* Its node is the thread's, so far. */
-static struct flame_cell cell_of(struct adder *adder, const struct chunk_sample *sample)
+static struct flame_cell cell_of(struct flame_adder *adder, const struct chunk_sample *sample)
 {
 	struct thread_cache *thread = &adder->threads.items[sample->thread];
 	uint32_t *event = &adder->events.items[sample->event];
@@ -265,24 +222,24 @@ static struct flame_cell cell_of(struct adder *adder, const struct chunk_sample 
 				    .node = thread->node };
 }
 
-static void add_weight(struct adder *adder, struct flame_cell *cell,
+static void add_weight(struct flame_adder *adder, struct flame_cell *cell,
 		       const struct chunk_sample *sample, struct loss *truncated)
 {
 	struct weight weight = { 1 + (uint64_t)sample->repeats, sample->period };
-	struct event_sums *sums = &adder->sums.items[cell->event];
+	struct flame_event *event = &adder->flame->events.items[cell->event];
 
-	flame_weight_add(&cell->weight, weight);
-	flame_weight_add(&sums->total, weight);
+	weight_add(&cell->weight, weight);
+	weight_add(event->weights, weight);
 	if (!(sample->flags & CHUNK_SAMPLE_TRUNCATED))
 		return;
-	flame_weight_add(&sums->truncated, weight);
+	weight_add(event->truncated_weights, weight);
 	truncated->since = truncated->count ? truncated->since : sample->time;
 	truncated->until = sample->time;
 	truncated->count += weight.samples;
 }
 
 /* Samples go in batches, so that their waits for memory overlap. */
-static bool add_batch(struct adder *adder, const struct selected *selected, uint32_t first,
+static bool add_batch(struct flame_adder *adder, const struct selected *selected, uint32_t first,
 		      struct loss *truncated)
 {
 	const struct chunk_sample *samples[ROW_SET_BATCH];
@@ -321,7 +278,7 @@ static bool add_batch(struct adder *adder, const struct selected *selected, uint
 	(array_reserve(array, count) && \
 	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
 
-static bool forget_rows(struct adder *adder)
+static bool forget_rows(struct flame_adder *adder)
 {
 	const struct chunk *chunk = adder->chunk;
 
@@ -332,7 +289,7 @@ static bool forget_rows(struct adder *adder)
 	       forget(&adder->stacks, chunk->stacks.count);
 }
 
-static bool hand_over(struct adder *adder)
+bool flame_adder_flush(struct flame_adder *adder)
 {
 	array_for_each(cell, &adder->recent)
 		if (!array_append(&adder->side->cells, *cell))
@@ -342,22 +299,22 @@ static bool hand_over(struct adder *adder)
 }
 
 /* A fold gives the nodes new numbers. */
-static bool keep_within_limits(struct adder *adder)
+static bool keep_within_limits(struct flame_adder *adder)
 {
 	size_t cells = adder->side->cells.count + adder->recent.count;
 
 	if (cells < 2 * MAX(adder->flame->limits.cells, adder->cells_at_fold) &&
 	    adder->flame->nodes.count < 3 * adder->flame->limits.nodes)
-		return adder->recent.count < MOST_RECENT_CELLS || hand_over(adder);
-	if (!hand_over(adder) || !flame_fold(adder->flame))
+		return adder->recent.count < MOST_RECENT_CELLS || flame_adder_flush(adder);
+	if (!flame_adder_flush(adder) || !flame_fold(adder->flame))
 		return false;
 	adder->cells_at_fold = adder->side->cells.count;
 	return forget_rows(adder);
 }
 
-static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
+int flame_adder_add(const struct selected *selected, void *context, struct hc_error *error)
 {
-	struct adder *adder = context;
+	struct flame_adder *adder = context;
 	struct coverage *coverage = &adder->side->coverage;
 	struct loss truncated = { .count = 0 };
 
@@ -374,9 +331,8 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	return 0;
 }
 
-/* The source sees them, and may sum by them. */
-static int choose_keys(struct keys *keys, const struct source *source,
-		       const struct coverage *expected, struct hc_error *error)
+int flame_adder_choose_keys(struct keys *keys, const struct source *source,
+			    const struct coverage *expected, struct hc_error *error)
 {
 	static const struct key kind = { "kind", KEY_OF_FRAME, KEY_NUMBER, .number = kind_number };
 	static const struct key any_host = { "any-host", KEY_OF_THREAD, KEY_NAME, .text = no_text };
@@ -395,51 +351,10 @@ static int choose_keys(struct keys *keys, const struct source *source,
 	return 0;
 }
 
-/* The oldest sums are the coarsest. In a shorter step, one would stand as a spike. */
-static void lay_steps(struct adder *adder, const struct source *source)
+void flame_adder_free(void *state)
 {
-	flame_lay_steps(adder->side, adder->keys.step_ns,
-			source_step_at(source, adder->side->coverage.recorded_since));
-}
+	struct flame_adder *adder = state;
 
-static int read_samples(struct adder *adder, struct source *source,
-			const struct selection *selection, struct hc_error *error)
-{
-	struct flame_side *side = adder->side;
-	struct source_focus focus = { selection, &adder->keys, .all_off_cpu = true };
-	bool grows = source->streams || !side->coverage.recorded_ns;
-
-	adder->units = keys_steps(&adder->keys, selection->since);
-	if (grows)
-		flame_lay_endless_steps(
-			side, adder->keys.step_ns,
-			step_at_time(adder->units, adder->keys.even_from - DAY).since);
-	else
-		lay_steps(adder, source);
-	coverage_free(&side->coverage);
-	SOURCE_FOCUS(source, source_focus_with_steps(focus, adder->units));
-	if (scan(source, selection,
-		 selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0,
-		 &side->coverage, add_chunk, adder, error) < 0)
-		return -1;
-	if (!hand_over(adder))
-		return error_memory(error);
-	if (grows)
-		lay_steps(adder, source);
-	return 0;
-}
-
-/* By period, since a wait is cut into any number of samples. */
-static double truncated_share(const struct event_sums *sums)
-{
-	return sums->total.period
-		       ? (double)sums->truncated.period / (double)sums->total.period
-		       : (double)sums->truncated.samples / (double)MAX(sums->total.samples, 1);
-}
-
-static void adder_free(struct adder *adder)
-{
-	array_free(&adder->sums);
 	row_set_free(&adder->recent.set);
 	buffer_free(&adder->scratch);
 	array_free(&adder->events);
@@ -448,38 +363,4 @@ static void adder_free(struct adder *adder)
 	array_free(&adder->stacks);
 	row_set_free(&adder->shared_stacks.set);
 	array_free(&adder->path);
-}
-
-int flame_add_side(struct flame *flame, struct source *source, struct selection selection,
-		   struct hc_error *error)
-{
-	struct flame_side *side = &flame->sides[flame->side_count++];
-	CLEANUP(adder_free)
-	struct adder adder = {
-		.flame = flame,
-		.side = side,
-		.has_open_sums = source->step_ns != 0,
-		.recent.set = row_set_make(sizeof(struct flame_cell),
-					   offsetof(struct flame_cell, weight)),
-		.shared_stacks.set =
-			row_set_make(sizeof(struct stack_end), offsetof(struct stack_end, node)),
-	};
-
-	source_widen(source, &selection.since, &selection.until);
-	selection.off_cpu_on_request = false;
-	if (!coverage_begin(&side->coverage, source, selection.since, selection.until))
-		return error_memory(error);
-	if (choose_keys(&adder.keys, source, &side->coverage, error) < 0 ||
-	    read_samples(&adder, source, &selection, error) < 0)
-		return -1;
-	for (size_t i = 0; i < adder.sums.count; i++) {
-		flame->events.items[i].samples += adder.sums.items[i].total.samples;
-		flame->events.items[i].truncated[flame->side_count - 1] =
-			truncated_share(&adder.sums.items[i]);
-	}
-	for (uint32_t i = 1; i < string_pool_count(&source->hosts); i++)
-		if (!string_pool_append(&side->hosts, string_pool_get(&source->hosts, i),
-					string_pool_length(&source->hosts, i)))
-			return error_memory(error);
-	return 0;
 }

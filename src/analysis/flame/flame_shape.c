@@ -79,6 +79,15 @@ uint32_t flame_step_at(const struct flame_side *side, int64_t time)
 	return (uint32_t)MIN((time - side->origin) / side->step_ns, side->step_count - 1);
 }
 
+bool flame_add_hosts(struct flame_side *side, const struct string_pool *hosts)
+{
+	for (uint32_t i = 1; i < string_pool_count(hosts); i++)
+		if (string_pool_intern(&side->hosts, string_pool_get(hosts, i),
+				       string_pool_length(hosts, i)) == ROW_NONE)
+			return false;
+	return true;
+}
+
 uint32_t flame_add_label(struct flame *flame, uint32_t caller, const char *name)
 {
 	struct flame_frame frame = {

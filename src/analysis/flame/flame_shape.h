@@ -8,12 +8,6 @@
 	for (size_t side_ = 0; side_ < (flame)->side_count; side_++) \
 		array_for_each(cell, &(flame)->sides[side_].cells)
 
-static inline void flame_weight_add(struct weight *sum, struct weight weight)
-{
-	sum->samples += weight.samples;
-	sum->period += weight.period;
-}
-
 /* A step that suits a timeline of this length. */
 int64_t flame_step_for(int64_t length_ns);
 
@@ -31,6 +25,8 @@ bool flame_lengthen_steps(struct flame_side *side);
 
 /* The step that holds `time`, or the nearest. */
 uint32_t flame_step_at(const struct flame_side *side, int64_t time);
+
+bool flame_add_hosts(struct flame_side *side, const struct string_pool *hosts);
 
 /* The node below `caller` for a name that is not code, or ROW_NONE. */
 uint32_t flame_add_label(struct flame *flame, uint32_t caller, const char *name);

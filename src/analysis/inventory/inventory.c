@@ -1,6 +1,6 @@
 #include "analysis/inventory/inventory.h"
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "base/clock.h"
 #include "host/cgroup_pattern.h"
 #include "scan/keys.h"
@@ -9,6 +9,7 @@ struct collector {
 	struct inventory *inventory;
 	int64_t since;
 	int64_t until;
+	bool only_cgroups;
 };
 
 static void keep(struct inventory *inventory, struct string_pool *names, const char *text)
@@ -106,127 +107,160 @@ static void note_events(struct inventory *inventory, const struct chunk *chunk)
 		inventory_note(inventory, SELECTOR_EVENT, OFF_CPU_EVENT);
 }
 
-static int visit_cgroups(const struct chunk *chunk, void *context, struct hc_error *error)
+static bool misses(const struct inventory *inventory, enum selector first, enum selector last)
 {
-	struct inventory *inventory = ((struct collector *)context)->inventory;
+	const struct selection *selection = inventory->selection;
 
-	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
-		if (is_recorded(chunk, row))
-			note_cgroup(inventory, chunk, row);
-	return inventory->failed ? error_memory(error) : 0;
-}
+	for (enum selector selector = first; selector <= last; selector++) {
+		size_t given = selector == SELECTOR_PID ? selection->pids.count
+			       : selector == SELECTOR_TID
+				       ? selection->tids.count
+				       : selection_patterns(selection, selector)->count;
 
-static int visit(const struct chunk *chunk, void *context, struct hc_error *error)
-{
-	const struct collector *collector = context;
-	struct inventory *inventory = collector->inventory;
-
-	note_tasks(collector, chunk);
-	note_events(inventory, chunk);
-	/* An earlier chunk is read only for its tasks, or for the readings that still hold. */
-	if (chunk->until >= collector->since || inventory->of_readings) {
-		keep(inventory, &inventory->scopes, chunk_text(chunk, chunk->scope));
-		inventory_note(inventory, SELECTOR_HOST, chunk_text(chunk, chunk->host));
-		note_threads(inventory, chunk);
-		return visit_cgroups(chunk, context, error);
+		if (given && !inventory->matched[selector])
+			return true;
 	}
-	return inventory->failed ? error_memory(error) : 0;
-}
-
-static int take_readings(struct collector *collector, struct source *source, chunk_visitor *visitor,
-			 struct hc_error *error)
-{
-	struct selection all = { .since = collector->since, .until = collector->until };
-
-	SOURCE_FOCUS(source, (struct source_focus){ .selection = &all });
-	return tally_read_around(source, all.since, all.until, visitor, collector, error);
+	return false;
 }
 
 static bool misses_a_cgroup(const struct inventory *inventory)
 {
-	static const enum selector kinds[] = { SELECTOR_CGROUP, SELECTOR_CONTAINER, SELECTOR_POD,
-					       SELECTOR_UNIT };
-
-	for (size_t i = 0; i < LENGTH(kinds); i++)
-		if (selection_patterns(inventory->selection, kinds[i])->count &&
-		    !inventory->matched[kinds[i]])
-			return true;
-	return false;
+	return misses(inventory, SELECTOR_CGROUP, SELECTOR_UNIT);
 }
 
-int inventory_take(struct inventory *inventory, struct source *source, struct hc_error *error)
+/* Names are wanted in place of a selector that matches nothing, or of a range that has none. */
+static bool needs_names(const struct inventory *inventory)
+{
+	return !inventory->in_range || misses(inventory, 0, SELECTOR_COUNT - 1);
+}
+
+static void note_chunk(const struct collector *collector, const struct chunk *chunk)
+{
+	struct inventory *inventory = collector->inventory;
+	/* An earlier chunk tells only of its tasks, and of the readings that still hold. */
+	bool is_recent = chunk->until >= collector->since - TALLY_HORIZON_NS;
+	bool counts = !collector->only_cgroups &&
+		      (inventory->of_readings ? is_recent : chunk->until >= collector->since);
+
+	if (counts)
+		keep(inventory, &inventory->scopes, chunk_text(chunk, chunk->scope));
+	if (!needs_names(inventory))
+		return;
+	if (!collector->only_cgroups) {
+		note_tasks(collector, chunk);
+		note_events(inventory, chunk);
+	}
+	if (counts) {
+		inventory_note(inventory, SELECTOR_HOST, chunk_text(chunk, chunk->host));
+		note_threads(inventory, chunk);
+	}
+	/* A cgroup that has no threads is known only from its readings. */
+	if (counts || (is_recent && misses_a_cgroup(inventory)))
+		for (uint32_t row = 0; row < chunk->cgroups.count; row++)
+			if (is_recorded(chunk, row))
+				note_cgroup(inventory, chunk, row);
+}
+
+static int add(const struct selected *selected, void *state, struct hc_error *error)
+{
+	const struct collector *collector = state;
+	struct inventory *inventory = collector->inventory;
+	const struct chunk *chunk = selected->chunk;
+
+	if (chunk->since > collector->until)
+		return 0;
+	inventory->read_from = inventory->read_from ?: chunk->since;
+	note_chunk(collector, chunk);
+	return inventory->failed ? error_memory(error) : 0;
+}
+
+static int want_nothing(struct scan_entry *entry, const struct source *source UNUSED,
+			struct hc_error *error UNUSED)
+{
+	entry->want.is_passive = true;
+	return 0;
+}
+
+static bool is_in_range(const struct source *source, const struct selection *selection)
+{
+	for (size_t i = 0; i < source->span_count; i++)
+		if (source->spans[i].since < selection->until &&
+		    source->spans[i].until > selection->since)
+			return true;
+	return source->streams;
+}
+
+void inventory_scan(struct scan *scan, struct inventory *inventory)
+{
+	static const struct analysis analysis = { sizeof(struct collector), want_nothing,
+						  .add = add };
+	const struct selection *selection = inventory->selection;
+
+	inventory->in_range = is_in_range(scan->source, selection);
+	/* Only a store and a fleet leave out of a read what the inventory needs. */
+	inventory->is_taken =
+		inventory->in_range && !scan->source->is_store && !scan->source->step_ns;
+	coverage_free(&inventory->coverage);
+	scan_add(scan, &analysis, selection, &inventory->coverage,
+		 &(struct collector){ inventory, selection->since, .until = selection->until });
+}
+
+static int want_rest(struct scan_entry *entry, const struct source *source,
+		     struct hc_error *error UNUSED)
+{
+	const struct collector *collector = entry->state;
+
+	entry->want.read_from = collector->inventory->read_from;
+	if (collector->inventory->of_readings || collector->only_cgroups) {
+		tally_want_readings(&entry->want);
+		return 0;
+	}
+	entry->want.from_census = true;
+	if (source->is_store && misses_a_cgroup(collector->inventory))
+		want_widen(&entry->want, TALLY_HORIZON_NS, 0);
+	return 0;
+}
+
+static int read_rest(struct collector collector, struct source *source, struct hc_error *error)
+{
+	static const struct analysis analysis = { sizeof(struct collector), want_rest, .add = add };
+	struct scan scan = { .source = source };
+	struct selection range = { .since = collector.since, .until = collector.until };
+
+	scan_add(&scan, &analysis, &range, NULL, &collector);
+	return scan_run(&scan, error);
+}
+
+int inventory_complete(struct inventory *inventory, struct source *source, struct hc_error *error)
 {
 	struct collector collector = { inventory, inventory->selection->since,
-				       inventory->selection->until };
+				       .until = inventory->selection->until };
 
 	if (inventory->is_taken || source->span_count == 0)
 		return 0;
 	inventory->is_taken = true;
-	for (size_t i = 0; i < source->span_count; i++)
-		inventory->in_range |= source->spans[i].since < collector.until &&
-				       source->spans[i].until > collector.since;
+	inventory->in_range = is_in_range(source, inventory->selection);
 	if (!inventory->in_range) {
 		collector.until = source->spans[source->span_count - 1].until;
 		collector.since = MAX(collector.until, MINUTE) - MINUTE;
+		inventory->read_from = 0;
 	}
 	for (uint32_t host = 1; host < string_pool_count(&source->hosts); host++)
 		inventory_note(inventory, SELECTOR_HOST, string_pool_get(&source->hosts, host));
-	if (inventory->of_readings)
-		return take_readings(&collector, source, visit, error);
-	if (source->operations->read(source, collector.since, collector.until, SOURCE_FROM_CENSUS,
-				     visit, &collector, error) < 0)
+	if (!needs_names(inventory))
+		return 0;
+	if (read_rest(collector, source, error) < 0)
 		return -1;
-	/* One that has no threads is known only from its readings. */
-	return misses_a_cgroup(inventory) ? take_readings(&collector, source, visit_cgroups, error)
-					  : 0;
-}
-
-struct watched_source {
-	struct source source;
-	struct collector collector;
-	chunk_visitor *visit;
-	void *context;
-};
-
-static int note_and_pass_on(const struct chunk *chunk, void *context, struct hc_error *error)
-{
-	struct watched_source *self = context;
-
-	return visit(chunk, &self->collector, error) < 0 ? -1
-							 : self->visit(chunk, self->context, error);
-}
-
-static int read_watched(struct source *source, int64_t since, int64_t until, unsigned flags,
-			chunk_visitor *next, void *context, struct hc_error *error)
-{
-	struct watched_source *self = (struct watched_source *)source;
-
-	self->visit = next;
-	self->context = context;
-	return source->inner->operations->read(source->inner, since, until, flags, note_and_pass_on,
-					       self, error);
-}
-
-static void close_watched(struct source *source)
-{
-	free(source);
-}
-
-int inventory_watch(struct inventory *inventory, struct source **source, struct hc_error *error)
-{
-	static const struct source_operations operations = { read_watched, close_watched };
-	struct watched_source *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return error_memory(error);
-	self->collector = (struct collector){ inventory, BEFORE_ALL_TIME, AFTER_ALL_TIME };
-	inventory->is_taken = inventory->in_range = true;
-	source_wrap(source, &self->source, &operations);
-	return 0;
+	/* A fleet's samples tell of no cgroup without threads, and its readings come apart. */
+	collector.only_cgroups = true;
+	return source->step_ns && !inventory->of_readings && misses_a_cgroup(inventory)
+		       ? read_rest(collector, source, error)
+		       : 0;
 }
 
 void inventory_free(struct inventory *inventory)
 {
+	coverage_free(&inventory->coverage);
 	string_pool_free(&inventory->scopes);
 	for (enum selector selector = 0; selector < SELECTOR_COUNT; selector++)
 		string_pool_free(&inventory->values[selector]);

@@ -1,8 +1,7 @@
 /* What a source does hold, for telling someone whose question found nothing. */
 #pragma once
 
-#include "scan/selection.h"
-#include "scan/source.h"
+#include "scan/scan.h"
 
 enum {
 	INVENTORY_LIMIT = 10000
@@ -19,15 +18,17 @@ struct inventory {
 	bool pid_is_thread;                        /* a selected pid is the id of some thread */
 	bool in_range; /* false if the range was not recorded, and this is of the last minute that
 			  was */
+	int64_t read_from; /* it has had the chunks from this time to the range's end; 0 for none */
+	struct coverage coverage; /* of the scan that it last went with */
 	bool is_taken;
 	bool failed;
 };
 
-/* Reads the selection's range of `source`, unless that has been done. */
-int inventory_take(struct inventory *inventory, struct source *source, struct hc_error *error);
+/* Takes in what the scan reads for others, at a cost only while some selector has not matched. */
+void inventory_scan(struct scan *scan, struct inventory *inventory);
 
-/* For a source that can be read once only: takes the inventory while it is. */
-int inventory_watch(struct inventory *inventory, struct source **source, struct hc_error *error);
+/* Reads whatever else it needs, such as the tasks that were listed before the range. */
+int inventory_complete(struct inventory *inventory, struct source *source, struct hc_error *error);
 
 /* Adds one value. Sets `failed` when memory runs out. */
 void inventory_note(struct inventory *inventory, enum selector selector, const char *value);

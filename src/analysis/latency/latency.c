@@ -13,7 +13,7 @@ enum {
 
 struct builder {
 	struct latency *latency;
-	const struct pairs *outliers;
+	struct pairs outliers;
 	struct steps steps;
 	struct buffer scratch;
 	bool failed;
@@ -130,13 +130,13 @@ static int add_pair(const struct pair *pair, void *context, struct hc_error *err
 			error, ENOMEM,
 			"the answer is too large to hold; ask for a shorter range or fewer keys");
 	if (latency->slower_than_ns && pair->length_ns > latency->slower_than_ns)
-		return builder->outliers->visit(pair, builder->outliers->context, error);
+		return builder->outliers.visit(pair, builder->outliers.context, error);
 	return 0;
 }
 
 static int pass_on_pause(void *context, struct hc_error *error)
 {
-	const struct pairs *outliers = ((struct builder *)context)->outliers;
+	const struct pairs *outliers = &((struct builder *)context)->outliers;
 
 	return outliers->pause ? outliers->pause(outliers->context, error) : 0;
 }
@@ -194,31 +194,39 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a->first_bucket, b->first_bucket);
 }
 
-int latency_build(struct latency *latency, struct source *source, const struct selection *selection,
-		  struct hc_error *error)
+static int finish(void *state, struct hc_error *error UNUSED)
 {
-	struct pairs outliers = latency->pairs;
-	struct builder builder = { latency, &outliers,
-				   .steps = keys_steps(&latency->keys, selection->since) };
+	struct latency *latency = ((struct builder *)state)->latency;
 
-	latency->rows.set = row_set_make(sizeof(struct latency_row),
-					 MAX(latency->keys.count, 1) * sizeof(int64_t));
-	latency->buckets.set =
-		row_set_make(sizeof(struct latency_bucket), offsetof(struct latency_bucket, count));
-	latency->pairs =
-		(struct pairs){ outliers.pairing, add_pair, pass_on_pause, .context = &builder };
-
-	int result = pairs_find(&latency->pairs, source, selection, &latency->coverage, error);
-
-	latency->pairs.context = NULL;
-	buffer_free(&builder.scratch);
-	if (result < 0)
-		return -1;
 	settle_rows(latency);
 	if (latency->rows.count)
 		qsort_r(latency->rows.items, latency->rows.count, sizeof(struct latency_row),
 			compare_rows, &latency->keys);
 	return 0;
+}
+
+static void builder_free(void *state)
+{
+	buffer_free(&((struct builder *)state)->scratch);
+}
+
+void latency_scan(struct scan *scan, struct latency *latency, const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct builder), .finish = finish,
+						  .free = builder_free };
+	struct builder builder = { latency, latency->pairs,
+				   .steps = keys_steps(&latency->keys, selection->since) };
+	struct scan_entry *entry = scan_add(scan, &analysis, selection, NULL, &builder);
+
+	if (!entry)
+		return;
+	latency->rows.set = row_set_make(sizeof(struct latency_row),
+					 MAX(latency->keys.count, 1) * sizeof(int64_t));
+	latency->buckets.set =
+		row_set_make(sizeof(struct latency_bucket), offsetof(struct latency_bucket, count));
+	latency->pairs = (struct pairs){ latency->pairs.pairing, add_pair, pass_on_pause,
+					 .context = entry->state };
+	pairs_scan(scan, &latency->pairs, selection, &latency->coverage);
 }
 
 void latency_free(struct latency *latency)

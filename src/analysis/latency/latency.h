@@ -43,9 +43,8 @@ struct latency {
 
 #define AUTO_LATENCY CLEANUP(latency_free)
 
-/* Free it even after a failure. */
-int latency_build(struct latency *latency, struct source *source, const struct selection *selection,
-		  struct hc_error *error);
+void latency_scan(struct scan *scan, struct latency *latency, const struct selection *selection);
+
 void latency_free(struct latency *latency);
 
 /* How many of a row's pairs, or of `all`, fall in each octave. */

@@ -11,10 +11,10 @@
 #include "scan/sample_gaps.h"
 #include "scan/values.h"
 
-enum home {
-	HOME_CARRIED,
-	HOME_CURRENT,
-	HOME_NONE, /* it is closed */
+enum holder {
+	HELD_CARRIED,
+	HELD_CURRENT,
+	HELD_NOWHERE, /* it is closed */
 };
 
 struct opening {
@@ -22,7 +22,7 @@ struct opening {
 	/* Not part of the key. */
 	int64_t clock_offset;
 	uint32_t sample;
-	uint8_t home;
+	uint8_t holder;
 	uint8_t rule;
 	bool is_firm;
 };
@@ -30,7 +30,8 @@ struct opening {
 struct matcher {
 	struct pairs *pairs;
 	struct coverage *coverage;
-	bool reads_losses; /* as it goes, since the source cannot be read twice */
+	bool streams;
+	struct spool held; /* until all losses are known, unless the source streams */
 	struct sample_gaps gaps;
 	ROW_SET(struct opening) openings;
 	struct chunk *carried;
@@ -39,12 +40,12 @@ struct matcher {
 	const struct selected *selected;
 	ARRAY(uint8_t) rules; /* by event: a bit for each that it meets */
 	ARRAY(uint32_t)
-	rows[2]; /* by home and sample: its row in the next carried chunk, plus one */
+	rows[2]; /* by holder and sample: its row in the next carried chunk, plus one */
 };
 
-static const struct chunk *chunk_at(const struct matcher *matcher, enum home home)
+static const struct chunk *chunk_at(const struct matcher *matcher, enum holder holder)
 {
-	return home == HOME_CARRIED ? matcher->carried : matcher->selected->chunk;
+	return holder == HELD_CARRIED ? matcher->carried : matcher->selected->chunk;
 }
 
 static const struct chunk_value *require(struct pair_end at, const char *field,
@@ -107,7 +108,7 @@ static uint32_t thread_of(struct pair_end from, const struct pair_rule *rule)
 static int end(struct matcher *matcher, const struct opening *opening, struct pair_end to,
 	       struct hc_error *error)
 {
-	const struct chunk *chunk = chunk_at(matcher, opening->home);
+	const struct chunk *chunk = chunk_at(matcher, opening->holder);
 	struct pair pair = { .from = { chunk, &chunk->samples.items[opening->sample] }, .to = to };
 	int64_t since = pair.from.sample->time;
 	int64_t until = to.sample->time;
@@ -132,7 +133,7 @@ static int apply(struct matcher *matcher, uint8_t index, uint32_t row, struct hc
 	struct pair_end at = { chunk, &chunk->samples.items[row] };
 	const struct chunk_value *decider = rule->decide ? require(at, rule->decider, error) : NULL;
 	enum pair_action action = decider ? rule->decide(chunk, decider) : rule->action;
-	struct opening fresh = { .home = HOME_NONE };
+	struct opening fresh = { .holder = HELD_NOWHERE };
 
 	if ((rule->decide && !decider) || read_key(at, rule, fresh.key, error) < 0)
 		return -1;
@@ -148,17 +149,17 @@ static int apply(struct matcher *matcher, uint8_t index, uint32_t row, struct hc
 	struct opening *opening = &matcher->openings.items[number];
 	struct opening earlier = *opening;
 
-	if (action == PAIR_BEGIN_GENTLY && earlier.home != HOME_NONE && earlier.is_firm)
+	if (action == PAIR_BEGIN_GENTLY && earlier.holder != HELD_NOWHERE && earlier.is_firm)
 		return 0;
-	opening->home = HOME_NONE;
+	opening->holder = HELD_NOWHERE;
 	if (action == PAIR_END)
-		return earlier.home == HOME_NONE ? 0 : end(matcher, &earlier, at, error);
+		return earlier.holder == HELD_NOWHERE ? 0 : end(matcher, &earlier, at, error);
 	/* Another rule's may have been no beginning at all, like the wake-up of a running task. */
-	pairs->unfinished += earlier.home != HOME_NONE && earlier.rule == index;
+	pairs->unfinished += earlier.holder != HELD_NOWHERE && earlier.rule == index;
 	if (action != PAIR_CANCEL && matcher->selected->threads[thread_of(at, rule)]) {
 		opening->clock_offset = chunk->clock_offset;
 		opening->sample = row;
-		opening->home = HOME_CURRENT;
+		opening->holder = HELD_CURRENT;
 		opening->rule = index;
 		opening->is_firm = action == PAIR_BEGIN_FIRMLY;
 	}
@@ -175,16 +176,16 @@ static int64_t mark_open(struct matcher *matcher)
 {
 	int64_t count = 0;
 
-	for (enum home home = 0; home < HOME_NONE; home++) {
-		size_t samples = chunk_at(matcher, home)->samples.count;
+	for (enum holder holder = 0; holder < HELD_NOWHERE; holder++) {
+		size_t samples = chunk_at(matcher, holder)->samples.count;
 
-		if (!array_reserve(&matcher->rows[home], samples + 1))
+		if (!array_reserve(&matcher->rows[holder], samples + 1))
 			return -1;
-		memset(matcher->rows[home].items, 0, samples * sizeof(uint32_t));
+		memset(matcher->rows[holder].items, 0, samples * sizeof(uint32_t));
 	}
 	array_for_each(opening, &matcher->openings)
-		if (opening->home != HOME_NONE) {
-			matcher->rows[opening->home].items[opening->sample] = true;
+		if (opening->holder != HELD_NOWHERE) {
+			matcher->rows[opening->holder].items[opening->sample] = true;
 			count++;
 		}
 	return count;
@@ -197,9 +198,9 @@ static bool copy_open(struct matcher *matcher, int64_t count)
 	bool whole = true;
 
 	chunk_clear(matcher->spare);
-	for (enum home home = 0; home < HOME_NONE; home++) {
-		const struct chunk *chunk = chunk_at(matcher, home);
-		uint32_t *rows = matcher->rows[home].items;
+	for (enum holder holder = 0; holder < HELD_NOWHERE; holder++) {
+		const struct chunk *chunk = chunk_at(matcher, holder);
+		uint32_t *rows = matcher->rows[holder].items;
 
 		for (uint32_t row = 0; row < chunk->samples.count; row++) {
 			int64_t time = chunk->samples.items[row].time;
@@ -225,11 +226,11 @@ static bool carry_over(struct matcher *matcher)
 	if (count < 0 || !copy_open(matcher, count))
 		return false;
 	array_for_each(opening, &matcher->openings) {
-		uint32_t row = opening->home == HOME_NONE
+		uint32_t row = opening->holder == HELD_NOWHERE
 				       ? 0
-				       : matcher->rows[opening->home].items[opening->sample];
+				       : matcher->rows[opening->holder].items[opening->sample];
 
-		opening->home = HOME_CARRIED;
+		opening->holder = HELD_CARRIED;
 		opening->sample = row - 1;
 		if (row)
 			matcher->openings.items[kept++] = *opening;
@@ -265,8 +266,7 @@ static int match_chunk(const struct selected *selected, void *context, struct hc
 	const struct chunk *chunk = selected->chunk;
 
 	matcher->selected = selected;
-	if (!match_events(matcher, chunk) ||
-	    (matcher->reads_losses && !sample_gaps_add_losses(&matcher->gaps, chunk)))
+	if (!match_events(matcher, chunk))
 		return error_memory(error);
 	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++)
 		for (unsigned rules = matcher->rules.items[chunk->samples.items[row].event]; rules;
@@ -278,54 +278,67 @@ static int match_chunk(const struct selected *selected, void *context, struct hc
 	return matcher->pairs->pause ? matcher->pairs->pause(matcher->pairs->context, error) : 0;
 }
 
-static int note_losses(const struct chunk *chunk, void *spots, struct hc_error *error)
-{
-	return sample_gaps_add_losses(spots, chunk) ? 0 : error_memory(error);
-}
-
 /* The kernel tells of a loss only when that ring has room again, which may be many chunks later. */
-static int find_sample_gaps(struct matcher *matcher, struct source *source,
-			    const struct selection *selection, struct hc_error *error)
+static int add_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	while (source->inner)
-		source = source->inner;
-	if (!sample_gaps_add_gaps(&matcher->gaps, source))
+	struct matcher *matcher = state;
+
+	if (!sample_gaps_add_losses(&matcher->gaps, selected->chunk) ||
+	    !match_events(matcher, selected->chunk))
 		return error_memory(error);
-	return source->operations->read(source, selection->since, selection->until, 0, note_losses,
-					&matcher->gaps, error);
+	if (matcher->streams)
+		return match_chunk(selected, matcher, error);
+	for (uint32_t row = 0; row < selected->chunk->events.count; row++)
+		if (matcher->rules.items[row] && selected->first_sample < selected->end_sample)
+			return spool_add(&matcher->held, selected, error);
+	return 0;
 }
 
-static void matcher_free(struct matcher *matcher)
+static void matcher_free(void *state)
 {
+	struct matcher *matcher = state;
+
+	spool_free(&matcher->held);
 	sample_gaps_free(&matcher->gaps);
 	row_set_free(&matcher->openings.set);
 	chunk_free(matcher->carried);
 	chunk_free(matcher->spare);
 	array_free(&matcher->rules);
-	array_free(&matcher->rows[HOME_CARRIED]);
-	array_free(&matcher->rows[HOME_CURRENT]);
+	array_free(&matcher->rows[HELD_CARRIED]);
+	array_free(&matcher->rows[HELD_CURRENT]);
 }
 
-int pairs_find(struct pairs *pairs, struct source *source, const struct selection *selection,
-	       struct coverage *coverage, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source, struct hc_error *error)
 {
-	CLEANUP(matcher_free)
-	struct matcher matcher = {
-		.pairs = pairs,
-		.coverage = coverage,
-		.reads_losses = source->streams,
-		.openings.set = row_set_make(sizeof(struct opening),
-					     offsetof(struct opening, clock_offset)),
-		.carried = chunk_new(),
-		.spare = chunk_new(),
-	};
+	struct matcher *matcher = entry->state;
 
-	if (!matcher.carried || !matcher.spare)
-		return error_memory(error);
-	if ((!source->streams && find_sample_gaps(&matcher, source, selection, error) < 0) ||
-	    scan(source, selection, 0, coverage, match_chunk, &matcher, error) < 0)
-		return -1;
-	pairs->unfinished += matcher.openings.count;
-	coverage->basis = (struct coverage_basis){ USES_SAMPLES, .needs_each = true };
-	return 0;
+	entry->want.tables = TABLES_SAMPLES;
+	entry->coverage->basis = (struct coverage_basis){ USES_SAMPLES, .needs_each = true };
+	matcher->openings.set =
+		row_set_make(sizeof(struct opening), offsetof(struct opening, clock_offset));
+	matcher->carried = chunk_new();
+	matcher->spare = chunk_new();
+	return matcher->carried && matcher->spare && sample_gaps_add_gaps(&matcher->gaps, source)
+		       ? 0
+		       : error_memory(error);
+}
+
+static int finish(void *state, struct hc_error *error)
+{
+	struct matcher *matcher = state;
+	int result = spool_visit_all(&matcher->held, match_chunk, matcher, error);
+
+	matcher->pairs->unfinished += matcher->openings.count;
+	coverage_sort(matcher->coverage);
+	return result;
+}
+
+void pairs_scan(struct scan *scan, struct pairs *pairs, const struct selection *selection,
+		struct coverage *coverage)
+{
+	static const struct analysis analysis = { sizeof(struct matcher), want, add_chunk,
+						  .finish = finish, .free = matcher_free };
+
+	scan_add(scan, &analysis, selection, coverage,
+		 &(struct matcher){ pairs, coverage, .streams = scan->source->streams });
 }

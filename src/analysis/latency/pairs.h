@@ -40,5 +40,5 @@ struct pairs {
  * Visits, as they end, the pairs whose thread is selected. One that spans a loss may have lost its
  * true end, so it is counted in `coverage` as "discarded-pairs" instead.
  */
-int pairs_find(struct pairs *pairs, struct source *source, const struct selection *selection,
-	       struct coverage *coverage, struct hc_error *error);
+void pairs_scan(struct scan *scan, struct pairs *pairs, const struct selection *selection,
+		struct coverage *coverage);

@@ -2,11 +2,10 @@
 
 #include <stdio.h>
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "analysis/waits/cgroup_waits.h"
 #include "base/text.h"
 
-#define LATENESS_NS (3 * SECOND)
 #define STALL_NS MINUTE
 #define AFTERLIFE_NS (5 * MINUTE) /* in which a removed cgroup's last counts can be scraped */
 
@@ -33,7 +32,7 @@ static struct meter_table table_make(void)
 
 struct running_totals running_totals_make(int64_t now)
 {
-	return (struct running_totals){ .until = now - METER_LAG_NS, .table = table_make() };
+	return (struct running_totals){ .until = now - SOURCE_LATENESS_NS, .table = table_make() };
 }
 
 void running_totals_free(struct running_totals *meter)
@@ -215,9 +214,10 @@ static bool is_in_range(const struct step *step, int64_t time)
 }
 
 /* A loss belongs to the stretch in which it ends. A coverage has those of its neighbours too. */
-static int count_chunk(const struct chunk *chunk, void *context, UNUSED struct hc_error *error)
+static int count_chunk(const struct selected *selected, void *state, UNUSED struct hc_error *error)
 {
-	struct step *step = context;
+	const struct chunk *chunk = selected->chunk;
+	struct step *step = *(struct step **)state;
 	uint64_t truncated = 0;
 
 	array_for_each(loss, &chunk->losses)
@@ -236,12 +236,16 @@ static int count_chunk(const struct chunk *chunk, void *context, UNUSED struct h
 static int take_step(struct step *step, const struct running_totals *meter, struct source *source,
 		     struct hc_error *error)
 {
+	static const struct analysis counting = { sizeof(struct step *), scan_want_samples,
+						  .add = count_chunk };
+	struct scan scan = { .source = source };
+
 	array_for_each(loss, &meter->losses)
 		add_loss(step, loss->kind, loss->count);
-	if (tally_build(&step->tally, source, &step->range, error) < 0 ||
-	    cgroup_waits_build(&step->waits, source, &step->range, error) < 0 ||
-	    source->operations->read(source, step->range.since, step->range.until, 0, count_chunk,
-				     step, error) < 0)
+	tally_scan(&scan, &step->tally, &step->range);
+	cgroup_waits_scan(&scan, &step->waits, &step->range);
+	scan_add(&scan, &counting, &step->range, NULL, (void *)&step);
+	if (scan_run(&scan, error) < 0)
 		return -1;
 	add_nodes(step);
 	carry_totals(step, &meter->table);
@@ -265,11 +269,11 @@ int running_totals_advance(struct running_totals *meter, struct source *source, 
 			   struct hc_error *error)
 {
 	int64_t newest = source_newest(source);
-	int64_t until = MIN(now - METER_LAG_NS, newest - LATENESS_NS);
+	int64_t until = MIN(now - SOURCE_LATENESS_NS, source_settled(source));
 
 	/* The clock was set back. Waiting for it to return might take days. */
 	if (now < meter->until)
-		meter->until = now - METER_LAG_NS;
+		meter->until = now - SOURCE_LATENESS_NS;
 	meter->stalled = now - newest > STALL_NS;
 	if (until <= meter->until)
 		return 0;

@@ -1,6 +1,6 @@
 /*
  * Running totals of a history that is still growing, for those who scrape counters. Each stretch is
- * added once, soon after it is stored, so a total does not fall when retention removes it.
+ * added once, when it has settled, so a total does not fall when retention removes it.
  */
 #pragma once
 
@@ -9,9 +9,6 @@
 
 /* Its measure is this, or else one of the store's. It takes in the cgroup's descendants. */
 #define METER_CPU_WAIT "cpu-wait"
-
-/* The totals are those of this long ago, since a reading is stored some time after it is made. */
-#define METER_LAG_NS (4 * SECOND)
 
 enum {
 	METER_MOST_SERIES = 20000

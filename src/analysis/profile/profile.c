@@ -38,7 +38,7 @@ struct reader profile_stack(const struct profile *profile, const struct profile_
 			   string_pool_length(&profile->stacks, row->site));
 }
 
-uint32_t profile_chief_event(const struct profile *profile)
+uint32_t profile_main_event(const struct profile *profile)
 {
 	uint32_t chosen = 0;
 	uint64_t most = 0;

@@ -20,6 +20,19 @@ struct weight {
 	uint64_t period;
 };
 
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->samples += weight.samples;
+	sum->period += weight.period;
+}
+
+/* It stops at the ends of its range. */
+static inline void sum_add(int64_t *sum, int64_t more)
+{
+	if (__builtin_add_overflow(*sum, more, sum))
+		*sum = more < 0 ? INT64_MIN : INT64_MAX;
+}
+
 struct profile_event {
 	uint32_t name;
 	/* Not part of the key. */
@@ -46,15 +59,15 @@ struct profile_row {
 	struct weight self;
 	struct weight children; /* of the stacks that hold the place at all, each counted once */
 	uint64_t last_walk;
-	int64_t sum; /* of the summed field, with PROFILE_LEAVES. It stops at the ends of its range
-		      */
+	int64_t sum; /* of the summed field, with PROFILE_LEAVES */
 };
 
 struct profile {
 	struct keys keys;
 	enum profile_mode mode;
 	const char *summed; /* the name of a field, or NULL; borrowed */
-	bool all_off_cpu;   /* as in a source's focus */
+	uint32_t
+		most_rows; /* with PROFILE_STACKS: past this, rare stacks are folded; 0 for never */
 	struct coverage coverage;
 	struct quality quality;
 	const char *why_empty; /* borrowed, or NULL. Whoever writes it may set this */
@@ -72,17 +85,16 @@ struct profile {
 
 #define AUTO_PROFILE CLEANUP(profile_free)
 
-/* Fills in a profile that has only the members before `coverage`. Free it even after a failure. */
-int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
-		  struct hc_error *error);
+/* Fills in a profile that has only the members before `coverage`. */
+void profile_scan(struct scan *scan, struct profile *profile, const struct selection *selection);
 
 /* Borrows the profile of one interval, and may sort it. Returns 0 to go on, or -1. */
 typedef int profile_visitor(struct profile *profile, void *context, struct hc_error *error);
 
 /* The same for one interval after another, each as soon as it is complete. It is empty after. */
-int profile_build_each(struct profile *profile, struct source *source,
-		       const struct selection *selection, int64_t interval_ns,
-		       profile_visitor *visit, void *context, struct hc_error *error);
+void profile_scan_intervals(struct scan *scan, struct profile *profile,
+			    const struct selection *selection, int64_t interval_ns,
+			    profile_visitor *visit, void *context);
 
 /* Orders the rows by event, then by time, then the greatest sum or weight first. */
 void profile_sort(struct profile *profile);
@@ -96,7 +108,7 @@ static inline const struct profile_context *profile_context_of(const struct prof
 }
 
 /* The event with the most samples, and time spent blocked only if there is nothing else. */
-uint32_t profile_chief_event(const struct profile *profile);
+uint32_t profile_main_event(const struct profile *profile);
 
 /* A number, an instant, the number of a string, or NO_VALUE. `key` is an index in `keys`. */
 int64_t profile_value(const struct profile *profile, const struct profile_row *row, size_t key);

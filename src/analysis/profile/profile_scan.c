@@ -4,9 +4,11 @@
  */
 #include "analysis/profile/profile.h"
 
+#include "analysis/profile/profile_merge.h"
 #include "analysis/profile/profile_values.h"
 #include "scan/intervals.h"
 #include "scan/loss_effect.h"
+#include "scan/waits/off_cpu.h"
 
 enum {
 	MOST_ROWS = 1 << 24,
@@ -31,8 +33,11 @@ struct builder {
 	bool by_cpu;
 	bool by_frame;
 	bool has_open_sums; /* a sample stands for others, up to the end of the range */
+	bool has_folded;
+	uint32_t rows_at_fold; /* how many the last fold left */
 	profile_visitor *each;
 	void *each_context;
+	struct intervals intervals;
 	struct coverage interval;                   /* only its basis is used */
 	uint32_t recent_contexts[1 << RECENT_BITS]; /* checked before use */
 	struct steps steps;
@@ -174,18 +179,6 @@ static inline struct profile_row *tally_row(struct tally *tally, uint32_t contex
 	*recent = row_set_intern(tally->rows,
 				 &(struct profile_row){ .context = context, .site = site });
 	return *recent < MOST_ROWS ? row_set_at(tally->rows, *recent) : NULL;
-}
-
-static inline void weight_add(struct weight *sum, struct weight weight)
-{
-	sum->samples += weight.samples;
-	sum->period += weight.period;
-}
-
-static inline void sum_add(int64_t *sum, int64_t more)
-{
-	if (__builtin_add_overflow(*sum, more, sum))
-		*sum = more < 0 ? INT64_MIN : INT64_MAX;
 }
 
 /* A sample whose row is known by its key, and has yet to be found. */
@@ -342,11 +335,44 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 	       quality_add(&builder->profile->quality, selected);
 }
 
+/* The place that folded stacks end in. The chunk at hand is forgotten. */
+static uint32_t rare_place(struct builder *builder)
+{
+	struct chunk *chunk = chunk_new();
+	uint32_t frame =
+		chunk ? chunk_add(chunk, frames, .symbol = chunk_add_string(chunk, PROFILE_RARE))
+		      : 0;
+
+	builder->chunk = chunk;
+	builder->failed |= !frame;
+
+	uint32_t place = frame ? label(builder, &builder->profile->places, KEY_OF_FRAME, frame) : 0;
+
+	builder->chunk = NULL;
+	chunk_free(chunk);
+	return place;
+}
+
+/* Each context keeps a row, so with very many a fold cannot reach its aim. */
+static bool keep_within_limit(struct builder *builder)
+{
+	struct profile *profile = builder->profile;
+
+	if (!profile->most_rows ||
+	    profile->rows.count <= MAX(profile->most_rows, builder->rows_at_fold * 3 / 2))
+		return true;
+	builder->has_folded = true;
+	builder->failed |= !profile_fold(profile, rare_place(builder));
+	builder->rows_at_fold = profile->rows.count;
+	return !builder->failed;
+}
+
 static int visit_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
 	struct builder *builder = context;
 
-	if (!add_chunk(builder, selected) || !loss_weigh_samples(&builder->interval, selected))
+	if (!add_chunk(builder, selected) || !keep_within_limit(builder) ||
+	    !loss_weigh_samples(&builder->interval, selected))
 		return error_set(
 			error, ENOMEM,
 			"the answer is too large to hold; ask for a shorter range or fewer keys");
@@ -358,8 +384,11 @@ static int visit_chunk(const struct selected *selected, void *context, struct hc
 	return 0;
 }
 
-static void builder_free(struct builder *builder)
+static void builder_free(void *state)
 {
+	struct builder *builder = state;
+
+	intervals_free(&builder->intervals);
 	buffer_free(&builder->scratch);
 	buffer_free(&builder->stack);
 	array_free(&builder->events);
@@ -381,20 +410,6 @@ static void make_tables(struct profile *profile)
 	profile->whos = profile->places = profile->fields = row_set_make(values_size, values_size);
 }
 
-static void begin(struct builder *builder, const struct selection *selection)
-{
-	struct profile *profile = builder->profile;
-
-	make_tables(profile);
-	builder->tally.rows = &profile->rows.set;
-	builder->pending.set = profile->rows.set;
-	builder->pending_tally.rows = &builder->pending.set;
-	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
-	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
-	builder->values.profile = profile;
-	builder->steps = keys_steps(&profile->keys, selection->since);
-}
-
 static void add_totals(struct profile *profile)
 {
 	array_for_each(row, &profile->rows) {
@@ -407,30 +422,63 @@ static void add_totals(struct profile *profile)
 	quality_sort(&profile->quality);
 }
 
-static unsigned off_cpu_flag(const struct selection *selection)
+static int want(struct scan_entry *entry, const struct source *source,
+		struct hc_error *error UNUSED)
 {
-	return selection_wants_event(selection, OFF_CPU_EVENT) ? SOURCE_OFF_CPU : 0;
+	struct builder *builder = entry->state;
+	struct profile *profile = builder->profile;
+
+	make_tables(profile);
+	builder->tally.rows = &profile->rows.set;
+	builder->pending.set = profile->rows.set;
+	builder->pending_tally.rows = &builder->pending.set;
+	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
+	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
+	builder->has_open_sums = source->step_ns && !builder->each;
+	builder->values.profile = profile;
+	entry->want.tables = TABLES_SAMPLES;
+	entry->want.keys = &profile->keys;
+	entry->want.leaves = profile->mode == PROFILE_LEAVES;
+	entry->want.steps = builder->steps = keys_steps(&profile->keys, entry->selection.since);
+	(builder->each ? &builder->interval : entry->coverage)->basis.uses =
+		loss_uses_of(&profile->keys, entry->want.leaves, &entry->selection);
+	return 0;
 }
 
-int profile_build(struct profile *profile, struct source *source, const struct selection *selection,
-		  struct hc_error *error)
+static int merge(void *state, void *later_state, struct hc_error *error)
 {
-	CLEANUP(builder_free)
-	struct builder builder = { .profile = profile, .has_open_sums = source->step_ns != 0 };
-	struct source_focus focus = { selection, &profile->keys,
-				      .leaves = profile->mode == PROFILE_LEAVES,
-				      .all_off_cpu = profile->all_off_cpu };
+	struct builder *builder = state;
+	const struct builder *later = later_state;
 
-	begin(&builder, selection);
-	SOURCE_FOCUS(source, source_focus_with_steps(focus, builder.steps));
+	builder->has_folded |= later->has_folded;
+	return profile_merge(builder->profile, later->profile) && keep_within_limit(builder)
+		       ? 0
+		       : error_memory(error);
+}
 
-	int result = scan(source, selection, off_cpu_flag(selection), &profile->coverage,
-			  visit_chunk, &builder, error);
+static int finish(void *state, struct hc_error *error)
+{
+	struct builder *builder = state;
+	struct coverage *coverage = &builder->profile->coverage;
 
-	if (result < 0)
-		return -1;
-	add_totals(profile);
-	return 0;
+	add_totals(builder->profile);
+	if (builder->has_folded &&
+	    !coverage_add_loss(coverage, LOSS_RARE_STACKS,
+			       profile_count_folded(builder->profile, rare_place(builder)),
+			       coverage->since, coverage->until))
+		builder->failed = true;
+	return builder->failed ? error_memory(error) : 0;
+}
+
+void profile_scan(struct scan *scan, struct profile *profile, const struct selection *selection)
+{
+	static const struct analysis analysis = {
+		sizeof(struct builder), want, visit_chunk, merge, finish, builder_free
+	};
+	struct scan_entry *entry = scan_add(scan, &analysis, selection, &profile->coverage,
+					    &(struct builder){ .profile = profile });
+
+	off_cpu_scan(scan, entry, OFF_CPU_WITH_STACKS, (struct steps){ 0 });
 }
 
 /* The scan goes on with the profile's coverage, so that is put aside for the visit. */
@@ -455,24 +503,57 @@ static int finish_interval(struct coverage *part, void *context, struct hc_error
 	return result;
 }
 
-int profile_build_each(struct profile *profile, struct source *source,
-		       const struct selection *selection, int64_t interval_ns,
-		       profile_visitor *visit, void *context, struct hc_error *error)
+static int want_intervals(struct scan_entry *entry, const struct source *source,
+			  struct hc_error *error)
 {
-	CLEANUP(builder_free)
-	struct builder builder = { .profile = profile, .each = visit, .each_context = context };
-	struct intervals intervals = { interval_ns, visit_chunk, finish_interval, &builder };
+	struct builder *builder = entry->state;
+	int64_t length_ns = builder->intervals.length_ns;
 
-	begin(&builder, selection);
-
+	builder->intervals = (struct intervals){
+		length_ns,
+		visit_chunk,
+		finish_interval,
+		builder,
+		&entry->selection,
+		entry->coverage,
+		.has_off_cpu =
+			source->is_store && selection_wants_event(&entry->selection, OFF_CPU_EVENT),
+	};
+	want(entry, source, error);
 	/* A source that sums has to keep the intervals apart, unless asked for other steps. */
-	struct steps steps =
-		builder.steps.length_ns ? builder.steps : steps_from(interval_ns, selection->since);
-	struct source_focus focus = { .selection = selection, .keys = &profile->keys };
+	if (!builder->steps.length_ns)
+		entry->want.steps = steps_from(length_ns, entry->coverage->since);
+	entry->want.leaves = false;
+	return source->streams
+		       ? 0
+		       : intervals_check_count(entry->coverage->recorded_ns, length_ns, error);
+}
 
-	SOURCE_FOCUS(source, source_focus_with_steps(focus, steps));
+static int split(const struct selected *selected, void *state, struct hc_error *error)
+{
+	return intervals_add(&((struct builder *)state)->intervals, selected, error);
+}
 
-	builder.interval.basis.uses = loss_uses_of(&profile->keys, profile->mode == PROFILE_LEAVES,
-						   off_cpu_flag(selection));
-	return scan_intervals(source, selection, &intervals, &profile->coverage, error);
+static int finish_intervals(void *state, struct hc_error *error)
+{
+	return intervals_finish(&((struct builder *)state)->intervals, error);
+}
+
+void profile_scan_intervals(struct scan *scan, struct profile *profile,
+			    const struct selection *selection, int64_t interval_ns,
+			    profile_visitor *visit, void *context)
+{
+	static const struct analysis analysis = { sizeof(struct builder), want_intervals, split,
+						  .finish = finish_intervals,
+						  .free = builder_free };
+	struct scan_entry *entry =
+		scan_add(scan, &analysis, selection, &profile->coverage,
+			 &(struct builder){ .profile = profile,
+					    .each = visit,
+					    .each_context = context,
+					    .intervals.length_ns = interval_ns });
+
+	if (entry)
+		off_cpu_scan(scan, entry, OFF_CPU_WITH_STACKS,
+			     steps_from(interval_ns, profile->coverage.since));
 }

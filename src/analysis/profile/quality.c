@@ -7,7 +7,7 @@ struct counts {
 	uint64_t *stacks;    /* the selected samples that pass through each */
 	uint32_t *outermost; /* by stack: the binary of that frame */
 	uint64_t *frames;
-	uint64_t (*binaries)[FLAW_COUNT][CAUSE_COUNT];
+	uint64_t (*binaries)[DEFECT_COUNT][CAUSE_COUNT];
 };
 
 static void counts_free(struct counts *counts)
@@ -90,7 +90,7 @@ static void count_samples(struct quality *quality, const struct selected *select
 
 		uint64_t count = chunk_sample_count(chunk, row);
 
-		quality->flaws[FLAW_TRUNCATED].total += count;
+		quality->defects[DEFECT_TRUNCATED].total += count;
 		counts->stacks[sample->stack] += count;
 		if (!(sample->flags & CHUNK_SAMPLE_TRUNCATED))
 			continue;
@@ -102,7 +102,7 @@ static void count_samples(struct quality *quality, const struct selected *select
 					   : cause_of_cut(chunk_cut_of(sample->flags),
 							  &chunk->binaries.items[binary]);
 
-		counts->binaries[binary][FLAW_TRUNCATED][cause] += count;
+		counts->binaries[binary][DEFECT_TRUNCATED][cause] += count;
 	}
 }
 
@@ -118,48 +118,39 @@ static void count_frames(struct quality *quality, const struct chunk *chunk, str
 	for (uint32_t row = 0; row < chunk->frames.count; row++) {
 		uint32_t binary = chunk->frames.items[row].binary;
 
-		quality->flaws[FLAW_UNNAMED].total += counts->frames[row];
+		quality->defects[DEFECT_UNNAMED].total += counts->frames[row];
 		if (counts->frames[row] && !frame_has_name(chunk, row))
-			counts->binaries[binary][FLAW_UNNAMED]
+			counts->binaries[binary][DEFECT_UNNAMED]
 					[cause_of_no_name(&chunk->binaries.items[binary])] +=
 				counts->frames[row];
 	}
 }
 
-static uint32_t number_of(struct quality *quality, const struct chunk *chunk, chunk_string string,
-			  bool may_add)
+/* Adds the counts of `more`, which is of the binary with this path and build id. */
+static bool blame(struct quality *quality, enum defect defect, const char *path,
+		  const char *build_id, const struct blamed_binary *more)
 {
-	const char *text = chunk_text(chunk, string);
+	struct defect_tally *tally = &quality->defects[defect];
+	bool has_room = tally->binaries.count < MOST_BLAMED_BINARIES;
+	uint32_t (*number_of)(struct string_pool *, const void *, size_t) =
+		has_room ? string_pool_intern : string_pool_find;
+	struct blamed_binary key = { .kind = more->kind };
 
-	return (may_add ? string_pool_intern : string_pool_find)(&quality->strings, text,
-								 strlen(text));
-}
-
-static bool blame(struct quality *quality, enum flaw flaw, const struct chunk *chunk, uint32_t row,
-		  enum cause cause, uint64_t count)
-{
-	struct flaw_tally *tally = &quality->flaws[flaw];
-	const struct chunk_binary *binary = &chunk->binaries.items[row];
-	bool has_room = tally->culprits.count < MOST_CULPRITS;
-	struct culprit culprit = { .path = number_of(quality, chunk, binary->path, has_room),
-				   .build_id =
-					   number_of(quality, chunk, binary->build_id, has_room),
-				   .kind = binary->kind };
-
-	if (tally->count == 0)
-		tally->culprits.set = row_set_make(sizeof(culprit), offsetof(struct culprit, kind) +
-									    sizeof(culprit.kind));
-	tally->count += count;
-	if (culprit.path == ROW_NONE || culprit.build_id == ROW_NONE)
+	key.path = number_of(&quality->strings, path, strlen(path));
+	key.build_id = number_of(&quality->strings, build_id, strlen(build_id));
+	if (!tally->binaries.set.row_size)
+		tally->binaries.set = row_set_make(
+			sizeof(key), offsetof(struct blamed_binary, kind) + sizeof(key.kind));
+	if (key.path == ROW_NONE || key.build_id == ROW_NONE)
 		return !has_room;
 
-	uint32_t number =
-		(has_room ? row_set_intern : row_set_find)(&tally->culprits.set, &culprit);
+	uint32_t number = (has_room ? row_set_intern : row_set_find)(&tally->binaries.set, &key);
 
 	if (number == ROW_NONE)
 		return !has_room;
-	tally->culprits.items[number].count += count;
-	tally->culprits.items[number].by_cause[cause] += count;
+	tally->binaries.items[number].count += more->count;
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		tally->binaries.items[number].by_cause[cause] += more->by_cause[cause];
 	return true;
 }
 
@@ -184,48 +175,77 @@ bool quality_add(struct quality *quality, const struct selected *selected)
 	count_samples(quality, selected, &counts);
 	count_frames(quality, chunk, &counts);
 	for (uint32_t row = 0; row < chunk->binaries.count; row++)
-		for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-			for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-				uint64_t count = counts.binaries[row][flaw][cause];
+		for (enum defect defect = 0; defect < DEFECT_COUNT; defect++) {
+			const struct chunk_binary *binary = &chunk->binaries.items[row];
+			struct blamed_binary more = { .kind = binary->kind };
 
-				if (count && !blame(quality, flaw, chunk, row, cause, count))
-					return false;
-			}
+			for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+				more.count += more.by_cause[cause] =
+					counts.binaries[row][defect][cause];
+			quality->defects[defect].count += more.count;
+			if (more.count && !blame(quality, defect, chunk_text(chunk, binary->path),
+						 chunk_text(chunk, binary->build_id), &more))
+				return false;
+		}
 	return true;
 }
 
-static int compare_culprits(const void *left, const void *right)
+bool quality_merge(struct quality *quality, const struct quality *later)
 {
-	const struct culprit *a = left;
-	const struct culprit *b = right;
+	for (enum defect defect = 0; defect < DEFECT_COUNT; defect++) {
+		quality->defects[defect].count += later->defects[defect].count;
+		quality->defects[defect].total += later->defects[defect].total;
+		array_for_each(more, &later->defects[defect].binaries)
+			if (!blame(quality, defect, string_pool_get(&later->strings, more->path),
+				   string_pool_get(&later->strings, more->build_id), more))
+				return false;
+	}
+	return true;
+}
+
+static int compare_binaries(const void *left, const void *right)
+{
+	const struct blamed_binary *a = left;
+	const struct blamed_binary *b = right;
 
 	return COMPARE(b->count, a->count) ?: COMPARE(a->path, b->path);
 }
 
 void quality_sort(struct quality *quality)
 {
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-		array_sort(&quality->flaws[flaw].culprits, compare_culprits);
+	for (enum defect defect = 0; defect < DEFECT_COUNT; defect++)
+		array_sort(&quality->defects[defect].binaries, compare_binaries);
 }
 
-static int visit(const struct selected *selected, void *quality, struct hc_error *error)
+static int add(const struct selected *selected, void *state, struct hc_error *error)
 {
-	return quality_add(quality, selected) ? 0 : error_memory(error);
+	return quality_add(*(struct quality **)state, selected) ? 0 : error_memory(error);
 }
 
-int quality_assess(struct quality *quality, struct source *source,
-		   const struct selection *selection, struct hc_error *error)
+static int merge(void *state, void *later, struct hc_error *error)
 {
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
-	int result = scan(source, selection, 0, &coverage, visit, quality, error);
+	return quality_merge(*(struct quality **)state, *(struct quality **)later)
+		       ? 0
+		       : error_memory(error);
+}
 
-	quality_sort(quality);
-	return result;
+static int finish(void *state, struct hc_error *error UNUSED)
+{
+	quality_sort(*(struct quality **)state);
+	return 0;
+}
+
+void quality_scan(struct scan *scan, struct quality *quality, const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct quality *), scan_want_samples, add,
+						  merge, .finish = finish };
+
+	scan_add(scan, &analysis, selection, NULL, (void *)&quality);
 }
 
 void quality_free(struct quality *quality)
 {
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-		row_set_free(&quality->flaws[flaw].culprits.set);
+	for (enum defect defect = 0; defect < DEFECT_COUNT; defect++)
+		row_set_free(&quality->defects[defect].binaries.set);
 	string_pool_free(&quality->strings);
 }

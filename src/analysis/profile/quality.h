@@ -3,13 +3,13 @@
 
 #include "scan/scan.h"
 
-enum flaw {
-	FLAW_TRUNCATED, /* counted in stacks, and blamed on the outermost frame that was found */
-	FLAW_UNNAMED,   /* counted in frames, once for each sample that has them */
-	FLAW_COUNT
+enum defect {
+	DEFECT_TRUNCATED, /* counted in stacks, and blamed on the outermost frame that was found */
+	DEFECT_UNNAMED,   /* counted in frames, once for each sample that has them */
+	DEFECT_COUNT
 };
 
-/* What was seen to cause a flaw. */
+/* What was seen to cause a defect. */
 enum cause {
 	CAUSE_UNKNOWN,
 	CAUSE_NO_MAPPING,
@@ -38,7 +38,7 @@ enum cause {
 	CAUSE_COUNT
 };
 
-struct culprit {
+struct blamed_binary {
 	uint32_t path; /* these two are for quality_text() */
 	uint32_t build_id;
 	uint32_t kind; /* as in a chunk */
@@ -47,32 +47,34 @@ struct culprit {
 	uint64_t by_cause[CAUSE_COUNT];
 };
 
-struct flaw_tally {
+struct defect_tally {
 	uint64_t count;
 	uint64_t total; /* of all stacks or frames */
-	/* The first MOST_CULPRITS that were met. Any more are in `count` alone. */
-	ROW_SET(struct culprit) culprits;
+	/* The first MOST_BLAMED_BINARIES that were met. Any more are in `count` alone. */
+	ROW_SET(struct blamed_binary) binaries;
 };
 
 enum {
-	MOST_CULPRITS = 4096
+	MOST_BLAMED_BINARIES = 4096
 };
 
 /* A zeroed one is empty. These are plain counts, as periods of different events do not add up. */
 struct quality {
-	struct flaw_tally flaws[FLAW_COUNT];
+	struct defect_tally defects[DEFECT_COUNT];
 	struct string_pool strings;
 };
 
 /* Adds the selected samples of a chunk. False when memory runs out. */
 bool quality_add(struct quality *quality, const struct selected *selected);
 
-/* Puts the worst culprits first. Nothing can be added afterwards. */
+/* Puts the worst binaries first. Nothing can be added afterwards. */
 void quality_sort(struct quality *quality);
 
-/* Both steps, for a whole selection. */
-int quality_assess(struct quality *quality, struct source *source,
-		   const struct selection *selection, struct hc_error *error);
+/* Adds what `later` has. False when memory runs out. */
+bool quality_merge(struct quality *quality, const struct quality *later);
+
+/* The analysis that is made of those three. */
+void quality_scan(struct scan *scan, struct quality *quality, const struct selection *selection);
 
 void quality_free(struct quality *quality);
 

@@ -55,20 +55,6 @@ struct tally {
 
 #define AUTO_TALLY CLEANUP(tally_free)
 
-/*
- * `events` in the selection picks measures, and `pids` leaves only those task monitors. Free the
- * tally even after a failure.
- */
-int tally_build(struct tally *tally, struct source *source, const struct selection *selection,
-		struct hc_error *error);
-
-/* Borrows the tally for the call. Returns 0 to go on, or -1 with `error` set. */
-typedef int tally_visitor(const struct tally *tally, void *context, struct hc_error *error);
-
-/* A tally for each `step_ns` from the start of the range, but for steps with nothing recorded. */
-int tally_steps(struct source *source, const struct selection *selection, int64_t step_ns,
-		tally_visitor *visit, void *context, struct hc_error *error);
-
 void tally_free(struct tally *tally);
 
 static inline struct tally_value *tally_at(const struct tally *tally, size_t node, size_t column)
@@ -84,11 +70,3 @@ static inline bool tally_column_has_peaks(const struct tally_column *column)
 
 /* A node's value of the measure with this name, over all domains; never NULL. */
 const struct tally_value *tally_find(const struct tally *tally, size_t node, const char *name);
-
-/* For those who copy readings: the chunks that a tally of a range needs, and the series it uses. */
-int tally_read_around(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
-		      void *context, struct hc_error *error);
-
-/* One that ended before the range is wanted too, since an earlier listing shows it alive. */
-bool tally_wants_series(const struct selection *selection, const struct chunk *chunk,
-			const struct chunk_series *series);

@@ -1,4 +1,4 @@
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 
 #include <stdio.h>
 
@@ -6,10 +6,6 @@
 #include "base/clock.h"
 #include "scan/intervals.h"
 #include "scan/loss_effect.h"
-
-/* A reading may be written a little after the time that it covers, and a roll call be late. */
-#define LATENESS_NS (3 * SECOND)
-#define HORIZON_NS (CHUNK_ROLL_CALL_NS + LATENESS_NS)
 
 enum {
 	MOST_SERIES = 1 << 22,
@@ -27,7 +23,8 @@ struct latest_series {
 
 struct counter {
 	struct tally *tally;
-	struct source *source;
+	struct tally step; /* what `tally` is, with `visit` */
+	const struct source *source;
 	const struct selection *selection;
 	int64_t step_ns;
 	struct steps steps; /* of that length, from the start of the range */
@@ -257,8 +254,9 @@ static uint32_t add_sum(struct counter *counter, const struct chunk *chunk,
 
 	if (!sum->ended) {
 		sum->ended = series->until != 0;
-		sum->until =
-			series->until ?: MIN(chunk->until, INT64_MAX - HORIZON_NS) + HORIZON_NS;
+		sum->until = series->until
+				     ?: MIN(chunk->until, INT64_MAX - TALLY_HORIZON_NS) +
+						TALLY_HORIZON_NS;
 	}
 	return row == count && !succeed(counter, row) ? ROW_NONE : row;
 }
@@ -316,11 +314,12 @@ static int add_losses(struct counter *counter, const struct chunk *chunk, struct
 									       : 0;
 }
 
-static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *error)
+static int add_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct counter *counter = context;
+	const struct chunk *chunk = selected->chunk;
+	struct counter *counter = state;
 
-	if (advance(counter, MAX(chunk->since, 0) - LATENESS_NS, error) < 0 ||
+	if (advance(counter, source_settled_at(chunk), error) < 0 ||
 	    add_series(counter, chunk, error) < 0 || add_losses(counter, chunk, error) < 0)
 		return -1;
 	array_for_each(row, &chunk->readings) {
@@ -338,111 +337,87 @@ static int add_chunk(const struct chunk *chunk, void *context, struct hc_error *
 	return 0;
 }
 
-int tally_read_around(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
-		      void *context, struct hc_error *error)
+void tally_want_readings(struct want *want)
 {
-	return source->operations->read(source, MAX(since - HORIZON_NS, BEFORE_ALL_TIME),
-					MIN(until, AFTER_ALL_TIME - LATENESS_NS) + LATENESS_NS, 0,
-					visit, context, error);
+	want->tables = TABLES_READINGS;
+	want_widen(want, TALLY_HORIZON_NS, SOURCE_LATENESS_NS);
 }
 
-static int count_range(struct counter *counter, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source, struct hc_error *error)
 {
-	struct coverage *range = &counter->tally->coverage;
-
-	if (!coverage_begin(range, counter->source, counter->selection->since,
-			    counter->selection->until))
-		return error_memory(error);
-	counter->until = range->until;
-	counter->steps = steps_from(counter->step_ns, range->since);
-	counter->tally->by_host = counter->selection->hosts_apart;
-	if (begin_step(counter, range->since, error) < 0)
-		return -1;
-	SOURCE_FOCUS(counter->source, (struct source_focus){ .selection = counter->selection,
-							     .step_ns = counter->step_ns });
-
-	int result = tally_read_around(counter->source, range->since, counter->until, add_chunk,
-				       counter, error);
-
-	if (result < 0)
-		return -1;
-	if (counter->visit)
-		return advance(counter, AFTER_ALL_TIME, error);
-	return make_tree(counter) ? 0 : error_memory(error);
-}
-
-/* The range is whatever the read turns out to cover. */
-static int count_stream(struct counter *counter, struct hc_error *error)
-{
-	struct source *source = counter->source;
-	struct coverage *range = &counter->tally->coverage;
-
-	counter->until = range->until = AFTER_ALL_TIME;
-	if (tally_read_around(source, range->since, range->until, add_chunk, counter, error) < 0)
-		return -1;
-	range->since = range->recorded_since = source->spans->since;
-	range->until = range->recorded_until = source->spans->until;
-	range->recorded_ns = range->until - range->since;
-	return make_tree(counter) ? 0 : error_memory(error);
-}
-
-static int count(struct counter *counter, struct hc_error *error)
-{
+	struct counter *counter = entry->state;
 	struct sums *sums = &counter->sums;
+	const struct coverage *range = entry->coverage;
 
 	sums->measures.set = row_set_make(sizeof(struct sum_measure), sizeof(struct sum_measure));
 	sums->owners.set = row_set_make(sizeof(struct sum_owner), offsetof(struct sum_owner, host));
 	sums->series.set = row_set_make(sizeof(struct sum), offsetof(struct sum, until));
 	counter->latest_series.set =
 		row_set_make(sizeof(struct latest_series), offsetof(struct latest_series, sum));
+	counter->tally = counter->tally ?: &counter->step;
+	counter->tally->by_host = entry->selection.hosts_apart;
+	counter->source = source;
+	counter->selection = &entry->selection;
+	counter->until = range->until;
+	counter->steps = steps_from(counter->step_ns, range->since);
+	if (counter->visit)
+		entry->want.steps = counter->steps;
+	tally_want_readings(&entry->want);
+	/* Then the range is whatever the read turns out to cover. */
+	if (source->streams) {
+		counter->until = counter->tally->coverage.until = AFTER_ALL_TIME;
+		return 0;
+	}
+	return intervals_check_count(range->recorded_ns, counter->step_ns, error)
+		       ?: begin_step(counter, range->since, error);
+}
 
-	bool streams = counter->source->streams && counter->source->span_count && !counter->visit;
-	int result = streams ? count_stream(counter, error) : count_range(counter, error);
+static int finish(void *state, struct hc_error *error)
+{
+	struct counter *counter = state;
 
-	row_set_free(&sums->measures.set);
-	row_set_free(&sums->owners.set);
-	row_set_free(&sums->series.set);
+	if (counter->visit)
+		return advance(counter, AFTER_ALL_TIME, error);
+	if (counter->source->streams)
+		coverage_move(&counter->tally->coverage, counter->source, BEFORE_ALL_TIME,
+			      AFTER_ALL_TIME);
+	return make_tree(counter) ? 0 : error_memory(error);
+}
+
+static void counter_free(void *state)
+{
+	struct counter *counter = state;
+
+	tally_free(&counter->step);
+	row_set_free(&counter->sums.measures.set);
+	row_set_free(&counter->sums.owners.set);
+	row_set_free(&counter->sums.series.set);
 	row_set_free(&counter->latest_series.set);
 	array_free(&counter->owner_of);
 	array_free(&counter->sum_of);
 	array_free(&counter->later_readings);
 	array_free(&counter->later_losses);
-	return result;
 }
 
-int tally_build(struct tally *tally, struct source *source, const struct selection *selection,
-		struct hc_error *error)
+/* It keeps its own coverage, which has only the losses that cost readings. */
+static const struct analysis analysis = { sizeof(struct counter), want, add_chunk, .finish = finish,
+					  .free = counter_free };
+
+struct scan_entry *tally_scan(struct scan *scan, struct tally *tally,
+			      const struct selection *selection)
 {
-	return count(&(struct counter){ tally, source, selection, .step_ns = INT64_MAX }, error);
+	return scan_add(scan, &analysis, selection, NULL,
+			&(struct counter){ tally, .step_ns = INT64_MAX });
 }
 
-int tally_steps(struct source *source, const struct selection *selection, int64_t step_ns,
-		tally_visitor *visit, void *context, struct hc_error *error)
+bool tally_scan_update(struct scan_entry *entry)
 {
-	AUTO_TALLY struct tally tally = { 0 };
-
-	if (intervals_check_range(source, selection, step_ns, error) < 0)
-		return -1;
-	return count(&(struct counter){ &tally, source, selection, step_ns, .visit = visit,
-					.context = context },
-		     error);
+	return make_tree(entry->state);
 }
 
-void tally_free(struct tally *tally)
+void tally_scan_steps(struct scan *scan, const struct selection *selection, int64_t step_ns,
+		      tally_visitor *visit, void *context)
 {
-	coverage_free(&tally->coverage);
-	array_free(&tally->columns);
-	array_free(&tally->nodes);
-	array_free(&tally->values);
-	string_pool_free(&tally->strings);
-}
-
-const struct tally_value *tally_find(const struct tally *tally, size_t node, const char *name)
-{
-	static const struct tally_value none;
-
-	for (size_t column = 0; column < tally->columns.count; column++)
-		if (strcmp(tally->columns.items[column].name, name) == 0)
-			return tally_at(tally, node, column);
-	return &none;
+	scan_add(scan, &analysis, selection, NULL,
+		 &(struct counter){ .step_ns = step_ns, .visit = visit, .context = context });
 }

@@ -313,25 +313,39 @@ static bool gather(struct joiner *joiner)
 	return true;
 }
 
-int task_list_build(struct task_list *lives, struct source *source,
-		    const struct selection *selection, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
 {
-	struct joiner joiner = { .lives = lives,
-				 .selection = selection,
-				 .holders.set =
-					 row_set_make(sizeof(struct holder), sizeof(int32_t)) };
-	int result = scan(source, selection, SOURCE_FROM_CENSUS, &lives->coverage, visit, &joiner,
-			  error);
+	((struct joiner *)entry->state)->selection = &entry->selection;
+	entry->want.from_census = true;
+	entry->coverage->basis = (struct coverage_basis){ USES_TASKS, .needs_each = true };
+	return 0;
+}
 
-	lives->coverage.basis = (struct coverage_basis){ USES_TASKS, .needs_each = true };
-	if (result == 0 && !gather(&joiner))
-		result = error_memory(error);
-	array_free(&joiner.trails);
-	row_set_free(&joiner.holders.set);
-	array_free(&joiner.listings);
-	array_free(&joiner.names);
-	buffer_free(&joiner.scratch);
-	return result;
+static int finish(void *joiner, struct hc_error *error)
+{
+	return gather(joiner) ? 0 : error_memory(error);
+}
+
+static void joiner_free(void *state)
+{
+	struct joiner *joiner = state;
+
+	array_free(&joiner->trails);
+	row_set_free(&joiner->holders.set);
+	array_free(&joiner->listings);
+	array_free(&joiner->names);
+	buffer_free(&joiner->scratch);
+}
+
+void task_list_scan(struct scan *scan, struct task_list *lives, const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct joiner), want, visit,
+						  .finish = finish, .free = joiner_free };
+	struct joiner joiner = { lives, .holders.set = row_set_make(sizeof(struct holder),
+								    sizeof(int32_t)) };
+
+	scan_add(scan, &analysis, selection, &lives->coverage, &joiner);
 }
 
 void task_list_free(struct task_list *lives)

@@ -41,10 +41,9 @@ struct task_list {
 
 /*
  * Fills in zeroed `lives`, joining what different chunks and runs of the recorder say of one
- * thread. A thread is selected by any name it has had. Free them even after a failure.
+ * thread. A thread is selected by any name it has had.
  */
-int task_list_build(struct task_list *lives, struct source *source,
-		    const struct selection *selection, struct hc_error *error);
+void task_list_scan(struct scan *scan, struct task_list *lives, const struct selection *selection);
 
 void task_list_free(struct task_list *lives);
 

@@ -31,16 +31,16 @@ enum baseline {
 /* Names are numbers; read them with breakdown_text(). */
 #define NAME_UNKNOWN ROW_NONE
 
-enum party_kind {
-	PARTY_UNKNOWN,
-	PARTY_THREAD,
-	PARTY_IDLE,      /* a CPU with nothing to run, on its way to wake */
-	PARTY_INTERRUPT, /* a timer or a device */
-	PARTY_NOBODY,    /* the wait has not ended */
+enum actor_kind {
+	ACTOR_UNKNOWN,
+	ACTOR_THREAD,
+	ACTOR_IDLE,      /* a CPU with nothing to run, on its way to wake */
+	ACTOR_INTERRUPT, /* a timer or a device */
+	ACTOR_NOBODY,    /* the wait has not ended */
 };
 
 /* Who held a CPU, woke a thread or stalled. */
-struct party {
+struct actor {
 	uint32_t kind;
 	uint32_t cgroup;
 	uint32_t comm;
@@ -49,7 +49,7 @@ struct party {
 };
 
 struct explained_rival {
-	struct party holder;
+	struct actor holder;
 	/* Not part of the key. */
 	int64_t ns;
 	bool selected; /* it is one of the threads that were asked about */
@@ -58,7 +58,7 @@ struct explained_rival {
 struct explained_block {
 	uint32_t kind;  /* an enum wait_kind */
 	uint32_t stack; /* see breakdown_frames() */
-	struct party waker;
+	struct actor waker;
 	/* Not part of the key. */
 	bool truncated;
 	int64_t ns;
@@ -94,7 +94,7 @@ struct wait_group {
 	uint32_t place;      /* of a part */
 	/* Not part of the key. */
 	uint32_t stack;     /* one of a part's */
-	struct party waker; /* who ended most of a part's time. No pid unless one ended half */
+	struct actor waker; /* who ended most of a part's time. No pid unless one ended half */
 	bool has_whole_stack;
 	bool has_other_stacks; /* so the callers in `stack` are only some */
 	struct wait_lengths now;
@@ -114,10 +114,10 @@ struct stall {
 	bool ongoing;     /* no end was seen: `ns` is how long it is known to have lasted */
 	enum time_part part;
 	int32_t tid;
-	struct party thread;
+	struct actor thread;
 	/* If it was blocked. */
 	uint32_t stack;
-	struct party waker;
+	struct actor waker;
 };
 
 enum {
@@ -156,9 +156,6 @@ struct breakdown {
 
 #define AUTO_BREAKDOWN CLEANUP(breakdown_free)
 
-/* Fills in a zeroed breakdown. Free it even after a failure. */
-int breakdown_build(struct breakdown *breakdown, struct source *source,
-		    const struct selection *selection, struct hc_error *error);
 void breakdown_free(struct breakdown *breakdown);
 
 /* Whether it has no figure, or waits were recorded and no selected thread lived or was killed. */

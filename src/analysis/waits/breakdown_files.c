@@ -59,24 +59,23 @@ static const char *find_limit(const struct tally *limits, const char *path, bool
 }
 
 /* A job that streams new data through its limit reads far more than it refaults. */
-static bool refaults_much(const struct tally *tally, uint32_t node)
+static bool refaults_much(const struct tally *tally, uint32_t node, int64_t recorded_ns)
 {
 	int64_t refaults = own_at(tally, node, MEASURE_REFAULTS);
 
 	return refaults > 0 &&
-	       refaults >= MIN(tally->coverage.recorded_ns, 10 * SECOND) /
-				   (SECOND / THRASHING_PAGES_A_SECOND) &&
+	       refaults >= MIN(recorded_ns, 10 * SECOND) / (SECOND / THRASHING_PAGES_A_SECOND) &&
 	       refaults * SMALLEST_PAGE >= own_at(tally, node, MEASURE_IO_READ) / 2;
 }
 
 /* A job that reads last night's files again refaults too, but with no limit reached or pressure. */
-static bool is_thrashing(const struct cgroup_figures *figures, uint32_t node)
+static bool is_thrashing(const struct cgroup_figures *figures, uint32_t node, int64_t recorded_ns)
 {
 	const struct tally *tally = &figures->tally;
 
-	return refaults_much(tally, node) &&
+	return refaults_much(tally, node, recorded_ns) &&
 	       (find_limit(&figures->limits, tally->nodes.items[node].path, false) ||
-		total_at(tally, node, MEASURE_MEMORY_PRESSURE) >= tally->coverage.recorded_ns / 50);
+		total_at(tally, node, MEASURE_MEMORY_PRESSURE) >= recorded_ns / 50);
 }
 
 static bool add_path(struct string_pool *paths, const char *path)
@@ -89,11 +88,11 @@ static bool has_path(struct string_pool *paths, const char *path)
 	return *path && string_pool_find(paths, path, strlen(path)) != ROW_NONE;
 }
 
-/* The limit that matters may be that of a pod or a slice, above all that is selected. */
-static int read_limits(struct cgroup_figures *figures, struct source *source,
-		       const struct selection *selection, struct hc_error *error)
+void cgroup_figures_scan(struct scan *scan, struct cgroup_figures *figures,
+			 const struct selection *selection)
 {
-	const struct tally *tally = &figures->tally;
+	struct selection cgroups = *selection;
+	/* The limit that matters may be that of a pod or a slice, above all that is selected. */
 	struct selection all = {
 		.since = selection->since,
 		.until = selection->until,
@@ -101,30 +100,27 @@ static int read_limits(struct cgroup_figures *figures, struct source *source,
 		.events = { { MEASURE_OOM_EVENTS, MEASURE_MEMORY_LIMIT_HITS }, 2 },
 	};
 
-	for (uint32_t node = 0; node < tally->nodes.count; node++)
-		if (total_at(tally, node, MEASURE_OOM_KILLS) > 0 || refaults_much(tally, node))
-			return tally_build(&figures->limits, source, &all, error);
-	return 0;
-}
-
-int cgroup_figures_read(struct cgroup_figures *figures, struct source *source,
-			const struct selection *selection, struct hc_error *error)
-{
-	struct selection cgroups = *selection;
-	const struct tally *tally = &figures->tally;
-
 	figures->of_threads = selection->pids.count || selection->tids.count ||
 			      selection->comms.count || selection->process;
 	cgroups.pids.count = cgroups.tids.count = cgroups.comms.count = 0;
 	cgroups.process = NULL;
-	if (tally_build(&figures->tally, source, &cgroups, error) < 0 ||
-	    read_limits(figures, source, selection, error) < 0)
-		return -1;
+	figures->entries[0] = tally_scan(scan, &figures->tally, &cgroups);
+	figures->entries[1] = tally_scan(scan, &figures->limits, &all);
+}
+
+bool cgroup_figures_find_thrashing(struct cgroup_figures *figures, int64_t so_far_ns)
+{
+	const struct tally *tally = &figures->tally;
+
+	if (so_far_ns &&
+	    (!tally_scan_update(figures->entries[0]) || !tally_scan_update(figures->entries[1])))
+		return false;
+	string_pool_clear(&figures->thrashing);
 	for (uint32_t node = 0; node < tally->nodes.count; node++)
-		if (is_thrashing(figures, node) &&
+		if (is_thrashing(figures, node, so_far_ns ?: tally->coverage.recorded_ns) &&
 		    !add_path(&figures->thrashing, tally->nodes.items[node].path))
-			return error_memory(error);
-	return 0;
+			return false;
+	return true;
 }
 
 void cgroup_figures_free(struct cgroup_figures *figures)

@@ -1,24 +1,29 @@
-/* The part of a breakdown that comes from cgroup files. For breakdown.c. */
+/* The part of a breakdown that comes from cgroup files.  */
 #pragma once
 
-#include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "analysis/waits/time_split.h"
 
 /* A zeroed one is empty. */
 struct cgroup_figures {
 	struct tally tally;
-	struct tally limits; /* of every cgroup, if a selected one may be short of memory */
+	struct tally limits;           /* of every cgroup */
+	struct scan_entry *entries[2]; /* of those two */
 	/* The selection picks among threads, so only the cgroups that they ran in count. */
 	bool of_threads;
 	struct string_pool with_threads;
 	struct string_pool thrashing;
 };
 
-#define AUTO_CGROUP_FIGURES CLEANUP(cgroup_figures_free)
+void cgroup_figures_scan(struct scan *scan, struct cgroup_figures *figures,
+			 const struct selection *selection);
 
-/* Free the figures even after a failure. */
-int cgroup_figures_read(struct cgroup_figures *figures, struct source *source,
-			const struct selection *selection, struct hc_error *error);
+/*
+ * Finds the cgroups that are thrashing: once its tallies have finished, with `so_far_ns` 0, or else
+ * by that much of the range, which has been read. False when memory runs out.
+ */
+bool cgroup_figures_find_thrashing(struct cgroup_figures *figures, int64_t so_far_ns);
+
 void cgroup_figures_free(struct cgroup_figures *figures);
 
 /* Says that a selected thread was in the cgroup. False when memory runs out. */

@@ -13,7 +13,7 @@ uint32_t breakdown_add_name(struct breakdown *breakdown, const char *name, bool 
 	return number;
 }
 
-struct party breakdown_add_party(struct breakdown *breakdown, const struct chunk *chunk,
+struct actor breakdown_add_actor(struct breakdown *breakdown, const struct chunk *chunk,
 				 uint32_t row, bool *failed)
 {
 	const struct chunk_thread *thread = &chunk->threads.items[row];
@@ -21,9 +21,9 @@ struct party breakdown_add_party(struct breakdown *breakdown, const struct chunk
 	bool knows_process = !(thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN);
 
 	if (!thread->pid)
-		return party_nameless(row ? PARTY_IDLE : PARTY_UNKNOWN);
-	return (struct party){
-		.kind = PARTY_THREAD,
+		return actor_nameless(row ? ACTOR_IDLE : ACTOR_UNKNOWN);
+	return (struct actor){
+		.kind = ACTOR_THREAD,
 		.cgroup = breakdown_add_name(breakdown, thread->cgroup ? path : NULL, failed),
 		.comm = breakdown_add_name(breakdown, thread_name(chunk, row, NULL), failed),
 		.process = breakdown_add_name(
@@ -67,14 +67,14 @@ void breakdown_add_rival(struct breakdown *breakdown, const struct explained_riv
 }
 
 /* 0 for what held a thread up in the kernel, 1 for what may have, and 2 for the rest. */
-static int rank_of(enum time_part part, const struct party *waker)
+static int rank_of(enum time_part part, const struct actor *waker)
 {
 	if (part < PART_BLOCKED || wait_kind_is_stall(part - PART_BLOCKED) ||
 	    part == PART_BLOCKED + WAIT_OTHER)
 		return 0;
 	if (wait_kind_is_rest(part - PART_BLOCKED))
 		return 2;
-	return waker->kind == PARTY_THREAD ? 1 : 2;
+	return waker->kind == ACTOR_THREAD ? 1 : 2;
 }
 
 static int compare_stalls(const void *left, const void *right)
@@ -102,7 +102,7 @@ void breakdown_offer_stall(struct breakdown *breakdown, struct stall stall,
 			replaced = known;
 	if (replaced && compare_stalls(replaced, &stall) < 0)
 		return;
-	stall.thread = breakdown_add_party(breakdown, chunk, thread, failed);
+	stall.thread = breakdown_add_actor(breakdown, chunk, thread, failed);
 	if (replaced)
 		*replaced = stall;
 	else

@@ -3,16 +3,16 @@
 
 #include "analysis/waits/breakdown.h"
 
-static inline struct party party_nameless(enum party_kind kind)
+static inline struct actor actor_nameless(enum actor_kind kind)
 {
-	return (struct party){ kind, NAME_UNKNOWN, NAME_UNKNOWN, NAME_UNKNOWN, 0 };
+	return (struct actor){ kind, NAME_UNKNOWN, NAME_UNKNOWN, NAME_UNKNOWN, 0 };
 }
 
 /* NULL is unknown. */
 uint32_t breakdown_add_name(struct breakdown *breakdown, const char *name, bool *failed);
 
 /* `row` is one of the chunk's threads. */
-struct party breakdown_add_party(struct breakdown *breakdown, const struct chunk *chunk,
+struct actor breakdown_add_actor(struct breakdown *breakdown, const struct chunk *chunk,
 				 uint32_t row, bool *failed);
 
 void breakdown_add_block(struct breakdown *breakdown, const struct explained_block *block,

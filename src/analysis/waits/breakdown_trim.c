@@ -38,11 +38,11 @@ static void move_name(struct move *move, uint32_t *name)
 	*name = breakdown_add_name(move->new, breakdown_text(&move->old, *name), &move->failed);
 }
 
-static void move_party(struct move *move, struct party *party)
+static void move_actor(struct move *move, struct actor *actor)
 {
-	move_name(move, &party->cgroup);
-	move_name(move, &party->comm);
-	move_name(move, &party->process);
+	move_name(move, &actor->cgroup);
+	move_name(move, &actor->comm);
+	move_name(move, &actor->process);
 }
 
 /* With `to_place`, the callers of its place are left out. */
@@ -68,11 +68,11 @@ static void move_stack(struct move *move, uint32_t *stack, bool to_place)
 	}
 }
 
-/* What is left of a party is its cgroup, or with `wholly` only whether it is a thread. */
-static void blur(struct party *party, bool wholly)
+/* What is left of an actor is its cgroup, or with `wholly` only whether it is a thread. */
+static void blur(struct actor *actor, bool wholly)
 {
-	if (party->kind == PARTY_THREAD)
-		*party = (struct party){ PARTY_THREAD, wholly ? NAME_UNKNOWN : party->cgroup,
+	if (actor->kind == ACTOR_THREAD)
+		*actor = (struct actor){ ACTOR_THREAD, wholly ? NAME_UNKNOWN : actor->cgroup,
 					 NAME_UNKNOWN, NAME_UNKNOWN, 0 };
 }
 
@@ -84,10 +84,10 @@ static struct row_set take_rows(struct row_set *set)
 	return rows;
 }
 
-static void move_blocks(struct move *move, size_t kept)
+static void move_blocks(struct move *move)
 {
 	array_for_each(block, &move->old.blocks) {
-		bool is_light = (size_t)(block - move->old.blocks.items) >= kept;
+		bool is_light = (size_t)(block - move->old.blocks.items) >= KEPT;
 		bool is_full = is_light && move->new->blocks.count >= KEPT_IN_PART;
 
 		if (is_light) {
@@ -96,17 +96,17 @@ static void move_blocks(struct move *move, size_t kept)
 		}
 		block->stack = is_full ? 0 : block->stack;
 		move_stack(move, &block->stack, is_light);
-		move_party(move, &block->waker);
+		move_actor(move, &block->waker);
 		breakdown_add_block(move->new, block, &move->failed);
 	}
 }
 
-static void move_rivals(struct move *move, size_t kept)
+static void move_rivals(struct move *move)
 {
 	array_for_each(rival, &move->old.rivals) {
-		if ((size_t)(rival - move->old.rivals.items) >= kept)
+		if ((size_t)(rival - move->old.rivals.items) >= KEPT)
 			blur(&rival->holder, move->new->rivals.count >= KEPT_IN_PART);
-		move_party(move, &rival->holder);
+		move_actor(move, &rival->holder);
 		breakdown_add_rival(move->new, rival, &move->failed);
 	}
 }
@@ -146,16 +146,23 @@ static uint32_t move_group(struct move *move, struct wait_group group, bool is_l
 	}
 	move_name(move, &key.place);
 	move_stack(move, &key.stack, false);
-	move_party(move, &key.waker);
+	move_actor(move, &key.waker);
 	key.now = key.before = (struct wait_lengths){ 0 };
 
 	uint32_t row = row_set_intern(&move->new->groups.set, &key);
 
 	move->failed |= row == ROW_NONE;
-	if (row != ROW_NONE) {
-		wait_lengths_join(&move->new->groups.items[row].now, &group.now);
-		wait_lengths_join(&move->new->groups.items[row].before, &group.before);
-	}
+	if (row == ROW_NONE)
+		return row;
+
+	struct wait_group *sum = &move->new->groups.items[row];
+
+	wait_lengths_join(&sum->now, &group.now);
+	wait_lengths_join(&sum->before, &group.before);
+	if (sum->waker.kind == ACTOR_UNKNOWN)
+		sum->waker = key.waker;
+	wait_group_add_stack(sum, key.stack, key.has_whole_stack);
+	sum->has_other_stacks |= key.has_other_stacks;
 	return row;
 }
 
@@ -178,7 +185,7 @@ static void move_wakers(struct move *move, struct wait_grouper *grouper, const u
 			continue;
 		if (grouper->wakers.count >= KEPT)
 			blur(&key.waker, grouper->wakers.count >= KEPT_IN_PART);
-		move_party(move, &key.waker);
+		move_actor(move, &key.waker);
 
 		uint32_t row = row_set_intern(&grouper->wakers.set, &key);
 
@@ -217,13 +224,11 @@ static void move_groups(struct move *move, struct wait_grouper *grouper)
 	move_wakers(move, grouper, rows);
 }
 
-bool breakdown_trim(struct wait_grouper *grouper, bool lists_are_final)
+bool breakdown_trim(struct wait_grouper *grouper)
 {
 	struct breakdown *breakdown = grouper->breakdown;
-	size_t kept = lists_are_final ? SIZE_MAX : KEPT;
 
-	if (!lists_are_final)
-		breakdown_sort_lists(breakdown);
+	breakdown_sort_lists(breakdown);
 
 	struct move move = { .old = { .blocks.set = take_rows(&breakdown->blocks.set),
 				      .rivals.set = take_rows(&breakdown->rivals.set),
@@ -233,17 +238,43 @@ bool breakdown_trim(struct wait_grouper *grouper, bool lists_are_final)
 			     .new = breakdown };
 
 	breakdown->strings = breakdown->stacks = (struct string_pool){ 0 };
-	move_blocks(&move, kept);
-	move_rivals(&move, kept);
+	move_blocks(&move);
+	move_rivals(&move);
 	move_groups(&move, grouper);
 	array_for_each(stall, &breakdown->stalls) {
-		move_party(&move, &stall->thread);
-		move_party(&move, &stall->waker);
+		move_actor(&move, &stall->thread);
+		move_actor(&move, &stall->waker);
 		move_stack(&move, &stall->stack, false);
 	}
 	move_name(&move, &breakdown->short_cgroup);
 	move_name(&move, &breakdown->limit_cgroup);
 	breakdown_free(&move.old);
 	breakdown->trimmed_text_size = text_size(breakdown);
+	return !move.failed;
+}
+
+/* A whole comes before its parts. */
+bool breakdown_add_groups(struct breakdown *breakdown, const struct breakdown *before)
+{
+	AUTO_FREE uint32_t *rows = calloc(before->groups.count + 1, sizeof(*rows));
+	struct move move = { *before, breakdown, .failed = !rows };
+
+	for (uint32_t index = 0; index < before->groups.count && !move.failed; index++) {
+		struct wait_group group = before->groups.items[index];
+
+		if (group.whole != ROW_NONE)
+			group.whole = rows[group.whole];
+		rows[index] = move_group(&move, group, false);
+		if (!move.failed)
+			breakdown_note_service(breakdown,
+					       breakdown->groups.items[rows[index]].service);
+	}
+	if (!move.failed && breakdown->groups.count > MOST_ROWS) {
+		CLEANUP(wait_grouper_free)
+		struct wait_grouper finished = wait_grouper_make(breakdown);
+
+		move.failed = !breakdown_trim(&finished);
+		breakdown_sort_lists(breakdown);
+	}
 	return !move.failed;
 }

@@ -9,7 +9,10 @@
 bool breakdown_is_large(const struct wait_grouper *grouper);
 
 /*
- * Names, stacks and groups get new numbers, so forget any that are held elsewhere. With
- * `lists_are_final` only the groups are folded. False when memory runs out.
+ * Names, stacks and groups get new numbers, so forget any that are held elsewhere. False when
+ * memory runs out.
  */
-bool breakdown_trim(struct wait_grouper *grouper, bool lists_are_final);
+bool breakdown_trim(struct wait_grouper *grouper);
+
+/* Adds the finished groups of the period before, which has a breakdown of its own. */
+bool breakdown_add_groups(struct breakdown *breakdown, const struct breakdown *before);

@@ -7,32 +7,9 @@
 /* InnoDB's idle I/O threads time out every 500 ms, and MariaDB's never. */
 #define LONG_LIBAIO_NS (400 * MILLISECOND)
 
-/* What a stack of the walk's names has become. */
-struct site {
-	uint32_t row;
-	uint32_t flags;
-	uint32_t thrashing;
-	/* Not part of the key. */
-	uint32_t stack;
-	uint32_t place;
-	enum wait_kind kind;
-	bool is_libaio;
-};
-
-struct builder {
-	struct breakdown *breakdown;
-	struct time_split *time;
-	bool before;
-	struct cgroup_figures *files;
-	struct selected_waits_walk walk;
-	struct wait_grouper grouper;
-	ROW_SET(struct site) sites;
-	struct buffer frames;
-	/* Of the selected threads, within the range. */
-	int64_t first_seen;
-	int64_t last_seen;
-	bool has_sums;
-	bool failed;
+enum {
+	/* Past this many, thrashing is judged by as much of the range as has been read. */
+	MOST_POSTPONED = 1 << 18
 };
 
 static const char *cgroup_of(const struct chunk *chunk, uint32_t thread)
@@ -40,24 +17,25 @@ static const char *cgroup_of(const struct chunk *chunk, uint32_t thread)
 	return chunk_text(chunk, chunk->cgroups.items[chunk->threads.items[thread].cgroup].path);
 }
 
-static void note_seen(struct builder *builder, const char *cgroup, int64_t since, int64_t until)
+static void note_seen(struct period_builder *builder, const char *cgroup, int64_t since,
+		      int64_t until)
 {
 	builder->first_seen = MIN(builder->first_seen, MAX(since, builder->walk.watch.since));
 	builder->last_seen = MAX(builder->last_seen, MIN(until, builder->walk.watch.until));
-	builder->failed |= !cgroup_figures_note_thread(builder->files, cgroup);
+	builder->failed |= !cgroup_figures_note_thread(&builder->files, cgroup);
 }
 
-static struct party waker_of(struct builder *builder, const struct blocked *blocked)
+static struct actor waker_of(struct period_builder *builder, const struct blocked *blocked)
 {
 	if (blocked->ongoing)
-		return party_nameless(PARTY_NOBODY);
+		return actor_nameless(ACTOR_NOBODY);
 	if (blocked->flags & CHUNK_WAIT_INTERRUPT)
-		return party_nameless(PARTY_INTERRUPT);
-	return breakdown_add_party(builder->breakdown, builder->walk.names, blocked->waker,
+		return actor_nameless(ACTOR_INTERRUPT);
+	return breakdown_add_actor(builder->breakdown, builder->walk.names, blocked->waker,
 				   &builder->failed);
 }
 
-static void name_site(struct builder *builder, struct site *site)
+static void name_site(struct period_builder *builder, struct wait_site *site)
 {
 	struct breakdown *breakdown = builder->breakdown;
 	struct buffer *text = &builder->frames;
@@ -74,19 +52,21 @@ static void name_site(struct builder *builder, struct site *site)
 	site->place = breakdown_add_name(breakdown, wait_place_of(&frames).name, &builder->failed);
 }
 
-static struct site site_of(struct builder *builder, const struct blocked *blocked)
+static struct wait_site site_of(struct period_builder *builder, const struct blocked *blocked)
 {
 	const struct chunk *names = builder->walk.names;
-	struct site site = { .row = blocked->stack,
-			     .flags = blocked->flags & CHUNK_WAIT_IO,
-			     .thrashing = cgroup_figures_is_thrashing(
-				     builder->files, cgroup_of(names, blocked->thread)) };
+	struct wait_site site = { .row = blocked->stack,
+				  .flags = blocked->flags & CHUNK_WAIT_IO,
+				  .thrashing = cgroup_figures_is_thrashing(
+					  &builder->files, cgroup_of(names, blocked->thread)) };
 	uint32_t known = row_set_find(&builder->sites.set, &site);
 
 	if (known != ROW_NONE)
 		return builder->sites.items[known];
 	name_site(builder, &site);
 	site.kind = wait_kind_of(names, site.row, site.flags, site.thrashing);
+	site.depends_on_thrashing =
+		site.kind != wait_kind_of(names, site.row, site.flags, !site.thrashing);
 	site.is_libaio = wait_is_libaio(names, site.row);
 	builder->failed |= row_set_intern(&builder->sites.set, &site) == ROW_NONE;
 	return site;
@@ -97,31 +77,31 @@ static int64_t end_of(int64_t start, int64_t ns)
 	return (int64_t)((uint64_t)start + (uint64_t)ns);
 }
 
-static void offer_stall(struct builder *builder, struct stall stall, const struct chunk *chunk,
-			uint32_t thread)
+static void offer_stall(struct period_builder *builder, struct stall stall,
+			const struct chunk *chunk, uint32_t thread)
 {
 	if (!builder->before &&
 	    wait_watch_overlap(&builder->walk.watch, stall.start, end_of(stall.start, stall.ns)))
 		breakdown_offer_stall(builder->breakdown, stall, chunk, thread, &builder->failed);
 }
 
-static void add_block(struct builder *builder, const struct explained_block *block)
+static void add_block(struct period_builder *builder, const struct explained_block *block)
 {
-	builder->time->blocked_ns += block->ns;
-	builder->time->ns[PART_BLOCKED + block->kind] += block->ns;
+	builder->breakdown->time.blocked_ns += block->ns;
+	builder->breakdown->time.ns[PART_BLOCKED + block->kind] += block->ns;
 	if (!builder->before)
 		breakdown_add_block(builder->breakdown, block, &builder->failed);
 }
 
-static void add_stackless(struct builder *builder, enum wait_kind kind, int64_t ns)
+static void add_stackless(struct period_builder *builder, enum wait_kind kind, int64_t ns)
 {
 	if (ns > 0)
 		add_block(builder,
 			  &(struct explained_block){
-				  .kind = kind, .waker = party_nameless(PARTY_UNKNOWN), .ns = ns });
+				  .kind = kind, .waker = actor_nameless(ACTOR_UNKNOWN), .ns = ns });
 }
 
-static void add_to_groups(struct builder *builder, struct grouped_waits waits, int64_t ns,
+static void add_to_groups(struct period_builder *builder, struct grouped_waits waits, int64_t ns,
 			  uint64_t count, int64_t length_ns)
 {
 	waits.ns = ns;
@@ -134,7 +114,7 @@ static void add_to_groups(struct builder *builder, struct grouped_waits waits, i
  * A span that lies in both periods is grouped for both by the later one's walk, which alone may see
  * it end. Otherwise one wait would have two wakers and two lengths, and seem a change.
  */
-static void group_blocked(struct builder *builder, const struct blocked *blocked,
+static void group_blocked(struct period_builder *builder, const struct blocked *blocked,
 			  struct grouped_waits waits)
 {
 	const struct wait_watch *watch = &builder->walk.watch;
@@ -163,15 +143,15 @@ static void group_blocked(struct builder *builder, const struct blocked *blocked
 
 static int forget_sites(void *context, struct hc_error *error UNUSED)
 {
-	row_set_clear(&((struct builder *)context)->sites.set);
+	row_set_clear(&((struct period_builder *)context)->sites.set);
 	return 0;
 }
 
 /* Ends a visit. */
-static int keep_small(struct builder *builder, struct hc_error *error)
+static int keep_small(struct period_builder *builder, struct hc_error *error)
 {
 	if (breakdown_is_large(&builder->grouper)) {
-		builder->failed |= !breakdown_trim(&builder->grouper, builder->before);
+		builder->failed |= !breakdown_trim(&builder->grouper);
 		forget_sites(builder, error);
 	}
 	return builder->failed ? error_memory(error) : 0;
@@ -179,7 +159,7 @@ static int keep_small(struct builder *builder, struct hc_error *error)
 
 static int add_blocked(const struct blocked *blocked, void *context, struct hc_error *error)
 {
-	struct builder *builder = context;
+	struct period_builder *builder = context;
 	const struct chunk *names = builder->walk.names;
 
 	note_seen(builder, cgroup_of(names, blocked->thread), blocked->since, blocked->until);
@@ -188,14 +168,18 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 		return 0;
 	}
 
-	struct site site = site_of(builder, blocked);
-	struct party waker = waker_of(builder, blocked);
+	struct wait_site site = site_of(builder, blocked);
+
+	if (site.depends_on_thrashing && !builder->knows_thrashing)
+		return array_append(&builder->walk.postponed, *blocked) ? 0 : error_memory(error);
+
+	struct actor waker = waker_of(builder, blocked);
 	bool truncated = blocked->flags & CHUNK_WAIT_TRUNCATED;
 
 	add_block(builder, &(struct explained_block){ site.kind, site.stack, waker, truncated,
 						      blocked->ns, blocked->count });
 	if (site.is_libaio && blocked->longest_ns >= LONG_LIBAIO_NS) {
-		builder->time->long_libaio_ns += blocked->ns;
+		builder->breakdown->time.long_libaio_ns += blocked->ns;
 		site.kind = WAIT_POLL;
 	}
 	offer_stall(builder,
@@ -211,7 +195,7 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 	if (site.kind != WAIT_UNEXPLAINED)
 		group_blocked(builder, blocked,
 			      (struct grouped_waits){ site.kind, site.stack, site.place, truncated,
-						      breakdown_add_party(builder->breakdown, names,
+						      breakdown_add_actor(builder->breakdown, names,
 									  blocked->thread,
 									  &builder->failed),
 						      waker, .before = builder->before });
@@ -220,9 +204,9 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 
 static int add_time(const struct thread_time *time, void *context, struct hc_error *error)
 {
-	struct builder *builder = context;
+	struct period_builder *builder = context;
 	const struct chunk_thread_time *row = &time->row;
-	struct time_split *split = builder->time;
+	struct time_split *split = &builder->breakdown->time;
 	uint64_t period_us = (uint64_t)time->period_ns / 1000;
 
 	note_seen(builder, cgroup_of(builder->walk.names, time->thread), time->since, time->until);
@@ -243,24 +227,24 @@ static int add_time(const struct thread_time *time, void *context, struct hc_err
 
 static int add_rival(const struct thread_rival *rival, void *context, struct hc_error *error)
 {
-	struct builder *builder = context;
+	struct period_builder *builder = context;
 
 	if (rival->ns <= 0)
 		return 0;
 
-	struct party holder = breakdown_add_party(builder->breakdown, builder->walk.names,
+	struct actor holder = breakdown_add_actor(builder->breakdown, builder->walk.names,
 						  rival->holder, &builder->failed);
 
 	breakdown_add_rival(
 		builder->breakdown,
 		&(struct explained_rival){ holder, rival->ns,
-					   rival->selected && holder.kind == PARTY_THREAD },
+					   rival->selected && holder.kind == ACTOR_THREAD },
 		&builder->failed);
 	return keep_small(builder, error);
 }
 
 /* Such a wait may end in a period after the range. */
-static void offer_cpu_wait(struct builder *builder, const struct chunk *chunk,
+static void offer_cpu_wait(struct period_builder *builder, const struct chunk *chunk,
 			   const struct chunk_thread_time *row)
 {
 	int64_t until = chunk->wait_periods.items[row->period].until;
@@ -273,14 +257,33 @@ static void offer_cpu_wait(struct builder *builder, const struct chunk *chunk,
 				.part = row->longest_flags & CHUNK_WAIT_THROTTLED ? PART_THROTTLED
 										  : PART_CPU_WAIT,
 				.tid = row->longest_tid,
-				.waker = party_nameless(PARTY_UNKNOWN) },
+				.waker = actor_nameless(ACTOR_UNKNOWN) },
 		chunk, row->thread);
 }
 
-static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
+/* `so_far_ns` is as for cgroup_figures_find_thrashing(). */
+static int add_postponed(struct period_builder *builder, int64_t so_far_ns, struct hc_error *error)
 {
-	struct builder *builder = context;
+	if (!cgroup_figures_find_thrashing(&builder->files, so_far_ns))
+		return error_memory(error);
+	builder->knows_thrashing = true;
+	array_for_each(blocked, &builder->walk.postponed)
+		if (add_blocked(blocked, builder, error) < 0)
+			return -1;
+	builder->walk.postponed.count = 0;
+	builder->knows_thrashing = !so_far_ns;
+	return 0;
+}
+
+int period_builder_add(const struct selected *selected, void *state, struct hc_error *error)
+{
+	struct period_builder *builder = state;
 	const struct chunk *chunk = selected->chunk;
+
+	if (wait_walk_add(&builder->walk, selected, error) < 0 ||
+	    (builder->walk.postponed.count > MOST_POSTPONED &&
+	     add_postponed(builder, MAX(builder->walk.watch.watched_ns, 1), error) < 0))
+		return -1;
 
 	builder->has_sums |= chunk->flags & CHUNK_SUMMARY &&
 			     wait_watch_overlap(&builder->walk.watch, chunk->since, chunk->until);
@@ -290,64 +293,65 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	return builder->failed ? error_memory(error) : 0;
 }
 
-static enum missing_waits why_missing(const struct builder *builder, const struct source *source)
+static enum missing_waits why_missing(const struct period_builder *builder,
+				      const struct source *source)
 {
 	const struct wait_watch *watch = &builder->walk.watch;
 
 	if (builder->has_sums)
 		return WAITS_EXPIRED;
-	if (!source_is_store(source))
+	if (!source->is_store)
 		return WAITS_NOT_IN_SOURCE;
 	if (watch->stretch_until && watch->stretch_until <= watch->since &&
-	    source_newest(source) - watch->stretch_until < WAIT_ROWS_SLACK_NS)
+	    source_newest(source) - watch->stretch_until < SOURCE_LATENESS_NS)
 		return WAITS_NOT_STORED_YET;
 	return WAITS_NOT_RECORDED;
 }
 
-static void builder_free(struct builder *builder)
+int period_builder_want(struct scan_entry *entry, const struct source *source UNUSED,
+			struct hc_error *error)
 {
-	selected_waits_walk_free(&builder->walk);
+	struct period_builder *builder = entry->state;
+
+	builder->walk = (struct wait_walk){ .visit = add_blocked,
+					    .visit_time = add_time,
+					    .visit_rival = builder->before ? NULL : add_rival,
+					    .forget_names = forget_sites,
+					    .wants_wakers = true,
+					    .context = builder };
+	builder->grouper = wait_grouper_make(builder->breakdown);
+	builder->sites.set =
+		row_set_make(sizeof(struct wait_site), offsetof(struct wait_site, stack));
+	builder->first_seen = AFTER_ALL_TIME;
+	return wait_walk_want(&builder->walk, entry, error);
+}
+
+int period_builder_finish(void *state, struct hc_error *error)
+{
+	struct period_builder *builder = state;
+	struct breakdown *breakdown = builder->breakdown;
+	struct time_split *time = &builder->breakdown->time;
+
+	if (add_postponed(builder, 0, error) < 0 || wait_walk_finish(&builder->walk, error) < 0)
+		return -1;
+	time->watched_ns = builder->walk.watch.watched_ns;
+	time->lived_ns = MIN(MAX(builder->last_seen - builder->first_seen, 0), time->watched_ns);
+	time->io_pressure_ns = time->memory_pressure_ns = TIME_UNKNOWN;
+	breakdown->is_partial = builder->walk.is_partial;
+	breakdown->threshold_ns = builder->walk.threshold_ns;
+	breakdown->missing_waits = why_missing(builder, builder->source);
+	wait_grouper_finish(&builder->grouper);
+	breakdown_finish_lists(breakdown);
+	return builder->failed ? error_memory(error) : 0;
+}
+
+void period_builder_free(void *state)
+{
+	struct period_builder *builder = state;
+
+	cgroup_figures_free(&builder->files);
+	wait_walk_free(&builder->walk);
 	wait_grouper_free(&builder->grouper);
 	row_set_free(&builder->sites.set);
 	buffer_free(&builder->frames);
-}
-
-int breakdown_add_waits(struct breakdown *breakdown, struct time_split *time,
-			struct cgroup_figures *files, struct source *source,
-			const struct selection *selection, struct hc_error *error)
-{
-	CLEANUP(coverage_free) struct coverage earlier = { 0 };
-	CLEANUP(builder_free)
-	struct builder builder = {
-		.breakdown = breakdown,
-		.time = time,
-		.before = time == &breakdown->before,
-		.files = files,
-		.walk = { .visit = add_blocked,
-			  .visit_time = add_time,
-			  .visit_rival = time == &breakdown->before ? NULL : add_rival,
-			  .visit_chunk = add_chunk,
-			  .forget_names = forget_sites,
-			  .wants_wakers = true,
-			  .context = &builder },
-		.grouper = wait_grouper_make(breakdown),
-		.sites.set = row_set_make(sizeof(struct site), offsetof(struct site, stack)),
-		.first_seen = AFTER_ALL_TIME,
-	};
-
-	if (selected_waits_walk(&builder.walk, source, selection,
-				builder.before ? &earlier : &breakdown->coverage, error) < 0)
-		return -1;
-	time->watched_ns = builder.walk.watch.watched_ns;
-	time->lived_ns = MIN(MAX(builder.last_seen - builder.first_seen, 0), time->watched_ns);
-	time->io_pressure_ns = time->memory_pressure_ns = TIME_UNKNOWN;
-	*(builder.before ? &breakdown->before_is_partial : &breakdown->is_partial) =
-		builder.walk.is_partial;
-	wait_grouper_finish(&builder.grouper);
-	if (!builder.before) {
-		breakdown->threshold_ns = builder.walk.threshold_ns;
-		breakdown->missing_waits = why_missing(&builder, source);
-		breakdown_finish_lists(breakdown);
-	}
-	return builder.failed ? error_memory(error) : 0;
 }

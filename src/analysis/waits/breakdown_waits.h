@@ -1,16 +1,51 @@
-/* The part of a breakdown that comes from recorded waits. For breakdown.c. */
+/* The part of a breakdown that comes from the recorded waits of one period. */
 #pragma once
 
 #include "analysis/waits/breakdown.h"
 #include "analysis/waits/breakdown_files.h"
+#include "analysis/waits/wait_groups.h"
+#include "scan/waits/selected_waits.h"
+
+/* What a stack of the walk's names has become. */
+struct wait_site {
+	uint32_t row;
+	uint32_t flags;
+	uint32_t thrashing;
+	/* Not part of the key. */
+	uint32_t stack;
+	uint32_t place;
+	enum wait_kind kind;
+	bool is_libaio;
+	bool depends_on_thrashing;
+};
+
+/* Its user fills in the first three, and zeroes the rest. */
+struct period_builder {
+	struct breakdown *breakdown;
+	bool before;
+	const struct source *source;
+	struct cgroup_figures files;
+	bool knows_thrashing; /* until then, the waits that it decides are postponed */
+	struct wait_walk walk;
+	struct wait_grouper grouper;
+	ROW_SET(struct wait_site) sites;
+	struct buffer frames;
+	/* Of the selected threads, within the range. */
+	int64_t first_seen;
+	int64_t last_seen;
+	bool has_sums;
+	bool failed;
+};
 
 /*
- * Fills in `time` and that period's side of the groups. It is the breakdown's own `time`, which
- * also fills in the coverage and the lists, and after that its `before`.
+ * The steps of an analysis. It fills in the `time` of its breakdown and its period's side of the
+ * groups and, unless that is the one before, the lists. The tallies of `files` must finish first.
  */
-int breakdown_add_waits(struct breakdown *breakdown, struct time_split *time,
-			struct cgroup_figures *files, struct source *source,
-			const struct selection *selection, struct hc_error *error);
+int period_builder_want(struct scan_entry *entry, const struct source *source,
+			struct hc_error *error);
+selected_visitor period_builder_add;
+int period_builder_finish(void *state, struct hc_error *error);
+void period_builder_free(void *state);
 
 /* When the period before a range begins. */
 static inline int64_t breakdown_before_since(int64_t since, int64_t until)

@@ -23,6 +23,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 
 	for (uint32_t row = 1; row < chunk->wait_periods.count; row++)
 		wait_watch_add(watch, &chunk->wait_periods.items[row]);
+	adder->waits->watched_ns = watch->watched_ns;
 	array_for_each(time, &chunk->thread_times) {
 		const struct chunk_wait_period *period = &chunk->wait_periods.items[time->period];
 		uint32_t cgroup = chunk->threads.items[time->thread].cgroup;
@@ -48,18 +49,25 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	return 0;
 }
 
-int cgroup_waits_build(struct cgroup_waits *waits, struct source *source,
-		       const struct selection *selection, struct hc_error *error)
+static int want(struct scan_entry *entry, const struct source *source UNUSED,
+		struct hc_error *error UNUSED)
 {
-	struct adder adder = { .waits = waits };
+	struct adder *adder = entry->state;
+
+	adder->watch =
+		(struct wait_watch){ entry->coverage->since, .until = entry->coverage->until };
+	entry->want.tables = TABLE_BIT(TABLE_THREAD_TIMES);
+	want_widen(&entry->want, SOURCE_LATENESS_NS, SOURCE_LATENESS_NS);
+	return 0;
+}
+
+void cgroup_waits_scan(struct scan *scan, struct cgroup_waits *waits,
+		       const struct selection *selection)
+{
+	static const struct analysis analysis = { sizeof(struct adder), want, .add = add_chunk };
 
 	waits->rows.set = row_set_make(sizeof(struct cgroup_wait), sizeof(uint32_t));
-
-	int result = wait_scan(source, selection, 0, WAIT_ROWS_SLACK_NS, &adder.watch,
-			       &waits->coverage, add_chunk, &adder, error);
-
-	waits->watched_ns = adder.watch.watched_ns;
-	return result;
+	scan_add(scan, &analysis, selection, &waits->coverage, &(struct adder){ .waits = waits });
 }
 
 void cgroup_waits_free(struct cgroup_waits *waits)

@@ -23,7 +23,8 @@ struct cgroup_waits {
 
 #define AUTO_CGROUP_WAITS CLEANUP(cgroup_waits_free)
 
-/* Fills in a `waits` that is otherwise zeroed. Free it even after a failure. */
-int cgroup_waits_build(struct cgroup_waits *waits, struct source *source,
-		       const struct selection *selection, struct hc_error *error);
+/* Fills in a `waits` that is otherwise zeroed. */
+void cgroup_waits_scan(struct scan *scan, struct cgroup_waits *waits,
+		       const struct selection *selection);
+
 void cgroup_waits_free(struct cgroup_waits *waits);

@@ -2,6 +2,7 @@ program_sources += files(
   'breakdown.c',
   'breakdown_files.c',
   'breakdown_rows.c',
+  'breakdown_scan.c',
   'breakdown_trim.c',
   'breakdown_waits.c',
   'cgroup_waits.c',

@@ -15,12 +15,12 @@ void wait_grouper_free(struct wait_grouper *grouper)
 }
 
 /* Which of these finishes an interrupt's work depends on the load, and is no change of waker. */
-static bool serves_interrupts(const struct breakdown *breakdown, const struct party *party)
+static bool serves_interrupts(const struct breakdown *breakdown, const struct actor *actor)
 {
 	static const char *const starts[] = { "ksoftirqd/", "kworker/", "irq/", "napi/",
 					      "ktimers/" };
-	const char *comm = breakdown_text(breakdown, party->comm) ?: "";
-	const char *cgroup = breakdown_text(breakdown, party->cgroup) ?: "/";
+	const char *comm = breakdown_text(breakdown, actor->comm) ?: "";
+	const char *cgroup = breakdown_text(breakdown, actor->cgroup) ?: "/";
 
 	for (size_t index = 0; strcmp(cgroup, "/") == 0 && index < LENGTH(starts); index++)
 		if (strncmp(comm, starts[index], strlen(starts[index])) == 0)
@@ -28,14 +28,14 @@ static bool serves_interrupts(const struct breakdown *breakdown, const struct pa
 	return false;
 }
 
-static enum waker_role role_of(const struct breakdown *breakdown, const struct party *thread,
-			       const struct party *waker)
+static enum waker_role role_of(const struct breakdown *breakdown, const struct actor *thread,
+			       const struct actor *waker)
 {
-	if (waker->kind == PARTY_NOBODY)
+	if (waker->kind == ACTOR_NOBODY)
 		return WAKER_NOBODY;
-	if (waker->kind == PARTY_UNKNOWN)
+	if (waker->kind == ACTOR_UNKNOWN)
 		return WAKER_UNKNOWN;
-	if (waker->kind != PARTY_THREAD || serves_interrupts(breakdown, waker))
+	if (waker->kind != ACTOR_THREAD || serves_interrupts(breakdown, waker))
 		return WAKER_INTERRUPT;
 	if (waker->pid && waker->pid == thread->pid)
 		return WAKER_OWN_THREAD;
@@ -43,6 +43,23 @@ static enum waker_role role_of(const struct breakdown *breakdown, const struct p
 	    (waker->process == thread->process || (!waker->pid && waker->process == NAME_UNKNOWN)))
 		return WAKER_SIBLING;
 	return WAKER_PEER;
+}
+
+void wait_group_add_stack(struct wait_group *group, uint32_t stack, bool is_whole)
+{
+	group->has_other_stacks |= group->has_whole_stack && is_whole && stack != group->stack;
+	if (!group->has_whole_stack) {
+		group->stack = stack;
+		group->has_whole_stack = is_whole;
+	}
+}
+
+void breakdown_note_service(struct breakdown *breakdown, struct service service)
+{
+	const struct service *first = &breakdown->groups.items->service;
+
+	breakdown->several_cgroups |= service.cgroup != first->cgroup;
+	breakdown->several_processes |= service.process != first->process;
 }
 
 static uint32_t add_to_group(struct breakdown *breakdown, const struct wait_group *key,
@@ -57,12 +74,7 @@ static uint32_t add_to_group(struct breakdown *breakdown, const struct wait_grou
 
 	wait_lengths_add(waits->before ? &group->before : &group->now, waits->ns, waits->count,
 			 waits->length_ns);
-	group->has_other_stacks |=
-		group->has_whole_stack && !waits->truncated && waits->stack != group->stack;
-	if (!group->has_whole_stack) {
-		group->stack = waits->stack;
-		group->has_whole_stack = !waits->truncated;
-	}
+	wait_group_add_stack(group, waits->stack, !waits->truncated);
 	return row;
 }
 
@@ -75,7 +87,7 @@ bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *
 		.role = role,
 		.service = { waits->thread.cgroup, waits->thread.process },
 		.whole = ROW_NONE,
-		.waker = party_nameless(PARTY_UNKNOWN),
+		.waker = actor_nameless(ACTOR_UNKNOWN),
 	};
 
 	if (role == WAKER_PEER)
@@ -84,16 +96,13 @@ bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *
 	if (key.whole == ROW_NONE)
 		return false;
 
-	const struct service *first = &breakdown->groups.items->service;
-
-	breakdown->several_cgroups |= key.service.cgroup != first->cgroup;
-	breakdown->several_processes |= key.service.process != first->process;
+	breakdown_note_service(breakdown, key.service);
 	key.place = waits->place;
 
 	struct group_waker waker = { add_to_group(breakdown, &key, waits), waits->waker, 0 };
 
 	if (role == WAKER_INTERRUPT)
-		waker.waker = party_nameless(PARTY_INTERRUPT);
+		waker.waker = actor_nameless(ACTOR_INTERRUPT);
 
 	uint32_t row =
 		waker.group == ROW_NONE ? ROW_NONE : row_set_intern(&grouper->wakers.set, &waker);
@@ -114,7 +123,7 @@ static int compare_wakers(const void *left, const void *right)
 
 /* What the wakers of one group, which begin at `first` with the greatest, have in common. */
 static const struct group_waker *choose_waker(const struct group_waker *first,
-					      const struct group_waker *end, struct party *chosen)
+					      const struct group_waker *end, struct actor *chosen)
 {
 	const struct group_waker *next = first;
 	int64_t all = 0;
@@ -126,7 +135,7 @@ static const struct group_waker *choose_waker(const struct group_waker *first,
 		by_process += next->waker.pid == first->waker.pid ? next->ns : 0;
 		by_name += next->waker.comm == first->waker.comm ? next->ns : 0;
 	}
-	if (chosen->kind != PARTY_UNKNOWN)
+	if (chosen->kind != ACTOR_UNKNOWN)
 		return next;
 	*chosen = first->waker;
 	if (by_process < all / 2)

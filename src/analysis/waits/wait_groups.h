@@ -1,4 +1,4 @@
-/* Sorts waits into a breakdown's groups. For breakdown_waits.c. */
+/* Sorts waits into a breakdown's groups.  */
 #pragma once
 
 #include "analysis/waits/breakdown.h"
@@ -9,8 +9,8 @@ struct grouped_waits {
 	uint32_t stack;
 	uint32_t place;
 	bool truncated;
-	struct party thread;
-	struct party waker;
+	struct actor thread;
+	struct actor waker;
 	bool before; /* they are of the period before */
 	int64_t ns;
 	uint64_t count;
@@ -19,7 +19,7 @@ struct grouped_waits {
 
 struct group_waker {
 	uint32_t group;
-	struct party waker;
+	struct actor waker;
 	/* Not part of the key. */
 	int64_t ns;
 };
@@ -37,3 +37,9 @@ bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *
 
 /* Gives each part that has no waker yet the one that ended most of what was added. */
 void wait_grouper_finish(struct wait_grouper *grouper);
+
+/* Keeps the first whole stack, and notes whether there are others. */
+void wait_group_add_stack(struct wait_group *group, uint32_t stack, bool is_whole);
+
+/* Notes whether the groups, of which it has some, are of several cgroups or processes. */
+void breakdown_note_service(struct breakdown *breakdown, struct service service);

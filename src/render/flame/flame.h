@@ -1,15 +1,4 @@
-/*
- * Flame graphs as files. For example:
- *
- *	AUTO_FLAME struct flame flame = { 0 };
- *
- *	if (flame_build(&flame, source, &selection, error) < 0)
- *		return -1;
- *	return flame_print_page(&flame, stream, error);
- *
- * A flame without samples gives a picture that says so, and one with two sides is coloured by what
- * changed. Write errors are left in the stream.
- */
+/* Draws a flame, as a page or as a picture. analysis/flame/flame_scan.h builds one. */
 #pragma once
 
 #include <stdio.h>

@@ -74,11 +74,11 @@ static int print_block(const struct page *page, const struct explained_block *bl
 	fprintf(page->stream, "%*s%s  ", MAX(padding, 0), "", time.text);
 	buffer_printf(&text, "%s, %s wait%s", wait_kind_name(block->kind),
 		      answer_count(MAX(block->count, 1)).text, block->count > 1 ? "s" : "");
-	if (block->waker.kind == PARTY_NOBODY) {
+	if (block->waker.kind == ACTOR_NOBODY) {
 		buffer_printf(&text, ", not yet woken");
-	} else if (block->waker.kind != PARTY_UNKNOWN) {
+	} else if (block->waker.kind != ACTOR_UNKNOWN) {
 		buffer_printf(&text, ", woken by ");
-		why_put_party(&text, breakdown, &block->waker);
+		why_put_actor(&text, breakdown, &block->waker);
 	}
 	if (print_wrapped(page, STACK_INDENT, STACK_INDENT, &text) < 0)
 		return -1;
@@ -168,7 +168,7 @@ static int print_head(const struct page *page)
 	why_put_finding(&text, breakdown, &page->content.findings);
 	if (missing)
 		buffer_printf(&text, " %s", missing);
-	else if (unwatched > WAIT_ROWS_SLACK_NS)
+	else if (unwatched > SOURCE_LATENESS_NS)
 		buffer_printf(&text, " Only %s of this range has waits.",
 			      duration_format(breakdown->time.watched_ns).text);
 	return print_wrapped(page, 0, 0, &text);

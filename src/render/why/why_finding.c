@@ -58,13 +58,13 @@ static void put_holder(struct buffer *text, const struct breakdown *breakdown)
 		if (!rival->selected && rival->holder.cgroup == first->holder.cgroup)
 			cgroup_ns += rival->ns;
 	}
-	if (first->ns >= whole / 2 && first->holder.kind == PARTY_IDLE) {
+	if (first->ns >= whole / 2 && first->holder.kind == ACTOR_IDLE) {
 		buffer_printf(text, ", %.0f%% of it for one that was waking from idle",
 			      100 * share(first->ns, whole));
 	} else if (first->ns >= whole / 2) {
 		buffer_printf(text, ", %.0f%% of it behind %s", 100 * share(first->ns, whole),
 			      first->selected ? "their own " : "");
-		why_put_party(text, breakdown, &first->holder);
+		why_put_actor(text, breakdown, &first->holder);
 	} else if (own_ns >= whole / 2) {
 		buffer_printf(text, ", %.0f%% of it behind each other", 100 * share(own_ns, whole));
 	} else if (cgroup_ns >= whole / 2 && first->holder.cgroup != NAME_UNKNOWN) {
@@ -74,7 +74,7 @@ static void put_holder(struct buffer *text, const struct breakdown *breakdown)
 	} else {
 		buffer_printf(text, ", behind many others: at most %.0f%% behind ",
 			      100 * share(first->ns, whole));
-		why_put_party(text, breakdown, &first->holder);
+		why_put_actor(text, breakdown, &first->holder);
 	}
 }
 
@@ -131,7 +131,7 @@ static void put_thrashing(struct buffer *text, const struct breakdown *breakdown
 
 /* `group` is one that a thread woke. */
 static void put_waker(struct buffer *text, const struct breakdown *breakdown,
-		      const struct wait_group *group, const struct party *waker)
+		      const struct wait_group *group, const struct actor *waker)
 {
 	if (group->role == WAKER_OWN_THREAD) {
 		buffer_printf(text, "another thread of the same process");
@@ -140,7 +140,7 @@ static void put_waker(struct buffer *text, const struct breakdown *breakdown,
 		if (waker->pid > 0)
 			buffer_printf(text, " (mostly pid %d)", waker->pid);
 	} else {
-		why_put_party(text, breakdown, waker);
+		why_put_actor(text, breakdown, waker);
 	}
 }
 
@@ -199,7 +199,7 @@ static void put_ending(struct buffer *text, const struct breakdown *breakdown,
 		       const struct finding *finding)
 {
 	const struct wait_group *group = finding->group;
-	const struct party *waker = &(finding->place ?: group)->waker;
+	const struct actor *waker = &(finding->place ?: group)->waker;
 
 	if (group->role == WAKER_NOBODY) {
 		buffer_printf(text, " that nothing has ended");
@@ -352,7 +352,7 @@ static void put_former(struct buffer *text, const struct breakdown *breakdown,
 	if (!former || !has_thread_waker(former) || former->before.count < 2 * former->now.count)
 		return;
 
-	struct party peer = { PARTY_THREAD, former->peer.cgroup, former->peer.process,
+	struct actor peer = { ACTOR_THREAD, former->peer.cgroup, former->peer.process,
 			      former->peer.process, 0 };
 
 	buffer_printf(text, " In the period before, ");

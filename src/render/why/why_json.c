@@ -29,16 +29,16 @@ static void put_split(struct json *json, const struct time_split *time)
 	put_known(json, "refaults", time->memory.refaults);
 }
 
-static void put_party(struct json *json, const struct breakdown *breakdown,
-		      const struct party *party)
+static void put_actor(struct json *json, const struct breakdown *breakdown,
+		      const struct actor *actor)
 {
-	json_put_text(json, "cgroup", breakdown_text(breakdown, party->cgroup));
-	json_put_text(json, "comm", why_party_comm(breakdown, party));
-	json_put_text(json, "process", breakdown_text(breakdown, party->process));
+	json_put_text(json, "cgroup", breakdown_text(breakdown, actor->cgroup));
+	json_put_text(json, "comm", why_actor_comm(breakdown, actor));
+	json_put_text(json, "process", breakdown_text(breakdown, actor->process));
 }
 
 static void put_wait(struct json *json, const struct breakdown *breakdown, const char *kind,
-		     uint32_t stack, const struct party *waker)
+		     uint32_t stack, const struct actor *waker)
 {
 	struct wait_frames frames;
 
@@ -50,7 +50,7 @@ static void put_wait(struct json *json, const struct breakdown *breakdown, const
 		json_put_text(json, NULL, frames.items[index].name);
 	json_end_array(json);
 	json_put_text(json, "waker_cgroup", breakdown_text(breakdown, waker->cgroup));
-	json_put_text(json, "waker_comm", why_party_comm(breakdown, waker));
+	json_put_text(json, "waker_comm", why_actor_comm(breakdown, waker));
 	put_known(json, "waker_pid", waker->pid > 0 ? waker->pid : TIME_UNKNOWN);
 }
 
@@ -61,7 +61,7 @@ static void put_cpu_waits(struct json *json, const struct breakdown *breakdown, 
 	json_begin_array(json, "cpu_wait");
 	for (size_t index = 0; index < MIN(breakdown->rivals.count, limit); index++) {
 		json_begin_object(json, NULL);
-		put_party(json, breakdown, &breakdown->rivals.items[index].holder);
+		put_actor(json, breakdown, &breakdown->rivals.items[index].holder);
 		json_put_signed(json, "ns", breakdown->rivals.items[index].ns);
 		json_end_object(json);
 	}
@@ -93,7 +93,7 @@ static void put_blocks(struct json *json, const struct breakdown *breakdown, siz
 			json_put_null(json, "count");
 		else
 			json_put_unsigned(json, "count", block->count);
-		json_put_bool(json, "ongoing", block->waker.kind == PARTY_NOBODY);
+		json_put_bool(json, "ongoing", block->waker.kind == ACTOR_NOBODY);
 		json_put_bool(json, "truncated", block->truncated);
 		json_end_object(json);
 	}
@@ -114,7 +114,7 @@ static void put_stalls(struct json *json, const struct breakdown *breakdown, siz
 		json_put_bool(json, "ongoing", stall->ongoing);
 		json_put_signed(json, "pid", stall->thread.pid);
 		json_put_signed(json, "tid", stall->tid);
-		put_party(json, breakdown, &stall->thread);
+		put_actor(json, breakdown, &stall->thread);
 		put_wait(json, breakdown,
 			 stall->part < PART_BLOCKED ? kind
 						    : wait_kind_name(stall->part - PART_BLOCKED),

@@ -140,7 +140,7 @@ static void put_waker(struct buffer *text, const struct breakdown *breakdown,
 	} else if (group->role == WAKER_OWN_THREAD) {
 		buffer_printf(text, "[own thread]");
 	} else {
-		why_put_name(text, why_party_comm(breakdown, &group->waker));
+		why_put_name(text, why_actor_comm(breakdown, &group->waker));
 		if (group->waker.pid > 0)
 			buffer_printf(text, " %d", group->waker.pid);
 	}
@@ -200,12 +200,12 @@ size_t why_table_of_rivals(struct text_table *table, const struct why_page *page
 	text_table_add_column(table, "CGROUP", COLUMN_PATH);
 	for (size_t index = 0; index < count; index++) {
 		const struct explained_rival *rival = &breakdown->rivals.items[index];
-		const struct party *holder = &rival->holder;
-		bool idle = holder->kind == PARTY_IDLE;
+		const struct actor *holder = &rival->holder;
+		bool idle = holder->kind == ACTOR_IDLE;
 
 		put_time(table, rival->ns);
 		put_share(table, rival->ns, whole);
-		text_table_put(table, answer_name(why_party_comm(breakdown, holder)));
+		text_table_put(table, answer_name(why_actor_comm(breakdown, holder)));
 		text_table_put(table,
 			       idle ? "" : answer_name(breakdown_text(breakdown, holder->process)));
 		text_table_put(table,
@@ -223,7 +223,7 @@ static bool is_stall(const struct why_page *page, const struct stall *stall)
 	if (stall->part < PART_BLOCKED || wait_kind_is_stall(stall->part - PART_BLOCKED))
 		return true;
 	return stall->part == PART_BLOCKED + WAIT_OTHER ||
-	       (!page->is_brief && stall->waker.kind == PARTY_THREAD &&
+	       (!page->is_brief && stall->waker.kind == ACTOR_THREAD &&
 		!wait_kind_is_rest(stall->part - PART_BLOCKED));
 }
 
@@ -250,7 +250,7 @@ size_t why_table_of_stalls(struct text_table *table, const struct why_page *page
 			table,
 			(is_old ? time_format_local : time_format_clock)(stall->start, 3).text);
 		text_table_printf(table, "%d", stall->tid);
-		text_table_put(table, answer_name(why_party_comm(breakdown, &stall->thread)));
+		text_table_put(table, answer_name(why_actor_comm(breakdown, &stall->thread)));
 		buffer_printf(&text, "%s%s", stall->ongoing ? "still " : "",
 			      why_part_name(stall->part));
 		if (stall->part >= PART_BLOCKED) {

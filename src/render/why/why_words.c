@@ -30,13 +30,13 @@ const char *why_part_name(enum time_part part)
 	return names[part];
 }
 
-const char *why_party_comm(const struct breakdown *breakdown, const struct party *party)
+const char *why_actor_comm(const struct breakdown *breakdown, const struct actor *actor)
 {
-	if (party->kind == PARTY_IDLE)
+	if (actor->kind == ACTOR_IDLE)
 		return "[idle]";
-	if (party->kind == PARTY_INTERRUPT)
+	if (actor->kind == ACTOR_INTERRUPT)
 		return "[interrupt]";
-	return breakdown_text(breakdown, party->comm);
+	return breakdown_text(breakdown, actor->comm);
 }
 
 void why_put_name(struct buffer *text, const char *name)
@@ -48,18 +48,18 @@ void why_put_name(struct buffer *text, const char *name)
 	text->failed |= visible.failed;
 }
 
-void why_put_party(struct buffer *text, const struct breakdown *breakdown,
-		   const struct party *party)
+void why_put_actor(struct buffer *text, const struct breakdown *breakdown,
+		   const struct actor *actor)
 {
-	const char *comm = breakdown_text(breakdown, party->comm);
-	const char *process = breakdown_text(breakdown, party->process);
-	const char *cgroup = breakdown_text(breakdown, party->cgroup);
+	const char *comm = breakdown_text(breakdown, actor->comm);
+	const char *process = breakdown_text(breakdown, actor->process);
+	const char *cgroup = breakdown_text(breakdown, actor->cgroup);
 
-	if (party->kind == PARTY_INTERRUPT) {
+	if (actor->kind == ACTOR_INTERRUPT) {
 		buffer_printf(text, "an interrupt");
 		return;
 	}
-	why_put_name(text, why_party_comm(breakdown, party));
+	why_put_name(text, why_actor_comm(breakdown, actor));
 	if (comm && process && strcmp(comm, process) != 0) {
 		buffer_printf(text, " of ");
 		why_put_name(text, process);
@@ -68,8 +68,8 @@ void why_put_party(struct buffer *text, const struct breakdown *breakdown,
 		buffer_printf(text, " in ");
 		text_put_visible(text, cgroup);
 	}
-	if (party->pid > 0)
-		buffer_printf(text, " (pid %d)", party->pid);
+	if (actor->pid > 0)
+		buffer_printf(text, " (pid %d)", actor->pid);
 }
 
 void why_put_place(struct buffer *text, const struct breakdown *breakdown, uint32_t stack,

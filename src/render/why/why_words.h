@@ -8,7 +8,7 @@
 const char *why_part_name(enum time_part part);
 
 /* A thread's name, or words in brackets for what is no thread. NULL if there is neither. */
-const char *why_party_comm(const struct breakdown *breakdown, const struct party *party);
+const char *why_actor_comm(const struct breakdown *breakdown, const struct actor *actor);
 
 /* These append text that is fit for a terminal. */
 
@@ -16,8 +16,8 @@ const char *why_party_comm(const struct breakdown *breakdown, const struct party
 void why_put_name(struct buffer *text, const char *name);
 
 /* Like "java (pid 7) in /api.service" or "an interrupt". */
-void why_put_party(struct buffer *text, const struct breakdown *breakdown,
-		   const struct party *party);
+void why_put_actor(struct buffer *text, const struct breakdown *breakdown,
+		   const struct actor *actor);
 
 /* Where a stack waits, and at most so many of the program's functions that called that. */
 void why_put_place(struct buffer *text, const struct breakdown *breakdown, uint32_t stack,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "scan/scan.h"
+#include "scan/selected.h"
 
 /* A zeroed one is empty. */
 struct folded_threads {

@@ -9,10 +9,10 @@ enum {
 
 /* The walk's names are its chunk too. */
 struct sampler {
-	struct selected_waits_walk walk;
-	struct source_focus focus;
-	chunk_visitor *visit;
-	void *context;
+	struct wait_walk walk;
+	struct scan_entry *target;
+	bool takes_all;
+	struct steps steps[2];
 };
 
 static int hand_over(struct sampler *sampler, struct hc_error *error)
@@ -29,15 +29,17 @@ static int hand_over(struct sampler *sampler, struct hc_error *error)
 	chunk->until = chunk->samples.count ? chunk->samples.items[chunk->samples.count - 1].time
 					    : chunk->since;
 
-	int result = sampler->visit(chunk, sampler->context, error);
+	chunk->flags = CHUNK_OFF_CPU;
+
+	int result = scan_deliver(sampler->target, chunk, error);
 
 	row_set_clear(&chunk->samples.set);
 	return result;
 }
 
-static int64_t end_of_step(const struct source_focus *focus, int64_t time)
+static int64_t end_of_step(struct steps steps, int64_t time)
 {
-	return focus->step_ns ? step_at_time(source_focus_steps(focus), time).until : INT64_MAX;
+	return steps.length_ns ? step_at_time(steps, time).until : INT64_MAX;
 }
 
 static int add_samples(struct sampler *sampler, const struct blocked *blocked,
@@ -46,15 +48,19 @@ static int add_samples(struct sampler *sampler, const struct blocked *blocked,
 	struct chunk *chunk = sampler->walk.names;
 	int64_t left = blocked->ns;
 
-	if (sampler->focus.step_ns && intervals_check_count(blocked->until - blocked->since,
-							    sampler->focus.step_ns, error) < 0)
-		return -1;
+	for (size_t i = 0; i < LENGTH(sampler->steps); i++)
+		if (sampler->steps[i].length_ns &&
+		    intervals_check_count(blocked->until - blocked->since,
+					  sampler->steps[i].length_ns, error) < 0)
+			return -1;
 
 	uint32_t event = chunk_add(chunk, events, .name = chunk_add_string(chunk, OFF_CPU_EVENT),
 				   .flags = CHUNK_EVENT_NANOSECONDS, .base_period = MICROSECOND);
 
 	for (int64_t time = blocked->since, next; time < blocked->until; time = next) {
-		next = MIN(end_of_step(&sampler->focus, time), blocked->until);
+		next = MIN(end_of_step(sampler->steps[0], time),
+			   end_of_step(sampler->steps[1], time));
+		next = MIN(next, blocked->until);
 
 		int64_t part = (int64_t)((__int128)left * (next - time) / (blocked->until - time));
 
@@ -86,8 +92,7 @@ static int add_blocked(const struct blocked *blocked, void *context, struct hc_e
 
 	if (!blocked->brief)
 		return add_samples(sampler, blocked, error);
-	return sampler->focus.all_off_cpu ? add_labelled(sampler, *blocked, OFF_CPU_BRIEF, error)
-					  : 0;
+	return sampler->takes_all ? add_labelled(sampler, *blocked, OFF_CPU_BRIEF, error) : 0;
 }
 
 static int add_time(const struct thread_time *time, void *context, struct hc_error *error)
@@ -109,10 +114,15 @@ static int add_time(const struct thread_time *time, void *context, struct hc_err
 	return 0;
 }
 
-static int note_host(const struct selected *selected, void *context, struct hc_error *error UNUSED)
+static int add_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
-	struct chunk *chunk = ((struct sampler *)context)->walk.names;
+	struct sampler *sampler = state;
 	const struct chunk *read = selected->chunk;
+
+	if (wait_walk_add(&sampler->walk, selected, error) < 0)
+		return -1;
+
+	struct chunk *chunk = sampler->walk.names;
 
 	if (read->host) {
 		chunk->host = chunk_add_string(chunk, chunk_text(read, read->host));
@@ -128,38 +138,48 @@ static int forget_names(void *context, struct hc_error *error)
 	return hand_over(context, error);
 }
 
-static void sampler_free(struct sampler *sampler)
+static int want_waits(struct scan_entry *entry, const struct source *source UNUSED,
+		      struct hc_error *error)
 {
-	selected_waits_walk_free(&sampler->walk);
+	struct sampler *sampler = entry->state;
+
+	sampler->walk = (struct wait_walk){ .visit = add_blocked,
+					    .visit_time = sampler->takes_all ? add_time : NULL,
+					    .forget_names = forget_names,
+					    .context = sampler };
+	return wait_walk_want(&sampler->walk, entry, error);
 }
 
-int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
-		 void *context, struct hc_error *error)
+static int finish(void *state, struct hc_error *error)
 {
-	struct selection selection = *source->focus.selection;
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
-	CLEANUP(sampler_free)
-	struct sampler sampler = {
-		.walk = { .visit = add_blocked,
-			  .visit_time = source->focus.all_off_cpu ? add_time : NULL,
-			  .visit_chunk = note_host,
-			  .forget_names = forget_names,
-			  .context = &sampler },
-		.focus = source->focus,
-		.visit = visit,
-		.context = context,
-	};
+	struct sampler *sampler = state;
 
-	selection.since = since;
-	selection.until = until;
-	/* Those names may be added further on. */
-	selection.containers.count = selection.pods.count = 0;
-	if (selected_waits_walk(&sampler.walk, source, &selection, &coverage, error) < 0)
+	if (wait_walk_finish(&sampler->walk, error) < 0)
 		return -1;
 	/* The others are stored, and so are known to the reader already. */
-	array_for_each(loss, &coverage.losses)
+	array_for_each(loss, &sampler->walk.coverage->losses)
 		if (loss_find(loss->kind) == LOSS_THREADS_NOT_TOLD_APART)
-			chunk_add(sampler.walk.names, losses, loss->since, loss->until, loss->count,
-				  .kind = chunk_add_string(sampler.walk.names, loss->kind));
-	return hand_over(&sampler, error);
+			chunk_add(sampler->walk.names, losses, loss->since, loss->until,
+				  loss->count,
+				  .kind = chunk_add_string(sampler->walk.names, loss->kind));
+	return hand_over(sampler, error);
+}
+
+static void sampler_free(void *state)
+{
+	wait_walk_free(&((struct sampler *)state)->walk);
+}
+
+void off_cpu_scan(struct scan *scan, struct scan_entry *target, enum off_cpu_time time,
+		  struct steps intervals)
+{
+	static const struct analysis analysis = { sizeof(struct sampler), want_waits, add_chunk,
+						  .finish = finish, .free = sampler_free };
+
+	if (target && scan->source->is_store &&
+	    selection_wants_event(&target->selection, OFF_CPU_EVENT))
+		scan_add(scan, &analysis, &target->selection, NULL,
+			 &(struct sampler){ .target = target,
+					    .takes_all = time == OFF_CPU_ALL,
+					    .steps = { target->want.steps, intervals } });
 }

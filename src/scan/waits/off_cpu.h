@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "scan/source.h"
+#include "scan/scan.h"
 
 /* The one frame of time that has no stack. It is in no binary. */
 #define OFF_CPU_WAITING "[waiting for a CPU]"
@@ -10,10 +10,16 @@
 #define OFF_CPU_BRIEF "[blocked briefly]"
 #define OFF_CPU_UNEXPLAINED "[unexplained]"
 
+enum off_cpu_time {
+	OFF_CPU_WITH_STACKS, /* the waits that kept a stack */
+	OFF_CPU_ALL,         /* all the time that `why` has but for running */
+};
+
 /*
- * Visits chunks that hold those samples alone, for at least the threads of the source's focus. A
- * wait is cut into one sample for each of the focus's steps. They are the waits that kept a stack;
- * with the focus's `all_off_cpu`, all the time that `why` has but for running.
+ * If the selection of `target` wants the event, gives it chunks that hold those samples alone, in
+ * no order of time. A wait is cut into one sample for each of the steps that it wants, and cut
+ * again at the edges of `intervals` if they have a length. `target` may be NULL, as after a
+ * failure.
  */
-int off_cpu_read(struct source *source, int64_t since, int64_t until, chunk_visitor *visit,
-		 void *context, struct hc_error *error);
+void off_cpu_scan(struct scan *scan, struct scan_entry *target, enum off_cpu_time time,
+		  struct steps intervals);

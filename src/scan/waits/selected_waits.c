@@ -3,7 +3,7 @@
 #include "host/cgroup_pattern.h"
 
 /* How far past the end of the range to look for the waker of a wait that outlasts it. */
-#define FORESIGHT_NS (30 * SECOND)
+#define LOOK_AHEAD_NS (30 * SECOND)
 
 enum {
 	MOST_NEW_NAMES = 1 << 16,
@@ -15,7 +15,7 @@ static int64_t after(int64_t time, uint64_t us)
 	return (int64_t)((uint64_t)time + us * MICROSECOND);
 }
 
-static int tell_span(struct selected_waits_walk *walk, const struct chunk_wait_span *span,
+static int tell_span(struct wait_walk *walk, const struct chunk_wait_span *span,
 		     struct hc_error *error)
 {
 	const struct wait_watch *watch = &walk->watch;
@@ -46,7 +46,7 @@ static int tell_span(struct selected_waits_walk *walk, const struct chunk_wait_s
 		summed.count = blocked.until <= blocked.since;
 		summed.each_ns = blocked.longest_ns;
 		summed.longest_tid = walk->names->threads.items[span->thread].tid;
-		if (wait_parts_end(walk, summed,
+		if (wait_parts_end(&walk->parts, summed,
 				   wait_watch_overlap(watch, span->start,
 						      after(span->start, span->summed_us)),
 				   error) < 0)
@@ -59,7 +59,7 @@ static int tell_span(struct selected_waits_walk *walk, const struct chunk_wait_s
 	return walk->visit(&blocked, walk->context, error);
 }
 
-static int tell_open_spans(struct selected_waits_walk *walk, struct hc_error *error)
+static int tell_open_spans(struct wait_walk *walk, struct hc_error *error)
 {
 	int result = 0;
 
@@ -68,11 +68,11 @@ static int tell_open_spans(struct selected_waits_walk *walk, struct hc_error *er
 		free(entry->value);
 	}
 	map_free(&walk->open_spans);
-	return result < 0 ? result : wait_parts_flush(walk, error);
+	return result < 0 ? result : wait_parts_flush(&walk->parts, error);
 }
 
-static int add_span(struct selected_waits_walk *walk, const struct chunk_wait_span *row,
-		    uint32_t tid, struct hc_error *error)
+static int add_span(struct wait_walk *walk, const struct chunk_wait_span *row, uint32_t tid,
+		    struct hc_error *error)
 {
 	struct copier *copier = &walk->copier;
 	AUTO_FREE struct chunk_wait_span *span = map_remove(&walk->open_spans, tid);
@@ -119,7 +119,7 @@ static int64_t share_of(uint64_t amount, double share)
 	return (int64_t)((double)amount * share + 0.5);
 }
 
-static int tell_sum(struct selected_waits_walk *walk, const struct period_row *row, double share,
+static int tell_sum(struct wait_walk *walk, const struct period_row *row, double share,
 		    struct hc_error *error)
 {
 	const struct chunk_wait_sum *sum = &row->sum;
@@ -169,7 +169,7 @@ static struct chunk_thread_time mend_brief(struct chunk_thread_time time, uint64
 	return time;
 }
 
-static int tell_row(struct selected_waits_walk *walk, const struct period_row *row, double share,
+static int tell_row(struct wait_walk *walk, const struct period_row *row, double share,
 		    struct hc_error *error)
 {
 	const struct chunk_wait_period *period = &row->period;
@@ -189,13 +189,12 @@ static int tell_row(struct selected_waits_walk *walk, const struct period_row *r
 		walk->context, error);
 }
 
-static bool is_cut(const struct selected_waits_walk *walk, const struct chunk_wait_period *period)
+static bool is_cut(const struct wait_walk *walk, const struct chunk_wait_period *period)
 {
 	return period->since < walk->watch.since || period->until > walk->watch.until;
 }
 
-static int add_row(struct selected_waits_walk *walk, const struct period_row *row,
-		   struct hc_error *error)
+static int add_row(struct wait_walk *walk, const struct period_row *row, struct hc_error *error)
 {
 	if (!is_cut(walk, &row->period))
 		return tell_row(walk, row, 1, error);
@@ -203,7 +202,7 @@ static int add_row(struct selected_waits_walk *walk, const struct period_row *ro
 }
 
 /* False if the thread is not selected or the period is not in the range. */
-static bool begin_row(const struct selected_waits_walk *walk, const struct selected *selected,
+static bool begin_row(const struct wait_walk *walk, const struct selected *selected,
 		      uint32_t period, uint32_t thread, struct period_row *row)
 {
 	row->period = selected->chunk->wait_periods.items[period];
@@ -220,8 +219,7 @@ static struct chunk_wait_sum import_sum(struct copier *copier, struct chunk_wait
 	return sum;
 }
 
-static int add_sums(struct selected_waits_walk *walk, const struct selected *selected,
-		    struct hc_error *error)
+static int add_sums(struct wait_walk *walk, const struct selected *selected, struct hc_error *error)
 {
 	struct period_row row = { .kind = PERIOD_SUM };
 
@@ -233,7 +231,7 @@ static int add_sums(struct selected_waits_walk *walk, const struct selected *sel
 			    row.period.until <= walk->watch.since)
 				continue;
 			row.sum = import_sum(&walk->copier, *sum);
-			if (wait_parts_add(walk, &row.period, &row.sum, error) < 0)
+			if (wait_parts_add(&walk->parts, &row.period, &row.sum, error) < 0)
 				return -1;
 			continue;
 		}
@@ -253,7 +251,7 @@ static int add_sums(struct selected_waits_walk *walk, const struct selected *sel
 	return 0;
 }
 
-static int add_times(struct selected_waits_walk *walk, const struct selected *selected,
+static int add_times(struct wait_walk *walk, const struct selected *selected,
 		     struct hc_error *error)
 {
 	struct period_row row = { .kind = PERIOD_TIME };
@@ -269,7 +267,7 @@ static int add_times(struct selected_waits_walk *walk, const struct selected *se
 	return 0;
 }
 
-static int add_rivals(struct selected_waits_walk *walk, const struct selected *selected,
+static int add_rivals(struct wait_walk *walk, const struct selected *selected,
 		      struct hc_error *error)
 {
 	const struct chunk *chunk = selected->chunk;
@@ -293,8 +291,7 @@ static int add_rivals(struct selected_waits_walk *walk, const struct selected *s
 	return 0;
 }
 
-static int add_periods(struct selected_waits_walk *walk, const struct chunk *chunk,
-		       struct hc_error *error)
+static int add_periods(struct wait_walk *walk, const struct chunk *chunk, struct hc_error *error)
 {
 	for (uint32_t row = 1; row < chunk->wait_periods.count; row++) {
 		const struct chunk_wait_period *period = &chunk->wait_periods.items[row];
@@ -308,8 +305,8 @@ static int add_periods(struct selected_waits_walk *walk, const struct chunk *chu
 	return 0;
 }
 
-static bool note_if_hidden(struct selected_waits_walk *walk, const struct selected *selected,
-			   uint32_t period, uint32_t thread)
+static bool note_if_hidden(struct wait_walk *walk, const struct selected *selected, uint32_t period,
+			   uint32_t thread)
 {
 	const struct chunk *chunk = selected->chunk;
 	const struct chunk_wait_period *when = &chunk->wait_periods.items[period];
@@ -328,7 +325,7 @@ static bool note_if_hidden(struct selected_waits_walk *walk, const struct select
 	return coverage_put_loss(walk->coverage, &loss);
 }
 
-static bool note_hidden_rows(struct selected_waits_walk *walk, const struct selected *selected)
+static bool note_hidden_rows(struct wait_walk *walk, const struct selected *selected)
 {
 	bool done = folded_threads_learn(&walk->folded, selected, walk->selection);
 
@@ -345,7 +342,7 @@ static size_t count_names(const struct chunk *names)
 }
 
 /* Only what has yet to be visited keeps its names. */
-static int renew_names(struct selected_waits_walk *walk, struct hc_error *error)
+static int renew_names(struct wait_walk *walk, struct hc_error *error)
 {
 	struct copier *copier = &walk->copier;
 
@@ -375,15 +372,19 @@ static int renew_names(struct selected_waits_walk *walk, struct hc_error *error)
 		else
 			row->rival.holder = copier_copy(copier, TABLE_THREADS, row->rival.holder);
 	}
-	wait_parts_import(walk);
+	array_for_each(blocked, &walk->postponed) {
+		blocked->thread = copier_copy(copier, TABLE_THREADS, blocked->thread);
+		blocked->stack = copier_copy(copier, TABLE_STACKS, blocked->stack);
+		blocked->waker = copier_copy(copier, TABLE_THREADS, blocked->waker);
+	}
+	wait_parts_import(&walk->parts);
 	walk->kept_names = count_names(fresh);
 	chunk_free(old);
 	return 0;
 }
 
-static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
+int wait_walk_add(struct wait_walk *walk, const struct selected *selected, struct hc_error *error)
 {
-	struct selected_waits_walk *walk = context;
 	const struct chunk *chunk = selected->chunk;
 
 	if (walk->forget_names && count_names(walk->names) > walk->kept_names + MOST_NEW_NAMES &&
@@ -404,8 +405,6 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 	}
 	if ((walk->visit_time && add_times(walk, selected, error) < 0) ||
 	    (walk->visit_rival && add_rivals(walk, selected, error) < 0))
-		return -1;
-	if (walk->visit_chunk && walk->visit_chunk(selected, walk->context, error) < 0)
 		return -1;
 	if (walk->names->failed || count_names(walk->names) > MOST_NAMES)
 		return error_set(error, ENOMEM,
@@ -429,8 +428,7 @@ static double spread_ns(const struct period_row *row)
 }
 
 /* Which long waits are those of a folded row's threads is unknown, so it makes up for all. */
-static double share_of_folded(struct selected_waits_walk *walk,
-			      const struct chunk_wait_period *period)
+static double share_of_folded(struct wait_walk *walk, const struct chunk_wait_period *period)
 {
 	double even = (double)wait_watch_overlap(&walk->watch, period->since, period->until) /
 		      (double)(period->until - period->since);
@@ -451,7 +449,7 @@ static double share_of_folded(struct selected_waits_walk *walk,
 	return MIN(MAX(even + shortfall_ns / MAX(folded_ns, 1), 0), 1);
 }
 
-static int tell_edges(struct selected_waits_walk *walk, struct hc_error *error)
+static int tell_edges(struct wait_walk *walk, struct hc_error *error)
 {
 	/* For the period at each end. */
 	double folded_shares[2] = { -1, -1 };
@@ -472,23 +470,29 @@ static int tell_edges(struct selected_waits_walk *walk, struct hc_error *error)
 	return 0;
 }
 
-int selected_waits_walk(struct selected_waits_walk *walk, struct source *source,
-			const struct selection *selection, struct coverage *coverage,
-			struct hc_error *error)
+int wait_walk_want(struct wait_walk *walk, struct scan_entry *entry, struct hc_error *error)
 {
-	walk->selection = selection;
+	struct want *want = &entry->want;
+	struct coverage *coverage = entry->coverage;
+
+	want->tables = TABLES_WAITS;
+	want->from_census = true;
+	want_widen(want, SOURCE_LATENESS_NS, LOOK_AHEAD_NS);
+	walk->selection = want->selection;
 	walk->coverage = coverage;
+	walk->watch = (struct wait_watch){ .since = coverage->since, .until = coverage->until };
+	walk->parts = (struct wait_parts){ &walk->watch, &walk->copier, walk->visit, walk->context,
+					   .wants_wakers = walk->wants_wakers };
 	walk->copier.to = walk->names = chunk_new();
-	if (!walk->names)
-		return error_memory(error);
-	if (wait_scan(source, selection, SOURCE_FROM_CENSUS, FORESIGHT_NS, &walk->watch, coverage,
-		      add_chunk, walk, error) < 0 ||
-	    tell_open_spans(walk, error) < 0)
-		return -1;
-	return tell_edges(walk, error);
+	return walk->names ? 0 : error_memory(error);
 }
 
-void selected_waits_walk_free(struct selected_waits_walk *walk)
+int wait_walk_finish(struct wait_walk *walk, struct hc_error *error)
+{
+	return tell_open_spans(walk, error) < 0 ? -1 : tell_edges(walk, error);
+}
+
+void wait_walk_free(struct wait_walk *walk)
 {
 	map_for_each(entry, &walk->open_spans)
 		free(entry->value);
@@ -497,6 +501,7 @@ void selected_waits_walk_free(struct selected_waits_walk *walk)
 	wait_parts_free(&walk->parts);
 	folded_threads_free(&walk->folded);
 	array_free(&walk->at_edges);
+	array_free(&walk->postponed);
 	copier_free(&walk->copier);
 	chunk_free(walk->names);
 }

@@ -6,32 +6,10 @@
 
 #include "base/map.h"
 #include "chunk/copier.h"
+#include "scan/scan.h"
 #include "scan/waits/folded_threads.h"
 #include "scan/waits/wait_edges.h"
 #include "scan/waits/wait_parts.h"
-
-/* One span, or the waits of one sum. */
-struct blocked {
-	/* Rows of the walk's `names`. */
-	uint32_t thread;
-	uint32_t stack;
-	uint32_t waker;
-	uint32_t flags;
-	/* `ns` is spread evenly over this part of the range. */
-	int64_t since;
-	int64_t until;
-	int64_t ns;
-	uint64_t count;
-	int64_t each_ns; /* how long they were, if `ns` is only some of their time; else 0 */
-	/* The longest of them, whole. */
-	int64_t longest_start;
-	int64_t longest_ns;
-	int32_t longest_tid; /* if `thread` has no tid */
-	int64_t summed_ns;   /* of a span: its beginning, which is not part of this */
-	bool is_span;
-	bool ongoing;
-	bool brief; /* a span that stayed under the threshold */
-};
 
 /* The rest of a thread's time in one period. */
 struct thread_time {
@@ -73,12 +51,11 @@ struct period_row {
 };
 
 /* Its user fills in the fields up to `context` and zeroes the rest. */
-struct selected_waits_walk {
+struct wait_walk {
 	/* Each returns 0 to go on, or -1 with `error` set. All but the first may be NULL. */
-	int (*visit)(const struct blocked *blocked, void *context, struct hc_error *error);
+	blocked_visitor *visit;
 	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
 	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
-	selected_visitor *visit_chunk; /* after `watch` and `copier` have taken it in */
 	/* Called before `names` is begun anew, so that it stays small. Without this it never is. */
 	int (*forget_names)(void *context, struct hc_error *error);
 	bool wants_wakers; /* or else parts of waits are visited at their own time, without one */
@@ -97,12 +74,12 @@ struct selected_waits_walk {
 	struct folded_threads folded;
 	bool is_partial; /* some of the selected threads' time may be in folded rows that are not */
 	ARRAY(struct period_row) at_edges; /* these are visited last */
+	ARRAY(struct blocked)
+	postponed; /* by its user, who also visits them; their names are kept */
 };
 
-#define AUTO_BLOCKED_WALK CLEANUP(selected_waits_walk_free)
-
-/* The caller frees `coverage` and the walk, even after a failure. */
-int selected_waits_walk(struct selected_waits_walk *walk, struct source *source,
-			const struct selection *selection, struct coverage *coverage,
-			struct hc_error *error);
-void selected_waits_walk_free(struct selected_waits_walk *walk);
+/* The steps of an analysis, for one that is built on a walk.  */
+int wait_walk_want(struct wait_walk *walk, struct scan_entry *entry, struct hc_error *error);
+int wait_walk_add(struct wait_walk *walk, const struct selected *selected, struct hc_error *error);
+int wait_walk_finish(struct wait_walk *walk, struct hc_error *error);
+void wait_walk_free(struct wait_walk *walk);

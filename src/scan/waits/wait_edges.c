@@ -6,8 +6,8 @@
 
 static bool is_near(int64_t since, int64_t until, int64_t edge)
 {
-	return since < (__int128)edge + WAIT_ROWS_SLACK_NS &&
-	       until > (__int128)edge - WAIT_ROWS_SLACK_NS;
+	return since < (__int128)edge + SOURCE_LATENESS_NS &&
+	       until > (__int128)edge - SOURCE_LATENESS_NS;
 }
 
 bool wait_edges_add(struct wait_edges *edges, const struct wait_watch *watch, int32_t tid,

@@ -1,7 +1,5 @@
 #include "scan/waits/wait_parts.h"
 
-#include "scan/waits/selected_waits.h"
-
 enum {
 	MOST_UNENDED = 1024
 };
@@ -27,8 +25,8 @@ static int64_t time_before(const struct wait_watch *watch, int64_t time, int64_t
 }
 
 /* They have ended, though no row said so under their thread and stack. */
-static int visit_as_ended(struct selected_waits_walk *walk, const struct unended_waits *unended,
-			  int64_t ns, struct hc_error *error)
+static int visit_as_ended(struct wait_parts *parts, const struct unended_waits *unended, int64_t ns,
+			  struct hc_error *error)
 {
 	struct blocked waits = unended->waits;
 
@@ -37,31 +35,31 @@ static int visit_as_ended(struct selected_waits_walk *walk, const struct unended
 	waits.longest_ns = 0;
 	waits.waker = unended->waker;
 	waits.flags |= unended->end_flags;
-	return ns > 0 ? walk->visit(&waits, walk->context, error) : 0;
+	return ns > 0 ? parts->visit(&waits, parts->context, error) : 0;
 }
 
-static int visit_unended(struct selected_waits_walk *walk, const struct unended_waits *unended,
+static int visit_unended(struct wait_parts *parts, const struct unended_waits *unended,
 			 struct hc_error *error)
 {
 	struct blocked waits = unended->waits;
-	bool is_current = unended->seen_until >= walk->watch.stretch_until - WAIT_ROWS_SLACK_NS;
+	bool is_current = unended->seen_until >= parts->watch->stretch_until - SOURCE_LATENESS_NS;
 	int64_t ongoing_ns =
-		time_before(&walk->watch, unended->seen_until, waits.each_ns, waits.count);
+		time_before(parts->watch, unended->seen_until, waits.each_ns, waits.count);
 
 	if (unended->waker || unended->end_flags || !is_current)
 		waits.ns = is_current ? MIN(ongoing_ns, waits.ns) : 0;
 	waits.ongoing = true;
-	if (waits.ns > 0 && walk->visit(&waits, walk->context, error) < 0)
+	if (waits.ns > 0 && parts->visit(&waits, parts->context, error) < 0)
 		return -1;
-	return visit_as_ended(walk, unended, unended->waits.ns - waits.ns, error);
+	return visit_as_ended(parts, unended, unended->waits.ns - waits.ns, error);
 }
 
-int wait_parts_flush(struct selected_waits_walk *walk, struct hc_error *error)
+int wait_parts_flush(struct wait_parts *parts, struct hc_error *error)
 {
-	array_for_each(unended, &walk->parts.unended)
-		if (visit_unended(walk, unended, error) < 0)
+	array_for_each(unended, &parts->unended)
+		if (visit_unended(parts, unended, error) < 0)
 			return -1;
-	walk->parts.unended.count = 0;
+	parts->unended.count = 0;
 	return 0;
 }
 
@@ -88,12 +86,12 @@ static bool are_alike(const struct chunk *names, const struct blocked *a, const 
 	       (one->comm == other->comm || flags & CHUNK_THREAD_COMM_UNKNOWN);
 }
 
-static int keep(struct selected_waits_walk *walk, struct blocked waits, int64_t until,
+static int keep(struct wait_parts *parts, struct blocked waits, int64_t until,
 		struct hc_error *error)
 {
 	struct unended_waits *stalest = NULL;
 
-	array_for_each(unended, &walk->parts.unended) {
+	array_for_each(unended, &parts->unended) {
 		if (are_same(&unended->waits, &waits)) {
 			waits.since = unended->waits.since;
 			waits.until = waits.ns ? waits.until : unended->waits.until;
@@ -110,22 +108,22 @@ static int keep(struct selected_waits_walk *walk, struct blocked waits, int64_t 
 
 	if (!waits.ns)
 		return 0;
-	if (!stalest || walk->parts.unended.count < MOST_UNENDED)
-		return array_append(&walk->parts.unended, fresh) ? 0 : error_memory(error);
-	if (visit_unended(walk, stalest, error) < 0)
+	if (!stalest || parts->unended.count < MOST_UNENDED)
+		return array_append(&parts->unended, fresh) ? 0 : error_memory(error);
+	if (visit_unended(parts, stalest, error) < 0)
 		return -1;
 	*stalest = fresh;
 	return 0;
 }
 
-int wait_parts_end(struct selected_waits_walk *walk, struct blocked ended, int64_t ns,
+int wait_parts_end(struct wait_parts *parts, struct blocked ended, int64_t ns,
 		   struct hc_error *error)
 {
 	for (int is_exact = 1; is_exact >= 0; is_exact--)
-		array_for_each(unended, &walk->parts.unended) {
+		array_for_each(unended, &parts->unended) {
 			if (ns <= 0 ||
 			    !(is_exact ? are_same(&unended->waits, &ended)
-				       : are_alike(walk->names, &unended->waits, &ended)))
+				       : are_alike(parts->copier->to, &unended->waits, &ended)))
 				continue;
 
 			struct blocked waits = unended->waits;
@@ -145,16 +143,16 @@ int wait_parts_end(struct selected_waits_walk *walk, struct blocked ended, int64
 			ended.count = 0;
 			unended->waits.ns -= waits.ns;
 			ns -= waits.ns;
-			if (walk->visit(&waits, walk->context, error) < 0)
+			if (parts->visit(&waits, parts->context, error) < 0)
 				return -1;
 		}
 	return 0;
 }
 
-int wait_parts_add(struct selected_waits_walk *walk, const struct chunk_wait_period *period,
+int wait_parts_add(struct wait_parts *parts, const struct chunk_wait_period *period,
 		   const struct chunk_wait_sum *sum, struct hc_error *error)
 {
-	const struct wait_watch *watch = &walk->watch;
+	const struct wait_watch *watch = parts->watch;
 	uint64_t count = MAX(sum->count, 1);
 	struct blocked waits = {
 		.thread = sum->thread,
@@ -172,29 +170,29 @@ int wait_parts_add(struct selected_waits_walk *walk, const struct chunk_wait_per
 	};
 	int64_t earlier_ns = (int64_t)(sum->earlier_us * MICROSECOND / count);
 
-	if (sum->flags & CHUNK_WAIT_UNFINISHED && walk->wants_wakers)
-		return keep(walk, waits, period->until, error);
+	if (sum->flags & CHUNK_WAIT_UNFINISHED && parts->wants_wakers)
+		return keep(parts, waits, period->until, error);
 	if (waits.ns > 0) {
 		/* Those that ended after the range were in it too; those before it were not. */
 		waits.count = (uint64_t)wait_watch_share(
 			&(struct wait_watch){ watch->since, .until = AFTER_ALL_TIME }, period,
 			count);
-		if (walk->visit(&waits, walk->context, error) < 0)
+		if (parts->visit(&waits, parts->context, error) < 0)
 			return -1;
 		waits.count = 0;
 	}
-	return wait_parts_end(walk, waits, time_before(watch, period->since, earlier_ns, count),
+	return wait_parts_end(parts, waits, time_before(watch, period->since, earlier_ns, count),
 			      error);
 }
 
-void wait_parts_import(struct selected_waits_walk *walk)
+void wait_parts_import(struct wait_parts *parts)
 {
-	array_for_each(unended, &walk->parts.unended) {
+	array_for_each(unended, &parts->unended) {
 		unended->waits.thread =
-			copier_copy(&walk->copier, TABLE_THREADS, unended->waits.thread);
+			copier_copy(parts->copier, TABLE_THREADS, unended->waits.thread);
 		unended->waits.stack =
-			copier_copy(&walk->copier, TABLE_STACKS, unended->waits.stack);
-		unended->waker = copier_copy(&walk->copier, TABLE_THREADS, unended->waker);
+			copier_copy(parts->copier, TABLE_STACKS, unended->waits.stack);
+		unended->waker = copier_copy(parts->copier, TABLE_THREADS, unended->waker);
 	}
 }
 

@@ -41,37 +41,3 @@ int64_t wait_watch_share(const struct wait_watch *watch, const struct chunk_wait
 
 	return (int64_t)(((__int128)amount * overlap + length / 2) / length);
 }
-
-/* Shows a reader more of a source than it asks for. */
-struct wider_source {
-	struct source source;
-	int64_t foresight_ns;
-};
-
-static int read_wider(struct source *source, int64_t since, int64_t until, unsigned flags,
-		      chunk_visitor *visit, void *context, struct hc_error *error)
-{
-	int64_t foresight_ns = ((struct wider_source *)source)->foresight_ns;
-
-	return source->inner->operations->read(
-		source->inner, since - MIN(WAIT_ROWS_SLACK_NS, since),
-		until + MIN(foresight_ns, AFTER_ALL_TIME - until), flags, visit, context, error);
-}
-
-int wait_scan(struct source *source, const struct selection *selection, unsigned flags,
-	      int64_t foresight_ns, struct wait_watch *watch, struct coverage *coverage,
-	      selected_visitor *visit, void *context, struct hc_error *error)
-{
-	static const struct source_operations operations = { .read = read_wider };
-	struct wider_source wider = { .source = { .operations = &operations,
-						  .spans = source->spans,
-						  .span_count = source->span_count,
-						  .inner = source },
-				      .foresight_ns = foresight_ns };
-	CLEANUP(coverage_free) struct coverage range = { 0 };
-
-	if (!coverage_begin(&range, source, selection->since, selection->until))
-		return error_memory(error);
-	*watch = (struct wait_watch){ .since = range.since, .until = range.until };
-	return scan(&wider.source, selection, flags, coverage, visit, context, error);
-}

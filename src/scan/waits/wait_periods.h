@@ -2,10 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "scan/scan.h"
-
-/* A period's rows are in chunks up to this far from it. */
-#define WAIT_ROWS_SLACK_NS (3 * SECOND)
+#include "scan/source.h"
 
 /* Its user fills in the range and zeroes the rest. */
 struct wait_watch {
@@ -30,11 +27,3 @@ int64_t wait_watch_overlap(const struct wait_watch *watch, int64_t since, int64_
 /* The range's share of `amount`, which is taken to be spread evenly over `period`. */
 int64_t wait_watch_share(const struct wait_watch *watch, const struct chunk_wait_period *period,
 			 uint64_t amount);
-
-/*
- * As scan(), from a little before the range up to `foresight_ns` after it. `coverage` is that of
- * the range alone, and `watch` is set to it before the first visit.
- */
-int wait_scan(struct source *source, const struct selection *selection, unsigned flags,
-	      int64_t foresight_ns, struct wait_watch *watch, struct coverage *coverage,
-	      selected_visitor *visit, void *context, struct hc_error *error);

@@ -51,7 +51,7 @@ static void any_values_survive_encoding(UNUSED void **state)
 			fill_table(chunk, &schema_tables[index], &seed);
 		chunk_sort(chunk);
 		assert_done(payload_encode(&payload, chunk, &error) == 0, error);
-		assert_done(payload_decode(payload.bytes.data, payload.bytes.size, decoded,
+		assert_done(payload_decode(payload.bytes.data, payload.bytes.size, 0, decoded,
 					   &error) == 0,
 			    error);
 		assert_int_equal(decoded->clock_offset, chunk->clock_offset);
@@ -85,7 +85,7 @@ static int decode(const char *bytes, size_t size, struct chunk *chunk)
 {
 	struct hc_error error;
 
-	return payload_decode(bytes, size, chunk, &error) < 0 ? error.code : 0;
+	return payload_decode(bytes, size, 0, chunk, &error) < 0 ? error.code : 0;
 }
 
 #define DECODE(literal, chunk) decode(literal, sizeof(literal) - 1, chunk)

@@ -144,7 +144,8 @@ static void new_tables_are_merged_and_encoded(UNUSED void **state)
 	CLEANUP(payload_free) struct payload payload = { 0 };
 
 	assert_int_equal(payload_encode(&payload, merged, NULL), 0);
-	assert_int_equal(payload_decode(payload.bytes.data, payload.bytes.size, decoded, NULL), 0);
+	assert_int_equal(payload_decode(payload.bytes.data, payload.bytes.size, 0, decoded, NULL),
+			 0);
 	assert_holds(decoded, "1 crash 101 9; 1 limit 0/db 0; 2 crash 101 9; 2 limit 0/db 0; "
 			      "1 /db 5<64; 1 /web 9<250; 2 /db 5<64; 2 /web 9<250; ");
 }

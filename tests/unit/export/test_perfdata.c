@@ -4,6 +4,7 @@
 
 #include "chunk/merge.h"
 #include "export/perfdata.h"
+#include "sources/perfdata_source.h"
 
 static int keep(const struct chunk *chunk, void *all, UNUSED struct hc_error *error)
 {
@@ -17,18 +18,18 @@ static const struct chunk *round_trip(struct recording *recording, bool as_pipe)
 	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	AUTO_CLOSE int file = memfd_create("export", MFD_CLOEXEC);
 	struct selection selection = everything();
+	bool found = false;
 	struct hc_error error;
 
-	assert_done(perfdata_export(&recording->source, &selection, file, as_pipe, &coverage,
-				    &error) == 1,
+	assert_done(scan_alone(&recording->source, &error, perfdata_export_scan, &selection, file,
+			       as_pipe, &coverage, &found) == 0 &&
+			    found,
 		    error);
 
 	AUTO_SOURCE struct source *source = perfdata_source_open(file, "export", NULL, &error);
 	struct chunk *all = add_chunk(recording, 0, 0);
 
-	assert_done(source && source->operations->read(source, 0, AFTER_ALL_TIME, 0, keep, all,
-						       &error) == 0,
-		    error);
+	assert_done(source && read_all(source, keep, all, &error) == 0, error);
 	return all;
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/tasks/task_list.h"
 #include "chunk/merge.h"
 #include "export/snapshot.h"
+#include "sources/open_source.h"
 
 static struct source *snapshot_of(struct recording *recording, const struct selection *selection)
 {
@@ -11,8 +12,8 @@ static struct source *snapshot_of(struct recording *recording, const struct sele
 	AUTO_SNAPSHOT struct snapshot snapshot = { 0 };
 	struct hc_error error;
 
-	assert_done(snapshot_write(&snapshot, &recording->source, selection, file, "saved",
-				   &error) == 0,
+	assert_done(scan_alone(&recording->source, &error, snapshot_scan, &snapshot, selection,
+			       file, "saved") == 0,
 		    error);
 
 	struct source *source = source_open("saved", NULL, &error);
@@ -64,8 +65,7 @@ static void nothing_outside_the_selection_is_saved(UNUSED void **state)
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 	struct chunk *all = add_chunk(&recording, 0, 0);
 
-	assert_int_equal(
-		saved->operations->read(saved, 0, AFTER_ALL_TIME, 0, keep_samples, all, NULL), 0);
+	assert_int_equal(read_all(saved, keep_samples, all, NULL), 0);
 	assert_int_equal(all->samples.count, 1);
 	assert_int_equal(all->samples.items[0].time, AT(5));
 	assert_int_equal(all->frames.count - 1, 2);
@@ -94,7 +94,7 @@ static void idle_threads_gaps_and_reboots_are_kept(UNUSED void **state)
 
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 
-	assert_done(task_list_build(&lives, saved, &all, &error) == 0, error);
+	assert_done(scan_alone(saved, &error, task_list_scan, &lives, &all) == 0, error);
 	assert_int_equal(lives.rows.count, 2);
 	assert_string_equal(task_list_comm(&lives, &lives.rows.items[0]), "idle");
 	assert_true(lives.rows.items[0].rough_end);
@@ -128,7 +128,7 @@ static void marks_within_the_selection_are_kept(UNUSED void **state)
 
 	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
 
-	assert_done(task_list_build(&lives, saved, &all, &error) == 0, error);
+	assert_done(scan_alone(saved, &error, task_list_scan, &lives, &all) == 0, error);
 	assert_int_equal(lives.coverage.marks.count, 1);
 	assert_int_equal(lives.coverage.marks.items[0].time, AT(4));
 	assert_string_equal(lives.coverage.marks.items[0].trigger, "stall");

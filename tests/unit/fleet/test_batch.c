@@ -1,5 +1,6 @@
-#include "fleet/batch.h"
+#include "fleet/batch_build.h"
 #include "fleet/wire.h"
+#include "sources/store_source.h"
 #include "store/writer.h"
 #include "unit/store/recording.h"
 
@@ -43,7 +44,7 @@ static void build(struct batch *whole, int64_t length)
 	struct sent_stacks sent = { 0 };
 
 	for (int64_t second = 0; second < 100; second += length) {
-		struct batch_request request = { store, store, at(second), at(second + length),
+		struct batch_request request = { store, at(second), at(second + length),
 						 .sent = &sent };
 
 		assert_done(batch_build(whole, &request, &error) == 0, error);

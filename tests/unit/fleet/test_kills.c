@@ -185,7 +185,8 @@ static void check_sums(void)
 
 	for (size_t index = 0; index < count; index++)
 		covered_ns += spans[index].until - spans[index].since;
-	assert_int_equal(store_read(store, INT64_MIN, INT64_MAX, 0, count_samples, &samples, NULL),
+	assert_int_equal(store_read(store, STORE_REQUEST(INT64_MIN, .until = INT64_MAX),
+				    count_samples, &samples, NULL),
 			 0);
 	assert_int_equal(samples, covered_ns / SECOND * SAMPLES_A_SECOND);
 	assert_in_range(store_size(store), 0, STORE_MIN_SIZE);

@@ -4,6 +4,7 @@
 #include "unit/scan/recording.h"
 
 #include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "collect/counters/counters.h"
 
 #define EVENT "page-faults"
@@ -106,7 +107,8 @@ static void rig_read(struct tally *tally)
 	rig.seconds++;
 	meter_read(rig.meter, &writer);
 	hierarchy_prune(&rig.hierarchy);
-	assert_done(tally_build(tally, &rig.recording.source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&rig.recording.source, &error, tally_scan, tally, &selection) == 0,
+		    error);
 }
 
 /*
@@ -344,8 +346,8 @@ static void play(uint64_t seed)
 		end_monitors(&model);
 		check_tree(&model, true);
 	}
-	assert_int_equal(tally_build(&whole, &rig.recording.source,
-				     &(struct selection){ .until = AFTER_ALL_TIME }, NULL),
+	assert_int_equal(scan_alone(&rig.recording.source, NULL, tally_scan, &whole,
+				    (&(struct selection){ .until = AFTER_ALL_TIME })),
 			 0);
 	assert_int_equal(tally_find(&whole, 0, EVENT)->total, model.charged);
 	rig_stop();

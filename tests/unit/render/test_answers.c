@@ -13,7 +13,8 @@ static void build(struct profile *profile, struct recording *recording, const ch
 
 	setenv("TZ", "UTC", 1);
 	assert_done(!by || keys_parse(by, &profile->keys, &error) == 0, error);
-	assert_done(profile_build(profile, &recording->source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, profile_scan, profile, &selection) == 0,
+		    error);
 	if (by)
 		profile_sort(profile);
 }
@@ -133,7 +134,8 @@ static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 	chunk_add(chunk, names, AT(2), first, chunk_add_string(chunk, "cc"), true);
 	chunk_add(chunk, tasks, .start = AT(4), .pid = 7, .tid = 7, .ppid = -1);
 	setenv("TZ", "UTC", 1);
-	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, task_list_scan, &lives, &selection),
+			 0);
 	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page),
 			"PID  TID  PPID  START         LIVED  COMM       CGROUP\n"
@@ -154,7 +156,8 @@ static void ps_says_gone_by_only_of_an_exit_that_was_not_seen(void **state UNUSE
 	chunk_add(chunk, tasks, .pid = 7, .tid = 7, .end = AT(3));
 	chunk_add(chunk, tasks, .pid = 8, .tid = 8, .end = AT(4), .flags = CHUNK_TASK_ROUGH_END);
 	setenv("TZ", "UTC", 1);
-	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, task_list_scan, &lives, &selection),
+			 0);
 	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page), "until 10:00:03.000");
 	assert_contains(page_text(&page), "gone by 10:00:04.000");

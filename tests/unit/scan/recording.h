@@ -4,8 +4,7 @@
 #include "unit/unit.h"
 
 #include "base/clock.h"
-#include "scan/selection.h"
-#include "scan/source.h"
+#include "scan/scan.h"
 
 #define EPOCH (1798192800 * SECOND) /* 2026-12-25 10:00 UTC */
 #define AT(seconds) (EPOCH + (int64_t)((seconds)*1000.0 + 0.5) * MILLISECOND)
@@ -17,13 +16,13 @@ struct recording {
 	ARRAY(struct store_span) spans;
 };
 
-static inline int recording_read(struct source *source, int64_t since UNUSED, int64_t until,
-				 unsigned flags UNUSED, chunk_visitor *visit, void *context,
-				 struct hc_error *error)
+static inline int recording_read(struct source *source, const struct request *request,
+				 chunk_visitor *visit, void *context, struct hc_error *error)
 {
 	array_for_each(chunk, &((struct recording *)source)->chunks) {
 		chunk_sort(*chunk);
-		if ((*chunk)->since < until && visit(*chunk, context, error) < 0)
+		if ((*chunk)->since - request->look_ahead_ns < request->until &&
+		    visit(*chunk, context, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -45,7 +44,8 @@ static inline void recording_free(struct recording *recording)
 
 static inline struct chunk *add_chunk(struct recording *recording, double since, double until)
 {
-	static const struct source_operations operations = { recording_read, recording_close };
+	static const struct source_operations operations = { .read = recording_read,
+							     .close = recording_close };
 	struct chunk *chunk = chunk_new();
 
 	chunk->since = AT(since);
@@ -125,4 +125,22 @@ static inline void add_told(struct chunk *chunk, struct told told)
 static inline struct selection everything(void)
 {
 	return (struct selection){ .since = BEFORE_ALL_TIME, .until = AFTER_ALL_TIME };
+}
+
+/* Runs a scan with one analysis. `add` is its function, and the rest are that one's arguments. */
+#define scan_alone(from, error, add, ...)                 \
+	({                                                \
+		struct scan scan_ = { .source = (from) }; \
+		add(&scan_, __VA_ARGS__);                 \
+		scan_run(&scan_, error);                  \
+	})
+
+static inline int read_all(struct source *source, chunk_visitor *visit, void *context,
+			   struct hc_error *error)
+{
+	struct selection all = everything();
+	struct want want = { &all, .until = AFTER_ALL_TIME, .tables = TABLES_LARGE };
+	struct request request = { &want, 1, .until = AFTER_ALL_TIME, .tables = TABLES_LARGE };
+
+	return source_read(source, &request, visit, context, error);
 }

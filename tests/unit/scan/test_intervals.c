@@ -33,8 +33,8 @@ static void assert_intervals(struct selection selection, const char *expected)
 		  .kind = chunk_add_string(second, "throttled"));
 	add_sample(after_gap, .time = 1002.5);
 	keys_parse("comm", &profile.keys, NULL);
-	assert_done(profile_build_each(&profile, &recording.source, &selection, 2 * SECOND,
-				       describe, &text, &error) == 0,
+	assert_done(scan_alone(&recording.source, &error, profile_scan_intervals, &profile,
+			       &selection, 2 * SECOND, describe, &text) == 0,
 		    error);
 	assert_string_equal(buffer_text(&text), expected);
 }

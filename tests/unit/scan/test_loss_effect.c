@@ -31,7 +31,8 @@ static bool matters(struct recording *recording, const char *kind, const char *k
 	selection.off_cpu_on_request = true;
 	selection.comms = (struct patterns){ { comm }, .count = 1 };
 	assert_int_equal(keys_parse(keys, &profile.keys, NULL), 0);
-	assert_int_equal(profile_build(&profile, &recording->source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording->source, NULL, profile_scan, &profile, &selection),
+			 0);
 	return loss_matters(&profile.coverage, kind);
 }
 
@@ -96,7 +97,8 @@ static void one_missing_task_matters_to_a_list_of_them(void **state UNUSED)
 
 	lose(chunk, "lost-task-records", 1, 0);
 	lose(chunk, "lost-records", 9000, 30);
-	assert_int_equal(task_list_build(&lives, &recording.source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, task_list_scan, &lives, &selection),
+			 0);
 	assert_true(loss_matters(&lives.coverage, "lost-task-records"));
 	assert_false(loss_matters(&lives.coverage, "lost-records"));
 }
@@ -109,7 +111,8 @@ static size_t losses_shown(struct recording *recording, enum selector selector, 
 
 	*selection_patterns(&selection, selector) = (struct patterns){ { name }, 1 };
 	assert_done(keys_parse("comm", &profile.keys, &error) == 0, error);
-	assert_done(profile_build(&profile, &recording->source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, profile_scan, &profile, &selection) == 0,
+		    error);
 	array_for_each(loss, &profile.coverage.losses)
 		assert_string_equal(loss->cgroup, "/ci/tenant");
 	return profile.coverage.losses.count;

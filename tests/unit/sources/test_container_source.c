@@ -31,7 +31,7 @@ static void early_samples_get_the_name_of_the_same_id(void **state UNUSED)
 	add_second(&recording, 3, "aaaa1111", "api", "shop/api-0");
 	assert_int_equal(container_source_wrap(&source, NULL), 0);
 	assert_int_equal(keys_parse("container,pod", &profile.keys, NULL), 0);
-	assert_int_equal(profile_build(&profile, source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(source, NULL, profile_scan, &profile, &selection), 0);
 
 	const struct profile_row *row = profile.rows.items;
 

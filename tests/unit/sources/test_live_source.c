@@ -1,4 +1,4 @@
-#include "unit/unit.h"
+#include "unit/scan/recording.h"
 
 #include "analysis/profile/profile.h"
 #include "sources/live_source.h"
@@ -33,7 +33,9 @@ static void what_does_not_fit_in_memory_is_counted(UNUSED void **state)
 	while ((going = live_source_step(source, 20, &error)) > 0)
 		continue;
 	keys_parse("comm", &profile.keys, NULL);
-	assert_done(going == 0 && profile_build(&profile, source, &selection, &error) == 0, error);
+	assert_done(going == 0 &&
+			    scan_alone(source, &error, profile_scan, &profile, &selection) == 0,
+		    error);
 	assert_int_equal(profile.coverage.losses.count, 1);
 	assert_string_equal(profile.coverage.losses.items[0].kind, "memory-limit");
 	assert_true(profile.coverage.since > began);

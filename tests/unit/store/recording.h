@@ -147,12 +147,14 @@ static inline struct store *must_open(const char *path)
 
 /* Closes the store. */
 static inline struct tally tally_range(struct store *store, int64_t since, int64_t until,
-				       unsigned flags)
+				       bool from_census)
 {
 	struct tally tally = { 0 };
 	struct hc_error error;
 
-	assert_done(store_read(store, since, until, flags, tally_chunk, &tally, &error) == 0,
+	assert_done(store_read(store,
+			       STORE_REQUEST(since, .until = until, .from_census = from_census),
+			       tally_chunk, &tally, &error) == 0,
 		    error);
 	store_close(store);
 	return tally;

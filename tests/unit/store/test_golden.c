@@ -61,8 +61,9 @@ static void add_files(struct readings_writer *writer)
 	for (size_t index = 0; index < files.gl_pathc; index++) {
 		struct store *store = must_open(files.gl_pathv[index]);
 
-		assert_int_equal(
-			store_read(store, INT64_MIN, INT64_MAX, 0, add_chunk, writer, NULL), 0);
+		assert_int_equal(store_read(store, STORE_REQUEST(INT64_MIN, .until = INT64_MAX),
+					    add_chunk, writer, NULL),
+				 0);
 		store_close(store);
 	}
 	globfree(&files);

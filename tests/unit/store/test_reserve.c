@@ -116,7 +116,9 @@ static struct chunk_loss lost(const char *kind)
 	struct store *store = must_open(STORE);
 	struct search search = { kind, { 0 } };
 
-	assert_int_equal(store_read(store, INT64_MIN, INT64_MAX, 0, add_losses, &search, NULL), 0);
+	assert_int_equal(store_read(store, STORE_REQUEST(INT64_MIN, .until = INT64_MAX), add_losses,
+				    &search, NULL),
+			 0);
 	store_close(store);
 	return search.total;
 }

@@ -94,8 +94,11 @@ static struct totals read_totals(enum resolution allowed, int64_t since, int64_t
 	struct totals totals = { 0 };
 	struct hc_error error;
 
-	store_allow_sums(store, allowed, (struct store_span){ since, until });
-	assert_done(store_read(store, since, until, 0, add_to_totals, &totals, &error) == 0, error);
+	assert_done(store_read(store,
+			       STORE_REQUEST(since, until, .coarsest = allowed,
+					     .sums_within = { since, until }),
+			       add_to_totals, &totals, &error) == 0,
+		    error);
 	store_close(store);
 	return totals;
 }

@@ -60,7 +60,8 @@ static uint64_t unwritten(void)
 	struct store *store = must_open("store");
 	uint64_t count = 0;
 
-	assert_int_equal(store_read(store, INT64_MIN, INT64_MAX, 0, count_unwritten, &count, NULL),
+	assert_int_equal(store_read(store, STORE_REQUEST(INT64_MIN, .until = INT64_MAX),
+				    count_unwritten, &count, NULL),
 			 0);
 	store_close(store);
 	return count;

@@ -130,8 +130,7 @@ static void a_read_takes_its_range_or_begins_at_a_census(UNUSED void **state)
 	assert_int_equal(tally_range(must_open("store"), at(12), at(13), 0).samples, 10);
 	assert_int_equal(tally_range(must_open("store"), at(26) + 1, at(27) - 1, 0).samples, 1);
 
-	struct tally tally =
-		tally_range(must_open("store"), at(26) + 1, at(27) - 1, STORE_FROM_CENSUS);
+	struct tally tally = tally_range(must_open("store"), at(26) + 1, at(27) - 1, true);
 
 	assert_int_equal(tally.first_since, at(20));
 	assert_int_equal(tally.first_flags, CHUNK_CENSUS);

@@ -46,18 +46,13 @@ static inline void catch_up(struct driver *driver)
 	assert_false(driver->canvas.failed);
 }
 
-static inline int never_grows(struct source *source UNUSED, struct hc_error *error UNUSED)
-{
-	return 0;
-}
-
 /* At 80 by 24, on a recording that passes for a store. */
 static inline struct driver *driver_new(struct recording *recording, double since, double until)
 {
 	struct driver *driver = calloc(1, sizeof(*driver));
 
 	setenv("TZ", "UTC", 1);
-	recording->source.refresh = never_grows;
+	recording->source.is_store = true;
 	driver->model.source = driver->model.named_source = &recording->source;
 	driver->model.wanted = &driver->wanted;
 	driver->state.window = (struct window){ AT(until), AT(until) - AT(since), .live = false };

@@ -1,7 +1,7 @@
 #include "unit/top/driver.h"
 
 #include "chunk/measures.h"
-#include "top/interruptible_source.h"
+#include "sources/store_source.h"
 
 #define TENTH (100 * MILLISECOND)
 
@@ -293,13 +293,14 @@ static void why_reads_a_store_after_the_timeline_has(void **state UNUSED)
 	top->state.window = (struct window){ .length_ns = 10 * SECOND };
 	type(top, "lw");
 	assert_int_equal(screen_stack_top(&top->state.screens)->kind, LEVEL_WHY);
-	assert_null(store->focus.selection);
+	assert_true(model_fits_level(&top->model, &top->state) &&
+		    top->model.listing.rows.count > 0);
 }
 
-static bool sometimes_gives_up(int percent, void *seed)
+static int sometimes_gives_up(double share, int64_t time UNUSED, void *seed, struct hc_error *error)
 {
-	assert_in_range(percent, 0, 100);
-	return random_below(seed, 200) != 0;
+	assert_true(share >= 0 && share <= 1);
+	return random_below(seed, 200) ? 0 : error_set(error, ECANCELED, "given up");
 }
 
 static void kept_cells_equal_fresh_ones_though_reads_are_given_up(void **state UNUSED)
@@ -315,22 +316,22 @@ static void kept_cells_equal_fresh_ones_though_reads_are_given_up(void **state U
 	add_seconds(&recording, 0, 100);
 	add_seconds(&recording, 130, 200);
 
-	AUTO_SOURCE struct source *source = &recording.source;
+	struct source *source = &recording.source;
+	struct scan scan = { source, .progress = { sometimes_gives_up, .context = &seed } };
 
-	assert_done(interruptible_source_wrap(&source, sometimes_gives_up, &seed, &error) == 0,
-		    error);
 	for (int round = 0; round < 300; round++) {
 		if (random_below(&seed, 8) == 0)
 			window.length_ns = (int64_t)(1 + random_below(&seed, 20)) * SECOND;
 		window_jump(&window, source, AT(random_below(&seed, 200)));
 		load_chart_place(&kept, &window, source, true, 60);
-		given_up += load_chart_read(&kept, source, false, &all, "cpu-clock", &error) < 0;
+		load_chart_scan(&scan, &kept, &all, "cpu-clock", false);
+		given_up += scan_run(&scan, &error) < 0;
 
 		struct load_chart fresh = kept;
 
 		load_chart_forget(&fresh);
-		assert_int_equal(load_chart_read(&fresh, &recording.source, false, &all,
-						 "cpu-clock", &error),
+		assert_int_equal(scan_alone(source, &error, load_chart_scan, &fresh, &all,
+					    "cpu-clock", false),
 				 0);
 		for (size_t i = 0; i < kept.count; i++)
 			if (kept.cells[i].known)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/flame/flame_scan.h"
 #include "analysis/flame/flame_shape.h"
 #include "base/buffer.h"
 
@@ -11,7 +12,8 @@ static void build(struct flame *flame, struct recording *recording)
 	struct hc_error error;
 
 	selection.off_cpu_on_request = true;
-	assert_done(flame_build(flame, &recording->source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, flame_scan, flame, &selection) == 0,
+		    error);
 }
 
 static void put_path(struct buffer *path, const struct flame *flame, uint32_t node)
@@ -128,7 +130,7 @@ static void the_steps_cover_only_what_was_recorded(void **state UNUSED)
 	AUTO_FLAME struct flame flame = { 0 };
 
 	add_sample(add_chunk(&recording, 3000, 3020), 3019.95, .stack = "a");
-	assert_int_equal(flame_build(&flame, &recording.source, &hour, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, flame_scan, &flame, &hour), 0);
 	assert_int_equal(flame.sides[0].origin, AT(3000));
 	assert_int_equal(flame.sides[0].step_count, 200);
 	assert_int_equal(flame.sides[0].cells.items[0].step, 199);

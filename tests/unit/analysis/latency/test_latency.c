@@ -30,7 +30,8 @@ static void measure(struct latency *latency, const struct pairing *pairing, cons
 
 	latency->pairs.pairing = pairing;
 	assert_done(keys_parse(by, &latency->keys, &error) == 0 &&
-			    latency_build(latency, &recording->source, &selection, &error) == 0,
+			    scan_alone(&recording->source, &error, latency_scan, latency,
+				       &selection) == 0,
 		    error);
 }
 

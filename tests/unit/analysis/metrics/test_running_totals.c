@@ -9,7 +9,7 @@
 
 #define METER(name)                  \
 	CLEANUP(running_totals_free) \
-	struct running_totals name = running_totals_make(AT(0) + METER_LAG_NS)
+	struct running_totals name = running_totals_make(AT(0) + SOURCE_LATENESS_NS)
 
 /* A reading that covers its chunk. What is left out is CPU time. */
 struct read {

@@ -16,7 +16,8 @@ static void build(struct profile *profile, const char *by, struct recording *rec
 	struct hc_error error;
 
 	assert_done(keys_parse(by, &profile->keys, &error) == 0, error);
-	assert_done(profile_build(profile, &recording->source, selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, profile_scan, profile, selection) == 0,
+		    error);
 	profile_sort(profile);
 }
 

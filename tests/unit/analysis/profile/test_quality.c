@@ -6,14 +6,14 @@
 
 #define QUALITY(name) CLEANUP(quality_free) struct quality name = { 0 }
 
-static void assert_culprit(const struct quality *quality, enum flaw flaw, size_t rank,
-			   const char *path, uint64_t count)
+static void assert_blamed(const struct quality *quality, enum defect defect, size_t rank,
+			  const char *path, uint64_t count)
 {
-	const struct culprit *culprit = &quality->flaws[flaw].culprits.items[rank];
+	const struct blamed_binary *blamed = &quality->defects[defect].binaries.items[rank];
 
-	assert_true(rank < quality->flaws[flaw].culprits.count);
-	assert_string_equal(quality_text(quality, culprit->path) ?: "?", path);
-	assert_int_equal(culprit->count, count);
+	assert_true(rank < quality->defects[defect].binaries.count);
+	assert_string_equal(quality_text(quality, blamed->path) ?: "?", path);
+	assert_int_equal(blamed->count, count);
 }
 
 static void a_cut_stack_is_blamed_on_its_outermost_frame(void **state UNUSED)
@@ -28,11 +28,12 @@ static void a_cut_stack_is_blamed_on_its_outermost_frame(void **state UNUSED)
 	add_sample(chunk, .stack = "work;read!", .flags = CHUNK_SAMPLE_TRUNCATED);
 	add_sample(add_chunk(&recording, 1, 2), 1, .stack = "work",
 		   .flags = CHUNK_SAMPLE_TRUNCATED);
-	assert_int_equal(quality_assess(&quality, &recording.source, &selection, NULL), 0);
-	assert_int_equal(quality.flaws[FLAW_TRUNCATED].count, 3);
-	assert_int_equal(quality.flaws[FLAW_TRUNCATED].total, 4);
-	assert_culprit(&quality, FLAW_TRUNCATED, 0, "/bin/app", 2);
-	assert_culprit(&quality, FLAW_TRUNCATED, 1, "?", 1);
+	assert_int_equal(scan_alone(&recording.source, NULL, quality_scan, &quality, &selection),
+			 0);
+	assert_int_equal(quality.defects[DEFECT_TRUNCATED].count, 3);
+	assert_int_equal(quality.defects[DEFECT_TRUNCATED].total, 4);
+	assert_blamed(&quality, DEFECT_TRUNCATED, 0, "/bin/app", 2);
+	assert_blamed(&quality, DEFECT_TRUNCATED, 1, "?", 1);
 }
 
 static void stand_ins_are_unnamed_in_each_selected_sample(void **state UNUSED)
@@ -46,21 +47,22 @@ static void stand_ins_are_unnamed_in_each_selected_sample(void **state UNUSED)
 	add_sample(chunk, .stack = "main;libstdc++.so+0x1a;operator+;+!");
 	add_sample(chunk, .stack = "main;libstdc++.so+0x1a;f<1+0x2>;+");
 	add_sample(chunk, .stack = "+;+", .comm = "other");
-	assert_int_equal(quality_assess(&quality, &recording.source, &selection, NULL), 0);
-	assert_int_equal(quality.flaws[FLAW_UNNAMED].count, 4);
-	assert_int_equal(quality.flaws[FLAW_UNNAMED].total, 8);
-	assert_culprit(&quality, FLAW_UNNAMED, 0, "/bin/app", 3);
-	assert_culprit(&quality, FLAW_UNNAMED, 1, "[kernel]", 1);
+	assert_int_equal(scan_alone(&recording.source, NULL, quality_scan, &quality, &selection),
+			 0);
+	assert_int_equal(quality.defects[DEFECT_UNNAMED].count, 4);
+	assert_int_equal(quality.defects[DEFECT_UNNAMED].total, 8);
+	assert_blamed(&quality, DEFECT_UNNAMED, 0, "/bin/app", 3);
+	assert_blamed(&quality, DEFECT_UNNAMED, 1, "[kernel]", 1);
 }
 
-static void the_list_of_culprits_is_bounded_and_the_count_whole(void **state UNUSED)
+static void the_list_of_binaries_is_bounded_and_the_count_whole(void **state UNUSED)
 {
 	struct selection selection = everything();
 	RECORDING(recording);
 	QUALITY(quality);
 	struct chunk *chunk = add_chunk(&recording, 0, 1);
 
-	for (int i = 0; i < MOST_CULPRITS + 9; i++) {
+	for (int i = 0; i < MOST_BLAMED_BINARIES + 9; i++) {
 		char path[24];
 
 		snprintf(path, sizeof(path), "/%d", i);
@@ -71,9 +73,10 @@ static void the_list_of_culprits_is_bounded_and_the_count_whole(void **state UNU
 			  .stack = chunk_add(chunk, stacks,
 					     .frame = chunk_add(chunk, frames, .binary = binary)));
 	}
-	assert_int_equal(quality_assess(&quality, &recording.source, &selection, NULL), 0);
-	assert_int_equal(quality.flaws[FLAW_UNNAMED].count, MOST_CULPRITS + 9);
-	assert_int_equal(quality.flaws[FLAW_UNNAMED].culprits.count, MOST_CULPRITS);
+	assert_int_equal(scan_alone(&recording.source, NULL, quality_scan, &quality, &selection),
+			 0);
+	assert_int_equal(quality.defects[DEFECT_UNNAMED].count, MOST_BLAMED_BINARIES + 9);
+	assert_int_equal(quality.defects[DEFECT_UNNAMED].binaries.count, MOST_BLAMED_BINARIES);
 }
 
 int main(void)
@@ -81,7 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cut_stack_is_blamed_on_its_outermost_frame),
 		cmocka_unit_test(stand_ins_are_unnamed_in_each_selected_sample),
-		cmocka_unit_test(the_list_of_culprits_is_bounded_and_the_count_whole),
+		cmocka_unit_test(the_list_of_binaries_is_bounded_and_the_count_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,8 +5,10 @@
 #include "unit/scratch.h"
 
 #include "analysis/readings/ratios.h"
+#include "analysis/readings/tally_scan.h"
 #include "export/snapshot.h"
 #include "monitor/readings_writer.h"
+#include "sources/open_source.h"
 #include "store/writer.h"
 
 static const struct measure cpu = { "cpu", CHUNK_UNIT_NANOSECONDS, CHUNK_MEASURE_INCLUSIVE };
@@ -58,7 +60,7 @@ static const struct tally *ask(struct host *host, struct source *source, struct 
 	struct hc_error error;
 
 	tally_free(&host->tally);
-	assert_done(tally_build(&host->tally, source, &selection, &error) == 0, error);
+	assert_done(scan_alone(source, &error, tally_scan, &host->tally, &selection) == 0, error);
 	return &host->tally;
 }
 
@@ -110,7 +112,8 @@ static void an_idle_cgroup_costs_no_rows_and_keeps_its_level_in_a_snapshot(UNUSE
 	AUTO_SNAPSHOT struct snapshot snapshot = { 0 };
 	struct selection range = { .since = AT(150.25), .until = AT(160) };
 
-	assert_int_equal(snapshot_write(&snapshot, &host.recording.source, &range, file, "", NULL),
+	assert_int_equal(scan_alone(&host.recording.source, NULL, snapshot_scan, &snapshot, &range,
+				    file, ""),
 			 0);
 
 	AUTO_SOURCE struct source *saved = source_open("saved", NULL, NULL);
@@ -176,9 +179,9 @@ static void steps_of_any_length_add_up_to_the_whole(UNUSED void **state)
 		int64_t step_ns = (50 + (int64_t)random_below(&seed, 9000)) * MILLISECOND;
 		uint64_t sum = 0;
 
-		assert_int_equal(
-			tally_steps(&host.recording.source, &range, step_ns, add_step, &sum, NULL),
-			0);
+		assert_int_equal(scan_alone(&host.recording.source, NULL, tally_scan_steps, &range,
+					    step_ns, add_step, &sum),
+				 0);
 		assert_int_equal(sum,
 				 tally_at(ask(&host, &host.recording.source, range), 0, 0)->total);
 	}
@@ -219,8 +222,8 @@ static void a_peak_is_the_highest_level_in_the_range_or_in_any_of_its_steps(UNUS
 		for (int second = since; second < until; second++)
 			expected = MAX(expected, highest[second]);
 		assert_int_equal(tally_at(between(&host, since, until), 0, 0)->peak, expected);
-		assert_int_equal(tally_steps(&host.recording.source, &range, step_ns, keep_highest,
-					     &of_steps, NULL),
+		assert_int_equal(scan_alone(&host.recording.source, NULL, tally_scan_steps, &range,
+					    step_ns, keep_highest, &of_steps),
 				 0);
 		assert_int_equal(of_steps, expected);
 	}
@@ -316,7 +319,9 @@ static void whole_minutes_are_exact_where_only_sums_remain(UNUSED void **state)
 
 	struct selection all = everything();
 
-	assert_int_equal(tally_steps(source, &all, MINUTE, check_minute, &minutes, NULL), 0);
+	assert_int_equal(
+		scan_alone(source, NULL, tally_scan_steps, &all, MINUTE, check_minute, &minutes),
+		0);
 	assert_int_equal(minutes, 130);
 }
 

@@ -45,7 +45,8 @@ static void assert_lives(struct recording *recording, struct selection selection
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct hc_error error;
 
-	assert_done(task_list_build(&lives, &recording->source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, task_list_scan, &lives, &selection) == 0,
+		    error);
 	array_for_each(life, &lives.rows) {
 		buffer_printf(&text, "%s%d%s", text.size ? ", " : "", life->tid,
 			      life->reused ? "*" : "");

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/waits/breakdown_scan.h"
 #include "analysis/waits/cgroup_waits.h"
 #include "chunk/merge.h"
 #include "unit/scan/waits/waits.h"
@@ -17,7 +18,9 @@ static void explain(struct breakdown *breakdown, struct recording *recording, do
 	struct selection selection = { .since = AT(since), .until = AT(until) };
 	struct hc_error error;
 
-	assert_done(breakdown_build(breakdown, &recording->source, &selection, &error) == 0, error);
+	assert_done(scan_alone(&recording->source, &error, breakdown_scan, breakdown, &selection) ==
+			    0,
+		    error);
 }
 
 static void open_span(struct chunk *chunk, int32_t tid, double start)
@@ -124,7 +127,8 @@ static void a_cpu_wait_over_several_periods_is_one_stall(void **state UNUSED)
 	assert_int_equal(breakdown.stalls.items[0].ns, 3 * SECOND);
 	assert_false(breakdown.stalls.items[0].ongoing);
 
-	assert_int_equal(cgroup_waits_build(&waits, &recording.source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, cgroup_waits_scan, &waits, &selection),
+			 0);
 	assert_string_equal(string_pool_get(&waits.paths, waits.rows.items[0].path), "/app");
 	assert_int_equal(waits.rows.items[0].cpu_wait_ns, 1500 * MILLISECOND);
 }
@@ -340,7 +344,7 @@ static void parts_that_never_end_are_still_going_on(void **state UNUSED)
 	explain(&breakdown, &recording, 2, 5);
 	assert_int_equal(breakdown.blocks.count, 1);
 	assert_int_equal(breakdown.blocks.items[0].ns, 3 * SECOND);
-	assert_int_equal(breakdown.blocks.items[0].waker.kind, PARTY_NOBODY);
+	assert_int_equal(breakdown.blocks.items[0].waker.kind, ACTOR_NOBODY);
 	assert_true(breakdown.stalls.items[0].ongoing);
 	assert_int_equal(breakdown.stalls.items[0].tid, 8);
 }
@@ -369,8 +373,9 @@ static bool is_partial(struct recording *recording, struct selection selection)
 	struct hc_error error;
 
 	selection.until = AFTER_ALL_TIME;
-	assert_done(breakdown_build(&breakdown, &recording->source, &selection, &error) == 0,
-		    error);
+	assert_done(
+		scan_alone(&recording->source, &error, breakdown_scan, &breakdown, &selection) == 0,
+		error);
 	return breakdown.is_partial;
 }
 

@@ -5,6 +5,7 @@
 #include "unit/scratch.h"
 
 #include "analysis/readings/tally.h"
+#include "analysis/readings/tally_scan.h"
 #include "chunk/measures.h"
 #include "collect/cgroups/gauges.h"
 #include "monitor/hierarchy_watch.h"
@@ -79,8 +80,8 @@ static const struct chunk *rig_read(struct rig *rig)
 							    .is_full = rig->seconds++ == 0 });
 	hierarchy_prune(&rig->hierarchy);
 	tally_free(&rig->tally);
-	assert_int_equal(tally_build(&rig->tally, &rig->recording.source,
-				     &(struct selection){ .until = AFTER_ALL_TIME }, NULL),
+	assert_int_equal(scan_alone(&rig->recording.source, NULL, tally_scan, &rig->tally,
+				    (&(struct selection){ .until = AFTER_ALL_TIME })),
 			 0);
 	return chunk;
 }
@@ -360,9 +361,8 @@ static void io_is_unknown_while_version_1_counts_less_than_a_disk(UNUSED void **
 		gauges_mark_active(rig.gauges, hierarchy_locate(&rig.hierarchy, "/a"));
 		rig_read(&rig);
 		tally_free(&rig.tally);
-		tally_build(&rig.tally, &rig.recording.source,
-			    &(struct selection){ .since = AT(second), .until = AT(second + 1) },
-			    NULL);
+		scan_alone(&rig.recording.source, NULL, tally_scan, &rig.tally,
+			   (&(struct selection){ .since = AT(second), .until = AT(second + 1) }));
 
 		const struct tally_value *value = value_of(&rig, "/a", MEASURE_IO_WRITTEN);
 

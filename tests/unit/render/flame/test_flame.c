@@ -3,6 +3,7 @@
 #include "unit/render/page.h"
 #include "unit/scan/recording.h"
 
+#include "analysis/flame/flame_scan.h"
 #include "render/diff.h"
 #include "render/flame/flame.h"
 
@@ -13,7 +14,7 @@ static const char *draw(struct page *page, struct recording *recording, printer 
 	struct selection selection = everything();
 	AUTO_FLAME struct flame flame = { 0 };
 
-	assert_int_equal(flame_build(&flame, &recording->source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording->source, NULL, flame_scan, &flame, &selection), 0);
 	assert_int_equal(print(&flame, page->stream, NULL), 0);
 	return page_text(page);
 }
@@ -96,8 +97,11 @@ static const char *compare(struct page *page, const char *keys, enum profile_mod
 
 	stage_change(&recording);
 	assert_int_equal(keys_parse(keys, &comparison.subject.keys, NULL), 0);
-	assert_int_equal(comparison_build(&comparison, source, &subject, source, &baseline, NULL),
-			 0);
+
+	struct scan scan = { .source = source };
+
+	comparison_scan(&scan, &comparison, &subject, &scan, &baseline);
+	assert_int_equal(scan_run(&scan, NULL) ?: comparison_join(&comparison, NULL), 0);
 	assert_int_equal(
 		diff_print(&comparison, &(struct build_changes){ 0 }, 0, 0, page->stream, NULL), 0);
 	return page_text(page);

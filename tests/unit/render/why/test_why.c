@@ -1,5 +1,6 @@
 #include "render/why/why.h"
 
+#include "analysis/waits/breakdown_scan.h"
 #include "base/text.h"
 #include "chunk/measures.h"
 #include "render/why/why_words.h"
@@ -26,7 +27,8 @@ static void explain_incident(struct breakdown *breakdown, const char *hog)
 	chunk_add(chunk, wait_sums, 1, api, add_stack(chunk, LOCK_STACK),
 		  add_thread(chunk, 9, "backup", "/cron"), .count = 1, .us = 300000,
 		  .longest_age_us = 400000, .longest_us = 300000);
-	assert_int_equal(breakdown_build(breakdown, &recording.source, &selection, NULL), 0);
+	assert_int_equal(scan_alone(&recording.source, NULL, breakdown_scan, breakdown, &selection),
+			 0);
 }
 
 static void the_finding_names_the_causes_and_the_change(void **state UNUSED)
@@ -130,7 +132,8 @@ static void find(struct buffer *text, const struct habit *habits, int first, uin
 						  seed ? 0.7 + (double)random_below(seed, 60) / 100
 						       : 1);
 	}
-	assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL), 0);
+	assert_int_equal(
+		scan_alone(&recording.source, NULL, breakdown_scan, &breakdown, &selection), 0);
 	assert_true(findings_choose(&findings, &breakdown));
 	why_put_finding(text, &breakdown, &findings);
 }
@@ -362,8 +365,9 @@ static void a_kill_is_put_down_to_the_limit_that_ran_out(void **state UNUSED)
 		add_count(chunk, "/pod/api", MEASURE_MEMORY_LIMIT_HITS, 50);
 		add_count(chunk, "/pod/api", MEASURE_OOM_EVENTS, 0);
 		add_count(chunk, cases[index][0], MEASURE_OOM_EVENTS, 1);
-		assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL),
-				 0);
+		assert_int_equal(
+			scan_alone(&recording.source, NULL, breakdown_scan, &breakdown, &selection),
+			0);
 		assert_int_equal(why_print_json(&breakdown, 0, page.stream, NULL), 0);
 		assert_contains(page_text(&page), cases[index][1]);
 	}
@@ -381,8 +385,9 @@ static void brief_waits_are_for_the_disk_if_the_pressure_says_so(void **state UN
 		add_habit(chunk, &(struct habit){ .running = 0.3, .brief = 0.7 }, 1, 0, 1);
 		add_count(chunk, "/api", MEASURE_IO_PRESSURE,
 			  (uint64_t)(pressure_ms * MILLISECOND));
-		assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL),
-				 0);
+		assert_int_equal(
+			scan_alone(&recording.source, NULL, breakdown_scan, &breakdown, &selection),
+			0);
 		assert_int_equal(why_print_json(&breakdown, 0, page.stream, NULL), 0);
 		assert_contains(
 			page_text(&page),
@@ -400,7 +405,8 @@ static void advice_fits_the_reason_for_missing_waits(void **state UNUSED)
 	RECORDING(recording);
 
 	add_chunk(&recording, 0, 60)->flags = CHUNK_SUMMARY;
-	assert_int_equal(breakdown_build(&breakdown, &recording.source, &selection, NULL), 0);
+	assert_int_equal(
+		scan_alone(&recording.source, NULL, breakdown_scan, &breakdown, &selection), 0);
 	assert_contains(why_waits_are_missing(&breakdown), "max-size");
 	assert_null(strstr(why_waits_are_missing(&breakdown), "waits = on"));
 }

@@ -1,0 +1,32 @@
+/* A selection applied to one chunk, once for each row instead of once for each sample. */
+#pragma once
+
+#include "base/error.h"
+#include "scan/selection.h"
+
+/* A chunk, and for each row of three of its tables whether the selection wants it. */
+struct selected {
+	const struct chunk *chunk;
+	const bool *events;
+	const bool *cgroups;
+	const bool *threads;
+	/* The samples within the range; `end` is not one. */
+	uint32_t first_sample;
+	uint32_t end_sample;
+};
+
+/* Borrows `selected` for the call. Returns 0 to go on, or -1 with `error` set. */
+typedef int selected_visitor(const struct selected *selected, void *context,
+			     struct hc_error *error);
+
+/* What a struct selected points into. A zeroed one is empty. */
+typedef ARRAY(bool) row_flags;
+
+/* Fills in the rest from `selected->chunk`. False when memory runs out. */
+bool selected_apply(struct selected *selected, const struct selection *selection, row_flags *flags);
+
+/* Narrows its samples to those from `since` up to `until`. */
+void selected_set_range(struct selected *selected, int64_t since, int64_t until);
+
+/* A sample_filter whose context is a struct selected. */
+sample_filter selected_has_sample;
