@@ -43,7 +43,7 @@ enum table_tag {
 enum coding {
 	CODING_PLAIN, /* the value */
 	CODING_DELTA, /* how far it is from what the row before predicts */
-	CODING_LANES, /* the same, among the rows that agree in the table's first column */
+	CODING_KEYED, /* the same, among the rows that agree in the table's first column */
 	CODING_FRESH, /* short for a value just above all earlier ones, as a new row's number is */
 	CODING_CHAIN, /* short for the number of the row before */
 	CODING_LIMIT

@@ -95,7 +95,7 @@ static const struct column fields[] = {
 
 static const struct column values[] = {
 	{ 1, FIELD(chunk_value, field), .refers_to = TABLE_FIELDS },
-	{ 2, FIELD(chunk_value, number), .coding = CODING_LANES },
+	{ 2, FIELD(chunk_value, number), .coding = CODING_KEYED },
 	{ 3, FIELD(chunk_value, previous), .coding = CODING_CHAIN, TABLE_VALUES },
 	{ 4, FIELD(chunk_value, text), .coding = CODING_FRESH, TABLE_STRINGS },
 	{ 5, FIELD(chunk_value, thread), .coding = CODING_FRESH, TABLE_THREADS },
@@ -103,11 +103,11 @@ static const struct column values[] = {
 
 static const struct column samples[] = {
 	{ 1, FIELD(chunk_sample, cpu), .unit = UNIT_NONE },
-	{ 2, FIELD(chunk_sample, time), .coding = CODING_LANES, .unit = UNIT_TIME,
+	{ 2, FIELD(chunk_sample, time), .coding = CODING_KEYED, .unit = UNIT_TIME,
 	  .role = ROLE_TIME },
-	{ 3, FIELD(chunk_sample, period), .coding = CODING_LANES, .unit = UNIT_VARIES },
+	{ 3, FIELD(chunk_sample, period), .coding = CODING_KEYED, .unit = UNIT_VARIES },
 	{ 4, FIELD(chunk_sample, event), .refers_to = TABLE_EVENTS },
-	{ 5, FIELD(chunk_sample, thread), .coding = CODING_LANES, TABLE_THREADS,
+	{ 5, FIELD(chunk_sample, thread), .coding = CODING_KEYED, TABLE_THREADS,
 	  .role = ROLE_THREAD },
 	{ 6, FIELD(chunk_sample, stack), .coding = CODING_FRESH, TABLE_STACKS },
 	{ 7, FIELD(chunk_sample, flags), .unit = UNIT_FLAGS },

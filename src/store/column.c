@@ -23,13 +23,13 @@ static char *row_at(const struct column_rows *rows, uint32_t index)
 
 static bool has_levels(const struct predictor *predictor)
 {
-	return predictor->coding == CODING_DELTA || predictor->coding == CODING_LANES;
+	return predictor->coding == CODING_DELTA || predictor->coding == CODING_KEYED;
 }
 
 static uint64_t *last_level_of(struct predictor *predictor, const struct column_rows *rows,
 			       uint32_t index)
 {
-	bool is_keyed = predictor->coding == CODING_LANES;
+	bool is_keyed = predictor->coding == CODING_KEYED;
 	uint64_t key = is_keyed ? column_get(rows->table->columns, row_at(rows, index)) : 0;
 
 	return &predictor->levels[key % KEY_SLOTS];
@@ -160,7 +160,7 @@ decode_values(enum coding coding, struct column column, struct column_rows rows,
 		char *row = rows.first + index * table.row_size;
 		uint64_t value = reader_varint(&input);
 
-		if (coding == CODING_LANES)
+		if (coding == CODING_KEYED)
 			value = base + unit * (levels[column_get(&key, row) % KEY_SLOTS] +=
 					       step + unfold_sign(value));
 		else if (coding == CODING_DELTA)
@@ -193,8 +193,8 @@ bool column_decode(const struct column *column, const struct column_rows *rows, 
 		return decode_values(CODING_PLAIN, *column, *rows, input, &predictor);
 	case CODING_DELTA:
 		return decode_values(CODING_DELTA, *column, *rows, input, &predictor);
-	case CODING_LANES:
-		return decode_values(CODING_LANES, *column, *rows, input, &predictor);
+	case CODING_KEYED:
+		return decode_values(CODING_KEYED, *column, *rows, input, &predictor);
 	case CODING_FRESH:
 		return decode_values(CODING_FRESH, *column, *rows, input, &predictor);
 	case CODING_CHAIN:

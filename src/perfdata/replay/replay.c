@@ -1,7 +1,5 @@
 #include "perfdata/replay/replay.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "capture/decode.h"
@@ -17,7 +15,7 @@ enum {
 	CHUNK_STACKS = 1 << 20,
 	MOST_TASKS_AND_CGROUPS = 1 << 22,
 	MOST_MAPPINGS = 1 << 23,
-	CPU_LANES = 4096,
+	CPU_SLOTS = 4096,
 	DROPPED_BY_FILTER = 1 << 15, /* in `misc`: by the user's own BPF filter, so not lost */
 };
 
@@ -34,7 +32,7 @@ struct replay {
 	struct sample_counts counts;
 
 	uint64_t now;
-	uint64_t last_on_cpu[CPU_LANES];
+	uint64_t last_on_cpu[CPU_SLOTS];
 	uint64_t malformed;
 	uint64_t new_mappings; /* since they were last counted */
 	uint64_t evictions;    /* that have been reported */
@@ -72,17 +70,9 @@ struct store_span replay_span(const struct perfdata *data)
 				    (int64_t)summary->last_time + offset + 1 };
 }
 
-PRINTF(2) static void warn(struct replay *replay, const char *format, ...)
-{
-	char text[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	if (string_pool_intern(replay->request->warnings, text, strlen(text)) == ROW_NONE)
-		replay->resolver.chunk->failed = true;
-}
+#define warn(replay, ...)                    \
+	((replay)->resolver.chunk->failed |= \
+	 string_pool_printf((replay)->request->warnings, __VA_ARGS__) == ROW_NONE)
 
 static void list_task(void *context, const struct hc_task *task)
 {
@@ -121,8 +111,7 @@ static int cut_chunk(struct replay *replay, int64_t until, struct hc_error *erro
 			  symbolizer_take_failures(resolver->symbolizer), since, replay->now);
 	replay->evictions = evictions;
 	cgroup_labels_from_paths(chunk);
-	/* The names that perf found in /proc have no time, and all we know is that they came first.
-	 */
+	/* The names that perf found in /proc have no time: all we know is that they came first. */
 	array_for_each(name, &chunk->names)
 		name->time = MAX(name->time, replay->span.since - 1);
 	chunk->until = until;
@@ -205,7 +194,7 @@ static int take_record(const struct hc_record *record, void *context, struct hc_
 {
 	struct replay *replay = context;
 	struct resolver *resolver = &replay->resolver;
-	uint64_t *last_on_cpu = &replay->last_on_cpu[(unsigned)record->cpu % CPU_LANES];
+	uint64_t *last_on_cpu = &replay->last_on_cpu[(unsigned)record->cpu % CPU_SLOTS];
 
 	if (!record->event) {
 		replay->malformed++;
@@ -241,8 +230,7 @@ static void add_closing_losses(struct replay *replay)
 	const struct perfdata_summary *summary = replay->summary;
 	struct resolver *resolver = &replay->resolver;
 
-	/* The kernel tells of a loss only before its next record, so the totals may know of more.
-	 */
+	/* The kernel tells of a loss only before its next record, so the totals may be higher. */
 	resolver_add_loss(resolver, LOSS_LOST_RECORDS,
 			  replay->lost_by_totals -
 				  MIN(replay->lost_by_totals, replay->lost_by_kernel),

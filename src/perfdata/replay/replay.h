@@ -15,8 +15,7 @@ struct replay_request {
 	const struct field_choice *fields; /* or NULL for none */
 	chunk_visitor *visit;
 	void *context;
-	struct string_pool
-		*warnings; /* gets a line for each thing that the file's reader should know */
+	struct string_pool *warnings; /* gets a line for each thing that the user should know */
 };
 
 /* The wall-clock time that it covers. One without clock data is taken to end at its last write. */
