@@ -49,6 +49,15 @@ int error_memory(struct hc_error *error)
 	return error_set(error, ENOMEM, "out of memory");
 }
 
+void *allocate(size_t size, struct hc_error *error)
+{
+	void *memory = calloc(1, size);
+
+	if (memory == NULL)
+		error_memory(error);
+	return memory;
+}
+
 int error_prefix(struct hc_error *error, const char *format, ...)
 {
 	va_list values;

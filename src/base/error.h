@@ -16,6 +16,9 @@ int error_system(struct hc_error *error, const char *format, ...) PRINTF(2);
 
 int error_memory(struct hc_error *error);
 
+/* Zeroed memory; or NULL, after error_memory(). */
+void *allocate(size_t size, struct hc_error *error);
+
 /* Whether an errno value says that we ran out of something, and so nothing of what we asked for. */
 static inline bool error_is_shortage(int code)
 {

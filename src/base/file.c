@@ -1,15 +1,29 @@
 #include "base/file.h"
 
+#include <linux/openat2.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 
 #include "base/units.h"
 
 enum {
 	READ_SIZE = 4096
 };
+
+struct path_text path_format(const char *format, ...)
+{
+	struct path_text path;
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(path.text, sizeof(path.text), format, values);
+	va_end(values);
+	return path;
+}
 
 int file_read(int directory, const char *path, size_t limit, struct buffer *contents,
 	      struct hc_error *error)
@@ -60,10 +74,14 @@ int file_write(int descriptor, const void *bytes, size_t size)
 
 int file_reopen(int descriptor, int flags)
 {
-	char path[32];
+	return open(descriptor_path(descriptor).text, flags | O_CLOEXEC);
+}
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
-	return open(path, flags | O_CLOEXEC);
+int file_open_resolving(int directory, const char *path, int flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = (uint64_t)(flags | O_CLOEXEC), .resolve = resolve };
+
+	return (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
 }
 
 bool file_has_lost_name(int descriptor, int directory, const char *name)
@@ -85,6 +103,15 @@ DIR *directory_open(int parent, const char *path)
 	if (!directory)
 		close_descriptor(&descriptor);
 	return directory;
+}
+
+const struct dirent *directory_next_child(DIR *listing)
+{
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			return entry;
+	return NULL;
 }
 
 bool disk_is_full(int directory, const char *path)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h> /* MIN and MAX */
 #include <unistd.h>
 
@@ -17,6 +19,7 @@
 /* Calls `function` with the variable's address when the variable goes out of scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(free_pointer)
+#define AUTO_ARRAY AUTO_FREE /* an ARRAY() begins with the pointer to its items */
 #define AUTO_CLOSE CLEANUP(close_descriptor)
 #define AUTO_CLOSEDIR CLEANUP(close_directory)
 
@@ -27,6 +30,11 @@
 		(pointer) = NULL;                       \
 		taken_;                                 \
 	})
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 /* Scatters `key` over the slots of a table that has 2 to the power of `bits`. */
 static inline size_t hash_bits(uint64_t key, unsigned bits)

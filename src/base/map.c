@@ -87,6 +87,13 @@ void map_free(struct map *map)
 	*map = (struct map){ 0 };
 }
 
+void map_free_with_values(struct map *map)
+{
+	map_for_each(each, map)
+		free(each->value);
+	map_free(map);
+}
+
 struct map_entry *map_next(const struct map *map, const struct map_entry *previous)
 {
 	for (size_t index = previous ? (size_t)(previous - map->slots) + 1 : 0;

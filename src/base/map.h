@@ -28,6 +28,7 @@ void *map_remove(struct map *map, uint64_t key);
 void map_remove_if(struct map *map, bool (*drop)(void *value, void *context), void *context);
 
 void map_free(struct map *map);
+void map_free_with_values(struct map *map); /* by free() */
 
 /* Declares `entry`, a pointer to each entry in turn. The body must not add or remove any. */
 #define map_for_each(entry, map) \

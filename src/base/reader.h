@@ -86,6 +86,13 @@ static inline void reader_copy(struct reader *reader, void *destination, size_t 
 #define reader_u32(reader) READER_NUMBER(reader, uint32_t)
 #define reader_u64(reader) READER_NUMBER(reader, uint64_t)
 
+/* One of an array of them, or 0. */
+static inline uint32_t reader_u32_at(struct reader words, uint64_t index)
+{
+	words = reader_from(words, index * sizeof(uint32_t));
+	return reader_u32(&words);
+}
+
 /* See buffer_put_varint(). */
 static inline uint64_t reader_varint(struct reader *reader)
 {

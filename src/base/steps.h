@@ -7,9 +7,7 @@
 struct steps {
 	int64_t length_ns;
 	int64_t phase_ns; /* a step begins where the time plus this is a multiple of the length */
-	/* That time is the local clock's, so a step in which the clocks change is longer or
-	 * shorter.
-	 */
+	/* That time is local, so a step in which the clocks change is longer or shorter. */
 	bool local;
 };
 

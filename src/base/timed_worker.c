@@ -1,7 +1,7 @@
 #include "base/timed_worker.h"
 
 struct hung_thread {
-	struct worker *worker; /* NULL if the hung thread is free */
+	struct worker *worker; /* NULL in a free slot */
 	uint64_t resource;
 	bool was_reported;
 };
@@ -9,7 +9,7 @@ struct hung_thread {
 struct timed_worker {
 	struct timed_worker_options options;
 	struct worker *worker;
-	struct hung_thread sidings[TIMED_WORKER_MOST_ASIDE];
+	struct hung_thread aside[TIMED_WORKER_MOST_ASIDE];
 };
 
 struct timed_worker *timed_worker_new(const struct timed_worker_options *options,
@@ -34,7 +34,7 @@ bool timed_worker_free(struct timed_worker *timed)
 	bool ended = worker_free_unless_stuck(timed->worker);
 
 	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++)
-		ended &= worker_free_unless_stuck(timed->sidings[i].worker);
+		ended &= worker_free_unless_stuck(timed->aside[i].worker);
 	free(timed);
 	return ended;
 }
@@ -45,9 +45,8 @@ static struct worker *find_queue(const struct timed_worker *timed, uint64_t reso
 	unsigned found = 0;
 
 	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++)
-		if (timed->sidings[i].worker && timed->sidings[i].resource == resource &&
-		    ++found == 2)
-			return timed->sidings[i].worker;
+		if (timed->aside[i].worker && timed->aside[i].resource == resource && ++found == 2)
+			return timed->aside[i].worker;
 	return NULL;
 }
 
@@ -82,8 +81,8 @@ void timed_worker_collect(struct timed_worker *timed)
 	struct hung_thread *vacant = NULL;
 
 	worker_collect(timed->worker);
-	for (struct hung_thread *hung = timed->sidings;
-	     hung < timed->sidings + TIMED_WORKER_MOST_ASIDE; hung++) {
+	for (struct hung_thread *hung = timed->aside; hung < timed->aside + TIMED_WORKER_MOST_ASIDE;
+	     hung++) {
 		if (hung->worker)
 			worker_collect(hung->worker);
 		if (hung->worker && !worker_held(hung->worker))
@@ -98,7 +97,7 @@ void timed_worker_collect(struct timed_worker *timed)
 const struct job *timed_worker_take_stuck(struct timed_worker *timed, uint64_t duration_ns)
 {
 	for (size_t i = 0; i < TIMED_WORKER_MOST_ASIDE; i++) {
-		struct hung_thread *hung = &timed->sidings[i];
+		struct hung_thread *hung = &timed->aside[i];
 		const struct job *job = hung->worker && !hung->was_reported
 						? worker_slow_job(hung->worker, duration_ns)
 						: NULL;

@@ -7,8 +7,7 @@
 #include "base/worker.h"
 
 enum {
-	TIMED_WORKER_MOST_ASIDE =
-		8, /* after that, the next job that hangs does hold up the timed worker */
+	TIMED_WORKER_MOST_ASIDE = 8, /* after that, a job that hangs does hold up the others */
 	TIMED_WORKER_MOST_BEHIND = 16,
 };
 
@@ -16,8 +15,7 @@ struct timed_worker_options {
 	const char *name; /* borrowed */
 	size_t capacity;
 	uint64_t patience_ns;
-	/* What a job depends on. Once two with the same are aside, further ones wait behind them.
-	 */
+	/* What a job depends on. Once two with the same are aside, more wait behind them. */
 	uint64_t (*resource_of)(const struct job *job);
 };
 

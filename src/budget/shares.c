@@ -100,15 +100,6 @@ bool shares_allow(const struct shares *shares, uint64_t service, uint64_t amount
 	return sum <= shares->bound;
 }
 
-bool shares_take(struct shares *shares, uint64_t service, uint64_t amount)
-{
-	bool is_allowed = shares_allow(shares, service, amount);
-
-	if (is_allowed)
-		shares_add(shares, service, amount);
-	return is_allowed;
-}
-
 struct share shares_heaviest(const struct shares *shares)
 {
 	struct share heaviest = { 0, shares->others };

@@ -44,9 +44,6 @@ uint64_t shares_used(const struct shares *shares, uint64_t service);
  */
 bool shares_allow(const struct shares *shares, uint64_t service, uint64_t amount);
 
-/* Adds the amount if it is allowed. */
-bool shares_take(struct shares *shares, uint64_t service, uint64_t amount);
-
 /* The service that uses most, and so is the first to lose. Its `used` is 0 if there is none. */
 struct share shares_heaviest(const struct shares *shares);
 

@@ -81,8 +81,7 @@ static int scan(struct cursor *cursor, struct hc_error *error)
 	return 0;
 }
 
-/* Asking costs a system call a descriptor, so ask only if the ring has been tight or has stopped.
- */
+/* Asking costs a system call a descriptor, so ask only if the ring was tight or has stopped. */
 static bool look_for_drops(struct cursor *cursor, uint64_t time)
 {
 	struct hc_ring *ring = cursor->ring;

@@ -18,8 +18,7 @@ uint64_t record_time(const struct perf_event_attr *attr, const struct perf_event
 /* The id of the event that wrote it, or 0. `attr` may be that of any event in its ring or file. */
 uint64_t record_id(const struct perf_event_attr *attr, const struct perf_event_header *header);
 
-/* The counts in a sample of an event with PERF_SAMPLE_READ, and the next of them if there is one.
- */
+/* The counts in a sample of an event with PERF_SAMPLE_READ, and the next of them, if any. */
 struct reader record_counts(const struct perf_event_attr *attr,
 			    const struct perf_event_header *header);
 bool record_next_count(const struct perf_event_attr *attr, struct reader *counts, uint64_t *id,

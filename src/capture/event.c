@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
+#define EVERY_CPU SIZE_MAX
+
 struct hc_event *event_new(const struct perf_event_attr *attr, const char *name,
 			   struct hc_error *error)
 {
@@ -84,29 +86,20 @@ void event_close_on(struct hc_event *event, size_t cpu_index)
 	}
 }
 
-static int set_enabled(const struct hc_event *event, int descriptor, bool enabled,
-		       struct hc_error *error)
-{
-	if (ioctl(descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0)
-		return 0;
-	return error_system(error, "cannot %s %s", enabled ? "enable" : "disable", event->name);
-}
-
 int event_set_enabled(struct hc_event *event, bool enabled, struct hc_error *error)
 {
-	array_for_each(open, &event->descriptors)
-		if (set_enabled(event, open->descriptor, enabled, error) < 0)
-			return -1;
-	return 0;
+	return event_set_enabled_on(event, EVERY_CPU, enabled, error);
 }
 
 int event_set_enabled_on(struct hc_event *event, size_t cpu_index, bool enabled,
 			 struct hc_error *error)
 {
 	array_for_each(open, &event->descriptors)
-		if (open->cpu_index == cpu_index &&
-		    set_enabled(event, open->descriptor, enabled, error) < 0)
-			return -1;
+		if ((cpu_index == EVERY_CPU || open->cpu_index == cpu_index) &&
+		    ioctl(open->descriptor,
+			  enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+			return error_system(error, "cannot %s %s", enabled ? "enable" : "disable",
+					    event->name);
 	return 0;
 }
 

@@ -102,8 +102,7 @@ static uint32_t size_in_use(const struct hc_event *event)
 	return roundup(size, 8);
 }
 
-/* If such an event's samples carry their period, the kernel samples every hit, whatever was asked.
- */
+/* If such an event's samples carry their period, the kernel samples every hit regardless. */
 static bool skips_hits_in_software(const struct perf_event_attr *attr)
 {
 	return !attr->freq && attr->sample_period > 1 && !event_is_clock(attr) &&

@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "host/limits.h"
 #include "host/procfs.h"
 
 static const struct {
@@ -36,25 +36,14 @@ static bool has_nmi_unsafe_clock(const struct perf_event_attr *attr)
 	       attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW;
 }
 
-/* Either capability lifts kernel.perf_event_paranoid. */
-static bool is_privileged(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	syscall(SYS_capget, &header, sets);
-	return (sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON)) ||
-	       (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
-}
-
 static int explain_permission(const struct hc_event *event, pid_t tid, int code,
 			      struct hc_error *error)
 {
 	long paranoid = procfs_kernel_setting("perf_event_paranoid", 2);
 	const char *remedy = geteuid() ? "run as root" : "run with CAP_PERFMON";
 
-	/* Debian's level 3 yields to CAP_SYS_ADMIN alone. */
-	if (is_privileged() && paranoid <= 2)
+	/* Either lifts the setting, but Debian's level 3 yields to CAP_SYS_ADMIN alone. */
+	if ((has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) && paranoid <= 2)
 		return error_set(
 			error, code,
 			"cannot open %s: not permitted even with CAP_PERFMON, as under a "

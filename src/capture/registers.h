@@ -10,6 +10,5 @@ enum {
 	CALLING_REGISTER_COUNT = 7
 };
 
-/* The number of the register in which a function returns its result, then those of its arguments.
- */
+/* The numbers of the register that holds a function's result, then those of its arguments. */
 extern const uint8_t calling_registers[CALLING_REGISTER_COUNT];

@@ -241,8 +241,7 @@ static void head_free(struct head *head)
 	buffer_free(&head->terms);
 }
 
-/* Adds the events that the first words name: one, or one for each tracepoint or PMU that matches.
- */
+/* Adds the events that the first words name: one, or one for each matching tracepoint or PMU. */
 static int parse_name(struct parser *parser, struct head *head)
 {
 	struct word name = take_word(parser);

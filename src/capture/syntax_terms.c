@@ -13,11 +13,6 @@ struct term {
 
 typedef ARRAY(struct term) term_list;
 
-static void free_terms(term_list *terms)
-{
-	array_free(terms);
-}
-
 /* `config3` is newer than our kernel headers. */
 static __u64 *config_word(struct hc_event *event, unsigned word)
 {
@@ -281,7 +276,7 @@ static int apply_alias(struct hc_event *event, const struct pmu *pmu, const char
 		       const term_list *given, struct hc_error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	CLEANUP(free_terms) term_list terms = { 0 };
+	AUTO_ARRAY term_list terms = { 0 };
 	unsigned fixed = event->fixed;
 	int found = pmu_alias(pmu, alias, &text, error);
 
@@ -308,7 +303,7 @@ int syntax_apply_terms(struct hc_event *event, const struct pmu *pmu, const char
 		       struct hc_error *error)
 {
 	AUTO_FREE char *text = strdup(terms);
-	CLEANUP(free_terms) term_list given = { 0 };
+	AUTO_ARRAY term_list given = { 0 };
 
 	if (!text)
 		return error_memory(error);

@@ -1,10 +1,9 @@
 #include "debuginfo/debug_finder.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "elf/content_id.h"
 #include "symbols/process_files.h"
 
@@ -46,19 +45,9 @@ static bool consider(struct lookup *lookup, int candidate)
 	return true;
 }
 
-PRINTF(2) static bool consider_path(struct lookup *lookup, const char *format, ...)
+static bool consider_path(struct lookup *lookup, const char *path)
 {
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-
-	AUTO_CLOSE int handle =
-		length < PATH_MAX && lookup->found < 0 ? open_process_path(path) : -1;
-
-	return handle >= 0 && consider(lookup, read_process_file(handle));
+	return lookup->found < 0 && consider(lookup, open_regular_file(path));
 }
 
 static void search_directory(struct lookup *lookup, const char *directory)
@@ -66,18 +55,20 @@ static void search_directory(struct lookup *lookup, const char *directory)
 	const char *id = lookup->build_id;
 	const char *name = basename(lookup->path);
 
-	consider_path(lookup, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
-	consider_path(lookup, "%s/%s.debug", directory, name);
-	consider_path(lookup, "%s/%s", directory, name);
+	consider_path(lookup,
+		      path_format("%s/.build-id/%.2s/%s.debug", directory, id, id + 2).text);
+	consider_path(lookup, path_format("%s/%s.debug", directory, name).text);
+	consider_path(lookup, path_format("%s/%s", directory, name).text);
 	/* Where dwz's files are, in a package that was unpacked elsewhere. */
 	if (strncmp(lookup->path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) == 0)
-		consider_path(lookup, "%s%s", directory, lookup->path + strlen(DEBUG_DIRECTORY));
+		consider_path(lookup,
+			      path_format("%s%s", directory, lookup->path + strlen(DEBUG_DIRECTORY))
+				      .text);
 }
 
 static void search_beside_binary(struct lookup *lookup)
 {
-	if (*lookup->path != '/' || !consider_path(lookup, "%s", lookup->path) ||
-	    lookup->found >= 0)
+	if (*lookup->path != '/' || !consider_path(lookup, lookup->path) || lookup->found >= 0)
 		return;
 
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -121,11 +112,7 @@ int debug_finder_open_shared(struct debug_finder *finder, int file,
 {
 	AUTO_BUFFER struct buffer path = { 0 };
 	struct debug_outline shared;
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", file);
-
-	AUTO_FREE char *own_path = realpath(link, NULL);
+	AUTO_FREE char *own_path = realpath(descriptor_path(file).text, NULL);
 
 	if (*outline->shared_path != '/' && own_path)
 		buffer_put(&path, own_path, strlen(own_path) - strlen(basename(own_path)));

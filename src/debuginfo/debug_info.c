@@ -129,7 +129,7 @@ uint32_t debug_info_binary(struct debug_info *info, const char *path, const char
 	return add_row(info, &info->binaries.set, MOST_BINARIES, &binary);
 }
 
-static void blame(struct trouble *trouble, const struct binary *binary)
+static void count_trouble(struct trouble *trouble, const struct binary *binary)
 {
 	if (trouble->count++ == 0)
 		trouble->first_path = binary->path;
@@ -180,7 +180,7 @@ static bool open_inputs(struct debug_info *info, const struct binary *binary, bo
 	if (files[DEBUG_FILE] >= 0 && (!needs_code || files[DEBUG_BINARY_FILE] >= 0))
 		return true;
 	if (for_lines)
-		blame(&info->without_lines, binary);
+		count_trouble(&info->without_lines, binary);
 	return false;
 }
 
@@ -199,7 +199,7 @@ static int parse(struct debug_info *info, const struct binary *binary, sandbox_t
 	int output = sandbox_run(info->finder.sandbox, &call);
 
 	if (output < 0)
-		blame(&info->unreadable, binary);
+		count_trouble(&info->unreadable, binary);
 	return output;
 }
 
@@ -333,14 +333,14 @@ static void look_up(struct debug_info *info, const struct binary *binary)
 	struct lines lines = { .reader = reader_make(bytes.data, bytes.size) };
 
 	if (bytes.size && bytes.data[0])
-		blame(&info->without_split, binary);
+		count_trouble(&info->without_split, binary);
 	while (*reader_string(&lines.reader))
 		reader_string(&lines.reader);
 	for (uint32_t site = binary->last_asked; site != ROW_NONE;
 	     site = info->sites.items[site].asked_before)
 		read_site(info, &lines, &info->sites.items[site]);
 	if (lines.reader.failed)
-		blame(&info->unreadable, binary);
+		count_trouble(&info->unreadable, binary);
 	array_free(&lines.strings);
 }
 

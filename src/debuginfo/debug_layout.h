@@ -13,8 +13,7 @@ struct debug_placement {
 	uint64_t bias;
 };
 
-/* The files of the tasks for names and lines. Any that is not needed or not found may be any file.
- */
+/* The files of the tasks for names and lines. One that is unneeded or missing may be any file. */
 enum {
 	DEBUG_FILE,
 	DEBUG_BINARY_FILE,

@@ -10,8 +10,7 @@
 
 struct debug_server {
 	struct debug_client *client;
-	/* After any failure but a missing file nothing more is asked, so a query waits only once.
-	 */
+	/* After any failure but a missing file nothing more is asked, so a query waits once. */
 	bool given_up;
 	struct hc_error failure;
 };

@@ -101,12 +101,6 @@ const char *split_unit_name(Dwarf_Die *unit)
 					?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
 }
 
-static uint32_t word_at(struct reader words, uint64_t number)
-{
-	words = reader_from(words, number * sizeof(uint32_t));
-	return reader_u32(&words);
-}
-
 /* An index has ids, the row of each, the columns' numbers, and then offsets and sizes by row. */
 static bool find_in_package(const struct split_file *file, uint64_t id, struct reader *pieces)
 {
@@ -120,19 +114,21 @@ static bool find_in_package(const struct split_file *file, uint64_t id, struct r
 	while (ids.left && reader_u64(&ids) != id)
 		slot++;
 
-	uint64_t row = slot < slots ? word_at(index, slot) : 0;
+	uint64_t row = slot < slots ? reader_u32_at(index, slot) : 0;
 	struct reader table = reader_from(index, slots * sizeof(uint32_t));
 
 	if (!row || row > rows || columns > 16)
 		return false;
 	for (uint64_t column = 0; column < columns; column++)
 		for (size_t i = 0; i < LENGTH(parts); i++)
-			if (parts[i].column == word_at(table, column)) {
-				struct reader rest = reader_from(
-					file->parts[i], word_at(table, row * columns + column));
+			if (parts[i].column == reader_u32_at(table, column)) {
+				struct reader rest =
+					reader_from(file->parts[i],
+						    reader_u32_at(table, row * columns + column));
 
 				pieces[i] = reader_part(
-					&rest, word_at(table, (rows + row) * columns + column));
+					&rest,
+					reader_u32_at(table, (rows + row) * columns + column));
 			}
 	return true;
 }
@@ -261,7 +257,7 @@ static struct reader find_list(const struct split_unit *unit, const Dwarf_Attrib
 	struct reader offsets = reader_from(unit->ranges, RANGE_LISTS_HEADER_SIZE);
 
 	if (attribute->form == DW_FORM_rnglistx)
-		return reader_from(offsets, word_at(offsets, reader_varint(&value)));
+		return reader_from(offsets, reader_u32_at(offsets, reader_varint(&value)));
 	return reader_from(unit->ranges, reader_u32(&value));
 }
 

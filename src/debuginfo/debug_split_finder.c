@@ -1,7 +1,5 @@
 #include "debuginfo/debug_split_finder.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -12,28 +10,12 @@
 #define MAX_GATHERED_BYTES (512 * MIB)
 #define MAX_WANTED 65536
 
-PRINTF(1) static int open_path(const char *format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-
-	AUTO_CLOSE int handle = length < PATH_MAX ? open_process_path(path) : -1;
-
-	return handle < 0 ? -1 : read_process_file(handle);
-}
+#define open_path(...) open_regular_file(path_format(__VA_ARGS__).text)
 
 int split_finder_open_package(const struct split_places *places)
 {
-	char link[32];
+	AUTO_FREE char *debug_path = realpath(descriptor_path(places->debug_file).text, NULL);
 	int file = -1;
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", places->debug_file);
-
-	AUTO_FREE char *debug_path = realpath(link, NULL);
 
 	for (size_t i = 0; file < 0 && i < places->debug->directory_count; i++)
 		file = open_path("%s/%s.dwp", places->debug->directories[i],

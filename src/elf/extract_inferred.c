@@ -12,8 +12,7 @@
 
 enum {
 	PROBES = 64,
-	/* In a probe, Chromium has about 40. A build without frame pointers has a few for alloca().
-	 */
+	/* Chromium has about 40 a probe. A build without frame pointers has a few for alloca(). */
 	LEAST_PROLOGUES = 8,
 };
 
@@ -95,7 +94,7 @@ static int compare_addresses(const void *left, const void *right)
 static void add_code(const struct elf_file *file, const struct rule_map *rules,
 		     struct code_flow *flow, stretch_list *framed)
 {
-	ARRAY(GElf_Shdr) sections = { 0 };
+	AUTO_ARRAY ARRAY(GElf_Shdr) sections = { 0 };
 	GElf_Shdr header;
 
 	for (size_t i = 1; gelf_getshdr(elf_getscn(file->elf, i), &header); i++)
@@ -108,7 +107,6 @@ static void add_code(const struct elf_file *file, const struct rule_map *rules,
 		array_for_each(segment, &file->code)
 			add_uncovered(file, segment->p_vaddr, segment->p_filesz, rules, flow,
 				      framed);
-	array_free(&sections);
 }
 
 /* A label may lie anywhere, and the cold part of a function is entered with its frame made. */
@@ -134,7 +132,7 @@ void extract_sizes(const struct elf_file *file, struct table_builder *builder)
 void extract_inferred(const struct elf_file *file, struct table_builder *builder)
 {
 	AUTO_CODE_FLOW struct code_flow flow = { 0 };
-	stretch_list framed = { 0 };
+	AUTO_ARRAY stretch_list framed = { 0 };
 	uint64_t address;
 
 	if (!elf_file_is_native(file))
@@ -148,5 +146,4 @@ void extract_inferred(const struct elf_file *file, struct table_builder *builder
 		rule_map_add(&builder->rules, stretch->offset, stretch->offset + stretch->code.left,
 			     &arch.framed);
 	rule_map_finish_layer(&builder->rules);
-	array_free(&framed);
 }

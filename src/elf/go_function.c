@@ -5,12 +5,6 @@
 #define INLINE_TREE_DATA 3
 #define NO_DATA UINT32_MAX
 
-static uint32_t word_at(struct reader words, uint64_t number)
-{
-	words = reader_from(words, number * sizeof(uint32_t));
-	return reader_u32(&words);
-}
-
 /* "" unless one begins there. */
 static const char *string_at(struct reader strings, uint32_t offset)
 {
@@ -41,8 +35,8 @@ bool go_function_at(const struct go_module *module, uint64_t index, struct go_fu
 		BYTE_COUNT
 	};
 	struct reader record =
-		reader_from(module->functions, word_at(module->functions, 2 * index + 1));
-	uint32_t entry = word_at(module->functions, 2 * index);
+		reader_from(module->functions, reader_u32_at(module->functions, 2 * index + 1));
+	uint32_t entry = reader_u32_at(module->functions, 2 * index);
 	uint32_t fields[FIELD_COUNT];
 	uint8_t bytes[BYTE_COUNT];
 
@@ -53,18 +47,18 @@ bool go_function_at(const struct go_module *module, uint64_t index, struct go_fu
 	*function = (struct go_function){
 		.name = string_at(module->names, fields[NAME]),
 		.start = module->text + entry,
-		.size = word_at(module->functions, 2 * index + 2) - entry,
+		.size = reader_u32_at(module->functions, 2 * index + 2) - entry,
 		.flags = bytes[FLAGS],
 		.unit = fields[UNIT],
 		.inline_tree = bytes[DATA_COUNT] > INLINE_TREE_DATA
-				       ? word_at(record, (uint64_t)fields[SEQUENCE_COUNT] +
-								 INLINE_TREE_DATA)
+				       ? reader_u32_at(record, (uint64_t)fields[SEQUENCE_COUNT] +
+								       INLINE_TREE_DATA)
 				       : NO_DATA,
 		.depths = fields[DEPTHS],
 		.files = fields[FILES],
 		.lines = fields[LINES],
 		.inlined = fields[SEQUENCE_COUNT] > INLINED_SEQUENCE
-				   ? word_at(record, INLINED_SEQUENCE)
+				   ? reader_u32_at(record, INLINED_SEQUENCE)
 				   : 0,
 	};
 	return !record.failed;
@@ -105,8 +99,9 @@ static int32_t value_at(const struct go_module *module, uint32_t offset, uint64_
 static bool find_function(const struct go_module *module, uint64_t address,
 			  struct go_function *function)
 {
-	size_t low = partition_point(module->function_count, i,
-				     module->text + word_at(module->functions, 2 * i) <= address);
+	size_t low =
+		partition_point(module->function_count, i,
+				module->text + reader_u32_at(module->functions, 2 * i) <= address);
 
 	return low && go_function_at(module, low - 1, function) &&
 	       address - function->start < function->size;
@@ -118,14 +113,13 @@ static struct go_frame position_at(const struct go_module *module,
 	int32_t file = value_at(module, function->files, within);
 	int32_t line = value_at(module, function->lines, within);
 
-	return (struct go_frame){
-		function->name,
-		file < 0
-			? ""
-			: string_at(module->files, word_at(module->units, (uint64_t)function->unit +
-										  (uint32_t)file)),
-		(uint32_t)MAX(line, 0)
-	};
+	return (struct go_frame){ function->name,
+				  file < 0 ? ""
+					   : string_at(module->files,
+						       reader_u32_at(module->units,
+								     (uint64_t)function->unit +
+									     (uint32_t)file)),
+				  (uint32_t)MAX(line, 0) };
 }
 
 /* A node names the inlined function, and an instruction whose position is that of the call. */
@@ -154,14 +148,13 @@ size_t go_frames_at(const struct elf_file *file, const struct go_module *module,
 			return count + 1;
 
 		uint64_t word = (uint64_t)node * node_words + name_word;
-		uint32_t name = word_at(tree, word);
+		uint32_t name = reader_u32_at(tree, word);
 
-		/* Where the tree lies is not in the table, so what is found there must look like
-		 * one. */
+		/* Where the tree lies is not in the table, so what is there must look right. */
 		frames[count].function = string_at(module->names, name);
 		if (node >= inner || !name || !*frames[count].function)
 			return 0;
-		within = word_at(tree, word + 1);
+		within = reader_u32_at(tree, word + 1);
 		inner = node;
 	}
 	return 0;

@@ -21,8 +21,7 @@ struct table_symbol {
 	uint32_t name; /* an offset in the names */
 };
 
-/* A rule that holds likewise. There are several times as many of these, so they are kept by page.
- */
+/* A rule that holds likewise. These are several times as many, so they are kept by page. */
 struct table_step {
 	uint16_t start; /* within its page */
 	uint16_t rule;  /* counting from 1; 0 for none */

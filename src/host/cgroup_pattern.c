@@ -123,9 +123,8 @@ static void expand_below(struct expansion *expansion, size_t length, const char 
 	AUTO_CLOSE int directory = cgroup_open(expansion->hierarchy, path, NULL);
 	AUTO_CLOSEDIR DIR *listing = directory < 0 ? NULL : directory_open(directory, ".");
 
-	for (const struct dirent *entry; listing && (entry = readdir(listing));)
-		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0 && cgroup_pattern_matches(part, entry->d_name))
+	for (const struct dirent *entry; (entry = directory_next_child(listing));)
+		if (cgroup_pattern_matches(part, entry->d_name))
 			expand_child(expansion, length, entry->d_name, rest);
 }
 

@@ -74,8 +74,7 @@ int cgroup_layout_read(const char *proc, struct cgroup_layout *layout, struct hc
 	*layout = (struct cgroup_layout){ 0 };
 	if (find_mounts(proc, "perf_event", &layout->sampled, &layout->unified, error) < 0)
 		return -1;
-	/* perf_event falls to version 2 unless version 1 has it, even where we cannot see that
-	 * mount. */
+	/* perf_event is on version 2 unless version 1 has it, even in a mount unseen by us. */
 	procfs_read_cgroups(proc, getpid(), &own, NULL);
 	if (!layout->sampled.version && !own.perf_event[0])
 		layout->sampled = layout->unified;
@@ -166,12 +165,8 @@ static int walk_from(struct walk *walk, int parent, const char *name, size_t len
 	if (walk->visit(status.st_ino, walk->path, buffer_text(&walk->threads), walk->context,
 			error) < 0)
 		return -1;
-	for (const struct dirent *entry; (entry = readdir(directory));) {
+	for (const struct dirent *entry; (entry = directory_next_child(directory));) {
 		const char *child = entry->d_name;
-
-		if (entry->d_type != DT_DIR || strcmp(child, ".") == 0 || strcmp(child, "..") == 0)
-			continue;
-
 		size_t end = length +
 			     (size_t)snprintf(walk->path + length, PATH_MAX - length, "/%s", child);
 

@@ -8,11 +8,9 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <pwd.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -43,10 +41,8 @@ static void release_json(json_object **object)
 /* No link leads out of `root`. */
 static int open_in(int root, const char *path, int flags)
 {
-	struct open_how how = { .flags = (uint64_t)(flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK),
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	return file_open_resolving(root, path, flags | O_RDONLY | O_NONBLOCK,
+				   RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
 static bool read_text(int root, const char *path, struct buffer *text)
@@ -58,17 +54,14 @@ static bool read_text(int root, const char *path, struct buffer *text)
 	       file_read_rest(file, path, FILE_LIMIT, text, NULL) == 0;
 }
 
-PRINTF(2) static json_object *read_json(int root, const char *format, ...)
+static json_object *read_json_at(int root, const char *path)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	char path[PATH_MAX];
-	va_list values;
 
-	va_start(values, format);
-	vsnprintf(path, sizeof(path), format, values);
-	va_end(values);
 	return read_text(root, path, &text) ? json_tokener_parse(text.data) : NULL;
 }
+
+#define read_json(root, ...) read_json_at(root, path_format(__VA_ARGS__).text)
 
 static void visit_entries(struct search *search, const char *directory, entry_visitor *visit)
 {
@@ -297,13 +290,14 @@ static bool ask_crun(struct search *search, const char *directory, const char *n
 /* Outside Kubernetes, containerd's cgroup is /NAMESPACE/NAME. */
 static void ask_containerd_by_path(struct search *search)
 {
-	char namespace[NAME_MAX + 1], name[NAME_MAX + 1], path[PATH_MAX];
+	char namespace[NAME_MAX + 1], name[NAME_MAX + 1];
 
 	if (sscanf(search->cgroup, "/%255[^/]/%255[^/]", namespace, name) != 2)
 		return;
-	snprintf(path, sizeof(path), CONTAINERD_TASKS "/%s/%s", namespace, name);
 
-	AUTO_CLOSE int task = open_in(search->root, path, O_DIRECTORY);
+	AUTO_CLOSE int task =
+		open_in(search->root, path_format(CONTAINERD_TASKS "/%s/%s", namespace, name).text,
+			O_DIRECTORY);
 
 	if (task >= 0)
 		name_container(search, name);
@@ -311,12 +305,8 @@ static void ask_containerd_by_path(struct search *search)
 
 static void ask_bare_runtimes(struct search *search, const char *run)
 {
-	char directory[64];
-
-	snprintf(directory, sizeof(directory), "%s/runc", run);
-	visit_entries(search, directory, ask_runc);
-	snprintf(directory, sizeof(directory), "%s/crun", run);
-	visit_entries(search, directory, ask_crun);
+	visit_entries(search, path_format("%s/runc", run).text, ask_runc);
+	visit_entries(search, path_format("%s/crun", run).text, ask_crun);
 }
 
 static void search_by_id(struct search *search)
@@ -330,14 +320,10 @@ static void search_by_id(struct search *search)
 
 static void search_by_cgroup(struct search *search)
 {
-	char run[32];
-
 	ask_containerd_by_path(search);
 	ask_bare_runtimes(search, "/run");
-	if (search->user >= 0) {
-		snprintf(run, sizeof(run), "/run/user/%ld", search->user);
-		ask_bare_runtimes(search, run);
-	}
+	if (search->user >= 0)
+		ask_bare_runtimes(search, path_format("/run/user/%ld", search->user).text);
 }
 
 static long user_of(const char *cgroup)

@@ -33,10 +33,10 @@ static int read_path(const char *path, struct buffer *line, struct hc_error *err
 static int read_suffixed(const struct pmu *pmu, const char *folder, const char *name,
 			 const char *suffix, struct buffer *line, struct hc_error *error)
 {
-	char path[PATH_MAX];
+	struct path_text path =
+		path_format("%s/%s/%s/%s%s", pmu->root, pmu->name, folder, name, suffix);
 
-	snprintf(path, sizeof(path), "%s/%s/%s/%s%s", pmu->root, pmu->name, folder, name, suffix);
-	return is_name(pmu->name) && is_name(name) ? read_path(path, line, error) : 0;
+	return is_name(pmu->name) && is_name(name) ? read_path(path.text, line, error) : 0;
 }
 
 static int read_line(const struct pmu *pmu, const char *folder, const char *name,
@@ -152,18 +152,15 @@ int pmu_cpus(const struct pmu *pmu, struct pmu_cpus *cpus, struct hc_error *erro
 	} lists[] = { { "cpus", false }, { "cpumask", true } };
 
 	for (size_t i = 0; i < LENGTH(lists); i++) {
-		char path[PATH_MAX];
-		cpu_list listed = { 0 };
+		struct path_text path =
+			path_format("%s/%s/%s", pmu->root, pmu->name, lists[i].file);
+		AUTO_ARRAY cpu_list listed = { 0 };
+		int found = read_cpus(path.text, &listed, error);
 
-		snprintf(path, sizeof(path), "%s/%s/%s", pmu->root, pmu->name, lists[i].file);
-
-		int found = read_cpus(path, &listed, error);
-
-		array_free(&listed);
 		if (found < 0)
 			return -1;
 		if (found) {
-			*cpus = (struct pmu_cpus){ strdup(path), lists[i].is_shared };
+			*cpus = (struct pmu_cpus){ strdup(path.text), lists[i].is_shared };
 			return cpus->path ? 0 : error_memory(error);
 		}
 	}
@@ -172,13 +169,12 @@ int pmu_cpus(const struct pmu *pmu, struct pmu_cpus *cpus, struct hc_error *erro
 
 bool pmu_cpus_have(const struct pmu_cpus *cpus, int cpu)
 {
-	cpu_list listed = { 0 };
+	AUTO_ARRAY cpu_list listed = { 0 };
 	/* If the list cannot be read just now, as for want of descriptors, opening will say why. */
 	bool has = !cpus->path || read_cpus(cpus->path, &listed, NULL) <= 0;
 
 	array_for_each(item, &listed)
 		has |= *item == cpu;
-	array_free(&listed);
 	return has;
 }
 

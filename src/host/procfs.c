@@ -77,20 +77,18 @@ int procfs_walk_threads(const char *root, pid_t pid, procfs_task_visitor *visit,
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	int64_t suspended_ns = clock_offset(CLOCK_BOOTTIME);
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%d/task", root, pid);
-
-	AUTO_CLOSEDIR DIR *threads = directory_open(AT_FDCWD, path);
+	struct path_text path = path_format("%s/%d/task", root, pid);
+	AUTO_CLOSEDIR DIR *threads = directory_open(AT_FDCWD, path.text);
 
 	if (!threads)
-		return error_is_shortage(errno) ? error_system(error, "cannot list %s", path) : 0;
+		return error_is_shortage(errno) ? error_system(error, "cannot list %s", path.text)
+						: 0;
 	for (pid_t tid; (tid = next_id(threads));) {
 		struct procfs_task task = { .pid = pid, .tid = tid, .seen = clock_monotonic() };
 		struct hc_error failure = { 0 };
 
-		snprintf(path, sizeof(path), "%d/stat", tid);
-		if (file_read(dirfd(threads), path, SMALL_FILE_LIMIT, &text, &failure) == 0 &&
+		if (file_read(dirfd(threads), path_format("%d/stat", tid).text, SMALL_FILE_LIMIT,
+			      &text, &failure) == 0 &&
 		    parse_stat(text.data, suspended_ns, &task) && visit(&task, context, error) < 0)
 			return -1;
 		if (error_is_shortage(failure.code))
@@ -172,8 +170,7 @@ int procfs_read_cgroups(const char *root, pid_t tid, struct procfs_cgroups *cgro
 	return 0;
 }
 
-/* The last number on the line that `label` begins, or -1. A task's name has its newlines escaped.
- */
+/* The last number on the line that `label` begins, or -1. A task's name has newlines escaped. */
 static long last_number(const char *status, const char *label)
 {
 	const char *line = strstr(status, label);

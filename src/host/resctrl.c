@@ -112,15 +112,6 @@ struct resctrl_path resctrl_path_of(const struct resctrl_group *group, const cha
 	return path;
 }
 
-static const char *next_directory(DIR *listing)
-{
-	for (const struct dirent *entry; (entry = readdir(listing));)
-		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0)
-			return entry->d_name;
-	return NULL;
-}
-
 static int add_group(resctrl_groups *groups, const struct resctrl_group *group,
 		     struct hc_error *error)
 {
@@ -156,8 +147,8 @@ static int add_control_group(const struct resctrl *resctrl, const char *control,
 	if (!listing && errno != ENOENT)
 		return error_system(error, "cannot list %s/%s", resctrl->path,
 				    resctrl_path_of(&group, "mon_groups").text);
-	for (const char *name; listing && (name = next_directory(listing));) {
-		snprintf(group.name, sizeof(group.name), "%s", name);
+	for (const struct dirent *entry; (entry = directory_next_child(listing));) {
+		snprintf(group.name, sizeof(group.name), "%s", entry->d_name);
 		if (add_group(groups, &group, error) < 0)
 			return -1;
 	}
@@ -174,10 +165,10 @@ int resctrl_list_groups(const struct resctrl *resctrl, resctrl_groups *groups,
 		return error_system(error, "cannot list %s", resctrl->path);
 	if (add_control_group(resctrl, "", groups, error) < 0)
 		return -1;
-	for (const char *name; (name = next_directory(listing));)
-		if (strcmp(name, "info") != 0 && strcmp(name, "mon_data") != 0 &&
-		    strcmp(name, "mon_groups") != 0 &&
-		    add_control_group(resctrl, name, groups, error) < 0)
+	for (const struct dirent *entry; (entry = directory_next_child(listing));)
+		if (strcmp(entry->d_name, "info") != 0 && strcmp(entry->d_name, "mon_data") != 0 &&
+		    strcmp(entry->d_name, "mon_groups") != 0 &&
+		    add_control_group(resctrl, entry->d_name, groups, error) < 0)
 			return -1;
 	return 0;
 }
@@ -196,9 +187,9 @@ int resctrl_list_domains(const struct resctrl *resctrl, resctrl_numbers *domains
 	domains->count = 0;
 	if (!listing)
 		return error_system(error, "cannot list %s/mon_data", resctrl->path);
-	for (const char *name; (name = next_directory(listing));) {
-		if (strncmp(name, DOMAIN_PREFIX, strlen(DOMAIN_PREFIX)) != 0 ||
-		    !parse_number(name + strlen(DOMAIN_PREFIX), &id) || id > INT32_MAX)
+	for (const struct dirent *entry; (entry = directory_next_child(listing));) {
+		if (!has_prefix(entry->d_name, DOMAIN_PREFIX) ||
+		    !parse_number(entry->d_name + strlen(DOMAIN_PREFIX), &id) || id > INT32_MAX)
 			continue;
 		if (domains->count == DOMAIN_LIMIT)
 			return error_set(error, E2BIG, "%s has more than %d cache domains",
@@ -227,8 +218,7 @@ int resctrl_list_threads(const struct resctrl *resctrl, const struct resctrl_gro
 	return 0;
 }
 
-/* The kernel's reason is in one slot that anyone's next command overwrites, so it is only a hint.
- */
+/* The kernel's reason is in a slot that anyone's next command overwrites, so it is only a hint. */
 static int refuse(const struct resctrl *resctrl, const char *action, const char *path,
 		  struct hc_error *error)
 {

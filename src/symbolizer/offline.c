@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <xxhash.h>
 
+#include "base/file.h"
 #include "elf/table_builder.h"
 #include "symbolizer/offline.h"
 #include "symbolizer/offline_state.h"
@@ -40,14 +41,10 @@ void offline_free(struct offline *offline)
 {
 	if (!offline)
 		return;
-	map_for_each(entry, &offline->ids)
-		free(entry->value);
-	map_for_each(entry, &offline->files) {
+	map_for_each(entry, &offline->files)
 		symbol_table_free(((struct recorded_file *)entry->value)->table);
-		free(entry->value);
-	}
-	map_free(&offline->ids);
-	map_free(&offline->files);
+	map_free_with_values(&offline->files);
+	map_free_with_values(&offline->ids);
 	array_free(&offline->kernel.modules);
 	kallsyms_free(&offline->kernel.here);
 	offline_free_code(&offline->code);
@@ -142,13 +139,6 @@ static struct symbol_table *parse(const struct offline *offline, int candidate, 
 	return output < 0 ? NULL : symbol_table_map(output);
 }
 
-static int open_path(const char *path)
-{
-	AUTO_CLOSE int handle = open_process_path(path);
-
-	return handle < 0 ? -1 : read_process_file(handle);
-}
-
 /* `perf record` keeps a copy of each binary that had samples, under its build id. */
 static int open_cached(const char *build_id, const char *name)
 {
@@ -158,14 +148,14 @@ static int open_cached(const char *build_id, const char *name)
 	snprintf(path, sizeof(path), "%s%s/.build-id/%.2s/%s/%s",
 		 chosen ?: secure_getenv("HOME") ?: "", chosen ? "" : "/.debug", build_id,
 		 build_id + 2, name);
-	return open_path(path);
+	return open_regular_file(path);
 }
 
 static int open_same_inode(const struct mapped_file *file, int64_t *changed)
 {
 	struct file_stamp stamp = { 0 };
 	AUTO_CLOSE int handle = file->inode ? open_recorded_file(file, &stamp) : -1;
-	AUTO_CLOSE int contents = handle < 0 ? -1 : read_process_file(handle);
+	AUTO_CLOSE int contents = read_process_file(handle);
 	long generation = 0;
 
 	/* A deleted file's number goes to the next one made, which is often its next build. */
@@ -185,7 +175,7 @@ static struct symbol_table *load(struct offline *offline, const struct mapping *
 	bool is_vdso = !mapped_file_has_path(mapping->file);
 
 	if (*id)
-		return parse(offline, is_vdso ? open_vdso() : open_path(path), path, id)
+		return parse(offline, is_vdso ? open_vdso() : open_regular_file(path), path, id)
 			       ?: parse(offline, open_cached(id, is_vdso ? "vdso" : "elf"), path,
 					id);
 	if (!is_vdso)

@@ -7,6 +7,7 @@
 #include "identity/tracker.h"
 #include "symbolizer/offline.h"
 #include "symbols/binaries/binaries.h"
+#include "symbols/binaries/loader.h"
 #include "symbols/binaries/moved_code.h"
 #include "symbols/cache/name_pages.h"
 #include "symbols/jit/jit.h"
@@ -47,12 +48,10 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options, stru
 
 struct symbolizer *symbolizer_new_offline(struct offline *offline, struct hc_error *error)
 {
-	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+	struct symbolizer *symbolizer = allocate(sizeof(*symbolizer), error);
 
 	if (symbolizer)
 		symbolizer->offline = offline;
-	else
-		error_memory(error);
 	return symbolizer;
 }
 
@@ -109,7 +108,7 @@ void symbolizer_update(struct symbolizer *symbolizer, uint64_t now)
 
 bool symbolizer_is_loading(const struct symbolizer *symbolizer)
 {
-	return binaries_are_loading(symbolizer->binaries);
+	return loader_is_busy(binaries_loader(symbolizer->binaries));
 }
 
 void symbolizer_hold(struct symbolizer *symbolizer, uint64_t horizon)
@@ -235,7 +234,7 @@ const char *symbolizer_kernel_warning(const struct symbolizer *symbolizer)
 
 struct kernel_ranges symbolizer_kernel_ranges(const struct symbolizer *symbolizer)
 {
-	return kernel_find_kernel_ranges(symbolizer->kernel);
+	return kernel_code_ranges(symbolizer->kernel);
 }
 
 uint64_t symbolizer_take_failures(struct symbolizer *symbolizer)
@@ -254,12 +253,15 @@ void symbolizer_take_losses(struct symbolizer *symbolizer, name_loss_visitor *vi
 
 uint64_t symbolizer_cache_size(const struct symbolizer *symbolizer)
 {
-	return binaries_cache_size(symbolizer->binaries);
+	const struct table_cache *cache =
+		loader_tables(binaries_loader(symbolizer->binaries))->cache;
+
+	return cache ? table_cache_size(cache) : 0;
 }
 
 bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *warning)
 {
-	const char *path = binaries_take_hung_path(symbolizer->binaries);
+	const char *path = loader_take_hung_path(binaries_loader(symbolizer->binaries));
 	AUTO_BUFFER struct buffer visible = { 0 };
 
 	if (!path)
@@ -273,7 +275,7 @@ bool symbolizer_take_warning(struct symbolizer *symbolizer, struct hc_error *war
 
 int symbolizer_check(const struct symbolizer *symbolizer, struct hc_error *error)
 {
-	if (symbolizer->offline || binaries_can_parse(symbolizer->binaries))
+	if (symbolizer->offline || loader_can_parse(binaries_loader(symbolizer->binaries)))
 		return 0;
 	return error_set(error, ECHILD,
 			 "the parser of binaries has died, so new ones would have no names");

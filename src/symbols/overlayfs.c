@@ -67,14 +67,12 @@ enum overlayfs_comparison overlayfs_compare(int handle, const struct mapping *ma
 	AUTO_BUFFER struct buffer maps = { 0 };
 	char on_disk[HEADERS_SIZE] = { 0 };
 	char in_memory[HEADERS_SIZE];
-	char path[32];
 	struct hc_mmap code;
 	struct hc_mmap headers;
 
-	snprintf(path, sizeof(path), PROCFS_ROOT "/%d/mem", tid);
-
 	/* It reads nothing after an exec, so what it does read is of the maps that follow. */
-	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int memory =
+		open(path_format(PROCFS_ROOT "/%d/mem", tid).text, O_RDONLY | O_CLOEXEC);
 	AUTO_CLOSE int contents = file_reopen(handle, O_RDONLY | O_NONBLOCK);
 
 	if (!find_mapping(tid, mapping->start, &maps, &code, &headers) ||

@@ -4,12 +4,9 @@
 #include <link.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
@@ -23,21 +20,10 @@
  * A handle on a regular file, or -1. O_PATH opens nothing, so a FIFO or a device that was put in
  * the file's place is not disturbed. Below a `root` other than AT_FDCWD, no link leads out.
  */
-PRINTF(3) static int find_file(int root, struct stat *status, const char *format, ...)
+static int find_file(int root, struct stat *status, const char *path)
 {
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC,
-		.resolve = root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-	};
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-
-	AUTO_CLOSE int handle =
-		length < PATH_MAX ? (int)syscall(SYS_openat2, root, path, &how, sizeof(how)) : -1;
+	AUTO_CLOSE int handle = file_open_resolving(
+		root, path, O_PATH, root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 
 	if (handle < 0 || fstat(handle, status) < 0 || !S_ISREG(status->st_mode))
 		return -1;
@@ -92,9 +78,10 @@ static bool changed_since(const struct stat *status, uint64_t time)
 static int find_by_address(const struct mapping *mapping, const struct mapping_owner *owner,
 			   pid_t tid, struct stat *status)
 {
-	AUTO_CLOSE int handle =
-		find_file(AT_FDCWD, status, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-			  mapping->start, mapping->end);
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, status,
+					  path_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+						      tid, mapping->start, mapping->end)
+						  .text);
 	enum overlayfs_comparison comparison = OVERLAYFS_CANNOT_TELL;
 
 	if (handle < 0)
@@ -115,7 +102,7 @@ static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 			struct stat *status)
 {
 	AUTO_CLOSE int root = open_root(pid);
-	AUTO_CLOSE int handle = root < 0 ? -1 : find_file(root, status, "%s", mapping->file->path);
+	AUTO_CLOSE int handle = root < 0 ? -1 : find_file(root, status, mapping->file->path);
 
 	if (handle < 0 || !same_inode(handle, status, mapping->file))
 		return -1;
@@ -131,7 +118,7 @@ static int find_by_path(const struct mapping *mapping, pid_t pid, bool is_owner,
 /* A program that has moved its code has no mapping of it left to go by. */
 static int find_as_program(const struct mapping *mapping, pid_t pid, struct stat *status)
 {
-	AUTO_CLOSE int handle = find_file(AT_FDCWD, status, "/proc/%d/exe", pid);
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, status, path_format("/proc/%d/exe", pid).text);
 
 	return handle >= 0 && status->st_nlink == 0 && status->st_ino == mapping->file->inode &&
 			       status->st_dev == mapping->file->device
@@ -162,17 +149,18 @@ int open_mapped_file(const struct mapping *mapping, const struct mapping_owner *
 	return handle;
 }
 
-int open_process_path(const char *path)
+int open_regular_file(const char *path)
 {
 	struct stat status;
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, path);
 
-	return find_file(AT_FDCWD, &status, "%s", path);
+	return read_process_file(handle);
 }
 
 int open_recorded_file(const struct mapped_file *file, struct file_stamp *stamp)
 {
 	struct stat status;
-	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, "%s", file->path);
+	AUTO_CLOSE int handle = find_file(AT_FDCWD, &status, file->path);
 
 	if (handle < 0 || !same_inode(handle, &status, file) ||
 	    !may_be_same_device(handle, &status, file))
@@ -194,7 +182,7 @@ int open_process_root(const struct mapping_owner *owner)
 int read_process_file(int handle)
 {
 	/* Without O_NONBLOCK, whoever holds a lease on the file could make us wait. */
-	return file_reopen(handle, O_RDONLY | O_NONBLOCK);
+	return handle < 0 ? -1 : file_reopen(handle, O_RDONLY | O_NONBLOCK);
 }
 
 int open_vdso(void)
@@ -226,12 +214,16 @@ size_t open_debug_files(int root, const char *path, const struct outline *outlin
 	/* Both names come from the binary, which must not steer us into other directories. */
 	if (strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")])
 		handles[tried++] = find_file(
-			root, &status, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2);
+			root, &status,
+			path_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2).text);
 	for (size_t i = 0; i < LENGTH(places) && *link && !strchr(link, '/'); i++)
-		handles[tried++] = find_file(root, &status, "%s%.*s%s/%s", places[i].before,
-					     directory_length, path, places[i].after, link);
+		handles[tried++] =
+			find_file(root, &status,
+				  path_format("%s%.*s%s/%s", places[i].before, directory_length,
+					      path, places[i].after, link)
+					  .text);
 	for (size_t i = 0; i < tried; i++) {
-		if (handles[i] >= 0 && (files[found] = read_process_file(handles[i])) >= 0)
+		if ((files[found] = read_process_file(handles[i])) >= 0)
 			found++;
 		close_descriptor(&handles[i]);
 	}

@@ -26,16 +26,16 @@ struct file_stamp file_stamp_read(const struct stat *status);
 int open_mapped_file(const struct mapping *mapping, const struct mapping_owner *owner,
 		     struct file_stamp *stamp);
 
-/* An O_PATH descriptor of the regular file at a path of ours, or -1. */
-int open_process_path(const char *path);
+/* Opens for reading the regular file at a path of ours, or returns -1. */
+int open_regular_file(const char *path);
 
-/* The same for the path of `file`, only if that still leads to its device and inode. */
+/* An O_PATH descriptor of the file at the path of `file`, if it has its device and inode. */
 int open_recorded_file(const struct mapped_file *file, struct file_stamp *stamp);
 
 /* An O_PATH descriptor of the owner's root; if it has gone, of the next best. */
 int open_process_root(const struct mapping_owner *owner);
 
-/* Opens for reading what an O_PATH descriptor refers to. */
+/* Opens for reading what an O_PATH descriptor refers to. Gives -1 for -1. */
 int read_process_file(int handle);
 
 /* A file that holds our own vDSO, which is that of every process of our word size. */

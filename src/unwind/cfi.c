@@ -8,8 +8,7 @@
 
 #define NO_BASE UINT64_MAX
 
-/* A value that is known but for one register: `base` + `offset`, or [`base` + `inner`] + `offset`.
- */
+/* A value known but for one register: `base` + `offset`, or [`base` + `inner`] + `offset`. */
 struct term {
 	uint64_t base;
 	uint64_t offset;

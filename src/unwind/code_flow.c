@@ -59,20 +59,12 @@ void code_flow_add(struct code_flow *flow, uint64_t address, uint64_t offset, st
 	}
 }
 
-static int compare_to_stretch(const void *key, const void *item)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct code_stretch *stretch = item;
-
-	return address < stretch->address ? -1 : address - stretch->address >= stretch->code.left;
-}
-
 static const struct code_stretch *find_stretch(const struct code_flow *flow, uint64_t address)
 {
-	return flow->stretches.count
-		       ? bsearch(&address, flow->stretches.items, flow->stretches.count,
-				 sizeof(struct code_stretch), compare_to_stretch)
-		       : NULL;
+	size_t after = array_upper_bound(&flow->stretches, address, address);
+	const struct code_stretch *stretch = after ? &flow->stretches.items[after - 1] : NULL;
+
+	return stretch && address - stretch->address < stretch->code.left ? stretch : NULL;
 }
 
 void code_flow_add_entry(struct code_flow *flow, uint64_t address)
@@ -98,7 +90,7 @@ struct call {
 /* What is called is a function. If another one follows some call of it, then it never returns. */
 static void find_callees(struct code_flow *flow)
 {
-	ARRAY(struct call) calls = { 0 };
+	AUTO_ARRAY ARRAY(struct call) calls = { 0 };
 	struct instruction instruction;
 
 	array_for_each(stretch, &flow->stretches)
@@ -121,7 +113,6 @@ static void find_callees(struct code_flow *flow)
 		if (stretch && ends_function(stretch, call->after - stretch->address))
 			flow->failed |= !map_put(&flow->endless, call->target, flow);
 	}
-	array_free(&calls);
 }
 
 static const struct frame_state *state_of(const struct code_flow *flow, struct code_cell cell)
@@ -304,8 +295,7 @@ static void follow_the_rest(struct code_flow *flow, const struct code_stretch *s
 	}
 }
 
-/* A frame is looked up at the byte before its return address, for which a trampoline leaves room.
- */
+/* A frame is looked up one byte before its return address, for which a trampoline leaves room. */
 static void add_trampolines(const struct code_stretch *stretch, struct rule_map *rules)
 {
 	struct instruction instruction;

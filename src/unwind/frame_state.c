@@ -1,5 +1,7 @@
 #include "unwind/frame_state.h"
 
+#include <stdlib.h>
+
 #include "unwind/arch.h"
 
 #define WORD 8
@@ -16,7 +18,7 @@ static bool find_distance(const struct frame_state *state, unsigned base, int32_
 						   : 0;
 
 	*distance = (int64_t)start - amount;
-	return start && *distance<DEEPEST && * distance> - DEEPEST;
+	return start && llabs(*distance) < DEEPEST;
 }
 
 static int32_t *saved_place(struct frame_state *state, unsigned number)

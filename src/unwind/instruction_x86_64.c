@@ -60,8 +60,7 @@ struct encoding {
 	uint8_t map;
 	uint8_t opcode;
 	uint8_t reg;
-	uint8_t rm; /* the register, or the base of the address; NO_REGISTER for any other address
-		     */
+	uint8_t rm; /* the register, or the base of the address; NO_REGISTER for other addresses */
 	bool in_memory;
 	bool from_pc;
 	int32_t displacement;

@@ -59,18 +59,11 @@ void rule_map_finish_layer(struct rule_map *map)
 	map->spans = merged;
 }
 
-static int compare_to_span(const void *key, const void *item)
-{
-	uint64_t offset = *(const uint64_t *)key;
-	const struct rule_span *span = item;
-
-	return (offset >= span->end) - (offset < span->start);
-}
-
 bool rule_map_covers(const struct rule_map *map, uint64_t offset)
 {
-	return map->spans.count && bsearch(&offset, map->spans.items, map->spans.count,
-					   sizeof(struct rule_span), compare_to_span);
+	size_t after = array_upper_bound(&map->spans, start, offset);
+
+	return after && offset < map->spans.items[after - 1].end;
 }
 
 void rule_map_free(struct rule_map *map)

@@ -28,7 +28,7 @@ fuzz_arguments = ['-Wno-missing-field-initializers',
                   '-DSPECIMEN_DIRECTORY="@0@"'.format(meson.current_build_dir())]
 fuzz_link_arguments = ['-fsanitize=fuzzer']
 foreach name : ['clickhouse_ask', 'function_offset_find', 'hc_events_open',
-                'jit_file_read_recorded', 'open_debug_files', 'open_process_path', 'open_recorded_file',
+                'jit_file_read_recorded', 'open_debug_files', 'open_regular_file', 'open_recorded_file',
                 'sandbox_free', 'sandbox_new', 'sandbox_run', 'supervisor_reload',
                 'supervisor_stop', 'tracefs_find']
   fuzz_link_arguments += '-Wl,--wrap=' + name

@@ -19,7 +19,7 @@ STAND_IN(function_offset_find);
 STAND_IN(hc_events_open);
 STAND_IN(jit_file_read_recorded);
 STAND_IN(open_debug_files);
-STAND_IN(open_process_path);
+STAND_IN(open_regular_file);
 STAND_IN(open_recorded_file);
 STAND_IN(sandbox_free);
 STAND_IN(sandbox_new);

@@ -330,7 +330,7 @@ static bool must_go(const struct binaries *binaries, const struct binary *binary
 
 static void sweep(struct binaries *binaries)
 {
-	ARRAY(struct binary *) all = { 0 };
+	AUTO_ARRAY ARRAY(struct binary *) all = { 0 };
 
 	map_for_each(entry, &binaries->files)
 		if (!array_append(&all, entry->value))
@@ -340,7 +340,6 @@ static void sweep(struct binaries *binaries)
 		if (must_go(binaries, *binary) &&
 		    (!(*binary)->load || loader_drop((*binary)->load)))
 			forget(*binary);
-	array_free(&all);
 	binaries->swept = binaries->now;
 }
 
@@ -356,21 +355,9 @@ void binaries_update(struct binaries *binaries, uint64_t now)
 		sweep(binaries);
 }
 
-bool binaries_are_loading(const struct binaries *binaries)
+struct loader *binaries_loader(const struct binaries *binaries)
 {
-	return loader_is_busy(binaries->loader);
-}
-
-uint64_t binaries_cache_size(const struct binaries *binaries)
-{
-	const struct table_cache *cache = loader_tables(binaries->loader)->cache;
-
-	return cache ? table_cache_size(cache) : 0;
-}
-
-const char *binaries_take_hung_path(struct binaries *binaries)
-{
-	return loader_take_hung_path(binaries->loader);
+	return binaries->loader;
 }
 
 struct binaries *binaries_new(const struct table_cache_options *cache,
@@ -414,9 +401,4 @@ void binaries_free(struct binaries *binaries)
 	map_free(&binaries->files);
 	shares_free(&binaries->file_counts);
 	free(binaries);
-}
-
-bool binaries_can_parse(const struct binaries *binaries)
-{
-	return loader_can_parse(binaries->loader);
 }

@@ -31,7 +31,8 @@ void binaries_free(struct binaries *binaries);
 /* Takes in finished loads, and forgets files until the limits hold. */
 void binaries_update(struct binaries *binaries, uint64_t now);
 
-bool binaries_are_loading(const struct binaries *binaries);
+/* Borrowed, to ask how it is doing. */
+struct loader *binaries_loader(const struct binaries *binaries);
 
 void binaries_notice(struct binaries *binaries, const struct mapping *mapping,
 		     const struct mapping_owner *owner);
@@ -48,12 +49,3 @@ struct binary_answer {
  */
 bool binaries_find(struct binaries *binaries, const struct mapping *mapping,
 		   const struct mapping_owner *owner, uint64_t time, struct binary_answer *answer);
-
-/* As table_cache_size(), or 0. */
-uint64_t binaries_cache_size(const struct binaries *binaries);
-
-/* As loader_take_hung_path(). */
-const char *binaries_take_hung_path(struct binaries *binaries);
-
-/* False once the sandbox has died. */
-bool binaries_can_parse(const struct binaries *binaries);

@@ -128,7 +128,7 @@ static void run_comparison(struct job *job)
 	uint64_t began = thread_cpu_ns();
 	struct file_stamp stamp;
 	AUTO_CLOSE int handle = open_mapped_file(&comparison->origin, owner, &stamp);
-	AUTO_CLOSE int file = handle < 0 ? -1 : read_process_file(handle);
+	AUTO_CLOSE int file = read_process_file(handle);
 	struct mapping places[MOVED_MAX_PLACES] = { 0 };
 	size_t count = moved_code_places(file, &comparison->origin, &comparison->memory, places);
 	AUTO_CLOSE int memory = count ? open_memory(owner->tid) : -1;

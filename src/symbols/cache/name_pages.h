@@ -1,5 +1,4 @@
-/* The pages of a stored table's names that are in memory, and those that samples are waiting for.
- */
+/* The pages of a stored table's names that are in memory, and those that samples wait for. */
 #pragma once
 
 #include "base/array.h"

@@ -59,6 +59,5 @@ int table_directory_open_file(const struct table_directory *directory,
 void table_directory_remove_file(const struct table_directory *directory,
 				 const struct stored_table *table);
 
-/* Whether the disk could take `size` more, and still leave as much as the cache may hold. Blocks.
- */
+/* Whether the disk could take `size` more, and leave as much as the cache may hold. Blocks. */
 bool table_directory_has_space(const struct table_directory *directory, uint64_t size);

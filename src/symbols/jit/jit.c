@@ -14,7 +14,7 @@
 #define MAX_STALENESS SECOND
 
 #define MAX_IDLE (30 * MINUTE)
-#define MAX_IDLE_WHEN_CROWDED (5 * SECOND)
+#define MAX_IDLE_WHEN_NEARLY_FULL (5 * SECOND)
 
 /* Lines are added by the thread that drains the rings, so a service gets only so many at once. */
 #define BYTES_OF_FIRST_READING (512 * KIB)
@@ -37,8 +37,7 @@ struct process {
 	uint64_t counted_bytes;            /* of the names, in the service's share */
 	uint64_t nameless[NAMELESS_PAGES]; /* pages for which a sample has waited in vain */
 
-	/* Where `names` has anything, that is the last word of the file. Elsewhere, if this is set:
-	 */
+	/* What `names` has is up to date. If `wanted` is set, the file may name other code too. */
 	struct jit_regions *wanted; /* for the next search */
 	uint64_t search_failed;     /* when, or 0 */
 	bool has_searched;          /* since the last reading */
@@ -418,21 +417,21 @@ static void forget(struct jit *jit, struct process *process)
 }
 
 /* Over its share once a quarter of the bound is left free, so that this is seldom needed. */
-static bool crowds(const struct shares *shares, uint64_t service)
+static bool holds_too_much(const struct shares *shares, uint64_t service)
 {
 	return shares_exceed(shares, service, shares->bound / 4 * 3);
 }
 
 static void forget_idle_processes(struct jit *jit)
 {
-	bool is_crowded = jit->process_counts.total > JIT_MAX_PROCESSES / 4 * 3;
-	uint64_t least_idle = is_crowded ? MAX_IDLE_WHEN_CROWDED : MAX_IDLE;
+	bool is_nearly_full = jit->process_counts.total > JIT_MAX_PROCESSES / 4 * 3;
+	uint64_t least_idle = is_nearly_full ? MAX_IDLE_WHEN_NEARLY_FULL : MAX_IDLE;
 
 	for (struct process *next = TAILQ_FIRST(&jit->by_use), *process;
 	     (process = next) && jit->now >= process->used + least_idle;) {
 		next = TAILQ_NEXT(process, by_use);
 		if (!process->reading && (jit->now >= process->used + MAX_IDLE ||
-					  crowds(&jit->process_counts, process->service)))
+					  holds_too_much(&jit->process_counts, process->service)))
 			forget(jit, process);
 	}
 }
@@ -442,9 +441,8 @@ static void trim_names(struct jit *jit, uint64_t time)
 {
 	struct process *process;
 
-	TAILQ_FOREACH(process, &jit->by_use, by_use)
-	{
-		if (!process->names.bytes || !crowds(&jit->bytes, process->service))
+	TAILQ_FOREACH(process, &jit->by_use, by_use) {
+		if (!process->names.bytes || !holds_too_much(&jit->bytes, process->service))
 			continue;
 
 		uint64_t began = thread_cpu_ns();

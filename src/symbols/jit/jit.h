@@ -30,8 +30,7 @@ uint64_t jit_key(const struct mapping_owner *owner);
 struct jit *jit_new(struct name_account *account, uint64_t max_bytes, struct hc_error *error);
 void jit_free(struct jit *jit);
 
-/* Takes in finished readings, and forgets idle processes and the code that had gone by `horizon`.
- */
+/* Takes in finished readings, and forgets idle processes and code that had gone by `horizon`. */
 void jit_update(struct jit *jit, uint64_t now, uint64_t horizon);
 
 /* Tells of a process that has mapped such memory, so that it is found before it can end. */

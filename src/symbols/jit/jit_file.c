@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <xxhash.h>
 
+#include "base/file.h"
 #include "host/procfs.h"
 #include "symbols/process_files.h"
 
@@ -23,22 +23,12 @@ struct read_limits {
 	uint64_t end;
 };
 
-static int open_handle(int parent, const char *path, uint64_t flags, uint64_t resolve)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve };
-
-	return (int)syscall(SYS_openat2, parent, path, &how, sizeof(how));
-}
-
 static int open_tmp_of(pid_t pid, struct stat *status)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), PROCFS_ROOT "/%d/root", pid);
-
-	AUTO_CLOSE int root = open_handle(AT_FDCWD, path, O_DIRECTORY, 0);
-	AUTO_CLOSE int directory =
-		open_handle(root, "tmp", O_DIRECTORY, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+	AUTO_CLOSE int root = open(path_format(PROCFS_ROOT "/%d/root", pid).text,
+				   O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int directory = file_open_resolving(root, "tmp", O_PATH | O_DIRECTORY,
+						       RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 
 	return directory < 0 || fstat(directory, status) < 0 ? -1 : take_descriptor(&directory);
 }
@@ -73,12 +63,8 @@ static int open_directory(struct jit_file *file, const struct mapping_owner *own
 /* A link or a mount in the file's place could lead to what only we may read. */
 static int find_file(int directory, pid_t pid, struct stat *status, struct jit_news *news)
 {
-	char name[32];
-
-	snprintf(name, sizeof(name), "perf-%d.map", pid);
-
-	AUTO_CLOSE int handle =
-		open_handle(directory, name, 0, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+	AUTO_CLOSE int handle = file_open_resolving(directory, path_format("perf-%d.map", pid).text,
+						    O_PATH, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 
 	if (handle < 0 || fstat(handle, status) < 0 || !S_ISREG(status->st_mode)) {
 		news->incomplete = handle >= 0 || errno != ENOENT;
@@ -151,14 +137,14 @@ static void read_lines(struct jit_file *file, int contents, uint64_t size,
 		move_to(file, contents, file->offset + got);
 }
 
-static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t born,
+static void read_file(struct jit_file *file, int handle, uint64_t size, int64_t started,
 		      const struct read_limits *limits, struct jit_news *news)
 {
 	AUTO_CLOSE int contents = read_process_file(handle);
 
 	if (contents < 0) {
 		news->incomplete = true;
-	} else if (news->changed + STAMP_LAG < born) {
+	} else if (news->changed + STAMP_LAG < started) {
 		/* An earlier process left it. This one may yet append to it. */
 		move_to(file, contents, file->start = size);
 	} else {
@@ -180,7 +166,7 @@ static bool may_have_written(struct jit_file *file, pid_t tid, uid_t author, uid
 	return true;
 }
 
-static int64_t birth_of(const struct mapping_owner *owner)
+static int64_t start_of(const struct mapping_owner *owner)
 {
 	return (int64_t)owner->since + clock_offset(CLOCK_REALTIME);
 }
@@ -200,7 +186,7 @@ static int find_own_file(struct jit_file *file, const struct mapping_owner *owne
 		return -1;
 	if (may_have_written(file, owner->tid, status->st_uid, parent.st_uid))
 		return take_descriptor(&handle);
-	news->incomplete = news->changed >= birth_of(owner);
+	news->incomplete = news->changed >= start_of(owner);
 	return -1;
 }
 
@@ -212,7 +198,7 @@ void jit_file_read(struct jit_file *file, const struct mapping_owner *owner, siz
 	AUTO_CLOSE int handle = find_own_file(file, owner, &status, news);
 
 	if (handle >= 0)
-		read_file(file, handle, (uint64_t)status.st_size, birth_of(owner), &limits, news);
+		read_file(file, handle, (uint64_t)status.st_size, start_of(owner), &limits, news);
 }
 
 enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapping_owner *owner,
@@ -220,7 +206,7 @@ enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapp
 {
 	struct stat status;
 	AUTO_CLOSE int handle = find_own_file(file, owner, &status, &(struct jit_news){ 0 });
-	AUTO_CLOSE int contents = handle < 0 ? -1 : read_process_file(handle);
+	AUTO_CLOSE int contents = read_process_file(handle);
 	uint64_t hash;
 
 	/* Just after a skip, the offset may be in the middle of a line. */
@@ -229,16 +215,16 @@ enum jit_search_outcome jit_file_search(struct jit_file *file, const struct mapp
 	return jit_search(contents, file->start, file->offset, regions, found);
 }
 
-void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t born, size_t limit,
+void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t started, size_t limit,
 			    struct jit_news *news)
 {
 	struct stat status;
-	AUTO_CLOSE int directory = open_handle(AT_FDCWD, "/tmp", O_DIRECTORY, 0);
+	AUTO_CLOSE int directory = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int handle = directory < 0 ? -1 : find_file(directory, pid, &status, news);
 	struct read_limits limits = { limit, JIT_SEARCH_MAX_BYTES, JIT_SEARCH_MAX_BYTES };
 
 	if (handle >= 0)
-		read_file(file, handle, (uint64_t)status.st_size, born, &limits, news);
+		read_file(file, handle, (uint64_t)status.st_size, started, &limits, news);
 }
 
 bool jit_news_apply(struct jit_news *news, uint64_t since, struct code_map *map)

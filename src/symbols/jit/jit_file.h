@@ -40,10 +40,10 @@ void jit_file_read(struct jit_file *file, const struct mapping_owner *owner, siz
 		   struct jit_news *news);
 
 /*
- * The same in our own /tmp, for a recorded process that began at `born` on the wall clock. It skips
- * only what lies before the last JIT_SEARCH_MAX_BYTES.
+ * The same in our own /tmp, for a recorded process that began at `started` on the wall clock. It
+ * skips only what lies before the last JIT_SEARCH_MAX_BYTES.
  */
-void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t born, size_t limit,
+void jit_file_read_recorded(struct jit_file *file, pid_t pid, int64_t started, size_t limit,
 			    struct jit_news *news);
 
 /* As jit_search(), in what has been read or skipped. It fails if that is no longer the same. */

@@ -114,8 +114,7 @@ static bool take_line(struct search *search, char *line)
 /* Takes the lines that begin after a line's end in `text`. Returns how much lies before those. */
 static ssize_t take_lines(struct search *search, char *text, size_t size)
 {
-	/* A writer whose file was truncated under it leaves a hole, so a NUL ends a line as well.
-	 */
+	/* A writer whose file was truncated under it leaves a hole, so a NUL ends a line too. */
 	for (char *hole = memchr(text, '\0', size); hole && hole < text + size; hole++)
 		*hole = *hole ?: '\n';
 	text[size] = '\0';

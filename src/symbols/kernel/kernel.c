@@ -251,7 +251,7 @@ const char *kernel_warning(const struct kernel *kernel)
 	return kernel->functions.functions ? NULL : kernel->warning.message;
 }
 
-struct kernel_ranges kernel_find_kernel_ranges(const struct kernel *kernel)
+struct kernel_ranges kernel_code_ranges(const struct kernel *kernel)
 {
 	return kernel->functions.kernel_ranges;
 }

@@ -16,7 +16,7 @@ void kernel_free(struct kernel *kernel);
 /* Why there are no names and how to mend that, or NULL if there are. */
 const char *kernel_warning(const struct kernel *kernel);
 
-struct kernel_ranges kernel_find_kernel_ranges(const struct kernel *kernel);
+struct kernel_ranges kernel_code_ranges(const struct kernel *kernel);
 
 /* Takes in finished work, and forgets the code that had gone by `horizon`. */
 void kernel_update(struct kernel *kernel, uint64_t now, uint64_t horizon);

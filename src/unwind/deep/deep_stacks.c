@@ -413,7 +413,6 @@ void deep_stacks_free(struct deep_stacks *stacks)
 	shares_free(&stacks->held);
 	deep_stacks_bpf__destroy(stacks->program);
 	stack_ring_close(&stacks->ring);
-	if (stacks->descriptor >= 0)
-		close(stacks->descriptor);
+	close_descriptor(&stacks->descriptor);
 	free(stacks);
 }

@@ -12,8 +12,7 @@
 
 struct deep_stacks;
 
-/* `sampled_size` is that of perf's copy. Fails, saying why, where the kernel cannot do it safely.
- */
+/* `sampled_size` is that of perf's copy. Fails where the kernel cannot do it safely. */
 struct deep_stacks *deep_stacks_start(size_t sampled_size, struct hc_error *error);
 void deep_stacks_free(struct deep_stacks *stacks);
 
@@ -23,8 +22,7 @@ void deep_stacks_mark(struct deep_stacks *stacks, struct perf_event_attr *attr);
 /* Readable when the ring is filling up; -1 for NULL. */
 int deep_stacks_descriptor(const struct deep_stacks *stacks);
 
-/* Takes in new copies. Call it once the stream's pass has begun, and before its samples are read.
- */
+/* Takes in new copies. Call it after the stream's pass begins, before its samples are read. */
 void deep_stacks_read(struct deep_stacks *stacks);
 
 /* Adds to a sample's `input` what was copied for it. False if its pages had to be left out. */

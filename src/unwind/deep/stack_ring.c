@@ -50,8 +50,7 @@ void stack_ring_close(struct stack_ring *ring)
 		munmap((void *)ring->head, readable_size(ring));
 		munmap(ring->tail, (size_t)getpagesize());
 	}
-	if (ring->descriptor >= 0)
-		close(ring->descriptor);
+	close_descriptor(&ring->descriptor);
 	array_free(&ring->unfinished);
 	*ring = (struct stack_ring){ .descriptor = -1 };
 }

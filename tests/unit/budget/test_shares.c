@@ -4,12 +4,21 @@
 
 #define SHARES(name, limit) CLEANUP(shares_free) struct shares name = { .bound = (limit) }
 
+static bool add_if_allowed(struct shares *shares, uint64_t service, uint64_t amount)
+{
+	bool is_allowed = shares_allow(shares, service, amount);
+
+	if (is_allowed)
+		shares_add(shares, service, amount);
+	return is_allowed;
+}
+
 static void a_service_alone_may_use_the_whole_bound(void **state UNUSED)
 {
 	SHARES(shares, 100);
 
-	assert_true(shares_take(&shares, 7, 100));
-	assert_false(shares_take(&shares, 7, 1));
+	assert_true(add_if_allowed(&shares, 7, 100));
+	assert_false(add_if_allowed(&shares, 7, 1));
 	assert_int_equal(shares_used(&shares, 7), 100);
 }
 
@@ -18,7 +27,7 @@ static void what_one_leaves_goes_to_the_others(void **state UNUSED)
 	SHARES(shares, 100);
 
 	shares_add(&shares, 1, 100);
-	assert_true(shares_take(&shares, 2, 10));
+	assert_true(add_if_allowed(&shares, 2, 10));
 	assert_true(shares_allow(&shares, 3, 45));
 	assert_false(shares_allow(&shares, 3, 46));
 	assert_false(shares_allow(&shares, 1, 0));
@@ -51,7 +60,7 @@ static void a_rate_is_shared_max_min(void **state UNUSED)
 	for (int step = 0; step < 200; step++) {
 		for (size_t i = LENGTH(demands); i-- > 0;)
 			for (uint64_t asked = 0; asked < demands[i]; asked++)
-				granted[i] += shares_take(&shares, i + 1, 1);
+				granted[i] += add_if_allowed(&shares, i + 1, 1);
 		shares_drain(&shares, 100);
 	}
 	for (size_t i = 0; i < LENGTH(demands); i++)

@@ -3,6 +3,7 @@
 
 #include "symbols/binaries/binaries.h"
 #include "symbols/binaries/load.h"
+#include "symbols/binaries/loader.h"
 #include "unit/elf/fixture.h"
 #include "unit/scratch.h"
 
@@ -55,7 +56,7 @@ static void finish_loads(struct fixture *fixture)
 {
 	do
 		update(fixture);
-	while (binaries_are_loading(fixture->binaries));
+	while (loader_is_busy(binaries_loader(fixture->binaries)));
 }
 
 static const struct symbol_table *table_of(struct fixture *fixture, const struct mapping *mapping,
