@@ -249,7 +249,7 @@ static bool fits(const char *text, const char *format, struct written_time *writ
 		} else if (*format == ' ') {
 			/* A zone may also touch its clock time. */
 			if (!take_word(&text, ", ") && !take_word(&text, " ") &&
-			    strncmp(format, " %Z", 3) != 0)
+			    !has_prefix(format, " %Z"))
 				return false;
 		} else if (*format != ']' && !take_word(&text, (char[]){ *format, '\0' })) {
 			return false;

@@ -15,12 +15,10 @@ struct timed_worker {
 struct timed_worker *timed_worker_new(const struct timed_worker_options *options,
 				      struct hc_error *error)
 {
-	AUTO_FREE struct timed_worker *timed = malloc(sizeof(*timed));
+	AUTO_FREE struct timed_worker *timed = allocate(sizeof(*timed), error);
 
-	if (!timed) {
-		error_memory(error);
+	if (!timed)
 		return NULL;
-	}
 	*timed = (struct timed_worker){ *options, .worker = worker_new(options->name,
 								       options->capacity, error) };
 	return timed->worker ? TAKE(timed) : NULL;

@@ -60,14 +60,12 @@ static void *run_jobs(void *argument)
 
 struct worker *worker_new(const char *name, size_t capacity, struct hc_error *error)
 {
-	AUTO_FREE struct worker *worker = malloc(sizeof(*worker));
+	AUTO_FREE struct worker *worker = allocate(sizeof(*worker), error);
 	sigset_t all;
 	sigset_t previous;
 
-	if (!worker) {
-		error_memory(error);
+	if (!worker)
 		return NULL;
-	}
 	*worker = (struct worker){ .capacity = capacity,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .changed = PTHREAD_COND_INITIALIZER };

@@ -127,7 +127,7 @@ static void count_visits(struct cpu_watch *watch)
 		if (size < 0 && errno != ENOBUFS)
 			return;
 		text[MAX(size, 0)] = '\0';
-		if (strncmp(text, ANNOUNCEMENT, strlen(ANNOUNCEMENT)) == 0)
+		if (has_prefix(text, ANNOUNCEMENT))
 			watch->missed +=
 				!is_online(watch, strtol(text + strlen(ANNOUNCEMENT), NULL, 10));
 	}

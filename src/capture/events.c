@@ -4,11 +4,7 @@
 
 struct hc_events *hc_events_new(struct hc_error *error)
 {
-	struct hc_events *events = calloc(1, sizeof(*events));
-
-	if (!events)
-		error_memory(error);
-	return events;
+	return allocate(sizeof(struct hc_events), error);
 }
 
 void hc_events_free(struct hc_events *events)

@@ -9,12 +9,10 @@
 
 struct hc_ring *hc_ring_new(struct hc_error *error)
 {
-	struct hc_ring *ring = calloc(1, sizeof(*ring));
+	struct hc_ring *ring = allocate(sizeof(*ring), error);
 
-	if (!ring) {
-		error_memory(error);
+	if (!ring)
 		return NULL;
-	}
 	return ring_ref(ring);
 }
 

@@ -32,12 +32,10 @@ struct hc_stream *hc_stream_new(const struct hc_stream_options *options, struct 
 	if (options_copy(&chosen, sizeof(chosen), options, error) < 0)
 		return NULL;
 
-	struct hc_stream *stream = calloc(1, sizeof(*stream));
+	struct hc_stream *stream = allocate(sizeof(*stream), error);
 
-	if (!stream) {
-		error_memory(error);
+	if (!stream)
 		return NULL;
-	}
 	stream->clock = CLOCK_MONOTONIC;
 	stream->lag = chosen.lag_ns ? chosen.lag_ns : DEFAULT_LAG;
 	return stream;

@@ -392,7 +392,7 @@ static int parse_list(struct parser *parser, int (*parse)(struct parser *parser)
 static int parse_item(struct parser *parser)
 {
 	size_t first = parser->events->list.count;
-	bool quoted = strncmp(parser->next, "'{", 2) == 0 && accept_mark(parser, '\'');
+	bool quoted = has_prefix(parser->next, "'{") && accept_mark(parser, '\'');
 
 	parser->leader = NULL;
 	parser->in_group = accept_mark(parser, '{');

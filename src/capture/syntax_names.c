@@ -107,7 +107,7 @@ static bool find_raw_event(const char *name, struct perf_event_attr *attr)
 {
 	if (*name++ != 'r')
 		return false;
-	if (strncmp(name, "0x", 2) == 0)
+	if (has_prefix(name, "0x"))
 		name += 2;
 
 	size_t digits = strspn(name, "0123456789abcdefABCDEF");

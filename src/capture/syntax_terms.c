@@ -71,7 +71,7 @@ static int set_max_stack(struct hc_event *event, const struct term *term,
 
 static bool is_switched_on(const struct term *term)
 {
-	return (strncmp(term->name, "no-", 3) != 0) == (term->number != 0);
+	return (!has_prefix(term->name, "no-")) == (term->number != 0);
 }
 
 static int set_inherit(struct hc_event *event, const struct term *term,
@@ -172,7 +172,7 @@ static int read_number(struct term *term, uint64_t least, uint64_t most, struct 
 	char *end;
 
 	errno = 0;
-	term->number = strtoull(term->text, &end, strncmp(term->text, "0x", 2) == 0 ? 16 : 10);
+	term->number = strtoull(term->text, &end, has_prefix(term->text, "0x") ? 16 : 10);
 	if (!isdigit((unsigned char)*term->text) || *end || errno || term->number < least ||
 	    term->number > most)
 		return error_set(error, EINVAL, "%s takes a number from %ju to %ju, not '%s'",

@@ -37,7 +37,7 @@ static bool begins_command_with_place(const char *text)
 						"`hindcast doctor" };
 
 	for (size_t i = 0; i < LENGTH(commands); i++)
-		if (strncmp(text, commands[i], strlen(commands[i])) == 0)
+		if (has_prefix(text, commands[i]))
 			return true;
 	return false;
 }

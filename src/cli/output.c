@@ -123,10 +123,7 @@ static int set_mode_and_sync(int file, const struct stat *earlier)
 
 static int link_as(int file, int directory, const char *name)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	return linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, descriptor_path(file).text, directory, name, AT_SYMLINK_FOLLOW);
 }
 
 static int copy_whole(int file, int copy)

@@ -148,11 +148,11 @@ static int explain_unknown(const struct parser *parser, const char *word, const 
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
 	for (const struct option *known = parser->names.items; known->name; known++) {
-		if (strncmp(name, "no-", 3) == 0 && strcmp(name + 3, known->name) == 0)
+		if (has_prefix(name, "no-") && strcmp(name + 3, known->name) == 0)
 			return error_set(error, EINVAL,
 					 "--%s is not supported: options cannot be negated", name);
 		suggestion_offer(&suggestion, known->name);
-		if (strncmp(known->name, name, strlen(name)) != 0)
+		if (!has_prefix(known->name, name))
 			continue;
 		if (longer)
 			return error_set(error, EINVAL, "--%s could be --%s or --%s; write it out",

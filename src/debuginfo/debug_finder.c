@@ -60,7 +60,7 @@ static void search_directory(struct lookup *lookup, const char *directory)
 	consider_path(lookup, path_format("%s/%s.debug", directory, name).text);
 	consider_path(lookup, path_format("%s/%s", directory, name).text);
 	/* Where dwz's files are, in a package that was unpacked elsewhere. */
-	if (strncmp(lookup->path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) == 0)
+	if (has_prefix(lookup->path, DEBUG_DIRECTORY "/"))
 		consider_path(lookup,
 			      path_format("%s%s", directory, lookup->path + strlen(DEBUG_DIRECTORY))
 				      .text);
@@ -92,7 +92,7 @@ int debug_finder_open(struct debug_finder *finder, const char *build_id, const c
 		      uint32_t content, struct debug_outline *outline)
 {
 	struct lookup lookup = { finder, build_id, path, content, outline, .found = -1 };
-	bool is_made_up = strncmp(build_id, CONTENT_ID_PREFIX, strlen(CONTENT_ID_PREFIX)) == 0;
+	bool is_made_up = has_prefix(build_id, CONTENT_ID_PREFIX);
 
 	if (!is_build_id(build_id + (is_made_up ? strlen(CONTENT_ID_PREFIX) : 0)))
 		return -1;

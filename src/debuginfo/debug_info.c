@@ -52,12 +52,10 @@ struct debug_info {
 
 struct debug_info *debug_info_new(const struct debug_places *places, struct hc_error *error)
 {
-	AUTO_FREE struct debug_info *info = calloc(1, sizeof(*info));
+	AUTO_FREE struct debug_info *info = allocate(sizeof(*info), error);
 
-	if (!info) {
-		error_memory(error);
+	if (!info)
 		return NULL;
-	}
 	info->binaries.set =
 		row_set_make(sizeof(struct binary), offsetof(struct binary, names_sought));
 	info->sites.set = row_set_make(sizeof(struct site), offsetof(struct site, asked_before));

@@ -43,7 +43,7 @@ bool fleet_is_plain_name(const char *name)
 
 int fleet_address_parse(const char *text, struct fleet_address *address, struct hc_error *error)
 {
-	if (strncmp(text, "http://", 7) != 0 && strncmp(text, "https://", 8) != 0)
+	if (!has_prefix(text, "http://") && !has_prefix(text, "https://"))
 		return refuse("the URL does not begin with http:// or https://", error);
 
 	const char *user = strchr(text, '/') + 2;

@@ -121,7 +121,7 @@ static int explain_refusal(const struct clickhouse *client, long status, const c
 	AUTO_BUFFER struct buffer room = { 0 };
 
 	/* Whatever else answers might repeat our request, and so the password. */
-	if (strncmp(reply, code_mark, strlen(code_mark)) != 0 || !cause)
+	if (!has_prefix(reply, code_mark) || !cause)
 		return error_set(error, EPROTO,
 				 "%s answered with HTTP status %ld; check that it is ClickHouse's "
 				 "HTTP port",
@@ -239,12 +239,10 @@ int clickhouse_insert(struct clickhouse *client, const char *statement, const vo
 
 struct clickhouse *clickhouse_open(const struct clickhouse_options *options, struct hc_error *error)
 {
-	AUTO_CLICKHOUSE struct clickhouse *client = calloc(1, sizeof(*client));
+	AUTO_CLICKHOUSE struct clickhouse *client = allocate(sizeof(*client), error);
 
-	if (!client) {
-		error_memory(error);
+	if (!client)
 		return NULL;
-	}
 	client->options = *options;
 	if (fleet_address_parse(options->url, &client->address, error) < 0 ||
 	    libcurl_load(&client->curl, error) < 0)

@@ -119,12 +119,10 @@ void cursor_skip_expired(struct fleet_cursor *cursor, int64_t oldest, int64_t no
 int cursor_observe(const char *base, int64_t oldest, struct fleet_cursor *cursor,
 		   struct hc_error *error)
 {
-	char path[PATH_MAX + sizeof("/session-" FLEET_SESSION)];
 	struct fleet_cursor ahead = { 0 };
-
-	snprintf(path, sizeof(path), "%s/session-" FLEET_SESSION, base);
-
-	AUTO_CLOSE int directory = checked_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, error);
+	struct path_text path = path_format("%s/session-" FLEET_SESSION, base);
+	AUTO_CLOSE int directory =
+		checked_open(path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, error);
 
 	if (directory < 0)
 		return -1;

@@ -180,7 +180,7 @@ static int correct_ttl(const struct target *target, const struct table_schema *t
 	char *found = strstr(clickhouse_reply(target->client), by_date);
 	long days = found ? strtol(found + strlen(by_date), &found, 10) : 0;
 
-	if (days <= 0 || strncmp(found, ") SETTINGS", strlen(") SETTINGS")) != 0)
+	if (days <= 0 || !has_prefix(found, ") SETTINGS"))
 		return 0;
 	return set_ttl(target, table, days, error);
 }

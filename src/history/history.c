@@ -239,12 +239,10 @@ static int free_history(struct history *history, struct hc_error *error)
 
 struct history *history_start(const struct history_options *options, struct hc_error *error)
 {
-	struct history *history = calloc(1, sizeof(*history));
+	struct history *history = allocate(sizeof(*history), error);
 
-	if (!history) {
-		error_memory(error);
+	if (!history)
 		return NULL;
-	}
 	history->options = *options;
 	allow_many_descriptors();
 	if (start(history, error) < 0) {

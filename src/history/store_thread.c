@@ -63,12 +63,10 @@ struct store_thread *store_thread_open(const struct history_options *options,
 				       struct hc_error *error)
 {
 	struct store_limits limits = { options->max_size, options->max_age_ns };
-	struct store_thread *store_thread = calloc(1, sizeof(*store_thread));
+	struct store_thread *store_thread = allocate(sizeof(*store_thread), error);
 
-	if (!store_thread) {
-		error_memory(error);
+	if (!store_thread)
 		return NULL;
-	}
 	store_thread->options = options;
 	store_thread->writer =
 		store_writer_open_in(options->directory, options->path, &limits, error);

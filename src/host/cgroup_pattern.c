@@ -43,12 +43,11 @@ static bool names_hierarchy(const char *name)
 static const char *skip_hierarchy(const char *path)
 {
 	const char *rest = strchrnul(path + 1, '/');
-	char directory[PATH_MAX];
+	struct path_text directory = path_format(USUAL_MOUNT "%.*s", (int)(rest - path), path);
 
-	snprintf(directory, sizeof(directory), USUAL_MOUNT "%.*s", (int)(rest - path), path);
 	if (!names_hierarchy(path + 1) ||
 	    (access(USUAL_MOUNT "/cgroup.controllers", F_OK) == 0 &&
-	     (!rest[strspn(rest, "/")] || access(directory, F_OK) == 0)))
+	     (!rest[strspn(rest, "/")] || access(directory.text, F_OK) == 0)))
 		return path;
 	return *rest ? rest : "/";
 }
@@ -62,7 +61,7 @@ const char *cgroup_pattern_from_pasted(const char *text)
 		return colon + 1;
 	if (strcmp(text, USUAL_MOUNT) == 0)
 		return "/";
-	if (strncmp(text, USUAL_MOUNT "/", strlen(USUAL_MOUNT "/")) == 0)
+	if (has_prefix(text, USUAL_MOUNT "/"))
 		return skip_hierarchy(text + strlen(USUAL_MOUNT));
 	return text;
 }

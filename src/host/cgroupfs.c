@@ -27,7 +27,7 @@ static void consider_mount(struct cgroup_hierarchy *hierarchy, int version,
 /* In a cgroup namespace, the top of a mount is given from that namespace's root. */
 static void place_top(struct cgroup_hierarchy *hierarchy)
 {
-	bool is_above = strncmp(hierarchy->top, "/..", 3) == 0;
+	bool is_above = has_prefix(hierarchy->top, "/..");
 	struct stat status;
 
 	hierarchy->is_namespaced = false;

@@ -267,7 +267,7 @@ static bool ask_runc(struct search *search, const char *directory, const char *n
 	for (size_t index = 0; index < LENGTH(hierarchies); index++) {
 		const char *path = text_of(member(paths, hierarchies[index]));
 
-		if (strncmp(path, mounts, strlen(mounts)) != 0)
+		if (!has_prefix(path, mounts))
 			continue;
 		path += strlen(mounts);
 		if (*hierarchies[index] || json_object_object_length(paths) > 1)
@@ -330,8 +330,7 @@ static long user_of(const char *cgroup)
 {
 	static const char slice[] = "/user.slice/user-";
 
-	return strncmp(cgroup, slice, strlen(slice)) == 0 ? strtol(cgroup + strlen(slice), NULL, 10)
-							  : -1;
+	return has_prefix(cgroup, slice) ? strtol(cgroup + strlen(slice), NULL, 10) : -1;
 }
 
 bool container_names_read(const char *root, const char *cgroup, struct container_names *names)

@@ -93,7 +93,7 @@ static void find_name(const char *parent, const char *part, struct container_nam
 /* podUID, or PARENTS-podUID.slice with "_" for each "-". A static pod's UID has no dashes. */
 static bool find_pod(const char *part, struct container_names *names)
 {
-	const char *marker = strncmp(part, "pod", 3) == 0 ? part : strstr(part, "-pod");
+	const char *marker = has_prefix(part, "pod") ? part : strstr(part, "-pod");
 
 	if (!marker)
 		return false;

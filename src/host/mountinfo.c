@@ -13,10 +13,9 @@ enum {
 
 int mountinfo_read(const char *proc, struct buffer *text, struct hc_error *error)
 {
-	char path[PATH_MAX];
+	struct path_text path = path_format("%s/self/mountinfo", proc);
 
-	snprintf(path, sizeof(path), "%s/self/mountinfo", proc);
-	return file_read(AT_FDCWD, path, TABLE_LIMIT, text, error);
+	return file_read(AT_FDCWD, path.text, TABLE_LIMIT, text, error);
 }
 
 /* Blanks and backslashes are written as three octal digits. "" if no field is left. */

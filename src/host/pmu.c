@@ -195,8 +195,5 @@ void pmu_list(const char *root, struct buffer *names)
 
 void pmu_list_folder(const struct pmu *pmu, const char *folder, struct buffer *names)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s/%s", pmu->root, pmu->name, folder);
-	pmu_list(path, names);
+	pmu_list(path_format("%s/%s/%s", pmu->root, pmu->name, folder).text, names);
 }

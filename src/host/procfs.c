@@ -20,16 +20,15 @@ enum {
 static int read_task_file(const char *root, pid_t tid, const char *name, size_t limit,
 			  struct buffer *text, struct hc_error *error)
 {
-	char path[PATH_MAX];
+	struct path_text path = path_format("%s/%d/%s", root, tid, name);
 
-	snprintf(path, sizeof(path), "%s/%d/%s", root, tid, name);
-	return file_read(AT_FDCWD, path, limit, text, error);
+	return file_read(AT_FDCWD, path.text, limit, text, error);
 }
 
 /* /proc adds a worker's latest job to its name. That changes all the time, and with no record. */
 static void drop_workqueue_suffix(char *name)
 {
-	if (strncmp(name, "kworker/", 8) == 0 && name[8] != 'R')
+	if (has_prefix(name, "kworker/") && name[8] != 'R')
 		name[strcspn(name, "+-")] = '\0';
 }
 
@@ -201,11 +200,10 @@ bool procfs_has_host_pids(void)
 long procfs_kernel_setting(const char *name, long otherwise)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	char path[PATH_MAX];
+	struct path_text path = path_format(PROCFS_ROOT "/sys/kernel/%s", name);
 
-	snprintf(path, sizeof(path), PROCFS_ROOT "/sys/kernel/%s", name);
-	return file_read(AT_FDCWD, path, 64, &text, NULL) < 0 ? otherwise
-							      : strtol(text.data, NULL, 10);
+	return file_read(AT_FDCWD, path.text, 64, &text, NULL) < 0 ? otherwise
+								   : strtol(text.data, NULL, 10);
 }
 
 bool comma_list_has(const char *list, const char *item)

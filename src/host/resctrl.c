@@ -230,7 +230,7 @@ static int refuse(const struct resctrl *resctrl, const char *action, const char 
 		return error_set(error, code, "cannot %s %s/%s: %s; run as root", action,
 				 resctrl->path, path, reason);
 	if (file_read(resctrl->directory, "info/last_cmd_status", LINE_LIMIT, &status, NULL) < 0 ||
-	    strncmp(status.data, "ok", 2) == 0)
+	    has_prefix(status.data, "ok"))
 		return error_set(error, code, "cannot %s %s/%s: %s", action, resctrl->path, path,
 				 reason);
 	return error_set(error, code, "cannot %s %s/%s: %s (%.*s)", action, resctrl->path, path,
@@ -320,7 +320,7 @@ enum resctrl_answer resctrl_read(const struct resctrl *resctrl, const struct res
 		return RESCTRL_NUMBER;
 	}
 	for (size_t answer = RESCTRL_UNAVAILABLE; answer < LENGTH(words); answer++)
-		if (strncmp(text.data, words[answer], strlen(words[answer])) == 0)
+		if (has_prefix(text.data, words[answer]))
 			return (enum resctrl_answer)answer;
 	return RESCTRL_ABSENT;
 }

@@ -299,12 +299,10 @@ static int start_library(struct http_server *server, struct hc_error *error)
 struct http_server *http_server_start(const char *address, const struct http_secrets *secrets,
 				      struct http_routes *routes, struct hc_error *error)
 {
-	AUTO_FREE struct http_server *server = malloc(sizeof(*server));
+	AUTO_FREE struct http_server *server = allocate(sizeof(*server), error);
 
-	if (!server) {
-		error_memory(error);
+	if (!server)
 		return NULL;
-	}
 	*server = (struct http_server){ .secrets = secrets,
 					.routes = routes,
 					.has_logged = ATOMIC_FLAG_INIT };

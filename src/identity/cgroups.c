@@ -22,9 +22,7 @@ void hc_cgroups_free(struct hc_cgroups *cgroups)
 {
 	if (!cgroups)
 		return;
-	map_for_each(entry, &cgroups->by_key)
-		free(entry->value);
-	map_free(&cgroups->by_key);
+	map_free_with_values(&cgroups->by_key);
 	map_free(&cgroups->by_path);
 	free(cgroups);
 }

@@ -5,12 +5,10 @@ struct hc_consumer *hc_consumer_new(struct hc_tasks *tasks,
 				    void (*forget)(void *context, const struct hc_task *task),
 				    void *context, struct hc_error *error)
 {
-	struct hc_consumer *consumer = malloc(sizeof(*consumer));
+	struct hc_consumer *consumer = allocate(sizeof(*consumer), error);
 
-	if (!consumer) {
-		error_memory(error);
+	if (!consumer)
 		return NULL;
-	}
 	*consumer = (struct hc_consumer){ .tasks = hc_tasks_ref(tasks),
 					  .forget = forget,
 					  .context = context };

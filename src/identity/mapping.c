@@ -21,7 +21,7 @@ static size_t length_without_mark(const char *path)
 
 bool mmap_may_be_copy(const struct hc_mmap *mmap)
 {
-	return strcmp(mmap->path, "//anon") == 0 || strncmp(mmap->path, "[anon", 5) == 0 ||
+	return strcmp(mmap->path, "//anon") == 0 || has_prefix(mmap->path, "[anon") ||
 	       mmap->path[length_without_mark(mmap->path)];
 }
 

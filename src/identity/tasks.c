@@ -2,12 +2,10 @@
 
 struct hc_tasks *hc_tasks_new(struct hc_error *error)
 {
-	struct hc_tasks *tasks = calloc(1, sizeof(*tasks));
+	struct hc_tasks *tasks = allocate(sizeof(*tasks), error);
 
-	if (!tasks) {
-		error_memory(error);
+	if (!tasks)
 		return NULL;
-	}
 	tasks->references = 1;
 	TAILQ_INIT(&tasks->ended);
 

@@ -173,12 +173,10 @@ static int start(struct hc_tracker *tracker, struct hc_error *error)
 
 struct hc_tracker *tracker_new(const struct tracker_options *options, struct hc_error *error)
 {
-	struct hc_tracker *tracker = calloc(1, sizeof(*tracker));
+	struct hc_tracker *tracker = allocate(sizeof(*tracker), error);
 
-	if (!tracker) {
-		error_memory(error);
+	if (!tracker)
 		return NULL;
-	}
 	tracker->options = *options;
 	if (start(tracker, error) < 0) {
 		hc_tracker_free(tracker);

@@ -156,12 +156,10 @@ static int start(struct live *live, struct hc_error *error)
 
 struct live *live_start(const struct live_options *options, struct hc_error *error)
 {
-	struct live *live = malloc(sizeof(*live));
+	struct live *live = allocate(sizeof(*live), error);
 
-	if (!live) {
-		error_memory(error);
+	if (!live)
 		return NULL;
-	}
 	*live = (struct live){
 		.options = options, .workload = WORKLOAD_NONE, .signals = -1, .end = UINT64_MAX
 	};

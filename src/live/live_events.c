@@ -277,15 +277,10 @@ static size_t choose_ring_size(void)
 	return allowance_fit_ring(size);
 }
 
-static void free_threads(thread_list *threads)
-{
-	array_free(threads);
-}
-
 int live_events_open(struct hc_events *events, const struct live_options *options,
 		     const char *anchor, pid_t command, struct hc_error *error)
 {
-	CLEANUP(free_threads) thread_list threads = { 0 };
+	AUTO_ARRAY thread_list threads = { 0 };
 	size_t ring_size = choose_ring_size();
 
 	if (watches_threads(events, options) && find_threads(&threads, options, command, error) < 0)

@@ -74,9 +74,7 @@ void hierarchy_prune(struct hierarchy *hierarchy)
 
 void hierarchy_free(struct hierarchy *hierarchy)
 {
-	map_for_each(entry, &hierarchy->by_id)
-		free(entry->value);
-	map_free(&hierarchy->by_id);
+	map_free_with_values(&hierarchy->by_id);
 	hierarchy->root = NULL;
 }
 

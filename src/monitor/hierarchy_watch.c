@@ -12,10 +12,9 @@
 
 static void add_watch(struct hierarchy_watch *watch, struct cgroup_node *cgroup, int directory)
 {
-	char path[64];
+	struct path_text path = descriptor_path(directory);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", directory);
-	cgroup->watch = inotify_add_watch(watch->descriptor, path,
+	cgroup->watch = inotify_add_watch(watch->descriptor, path.text,
 					  IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ONLYDIR);
 	if (cgroup->watch < 0 || !map_put(&watch->by_watch, (uint64_t)cgroup->watch, cgroup)) {
 		cgroup->watch = 0;
@@ -96,9 +95,8 @@ static void list_children(struct hierarchy_watch *watch, struct cgroup_node *cgr
 	}
 	if (!cgroup->watch)
 		add_watch(watch, cgroup, directory);
-	for (const struct dirent *entry; (entry = readdir(listing));)
-		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0 && join(path, cgroup, entry->d_name))
+	for (const struct dirent *entry; (entry = directory_next_child(listing));)
+		if (join(path, cgroup, entry->d_name))
 			add(watch, cgroup, entry->d_ino, path);
 }
 

@@ -37,9 +37,7 @@ struct place {
 
 void dump_feature_free(struct dump_feature *feature)
 {
-	map_for_each(entry, &feature->places)
-		free(entry->value);
-	map_free(&feature->places);
+	map_free_with_values(&feature->places);
 	array_free(&feature->losses);
 	string_pool_free(&feature->strings);
 	feature->failed = false;
@@ -240,9 +238,8 @@ static void decode_list(struct dump_feature *feature, struct reader *body,
 int dump_feature_check_format(struct reader body, const char *name, struct hc_error *error)
 {
 	const char *magic = reader_string(&body);
-	unsigned long format = strncmp(magic, MAGIC_STEM, strlen(MAGIC_STEM)) == 0
-				       ? strtoul(magic + strlen(MAGIC_STEM), NULL, 10)
-				       : 0;
+	unsigned long format =
+		has_prefix(magic, MAGIC_STEM) ? strtoul(magic + strlen(MAGIC_STEM), NULL, 10) : 0;
 
 	if (format <= 1)
 		return 0;

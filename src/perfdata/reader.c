@@ -166,12 +166,10 @@ static int read_any_form(struct perfdata *data, int file, struct hc_error *error
 struct perfdata *perfdata_open(int file, const char *name,
 			       struct progress_listener *progress_listener, struct hc_error *error)
 {
-	struct perfdata *data = calloc(1, sizeof(*data));
+	struct perfdata *data = allocate(sizeof(*data), error);
 
-	if (!data) {
-		error_memory(error);
+	if (!data)
 		return NULL;
-	}
 	data->name = name;
 	data->progress_listener = progress_listener;
 	data->spool = -1;

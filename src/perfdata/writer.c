@@ -93,12 +93,10 @@ static void describe_compression(struct perfdata_writer *writer, uint64_t ratio)
 struct perfdata_writer *perfdata_writer_new(const struct perfdata_output *output,
 					    struct hc_error *error)
 {
-	AUTO_FREE struct perfdata_writer *writer = calloc(1, sizeof(*writer));
+	AUTO_FREE struct perfdata_writer *writer = allocate(sizeof(*writer), error);
 
-	if (!writer) {
-		error_memory(error);
+	if (!writer)
 		return NULL;
-	}
 	writer->output = *output;
 	writer->packer.level = output->zstd_level;
 	pthread_mutex_init(&writer->appending, NULL);

@@ -47,12 +47,10 @@ struct backward_rings *backward_rings_new(const struct record_options *options,
 					  const struct record_target *target,
 					  struct hc_error *error)
 {
-	struct backward_rings *backward = calloc(1, sizeof(*backward));
+	struct backward_rings *backward = allocate(sizeof(*backward), error);
 
-	if (!backward) {
-		error_memory(error);
+	if (!backward)
 		return NULL;
-	}
 	backward->options = options;
 	if (task_log_start(&backward->task_log, options->events, target, error) < 0)
 		backward_rings_free(TAKE(backward));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "host/procfs.h"
 
 struct search {
@@ -15,11 +16,10 @@ struct search {
 
 static bool belongs_to(pid_t pid, uid_t user)
 {
-	char path[32];
 	struct stat status;
+	struct path_text path = path_format(PROCFS_ROOT "/%d", pid);
 
-	snprintf(path, sizeof(path), PROCFS_ROOT "/%d", pid);
-	return stat(path, &status) == 0 && status.st_uid == user;
+	return stat(path.text, &status) == 0 && status.st_uid == user;
 }
 
 static bool add_once(id_list *ids, pid_t id)

@@ -136,7 +136,7 @@ void child_explain_exit(const siginfo_t *status, const struct log *output, struc
 	if (status->si_code != CLD_EXITED)
 		error_set(reason, EINTR, "killed by signal %d (SIG%s)", number,
 			  sigabbrev_np(number) ?: "RT");
-	else if (number != 0 && strncmp(line, ERROR_MARK, strlen(ERROR_MARK)) == 0)
+	else if (number != 0 && has_prefix(line, ERROR_MARK))
 		error_set(reason, EIO, "%s", line + strlen(ERROR_MARK));
 	else if (number != 0 && disk_is_full(output->directory, "."))
 		error_set(reason, ENOSPC, "exited with status %d, and the disk is full", number);

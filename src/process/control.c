@@ -20,11 +20,6 @@ static const char *const verbs[] = {
 	[MESSAGE_MONITORS] = "monitors",
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_descriptor(const char *text, size_t length)
 {
 	return length > 0 && length < 10 && strspn(text, "0123456789") == length;
@@ -32,10 +27,10 @@ static bool is_descriptor(const char *text, size_t length)
 
 int control_check(const char *specification, struct hc_error *error)
 {
-	if (starts_with(specification, FIFO_PREFIX) &&
+	if (has_prefix(specification, FIFO_PREFIX) &&
 	    strcspn(specification + strlen(FIFO_PREFIX), ",") > 0)
 		return 0;
-	if (starts_with(specification, DESCRIPTOR_PREFIX)) {
+	if (has_prefix(specification, DESCRIPTOR_PREFIX)) {
 		const char *first = specification + strlen(DESCRIPTOR_PREFIX);
 		const char *comma = strchrnul(first, ',');
 
@@ -100,7 +95,7 @@ int control_open(struct control *control, const char *specification, struct hc_e
 		return -1;
 
 	int (*open_end)(const char *, struct hc_error *) =
-		starts_with(specification, FIFO_PREFIX) ? open_fifo : adopt_descriptor;
+		has_prefix(specification, FIFO_PREFIX) ? open_fifo : adopt_descriptor;
 	AUTO_FREE char *names = strdup(strchr(specification, ':') + 1);
 	char *acks = names;
 
@@ -155,7 +150,7 @@ bool control_next(struct control *control, struct message *request)
 	if (control->commands < 0 || read_line(control, line, sizeof(line)) == 0)
 		return false;
 	for (uint32_t kind = 0; kind < LENGTH(verbs); kind++)
-		if (verbs[kind] && starts_with(line, verbs[kind])) {
+		if (verbs[kind] && has_prefix(line, verbs[kind])) {
 			request->kind = kind;
 			argument += strlen(verbs[kind]);
 		}

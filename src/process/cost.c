@@ -54,10 +54,9 @@ struct cost cost_measure(pid_t pid, bool helpers)
 	AUTO_BUFFER struct buffer stat = { 0 };
 	struct timespec used;
 	clockid_t clock;
-	char path[64];
+	struct path_text path = path_format("/proc/%d/stat", pid);
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	if (file_read(AT_FDCWD, path, 64 * KIB, &stat, NULL) < 0 ||
+	if (file_read(AT_FDCWD, path.text, 64 * KIB, &stat, NULL) < 0 ||
 	    clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
 		return (struct cost){ UNKNOWN, UNKNOWN };
 

@@ -64,12 +64,10 @@ static int start(struct monitoring *monitoring, const struct monitoring_options 
 
 struct monitoring *monitoring_open(const struct monitoring_options *options, struct hc_error *error)
 {
-	struct monitoring *monitoring = calloc(1, sizeof(*monitoring));
+	struct monitoring *monitoring = allocate(sizeof(*monitoring), error);
 
-	if (!monitoring) {
-		error_memory(error);
+	if (!monitoring)
 		return NULL;
-	}
 	monitoring->watch =
 		(struct hierarchy_watch){ &monitoring->hierarchy, notice_added, notice_emptied,
 					  monitoring, .descriptor = -1 };

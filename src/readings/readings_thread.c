@@ -168,12 +168,10 @@ static int start(struct readings_thread *readings, const monitor_rules *rules,
 struct readings_thread *readings_thread_start(const struct monitoring_options *options,
 					      const monitor_rules *rules, struct hc_error *error)
 {
-	struct readings_thread *readings = calloc(1, sizeof(*readings));
+	struct readings_thread *readings = allocate(sizeof(*readings), error);
 
-	if (!readings) {
-		error_memory(error);
+	if (!readings)
 		return NULL;
-	}
 	readings->options = *options;
 	if (start(readings, rules, error) < 0) {
 		readings_thread_stop(readings);

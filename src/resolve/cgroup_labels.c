@@ -71,9 +71,7 @@ void cgroup_labels_free(struct cgroup_labels *labels)
 {
 	if (!labels)
 		return;
-	map_for_each(entry, &labels->by_cgroup)
-		free(entry->value);
-	map_free(&labels->by_cgroup);
+	map_free_with_values(&labels->by_cgroup);
 	free(labels);
 }
 

@@ -392,12 +392,10 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 struct chunk_builder *chunk_builder_new(const struct chunk_builder_options *options,
 					struct hc_error *error)
 {
-	struct chunk_builder *builder = calloc(1, sizeof(*builder));
+	struct chunk_builder *builder = allocate(sizeof(*builder), error);
 
-	if (!builder) {
-		error_memory(error);
+	if (!builder)
 		return NULL;
-	}
 	builder->options = *options;
 	if (start(builder, error) < 0) {
 		chunk_builder_free(builder);

@@ -110,7 +110,7 @@ bool frame_has_name(const struct chunk *chunk, uint32_t row)
 	const char *name = chunk_text(chunk, chunk->frames.items[row].symbol);
 	const char *plus = strrchr(name, '+');
 
-	if (!plus || strncmp(plus, "+0x", 3) != 0)
+	if (!plus || !has_prefix(plus, "+0x"))
 		return *name;
 	return plus[3 + strspn(plus + 3, "0123456789abcdef")];
 }

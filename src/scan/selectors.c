@@ -79,7 +79,7 @@ static void add_container(struct adder *adder, const char *name)
 static void add_pod(struct adder *adder, const char *name)
 {
 	add(adder, name);
-	if (strncmp(name, "pod/", strlen("pod/")) == 0 && name[strlen("pod/")])
+	if (has_prefix(name, "pod/") && name[strlen("pod/")])
 		add(adder, name + strlen("pod/"));
 }
 

@@ -291,11 +291,10 @@ int site_follow(struct site *site, const struct plan *plan, struct hc_error *err
 
 bool session_has_lost_files(const struct session *session)
 {
-	char path[sizeof("session-/" CONTROL_FIFO) + SESSION_NAME_SIZE];
+	struct path_text path = path_format("session-%s/" CONTROL_FIFO, session->plan.name);
 
-	snprintf(path, sizeof(path), "session-%s/" CONTROL_FIFO, session->plan.name);
 	return session_is_up(session) &&
-	       file_has_lost_name(session->control, session->site->directory, path);
+	       file_has_lost_name(session->control, session->site->directory, path.text);
 }
 
 void session_restore(struct session *session)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "perfrecord/record_parse.h"
 #include "settings/config_parser.h"
 
@@ -36,13 +37,11 @@ static bool is_file(const char *path)
 static bool may_find_program(const char *name)
 {
 	AUTO_FREE char *directories = strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	char path[PATH_MAX];
 
 	if (strchr(name, '/'))
 		return name[0] != '/' || is_file(name);
 	for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
-		snprintf(path, sizeof(path), "%s/%s", directory, name);
-		if (is_file(path))
+		if (is_file(path_format("%s/%s", directory, name).text))
 			return true;
 	}
 	return false;

@@ -111,7 +111,7 @@ int monitor_settings_read(monitor_rules *rules, struct hc_error *error)
 	if (own_file_read(AT_FDCWD, FILE_NAME, 2 * sizeof(*rule) * MOST_RULES, &words, error) < 0)
 		return error->code == ENOENT ? 0 : -1;
 	for (char *word = words.data; word < words.data + words.size; word += strlen(word) + 1) {
-		if (strncmp(word, NAME_WORD, strlen(NAME_WORD)) == 0)
+		if (has_prefix(word, NAME_WORD))
 			rule = monitor_settings_rule(rules, word + strlen(NAME_WORD), error);
 		else if (!rule)
 			return error_set(error, EBADMSG,

@@ -105,8 +105,7 @@ static int share_entry(int base, const char *base_path, const char *name, gid_t 
 {
 	char path[PATH_MAX + NAME_MAX + 1];
 
-	if (strcmp(name, STORE_DIRECTORY) != 0 &&
-	    strncmp(name, TRIGGER_PREFIX, strlen(TRIGGER_PREFIX)) != 0)
+	if (strcmp(name, STORE_DIRECTORY) != 0 && !has_prefix(name, TRIGGER_PREFIX))
 		return 0;
 	snprintf(path, sizeof(path), "%s/%s", base_path, name);
 

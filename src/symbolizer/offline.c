@@ -26,12 +26,10 @@ struct recorded_file {
 
 struct offline *offline_new(const struct offline_origin *origin, struct hc_error *error)
 {
-	AUTO_FREE struct offline *offline = calloc(1, sizeof(*offline));
+	AUTO_FREE struct offline *offline = allocate(sizeof(*offline), error);
 
-	if (!offline) {
-		error_memory(error);
+	if (!offline)
 		return NULL;
-	}
 	offline->origin = *origin;
 	offline->sandbox = sandbox_new(error);
 	return offline->sandbox ? TAKE(offline) : NULL;
@@ -143,12 +141,9 @@ static struct symbol_table *parse(const struct offline *offline, int candidate, 
 static int open_cached(const char *build_id, const char *name)
 {
 	const char *chosen = secure_getenv("PERF_BUILDID_DIR");
-	char path[PATH_MAX];
+	struct path_text path = path_format("%s%s/.build-id/%.2s/%s/%s", chosen ?: secure_getenv("HOME") ?: "", chosen ? "" : "/.debug", build_id, build_id + 2, name);
 
-	snprintf(path, sizeof(path), "%s%s/.build-id/%.2s/%s/%s",
-		 chosen ?: secure_getenv("HOME") ?: "", chosen ? "" : "/.debug", build_id,
-		 build_id + 2, name);
-	return open_regular_file(path);
+	return open_regular_file(path.text);
 }
 
 static int open_same_inode(const struct mapped_file *file, int64_t *changed)

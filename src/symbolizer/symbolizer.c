@@ -28,12 +28,10 @@ struct symbolizer {
 
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct hc_error *error)
 {
-	struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+	struct symbolizer *symbolizer = allocate(sizeof(*symbolizer), error);
 
-	if (!symbolizer) {
-		error_memory(error);
+	if (!symbolizer)
 		return NULL;
-	}
 	symbolizer->account =
 		(struct name_account){ options->budget, .parses_at_once = options->parses_at_once };
 	/* The fork comes first, so that no kernel address is ever in the sandbox's memory. */

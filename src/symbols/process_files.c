@@ -32,10 +32,7 @@ static int find_file(int root, struct stat *status, const char *path)
 
 static int open_root(pid_t pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/root", pid);
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return open(path_format("/proc/%d/root", pid).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 struct file_stamp file_stamp_read(const struct stat *status)

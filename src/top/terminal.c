@@ -127,12 +127,10 @@ static int take_over(struct terminal *terminal, struct hc_error *error)
 
 struct terminal *terminal_open(struct hc_error *error)
 {
-	struct terminal *terminal = calloc(1, sizeof(*terminal));
+	struct terminal *terminal = allocate(sizeof(*terminal), error);
 
-	if (!terminal) {
-		error_memory(error);
+	if (!terminal)
 		return NULL;
-	}
 	terminal->signals = -1;
 	if (take_over(terminal, error) == 0)
 		return terminal;

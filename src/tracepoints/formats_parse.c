@@ -108,7 +108,7 @@ static struct printing printing_of(const struct tep_event *event, const char *fi
 
 static bool begins(const char *text, const char *start)
 {
-	return strncmp(text, start, strlen(start)) == 0;
+	return has_prefix(text, start);
 }
 
 static enum field_shape number_shape(const struct tep_format_field *field, const char *conversion,

@@ -22,7 +22,7 @@ static const struct probe_kind {
 static const struct probe_kind *kind_named(const char *text)
 {
 	for (size_t i = 0; i < LENGTH(kinds); i++)
-		if (strncmp(text, kinds[i].prefix, strlen(kinds[i].prefix)) == 0)
+		if (has_prefix(text, kinds[i].prefix))
 			return &kinds[i];
 	return NULL;
 }
@@ -80,7 +80,7 @@ static int place_in_file(char *target, __u64 *offset, struct hc_error *error)
 		return error_set(error, EINVAL, "write it like uprobe:/usr/bin/bash:readline");
 	*place++ = '\0';
 	*offset = strtoull(place, &end, 16);
-	if (strncmp(place, "0x", 2) == 0 && !*end)
+	if (has_prefix(place, "0x") && !*end)
 		return 0;
 	if (function_offset_find(target, place, &found, error) < 0)
 		return -1;

@@ -16,11 +16,6 @@ struct run {
 
 typedef ARRAY(struct run) run_list;
 
-static void free_runs(run_list *runs)
-{
-	array_free(runs);
-}
-
 static int compare_runs(const void *left, const void *right)
 {
 	const struct run *a = left;
@@ -95,7 +90,7 @@ static struct replacement replacement_at(const struct run *first, const struct r
 bool builds_find_replacement(const struct builds *builds, bool in_both_sides, int64_t time,
 			     struct replacement *replacement)
 {
-	CLEANUP(free_runs) run_list runs = { 0 };
+	AUTO_ARRAY run_list runs = { 0 };
 	uint64_t all = builds->samples[BUILD_AFTER] + in_both_sides * builds->samples[BUILD_BEFORE];
 	uint64_t most_frames = 0;
 
@@ -181,7 +176,7 @@ static int compare_unmatched(const void *left, const void *right)
 
 bool builds_find_unmatched(const struct builds *builds, unmatched_list *unmatched)
 {
-	CLEANUP(free_runs) run_list runs = { 0 };
+	AUTO_ARRAY run_list runs = { 0 };
 	AUTO_FREE uint64_t *shared = calloc(builds->list.count + 1, sizeof(*shared));
 
 	if (!shared || !list_runs(builds, true, 0, &runs))

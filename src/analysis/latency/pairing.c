@@ -78,7 +78,7 @@ static const char *part_named(const char *word)
 		return PART_THREAD;
 	if (strcmp(word, "cpu") == 0)
 		return PART_CPU;
-	if (strncmp(word, prefix, strlen(prefix)) == 0)
+	if (has_prefix(word, prefix))
 		word += strlen(prefix);
 	return *word && key_part_is_field(word) ? word : NULL;
 }

@@ -149,8 +149,7 @@ const char *wait_system_call(const char *function)
 
 	function += strspn(function, "_");
 	for (size_t index = 0; index < LENGTH(starts); index++)
-		if (*function == *starts[index] &&
-		    strncmp(function, starts[index], strlen(starts[index])) == 0)
+		if (*function == *starts[index] && has_prefix(function, starts[index]))
 			return function + strlen(starts[index]);
 	return NULL;
 }
@@ -161,8 +160,7 @@ static const struct sign *sign_of(const struct sign *signs, const char *function
 
 	function = call ? call - strlen("sys_") : function + strspn(function, "_");
 	for (const struct sign *sign = signs; sign->start; sign++)
-		if (*function == *sign->start &&
-		    strncmp(function, sign->start, strlen(sign->start)) == 0)
+		if (*function == *sign->start && has_prefix(function, sign->start))
 			return sign;
 	return NULL;
 }

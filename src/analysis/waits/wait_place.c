@@ -49,7 +49,7 @@ static const char *const kernel_entries[] = {
 static bool begins_with_any(const char *text, const char *const *starts)
 {
 	for (; *starts; starts++)
-		if (strncmp(text, *starts, strlen(*starts)) == 0)
+		if (has_prefix(text, *starts))
 			return true;
 	return false;
 }
@@ -100,7 +100,7 @@ struct wait_place wait_place_of(const struct wait_frames *frames)
 		const char *name = frames->items[depth].name;
 
 		/* The Java code has no names, and what started it is the same for every wait. */
-		if (strncmp(name, "JavaCalls::", strlen("JavaCalls::")) == 0)
+		if (has_prefix(name, "JavaCalls::"))
 			break;
 		if (frames->items[depth].owner == FRAME_OF_PROGRAM)
 			return (struct wait_place){ name, depth + 1 };

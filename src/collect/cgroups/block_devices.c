@@ -40,18 +40,17 @@ static dev_t disk_at(struct block_devices *devices, int directory, const char *p
 
 static dev_t disk_of(struct block_devices *devices, dev_t number)
 {
-	char path[PATH_MAX];
+	struct path_text path =
+		path_format("%s/dev/block/%u:%u", devices->sys, major(number), minor(number));
 
-	snprintf(path, sizeof(path), "%s/dev/block/%u:%u", devices->sys, major(number),
-		 minor(number));
-	return disk_at(devices, AT_FDCWD, path);
+	return disk_at(devices, AT_FDCWD, path.text);
 }
 
 static dev_t disk_named(struct block_devices *devices, const char *node)
 {
 	char path[PATH_MAX];
 
-	if (strncmp(node, "/dev/", strlen("/dev/")) != 0)
+	if (!has_prefix(node, "/dev/"))
 		return 0;
 	snprintf(path, sizeof(path), "%s/class/block/%s", devices->sys, node + strlen("/dev/"));
 	return disk_at(devices, AT_FDCWD, path);

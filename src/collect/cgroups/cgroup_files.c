@@ -38,7 +38,7 @@ static bool parse_field(const char *text, const struct gauge_field *field, uint6
 	for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
 		end = strchrnul(line, '\n');
 
-		const char *mark = strncmp(line, field->start, strlen(field->start)) == 0
+		const char *mark = has_prefix(line, field->start)
 					   ? memmem(line, (size_t)(end - line), field->mark,
 						    strlen(field->mark))
 					   : NULL;
@@ -171,10 +171,9 @@ bool cgroup_files_read(struct cgroup_files *files, const struct cgroup_node *cgr
 
 static bool read_from_proc(struct cgroup_files *files, const char *name)
 {
-	char path[PATH_MAX];
+	struct path_text path = path_format("%s/%s", files->proc, name);
 
-	snprintf(path, sizeof(path), "%s/%s", files->proc, name);
-	return file_read(AT_FDCWD, path, FILE_LIMIT, &files->text, NULL) == 0;
+	return file_read(AT_FDCWD, path.text, FILE_LIMIT, &files->text, NULL) == 0;
 }
 
 bool cgroup_files_read_host_kills(struct cgroup_files *files, uint64_t *kills)

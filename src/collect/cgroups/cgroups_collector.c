@@ -20,12 +20,10 @@ static void take_removal(const struct removal *removal, void *gauges)
 
 static void *open_cgroups(const struct collector_settings *settings, struct hc_error *error)
 {
-	AUTO_FREE struct cgroups *self = malloc(sizeof(*self));
+	AUTO_FREE struct cgroups *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->gauges = gauges_new(settings->hierarchy, settings->scope, PROCFS_ROOT, "/sys", error);
 	if (!self->gauges)
 		return NULL;

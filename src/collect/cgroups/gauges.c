@@ -40,12 +40,10 @@ struct gauges {
 struct gauges *gauges_new(const struct hierarchy *hierarchy, const char *scope, const char *proc,
 			  const char *sys, struct hc_error *error)
 {
-	AUTO_FREE struct gauges *gauges = calloc(1, sizeof(*gauges));
+	AUTO_FREE struct gauges *gauges = allocate(sizeof(*gauges), error);
 
-	if (!gauges) {
-		error_memory(error);
+	if (!gauges)
 		return NULL;
-	}
 	gauges->scope = scope;
 	gauges->devices = (struct block_devices){ .sys = sys, .proc = proc };
 	if (cgroup_files_open(&gauges->files, hierarchy, proc, error) < 0)

@@ -199,12 +199,10 @@ struct attribution *attribution_open_bpf(const struct attribution_plan *plan,
 {
 	static const struct attribution_operations operations = { watch, attend, collect,
 								  close_in_kernel };
-	struct in_kernel *self = calloc(1, sizeof(*self));
+	struct in_kernel *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->attribution = (struct attribution){ &operations, plan, .descriptor = -1 };
 	if (start(self, error) < 0) {
 		attribution_close(&self->attribution);

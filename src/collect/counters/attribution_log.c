@@ -238,12 +238,10 @@ struct attribution *attribution_open_log(const struct attribution_plan *plan,
 {
 	static const struct attribution_operations operations = { NULL, attend, collect,
 								  close_log };
-	struct switch_log *self = calloc(1, sizeof(*self));
+	struct switch_log *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->attribution = (struct attribution){ &operations, plan, .descriptor = -1 };
 	if (start(self, error) < 0) {
 		attribution_close(&self->attribution);

@@ -332,12 +332,10 @@ struct meter *counters_open(const struct counters_options *options,
 		.attend = attend,
 		.close = close_counters,
 	};
-	struct counters *self = calloc(1, sizeof(*self));
+	struct counters *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->meter.operations = &operations;
 	self->options = *options;
 	self->plan = (struct attribution_plan){ .hierarchy = hierarchy,

@@ -303,12 +303,10 @@ static struct meter *open_meter(const struct collector_settings *settings,
 				const monitor_rules *rules UNUSED, const char *events UNUSED,
 				struct hc_error *error)
 {
-	struct cache_meter *cache = malloc(sizeof(*cache));
+	struct cache_meter *cache = allocate(sizeof(*cache), error);
 
-	if (!cache) {
-		error_memory(error);
+	if (!cache)
 		return NULL;
-	}
 	*cache = (struct cache_meter){ .meter.operations = &operations,
 				       .settings = settings,
 				       .threads = { .groups = &cache->groups,

@@ -20,7 +20,7 @@ static bool parse_name(const char *name, uint32_t *token)
 	struct resctrl_group again;
 	char *end;
 
-	if (strncmp(name, CACHE_GROUP_PREFIX, strlen(CACHE_GROUP_PREFIX)) != 0)
+	if (!has_prefix(name, CACHE_GROUP_PREFIX))
 		return false;
 	*token = (uint32_t)strtoul(name + strlen(CACHE_GROUP_PREFIX), &end, 16);
 	set_name(&again, *token, *end ? strtoull(end + 1, NULL, 10) : 0);

@@ -435,12 +435,10 @@ struct wait_collector *wait_collector_start(const struct wait_options *options,
 					    const struct wait_listener *listener,
 					    struct hc_error *error)
 {
-	struct wait_collector *collector = calloc(1, sizeof(*collector));
+	struct wait_collector *collector = allocate(sizeof(*collector), error);
 
-	if (!collector) {
-		error_memory(error);
+	if (!collector)
 		return NULL;
-	}
 	collector->gathered.listener = *listener;
 	collector->gathered.threshold = options->threshold_ns;
 	if (!(collector->gathered.probes =

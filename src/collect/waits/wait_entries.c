@@ -193,8 +193,6 @@ void wait_entries_close(struct wait_entries *gathered, uint64_t began_ns)
 
 void wait_entries_free(struct wait_entries *gathered)
 {
-	map_for_each(entry, &gathered->services)
-		free(entry->value);
-	map_free(&gathered->services);
+	map_free_with_values(&gathered->services);
 	wait_stacks_free(&gathered->stacks);
 }

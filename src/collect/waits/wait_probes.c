@@ -121,12 +121,10 @@ static int start(struct wait_probes *probes, const struct wait_options *options,
 struct wait_probes *wait_probes_start(const struct wait_options *options, wait_report_reader *read,
 				      void *context, struct hc_error *error)
 {
-	struct wait_probes *probes = calloc(1, sizeof(*probes));
+	struct wait_probes *probes = allocate(sizeof(*probes), error);
 
-	if (!probes) {
-		error_memory(error);
+	if (!probes)
 		return NULL;
-	}
 	probes->read = read;
 	probes->context = context;
 	probes->told_by_service.set = row_set_make(sizeof(struct overflows), sizeof(uint64_t));

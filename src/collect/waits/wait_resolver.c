@@ -103,7 +103,7 @@ static void drop_scheduler_frames(struct stack_trace *trace)
 		if (trace->frames[depth].kind != CHUNK_BINARY_KERNEL)
 			break;
 		if (strcmp(name, "__schedule") == 0 ||
-		    (dropped == depth && strncmp(name, "schedule", strlen("schedule")) == 0))
+		    (dropped == depth && has_prefix(name, "schedule")))
 			dropped = depth + 1;
 	}
 	trace->depth -= dropped;
@@ -366,7 +366,7 @@ static void close_waits(void *self)
 
 static void *open_waits(const struct collector_settings *settings, struct hc_error *error)
 {
-	struct wait_resolver *wait_resolver = calloc(1, sizeof(*wait_resolver));
+	struct wait_resolver *wait_resolver = allocate(sizeof(*wait_resolver), error);
 	const struct task_rows *task_rows = chunk_builder_task_rows(settings->builder);
 	struct wait_options options = {
 		.threshold_ns = settings->wait_threshold_ns,
@@ -376,10 +376,8 @@ static void *open_waits(const struct collector_settings *settings, struct hc_err
 		.kernel_ranges = symbolizer_kernel_ranges(task_rows->resolver->symbolizer),
 	};
 
-	if (!wait_resolver) {
-		error_memory(error);
+	if (!wait_resolver)
 		return NULL;
-	}
 	*wait_resolver = (struct wait_resolver){ .settings = settings,
 						 .task_rows = task_rows,
 						 .resolver = task_rows->resolver };

@@ -116,7 +116,5 @@ void wait_stacks_collect(struct wait_stacks *stacks)
 
 void wait_stacks_free(struct wait_stacks *stacks)
 {
-	map_for_each(entry, &stacks->by_key)
-		free(entry->value);
-	map_free(&stacks->by_key);
+	map_free_with_values(&stacks->by_key);
 }

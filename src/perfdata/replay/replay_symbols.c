@@ -2,7 +2,7 @@
 
 static const char *name_of(const char *path)
 {
-	bool is_kernel = strncmp(path, PERFDATA_KERNEL_NAME, strlen(PERFDATA_KERNEL_NAME)) == 0;
+	bool is_kernel = has_prefix(path, PERFDATA_KERNEL_NAME);
 
 	return is_kernel ? OFFLINE_KERNEL : path;
 }

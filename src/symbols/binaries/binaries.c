@@ -364,12 +364,10 @@ struct binaries *binaries_new(const struct table_cache_options *cache,
 			      struct binaries_limits limits, struct name_account *account,
 			      struct hc_error *error)
 {
-	AUTO_FREE struct binaries *binaries = malloc(sizeof(*binaries));
+	AUTO_FREE struct binaries *binaries = allocate(sizeof(*binaries), error);
 
-	if (!binaries) {
-		error_memory(error);
+	if (!binaries)
 		return NULL;
-	}
 	*binaries =
 		(struct binaries){ .loader = loader_new(cache, limits.max_bytes, account, error),
 				   .account = account,

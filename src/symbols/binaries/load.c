@@ -90,11 +90,10 @@ static uint64_t mount_of(int parent, const char *path)
 /* The same. */
 static uint64_t mount_namespace_of(pid_t pid)
 {
-	char path[32];
 	struct stat status;
+	struct path_text path = path_format(PROCFS_ROOT "/%d/ns/mnt", pid);
 
-	snprintf(path, sizeof(path), PROCFS_ROOT "/%d/ns/mnt", pid);
-	return stat(path, &status) < 0 ? 0 : status.st_ino;
+	return stat(path.text, &status) < 0 ? 0 : status.st_ino;
 }
 
 /* Nobody unmounts the host's root, and a container's mounts are detached even if they are busy. */

@@ -449,12 +449,10 @@ const struct table_set *loader_tables(const struct loader *loader)
 struct loader *loader_new(const struct table_cache_options *cache, uint64_t max_bytes,
 			  struct name_account *account, struct hc_error *error)
 {
-	struct loader *loader = malloc(sizeof(*loader));
+	struct loader *loader = allocate(sizeof(*loader), error);
 
-	if (!loader) {
-		error_memory(error);
+	if (!loader)
 		return NULL;
-	}
 	*loader = (struct loader){ .account = account,
 				   .tables.bytes.bound = max_bytes,
 				   .threads = { account->budget, .jobs.bound = MOST_JOBS } };

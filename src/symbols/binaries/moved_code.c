@@ -115,10 +115,7 @@ size_t moved_code_places(int file, const struct mapping *origin, const struct ma
 
 static int open_memory(pid_t tid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), PROCFS_ROOT "/%d/mem", tid);
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return open(path_format(PROCFS_ROOT "/%d/mem", tid).text, O_RDONLY | O_CLOEXEC);
 }
 
 static void run_comparison(struct job *job)
@@ -259,12 +256,10 @@ void moved_code_update(struct moved_code *moved, uint64_t now)
 
 struct moved_code *moved_code_new(struct name_account *account, struct hc_error *error)
 {
-	AUTO_FREE struct moved_code *moved = calloc(1, sizeof(*moved));
+	AUTO_FREE struct moved_code *moved = allocate(sizeof(*moved), error);
 
-	if (!moved) {
-		error_memory(error);
+	if (!moved)
 		return NULL;
-	}
 	moved->account = account;
 	moved->now = clock_monotonic();
 	moved->worker = worker_new("moved-code", MAX_COMPARISONS, error);
@@ -275,8 +270,6 @@ void moved_code_free(struct moved_code *moved)
 {
 	if (!moved || !worker_free_unless_stuck(moved->worker))
 		return;
-	map_for_each(entry, &moved->copies)
-		free(entry->value);
-	map_free(&moved->copies);
+	map_free_with_values(&moved->copies);
 	free(moved);
 }

@@ -375,12 +375,10 @@ uint64_t table_cache_size(const struct table_cache *cache)
 struct table_cache *table_cache_open(const struct table_cache_options *options,
 				     struct name_account *account, struct hc_error *error)
 {
-	struct table_cache *cache = malloc(sizeof(*cache));
+	struct table_cache *cache = allocate(sizeof(*cache), error);
 
-	if (!cache) {
-		error_memory(error);
+	if (!cache)
 		return NULL;
-	}
 	*cache = (struct table_cache){ .account = account,
 				       .max_age_ns = options->max_age_ns,
 				       .pool.bytes.bound = MAX_PAGE_BYTES,

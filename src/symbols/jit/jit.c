@@ -93,7 +93,7 @@ bool jit_may_own(const struct mapped_file *file)
 	};
 
 	for (size_t i = 0; i < LENGTH(prefixes); i++)
-		if (strncmp(file->path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (has_prefix(file->path, prefixes[i]))
 			return true;
 	return false;
 }
@@ -441,7 +441,8 @@ static void trim_names(struct jit *jit, uint64_t time)
 {
 	struct process *process;
 
-	TAILQ_FOREACH(process, &jit->by_use, by_use) {
+	TAILQ_FOREACH(process, &jit->by_use, by_use)
+	{
 		if (!process->names.bytes || !holds_too_much(&jit->bytes, process->service))
 			continue;
 
@@ -475,12 +476,10 @@ void jit_update(struct jit *jit, uint64_t now, uint64_t horizon)
 
 struct jit *jit_new(struct name_account *account, uint64_t max_bytes, struct hc_error *error)
 {
-	struct jit *jit = malloc(sizeof(*jit));
+	struct jit *jit = allocate(sizeof(*jit), error);
 
-	if (!jit) {
-		error_memory(error);
+	if (!jit)
 		return NULL;
-	}
 	*jit = (struct jit){ .account = account,
 			     .bytes.bound = max_bytes,
 			     .process_counts.bound = JIT_MAX_PROCESSES,

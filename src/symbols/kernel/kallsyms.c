@@ -44,7 +44,7 @@ static bool parse_line(char *text, struct line *line)
 static bool is_function(const struct line *line)
 {
 	return strchr("TtWw", line->type) && strcmp(line->module, "[bpf]") != 0 &&
-	       strncmp(line->name, "__pfx_", strlen("__pfx_")) != 0;
+	       !has_prefix(line->name, "__pfx_");
 }
 
 static uint64_t find_address(const char *text, const char *line_ending)

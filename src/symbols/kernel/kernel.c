@@ -266,13 +266,11 @@ uint64_t kernel_take_failures(struct kernel *kernel)
 
 struct kernel *kernel_new(struct hc_error *error)
 {
-	AUTO_FREE struct kernel *kernel = calloc(1, sizeof(*kernel));
+	AUTO_FREE struct kernel *kernel = allocate(sizeof(*kernel), error);
 	struct module_list loaded = { 0 };
 
-	if (!kernel) {
-		error_memory(error);
+	if (!kernel)
 		return NULL;
-	}
 	if (!(kernel->worker = worker_new("kernel-symbols", 1, error)))
 		return NULL;
 	kernel->modules.max_bytes = MODULES_MAX_BYTES;

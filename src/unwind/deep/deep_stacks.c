@@ -386,12 +386,10 @@ static int start(struct deep_stacks *stacks, size_t sampled_size, struct hc_erro
 
 struct deep_stacks *deep_stacks_start(size_t sampled_size, struct hc_error *error)
 {
-	struct deep_stacks *stacks = malloc(sizeof(*stacks));
+	struct deep_stacks *stacks = allocate(sizeof(*stacks), error);
 
-	if (!stacks) {
-		error_memory(error);
+	if (!stacks)
 		return NULL;
-	}
 	*stacks = (struct deep_stacks){ .ring.descriptor = -1,
 					.descriptor = -1,
 					.held.bound = HELD_SIZE_LIMIT };
