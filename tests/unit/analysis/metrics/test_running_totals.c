@@ -185,8 +185,8 @@ static void each_measure_of_cgroup_files_has_its_metrics_name_and_unit(UNUSED vo
 				    gauge_measures[i].flags, .unit = gauge_measures[i].unit);
 	}
 	add_chunk(&recording, 2, 10);
-	advance(&meter, &recording, 1 + 4);
-	advance(&meter, &recording, 2 + 4);
+	advance(&meter, &recording, 1 + 5);
+	advance(&meter, &recording, 2 + 5);
 	for (int i = 0; i < GAUGE_COUNT; i++) {
 		double each = (i + 1) * (strstr(names[i], "_seconds") ? 1 : 1e9);
 
