@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "store/writer.h"
+#include "store/write_queue.h"
 
 enum {
 	RATE_HZ = 99,
@@ -129,7 +129,9 @@ int main(int argc, char **argv)
 	int64_t step_ns = MIN(MINUTE, SAMPLES_A_CHUNK / RATE_HZ / host.cpus * SECOND);
 	int64_t until = clock_wall() / SECOND * SECOND;
 	uint64_t samples = 0;
+	struct write_queue queue;
 
+	write_queue_begin(&queue, writer);
 	host.chunk = chunk_new();
 	host.services = calloc((size_t)host.cpus, sizeof(*host.services));
 	if (!writer || !host.chunk || !host.services)
@@ -139,7 +141,7 @@ int main(int argc, char **argv)
 		fill_chunk(&host, time, MIN(time + step_ns, until));
 		host.chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
 		samples += host.chunk->samples.count;
-		if (store_writer_append(writer, host.chunk, &error) < 0)
+		if (write_queue_send(&queue, host.chunk, &error) < 0)
 			errx(1, "%s", error.message);
 	}
 	if (store_writer_close(writer, &error) < 0)

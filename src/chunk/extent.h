@@ -10,6 +10,12 @@
 /* Two readings of the wall clock's offset differ a little. That much is not a gap. */
 #define EXTENT_SLACK MILLISECOND
 
+/* One stretch of unbroken recording. */
+struct store_span {
+	int64_t since;
+	int64_t until;
+};
+
 struct extent {
 	/* When the recorder was watching. */
 	int64_t since;

@@ -8,6 +8,7 @@
 #include "base/times.h"
 #include "sources/debug_source.h"
 #include "sources/store_source.h"
+#include "store/retention.h"
 
 #define STALE_NS (10 * SECOND)      /* a block is due each second */
 #define PROJECTION_NS (10 * SECOND) /* less history than this says nothing of its growth */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "store/store.h"
+#include "chunk/extent.h"
 
 /* Nothing has been stored up to `until`. With 0, the outage is over. */
 void outage_write(int directory, int64_t until);

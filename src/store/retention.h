@@ -2,9 +2,13 @@
 #pragma once
 
 #include "store/catalog.h"
-#include "store/store.h"
 
 #define DISK_BLOCK 4096
+
+struct store_limits {
+	uint64_t max_size; /* of all the store's files, at every moment */
+	int64_t max_age_ns;
+};
 
 /* Files that were removed. */
 struct removal {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "store/block.h"
-#include "store/store.h"
 
 struct segment_reader {
 	int file; /* borrowed, like `name` */

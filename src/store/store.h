@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "chunk/chunk.h"
+#include "chunk/extent.h"
 #include "store/resolution.h"
 
 /* The store's directory under a base. */
@@ -15,17 +16,7 @@
 #define STORE_PATH_SIZE (PATH_MAX + sizeof(STORE_DIRECTORY))
 
 struct store;
-
-struct store_limits {
-	uint64_t max_size; /* of all the store's files, at every moment */
-	int64_t max_age_ns;
-};
-
-/* One stretch of unbroken recording. */
-struct store_span {
-	int64_t since;
-	int64_t until;
-};
+struct store_limits;
 
 /* The path of a base's store, which need not exist. A link that could lead astray is refused. */
 int store_locate(const char *base, char path[STORE_PATH_SIZE], struct hc_error *error);
@@ -57,9 +48,7 @@ struct store_span store_outage(const struct store *store);
 /* Its size on disk, in bytes. */
 uint64_t store_size(const struct store *store);
 
-/* How far back each resolution will go under these limits, at its growth so far; 0 if none is kept
- * yet.
- */
+/* How far back each resolution will go under these limits, at its growth so far; 0 if unknown. */
 void store_project(const struct store *store, const struct store_limits *limits,
 		   int64_t reach_ns[RESOLUTION_COUNT]);
 

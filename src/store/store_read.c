@@ -1,5 +1,6 @@
 /* Which blocks of which files answer a read. */
 #include "store/read_ahead.h"
+#include "store/store.h"
 #include "store/store_parts.h"
 
 /* The census from which a range is read. */

@@ -453,17 +453,6 @@ void store_writer_mark_outage(struct store_writer *writer, int64_t until)
 	outage_write(writer->files.directory, until);
 }
 
-int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error)
-{
-	AUTO_BUFFER struct buffer block = { 0 };
-	struct block_header header = { 0 };
-
-	if (store_writer_pack(writer, chunk, &block, &header, error) < 0)
-		return -1;
-	return store_writer_append_block(writer, &header, block.data + sizeof(header), chunk->until,
-					 error);
-}
-
 bool store_writer_wants_census(const struct store_writer *writer)
 {
 	if (writer->file < 0)

@@ -31,18 +31,15 @@ uint64_t store_writer_max_size(const struct store_writer *writer);
 /* From the next write on, leaves so much of that limit, and at most a quarter, to other files. */
 void store_writer_lend(struct store_writer *writer, uint64_t size);
 
-/*
- * Sorts the chunk and stores it; a census begins a new segment. A failure leaves the store whole
- * and without the chunk, and the next call may succeed.
- */
-int store_writer_append(struct store_writer *writer, struct chunk *chunk, struct hc_error *error);
-
-/* Its first half, block_pack(), which fails if the store could never take the block. */
+/* block_pack(), but it fails if the store could never take the block. */
 int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, struct buffer *block,
 		      struct block_header *header, struct hc_error *error);
 
-/* Its second half, which may be tried again. Ages are reckoned from `now`. On a full disk it
- * uses the reserve, and then the room of the oldest history. */
+/*
+ * Stores a block; a census begins a new segment. Ages are reckoned from `now`. On a full disk it
+ * uses the reserve, and then the room of the oldest history. A failure leaves the store whole and
+ * without the block, which may be tried again.
+ */
 int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
 			      const void *body, int64_t now, struct hc_error *error);
 

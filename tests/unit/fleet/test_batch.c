@@ -1,7 +1,7 @@
 #include "fleet/batch_build.h"
 #include "fleet/wire.h"
 #include "sources/store_source.h"
-#include "store/writer.h"
+#include "unit/store/append.h"
 #include "unit/store/recording.h"
 
 /* EPOCH lies 40 s past a minute. The level rises at 45 s and peaks at 85; the count grows at 65. */
@@ -30,7 +30,7 @@ static struct store_writer *record(void)
 
 		chunk->boot_id = chunk_add_string(chunk, "boot");
 		add_readings(chunk, second);
-		assert_done(store_writer_append(writer, chunk, &error) == 0, error);
+		assert_done(append_chunk(writer, chunk, &error) == 0, error);
 		chunk_free(chunk);
 	}
 	return writer;

@@ -11,8 +11,8 @@
 #include "fleet/cursor.h"
 #include "fleet/shipper.h"
 #include "store/seal.h"
-#include "store/writer.h"
 #include "unit/fleet/server.h"
+#include "unit/store/append.h"
 
 #define SESSION "session-" FLEET_SESSION
 
@@ -83,7 +83,7 @@ static _Noreturn void be_victim(const struct server *server, int directory, int6
 		AUTO_CHUNK struct chunk *chunk = make_second(second, 1, SAMPLES_A_SECOND);
 
 		chunk->flags = second % SEGMENT_S == 0 ? CHUNK_CENSUS : 0;
-		if (store_writer_append(writer, chunk, NULL) < 0)
+		if (append_chunk(writer, chunk, NULL) < 0)
 			break;
 		*progress = (struct progress){ second + 1, true };
 		while (shipper_advance(shipper, at(second + 1)) == 0)

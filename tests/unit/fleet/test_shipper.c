@@ -1,7 +1,7 @@
 #include "fleet/cursor.h"
 #include "fleet/shipper.h"
-#include "store/writer.h"
 #include "unit/fleet/server.h"
+#include "unit/store/append.h"
 #include "unit/store/recording.h"
 
 #define SESSION "session-" FLEET_SESSION
@@ -65,7 +65,7 @@ static void record(struct host *host, int64_t seconds)
 		chunk->boot_id = chunk_add_string(chunk, "boot");
 		chunk->clock_offset = host->clock_offset;
 		chunk->flags = store_writer_wants_census(host->writer) ? CHUNK_CENSUS : 0;
-		assert_done(store_writer_append(host->writer, chunk, &error) == 0, error);
+		assert_done(append_chunk(host->writer, chunk, &error) == 0, error);
 		chunk_free(chunk);
 	}
 }

@@ -1,6 +1,6 @@
 #include "unit/store/recording.h"
 
-#include "store/writer.h"
+#include "unit/store/append.h"
 
 enum {
 	STEP_S = 20,
@@ -82,7 +82,7 @@ static struct totals record(uint64_t max_size, int64_t max_age_ns, int64_t lengt
 			chunk_add(chunk, losses, chunk->since, chunk->since, 7,
 				  .kind = chunk_add_string(chunk, "lost-records"));
 		add_to_totals(chunk, &totals, NULL);
-		assert_done(store_writer_append(writer, chunk, &error) == 0, error);
+		assert_done(append_chunk(writer, chunk, &error) == 0, error);
 	}
 	assert_done(store_writer_close(writer, &error) == 0, error);
 	return totals;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "store/seal.h"
-#include "store/writer.h"
+#include "unit/store/append.h"
 
 #define FIRST_OPEN "store/0000000001.open"
 #define SECTOR_SIZE 4096
@@ -35,7 +35,7 @@ static int try_append(struct store_writer *writer, int64_t second, int samples, 
 	struct hc_error error;
 
 	chunk->flags = census ? CHUNK_CENSUS : 0;
-	return store_writer_append(writer, chunk, &error) < 0 ? error.code : 0;
+	return append_chunk(writer, chunk, &error) < 0 ? error.code : 0;
 }
 
 /* One sample a second, and a census every ten. */
@@ -145,7 +145,7 @@ static void a_late_sample_is_found_at_its_own_time(UNUSED void **state)
 	AUTO_CHUNK struct chunk *chunk = make_second(10, 1, 1);
 
 	chunk->samples.items[0].time = at(5);
-	assert_int_equal(store_writer_append(writer, chunk, NULL), 0);
+	assert_int_equal(append_chunk(writer, chunk, NULL), 0);
 	close_writer(writer);
 	assert_int_equal(tally_range(must_open("store"), at(4), at(6), 0).samples, 1);
 	assert_int_equal(only_span().since, at(10));

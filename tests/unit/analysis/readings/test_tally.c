@@ -9,7 +9,7 @@
 #include "export/snapshot.h"
 #include "monitor/readings_writer.h"
 #include "sources/open_source.h"
-#include "store/writer.h"
+#include "unit/store/append.h"
 
 static const struct measure cpu = { "cpu", CHUNK_UNIT_NANOSECONDS, CHUNK_MEASURE_INCLUSIVE };
 static const struct measure memory = { "memory", CHUNK_UNIT_BYTES,
@@ -267,7 +267,7 @@ static void store_minutes(struct host *host, int minutes, int removed_at)
 							     .value = second / 60, .last = last });
 		}
 		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
-		assert_int_equal(store_writer_append(writer, chunk, NULL), 0);
+		assert_int_equal(append_chunk(writer, chunk, NULL), 0);
 	}
 	assert_int_equal(store_writer_close(writer, NULL), 0);
 }
