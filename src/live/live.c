@@ -1,10 +1,10 @@
 #include "live/live.h"
 
 #include <stdio.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "capture/decode.h"
 #include "capture/events.h"
@@ -52,15 +52,11 @@ static void notify(const struct live *live, const char *message)
 
 static int take_over_signals(struct live *live, struct hc_error *error)
 {
-	static const int numbers[] = { SIGINT, SIGTERM };
-	sigset_t set;
+	const sigset_t *caught =
+		live->options->until_signal ? SIGNALS(SIGINT, SIGTERM) : SIGNALS(0);
 
-	sigemptyset(&set);
-	for (size_t i = 0; live->options->until_signal && i < LENGTH(numbers); i++)
-		sigaddset(&set, numbers[i]);
-	sigprocmask(SIG_BLOCK, &set, &live->callers_mask);
-	live->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	return live->signals < 0 ? error_system(error, "cannot wait for signals") : 0;
+	live->signals = signals_catch(caught, &live->callers_mask, error);
+	return live->signals < 0 ? -1 : 0;
 }
 
 static void give_back_signals(struct live *live)
@@ -105,7 +101,7 @@ static int start_chunk_builder(struct live *live, struct hc_error *error)
 	struct hc_target command = { .size = sizeof(command),
 				     .threads = &live->workload.pid,
 				     .thread_count = 1 };
-	struct chunk_builder_options scribing = {
+	struct chunk_builder_options building = {
 		.scope = options->cgroup ?: "/",
 		.anchor = live->anchor,
 		.cgroup_made = notice_cgroup,
@@ -118,12 +114,12 @@ static int start_chunk_builder(struct live *live, struct hc_error *error)
 		.backlog_size = BACKLOG_SIZE,
 	};
 
-	if (!(live->builder = chunk_builder_new(&scribing, error)))
+	if (!(live->builder = chunk_builder_new(&building, error)))
 		return -1;
-	sampler_find_anchor(&chunk_builder_tracker(live->builder)->layout, scribing.scope,
+	sampler_find_anchor(&chunk_builder_tracker(live->builder)->layout, building.scope,
 			    live->anchor);
 	notify(live, chunk_builder_kernel_warning(live->builder));
-	if (!live->options->only_command)
+	if (!options->only_command)
 		notify(live, namespaces_warning(&chunk_builder_tracker(live->builder)->layout));
 	return 0;
 }
@@ -226,8 +222,7 @@ static int cut(struct live *live, uint64_t time, struct chunk **finished, struct
 
 	if (!chunk)
 		return -1;
-	/* The count comes with a later pass, but a pair that spans the loss must not wait for it.
-	 */
+	/* The count comes with a later pass, but a pair that spans the loss cannot wait. */
 	if (lost_since < time)
 		chunk_add(chunk, losses, .since = (int64_t)lost_since + chunk->clock_offset,
 			  .until = chunk->until,
@@ -270,14 +265,14 @@ static int follow_anchor(struct live *live, struct hc_error *error)
 
 static void follow_cpus(struct live *live)
 {
-	struct hc_error trouble = { 0 };
+	struct hc_error failure = { 0 };
 
-	chunk_builder_follow_cpus(live->builder, live->events, live->stream, &trouble);
-	if (trouble.code)
-		notify(live, trouble.message);
+	chunk_builder_follow_cpus(live->builder, live->events, live->stream, &failure);
+	if (failure.code)
+		notify(live, failure.message);
 }
 
-static int take_in(struct live *live, int wait_ms, struct hc_error *error)
+static int read_records(struct live *live, int wait_ms, struct hc_error *error)
 {
 	int open = hc_stream_wait(live->stream, wait_ms, error);
 
@@ -292,7 +287,8 @@ static int finish(struct live *live, struct chunk **chunk, struct hc_error *erro
 	if (hc_events_disable(live->events, error) < 0)
 		return -1;
 	do {
-		if (take_in(live, chunk_builder_is_waiting(live->builder) ? TICK_MS : 1, error) < 0)
+		if (read_records(live, chunk_builder_is_waiting(live->builder) ? TICK_MS : 1,
+				 error) < 0)
 			return -1;
 	} while (chunk_builder_is_waiting(live->builder) ||
 		 hc_stream_time(live->stream) < live->end ||
@@ -317,7 +313,7 @@ int live_step(struct live *live, int wait_ms, struct chunk **chunk, struct hc_er
 	if (live->has_ended)
 		return 0;
 
-	int open = take_in(live, MIN(wait_ms, TICK_MS), error);
+	int open = read_records(live, MIN(wait_ms, TICK_MS), error);
 	uint64_t time = hc_stream_time(live->stream);
 
 	if (open < 0 || follow_anchor(live, error) < 0)
