@@ -124,8 +124,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: make-store DIRECTORY CPUS SECONDS");
 
 	struct hc_error error;
-	struct store_writer *writer =
-		store_writer_open(argv[1], &(struct store_limits){ 2 * GIB, 8 * DAY }, &error);
+	struct store_writer *writer = store_writer_open(
+		argv[1], argv[1], &(struct store_limits){ 2 * GIB, 8 * DAY }, &error);
 	int64_t step_ns = MIN(MINUTE, SAMPLES_A_CHUNK / RATE_HZ / host.cpus * SECOND);
 	int64_t until = clock_wall() / SECOND * SECOND;
 	uint64_t samples = 0;
@@ -139,7 +139,7 @@ int main(int argc, char **argv)
 	for (int64_t time = until - strtol(argv[3], NULL, 10) * SECOND; time < until;
 	     time += step_ns) {
 		fill_chunk(&host, time, MIN(time + step_ns, until));
-		host.chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
+		host.chunk->flags = store_writer_wants_checkpoint(writer) ? CHUNK_CHECKPOINT : 0;
 		samples += host.chunk->samples.count;
 		if (write_queue_send(&queue, host.chunk, &error) < 0)
 			errx(1, "%s", error.message);

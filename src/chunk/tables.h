@@ -171,7 +171,7 @@ enum chunk_task_flag {
 
 /*
  * One life of a thread id. A chunk lists the tasks that began, ended, moved or were renamed in it,
- * and a census lists the living too; later rows about a task add to earlier ones. The same task
+ * and a checkpoint lists the living too; later rows about a task add to earlier ones. The same task
  * has the same `start` in one run of the recorder, and a rough one after a restart.
  */
 struct chunk_task {
@@ -260,9 +260,9 @@ struct chunk_mark {
 };
 
 enum chunk_flag {
-	CHUNK_CENSUS = 1,  /* every task that lived at `since` is listed */
-	CHUNK_SUMMARY = 2, /* it has only what store/summary.h keeps */
-	CHUNK_MINUTES = 4, /* the step of a summary. Release 0.1.0 has that only in file names */
+	CHUNK_CHECKPOINT = 1, /* every task that lived at `since` is listed */
+	CHUNK_SUMMARY = 2,    /* it has only what store/summary.h keeps */
+	CHUNK_MINUTES = 4,    /* the step of a summary. Release 0.1.0 has that only in file names */
 	CHUNK_HOURS = 8,
 	CHUNK_OFF_CPU = 1 << 16, /* made from waits by a scan, and never stored */
 };

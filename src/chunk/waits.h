@@ -67,7 +67,7 @@ struct chunk_wait_sum {
 
 /*
  * One time that a thread was blocked across the end of a period. It is listed then and in each
- * census, and once more when it ends; later rows add to earlier ones. One that never ends is
+ * checkpoint, and once more when it ends; later rows add to earlier ones. One that never ends is
  * known to last only as long as the periods follow each other without a gap.
  */
 struct chunk_wait_span {

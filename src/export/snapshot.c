@@ -117,7 +117,7 @@ static void begin_first(struct copier *copier, const struct selected *copy)
 	chunk_merge(held, copy->chunk);
 	held->since = copy->chunk->since;
 	held->until = copy->chunk->until;
-	held->flags = copy->chunk->flags | CHUNK_CENSUS;
+	held->flags = copy->chunk->flags | CHUNK_CHECKPOINT;
 }
 
 /* Each thread is listed once, in the chunk that it began in. The last takes what is left. */

@@ -361,8 +361,8 @@ static int tick(struct history *history, struct hc_error *error)
 	if (chunk_builder_take_warning(history->builder, &warning))
 		warn(history, warning.message);
 	collectors_poll(&history->collectors);
-	if (store_thread_wants_census(history->store_thread))
-		chunk_builder_plan_census(history->builder);
+	if (store_thread_wants_checkpoint(history->store_thread))
+		chunk_builder_plan_checkpoint(history->builder);
 	lower_rate_when_due(history);
 	budget_review(&history->budget, history->options.cpu_budget,
 		      history->sampler.raised_frequency ?: history->options.frequency,

@@ -15,8 +15,8 @@ struct store_thread {
 	struct store_writer *writer; /* the worker's, like the write queue */
 	struct write_queue queue;
 	struct worker *worker;
-	bool wants_census;
-	unsigned censuses_queued;
+	bool wants_checkpoint;
+	unsigned checkpoints_queued;
 	uint64_t lent;
 	struct storage_state state;
 	struct chunk_loss refused; /* the chunks that the worker had no room for */
@@ -29,7 +29,7 @@ struct append_job {
 	uint64_t complete_until;
 	struct chunk_loss refused; /* before this chunk */
 	uint64_t lent;
-	bool wants_census;
+	bool wants_checkpoint;
 	struct unwritten unwritten;
 	struct hc_error failure;
 };
@@ -68,8 +68,7 @@ struct store_thread *store_thread_open(const struct history_options *options,
 	if (!store_thread)
 		return NULL;
 	store_thread->options = options;
-	store_thread->writer =
-		store_writer_open_in(options->directory, options->path, &limits, error);
+	store_thread->writer = store_writer_open(options->directory, options->path, &limits, error);
 	write_queue_begin(&store_thread->queue, store_thread->writer);
 	if (!store_thread->writer ||
 	    !(store_thread->worker = worker_new("hindcast-store", QUEUE_LIMIT, error))) {
@@ -120,9 +119,9 @@ static void append(struct job *job)
 
 	store_writer_lend(queue->writer, own->lent);
 	unwritten_add(&queue->untold[WRITE_QUEUE_UNWRITTEN], own->refused);
-	/* While blocks wait, a census each second would only crowd them out. */
-	own->wants_census = write_queue_send(queue, own->chunk, &own->failure) == 0 &&
-			    store_writer_wants_census(queue->writer);
+	/* While blocks wait, a checkpoint each second would only crowd them out. */
+	own->wants_checkpoint = write_queue_send(queue, own->chunk, &own->failure) == 0 &&
+				store_writer_wants_checkpoint(queue->writer);
 	own->unwritten = queue->unwritten;
 }
 
@@ -131,13 +130,13 @@ static void finish_append(struct job *job)
 	struct append_job *own = (struct append_job *)job;
 	struct store_thread *store_thread = own->store_thread;
 
-	store_thread->wants_census = own->wants_census;
+	store_thread->wants_checkpoint = own->wants_checkpoint;
 	note_disk(store_thread, &own->unwritten.disk);
 	store_thread->state.unwritten = own->unwritten;
 	if (!own->failure.code)
 		store_thread->state.complete_until = own->complete_until;
 	note_outcome(store_thread, &own->failure);
-	store_thread->censuses_queued -= (own->chunk->flags & CHUNK_CENSUS) != 0;
+	store_thread->checkpoints_queued -= (own->chunk->flags & CHUNK_CHECKPOINT) != 0;
 	chunk_free(own->chunk);
 	free(own);
 }
@@ -146,7 +145,7 @@ static int enqueue(struct store_thread *store_thread, struct chunk *chunk, uint6
 		   struct hc_error *error)
 {
 	AUTO_FREE struct append_job *own = malloc(sizeof(*own));
-	bool is_census = chunk->flags & CHUNK_CENSUS;
+	bool is_checkpoint = chunk->flags & CHUNK_CHECKPOINT;
 
 	if (!own)
 		return error_memory(error);
@@ -161,7 +160,7 @@ static int enqueue(struct store_thread *store_thread, struct chunk *chunk, uint6
 				 store_thread->options->path, QUEUE_LIMIT);
 	own = NULL;
 	store_thread->refused.count = 0;
-	store_thread->censuses_queued += is_census;
+	store_thread->checkpoints_queued += is_checkpoint;
 	return 0;
 }
 
@@ -175,7 +174,7 @@ void store_thread_submit(struct store_thread *store_thread, struct chunk *chunk,
 		return;
 	unwritten_add(&store_thread->refused, unwritten_chunk(chunk));
 	store_thread->state.unwritten.dropped_samples += chunk->samples.count;
-	store_thread->wants_census = false;
+	store_thread->wants_checkpoint = false;
 	note_outcome(store_thread, &failure);
 	chunk_free(chunk);
 }
@@ -185,10 +184,10 @@ void store_thread_lend(struct store_thread *store_thread, uint64_t size)
 	store_thread->lent = size;
 }
 
-bool store_thread_wants_census(struct store_thread *store_thread)
+bool store_thread_wants_checkpoint(struct store_thread *store_thread)
 {
 	worker_collect(store_thread->worker);
-	return store_thread->wants_census && !store_thread->censuses_queued;
+	return store_thread->wants_checkpoint && !store_thread->checkpoints_queued;
 }
 
 int store_thread_check(const struct store_thread *store_thread, struct hc_error *error)

@@ -22,7 +22,7 @@ void store_thread_submit(struct store_thread *store_thread, struct chunk *chunk,
 void store_thread_lend(struct store_thread *store_thread, uint64_t size);
 
 /* Whether the store would like to begin a new segment. */
-bool store_thread_wants_census(struct store_thread *store_thread);
+bool store_thread_wants_checkpoint(struct store_thread *store_thread);
 
 /* Fails once the store's directory has been removed, which no waiting mends. */
 int store_thread_check(const struct store_thread *store_thread, struct hc_error *error);

@@ -7,7 +7,7 @@
 /* A runtime may write its files well after it makes the cgroup, so look again, ever less often. */
 #define FIRST_RETRY (100 * MILLISECOND)
 #define YOUTH (10 * SECOND)
-/* A cgroup that no chunk has named for this long is forgotten. Each census names all in use. */
+/* A cgroup that no chunk has named for this long is forgotten. Each checkpoint names all in use. */
 #define IDLE_LIMIT (6 * MINUTE)
 
 /* Past this many labels, the limit for those that are idle is one second. */

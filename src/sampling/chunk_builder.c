@@ -40,7 +40,7 @@ struct chunk_builder {
 	uint64_t now;
 	uint64_t chunk_start;
 	uint64_t chunk_deadline;
-	uint64_t census_planned; /* or 0 */
+	uint64_t checkpoint_planned; /* or 0 */
 	bool lacks_cpu;
 };
 
@@ -162,7 +162,7 @@ int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
 	if (failure->code)
 		return error_set(error, failure->code, "%s", failure->message);
 	if (tracker_wants_proc_scan(builder->tracker) ||
-	    builder->census_planned > builder->tracker->scanned_at)
+	    builder->checkpoint_planned > builder->tracker->scanned_at)
 		proc_queries_scan(&builder->queries);
 
 	sample_resolver_read(&builder->samples, stream, builder->now);
@@ -223,10 +223,10 @@ uint64_t chunk_builder_idle_until(const struct chunk_builder *builder)
 	return MIN(builder->chunk_start + CHUNK_LENGTH, builder->chunk_deadline);
 }
 
-void chunk_builder_plan_census(struct chunk_builder *builder)
+void chunk_builder_plan_checkpoint(struct chunk_builder *builder)
 {
-	if (!builder->census_planned && !(builder->resolver.chunk->flags & CHUNK_CENSUS))
-		builder->census_planned = clock_monotonic();
+	if (!builder->checkpoint_planned && !(builder->resolver.chunk->flags & CHUNK_CHECKPOINT))
+		builder->checkpoint_planned = clock_monotonic();
 }
 
 static bool clock_has_stepped(const struct chunk *chunk)
@@ -257,10 +257,10 @@ static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_e
 	builder->chunk_start = time;
 	builder->chunk_deadline = MIN(time, backlog_oldest(&builder->samples.backlog)) +
 				  builder->samples.patience + CUT_DELAY;
-	if (!continues ||
-	    (builder->census_planned && builder->census_planned <= builder->tracker->scanned_at)) {
-		task_rows_take_census(&builder->task_rows, time);
-		builder->census_planned = 0;
+	if (!continues || (builder->checkpoint_planned &&
+			   builder->checkpoint_planned <= builder->tracker->scanned_at)) {
+		task_rows_take_checkpoint(&builder->task_rows, time);
+		builder->checkpoint_planned = 0;
 	}
 	return 0;
 }

@@ -33,7 +33,7 @@ struct chunk_builder_options {
 	size_t backlog_size;
 };
 
-/* Its first chunk is a census. Call it before starting any thread. */
+/* Its first chunk is a checkpoint. Call it before starting any thread. */
 struct chunk_builder *chunk_builder_new(const struct chunk_builder_options *options,
 					struct hc_error *error);
 void chunk_builder_free(struct chunk_builder *builder);
@@ -86,8 +86,8 @@ uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder);
  * way. */
 uint64_t chunk_builder_idle_until(const struct chunk_builder *builder);
 
-/* Has a later chunk be a census, once /proc has been read afresh. */
-void chunk_builder_plan_census(struct chunk_builder *builder);
+/* Has a later chunk be a checkpoint, once /proc has been read afresh. */
+void chunk_builder_plan_checkpoint(struct chunk_builder *builder);
 
 /* Whether to cut the chunk at `time`: after a second, or a little later if samples are waiting. */
 bool chunk_builder_chunk_is_due(const struct chunk_builder *builder, uint64_t time);

@@ -23,7 +23,7 @@ enum {
 enum list_reason {
 	ON_CHANGE,
 	ON_CUT, /* it has been waiting since a change that was refused */
-	ON_CENSUS,
+	ON_CHECKPOINT,
 };
 
 bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key)
@@ -106,7 +106,7 @@ static bool add_names(struct task_rows *task_rows, const struct hc_task *task, u
 	return all && count > FEW_NAMES;
 }
 
-/* A task that leaves the scope is followed until the next census, but not where it went. */
+/* A task that leaves the scope is followed until the next checkpoint, but not where it went. */
 static void add(struct task_rows *task_rows, const struct hc_task *task, bool is_placed,
 		enum list_reason reason)
 {
@@ -114,11 +114,11 @@ static void add(struct task_rows *task_rows, const struct hc_task *task, bool is
 	uint64_t before = bytes_of_tasks(resolver->chunk);
 	uint32_t cgroup = is_placed ? resolver_add_cgroup(resolver, cgroup_of(task_rows, task)) : 0;
 	uint32_t row = resolver_add_life(resolver, task, cgroup);
-	bool anew = reason == ON_CENSUS || task->listing != TASK_LISTED;
+	bool anew = reason == ON_CHECKPOINT || task->listing != TASK_LISTED;
 	bool has_many_names = row && add_names(task_rows, task, row, anew);
 
-	/* A census is our own doing, and would put a service with many threads in debt. */
-	if (resolver->budget && (reason != ON_CENSUS || has_many_names))
+	/* A checkpoint is our own doing, and would put a service with many threads in debt. */
+	if (resolver->budget && (reason != ON_CHECKPOINT || has_many_names))
 		quota_charge(&task_rows->bytes, service_of(task_rows, task),
 			     bytes_of_tasks(resolver->chunk) - before);
 	set_listing(task_rows, task, TASK_LISTED);
@@ -147,7 +147,7 @@ static void list(struct task_rows *task_rows, const struct hc_task *task, enum l
 
 	if (!is_allowed)
 		shed_names(task_rows, task);
-	if (is_allowed || reason == ON_CENSUS) {
+	if (is_allowed || reason == ON_CHECKPOINT) {
 		add(task_rows, task, is_covered, reason);
 	} else if (!has_ended) {
 		task_rows->resolver->chunk->failed |=
@@ -189,15 +189,15 @@ void task_rows_free(struct task_rows *task_rows)
 	shares_free(&task_rows->shed_renames);
 }
 
-void task_rows_take_census(struct task_rows *task_rows, uint64_t time)
+void task_rows_take_checkpoint(struct task_rows *task_rows, uint64_t time)
 {
 	tasks_for_each(task, task_rows->tracker->tasks) {
 		if (!task_rows_covers_task(task_rows, task))
 			forget(task_rows, task);
 		else if (task->end >= time)
-			list(task_rows, task, ON_CENSUS);
+			list(task_rows, task, ON_CHECKPOINT);
 	}
-	task_rows->resolver->chunk->flags |= CHUNK_CENSUS;
+	task_rows->resolver->chunk->flags |= CHUNK_CHECKPOINT;
 }
 
 /* Debts are paid only here, so that tasks that last come before the next second's short ones. */

@@ -30,8 +30,8 @@ void task_rows_free(struct task_rows *task_rows);
 bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key);
 bool task_rows_covers_task(const struct task_rows *task_rows, const struct hc_task *task);
 
-/* Lists every task in scope that had not ended by `time`, and marks the chunk as a census. */
-void task_rows_take_census(struct task_rows *task_rows, uint64_t time);
+/* Lists every task in scope that had not ended by `time`, and marks the chunk as a checkpoint. */
+void task_rows_take_checkpoint(struct task_rows *task_rows, uint64_t time);
 
 /* Ends a chunk: lists the waiting tasks for which there is room now, and adds the losses. */
 void task_rows_cut(struct task_rows *task_rows, uint64_t since, uint64_t until);

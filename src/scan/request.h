@@ -11,9 +11,9 @@
 #define TABLES_STACKS (TABLE_BIT(TABLE_STACKS) | TABLE_BIT(TABLE_FRAMES))
 #define TABLES_SAMPLES (TABLE_BIT(TABLE_SAMPLES) | TABLES_STACKS)
 #define TABLES_READINGS TABLE_BIT(TABLE_READINGS)
-#define TABLES_WAITS                                                                               \
-	(TABLE_BIT(TABLE_THREAD_TIMES) | TABLE_BIT(TABLE_RIVALS) | TABLE_BIT(TABLE_WAIT_SUMS) | TABLE_BIT(TABLE_WAIT_SPANS) | \
-	 TABLES_STACKS)
+#define TABLES_WAITS                                                                            \
+	(TABLE_BIT(TABLE_THREAD_TIMES) | TABLE_BIT(TABLE_RIVALS) | TABLE_BIT(TABLE_WAIT_SUMS) | \
+	 TABLE_BIT(TABLE_WAIT_SPANS) | TABLES_STACKS)
 #define TABLES_LARGE (TABLES_SAMPLES | TABLES_READINGS | TABLES_WAITS)
 
 /* What one analysis needs. All of it is borrowed. */
@@ -23,16 +23,16 @@ struct want {
 	/* The chunks that may hold something of this time. It includes the selection's range. */
 	int64_t since;
 	int64_t until;
-	bool from_census; /* and those since the last that lists all tasks */
-	int64_t read_from; /* if not 0, it has had the chunks that begin at or after this */
-	bool is_passive; /* in place of all that, it takes whatever is read for others */
+	bool from_checkpoint; /* and those since the last that lists all tasks */
+	int64_t read_from;    /* if not 0, it has had the chunks that begin at or after this */
+	bool is_passive;      /* in place of all that, it takes whatever is read for others */
 
 	uint64_t tables;
 
 	/* The columns that it tells apart. A source that holds sums may add up over the others. */
-	const struct keys *keys; /* of samples; NULL for all */
-	bool leaves;             /* their callers do not matter */
-	struct steps steps;      /* of no length if time does not */
+	const struct keys *keys;  /* of samples; NULL for all */
+	bool leaves;              /* their callers do not matter */
+	struct steps steps;       /* of no length if time does not */
 	enum resolution coarsest; /* the scan works this out from the three above */
 };
 
@@ -67,7 +67,7 @@ static inline void want_widen(struct want *want, int64_t before_ns, int64_t afte
 
 static inline bool want_touches(const struct want *want, const struct extent *extent)
 {
-	return extent_touches(extent, want->from_census ? INT64_MIN : want->since, want->until);
+	return extent_touches(extent, want->from_checkpoint ? INT64_MIN : want->since, want->until);
 }
 
 static inline bool request_touches(const struct request *request, const struct extent *extent)

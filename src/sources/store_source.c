@@ -19,9 +19,9 @@ static int read_store(struct source *source, const struct request *request, chun
 
 		want_widen(&want, 0, request->look_ahead_ns);
 		ranges[i] = (struct store_range){
-			want.since,       want.until,
-			want.from_census, want.read_from,
-			want.coarsest,    { want.selection->since, want.selection->until }
+			want.since,           want.until,
+			want.from_checkpoint, want.read_from,
+			want.coarsest,        { want.selection->since, want.selection->until }
 		};
 	}
 	return store_read(((struct store_source *)source)->store, &blocks, visit, context, error);

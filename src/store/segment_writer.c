@@ -77,7 +77,7 @@ static int write_held(struct segment_writer *writer, struct hc_error *error)
  */
 static bool can_merge(const struct chunk *held, const struct chunk *next)
 {
-	return !(next->flags & CHUNK_CENSUS) && extent_adjoins(held->until, next->since) &&
+	return !(next->flags & CHUNK_CHECKPOINT) && extent_adjoins(held->until, next->since) &&
 	       extent_adjoins(held->clock_offset, next->clock_offset) &&
 	       chunk_same_recorder(held, next) && !((held->flags | next->flags) & CHUNK_SUMMARY) &&
 	       held->samples.count + next->samples.count <= BLOCK_SAMPLES &&

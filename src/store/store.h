@@ -59,8 +59,8 @@ enum resolution store_finest_resolution(const struct store *store, int64_t time)
 struct store_range {
 	int64_t since;
 	int64_t until;
-	bool from_census;  /* and those from the census before `since`, to learn of idle tasks */
-	int64_t read_from; /* if not 0, none that begins at or after this */
+	bool from_checkpoint; /* and those from the checkpoint before, to learn of idle tasks */
+	int64_t read_from;    /* if not 0, none that begins at or after this */
 	/* Sums up to this resolution will do, for the segments that lie wholly within the span. */
 	enum resolution coarsest;
 	struct store_span sums_within;

@@ -6,7 +6,7 @@
 
 /*
  * One segment. A file with no sealed name is held open, so sealing cannot take it from under us. So
- * are the first few others to be read, which a search for a census or a further request returns to.
+ * are the first few others to be read, which a search or a further request returns to.
  */
 struct part {
 	struct segment segment;

@@ -3,7 +3,7 @@
 #include "store/store.h"
 #include "store/store_parts.h"
 
-/* The census from which a range is read. */
+/* The checkpoint from which a range is read. */
 struct first_block {
 	const struct part *part; /* or NULL */
 	struct block block;
@@ -16,7 +16,7 @@ struct read {
 	struct read_ahead ahead;
 };
 
-/* Finds the part's last census at or before `time`, if it has one. */
+/* Finds the part's last checkpoint at or before `time`, if it has one. */
 static int search_part(struct store *store, struct part *part, int64_t time,
 		       struct first_block *first, struct hc_error *error)
 {
@@ -27,13 +27,13 @@ static int search_part(struct store *store, struct part *part, int64_t time,
 			    : 0;
 
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (block.header.flags & CHUNK_CENSUS && block.header.extent.since <= time)
+		if (block.header.flags & CHUNK_CHECKPOINT && block.header.extent.since <= time)
 			*first = (struct first_block){ part, block };
 	return found;
 }
 
-static int find_census(struct store *store, const struct store_range *range,
-		       struct first_block *first, struct hc_error *error)
+static int find_checkpoint(struct store *store, const struct store_range *range,
+			   struct first_block *first, struct hc_error *error)
 {
 	for (size_t index = 0; index < store->parts.count; index++) {
 		const struct extent *extent = &store->parts.items[index].segment.extent;
@@ -161,8 +161,8 @@ int store_read(struct store *store, const struct store_request *request, chunk_v
 	if (!read.firsts)
 		return error_memory(error);
 	for (size_t i = 0; i < request->count; i++)
-		if (request->ranges[i].from_census &&
-		    find_census(store, &request->ranges[i], &read.firsts[i], error) < 0)
+		if (request->ranges[i].from_checkpoint &&
+		    find_checkpoint(store, &request->ranges[i], &read.firsts[i], error) < 0)
 			return -1;
 	array_for_each(part, &store->parts) {
 		if (chosen && part->segment.sequence <= chosen->segment.last)

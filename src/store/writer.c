@@ -14,7 +14,7 @@
 #include "store/syncer.h"
 
 #define LONGEST_SEGMENT (5 * MINUTE)
-#define CENSUS_PATIENCE (5 * SECOND)
+#define CHECKPOINT_GRACE (5 * SECOND)
 
 struct store_writer {
 	struct store_files files;
@@ -24,8 +24,8 @@ struct store_writer {
 	int lock; /* -1 until the disk has let its file be made */
 	bool is_recovered;
 	uint64_t next_sequence;
-	int file;            /* of the open segment; -1 if there is none, or it must take no more */
-	int64_t census_time; /* of that segment's last; 0 if it has none */
+	int file; /* of the open segment; -1 if there is none, or it must take no more */
+	int64_t checkpoint_time; /* of that segment's last; 0 if it has none */
 	struct reserve reserve;
 	struct disk_state disk;
 	struct removal untold; /* of what was freed */
@@ -216,8 +216,8 @@ static void writer_free(struct store_writer *writer)
 	free(writer);
 }
 
-struct store_writer *store_writer_open_in(const char *directory, const char *path,
-					  const struct store_limits *limits, struct hc_error *error)
+struct store_writer *store_writer_open(const char *directory, const char *path,
+				       const struct store_limits *limits, struct hc_error *error)
 {
 	if (limits->max_size < STORE_MIN_SIZE || limits->max_age_ns < STORE_MIN_AGE) {
 		error_set(error, EINVAL, "max-size must be at least %s, and max-age at least %s",
@@ -250,12 +250,6 @@ struct store_writer *store_writer_open_in(const char *directory, const char *pat
 	return NULL;
 }
 
-struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,
-				       struct hc_error *error)
-{
-	return store_writer_open_in(directory, directory, limits, error);
-}
-
 void store_writer_lend(struct store_writer *writer, uint64_t size)
 {
 	writer->files.lent = MIN(size, writer->files.limits.max_size / 4);
@@ -279,11 +273,11 @@ static bool is_on_reserve(const struct store_writer *writer)
 	return writer->disk.is_full && writer->files.open_room;
 }
 
-/* A segment has no gap, so that its name can say what it covers. Limits wait for no census. */
+/* A segment has no gap, so that its name can say what it covers. Limits wait for no checkpoint. */
 static bool open_segment_takes(const struct store_writer *writer, const struct block_header *header,
 			       size_t size)
 {
-	if (writer->file < 0 || (header->flags & CHUNK_CENSUS && !is_on_reserve(writer)) ||
+	if (writer->file < 0 || (header->flags & CHUNK_CHECKPOINT && !is_on_reserve(writer)) ||
 	    was_removed(writer->file))
 		return false;
 
@@ -293,7 +287,7 @@ static bool open_segment_takes(const struct store_writer *writer, const struct b
 
 	return extent_adjoins(segment->extent.until, header->extent.since) &&
 	       segment->size + size <= writer->files.limits.max_size / 4 &&
-	       length_of(segment) < length + CENSUS_PATIENCE;
+	       length_of(segment) < length + CHECKPOINT_GRACE;
 }
 
 static int create_segment(struct store_writer *writer, const char *name, size_t size)
@@ -318,7 +312,7 @@ static int begin_segment(struct store_writer *writer, size_t size, struct hc_err
 
 	if (!array_append(&writer->files.segments, segment))
 		return error_memory(error);
-	writer->census_time = 0;
+	writer->checkpoint_time = 0;
 	writer->file = create_segment(writer, name.text, size);
 	if (writer->file < 0) {
 		writer->files.segments.count--;
@@ -352,8 +346,8 @@ static int write_block(struct store_writer *writer, const struct block_header *h
 		}
 		return -1;
 	}
-	if (header->flags & CHUNK_CENSUS)
-		writer->census_time = header->extent.since;
+	if (header->flags & CHUNK_CHECKPOINT)
+		writer->checkpoint_time = header->extent.since;
 	reserve_note_written(&writer->reserve, bytes.size);
 	segment->size += bytes.size;
 	extent_add(&segment->extent, &header->extent);
@@ -453,15 +447,15 @@ void store_writer_mark_outage(struct store_writer *writer, int64_t until)
 	outage_write(writer->files.directory, until);
 }
 
-bool store_writer_wants_census(const struct store_writer *writer)
+bool store_writer_wants_checkpoint(const struct store_writer *writer)
 {
 	if (writer->file < 0)
 		return true;
 
 	const struct segment *segment = array_last(&writer->files.segments);
 
-	return !writer->census_time ||
-	       segment->extent.until - writer->census_time >= (int64_t)wanted_length(writer) ||
+	return !writer->checkpoint_time ||
+	       segment->extent.until - writer->checkpoint_time >= (int64_t)wanted_length(writer) ||
 	       (segment->size >= writer->files.limits.max_size / 16 && !is_on_reserve(writer));
 }
 

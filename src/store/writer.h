@@ -16,14 +16,10 @@ struct store_writer;
 /*
  * Makes the directory if need be, locks it, seals what a killed writer left and applies limits. If
  * the disk is full or read-only, the last two are left to the first append that works.
+ * `directory` is found from the current one, and `path` is for messages.
  */
-struct store_writer *store_writer_open(const char *directory, const struct store_limits *limits,
-				       struct hc_error *error);
-
-/* The same for `directory` as it is found from the current one. `path` is for messages. */
-struct store_writer *store_writer_open_in(const char *directory, const char *path,
-					  const struct store_limits *limits,
-					  struct hc_error *error);
+struct store_writer *store_writer_open(const char *directory, const char *path,
+				       const struct store_limits *limits, struct hc_error *error);
 
 /* The limit that was asked for, or less if the filesystem could never hold that much. */
 uint64_t store_writer_max_size(const struct store_writer *writer);
@@ -36,9 +32,9 @@ int store_writer_pack(const struct store_writer *writer, struct chunk *chunk, st
 		      struct block_header *header, struct hc_error *error);
 
 /*
- * Stores a block; a census begins a new segment. Ages are reckoned from `now`. On a full disk it
- * uses the reserve, and then the room of the oldest history. A failure leaves the store whole and
- * without the block, which may be tried again.
+ * Stores a block; a checkpoint begins a new segment. Ages are reckoned from `now`. On a full disk
+ * it uses the reserve, and then the room of the oldest history. A failure leaves the store whole
+ * and without the block, which may be tried again.
  */
 int store_writer_append_block(struct store_writer *writer, const struct block_header *header,
 			      const void *body, int64_t now, struct hc_error *error);
@@ -60,8 +56,8 @@ struct store_span store_writer_earlier_outage(const struct store_writer *writer)
 /* Tells readers that a full disk has kept out all up to `until`; or, with 0, that this is over. */
 void store_writer_mark_outage(struct store_writer *writer, int64_t until);
 
-/* Whether the open segment is long or large enough, or had to begin without a census. */
-bool store_writer_wants_census(const struct store_writer *writer);
+/* Whether the open segment is long or large enough, or had to begin without a checkpoint. */
+bool store_writer_wants_checkpoint(const struct store_writer *writer);
 
 /* Seals the open segment, and frees the writer even if that fails. */
 int store_writer_close(struct store_writer *writer, struct hc_error *error);

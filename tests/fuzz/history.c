@@ -100,7 +100,7 @@ struct chunk *history_second(int second)
 	chunk->host = TEXT("host");
 	chunk->boot_id = TEXT("boot");
 	chunk->scope = TEXT("/");
-	chunk->flags = second ? 0 : CHUNK_CENSUS;
+	chunk->flags = second ? 0 : CHUNK_CHECKPOINT;
 	add_cast(chunk, second);
 	add_samples(chunk);
 	add_readings(chunk);

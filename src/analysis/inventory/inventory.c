@@ -215,7 +215,7 @@ static int want_rest(struct scan_entry *entry, const struct source *source,
 		tally_want_readings(&entry->want);
 		return 0;
 	}
-	entry->want.from_census = true;
+	entry->want.from_checkpoint = true;
 	if (source->is_store && misses_a_cgroup(collector->inventory))
 		want_widen(&entry->want, TALLY_HORIZON_NS, 0);
 	return 0;

@@ -243,7 +243,7 @@ static bool join_chunk(struct joiner *joiner, const struct selected *selected)
 	}
 	if (!note_names(joiner, chunk))
 		return false;
-	if (chunk->flags & CHUNK_CENSUS)
+	if (chunk->flags & CHUNK_CHECKPOINT)
 		end_unlisted(joiner, chunk->since);
 	joiner->watched_until = MAX(joiner->watched_until, chunk->until);
 	return !joiner->failed;
@@ -317,7 +317,7 @@ static int want(struct scan_entry *entry, const struct source *source UNUSED,
 		struct hc_error *error UNUSED)
 {
 	((struct joiner *)entry->state)->selection = &entry->selection;
-	entry->want.from_census = true;
+	entry->want.from_checkpoint = true;
 	entry->coverage->basis = (struct coverage_basis){ USES_TASKS, .needs_each = true };
 	return 0;
 }

@@ -414,7 +414,7 @@ uint64_t wait_collector_period(const struct wait_collector *collector)
 	return collector->gathered.period;
 }
 
-void wait_collector_take_census(struct wait_collector *collector)
+void wait_collector_take_checkpoint(struct wait_collector *collector)
 {
 	map_for_each(entry, &collector->accounts) {
 		const struct wait_account *account = entry->value;

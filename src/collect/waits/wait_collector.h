@@ -31,4 +31,4 @@ uint64_t wait_collector_period(const struct wait_collector *collector);
 void wait_collector_close(struct wait_collector *collector);
 
 /* Enters every span that still lasts once more. */
-void wait_collector_take_census(struct wait_collector *collector);
+void wait_collector_take_checkpoint(struct wait_collector *collector);

@@ -11,7 +11,7 @@
 
 enum {
 	QUEUE_LIMIT = 32768,
-	MOST_RELISTINGS = 4, /* between two censuses */
+	MOST_RELISTINGS = 4, /* between two checkpoints */
 };
 
 struct queued_entry {
@@ -25,7 +25,7 @@ struct wait_resolver {
 	struct resolver *resolver;
 	struct hc_consumer *consumer;
 	struct wait_collector *collector;
-	int64_t census; /* the start of the last chunk in which every span was entered */
+	int64_t checkpoint; /* the start of the last chunk in which every span was entered */
 	/* A span may last for days, so one that was written without its names is written again. */
 	bool lacks_names;
 	unsigned relistings;
@@ -302,10 +302,10 @@ static void read_reports(void *self)
 	const struct chunk *chunk = wait_resolver->resolver->chunk;
 
 	retry(wait_resolver, clock_monotonic());
-	if (chunk->flags & CHUNK_CENSUS && wait_resolver->census != chunk->since) {
-		wait_resolver->census = chunk->since;
+	if (chunk->flags & CHUNK_CHECKPOINT && wait_resolver->checkpoint != chunk->since) {
+		wait_resolver->checkpoint = chunk->since;
 		wait_resolver->relistings = 0;
-		wait_collector_take_census(wait_resolver->collector);
+		wait_collector_take_checkpoint(wait_resolver->collector);
 	}
 	wait_collector_read(wait_resolver->collector);
 	if (!wait_resolver->queue.count)
@@ -330,7 +330,7 @@ static void close_period(void *self, struct readings_writer *period UNUSED)
 	    wait_resolver->relistings < MOST_RELISTINGS) {
 		wait_resolver->lacks_names = false;
 		wait_resolver->relistings++;
-		wait_collector_take_census(wait_resolver->collector);
+		wait_collector_take_checkpoint(wait_resolver->collector);
 	}
 	wait_collector_close(wait_resolver->collector);
 	add_period(wait_resolver, since, wait_collector_period(wait_resolver->collector));

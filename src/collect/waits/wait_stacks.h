@@ -1,6 +1,6 @@
 /*
  * Copies of the kernel's stacks of blocked threads. The kernel forgets those that are not in use,
- * and the stack of a thread that sleeps for days is needed at each census.
+ * and the stack of a thread that sleeps for days is needed at each checkpoint.
  */
 #pragma once
 

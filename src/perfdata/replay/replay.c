@@ -326,7 +326,7 @@ static int play(struct replay *replay, struct hc_error *error)
 		return -1;
 	replay->consumer->change = list_task;
 	begin_chunk(replay, replay->span.since);
-	resolver->chunk->flags = CHUNK_CENSUS;
+	resolver->chunk->flags = CHUNK_CHECKPOINT;
 	if (perfdata_read(data, take_record, replay, error) < 0)
 		return -1;
 	add_closing_losses(replay);

@@ -92,7 +92,7 @@ static int add_span(struct wait_walk *walk, const struct chunk_wait_span *row, u
 			    row->length_us ? after(row->start, row->length_us)
 					   : MAX(row->start, walk->watch.stretch_until)))
 		return error_memory(error);
-	/* Most of what is read, from the census on, was over before the range. */
+	/* Most of what is read, from the checkpoint on, was over before the range. */
 	if (row->start >= walk->watch.until ||
 	    (row->length_us && after(row->start, row->length_us) <= walk->watch.since))
 		return 0;
@@ -476,7 +476,7 @@ int wait_walk_want(struct wait_walk *walk, struct scan_entry *entry, struct hc_e
 	struct coverage *coverage = entry->coverage;
 
 	want->tables = TABLES_WAITS;
-	want->from_census = true;
+	want->from_checkpoint = true;
 	want_widen(want, SOURCE_LATENESS_NS, LOOK_AHEAD_NS);
 	walk->selection = want->selection;
 	walk->coverage = coverage;

@@ -23,7 +23,7 @@ static struct store_writer *record(void)
 {
 	struct hc_error error;
 	struct store_writer *writer =
-		store_writer_open("store", &(struct store_limits){ GIB, DAY }, &error);
+		store_writer_open("store", "store", &(struct store_limits){ GIB, DAY }, &error);
 
 	for (int64_t second = 0; second < 100; second++) {
 		struct chunk *chunk = make_second(second, 2, 10);

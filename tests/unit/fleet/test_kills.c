@@ -66,8 +66,8 @@ static struct shipper *open_shipper(const struct server *server, int directory)
 
 static struct store_writer *open_writer(void)
 {
-	return store_writer_open(STORE_DIRECTORY, &(struct store_limits){ STORE_MIN_SIZE, DAY },
-				 NULL);
+	return store_writer_open(STORE_DIRECTORY, STORE_DIRECTORY,
+				 &(struct store_limits){ STORE_MIN_SIZE, DAY }, NULL);
 }
 
 static _Noreturn void be_victim(const struct server *server, int directory, int64_t second,
@@ -82,7 +82,7 @@ static _Noreturn void be_victim(const struct server *server, int directory, int6
 	for (; writer && shipper; second++) {
 		AUTO_CHUNK struct chunk *chunk = make_second(second, 1, SAMPLES_A_SECOND);
 
-		chunk->flags = second % SEGMENT_S == 0 ? CHUNK_CENSUS : 0;
+		chunk->flags = second % SEGMENT_S == 0 ? CHUNK_CHECKPOINT : 0;
 		if (append_chunk(writer, chunk, NULL) < 0)
 			break;
 		*progress = (struct progress){ second + 1, true };

@@ -42,8 +42,8 @@ static void begin(struct host *host, int64_t max_age_ns)
 	server_start(&host->server);
 	mkdir(SESSION, 0700);
 	host->directory = open(SESSION, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	host->writer = store_writer_open(STORE_DIRECTORY, &(struct store_limits){ GIB, max_age_ns },
-					 &error);
+	host->writer = store_writer_open(STORE_DIRECTORY, STORE_DIRECTORY,
+					 &(struct store_limits){ GIB, max_age_ns }, &error);
 	assert_done(host->writer, error);
 	restart_shipper(host);
 }
@@ -64,7 +64,7 @@ static void record(struct host *host, int64_t seconds)
 
 		chunk->boot_id = chunk_add_string(chunk, "boot");
 		chunk->clock_offset = host->clock_offset;
-		chunk->flags = store_writer_wants_census(host->writer) ? CHUNK_CENSUS : 0;
+		chunk->flags = store_writer_wants_checkpoint(host->writer) ? CHUNK_CHECKPOINT : 0;
 		assert_done(append_chunk(host->writer, chunk, &error) == 0, error);
 		chunk_free(chunk);
 	}

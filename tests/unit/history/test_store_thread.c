@@ -30,12 +30,12 @@ static void keep_state(const struct storage_state *state, void *bench)
 	((struct bench *)bench)->state = *state;
 }
 
-/* Each is a census, so the writer seals, and syncs, before every one. */
+/* Each is a checkpoint, so the writer seals, and syncs, before every one. */
 static void submit_second(struct bench *bench)
 {
 	struct chunk *chunk = make_second(bench->second++, 1, SAMPLES_A_SECOND);
 
-	chunk->flags = CHUNK_CENSUS;
+	chunk->flags = CHUNK_CHECKPOINT;
 	store_thread_submit(bench->store_thread, chunk, 0);
 }
 
@@ -46,7 +46,7 @@ static void begin_with_a_stall(struct bench *bench)
 	assert_non_null(bench->store_thread = store_thread_open(&bench->options, NULL));
 	store_thread_submit(bench->store_thread, make_second(bench->second++, 1, SAMPLES_A_SECOND),
 			    0);
-	while (!store_thread_wants_census(bench->store_thread))
+	while (!store_thread_wants_checkpoint(bench->store_thread))
 		usleep(1000);
 	pthread_mutex_lock(&disk);
 	while (bench->second < 40)
@@ -62,7 +62,7 @@ static void what_a_slow_disk_has_no_time_for_is_counted(UNUSED void **state)
 
 	begin_with_a_stall(&bench);
 	for (; bench.state.failure.code; usleep(1000))
-		store_thread_wants_census(bench.store_thread);
+		store_thread_wants_checkpoint(bench.store_thread);
 	submit_second(&bench);
 	assert_int_equal(store_thread_close(bench.store_thread, NULL), 0);
 
@@ -92,7 +92,7 @@ static void the_store_leaves_room_for_other_files(UNUSED void **state)
 	for (int64_t second = 0; second < 29; second++) {
 		struct chunk *chunk = make_second(second, 1, 2000);
 
-		chunk->flags = CHUNK_CENSUS;
+		chunk->flags = CHUNK_CHECKPOINT;
 		store_thread_submit(store_thread, chunk, 0);
 	}
 	assert_int_equal(store_thread_close(store_thread, NULL), 0);

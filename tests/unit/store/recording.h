@@ -147,15 +147,16 @@ static inline struct store *must_open(const char *path)
 
 /* Closes the store. */
 static inline struct tally tally_range(struct store *store, int64_t since, int64_t until,
-				       bool from_census)
+				       bool from_checkpoint)
 {
 	struct tally tally = { 0 };
 	struct hc_error error;
 
-	assert_done(store_read(store,
-			       STORE_REQUEST(since, .until = until, .from_census = from_census),
-			       tally_chunk, &tally, &error) == 0,
-		    error);
+	assert_done(
+		store_read(store,
+			   STORE_REQUEST(since, .until = until, .from_checkpoint = from_checkpoint),
+			   tally_chunk, &tally, &error) == 0,
+		error);
 	store_close(store);
 	return tally;
 }

@@ -24,7 +24,7 @@ struct bench {
 static void open_writer(struct bench *bench)
 {
 	struct store_writer *writer =
-		store_writer_open(STORE, &(struct store_limits){ 2 * MIB, DAY }, NULL);
+		store_writer_open(STORE, STORE, &(struct store_limits){ 2 * MIB, DAY }, NULL);
 
 	assert_non_null(writer);
 	write_queue_begin(&bench->queue, writer);
@@ -41,7 +41,7 @@ static int send_second(struct bench *bench)
 	AUTO_CHUNK struct chunk *chunk = make_second(bench->second, 1, SAMPLES_A_SECOND);
 	struct hc_error error = { 0 };
 
-	chunk->flags = bench->second++ % SEGMENT_S == 0 ? CHUNK_CENSUS : 0;
+	chunk->flags = bench->second++ % SEGMENT_S == 0 ? CHUNK_CHECKPOINT : 0;
 	write_queue_send(&bench->queue, chunk, &error);
 	return error.code;
 }
@@ -291,7 +291,7 @@ static void a_writer_whose_lock_was_removed_gives_way_to_another(UNUSED void **s
 	begin(&first, 2);
 	unlink(STORE "/lock");
 	assert_int_equal(send_second(&first), 0);
-	assert_null(store_writer_open(STORE, &(struct store_limits){ 2 * MIB, DAY }, NULL));
+	assert_null(store_writer_open(STORE, STORE, &(struct store_limits){ 2 * MIB, DAY }, NULL));
 
 	unlink(STORE "/lock");
 	open_writer(&second);

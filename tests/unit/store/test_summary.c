@@ -66,15 +66,15 @@ static struct totals record(uint64_t max_size, int64_t max_age_ns, int64_t lengt
 {
 	struct hc_error error;
 	struct totals totals = { 0 };
-	struct store_writer *writer =
-		store_writer_open("store", &(struct store_limits){ max_size, max_age_ns }, &error);
+	struct store_writer *writer = store_writer_open(
+		"store", "store", &(struct store_limits){ max_size, max_age_ns }, &error);
 
 	assert_done(writer, error);
 	for (int64_t second = 0; second < length_ns / SECOND; second += STEP_S) {
 		AUTO_CHUNK struct chunk *chunk = make_second(second, 1, 40);
 
 		chunk->until = at(second + STEP_S);
-		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
+		chunk->flags = store_writer_wants_checkpoint(writer) ? CHUNK_CHECKPOINT : 0;
 		add_reading(chunk, "cycles", 0, (uint64_t)second % 97);
 		add_reading(chunk, "memory", CHUNK_MEASURE_LEVEL,
 			    second == 4000 ? GIB : (uint64_t)second);

@@ -18,7 +18,7 @@ struct bench {
 static void begin(struct bench *bench, uint64_t max_size)
 {
 	struct store_writer *writer =
-		store_writer_open("store", &(struct store_limits){ max_size, DAY }, NULL);
+		store_writer_open("store", "store", &(struct store_limits){ max_size, DAY }, NULL);
 
 	assert_non_null(writer);
 	*bench = (struct bench){ 0 };
@@ -38,7 +38,7 @@ static int send_second(struct bench *bench, int samples, rlim_t room)
 	struct hc_error error = { 0 };
 	struct rlimit usual;
 
-	chunk->flags = bench->second++ % 20 == 0 ? CHUNK_CENSUS : 0;
+	chunk->flags = bench->second++ % 20 == 0 ? CHUNK_CHECKPOINT : 0;
 	tally_chunk(chunk, &bench->sent, NULL);
 	getrlimit(RLIMIT_FSIZE, &usual);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, usual.rlim_max });

@@ -15,8 +15,8 @@
 static struct store_writer *open_writer(uint64_t max_size, int64_t max_age_ns)
 {
 	struct hc_error error;
-	struct store_writer *writer =
-		store_writer_open("store", &(struct store_limits){ max_size, max_age_ns }, &error);
+	struct store_writer *writer = store_writer_open(
+		"store", "store", &(struct store_limits){ max_size, max_age_ns }, &error);
 
 	assert_done(writer, error);
 	return writer;
@@ -29,16 +29,16 @@ static void close_writer(struct store_writer *writer)
 	assert_done(store_writer_close(writer, &error) == 0, error);
 }
 
-static int try_append(struct store_writer *writer, int64_t second, int samples, bool census)
+static int try_append(struct store_writer *writer, int64_t second, int samples, bool checkpoint)
 {
 	AUTO_CHUNK struct chunk *chunk = make_second(second, 1, samples);
 	struct hc_error error;
 
-	chunk->flags = census ? CHUNK_CENSUS : 0;
+	chunk->flags = checkpoint ? CHUNK_CHECKPOINT : 0;
 	return append_chunk(writer, chunk, &error) < 0 ? error.code : 0;
 }
 
-/* One sample a second, and a census every ten. */
+/* One sample a second, and a checkpoint every ten. */
 static void record(struct store_writer *writer, int64_t first, int64_t end)
 {
 	for (int64_t second = first; second < end; second++)
@@ -121,7 +121,7 @@ static void sealing_merges_blocks_and_changes_no_sample(UNUSED void **state)
 			 size_of("store/*"));
 }
 
-static void a_read_takes_its_range_or_begins_at_a_census(UNUSED void **state)
+static void a_read_takes_its_range_or_begins_at_a_checkpoint(UNUSED void **state)
 {
 	struct store_writer *writer = open_writer(GIB, DAY);
 
@@ -133,9 +133,9 @@ static void a_read_takes_its_range_or_begins_at_a_census(UNUSED void **state)
 	struct tally tally = tally_range(must_open("store"), at(26) + 1, at(27) - 1, true);
 
 	assert_int_equal(tally.first_since, at(20));
-	assert_int_equal(tally.first_flags, CHUNK_CENSUS);
+	assert_int_equal(tally.first_flags, CHUNK_CHECKPOINT);
 	assert_int_equal(tally.samples, 6);
-	assert_true(store_writer_wants_census(writer));
+	assert_true(store_writer_wants_checkpoint(writer));
 	close_writer(writer);
 }
 
@@ -151,7 +151,7 @@ static void a_late_sample_is_found_at_its_own_time(UNUSED void **state)
 	assert_int_equal(only_span().since, at(10));
 }
 
-static void max_size_holds_with_or_without_censuses_and_across_restarts(UNUSED void **state)
+static void max_size_holds_with_or_without_checkpoints_and_across_restarts(UNUSED void **state)
 {
 	int64_t second = 0;
 
@@ -162,9 +162,9 @@ static void max_size_holds_with_or_without_censuses_and_across_restarts(UNUSED v
 		largest_size = 0;
 		assert_in_range(size_of("store/*"), 0, limit);
 		for (int count = 0; count < (run ? 500 : 1200); count++) {
-			bool census = run < 2 && store_writer_wants_census(writer);
+			bool checkpoint = run < 2 && store_writer_wants_checkpoint(writer);
 
-			assert_int_equal(try_append(writer, second++, 99, census), 0);
+			assert_int_equal(try_append(writer, second++, 99, checkpoint), 0);
 			assert_in_range(size_of("store/*"), 0, limit);
 		}
 		close_writer(writer);
@@ -180,8 +180,8 @@ static void max_age_holds_while_writing_and_at_a_restart(UNUSED void **state)
 	struct store_writer *writer = open_writer(GIB, 80 * SECOND);
 
 	for (int64_t second = an_hour_ago - 200; second < an_hour_ago; second++)
-		assert_int_equal(try_append(writer, second, 1, store_writer_wants_census(writer)),
-				 0);
+		assert_int_equal(
+			try_append(writer, second, 1, store_writer_wants_checkpoint(writer)), 0);
 	close_writer(writer);
 	assert_in_range(only_span().until - only_span().since, 80 * SECOND, 90 * SECOND);
 	close_writer(open_writer(GIB, DAY));
@@ -342,7 +342,7 @@ static void racing_readers_and_kills_lose_nothing_written(UNUSED void **state)
 		assert_true(child >= 0);
 		if (child == 0) {
 			struct store_writer *writer = store_writer_open(
-				"store", &(struct store_limits){ GIB, DAY }, NULL);
+				"store", "store", &(struct store_limits){ GIB, DAY }, NULL);
 
 			for (int64_t second = first; writer && second < first + 100; second++)
 				try_append(writer, second, 1, second % 3 == 0);
@@ -391,12 +391,12 @@ static void the_store_is_private_locked_and_follows_no_link(UNUSED void **state)
 	assert_int_equal(status.st_mode, S_IFREG | 0600);
 	assert_int_equal(lstat("store", &status), 0);
 	assert_int_equal(status.st_mode, S_IFDIR | 0700);
-	assert_null(store_writer_open("store", &limits, &error));
+	assert_null(store_writer_open("store", "store", &limits, &error));
 	assert_contains(error.message, "another recorder");
 	close_writer(writer);
 	assert_int_equal(size_of("victim"), 4);
 	assert_int_equal(symlink("store", "link"), 0);
-	assert_null(store_writer_open("link", &limits, &error));
+	assert_null(store_writer_open("link", "link", &limits, &error));
 	assert_contains(error.message, "not a link");
 }
 
@@ -428,9 +428,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(sealing_merges_blocks_and_changes_no_sample),
-		scratch_test(a_read_takes_its_range_or_begins_at_a_census),
+		scratch_test(a_read_takes_its_range_or_begins_at_a_checkpoint),
 		scratch_test(a_late_sample_is_found_at_its_own_time),
-		scratch_test(max_size_holds_with_or_without_censuses_and_across_restarts),
+		scratch_test(max_size_holds_with_or_without_checkpoints_and_across_restarts),
 		scratch_test(max_age_holds_while_writing_and_at_a_restart),
 		scratch_test(a_half_written_block_is_not_damage_before_or_after_a_restart),
 		scratch_test(damage_is_still_shown_after_sealing),

@@ -246,8 +246,8 @@ static void losses_that_cost_only_samples_are_left_out(UNUSED void **state)
 /* Readings 20 s apart. "/a/b" is busy and grows until it is removed, and "/a" never changes. */
 static void store_minutes(struct host *host, int minutes, int removed_at)
 {
-	struct store_writer *writer =
-		store_writer_open("store", &(struct store_limits){ GIB, 36500 * DAY }, NULL);
+	struct store_writer *writer = store_writer_open(
+		"store", "store", &(struct store_limits){ GIB, 36500 * DAY }, NULL);
 
 	for (int second = 0; second < 60 * minutes; second += 20) {
 		begin_second(host, second);
@@ -266,7 +266,7 @@ static void store_minutes(struct host *host, int minutes, int removed_at)
 					    &(struct entry){ &memory, host->cgroups[2],
 							     .value = second / 60, .last = last });
 		}
-		chunk->flags = store_writer_wants_census(writer) ? CHUNK_CENSUS : 0;
+		chunk->flags = store_writer_wants_checkpoint(writer) ? CHUNK_CHECKPOINT : 0;
 		assert_int_equal(append_chunk(writer, chunk, NULL), 0);
 	}
 	assert_int_equal(store_writer_close(writer, NULL), 0);

@@ -5,11 +5,11 @@
 
 #define ROUGH CHUNK_TASK_ROUGH_START
 
-static struct chunk *add_census(struct recording *recording, double since, double until)
+static struct chunk *add_checkpoint(struct recording *recording, double since, double until)
 {
 	struct chunk *chunk = add_chunk(recording, since, until);
 
-	chunk->flags = CHUNK_CENSUS;
+	chunk->flags = CHUNK_CHECKPOINT;
 	return chunk;
 }
 
@@ -65,7 +65,7 @@ static void later_rows_add_to_a_life_and_a_reused_id_is_another(void **state UNU
 	struct selection selection = everything();
 	RECORDING(recording);
 
-	add_task(add_census(&recording, 0, 2), 7, "sh", 1, 0, 0);
+	add_task(add_checkpoint(&recording, 0, 2), 7, "sh", 1, 0, 0);
 
 	struct chunk *chunk = add_chunk(&recording, 2, 6);
 
@@ -83,11 +83,11 @@ static void later_rows_add_to_a_life_and_a_reused_id_is_another(void **state UNU
 static void a_life_goes_on_across_a_restart(void **state UNUSED)
 {
 	RECORDING(recording);
-	struct chunk *chunk = add_census(&recording, 0, 5);
+	struct chunk *chunk = add_checkpoint(&recording, 0, 5);
 
 	add_name(chunk, add_task(chunk, 1, "sh", 1, 0, 0), 2, "same");
 	add_task(chunk, 2, "before", 1.5, 0, 0);
-	chunk = add_census(&recording, 10, 11);
+	chunk = add_checkpoint(&recording, 10, 11);
 	add_name(chunk, add_task(chunk, 1, NULL, 0.992, 0, ROUGH), 10, "same");
 	add_name(chunk, add_task(chunk, 2, NULL, 1.501, 0, ROUGH), 10, "after");
 	for (int second = 11; second < 13; second++) {
@@ -106,10 +106,10 @@ static void a_life_goes_on_across_a_restart(void **state UNUSED)
 static void a_step_of_the_wall_clock_does_not_split_a_life(void **state UNUSED)
 {
 	RECORDING(recording);
-	struct chunk *chunk = add_census(&recording, 0, 5);
+	struct chunk *chunk = add_checkpoint(&recording, 0, 5);
 
 	add_name(chunk, add_task(chunk, 1, "sh", 1, 0, 0), 2, "cc");
-	chunk = add_census(&recording, 105, 110);
+	chunk = add_checkpoint(&recording, 105, 110);
 	chunk->clock_offset = 100 * SECOND;
 	add_name(chunk, add_task(chunk, 1, "sh", 101, 107, 0), 102, "cc");
 	assert_lives(&recording, everything(), "1 sh@1 cc@2 107");
@@ -118,7 +118,7 @@ static void a_step_of_the_wall_clock_does_not_split_a_life(void **state UNUSED)
 static void a_near_start_is_another_life_if_both_are_exact_or_the_first_ended(void **state UNUSED)
 {
 	RECORDING(recording);
-	struct chunk *chunk = add_census(&recording, 0, 5);
+	struct chunk *chunk = add_checkpoint(&recording, 0, 5);
 
 	add_task(chunk, 1, "a", 1, 0, 0);
 	add_task(chunk, 1, "b", 1.01, 0, 0);
@@ -127,15 +127,15 @@ static void a_near_start_is_another_life_if_both_are_exact_or_the_first_ended(vo
 	assert_lives(&recording, everything(), "1* a@1 <1.01, 1* b@1.01, 2* c@2 2.005, 2* d@2.01");
 }
 
-static void a_task_missing_from_a_census_or_a_boot_had_gone_by_then(void **state UNUSED)
+static void a_task_missing_from_a_checkpoint_or_a_boot_had_gone_by_then(void **state UNUSED)
 {
 	RECORDING(recording);
-	struct chunk *chunk = add_census(&recording, 0, 5);
+	struct chunk *chunk = add_checkpoint(&recording, 0, 5);
 
 	add_task(chunk, 1, "stays", 1, 0, 0);
 	add_task(chunk, 2, "goes", 2, 0, 0);
-	add_task(add_census(&recording, 10, 15), 1, "stays", 1, 0, ROUGH);
-	chunk = add_census(&recording, 20, 25);
+	add_task(add_checkpoint(&recording, 10, 15), 1, "stays", 1, 0, ROUGH);
+	chunk = add_checkpoint(&recording, 20, 25);
 	chunk->boot_id = chunk_add_string(chunk, "second boot");
 	add_task(chunk, 1, "twin", 1.001, 0, ROUGH);
 	assert_lives(&recording, everything(), "1 stays@1 <20, 1 twin@1.001, 2 goes@2 <10");
@@ -143,13 +143,13 @@ static void a_task_missing_from_a_census_or_a_boot_had_gone_by_then(void **state
 		     "1 stays@1");
 }
 
-static void a_task_that_a_later_census_lists_again_had_not_gone(void **state UNUSED)
+static void a_task_that_a_later_checkpoint_lists_again_had_not_gone(void **state UNUSED)
 {
 	RECORDING(recording);
 
-	add_task(add_census(&recording, 0, 5), 1, "away", 1, 0, 0);
-	add_census(&recording, 5, 10);
-	add_task(add_census(&recording, 10, 15), 1, "away", 1, 0, 0);
+	add_task(add_checkpoint(&recording, 0, 5), 1, "away", 1, 0, 0);
+	add_checkpoint(&recording, 5, 10);
+	add_task(add_checkpoint(&recording, 10, 15), 1, "away", 1, 0, 0);
 	assert_lives(&recording, everything(), "1 away@1");
 }
 
@@ -194,14 +194,15 @@ static void random_lives_come_back_whole_from_chunks_and_restarts(void **state U
 				      start_of(life), ends[life]);
 		}
 		for (int now = 0; now < SECONDS; now++) {
-			bool census = random_below(&seed, 3) == 0;
+			bool checkpoint = random_below(&seed, 3) == 0;
 
-			if (census && random_below(&seed, 2)) {
+			if (checkpoint && random_below(&seed, 2)) {
 				restart = now;
 				skew = 0.001 * (double)random_below(&seed, 10);
 			}
-			list_lives((census ? add_census : add_chunk)(&recording, now, now + 1),
-				   ends, restart, skew);
+			list_lives(
+				(checkpoint ? add_checkpoint : add_chunk)(&recording, now, now + 1),
+				ends, restart, skew);
 		}
 		assert_lives(&recording, everything(), buffer_text(&expected));
 	}
@@ -214,8 +215,8 @@ int main(void)
 		cmocka_unit_test(a_life_goes_on_across_a_restart),
 		cmocka_unit_test(a_step_of_the_wall_clock_does_not_split_a_life),
 		cmocka_unit_test(a_near_start_is_another_life_if_both_are_exact_or_the_first_ended),
-		cmocka_unit_test(a_task_missing_from_a_census_or_a_boot_had_gone_by_then),
-		cmocka_unit_test(a_task_that_a_later_census_lists_again_had_not_gone),
+		cmocka_unit_test(a_task_missing_from_a_checkpoint_or_a_boot_had_gone_by_then),
+		cmocka_unit_test(a_task_that_a_later_checkpoint_lists_again_had_not_gone),
 		cmocka_unit_test(random_lives_come_back_whole_from_chunks_and_restarts),
 	};
 

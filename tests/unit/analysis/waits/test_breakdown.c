@@ -38,7 +38,7 @@ static void end_span(struct chunk *chunk, int32_t tid, double start, double end)
 		  .length_us = microseconds(end - start));
 }
 
-/* As the recorder lists a span: when a period ends, in each census, and when it ends itself. */
+/* As the recorder lists a span: when a period ends, in each checkpoint, and when it ends itself. */
 static void record_span(struct recording *recording, int32_t tid, int start_ms, int end_ms)
 {
 	for (int second = start_ms / 1000; second < SECONDS && second <= end_ms / 1000; second++) {
