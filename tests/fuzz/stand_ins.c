@@ -54,28 +54,28 @@ int fake_hc_events_open(UNUSED struct hc_events *events, UNUSED const struct hc_
 }
 
 void fake_jit_file_read_recorded(UNUSED struct jit_file *file, UNUSED pid_t pid,
-				 UNUSED int64_t born, UNUSED size_t limit,
+				 UNUSED int64_t started, UNUSED size_t limit,
 				 UNUSED struct jit_news *news)
 {
 }
 
-size_t fake_reach_debug_files(UNUSED int root, UNUSED const char *path,
-			      UNUSED const struct outline *outline,
-			      /* NOLINTNEXTLINE(readability-non-const-parameter) */
-			      UNUSED int files[MAX_DEBUG_FILES])
+size_t fake_open_debug_files(UNUSED int root, UNUSED const char *path,
+			     UNUSED const struct outline *outline,
+			     /* NOLINTNEXTLINE(readability-non-const-parameter) */
+			     UNUSED int files[MAX_DEBUG_FILES])
 {
 	return 0;
 }
 
-int fake_reach_path(UNUSED const char *path)
+int fake_open_regular_file(UNUSED const char *path)
 {
 	errno = ENOENT;
-	return stand_ins.binary ? open(stand_ins.binary, O_PATH | O_CLOEXEC) : -1;
+	return stand_ins.binary ? open(stand_ins.binary, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-int fake_reach_recorded_file(const struct mapped_file *file, UNUSED struct file_stamp *stamp)
+int fake_open_recorded_file(const struct mapped_file *file, UNUSED struct file_stamp *stamp)
 {
-	return fake_reach_path(file->path);
+	return fake_open_regular_file(file->path);
 }
 
 void fake_sandbox_free(struct sandbox *sandbox)
