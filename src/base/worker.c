@@ -31,6 +31,15 @@ static void enqueue(struct job_queue *queue, struct job *job)
 	queue->last = job;
 }
 
+static void run_job(struct job *job)
+{
+	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	job->run(job);
+	job->cpu_ns = (uint64_t)(clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+	job->ran = true;
+}
+
 static void *run_jobs(void *argument)
 {
 	struct worker *worker = argument;
@@ -47,8 +56,7 @@ static void *run_jobs(void *argument)
 		worker->running = job;
 		worker->running_since = clock_monotonic();
 		pthread_mutex_unlock(&worker->lock);
-		job->run(job);
-		job->ran = true;
+		run_job(job);
 		pthread_mutex_lock(&worker->lock);
 		worker->running = NULL;
 		enqueue(&worker->done, job);

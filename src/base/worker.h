@@ -17,6 +17,7 @@ struct job {
 	void (*run)(struct job *job);    /* on the worker's thread, in order of submission */
 	void (*finish)(struct job *job); /* on the owner's, to take the result; may be NULL */
 	bool ran;                        /* false in finish() if the job was abandoned */
+	uint64_t cpu_ns;                 /* that run() took */
 	struct job *next;
 };
 

@@ -39,7 +39,8 @@ void cpu_meter_settle(struct cpu_meter *meter, struct cpu_budget *budget, struct
 	double scale = MIN((double)(cpu_ns - meter->settled_cpu_ns) / (double)turns->total, 1);
 
 	meter->settled_cpu_ns = cpu_ns;
-	shares_for_each(turn, turns) {
+	shares_for_each(turn, turns)
+	{
 		cpu_budget_charge(budget, turn.service, (uint64_t)((double)turn.used * scale));
 		quota_charge(quota, turn.service, (uint64_t)((double)turn.used * scale));
 	}

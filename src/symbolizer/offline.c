@@ -141,7 +141,9 @@ static struct symbol_table *parse(const struct offline *offline, int candidate, 
 static int open_cached(const char *build_id, const char *name)
 {
 	const char *chosen = secure_getenv("PERF_BUILDID_DIR");
-	struct path_text path = path_format("%s%s/.build-id/%.2s/%s/%s", chosen ?: secure_getenv("HOME") ?: "", chosen ? "" : "/.debug", build_id, build_id + 2, name);
+	const char *top = chosen ?: secure_getenv("HOME") ?: "";
+	struct path_text path = path_format("%s%s/.build-id/%.2s/%s/%s", top,
+					    chosen ? "" : "/.debug", build_id, build_id + 2, name);
 
 	return open_regular_file(path.text);
 }

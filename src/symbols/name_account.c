@@ -26,9 +26,12 @@ void name_account_postpone(struct name_account *account, uint64_t service, uint6
 static void take(struct shares *counts, enum loss_kind kind, name_loss_visitor *visit,
 		 void *context)
 {
-	if (visit)
-		shares_for_each(share, counts)
-			visit(kind, share.service, share.used, context);
+	if (visit) {
+		array_for_each(share, &counts->services)
+			visit(kind, share->service, share->used, context);
+		if (counts->others)
+			visit(kind, 0, counts->others, context);
+	}
 	shares_free(counts);
 }
 

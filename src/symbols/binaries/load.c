@@ -136,7 +136,6 @@ void load_open(struct job *job)
 {
 	struct load *load = (struct load *)job;
 	struct load_files *files = &load->files;
-	uint64_t began = thread_cpu_ns();
 
 	load->result.time = clock_monotonic();
 	load->is_another = false;
@@ -149,7 +148,6 @@ void load_open(struct job *job)
 		if (files->count && fstat(files->handles[0], &load->status) < 0)
 			load_close_files(files);
 	}
-	load->cpu_ns += thread_cpu_ns() - began;
 }
 
 static void add_to_content(struct load *load, const void *bytes, size_t size)

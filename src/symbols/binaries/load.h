@@ -71,7 +71,7 @@ struct load {
 	struct table_request request;
 	struct outline outline;
 	struct symbol_table *table;
-	uint64_t cpu_ns; /* that has not been charged yet */
+	uint64_t cpu_ns; /* in the sandbox, and not charged yet */
 
 	/* The loader's own. */
 	struct loader *loader;

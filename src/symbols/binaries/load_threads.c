@@ -24,7 +24,6 @@ struct closing {
 	struct load_threads *threads;
 	struct load_files files;
 	uint64_t service;
-	uint64_t cpu_ns;
 };
 
 static void submit(struct load_threads *threads, enum load_thread thread, struct job *job)
@@ -35,11 +34,7 @@ static void submit(struct load_threads *threads, enum load_thread thread, struct
 
 static void run_closing(struct job *job)
 {
-	struct closing *closing = (struct closing *)job;
-	uint64_t began = thread_cpu_ns();
-
-	load_close_files(&closing->files);
-	closing->cpu_ns = thread_cpu_ns() - began;
+	load_close_files(&((struct closing *)job)->files);
 }
 
 static void finish_closing(struct job *job)
@@ -48,7 +43,7 @@ static void finish_closing(struct job *job)
 
 	load_close_files(&closing->files);
 	shares_remove(&closing->threads->jobs, closing->service, 1);
-	cpu_budget_spend(closing->threads->budget, closing->service, closing->cpu_ns);
+	cpu_budget_spend(closing->threads->budget, closing->service, job->cpu_ns);
 }
 
 void load_threads_close(struct load_threads *threads, struct load *load)
@@ -75,18 +70,11 @@ static void end_grant(struct load_step *step)
 	step->granted_ns = 0;
 }
 
-static void charge(struct load *load)
-{
-	cpu_budget_spend(load->step.threads->budget, load->service, load->cpu_ns);
-	load->step.cpu_ns += load->cpu_ns;
-	load->cpu_ns = 0;
-}
-
 static void finish_open(struct job *job)
 {
 	struct load *load = (struct load *)job;
 
-	charge(load);
+	cpu_budget_spend(load->step.threads->budget, load->service, job->cpu_ns);
 	load->step.finish(load);
 }
 
@@ -104,7 +92,9 @@ static void finish_slice(struct job *job)
 	struct load_step *step = &load->step;
 	struct load_threads *threads = step->threads;
 
-	charge(load);
+	cpu_budget_spend(threads->budget, load->service, load->cpu_ns);
+	step->cpu_ns += load->cpu_ns;
+	load->cpu_ns = 0;
 	end_grant(step);
 	if (job->ran && load->process.is_paused && !threads->is_stopping) {
 		shares_add(&threads->paused, load->service, 1);

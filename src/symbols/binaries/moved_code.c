@@ -45,7 +45,6 @@ struct comparison {
 	struct copy *copy;
 	struct cpu_budget *budget;
 	uint64_t service;
-	uint64_t cpu_ns;
 	struct mapping_owner owner;
 	struct mapping memory; /* it has no file */
 	struct mapping origin; /* with a copy of its file */
@@ -122,7 +121,6 @@ static void run_comparison(struct job *job)
 {
 	struct comparison *comparison = (struct comparison *)job;
 	const struct mapping_owner *owner = &comparison->owner;
-	uint64_t began = thread_cpu_ns();
 	struct file_stamp stamp;
 	AUTO_CLOSE int handle = open_mapped_file(&comparison->origin, owner, &stamp);
 	AUTO_CLOSE int file = read_process_file(handle);
@@ -135,14 +133,13 @@ static void run_comparison(struct job *job)
 	for (size_t i = 0; i < count && !comparison->proven.end; i++)
 		if (holds_same_bytes(memory, file, &places[i]))
 			comparison->proven = places[i];
-	comparison->cpu_ns = thread_cpu_ns() - began;
 }
 
 static void finish_comparison(struct job *job)
 {
 	struct comparison *comparison = (struct comparison *)job;
 
-	cpu_budget_spend(comparison->budget, comparison->service, comparison->cpu_ns);
+	cpu_budget_spend(comparison->budget, comparison->service, job->cpu_ns);
 	comparison->copy->proven = comparison->proven;
 	comparison->copy->comparing = false;
 	free(comparison->origin.file);

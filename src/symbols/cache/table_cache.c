@@ -48,7 +48,6 @@ struct request {
 
 	struct symbol_table *index;
 	bool succeeded;
-	uint64_t cpu_ns;
 };
 
 static void remove_evicted(struct request *request)
@@ -60,18 +59,15 @@ static void remove_evicted(struct request *request)
 static void read_index(struct job *job)
 {
 	struct request *request = (struct request *)job;
-	uint64_t began = thread_cpu_ns();
 	AUTO_CLOSE int file = table_directory_open_file(&request->cache->directory, &request->file);
 
 	if (file >= 0 && (request->index = table_file_read_index(file, request->file.content)))
 		futimens(file, NULL);
-	request->cpu_ns += thread_cpu_ns() - began;
 }
 
 static void write_table(struct job *job)
 {
 	struct request *request = (struct request *)job;
-	uint64_t began = thread_cpu_ns();
 
 	remove_evicted(request);
 
@@ -80,7 +76,6 @@ static void write_table(struct job *job)
 	bool is_written =
 		file >= 0 && table_file_write(file, request->file.content, request->source);
 
-	request->cpu_ns = thread_cpu_ns() - began;
 	if (is_written)
 		read_index(job);
 	else
@@ -90,7 +85,6 @@ static void write_table(struct job *job)
 static void read_pages(struct job *job)
 {
 	struct request *request = (struct request *)job;
-	uint64_t began = thread_cpu_ns();
 	AUTO_CLOSE int file = table_directory_open_file(&request->cache->directory, &request->file);
 
 	request->succeeded = file >= 0;
@@ -98,7 +92,6 @@ static void read_pages(struct job *job)
 		request->succeeded =
 			request->succeeded && table_file_read_page(file, &request->pages->layout,
 								   (*page)->number, &(*page)->page);
-	request->cpu_ns = thread_cpu_ns() - began;
 }
 
 static void tidy_disk(struct job *job)
@@ -111,7 +104,7 @@ static void tidy_disk(struct job *job)
 
 static void free_request(struct request *request)
 {
-	cpu_budget_spend(request->cache->account->budget, request->service, request->cpu_ns);
+	cpu_budget_spend(request->cache->account->budget, request->service, request->job.cpu_ns);
 	symbol_table_free(request->index);
 	array_free(&request->evicted);
 	array_free(&request->wanted);

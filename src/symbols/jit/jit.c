@@ -76,7 +76,6 @@ struct reading {
 	uint64_t service;
 	size_t limit;
 	uint64_t began;
-	uint64_t cpu_ns;
 	struct jit_news news;
 
 	/* Of a search. */
@@ -108,21 +107,17 @@ uint64_t jit_key(const struct mapping_owner *owner)
 static void run_reading(struct job *job)
 {
 	struct reading *reading = (struct reading *)job;
-	uint64_t began = thread_cpu_ns();
 
 	reading->began = clock_monotonic();
 	jit_file_read(&reading->file, &reading->owner, reading->limit, &reading->news);
-	reading->cpu_ns = thread_cpu_ns() - began;
 }
 
 static void run_search(struct job *job)
 {
 	struct reading *reading = (struct reading *)job;
-	uint64_t began = thread_cpu_ns();
 
 	reading->outcome = jit_file_search(&reading->file, &reading->owner, &reading->regions,
 					   &reading->found);
-	reading->cpu_ns = thread_cpu_ns() - began;
 }
 
 /*
@@ -213,7 +208,7 @@ static void finish_reading(struct job *job)
 	count_bytes(jit, process);
 	shares_remove(is_search ? &jit->searches : &jit->readings, reading->service, 1);
 	cpu_budget_spend(jit->account->budget, reading->service,
-			 reading->cpu_ns + (is_slow ? thread_cpu_ns() - began : 0));
+			 job->cpu_ns + (is_slow ? thread_cpu_ns() - began : 0));
 }
 
 static void start_reading(struct jit *jit, struct process *process,
