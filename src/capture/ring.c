@@ -1,7 +1,6 @@
 #include "capture/ring.h"
 
 #include <poll.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 

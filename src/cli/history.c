@@ -1,7 +1,6 @@
 /* The history session. The daemon runs it in the session's directory; people do not. */
 #include <fcntl.h>
 #include <malloc.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "base/lock_file.h"

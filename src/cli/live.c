@@ -1,9 +1,7 @@
 /* -e and its options: a question about events that are recorded for it. */
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "capture/call_graph.h"
-#include "cli/commands.h"
 #include "cli/question.h"
 #include "host/cgroup_pattern.h"
 #include "host/procfs.h"

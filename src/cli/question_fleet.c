@@ -1,5 +1,4 @@
 /* The part of a question that asks a fleet. */
-#include "cli/commands.h"
 #include "cli/question.h"
 #include "fleet/source.h"
 

@@ -142,7 +142,7 @@ int command_report(int argc, char **argv)
 	if (settings.interval_ns && settings.interval_ns < MILLISECOND)
 		return cli_misuse("--interval: the least is 1ms");
 	profile.summed = settings.sum;
-	if (settings.sum && strncmp(settings.sum, FIELD_KEY, strlen(FIELD_KEY)) == 0)
+	if (settings.sum && has_prefix(settings.sum, FIELD_KEY))
 		profile.summed += strlen(FIELD_KEY);
 	question.with_progress = !settings.interval_ns;
 	ask_for_needs(&question, &profile);

@@ -1,8 +1,6 @@
 /* hindcast top: the full-screen view, live or at any past time. */
 #include "top/top.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/question.h"

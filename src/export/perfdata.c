@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "capture/decode.h"
 #include "capture/syntax.h"
 #include "chunk/merge.h"
 #include "elf/symbol_table.h"

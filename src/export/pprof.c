@@ -145,7 +145,7 @@ static void put_type(struct writer *writer, unsigned field, const char *name, co
 static const char *type_name(const struct profile *profile, const struct profile_event *event)
 {
 	const char *name = profile_text(profile, event->name);
-	bool is_cpu = strncmp(name, "cpu-clock", 9) == 0 || strncmp(name, "task-clock", 10) == 0;
+	bool is_cpu = has_prefix(name, "cpu-clock") || has_prefix(name, "task-clock");
 
 	return is_cpu && profile->events.count == 1 ? "cpu" : answer_name(name);
 }

@@ -1,6 +1,5 @@
 #include "fleet/cursor.h"
 
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "base/checked_path.h"

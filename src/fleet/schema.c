@@ -1,6 +1,5 @@
 #include "fleet/schema.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -180,13 +180,11 @@ int64_t shipper_advance(struct shipper *shipper, int64_t now)
 
 struct shipper *shipper_open(const struct shipper_options *options, struct hc_error *error)
 {
-	AUTO_SHIPPER struct shipper *shipper = calloc(1, sizeof(*shipper));
+	AUTO_SHIPPER struct shipper *shipper = allocate(sizeof(*shipper), error);
 	int64_t spread_ns = MIN(options->interval_ns - FLEET_STEP_NS, FLEET_STEP_NS);
 
-	if (!shipper) {
-		error_memory(error);
+	if (!shipper)
 		return NULL;
-	}
 	shipper->options = *options;
 	shipper->batch_ns = MINUTE;
 	shipper->phase_ns = spread_ns * arc4random_uniform(100) / 100;

@@ -306,13 +306,11 @@ struct source *fleet_source_open(const struct clickhouse_options *options,
 {
 	static const struct source_operations operations = { .read = read_fleet,
 							     .close = close_fleet };
-	struct fleet_source *self = calloc(1, sizeof(*self));
+	struct fleet_source *self = allocate(sizeof(*self), error);
 	AUTO_BUFFER struct buffer times = { 0 };
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->source.operations = &operations;
 	self->source.step_ns = FLEET_STEP_NS;
 	selection->since = step_floor(selection->since);

@@ -1,7 +1,5 @@
 #include "host/mountinfo.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 

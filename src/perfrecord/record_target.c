@@ -1,7 +1,6 @@
 #include "perfrecord/record_target.h"
 
 #include <pwd.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"

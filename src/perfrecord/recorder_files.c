@@ -1,7 +1,6 @@
 /* Finishing a recording's files: dumps, copies of the rings, and the last one. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/times.h"
 #include "perfrecord/dump_names.h"

@@ -5,8 +5,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
-
 /* The parser of binaries needs the last two, to become nobody. */
 #define KEPT_CAPABILITIES                                                       \
 	(CAP_TO_MASK(CAP_DAC_READ_SEARCH) | CAP_TO_MASK(CAP_NET_BIND_SERVICE) | \

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "scan/loss_effect.h"

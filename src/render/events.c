@@ -2,7 +2,6 @@
 
 #include "render/answer.h"
 #include "render/sample.h"
-#include "scan/loss_effect.h"
 
 struct printer {
 	struct event_listing *listing;

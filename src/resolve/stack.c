@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "elf/symbol_table.h"
 #include "unwind/unwind.h"
 
 /* Where the kernel stops following frame pointers, unless it is told otherwise. */

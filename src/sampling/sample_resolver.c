@@ -1,6 +1,5 @@
 #include "sampling/sample_resolver.h"
 
-#include "capture/decode.h"
 #include "capture/events.h"
 #include "host/cgroup_pattern.h"
 #include "identity/service.h"

@@ -156,12 +156,10 @@ struct source *counting_source_open(const struct counting_options *options, stru
 {
 	static const struct source_operations operations = { .read = read_interval,
 							     .close = close_counting };
-	struct counting_source *self = calloc(1, sizeof(*self));
+	struct counting_source *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	*self = (struct counting_source){
 		{ &operations, .spans = &self->span, .span_count = 1, .streams = true },
 		options,

@@ -120,12 +120,10 @@ static struct source *open_live(const struct live_options *options, size_t limit
 	static const struct source_operations streaming = { .read = read_stream,
 							    .close = close_live };
 	static const struct source_operations keeping = { .read = read_kept, .close = close_live };
-	AUTO_FREE struct live_source *self = calloc(1, sizeof(*self));
+	AUTO_FREE struct live_source *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	if (!(self->live = live_start(options, error)))
 		return NULL;
 	self->limit = limit;

@@ -43,12 +43,10 @@ struct source *perfdata_source_open(int file, const char *name,
 {
 	static const struct source_operations operations = { .read = read_perfdata,
 							     .close = close_perfdata };
-	AUTO_FREE struct perfdata_source *self = calloc(1, sizeof(*self));
+	AUTO_FREE struct perfdata_source *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	self->data = perfdata_open(file, name, progress_listener, error);
 	if (!self->data)
 		return NULL;

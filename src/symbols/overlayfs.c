@@ -1,7 +1,6 @@
 #include "symbols/overlayfs.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>

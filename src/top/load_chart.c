@@ -1,6 +1,5 @@
 #include "top/load_chart.h"
 
-#include "base/clock.h"
 #include "scan/keys.h"
 #include "scan/scan.h"
 #include "scan/waits/off_cpu.h"

@@ -1,7 +1,6 @@
 #include "tracepoints/probes.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "capture/registers.h"
 #include "elf/function_offset.h"

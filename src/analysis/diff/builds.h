@@ -43,8 +43,6 @@ struct builds {
 	uint64_t samples[BUILD_SIDES]; /* on a CPU */
 };
 
-#define AUTO_BUILDS CLEANUP(builds_free)
-
 /* Fills in one side. */
 void builds_scan(struct scan *scan, struct builds *builds, const struct selection *selection,
 		 enum build_side side);

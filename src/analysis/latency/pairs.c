@@ -7,7 +7,6 @@
 #include <xxhash.h>
 
 #include "chunk/merge.h"
-#include "scan/loss_effect.h"
 #include "scan/sample_gaps.h"
 #include "scan/values.h"
 

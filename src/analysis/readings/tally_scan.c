@@ -1,11 +1,7 @@
 #include "analysis/readings/tally_scan.h"
 
-#include <stdio.h>
-
 #include "analysis/readings/tally_tree.h"
-#include "base/clock.h"
 #include "scan/intervals.h"
-#include "scan/loss_effect.h"
 
 enum {
 	MOST_SERIES = 1 << 22,

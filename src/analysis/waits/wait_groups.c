@@ -23,7 +23,7 @@ static bool serves_interrupts(const struct breakdown *breakdown, const struct ac
 	const char *cgroup = breakdown_text(breakdown, actor->cgroup) ?: "/";
 
 	for (size_t index = 0; strcmp(cgroup, "/") == 0 && index < LENGTH(starts); index++)
-		if (strncmp(comm, starts[index], strlen(starts[index])) == 0)
+		if (has_prefix(comm, starts[index]))
 			return true;
 	return false;
 }

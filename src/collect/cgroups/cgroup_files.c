@@ -1,7 +1,5 @@
 #include "collect/cgroups/cgroup_files.h"
 
-#include <stdio.h>
-
 #include "base/file.h"
 #include "host/mountinfo.h"
 

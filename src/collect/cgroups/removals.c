@@ -4,7 +4,6 @@
 #include <bpf/libbpf.h>
 #include <malloc.h>
 
-#include "base/clock.h"
 #include "collect/cgroups/removals_abi.h"
 #include "host/cpus.h"
 

@@ -1,9 +1,7 @@
 #include "collect/resctrl/cache.h"
 
-#include <string.h>
 #include <sys/timerfd.h>
 
-#include "base/clock.h"
 #include "collect/resctrl/cache_threads.h"
 
 struct cache_meter {

@@ -1,7 +1,6 @@
 #include <xxhash.h>
 
 #include "base/text.h"
-#include "base/times.h"
 #include "render/answer.h"
 #include "render/flame/flame.h"
 #include "scan/loss_effect.h"

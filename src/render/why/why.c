@@ -5,7 +5,6 @@
 #include "render/answer.h"
 #include "render/why/why_tables.h"
 #include "render/why/why_words.h"
-#include "scan/waits/wait_periods.h"
 
 enum {
 	PROSE_WIDTH = 100,

@@ -1,7 +1,6 @@
 #include "symbols/binaries/moved_code.h"
 
 #include <elf.h>
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "base/clock.h"

@@ -1,6 +1,5 @@
 #include "symbols/cache/table_file.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <xxhash.h>

@@ -1,6 +1,5 @@
 #include "symbols/jit/jit.h"
 
-#include <string.h>
 #include <sys/queue.h>
 #include <xxhash.h>
 

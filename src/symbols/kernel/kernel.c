@@ -1,6 +1,5 @@
 #include "symbols/kernel/kernel.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
