@@ -87,12 +87,11 @@ static void do_share(struct job *job)
 
 struct drain_threads *drain_threads_new(size_t threads, int zstd_level, struct hc_error *error)
 {
-	struct drain_threads *drain = calloc(1, sizeof(*drain) + threads * sizeof(struct drainer));
+	struct drain_threads *drain =
+		allocate(sizeof(*drain) + threads * sizeof(struct drainer), error);
 
-	if (!drain) {
-		error_memory(error);
+	if (!drain)
 		return NULL;
-	}
 	for (; drain->count < threads; drain->count++) {
 		struct drainer *drainer = &drain->drainers[drain->count];
 

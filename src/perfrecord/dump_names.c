@@ -94,17 +94,16 @@ static int list_others(int directory, const char *path, const char *newest, dump
 int dump_prune(int directory, const char *path, const char *newest, uint64_t keep,
 	       struct hc_error *error)
 {
-	dump_list dumps = { 0 };
-	int result = list_others(directory, path, newest, &dumps, error);
+	AUTO_ARRAY dump_list dumps = { 0 };
 
+	if (list_others(directory, path, newest, &dumps, error) < 0)
+		return -1;
 	array_sort(&dumps, compare_age);
-	for (size_t index = 0; result == 0 && dumps.count - index >= keep; index++) {
+	for (size_t index = 0; dumps.count - index >= keep; index++) {
 		const char *name = dumps.items[index].name;
 
 		if (unlinkat(directory, name, 0) < 0 && errno != ENOENT)
-			result =
-				error_system(error, "cannot remove %s%s", path, strrchr(name, '.'));
+			return error_system(error, "cannot remove %s%s", path, strrchr(name, '.'));
 	}
-	array_free(&dumps);
-	return result;
+	return 0;
 }

@@ -173,11 +173,9 @@ int set_cgroups(const char *text, void *field, struct hc_error *error)
 
 int set_cpus(const char *text, void *field, struct hc_error *error)
 {
-	cpu_list cpus = { 0 };
-	int result = cpu_list_parse(text, &cpus, error);
+	AUTO_ARRAY cpu_list cpus = { 0 };
 
-	array_free(&cpus);
-	return result < 0 ? -1 : set_text(text, field, error);
+	return cpu_list_parse(text, &cpus, error) < 0 ? -1 : set_text(text, field, error);
 }
 
 int set_frequency(const char *text, void *field, struct hc_error *error)

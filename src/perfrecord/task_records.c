@@ -186,7 +186,7 @@ static int compare_time(const void *left, const void *right)
 static void write_program(struct task_records *task_records, const struct sampled_task *sampled,
 			  const struct task_program *program)
 {
-	ARRAY(struct mapping) dated = { 0 };
+	AUTO_ARRAY ARRAY(struct mapping) dated = { 0 };
 
 	array_for_each(entry, &program->space->entries) {
 		if (entry->observed && entry->mapping.time > sampled->first)
@@ -199,7 +199,6 @@ static void write_program(struct task_records *task_records, const struct sample
 	array_for_each(mapping, &dated)
 		write_mapping(task_records, sampled, program->space, mapping,
 			      MAX(mapping->time, program->since));
-	array_free(&dated);
 }
 
 static void write_task(struct task_records *task_records, const struct sampled_task *sampled)
