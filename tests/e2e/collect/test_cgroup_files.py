@@ -139,19 +139,20 @@ def test_each_peak_between_two_readings_is_in_its_own_range(memory, workload):
     service = memory.scope.child("service")
     limit_memory(service, 24 * MIB)
 
-    def after_a_kill():
+    def after_kill(number):
         since = memory.json("stat")["until"]
         with too_slow_to_see(memory, service):
             service.run(workload("use_memory"), 64, status=-signal.SIGKILL)
-        memory.settle()
+        # A late reading is stored after the samples of its time, so settle() would not do.
+        wait_until(lambda: totals(memory, service)["oom-kills"] == number, "the kill to be read")
         wait_until(lambda: any(row["peak"] < 4 * MIB for row in memory.json(
             "stat", "--since", "1s", "--cgroup", service.path, "--only-event", "memory")["rows"]),
             "the peak to pass")
         return keyed(memory.json("stat", "--since", since))[service.path, "memory"]
 
-    first = after_a_kill()
+    first = after_kill(1)
     # The kernel's watermark does not move this time.
-    second = after_a_kill()
+    second = after_kill(2)
 
     for row in first, second:
         assert row["total"] < 4 * MIB and row["peak"] == pytest.approx(24 * MIB, rel=0.02)
