@@ -23,6 +23,7 @@ struct cgroup {
 	uint64_t seen;    /* the last time that it was known to exist */
 	uint64_t removed; /* it had gone by this time; 0 until a walk misses it */
 	uint64_t service; /* 0 until service.h has worked it out */
+	bool holds_scope; /* it is the top of a service that is known to reach into the scope */
 	char path[];
 };
 

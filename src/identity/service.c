@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/cgroup_pattern.h"
 #include "host/service_path.h"
 
 enum {
@@ -14,6 +15,14 @@ static const struct cgroup_hierarchy *hierarchy_of(const struct hc_cgroups *cgro
 	if (!cgroups->layout)
 		return NULL;
 	return key & CGROUP_KEY_UNIFIED ? &cgroups->layout->unified : &cgroups->layout->sampled;
+}
+
+bool scope_covers(const struct hc_cgroups *cgroups, uint64_t key)
+{
+	const struct cgroup *cgroup = cgroups_lookup(cgroups, key);
+
+	/* Only the whole host is sure to hold a cgroup that we know nothing of. */
+	return cgroup_pattern_matches(cgroups->scope ?: "/", cgroup ? cgroup->path : "/");
 }
 
 uint64_t service_of_cgroup(struct hc_cgroups *cgroups, uint64_t key)
@@ -30,6 +39,12 @@ uint64_t service_of_cgroup(struct hc_cgroups *cgroups, uint64_t key)
 	cgroup->service = strcmp(path, cgroup->path) == 0
 				  ? key
 				  : cgroups_find_path(cgroups, key & CGROUP_KEY_UNIFIED, path);
+
+	/* With a glob for a scope, the top can lie above it. */
+	struct cgroup *top = map_get(&cgroups->by_key, cgroup->service);
+
+	if (top)
+		top->holds_scope |= scope_covers(cgroups, key);
 	/* The top may be known by the next time. */
 	return cgroup->service ?: key;
 }
@@ -37,6 +52,13 @@ uint64_t service_of_cgroup(struct hc_cgroups *cgroups, uint64_t key)
 uint64_t service_of_task(struct hc_cgroups *cgroups, const struct hc_task *task)
 {
 	return task ? service_of_cgroup(cgroups, task_shown_cgroup(task)) : 0;
+}
+
+bool service_is_outside_scope(const struct hc_cgroups *cgroups, uint64_t service)
+{
+	const struct cgroup *top = cgroups_lookup(cgroups, service);
+
+	return top && !top->holds_scope && !scope_covers(cgroups, service);
 }
 
 /* Whether the service is over its share, and so loses one of the things that it holds. */

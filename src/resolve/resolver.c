@@ -1,6 +1,7 @@
 #include "resolve/resolver.h"
 
 #include "host/cgroupfs.h"
+#include "identity/service.h"
 
 #define LOSS_JOINING_GAP (100 * MILLISECOND)
 
@@ -110,7 +111,7 @@ void resolver_add_task(struct resolver *resolver, const struct hc_task *task, ui
 void resolver_add_named_loss(struct resolver *resolver, uint64_t service, const char *name,
 			     uint64_t count, uint64_t since, uint64_t until)
 {
-	if (!count)
+	if (!count || (service && service_is_outside_scope(resolver->cgroups, service)))
 		return;
 
 	struct chunk *chunk = resolver->chunk;

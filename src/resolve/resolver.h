@@ -67,7 +67,7 @@ void resolver_add_name(struct resolver *resolver, const struct task_name *name, 
 void resolver_add_loss(struct resolver *resolver, enum loss_kind kind, uint64_t count,
 		       uint64_t since, uint64_t until);
 
-/* The same for a loss that only one service suffered; see identity/service.h. */
+/* The same for a loss that only one service suffered, unless that is outside the scope. */
 void resolver_add_loss_of(struct resolver *resolver, uint64_t service, enum loss_kind kind,
 			  uint64_t count, uint64_t since, uint64_t until);
 

@@ -1,5 +1,6 @@
 #include "sampling/identity_quota.h"
 
+#include "identity/service.h"
 #include "unit/identity/records.h"
 
 enum {
@@ -58,10 +59,43 @@ static void only_the_tasks_that_a_flood_merely_begins_and_ends_are_never_made(vo
 	hc_cgroups_free(resolver.cgroups);
 }
 
+static void only_services_that_reach_into_the_scope_have_losses(void **state UNUSED)
+{
+	static const char *const paths[] = { "/", "/a/x", "/a/x/web", "/a/y", "/b/z.service" };
+	static const struct {
+		const char *scope;
+		const char *named;
+	} cases[] = {
+		{ "/b/z.service", "/b/z.service" },
+		{ "/a/x/web", "/a/x/web" },
+		{ "/a/*/web", "/a/x" },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		struct chunk *chunk = chunk_new();
+		struct resolver resolver = { .cgroups = hc_cgroups_new(NULL), .chunk = chunk };
+
+		resolver.cgroups->scope = cases[i].scope;
+		for (uint64_t key = 1; key <= LENGTH(paths); key++)
+			cgroups_observe(resolver.cgroups, key, paths[key - 1], 1, NULL);
+		for (uint64_t key = 1; key <= LENGTH(paths); key++)
+			resolver_add_loss_of(&resolver, service_of_cgroup(resolver.cgroups, key),
+					     LOSS_SHED_RENAMES, 1, 1, 2);
+
+		assert_int_equal(chunk->losses.count, 1);
+		assert_int_equal(chunk->cgroups.count, 2);
+		assert_string_equal(chunk_text(chunk, chunk->cgroups.items[1].path),
+				    cases[i].named);
+		chunk_free(chunk);
+		hc_cgroups_free(resolver.cgroups);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		tasks_test(only_the_tasks_that_a_flood_merely_begins_and_ends_are_never_made),
+		cmocka_unit_test(only_services_that_reach_into_the_scope_have_losses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
