@@ -46,7 +46,6 @@ enum coding {
 	CODING_KEYED, /* the same, among the rows that agree in the table's first column */
 	CODING_FRESH, /* short for a value just above all earlier ones, as a new row's number is */
 	CODING_CHAIN, /* short for the number of the row before */
-	CODING_LIMIT
 };
 
 enum column_unit {

@@ -218,9 +218,8 @@ static void report_refusals(struct meter_collector *self, struct readings_writer
 {
 	char message[sizeof(self->refusal.message) + 128];
 
-	chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
-		  .count = self->refused - MIN(self->refused, self->reported),
-		  .kind = chunk_add_string(writer->chunk, loss_name(self->type->refused_loss)));
+	readings_writer_add_loss_of(writer, NULL, self->type->refused_loss,
+				    self->refused - MIN(self->refused, self->reported));
 	if (!self->reported && self->settings->notify) {
 		snprintf(message, sizeof(message),
 			 "cgroups that cannot have %s are charged to their ancestors: %s",

@@ -16,7 +16,6 @@
 #include "sampling/budget_review.h"
 #include "sampling/chunk_builder.h"
 #include "sampling/sampler.h"
-#include "sampling/task_rows.h"
 
 /*
  * Rings are read on a timer, since a wake-up for each record would slow down every fork. It is
@@ -145,7 +144,7 @@ static int start_collectors(struct history *history, struct hc_error *error)
 
 static void warn_of_limits(const struct history *history)
 {
-	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
+	const struct hc_tracker *tracker = history->builder->tracker;
 	struct hc_error small_rings;
 
 	warn(history, chunk_builder_kernel_warning(history->builder));
@@ -200,11 +199,8 @@ static int start(struct history *history, struct hc_error *error)
 	if (history_check(&history->options, error) < 0 ||
 	    !(history->builder = chunk_builder_new(&building, error)))
 		return -1;
-
-	const struct hc_tracker *tracker = chunk_builder_tracker(history->builder);
-
 	history->sampler = (struct sampler){ sampler_options_of(&history->options),
-					     .layout = &tracker->layout };
+					     .layout = &history->builder->tracker->layout };
 	if (sampler_start(&history->sampler, error) < 0 ||
 	    task_wakeup_open(&history->wakeup, error) < 0 ||
 	    !(history->store_thread = store_thread_open(&history->options, error)))
@@ -255,7 +251,7 @@ struct history *history_start(const struct history_options *options, struct hc_e
 /* The record of a new anchor may have been lost, so look after each scan too. */
 static int follow_anchor(struct history *history, struct hc_error *error)
 {
-	uint64_t scanned_at = chunk_builder_tracker(history->builder)->scanned_at;
+	uint64_t scanned_at = history->builder->tracker->scanned_at;
 	uint64_t since = history->anchor_made ? history->anchor_made : history->scanned_at;
 
 	if (!history->anchor_made && scanned_at == history->scanned_at)
@@ -267,8 +263,8 @@ static int follow_anchor(struct history *history, struct hc_error *error)
 	int reopened = sampler_follow(&history->sampler, error);
 
 	if (reopened > 0) {
-		chunk_builder_add_loss(history->builder, LOSS_SCOPE_REPLACED, 1, since,
-				       clock_monotonic());
+		resolver_add_loss(&history->builder->resolver, LOSS_SCOPE_REPLACED, 1, since,
+				  clock_monotonic());
 		history->collectors.settings.anchor = history->sampler.anchor_id;
 		if (collectors_reconfigure(&history->collectors, &trouble) < 0)
 			warn(history, trouble.message);
@@ -283,8 +279,7 @@ static void follow_cpus(struct history *history)
 
 	if (sampler->events &&
 	    chunk_builder_follow_cpus(history->builder, sampler->events, sampler->stream, &trouble))
-		task_wakeup_follow_cpus(&history->wakeup,
-					&chunk_builder_tracker(history->builder)->cpus);
+		task_wakeup_follow_cpus(&history->wakeup, &history->builder->tracker->cpus);
 	if (trouble.code)
 		warn(history, trouble.message);
 }
@@ -389,7 +384,7 @@ static void note_cut(struct history *history, uint64_t time)
 
 static struct readings_writer period_until(const struct history *history, uint64_t time)
 {
-	struct chunk *chunk = chunk_builder_chunk(history->builder);
+	struct chunk *chunk = history->builder->resolver.chunk;
 
 	return (struct readings_writer){ chunk, chunk->since,
 					 .until = (int64_t)time + chunk->clock_offset };
@@ -413,8 +408,7 @@ static int archive_chunk(struct history *history, uint64_t until, struct hc_erro
 	if (!history->options.frame_pointers_only)
 		adapt_to_load(history, chunk);
 	store_thread_lend(history->store_thread,
-			  symbolizer_cache_size(
-				  chunk_builder_task_rows(history->builder)->resolver->symbolizer));
+			  symbolizer_cache_size(history->builder->symbolizer));
 	store_thread_submit(history->store_thread, chunk, history->complete_until);
 	return 0;
 }
@@ -423,7 +417,7 @@ static bool chunk_is_done(struct history *history, uint64_t time)
 {
 	return chunk_builder_chunk_is_due(history->builder, time) &&
 	       (!history->readings ||
-		readings_thread_is_ready(history->readings, chunk_builder_chunk(history->builder)));
+		readings_thread_is_ready(history->readings, history->builder->resolver.chunk));
 }
 
 int history_set_monitors(struct history *history, const monitor_rules *rules,
@@ -443,7 +437,7 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 			return -1;
 		if (chunk_is_done(history, hc_stream_time(stream)) &&
 		    (archive_chunk(history, hc_stream_time(stream), error) < 0 ||
-		     chunk_builder_check(history->builder, error) < 0 ||
+		     symbolizer_check(history->builder->symbolizer, error) < 0 ||
 		     store_thread_check(history->store_thread, error) < 0))
 			return -1;
 	} while (!stream_is_interrupted(stream));
@@ -453,7 +447,7 @@ int history_run(struct history *history, int descriptor, struct hc_error *error)
 static int write_the_rest(struct history *history, struct hc_error *error)
 {
 	if (history->readings)
-		readings_thread_finish(history->readings, chunk_builder_chunk(history->builder));
+		readings_thread_finish(history->readings, history->builder->resolver.chunk);
 	chunk_builder_leave_cpus(history->builder);
 
 	uint64_t stopped = clock_monotonic();

@@ -49,13 +49,13 @@ static void publish(const struct store_thread *store_thread)
 
 static void note_max_size(struct store_thread *store_thread)
 {
-	struct hc_error remark;
+	struct hc_error notice;
 
 	store_thread->state.max_size = store_writer_max_size(store_thread->writer);
-	error_set(&remark, ENOSPC, "the filesystem of %s is too small for max-size; %s is kept",
+	error_set(&notice, ENOSPC, "the filesystem of %s is too small for max-size; %s is kept",
 		  store_thread->options->path, size_format(store_thread->state.max_size).text);
 	if (store_thread->state.max_size < store_thread->options->max_size)
-		notify(store_thread, remark.message);
+		notify(store_thread, notice.message);
 	publish(store_thread);
 }
 
@@ -97,7 +97,7 @@ static void note_outcome(struct store_thread *store_thread, struct hc_error *fai
 static void note_disk(const struct store_thread *store_thread, const struct disk_state *disk)
 {
 	const struct disk_state *before = &store_thread->state.unwritten.disk;
-	struct hc_error remark;
+	struct hc_error notice;
 
 	if (disk->is_full != before->is_full)
 		notify(store_thread, disk->is_full
@@ -106,10 +106,10 @@ static void note_disk(const struct store_thread *store_thread, const struct disk
 					     : "the disk has room again");
 	if (disk->freed.files == before->freed.files)
 		return;
-	error_set(&remark, ENOSPC, "history up to %s was removed for the full disk; %s so far",
+	error_set(&notice, ENOSPC, "history up to %s was removed for the full disk; %s so far",
 		  time_format_local(disk->freed.extent.until, 0).text,
 		  size_format(disk->freed.size).text);
-	notify(store_thread, remark.message);
+	notify(store_thread, notice.message);
 }
 
 static void append(struct job *job)

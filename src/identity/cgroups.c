@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* How many cgroups may be made between walks, at the least. */
 enum {
 	WALK_SLACK = 1024
@@ -27,14 +30,10 @@ void hc_cgroups_free(struct hc_cgroups *cgroups)
 	free(cgroups);
 }
 
-/* FNV-1a, from a start that sets the hierarchies apart. */
+/* The seed sets the hierarchies apart. */
 static uint64_t hash_path(uint64_t key, const char *path)
 {
-	uint64_t hash = 0xcbf29ce484222325 ^ (key & CGROUP_KEY_UNIFIED);
-
-	while (*path)
-		hash = (hash ^ (unsigned char)*path++) * 0x100000001b3;
-	return hash;
+	return XXH64(path, strlen(path), key & CGROUP_KEY_UNIFIED);
 }
 
 uint64_t cgroups_find_path(const struct hc_cgroups *cgroups, uint64_t unified, const char *path)

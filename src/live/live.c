@@ -116,11 +116,10 @@ static int start_chunk_builder(struct live *live, struct hc_error *error)
 
 	if (!(live->builder = chunk_builder_new(&building, error)))
 		return -1;
-	sampler_find_anchor(&chunk_builder_tracker(live->builder)->layout, building.scope,
-			    live->anchor);
+	sampler_find_anchor(&live->builder->tracker->layout, building.scope, live->anchor);
 	notify(live, chunk_builder_kernel_warning(live->builder));
 	if (!options->only_command)
-		notify(live, namespaces_warning(&chunk_builder_tracker(live->builder)->layout));
+		notify(live, namespaces_warning(&live->builder->tracker->layout));
 	return 0;
 }
 
@@ -141,8 +140,8 @@ static int start(struct live *live, struct hc_error *error)
 	    open_events(live, error) < 0 || hc_stream_watch(live->stream, live->signals, error) < 0)
 		return -1;
 	live->chunk_start = live->start = clock_monotonic();
-	live->since = (int64_t)live->start + chunk_builder_chunk(live->builder)->clock_offset;
-	chunk_builder_chunk(live->builder)->since = live->since;
+	live->since = (int64_t)live->start + live->builder->resolver.chunk->clock_offset;
+	live->builder->resolver.chunk->since = live->since;
 	if (options->duration_ns)
 		live->end = live->start + (uint64_t)options->duration_ns;
 	if (!options->only_command && hc_events_enable(live->events, error) < 0)
@@ -234,8 +233,7 @@ static int cut(struct live *live, uint64_t time, struct chunk **finished, struct
 	while (kept > 0 && is_from(chunk, kept - 1, &chunk->until))
 		kept--;
 	if (kept < chunk->samples.count && !live->has_ended)
-		chunk_merge_samples(chunk_builder_chunk(live->builder), chunk, is_from,
-				    &chunk->until);
+		chunk_merge_samples(live->builder->resolver.chunk, chunk, is_from, &chunk->until);
 	chunk->samples.count = kept;
 	live->chunk_start = time;
 	if (chunk->failed) {
@@ -254,12 +252,13 @@ static int follow_anchor(struct live *live, struct hc_error *error)
 
 	live->anchor_made = 0;
 	if (!since || options->only_command || options->pid_count ||
-	    !cgroup_id_of(&chunk_builder_tracker(live->builder)->layout.sampled, live->anchor))
+	    !cgroup_id_of(&live->builder->tracker->layout.sampled, live->anchor))
 		return 0;
 	events_close(live->events);
 	if (open_events(live, error) < 0 || hc_events_enable(live->events, error) < 0)
 		return -1;
-	chunk_builder_add_loss(live->builder, LOSS_SCOPE_REPLACED, 1, since, clock_monotonic());
+	resolver_add_loss(&live->builder->resolver, LOSS_SCOPE_REPLACED, 1, since,
+			  clock_monotonic());
 	return 0;
 }
 
@@ -304,7 +303,7 @@ static bool chunk_is_due(const struct live *live, uint64_t time)
 
 	if (chunk_builder_is_waiting(live->builder))
 		return MIN(time, chunk_builder_oldest_waiting(live->builder)) >= due + CHUNK_GRACE;
-	return time >= due || chunk_builder_chunk(live->builder)->samples.count >= CHUNK_SAMPLES;
+	return time >= due || live->builder->resolver.chunk->samples.count >= CHUNK_SAMPLES;
 }
 
 int live_step(struct live *live, int wait_ms, struct chunk **chunk, struct hc_error *error)

@@ -69,8 +69,7 @@ void readings_writer_put(struct readings_writer *writer, struct series *series,
 void readings_writer_add_loss(struct readings_writer *writer, enum loss_kind kind, uint64_t count)
 {
 	if (count)
-		chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
-			  .count = count, .kind = chunk_add_string(writer->chunk, loss_name(kind)));
+		readings_writer_add_loss_of(writer, NULL, kind, count);
 }
 
 void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
@@ -78,5 +77,5 @@ void readings_writer_add_loss_of(struct readings_writer *writer, const struct cg
 {
 	chunk_add(writer->chunk, losses, .since = writer->since, .until = writer->until,
 		  .count = count, .kind = chunk_add_string(writer->chunk, loss_name(kind)),
-		  .cgroup = add_cgroup(writer, cgroup));
+		  .cgroup = cgroup ? add_cgroup(writer, cgroup) : 0);
 }

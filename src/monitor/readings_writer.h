@@ -40,6 +40,6 @@ void readings_writer_put(struct readings_writer *writer, struct series *series,
 /* Counts a loss in this interval, unless `count` is 0. */
 void readings_writer_add_loss(struct readings_writer *writer, enum loss_kind kind, uint64_t count);
 
-/* A loss that only this cgroup and those below it have suffered. */
+/* The same for what only `cgroup` suffered, unless that is NULL. Its count may be 0. */
 void readings_writer_add_loss_of(struct readings_writer *writer, const struct cgroup_node *cgroup,
 				 enum loss_kind kind, uint64_t count);

@@ -3,12 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "resolve/cgroup_labels.h"
 #include "resolve/fields.h"
 #include "sampling/budget_review.h"
-#include "sampling/identity_quota.h"
-#include "sampling/rename_filter.h"
-#include "sampling/sample_resolver.h"
 
 /* A sample is on disk within two seconds, and spends most of them waiting for names if it must. */
 #define CHUNK_LENGTH SECOND
@@ -22,33 +18,6 @@
 enum {
 	PROC_QUERY_LIMIT = 8192
 };
-
-struct chunk_builder {
-	struct chunk_builder_options options;
-	struct hc_tracker *tracker;
-	struct symbolizer *symbolizer;
-	struct worker *worker;
-	struct cgroup_labels *labels;
-	struct proc_queries queries;
-	struct task_rows task_rows;
-	struct resolver resolver;
-	struct sample_resolver samples;
-	struct identity_quota identity_quota;
-	struct rename_filter rename_filter;
-	struct chunk *spare;
-	struct buffer boot_id;
-	uint64_t now;
-	uint64_t chunk_start;
-	uint64_t chunk_deadline;
-	uint64_t checkpoint_planned; /* or 0 */
-	bool lacks_cpu;
-};
-
-void chunk_builder_add_loss(struct chunk_builder *builder, enum loss_kind kind, uint64_t count,
-			    uint64_t since, uint64_t until)
-{
-	resolver_add_loss(&builder->resolver, kind, count, since, until);
-}
 
 void chunk_builder_add_mark(struct chunk_builder *builder, const struct trigger_notice *notice)
 {
@@ -132,18 +101,13 @@ static void observe(const struct hc_record *record, void *context)
 		builder->options.cgroup_made(record->cgroup.path, record->time,
 					     builder->options.context);
 	else if (record->kind == HC_RECORD_LOSS)
-		chunk_builder_add_loss(builder, LOSS_LOST_TASK_RECORDS, record->loss.count,
-				       record->loss.since, record->time);
+		resolver_add_loss(&builder->resolver, LOSS_LOST_TASK_RECORDS, record->loss.count,
+				  record->loss.since, record->time);
 }
 
 void chunk_builder_use_deep_stacks(struct chunk_builder *builder, struct deep_stacks *stacks)
 {
 	builder->samples.backlog.deep_stacks = builder->resolver.trace.deep_stacks = stacks;
-}
-
-bool chunk_builder_look(struct chunk_builder *builder, const struct hc_record *sample)
-{
-	return sample_resolver_look(&builder->samples, sample);
 }
 
 int chunk_builder_read(struct chunk_builder *builder, struct hc_stream *stream,
@@ -179,8 +143,8 @@ static void count_unwatched_cpus(struct chunk_builder *builder, bool lacks_cpu)
 {
 	const struct cpu_watch *cpus = &builder->tracker->cpus;
 
-	chunk_builder_add_loss(builder, LOSS_UNWATCHED_CPUS, MAX(cpus->missed, lacks_cpu),
-			       cpus->looked_before, clock_monotonic());
+	resolver_add_loss(&builder->resolver, LOSS_UNWATCHED_CPUS, MAX(cpus->missed, lacks_cpu),
+			  cpus->looked_before, clock_monotonic());
 }
 
 bool chunk_builder_follow_cpus(struct chunk_builder *builder, struct hc_events *events,
@@ -252,8 +216,8 @@ static int begin_chunk(struct chunk_builder *builder, uint64_t time, struct hc_e
 	builder->resolver.chunk = chunk;
 	fields_forget_rows(builder->resolver.fields);
 	if (previous && chunk->since < previous->until)
-		chunk_builder_add_loss(builder, LOSS_CLOCK_SET_BACK, 1, time,
-				       time + (uint64_t)(previous->until - chunk->since));
+		resolver_add_loss(&builder->resolver, LOSS_CLOCK_SET_BACK, 1, time,
+				  time + (uint64_t)(previous->until - chunk->since));
 	builder->chunk_start = time;
 	builder->chunk_deadline = MIN(time, backlog_oldest(&builder->samples.backlog)) +
 				  builder->samples.patience + CUT_DELAY;
@@ -331,6 +295,35 @@ static int start_naming(struct chunk_builder *builder, const struct symbolizer_o
 	return 0;
 }
 
+static void connect_parts(struct chunk_builder *builder)
+{
+	const struct chunk_builder_options *options = &builder->options;
+	struct hc_tracker *tracker = builder->tracker;
+
+	tracker->cgroups->layout = &tracker->layout;
+	tracker->cgroups->scope = options->scope;
+	builder->resolver = (struct resolver){
+		.tasks = tracker->tasks,
+		.cgroups = tracker->cgroups,
+		.symbolizer = builder->symbolizer,
+		.budget = options->budget,
+		.fields = options->fields,
+		.cgroup_version = tracker->layout.sampled.version,
+		.time_unit = options->exact_times ? 0 : MICROSECOND,
+		.base_frequency = options->frequency,
+	};
+	builder->task_rows =
+		(struct task_rows){ tracker, &builder->resolver,
+				    .command = options->target ? options->target->threads[0] : 0 };
+	builder->samples.resolver = &builder->resolver;
+	builder->samples.queries = &builder->queries;
+	builder->samples.anchor = options->anchor;
+	builder->samples.backlog.limit = options->backlog_size;
+	proc_queries_begin(&builder->queries, tracker, builder->worker, options->budget);
+	identity_quota_begin(&builder->identity_quota, &builder->resolver);
+	sample_resolver_begin(&builder->samples, options->events);
+}
+
 static int start(struct chunk_builder *builder, struct hc_error *error)
 {
 	struct tracker_options tracking = {
@@ -356,30 +349,7 @@ static int start(struct chunk_builder *builder, struct hc_error *error)
 		return -1;
 	builder->boot_id.data[strcspn(builder->boot_id.data, "\n")] = '\0';
 	builder->now = clock_monotonic();
-	proc_queries_begin(&builder->queries, builder->tracker, builder->worker,
-			   builder->options.budget);
-	builder->task_rows =
-		(struct task_rows){ .tracker = builder->tracker,
-				    .resolver = &builder->resolver,
-				    .scope = builder->options.scope,
-				    .command = tracking.target ? tracking.target->threads[0] : 0 };
-	builder->tracker->cgroups->layout = &builder->tracker->layout;
-	builder->tracker->cgroups->scope = builder->options.scope;
-	builder->resolver.budget = builder->options.budget;
-	builder->resolver.tasks = builder->tracker->tasks;
-	builder->resolver.cgroups = builder->tracker->cgroups;
-	builder->resolver.symbolizer = builder->symbolizer;
-	builder->resolver.cgroup_version = builder->tracker->layout.sampled.version;
-	builder->resolver.base_frequency = builder->options.frequency;
-	builder->resolver.time_unit = builder->options.exact_times ? 0 : MICROSECOND;
-	builder->resolver.fields = builder->options.fields;
-	builder->samples.resolver = &builder->resolver;
-	builder->samples.task_rows = &builder->task_rows;
-	builder->samples.queries = &builder->queries;
-	builder->samples.anchor = builder->options.anchor;
-	builder->samples.backlog.limit = builder->options.backlog_size;
-	identity_quota_begin(&builder->identity_quota, &builder->resolver);
-	sample_resolver_begin(&builder->samples, builder->options.events);
+	connect_parts(builder);
 	if (builder->symbolizer) {
 		symbolizer_follow(builder->symbolizer, builder->tracker);
 		read_maps_in_scope(builder);
@@ -423,21 +393,6 @@ void chunk_builder_free(struct chunk_builder *builder)
 	free(builder);
 }
 
-const struct hc_tracker *chunk_builder_tracker(const struct chunk_builder *builder)
-{
-	return builder->tracker;
-}
-
-const struct task_rows *chunk_builder_task_rows(const struct chunk_builder *builder)
-{
-	return &builder->task_rows;
-}
-
-struct chunk *chunk_builder_chunk(const struct chunk_builder *builder)
-{
-	return builder->resolver.chunk;
-}
-
 const char *chunk_builder_kernel_warning(const struct chunk_builder *builder)
 {
 	return builder->symbolizer ? symbolizer_kernel_warning(builder->symbolizer) : NULL;
@@ -447,9 +402,4 @@ bool chunk_builder_take_warning(struct chunk_builder *builder, struct hc_error *
 {
 	return symbolizer_take_warning(builder->symbolizer, warning) ||
 	       rename_filter_take_warning(&builder->rename_filter, warning);
-}
-
-int chunk_builder_check(const struct chunk_builder *builder, struct hc_error *error)
-{
-	return symbolizer_check(builder->symbolizer, error);
 }

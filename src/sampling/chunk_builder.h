@@ -4,16 +4,13 @@
  */
 #pragma once
 
-#include "chunk/chunk.h"
-#include "identity/tracker.h"
+#include "resolve/cgroup_labels.h"
+#include "sampling/identity_quota.h"
+#include "sampling/rename_filter.h"
+#include "sampling/sample_resolver.h"
+#include "sampling/task_rows.h"
 #include "sampling/trigger_notice.h"
 #include "symbolizer/symbolizer.h"
-
-struct cpu_budget;
-struct deep_stacks;
-struct fields;
-struct task_rows;
-struct chunk_builder;
 
 struct chunk_builder_options {
 	const char *scope;         /* a cgroup pattern; borrowed */
@@ -33,25 +30,36 @@ struct chunk_builder_options {
 	size_t backlog_size;
 };
 
+struct chunk_builder {
+	/* Its user may consult these, and add rows of its own to `resolver.chunk`, the open one. */
+	struct hc_tracker *tracker;
+	struct symbolizer *symbolizer; /* NULL `without_code` */
+	struct resolver resolver;
+	struct sample_resolver samples;
+
+	struct chunk_builder_options options;
+	struct worker *worker;
+	struct cgroup_labels *labels;
+	struct proc_queries queries;
+	struct task_rows task_rows;
+	struct identity_quota identity_quota;
+	struct rename_filter rename_filter;
+	struct chunk *spare;
+	struct buffer boot_id;
+	uint64_t now;
+	uint64_t chunk_start;
+	uint64_t chunk_deadline;
+	uint64_t checkpoint_planned; /* or 0 */
+	bool lacks_cpu;
+};
+
 /* Its first chunk is a checkpoint. Call it before starting any thread. */
 struct chunk_builder *chunk_builder_new(const struct chunk_builder_options *options,
 					struct hc_error *error);
 void chunk_builder_free(struct chunk_builder *builder);
 
-const struct hc_tracker *chunk_builder_tracker(const struct chunk_builder *builder);
-
-/* Its scope, and the resolver that fills its chunk. */
-const struct task_rows *chunk_builder_task_rows(const struct chunk_builder *builder);
-
-/* Has it unwind the stream's samples with these too. Borrowed until the last chunk_builder_read().
- */
+/* Has it unwind with these too. They are borrowed until the last chunk_builder_read(). */
 void chunk_builder_use_deep_stacks(struct chunk_builder *builder, struct deep_stacks *stacks);
-
-/* As resolver_look(). False if asking again a little later may name more of the stack. */
-bool chunk_builder_look(struct chunk_builder *builder, const struct hc_record *sample);
-
-/* The chunk being filled. */
-struct chunk *chunk_builder_chunk(const struct chunk_builder *builder);
 
 /* Why kernel frames have no names, or NULL if they have. */
 const char *chunk_builder_kernel_warning(const struct chunk_builder *builder);
@@ -71,9 +79,6 @@ bool chunk_builder_follow_cpus(struct chunk_builder *builder, struct hc_events *
 /* Counts what was missed since the last such look, for a recording that is about to end. */
 void chunk_builder_leave_cpus(struct chunk_builder *builder);
 
-void chunk_builder_add_loss(struct chunk_builder *builder, enum loss_kind kind, uint64_t count,
-			    uint64_t since, uint64_t until);
-
 void chunk_builder_add_mark(struct chunk_builder *builder, const struct trigger_notice *notice);
 
 /* Whether any sample is still waiting for its names. */
@@ -82,8 +87,7 @@ bool chunk_builder_is_waiting(const struct chunk_builder *builder);
 /* The time of the oldest that is, or UINT64_MAX. */
 uint64_t chunk_builder_oldest_waiting(const struct chunk_builder *builder);
 
-/* Until when it can do without chunk_builder_read(), if no task changes: 0 while it has work under
- * way. */
+/* Until when it can do without chunk_builder_read(), if no task changes; 0 while it is busy. */
 uint64_t chunk_builder_idle_until(const struct chunk_builder *builder);
 
 /* Has a later chunk be a checkpoint, once /proc has been read afresh. */
@@ -99,9 +103,5 @@ struct chunk *chunk_builder_cut(struct chunk_builder *builder, uint64_t time,
 /* Takes back a chunk that was handed over, to begin the next in its memory. */
 void chunk_builder_recycle(struct chunk_builder *builder, struct chunk *chunk);
 
-/* True once for each thing that an operator should hear of. Not for a chunk builder `without_code`.
- */
+/* True once for each thing that an operator should hear of. Not for one `without_code`. */
 bool chunk_builder_take_warning(struct chunk_builder *builder, struct hc_error *warning);
-
-/* Fails if new binaries can no longer be named. The chunk builder is still of use. */
-int chunk_builder_check(const struct chunk_builder *builder, struct hc_error *error);

@@ -10,7 +10,7 @@
 static bool proc_scan_may_help(const struct sample_resolver *samples,
 			       const struct hc_record *sample)
 {
-	const struct hc_tracker *tracker = samples->task_rows->tracker;
+	const struct hc_tracker *tracker = samples->queries->tracker;
 
 	return tracker_needs_proc_scan(tracker) && tracker->scanned_at < sample->time &&
 	       tracker_next_proc_scan(tracker) < sample->time + samples->patience;
@@ -76,17 +76,17 @@ static bool resolve_sample(struct sample_resolver *samples, const struct hc_reco
 	    proc_queries_read_cgroup(samples->queries, task, record->time) && may_wait)
 		return false;
 
-	uint64_t cgroup = tracker_shown_cgroup(samples->task_rows->tracker, task, sampled);
+	uint64_t cgroup = tracker_shown_cgroup(samples->queries->tracker, task, sampled);
 	bool knows_task = task && task->end >= record->time;
 	bool knows_cgroup = cgroups_lookup(resolver->cgroups, cgroup);
 
 	if (!(knows_task && knows_cgroup) && may_wait && proc_scan_may_help(samples, record))
 		return false;
-	if (!knows_cgroup && !cgroup_pattern_matches(samples->task_rows->scope, samples->anchor)) {
+	if (!knows_cgroup && !cgroup_pattern_matches(resolver->cgroups->scope, samples->anchor)) {
 		resolver_add_loss(resolver, LOSS_UNPLACED_SAMPLES, 1, record->time, record->time);
 		return true;
 	}
-	if (knows_cgroup && !task_rows_covers_cgroup(samples->task_rows, cgroup))
+	if (knows_cgroup && !scope_covers(resolver->cgroups, cgroup))
 		return true;
 	return take_within_share(samples, record, cgroup, may_wait);
 }
@@ -125,19 +125,17 @@ static bool retry_sample(const struct hc_record *record, void *context)
 			  samples->now < MAX(record->time, samples->resumed) + samples->patience);
 }
 
-static uint64_t service_of_sample(const struct sample_resolver *samples,
-				  const struct hc_record *sample)
-{
-	return service_of_task(samples->resolver->cgroups,
-			       tasks_lookup(samples->resolver->tasks, sample->tid, sample->time));
-}
-
 static void take_sample(const struct hc_record *sample, void *context)
 {
 	struct sample_resolver *samples = context;
 
-	if (!add_sample(samples, sample, true) &&
-	    !backlog_hold(&samples->backlog, sample, service_of_sample(samples, sample)))
+	if (add_sample(samples, sample, true))
+		return;
+
+	const struct resolver *resolver = samples->resolver;
+	const struct hc_task *task = tasks_lookup(resolver->tasks, sample->tid, sample->time);
+
+	if (!backlog_hold(&samples->backlog, sample, service_of_task(resolver->cgroups, task)))
 		add_sample(samples, sample, false);
 }
 

@@ -11,12 +11,10 @@
 #include "sampling/backlog.h"
 #include "sampling/sample_cache.h"
 #include "sampling/sample_quota.h"
-#include "sampling/task_rows.h"
 
 /* Its user fills in the first fields, whose pointers are borrowed, and zeroes the rest. */
 struct sample_resolver {
 	struct resolver *resolver;
-	const struct task_rows *task_rows; /* for the scope and the tracker */
 	struct proc_queries *queries;
 	const char *anchor; /* the path of a cgroup that holds every sample */
 	uint64_t patience;  /* how long a sample may wait for its names */

@@ -1,7 +1,6 @@
 #include "sampling/task_rows.h"
 
 #include "base/units.h"
-#include "host/cgroup_pattern.h"
 #include "identity/service.h"
 
 /* A service's renames are refused long before its tasks are. */
@@ -26,14 +25,6 @@ enum list_reason {
 	ON_CHECKPOINT,
 };
 
-bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key)
-{
-	const struct cgroup *cgroup = cgroups_lookup(task_rows->tracker->cgroups, key);
-
-	/* Only the whole host is sure to hold a cgroup that we know nothing of. */
-	return cgroup_pattern_matches(task_rows->scope, cgroup ? cgroup->path : "/");
-}
-
 static uint64_t cgroup_of(const struct task_rows *task_rows, const struct hc_task *task)
 {
 	return tracker_shown_cgroup(task_rows->tracker, task, task->place.cgroup);
@@ -44,7 +35,7 @@ bool task_rows_covers_task(const struct task_rows *task_rows, const struct hc_ta
 	/* The tracker saw the fork of each of the command's children, and of nobody else. */
 	if (task_rows->command && task->rough_start && task->pid != task_rows->command)
 		return false;
-	return task_rows_covers_cgroup(task_rows, cgroup_of(task_rows, task));
+	return scope_covers(task_rows->tracker->cgroups, cgroup_of(task_rows, task));
 }
 
 static uint64_t service_of(const struct task_rows *task_rows, const struct hc_task *task)

@@ -10,12 +10,11 @@
 #include "identity/tracker.h"
 #include "resolve/resolver.h"
 
-/* Its user fills in the first four fields and zeroes the rest. */
+/* Its user fills in the first three fields and zeroes the rest. */
 struct task_rows {
 	struct hc_tracker *tracker;
 	struct resolver *resolver;
-	const char *scope; /* a cgroup pattern */
-	pid_t command;     /* if the tracker follows only this process and its children; else 0 */
+	pid_t command; /* if the tracker follows only this process and its children; else 0 */
 
 	struct hc_consumer *consumer;
 	struct map waiting; /* the tasks with a change that has been refused, by address */
@@ -27,7 +26,6 @@ struct task_rows {
 int task_rows_start(struct task_rows *task_rows, struct hc_error *error);
 void task_rows_free(struct task_rows *task_rows);
 
-bool task_rows_covers_cgroup(const struct task_rows *task_rows, uint64_t key);
 bool task_rows_covers_task(const struct task_rows *task_rows, const struct hc_task *task);
 
 /* Lists every task in scope that had not ended by `time`, and marks the chunk as a checkpoint. */

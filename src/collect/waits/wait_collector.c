@@ -23,9 +23,8 @@ struct scan {
 struct wait_collector {
 	struct wait_entries gathered;
 	struct map accounts;
-	ARRAY(uint64_t) pending; /* tasks to look at when the period ends */
-	ARRAY(struct wait_entry)
-	ended_times; /* the time of those that ended before their period did */
+	ARRAY(uint64_t) pending;              /* tasks to look at when the period ends */
+	ARRAY(struct wait_entry) ended_times; /* of those that ended before their period did */
 
 	struct worker *worker;
 	struct scan scan;
@@ -89,8 +88,7 @@ static void add_ended_time(struct wait_collector *collector, const struct wait_t
 		collector->gathered.dropped++;
 }
 
-/* The kernel has cleared the tally of an earlier period, so the report is all that is left of it.
- */
+/* The kernel has cleared the tally of an earlier period, so only the report has it. */
 static void take_last_period(struct wait_collector *collector, struct wait_account *account,
 			     const struct wait_report *report)
 {
@@ -199,57 +197,6 @@ static void enter_ended_times(struct wait_collector *collector)
 		wait_entries_add(&collector->gathered, time);
 	}
 	collector->ended_times.count = kept;
-}
-
-static struct wait_tally tally_of(const struct wait_sum_key *key, const struct wait_sum *sum)
-{
-	struct wait_tally tally = { 0 };
-	__u64 *const times[] = {
-		[SUM_OF_RUNNING] = &tally.on_cpu,          [SUM_OF_CPU_WAIT] = &tally.cpu_wait,
-		[SUM_OF_THROTTLED] = &tally.throttled,     [SUM_OF_BRIEF] = &tally.brief,
-		[SUM_OF_UNEXPLAINED] = &tally.unexplained,
-	};
-
-	if (key->kind == SUM_OF_LONGEST)
-		return (struct wait_tally){ .longest = sum->longest,
-					    .longest_start = sum->longest_start,
-					    .longest_flags = key->flags };
-	if (key->kind >= SUM_OF_CLASS)
-		tally.cpu_waits[key->kind - SUM_OF_CLASS] = (uint32_t)sum->total;
-	else
-		*times[key->kind] = sum->total;
-	return tally;
-}
-
-static void enter_sum(const struct wait_sum_key *key, const struct wait_sum *sum, void *context)
-{
-	struct wait_entries *gathered = context;
-	struct wait_entry entry = { .tid = key->tid,
-				    .member_pid = sum->pid,
-				    .member_tid = sum->tid,
-				    .since = gathered->closing,
-				    .until = gathered->period,
-				    .seen = sum->longest_start,
-				    .self = key->self };
-
-	if (!sum->count)
-		return;
-	if (key->kind != SUM_OF_WAITS && key->kind != SUM_OF_RIVAL) {
-		entry.kind = ENTRY_TIME;
-		entry.tally = tally_of(key, sum);
-		wait_entries_add(gathered, &entry);
-		return;
-	}
-	entry.kind = key->kind == SUM_OF_RIVAL ? ENTRY_RIVAL : ENTRY_SUM;
-	entry.other = key->other;
-	entry.sum = *sum;
-	entry.stack = wait_stacks_get(&gathered->stacks, key->stack);
-	entry.flags = key->flags;
-	if (key->stack && !entry.stack)
-		wait_entries_lose(gathered, wait_entries_place_of(gathered, &key->self).service,
-				  LOSS_UNEXPLAINED_WAITS, sum->count);
-	wait_entries_add(gathered, &entry);
-	wait_stack_release(entry.stack);
 }
 
 static void note_overflow(uint64_t id, enum wait_overflow which, uint64_t count, void *context)
@@ -389,8 +336,8 @@ void wait_collector_close(struct wait_collector *collector)
 	map_for_each(entry, &collector->gathered.services)
 		if (((struct wait_service *)entry->value)->has_unfollowed)
 			enter_unfollowed(collector, entry->value);
-	wait_probes_take_sums(collector->gathered.probes, collector->gathered.closing, enter_sum,
-			      &collector->gathered);
+	wait_probes_take_sums(collector->gathered.probes, collector->gathered.closing,
+			      wait_entries_add_sum, &collector->gathered);
 	wait_spans_close(&collector->gathered);
 	wait_entries_close(&collector->gathered, began_ns);
 	collector->gathered.closing = 0;

@@ -81,6 +81,57 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 	}
 }
 
+static struct wait_tally tally_of(const struct wait_sum_key *key, const struct wait_sum *sum)
+{
+	struct wait_tally tally = { 0 };
+	__u64 *const times[] = {
+		[SUM_OF_RUNNING] = &tally.on_cpu,          [SUM_OF_CPU_WAIT] = &tally.cpu_wait,
+		[SUM_OF_THROTTLED] = &tally.throttled,     [SUM_OF_BRIEF] = &tally.brief,
+		[SUM_OF_UNEXPLAINED] = &tally.unexplained,
+	};
+
+	if (key->kind == SUM_OF_LONGEST)
+		return (struct wait_tally){ .longest = sum->longest,
+					    .longest_start = sum->longest_start,
+					    .longest_flags = key->flags };
+	if (key->kind >= SUM_OF_CLASS)
+		tally.cpu_waits[key->kind - SUM_OF_CLASS] = (uint32_t)sum->total;
+	else
+		*times[key->kind] = sum->total;
+	return tally;
+}
+
+void wait_entries_add_sum(const struct wait_sum_key *key, const struct wait_sum *sum, void *context)
+{
+	struct wait_entries *gathered = context;
+	struct wait_entry entry = { .tid = key->tid,
+				    .member_pid = sum->pid,
+				    .member_tid = sum->tid,
+				    .since = gathered->closing,
+				    .until = gathered->period,
+				    .seen = sum->longest_start,
+				    .self = key->self };
+
+	if (!sum->count)
+		return;
+	if (key->kind != SUM_OF_WAITS && key->kind != SUM_OF_RIVAL) {
+		entry.kind = ENTRY_TIME;
+		entry.tally = tally_of(key, sum);
+		wait_entries_add(gathered, &entry);
+		return;
+	}
+	entry.kind = key->kind == SUM_OF_RIVAL ? ENTRY_RIVAL : ENTRY_SUM;
+	entry.other = key->other;
+	entry.sum = *sum;
+	entry.stack = wait_stacks_get(&gathered->stacks, key->stack);
+	entry.flags = key->flags;
+	if (key->stack && !entry.stack)
+		wait_entries_lose(gathered, wait_entries_place_of(gathered, &key->self).service,
+				  LOSS_UNEXPLAINED_WAITS, sum->count);
+	wait_entries_add(gathered, &entry);
+	wait_stack_release(entry.stack);
+}
+
 void wait_entries_enter(const struct wait_entries *gathered, const struct wait_entry *entry)
 {
 	if (entry->kind != ENTRY_TIME && entry->stack)
@@ -134,21 +185,15 @@ static void enter_service(struct wait_entries *gathered, struct wait_service *se
 	wait_entries_lose(gathered, service->id, LOSS_FOLDED_WAITS, service->folded_waits);
 }
 
-struct closing {
-	struct wait_entries *gathered;
-	double ns_for_work;
-};
-
 /* Leaves only what it has spent. */
-static void settle_service(const struct closing *closing, struct wait_service *service)
+static void settle_service(const struct wait_entries *gathered, struct wait_service *service,
+			   double ns_for_work)
 {
-	const struct wait_entries *gathered = closing->gathered;
 	double seconds = (double)(gathered->period - gathered->closing) / SECOND;
 	struct wait_service next = { .id = service->id, .has_unfollowed = service->has_unfollowed };
 
 	cpu_budget_charge(gathered->listener.budget, service->id,
-			  service->cpu_ns +
-				  (uint64_t)((double)service->work * closing->ns_for_work));
+			  service->cpu_ns + (uint64_t)((double)service->work * ns_for_work));
 	for (enum wait_allowance which = 0; which < ALLOWANCE_COUNT; which++)
 		next.spent[which] =
 			MAX(MIN(service->spent[which], allowed_bytes[which].at_once) -
@@ -182,12 +227,11 @@ void wait_entries_close(struct wait_entries *gathered, uint64_t began_ns)
 	wait_entries_lose(gathered, 0, LOSS_LOST_WAIT_RECORDS, gathered->dropped);
 	gathered->dropped = 0;
 
-	struct closing closing = { gathered,
-				   (double)(thread_cpu_ns() - began_ns) / (double)MAX(work, 1) };
+	double ns_for_work = (double)(thread_cpu_ns() - began_ns) / (double)MAX(work, 1);
 
-	settle_service(&closing, &gathered->unknown);
+	settle_service(gathered, &gathered->unknown, ns_for_work);
 	map_for_each(entry, &gathered->services)
-		settle_service(&closing, entry->value);
+		settle_service(gathered, entry->value, ns_for_work);
 	map_remove_if(&gathered->services, free_if_settled, NULL);
 }
 

@@ -63,6 +63,10 @@ int64_t wait_entries_allowance(const struct wait_entries *gathered,
 /* Takes a copy of an entry of the closing period, if its cgroup is recorded. Not for spans. */
 void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *entry);
 
+/* The same for one of the kernel's sums. It is a wait_sum_reader, whose context is `gathered`. */
+void wait_entries_add_sum(const struct wait_sum_key *key, const struct wait_sum *sum,
+			  void *context);
+
 /* Hands an entry to the listener as it is. */
 void wait_entries_enter(const struct wait_entries *gathered, const struct wait_entry *entry);
 

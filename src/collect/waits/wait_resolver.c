@@ -5,7 +5,6 @@
 #include "collect/waits/wait_collector.h"
 #include "identity/service.h"
 #include "sampling/chunk_builder.h"
-#include "sampling/task_rows.h"
 
 #define WAIT_RESOLVER_PATIENCE (1500 * MILLISECOND)
 
@@ -21,7 +20,6 @@ struct queued_entry {
 
 struct wait_resolver {
 	const struct collector_settings *settings;
-	const struct task_rows *task_rows;
 	struct resolver *resolver;
 	struct hc_consumer *consumer;
 	struct wait_collector *collector;
@@ -49,7 +47,7 @@ static uint64_t cgroup_of(const struct wait_resolver *wait_resolver,
 			  const struct wait_identity *identity)
 {
 	if (identity->cgroup == CGROUP_ROOT_ID &&
-	    cgroup_layout_is_split(&wait_resolver->task_rows->tracker->layout))
+	    cgroup_layout_is_split(&wait_resolver->settings->builder->tracker->layout))
 		return identity->unified | CGROUP_KEY_UNIFIED;
 	return identity->cgroup;
 }
@@ -130,7 +128,7 @@ static bool add_stack(struct wait_resolver *wait_resolver, const struct wait_ent
 
 	symbolizer_expect_waits(resolver->symbolizer, true);
 
-	bool is_named = chunk_builder_look(wait_resolver->settings->builder, &record);
+	bool is_named = sample_resolver_look(&wait_resolver->settings->builder->samples, &record);
 
 	symbolizer_expect_waits(resolver->symbolizer, false);
 	if (!is_named) {
@@ -282,7 +280,7 @@ static struct wait_place place_of(const struct wait_identity *identity, void *co
 	static_assert(WAIT_KEY_UNIFIED == CGROUP_KEY_UNIFIED, "the kernel's side makes such keys");
 	return (struct wait_place){ cgroup,
 				    service_of_cgroup(wait_resolver->resolver->cgroups, cgroup),
-				    task_rows_covers_cgroup(wait_resolver->task_rows, cgroup) };
+				    scope_covers(wait_resolver->resolver->cgroups, cgroup) };
 }
 
 static uint64_t count_threads(uint64_t service, void *context)
@@ -367,26 +365,25 @@ static void close_waits(void *self)
 static void *open_waits(const struct collector_settings *settings, struct hc_error *error)
 {
 	struct wait_resolver *wait_resolver = allocate(sizeof(*wait_resolver), error);
-	const struct task_rows *task_rows = chunk_builder_task_rows(settings->builder);
+	struct chunk_builder *builder = settings->builder;
 	struct wait_options options = {
 		.threshold_ns = settings->wait_threshold_ns,
 		.anchor = settings->anchor ?: CGROUP_ROOT_ID,
-		.perf_event_on_v1 = task_rows->tracker->layout.sampled.version == 1,
-		.layout_is_split = cgroup_layout_is_split(&task_rows->tracker->layout),
-		.kernel_ranges = symbolizer_kernel_ranges(task_rows->resolver->symbolizer),
+		.perf_event_on_v1 = builder->tracker->layout.sampled.version == 1,
+		.layout_is_split = cgroup_layout_is_split(&builder->tracker->layout),
+		.kernel_ranges = symbolizer_kernel_ranges(builder->symbolizer),
 	};
 
 	if (!wait_resolver)
 		return NULL;
-	*wait_resolver = (struct wait_resolver){ .settings = settings,
-						 .task_rows = task_rows,
-						 .resolver = task_rows->resolver };
+	*wait_resolver =
+		(struct wait_resolver){ .settings = settings, .resolver = &builder->resolver };
 	if (!(wait_resolver->consumer =
-		      hc_consumer_new(task_rows->tracker->tasks, NULL, NULL, error)) ||
+		      hc_consumer_new(builder->tracker->tasks, NULL, NULL, error)) ||
 	    !(wait_resolver->collector = wait_collector_start(
 		      &options,
 		      &(struct wait_listener){ take_entry, take_loss, place_of, count_threads,
-					       wait_resolver, task_rows->resolver->budget },
+					       wait_resolver, builder->resolver.budget },
 		      error))) {
 		close_waits(wait_resolver);
 		return NULL;
