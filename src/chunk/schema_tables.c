@@ -169,13 +169,13 @@ static const struct column thread_times[] = {
 	{ 22, FIELD(chunk_thread_time, busy_cpu_wait_us), .unit = UNIT_MICROSECONDS },
 };
 
-static const struct column rivals[] = {
-	{ 1, FIELD(chunk_rival, period), .coding = CODING_DELTA, TABLE_WAIT_PERIODS,
+static const struct column contenders[] = {
+	{ 1, FIELD(chunk_contender, period), .coding = CODING_DELTA, TABLE_WAIT_PERIODS,
 	  .role = ROLE_PERIOD },
-	{ 2, FIELD(chunk_rival, thread), .coding = CODING_FRESH, TABLE_THREADS,
+	{ 2, FIELD(chunk_contender, thread), .coding = CODING_FRESH, TABLE_THREADS,
 	  .role = ROLE_THREAD },
-	{ 3, FIELD(chunk_rival, holder), .coding = CODING_FRESH, TABLE_THREADS },
-	{ 4, FIELD(chunk_rival, us), .unit = UNIT_MICROSECONDS },
+	{ 3, FIELD(chunk_contender, holder), .coding = CODING_FRESH, TABLE_THREADS },
+	{ 4, FIELD(chunk_contender, us), .unit = UNIT_MICROSECONDS },
 };
 
 static const struct column wait_sums[] = {
@@ -263,7 +263,7 @@ const struct table_schema schema_tables[] = {
 	{ TABLE_MARKS, ROWS(marks), .in_summary = SUMMARY_KEEPS },
 	{ TABLE_WAIT_PERIODS, KEYED(wait_periods, threshold_us), .first_row = 1 },
 	{ TABLE_THREAD_TIMES, ROWS(thread_times) },
-	{ TABLE_RIVALS, ROWS(rivals) },
+	{ TABLE_CONTENDERS, ROWS(contenders) },
 	{ TABLE_WAIT_SUMS, ROWS(wait_sums) },
 	{ TABLE_WAIT_SPANS, KEYED(wait_spans, thread), .first_row = 1 },
 };

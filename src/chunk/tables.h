@@ -214,7 +214,7 @@ struct chunk_measure {
 };
 
 /* The longest that a living series goes unlisted. Then a level that is not 0 is read again too. */
-#define CHUNK_ROLL_CALL_NS INT64_C(60000000000)
+#define CHUNK_FULL_READING_NS INT64_C(60000000000)
 
 /* One measure of one cgroup or task. While it lives, no reading means that nothing changed. */
 struct chunk_series {
@@ -298,7 +298,7 @@ struct chunk {
 	ROW_SET(struct chunk_reading) readings; /* in order of time */
 	ROW_SET(struct chunk_mark) marks;
 	ROW_SET(struct chunk_thread_time) thread_times;
-	ROW_SET(struct chunk_rival) rivals;
+	ROW_SET(struct chunk_contender) contenders;
 	ROW_SET(struct chunk_wait_sum) wait_sums;
 
 	int64_t sum_step_ns; /* of a summary read from a store; else 0. It is not stored */

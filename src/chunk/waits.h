@@ -38,7 +38,7 @@ struct chunk_thread_time {
 };
 
 /* Who had the CPU while a thread waited for it. */
-struct chunk_rival {
+struct chunk_contender {
 	uint32_t period;
 	uint32_t thread;
 	uint32_t holder; /* a thread whose tid is unknown; its pid is 0 if the CPU was idle */

@@ -12,9 +12,9 @@
 #define COPIED_APART                                                                  \
 	(TABLE_BIT(TABLE_SAMPLES) | TABLE_BIT(TABLE_TASKS) | TABLE_BIT(TABLE_NAMES) | \
 	 TABLE_BIT(TABLE_LOSSES) | TABLE_BIT(TABLE_SERIES) | TABLE_BIT(TABLE_READINGS))
-#define WAIT_TABLES                                                                                \
-	(TABLE_BIT(TABLE_WAIT_PERIODS) | TABLE_BIT(TABLE_THREAD_TIMES) | TABLE_BIT(TABLE_RIVALS) | \
-	 TABLE_BIT(TABLE_WAIT_SUMS) | TABLE_BIT(TABLE_WAIT_SPANS))
+#define WAIT_TABLES                                                      \
+	(TABLE_BIT(TABLE_WAIT_PERIODS) | TABLE_BIT(TABLE_THREAD_TIMES) | \
+	 TABLE_BIT(TABLE_CONTENDERS) | TABLE_BIT(TABLE_WAIT_SUMS) | TABLE_BIT(TABLE_WAIT_SPANS))
 
 struct copier {
 	struct snapshot *snapshot;

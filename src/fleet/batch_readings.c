@@ -111,7 +111,7 @@ static void add_node(struct stepper *stepper, const struct tally *tally, size_t 
 
 	builder->failed |= row_set_intern(&stepper->current, labels) == ROW_NONE;
 	if (time >= step_floor(builder->request->since) &&
-	    (is_news || time % FLEET_ROLL_CALL_NS == 0))
+	    (is_news || time % FLEET_FULL_READING_NS == 0))
 		builder_sum(builder, FLEET_READINGS, time, labels);
 }
 

@@ -11,7 +11,7 @@
 #define FLEET_STEP_NS (10 * SECOND)
 
 /* An idle cgroup has a row of readings only at each multiple of this. */
-#define FLEET_ROLL_CALL_NS MINUTE
+#define FLEET_FULL_READING_NS MINUTE
 
 /* A level that was higher within a step has a second item: these join its name and flags. */
 #define FLEET_PEAK_SUFFIX "-peak"

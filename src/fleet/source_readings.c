@@ -47,12 +47,13 @@ static int64_t recorded_until(const struct loader *loader)
 
 /*
  * One series of one host. A level is its last row's, which for an idle cgroup may lie before the
- * part, and is over once the series has ended or has missed a roll call.
+ * part, and is over once the series has ended or has missed a full reading.
  */
 static void put_series_query(const struct loader *loader, struct buffer *sql)
 {
 	int64_t since_s = loader->since / SECOND;
-	int64_t silent_s = (recorded_until(loader) - FLEET_ROLL_CALL_NS - FLEET_STEP_NS) / SECOND;
+	int64_t silent_s =
+		(recorded_until(loader) - FLEET_FULL_READING_NS - FLEET_STEP_NS) / SECOND;
 
 	buffer_printf(
 		sql,
@@ -78,7 +79,7 @@ static void put_series_query(const struct loader *loader, struct buffer *sql)
 		"readings FINAL ARRAY JOIN measures AS item, measure_units AS measure_unit, "
 		"measure_flags AS item_flags, amounts AS amount, amount_flags AS flags, "
 		"arrayEnumerate(measures) AS place",
-		loader->since - FLEET_ROLL_CALL_NS, loader->until, sql);
+		loader->since - FLEET_FULL_READING_NS, loader->until, sql);
 	buffer_printf(sql, " GROUP BY host, cgroup, cgroup_id, pid, measure, measure_unit, kind "
 			   "HAVING is_current OR argMax(ended, time) = 0");
 }

@@ -8,7 +8,7 @@
 #include "monitor/hierarchy_watch.h"
 
 /* Readings are about a second apart, and a full reading must not be late. */
-#define FULL_READING_NS (CHUNK_ROLL_CALL_NS - 2 * SECOND)
+#define FULL_READING_NS (CHUNK_FULL_READING_NS - 2 * SECOND)
 #define RESCAN_NS (5 * SECOND)
 /* While cgroups are made by the hundred, wake-ups cost most, so events are taken in batches. */
 #define CHURN_PAUSE_MS 10
@@ -171,7 +171,7 @@ void monitoring_hint(struct monitoring *monitoring, uint32_t hierarchy, uint64_t
 		collectors_notice_cgroup(&monitoring->collectors, cgroup, CGROUP_RAN);
 }
 
-void monitoring_call_roll(struct monitoring *monitoring)
+void monitoring_plan_full_reading(struct monitoring *monitoring)
 {
 	monitoring->full_reading_due = 0;
 }

@@ -41,7 +41,7 @@ bool monitoring_wait(struct monitoring *monitoring, int descriptor, uint64_t dea
 void monitoring_hint(struct monitoring *monitoring, uint32_t hierarchy, uint64_t id);
 
 /* Has the next readings list every series, so that they can be read without those before. */
-void monitoring_call_roll(struct monitoring *monitoring);
+void monitoring_plan_full_reading(struct monitoring *monitoring);
 
 /* Adds the readings since the last ones to `chunk`, by its `clock_offset`, and sets its `until`. */
 void monitoring_read(struct monitoring *monitoring, struct chunk *chunk);

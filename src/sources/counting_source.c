@@ -79,7 +79,7 @@ static int read_interval(struct source *source, const struct request *request UN
 	uint64_t end = MIN(self->interval_end, self->end);
 
 	self->span.since = (int64_t)now + self->clock_offset;
-	monitoring_call_roll(self->monitoring);
+	monitoring_plan_full_reading(self->monitoring);
 	while (!self->ended && now < end) {
 		while (!self->ended &&
 		       monitoring_wait(self->monitoring, self->signals, MIN(end, now + SECOND)))

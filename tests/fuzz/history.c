@@ -82,7 +82,7 @@ static void add_waits(struct chunk *chunk, int second)
 
 	chunk_add(chunk, thread_times, period, 1, 200000, 100000, 50000, 900, 400000, 70000,
 		  .cpu_waits = { 1, 2, 3 });
-	chunk_add(chunk, rivals, period, 1, 2, 100000);
+	chunk_add(chunk, contenders, period, 1, 2, 100000);
 	chunk_add(chunk, wait_sums, period, 1, 2, 2, CHUNK_WAIT_IO, 4, 600000, 900000,
 		  .longest_us = 300000);
 	chunk_add(chunk, wait_spans, START + 1, 2, 2, .waker = second == 2,

@@ -6,7 +6,7 @@
 #include "scan/scan.h"
 
 /* How long before a range a level may have been read, and still hold in it. */
-#define TALLY_HORIZON_NS (CHUNK_ROLL_CALL_NS + SOURCE_LATENESS_NS)
+#define TALLY_HORIZON_NS (CHUNK_FULL_READING_NS + SOURCE_LATENESS_NS)
 
 /* Returns its entry, or NULL. */
 struct scan_entry *tally_scan(struct scan *scan, struct tally *tally,

@@ -37,7 +37,7 @@ void breakdown_frames(const struct breakdown *breakdown, uint32_t stack, struct 
 void breakdown_free(struct breakdown *breakdown)
 {
 	coverage_free(&breakdown->coverage);
-	row_set_free(&breakdown->rivals.set);
+	row_set_free(&breakdown->contenders.set);
 	row_set_free(&breakdown->blocks.set);
 	row_set_free(&breakdown->groups.set);
 	array_free(&breakdown->stalls);

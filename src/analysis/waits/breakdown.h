@@ -48,7 +48,7 @@ struct actor {
 	int32_t pid; /* 0 if it is no thread, or stands for several processes */
 };
 
-struct explained_rival {
+struct explained_contender {
 	struct actor holder;
 	/* Not part of the key. */
 	int64_t ns;
@@ -139,7 +139,7 @@ struct breakdown {
 	bool before_is_partial;
 	uint64_t cpu_waits[WAIT_CLASS_COUNT];
 	/* Each the longest first. Among the last two, what surely held a thread up comes first. */
-	ROW_SET(struct explained_rival) rivals;
+	ROW_SET(struct explained_contender) contenders;
 	ROW_SET(struct explained_block) blocks;
 	ARRAY(struct stall) stalls;
 	ROW_SET(struct wait_group) groups;

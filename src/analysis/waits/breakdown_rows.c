@@ -48,22 +48,22 @@ void breakdown_add_block(struct breakdown *breakdown, const struct explained_blo
 	breakdown->blocks.items[row].truncated |= block->truncated;
 }
 
-void breakdown_add_rival(struct breakdown *breakdown, const struct explained_rival *rival,
-			 bool *failed)
+void breakdown_add_contender(struct breakdown *breakdown,
+			     const struct explained_contender *contender, bool *failed)
 {
-	struct explained_rival key = { .holder = rival->holder };
+	struct explained_contender key = { .holder = contender->holder };
 
 	/* A neighbour that forks all the time is still one row. */
 	key.holder.pid = 0;
 
-	uint32_t row = row_set_intern(&breakdown->rivals.set, &key);
+	uint32_t row = row_set_intern(&breakdown->contenders.set, &key);
 
 	if (row == ROW_NONE) {
 		*failed = true;
 		return;
 	}
-	breakdown->rivals.items[row].ns += rival->ns;
-	breakdown->rivals.items[row].selected |= rival->selected;
+	breakdown->contenders.items[row].ns += contender->ns;
+	breakdown->contenders.items[row].selected |= contender->selected;
 }
 
 /* 0 for what held a thread up in the kernel, 1 for what may have, and 2 for the rest. */
@@ -110,10 +110,10 @@ void breakdown_offer_stall(struct breakdown *breakdown, struct stall stall,
 	array_sort(&breakdown->stalls, compare_stalls);
 }
 
-static int compare_rivals(const void *left, const void *right)
+static int compare_contenders(const void *left, const void *right)
 {
-	return COMPARE(((const struct explained_rival *)right)->ns,
-		       ((const struct explained_rival *)left)->ns);
+	return COMPARE(((const struct explained_contender *)right)->ns,
+		       ((const struct explained_contender *)left)->ns);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -128,7 +128,7 @@ static int compare_blocks(const void *left, const void *right)
 
 void breakdown_sort_lists(struct breakdown *breakdown)
 {
-	array_sort(&breakdown->rivals, compare_rivals);
+	array_sort(&breakdown->contenders, compare_contenders);
 	array_sort(&breakdown->blocks, compare_blocks);
 }
 
@@ -141,10 +141,10 @@ void breakdown_finish_lists(struct breakdown *breakdown)
 	 * Blame goes under the name that a thread had at the time, and its wait under the last of
 	 * that second. So a selection can have more of the one than of the other.
 	 */
-	array_for_each(rival, &breakdown->rivals)
-		blamed += rival->ns;
-	array_for_each(rival, &breakdown->rivals)
+	array_for_each(contender, &breakdown->contenders)
+		blamed += contender->ns;
+	array_for_each(contender, &breakdown->contenders)
 		if (blamed > MAX(waited, 0))
-			rival->ns = (int64_t)((__int128)rival->ns * waited / blamed);
+			contender->ns = (int64_t)((__int128)contender->ns * waited / blamed);
 	breakdown_sort_lists(breakdown);
 }

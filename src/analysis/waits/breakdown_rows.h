@@ -17,8 +17,8 @@ struct actor breakdown_add_actor(struct breakdown *breakdown, const struct chunk
 
 void breakdown_add_block(struct breakdown *breakdown, const struct explained_block *block,
 			 bool *failed);
-void breakdown_add_rival(struct breakdown *breakdown, const struct explained_rival *rival,
-			 bool *failed);
+void breakdown_add_contender(struct breakdown *breakdown,
+			     const struct explained_contender *contender, bool *failed);
 
 /* Keeps the worst. `thread` is a row of `chunk`; the stall's own tid counts if that has none. */
 void breakdown_offer_stall(struct breakdown *breakdown, struct stall stall,

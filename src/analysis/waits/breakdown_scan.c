@@ -94,7 +94,8 @@ static struct cgroup_figures *scan_period(struct scan *scan, struct breakdown *b
 
 	struct cgroup_figures *files = &((struct period_builder *)entry->state)->files;
 
-	breakdown->rivals.set = row_set_make(sizeof(struct explained_rival), sizeof(struct actor));
+	breakdown->contenders.set =
+		row_set_make(sizeof(struct explained_contender), sizeof(struct actor));
 	breakdown->blocks.set = row_set_make(sizeof(struct explained_block),
 					     offsetof(struct explained_block, truncated));
 	breakdown->groups.set =

@@ -21,7 +21,7 @@ bool breakdown_is_large(const struct wait_grouper *grouper)
 {
 	const struct breakdown *breakdown = grouper->breakdown;
 
-	return MAX(breakdown->blocks.count, breakdown->rivals.count) > MOST_ROWS ||
+	return MAX(breakdown->blocks.count, breakdown->contenders.count) > MOST_ROWS ||
 	       MAX(breakdown->groups.count, grouper->wakers.count) > MOST_ROWS ||
 	       text_size(breakdown) > breakdown->trimmed_text_size + MOST_NEW_TEXT;
 }
@@ -101,13 +101,13 @@ static void move_blocks(struct move *move)
 	}
 }
 
-static void move_rivals(struct move *move)
+static void move_contenders(struct move *move)
 {
-	array_for_each(rival, &move->old.rivals) {
-		if ((size_t)(rival - move->old.rivals.items) >= KEPT)
-			blur(&rival->holder, move->new->rivals.count >= KEPT_IN_PART);
-		move_actor(move, &rival->holder);
-		breakdown_add_rival(move->new, rival, &move->failed);
+	array_for_each(contender, &move->old.contenders) {
+		if ((size_t)(contender - move->old.contenders.items) >= KEPT)
+			blur(&contender->holder, move->new->contenders.count >= KEPT_IN_PART);
+		move_actor(move, &contender->holder);
+		breakdown_add_contender(move->new, contender, &move->failed);
 	}
 }
 
@@ -231,7 +231,7 @@ bool breakdown_trim(struct wait_grouper *grouper)
 	breakdown_sort_lists(breakdown);
 
 	struct move move = { .old = { .blocks.set = take_rows(&breakdown->blocks.set),
-				      .rivals.set = take_rows(&breakdown->rivals.set),
+				      .contenders.set = take_rows(&breakdown->contenders.set),
 				      .groups.set = take_rows(&breakdown->groups.set),
 				      .strings = breakdown->strings,
 				      .stacks = breakdown->stacks },
@@ -239,7 +239,7 @@ bool breakdown_trim(struct wait_grouper *grouper)
 
 	breakdown->strings = breakdown->stacks = (struct string_pool){ 0 };
 	move_blocks(&move);
-	move_rivals(&move);
+	move_contenders(&move);
 	move_groups(&move, grouper);
 	array_for_each(stall, &breakdown->stalls) {
 		move_actor(&move, &stall->thread);

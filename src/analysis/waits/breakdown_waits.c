@@ -225,20 +225,21 @@ static int add_time(const struct thread_time *time, void *context, struct hc_err
 	return builder->failed ? error_memory(error) : 0;
 }
 
-static int add_rival(const struct thread_rival *rival, void *context, struct hc_error *error)
+static int add_contender(const struct thread_contender *contender, void *context,
+			 struct hc_error *error)
 {
 	struct period_builder *builder = context;
 
-	if (rival->ns <= 0)
+	if (contender->ns <= 0)
 		return 0;
 
 	struct actor holder = breakdown_add_actor(builder->breakdown, builder->walk.names,
-						  rival->holder, &builder->failed);
+						  contender->holder, &builder->failed);
 
-	breakdown_add_rival(
+	breakdown_add_contender(
 		builder->breakdown,
-		&(struct explained_rival){ holder, rival->ns,
-					   rival->selected && holder.kind == ACTOR_THREAD },
+		&(struct explained_contender){ holder, contender->ns,
+					       contender->selected && holder.kind == ACTOR_THREAD },
 		&builder->failed);
 	return keep_small(builder, error);
 }
@@ -313,12 +314,13 @@ int period_builder_want(struct scan_entry *entry, const struct source *source UN
 {
 	struct period_builder *builder = entry->state;
 
-	builder->walk = (struct wait_walk){ .visit = add_blocked,
-					    .visit_time = add_time,
-					    .visit_rival = builder->before ? NULL : add_rival,
-					    .forget_names = forget_sites,
-					    .wants_wakers = true,
-					    .context = builder };
+	builder->walk =
+		(struct wait_walk){ .visit = add_blocked,
+				    .visit_time = add_time,
+				    .visit_contender = builder->before ? NULL : add_contender,
+				    .forget_names = forget_sites,
+				    .wants_wakers = true,
+				    .context = builder };
 	builder->grouper = wait_grouper_make(builder->breakdown);
 	builder->sites.set =
 		row_set_make(sizeof(struct wait_site), offsetof(struct wait_site, stack));

@@ -11,7 +11,7 @@
 struct in_kernel {
 	struct attribution attribution;
 	struct counters_bpf *program;
-	struct ring_buffer *bell;
+	struct ring_buffer *wakeups;
 	uint32_t generation;
 	ARRAY(struct charge_key) keys;
 };
@@ -48,7 +48,7 @@ static void attend(struct attribution *attribution)
 {
 	struct in_kernel *self = (struct in_kernel *)attribution;
 
-	ring_buffer__consume(self->bell);
+	ring_buffer__consume(self->wakeups);
 	flush(self);
 }
 
@@ -91,7 +91,7 @@ static void close_in_kernel(struct attribution *attribution)
 {
 	struct in_kernel *self = (struct in_kernel *)attribution;
 
-	ring_buffer__free(self->bell);
+	ring_buffer__free(self->wakeups);
 	counters_bpf__destroy(self->program);
 	array_free(&self->keys);
 	free(self);
@@ -164,10 +164,10 @@ static int load(struct in_kernel *self, struct hc_error *error)
 	self->program->rodata->on_version_1 = plan->hierarchy->mount.version == 1;
 	self->program->rodata->by_task = plan->by_task;
 	bpf_map__set_max_entries(self->program->maps.counters, (__u32)slots);
-	bpf_map__set_max_entries(self->program->maps.bell, (__u32)sysconf(_SC_PAGESIZE));
+	bpf_map__set_max_entries(self->program->maps.wakeups, (__u32)sysconf(_SC_PAGESIZE));
 	if (counters_bpf__load(self->program) < 0 ||
-	    !(self->bell = ring_buffer__new(bpf_map__fd(self->program->maps.bell), ignore_ring,
-					    NULL, NULL)))
+	    !(self->wakeups = ring_buffer__new(bpf_map__fd(self->program->maps.wakeups),
+					       ignore_ring, NULL, NULL)))
 		return error_system(error, "cannot load the BPF program");
 	/* libbpf has just freed its copy of the kernel's types, which is megabytes. */
 	malloc_trim(0);
@@ -189,7 +189,7 @@ static int start(struct in_kernel *self, struct hc_error *error)
 			return -1;
 	if (counters_bpf__attach(self->program) < 0)
 		return error_system(error, "cannot attach the BPF program");
-	self->attribution.descriptor = ring_buffer__epoll_fd(self->bell);
+	self->attribution.descriptor = ring_buffer__epoll_fd(self->wakeups);
 	flush(self);
 	return 0;
 }

@@ -11,7 +11,7 @@ enum {
 	SHARE_BITS = 16
 };
 
-struct payer {
+struct owner {
 	struct charge_key key;
 	const struct cgroup *cgroup;
 };
@@ -24,7 +24,7 @@ struct split {
 };
 
 struct cpu_state {
-	struct payer payer; /* its cgroup is 0 at first */
+	struct owner owner; /* its cgroup is 0 at first */
 	__u64 task;         /* the address of the last that was seen to come on */
 	__u64 settled_ns;
 	struct {
@@ -73,7 +73,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} bell SEC(".maps");
+} wakeups SEC(".maps");
 
 static __always_inline struct cpu_state *own_state(void)
 {
@@ -101,16 +101,16 @@ static __always_inline __s32 pid_if_watched(__s32 pid)
 	return by_task && bpf_map_lookup_elem(&watched, &pid) ? pid : 0;
 }
 
-static __always_inline struct counts *counts_of(const struct payer *payer)
+static __always_inline struct counts *counts_of(const struct owner *owner)
 {
-	struct charge *charge = bpf_map_lookup_elem(&charges, &payer->key);
-	const struct cgroup *cgroup = payer->cgroup;
-	__u32 generation = payer->key.generation & 1;
+	struct charge *charge = bpf_map_lookup_elem(&charges, &owner->key);
+	const struct cgroup *cgroup = owner->cgroup;
+	__u32 generation = owner->key.generation & 1;
 
 	if (charge)
 		return &charge->counts;
-	bpf_map_update_elem(&charges, &payer->key, &no_charge, BPF_NOEXIST);
-	charge = bpf_map_lookup_elem(&charges, &payer->key);
+	bpf_map_update_elem(&charges, &owner->key, &no_charge, BPF_NOEXIST);
+	charge = bpf_map_lookup_elem(&charges, &owner->key);
 	if (!charge) {
 		__sync_fetch_and_add(&spills[generation], 1);
 		return &spilled[generation];
@@ -165,14 +165,14 @@ static __always_inline void settle(struct cpu_state *state, const struct split *
 	}
 }
 
-static __always_inline struct payer payer_of(const struct cpu_state *state,
+static __always_inline struct owner owner_of(const struct cpu_state *state,
 					     const struct task_struct *task)
 {
 	const struct cgroup *cgroup = cgroup_of(task);
 
-	return (struct payer){ { BPF_CORE_READ(cgroup, kn, id),
+	return (struct owner){ { BPF_CORE_READ(cgroup, kn, id),
 				 pid_if_watched(BPF_CORE_READ(task, tgid)),
-				 state->payer.key.generation },
+				 state->owner.key.generation },
 			       cgroup };
 }
 
@@ -184,37 +184,37 @@ static __always_inline void share_with(const struct cpu_state *state,
 				       const struct task_struct *task, __u64 now_ns,
 				       struct split *split)
 {
-	struct payer payer = payer_of(state, task);
+	struct owner owner = owner_of(state, task);
 	__u64 interval_ns = now_ns - state->settled_ns;
 	__u64 running_ns = BPF_CORE_READ(task, se.sum_exec_runtime) -
 			   BPF_CORE_READ(task, se.prev_sum_exec_runtime);
 	bool is_idle = BPF_CORE_READ(task, pid) == 0;
 
-	split->late = counts_of(&payer);
+	split->late = counts_of(&owner);
 	split->late_share = is_idle || running_ns >= interval_ns
 				    ? 1 << SHARE_BITS
 				    : (running_ns << SHARE_BITS) / interval_ns;
 }
 
 /* The first call charges cgroup 0, which the reader passes over. */
-static __always_inline void hand_over(struct cpu_state *state, const struct task_struct *running,
-				      const struct payer *next)
+static __always_inline void change_owner(struct cpu_state *state, const struct task_struct *running,
+					 const struct owner *next)
 {
-	struct split split = { .early = counts_of(&state->payer) };
+	struct split split = { .early = counts_of(&state->owner) };
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (state->task != (__u64)running && state->settled_ns)
 		share_with(state, running, now_ns, &split);
 	settle(state, &split, now_ns);
-	state->payer = *next;
+	state->owner = *next;
 }
 
 static __always_inline void hand_to_current(struct cpu_state *state)
 {
 	const struct task_struct *task = (const void *)bpf_get_current_task();
-	struct payer payer = payer_of(state, task);
+	struct owner owner = owner_of(state, task);
 
-	hand_over(state, task, &payer);
+	change_owner(state, task, &owner);
 	state->task = (__u64)task;
 }
 
@@ -222,20 +222,20 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
 	struct cpu_state *state = own_state();
-	struct payer payer;
+	struct owner owner;
 
 	if (!state)
 		return 0;
 	if (on_version_1) {
-		payer = payer_of(state, next);
+		owner = owner_of(state, next);
 	} else {
-		payer.cgroup = next->cgroups->dfl_cgrp;
-		payer.key = (struct charge_key){ payer.cgroup->kn->id, pid_if_watched(next->tgid),
-						 state->payer.key.generation };
+		owner.cgroup = next->cgroups->dfl_cgrp;
+		owner.key = (struct charge_key){ owner.cgroup->kn->id, pid_if_watched(next->tgid),
+						 state->owner.key.generation };
 	}
-	if (state->payer.key.cgroup != payer.key.cgroup || state->payer.key.pid != payer.key.pid ||
+	if (state->owner.key.cgroup != owner.key.cgroup || state->owner.key.pid != owner.key.pid ||
 	    state->task != (__u64)previous)
-		hand_over(state, previous, &payer);
+		change_owner(state, previous, &owner);
 	state->task = (__u64)next;
 	return 0;
 }
@@ -248,7 +248,7 @@ int BPF_PROG(on_move, void *destination, const char *path, struct task_struct *t
 	char nothing = 0;
 
 	if ((__u64)task != bpf_get_current_task())
-		bpf_ringbuf_output(&bell, &nothing, sizeof(nothing), 0);
+		bpf_ringbuf_output(&wakeups, &nothing, sizeof(nothing), 0);
 	else if (state)
 		hand_to_current(state);
 	return 0;
@@ -262,7 +262,7 @@ int BPF_PROG(flush, __u32 generation)
 
 	if (state) {
 		hand_to_current(state);
-		state->payer.key.generation = generation;
+		state->owner.key.generation = generation;
 	}
 	return 0;
 }

@@ -79,7 +79,7 @@ static bool follow_span(struct wait_entries *gathered, struct wait_account *acco
 static void blame(struct wait_entries *gathered, const struct wait_entry *time, uint32_t cpu,
 		  uint64_t since)
 {
-	struct wait_entry entry = { ENTRY_RIVAL,          time->tid,          .since = time->since,
+	struct wait_entry entry = { ENTRY_CONTENDER,      time->tid,          .since = time->since,
 				    .until = time->until, .seen = time->seen, .self = time->self };
 	uint64_t until = gathered->period;
 	uint64_t length = until - since;

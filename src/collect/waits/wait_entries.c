@@ -13,7 +13,7 @@ static const struct {
 } allowed_bytes[ALLOWANCE_COUNT] = {
 	[FOR_SPANS] = { 700, 16000 },
 	[FOR_SUMS] = { 1700, 12000 },
-	[FOR_RIVALS] = { 400, 4000 },
+	[FOR_CONTENDERS] = { 400, 4000 },
 };
 
 struct wait_place wait_entries_place_of(struct wait_entries *gathered,
@@ -60,7 +60,7 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 		return;
 
 	struct wait_service *service = wait_entries_service(gathered, place.service);
-	enum wait_allowance which = entry->kind == ENTRY_RIVAL ? FOR_RIVALS : FOR_SUMS;
+	enum wait_allowance which = entry->kind == ENTRY_CONTENDER ? FOR_CONTENDERS : FOR_SUMS;
 	wait_entry_list *entries = &service->entries[which];
 	const struct wait_tally *tally = &entry->tally;
 
@@ -69,7 +69,7 @@ void wait_entries_add(struct wait_entries *gathered, const struct wait_entry *en
 		wait_fold(entries, allowed_bytes[which].at_once, service->id, &gathered->stacks);
 	if (!array_append(entries, *entry)) {
 		gathered->dropped++;
-	} else if (entry->kind == ENTRY_RIVAL) {
+	} else if (entry->kind == ENTRY_CONTENDER) {
 		array_last(entries)->holder_service =
 			entry->other.pid ? wait_entries_place_of(gathered, &entry->other).service
 					 : 0;
@@ -114,13 +114,13 @@ void wait_entries_add_sum(const struct wait_sum_key *key, const struct wait_sum 
 
 	if (!sum->count)
 		return;
-	if (key->kind != SUM_OF_WAITS && key->kind != SUM_OF_RIVAL) {
+	if (key->kind != SUM_OF_WAITS && key->kind != SUM_OF_CONTENDER) {
 		entry.kind = ENTRY_TIME;
 		entry.tally = tally_of(key, sum);
 		wait_entries_add(gathered, &entry);
 		return;
 	}
-	entry.kind = key->kind == SUM_OF_RIVAL ? ENTRY_RIVAL : ENTRY_SUM;
+	entry.kind = key->kind == SUM_OF_CONTENDER ? ENTRY_CONTENDER : ENTRY_SUM;
 	entry.other = key->other;
 	entry.sum = *sum;
 	entry.stack = wait_stacks_get(&gathered->stacks, key->stack);
@@ -154,11 +154,11 @@ static void count_folding(struct wait_service *service, const struct wait_entry 
 {
 	uint64_t count = entry->kind == ENTRY_SUM ? entry->sum.count : 1;
 
-	if (entry->kind != ENTRY_RIVAL && (entry->tid < 0 || entry->self.nameless))
+	if (entry->kind != ENTRY_CONTENDER && (entry->tid < 0 || entry->self.nameless))
 		service->folded_threads += count;
 	if (entry->kind == ENTRY_TIME)
 		return;
-	if (entry->self.and_below || (entry->kind == ENTRY_RIVAL && !entry->other.cgroup) ||
+	if (entry->self.and_below || (entry->kind == ENTRY_CONTENDER && !entry->other.cgroup) ||
 	    (entry->stack ? entry->stack->flags & CHUNK_WAIT_SHORTENED
 			  : entry->kind == ENTRY_SUM && entry->tid < 0) ||
 	    (entry->other.nameless && entry->other.pid < 0 && service->folded_threads))

@@ -6,11 +6,11 @@
 
 #include "collect/waits/wait_fold.h"
 
-/* Each has an allowance of its own. Spans are decided on first, and rivals are others' doing. */
+/* Each has its own allowance. Spans are decided on first, and contenders are others' doing. */
 enum wait_allowance {
 	FOR_SPANS,
 	FOR_SUMS, /* and times */
-	FOR_RIVALS,
+	FOR_CONTENDERS,
 	ALLOWANCE_COUNT
 };
 

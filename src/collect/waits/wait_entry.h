@@ -8,7 +8,7 @@
 /* Each becomes a row of the chunk's table of that name. */
 enum wait_entry_kind {
 	ENTRY_TIME,
-	ENTRY_RIVAL,
+	ENTRY_CONTENDER,
 	ENTRY_SUM,
 	ENTRY_SPAN,
 };
@@ -34,7 +34,7 @@ struct wait_entry {
 			struct wait_sum sum;      /* its `other_pid` counts if `other` has none */
 			struct wait_stack *stack; /* or NULL */
 			uint64_t earlier; /* of a sum of parts, or a span: what sums had before */
-			uint64_t holder_service; /* of a rival's `other`, or 0 */
+			uint64_t holder_service; /* of a contender's `other`, or 0 */
 			uint32_t flags;
 		};
 	};

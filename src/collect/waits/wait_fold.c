@@ -8,7 +8,7 @@
 enum {
 	TIME_BYTES = 14,
 	SUM_BYTES = 10,
-	RIVAL_BYTES = 6,
+	CONTENDER_BYTES = 6,
 };
 
 enum {
@@ -31,19 +31,19 @@ static const struct step {
 	uint32_t least; /* a smaller group is not worth what it would lose */
 	bool spares_large;
 	bool across_cgroups;
-	bool only_rivals;
+	bool only_contenders;
 	bool across_holder_cgroups; /* of one service */
 } steps[] = {
 	{ DROP_TID, WHOLE_STACK, .least = 4 },
 	{ BY_PROCESS, WHOLE_STACK, .least = 4 },
 	{ BY_NAME, WHOLE_STACK, .least = 8 },
-	{ DROP_TID | DROP_COMM | DROP_OTHER_PID, WHOLE_STACK, 2, .only_rivals = true },
-	{ DROP_TID, WHOLE_STACK, 2, .only_rivals = true, .across_holder_cgroups = true },
+	{ DROP_TID | DROP_COMM | DROP_OTHER_PID, WHOLE_STACK, 2, .only_contenders = true },
+	{ DROP_TID, WHOLE_STACK, 2, .only_contenders = true, .across_holder_cgroups = true },
 	{ BY_PROCESS, TO_LEAF, 4, .spares_large = true },
 	{ BY_NAME, TO_LEAF, 8, .spares_large = true },
 	{ BY_PROCESS | DROP_OTHER_PID, TO_LEAF, 4, .spares_large = true },
 	{ BY_CGROUP, KERNEL_ONLY, 4, .spares_large = true },
-	{ BY_CGROUP, WHOLE_STACK, 2, .only_rivals = true, .across_holder_cgroups = true },
+	{ BY_CGROUP, WHOLE_STACK, 2, .only_contenders = true, .across_holder_cgroups = true },
 	{ BY_CGROUP | DROP_OTHER, KERNEL_ONLY, 2, .across_cgroups = true },
 	{ BY_CGROUP | DROP_OTHER, NO_STACK, 96, .spares_large = true, .across_cgroups = true },
 };
@@ -159,7 +159,7 @@ static void merge(struct wait_entry *sum, const struct wait_entry *entry, uint64
 static int64_t bytes_of(const struct wait_entry *entry, uint64_t round)
 {
 	if (entry->kind != ENTRY_SUM)
-		return entry->kind == ENTRY_TIME ? TIME_BYTES : RIVAL_BYTES;
+		return entry->kind == ENTRY_TIME ? TIME_BYTES : CONTENDER_BYTES;
 	if (!entry->stack || entry->stack->costed == round)
 		return SUM_BYTES;
 	entry->stack->costed = round;
@@ -290,10 +290,10 @@ int64_t wait_fold(wait_entry_list *entries, int64_t allowance, uint64_t service,
 		  struct wait_stacks *stacks)
 {
 	int64_t bytes = bytes_of_all(entries, stacks);
-	bool are_rivals = entries->items && entries->items->kind == ENTRY_RIVAL;
+	bool are_contenders = entries->items && entries->items->kind == ENTRY_CONTENDER;
 
 	for (size_t index = 0; index < LENGTH(steps) && bytes > MAX(allowance, 0); index++) {
-		if (steps[index].only_rivals && !are_rivals)
+		if (steps[index].only_contenders && !are_contenders)
 			continue;
 		take_step(entries, &steps[index], bytes - allowance, service, stacks);
 		bytes = bytes_of_all(entries, stacks);

@@ -48,7 +48,7 @@ static void size_maps(struct waits_bpf *program, uint32_t threads)
 	uint32_t stacks = scaled(512, 8192, 65536);
 
 	program->rodata->room[ROOM_FOR_SUMS] = sums / 3 * 2;
-	program->rodata->room[ROOM_FOR_RIVALS] = sums / 3;
+	program->rodata->room[ROOM_FOR_CONTENDERS] = sums / 3;
 	program->rodata->room[ROOM_FOR_STACKS] = stacks / 4;
 	program->rodata->room[ROOM_FOR_REPORTS] = scaled(512, 8192, 32768);
 	program->rodata->thread_limit = threads;

@@ -194,8 +194,8 @@ static void add_wait(struct wait_resolver *wait_resolver, const struct wait_entr
 			  .end_flags = end_flags, .summed_us = to_us(entry->earlier),
 			  .length_us =
 				  entry->until ? MAX(to_us(entry->until - entry->since), 1) : 0);
-	else if (entry->kind == ENTRY_RIVAL)
-		chunk_add(chunk, rivals,
+	else if (entry->kind == ENTRY_CONTENDER)
+		chunk_add(chunk, contenders,
 			  .period = add_period(wait_resolver, entry->since, entry->until),
 			  .thread = thread, .holder = other, .us = to_us(sum->total));
 	else

@@ -128,7 +128,7 @@ struct wait_report {
 
 enum wait_sum_kind {
 	SUM_OF_WAITS,
-	SUM_OF_RIVAL,
+	SUM_OF_CONTENDER,
 	/* Parts of the tallies of threads that ended without a report. */
 	SUM_OF_RUNNING,
 	SUM_OF_CPU_WAIT,
@@ -215,7 +215,7 @@ enum wait_overflow {
 /* What each period has a fixed number of. */
 enum wait_room {
 	ROOM_FOR_SUMS,
-	ROOM_FOR_RIVALS,
+	ROOM_FOR_CONTENDERS,
 	ROOM_FOR_STACKS,  /* that are new */
 	ROOM_FOR_REPORTS, /* of threads that begin or end */
 	WAIT_ROOM_COUNT

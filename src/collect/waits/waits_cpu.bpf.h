@@ -86,7 +86,7 @@ static __noinline int blame(struct wait_thread *thread, __u64 since, __u64 until
 			continue;
 
 		struct wait_sum_key key = { thread->self, turn->holder, .tid = thread->tid,
-					    .kind = SUM_OF_RIVAL };
+					    .kind = SUM_OF_CONTENDER };
 
 		add_to_sum(thread, &key, start,
 			   amount * (((until - start) << SHARE_BITS) / length) >> SHARE_BITS);

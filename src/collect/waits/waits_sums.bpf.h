@@ -57,7 +57,7 @@ static __noinline __u32 fold_key(struct wait_sum_key *key, const struct wait_thr
 			wait_key_drop(key, thread->is_alone ? DROP_PID : DROP_COMM);
 		if (key->other.pid == thread->self.pid)
 			wait_key_drop(key, DROP_OTHER_COMM);
-		else if (key->kind == SUM_OF_RIVAL || key->other.cgroup == key->self.cgroup)
+		else if (key->kind == SUM_OF_CONTENDER || key->other.cgroup == key->self.cgroup)
 			wait_key_drop(key, DROP_OTHER_PID);
 		return 1280;
 	case 3:
@@ -79,8 +79,8 @@ static __noinline __u32 fold_key(struct wait_sum_key *key, const struct wait_thr
 }
 
 /*
- * Rivals have room of their own, since it is others who make them many. It is global so that the
- * verifier goes through it only once.
+ * Contenders have room of their own, since it is others who make them many. It is global so that
+ * the verifier goes through it only once.
  */
 __noinline int add_to_sum(const struct wait_thread *thread, const struct wait_sum_key *exact,
 			  __u64 start, __u64 length)
@@ -109,8 +109,8 @@ __noinline int add_to_sum(const struct wait_thread *thread, const struct wait_su
 
 		if (step && add_if_there(thread, key, start, length))
 			return true;
-		if (key->kind == SUM_OF_RIVAL ? take_room(usage, ROOM_FOR_RIVALS, most / 2)
-					      : take_room(usage, ROOM_FOR_SUMS, most)) {
+		if (key->kind == SUM_OF_CONTENDER ? take_room(usage, ROOM_FOR_CONTENDERS, most / 2)
+						  : take_room(usage, ROOM_FOR_SUMS, most)) {
 			bpf_map_update_elem(sums_of(thread), key, &none, BPF_NOEXIST);
 			if (add_if_there(thread, key, start, length))
 				return true;

@@ -112,8 +112,8 @@ static int print_tables(const struct page *page, size_t lines)
 		size_t brief_rows;
 	} tables[] = {
 		{ why_table_of_states, 5 },
-		{ cpu_first ? why_table_of_rivals : why_table_of_waits, 3 },
-		{ cpu_first ? why_table_of_waits : why_table_of_rivals, 2 },
+		{ cpu_first ? why_table_of_contenders : why_table_of_waits, 3 },
+		{ cpu_first ? why_table_of_waits : why_table_of_contenders, 2 },
 		{ why_table_of_stalls, 2 },
 		{ why_table_of_cpu_waits, 0 },
 	};

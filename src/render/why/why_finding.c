@@ -45,18 +45,18 @@ static void put_kills(struct buffer *text, const struct breakdown *breakdown)
 /* Names a holder, or its cgroup, only if it had the CPU for half of the wait. */
 static void put_holder(struct buffer *text, const struct breakdown *breakdown)
 {
-	if (!breakdown->rivals.count)
+	if (!breakdown->contenders.count)
 		return;
 
-	const struct explained_rival *first = &breakdown->rivals.items[0];
+	const struct explained_contender *first = &breakdown->contenders.items[0];
 	int64_t whole = breakdown->time.ns[PART_CPU_WAIT];
 	int64_t own_ns = 0;
 	int64_t cgroup_ns = 0;
 
-	array_for_each(rival, &breakdown->rivals) {
-		own_ns += rival->selected ? rival->ns : 0;
-		if (!rival->selected && rival->holder.cgroup == first->holder.cgroup)
-			cgroup_ns += rival->ns;
+	array_for_each(contender, &breakdown->contenders) {
+		own_ns += contender->selected ? contender->ns : 0;
+		if (!contender->selected && contender->holder.cgroup == first->holder.cgroup)
+			cgroup_ns += contender->ns;
 	}
 	if (first->ns >= whole / 2 && first->holder.kind == ACTOR_IDLE) {
 		buffer_printf(text, ", %.0f%% of it for one that was waking from idle",

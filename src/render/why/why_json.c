@@ -59,10 +59,10 @@ static void put_cpu_waits(struct json *json, const struct breakdown *breakdown, 
 	static const int64_t bounds_us[] = { WAIT_CLASS_BOUNDS_US };
 
 	json_begin_array(json, "cpu_wait");
-	for (size_t index = 0; index < MIN(breakdown->rivals.count, limit); index++) {
+	for (size_t index = 0; index < MIN(breakdown->contenders.count, limit); index++) {
 		json_begin_object(json, NULL);
-		put_actor(json, breakdown, &breakdown->rivals.items[index].holder);
-		json_put_signed(json, "ns", breakdown->rivals.items[index].ns);
+		put_actor(json, breakdown, &breakdown->contenders.items[index].holder);
+		json_put_signed(json, "ns", breakdown->contenders.items[index].ns);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -185,11 +185,11 @@ size_t why_table_of_waits(struct text_table *table, const struct why_page *page,
 	return count;
 }
 
-size_t why_table_of_rivals(struct text_table *table, const struct why_page *page, size_t rows)
+size_t why_table_of_contenders(struct text_table *table, const struct why_page *page, size_t rows)
 {
 	const struct breakdown *breakdown = page->breakdown;
 	int64_t whole = breakdown->time.ns[PART_CPU_WAIT];
-	size_t count = MIN(breakdown->rivals.count, rows);
+	size_t count = MIN(breakdown->contenders.count, rows);
 
 	if (page->is_brief && breakdown->time.busy_cpu_wait_ns < findings_floor_ns(breakdown))
 		return 0;
@@ -199,12 +199,12 @@ size_t why_table_of_rivals(struct text_table *table, const struct why_page *page
 	text_table_add_column(table, "PROCESS", COLUMN_TEXT);
 	text_table_add_column(table, "CGROUP", COLUMN_PATH);
 	for (size_t index = 0; index < count; index++) {
-		const struct explained_rival *rival = &breakdown->rivals.items[index];
-		const struct actor *holder = &rival->holder;
+		const struct explained_contender *contender = &breakdown->contenders.items[index];
+		const struct actor *holder = &contender->holder;
 		bool idle = holder->kind == ACTOR_IDLE;
 
-		put_time(table, rival->ns);
-		put_share(table, rival->ns, whole);
+		put_time(table, contender->ns);
+		put_share(table, contender->ns, whole);
 		text_table_put(table, answer_name(why_actor_comm(breakdown, holder)));
 		text_table_put(table,
 			       idle ? "" : answer_name(breakdown_text(breakdown, holder->process)));

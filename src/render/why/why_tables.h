@@ -15,6 +15,6 @@ typedef size_t why_table(struct text_table *table, const struct why_page *page, 
 
 why_table why_table_of_states;
 why_table why_table_of_waits;
-why_table why_table_of_rivals;
+why_table why_table_of_contenders;
 why_table why_table_of_stalls;
 why_table why_table_of_cpu_waits;

@@ -176,10 +176,10 @@ static int tell_row(struct wait_walk *walk, const struct period_row *row, double
 
 	if (row->kind == PERIOD_SUM)
 		return tell_sum(walk, row, share, error);
-	if (row->kind == PERIOD_RIVAL)
-		return walk->visit_rival(
-			&(struct thread_rival){ row->rival.holder, row->selected,
-						share_of(row->rival.us * 1000, share) },
+	if (row->kind == PERIOD_CONTENDER)
+		return walk->visit_contender(
+			&(struct thread_contender){ row->contender.holder, row->selected,
+						    share_of(row->contender.us * 1000, share) },
 			walk->context, error);
 	return walk->visit_time(
 		&(struct thread_time){
@@ -267,21 +267,21 @@ static int add_times(struct wait_walk *walk, const struct selected *selected,
 	return 0;
 }
 
-static int add_rivals(struct wait_walk *walk, const struct selected *selected,
-		      struct hc_error *error)
+static int add_contenders(struct wait_walk *walk, const struct selected *selected,
+			  struct hc_error *error)
 {
 	const struct chunk *chunk = selected->chunk;
-	struct period_row row = { .kind = PERIOD_RIVAL };
+	struct period_row row = { .kind = PERIOD_CONTENDER };
 
-	array_for_each(rival, &chunk->rivals) {
-		if (!begin_row(walk, selected, rival->period, rival->thread, &row))
+	array_for_each(contender, &chunk->contenders) {
+		if (!begin_row(walk, selected, contender->period, contender->thread, &row))
 			continue;
 
-		uint32_t cgroup = chunk->threads.items[rival->holder].cgroup;
+		uint32_t cgroup = chunk->threads.items[contender->holder].cgroup;
 
-		row.rival = *rival;
-		row.rival.holder = copier_copy(&walk->copier, TABLE_THREADS, rival->holder);
-		row.selected = selected->threads[rival->holder] &&
+		row.contender = *contender;
+		row.contender.holder = copier_copy(&walk->copier, TABLE_THREADS, contender->holder);
+		row.selected = selected->threads[contender->holder] &&
 			       cgroup_pattern_matches(
 				       chunk_text(chunk, chunk->scope),
 				       chunk_text(chunk, chunk->cgroups.items[cgroup].path));
@@ -370,7 +370,8 @@ static int renew_names(struct wait_walk *walk, struct hc_error *error)
 		else if (row->kind == PERIOD_TIME)
 			row->time.thread = copier_copy(copier, TABLE_THREADS, row->time.thread);
 		else
-			row->rival.holder = copier_copy(copier, TABLE_THREADS, row->rival.holder);
+			row->contender.holder =
+				copier_copy(copier, TABLE_THREADS, row->contender.holder);
 	}
 	array_for_each(blocked, &walk->postponed) {
 		blocked->thread = copier_copy(copier, TABLE_THREADS, blocked->thread);
@@ -404,7 +405,7 @@ int wait_walk_add(struct wait_walk *walk, const struct selected *selected, struc
 			return -1;
 	}
 	if ((walk->visit_time && add_times(walk, selected, error) < 0) ||
-	    (walk->visit_rival && add_rivals(walk, selected, error) < 0))
+	    (walk->visit_contender && add_contenders(walk, selected, error) < 0))
 		return -1;
 	if (walk->names->failed || count_names(walk->names) > MOST_NAMES)
 		return error_set(error, ENOMEM,
@@ -420,7 +421,7 @@ static double spread_ns(const struct period_row *row)
 
 	if (row->kind == PERIOD_SUM)
 		return 1000 * (double)(row->sum.us - MIN(row->sum.longest_us, row->sum.us));
-	if (row->kind == PERIOD_RIVAL)
+	if (row->kind == PERIOD_CONTENDER)
 		return 0;
 	return 1000 *
 	       ((double)time->on_cpu_us + (double)time->cpu_wait_us + (double)time->throttled_us +

@@ -22,7 +22,7 @@ struct thread_time {
 };
 
 /* Who had the CPU that a selected thread waited for. */
-struct thread_rival {
+struct thread_contender {
 	uint32_t holder;
 	bool selected;
 	int64_t ns;
@@ -38,15 +38,15 @@ struct period_row {
 	enum {
 		PERIOD_SUM,
 		PERIOD_TIME,
-		PERIOD_RIVAL,
+		PERIOD_CONTENDER,
 	} kind;
 	int32_t tid;
 	struct chunk_wait_period period;
-	bool selected; /* the holder is, of a rival */
+	bool selected; /* the holder is, of a contender */
 	union {
 		struct chunk_wait_sum sum;
 		struct chunk_thread_time time;
-		struct chunk_rival rival;
+		struct chunk_contender contender;
 	};
 };
 
@@ -55,7 +55,8 @@ struct wait_walk {
 	/* Each returns 0 to go on, or -1 with `error` set. All but the first may be NULL. */
 	blocked_visitor *visit;
 	int (*visit_time)(const struct thread_time *time, void *context, struct hc_error *error);
-	int (*visit_rival)(const struct thread_rival *rival, void *context, struct hc_error *error);
+	int (*visit_contender)(const struct thread_contender *contender, void *context,
+			       struct hc_error *error);
 	/* Called before `names` is begun anew, so that it stays small. Without this it never is. */
 	int (*forget_names)(void *context, struct hc_error *error);
 	bool wants_wakers; /* or else parts of waits are visited at their own time, without one */

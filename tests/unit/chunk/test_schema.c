@@ -64,7 +64,7 @@ const struct table_schema schema_tables[] = {
 	{ TABLE_VALUES, KEYED(values, thread), .first_row = 1 },
 	{ TABLE_SAMPLES, ROWS(samples), .in_summary = SUMMARY_ADDS_UP },
 	{ TABLE_WAIT_PERIODS, KEYED(wait_periods, threshold_us), .first_row = 1 },
-	{ (enum table_tag)OCCURRENCES, "occurrences", offsetof(struct chunk, rivals),
+	{ (enum table_tag)OCCURRENCES, "occurrences", offsetof(struct chunk, contenders),
 	  sizeof(struct occurrence), .columns = occurrences, LENGTH(occurrences), SUMMARY_KEEPS },
 	{ (enum table_tag)BUCKETS, "buckets", offsetof(struct chunk, wait_sums),
 	  sizeof(struct bucket), .columns = buckets, LENGTH(buckets) },
@@ -89,8 +89,8 @@ static struct chunk *make_incident(int64_t second)
 	struct occurrence limit = { at(second) + 2, chunk_add_string(chunk, "limit"),
 				    .cgroup = database };
 
-	chunk_add_row(chunk, &chunk->rivals.set, &crash);
-	chunk_add_row(chunk, &chunk->rivals.set, &limit);
+	chunk_add_row(chunk, &chunk->contenders.set, &crash);
+	chunk_add_row(chunk, &chunk->contenders.set, &limit);
 	chunk_add_row(chunk, &chunk->wait_sums.set, &(struct bucket){ period, database, 64, 5 });
 	chunk_add_row(chunk, &chunk->wait_sums.set,
 		      &(struct bucket){ period, add_cgroup(chunk, "/web"), 250, 9 });
@@ -108,8 +108,8 @@ static void assert_holds(const struct chunk *chunk, const char *expected)
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	assert_true(schema_check(chunk));
-	for (uint32_t row = 0; row < chunk->rivals.count; row++) {
-		const struct occurrence *it = row_set_at(&chunk->rivals.set, row);
+	for (uint32_t row = 0; row < chunk->contenders.count; row++) {
+		const struct occurrence *it = row_set_at(&chunk->contenders.set, row);
 		int depth = 0;
 
 		for (uint32_t stack = it->stack; stack; stack = chunk->stacks.items[stack].caller)
@@ -200,7 +200,7 @@ static void a_summary_keeps_whole_what_the_schema_says(UNUSED void **state)
 static void new_columns_are_bounded_by_their_units(UNUSED void **state)
 {
 	AUTO_CHUNK struct chunk *chunk = make_incident(1);
-	struct occurrence *crash = row_set_at(&chunk->rivals.set, 0);
+	struct occurrence *crash = row_set_at(&chunk->contenders.set, 0);
 	struct bucket *bucket = row_set_at(&chunk->wait_sums.set, 0);
 
 	assert_int_equal(chunk_check_plausible(chunk, NULL), 0);

@@ -61,7 +61,7 @@ static void add_waits(struct chunk *chunk, int tid, struct chunk_wait_span *asle
 		return;
 	chunk_add(chunk, thread_times, period, thread, 1000 * random_below(seed, 300),
 		  .cpu_wait_us = 5000);
-	chunk_add(chunk, rivals, period, thread, other, .us = 5000);
+	chunk_add(chunk, contenders, period, thread, other, .us = 5000);
 	chunk_add(chunk, wait_sums, period, thread, add_stack(chunk, pick_stack(seed)), other,
 		  .count = 3, .us = 90000, .longest_age_us = 800000,
 		  .longest_us = 40000 + random_below(seed, 9000));

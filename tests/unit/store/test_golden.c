@@ -174,7 +174,7 @@ static void every_tag_keeps_its_member(void **state UNUSED)
 		   .longest_us = 8, .longest_flags = 9,
 		   .cpu_waits = { 10, 11, 12, 13, 14, 15, 16, 17, 18, 19 }, .unexplained_us = 20,
 		   .longest_tid = 21, .busy_cpu_wait_us = 22);
-	CHECK_TAGS(21, rivals, 4, 20, .period = 1, .thread = 2, .holder = 3, .us = 4);
+	CHECK_TAGS(21, contenders, 4, 20, .period = 1, .thread = 2, .holder = 3, .us = 4);
 	CHECK_TAGS(22, wait_sums, 11, 60, .period = 1, .thread = 2, .stack = 3, .waker = 4,
 		   .flags = 5, .count = 6, .us = 7, .longest_age_us = 8, .longest_us = 9,
 		   .earlier_us = 10, .longest_tid = 11);

@@ -210,11 +210,11 @@ static void no_more_is_blamed_than_was_waited(void **state UNUSED)
 	uint32_t thread = add_thread(chunk, 7, "app", "/app");
 
 	chunk_add(chunk, thread_times, 1, thread, .cpu_wait_us = 100000);
-	chunk_add(chunk, rivals, 1, thread, add_thread(chunk, 8, "a", "/a"), 90000);
-	chunk_add(chunk, rivals, 1, thread, add_thread(chunk, 9, "b", "/b"), 30000);
+	chunk_add(chunk, contenders, 1, thread, add_thread(chunk, 8, "a", "/a"), 90000);
+	chunk_add(chunk, contenders, 1, thread, add_thread(chunk, 9, "b", "/b"), 30000);
 	explain(&breakdown, &recording, 0, 1);
-	assert_int_equal(breakdown.rivals.items[0].ns, 75 * MILLISECOND);
-	assert_int_equal(breakdown.rivals.items[1].ns, 25 * MILLISECOND);
+	assert_int_equal(breakdown.contenders.items[0].ns, 75 * MILLISECOND);
+	assert_int_equal(breakdown.contenders.items[1].ns, 25 * MILLISECOND);
 }
 
 static void overflow_that_the_first_release_stored_as_brief_is_unexplained(void **state UNUSED)
@@ -432,7 +432,7 @@ static void endless_variety_is_folded_and_the_totals_and_the_lock_stay(void **st
 			chunk_add(chunk, wait_sums, 1, thread, add_stack(chunk, stack), thread, 0,
 				  1, 50000, 60000, .longest_us = 50000);
 			chunk_add(chunk, thread_times, 1, thread, .cpu_wait_us = 10);
-			chunk_add(chunk, rivals, 1, thread, thread, 10);
+			chunk_add(chunk, contenders, 1, thread, thread, 10);
 		}
 	}
 	record_span(&recording, 7, 500, 11500);
@@ -441,14 +441,14 @@ static void endless_variety_is_folded_and_the_totals_and_the_lock_stay(void **st
 		blocked_ns += block->ns;
 	array_for_each(group, &breakdown.groups)
 		grouped_ns += group->whole == ROW_NONE ? group->now.ns : 0;
-	array_for_each(rival, &breakdown.rivals)
-		blamed_ns += rival->ns;
+	array_for_each(contender, &breakdown.contenders)
+		blamed_ns += contender->ns;
 	assert_int_equal(blocked_ns, (8 * EACH_SECOND * 50 + 7500) * MILLISECOND);
 	assert_int_equal(grouped_ns, blocked_ns);
 	assert_int_equal(blamed_ns, 8 * EACH_SECOND * 10 * MICROSECOND);
 	assert_in_range(breakdown.blocks.count, 2000, 8200);
 	assert_in_range(breakdown.groups.count, 2000, 8200);
-	assert_in_range(breakdown.rivals.count, 2000, 8200);
+	assert_in_range(breakdown.contenders.count, 2000, 8200);
 
 	struct wait_frames frames;
 

@@ -225,7 +225,7 @@ void wait_probes_take_sums(struct wait_probes *probes, uint64_t period, wait_sum
 	}
 }
 
-/* The model has no stacks and no rivals, misses no switch, and never runs out of room. */
+/* The model has no stacks and no contenders, misses no switch, and never runs out of room. */
 /* clang-format off */
 bool wait_probes_read_stack(struct wait_probes *probes UNUSED, uint64_t key UNUSED, struct wait_addresses *stack UNUSED) { return false; }
 bool wait_probes_read_log(struct wait_probes *probes UNUSED, uint32_t cpu UNUSED, struct wait_log *log UNUSED) { return false; }

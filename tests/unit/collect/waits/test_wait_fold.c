@@ -138,7 +138,7 @@ static void holders_in_many_cgroups_become_their_service_and_spare_the_waiter(vo
 	for (int32_t pid = 100; pid < 600; pid++)
 		assert_true(array_append(
 			&entries,
-			(struct wait_entry){ ENTRY_RIVAL, 7, .self = identity(SERVICE, 7, 0),
+			(struct wait_entry){ ENTRY_CONTENDER, 7, .self = identity(SERVICE, 7, 0),
 					     .other = identity((uint64_t)pid, pid, 1),
 					     .holder_service = 99, .sum.total = 3 }));
 	wait_fold(&entries, 400, SERVICE, &stacks);

@@ -92,7 +92,7 @@ a_large_service_keeps_its_time_in_few_rows_and_costs_its_neighbour_nothing(void 
 	wait_entries_free(&gathered);
 }
 
-static void add_rival(const struct wait_entry *entry, void *total)
+static void add_contender(const struct wait_entry *entry, void *total)
 {
 	*(uint64_t *)total += entry->sum.total;
 }
@@ -100,7 +100,8 @@ static void add_rival(const struct wait_entry *entry, void *total)
 static void holders_that_are_folded_are_no_loss_of_a_quiet_service(void **state UNUSED)
 {
 	uint64_t total = 0;
-	struct wait_entries gathered = { { add_rival, check_loss, place_of, .context = &total } };
+	struct wait_entries gathered = { { add_contender, check_loss, place_of,
+					   .context = &total } };
 
 	/* The quiet one is the waiter in some, the holder in some, and both in some. */
 	for (int32_t pid = 2; pid < 2 + THREADS; pid++) {
@@ -110,7 +111,7 @@ static void holders_that_are_folded_are_no_loss_of_a_quiet_service(void **state 
 		wait_entries_add(
 			&gathered,
 			&(struct wait_entry){
-				ENTRY_RIVAL, 1, .self = { waiter, .pid = 1 },
+				ENTRY_CONTENDER, 1, .self = { waiter, .pid = 1 },
 				.other = { holder, .comm_words = { (uint64_t)pid }, .pid = pid },
 				.sum.total = 1 });
 	}

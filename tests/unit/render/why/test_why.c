@@ -23,7 +23,7 @@ static void explain_incident(struct breakdown *breakdown, const char *hog)
 	uint32_t api = add_thread(chunk, 7, "api", "/api");
 
 	chunk_add(chunk, thread_times, 1, api, .on_cpu_us = 200000, .cpu_wait_us = 500000);
-	chunk_add(chunk, rivals, 1, api, add_thread(chunk, 8, hog, "/batch"), 450000);
+	chunk_add(chunk, contenders, 1, api, add_thread(chunk, 8, hog, "/batch"), 450000);
 	chunk_add(chunk, wait_sums, 1, api, add_stack(chunk, LOCK_STACK),
 		  add_thread(chunk, 9, "backup", "/cron"), .count = 1, .us = 300000,
 		  .longest_age_us = 400000, .longest_us = 300000);
