@@ -261,6 +261,31 @@ static void the_deepest_cgroups_give_way_at_the_limit(UNUSED void **state)
 	assert_true(scraped(&meter, CPU_OF("/z")) == 1);
 }
 
+static bool is_named(const char *cgroup, const void *name)
+{
+	return strcmp(cgroup, name) == 0;
+}
+
+static void a_public_scrape_has_only_the_files_of_public_cgroups(UNUSED void **state)
+{
+	RECORDING(recording);
+	METER(meter);
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct chunk *chunk = add_chunk(&recording, 0, 1);
+
+	add_reading(chunk, "/open", .value = SECOND);
+	add_reading(chunk, "/open", 7, "cycles");
+	add_reading(chunk, "/private", .value = SECOND, .id = 2);
+	add_chunk(&recording, 1, 10);
+	advance(&meter, &recording, 10);
+	assert_true(scraped(&meter, CPU_OF("/private")) == 1);
+
+	metrics_put_public(&meter, is_named, "/open", &text);
+	assert_non_null(strstr(buffer_text(&text), CPU_OF("/open") " 1\n"));
+	assert_null(strstr(buffer_text(&text), "/private"));
+	assert_null(strstr(buffer_text(&text), "cycles"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -271,6 +296,7 @@ int main(void)
 		cmocka_unit_test(the_wait_of_a_new_cgroup_is_whole_wherever_a_scrape_falls),
 		cmocka_unit_test(a_wait_counts_for_each_cgroup_above_it),
 		cmocka_unit_test(the_deepest_cgroups_give_way_at_the_limit),
+		cmocka_unit_test(a_public_scrape_has_only_the_files_of_public_cgroups),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
