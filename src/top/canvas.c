@@ -33,17 +33,17 @@ int canvas_measure(struct canvas *canvas, const char *text)
 static void put(struct canvas *canvas, enum style style, const char *text, cutter *cut)
 {
 	int room = MIN(canvas->limit, canvas->columns) - canvas->column;
-	struct stroke stroke = { canvas->row, canvas->column,
-				 canvas->on_cursor ? STYLE_CURSOR : style, canvas->text.size };
+	struct text_run run = { canvas->row, canvas->column,
+				canvas->on_cursor ? STYLE_CURSOR : style, canvas->text.size };
 
 	if (room <= 0 || canvas->row < 0 || canvas->row >= canvas->rows)
 		return;
 	cut(&canvas->text, make_visible(canvas, text), (size_t)room);
 	buffer_put_zeros(&canvas->text, 1);
-	if (canvas->text.failed || !array_append(&canvas->strokes, stroke))
+	if (canvas->text.failed || !array_append(&canvas->runs, run))
 		canvas->failed = true;
 	else
-		canvas->column += (int)text_width(canvas->text.data + stroke.text);
+		canvas->column += (int)text_width(canvas->text.data + run.text);
 }
 
 void canvas_put(struct canvas *canvas, enum style style, const char *text)
@@ -81,7 +81,7 @@ void canvas_put_before(struct canvas *canvas, int end, enum style style, const c
 
 void canvas_free(struct canvas *canvas)
 {
-	array_free(&canvas->strokes);
+	array_free(&canvas->runs);
 	buffer_free(&canvas->text);
 	buffer_free(&canvas->scratch);
 }

@@ -21,7 +21,7 @@ enum style {
 	STYLE_COUNT
 };
 
-struct stroke {
+struct text_run {
 	int row;
 	int column;
 	enum style style;
@@ -32,7 +32,7 @@ struct stroke {
 struct canvas {
 	int rows;
 	int columns;
-	ARRAY(struct stroke) strokes;
+	ARRAY(struct text_run) runs;
 	struct buffer text;
 	struct buffer scratch;
 	bool failed; /* memory ran out */

@@ -68,7 +68,7 @@ void cgroup_rows_add_up(struct cgroup_rows *rows, int figure)
 	}
 }
 
-void cgroup_rows_blank_trunk(struct cgroup_rows *rows)
+void cgroup_rows_blank_ancestors(struct cgroup_rows *rows)
 {
 	struct listing_row *items = rows->listing->rows.items;
 

@@ -17,7 +17,7 @@ struct listing_row *cgroup_rows_get(struct cgroup_rows *rows, const char *path);
 void cgroup_rows_add_up(struct cgroup_rows *rows, int figure);
 
 /* Takes all figures from the ancestors of `common`, which would pass off its as theirs. */
-void cgroup_rows_blank_trunk(struct cgroup_rows *rows);
+void cgroup_rows_blank_ancestors(struct cgroup_rows *rows);
 
 /* Hides the ancestors of `common`, and frees `rows`. */
 void cgroup_rows_finish(struct cgroup_rows *rows);

@@ -107,7 +107,7 @@ static void add_idle_cgroups(struct cgroup_rows *rows, const struct tally *tally
 	array_for_each(each, &rows->listing->rows)
 		for (size_t figure = 0; figure < rows->listing->heading_count; figure++)
 			listing_row_add(each, (int)figure, 0);
-	cgroup_rows_blank_trunk(rows);
+	cgroup_rows_blank_ancestors(rows);
 }
 
 static bool has_measure(const struct tally *tally, const char *name, uint64_t least)

@@ -9,7 +9,7 @@ enum {
 };
 
 /* Cells that are being read. They reach the chart only when whole, since it is drawn meanwhile. */
-struct reading {
+struct pending {
 	struct load_chart *chart;
 	const struct source *source;
 	const char *event;
@@ -70,38 +70,38 @@ void load_chart_place(struct load_chart *chart, const struct window *window,
 }
 
 /* The cell that holds `time`, or the nearest one of those being read. */
-static struct cell *cell_at(struct reading *reading, int64_t time)
+static struct cell *cell_at(struct pending *pending, int64_t time)
 {
-	const struct load_chart *chart = reading->chart;
+	const struct load_chart *chart = pending->chart;
 
-	time = MIN(MAX(time, chart->since), load_chart_time(chart, reading->end) - 1);
-	return &reading->cells[(time - chart->since) / chart->step_ns];
+	time = MIN(MAX(time, chart->since), load_chart_time(chart, pending->end) - 1);
+	return &pending->cells[(time - chart->since) / chart->step_ns];
 }
 
-static void hand_over(struct reading *reading, int64_t read_until)
+static void publish_cells(struct pending *pending, int64_t read_until)
 {
-	struct load_chart *chart = reading->chart;
+	struct load_chart *chart = pending->chart;
 
-	for (; reading->first < reading->end; reading->first++) {
-		struct cell *cell = &reading->cells[reading->first];
-		int64_t until = load_chart_time(chart, reading->first + 1);
+	for (; pending->first < pending->end; pending->first++) {
+		struct cell *cell = &pending->cells[pending->first];
+		int64_t until = load_chart_time(chart, pending->first + 1);
 
 		if (until > read_until)
 			return;
 		cell->known = true;
-		cell->settled = until <= reading->settled_until;
-		cell->recorded_ns = recorded_within(reading->source, until - chart->step_ns, until);
-		chart->cells[reading->first] = *cell;
+		cell->settled = until <= pending->settled_until;
+		cell->recorded_ns = recorded_within(pending->source, until - chart->step_ns, until);
+		chart->cells[pending->first] = *cell;
 	}
 }
 
-static void add_notes(struct reading *reading, const struct chunk *chunk)
+static void add_notes(struct pending *pending, const struct chunk *chunk)
 {
-	int64_t since = load_chart_time(reading->chart, reading->first);
-	int64_t until = load_chart_time(reading->chart, reading->end);
+	int64_t since = load_chart_time(pending->chart, pending->first);
+	int64_t until = load_chart_time(pending->chart, pending->end);
 
 	array_for_each(mark, &chunk->marks) {
-		struct cell *cell = cell_at(reading, mark->time);
+		struct cell *cell = cell_at(pending, mark->time);
 
 		if (mark->time >= since && mark->time < until && !cell->mark)
 			cell->mark = mark->time;
@@ -111,56 +111,56 @@ static void add_notes(struct reading *reading, const struct chunk *chunk)
 
 		if (loss->until < since || loss->since >= until ||
 		    loss_find(kind) == LOSS_ONLY_SUMS ||
-		    !(loss_describe(kind)->costs & (reading->off_cpu ? USES_WAITS : USES_SAMPLES)))
+		    !(loss_describe(kind)->costs & (pending->off_cpu ? USES_WAITS : USES_SAMPLES)))
 			continue;
-		for (struct cell *cell = cell_at(reading, loss->since);
-		     cell <= cell_at(reading, loss->until); cell++)
+		for (struct cell *cell = cell_at(pending, loss->since);
+		     cell <= cell_at(pending, loss->until); cell++)
 			cell->lossy = true;
 	}
 }
 
-static bool is_shown(const struct reading *reading, const struct chunk *chunk, uint32_t event)
+static bool is_shown(const struct pending *pending, const struct chunk *chunk, uint32_t event)
 {
-	return strcmp(chunk_text(chunk, chunk->events.items[event].name), reading->event) == 0;
+	return strcmp(chunk_text(chunk, chunk->events.items[event].name), pending->event) == 0;
 }
 
 /* Shares a sum among the cells that its minute or hour spans. */
-static void spread(struct reading *reading, const struct chunk *chunk, int64_t since,
+static void spread(struct pending *pending, const struct chunk *chunk, int64_t since,
 		   uint64_t period)
 {
-	const struct load_chart *chart = reading->chart;
+	const struct load_chart *chart = pending->chart;
 	int64_t step_ns = chunk->sum_step_ns;
 	int64_t until = MAX(MIN(since - since % step_ns + step_ns, chunk->until), since + 1);
 
-	for (size_t i = reading->first; i < reading->end; i++) {
+	for (size_t i = pending->first; i < pending->end; i++) {
 		int64_t shared_ns = MIN(until, load_chart_time(chart, i + 1)) -
 				    MAX(since, load_chart_time(chart, i));
 
 		if (shared_ns <= 0)
 			continue;
-		reading->cells[i].period +=
+		pending->cells[i].period +=
 			(uint64_t)((__int128)period * shared_ns / (until - since));
-		reading->cells[i].summed |= step_ns > chart->step_ns;
+		pending->cells[i].summed |= step_ns > chart->step_ns;
 	}
 }
 
 /* A sum is dated at its start, so one from before the range may reach into it. */
-static void add_sums(struct reading *reading, const struct selected *selected)
+static void add_sums(struct pending *pending, const struct selected *selected)
 {
 	const struct chunk *chunk = selected->chunk;
 	uint64_t period = 0;
 
 	array_for_each(sum, &chunk->samples) {
-		if (selected->threads[sum->thread] && is_shown(reading, chunk, sum->event))
+		if (selected->threads[sum->thread] && is_shown(pending, chunk, sum->event))
 			period += sum->period;
 		if (sum == array_last(&chunk->samples) || sum[1].time != sum->time) {
-			spread(reading, chunk, sum->time, period);
+			spread(pending, chunk, sum->time, period);
 			period = 0;
 		}
 	}
 }
 
-static void add_samples(struct reading *reading, const struct selected *selected)
+static void add_samples(struct pending *pending, const struct selected *selected)
 {
 	const struct chunk *chunk = selected->chunk;
 	uint32_t last_event = ROW_NONE;
@@ -171,24 +171,24 @@ static void add_samples(struct reading *reading, const struct selected *selected
 
 		if (sample->event != last_event) {
 			last_event = sample->event;
-			counts = is_shown(reading, chunk, last_event);
+			counts = is_shown(pending, chunk, last_event);
 		}
 		if (counts && selected->threads[sample->thread])
-			cell_at(reading, sample->time)->period += sample->period;
+			cell_at(pending, sample->time)->period += sample->period;
 	}
 }
 
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error UNUSED)
 {
-	struct reading *reading = context;
+	struct pending *pending = context;
 	const struct chunk *chunk = selected->chunk;
 
-	if (reading->first == reading->end)
+	if (pending->first == pending->end)
 		return 0;
-	(chunk->sum_step_ns ? add_sums : add_samples)(reading, selected);
-	add_notes(reading, chunk);
-	if (!reading->off_cpu)
-		hand_over(reading, source_settled_at(chunk));
+	(chunk->sum_step_ns ? add_sums : add_samples)(pending, selected);
+	add_notes(pending, chunk);
+	if (!pending->off_cpu)
+		publish_cells(pending, source_settled_at(chunk));
 	return 0;
 }
 
@@ -197,11 +197,11 @@ static int want(struct scan_entry *entry, const struct source *source UNUSED,
 		struct hc_error *error UNUSED)
 {
 	static const struct keys no_keys;
-	const struct reading *reading = entry->state;
-	const struct load_chart *chart = reading->chart;
+	const struct pending *pending = entry->state;
+	const struct load_chart *chart = pending->chart;
 
 	entry->want.tables = TABLES_SAMPLES;
-	if (reading->off_cpu) {
+	if (pending->off_cpu) {
 		entry->want.steps = (struct steps){ chart->step_ns, .phase_ns = -chart->since };
 	} else {
 		entry->want.keys = &no_keys;
@@ -211,34 +211,34 @@ static int want(struct scan_entry *entry, const struct source *source UNUSED,
 	return 0;
 }
 
-static int finish(void *reading, struct hc_error *error UNUSED)
+static int finish(void *pending, struct hc_error *error UNUSED)
 {
-	hand_over(reading, AFTER_ALL_TIME);
+	publish_cells(pending, AFTER_ALL_TIME);
 	return 0;
 }
 
 void load_chart_scan(struct scan *scan, struct load_chart *chart, const struct selection *selection,
 		     const char *event, bool growing)
 {
-	static const struct analysis analysis = { sizeof(struct reading), want, add_chunk,
+	static const struct analysis analysis = { sizeof(struct pending), want, add_chunk,
 						  .finish = finish };
 	struct selection run = *selection;
-	struct reading reading = { chart, scan->source, event, strcmp(event, OFF_CPU_EVENT) == 0,
+	struct pending pending = { chart, scan->source, event, strcmp(event, OFF_CPU_EVENT) == 0,
 				   .settled_until = growing ? source_settled(scan->source)
 							    : AFTER_ALL_TIME };
 
-	for (; reading.first < chart->count; reading.first = reading.end + 1) {
-		reading.end = reading.first;
-		while (reading.end < chart->count && !chart->cells[reading.end].settled)
-			reading.end++;
-		if (reading.end == reading.first)
+	for (; pending.first < chart->count; pending.first = pending.end + 1) {
+		pending.end = pending.first;
+		while (pending.end < chart->count && !chart->cells[pending.end].settled)
+			pending.end++;
+		if (pending.end == pending.first)
 			continue;
-		run.since = MAX(load_chart_time(chart, reading.first), BEFORE_ALL_TIME);
-		run.until = MAX(load_chart_time(chart, reading.end), run.since);
+		run.since = MAX(load_chart_time(chart, pending.first), BEFORE_ALL_TIME);
+		run.until = MAX(load_chart_time(chart, pending.end), run.since);
 
-		struct scan_entry *entry = scan_add(scan, &analysis, &run, NULL, &reading);
+		struct scan_entry *entry = scan_add(scan, &analysis, &run, NULL, &pending);
 
-		if (reading.off_cpu)
+		if (pending.off_cpu)
 			off_cpu_scan(scan, entry, OFF_CPU_WITH_STACKS, (struct steps){ 0 });
 	}
 }

@@ -8,7 +8,6 @@ program_sources += files(
   'listing_why.c',
   'load_chart.c',
   'model.c',
-  'prompt.c',
   'row_order.c',
   'save_flame.c',
   'screen_stack.c',

@@ -64,14 +64,14 @@ static const struct {
 	bool is_function_key;
 	int ours;
 } special_keys[] = {
-	{ '\n', false, PRESS_ENTER },       { '\r', false, PRESS_ENTER },
-	{ '\033', false, PRESS_ESCAPE },    { '\177', false, PRESS_BACKSPACE },
-	{ '\b', false, PRESS_BACKSPACE },   { KEY_BACKSPACE, true, PRESS_BACKSPACE },
-	{ KEY_ENTER, true, PRESS_ENTER },   { KEY_RESIZE, true, PRESS_RESIZE },
-	{ KEY_UP, true, PRESS_UP },         { KEY_DOWN, true, PRESS_DOWN },
-	{ KEY_LEFT, true, PRESS_LEFT },     { KEY_RIGHT, true, PRESS_RIGHT },
-	{ KEY_PPAGE, true, PRESS_PAGE_UP }, { KEY_NPAGE, true, PRESS_PAGE_DOWN },
-	{ KEY_HOME, true, PRESS_HOME },     { KEY_END, true, PRESS_END },
+	{ '\n', false, KEYSTROKE_ENTER },       { '\r', false, KEYSTROKE_ENTER },
+	{ '\033', false, KEYSTROKE_ESCAPE },    { '\177', false, KEYSTROKE_BACKSPACE },
+	{ '\b', false, KEYSTROKE_BACKSPACE },   { KEY_BACKSPACE, true, KEYSTROKE_BACKSPACE },
+	{ KEY_ENTER, true, KEYSTROKE_ENTER },   { KEY_RESIZE, true, KEYSTROKE_RESIZE },
+	{ KEY_UP, true, KEYSTROKE_UP },         { KEY_DOWN, true, KEYSTROKE_DOWN },
+	{ KEY_LEFT, true, KEYSTROKE_LEFT },     { KEY_RIGHT, true, KEYSTROKE_RIGHT },
+	{ KEY_PPAGE, true, KEYSTROKE_PAGE_UP }, { KEY_NPAGE, true, KEYSTROKE_PAGE_DOWN },
+	{ KEY_HOME, true, KEYSTROKE_HOME },     { KEY_END, true, KEYSTROKE_END },
 };
 
 static void set_colours(struct terminal *terminal)
@@ -178,14 +178,14 @@ void terminal_show(struct terminal *terminal, const struct canvas *canvas)
 	const struct libcurses *curses = &terminal->curses;
 
 	curses->werase(terminal->window);
-	array_for_each(stroke, &canvas->strokes) {
-		const struct look *look = &looks[stroke->style];
+	array_for_each(run, &canvas->runs) {
+		const struct look *look = &looks[run->style];
 
 		curses->wattr_set(terminal->window,
 				  terminal->coloured ? look->with_colour : look->without_colour,
-				  terminal->coloured ? (short)stroke->style : 0, NULL);
-		curses->wmove(terminal->window, stroke->row, stroke->column);
-		put_text(terminal, canvas->text.data + stroke->text);
+				  terminal->coloured ? (short)run->style : 0, NULL);
+		curses->wmove(terminal->window, run->row, run->column);
+		put_text(terminal, canvas->text.data + run->text);
 	}
 	curses->wrefresh(terminal->window);
 }
@@ -196,14 +196,14 @@ static int take_key(struct terminal *terminal)
 	int kind = terminal->curses.wget_wch(terminal->window, &key);
 
 	if (kind == ERR)
-		return PRESS_NOTHING;
+		return KEYSTROKE_NOTHING;
 	for (size_t i = 0; i < LENGTH(special_keys); i++)
 		if (special_keys[i].theirs == key &&
 		    special_keys[i].is_function_key == (kind == KEY_CODE_YES))
 			return special_keys[i].ours;
-	if (kind == KEY_CODE_YES || key >= PRESS_ENTER)
-		return PRESS_OTHER;
-	if (key == PRESS_CONTROL('l'))
+	if (kind == KEY_CODE_YES || key >= KEYSTROKE_ENTER)
+		return KEYSTROKE_OTHER;
+	if (key == KEYSTROKE_CONTROL('l'))
 		terminal->curses.clearok(terminal->window, true);
 	return (int)key;
 }
@@ -221,7 +221,7 @@ int terminal_read(struct terminal *terminal, int timeout_ms)
 {
 	int key = take_key(terminal);
 
-	if (key != PRESS_NOTHING || timeout_ms == 0)
+	if (key != KEYSTROKE_NOTHING || timeout_ms == 0)
 		return key;
 	await(terminal, POLLIN, timeout_ms);
 	return take_key(terminal);

@@ -17,7 +17,7 @@ struct canvas terminal_canvas(const struct terminal *terminal);
 
 void terminal_show(struct terminal *terminal, const struct canvas *canvas);
 
-/* Waits for a keystroke, and gives PRESS_NOTHING if none comes. */
+/* Waits for a keystroke, and gives KEYSTROKE_NOTHING if none comes. */
 int terminal_read(struct terminal *terminal, int timeout_ms);
 
 /* Whether it has hung up, or a signal has asked the program to end. */

@@ -61,8 +61,8 @@ static void draw(struct top *top, int progress)
 	AUTO_CANVAS struct canvas canvas = top->size;
 
 	view_scroll(&top->state, &top->model, canvas.rows, canvas.columns);
-	view_draw(&canvas, &(struct scene){ &top->state, &top->model, top->options->origin,
-					    clock_wall(), progress });
+	view_draw(&canvas, &(struct view){ &top->state, &top->model, top->options->origin,
+					   clock_wall(), progress });
 	top->failed |= canvas.failed;
 	if (!canvas.failed)
 		terminal_show(top->terminal, &canvas);
@@ -95,9 +95,9 @@ static bool take_key(struct top *top, int timeout_ms)
 
 	if (!key || (early && clock_monotonic() - top->held_since < LONGEST_HOLD_NS))
 		return false;
-	top->held_key = PRESS_NOTHING;
-	if (!early && key != PRESS_RESIZE)
-		controls_press(&top->state, &top->model, key, (size_t)layout_of(top).page);
+	top->held_key = KEYSTROKE_NOTHING;
+	if (!early && key != KEYSTROKE_RESIZE)
+		controls_handle_key(&top->state, &top->model, key, (size_t)layout_of(top).page);
 	arrange(top);
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The frame: the title, where the user is, remarks on the window, and the keys. */
+/* The frame: the title, where the user is, the status line, and the keys. */
 #include "top/view.h"
 
 #include <stdio.h>
@@ -22,13 +22,13 @@ struct screen_layout view_layout(int rows, int columns)
 {
 	struct screen_layout layout = { .chart = 1,
 					.chart_height = MIN(MAX((rows + 3) / 7, 1), 6),
-					.remarks = rows - 2,
+					.status = rows - 2,
 					.footer = rows - 1,
 					.cells_left = SCALE_WIDTH };
 
 	layout.crumbs = layout.chart + layout.chart_height + 2;
 	layout.headings = layout.crumbs + 1;
-	layout.page = MAX(layout.remarks - layout.headings - 1, 1);
+	layout.page = MAX(layout.status - layout.headings - 1, 1);
 	layout.cell_count = MIN(MAX(columns - SCALE_WIDTH - 1, 1), MOST_CELLS);
 	return layout;
 }
@@ -54,16 +54,16 @@ void view_scroll(struct view_state *state, const struct model *model, int rows, 
 	*scroll = MIN(*scroll, last_scroll(model->row_order.lines.count, page));
 }
 
-static struct short_text describe_state(const struct scene *scene, enum style *style)
+static struct short_text describe_state(const struct view *view, enum style *style)
 {
-	const struct window *window = &scene->state->window;
-	int64_t age_ns = MAX(scene->now - window->until, 0) / SECOND * SECOND;
+	const struct window *window = &view->state->window;
+	int64_t age_ns = MAX(view->now - window->until, 0) / SECOND * SECOND;
 	struct short_text state = { "" };
 
 	*style = STYLE_WARNING;
-	if (scene->progress >= 0) {
-		snprintf(state.text, sizeof(state.text), "reading %d%%", scene->progress);
-	} else if (!scene->model->growing) {
+	if (view->progress >= 0) {
+		snprintf(state.text, sizeof(state.text), "reading %d%%", view->progress);
+	} else if (!view->model->growing) {
 		return state;
 	} else if (!window->live) {
 		snprintf(state.text, sizeof(state.text), "%.20s ago", duration_format(age_ns).text);
@@ -90,18 +90,18 @@ static void put_range(struct canvas *canvas, const struct window *window)
 	canvas_printf(canvas, STYLE_PLAIN, " (%s)", duration_format(window->length_ns).text);
 }
 
-static void draw_title(struct canvas *canvas, const struct scene *scene)
+static void draw_title(struct canvas *canvas, const struct view *view)
 {
 	enum style style;
-	struct short_text state = describe_state(scene, &style);
-	const char *const extras[] = { scene->origin, scene->model->host };
+	struct short_text state = describe_state(view, &style);
+	const char *const extras[] = { view->origin, view->model->host };
 
 	canvas_move(canvas, 0, 1);
 	canvas->limit -= canvas_measure(canvas, state.text) + 2;
 	if (canvas->columns >= 80)
 		canvas_put(canvas, STYLE_ACCENT, "hindcast  ");
-	if (scene->model->source->span_count)
-		put_range(canvas, &scene->state->window);
+	if (view->model->source->span_count)
+		put_range(canvas, &view->state->window);
 	for (size_t i = 0; i < LENGTH(extras); i++)
 		if (extras[i] && *extras[i] &&
 		    canvas->column + 2 + canvas_measure(canvas, extras[i]) <= canvas->limit)
@@ -160,10 +160,10 @@ static void draw_screen_stack(struct canvas *canvas, const struct screen_stack *
 	canvas->failed |= text.failed;
 }
 
-static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int row)
+static void draw_crumbs(struct canvas *canvas, const struct view *view, int row)
 {
-	const struct model *model = scene->model;
-	const struct level *level = screen_stack_top(&scene->state->screens);
+	const struct model *model = view->model;
+	const struct level *level = screen_stack_top(&view->state->screens);
 	const char *search = level->arrangement.search;
 	AUTO_BUFFER struct buffer tail = { 0 };
 
@@ -177,7 +177,7 @@ static void draw_crumbs(struct canvas *canvas, const struct scene *scene, int ro
 
 	canvas_move(canvas, row, 1);
 	canvas->limit -= tail_width + 1;
-	draw_screen_stack(canvas, &scene->state->screens);
+	draw_screen_stack(canvas, &view->state->screens);
 	canvas_move(canvas, row, canvas->columns - 1 - tail_width);
 	canvas_put(canvas, STYLE_WARNING, buffer_text(&tail));
 }
@@ -204,12 +204,12 @@ static void put_losses(struct canvas *canvas, const struct coverage *coverage)
 }
 
 /* What bears on the figures: triggers that fired, time that was not recorded, and losses. */
-static void draw_remarks(struct canvas *canvas, const struct scene *scene, int row)
+static void draw_status(struct canvas *canvas, const struct view *view, int row)
 {
-	const struct coverage *coverage = &scene->model->listing.coverage;
+	const struct coverage *coverage = &view->model->listing.coverage;
 	int64_t missing_ns = coverage->until - coverage->since - coverage->recorded_ns;
 
-	if (!model_fits_level(scene->model, scene->state))
+	if (!model_fits_level(view->model, view->state))
 		return;
 	canvas_move(canvas, row, 1);
 	if (coverage->marks.count) {
@@ -231,16 +231,16 @@ static void draw_remarks(struct canvas *canvas, const struct scene *scene, int r
 	put_losses(canvas, coverage);
 }
 
-/* It goes after the remarks, if they leave room. */
-static void draw_rows_below(struct canvas *canvas, const struct scene *scene,
+/* It goes after the status, if that leaves room. */
+static void draw_rows_below(struct canvas *canvas, const struct view *view,
 			    const struct screen_layout *layout)
 {
-	const struct model *model = scene->model;
-	size_t shown = screen_stack_top(&scene->state->screens)->arrangement.scroll +
+	const struct model *model = view->model;
+	size_t shown = screen_stack_top(&view->state->screens)->arrangement.scroll +
 		       (size_t)layout->page + !model->listing.subject;
 	char text[64];
 
-	if (!model_fits_level(model, scene->state) || shown >= model->row_order.lines.count)
+	if (!model_fits_level(model, view->state) || shown >= model->row_order.lines.count)
 		return;
 	snprintf(text, sizeof(text), "  ↓ %s more",
 		 answer_count(model->row_order.lines.count - shown).text);
@@ -248,20 +248,20 @@ static void draw_rows_below(struct canvas *canvas, const struct scene *scene,
 		canvas_put_before(canvas, canvas->columns - 1, STYLE_FAINT, text);
 }
 
-static void draw_keys(struct canvas *canvas, const struct scene *scene)
+static void draw_keys(struct canvas *canvas, const struct view *view)
 {
 	static const char *const entered[] = { [LEVEL_CGROUPS] = "processes",
 					       [LEVEL_PROCESSES] = "functions",
 					       [LEVEL_FUNCTIONS] = "callers",
 					       [LEVEL_CALLERS] = "callers",
 					       [LEVEL_WHY] = NULL };
-	const struct view_state *state = scene->state;
+	const struct view_state *state = view->state;
 	enum level_kind kind = screen_stack_top(&state->screens)->kind;
 	const char *const hints[][2] = {
 		{ "?", "help" },
 		{ "←→", "step" },
 		{ "+-", "zoom" },
-		{ "l", scene->model->growing && !state->window.live ? "live" : NULL },
+		{ "l", view->model->growing && !state->window.live ? "live" : NULL },
 		{ "Enter", entered[kind] },
 		{ "Esc", state->screens.depth ? "back" : NULL },
 		{ "w", kind == LEVEL_WHY ? NULL : "why" },
@@ -270,7 +270,7 @@ static void draw_keys(struct canvas *canvas, const struct scene *scene)
 		{ "t", "go to" },
 		{ "/", "search" },
 		{ "s", kind == LEVEL_WHY ? NULL : "sort" },
-		{ "e", string_pool_count(&scene->model->events) > 2 ? "event" : NULL },
+		{ "e", string_pool_count(&view->model->events) > 2 ? "event" : NULL },
 	};
 
 	for (size_t i = 0; i < LENGTH(hints); i++) {
@@ -296,7 +296,7 @@ static void draw_prompt(struct canvas *canvas, const char *label, const char *ty
 		canvas_put(canvas, STYLE_FAINT, hint);
 }
 
-/* A long one takes the row of the remarks too, so that its remedy is not cut off. */
+/* A long one takes the status line too, so that its remedy is not cut off. */
 static void draw_notice(struct canvas *canvas, const struct hc_error *notice)
 {
 	enum style style = notice->code ? STYLE_ALARM : STYLE_WARNING;
@@ -317,9 +317,9 @@ static void draw_notice(struct canvas *canvas, const struct hc_error *notice)
 	canvas_put(canvas, style, rest);
 }
 
-static void draw_footer(struct canvas *canvas, const struct scene *scene, int row)
+static void draw_footer(struct canvas *canvas, const struct view *view, int row)
 {
-	const struct view_state *state = scene->state;
+	const struct view_state *state = view->state;
 
 	canvas_move(canvas, row, 1);
 	if (state->prompt == PROMPT_SEARCH)
@@ -332,10 +332,10 @@ static void draw_footer(struct canvas *canvas, const struct scene *scene, int ro
 	else if (state->notice.message[0])
 		draw_notice(canvas, &state->notice);
 	else
-		draw_keys(canvas, scene);
+		draw_keys(canvas, view);
 }
 
-void view_draw(struct canvas *canvas, const struct scene *scene)
+void view_draw(struct canvas *canvas, const struct view *view)
 {
 	struct screen_layout layout = view_layout(canvas->rows, canvas->columns);
 
@@ -345,15 +345,15 @@ void view_draw(struct canvas *canvas, const struct scene *scene)
 			      FEWEST_ROWS);
 		return;
 	}
-	if (scene->state->shows_help) {
-		view_draw_help(canvas, scene->state->help_scroll);
+	if (view->state->shows_help) {
+		view_draw_help(canvas, view->state->help_scroll);
 		return;
 	}
-	draw_title(canvas, scene);
-	view_draw_load_chart(canvas, scene, &layout);
-	draw_crumbs(canvas, scene, layout.crumbs);
-	view_draw_listing(canvas, scene, &layout);
-	draw_remarks(canvas, scene, layout.remarks);
-	draw_rows_below(canvas, scene, &layout);
-	draw_footer(canvas, scene, layout.footer);
+	draw_title(canvas, view);
+	view_draw_load_chart(canvas, view, &layout);
+	draw_crumbs(canvas, view, layout.crumbs);
+	view_draw_listing(canvas, view, &layout);
+	draw_status(canvas, view, layout.status);
+	draw_rows_below(canvas, view, &layout);
+	draw_footer(canvas, view, layout.footer);
 }

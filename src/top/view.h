@@ -12,7 +12,7 @@ struct screen_layout {
 	int crumbs;
 	int headings;
 	int page; /* the number of rows that follow */
-	int remarks;
+	int status;
 	int footer;
 	int cells_left; /* the timeline's first column */
 	int cell_count;
@@ -20,7 +20,8 @@ struct screen_layout {
 
 struct screen_layout view_layout(int rows, int columns);
 
-struct scene {
+/* All that is drawn. */
+struct view {
 	const struct view_state *state;
 	const struct model *model;
 	const char *origin; /* a few words on where the recording comes from, or NULL */
@@ -31,12 +32,12 @@ struct scene {
 /* Scrolls the view state as little as keeps the cursor, or the end of a text, on the screen. */
 void view_scroll(struct view_state *state, const struct model *model, int rows, int columns);
 
-void view_draw(struct canvas *canvas, const struct scene *scene);
+void view_draw(struct canvas *canvas, const struct view *view);
 
 /* Its parts. */
-void view_draw_load_chart(struct canvas *canvas, const struct scene *scene,
+void view_draw_load_chart(struct canvas *canvas, const struct view *view,
 			  const struct screen_layout *layout);
-void view_draw_listing(struct canvas *canvas, const struct scene *scene,
+void view_draw_listing(struct canvas *canvas, const struct view *view,
 		       const struct screen_layout *layout);
 void view_draw_help(struct canvas *canvas, size_t scroll);
 size_t view_help_length(void);

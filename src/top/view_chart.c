@@ -10,10 +10,10 @@ enum {
 	TICK_SPACING = 14, /* in cells, at the least */
 };
 
-static bool in_window(const struct scene *scene, size_t cell)
+static bool in_window(const struct view *view, size_t cell)
 {
-	const struct load_chart *chart = &scene->model->chart;
-	const struct window *window = &scene->state->window;
+	const struct load_chart *chart = &view->model->chart;
+	const struct window *window = &view->state->window;
 
 	return load_chart_time(chart, cell) < window->until &&
 	       load_chart_time(chart, cell + 1) > window_since(window);
@@ -44,31 +44,31 @@ static double choose_scale(const struct model *model)
 	}
 }
 
-static bool is_gap(const struct scene *scene, size_t index)
+static bool is_gap(const struct view *view, size_t index)
 {
-	const struct load_chart *chart = &scene->model->chart;
-	struct store_span extent = recorded_extent(scene->model->source);
+	const struct load_chart *chart = &view->model->chart;
+	struct store_span extent = recorded_extent(view->model->source);
 	int64_t since = MAX(load_chart_time(chart, index), extent.since);
 	int64_t until = MIN(load_chart_time(chart, index + 1), extent.until);
 
-	return since < until && recorded_within(scene->model->source, since, until) < until - since;
+	return since < until && recorded_within(view->model->source, since, until) < until - since;
 }
 
 /* Above the load of a cell that was partly recorded, too, is the shade of a gap. */
-static void draw_bar(struct canvas *canvas, const struct scene *scene,
+static void draw_bar(struct canvas *canvas, const struct view *view,
 		     const struct screen_layout *layout, size_t index, double scale)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	const struct cell *cell = &scene->model->chart.cells[index];
+	const struct cell *cell = &view->model->chart.cells[index];
 	int height =
-		(int)(load_of(scene->model, cell) / scale * layout->chart_height * EIGHTHS + 0.5);
-	bool gap = is_gap(scene, index);
+		(int)(load_of(view->model, cell) / scale * layout->chart_height * EIGHTHS + 0.5);
+	bool gap = is_gap(view, index);
 
 	height = MAX(height, cell->period > 0);
 	for (int row = layout->chart + layout->chart_height - 1; row >= layout->chart; row--) {
 		canvas_move(canvas, row, layout->cells_left + (int)index);
 		if (height > 0)
-			canvas_put(canvas, in_window(scene, index) ? STYLE_ACCENT : STYLE_GRAPH,
+			canvas_put(canvas, in_window(view, index) ? STYLE_ACCENT : STYLE_GRAPH,
 				   blocks[MIN(height, EIGHTHS)]);
 		else if (gap)
 			canvas_put(canvas, STYLE_FAINT, "░");
@@ -76,14 +76,14 @@ static void draw_bar(struct canvas *canvas, const struct scene *scene,
 	}
 }
 
-static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t index, bool tick)
+static void draw_rule(struct canvas *canvas, const struct view *view, size_t index, bool tick)
 {
-	const struct load_chart *chart = &scene->model->chart;
+	const struct load_chart *chart = &view->model->chart;
 	const struct cell *cell = &chart->cells[index];
 
 	if (cell->mark)
 		canvas_put(canvas, STYLE_ALARM, "▲");
-	else if (in_window(scene, index))
+	else if (in_window(view, index))
 		canvas_put(canvas, STYLE_ACCENT, tick ? "┯" : "━");
 	else if (cell->lossy)
 		canvas_put(canvas, STYLE_WARNING, "!");
@@ -93,7 +93,7 @@ static void draw_rule(struct canvas *canvas, const struct scene *scene, size_t i
 		canvas_put(canvas, STYLE_FAINT, "╌");
 	else
 		canvas_put(canvas, STYLE_FAINT,
-			   recorded_within(scene->model->source, load_chart_time(chart, index),
+			   recorded_within(view->model->source, load_chart_time(chart, index),
 					   load_chart_time(chart, index + 1))
 				   ? "─"
 				   : "·");
@@ -112,10 +112,10 @@ static struct short_text tick_text(int64_t time, int64_t interval_ns)
 	return text;
 }
 
-static void draw_ruler(struct canvas *canvas, const struct scene *scene,
+static void draw_ruler(struct canvas *canvas, const struct view *view,
 		       const struct screen_layout *layout)
 {
-	const struct load_chart *chart = &scene->model->chart;
+	const struct load_chart *chart = &view->model->chart;
 	int64_t interval_ns = round_duration_above(chart->step_ns * TICK_SPACING);
 	int row = layout->chart + layout->chart_height;
 	int free_from = 0;
@@ -127,7 +127,7 @@ static void draw_ruler(struct canvas *canvas, const struct scene *scene,
 		int column = layout->cells_left + (int)i;
 
 		canvas_move(canvas, row, column);
-		draw_rule(canvas, scene, i, tick);
+		draw_rule(canvas, view, i, tick);
 		if (!tick)
 			continue;
 
@@ -143,10 +143,10 @@ static void draw_ruler(struct canvas *canvas, const struct scene *scene,
 	}
 }
 
-void view_draw_load_chart(struct canvas *canvas, const struct scene *scene,
+void view_draw_load_chart(struct canvas *canvas, const struct view *view,
 			  const struct screen_layout *layout)
 {
-	const struct model *model = scene->model;
+	const struct model *model = view->model;
 	double scale = choose_scale(model);
 	struct short_text label = figure_format(scale, FIGURE_RATE);
 
@@ -159,6 +159,6 @@ void view_draw_load_chart(struct canvas *canvas, const struct scene *scene,
 	if (model->chart.cells[0].known)
 		canvas_put_before(canvas, canvas->limit, STYLE_FAINT, label.text);
 	for (size_t i = 0; i < model->chart.count; i++)
-		draw_bar(canvas, scene, layout, i, scale);
-	draw_ruler(canvas, scene, layout);
+		draw_bar(canvas, view, layout, i, scale);
+	draw_ruler(canvas, view, layout);
 }

@@ -191,13 +191,13 @@ static void put_heading(struct canvas *canvas, const char *title, bool sorted, b
 		canvas_put(canvas, STYLE_ACCENT, rising ? "▴" : "▾");
 }
 
-static void draw_headings(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
+static void draw_headings(struct canvas *canvas, const struct view *view, const struct grid *grid,
 			  int screen_row)
 {
-	const struct listing *listing = &scene->model->listing;
-	int sort = scene->model->row_order.sort;
+	const struct listing *listing = &view->model->listing;
+	int sort = view->model->row_order.sort;
 	bool rising =
-		screen_stack_top(&scene->state->screens)->arrangement.reversed != (sort == BY_NAME);
+		screen_stack_top(&view->state->screens)->arrangement.reversed != (sort == BY_NAME);
 	int end = 1;
 
 	for (int i = 0; i < (int)listing->heading_count; i++) {
@@ -234,11 +234,11 @@ static void draw_branches(struct canvas *canvas, const struct line *line)
 		canvas_put(canvas, STYLE_ACCENT, "+ ");
 }
 
-static void draw_line(struct canvas *canvas, const struct scene *scene, const struct grid *grid,
+static void draw_line(struct canvas *canvas, const struct view *view, const struct grid *grid,
 		      const struct line *line)
 {
-	const struct listing *listing = &scene->model->listing;
-	const struct listing_row *row = row_of(scene->model, line);
+	const struct listing *listing = &view->model->listing;
+	const struct listing_row *row = row_of(view->model, line);
 	int end = 1;
 
 	for (size_t i = 0; i < listing->heading_count; i++) {
@@ -281,9 +281,9 @@ static void draw_text(struct canvas *canvas, const struct model *model, const st
 	}
 }
 
-static const char *explain_no_rows(const struct scene *scene)
+static const char *explain_no_rows(const struct view *view)
 {
-	const struct model *model = scene->model;
+	const struct model *model = view->model;
 
 	if (model->source->span_count == 0)
 		return model->growing ? "Waiting for the first second of recording"
@@ -295,25 +295,25 @@ static const char *explain_no_rows(const struct scene *scene)
 	return "No samples in this window; - zooms out";
 }
 
-void view_draw_listing(struct canvas *canvas, const struct scene *scene,
+void view_draw_listing(struct canvas *canvas, const struct view *view,
 		       const struct screen_layout *layout)
 {
-	const struct model *model = scene->model;
+	const struct model *model = view->model;
 	const struct row_order *row_order = &model->row_order;
-	size_t scroll = screen_stack_top(&scene->state->screens)->arrangement.scroll;
+	size_t scroll = screen_stack_top(&view->state->screens)->arrangement.scroll;
 	int row = layout->headings + (model->listing.subject != NULL);
 
-	if (!model_fits_level(model, scene->state))
+	if (!model_fits_level(model, view->state))
 		return;
 	if (scroll >= row_order->lines.count) {
 		canvas_move(canvas, layout->headings + 1, 2);
-		canvas_put(canvas, STYLE_PLAIN, explain_no_rows(scene));
+		canvas_put(canvas, STYLE_PLAIN, explain_no_rows(view));
 		return;
 	}
 
 	const struct line *first = row_order->lines.items + scroll;
 	const struct line *end =
-		first + MIN(row_order->lines.count - scroll, (size_t)(layout->remarks - row));
+		first + MIN(row_order->lines.count - scroll, (size_t)(layout->status - row));
 
 	if (!model->listing.subject) {
 		draw_text(canvas, model, first, end, row);
@@ -323,14 +323,14 @@ void view_draw_listing(struct canvas *canvas, const struct scene *scene,
 	struct grid grid = make_grid(canvas, model);
 
 	place_notes(canvas, model, &grid, first, end);
-	draw_headings(canvas, scene, &grid, layout->headings);
+	draw_headings(canvas, view, &grid, layout->headings);
 	for (const struct line *line = first; line < end; line++, row++) {
 		canvas->on_cursor = line == row_order->lines.items + row_order->cursor;
 		canvas_move(canvas, row, 0);
 		if (canvas->on_cursor)
 			canvas_printf(canvas, STYLE_CURSOR, "%*s", canvas->columns, "");
 		canvas_move(canvas, row, 0);
-		draw_line(canvas, scene, &grid, line);
+		draw_line(canvas, view, &grid, line);
 	}
 	canvas->on_cursor = false;
 }

@@ -42,7 +42,7 @@ static inline void catch_up(struct driver *driver)
 	canvas_free(&driver->canvas);
 	driver->canvas = (struct canvas){ .rows = driver->rows, .columns = driver->columns };
 	view_scroll(state, model, driver->rows, driver->columns);
-	view_draw(&driver->canvas, &(struct scene){ state, model, NULL, AT(1000), -1 });
+	view_draw(&driver->canvas, &(struct view){ state, model, NULL, AT(1000), -1 });
 	assert_false(driver->canvas.failed);
 }
 
@@ -66,8 +66,8 @@ static inline struct driver *driver_new(struct recording *recording, double sinc
 
 static inline void press_key(struct driver *driver, int key)
 {
-	controls_press(&driver->state, &driver->model, key,
-		       (size_t)view_layout(driver->rows, driver->columns).page);
+	controls_handle_key(&driver->state, &driver->model, key,
+			    (size_t)view_layout(driver->rows, driver->columns).page);
 	catch_up(driver);
 }
 
@@ -75,12 +75,12 @@ static inline void press_key(struct driver *driver, int key)
 static inline void type(struct driver *driver, const char *keys)
 {
 	for (; *keys; keys++)
-		press_key(driver, *keys == '\n'     ? PRESS_ENTER
-				  : *keys == '\033' ? PRESS_ESCAPE
+		press_key(driver, *keys == '\n'     ? KEYSTROKE_ENTER
+				  : *keys == '\033' ? KEYSTROKE_ESCAPE
 						    : *keys);
 }
 
-/* The strokes of each row, with one space between two, but for blanks and meters. */
+/* The runs of each row, with one space between two, but for blanks and meters. */
 static inline const char *screen(struct driver *driver)
 {
 	const struct canvas *canvas = &driver->canvas;
@@ -90,15 +90,15 @@ static inline const char *screen(struct driver *driver)
 	for (int row = 0; row < canvas->rows; row++) {
 		int end = -1;
 
-		array_for_each(stroke, &canvas->strokes) {
-			const char *text = canvas->text.data + stroke->text;
+		array_for_each(run, &canvas->runs) {
+			const char *text = canvas->text.data + run->text;
 
-			if (stroke->row != row || !text[strspn(text, " ")] ||
+			if (run->row != row || !text[strspn(text, " ")] ||
 			    (row > headings && strstr("━╸", text)))
 				continue;
 			buffer_printf(&driver->text, "%s%s",
-				      end >= 0 && stroke->column > end ? " " : "", text);
-			end = stroke->column + (int)text_width(text);
+				      end >= 0 && run->column > end ? " " : "", text);
+			end = run->column + (int)text_width(text);
 		}
 		buffer_printf(&driver->text, "\n");
 	}

@@ -182,11 +182,11 @@ static void steps_cross_a_gap_and_stop_at_the_ends(void **state UNUSED)
 	add_seconds(&recording, 600, 610);
 	DRIVER(top, &recording, 5, 10);
 
-	press_key(top, PRESS_RIGHT);
+	press_key(top, KEYSTROKE_RIGHT);
 	assert_shows(top, "10:10:00 to 10:10:05");
-	press_key(top, PRESS_LEFT);
-	press_key(top, PRESS_LEFT);
-	press_key(top, PRESS_LEFT);
+	press_key(top, KEYSTROKE_LEFT);
+	press_key(top, KEYSTROKE_LEFT);
+	press_key(top, KEYSTROKE_LEFT);
 	assert_shows(top, "10:00:00 to 10:00:05");
 	assert_shows(top, "The recording begins here");
 	type(top, "t10:05\n");
@@ -195,7 +195,7 @@ static void steps_cross_a_gap_and_stop_at_the_ends(void **state UNUSED)
 	assert_shows(top, "10:10:05 to 10:10:10");
 	assert_shows(top, "Nothing at 2027-01-01 00:00:00; the recording ends 2026-12-25 10:10:10");
 	top->model.growing = true;
-	press_key(top, PRESS_RIGHT);
+	press_key(top, KEYSTROKE_RIGHT);
 	assert_shows(top, "STALE 6m30s");
 }
 
@@ -209,7 +209,7 @@ static void live_follows_the_recorder_though_the_clock_was_once_ahead(void **sta
 	DRIVER(top, &recording, 600, 605);
 
 	top->model.growing = true;
-	press_key(top, PRESS_RIGHT);
+	press_key(top, KEYSTROKE_RIGHT);
 	assert_true(top->state.window.live);
 	assert_int_equal(top->state.window.until, AT(10));
 }
@@ -266,7 +266,7 @@ static void zooming_keeps_to_the_time_that_was_typed(void **state UNUSED)
 				top->state.window.until - 1);
 	}
 	type(top, "--------");
-	press_key(top, PRESS_RIGHT);
+	press_key(top, KEYSTROKE_RIGHT);
 	type(top, "+");
 	assert_true(window_since(&top->state.window) > AT(3.25));
 }

@@ -37,11 +37,11 @@ static void add_hostile_sample(struct chunk *chunk, double time, uint64_t *seed)
 
 static void check_strokes(const struct canvas *canvas)
 {
-	array_for_each(stroke, &canvas->strokes) {
-		const char *text = canvas->text.data + stroke->text;
+	array_for_each(run, &canvas->runs) {
+		const char *text = canvas->text.data + run->text;
 
-		assert_in_range(stroke->row, 0, canvas->rows - 1);
-		assert_in_range(stroke->column + text_width(text), stroke->column, canvas->columns);
+		assert_in_range(run->row, 0, canvas->rows - 1);
+		assert_in_range(run->column + text_width(text), run->column, canvas->columns);
 		assert_null(u8_check((const uint8_t *)text, strlen(text)));
 		assert_null(strpbrk(text, "\033\n\r\t\a"));
 		assert_null(strstr(text, "\xc2\x9b"));
@@ -60,19 +60,19 @@ static void check_cursor_is_on_screen(const struct driver *top)
 
 static void any_keys_at_any_size_leave_only_text_within_the_screen(void **state UNUSED)
 {
-	static const int keys[] = { PRESS_ENTER,
-				    PRESS_ENTER,
-				    PRESS_ENTER,
-				    PRESS_ESCAPE,
-				    PRESS_BACKSPACE,
-				    PRESS_UP,
-				    PRESS_DOWN,
-				    PRESS_DOWN,
-				    PRESS_LEFT,
-				    PRESS_RIGHT,
-				    PRESS_PAGE_DOWN,
-				    PRESS_END,
-				    PRESS_HOME,
+	static const int keys[] = { KEYSTROKE_ENTER,
+				    KEYSTROKE_ENTER,
+				    KEYSTROKE_ENTER,
+				    KEYSTROKE_ESCAPE,
+				    KEYSTROKE_BACKSPACE,
+				    KEYSTROKE_UP,
+				    KEYSTROKE_DOWN,
+				    KEYSTROKE_DOWN,
+				    KEYSTROKE_LEFT,
+				    KEYSTROKE_RIGHT,
+				    KEYSTROKE_PAGE_DOWN,
+				    KEYSTROKE_END,
+				    KEYSTROKE_HOME,
 				    '+',
 				    '-',
 				    ' ',
