@@ -1,7 +1,6 @@
 #include "http/query_budget.h"
 
 #include "base/clock.h"
-#include "base/macros.h"
 
 #define SAVINGS_NS (10 * SECOND)
 
@@ -10,17 +9,27 @@ enum {
 	TIME_PER_CPU_TIME = 4,
 };
 
-bool query_budget_begin(struct query_budget *budget, int64_t now)
+static void drain(struct query_budget *budget, int64_t now)
 {
-	if (budget->running == MOST_QUERIES ||
-	    budget->paid_at - now > SAVINGS_NS * TIME_PER_CPU_TIME)
+	int64_t earned_ns = (now - budget->drained_at) / TIME_PER_CPU_TIME;
+
+	budget->used.bound = SAVINGS_NS;
+	budget->drained_at += earned_ns * TIME_PER_CPU_TIME;
+	shares_drain(&budget->used, (uint64_t)earned_ns);
+}
+
+bool query_budget_begin(struct query_budget *budget, uint64_t caller, int64_t now)
+{
+	drain(budget, now);
+	if (budget->running == MOST_QUERIES || !shares_allow(&budget->used, caller, 0))
 		return false;
 	budget->running++;
 	return true;
 }
 
-void query_budget_end(struct query_budget *budget, int64_t cpu_ns, int64_t now)
+void query_budget_end(struct query_budget *budget, uint64_t caller, int64_t cpu_ns, int64_t now)
 {
+	drain(budget, now);
 	budget->running--;
-	budget->paid_at = MAX(budget->paid_at, now) + cpu_ns * TIME_PER_CPU_TIME;
+	shares_add(&budget->used, caller, (uint64_t)cpu_ns);
 }

@@ -19,6 +19,19 @@ enum {
 	POLL_MS = 100,
 };
 
+struct route {
+	const char *path;
+	/* For all callers; it withholds what they may not read. NULL for a query. */
+	int (*answer)(struct http_routes *routes, const struct http_request *request,
+		      struct http_reply *reply);
+	/* A query is for readers, and runs `hindcast COMMAND OPTION` with the range and selectors.
+	 */
+	const char *command;
+	const char *option;
+	const char *type;
+	enum http_outlook outlook;
+};
+
 static const struct http_limits limits = {
 	.time_ns = 30 * SECOND,
 	.memory_bytes = GIB,
@@ -38,6 +51,7 @@ void http_routes_open(struct http_routes *routes, const char *program, const cha
 void http_routes_close(struct http_routes *routes)
 {
 	running_totals_free(&routes->totals);
+	shares_free(&routes->budget.used);
 }
 
 static struct source *open_history(const struct http_routes *routes, struct hc_error *error)
@@ -157,119 +171,94 @@ static bool await_history(const struct http_routes *routes, const struct http_re
 	return true;
 }
 
-static bool take_turn(struct http_routes *routes)
+static bool await_turn(struct http_routes *routes, const struct http_request *request,
+		       const struct http_caller *caller)
 {
-	pthread_mutex_lock(&routes->budget_lock);
+	for (int64_t waited_ns = 0;; waited_ns += POLL_MS * MILLISECOND) {
+		pthread_mutex_lock(&routes->budget_lock);
 
-	bool has_turn = query_budget_begin(&routes->budget, clock_read(CLOCK_MONOTONIC));
+		bool has_turn = query_budget_begin(&routes->budget, caller->id,
+						   clock_read(CLOCK_MONOTONIC));
 
-	pthread_mutex_unlock(&routes->budget_lock);
-	return has_turn;
+		pthread_mutex_unlock(&routes->budget_lock);
+		if (has_turn)
+			return true;
+		if (waited_ns >= limits.time_ns)
+			http_refusals_add(&routes->refusals, REFUSAL_TOO_MANY_QUERIES, caller);
+		if (waited_ns >= limits.time_ns || !http_pause(request, POLL_MS))
+			return false;
+	}
 }
 
-static bool await_turn(struct http_routes *routes, const struct http_request *request)
+static int answer_query(struct http_routes *routes, const struct route *route,
+			const struct http_request *request, struct http_reply *reply)
 {
-	for (int64_t waited_ns = 0; !take_turn(routes); waited_ns += POLL_MS * MILLISECOND)
-		if (waited_ns >= limits.time_ns) {
-			struct http_caller caller = http_caller_of(request->socket);
-
-			http_refusals_add(&routes->refusals, REFUSAL_TOO_MANY_QUERIES, &caller);
-			return false;
-		} else if (!http_pause(request, POLL_MS)) {
-			return false;
-		}
-	return true;
-}
-
-/* Runs `hindcast COMMAND OPTION`, with the request's range and selectors. */
-static int ask(struct http_routes *routes, const char *command, const char *option,
-	       const struct http_question *question, const struct http_request *request,
-	       struct http_reply *reply)
-{
-	const char *leading[] = { routes->program, command, option, "--base", routes->base };
+	const char *leading[] = { routes->program, route->command, route->option, "--base",
+				  routes->base };
 	char *arguments[LENGTH(leading) + HTTP_MOST_SELECTORS + 3];
+	AUTO_HTTP_QUESTION struct http_question question = { 0 };
+	struct http_caller caller = http_caller_of(request->socket);
+	struct hc_error error;
 
+	if (!is_reader(request, &error))
+		return http_refuse(reply, HTTP_FORBIDDEN, "%s; set token-file, and send the token",
+				   error.message);
+	if (http_question_read(&question, request, route->outlook, clock_wall(), reply) < 0)
+		return -1;
 	memcpy(arguments, leading, sizeof(leading));
-	argz_extract(question->options.data, question->options.size, arguments + LENGTH(leading));
-	if (!http_pause(request, (int)(MAX(question->until - clock_wall(), 0) / MILLISECOND)) ||
-	    !await_turn(routes, request))
+	argz_extract(question.options.data, question.options.size, arguments + LENGTH(leading));
+	if (!http_pause(request, (int)(MAX(question.until - clock_wall(), 0) / MILLISECOND)) ||
+	    !await_turn(routes, request, &caller))
 		return http_refuse(reply, HTTP_UNAVAILABLE,
 				   "the server is busy with other queries; try again");
 
-	/* Looking at the store and forking count too, or clients that hang up would cost nothing.
-	 */
+	/* Reading the store and forking count too, or clients that hang up would cost nothing. */
 	int64_t cpu_ns = -(int64_t)thread_cpu_ns();
 
-	if (await_history(routes, request, question->until))
+	reply->type = route->type;
+	if (await_history(routes, request, question.until))
 		cpu_ns += http_command_run(arguments, &limits, request, reply);
 	else
 		http_refuse(reply, HTTP_UNAVAILABLE, "the client has hung up");
 	cpu_ns += (int64_t)thread_cpu_ns();
 	pthread_mutex_lock(&routes->budget_lock);
-	query_budget_end(&routes->budget, cpu_ns, clock_read(CLOCK_MONOTONIC));
+	query_budget_end(&routes->budget, caller.id, cpu_ns, clock_read(CLOCK_MONOTONIC));
 	pthread_mutex_unlock(&routes->budget_lock);
 	return reply->status == HTTP_OK ? 0 : -1;
 }
 
-static int answer_profile(struct http_routes *routes, const struct http_request *request,
-			  struct http_reply *reply)
-{
-	AUTO_HTTP_QUESTION struct http_question question = { 0 };
-
-	reply->type = "application/octet-stream";
-	return http_question_read(&question, request, HTTP_LOOKS_AHEAD, clock_wall(), reply)
-		       ?: ask(routes, "export", "--format=pprof", &question, request, reply);
-}
-
-static int answer_page(struct http_routes *routes, const struct http_request *request,
-		       struct http_reply *reply)
-{
-	AUTO_HTTP_QUESTION struct http_question question = { 0 };
-
-	reply->type = "text/html; charset=utf-8";
-	return http_question_read(&question, request, HTTP_LOOKS_BACK, clock_wall(), reply)
-		       ?: ask(routes, "flame", "--output=-", &question, request, reply);
-}
-
-static const struct {
-	const char *path;
-	int (*answer)(struct http_routes *routes, const struct http_request *request,
-		      struct http_reply *reply);
-	bool is_open; /* to all callers; it then withholds what they may not read */
-	bool is_query;
-} paths[] = {
-	{ "/", answer_page, .is_query = true },
-	{ "/debug/pprof/profile", answer_profile, .is_query = true },
-	{ "/healthz", answer_health, .is_open = true },
-	{ "/metrics", answer_metrics, .is_open = true },
+static const struct route all_routes[] = {
+	{ "/", NULL, "flame", "--output=-", "text/html; charset=utf-8", HTTP_LOOKS_BACK },
+	{ "/debug/pprof/profile", NULL, "export", "--format=pprof", "application/octet-stream",
+	  HTTP_LOOKS_AHEAD },
+	{ "/healthz", .answer = answer_health },
+	{ "/metrics", .answer = answer_metrics },
 };
+
+static const struct route *find_route(const char *path)
+{
+	for (size_t i = 0; i < LENGTH(all_routes); i++)
+		if (strcmp(all_routes[i].path, path) == 0)
+			return &all_routes[i];
+	return NULL;
+}
 
 bool http_routes_is_query(const char *path)
 {
-	for (size_t i = 0; i < LENGTH(paths); i++)
-		if (strcmp(paths[i].path, path) == 0)
-			return paths[i].is_query;
-	return false;
+	return find_route(path) && find_route(path)->command;
 }
 
-void http_routes_answer(const struct http_request *request, struct http_reply *reply,
-			struct http_routes *routes)
+int http_routes_answer(const struct http_request *request, struct http_reply *reply,
+		       struct http_routes *routes)
 {
+	const struct route *route = find_route(request->path);
 	AUTO_BUFFER struct buffer choices = { 0 };
-	struct hc_error error;
 
-	for (size_t i = 0; i < LENGTH(paths); i++) {
-		if (strcmp(paths[i].path, request->path) == 0) {
-			if (paths[i].is_open || is_reader(request, &error))
-				paths[i].answer(routes, request, reply);
-			else
-				http_refuse(reply, HTTP_FORBIDDEN,
-					    "%s; set token-file, and send the token",
-					    error.message);
-			return;
-		}
-		buffer_printf(&choices, " %s", paths[i].path);
-	}
-	http_refuse(reply, HTTP_NOT_FOUND, "there is no such path; choose from:%s",
-		    buffer_text(&choices));
+	if (route)
+		return route->answer ? route->answer(routes, request, reply)
+				     : answer_query(routes, route, request, reply);
+	for (size_t i = 0; i < LENGTH(all_routes); i++)
+		buffer_printf(&choices, " %s", all_routes[i].path);
+	return http_refuse(reply, HTTP_NOT_FOUND, "there is no such path; choose from:%s",
+			   buffer_text(&choices));
 }

@@ -32,5 +32,6 @@ void http_routes_catch_up(struct http_routes *routes);
 /* Whether the path is answered by a query, which may take minutes. */
 bool http_routes_is_query(const char *path);
 
-void http_routes_answer(const struct http_request *request, struct http_reply *reply,
-			struct http_routes *routes);
+/* Fills in the reply, and returns -1 if that is a refusal. */
+int http_routes_answer(const struct http_request *request, struct http_reply *reply,
+		       struct http_routes *routes);

@@ -34,7 +34,6 @@ static void two_queries_run_at_once_and_the_others_wait_their_turn(UNUSED void *
 {
 	CLEANUP(http_routes_close) struct http_routes routes;
 	struct client clients[6];
-	int64_t began = clock_read(CLOCK_MONOTONIC);
 	int ends[2];
 
 	scratch_write("query", query, strlen(query));
@@ -52,7 +51,7 @@ static void two_queries_run_at_once_and_the_others_wait_their_turn(UNUSED void *
 	for (size_t i = 0; i < LENGTH(clients); i++)
 		assert_int_equal(clients[i].reply.status, HTTP_OK);
 	assert_int_equal(routes.budget.running, 0);
-	assert_true(routes.budget.paid_at > began);
+	assert_true(routes.budget.used.total > 0);
 	close_descriptor(&ends[0]);
 	close_descriptor(&ends[1]);
 }
