@@ -52,9 +52,9 @@ static int check_daemon(struct health *health, const char *base, struct hc_error
 	return 0;
 }
 
-static struct loss *find_total(struct health *health, const struct loss *loss)
+static struct loss *find_total(const loss_totals *totals, const struct loss *loss)
 {
-	array_for_each(total, &health->losses)
+	array_for_each(total, totals)
 		if (loss_is_like(total, loss))
 			return total;
 	return NULL;
@@ -62,12 +62,12 @@ static struct loss *find_total(struct health *health, const struct loss *loss)
 
 static struct loss *total_of(struct health *health, struct loss loss)
 {
-	if (!find_total(health, &loss) && health->losses.count >= NAMED_LOSS_LIMIT)
+	if (!find_total(&health->losses, &loss) && health->losses.count >= NAMED_LOSS_LIMIT)
 		loss.cgroup[0] = '\0';
-	if (!find_total(health, &loss) && health->losses.count >= LOSS_LIMIT)
+	if (!find_total(&health->losses, &loss) && health->losses.count >= LOSS_LIMIT)
 		snprintf(loss.kind, sizeof(loss.kind), "%s", loss_name(LOSS_UNKNOWN));
 	loss.count = 0;
-	return find_total(health, &loss)
+	return find_total(&health->losses, &loss)
 		       ?: (array_append(&health->losses, loss) ? array_last(&health->losses)
 							       : NULL);
 }
@@ -99,14 +99,11 @@ static int add_shedding(const struct selected *selected, void *state, struct hc_
 
 	array_for_each(row, &chunk->losses) {
 		struct loss loss = loss_from_row(chunk, row);
-		struct loss *total = NULL;
+		struct loss *total = find_total(&health->shedding, &loss);
 
 		if (!loss.cgroup[0] || (loss_describe(loss.kind)->flags & LOSS_IS_ROUTINE) ||
 		    loss.until < health->until - SHEDDING_NS)
 			continue;
-		array_for_each(known, &health->shedding)
-			if (loss_is_like(known, &loss))
-				total = known;
 		if (total)
 			total->count += loss.count;
 		else if (health->shedding.count < SHEDDING_LIMIT &&

@@ -8,6 +8,8 @@
 #include "store/store.h"
 #include "trigger/firing.h"
 
+typedef ARRAY(struct loss) loss_totals;
+
 struct health {
 	const char *base; /* borrowed */
 	bool has_daemon;
@@ -24,9 +26,9 @@ struct health {
 
 	int64_t since; /* the range in which losses count */
 	int64_t until;
-	ARRAY(struct loss) losses; /* one of each kind and cgroup */
+	loss_totals losses; /* one of each kind and cgroup */
 	struct quality quality;
-	ARRAY(struct loss) shedding; /* what services have lost for being over a share, just now */
+	loss_totals shedding; /* what services have lost for being over a share, just now */
 
 	bool ships; /* to a fleet. If so: */
 	struct fleet_cursor cursor;
