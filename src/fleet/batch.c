@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-int batch_pack(const struct batch *batch, struct parcel *parcel, struct hc_error *error)
+int batch_pack(const struct batch *batch, struct packed_batch *packed, struct hc_error *error)
 {
 	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++) {
 		const struct buffer *rows = &batch->rows[i];
@@ -11,15 +11,15 @@ int batch_pack(const struct batch *batch, struct parcel *parcel, struct hc_error
 		if (rows->size == 0)
 			continue;
 
-		Bytef *room = buffer_reserve(&parcel->rows[i], size);
+		Bytef *room = buffer_reserve(&packed->rows[i], size);
 
 		if (!room || compress2(room, &size, (const Bytef *)rows->data, rows->size,
 				       Z_BEST_SPEED) != Z_OK)
 			return error_memory(error);
-		parcel->rows[i].size += size;
-		parcel->next.bytes += size;
+		packed->rows[i].size += size;
+		packed->next.bytes += size;
 	}
-	parcel->next.rows += batch->row_count;
+	packed->next.rows += batch->row_count;
 	return 0;
 }
 

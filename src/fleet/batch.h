@@ -25,8 +25,8 @@ struct batch {
 
 #define AUTO_BATCH CLEANUP(batch_free)
 
-/* Compresses the rows into a parcel, and counts them in its cursor. */
-int batch_pack(const struct batch *batch, struct parcel *parcel, struct hc_error *error);
+/* Compresses the rows, and counts them in the cursor that goes with them. */
+int batch_pack(const struct batch *batch, struct packed_batch *packed, struct hc_error *error);
 
 /* Before compression. */
 size_t batch_size(const struct batch *batch);

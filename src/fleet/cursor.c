@@ -9,7 +9,7 @@
 #include "fleet/wire.h"
 
 #define CURSOR_FILE "cursor"
-#define PARCEL_FILE "batch"
+#define BATCH_FILE "batch"
 #define TEMPORARY_FILE "writing"
 #define FILE_LIMIT GIB
 
@@ -83,25 +83,25 @@ int cursor_save(int directory, const struct fleet_cursor *cursor, struct hc_erro
 	return save(directory, CURSOR_FILE, cursor, NULL, 0, error);
 }
 
-int parcel_load(int directory, struct parcel *parcel, struct hc_error *error)
+int packed_batch_load(int directory, struct packed_batch *packed, struct hc_error *error)
 {
-	return load(directory, PARCEL_FILE, &parcel->next, parcel->rows, FLEET_TABLE_COUNT, error);
+	return load(directory, BATCH_FILE, &packed->next, packed->rows, FLEET_TABLE_COUNT, error);
 }
 
-int parcel_save(int directory, const struct parcel *parcel, struct hc_error *error)
+int packed_batch_save(int directory, const struct packed_batch *packed, struct hc_error *error)
 {
-	return save(directory, PARCEL_FILE, &parcel->next, parcel->rows, FLEET_TABLE_COUNT, error);
+	return save(directory, BATCH_FILE, &packed->next, packed->rows, FLEET_TABLE_COUNT, error);
 }
 
-void parcel_remove(int directory)
+void packed_batch_remove(int directory)
 {
-	unlinkat(directory, PARCEL_FILE, 0);
+	unlinkat(directory, BATCH_FILE, 0);
 }
 
-void parcel_free(struct parcel *parcel)
+void packed_batch_free(struct packed_batch *packed)
 {
 	for (size_t i = 0; i < FLEET_TABLE_COUNT; i++)
-		buffer_free(&parcel->rows[i]);
+		buffer_free(&packed->rows[i]);
 }
 
 void cursor_skip_expired(struct fleet_cursor *cursor, int64_t oldest, int64_t now)
@@ -125,9 +125,8 @@ int cursor_observe(const char *base, int64_t oldest, struct fleet_cursor *cursor
 
 	if (directory < 0)
 		return -1;
-	/* What a waiting batch holds is safe from retention. It goes only after the cursor has
-	 * moved. */
-	if (load(directory, PARCEL_FILE, &ahead, NULL, 0, error) < 0 ||
+	/* A waiting batch is safe from retention, and goes only after the cursor has moved. */
+	if (load(directory, BATCH_FILE, &ahead, NULL, 0, error) < 0 ||
 	    cursor_load(directory, cursor, error) < 0)
 		return -1;
 	if (ahead.until < cursor->until)

@@ -24,26 +24,25 @@ struct fleet_cursor {
 	char failure[512]; /* of the last attempt, or "" */
 };
 
-struct parcel {
+struct packed_batch {
 	struct fleet_cursor next;              /* what the cursor becomes once it has arrived */
 	struct buffer rows[FLEET_TABLE_COUNT]; /* each a zlib stream, or empty */
 };
 
-#define AUTO_PARCEL CLEANUP(parcel_free)
+#define AUTO_PACKED_BATCH CLEANUP(packed_batch_free)
 
 /* Both fill in a zeroed struct. They return 1, or 0 if there is none; EBADMSG means damage. */
 int cursor_load(int directory, struct fleet_cursor *cursor, struct hc_error *error);
-int parcel_load(int directory, struct parcel *parcel, struct hc_error *error);
+int packed_batch_load(int directory, struct packed_batch *packed, struct hc_error *error);
 
 /* Each replaces its file at one stroke, and returns once that would survive a power cut. */
 int cursor_save(int directory, const struct fleet_cursor *cursor, struct hc_error *error);
-int parcel_save(int directory, const struct parcel *parcel, struct hc_error *error);
+int packed_batch_save(int directory, const struct packed_batch *packed, struct hc_error *error);
 
-void parcel_remove(int directory);
-void parcel_free(struct parcel *parcel);
+void packed_batch_remove(int directory);
+void packed_batch_free(struct packed_batch *packed);
 
-/* Moves the cursor up to `oldest`, the first instant still in the store, and counts what it skips.
- */
+/* Moves the cursor up to `oldest`, the store's first instant, and counts what it skips. */
 void cursor_skip_expired(struct fleet_cursor *cursor, int64_t oldest, int64_t now);
 
 /* For those who watch: a base's cursor, counting what has expired but is yet to be skipped. */

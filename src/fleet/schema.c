@@ -80,6 +80,8 @@ struct target {
 	const char *suffix; /* of the tables that hold the rows */
 };
 
+#define run(target, ...) clickhouse_run((target)->client, __VA_ARGS__)
+
 static void put_columns(const struct table_schema *table, bool with_types, struct buffer *text)
 {
 	for (const char *const *column = table->columns; *column; column++)
@@ -97,7 +99,7 @@ void schema_put_insert(enum fleet_table table, struct buffer *statement)
 static int learn_version(const struct target *target, struct schema_outcome *outcome,
 			 struct hc_error *error)
 {
-	if (clickhouse_run(target->client, error, "SELECT version()") < 0)
+	if (run(target, error, "SELECT version()") < 0)
 		return -1;
 
 	const char *text = clickhouse_reply(target->client);
@@ -117,9 +119,9 @@ static int learn_version(const struct target *target, struct schema_outcome *out
 /* Returns 1 if the tables were there before. */
 static int check_existing(const struct target *target, struct hc_error *error)
 {
-	if (clickhouse_run(target->client, error,
-			   "SELECT engine FROM system.tables WHERE database = '%s' AND name = '%s'",
-			   target->database, tables[FLEET_TABLE_COUNT - 1].name) < 0)
+	if (run(target, error,
+		"SELECT engine FROM system.tables WHERE database = '%s' AND name = '%s'",
+		target->database, tables[FLEET_TABLE_COUNT - 1].name) < 0)
 		return -1;
 	if (!*clickhouse_reply(target->client))
 		return 0;
@@ -138,30 +140,28 @@ static int create(const struct target *target, const struct table_schema *table,
 	AUTO_BUFFER struct buffer columns = { 0 };
 
 	put_columns(table, true, &columns);
-	if (clickhouse_run(
-		    target->client, error,
-		    "CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
-		    "PARTITION BY toYYYYMMDD(time) ORDER BY (%s)",
-		    target->database, table->name, target->suffix, buffer_text(&columns),
-		    table->order) < 0)
+	if (run(target, error,
+		"CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = ReplacingMergeTree() "
+		"PARTITION BY toYYYYMMDD(time) ORDER BY (%s)",
+		target->database, table->name, target->suffix, buffer_text(&columns),
+		table->order) < 0)
 		return -1;
 	if (!target->cluster)
 		return 0;
-	return clickhouse_run(target->client, error,
-			      "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) "
-			      "ENGINE = Distributed('%s', '%s', '%s%s', %s)",
-			      target->database, table->name, buffer_text(&columns), target->cluster,
-			      target->database, table->name, target->suffix, table->shard);
+	return run(target, error,
+		   "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) "
+		   "ENGINE = Distributed('%s', '%s', '%s%s', %s)",
+		   target->database, table->name, buffer_text(&columns), target->cluster,
+		   target->database, table->name, target->suffix, table->shard);
 }
 
 /* The start of a day is in the zone of its column, but a Date would be in the server's. */
 static int set_ttl(const struct target *target, const struct table_schema *table, long days,
 		   struct hc_error *error)
 {
-	return clickhouse_run(
-		target->client, error,
-		"ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
-		target->database, table->name, target->suffix, days);
+	return run(target, error,
+		   "ALTER TABLE `%s`.%s%s MODIFY TTL toStartOfDay(time) + INTERVAL %ld DAY",
+		   target->database, table->name, target->suffix, days);
 }
 
 /* Keeps the days of a TTL that release 0.1.0 set by the Date. Any other TTL is someone's own. */
@@ -170,10 +170,9 @@ static int correct_ttl(const struct target *target, const struct table_schema *t
 {
 	static const char by_date[] = " TTL toDate(time) + toIntervalDay(";
 
-	if (clickhouse_run(
-		    target->client, error,
-		    "SELECT engine_full FROM system.tables WHERE database = '%s' AND name = '%s%s'",
-		    target->database, table->name, target->suffix) < 0)
+	if (run(target, error,
+		"SELECT engine_full FROM system.tables WHERE database = '%s' AND name = '%s%s'",
+		target->database, table->name, target->suffix) < 0)
 		return -1;
 
 	char *found = strstr(clickhouse_reply(target->client), by_date);
@@ -194,12 +193,12 @@ static int expire(const struct target *target, const struct table_schema *table,
 	if (outcome->expires_by_itself)
 		return set_ttl(target, table, outcome->ttl_days + 1, error);
 	gmtime_r(&oldest, &day);
-	if (clickhouse_run(target->client, error,
-			   "SELECT DISTINCT partition FROM system.parts "
-			   "WHERE database = '%s' AND table = '%s%s' "
-			   "AND active AND partition < '%04d%02d%02d'",
-			   target->database, table->name, target->suffix, day.tm_year + 1900,
-			   day.tm_mon + 1, day.tm_mday) < 0)
+	if (run(target, error,
+		"SELECT DISTINCT partition FROM system.parts "
+		"WHERE database = '%s' AND table = '%s%s' "
+		"AND active AND partition < '%04d%02d%02d'",
+		target->database, table->name, target->suffix, day.tm_year + 1900, day.tm_mon + 1,
+		day.tm_mday) < 0)
 		return -1;
 
 	AUTO_FREE char *days = strdup(clickhouse_reply(target->client));
@@ -208,9 +207,8 @@ static int expire(const struct target *target, const struct table_schema *table,
 	if (!days)
 		return error_memory(error);
 	for (char *next = days; (number = strtol(next, &next, 10)); outcome->dropped_partitions++)
-		if (clickhouse_run(target->client, error,
-				   "ALTER TABLE `%s`.%s%s DROP PARTITION %ld", target->database,
-				   table->name, target->suffix, number) < 0)
+		if (run(target, error, "ALTER TABLE `%s`.%s%s DROP PARTITION %ld", target->database,
+			table->name, target->suffix, number) < 0)
 			return -1;
 	return 0;
 }
@@ -231,8 +229,8 @@ int schema_apply(struct clickhouse *client, const struct schema_options *options
 
 	int existed = check_existing(&target, error);
 
-	if (existed < 0 || clickhouse_run(client, error, "CREATE DATABASE IF NOT EXISTS `%s`",
-					  target.database) < 0)
+	if (existed < 0 ||
+	    run(&target, error, "CREATE DATABASE IF NOT EXISTS `%s`", target.database) < 0)
 		return -1;
 	outcome->ttl_days = options->ttl_days || existed ? options->ttl_days : DEFAULT_TTL_DAYS;
 	for (size_t i = 0; i < LENGTH(tables); i++)

@@ -78,8 +78,8 @@ static void fit_next_batch(struct shipper *shipper, const struct batch_request *
 }
 
 /* Returns 1, or 0 if the store holds no whole step that is new. */
-static int make_parcel(struct shipper *shipper, int64_t now, struct parcel *parcel,
-		       struct hc_error *error)
+static int make_batch(struct shipper *shipper, int64_t now, struct packed_batch *packed,
+		      struct hc_error *error)
 {
 	struct batch_request request = { .sent = &shipper->sent };
 	AUTO_BATCH struct batch batch = { 0 };
@@ -88,13 +88,13 @@ static int make_parcel(struct shipper *shipper, int64_t now, struct parcel *parc
 		return 0;
 	if (open_source(shipper, now, error) < 0)
 		return -1;
-	parcel->next = shipper->cursor;
-	memset(parcel->next.failure, 0, sizeof(parcel->next.failure));
-	if (!plan(shipper, now, &parcel->next, &request))
+	packed->next = shipper->cursor;
+	memset(packed->next.failure, 0, sizeof(packed->next.failure));
+	if (!plan(shipper, now, &packed->next, &request))
 		return 0;
 	request.source = shipper->source;
-	if (batch_build(&batch, &request, error) < 0 || batch_pack(&batch, parcel, error) < 0 ||
-	    parcel_save(shipper->options.directory, parcel, error) < 0) {
+	if (batch_build(&batch, &request, error) < 0 || batch_pack(&batch, packed, error) < 0 ||
+	    packed_batch_save(shipper->options.directory, packed, error) < 0) {
 		row_set_clear(&shipper->sent.days);
 		return -1;
 	}
@@ -102,10 +102,11 @@ static int make_parcel(struct shipper *shipper, int64_t now, struct parcel *parc
 	return 1;
 }
 
-static int deliver(struct shipper *shipper, const struct parcel *parcel, struct hc_error *error)
+static int deliver(struct shipper *shipper, const struct packed_batch *packed,
+		   struct hc_error *error)
 {
 	for (enum fleet_table table = 0; table < FLEET_TABLE_COUNT; table++) {
-		const struct buffer *rows = &parcel->rows[table];
+		const struct buffer *rows = &packed->rows[table];
 		AUTO_BUFFER struct buffer statement = { 0 };
 
 		schema_put_insert(table, &statement);
@@ -113,26 +114,26 @@ static int deliver(struct shipper *shipper, const struct parcel *parcel, struct 
 						    rows->data, rows->size, error) < 0)
 			return -1;
 	}
-	if (cursor_save(shipper->options.directory, &parcel->next, error) < 0)
+	if (cursor_save(shipper->options.directory, &packed->next, error) < 0)
 		return -1;
-	parcel_remove(shipper->options.directory);
+	packed_batch_remove(shipper->options.directory);
 	if (shipper->cursor.failure[0])
 		shipper->options.notify("shipping again");
-	shipper->cursor = parcel->next;
+	shipper->cursor = packed->next;
 	return 0;
 }
 
 /* Returns 1 if a batch has arrived, or 0 if there is none to send. */
 static int ship(struct shipper *shipper, int64_t now, struct hc_error *error)
 {
-	AUTO_PARCEL struct parcel parcel = { 0 };
-	int found = parcel_load(shipper->options.directory, &parcel, error);
+	AUTO_PACKED_BATCH struct packed_batch packed = { 0 };
+	int found = packed_batch_load(shipper->options.directory, &packed, error);
 
 	if (found < 0 && error->code == EBADMSG)
 		shipper->options.notify(error->message);
 	if (found == 0 || (found < 0 && error->code == EBADMSG))
-		found = make_parcel(shipper, now, &parcel, error);
-	return found > 0 && deliver(shipper, &parcel, error) < 0 ? -1 : found;
+		found = make_batch(shipper, now, &packed, error);
+	return found > 0 && deliver(shipper, &packed, error) < 0 ? -1 : found;
 }
 
 static int64_t back_off(struct shipper *shipper, const struct hc_error *error)

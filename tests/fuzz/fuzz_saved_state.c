@@ -27,7 +27,7 @@ static bool read_triggers(struct reader text)
 static bool read_cursor(struct reader parts)
 {
 	AUTO_BUFFER struct buffer file = { 0 };
-	AUTO_PARCEL struct parcel parcel = { 0 };
+	AUTO_PACKED_BATCH struct packed_batch packed = { 0 };
 	struct fleet_cursor cursor = { 0 };
 	struct hc_error error;
 
@@ -35,7 +35,7 @@ static bool read_cursor(struct reader parts)
 	buffer_put(&file, parts.next, parts.left);
 	fuzz_write("session-" FLEET_SESSION "/cursor", reader_of(&file));
 	fuzz_write("batch", reader_of(&file));
-	if (parcel_load(AT_FDCWD, &parcel, &error) < 0 ||
+	if (packed_batch_load(AT_FDCWD, &packed, &error) < 0 ||
 	    cursor_observe(".", FUZZ_NOW, &cursor, &error) < 0)
 		return false;
 	fuzz_touch(cursor.failure);
