@@ -13,130 +13,56 @@
 #include "export/speedscope.h"
 #include "render/answer.h"
 
-/* Writes the answer and returns an exit status. */
-typedef int exporter(struct question *question, FILE *stream);
+/* A format has either the first two functions, or the third. */
+struct format {
+	const char *name;
+	/* One of sums: the profile that it needs, and its writer. */
+	struct profile (*profile)(void);
+	int (*write)(const struct profile *profile, FILE *stream, struct hc_error *error);
+	/* One of single samples is written by an analysis. */
+	void (*scan)(struct scan *scan, const struct selection *selection, FILE *stream,
+		     struct coverage *coverage, bool *found);
+	const char *binary; /* what to call it, if it is not for a terminal */
+	bool has_containers;
+	bool has_addresses; /* which its reader names */
+};
 
 struct settings {
-	exporter *export;
+	const struct format *format;
 	const char *output;
 };
 
-static uint32_t choose_event(const struct profile *profile)
+static int write_folded(const struct profile *profile, FILE *stream, struct hc_error *error)
 {
-	uint32_t chosen = profile_main_event(profile);
+	uint32_t event = profile_main_event(profile);
 
 	if (profile->events.count > 1)
 		cli_warn("this format holds one event, so it has only %s of the %u recorded; "
 			 "choose with --only-event",
-			 profile_text(profile, profile->events.items[chosen].name),
+			 profile_text(profile, profile->events.items[event].name),
 			 profile->events.count);
-	return chosen;
+	return folded_print(profile, event, stream, error);
 }
 
-static void print_coverage(const struct coverage *coverage)
+static void scan_perfdata(struct scan *scan, const struct selection *selection, FILE *stream,
+			  struct coverage *coverage, bool *found)
 {
-	fputs("hindcast: exporting ", stderr);
-	answer_print_range(coverage, stderr);
-	answer_print_losses(coverage, "hindcast: lost: ", stderr);
-}
-
-static int export_folded(struct question *question, FILE *stream)
-{
-	AUTO_PROFILE struct profile profile = folded_profile();
-	struct hc_error error;
-
-	struct scan scan = question_scan(question);
-
-	profile_scan(&scan, &profile, &question->selection);
-	if (scan_run(&scan, &error) < 0)
-		return cli_fail(&error);
-	print_coverage(&profile.coverage);
-	if (profile.rows.count == 0)
-		return question_explain_nothing(question, "samples");
-	if (folded_print(&profile, choose_event(&profile), stream, &error) < 0)
-		return cli_fail(&error);
-	return EXIT_SUCCESS;
-}
-
-static int export_perfdata(struct question *question, FILE *stream)
-{
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
 	int file = fileno(stream);
-	struct hc_error error;
 	struct stat status;
 	bool is_file = stream != stdout && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
 		       !(fcntl(file, F_GETFL) & O_APPEND);
 
-	if (isatty(file))
-		return cli_misuse("perf.data is not for a terminal; add -o FILE, or a pipe");
 	if (is_file)
 		fchmod(file, 0600);
-
-	struct scan scan = question_scan(question);
-	bool found = false;
-
-	perfdata_export_scan(&scan, &question->selection, file, !is_file, &coverage, &found);
-	if (scan_run(&scan, &error) < 0)
-		return cli_fail(&error);
-	print_coverage(&coverage);
-	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
+	perfdata_export_scan(scan, selection, file, !is_file, coverage, found);
 }
 
-typedef int profile_writer(const struct profile *profile, FILE *stream, struct hc_error *error);
-
-/* An empty answer is written too: in these formats, a file of no bytes is not one. */
-static int export_profile(struct question *question, struct profile empty, profile_writer *put,
-			  FILE *stream)
-{
-	AUTO_PROFILE struct profile profile = empty;
-	struct hc_error error, notice;
-
-	struct scan scan = question_scan(question);
-
-	profile_scan(&scan, &profile, &question->selection);
-	if (scan_run(&scan, &error) < 0)
-		return cli_fail(&error);
-	if (!profile.rows.count)
-		profile.why_empty = question_why_no_samples(question, &notice);
-	if (put(&profile, stream, &error) < 0)
-		return cli_fail(&error);
-	print_coverage(&profile.coverage);
-	return profile.rows.count ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
-}
-
-static int export_pprof(struct question *question, FILE *stream)
-{
-	if (isatty(fileno(stream)))
-		return cli_misuse("pprof's format is not for a terminal; add -o FILE, or a pipe");
-	return export_profile(question, pprof_profile(), pprof_write, stream);
-}
-
-static int export_speedscope(struct question *question, FILE *stream)
-{
-	return export_profile(question, speedscope_profile(), speedscope_write, stream);
-}
-
-static int export_perfetto(struct question *question, FILE *stream)
-{
-	CLEANUP(coverage_free) struct coverage coverage = { 0 };
-	struct hc_error error;
-	struct scan scan = question_scan(question);
-	bool found = false;
-
-	perfetto_export_scan(&scan, &question->selection, stream, &coverage, &found);
-	if (scan_run(&scan, &error) < 0)
-		return cli_fail(&error);
-	print_coverage(&coverage);
-	return found ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
-}
-
-static const struct {
-	const char *name;
-	exporter *export;
-} formats[] = {
-	{ "folded", export_folded },         { "perf.data", export_perfdata },
-	{ "perfetto", export_perfetto },     { "pprof", export_pprof },
-	{ "speedscope", export_speedscope },
+static const struct format formats[] = {
+	{ "folded", folded_profile, .write = write_folded },
+	{ "perf.data", .scan = scan_perfdata, .binary = "perf.data", .has_addresses = true },
+	{ "perfetto", .scan = perfetto_export_scan },
+	{ "pprof", pprof_profile, pprof_write, .binary = "pprof's format", .has_containers = true },
+	{ "speedscope", speedscope_profile, .write = speedscope_write },
 };
 
 static int set_format(const char *text, void *field, struct hc_error *error)
@@ -146,7 +72,7 @@ static int set_format(const char *text, void *field, struct hc_error *error)
 
 	for (size_t i = 0; i < LENGTH(formats); i++) {
 		if (strcmp(formats[i].name, text) == 0) {
-			*(exporter **)field = formats[i].export;
+			*(const struct format **)field = &formats[i];
 			return 0;
 		}
 		suggestion_offer(&suggestion, formats[i].name);
@@ -157,7 +83,7 @@ static int set_format(const char *text, void *field, struct hc_error *error)
 }
 
 static const struct option_spec options[] = {
-	{ "format", 0, "FORMAT", set_format, offsetof(struct settings, export), "what to write" },
+	{ "format", 0, "FORMAT", set_format, offsetof(struct settings, format), "what to write" },
 	{ "output", 'o', "FILE", option_text, offsetof(struct settings, output),
 	  "where to write it (standard output)" },
 	{ 0 },
@@ -181,19 +107,40 @@ static const struct usage usage = {
 		"  hindcast export --format perf.data --at 03:12 -o perf.data && perf report\n",
 };
 
-static int export_to(struct question *question, const struct settings *settings)
+static int export_to(struct question *question, const struct format *format, const char *path)
 {
 	AUTO_OUTPUT struct output output = { 0 };
-	struct hc_error error;
+	AUTO_PROFILE struct profile profile =
+		format->profile ? format->profile() : (struct profile){ 0 };
+	struct hc_error error, notice;
+	bool found = false;
 
-	if (output_open(&output, settings->output, question->input, &error) < 0)
+	if (output_open(&output, path, question->input, &error) < 0)
 		return cli_fail(&error);
+	if (format->binary && isatty(fileno(output.stream)))
+		return cli_misuse("%s is not for a terminal; add -o FILE, or a pipe",
+				  format->binary);
 
-	int status = settings->export(question, output.stream);
+	struct scan scan = question_scan(question);
 
-	if (status == EXIT_SUCCESS && output_finish(&output, &error) < 0)
+	if (format->scan)
+		format->scan(&scan, &question->selection, output.stream, &profile.coverage, &found);
+	else
+		profile_scan(&scan, &profile, &question->selection);
+	if (scan_run(&scan, &error) < 0)
 		return cli_fail(&error);
-	return status;
+	found |= profile.rows.count > 0;
+	fputs("hindcast: exporting ", stderr);
+	answer_print_coverage(&profile.coverage, "hindcast: lost: ", stderr);
+	/* An empty answer is written too: to pprof and speedscope, a file of no bytes is not one.
+	 */
+	if (format->write && !found)
+		profile.why_empty = question_why_no_samples(question, &notice);
+	if (format->write && format->write(&profile, output.stream, &error) < 0)
+		return cli_fail(&error);
+	if (!found && question_explain_nothing(question, "samples") != EXIT_SUCCESS)
+		return EXIT_FAILURE;
+	return output_finish(&output, &error) < 0 ? cli_fail(&error) : EXIT_SUCCESS;
 }
 
 int command_export(int argc, char **argv)
@@ -207,17 +154,12 @@ int command_export(int argc, char **argv)
 	};
 
 	options_parse(&usage, groups, argc, argv);
-	if (!settings.export)
+	if (!settings.format)
 		return cli_misuse("export needs a format; add --format %s", formats[0].name);
-	if (question.fleet &&
-	    (settings.export == export_perfdata || settings.export == export_perfetto))
+	if (question.fleet && settings.format->scan)
 		return cli_misuse("this format holds each sample, and a fleet has only their sums; "
 				  "choose folded, pprof or speedscope");
-	/* That format holds addresses, which its reader names. */
-	question.without_debug_info |= settings.export == export_perfdata;
-	question.without_containers = settings.export != export_pprof;
-
-	int status = question_open(&question);
-
-	return status == EXIT_SUCCESS ? export_to(&question, &settings) : status;
+	question.without_debug_info |= settings.format->has_addresses;
+	question.without_containers = !settings.format->has_containers;
+	return question_open(&question) ?: export_to(&question, settings.format, settings.output);
 }

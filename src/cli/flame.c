@@ -51,8 +51,5 @@ int command_flame(int argc, char **argv)
 	options_parse(&usage, groups, argc, argv);
 	if (!picture.path)
 		return cli_misuse("flame needs a file to write; add -o flame.html or -o flame.svg");
-
-	int status = question_open(&question);
-
-	return status == EXIT_SUCCESS ? draw(&question, &picture) : status;
+	return question_open(&question) ?: draw(&question, &picture);
 }

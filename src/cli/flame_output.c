@@ -47,10 +47,7 @@ int flame_output_draw(const struct picture *picture, const struct flame *flame,
 	for (size_t i = 0; i < flame->side_count; i++) {
 		fputs(i == FLAME_SUBJECT ? "hindcast: drawing " : "hindcast: against ", stderr);
 		answer_print_range(&flame->sides[i].coverage, stderr);
-		if (!flame_print_losses(flame, i, "hindcast: lost: ", stderr)) {
-			error_memory(&error);
-			return cli_fail(&error);
-		}
+		flame_print_losses(flame, i, "hindcast: lost: ", stderr);
 	}
 	if (picture->print == flame_print_svg)
 		mention_other_events(flame);

@@ -73,21 +73,38 @@ static bool sum_kind(const struct coverage *coverage, const struct loss *first, 
 	return true;
 }
 
+void answer_print_loss(const struct coverage *coverage, const struct loss *loss, const char *prefix,
+		       FILE *stream)
+{
+	struct loss sum;
+
+	if (!sum_kind(coverage, loss, &sum) || !loss_matters(coverage, sum.kind))
+		return;
+	fputs(prefix, stream);
+	answer_print_visible(sum.kind, stream);
+	fprintf(stream, " (%s)%s", answer_count(sum.count).text, *sum.cgroup ? " in " : "");
+	answer_print_visible(sum.cgroup, stream);
+	fprintf(stream, ", %s\n", time_format_range(sum.since, sum.until).text);
+}
+
 void answer_print_losses(const struct coverage *coverage, const char *prefix, FILE *stream)
 {
-	array_for_each(loss, &coverage->losses) {
-		AUTO_BUFFER struct buffer kind = { 0 };
-		struct loss sum;
+	array_for_each(loss, &coverage->losses)
+		answer_print_loss(coverage, loss, prefix, stream);
+}
 
-		if (!sum_kind(coverage, loss, &sum) || !loss_matters(coverage, sum.kind))
-			continue;
-		text_put_visible(&kind, sum.kind);
-		buffer_printf(&kind, " (%s)%s", answer_count(sum.count).text,
-			      *sum.cgroup ? " in " : "");
-		text_put_visible(&kind, sum.cgroup);
-		fprintf(stream, "%s%s, %s\n", prefix, buffer_text(&kind),
-			time_format_range(sum.since, sum.until).text);
-	}
+void answer_print_coverage(const struct coverage *coverage, const char *loss_prefix, FILE *stream)
+{
+	answer_print_range(coverage, stream);
+	answer_print_losses(coverage, loss_prefix, stream);
+}
+
+void answer_print_visible(const char *text, FILE *stream)
+{
+	AUTO_BUFFER struct buffer visible = { 0 };
+
+	text_put_visible(&visible, text);
+	fputs(buffer_text(&visible), stream);
 }
 
 const char *answer_name(const char *name)

@@ -21,6 +21,22 @@ void answer_print_range(const struct coverage *coverage, FILE *stream);
 /* A line for each kind of loss that could change the answer, each beginning with `prefix`. */
 void answer_print_losses(const struct coverage *coverage, const char *prefix, FILE *stream);
 
+/* The line of the kind of this one of its losses, if that is the first of the kind. */
+void answer_print_loss(const struct coverage *coverage, const struct loss *loss, const char *prefix,
+		       FILE *stream);
+
+/* The range, and then the losses. */
+void answer_print_coverage(const struct coverage *coverage, const char *loss_prefix, FILE *stream);
+
+/* Any bytes, made safe for a terminal. */
+void answer_print_visible(const char *text, FILE *stream);
+
+/* How many of `count` rows to show. A limit of 0 is none. */
+static inline size_t answer_rows(size_t count, uint64_t limit)
+{
+	return limit ? MIN(limit, count) : count;
+}
+
 /* A name, or words in brackets for NULL, which is unknown, and for an empty one. */
 const char *answer_name(const char *name);
 

@@ -89,6 +89,14 @@ void json_put_null(struct json *json, const char *name)
 	fputs("null", begin_value(json, name));
 }
 
+void json_put_id(struct json *json, const char *name, int64_t id)
+{
+	if (id < 0)
+		json_put_null(json, name);
+	else
+		json_put_signed(json, name, id);
+}
+
 void json_put_real(struct json *json, const char *name, double number)
 {
 	if (isfinite(number))

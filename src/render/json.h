@@ -33,6 +33,9 @@ void json_put_unsigned(struct json *json, const char *name, uint64_t number);
 void json_put_bool(struct json *json, const char *name, bool value);
 void json_put_null(struct json *json, const char *name);
 
+/* A pid, a CPU or the like. A negative one is unknown, and gives null. */
+void json_put_id(struct json *json, const char *name, int64_t id);
+
 /* Infinity and NaN give null. */
 void json_put_real(struct json *json, const char *name, double number);
 

@@ -58,13 +58,6 @@ static struct key_cells cells_of(const struct latency *latency)
 	return (struct key_cells){ &latency->keys, &latency->strings, &latency->coverage };
 }
 
-static size_t rows_shown(const struct latency_printer *printer)
-{
-	size_t count = printer->latency->rows.count;
-
-	return printer->limit ? MIN(printer->limit, count) : count;
-}
-
 static void put_figures_json(struct json *json, const struct latency *latency,
 			     const struct latency_row *row)
 {
@@ -109,7 +102,7 @@ static int print_json(struct latency_printer *printer, struct hc_error *error)
 	json_put_unsigned(json, "unfinished", latency->pairs.unfinished);
 	put_figures_json(json, latency, &latency->all);
 	json_begin_array(json, "rows");
-	for (size_t i = 0; i < rows_shown(printer); i++) {
+	for (size_t i = 0; i < answer_rows(latency->rows.count, printer->limit); i++) {
 		const struct latency_row *row = &latency->rows.items[i];
 
 		json_begin_object(json, NULL);
@@ -186,7 +179,7 @@ static int print_rows(const struct latency_printer *printer, struct hc_error *er
 	static const char *const titles[] = { "COUNT", "TOTAL", "P50", "P99", "MAX" };
 	const struct latency *latency = printer->latency;
 	AUTO_TEXT_TABLE struct text_table table = { 0 };
-	size_t shown = rows_shown(printer);
+	size_t shown = answer_rows(latency->rows.count, printer->limit);
 
 	for (size_t i = 0; i < LENGTH(titles); i++)
 		text_table_add_column(&table, titles[i], COLUMN_NUMBER);
@@ -216,8 +209,7 @@ int latency_print(struct latency_printer *printer, struct hc_error *error)
 
 	if (printer->as_json)
 		return print_json(printer, error);
-	answer_print_range(&latency->coverage, printer->stream);
-	answer_print_losses(&latency->coverage, "Lost: ", printer->stream);
+	answer_print_coverage(&latency->coverage, "Lost: ", printer->stream);
 	print_summary(latency, printer->stream);
 	if (!latency->all.count)
 		return 0;

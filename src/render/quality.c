@@ -1,6 +1,5 @@
 #include "render/quality.h"
 
-#include "base/text.h"
 #include "render/answer.h"
 
 enum {
@@ -122,7 +121,6 @@ static struct short_text percent_of(uint64_t count, const struct defect_tally *t
 static uint64_t print_worst(const struct quality *quality, const struct defect_tally *tally,
 			    struct blamed_binary *left, size_t count, int indent, FILE *stream)
 {
-	AUTO_BUFFER struct buffer path = { 0 };
 	struct blamed_binary *worst = left;
 	enum cause cause = 0;
 
@@ -137,9 +135,9 @@ static uint64_t print_worst(const struct quality *quality, const struct defect_t
 	if (!taken)
 		return 0;
 	worst->by_cause[cause] = 0;
-	text_put_visible(&path, answer_name(quality_text(quality, worst->path)));
-	fprintf(stream, "%*s  %s: %s\n", indent, percent_of(taken, tally).text, buffer_text(&path),
-		causes[cause].remedy);
+	fprintf(stream, "%*s  ", indent, percent_of(taken, tally).text);
+	answer_print_visible(answer_name(quality_text(quality, worst->path)), stream);
+	fprintf(stream, ": %s\n", causes[cause].remedy);
 	return taken;
 }
 

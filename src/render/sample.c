@@ -92,14 +92,6 @@ void sample_put_text(struct buffer *text, const char *lead, const struct chunk *
 	text->failed |= scratch.failed;
 }
 
-static void put_id_json(struct json *json, const char *name, int64_t id)
-{
-	if (id < 0)
-		json_put_null(json, name);
-	else
-		json_put_signed(json, name, id);
-}
-
 void sample_put_thread_json(struct json *json, const struct chunk *chunk, uint32_t thread)
 {
 	static const char *const keys[] = {
@@ -111,7 +103,7 @@ void sample_put_thread_json(struct json *json, const struct chunk *chunk, uint32
 		const struct key *key = key_named(keys[i]);
 
 		if (key->number)
-			put_id_json(json, key->name, key->number(chunk, thread));
+			json_put_id(json, key->name, key->number(chunk, thread));
 		else
 			json_put_text(json, key->name, key->text(chunk, thread, &scratch));
 	}
@@ -161,7 +153,7 @@ void sample_put_json(struct json *json, const struct chunk *chunk,
 
 	json_put_time(json, "time", sample->time);
 	json_put_text(json, "event", chunk_text(chunk, chunk->events.items[sample->event].name));
-	put_id_json(json, "cpu", sample->cpu);
+	json_put_id(json, "cpu", sample->cpu);
 	sample_put_thread_json(json, chunk, sample->thread);
 	json_put_unsigned(json, "period", sample->period);
 	put_fields_json(json, chunk, sample->values);

@@ -182,8 +182,7 @@ int stat_print(const struct tally *tally, bool every_measure, size_t width, FILE
 	struct page page = { .tally = tally };
 	int result = 0;
 
-	answer_print_range(&tally->coverage, stream);
-	answer_print_losses(&tally->coverage, "Lost: ", stream);
+	answer_print_coverage(&tally->coverage, "Lost: ", stream);
 	if (tally->nodes.count) {
 		add_columns(&page, every_measure);
 		for (size_t node = 0; node < tally->nodes.count; node++)

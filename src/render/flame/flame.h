@@ -11,6 +11,5 @@ int flame_print_page(const struct flame *flame, FILE *stream, struct hc_error *e
 /* The classic picture of flame_main_event(), with no script in it. */
 int flame_print_svg(const struct flame *flame, FILE *stream, struct hc_error *error);
 
-/* A line for each loss. Truncated stacks are a share of flame_main_event(). False without memory.
- */
-bool flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream);
+/* A line for each loss. Truncated stacks are a share of flame_main_event(). */
+void flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream);

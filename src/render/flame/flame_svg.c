@@ -195,40 +195,35 @@ static void print_box(struct drawing *drawing, uint32_t node, uint32_t floor)
 	fputs("</g>\n", stream);
 }
 
-bool flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream)
+void flame_print_losses(const struct flame *flame, size_t side, const char *prefix, FILE *stream)
 {
 	double truncated = flame->events.count
 				   ? flame->events.items[flame_main_event(flame)].truncated[side]
 				   : 0;
-	CLEANUP(coverage_free) struct coverage others = flame->sides[side].coverage;
+	const struct coverage *coverage = &flame->sides[side].coverage;
 
-	others.losses = (__typeof__(others.losses)){ 0 };
-	others.marks = (__typeof__(others.marks)){ 0 };
-	array_for_each(loss, &flame->sides[side].coverage.losses)
-		if (loss_find(loss->kind) != LOSS_TRUNCATED_STACKS &&
-		    !array_append(&others.losses, *loss))
-			return false;
-	answer_print_losses(&others, prefix, stream);
+	array_for_each(loss, &coverage->losses)
+		if (loss_find(loss->kind) != LOSS_TRUNCATED_STACKS)
+			answer_print_loss(coverage, loss, prefix, stream);
 	if (truncated >= NOTABLE_SHARE)
 		fprintf(stream, "%struncated-stacks (%s)\n", prefix,
 			answer_percent(100 * truncated).text);
-	return true;
 }
 
 static void print_side(struct drawing *drawing, size_t index, FILE *lines)
 {
 	const struct flame_side *side = &drawing->flame->sides[index];
 	uint32_t hosts = string_pool_count(&side->hosts) - 1;
-	AUTO_BUFFER struct buffer host = { 0 };
 
+	fputs(index == FLAME_BASELINE ? "Baseline: " : "", lines);
 	if (hosts > 1)
-		buffer_printf(&host, "%u hosts", hosts);
+		fprintf(lines, "%u hosts", hosts);
 	else
-		text_put_visible(&host, hosts ? string_pool_get(&side->hosts, 1) : "unknown host");
-	fprintf(lines, "%s%s, %s", index == FLAME_BASELINE ? "Baseline: " : "", buffer_text(&host),
-		samples_text(drawing, drawing->boxes[0].sides[index]).text);
+		answer_print_visible(hosts ? string_pool_get(&side->hosts, 1) : "unknown host",
+				     lines);
+	fprintf(lines, ", %s", samples_text(drawing, drawing->boxes[0].sides[index]).text);
 	answer_print_range(&side->coverage, lines);
-	drawing->failed |= !flame_print_losses(drawing->flame, index, "Lost: ", lines);
+	flame_print_losses(drawing->flame, index, "Lost: ", lines);
 }
 
 static void print_filters(const struct flame *flame, FILE *lines)

@@ -161,8 +161,7 @@ static int print_head(const struct page *page)
 	const char *missing = why_waits_are_missing(breakdown);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	answer_print_range(&breakdown->coverage, page->stream);
-	answer_print_losses(&breakdown->coverage, "Lost: ", page->stream);
+	answer_print_coverage(&breakdown->coverage, "Lost: ", page->stream);
 	fputc('\n', page->stream);
 	why_put_finding(&text, breakdown, &page->content.findings);
 	if (missing)
