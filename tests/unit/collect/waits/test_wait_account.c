@@ -52,7 +52,7 @@ static uint64_t roll(uint64_t bound)
 
 static void report(const struct slot *slot, enum wait_report_kind kind)
 {
-	struct wait_report report = { (uint64_t)(slot - kernel.slots) + 1 };
+	struct wait_report report = { .task = (uint64_t)(slot - kernel.slots) + 1 };
 	struct wait_report whole = { report.task, kernel.period, kind, slot->thread };
 
 	if (kind == REPORT_RESUMED)
