@@ -85,7 +85,6 @@ static void set_colours(struct terminal *terminal)
 		curses->init_pair(style, looks[style].foreground, looks[style].background);
 }
 
-/* They stay blocked, so that a second Ctrl-C does not cut short the clearing up. */
 static int start_curses(struct terminal *terminal, struct hc_error *error)
 {
 	const struct libcurses *curses = &terminal->curses;
@@ -119,6 +118,7 @@ static int take_over(struct terminal *terminal, struct hc_error *error)
 	terminal->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	if (!terminal->keyboard)
 		return error_system(error, "cannot read keys from /dev/tty");
+	/* They stay blocked, so that a second Ctrl-C does not cut short the clearing up. */
 	terminal->signals = signals_catch(SIGNALS(SIGHUP, SIGINT, SIGQUIT, SIGTERM), NULL, NULL);
 	if (terminal->signals < 0)
 		return error_system(error, "cannot wait for signals");
