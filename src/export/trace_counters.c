@@ -21,6 +21,7 @@ struct trace_point {
 	uint32_t kind;
 	/* Not part of the key. */
 	double sum;
+	bool is_sampled; /* such tracks come first, though a scan meets readings between them */
 };
 
 struct trace_counters trace_counters_make(void)
@@ -52,6 +53,7 @@ static bool add_sample(struct trace_counters *counters, const struct chunk *chun
 					    answer_name(*path ? path : NULL),
 					    chunk_text(chunk, event->name)),
 		.kind = event->flags & CHUNK_EVENT_NANOSECONDS ? TRACK_TIME : TRACK_COUNT,
+		.is_sampled = true,
 	};
 
 	return add_point(counters, point, (double)sample->period);
@@ -115,7 +117,7 @@ static int compare_points(const void *left, const void *right)
 	const struct trace_point *a = left;
 	const struct trace_point *b = right;
 
-	return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->second, b->second);
+	return COMPARE(b->is_sampled, a->is_sampled) ?: COMPARE(a->track, b->track) ?: COMPARE(a->second, b->second);
 }
 
 static void put_value(const struct trace_counters *counters, const struct trace_point *point,
