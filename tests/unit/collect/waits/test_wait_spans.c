@@ -100,8 +100,8 @@ static void add_contender(const struct wait_entry *entry, void *total)
 static void holders_that_are_folded_are_no_loss_of_a_quiet_service(void **state UNUSED)
 {
 	uint64_t total = 0;
-	struct wait_entries gathered = { { add_contender, check_loss, place_of,
-					   .context = &total } };
+	struct wait_entries gathered = { .listener = { add_contender, check_loss, place_of,
+						       .context = &total } };
 
 	/* The quiet one is the waiter in some, the holder in some, and both in some. */
 	for (int32_t pid = 2; pid < 2 + THREADS; pid++) {
