@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ARRAY(type)              \
 	struct {                 \
@@ -18,6 +19,11 @@
 #define array_reserve(array, total)      \
 	((total) <= (array)->capacity || \
 	 array_grow(&(array)->items, &(array)->capacity, total, ARRAY_ITEM_SIZE(array)))
+
+/* The same, and sets each byte of those items. The count stays as it is. */
+#define array_fill(array, total, byte)                \
+	(array_reserve(array, (size_t)(total) + 1) && \
+	 memset((array)->items, byte, (total)*ARRAY_ITEM_SIZE(array)))
 
 /* Adds a value, which may be a compound literal, at the end. False when memory runs out. */
 #define array_append(array, ...)                     \

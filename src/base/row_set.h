@@ -36,6 +36,10 @@ static inline struct row_set row_set_make(size_t row_size, size_t key_size)
 	return (struct row_set){ .row_size = (uint32_t)row_size, .key_size = (uint32_t)key_size };
 }
 
+/* One whose rows are all key, and one whose key is what comes before `member`. */
+#define row_set_of(type) row_set_make(sizeof(type), sizeof(type))
+#define row_set_keyed(type, member) row_set_make(sizeof(type), offsetof(type, member))
+
 static inline void *row_set_at(const struct row_set *set, uint32_t number)
 {
 	return (char *)set->rows + (size_t)number * set->row_size;
@@ -46,6 +50,14 @@ uint32_t row_set_intern(struct row_set *set, const void *row);
 
 /* The same without adding: ROW_NONE if there is no such row. */
 uint32_t row_set_find(struct row_set *set, const void *key);
+
+/* As row_set_intern(), but gives the row itself until the set next grows; or NULL. */
+static inline void *row_set_get(struct row_set *set, const void *row)
+{
+	uint32_t number = row_set_intern(set, row);
+
+	return number == ROW_NONE ? NULL : row_set_at(set, number);
+}
 
 enum {
 	ROW_SET_BATCH = 64

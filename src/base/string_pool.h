@@ -22,6 +22,17 @@ uint32_t string_pool_intern(struct string_pool *pool, const void *bytes, size_t 
 /* The same without adding: ROW_NONE if there is no such string. */
 uint32_t string_pool_find(struct string_pool *pool, const void *bytes, size_t length);
 
+/* Those two for a C string. */
+static inline uint32_t string_pool_add(struct string_pool *pool, const char *text)
+{
+	return string_pool_intern(pool, text, strlen(text));
+}
+
+static inline uint32_t string_pool_lookup(struct string_pool *pool, const char *text)
+{
+	return string_pool_find(pool, text, strlen(text));
+}
+
 /* Interns formatted text. */
 uint32_t string_pool_printf(struct string_pool *pool, const char *format, ...) PRINTF(2);
 

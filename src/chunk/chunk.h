@@ -35,6 +35,16 @@ static inline const char *chunk_text(const struct chunk *chunk, chunk_string str
 	return string_pool_get(&chunk->strings, string);
 }
 
+static inline const char *chunk_cgroup_path(const struct chunk *chunk, uint32_t cgroup)
+{
+	return chunk_text(chunk, chunk->cgroups.items[cgroup].path);
+}
+
+static inline const char *chunk_event_name(const struct chunk *chunk, uint32_t event)
+{
+	return chunk_text(chunk, chunk->events.items[event].name);
+}
+
 static inline uint64_t chunk_sample_count(const struct chunk *chunk, uint32_t row)
 {
 	return 1 + (uint64_t)chunk->samples.items[row].repeats;

@@ -32,7 +32,7 @@ static bool part_at(const struct replacement *replacement, enum baseline_place p
 	struct store_span after = { MAX(range->since, alone[BUILD_AFTER].since),
 				    MIN(range->until, alone[BUILD_AFTER].until) };
 
-	/* No earlier than was surveyed, since yet another build may have run there. */
+	/* No earlier than was scanned, since yet another build may have run there. */
 	if (place == BASELINE_ADJACENT) {
 		int64_t until = alone[BUILD_BEFORE].until;
 		int64_t since = MAX(before.since, until - (before.until - before.since));
@@ -54,7 +54,7 @@ static int part_at_new_build(const struct diff_sides *sides, struct build_change
 	struct selection *range = &sides->subject->selection;
 	struct replacement found;
 
-	if (!builds_find_replacement(&changes->surveyed, sides->place == BASELINE_ADJACENT,
+	if (!builds_find_replacement(&changes->asked, sides->place == BASELINE_ADJACENT,
 				     range->since + (range->until - range->since) / 2, &found))
 		return error_memory(error);
 	if (!found.binary || !part_at(&found, sides->place, range, &sides->baseline->selection))
@@ -74,7 +74,7 @@ int diff_read(const struct diff_sides *sides, struct build_changes *changes, str
 	for (size_t i = 0; i < count && !sides->subject->fleet; i++)
 		if (cached_source_wrap(sources[i], SPOOL_MEMORY / count, error) < 0)
 			return -1;
-	if (read_sides(sides, &changes->surveyed, error) < 0 ||
+	if (read_sides(sides, &changes->asked, error) < 0 ||
 	    (sides->subject->at && part_at_new_build(sides, changes, error) < 0))
 		return -1;
 	if (sides->by_function &&

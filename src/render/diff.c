@@ -118,7 +118,7 @@ static void put_short_ids(struct buffer *text, const struct builds *builds, uint
 static void describe_replacement(struct buffer *text, const struct build_changes *changes)
 {
 	const struct replacement *replacement = &changes->replacement;
-	const struct builds *builds = &changes->surveyed;
+	const struct builds *builds = &changes->asked;
 
 	buffer_printf(text, "%s went from build ", builds_text(builds, replacement->binary));
 	put_short_id(text, builds_text(builds, replacement->ids[BUILD_BEFORE]));
@@ -226,7 +226,7 @@ static void put_builds(struct json *json, const struct build_changes *changes)
 	const struct builds *builds = build_changes_builds(changes);
 
 	if (changes->replacement.binary)
-		put_replacement(json, &changes->surveyed, &changes->replacement);
+		put_replacement(json, &changes->asked, &changes->replacement);
 	else
 		json_put_null(json, "new_build");
 	json_begin_array(json, "unmatched_binaries");

@@ -95,7 +95,7 @@ bool coverage_add_marks(struct coverage *coverage, const struct chunk *chunk)
 	return true;
 }
 
-static void add_recorded(struct coverage *coverage, int64_t since, int64_t until)
+void coverage_add_recorded(struct coverage *coverage, int64_t since, int64_t until)
 {
 	since = MAX(since, MAX(coverage->since, coverage->recorded_until));
 	until = MIN(until, coverage->until);
@@ -140,7 +140,7 @@ bool coverage_begin(struct coverage *coverage, const struct source *source, int6
 		if (gap_since < gap_until &&
 		    !coverage_add_loss(coverage, LOSS_GAP, 1, gap_since, gap_until))
 			return false;
-		add_recorded(coverage, spans[i].since, spans[i].until);
+		coverage_add_recorded(coverage, spans[i].since, spans[i].until);
 	}
 	return add_outage(coverage, source, asked);
 }
@@ -157,15 +157,11 @@ void coverage_move(struct coverage *coverage, const struct source *source, int64
 
 bool coverage_add_truncated(struct coverage *coverage, const struct selected *selected)
 {
-	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
-		const struct chunk_sample *sample = &selected->chunk->samples.items[row];
-
+	selected_for_each(sample, selected)
 		if ((sample->flags & CHUNK_SAMPLE_TRUNCATED) &&
-		    selected_has_sample(selected->chunk, row, selected) &&
 		    !coverage_add_loss(coverage, LOSS_TRUNCATED_STACKS,
 				       (uint64_t)sample->repeats + 1, sample->time, sample->time))
 			return false;
-	}
 	return true;
 }
 

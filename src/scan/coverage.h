@@ -56,6 +56,9 @@ struct coverage {
 bool coverage_begin(struct coverage *coverage, const struct source *source, int64_t since,
 		    int64_t until);
 
+/* Counts what the range has of this stretch as recorded. Give stretches in order. */
+void coverage_add_recorded(struct coverage *coverage, int64_t since, int64_t until);
+
 /* Sets it anew for a source that has one span, and keeps the losses. */
 void coverage_move(struct coverage *coverage, const struct source *source, int64_t since,
 		   int64_t until);

@@ -20,20 +20,6 @@ static int64_t end_of_interval(const struct intervals *intervals)
 		   intervals->selection->until);
 }
 
-static void note_recorded(struct intervals *intervals, const struct chunk *chunk)
-{
-	struct coverage *part = &intervals->part;
-	int64_t since = MAX(chunk->since, MAX(intervals->since, part->recorded_until));
-	int64_t until = MIN(chunk->until, end_of_interval(intervals));
-
-	if (since >= until)
-		return;
-	if (part->recorded_ns == 0)
-		part->recorded_since = since;
-	part->recorded_until = until;
-	part->recorded_ns += until - since;
-}
-
 static bool move_losses(struct intervals *intervals, int64_t before)
 {
 	struct coverage *whole = intervals->coverage;
@@ -101,7 +87,9 @@ int intervals_add(struct intervals *intervals, const struct selected *selected,
 		while (slice.end_sample < selected->end_sample &&
 		       chunk->samples.items[slice.end_sample].time < end)
 			slice.end_sample++;
-		note_recorded(intervals, chunk);
+		intervals->part.since = intervals->since;
+		intervals->part.until = end;
+		coverage_add_recorded(&intervals->part, chunk->since, chunk->until);
 		if (!intervals->has_off_cpu &&
 		    intervals->visit(&slice, intervals->context, error) < 0)
 			return -1;

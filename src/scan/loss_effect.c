@@ -39,7 +39,7 @@ static bool *find_unread_stacks(const struct chunk *chunk, unsigned uses)
 static uint32_t find_off_cpu(const struct chunk *chunk)
 {
 	for (uint32_t row = 1; row < chunk->events.count; row++)
-		if (strcmp(chunk_text(chunk, chunk->events.items[row].name), OFF_CPU_EVENT) == 0)
+		if (strcmp(chunk_event_name(chunk, row), OFF_CPU_EVENT) == 0)
 			return row;
 	return ROW_NONE;
 }
@@ -57,15 +57,10 @@ bool loss_weigh_samples(struct coverage *coverage, const struct selected *select
 
 	if (!unread)
 		return false;
-	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
-		const struct chunk_sample *sample = &chunk->samples.items[row];
-
-		if (!selected->events[sample->event] || !selected->threads[sample->thread])
-			continue;
-
+	selected_for_each(sample, selected) {
 		bool is_wait = sample->event == off_cpu;
 		struct sample_weights *weights = is_wait ? &basis->waits : &basis->samples;
-		uint64_t weight = is_wait ? sample->period : chunk_sample_count(chunk, row);
+		uint64_t weight = is_wait ? sample->period : 1 + (uint64_t)sample->repeats;
 
 		weights->all += weight;
 		if (!sample->thread ||

@@ -4,8 +4,8 @@
 #include "scan/source.h"
 
 struct sample_gaps {
-	ARRAY(struct store_span)
-	ahead; /* those that had not begun at the last question, latest first */
+	/* Those that had not begun at the last question, latest first. */
+	ARRAY(struct store_span) ahead;
 	bool is_sorted;
 	int64_t blind_until; /* the latest end of the others */
 };

@@ -1,6 +1,6 @@
 /*
  * One pass over a source, which feeds any number of analyses. Each analysis has a function that
- *adds it to a scan, and says where its result goes:
+ * adds it to a scan, and says where its result goes:
  *
  *	struct scan scan = { .source = source };
  *
@@ -21,8 +21,7 @@ struct scan_entry;
 struct analysis {
 	size_t size; /* of the state */
 
-	/* Fills in the entry's want, which has only its selection's range. Its coverage has begun.
-	 */
+	/* Fills in the entry's want, which has only its range so far. Its coverage has begun. */
 	int (*want)(struct scan_entry *entry, const struct source *source, struct hc_error *error);
 
 	/*

@@ -15,6 +15,14 @@ struct selected {
 	uint32_t end_sample;
 };
 
+/* Declares `sample`, a pointer to each selected sample in turn. */
+#define selected_for_each(sample, selected)                                                       \
+	for (uint32_t row_ = (selected)->first_sample; row_ < (selected)->end_sample; row_++)     \
+		for (const struct chunk_sample *sample = &(selected)->chunk->samples.items[row_]; \
+		     sample && (selected)->events[sample->event] &&                               \
+		     (selected)->threads[sample->thread];                                         \
+		     sample = NULL)
+
 /* Borrows `selected` for the call. Returns 0 to go on, or -1 with `error` set. */
 typedef int selected_visitor(const struct selected *selected, void *context,
 			     struct hc_error *error);

@@ -91,12 +91,10 @@ void source_widen(const struct source *source, int64_t *since, int64_t *until)
 void *source_wrap(struct source **source, size_t size, const struct source_operations *operations,
 		  struct hc_error *error)
 {
-	struct source *outer = calloc(1, size);
+	struct source *outer = allocate(size, error);
 
-	if (!outer) {
-		error_memory(error);
+	if (!outer)
 		return NULL;
-	}
 	*outer = **source;
 	outer->operations = operations;
 	outer->inner = *source;

@@ -32,18 +32,12 @@ struct container_source {
 	uint32_t first_awaited;      /* those before it have a name, or were waited for in vain */
 };
 
-static uint32_t keep(struct container_source *self, const struct chunk *chunk, chunk_string name)
-{
-	return string_pool_intern(&self->names, chunk_text(chunk, name),
-				  string_pool_length(&chunk->strings, name));
-}
-
 static bool add_container(struct container_source *self, const struct chunk *chunk,
 			  const struct chunk_cgroup *cgroup)
 {
 	const char *id = chunk_text(chunk, cgroup->container_id);
 
-	if (string_pool_find(&self->ids, id, strlen(id)) != ROW_NONE)
+	if (string_pool_lookup(&self->ids, id) != ROW_NONE)
 		return true;
 	if (self->containers.count == MOST_CONTAINERS) {
 		string_pool_printf(&self->source.warnings,
@@ -53,12 +47,14 @@ static bool add_container(struct container_source *self, const struct chunk *chu
 		return true;
 	}
 
-	struct container container = { keep(self, chunk, cgroup->container),
-				       keep(self, chunk, cgroup->pod) };
+	struct container container = {
+		string_pool_add(&self->names, chunk_text(chunk, cgroup->container)),
+		string_pool_add(&self->names, chunk_text(chunk, cgroup->pod))
+	};
 
 	return container.name != ROW_NONE && container.pod != ROW_NONE &&
 	       array_append(&self->containers, container) &&
-	       string_pool_intern(&self->ids, id, strlen(id)) != ROW_NONE;
+	       string_pool_add(&self->ids, id) != ROW_NONE;
 }
 
 static bool lacks_name(const struct chunk *chunk, const struct chunk_cgroup *cgroup)
@@ -76,7 +72,7 @@ static bool learn(struct container_source *self, const struct chunk *chunk, bool
 			return false;
 		if (is_wanted && lacks_name(chunk, cgroup) &&
 		    string_pool_count(&self->nameless) <= MOST_CONTAINERS &&
-		    string_pool_intern(&self->nameless, id, strlen(id)) == ROW_NONE)
+		    string_pool_add(&self->nameless, id) == ROW_NONE)
 			return false;
 	}
 	return true;
@@ -87,7 +83,7 @@ static bool awaits_a_name(struct container_source *self)
 	for (; self->first_awaited < string_pool_count(&self->nameless); self->first_awaited++) {
 		const char *id = string_pool_get(&self->nameless, self->first_awaited);
 
-		if (string_pool_find(&self->ids, id, strlen(id)) == ROW_NONE)
+		if (string_pool_lookup(&self->ids, id) == ROW_NONE)
 			return true;
 	}
 	return false;
@@ -97,7 +93,7 @@ static void name_cgroup(struct container_source *self, struct overlay *overlay, 
 {
 	struct chunk *chunk = &overlay->chunk;
 	const char *id = chunk_text(chunk, chunk->cgroups.items[row].container_id);
-	uint32_t number = string_pool_find(&self->ids, id, strlen(id));
+	uint32_t number = string_pool_lookup(&self->ids, id);
 
 	if (number == ROW_NONE || !overlay_own(overlay, &chunk->cgroups.set))
 		return;

@@ -30,9 +30,6 @@ struct debug_source {
 	ARRAY(uint32_t) stacks; /* at first whether each is wanted, and later its new row */
 };
 
-#define zero(array, count) \
-	(array_reserve(array, count) && memset((array)->items, 0, (count)*ARRAY_ITEM_SIZE(array)))
-
 static uint32_t number_of(struct debug_source *self, const struct chunk *chunk,
 			  const struct chunk_binary *binary)
 {
@@ -57,9 +54,8 @@ static bool plan_want(struct debug_source *self, const struct chunk *chunk, cons
 	if (!selected_apply(&selected, want->selection, &self->flags))
 		return false;
 	if (want->tables & TABLE_BIT(TABLE_SAMPLES))
-		for (uint32_t row = selected.first_sample; row < selected.end_sample; row++)
-			if (selected_has_sample(chunk, row, &selected))
-				self->stacks.items[chunk->samples.items[row].stack] = true;
+		selected_for_each(sample, &selected)
+			self->stacks.items[sample->stack] = true;
 	if (!(want->tables & TABLE_BIT(TABLE_WAIT_SUMS)))
 		return true;
 	array_for_each(sum, &chunk->wait_sums)
@@ -75,8 +71,9 @@ static bool plan(struct debug_source *self, const struct chunk *chunk)
 	const struct request *request = self->relay.request;
 	struct extent extent = block_extent(chunk);
 
-	if (!zero(&self->binaries, chunk->binaries.count) ||
-	    !zero(&self->frames, chunk->frames.count) || !zero(&self->stacks, chunk->stacks.count))
+	if (!array_fill(&self->binaries, chunk->binaries.count, 0) ||
+	    !array_fill(&self->frames, chunk->frames.count, 0) ||
+	    !array_fill(&self->stacks, chunk->stacks.count, 0))
 		return false;
 	for (uint32_t row = 0; row < chunk->binaries.count; row++)
 		self->binaries.items[row] = number_of(self, chunk, &chunk->binaries.items[row]);

@@ -64,12 +64,10 @@ static struct source *open_source(const char *path, bool ignores_sums, struct hc
 {
 	static const struct source_operations operations = { read_store, close_store, refresh_store,
 							     step_at };
-	AUTO_FREE struct store_source *self = malloc(sizeof(*self));
+	AUTO_FREE struct store_source *self = allocate(sizeof(*self), error);
 
-	if (!self) {
-		error_memory(error);
+	if (!self)
 		return NULL;
-	}
 	*self = (struct store_source){
 		.source = { .operations = &operations, .is_store = true, .late_names = true },
 		.ignores_sums = ignores_sums,

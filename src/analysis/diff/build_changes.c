@@ -62,28 +62,28 @@ static const struct run *end_of_binary(const run_list *runs, const struct run *f
 }
 
 /* A rolling update runs both for a while. Two that run side by side have little time alone. */
-static bool succeeds(struct store_span old, struct store_span new)
+static bool succeeds(struct store_span earlier, struct store_span later)
 {
-	int64_t overlap_ns = MAX(old.until - new.since, 0);
+	int64_t overlap_ns = MAX(earlier.until - later.since, 0);
 
-	return MIN(new.since - old.since, new.until - old.until) > overlap_ns / 4;
+	return MIN(later.since - earlier.since, later.until - earlier.until) > overlap_ns / 4;
 }
 
 static struct replacement replacement_at(const struct run *first, const struct run *end,
-					 const struct run *new)
+					 const struct run *later)
 {
-	const struct run *old = new - 1;
+	const struct run *earlier = later - 1;
 	struct replacement found = {
-		new->build->binary,
-		{ old->build->id, new->build->id },
-		{ { BEFORE_ALL_TIME, MIN(old->use.span.until, new->use.span.since) },
-		  { MAX(old->use.span.until, new->use.span.since), AFTER_ALL_TIME } },
+		later->build->binary,
+		{ earlier->build->id, later->build->id },
+		{ { BEFORE_ALL_TIME, MIN(earlier->use.span.until, later->use.span.since) },
+		  { MAX(earlier->use.span.until, later->use.span.since), AFTER_ALL_TIME } },
 	};
 
-	if (old > first && old[-1].use.span.until < found.alone[BUILD_BEFORE].until)
-		found.alone[BUILD_BEFORE].since = old[-1].use.span.until;
-	if (new + 1 < end &&new[1].use.span.since > found.alone[BUILD_AFTER].since)
-		found.alone[BUILD_AFTER].until = new[1].use.span.since;
+	if (earlier > first && earlier[-1].use.span.until < found.alone[BUILD_BEFORE].until)
+		found.alone[BUILD_BEFORE].since = earlier[-1].use.span.until;
+	if (later + 1 < end && later[1].use.span.since > found.alone[BUILD_AFTER].since)
+		found.alone[BUILD_AFTER].until = later[1].use.span.since;
 	return found;
 }
 
@@ -102,14 +102,14 @@ bool builds_find_replacement(const struct builds *builds, bool in_both_sides, in
 		const struct run *chosen = NULL;
 
 		end = end_of_binary(&runs, first);
-		for (const struct run *new = first + 1; new < end; new ++)
-			if (new[-1].build->id &&new->build->id &&
-			    succeeds(new[-1].use.span, new->use.span) &&
-			    (new[-1].use.samples + new->use.samples) * 100 >=
-				    all *LEAST_PERCENT_OF_ALL &&
-			    (!chosen || llabs(new->use.span.since - time) <
+		for (const struct run *later = first + 1; later < end; later++)
+			if (later[-1].build->id && later->build->id &&
+			    succeeds(later[-1].use.span, later->use.span) &&
+			    (later[-1].use.samples + later->use.samples) * 100 >=
+				    all * LEAST_PERCENT_OF_ALL &&
+			    (!chosen || llabs(later->use.span.since - time) <
 						llabs(chosen->use.span.since - time)))
-				chosen = new;
+				chosen = later;
 		if (chosen && chosen[-1].use.frames + chosen->use.frames > most_frames) {
 			most_frames = chosen[-1].use.frames + chosen->use.frames;
 			*replacement = replacement_at(first, end, chosen);
@@ -207,7 +207,7 @@ bool builds_find_unmatched(const struct builds *builds, unmatched_list *unmatche
 
 void build_changes_free(struct build_changes *changes)
 {
-	builds_free(&changes->surveyed);
+	builds_free(&changes->asked);
 	builds_free(&changes->narrowed);
 	array_free(&changes->unmatched);
 }

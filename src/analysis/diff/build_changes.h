@@ -1,5 +1,4 @@
-/* What a change of build means for a comparison: where its sides part, and which rows still match.
- */
+/* What a change of build means for a comparison: where its sides part, and which rows match. */
 #pragma once
 
 #include "analysis/diff/builds.h"
@@ -34,7 +33,7 @@ bool builds_find_unmatched(const struct builds *builds, unmatched_list *unmatche
 
 /* All that a comparison has to say of builds. A zeroed one says nothing. */
 struct build_changes {
-	struct builds surveyed; /* in the ranges as they were asked for */
+	struct builds asked; /* in the ranges as they were asked for */
 	struct replacement replacement;
 	struct builds narrowed; /* in those that the replacement left */
 	unmatched_list unmatched;
@@ -45,7 +44,7 @@ struct build_changes {
 /* Those of the ranges that are compared, to which `unmatched` refers. */
 static inline const struct builds *build_changes_builds(const struct build_changes *changes)
 {
-	return changes->replacement.binary ? &changes->narrowed : &changes->surveyed;
+	return changes->replacement.binary ? &changes->narrowed : &changes->asked;
 }
 
 void build_changes_free(struct build_changes *changes);

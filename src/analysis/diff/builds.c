@@ -50,15 +50,8 @@ static void add_use(struct stack_use *sum, struct stack_use more)
 
 static void add_samples(struct walk *walk, const struct selected *selected)
 {
-	const struct chunk *chunk = selected->chunk;
-
-	for (uint32_t i = selected->first_sample; i < selected->end_sample; i++) {
-		const struct chunk_sample *sample = &chunk->samples.items[i];
-
-		if (!selected->events[sample->event] || !selected->threads[sample->thread])
-			continue;
-
-		const char *event = chunk_text(chunk, chunk->events.items[sample->event].name);
+	selected_for_each(sample, selected) {
+		const char *event = chunk_event_name(selected->chunk, sample->event);
 		uint64_t count = 1 + (uint64_t)sample->repeats;
 		uint64_t on_cpu = strcmp(event, OFF_CPU_EVENT) == 0 ? 0 : count;
 		int64_t until = sample->time + source_step_at(walk->source, sample->time);
@@ -75,7 +68,7 @@ static uint32_t add_build(struct builds *builds, const char *path, const char *i
 	struct build build = {
 		.binary = string_pool_intern(&builds->strings, basename(path),
 					     binary_name_length(path)),
-		.id = string_pool_intern(&builds->strings, id, strlen(id)),
+		.id = string_pool_add(&builds->strings, id),
 	};
 
 	if (build.binary == ROW_NONE || build.id == ROW_NONE || builds->list.count == MOST_BUILDS)
@@ -142,9 +135,6 @@ static bool add_frame(struct walk *walk, const struct chunk *chunk, uint32_t row
 	return add_nameless(walk, XXH3_64bits(name, strlen(name)), build, stack->all);
 }
 
-#define zero(array, count) \
-	(array_reserve(array, count) && memset((array)->items, 0, (count)*ARRAY_ITEM_SIZE(array)))
-
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
 {
 	struct walk *walk = context;
@@ -152,8 +142,8 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 
 	if (selected->first_sample == selected->end_sample)
 		return 0;
-	if (!zero(&walk->stacks, chunk->stacks.count) ||
-	    !zero(&walk->binaries, chunk->binaries.count))
+	if (!array_fill(&walk->stacks, chunk->stacks.count, 0) ||
+	    !array_fill(&walk->binaries, chunk->binaries.count, 0))
 		return error_memory(error);
 	add_samples(walk, selected);
 	/* A caller is an earlier row. */
@@ -177,10 +167,8 @@ static int want(struct scan_entry *entry, const struct source *source,
 	struct builds *builds = walk->builds;
 
 	if (!builds->list.set.row_size) {
-		builds->list.set =
-			row_set_make(sizeof(struct build), offsetof(struct build, sides));
-		builds->functions.set = row_set_make(sizeof(struct nameless_function),
-						     offsetof(struct nameless_function, frames));
+		builds->list.set = row_set_keyed(struct build, sides);
+		builds->functions.set = row_set_keyed(struct nameless_function, frames);
 	}
 	entry->want.tables = TABLES_SAMPLES;
 	entry->want.keys = &walk->keys;

@@ -6,9 +6,8 @@
 #define RARE "[rare]"
 
 enum {
-	/* A node that has been folded is shown again only with this many times the weight it lost.
-	 */
-	COMEBACK = 20
+	/* A folded node is shown again only with this many times the weight that it lost. */
+	UNFOLD_FACTOR = 20
 };
 
 /* With its callees, but for `cells`. */
@@ -68,11 +67,8 @@ static struct node_size *measure_nodes(const struct flame *flame)
 	if (!totals || !sizes)
 		return NULL;
 	for_each_cell(cell, flame)
-	{
 		totals[cell->cgroup * events + cell->event] += (double)cell->weight.period;
-	}
-	for_each_cell(cell, flame)
-	{
+	for_each_cell(cell, flame) {
 		struct node_size *size = &sizes[cell->node];
 
 		size->share += (double)cell->weight.period /
@@ -110,7 +106,7 @@ static void choose_kept(struct flame *flame, struct node_size *sizes, const uint
 		struct node_size *size = &sizes[node];
 		bool is_kept = nodes < limits.nodes && cells < limits.cells &&
 			       size->weight.samples && sizes[caller].kept_as == caller &&
-			       size->weight.period / COMEBACK >= flame->folded.items[node];
+			       size->weight.period / UNFOLD_FACTOR >= flame->folded.items[node];
 
 		size->kept_as = is_kept ? node : sizes[caller].kept_as;
 		nodes += is_kept;
@@ -126,8 +122,7 @@ static bool move_to_rare(struct flame *flame, const struct node_size *sizes)
 
 	if (!rares)
 		return false;
-	for_each_cell(cell, flame)
-	{
+	for_each_cell(cell, flame) {
 		uint32_t kept_as = sizes[cell->node].kept_as;
 
 		if (kept_as == cell->node)
@@ -167,7 +162,7 @@ static bool cut_rare(struct flame *flame, struct flame_limits limits)
 static bool drop_empty_nodes(struct flame *flame)
 {
 	AUTO_FREE uint32_t *places = cover_nodes(flame) ? flame_count_used_nodes(flame) : NULL;
-	struct row_set kept = row_set_make(sizeof(struct flame_node), sizeof(struct flame_node));
+	struct row_set kept = row_set_of(struct flame_node);
 	struct flame_node *nodes = places ? row_set_extend(&kept, places[0]) : NULL;
 	uint32_t count = 1;
 
@@ -184,9 +179,7 @@ static bool drop_empty_nodes(struct flame *flame)
 		places[node] = count++;
 	}
 	for_each_cell(cell, flame)
-	{
 		cell->node = places[cell->node];
-	}
 	flame->folded.count = count;
 	row_set_free(&flame->nodes.set);
 	flame->nodes.set = kept;

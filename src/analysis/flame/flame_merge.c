@@ -1,6 +1,7 @@
 #include "analysis/flame/flame_merge.h"
 
 #include "analysis/flame/flame_shape.h"
+#include "scan/interner.h"
 
 /* Each array has what the rows of `from` have become. */
 struct merger {
@@ -9,43 +10,19 @@ struct merger {
 	uint32_t *events;
 	uint32_t *cgroups;
 	uint32_t *nodes;
-	bool failed;
+	struct interner names;
 };
-
-static void merger_free(struct merger *merger)
-{
-	free(merger->events);
-	free(merger->cgroups);
-	free(merger->nodes);
-}
-
-static uint32_t add_row(struct merger *merger, struct row_set *set, const void *row)
-{
-	uint32_t number = row_set_intern(set, row);
-
-	merger->failed |= number == ROW_NONE;
-	return number;
-}
-
-static uint32_t move_string(struct merger *merger, uint32_t string)
-{
-	const char *text = flame_text(merger->from, string);
-	uint32_t number =
-		text ? string_pool_intern(&merger->into->strings, text, strlen(text)) : ROW_NONE;
-
-	merger->failed |= text && number == ROW_NONE;
-	return number;
-}
 
 static void move_events(struct merger *merger, size_t side)
 {
 	for (uint32_t i = 0; i < merger->from->events.count; i++) {
 		const struct flame_event *event = &merger->from->events.items[i];
-		struct flame_event key = { move_string(merger, event->name), event->flags,
-					   .base_period = event->base_period };
+		struct flame_event key = { intern_copy(&merger->names, &merger->from->strings,
+						       event->name),
+					   event->flags, .base_period = event->base_period };
 
-		merger->events[i] = add_row(merger, &merger->into->events.set, &key);
-		if (merger->failed)
+		merger->events[i] = intern_row(&merger->names, &merger->into->events.set, &key);
+		if (merger->names.failed)
 			return;
 
 		struct flame_event *sum = &merger->into->events.items[merger->events[i]];
@@ -61,9 +38,11 @@ static void move_cgroups(struct merger *merger)
 	for (uint32_t i = 0; i < merger->from->cgroups.count; i++) {
 		struct flame_cgroup cgroup = merger->from->cgroups.items[i];
 
-		cgroup.path = move_string(merger, cgroup.path);
-		cgroup.container = move_string(merger, cgroup.container);
-		merger->cgroups[i] = add_row(merger, &merger->into->cgroups.set, &cgroup);
+		cgroup.path = intern_copy(&merger->names, &merger->from->strings, cgroup.path);
+		cgroup.container =
+			intern_copy(&merger->names, &merger->from->strings, cgroup.container);
+		merger->cgroups[i] =
+			intern_row(&merger->names, &merger->into->cgroups.set, &cgroup);
 	}
 }
 
@@ -76,17 +55,18 @@ static void move_nodes(struct merger *merger)
 	for (uint32_t i = 1; i < from->nodes.count; i++) {
 		struct flame_frame frame = from->frames.items[from->nodes.items[i].frame];
 
-		frame.name = move_string(merger, frame.name);
-		frame.binary = move_string(merger, frame.binary);
+		frame.name = intern_copy(&merger->names, &merger->from->strings, frame.name);
+		frame.binary = intern_copy(&merger->names, &merger->from->strings, frame.binary);
 
 		struct flame_node node = { merger->nodes[from->nodes.items[i].caller],
-					   add_row(merger, &into->frames.set, &frame) };
+					   intern_row(&merger->names, &into->frames.set, &frame) };
 
-		merger->nodes[i] = add_row(merger, &into->nodes.set, &node);
+		merger->nodes[i] = intern_row(&merger->names, &into->nodes.set, &node);
 	}
-	while (from->folded.count && into->folded.count < into->nodes.count && !merger->failed)
-		merger->failed = !array_append(&into->folded, 0);
-	for (uint32_t i = 0; i < from->folded.count && !merger->failed; i++)
+	while (from->folded.count && into->folded.count < into->nodes.count &&
+	       !merger->names.failed)
+		merger->names.failed = !array_append(&into->folded, 0);
+	for (uint32_t i = 0; i < from->folded.count && !merger->names.failed; i++)
 		into->folded.items[merger->nodes[i]] += from->folded.items[i];
 }
 
@@ -106,28 +86,29 @@ static bool join_sides(struct flame_side *side, const struct flame_side *later)
 
 bool flame_merge(struct flame *flame, size_t side, struct flame *other)
 {
-	CLEANUP(merger_free)
-	struct merger merger = { flame, other, calloc(other->events.count + 1, sizeof(uint32_t)),
-				 calloc(other->cgroups.count + 1, sizeof(uint32_t)),
-				 .nodes = calloc(other->nodes.count, sizeof(uint32_t)) };
+	AUTO_FREE uint32_t *events = calloc(other->events.count + 1, sizeof(*events));
+	AUTO_FREE uint32_t *cgroups = calloc(other->cgroups.count + 1, sizeof(*cgroups));
+	AUTO_FREE uint32_t *nodes = calloc(other->nodes.count, sizeof(*nodes));
+	struct merger merger = { flame,   other, events,
+				 cgroups, nodes, { .strings = &flame->strings } };
 
-	if (!merger.events || !merger.cgroups || !merger.nodes)
+	if (!events || !cgroups || !nodes)
 		return false;
 	move_events(&merger, side);
 	move_cgroups(&merger);
 	move_nodes(&merger);
 	array_for_each(cell, &other->sides->cells) {
-		cell->event = merger.events[cell->event];
-		cell->cgroup = merger.cgroups[cell->cgroup];
-		cell->node = merger.nodes[cell->node];
+		cell->event = events[cell->event];
+		cell->cgroup = cgroups[cell->cgroup];
+		cell->node = nodes[cell->node];
 	}
 	if (side < flame->side_count) {
-		merger.failed |= !join_sides(&flame->sides[side], other->sides);
+		merger.names.failed |= !join_sides(&flame->sides[side], other->sides);
 	} else {
 		flame->sides[flame->side_count++] = *other->sides;
 		other->side_count = 0;
 	}
 	flame_free(other);
 	*other = (struct flame){ 0 };
-	return !merger.failed;
+	return !merger.names.failed;
 }

@@ -7,12 +7,9 @@
 #include "scan/waits/off_cpu.h"
 
 enum {
-	HOST_KEY,
 	CGROUP_KEY,
 	CONTAINER_KEY,
-	COMM_KEY,
 	SYMBOL_KEY,
-	BINARY_KEY,
 };
 
 enum {
@@ -38,76 +35,49 @@ static enum flame_kind kind_of(const struct chunk *chunk, uint32_t row)
 	}
 }
 
-static int64_t kind_number(const struct chunk *chunk, uint32_t row)
-{
-	return kind_of(chunk, row);
-}
-
-static const char *no_text(const struct chunk *chunk UNUSED, uint32_t row UNUSED,
-			   struct buffer *scratch UNUSED)
-{
-	return NULL;
-}
-
-static uint32_t checked(struct flame_adder *adder, uint32_t number)
-{
-	adder->failed |= number == ROW_NONE;
-	return number == ROW_NONE ? 0 : number;
-}
-
-/* Borrowed until the next call. */
-static const char *key_text(struct flame_adder *adder, size_t key, uint32_t row)
-{
-	buffer_clear(&adder->scratch);
-
-	const char *text = adder->keys.items[key]->text(adder->chunk, row, &adder->scratch);
-
-	adder->failed |= adder->scratch.failed;
-	return text;
-}
-
-static uint32_t add_text(struct flame_adder *adder, const char *text)
-{
-	if (!text)
-		return ROW_NONE;
-	return checked(adder, string_pool_intern(&adder->flame->strings, text, strlen(text)));
-}
-
 static uint32_t add_event(struct flame_adder *adder, const struct chunk_event *event)
 {
 	struct flame *flame = adder->flame;
-	struct flame_event added = { add_text(adder, chunk_text(adder->chunk, event->name)),
+	struct flame_event added = { intern_text(&adder->names,
+						 chunk_text(adder->chunk, event->name)),
 				     event->flags, .base_period = event->base_period };
-	uint32_t number = checked(adder, row_set_intern(&flame->events.set, &added));
+	uint32_t number = intern_row(&adder->names, &flame->events.set, &added);
 
-	if (!adder->failed && event->base_period < flame->events.items[number].base_period)
+	if (!adder->names.failed && event->base_period < flame->events.items[number].base_period)
 		flame->events.items[number].base_period = event->base_period;
 	return number;
 }
 
+/* ROW_NONE for no value. */
+static uint32_t add_key(struct flame_adder *adder, size_t key, uint32_t row)
+{
+	return (uint32_t)intern_key(&adder->names, adder->keys.items[key], adder->chunk, row);
+}
+
 static struct thread_cache add_thread(struct flame_adder *adder, uint32_t row)
 {
-	const char *host = key_text(adder, HOST_KEY, row);
-	struct flame_cgroup cgroup;
-	struct thread_cache cache;
+	const struct chunk *chunk = adder->chunk;
+	struct flame_cgroup cgroup = { .path = add_key(adder, CGROUP_KEY, row) };
 
-	if (host)
-		checked(adder, string_pool_intern(&adder->side->hosts, host, strlen(host)));
-	cgroup.path = add_text(adder, key_text(adder, CGROUP_KEY, row));
-	cgroup.container = add_text(adder, key_text(adder, CONTAINER_KEY, row));
-	cache.cgroup = checked(adder, row_set_intern(&adder->flame->cgroups.set, &cgroup));
-	cache.node =
-		checked(adder, flame_add_label(adder->flame, 0, key_text(adder, COMM_KEY, row)));
-	return cache;
+	cgroup.container = add_key(adder, CONTAINER_KEY, row);
+	if (!adder->source->step_ns)
+		interner_check(&adder->names, string_pool_add(&adder->side->hosts,
+							      chunk_text(chunk, chunk->host)));
+	return (struct thread_cache){
+		interner_check(&adder->names,
+			       flame_add_label(adder->flame, 0, thread_name(chunk, row, NULL))),
+		intern_row(&adder->names, &adder->flame->cgroups.set, &cgroup)
+	};
 }
 
 static struct flame_frame name_frame(struct flame_adder *adder, uint32_t row)
 {
-	struct flame_frame frame = { add_text(adder, key_text(adder, SYMBOL_KEY, row)),
-				     .kind = kind_of(adder->chunk, row) };
-	const char *path = key_text(adder, BINARY_KEY, row);
+	const struct chunk *chunk = adder->chunk;
+	const char *path =
+		chunk_text(chunk, chunk->binaries.items[chunk->frames.items[row].binary].path);
+	struct flame_frame frame = { add_key(adder, SYMBOL_KEY, row), .kind = kind_of(chunk, row) };
 
-	frame.binary = add_text(adder, path ? basename(path) : NULL);
+	frame.binary = intern_text(&adder->names, *path ? basename(path) : NULL);
 	return frame;
 }
 
@@ -128,7 +98,7 @@ static void add_frames(struct flame_adder *adder, const uint32_t *stacks, size_t
 	row_set_prefetch(&adder->flame->frames.set, frames, sizeof(*frames), fresh);
 	for (size_t i = 0; i < fresh; i++)
 		adder->frames.items[rows[i]] =
-			checked(adder, row_set_intern(&adder->flame->frames.set, &frames[i]));
+			intern_row(&adder->names, &adder->flame->frames.set, &frames[i]);
 }
 
 static inline uint32_t recall_node(struct flame_adder *adder, uint32_t thread, uint32_t stack)
@@ -163,11 +133,11 @@ static void add_nodes(struct flame_adder *adder, struct stack_end *ends, size_t 
 		};
 	row_set_prefetch(&adder->flame->nodes.set, nodes, sizeof(*nodes), count);
 	for (size_t i = 0; i < count; i++) {
-		ends[i].node = checked(adder, row_set_intern(&adder->flame->nodes.set, &nodes[i]));
+		ends[i].node = intern_row(&adder->names, &adder->flame->nodes.set, &nodes[i]);
 		if (adder->stacks.items[rows[i]].thread == ROW_NONE)
 			adder->stacks.items[rows[i]] = ends[i];
 		else if (adder->stacks.items[rows[i]].thread != ends[i].thread)
-			checked(adder, row_set_intern(&adder->shared_stacks.set, &ends[i]));
+			intern_row(&adder->names, &adder->shared_stacks.set, &ends[i]);
 	}
 }
 
@@ -183,10 +153,10 @@ static void find_nodes(struct flame_adder *adder, struct stack_end *ends, size_t
 		for (uint32_t stack = ends[i].stack;
 		     (ends[i].node = recall_node(adder, ends[i].thread, stack)) == ROW_NONE;
 		     stack = adder->chunk->stacks.items[stack].caller)
-			adder->failed |= !array_append(&adder->path, stack);
+			adder->names.failed |= !array_append(&adder->path, stack);
 		depths[i] = adder->path.count - starts[i];
 	}
-	for (size_t left = count; left && !adder->failed;) {
+	for (size_t left = count; left && !adder->names.failed;) {
 		struct stack_end next[ROW_SET_BATCH];
 		size_t owners[ROW_SET_BATCH];
 
@@ -264,29 +234,24 @@ static bool add_batch(struct flame_adder *adder, const struct selected *selected
 	for (size_t i = 0; i < count; i++)
 		keys[i].node = ends[i].node;
 	row_set_prefetch(&adder->recent.set, keys, sizeof(*keys), count);
-	for (size_t i = 0; i < count && !adder->failed; i++) {
-		uint32_t row = checked(adder, row_set_intern(&adder->recent.set, &keys[i]));
+	for (size_t i = 0; i < count && !adder->names.failed; i++) {
+		uint32_t row = intern_row(&adder->names, &adder->recent.set, &keys[i]);
 
-		if (!adder->failed)
+		if (!adder->names.failed)
 			add_weight(adder, &adder->recent.items[row], samples[i], truncated);
 	}
-	return !adder->failed;
+	return !adder->names.failed;
 }
-
-/* Makes `count` items, each with every number in it ROW_NONE. */
-#define forget(array, count)            \
-	(array_reserve(array, count) && \
-	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
 
 static bool forget_rows(struct flame_adder *adder)
 {
 	const struct chunk *chunk = adder->chunk;
 
 	row_set_clear(&adder->shared_stacks.set);
-	return forget(&adder->events, chunk->events.count) &&
-	       forget(&adder->frames, chunk->frames.count) &&
-	       forget(&adder->threads, chunk->threads.count) &&
-	       forget(&adder->stacks, chunk->stacks.count);
+	return array_fill(&adder->events, chunk->events.count, 0xff) &&
+	       array_fill(&adder->frames, chunk->frames.count, 0xff) &&
+	       array_fill(&adder->threads, chunk->threads.count, 0xff) &&
+	       array_fill(&adder->stacks, chunk->stacks.count, 0xff);
 }
 
 bool flame_adder_flush(struct flame_adder *adder)
@@ -324,9 +289,10 @@ int flame_adder_add(const struct selected *selected, void *context, struct hc_er
 	for (uint32_t i = selected->first_sample; i < selected->end_sample; i += ROW_SET_BATCH)
 		if (!add_batch(adder, selected, i, &truncated) || !keep_within_limits(adder))
 			return error_memory(error);
+	/* A fleet's sample stands for others, up to the end of the range. */
 	if (truncated.count &&
 	    !coverage_add_loss(coverage, LOSS_TRUNCATED_STACKS, truncated.count, truncated.since,
-			       adder->has_open_sums ? coverage->recorded_until : truncated.until))
+			       adder->source->step_ns ? coverage->recorded_until : truncated.until))
 		return error_memory(error);
 	return 0;
 }
@@ -334,19 +300,15 @@ int flame_adder_add(const struct selected *selected, void *context, struct hc_er
 int flame_adder_choose_keys(struct keys *keys, const struct source *source,
 			    const struct coverage *expected, struct hc_error *error)
 {
-	static const struct key kind = { "kind", KEY_OF_FRAME, KEY_NUMBER, .number = kind_number };
-	static const struct key any_host = { "any-host", KEY_OF_THREAD, KEY_NAME, .text = no_text };
-
-	if (keys_parse("host,cgroup,container,comm,symbol,binary,time:100ms", keys, error) < 0)
+	if (keys_parse("cgroup,container,symbol,comm,binary,time:100ms", keys, error) < 0)
 		return -1;
-	keys->items[keys->count++] = &kind;
 	keys->even_from = expected->recorded_ns ? expected->recorded_since : clock_wall();
 	/* Live events have no length yet. */
 	if (expected->recorded_ns)
 		keys->step_ns = flame_step_for(expected->recorded_until - expected->recorded_since);
 	/* A fleet lists its hosts, so they need not be kept apart, and it has no shorter steps. */
-	if (source->step_ns)
-		keys->items[HOST_KEY] = &any_host;
+	if (!source->step_ns)
+		keys->items[keys->count++] = key_named("host");
 	keys->step_ns = MAX(keys->step_ns, source->step_ns);
 	return 0;
 }
@@ -356,7 +318,7 @@ void flame_adder_free(void *state)
 	struct flame_adder *adder = state;
 
 	row_set_free(&adder->recent.set);
-	buffer_free(&adder->scratch);
+	buffer_free(&adder->names.scratch);
 	array_free(&adder->events);
 	array_free(&adder->frames);
 	array_free(&adder->threads);

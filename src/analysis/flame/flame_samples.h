@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/flame/flame.h"
+#include "scan/interner.h"
 
 struct thread_cache {
 	uint32_t node;
@@ -24,13 +25,11 @@ struct flame_adder {
 	bool is_side; /* of a comparison */
 	bool grows;   /* its end is not known yet */
 	struct keys keys;
-	struct steps units;    /* of which the timeline's steps are made */
-	struct time_step unit; /* of the last sample */
-	bool has_open_sums;    /* a sample stands for others, up to the end of the range */
+	struct steps units;                /* of which the timeline's steps are made */
+	struct time_step unit;             /* of the last sample */
 	ROW_SET(struct flame_cell) recent; /* yet to join the side's */
 	size_t cells_at_fold;              /* how many the last fold left */
-	struct buffer scratch;
-	bool failed; /* some number that was handed out is a stand-in */
+	struct interner names;
 
 	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
 	const struct chunk *chunk;

@@ -77,9 +77,9 @@ static bool begin_tree(struct flame *flame, const struct selection *selection)
 	if (!flame->limits.nodes)
 		flame->limits = (struct flame_limits){ FLAME_MOST_NODES, FLAME_MOST_CELLS };
 	flame->events.set = row_set_make(sizeof(struct flame_event), sizeof(uint32_t));
-	flame->cgroups.set = row_set_make(sizeof(struct flame_cgroup), sizeof(struct flame_cgroup));
-	flame->frames.set = row_set_make(sizeof(struct flame_frame), sizeof(struct flame_frame));
-	flame->nodes.set = row_set_make(sizeof(struct flame_node), sizeof(struct flame_node));
+	flame->cgroups.set = row_set_of(struct flame_cgroup);
+	flame->frames.set = row_set_of(struct flame_frame);
+	flame->nodes.set = row_set_of(struct flame_node);
 	return flame_add_label(flame, ROW_NONE, "all") != ROW_NONE &&
 	       describe_filters(flame, selection);
 }
@@ -165,11 +165,9 @@ static void add_to_scan(struct scan *scan, struct flame *flame, struct selection
 		.side = &flame->sides[flame->side_count++],
 		.source = scan->source,
 		.is_side = is_side,
-		.has_open_sums = scan->source->step_ns != 0,
-		.recent.set = row_set_make(sizeof(struct flame_cell),
-					   offsetof(struct flame_cell, weight)),
-		.shared_stacks.set =
-			row_set_make(sizeof(struct stack_end), offsetof(struct stack_end, node)),
+		.names.strings = &flame->strings,
+		.recent.set = row_set_keyed(struct flame_cell, weight),
+		.shared_stacks.set = row_set_keyed(struct stack_end, node),
 	};
 
 	source_widen(scan->source, &selection.since, &selection.until);

@@ -91,7 +91,7 @@ bool flame_add_hosts(struct flame_side *side, const struct string_pool *hosts)
 uint32_t flame_add_label(struct flame *flame, uint32_t caller, const char *name)
 {
 	struct flame_frame frame = {
-		.name = name ? string_pool_intern(&flame->strings, name, strlen(name)) : ROW_NONE,
+		.name = name ? string_pool_add(&flame->strings, name) : ROW_NONE,
 		.binary = ROW_NONE,
 		.kind = FLAME_LABEL,
 	};
@@ -125,9 +125,8 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 	const char *a_name = flame_text(flame, flame->frames.items[a->frame].name);
 	const char *b_name = flame_text(flame, flame->frames.items[b->frame].name);
-	int by_name = strcmp(a_name ? a_name : "", b_name ? b_name : "");
 
-	return by_name ? by_name : COMPARE(a->frame, b->frame);
+	return strcmp(a_name ?: "", b_name ?: "") ?: COMPARE(a->frame, b->frame);
 }
 
 uint32_t *flame_count_used_nodes(const struct flame *flame)
@@ -137,8 +136,10 @@ uint32_t *flame_count_used_nodes(const struct flame *flame)
 	if (!sizes)
 		return NULL;
 	sizes[0] = 1;
-	for_each_cell(cell, flame) for (uint32_t node = cell->node; !sizes[node];
-					node = flame->nodes.items[node].caller) sizes[node] = 1;
+	for_each_cell(cell, flame)
+		for (uint32_t node = cell->node; !sizes[node];
+		     node = flame->nodes.items[node].caller)
+			sizes[node] = 1;
 	for (uint32_t node = flame->nodes.count - 1; node > 0; node--)
 		sizes[flame->nodes.items[node].caller] += sizes[node];
 	return sizes;
@@ -150,7 +151,7 @@ bool flame_order_nodes(struct flame *flame)
 	AUTO_FREE uint32_t *sizes = flame_count_used_nodes(flame);
 	AUTO_FREE uint32_t *order = flame_sort_nodes(count, compare_siblings, flame);
 	AUTO_FREE uint32_t *places = calloc(count, sizeof(*places));
-	struct row_set ordered = row_set_make(sizeof(struct flame_node), sizeof(struct flame_node));
+	struct row_set ordered = row_set_of(struct flame_node);
 	struct flame_node *nodes =
 		sizes && order && places ? row_set_extend(&ordered, sizes[0]) : NULL;
 
@@ -168,7 +169,8 @@ bool flame_order_nodes(struct flame *flame)
 		places[order[i]] = next;
 		next += sizes[order[i]];
 	}
-	for_each_cell(cell, flame) cell->node = places[cell->node];
+	for_each_cell(cell, flame)
+		cell->node = places[cell->node];
 	row_set_free(&flame->nodes.set);
 	flame->nodes.set = ordered;
 	return true;

@@ -1,5 +1,4 @@
-/* The later stages of building a flame. Those that return a bool give false when memory runs out.
- */
+/* The later stages of building a flame. Each bool is false when memory runs out. */
 #pragma once
 
 #include "analysis/flame/flame.h"

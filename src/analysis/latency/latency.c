@@ -1,6 +1,6 @@
 #include "analysis/latency/latency.h"
 
-#include "scan/values.h"
+#include "scan/interner.h"
 
 enum {
 	FINE_BITS = 7, /* an octave has 128 buckets, each less than 0.8% wide */
@@ -15,8 +15,7 @@ struct builder {
 	struct latency *latency;
 	struct pairs outliers;
 	struct steps steps;
-	struct buffer scratch;
-	bool failed;
+	struct interner names;
 };
 
 static uint32_t bucket_of(int64_t length_ns)
@@ -34,44 +33,6 @@ static int64_t middle_of(uint32_t bucket)
 	return ((int64_t)(bucket - (shift << FINE_BITS)) << shift) + (INT64_C(1) << shift) / 2;
 }
 
-static int64_t checked(struct builder *builder, uint32_t string)
-{
-	builder->failed |= string == ROW_NONE;
-	return string;
-}
-
-static int64_t text_value(struct builder *builder, const char *text)
-{
-	return text ? checked(builder,
-			      string_pool_intern(&builder->latency->strings, text, strlen(text)))
-		    : NO_VALUE;
-}
-
-static int64_t row_value(struct builder *builder, const struct key *key, const struct chunk *chunk,
-			 uint32_t row)
-{
-	buffer_clear(&builder->scratch);
-	return key->number ? key->number(chunk, row)
-			   : text_value(builder, key->text(chunk, row, &builder->scratch));
-}
-
-/* The beginning's, or failing that the end's, like a system call's "ret". */
-static int64_t field_value(struct builder *builder, const struct pair *pair, const char *name)
-{
-	const struct pair_end ends[] = { pair->from, pair->to };
-
-	for (size_t i = 0; i < LENGTH(ends); i++) {
-		const struct chunk_value *value =
-			values_find(ends[i].chunk, ends[i].sample->values, name);
-
-		if (value)
-			return checked(builder,
-				       value_intern(&builder->latency->strings, ends[i].chunk,
-						    value, &builder->scratch));
-	}
-	return NO_VALUE;
-}
-
 static int64_t value_of(struct builder *builder, const struct pair *pair, size_t index)
 {
 	const struct keys *keys = &builder->latency->keys;
@@ -81,20 +42,27 @@ static int64_t value_of(struct builder *builder, const struct pair *pair, size_t
 
 	switch (key->level) {
 	case KEY_OF_THREAD:
-		return row_value(builder, key, chunk, pair->thread);
+		return intern_key(&builder->names, key, chunk, pair->thread);
 	case KEY_OF_FRAME:
-		return row_value(builder, key, chunk, chunk->stacks.items[sample->stack].frame);
+		return intern_key(&builder->names, key, chunk,
+				  chunk->stacks.items[sample->stack].frame);
 	case KEY_OF_EVENT:
-		return text_value(builder,
-				  chunk_text(chunk, chunk->events.items[sample->event].name));
+		return intern_text(&builder->names, chunk_event_name(chunk, sample->event));
 	case KEY_OF_CPU:
 		return pair->to.sample->cpu;
 	case KEY_OF_TIME:
 		return step_at_time(builder->steps, sample->time).since;
 	case KEY_OF_FIELD:
-		return field_value(builder, pair, keys_field(keys, index));
+		break;
 	}
-	return NO_VALUE;
+
+	/* The beginning's, or failing that the end's, like a system call's "ret". */
+	const char *name = keys_field(keys, index);
+	int64_t value = intern_field(&builder->names, chunk, sample->values, name);
+
+	return value != NO_VALUE ? value
+				 : intern_field(&builder->names, pair->to.chunk,
+						pair->to.sample->values, name);
 }
 
 static bool count(struct latency *latency, struct latency_row *row, uint32_t number,
@@ -123,7 +91,7 @@ static int add_pair(const struct pair *pair, void *context, struct hc_error *err
 
 	uint32_t number = row_set_intern(&latency->rows.set, &fresh);
 
-	if (builder->failed || number >= MOST_ROWS ||
+	if (builder->names.failed || number >= MOST_ROWS ||
 	    !count(latency, &latency->rows.items[number], number, pair->length_ns) ||
 	    !count(latency, &latency->all, ALL_ROWS, pair->length_ns))
 		return error_set(
@@ -207,7 +175,7 @@ static int finish(void *state, struct hc_error *error UNUSED)
 
 static void builder_free(void *state)
 {
-	buffer_free(&((struct builder *)state)->scratch);
+	buffer_free(&((struct builder *)state)->names.scratch);
 }
 
 void latency_scan(struct scan *scan, struct latency *latency, const struct selection *selection)
@@ -215,15 +183,15 @@ void latency_scan(struct scan *scan, struct latency *latency, const struct selec
 	static const struct analysis analysis = { sizeof(struct builder), .finish = finish,
 						  .free = builder_free };
 	struct builder builder = { latency, latency->pairs,
-				   .steps = keys_steps(&latency->keys, selection->since) };
+				   .steps = keys_steps(&latency->keys, selection->since),
+				   .names.strings = &latency->strings };
 	struct scan_entry *entry = scan_add(scan, &analysis, selection, NULL, &builder);
 
 	if (!entry)
 		return;
 	latency->rows.set = row_set_make(sizeof(struct latency_row),
 					 MAX(latency->keys.count, 1) * sizeof(int64_t));
-	latency->buckets.set =
-		row_set_make(sizeof(struct latency_bucket), offsetof(struct latency_bucket, count));
+	latency->buckets.set = row_set_keyed(struct latency_bucket, count);
 	latency->pairs = (struct pairs){ latency->pairs.pairing, add_pair, pass_on_pause,
 					 .context = entry->state };
 	pairs_scan(scan, &latency->pairs, selection, &latency->coverage);

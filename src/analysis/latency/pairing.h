@@ -26,8 +26,7 @@ struct pair_rule {
 	const char *events; /* as -e names them; NULL ends the rules */
 	enum pair_action action;
 	const char *key[MOST_KEY_PARTS]; /* the rest are NULL */
-	/* Gives the action for one sample in place of that, from the value of the field `decider`.
-	 */
+	/* Gives a sample's action in place of that, from the value of the field `decider`. */
 	enum pair_action (*decide)(const struct chunk *chunk, const struct chunk_value *value);
 	const char *decider;
 };

@@ -38,8 +38,8 @@ struct matcher {
 
 	const struct selected *selected;
 	ARRAY(uint8_t) rules; /* by event: a bit for each that it meets */
-	ARRAY(uint32_t)
-	rows[2]; /* by holder and sample: its row in the next carried chunk, plus one */
+	/* By holder and sample: its row in the next carried chunk, plus one. */
+	ARRAY(uint32_t) rows[2];
 };
 
 static const struct chunk *chunk_at(const struct matcher *matcher, enum holder holder)
@@ -56,8 +56,7 @@ static const struct chunk_value *require(struct pair_end at, const char *field,
 		error_set(error, ENOENT,
 			  "%s has no field '%s'; where the two events name it differently, write "
 			  "--key FROM_FIELD=TO_FIELD",
-			  chunk_text(at.chunk, at.chunk->events.items[at.sample->event].name),
-			  field);
+			  chunk_event_name(at.chunk, at.sample->event), field);
 	return value;
 }
 
@@ -175,13 +174,10 @@ static int64_t mark_open(struct matcher *matcher)
 {
 	int64_t count = 0;
 
-	for (enum holder holder = 0; holder < HELD_NOWHERE; holder++) {
-		size_t samples = chunk_at(matcher, holder)->samples.count;
-
-		if (!array_reserve(&matcher->rows[holder], samples + 1))
+	for (enum holder holder = 0; holder < HELD_NOWHERE; holder++)
+		if (!array_fill(&matcher->rows[holder], chunk_at(matcher, holder)->samples.count,
+				0))
 			return -1;
-		memset(matcher->rows[holder].items, 0, samples * sizeof(uint32_t));
-	}
 	array_for_each(opening, &matcher->openings)
 		if (opening->holder != HELD_NOWHERE) {
 			matcher->rows[opening->holder].items[opening->sample] = true;
@@ -246,16 +242,13 @@ static bool match_events(struct matcher *matcher, const struct chunk *chunk)
 {
 	const struct pair_rule *rules = matcher->pairs->pairing->rules;
 
-	if (!array_reserve(&matcher->rules, chunk->events.count))
+	if (!array_fill(&matcher->rules, chunk->events.count, 0))
 		return false;
-	for (uint32_t row = 0; row < chunk->events.count; row++) {
-		const char *name = chunk_text(chunk, chunk->events.items[row].name);
-
-		matcher->rules.items[row] = 0;
+	for (uint32_t row = 0; row < chunk->events.count; row++)
 		for (unsigned index = 0; rules[index].events; index++)
-			matcher->rules.items[row] |= pair_rule_has_event(&rules[index], name)
-						     << index;
-	}
+			matcher->rules.items[row] |=
+				pair_rule_has_event(&rules[index], chunk_event_name(chunk, row))
+				<< index;
 	return true;
 }
 
@@ -313,8 +306,7 @@ static int want(struct scan_entry *entry, const struct source *source, struct hc
 
 	entry->want.tables = TABLES_SAMPLES;
 	entry->coverage->basis = (struct coverage_basis){ USES_SAMPLES, .needs_each = true };
-	matcher->openings.set =
-		row_set_make(sizeof(struct opening), offsetof(struct opening, clock_offset));
+	matcher->openings.set = row_set_keyed(struct opening, clock_offset);
 	matcher->carried = chunk_new();
 	matcher->spare = chunk_new();
 	return matcher->carried && matcher->spare && sample_gaps_add_gaps(&matcher->gaps, source)

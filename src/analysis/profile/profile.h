@@ -66,8 +66,7 @@ struct profile {
 	struct keys keys;
 	enum profile_mode mode;
 	const char *summed; /* the name of a field, or NULL; borrowed */
-	uint32_t
-		most_rows; /* with PROFILE_STACKS: past this, rare stacks are folded; 0 for never */
+	uint32_t most_rows; /* of PROFILE_STACKS: past this, rare ones are folded; 0 for never */
 	struct coverage coverage;
 	struct quality quality;
 	const char *why_empty; /* borrowed, or NULL. Whoever writes it may set this */

@@ -1,5 +1,7 @@
 #include "analysis/profile/profile_merge.h"
 
+#include "scan/interner.h"
+
 enum {
 	WEIGHT_CLASSES = 256 /* four an octave */
 };
@@ -7,24 +9,8 @@ enum {
 struct merger {
 	struct profile *into;
 	const struct profile *from;
-	struct buffer stack;
-	bool failed;
+	struct interner names; /* its scratch holds a stack */
 };
-
-static uint32_t checked(struct merger *merger, uint32_t number)
-{
-	merger->failed |= number == ROW_NONE;
-	return number == ROW_NONE ? 0 : number;
-}
-
-static uint32_t move_string(struct merger *merger, uint32_t string)
-{
-	const struct string_pool *strings = &merger->from->strings;
-
-	return checked(merger,
-		       string_pool_intern(&merger->into->strings, string_pool_get(strings, string),
-					  string_pool_length(strings, string)));
-}
 
 /* A row of `from`, which has the values of the keys of one level, as a row of `into`. */
 static uint32_t move_values(struct merger *merger, enum key_level level, const struct row_set *from,
@@ -39,8 +25,9 @@ static uint32_t move_values(struct merger *merger, enum key_level level, const s
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i]->level == level && !keys->items[i]->number &&
 		    values[i] != NO_VALUE)
-			values[i] = move_string(merger, (uint32_t)values[i]);
-	return checked(merger, row_set_intern(into, values));
+			values[i] = intern_copy(&merger->names, &merger->from->strings,
+						(uint32_t)values[i]);
+	return intern_row(&merger->names, into, values);
 }
 
 static uint32_t move_place(struct merger *merger, uint32_t place)
@@ -51,28 +38,30 @@ static uint32_t move_place(struct merger *merger, uint32_t place)
 
 static uint32_t add_stack(struct merger *merger)
 {
-	merger->failed |= merger->stack.failed;
-	return checked(merger, string_pool_intern(&merger->into->stacks, merger->stack.data,
-						  merger->stack.size));
+	merger->names.failed |= merger->names.scratch.failed;
+	return interner_check(&merger->names,
+			      string_pool_intern(&merger->into->stacks, merger->names.scratch.data,
+						 merger->names.scratch.size));
 }
 
 static uint32_t move_site(struct merger *merger, const struct profile_row *row)
 {
 	if (merger->from->mode != PROFILE_STACKS)
 		return move_place(merger, row->site);
-	buffer_clear(&merger->stack);
+	buffer_clear(&merger->names.scratch);
 	for (struct reader stack = profile_stack(merger->from, row); stack.left;)
-		buffer_put_varint(&merger->stack,
+		buffer_put_varint(&merger->names.scratch,
 				  move_place(merger, (uint32_t)reader_varint(&stack)));
 	return add_stack(merger);
 }
 
 static uint32_t move_event(struct merger *merger, const struct profile_event *event)
 {
-	struct profile_event key = { move_string(merger, event->name), event->flags,
-				     .base_period = event->base_period };
+	struct profile_event key = { intern_copy(&merger->names, &merger->from->strings,
+						 event->name),
+				     event->flags, .base_period = event->base_period };
 
-	return checked(merger, row_set_intern(&merger->into->events.set, &key));
+	return intern_row(&merger->names, &merger->into->events.set, &key);
 }
 
 static uint32_t move_context(struct merger *merger, struct profile_context context)
@@ -84,31 +73,31 @@ static uint32_t move_context(struct merger *merger, struct profile_context conte
 	context.who = move_values(merger, KEY_OF_THREAD, &from->whos, context.who, &into->whos);
 	context.fields =
 		move_values(merger, KEY_OF_FIELD, &from->fields, context.fields, &into->fields);
-	return checked(merger, row_set_intern(&into->contexts.set, &context));
+	return intern_row(&merger->names, &into->contexts.set, &context);
 }
 
 static void add_row(struct merger *merger, uint32_t context, uint32_t site,
 		    const struct profile_row *row)
 {
-	uint32_t number = checked(
-		merger, row_set_intern(&merger->into->rows.set,
-				       &(struct profile_row){ .context = context, .site = site }));
+	struct profile_row *sum = row_set_get(
+		&merger->into->rows.set, &(struct profile_row){ .context = context, .site = site });
 
-	if (merger->failed)
+	merger->names.failed |= !sum;
+	if (!sum)
 		return;
-	weight_add(&merger->into->rows.items[number].self, row->self);
-	weight_add(&merger->into->rows.items[number].children, row->children);
-	sum_add(&merger->into->rows.items[number].sum, row->sum);
+	weight_add(&sum->self, row->self);
+	weight_add(&sum->children, row->children);
+	sum_add(&sum->sum, row->sum);
 }
 
 bool profile_merge(struct profile *profile, const struct profile *later)
 {
-	struct merger merger = { profile, .from = later };
+	struct merger merger = { profile, later, { .strings = &profile->strings } };
 
 	array_for_each(event, &later->events) {
 		uint32_t number = move_event(&merger, event);
 
-		if (merger.failed)
+		if (merger.names.failed)
 			return false;
 
 		struct profile_event *sum = &profile->events.items[number];
@@ -120,12 +109,11 @@ bool profile_merge(struct profile *profile, const struct profile *later)
 	array_for_each(row, &later->rows)
 		add_row(&merger, move_context(&merger, *profile_context_of(later, row)),
 			move_site(&merger, row), row);
-	buffer_free(&merger.stack);
-	return !merger.failed && quality_merge(&profile->quality, &later->quality);
+	buffer_free(&merger.names.scratch);
+	return !merger.names.failed && quality_merge(&profile->quality, &later->quality);
 }
 
-/* By its share of its event, since periods of different events cannot be compared. 0 is heaviest.
- */
+/* By its share of its event, as periods of different events do not compare. 0 is heaviest. */
 static unsigned class_of(const struct profile *profile, const double *totals,
 			 const struct profile_row *row)
 {
@@ -140,16 +128,16 @@ static unsigned class_of(const struct profile *profile, const double *totals,
 static unsigned first_light_class(const struct profile *profile, double *totals)
 {
 	uint32_t counts[WEIGHT_CLASSES] = { 0 };
-	unsigned class = 0;
+	unsigned rank = 0;
 
 	array_for_each(row, &profile->rows)
 		totals[profile_context_of(profile, row)->event] += (double)row->self.period + 1;
 	array_for_each(row, &profile->rows)
 		counts[class_of(profile, totals, row)]++;
-	for (uint32_t room = profile->most_rows / 4;
-	     class < WEIGHT_CLASSES && counts[class] <= room; class ++)
-		room -= counts[class];
-	return class;
+	for (uint32_t room = profile->most_rows / 4; rank < WEIGHT_CLASSES && counts[rank] <= room;
+	     rank++)
+		room -= counts[rank];
+	return rank;
 }
 
 bool profile_fold(struct profile *profile, uint32_t rare)
@@ -168,22 +156,22 @@ bool profile_fold(struct profile *profile, uint32_t rare)
 	array_for_each(row, &old.rows) {
 		struct reader stack = profile_stack(&old, row);
 
-		buffer_clear(&merger.stack);
+		buffer_clear(&merger.names.scratch);
 		if (class_of(&old, totals, row) < first_light) {
-			buffer_put(&merger.stack, stack.next, stack.left);
+			buffer_put(&merger.names.scratch, stack.next, stack.left);
 		} else {
 			uint64_t leaf = stack.left ? reader_varint(&stack) : rare;
 
 			if (leaf != rare && profile->rows.count < profile->most_rows / 2)
-				buffer_put_varint(&merger.stack, leaf);
-			buffer_put_varint(&merger.stack, rare);
+				buffer_put_varint(&merger.names.scratch, leaf);
+			buffer_put_varint(&merger.names.scratch, rare);
 		}
 		add_row(&merger, row->context, add_stack(&merger), row);
 	}
 	row_set_free(&old.rows.set);
 	string_pool_free(&old.stacks);
-	buffer_free(&merger.stack);
-	return !merger.failed;
+	buffer_free(&merger.names.scratch);
+	return !merger.names.failed;
 }
 
 uint64_t profile_count_folded(const struct profile *profile, uint32_t rare)

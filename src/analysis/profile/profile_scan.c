@@ -43,9 +43,8 @@ struct builder {
 	struct steps steps;
 	struct time_step step; /* of the last sample */
 	uint64_t walks;
-	struct buffer scratch;
+	struct interner names;
 	struct buffer stack;
-	bool failed; /* some number that was handed out is a stand-in */
 
 	/* The chunk at hand. In these arrays, ROW_NONE stands for "not looked at". */
 	const struct chunk *chunk;
@@ -58,29 +57,6 @@ struct builder {
 	struct tally pending_tally;
 };
 
-static uint32_t checked(struct builder *builder, uint32_t number)
-{
-	builder->failed |= number == ROW_NONE;
-	return number == ROW_NONE ? 0 : number;
-}
-
-static uint32_t add_text(struct builder *builder, const char *text)
-{
-	return checked(builder, string_pool_intern(&builder->profile->strings, text, strlen(text)));
-}
-
-static int64_t value_of(struct builder *builder, const struct key *key, uint32_t row)
-{
-	if (key->number)
-		return key->number(builder->chunk, row);
-	buffer_clear(&builder->scratch);
-
-	const char *text = key->text(builder->chunk, row, &builder->scratch);
-
-	builder->failed |= builder->scratch.failed;
-	return text ? (int64_t)add_text(builder, text) : NO_VALUE;
-}
-
 /* The number in `set` of the values that the keys of one level have for a row of the chunk. */
 static uint32_t label(struct builder *builder, struct row_set *set, enum key_level level,
 		      uint32_t row)
@@ -90,8 +66,9 @@ static uint32_t label(struct builder *builder, struct row_set *set, enum key_lev
 
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i]->level == level)
-			values[i] = value_of(builder, keys->items[i], row);
-	return checked(builder, row_set_intern(set, values));
+			values[i] =
+				intern_key(&builder->names, keys->items[i], builder->chunk, row);
+	return intern_row(&builder->names, set, values);
 }
 
 static inline uint32_t place_of(struct builder *builder, uint32_t stack)
@@ -107,13 +84,13 @@ static inline uint32_t place_of(struct builder *builder, uint32_t stack)
 static uint32_t add_event(struct builder *builder, const struct chunk_event *event)
 {
 	struct profile *profile = builder->profile;
-	struct profile_event added = { .name = add_text(builder,
-							chunk_text(builder->chunk, event->name)),
-				       .flags = event->flags,
-				       .base_period = event->base_period };
-	uint32_t number = checked(builder, row_set_intern(&profile->events.set, &added));
+	struct profile_event added = { intern_text(&builder->names,
+						   chunk_text(builder->chunk, event->name)),
+				       event->flags, .base_period = event->base_period };
+	uint32_t number = intern_row(&builder->names, &profile->events.set, &added);
 
-	if (!builder->failed && event->base_period < profile->events.items[number].base_period)
+	if (!builder->names.failed &&
+	    event->base_period < profile->events.items[number].base_period)
 		profile->events.items[number].base_period = event->base_period;
 	return number;
 }
@@ -125,8 +102,7 @@ static inline int64_t step_of(struct builder *builder, int64_t time)
 	return builder->step.since;
 }
 
-/* Fields can differ from one sample of a thread to the next, so this is worth a cache of its own.
- */
+/* Fields can differ between the samples of a thread, so this is worth a cache of its own. */
 static inline uint32_t find_context(struct builder *builder, const struct profile_context *key)
 {
 	struct profile *profile = builder->profile;
@@ -136,7 +112,7 @@ static inline uint32_t find_context(struct builder *builder, const struct profil
 
 	if (*recent >= profile->contexts.count ||
 	    memcmp(&profile->contexts.items[*recent], key, sizeof(*key)) != 0)
-		*recent = checked(builder, row_set_intern(&profile->contexts.set, key));
+		*recent = intern_row(&builder->names, &profile->contexts.set, key);
 	return *recent;
 }
 
@@ -194,9 +170,9 @@ static inline void add_entry(struct builder *builder, const struct chunk_sample 
 	const struct values_cache *values = profile_values_of(&builder->values, sample->values);
 	struct profile_event *event =
 		&builder->profile->events.items[builder->events.items[sample->event]];
-	uint64_t count = 1 + (uint64_t)sample->repeats;
+	struct weight weight = { 1 + (uint64_t)sample->repeats, sample->period };
 
-	weight_add(&row->self, (struct weight){ count, sample->period });
+	weight_add(&row->self, weight);
 	if (values->has_sum) {
 		sum_add(&row->sum, values->sum);
 		event->has_sum = true;
@@ -204,9 +180,9 @@ static inline void add_entry(struct builder *builder, const struct chunk_sample 
 	if (sample->flags & CHUNK_SAMPLE_TRUNCATED) {
 		if (truncated->count == 0)
 			truncated->since = sample->time;
-		truncated->count += count;
+		truncated->count += weight.samples;
 		truncated->until = sample->time;
-		weight_add(&event->truncated, (struct weight){ count, sample->period });
+		weight_add(&event->truncated, weight);
 	}
 }
 
@@ -250,7 +226,7 @@ static bool add_batch(struct builder *builder, const struct selected *selected, 
 	for (const struct entry *entry = entries; entry < entries + count; entry++) {
 		struct profile_row *row = tally_row(tally, entry->context, entry->site);
 
-		if (!row || builder->failed)
+		if (!row || builder->names.failed)
 			return false;
 		add_entry(builder, entry->sample, row, truncated);
 	}
@@ -304,17 +280,12 @@ static bool add_whole_stack(struct builder *builder, const struct profile_row *p
 
 	uint32_t site = string_pool_intern(&builder->profile->stacks, places->data, places->size);
 	struct profile_row *row =
-		tally_row(&builder->tally, pending->context, checked(builder, site));
+		tally_row(&builder->tally, pending->context, interner_check(&builder->names, site));
 
 	if (row)
 		weight_add(&row->self, pending->self);
 	return row && !places->failed;
 }
-
-/* Makes `count` items, each with every number in it ROW_NONE. */
-#define forget(array, count)            \
-	(array_reserve(array, count) && \
-	 memset((array)->items, 0xff, (count)*ARRAY_ITEM_SIZE(array)))
 
 static bool add_chunk(struct builder *builder, const struct selected *selected)
 {
@@ -323,16 +294,16 @@ static bool add_chunk(struct builder *builder, const struct selected *selected)
 
 	builder->chunk = chunk;
 	row_set_clear(&builder->pending.set);
-	if (!forget(&builder->events, chunk->events.count) ||
-	    !forget(&builder->threads, chunk->threads.count) ||
+	if (!array_fill(&builder->events, chunk->events.count, 0xff) ||
+	    !array_fill(&builder->threads, chunk->threads.count, 0xff) ||
 	    !profile_values_begin_chunk(&builder->values, chunk) ||
-	    !forget(&builder->places, chunk->frames.count) || !add_samples(builder, selected))
+	    !array_fill(&builder->places, chunk->frames.count, 0xff) ||
+	    !add_samples(builder, selected))
 		return false;
 	array_for_each(pending, &builder->pending)
 		if (!(children ? add_to_callers : add_whole_stack)(builder, pending))
 			return false;
-	return !builder->failed && !builder->values.failed &&
-	       quality_add(&builder->profile->quality, selected);
+	return !builder->names.failed && quality_add(&builder->profile->quality, selected);
 }
 
 /* The place that folded stacks end in. The chunk at hand is forgotten. */
@@ -344,7 +315,7 @@ static uint32_t rare_place(struct builder *builder)
 		      : 0;
 
 	builder->chunk = chunk;
-	builder->failed |= !frame;
+	builder->names.failed |= !frame;
 
 	uint32_t place = frame ? label(builder, &builder->profile->places, KEY_OF_FRAME, frame) : 0;
 
@@ -362,9 +333,9 @@ static bool keep_within_limit(struct builder *builder)
 	    profile->rows.count <= MAX(profile->most_rows, builder->rows_at_fold * 3 / 2))
 		return true;
 	builder->has_folded = true;
-	builder->failed |= !profile_fold(profile, rare_place(builder));
+	builder->names.failed |= !profile_fold(profile, rare_place(builder));
 	builder->rows_at_fold = profile->rows.count;
-	return !builder->failed;
+	return !builder->names.failed;
 }
 
 static int visit_chunk(const struct selected *selected, void *context, struct hc_error *error)
@@ -389,12 +360,12 @@ static void builder_free(void *state)
 	struct builder *builder = state;
 
 	intervals_free(&builder->intervals);
-	buffer_free(&builder->scratch);
+	buffer_free(&builder->names.scratch);
 	buffer_free(&builder->stack);
 	array_free(&builder->events);
 	array_free(&builder->threads);
 	array_free(&builder->places);
-	profile_values_free(&builder->values);
+	array_free(&builder->values.caches);
 	row_set_free(&builder->pending.set);
 }
 
@@ -403,10 +374,8 @@ static void make_tables(struct profile *profile)
 	size_t values_size = MAX(profile->keys.count, 1) * sizeof(int64_t);
 
 	profile->events.set = row_set_make(sizeof(struct profile_event), sizeof(uint32_t));
-	profile->rows.set =
-		row_set_make(sizeof(struct profile_row), offsetof(struct profile_row, self));
-	profile->contexts.set =
-		row_set_make(sizeof(struct profile_context), sizeof(struct profile_context));
+	profile->rows.set = row_set_keyed(struct profile_row, self);
+	profile->contexts.set = row_set_of(struct profile_context);
 	profile->whos = profile->places = profile->fields = row_set_make(values_size, values_size);
 }
 
@@ -435,7 +404,8 @@ static int want(struct scan_entry *entry, const struct source *source,
 	builder->by_cpu = keys_have(&profile->keys, KEY_OF_CPU);
 	builder->by_frame = keys_have(&profile->keys, KEY_OF_FRAME);
 	builder->has_open_sums = source->step_ns && !builder->each;
-	builder->values.profile = profile;
+	builder->names.strings = &profile->strings;
+	builder->values = (struct profile_values){ profile, .names = &builder->names };
 	entry->want.tables = TABLES_SAMPLES;
 	entry->want.keys = &profile->keys;
 	entry->want.leaves = profile->mode == PROFILE_LEAVES;
@@ -466,8 +436,8 @@ static int finish(void *state, struct hc_error *error)
 	    !coverage_add_loss(coverage, LOSS_RARE_STACKS,
 			       profile_count_folded(builder->profile, rare_place(builder)),
 			       coverage->since, coverage->until))
-		builder->failed = true;
-	return builder->failed ? error_memory(error) : 0;
+		builder->names.failed = true;
+	return builder->names.failed ? error_memory(error) : 0;
 }
 
 void profile_scan(struct scan *scan, struct profile *profile, const struct selection *selection)

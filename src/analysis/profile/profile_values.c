@@ -1,29 +1,12 @@
 #include "analysis/profile/profile_values.h"
 
-#include "scan/values.h"
-
 bool profile_values_begin_chunk(struct profile_values *values, const struct chunk *chunk)
 {
 	values->by_field = keys_have(&values->profile->keys, KEY_OF_FIELD);
 	if (!values->by_field && !values->profile->summed)
 		return true;
-	if (!array_reserve(&values->caches, chunk->values.count))
-		return false;
-	memset(values->caches.items, 0xff, chunk->values.count * sizeof(struct values_cache));
 	values->chunk = chunk;
-	return true;
-}
-
-void profile_values_free(struct profile_values *values)
-{
-	array_free(&values->caches);
-	buffer_free(&values->scratch);
-}
-
-static uint32_t checked(struct profile_values *values, uint32_t number)
-{
-	values->failed |= number == ROW_NONE;
-	return number == ROW_NONE ? 0 : number;
+	return array_fill(&values->caches, chunk->values.count, 0xff);
 }
 
 static uint32_t label(struct profile_values *values, uint32_t last)
@@ -33,15 +16,11 @@ static uint32_t label(struct profile_values *values, uint32_t last)
 
 	for (size_t i = 0; i < profile->keys.count; i++) {
 		const char *name = keys_field(&profile->keys, i);
-		const struct chunk_value *value =
-			name ? values_find(values->chunk, last, name) : NULL;
 
-		labels[i] = NO_VALUE;
-		if (value)
-			labels[i] = checked(values, value_intern(&profile->strings, values->chunk,
-								 value, &values->scratch));
+		labels[i] =
+			name ? intern_field(values->names, values->chunk, last, name) : NO_VALUE;
 	}
-	return checked(values, row_set_intern(&profile->fields, labels));
+	return intern_row(values->names, &profile->fields, labels);
 }
 
 void profile_values_read(struct profile_values *values, uint32_t last)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/profile.h"
+#include "scan/interner.h"
 
 struct values_cache {
 	uint32_t fields; /* a row of the profile's */
@@ -9,21 +10,19 @@ struct values_cache {
 	int64_t sum;
 };
 
-/* Its user fills in `profile`, and zeroes the rest. */
+/* Its user fills in the first group, zeroes the rest, and frees `caches`. */
 struct profile_values {
 	struct profile *profile;
+	struct interner *names; /* into that */
 
-	bool failed;    /* memory ran out */
 	bool sums_text; /* which cannot be done */
 	bool by_field;
 	const struct chunk *chunk; /* NULL if the profile has no use for values */
 	ARRAY(struct values_cache) caches;
-	struct buffer scratch;
 };
 
 /* False when memory runs out. */
 bool profile_values_begin_chunk(struct profile_values *values, const struct chunk *chunk);
-void profile_values_free(struct profile_values *values);
 
 /* For profile_values_of(). */
 void profile_values_read(struct profile_values *values, uint32_t last);

@@ -82,13 +82,8 @@ static void count_samples(struct quality *quality, const struct selected *select
 {
 	const struct chunk *chunk = selected->chunk;
 
-	for (uint32_t row = selected->first_sample; row < selected->end_sample; row++) {
-		const struct chunk_sample *sample = &chunk->samples.items[row];
-
-		if (!selected->events[sample->event] || !selected->threads[sample->thread])
-			continue;
-
-		uint64_t count = chunk_sample_count(chunk, row);
+	selected_for_each(sample, selected) {
+		uint64_t count = 1 + (uint64_t)sample->repeats;
 
 		quality->defects[DEFECT_TRUNCATED].total += count;
 		counts->stacks[sample->stack] += count;
@@ -96,7 +91,7 @@ static void count_samples(struct quality *quality, const struct selected *select
 			continue;
 
 		uint32_t binary = counts->outermost[sample->stack];
-		const char *event = chunk_text(chunk, chunk->events.items[sample->event].name);
+		const char *event = chunk_event_name(chunk, sample->event);
 		enum cause cause = strcmp(event, OFF_CPU_EVENT) == 0
 					   ? CAUSE_WAIT
 					   : cause_of_cut(chunk_cut_of(sample->flags),

@@ -259,11 +259,9 @@ static uint32_t add_sum(struct counter *counter, const struct chunk *chunk,
 
 static int add_series(struct counter *counter, const struct chunk *chunk, struct hc_error *error)
 {
-	if (!array_reserve(&counter->owner_of, chunk->cgroups.count) ||
+	if (!array_fill(&counter->owner_of, chunk->cgroups.count, 0xff) ||
 	    !array_reserve(&counter->sum_of, chunk->series.count))
 		return error_memory(error);
-	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
-		counter->owner_of.items[row] = ROW_NONE;
 	for (uint32_t row = 0; row < chunk->series.count; row++) {
 		const struct chunk_series *series = &chunk->series.items[row];
 		bool wanted = row && series->domain <= MOST_DOMAINS &&
@@ -345,11 +343,10 @@ static int want(struct scan_entry *entry, const struct source *source, struct hc
 	struct sums *sums = &counter->sums;
 	const struct coverage *range = entry->coverage;
 
-	sums->measures.set = row_set_make(sizeof(struct sum_measure), sizeof(struct sum_measure));
-	sums->owners.set = row_set_make(sizeof(struct sum_owner), offsetof(struct sum_owner, host));
-	sums->series.set = row_set_make(sizeof(struct sum), offsetof(struct sum, until));
-	counter->latest_series.set =
-		row_set_make(sizeof(struct latest_series), offsetof(struct latest_series, sum));
+	sums->measures.set = row_set_of(struct sum_measure);
+	sums->owners.set = row_set_keyed(struct sum_owner, host);
+	sums->series.set = row_set_keyed(struct sum, until);
+	counter->latest_series.set = row_set_keyed(struct latest_series, sum);
 	counter->tally = counter->tally ?: &counter->step;
 	counter->tally->by_host = entry->selection.hosts_apart;
 	counter->source = source;

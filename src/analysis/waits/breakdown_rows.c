@@ -7,7 +7,7 @@ uint32_t breakdown_add_name(struct breakdown *breakdown, const char *name, bool 
 	if (!name)
 		return NAME_UNKNOWN;
 
-	uint32_t number = string_pool_intern(&breakdown->strings, name, strlen(name));
+	uint32_t number = string_pool_add(&breakdown->strings, name);
 
 	*failed |= number == ROW_NONE;
 	return number;
@@ -17,7 +17,7 @@ struct actor breakdown_add_actor(struct breakdown *breakdown, const struct chunk
 				 uint32_t row, bool *failed)
 {
 	const struct chunk_thread *thread = &chunk->threads.items[row];
-	const char *path = chunk_text(chunk, chunk->cgroups.items[thread->cgroup].path);
+	const char *path = chunk_cgroup_path(chunk, thread->cgroup);
 	bool knows_process = !(thread->flags & CHUNK_THREAD_PROCESS_UNKNOWN);
 
 	if (!thread->pid)
@@ -37,15 +37,14 @@ void breakdown_add_block(struct breakdown *breakdown, const struct explained_blo
 			 bool *failed)
 {
 	struct explained_block key = { block->kind, block->stack, .waker = block->waker };
-	uint32_t row = row_set_intern(&breakdown->blocks.set, &key);
+	struct explained_block *sum = row_set_get(&breakdown->blocks.set, &key);
 
-	if (row == ROW_NONE) {
-		*failed = true;
+	*failed |= !sum;
+	if (!sum)
 		return;
-	}
-	breakdown->blocks.items[row].ns += block->ns;
-	breakdown->blocks.items[row].count += block->count;
-	breakdown->blocks.items[row].truncated |= block->truncated;
+	sum->ns += block->ns;
+	sum->count += block->count;
+	sum->truncated |= block->truncated;
 }
 
 void breakdown_add_contender(struct breakdown *breakdown,

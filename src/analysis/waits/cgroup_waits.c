@@ -9,10 +9,9 @@ struct adder {
 
 static struct cgroup_wait *row_for(struct cgroup_waits *waits, const char *path)
 {
-	struct cgroup_wait key = { .path = string_pool_intern(&waits->paths, path, strlen(path)) };
-	uint32_t row = key.path == ROW_NONE ? ROW_NONE : row_set_intern(&waits->rows.set, &key);
+	struct cgroup_wait key = { .path = string_pool_add(&waits->paths, path) };
 
-	return row == ROW_NONE ? NULL : &waits->rows.items[row];
+	return key.path == ROW_NONE ? NULL : row_set_get(&waits->rows.set, &key);
 }
 
 static int add_chunk(const struct selected *selected, void *context, struct hc_error *error)
@@ -37,8 +36,7 @@ static int add_chunk(const struct selected *selected, void *context, struct hc_e
 		    !wait_watch_overlap(&part, period->since, period->until))
 			continue;
 
-		struct cgroup_wait *sum =
-			row_for(adder->waits, chunk_text(chunk, chunk->cgroups.items[cgroup].path));
+		struct cgroup_wait *sum = row_for(adder->waits, chunk_cgroup_path(chunk, cgroup));
 
 		if (!sum)
 			return error_memory(error);

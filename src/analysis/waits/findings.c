@@ -428,13 +428,11 @@ static bool prepare(struct judge *judge, const struct breakdown *breakdown)
 				    scaled(judge, time_split_sum(before, PART_COUNT)),
 			    0);
 	array_for_each(group, &breakdown->groups) {
-		uint32_t row = row_set_intern(&judge->services.set,
-					      &(struct service_time){ .service = group->service });
+		struct service_time *service = row_set_get(
+			&judge->services.set, &(struct service_time){ .service = group->service });
 
-		if (row == ROW_NONE)
+		if (!service)
 			return false;
-
-		struct service_time *service = &judge->services.items[row];
 
 		/* One that had only brief waits has no group to show for it. */
 		service->was_there |= group->before.ns > 0 || is_alone;

@@ -4,9 +4,8 @@
 
 struct wait_grouper wait_grouper_make(struct breakdown *breakdown)
 {
-	return (struct wait_grouper){ breakdown, .wakers.set = row_set_make(
-							 sizeof(struct group_waker),
-							 offsetof(struct group_waker, ns)) };
+	return (struct wait_grouper){ breakdown,
+				      .wakers.set = row_set_keyed(struct group_waker, ns) };
 }
 
 void wait_grouper_free(struct wait_grouper *grouper)
@@ -104,13 +103,12 @@ bool wait_grouper_add(struct wait_grouper *grouper, const struct grouped_waits *
 	if (role == WAKER_INTERRUPT)
 		waker.waker = actor_nameless(ACTOR_INTERRUPT);
 
-	uint32_t row =
-		waker.group == ROW_NONE ? ROW_NONE : row_set_intern(&grouper->wakers.set, &waker);
+	struct group_waker *sum =
+		waker.group == ROW_NONE ? NULL : row_set_get(&grouper->wakers.set, &waker);
 
-	if (row == ROW_NONE)
-		return false;
-	grouper->wakers.items[row].ns += waits->ns;
-	return true;
+	if (sum)
+		sum->ns += waits->ns;
+	return sum;
 }
 
 static int compare_wakers(const void *left, const void *right)

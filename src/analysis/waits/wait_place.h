@@ -6,8 +6,7 @@
 
 enum frame_owner {
 	FRAME_OF_KERNEL = 'k',
-	FRAME_OF_LIBRARY =
-		'l', /* the C library or a language's own, which every wait goes through */
+	FRAME_OF_LIBRARY = 'l', /* libc or a language's own, which every wait goes through */
 	FRAME_OF_PROGRAM = 'p',
 	FRAME_UNNAMED = 'u', /* outside the kernel */
 };
@@ -37,6 +36,5 @@ struct wait_place {
 	size_t callers;   /* the depth from which on the frames are its callers */
 };
 
-/* The program's innermost named function; failing that, the system call or the kernel's function.
- */
+/* The program's innermost named function, or else the system call or the kernel's function. */
 struct wait_place wait_place_of(const struct wait_frames *frames);

@@ -15,8 +15,9 @@ struct sampler {
 	struct steps steps[2];
 };
 
-static int hand_over(struct sampler *sampler, struct hc_error *error)
+static int flush(void *context, struct hc_error *error)
 {
+	struct sampler *sampler = context;
 	struct chunk *chunk = sampler->walk.names;
 
 	if (chunk->failed)
@@ -25,10 +26,8 @@ static int hand_over(struct sampler *sampler, struct hc_error *error)
 		return 0;
 	chunk_sort(chunk);
 	chunk->since =
-		chunk->samples.count ? chunk->samples.items[0].time : chunk->losses.items[0].since;
-	chunk->until = chunk->samples.count ? chunk->samples.items[chunk->samples.count - 1].time
-					    : chunk->since;
-
+		chunk->samples.count ? chunk->samples.items->time : chunk->losses.items->since;
+	chunk->until = chunk->samples.count ? array_last(&chunk->samples)->time : chunk->since;
 	chunk->flags = CHUNK_OFF_CPU;
 
 	int result = scan_deliver(sampler->target, chunk, error);
@@ -69,7 +68,7 @@ static int add_samples(struct sampler *sampler, const struct blocked *blocked,
 			  .thread = blocked->thread, .stack = blocked->stack, .cpu = -1,
 			  .flags = blocked->flags & CHUNK_WAIT_TRUNCATED ? CHUNK_SAMPLE_TRUNCATED
 									 : 0);
-		if (chunk->samples.count >= SAMPLES_A_CHUNK && hand_over(sampler, error) < 0)
+		if (chunk->samples.count >= SAMPLES_A_CHUNK && flush(sampler, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -133,11 +132,6 @@ static int add_chunk(const struct selected *selected, void *state, struct hc_err
 	return 0;
 }
 
-static int forget_names(void *context, struct hc_error *error)
-{
-	return hand_over(context, error);
-}
-
 static int want_waits(struct scan_entry *entry, const struct source *source UNUSED,
 		      struct hc_error *error)
 {
@@ -145,7 +139,7 @@ static int want_waits(struct scan_entry *entry, const struct source *source UNUS
 
 	sampler->walk = (struct wait_walk){ .visit = add_blocked,
 					    .visit_time = sampler->takes_all ? add_time : NULL,
-					    .forget_names = forget_names,
+					    .forget_names = flush,
 					    .context = sampler };
 	return wait_walk_want(&sampler->walk, entry, error);
 }
@@ -162,7 +156,7 @@ static int finish(void *state, struct hc_error *error)
 			chunk_add(sampler->walk.names, losses, loss->since, loss->until,
 				  loss->count,
 				  .kind = chunk_add_string(sampler->walk.names, loss->kind));
-	return hand_over(sampler, error);
+	return flush(sampler, error);
 }
 
 static void sampler_free(void *state)

@@ -1,5 +1,4 @@
-/* The event "off-cpu". A store holds no such samples: they are made from its waits as it is read.
- */
+/* The event "off-cpu". A store holds no such samples: they are made from its waits. */
 #pragma once
 
 #include "scan/scan.h"

@@ -63,11 +63,9 @@ static int tell_open_spans(struct wait_walk *walk, struct hc_error *error)
 {
 	int result = 0;
 
-	map_for_each(entry, &walk->open_spans) {
+	map_for_each(entry, &walk->open_spans)
 		result = result < 0 ? result : tell_span(walk, entry->value, error);
-		free(entry->value);
-	}
-	map_free(&walk->open_spans);
+	map_free_with_values(&walk->open_spans);
 	return result < 0 ? result : wait_parts_flush(&walk->parts, error);
 }
 
@@ -282,9 +280,8 @@ static int add_contenders(struct wait_walk *walk, const struct selected *selecte
 		row.contender = *contender;
 		row.contender.holder = copier_copy(&walk->copier, TABLE_THREADS, contender->holder);
 		row.selected = selected->threads[contender->holder] &&
-			       cgroup_pattern_matches(
-				       chunk_text(chunk, chunk->scope),
-				       chunk_text(chunk, chunk->cgroups.items[cgroup].path));
+			       cgroup_pattern_matches(chunk_text(chunk, chunk->scope),
+						      chunk_cgroup_path(chunk, cgroup));
 		if (add_row(walk, &row, error) < 0)
 			return -1;
 	}
@@ -431,8 +428,7 @@ static double spread_ns(const struct period_row *row)
 /* Which long waits are those of a folded row's threads is unknown, so it makes up for all. */
 static double share_of_folded(struct wait_walk *walk, const struct chunk_wait_period *period)
 {
-	double even = (double)wait_watch_overlap(&walk->watch, period->since, period->until) /
-		      (double)(period->until - period->since);
+	double even = wait_watch_fraction(&walk->watch, period);
 	double shortfall_ns = wait_edges_shortfall(&walk->edges, &walk->watch, period);
 	double folded_ns = 0;
 
@@ -495,9 +491,7 @@ int wait_walk_finish(struct wait_walk *walk, struct hc_error *error)
 
 void wait_walk_free(struct wait_walk *walk)
 {
-	map_for_each(entry, &walk->open_spans)
-		free(entry->value);
-	map_free(&walk->open_spans);
+	map_free_with_values(&walk->open_spans);
 	wait_edges_free(&walk->edges);
 	wait_parts_free(&walk->parts);
 	folded_threads_free(&walk->folded);

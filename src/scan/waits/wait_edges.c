@@ -1,7 +1,6 @@
 #include "scan/waits/wait_edges.h"
 
-/* Either share is an estimate, and the plain one is kept if they are within this much of the range.
- */
+/* Either share is an estimate. The plain one is kept if they differ by this much of the range. */
 #define NEGLIGIBLE 0.005
 
 static bool is_near(int64_t since, int64_t until, int64_t edge)
@@ -26,11 +25,6 @@ static int compare_waits(const void *left, const void *right)
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->since, b->since);
 }
 
-static size_t first_of(const struct wait_edges *edges, int32_t tid)
-{
-	return array_lower_bound(&edges->waits, tid, tid);
-}
-
 static void sort(struct wait_edges *edges)
 {
 	if (!edges->sorted)
@@ -41,8 +35,7 @@ static void sort(struct wait_edges *edges)
 double wait_edges_shortfall(struct wait_edges *edges, const struct wait_watch *watch,
 			    const struct chunk_wait_period *period)
 {
-	double even = (double)wait_watch_overlap(watch, period->since, period->until) /
-		      (double)(period->until - period->since);
+	double even = wait_watch_fraction(watch, period);
 	double shortfall_ns = 0;
 	int64_t reached = period->since;
 
@@ -66,14 +59,12 @@ double wait_edges_shortfall(struct wait_edges *edges, const struct wait_watch *w
 double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch, int32_t tid,
 			const struct chunk_wait_period *period)
 {
-	int64_t length = period->until - period->since;
-	int64_t overlap = wait_watch_overlap(watch, period->since, period->until);
-	int64_t left = length;
-	int64_t left_in_range = overlap;
+	int64_t left = period->until - period->since;
+	int64_t left_in_range = wait_watch_overlap(watch, period->since, period->until);
 	int64_t reached = period->since;
 
 	sort(edges);
-	for (size_t index = first_of(edges, tid);
+	for (size_t index = array_lower_bound(&edges->waits, tid, tid);
 	     index < edges->waits.count && edges->waits.items[index].tid == tid; index++) {
 		int64_t since = MAX(edges->waits.items[index].since, reached);
 		int64_t until = MIN(edges->waits.items[index].until, period->until);
@@ -85,7 +76,7 @@ double wait_edges_share(struct wait_edges *edges, const struct wait_watch *watch
 		reached = until;
 	}
 
-	double even = (double)overlap / (double)length;
+	double even = wait_watch_fraction(watch, period);
 	double moved_ns = (double)left_in_range - even * (double)left;
 
 	if (MAX(moved_ns, -moved_ns) <= NEGLIGIBLE * (double)(watch->until - watch->since))

@@ -24,6 +24,14 @@ void wait_watch_add(struct wait_watch *watch, const struct chunk_wait_period *pe
 /* How much of the time from `since` to `until` lies in the range. */
 int64_t wait_watch_overlap(const struct wait_watch *watch, int64_t since, int64_t until);
 
+/* The part of `period` that lies in the range, from 0 to 1. */
+static inline double wait_watch_fraction(const struct wait_watch *watch,
+					 const struct chunk_wait_period *period)
+{
+	return (double)wait_watch_overlap(watch, period->since, period->until) /
+	       (double)(period->until - period->since);
+}
+
 /* The range's share of `amount`, which is taken to be spread evenly over `period`. */
 int64_t wait_watch_share(const struct wait_watch *watch, const struct chunk_wait_period *period,
 			 uint64_t amount);
