@@ -118,7 +118,7 @@ static void close_counting(struct source *source)
 	mask_broken_pipe(SIG_UNBLOCK);
 }
 
-static int hear_signals(struct counting_source *self, sigset_t *before, struct hc_error *error)
+static int catch_signals(struct counting_source *self, sigset_t *before, struct hc_error *error)
 {
 	signal(SIGCHLD, SIG_DFL);
 	self->signals =
@@ -134,7 +134,7 @@ static int start(struct counting_source *self, struct hc_error *error)
 
 	if (!(self->chunk = chunk_new()))
 		return error_memory(error);
-	if (hear_signals(self, &before, error) < 0 ||
+	if (catch_signals(self, &before, error) < 0 ||
 	    (options->command && workload_prepare(&self->workload, options->command, &before,
 						  options->spare_output, error) < 0))
 		return -1;
