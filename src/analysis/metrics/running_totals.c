@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define STALL_NS MINUTE
+#define EARLY_NS MINUTE           /* for which a wait is kept for a cgroup that has no readings */
 #define AFTERLIFE_NS (5 * MINUTE) /* in which a removed cgroup's last counts can be scraped */
 
 enum {
@@ -25,9 +26,10 @@ struct step {
 
 static struct meter_table table_make(void)
 {
-	return (struct meter_table){ .series.set = row_set_make(
-					     sizeof(struct meter_series),
-					     offsetof(struct meter_series, container)) };
+	struct row_set set =
+		row_set_make(sizeof(struct meter_series), offsetof(struct meter_series, container));
+
+	return (struct meter_table){ .series.set = set, .early_waits.set = set };
 }
 
 struct running_totals running_totals_make(int64_t now)
@@ -38,6 +40,7 @@ struct running_totals running_totals_make(int64_t now)
 void running_totals_free(struct running_totals *meter)
 {
 	row_set_free(&meter->table.series.set);
+	row_set_free(&meter->table.early_waits.set);
 	string_pool_free(&meter->table.strings);
 	array_free(&meter->losses);
 }
@@ -157,23 +160,37 @@ static void add_nodes(struct step *step)
 			}
 }
 
-static void add_wait(struct step *step, const char *cgroup, uint64_t ns)
+/* A cgroup's threads may wait before it is first read, and so before it has a series. */
+static void add_own_wait(struct step *step, const char *path, size_t length, uint64_t ns,
+			 int64_t first_seen)
 {
 	struct meter_table *table = &step->next.table;
-	struct meter_series key = { .measure = add_text(step, METER_CPU_WAIT) };
+	struct meter_series key = { .measure = string_pool_intern(&table->strings, METER_CPU_WAIT,
+								  strlen(METER_CPU_WAIT)),
+				    .path = string_pool_intern(&table->strings, path, length),
+				    .last_seen = first_seen };
+	struct meter_series *series = find_series(table, &key);
+
+	step->failed |= key.measure == ROW_NONE || key.path == ROW_NONE;
+	if (!series && step->range.until - first_seen < EARLY_NS &&
+	    table->early_waits.count < METER_MOST_SERIES) {
+		uint32_t row = row_set_intern(&table->early_waits.set, &key);
+
+		step->failed |= row == ROW_NONE;
+		series = row == ROW_NONE ? NULL : &table->early_waits.items[row];
+	}
+	if (series)
+		series->value += ns;
+}
+
+static void add_wait(struct step *step, const char *cgroup, uint64_t ns)
+{
 	const char *path = visible(step, *cgroup ? cgroup : "/");
 	size_t whole = strlen(path);
 
-	for (size_t length = 1; length <= whole; length++) {
-		if (length != 1 && length != whole && path[length] != '/')
-			continue;
-		key.path = string_pool_find(&table->strings, path, length);
-
-		struct meter_series *series = find_series(table, &key);
-
-		if (series)
-			series->value += ns;
-	}
+	for (size_t length = 1; length <= whole; length++)
+		if (length == 1 || length == whole || path[length] == '/')
+			add_own_wait(step, path, length, ns, step->range.until);
 }
 
 static void carry_totals(struct step *step, const struct meter_table *old)
@@ -191,6 +208,11 @@ static void carry_totals(struct step *step, const struct meter_table *old)
 		if (find_series(&step->next.table, &series) ||
 		    step->range.until - series.last_seen < AFTERLIFE_NS)
 			add_series(step, &series);
+	}
+	array_for_each(wait, &old->early_waits) {
+		const char *path = string_pool_get(&old->strings, wait->path);
+
+		add_own_wait(step, path, strlen(path), wait->value, wait->last_seen);
 	}
 }
 

@@ -35,6 +35,7 @@ struct meter_series {
 
 struct meter_table {
 	ROW_SET(struct meter_series) series;
+	ROW_SET(struct meter_series) early_waits; /* of cgroups that have no series yet */
 	struct string_pool strings;
 	uint32_t left_out; /* series for which there is no room; those of the deepest cgroups */
 };

@@ -49,8 +49,6 @@ def scraped(hindcast, scope, workload):
                                        token_file)
         service = scope.child("lxc.payload.web")
         own, inner = service.child("own"), service.child("inner")
-        # Waits are counted for a cgroup from its first reading on.
-        crowd = scope.child("crowd")
         for name in ODD_NAMES:
             scope.child(name)
         daemon.start()
@@ -59,7 +57,7 @@ def scraped(hindcast, scope, workload):
         daemon.used = {each.path: cpu_time_of(each, workload("spin"), ms)
                        for each, ms in ((own, 600), (inner, 300))}
         daemon.used[service.path] = sum(daemon.used.values())
-        crowd.run("sh", "-c", CROWD, min(os.sched_getaffinity(0)), workload("spin"))
+        scope.child("crowd").run("sh", "-c", CROWD, min(os.sched_getaffinity(0)), workload("spin"))
         daemon.settle()
         inner.remove()
         scope.child("last").run(workload("spin"), 20)

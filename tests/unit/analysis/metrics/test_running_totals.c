@@ -219,6 +219,29 @@ static void the_wait_of_a_new_cgroup_is_whole_wherever_a_scrape_falls(UNUSED voi
 	assert_true(scraped(&meter, "hindcast_cpu_wait_seconds_total{id=\"/new\"}") == 0.25);
 }
 
+static void a_wait_before_the_first_reading_of_its_cgroup_counts(UNUSED void **state)
+{
+	METER(meter);
+	RECORDING(recording);
+	struct chunk *chunk = add_chunk(&recording, 0, 2);
+
+	chunk_add(chunk, thread_times, .period = chunk_add(chunk, wait_periods, AT(0), AT(1), 1000),
+		  .thread = chunk_add(chunk, threads, 7, 7, .cgroup = add_cgroup(chunk, "/new")),
+		  .cpu_wait_us = 250000);
+	chunk = add_chunk(&recording, 2, 3);
+	add_reading(chunk, "/new", .value = 1);
+	array_last(&chunk->series)->since = AT(2);
+	chunk_add(chunk, wait_periods, AT(1), AT(3), 1000);
+	add_chunk(&recording, 3, 10);
+	advance(&meter, &recording, 1.5 + 5);
+	assert_true(scraped(&meter, "hindcast_cpu_wait_seconds_total{id=\"/new\"}") == -1);
+	for (int now = 3 + 5; now < 10; now++) {
+		advance(&meter, &recording, now);
+		assert_true(scraped(&meter, "hindcast_cpu_wait_seconds_total{id=\"/new\"}") ==
+			    0.25);
+	}
+}
+
 static void a_wait_counts_for_each_cgroup_above_it(UNUSED void **state)
 {
 	RECORDING(recording);
@@ -294,6 +317,7 @@ int main(void)
 		cmocka_unit_test(caches_counters_and_unknowns_have_their_own_forms),
 		cmocka_unit_test(each_measure_of_cgroup_files_has_its_metrics_name_and_unit),
 		cmocka_unit_test(the_wait_of_a_new_cgroup_is_whole_wherever_a_scrape_falls),
+		cmocka_unit_test(a_wait_before_the_first_reading_of_its_cgroup_counts),
 		cmocka_unit_test(a_wait_counts_for_each_cgroup_above_it),
 		cmocka_unit_test(the_deepest_cgroups_give_way_at_the_limit),
 		cmocka_unit_test(a_public_scrape_has_only_the_files_of_public_cgroups),
