@@ -47,14 +47,11 @@ static void put_span(struct text_table *table, const struct task_list *lives,
 static void put_life(struct text_table *table, const struct task_list *lives,
 		     const struct life *life)
 {
-	const char *first =
-		life->name_count ? string_pool_get(&lives->strings, life->names[0].text) : NULL;
-
 	put_id(table, life->pid, "");
 	put_id(table, life->tid, life->reused ? "*" : "");
 	put_id(table, life->ppid, "");
 	put_span(table, lives, life);
-	text_table_put(table, answer_name(first));
+	text_table_put(table, answer_name(task_list_comm(lives, life)));
 	text_table_put(table, answer_name(task_list_text(lives, life->cgroup)));
 	for (size_t i = 1; i < life->name_count; i++) {
 		const struct life_name *name = &life->names[i];
@@ -63,7 +60,8 @@ static void put_life(struct text_table *table, const struct task_list *lives,
 			text_table_put(table, "");
 		put_time(table, lives, "", name->time);
 		text_table_put(table, name->exec ? "exec" : "rename");
-		text_table_printf(table, "→ %s",
+		text_table_printf(table, "%s → %s",
+				  answer_name(string_pool_get(&lives->strings, name[-1].text)),
 				  answer_name(string_pool_get(&lives->strings, name->text)));
 		text_table_put(table, "");
 	}

@@ -111,6 +111,13 @@ static void print_rest(const struct section *section, size_t shown, FILE *stream
 {
 	struct weight rest = { 0 };
 
+	/* Totals overlap, so they have no sum. */
+	if (section->profile->mode == PROFILE_CHILDREN) {
+		fprintf(stream, "… and %s more, with at most %s each; --limit 0 shows all\n",
+			answer_count(section->count - shown).text,
+			share_format(section->event, section->rows[shown].children).text);
+		return;
+	}
 	for (size_t i = shown; i < section->count; i++) {
 		rest.samples += section->rows[i].self.samples;
 		rest.period += section->rows[i].self.period;

@@ -139,8 +139,8 @@ static void ps_shows_each_rename_and_marks_reused_ids(void **state UNUSED)
 	assert_int_equal(ps_print(&lives, 0, 0, page.stream, NULL), 0);
 	assert_contains(page_text(&page),
 			"PID  TID  PPID  START         LIVED  COMM       CGROUP\n"
-			"  7   *7     1  10:00:01.000    2 s  sh         /job\n"
-			"                10:00:02.000   exec  → cc\n"
+			"  7   *7     1  10:00:01.000    2 s  cc         /job\n"
+			"                10:00:02.000   exec  sh → cc\n"
 			"  7   *7     ?  10:00:04.000  alive  [unknown]  [unknown]\n"
 			"* a reused id");
 }
