@@ -264,6 +264,7 @@ enum chunk_flag {
 	CHUNK_SUMMARY = 2,    /* it has only what store/summary.h keeps */
 	CHUNK_MINUTES = 4,    /* the step of a summary. Release 0.1.0 has that only in file names */
 	CHUNK_HOURS = 8,
+	CHUNK_BEFORE = 16,       /* of the period before a snapshot, and no part of its range */
 	CHUNK_OFF_CPU = 1 << 16, /* made from waits by a scan, and never stored */
 };
 

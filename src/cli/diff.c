@@ -278,6 +278,7 @@ int command_diff(int argc, char **argv)
 
 	AUTO_QUESTION struct question baseline = subject;
 
+	baseline.other_side = &subject;
 	if (first_file < argc) {
 		baseline.input = argv[first_file];
 		subject.input = argv[first_file + 1];

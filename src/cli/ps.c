@@ -47,6 +47,9 @@ int command_ps(int argc, char **argv)
 	options_parse(&usage, groups, argc, argv);
 	if (question.selection.events.count)
 		return cli_misuse("--only-event selects samples, and ps lists tasks; leave it out");
+	if (question.selection.symbols.count)
+		return cli_misuse("--symbol selects stacks, and ps lists tasks; see `hindcast "
+				  "report --by pid,tid,comm --symbol`");
 
 	int status = question_open(&question);
 

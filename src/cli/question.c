@@ -32,6 +32,8 @@ SELECTOR_SETTER(add_container, SELECTOR_CONTAINER)
 SELECTOR_SETTER(add_pod, SELECTOR_POD)
 SELECTOR_SETTER(add_unit, SELECTOR_UNIT)
 SELECTOR_SETTER(add_comm, SELECTOR_COMM)
+SELECTOR_SETTER(add_process, SELECTOR_PROCESS)
+SELECTOR_SETTER(add_symbol, SELECTOR_SYMBOL)
 SELECTOR_SETTER(add_event, SELECTOR_EVENT)
 SELECTOR_SETTER(add_pid, SELECTOR_PID)
 SELECTOR_SETTER(add_tid, SELECTOR_TID)
@@ -64,7 +66,9 @@ const struct option_spec question_selector_options[] = {
 	{ "unit", 0, "NAME", add_unit, 0, "this systemd unit" },
 	{ "pid", 'p', "PID,...", add_pid, 0, "these processes" },
 	{ "tid", 't', "TID,...", add_tid, 0, "these threads" },
+	{ "process", 0, "NAME", add_process, 0, "all threads of the processes with this name" },
 	{ "comm", 0, "NAME", add_comm, 0, "threads with this name" },
+	{ "symbol", 0, "NAME", add_symbol, 0, "stacks that have this function anywhere" },
 	{ "only-event", 0, "NAME", add_event, 0, "samples of this event" },
 	{ 0 },
 };
@@ -225,6 +229,10 @@ int question_open(struct question *question)
 		return EXIT_USAGE;
 	if (settle_range(question, clock_wall(), &error) < 0)
 		return cli_misuse("%s", error.message);
+	if (question->selection.symbols.count) {
+		question->live.code = LIVE_STACKS;
+		question->debug.places.local_only = false;
+	}
 	question->selection.off_cpu_on_request = !question->input || is_store(question->input);
 	if (question->live.events.count)
 		question->source = question_open_live(question, &error);
@@ -241,13 +249,25 @@ int question_open(struct question *question)
 	return EXIT_SUCCESS;
 }
 
+static bool has_warning(const struct question *question, const char *text)
+{
+	for (struct source *source = question->source; source; source = source->inner)
+		if (string_pool_find(&source->warnings, text, strlen(text)) != ROW_NONE)
+			return true;
+	return false;
+}
+
 void question_close(struct question *question)
 {
 	/* After the answer, where they are not scrolled away. */
 	fflush(stdout);
 	for (const struct source *source = question->source; source; source = source->inner)
-		for (uint32_t i = 1; i < string_pool_count(&source->warnings); i++)
-			cli_warn("%s", string_pool_get(&source->warnings, i));
+		for (uint32_t i = 1; i < string_pool_count(&source->warnings); i++) {
+			const char *text = string_pool_get(&source->warnings, i);
+
+			if (!question->other_side || !has_warning(question->other_side, text))
+				cli_warn("%s", text);
+		}
 	source_close(&question->source);
 	inventory_free(&question->inventory);
 }

@@ -32,6 +32,8 @@ struct question {
 	bool whole_host;    /* the selected tasks' events also happen in others, like a wake-up */
 	bool with_progress; /* for a command that prints nothing while it reads */
 
+	const struct question
+		*other_side;     /* is closed later, and gives the warnings that both have */
 	const struct keys *keys; /* those given to question_fit(), or NULL */
 	struct selectors selectors;
 	struct selection selection;

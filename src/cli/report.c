@@ -44,8 +44,8 @@ static const struct usage usage = {
 	.synopsis = "[OPTION...] [-- COMMAND...]",
 	.description =
 		"Shows where the samples went, weighed by their periods. The keys are cgroup,\n"
-		"container, pod, unit, process, comm, pid, tid, cpu, event, binary, symbol, line,\n"
-		"host, time:DURATION and field:NAME.\n" QUESTION_HELP,
+		"container, pod, unit, process, comm, pid, tid, cpu, event, binary, build-id,\n"
+		"symbol, line, host, time:DURATION and field:NAME.\n" QUESTION_HELP,
 	.examples = "  hindcast report --at 03:12 --by container\n"
 		    "  hindcast report --since 1h --container api --by symbol --children\n"
 		    "  hindcast report --cgroup '/kubepods.slice/*' --by time:10s,pod --json\n"

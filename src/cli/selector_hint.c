@@ -16,6 +16,8 @@ static const struct {
 	[SELECTOR_POD] = { "pod", "pod" },
 	[SELECTOR_UNIT] = { "unit", "unit" },
 	[SELECTOR_COMM] = { "comm", "thread" },
+	[SELECTOR_PROCESS] = { "process", "process" },
+	[SELECTOR_SYMBOL] = { "symbol", "function" },
 	[SELECTOR_EVENT] = { "only-event", "recorded event" },
 	[SELECTOR_PID] = { "pid", "process" },
 	[SELECTOR_TID] = { "tid", "thread" },
@@ -92,8 +94,9 @@ static struct nearest find_nearest(const struct patterns *patterns, const struct
 static bool put_other_selector(const struct patterns *patterns, const struct inventory *inventory,
 			       enum selector selector, struct buffer *line)
 {
-	static const enum selector others[] = { SELECTOR_CONTAINER, SELECTOR_POD, SELECTOR_UNIT,
-						SELECTOR_COMM, SELECTOR_CGROUP };
+	static const enum selector others[] = { SELECTOR_CONTAINER, SELECTOR_POD,
+						SELECTOR_UNIT,      SELECTOR_COMM,
+						SELECTOR_PROCESS,   SELECTOR_CGROUP };
 
 	for (size_t i = 0; i < LENGTH(others); i++) {
 		enum selector other = others[i];

@@ -63,6 +63,9 @@ static int save_history(struct question *question, const char *path)
 		answer_count(snapshot.threads).text, snapshot.threads == 1 ? "" : "s");
 	answer_print_range(&snapshot.coverage, stderr);
 	answer_print_losses(&snapshot.coverage, "hindcast: lost: ", stderr);
+	if (question->selection.symbols.count && question->source->is_store)
+		cli_warn("with --symbol no waits are saved; to have them, select when you read the "
+			 "file");
 	return snapshot.samples ? EXIT_SUCCESS : question_explain_nothing(question, "samples");
 }
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/question.h"
+#include "collect/cgroups/gauge_table.h"
 #include "collect/counters/counters.h"
 #include "fleet/source.h"
 #include "render/text_table.h"
@@ -16,6 +17,7 @@
 struct settings {
 	bool json;
 	uint64_t depth;
+	const char *sort;
 	char events[RULE_TEXT_SIZE];
 	bool cache;
 	struct counting_options counting;
@@ -69,6 +71,8 @@ static const struct option_spec options[] = {
 	  "charge cgroups further down to their ancestors" },
 	{ "by", 0, "host", set_key, FIELD(question.selection.hosts_apart),
 	  "a tree for each host of a fleet, not their sum" },
+	{ "sort", 0, "MEASURE", option_text, FIELD(sort),
+	  "among siblings, the largest total first" },
 	{ "json", 0, NULL, option_flag, FIELD(json), "a JSON object in place of each table" },
 	{ 0 },
 };
@@ -103,16 +107,58 @@ static const struct usage usage = {
 		    "  sudo hindcast stat -e cpu-clock,page-faults --json -- make\n",
 };
 
-static int print(const struct tally *tally, void *context, struct hc_error *error)
+static int print_as_is(const struct tally *tally, struct settings *settings, struct hc_error *error)
 {
-	struct settings *settings = context;
-
 	if (settings->printed++ && !settings->json)
 		putchar('\n');
 	settings->rows += tally->nodes.count;
 	return settings->json ? stat_print_json(tally, stdout, error)
 			      : stat_print(tally, settings->question.selection.events.count > 0,
 					   terminal_width(stdout), stdout, error);
+}
+
+/* By its measure's name or its title in the table. The count of columns if there is none. */
+static size_t find_column(const struct tally *tally, const char *name, struct buffer *choices)
+{
+	size_t index = 0;
+
+	array_for_each(column, &tally->columns) {
+		const struct gauge_info *gauge = gauge_find(column->name);
+
+		if (strcmp(column->name, name) == 0 ||
+		    (gauge && gauge->title && strcmp(gauge->title, name) == 0))
+			break;
+		if (!column->domain)
+			buffer_printf(choices, " %s", column->name);
+		index++;
+	}
+	return index;
+}
+
+static int print(const struct tally *tally, void *context, struct hc_error *error)
+{
+	struct settings *settings = context;
+
+	if (!settings->sort || !tally->nodes.count)
+		return print_as_is(tally, settings, error);
+
+	AUTO_BUFFER struct buffer choices = { 0 };
+	size_t column = find_column(tally, settings->sort, &choices);
+	struct tally sorted = *tally;
+
+	/* A monitor may have stopped before a later interval. */
+	if (column == tally->columns.count)
+		return settings->rows ? print_as_is(tally, settings, error)
+				      : error_set(error, EINVAL,
+						  "--sort: there is no measure '%s'; choose from%s",
+						  settings->sort, buffer_text(&choices));
+
+	int result = tally_sort(&sorted, column) ? print_as_is(&sorted, settings, error)
+						 : error_memory(error);
+
+	array_free(&sorted.nodes);
+	array_free(&sorted.values);
+	return result;
 }
 
 /* One tally, or with `interval_ns` one for each. */
@@ -245,10 +291,15 @@ static int show(struct settings *settings)
 	struct selection *selection = &settings->question.selection;
 	const struct counting_options *counting = &settings->counting;
 
-	if (selection->tids.count || selection->comms.count)
+	if (selection->processes.count)
+		return cli_misuse("stat counts a process by its id; give --pid \"$(pidof NAME)\" "
+				  "and -e EVENT, or see `hindcast report --process`");
+	if (selection->tids.count || selection->comms.count || selection->symbols.count)
 		return cli_misuse("stat counts cgroups and whole processes; for %s, see `hindcast "
 				  "report`",
-				  selection->tids.count ? "--tid" : "--comm");
+				  selection->tids.count    ? "--tid"
+				  : selection->comms.count ? "--comm"
+							   : "--symbol");
 	if (counting->monitoring.resctrl && !settings->cache)
 		return cli_misuse("--resctrl is for --cache; add that, or leave it out");
 	selection->levels = settings->depth < UINT_MAX ? (unsigned)settings->depth + 1 : 0;

@@ -49,6 +49,8 @@ int command_why(int argc, char **argv)
 	if (question.selection.events.count)
 		return cli_misuse(
 			"--only-event selects samples, and why reads waits; leave it out");
+	if (breakdown_check(&question.selection, &error) < 0)
+		return cli_misuse("%s", error.message);
 
 	int status = question_open(&question);
 

@@ -21,6 +21,7 @@ struct copier {
 	int file;
 	const char *name;
 	bool has_waits;
+	struct copier *range; /* if it copies the period before, the one whose file it begins */
 	const struct selection *selection;
 	struct chunk *held; /* the one being made */
 	/* A thread is listed whole where it begins, so these wait until the end is known. */
@@ -30,6 +31,7 @@ struct copier {
 	struct chunk *opening;
 	struct chunk *open_waits;
 	struct segment_writer *writer;
+	size_t lives_written;
 	size_t written;
 };
 
@@ -86,9 +88,13 @@ static int copy_chunk(const struct selected *selected, void *state, struct hc_er
 	struct copier *copier = state;
 	const struct chunk *chunk = selected->chunk;
 	struct chunk *held = copier->held;
+	struct selected copied = *selected;
 
 	chunk_clear(held);
-	chunk_merge_samples(held, chunk, selected_has_sample, selected);
+	/* `why` is all that reads the period before, and it needs no samples. */
+	if (copier->range)
+		copied.end_sample = 0;
+	chunk_merge_samples(held, chunk, selected_has_sample, &copied);
 	readings_copy(held, chunk, copier->selection);
 	chunk_merge_rows(held, chunk, &chunk->losses.set, wants_loss, copier->selection);
 	chunk_merge_selected(held, chunk,
@@ -98,7 +104,7 @@ static int copy_chunk(const struct selected *selected, void *state, struct hc_er
 			     COPIED_APART | (copier->has_waits ? 0 : WAIT_TABLES));
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
-	held->flags = chunk_flags_of_sums(chunk->sum_step_ns);
+	held->flags = chunk_flags_of_sums(chunk->sum_step_ns) | (copier->range ? CHUNK_BEFORE : 0);
 	return held->failed
 		       ? error_memory(error)
 		       : spool_add(&copier->copies, &(struct selected){ .chunk = held }, error);
@@ -125,7 +131,7 @@ static int write_copy(const struct selected *copy, void *context, struct hc_erro
 {
 	struct copier *copier = context;
 	const struct task_list *lives = &copier->lives;
-	struct snapshot *snapshot = copier->snapshot;
+	struct copier *range = copier->range ?: copier;
 
 	if (copier->written++ == 0)
 		begin_first(copier, copy);
@@ -135,12 +141,12 @@ static int write_copy(const struct selected *copy, void *context, struct hc_erro
 	int64_t until = copier->written == copier->copies.chunks.count ? AFTER_ALL_TIME
 								       : copy->chunk->until;
 
-	while (snapshot->threads < lives->rows.count &&
-	       lives->rows.items[snapshot->threads].start <= until)
-		add_life(&overlay, lives, &lives->rows.items[snapshot->threads++]);
-	snapshot->samples += overlay.chunk.samples.count;
+	while (copier->lives_written < lives->rows.count &&
+	       lives->rows.items[copier->lives_written].start <= until)
+		add_life(&overlay, lives, &lives->rows.items[copier->lives_written++]);
+	range->snapshot->samples += overlay.chunk.samples.count;
 	return overlay.chunk.failed ? error_memory(error)
-				    : segment_writer_add(&overlay.chunk, copier->writer, error);
+				    : segment_writer_add(&overlay.chunk, range->writer, error);
 }
 
 static int want(struct scan_entry *entry, const struct source *source UNUSED,
@@ -154,6 +160,9 @@ static int want(struct scan_entry *entry, const struct source *source UNUSED,
 	copier->selection = &entry->selection;
 	copier->held = chunk_new();
 	copier->opening = chunk_new();
+	if (!copier->range &&
+	    !(copier->writer = segment_writer_new(copier->file, copier->name, UINT64_MAX, error)))
+		return -1;
 	return copier->held && copier->opening ? 0 : error_memory(error);
 }
 
@@ -161,9 +170,11 @@ static int finish(void *state, struct hc_error *error)
 {
 	struct copier *copier = state;
 
-	if (!(copier->writer = segment_writer_new(copier->file, copier->name, UINT64_MAX, error)) ||
-	    spool_visit_all(&copier->copies, write_copy, copier, error) < 0)
+	if (spool_visit_all(&copier->copies, write_copy, copier, error) < 0)
 		return -1;
+	if (copier->range)
+		return 0;
+	copier->snapshot->threads = copier->lives_written;
 	return segment_writer_finish(copier->writer, error);
 }
 
@@ -179,29 +190,44 @@ static void copier_release(void *state)
 	chunk_free(copier->open_waits);
 }
 
-void snapshot_scan(struct scan *scan, struct snapshot *snapshot, const struct selection *selection,
-		   int file, const char *name)
+static struct scan_entry *scan_period(struct scan *scan, const struct copier *state,
+				      const struct selection *selection, struct coverage *coverage)
 {
 	static const struct analysis analysis = { sizeof(struct copier), want, copy_chunk,
 						  .finish = finish, .free = copier_release };
-	struct selection whole_sums = *selection;
-	bool has_waits = selection_wants_event(selection, OFF_CPU_EVENT);
-
-	source_widen(scan->source, &whole_sums.since, &whole_sums.until);
-
-	struct scan_entry *entry =
-		scan_add(scan, &analysis, &whole_sums, &snapshot->coverage,
-			 &(struct copier){ snapshot, file, name, .has_waits = has_waits });
+	struct scan_entry *entry = scan_add(scan, &analysis, selection, coverage, state);
 
 	if (!entry)
-		return;
+		return NULL;
 
 	struct copier *copier = entry->state;
 
-	task_list_scan(scan, &copier->lives, &whole_sums);
-	readings_scan_opening(scan, copier->opening, &whole_sums);
-	if (has_waits)
-		waits_scan_opening(scan, &copier->open_waits, &whole_sums);
+	task_list_scan(scan, &copier->lives, selection);
+	readings_scan_opening(scan, copier->opening, selection);
+	if (copier->has_waits)
+		waits_scan_opening(scan, &copier->open_waits, selection);
+	return entry;
+}
+
+void snapshot_scan(struct scan *scan, struct snapshot *snapshot, const struct selection *selection,
+		   int file, const char *name)
+{
+	struct selection period = *selection;
+	/* Some of a thread's waits would pass for all of them. */
+	bool has_waits =
+		selection_wants_event(selection, OFF_CPU_EVENT) && !selection->symbols.count;
+
+	source_widen(scan->source, &period.since, &period.until);
+
+	struct scan_entry *entry =
+		scan_period(scan, &(struct copier){ snapshot, file, name, .has_waits = has_waits },
+			    &period, &snapshot->coverage);
+
+	if (entry && has_waits && scan->source->is_store &&
+	    source_select_before(scan->source, entry->coverage->since, entry->coverage->until,
+				 &period))
+		scan_period(scan, &(struct copier){ .has_waits = true, .range = entry->state },
+			    &period, NULL);
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -12,7 +12,8 @@ struct snapshot {
 #define AUTO_SNAPSHOT CLEANUP(snapshot_free)
 
 /*
- * Writes the selected samples and threads, their names and the range's losses, and nothing else.
+ * Writes the selected samples and threads, their names and the range's losses, and nothing else;
+ * and ahead of them, for `why`, the same without samples for the period before.
  * A sum that the range cuts through is taken whole. `file` may be a pipe, and `name` is for
  * messages. Fills in a zeroed `snapshot`.
  */

@@ -201,7 +201,8 @@ void filter_samples(struct filter *filter, const struct selection *selection)
 	filter_ids(filter, COLUMN_PID, &selection->pids);
 	filter_ids(filter, COLUMN_TID, &selection->tids);
 	add_patterns(filter, COLUMN_COMM, &selection->comms, put_name);
-	if (selection->comms.count)
+	add_patterns(filter, COLUMN_PROCESS, &selection->processes, put_name);
+	if (selection->comms.count || selection->processes.count)
 		filter_keep_apart(filter, COLUMN_BIT(THREAD_FLAGS));
 	put_patterns(&filter->conditions, "event", &selection->events, put_name);
 	if (!selection->events.count && !selection_wants_event(selection, OFF_CPU_EVENT))

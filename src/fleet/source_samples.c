@@ -87,6 +87,7 @@ static void plan_listing(struct filter *filter, const struct fleet_read *read)
 		[SELECTOR_CONTAINER] = COLUMN_BIT(CONTAINER) | COLUMN_BIT(CONTAINER_ID),
 		[SELECTOR_POD] = COLUMN_BIT(POD),
 		[SELECTOR_UNIT] = COLUMN_BIT(UNIT),
+		[SELECTOR_PROCESS] = COLUMN_BIT(PROCESS) | COLUMN_BIT(THREAD_FLAGS),
 		[SELECTOR_COMM] = COLUMN_BIT(COMM) | COLUMN_BIT(THREAD_FLAGS),
 	};
 
@@ -105,6 +106,7 @@ static void plan(struct loader *loader)
 	filter_copy(&loader->filter, loader->read->hosts);
 	if (!want->keys) {
 		plan_listing(&loader->filter, loader->read);
+		loader->with_stacks = loader->read->listed == SELECTOR_SYMBOL;
 		return;
 	}
 	filter_samples(&loader->filter, want->selection);
@@ -113,7 +115,7 @@ static void plan(struct loader *loader)
 
 		filter_keep_apart(&loader->filter, key < 0 ? 0 : known_keys[key].columns);
 	}
-	loader->with_stacks = keys_have(want->keys, KEY_OF_FRAME);
+	loader->with_stacks = keys_have(want->keys, KEY_OF_FRAME) || want->selection->symbols.count;
 }
 
 /* A sum bears the time of its first step, which lies in the range and in its own part of it. */

@@ -30,7 +30,9 @@ static const char *const names[] = {
 	"pod",
 	"unit",
 	"pid",
+	"process",
 	"comm",
+	"symbol",
 	"only-event",
 };
 

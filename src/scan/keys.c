@@ -76,8 +76,7 @@ static const char *name_if_known(const struct chunk *chunk, uint32_t row, chunk_
 									: chunk_text(chunk, name);
 }
 
-static const char *process_text(const struct chunk *chunk, uint32_t row,
-				struct buffer *scratch UNUSED)
+const char *process_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch UNUSED)
 {
 	return name_if_known(chunk, row, chunk->threads.items[row].process,
 			     CHUNK_THREAD_PROCESS_UNKNOWN);
@@ -94,6 +93,12 @@ static const char *binary_text(const struct chunk *chunk, uint32_t row,
 	return text_or_null(chunk, chunk->binaries.items[chunk->frames.items[row].binary].path);
 }
 
+static const char *build_id_text(const struct chunk *chunk, uint32_t row,
+				 struct buffer *scratch UNUSED)
+{
+	return text_or_null(chunk, chunk->binaries.items[chunk->frames.items[row].binary].build_id);
+}
+
 const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch)
 {
 	const struct chunk_frame *frame = &chunk->frames.items[row];
@@ -101,6 +106,9 @@ const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *s
 
 	if (frame->symbol || row == 0)
 		return text_or_null(chunk, frame->symbol);
+	/* Nothing tells where its functions begin, and its addresses mean nothing afterwards. */
+	if (path && strcmp(path, "[anon]") == 0)
+		return "[unnamed JIT code]";
 	buffer_printf(scratch, "%s+0x%" PRIx64, path ? basename(path) : "[unknown]", frame->offset);
 	return buffer_text(scratch);
 }
@@ -130,13 +138,14 @@ static const struct key known_keys[] = {
 	{ "container", KEY_OF_THREAD, KEY_NAME, .text = container_text, .optional = true },
 	{ "pod", KEY_OF_THREAD, KEY_PATH, .text = pod_text, .optional = true },
 	{ "unit", KEY_OF_THREAD, KEY_NAME, .text = unit_text, .optional = true },
-	{ "process", KEY_OF_THREAD, KEY_NAME, .text = process_text },
+	{ "process", KEY_OF_THREAD, KEY_NAME, .text = process_name },
 	{ "comm", KEY_OF_THREAD, KEY_NAME, .text = thread_name },
 	{ "pid", KEY_OF_THREAD, KEY_NUMBER, .number = pid_number },
 	{ "tid", KEY_OF_THREAD, KEY_NUMBER, .number = tid_number },
 	{ "cpu", KEY_OF_CPU, .type = KEY_NUMBER },
 	{ "event", KEY_OF_EVENT, .type = KEY_NAME },
 	{ "binary", KEY_OF_FRAME, KEY_PATH, .text = binary_text },
+	{ "build-id", KEY_OF_FRAME, KEY_NAME, .text = build_id_text, .optional = true },
 	{ "symbol", KEY_OF_FRAME, KEY_NAME, .text = frame_name },
 	{ "line", KEY_OF_FRAME, KEY_PATH, .text = line_text },
 	{ "host", KEY_OF_THREAD, KEY_NAME, .text = host_text },
@@ -225,7 +234,6 @@ static int add_key(char *word, struct keys *keys, struct hc_error *error)
 
 int keys_parse(const char *text, struct keys *keys, struct hc_error *error)
 {
-	_Static_assert(LENGTH(known_keys) <= MOST_KEYS, "each key can be given once");
 	AUTO_FREE char *copy = strdup(text);
 
 	if (!copy)

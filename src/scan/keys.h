@@ -76,13 +76,14 @@ struct steps keys_steps(const struct keys *keys, int64_t since);
 bool keys_have(const struct keys *keys, enum key_level level);
 bool keys_have_name(const struct keys *keys, const char *name);
 
-/* A frame's function, or failing that "BINARY+0xOFFSET". NULL for row 0. */
+/* A frame's function, or failing that "BINARY+0xOFFSET" or "[unnamed JIT code]". NULL for row 0. */
 const char *frame_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
 
 /* False for a frame with no symbol, or with the stand-in "BINARY+0xSTART". */
 bool frame_has_name(const struct chunk *chunk, uint32_t row);
 
-/* A thread's own name, which may be empty. NULL if the thread is unknown. */
+/* A thread's own name and its process's, which may be empty. NULL if unknown. */
+const char *process_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
 const char *thread_name(const struct chunk *chunk, uint32_t row, struct buffer *scratch);
 
 /* A container's name, or failing that the start of its id. NULL outside a container. */

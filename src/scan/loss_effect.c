@@ -7,6 +7,8 @@ unsigned loss_uses_of(const struct keys *keys, bool leaves, const struct selecti
 	unsigned uses = USES_WHOLE_SAMPLES |
 			(selection_wants_event(selection, OFF_CPU_EVENT) ? USES_WAITS : 0);
 
+	if (selection->symbols.count)
+		return uses;
 	if (keys && !keys_have(keys, KEY_OF_FRAME))
 		return uses & ~(USES_FUNCTIONS | USES_CALLERS);
 	return leaves ? uses & ~USES_CALLERS : uses;
@@ -57,7 +59,8 @@ bool loss_weigh_samples(struct coverage *coverage, const struct selected *select
 
 	if (!unread)
 		return false;
-	selected_for_each(sample, selected) {
+	selected_for_each(sample, selected)
+	{
 		bool is_wait = sample->event == off_cpu;
 		struct sample_weights *weights = is_wait ? &basis->waits : &basis->samples;
 		uint64_t weight = is_wait ? sample->period : 1 + (uint64_t)sample->repeats;

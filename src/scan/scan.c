@@ -21,6 +21,7 @@ static bool sums_serve(const struct want *want)
 			served += strcmp(keys->items[key]->name, kept[index]) == 0;
 	}
 	return served == keys->count && want->leaves && !want->selection->tids.count &&
+	       !want->selection->symbols.count &&
 	       !selection_wants_event(want->selection, OFF_CPU_EVENT);
 }
 
@@ -49,17 +50,18 @@ static enum resolution coarsest_resolution(const struct want *want, const struct
 static int begin(struct scan *scan, struct scan_entry *entry, struct hc_error *error)
 {
 	const struct selection *selection = &entry->selection;
+	const struct source *source = selection->of_before ? scan->source->before : scan->source;
 
 	entry->want = (struct want){ selection, selection->since, selection->until,
 				     .is_passive = !entry->analysis->add };
-	if (!coverage_begin(entry->coverage, scan->source, selection->since, selection->until))
+	if (!coverage_begin(entry->coverage, source, selection->since, selection->until))
 		return error_memory(error);
-	if (entry->analysis->want && entry->analysis->want(entry, scan->source, error) < 0)
+	if (entry->analysis->want && entry->analysis->want(entry, source, error) < 0)
 		return -1;
 	/* The first stretch has the gaps of the whole range. */
 	if (scan->follows)
 		entry->coverage->losses.count = 0;
-	entry->want.coarsest = coarsest_resolution(&entry->want, scan->source);
+	entry->want.coarsest = coarsest_resolution(&entry->want, source);
 	array_for_each(other, &scan->entries)
 		if (!(*other)->want.is_passive && !entry->want.is_passive) {
 			(*other)->takes_more_sums |= (*other)->want.coarsest > entry->want.coarsest;
@@ -140,6 +142,8 @@ static int feed(struct scan *scan, const struct chunk *chunk, bool mergeable, bo
 		bool is_wanted = !scan->source->is_store || entry->want.is_passive ||
 				 want_touches(&entry->want, &extent);
 
+		/* A snapshot has the rows that straddle its start on both sides of it. */
+		is_wanted &= entry->selection.of_before == ((chunk->flags & CHUNK_BEFORE) != 0);
 		if (is_wanted && (entry->analysis->merge ? mergeable : others) &&
 		    scan_deliver(entry, chunk, error) < 0)
 			return -1;

@@ -2,12 +2,35 @@
 
 #include "scan/keys.h"
 
+/* After `stacks` there is room for a flag for each frame. */
+static bool select_stacks(const struct chunk *chunk, const struct selection *selection,
+			  bool *stacks)
+{
+	bool *frames = stacks + chunk->stacks.count;
+	AUTO_BUFFER struct buffer scratch = { 0 };
+
+	for (uint32_t row = 0; row < chunk->frames.count; row++) {
+		buffer_clear(&scratch);
+		frames[row] = selection_allows(selection, SELECTOR_SYMBOL,
+					       frame_name(chunk, row, &scratch));
+		if (scratch.failed)
+			return false;
+	}
+	for (uint32_t row = 0; row < chunk->stacks.count; row++)
+		stacks[row] = row && (frames[chunk->stacks.items[row].frame] ||
+				      stacks[chunk->stacks.items[row].caller]);
+	return true;
+}
+
 bool selected_apply(struct selected *selected, const struct selection *selection, row_flags *flags)
 {
 	const struct chunk *chunk = selected->chunk;
 
 	if (!array_reserve(flags, (size_t)chunk->events.count + chunk->cgroups.count +
-					  chunk->threads.count))
+					  chunk->threads.count +
+					  (selection->symbols.count ? (size_t)chunk->stacks.count +
+									      chunk->frames.count
+								    : 0)))
 		return false;
 
 	bool *events = flags->items;
@@ -19,25 +42,23 @@ bool selected_apply(struct selected *selected, const struct selection *selection
 			selection, chunk_text(chunk, chunk->events.items[row].name));
 	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
 		cgroups[row] = selection_wants_cgroup(selection, chunk, row);
-	for (uint32_t row = 0; row < chunk->threads.count; row++) {
-		const struct chunk_thread *thread = &chunk->threads.items[row];
-
-		/* The zeros of row 0 mean "unknown", not the idle task. */
-		threads[row] = cgroups[thread->cgroup] &&
-			       selection_wants_ids(selection, row ? thread->pid : -1,
-						   row ? thread->tid : -1) &&
-			       selection_wants_comm(selection, thread_name(chunk, row, NULL)) &&
-			       (!selection->process ||
-				strcmp(selection->process, chunk_text(chunk, thread->process)) == 0);
-	}
+	for (uint32_t row = 0; row < chunk->threads.count; row++)
+		threads[row] = cgroups[chunk->threads.items[row].cgroup] &&
+			       selection_wants_thread(selection, chunk, row);
 	*selected = (struct selected){ chunk, events, cgroups, .threads = threads };
+	if (selection->symbols.count) {
+		selected->stacks = threads + chunk->threads.count;
+		if (!select_stacks(chunk, selection, threads + chunk->threads.count))
+			return false;
+	}
 	selected_set_range(selected, selection->since, selection->until);
 	return true;
 }
 
 void selected_set_range(struct selected *selected, int64_t since, int64_t until)
 {
-	selected->first_sample = (uint32_t)array_lower_bound(&selected->chunk->samples, time, since);
+	selected->first_sample =
+		(uint32_t)array_lower_bound(&selected->chunk->samples, time, since);
 	selected->end_sample = (uint32_t)array_lower_bound(&selected->chunk->samples, time, until);
 }
 
@@ -47,5 +68,5 @@ bool selected_has_sample(const struct chunk *chunk, uint32_t row, const void *co
 	const struct chunk_sample *sample = &chunk->samples.items[row];
 
 	return row >= selected->first_sample && row < selected->end_sample &&
-	       selected->events[sample->event] && selected->threads[sample->thread];
+	       selected_wants(selected, sample);
 }

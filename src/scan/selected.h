@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "scan/selection.h"
 
-/* A chunk, and for each row of three of its tables whether the selection wants it. */
+/* A chunk, and for each row of four of its tables whether the selection wants it. */
 struct selected {
 	const struct chunk *chunk;
 	const bool *events;
@@ -13,15 +13,14 @@ struct selected {
 	/* The samples within the range; `end` is not one. */
 	uint32_t first_sample;
 	uint32_t end_sample;
+	const bool *stacks; /* NULL for all */
 };
 
 /* Declares `sample`, a pointer to each selected sample in turn. */
 #define selected_for_each(sample, selected)                                                       \
 	for (uint32_t row_ = (selected)->first_sample; row_ < (selected)->end_sample; row_++)     \
 		for (const struct chunk_sample *sample = &(selected)->chunk->samples.items[row_]; \
-		     sample && (selected)->events[sample->event] &&                               \
-		     (selected)->threads[sample->thread];                                         \
-		     sample = NULL)
+		     sample && selected_wants(selected, sample); sample = NULL)
 
 /* Borrows `selected` for the call. Returns 0 to go on, or -1 with `error` set. */
 typedef int selected_visitor(const struct selected *selected, void *context,
@@ -35,6 +34,19 @@ bool selected_apply(struct selected *selected, const struct selection *selection
 
 /* Narrows its samples to those from `since` up to `until`. */
 void selected_set_range(struct selected *selected, int64_t since, int64_t until);
+
+static inline bool selected_has_stack(const struct selected *selected, uint32_t stack)
+{
+	return !selected->stacks || selected->stacks[stack];
+}
+
+/* Whether a sample is wanted, whatever its time. */
+static inline bool selected_wants(const struct selected *selected,
+				  const struct chunk_sample *sample)
+{
+	return selected->events[sample->event] && selected->threads[sample->thread] &&
+	       selected_has_stack(selected, sample->stack);
+}
 
 /* A sample_filter whose context is a struct selected. */
 sample_filter selected_has_sample;

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "host/cgroup_pattern.h"
+#include "scan/keys.h"
 
 enum {
 	/* Any shorter, and a name like "db" would match strangers' ids. */
@@ -35,7 +36,7 @@ static bool pod_matches(const char *pattern, const char *pod)
 static bool allows(const struct patterns *patterns, matcher *matches, const char *text)
 {
 	for (size_t i = 0; i < patterns->count; i++)
-		if (matches(patterns->items[i], text))
+		if (text && matches(patterns->items[i], text))
 			return true;
 	return patterns->count == 0;
 }
@@ -69,6 +70,8 @@ static const struct {
 	[SELECTOR_POD] = { offsetof(struct selection, pods), pod_matches },
 	[SELECTOR_UNIT] = { offsetof(struct selection, units), name_matches },
 	[SELECTOR_COMM] = { offsetof(struct selection, comms), name_matches },
+	[SELECTOR_PROCESS] = { offsetof(struct selection, processes), name_matches },
+	[SELECTOR_SYMBOL] = { offsetof(struct selection, symbols), name_matches },
 	[SELECTOR_EVENT] = { offsetof(struct selection, events), name_matches },
 };
 
@@ -94,15 +97,34 @@ bool selection_wants_host(const struct selection *selection, const char *host)
 	return selection_allows(selection, SELECTOR_HOST, host);
 }
 
-bool selection_wants_comm(const struct selection *selection, const char *comm)
-{
-	return comm ? selection_allows(selection, SELECTOR_COMM, comm)
-		    : selection->comms.count == 0;
-}
-
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid)
 {
 	return ids_allow(&selection->pids, pid) && ids_allow(&selection->tids, tid);
+}
+
+bool selection_wants_thread(const struct selection *selection, const struct chunk *chunk,
+			    uint32_t row)
+{
+	const struct chunk_thread *thread = &chunk->threads.items[row];
+
+	/* The zeros of row 0 mean "unknown", not the idle task. */
+	return selection_wants_ids(selection, row ? thread->pid : -1, row ? thread->tid : -1) &&
+	       selection_allows(selection, SELECTOR_COMM, thread_name(chunk, row, NULL)) &&
+	       (!selection->processes.count ||
+		selection_allows(selection, SELECTOR_PROCESS, process_name(chunk, row, NULL))) &&
+	       (!selection->process ||
+		strcmp(selection->process, chunk_text(chunk, thread->process)) == 0);
+}
+
+bool selection_wants_task(const struct selection *selection, const struct chunk *chunk,
+			  const struct chunk_name *name)
+{
+	const struct chunk_task *task = &chunk->tasks.items[name->task];
+	const char *text = chunk_text(chunk, name->name);
+
+	return selection_wants_ids(selection, task->pid, task->tid) &&
+	       selection_allows(selection, SELECTOR_COMM, text) &&
+	       selection_allows(selection, SELECTOR_PROCESS, task->tid == task->pid ? text : NULL);
 }
 
 bool selection_wants_container(const struct selection *selection, const struct chunk *chunk,
@@ -138,19 +160,15 @@ static bool wants_cgroup_within(const struct selection *selection, const struct 
 static bool wants_thread_within(const struct selection *selection, const struct chunk *chunk,
 				const char *top)
 {
-	array_for_each(thread, &chunk->threads)
-		if (selection_wants_ids(selection, thread->pid, thread->tid) &&
-		    selection_wants_comm(selection, chunk_text(chunk, thread->comm)) &&
-		    wants_cgroup_within(selection, chunk, thread->cgroup, top))
+	for (uint32_t row = 1; row < chunk->threads.count; row++)
+		if (selection_wants_thread(selection, chunk, row) &&
+		    wants_cgroup_within(selection, chunk, chunk->threads.items[row].cgroup, top))
 			return true;
-	array_for_each(name, &chunk->names) {
-		const struct chunk_task *task = &chunk->tasks.items[name->task];
-
-		if (selection_wants_ids(selection, task->pid, task->tid) &&
-		    selection_wants_comm(selection, chunk_text(chunk, name->name)) &&
-		    wants_cgroup_within(selection, chunk, task->cgroup, top))
+	array_for_each(name, &chunk->names)
+		if (selection_wants_task(selection, chunk, name) &&
+		    wants_cgroup_within(selection, chunk, chunk->tasks.items[name->task].cgroup,
+					top))
 			return true;
-	}
 	return false;
 }
 
@@ -178,7 +196,7 @@ bool selection_wants_loss(const struct selection *selection, const struct chunk 
 		return false;
 	if (asks_within(selection, top))
 		return true;
-	if (selection->comms.count || selection->pids.count || selection->tids.count)
+	if (selection_picks_threads(selection))
 		return wants_thread_within(selection, chunk, top);
 	for (uint32_t row = 1; row < chunk->cgroups.count; row++)
 		if (wants_cgroup_within(selection, chunk, row, top))

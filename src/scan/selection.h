@@ -21,7 +21,9 @@ enum selector {
 	SELECTOR_CONTAINER,
 	SELECTOR_POD,
 	SELECTOR_UNIT,
+	SELECTOR_PROCESS,
 	SELECTOR_COMM,
+	SELECTOR_SYMBOL,
 	SELECTOR_EVENT,
 	SELECTOR_PID,
 	SELECTOR_TID,
@@ -48,7 +50,9 @@ struct selection {
 	struct patterns containers; /* a name, or four or more characters that begin an id */
 	struct patterns pods;       /* with or without the namespace */
 	struct patterns units;
+	struct patterns processes;
 	struct patterns comms;
+	struct patterns symbols; /* anywhere in a stack */
 	struct patterns events;
 	struct ids pids;
 	struct ids tids;
@@ -60,12 +64,26 @@ struct selection {
 	unsigned levels;         /* of a tally's tree, from each of its tops; 0 for all */
 	bool off_cpu_on_request; /* leave that event out unless `events` asks for it */
 	bool hosts_apart;        /* in a fleet's tally: a tree for each host, not their sum */
+	bool of_before;          /* it is read from the source's `before` */
 };
+
+/* Whether it takes some of a cgroup's threads and leaves others. */
+static inline bool selection_picks_threads(const struct selection *selection)
+{
+	return selection->pids.count || selection->tids.count || selection->processes.count ||
+	       selection->comms.count;
+}
+
+/* The start of the period before a range, which has the same length. */
+static inline int64_t selection_before_since(int64_t since, int64_t until)
+{
+	return MAX(since - (until - since), BEFORE_ALL_TIME);
+}
 
 /* The member for a selector that takes names. As with strchr(), const is the caller's to keep. */
 struct patterns *selection_patterns(const struct selection *selection, enum selector selector);
 
-/* Whether that one selector lets a name through. */
+/* Whether that one selector lets a name through. NULL, an unknown one, matches no pattern. */
 bool selection_allows(const struct selection *selection, enum selector selector, const char *name);
 bool ids_allow(const struct ids *ids, int32_t id);
 
@@ -74,8 +92,12 @@ bool selection_wants_host(const struct selection *selection, const char *host);
 
 bool selection_wants_ids(const struct selection *selection, int32_t pid, int32_t tid);
 
-/* NULL, an unknown name, matches no pattern. */
-bool selection_wants_comm(const struct selection *selection, const char *comm);
+/* By their ids and names, whatever their cgroup. A task tells of its process only if it leads it.
+ */
+bool selection_wants_thread(const struct selection *selection, const struct chunk *chunk,
+			    uint32_t row);
+bool selection_wants_task(const struct selection *selection, const struct chunk *chunk,
+			  const struct chunk_name *name);
 
 /* By its name or its id. `row` is that of a cgroup. */
 bool selection_wants_container(const struct selection *selection, const struct chunk *chunk,

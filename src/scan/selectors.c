@@ -109,19 +109,27 @@ static void (*const add_name[])(struct adder *adder, const char *name) = {
 	[SELECTOR_CONTAINER] = add_container,
 	[SELECTOR_POD] = add_pod,
 	[SELECTOR_UNIT] = add_unit,
+	[SELECTOR_PROCESS] = add_comm,
 	[SELECTOR_COMM] = add_comm,
+	[SELECTOR_SYMBOL] = add,
 	[SELECTOR_EVENT] = add,
 };
 
-/* A comma in a glob's brackets parts nothing, nor one in a path unless another path follows. */
+/*
+ * A comma in a glob's brackets parts nothing, nor one among a function's parameters, nor one in a
+ * path unless another path follows.
+ */
 static size_t item_length(const char *text, enum selector selector)
 {
 	const char *next = text;
+	int depth = 0;
 
 	for (; *next && *next != '\n'; next++) {
+		if (selector == SELECTOR_SYMBOL)
+			depth += (*next == '(' || *next == '<') - (*next == ')' || *next == '>');
 		if (*next == '[')
 			next = strchr(next, ']') ?: next;
-		if (*next == ',' &&
+		if (*next == ',' && depth <= 0 &&
 		    (selector != SELECTOR_CGROUP || next[1 + strspn(next + 1, BLANKS)] == '/'))
 			break;
 	}
@@ -197,7 +205,7 @@ int selectors_add(struct selectors *selectors, struct selection *selection, enum
 	/* An unset shell variable must not select everything. Only a thread's name can be empty. */
 	if (!add_items(&adder, selector, text) && !adder.is_full && selector != SELECTOR_COMM)
 		return error_set(error, EINVAL, "the value is empty; give a name or a glob");
-	if (selector == SELECTOR_COMM)
+	if (add_name[selector] == add_comm)
 		add_comm(&adder, text);
 	else if (selector != SELECTOR_CGROUP)
 		add(&adder, text);

@@ -88,6 +88,17 @@ void source_widen(const struct source *source, int64_t *since, int64_t *until)
 	}
 }
 
+bool source_select_before(const struct source *source, int64_t since, int64_t until,
+			  struct selection *selection)
+{
+	selection->since = selection_before_since(since, until);
+	selection->until = since;
+	selection->of_before = source->span_count && since <= source->spans->since;
+	if (selection->of_before)
+		source = source->before;
+	return source && source->span_count && since > source->spans->since;
+}
+
 void *source_wrap(struct source **source, size_t size, const struct source_operations *operations,
 		  struct hc_error *error)
 {

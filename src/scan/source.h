@@ -36,6 +36,9 @@ struct source {
 	size_t span_count;
 	int64_t newest;           /* set by a store; see source_newest() */
 	struct store_span outage; /* set by a store, as store_outage() has it */
+	/* Set by a store: the spans of the period before a snapshot. They are read through this
+	 * one. */
+	const struct source *before;
 
 	/* What its reader should be told, each said once. Reading may add more. */
 	struct string_pool warnings;
@@ -81,6 +84,13 @@ int64_t source_step_at(const struct source *source, int64_t time);
 
 /* Moves each end of a range outward, so that it cuts through no sum. */
 void source_widen(const struct source *source, int64_t *since, int64_t *until);
+
+/*
+ * Gives a selection the range of the same length just before this one. Returns whether the source
+ * has anything from that early.
+ */
+bool source_select_before(const struct source *source, int64_t since, int64_t until,
+			  struct selection *selection);
 
 /*
  * Puts a new source in the place of `*source`, which it takes over. Returns its struct of `size`

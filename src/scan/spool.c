@@ -18,7 +18,7 @@ struct image_array {
 };
 
 enum {
-	MOST_ARRAYS = TABLE_LIMIT + 5
+	MOST_ARRAYS = TABLE_LIMIT + 6
 };
 
 static size_t list_arrays(struct spool_image *image, struct image_array arrays[MOST_ARRAYS])
@@ -44,6 +44,8 @@ static size_t list_arrays(struct spool_image *image, struct image_array arrays[M
 		*next++ = (struct image_array){ &selected->cgroups, chunk->cgroups.count };
 		*next++ = (struct image_array){ &selected->threads, chunk->threads.count };
 	}
+	if (selected->stacks)
+		*next++ = (struct image_array){ &selected->stacks, chunk->stacks.count };
 	return (size_t)(next - arrays);
 }
 

@@ -2,6 +2,7 @@
 
 struct store_source {
 	struct source source;
+	struct source before;
 	struct store *store;
 	bool ignores_sums;
 };
@@ -10,13 +11,15 @@ static int read_store(struct source *source, const struct request *request, chun
 		      void *context, struct hc_error *error)
 {
 	AUTO_FREE struct store_range *ranges = calloc(request->count, sizeof(*ranges));
-	struct store_request blocks = { ranges, request->count, TABLES_LARGE & ~request->tables };
+	struct store_request blocks = { ranges, request->count,
+					.skipped_tables = TABLES_LARGE & ~request->tables };
 
 	if (!ranges)
 		return error_memory(error);
 	for (size_t i = 0; i < request->count; i++) {
 		struct want want = request->wants[i];
 
+		blocks.with_before |= want.selection->of_before;
 		want_widen(&want, 0, request->look_ahead_ns);
 		ranges[i] = (struct store_range){
 			want.since,           want.until,
@@ -38,6 +41,7 @@ static int open_store(struct store_source *self, const char *path, struct hc_err
 	self->source.spans = store_spans(fresh, &self->source.span_count);
 	self->source.newest = store_newest(fresh);
 	self->source.outage = store_outage(fresh);
+	self->before.spans = store_spans_before(fresh, &self->before.span_count);
 	return 0;
 }
 
@@ -64,12 +68,17 @@ static struct source *open_source(const char *path, bool ignores_sums, struct hc
 {
 	static const struct source_operations operations = { read_store, close_store, refresh_store,
 							     step_at };
+	static const struct source_operations none;
 	AUTO_FREE struct store_source *self = allocate(sizeof(*self), error);
 
 	if (!self)
 		return NULL;
 	*self = (struct store_source){
-		.source = { .operations = &operations, .is_store = true, .late_names = true },
+		.source = { .operations = &operations,
+			    .before = &self->before,
+			    .is_store = true,
+			    .late_names = true },
+		.before = { .operations = &none, .is_store = true },
 		.ignores_sums = ignores_sums,
 	};
 	return open_store(self, path, error) < 0 ? NULL : &TAKE(self)->source;

@@ -66,9 +66,9 @@ int cursor_open(struct cursor *cursor, struct store *store, struct part *part,
 	return 1;
 }
 
-static bool add_span(struct store *store, const struct extent *extent)
+static bool add_span(span_list *spans, const struct extent *extent)
 {
-	return array_append(&store->spans, (struct store_span){ extent->since, extent->until });
+	return array_append(spans, (struct store_span){ extent->since, extent->until });
 }
 
 static bool note_sums(struct store *store, const struct block_header *header)
@@ -86,7 +86,7 @@ static int index_part(struct store *store, struct part *part, struct hc_error *e
 	struct block block;
 
 	if (part->segment.sealed)
-		return add_span(store, &part->segment.extent) ? 1 : error_memory(error);
+		return add_span(&store->spans, &part->segment.extent) ? 1 : error_memory(error);
 
 	int found = cursor_open(&cursor, store, part, error);
 
@@ -95,8 +95,14 @@ static int index_part(struct store *store, struct part *part, struct hc_error *e
 	while ((found = segment_reader_next(&cursor.reader, &block, error)) > 0) {
 		if (block.header.kind != BLOCK_CHUNK)
 			continue;
+		if (block.header.flags & CHUNK_BEFORE) {
+			if (!add_span(&store->spans_before, &block.header.extent))
+				return error_memory(error);
+			continue;
+		}
 		extent_add(&part->segment.extent, &block.header.extent);
-		if (!add_span(store, &block.header.extent) || !note_sums(store, &block.header))
+		if (!add_span(&store->spans, &block.header.extent) ||
+		    !note_sums(store, &block.header))
 			return error_memory(error);
 	}
 	return found < 0 ? -1 : 1;
@@ -108,6 +114,7 @@ static void forget_parts(struct store *store)
 		close_descriptor(&part->file);
 	array_free(&store->parts);
 	array_free(&store->spans);
+	array_free(&store->spans_before);
 	array_free(&store->summed);
 }
 
@@ -182,19 +189,19 @@ static int compare_spans(const void *a, const void *b)
 		       ((const struct store_span *)b)->since);
 }
 
-static void join_spans(struct store *store)
+static void join_spans(span_list *spans)
 {
-	struct store_span *last = store->spans.items;
+	struct store_span *last = spans->items;
 
-	array_sort(&store->spans, compare_spans);
-	array_for_each(span, &store->spans) {
+	array_sort(spans, compare_spans);
+	array_for_each(span, spans) {
 		if (span->since <= last->until || extent_adjoins(last->until, span->since))
 			last->until = MAX(last->until, span->until);
 		else if (span != last)
 			*++last = *span;
 	}
-	if (store->spans.count)
-		store->spans.count = (size_t)(last - store->spans.items) + 1;
+	if (spans->count)
+		spans->count = (size_t)(last - spans->items) + 1;
 }
 
 static struct store *open_store(const char *path, bool ignores_sums, struct hc_error *error)
@@ -212,7 +219,8 @@ static struct store *open_store(const char *path, bool ignores_sums, struct hc_e
 		store_close(store);
 		return NULL;
 	}
-	join_spans(store);
+	join_spans(&store->spans);
+	join_spans(&store->spans_before);
 	return store;
 }
 
@@ -245,6 +253,12 @@ const struct store_span *store_spans(const struct store *store, size_t *count)
 {
 	*count = store->spans.count;
 	return store->spans.items;
+}
+
+const struct store_span *store_spans_before(const struct store *store, size_t *count)
+{
+	*count = store->spans_before.count;
+	return store->spans_before.items;
 }
 
 int64_t store_newest(const struct store *store)

@@ -36,6 +36,9 @@ const char *store_path(const struct store *store);
 /* What the store covered when it was opened, oldest first. Between two spans lies a gap. */
 const struct store_span *store_spans(const struct store *store, size_t *count);
 
+/* The same for the period before, which a snapshot may carry. */
+const struct store_span *store_spans_before(const struct store *store, size_t *count);
+
 /* The end of what was written last, or 0. Spans lie beyond it once the clock has been set back. */
 int64_t store_newest(const struct store *store);
 
@@ -70,6 +73,7 @@ struct store_request {
 	const struct store_range *ranges;
 	size_t count;
 	uint64_t skipped_tables; /* as for payload_decode() */
+	bool with_before;        /* also all the chunks that have CHUNK_BEFORE */
 };
 
 #define STORE_REQUEST(...) \

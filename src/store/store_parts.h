@@ -19,11 +19,14 @@ struct summed_block {
 	enum resolution resolution;
 };
 
+typedef ARRAY(struct store_span) span_list;
+
 struct store {
 	char *path;
 	int directory; /* -1 for a single file */
 	ARRAY(struct part) parts;
-	ARRAY(struct store_span) spans;
+	span_list spans;
+	span_list spans_before;
 	ARRAY(struct summed_block) summed;
 	unsigned held_count; /* of sealed parts that are held open */
 	bool ignores_sums;

@@ -27,7 +27,8 @@ static int search_part(struct store *store, struct part *part, int64_t time,
 			    : 0;
 
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (block.header.flags & CHUNK_CHECKPOINT && block.header.extent.since <= time)
+		if ((block.header.flags & (CHUNK_CHECKPOINT | CHUNK_BEFORE)) == CHUNK_CHECKPOINT &&
+		    block.header.extent.since <= time)
 			*first = (struct first_block){ part, block };
 	return found;
 }
@@ -114,7 +115,9 @@ static int read_part(struct read *read, struct part *part, struct hc_error *erro
 					   &part->segment.extent, error);
 	cursor.reader.skipped_tables = read->request->skipped_tables;
 	while (found > 0 && (found = segment_reader_next(&cursor.reader, &block, error)) > 0)
-		if (selects(read, part, block.offset, &block.header.extent) &&
+		if ((block.header.flags & CHUNK_BEFORE
+			     ? read->request->with_before
+			     : selects(read, part, block.offset, &block.header.extent)) &&
 		    read_block(read, part, &cursor, &block, error) < 0)
 			return -1;
 	return found;

@@ -261,10 +261,13 @@ static void scan_cgroups(struct scan *scan, struct listing_input *input)
 {
 	struct selection cgroups = *input->selection;
 
+	/* Neither a wait for a CPU nor a reading has a stack. */
+	if (cgroups.symbols.count)
+		return;
 	cgroup_waits_scan(scan, &input->waits, input->selection);
 	cgroups.events.count = 0;
 	/* Readings are of whole cgroups, so they say nothing of some of the threads in one. */
-	if (!cgroups.pids.count && !cgroups.tids.count && !cgroups.comms.count)
+	if (!selection_picks_threads(&cgroups))
 		tally_scan(scan, &input->tally, &cgroups);
 }
 

@@ -12,6 +12,12 @@ static int fill_why(struct listing *listing, const struct listing_input *input,
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
+	struct hc_error refusal;
+
+	if (breakdown_check(input->selection, &refusal) < 0) {
+		listing_add_lines(listing, refusal.message);
+		return 0;
+	}
 
 	FILE *stream = open_memstream(&text, &size);
 
@@ -30,7 +36,8 @@ static int fill_why(struct listing *listing, const struct listing_input *input,
 
 static void scan_why(struct scan *scan, struct listing_input *input)
 {
-	breakdown_scan(scan, &input->breakdown, input->selection);
+	if (breakdown_check(input->selection, NULL) == 0)
+		breakdown_scan(scan, &input->breakdown, input->selection);
 }
 
 const struct listing_kind why_listing = { .fill = fill_why, .scan = scan_why };

@@ -151,7 +151,8 @@ static void add_sums(struct pending *pending, const struct selected *selected)
 	uint64_t period = 0;
 
 	array_for_each(sum, &chunk->samples) {
-		if (selected->threads[sum->thread] && is_shown(pending, chunk, sum->event))
+		if (selected->threads[sum->thread] && selected_has_stack(selected, sum->stack) &&
+		    is_shown(pending, chunk, sum->event))
 			period += sum->period;
 		if (sum == array_last(&chunk->samples) || sum[1].time != sum->time) {
 			spread(pending, chunk, sum->time, period);
@@ -173,7 +174,8 @@ static void add_samples(struct pending *pending, const struct selected *selected
 			last_event = sample->event;
 			counts = is_shown(pending, chunk, last_event);
 		}
-		if (counts && selected->threads[sample->thread])
+		if (counts && selected->threads[sample->thread] &&
+		    selected_has_stack(selected, sample->stack))
 			cell_at(pending, sample->time)->period += sample->period;
 	}
 }

@@ -126,7 +126,7 @@ static int fill_listing(struct model *model, const struct view_state *state, siz
 	if (kind->keys) {
 		if (keys_parse(kind->keys, &profile.keys, error) < 0)
 			return -1;
-		if (!keys_have(&profile.keys, KEY_OF_FRAME))
+		if (!keys_have(&profile.keys, KEY_OF_FRAME) && !model->selection.symbols.count)
 			scan.source = model->source;
 		profile_scan(&scan, &profile, &model->selection);
 	}
@@ -188,7 +188,8 @@ int model_read_load_chart(struct model *model, const struct view_state *state,
 	match_load_chart(model, state);
 	model_select(model, state);
 
-	struct scan scan = { model->source, .progress = model->progress };
+	struct scan scan = { model->selection.symbols.count ? model->named_source : model->source,
+			     .progress = model->progress };
 
 	load_chart_scan(&scan, &model->chart, &model->selection, model->load_chart_event,
 			model->growing);

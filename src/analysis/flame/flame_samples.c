@@ -220,7 +220,7 @@ static bool add_batch(struct flame_adder *adder, const struct selected *selected
 	for (uint32_t i = first; i < MIN(first + ROW_SET_BATCH, selected->end_sample); i++) {
 		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
 
-		if (selected->events[sample->event] && selected->threads[sample->thread]) {
+		if (selected_wants(selected, sample)) {
 			samples[count] = sample;
 			keys[count] = cell_of(adder, sample);
 			ends[count] =

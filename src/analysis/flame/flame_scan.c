@@ -58,7 +58,9 @@ static bool describe_filters(struct flame *flame, const struct selection *select
 	put_patterns(&cgroups, "unit", selection, SELECTOR_UNIT);
 	if (selection->process)
 		put_choice(&others, "process", 0, selection->process);
+	put_patterns(&others, "process", selection, SELECTOR_PROCESS);
 	put_patterns(&others, "comm", selection, SELECTOR_COMM);
+	put_patterns(&others, "symbol", selection, SELECTOR_SYMBOL);
 	put_ids(&others, "pid", &selection->pids);
 	put_ids(&others, "tid", &selection->tids);
 	return keep_words(flame, &cgroups, &flame->cgroup_filter) &&

@@ -20,6 +20,8 @@ static void keep(struct inventory *inventory, struct string_pool *names, const c
 
 void inventory_note(struct inventory *inventory, enum selector selector, const char *value)
 {
+	if (!value)
+		return;
 	inventory->matched[selector] = inventory->matched[selector] ||
 				       selection_allows(inventory->selection, selector, value);
 	keep(inventory, &inventory->values[selector], value);
@@ -72,23 +74,44 @@ static void note_tasks(const struct collector *collector, const struct chunk *ch
 				 chunk->tasks.items[row].tid);
 			note_cgroup(collector->inventory, chunk, chunk->tasks.items[row].cgroup);
 		}
-	array_for_each(name, &chunk->names)
-		if (lived(collector, chunk, name->task))
-			inventory_note(collector->inventory, SELECTOR_COMM,
+	array_for_each(name, &chunk->names) {
+		const struct chunk_task *task = &chunk->tasks.items[name->task];
+
+		if (!lived(collector, chunk, name->task))
+			continue;
+		inventory_note(collector->inventory, SELECTOR_COMM, chunk_text(chunk, name->name));
+		if (task->tid == task->pid)
+			inventory_note(collector->inventory, SELECTOR_PROCESS,
 				       chunk_text(chunk, name->name));
+	}
 }
 
 static void note_threads(struct inventory *inventory, const struct chunk *chunk)
 {
 	for (uint32_t row = 1; row < chunk->threads.count; row++) {
 		const struct chunk_thread *thread = &chunk->threads.items[row];
-		const char *name = thread_name(chunk, row, NULL);
 
 		if (!is_recorded(chunk, thread->cgroup))
 			continue;
 		note_ids(inventory, thread->pid, thread->tid);
-		if (name)
-			inventory_note(inventory, SELECTOR_COMM, name);
+		inventory_note(inventory, SELECTOR_COMM, thread_name(chunk, row, NULL));
+		inventory_note(inventory, SELECTOR_PROCESS, process_name(chunk, row, NULL));
+	}
+}
+
+static void note_symbols(struct inventory *inventory, const struct chunk *chunk)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+
+	for (uint32_t row = 1; row < chunk->frames.count; row++) {
+		buffer_clear(&scratch);
+
+		const char *name = frame_name(chunk, row, &scratch);
+
+		/* Addresses would crowd out the names that are worth suggesting. */
+		if (frame_has_name(chunk, row) ||
+		    selection_allows(inventory->selection, SELECTOR_SYMBOL, name))
+			inventory_note(inventory, SELECTOR_SYMBOL, name);
 	}
 }
 
@@ -153,6 +176,8 @@ static void note_chunk(const struct collector *collector, const struct chunk *ch
 	if (counts) {
 		inventory_note(inventory, SELECTOR_HOST, chunk_text(chunk, chunk->host));
 		note_threads(inventory, chunk);
+		if (inventory->selection->symbols.count)
+			note_symbols(inventory, chunk);
 	}
 	/* A cgroup that has no threads is known only from its readings. */
 	if (counts || (is_recent && misses_a_cgroup(inventory)))

@@ -154,7 +154,8 @@ static int apply(struct matcher *matcher, uint8_t index, uint32_t row, struct hc
 		return earlier.holder == HELD_NOWHERE ? 0 : end(matcher, &earlier, at, error);
 	/* Another rule's may have been no beginning at all, like the wake-up of a running task. */
 	pairs->unfinished += earlier.holder != HELD_NOWHERE && earlier.rule == index;
-	if (action != PAIR_CANCEL && matcher->selected->threads[thread_of(at, rule)]) {
+	if (action != PAIR_CANCEL && matcher->selected->threads[thread_of(at, rule)] &&
+	    selected_has_stack(matcher->selected, chunk->samples.items[row].stack)) {
 		opening->clock_offset = chunk->clock_offset;
 		opening->sample = row;
 		opening->holder = HELD_CURRENT;

@@ -213,7 +213,7 @@ static bool add_batch(struct builder *builder, const struct selected *selected, 
 	for (uint32_t i = first; i < end; i++) {
 		const struct chunk_sample *sample = &selected->chunk->samples.items[i];
 
-		if (!selected->events[sample->event] || !selected->threads[sample->thread])
+		if (!selected_wants(selected, sample))
 			continue;
 		entries[count].sample = sample;
 		entries[count].site = leaves ? place_of(builder, sample->stack) : sample->stack;

@@ -46,7 +46,7 @@ struct tally_value {
 /* A zeroed one is empty. */
 struct tally {
 	struct coverage coverage;
-	ARRAY(struct tally_column) columns; /* in order of first appearance */
+	ARRAY(struct tally_column) columns; /* as in gauge_table.h, then by name */
 	ARRAY(struct tally_node) nodes;     /* each followed by those below it, in order of path */
 	ARRAY(struct tally_value) values;
 	struct string_pool strings;
@@ -70,3 +70,9 @@ static inline bool tally_column_has_peaks(const struct tally_column *column)
 
 /* A node's value of the measure with this name, over all domains; never NULL. */
 const struct tally_value *tally_find(const struct tally *tally, size_t node, const char *name);
+
+/*
+ * Puts siblings in order of a column's total, the largest first. `nodes` and `values` are replaced
+ * and not freed, so this suits a shallow copy. False when memory runs out; free both even so.
+ */
+bool tally_sort(struct tally *copy, size_t column);

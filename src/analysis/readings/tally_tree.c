@@ -1,5 +1,6 @@
 #include "analysis/readings/tally_tree.h"
 
+#include "collect/cgroups/gauge_table.h"
 #include "host/cgroup_pattern.h"
 
 /* Far more than a host has: a crafted file could ask for any amount of memory. */
@@ -61,12 +62,23 @@ static bool enrol(struct builder *builder, const struct sum *sum, struct row_set
 			    (struct member){ owner, text_of(builder, owner->path), .size = 1 });
 }
 
-static int compare_columns(const void *left, const void *right)
+static ptrdiff_t rank_of(const char *measure)
 {
+	const struct gauge_info *gauge = gauge_find(measure);
+
+	return gauge ? gauge - gauge_measures : GAUGE_VALUE_COUNT;
+}
+
+static int compare_columns(const void *left, const void *right, void *context)
+{
+	const struct builder *builder = context;
 	const struct column_key *a = left;
 	const struct column_key *b = right;
+	const char *a_name = text_of(builder, builder->sums->measures.items[a->measure].name);
+	const char *b_name = text_of(builder, builder->sums->measures.items[b->measure].name);
+	int order = COMPARE(rank_of(a_name), rank_of(b_name)) ?: strcmp(a_name, b_name);
 
-	return COMPARE(a->measure, b->measure) ?: COMPARE(a->domain, b->domain);
+	return order ?: COMPARE(a->measure, b->measure) ?: COMPARE(a->domain, b->domain);
 }
 
 static bool add_column(struct builder *builder, const struct column_key *key)
@@ -90,7 +102,7 @@ static bool enrol_all(struct builder *builder)
 		if (is_alive(sum, &builder->tally->coverage) && !enrol(builder, sum, &found))
 			return false;
 	if (found.count)
-		qsort(found.rows, found.count, found.row_size, compare_columns);
+		qsort_r(found.rows, found.count, found.row_size, compare_columns, builder);
 	for (uint32_t row = 0; row < found.count; row++)
 		if (!add_column(builder, row_set_at(&found, row)))
 			return false;

@@ -18,6 +18,7 @@ enum {
 struct trail {
 	struct life life;
 	uint32_t earlier;     /* the life that had its id before, or ROW_NONE */
+	uint32_t leader;      /* the main thread of its process, or ROW_NONE */
 	int64_t listed_start; /* monotonic, as the latest run of the recorder gives it */
 	int64_t last_named;   /* monotonic */
 	uint32_t last_name;
@@ -132,6 +133,7 @@ static bool find_trail(struct joiner *joiner, const struct chunk_task *task, str
 			  .start = task->start,
 			  .rough_start = task->flags & CHUNK_TASK_ROUGH_START },
 		.earlier = *link,
+		.leader = ROW_NONE,
 	};
 	*link = found->trail;
 	return true;
@@ -170,6 +172,21 @@ static void note_task(struct joiner *joiner, struct trail *trail, const struct c
 		trail->life.rough_end = task->flags & CHUNK_TASK_ROUGH_END;
 		trail->end_inferred = false;
 	}
+}
+
+/* Of the lives that had its process's id, the last to begin no later than it. */
+static void find_leader(struct joiner *joiner, struct trail *trail)
+{
+	const struct trail *trails = joiner->trails.items;
+	uint32_t holder =
+		row_set_find(&joiner->holders.set, &(struct holder){ .tid = trail->life.pid });
+
+	if (holder == ROW_NONE)
+		return;
+	trail->leader = joiner->holders.items[holder].latest;
+	while (trails[trail->leader].listed_start > trail->listed_start &&
+	       trails[trail->leader].earlier != ROW_NONE)
+		trail->leader = trails[trail->leader].earlier;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -241,6 +258,9 @@ static bool join_chunk(struct joiner *joiner, const struct selected *selected)
 		note_task(joiner, &joiner->trails.items[listing->trail], task);
 		note_cgroup(joiner, &joiner->trails.items[listing->trail], selected, task->cgroup);
 	}
+	for (uint32_t row = 1; row < chunk->tasks.count && joiner->selection->processes.count;
+	     row++)
+		find_leader(joiner, &joiner->trails.items[joiner->listings.items[row].trail]);
 	if (!note_names(joiner, chunk))
 		return false;
 	if (chunk->flags & CHUNK_CHECKPOINT)
@@ -265,16 +285,24 @@ static bool lived_in_range(const struct joiner *joiner, const struct trail *trai
 	       last_alive >= joiner->selection->since;
 }
 
+static bool had_name(const struct joiner *joiner, const struct life *life, enum selector selector)
+{
+	for (size_t i = 0; life && i < life->name_count; i++)
+		if (selection_allows(joiner->selection, selector,
+				     string_pool_get(&joiner->lives->strings, life->names[i].text)))
+			return true;
+	return selection_allows(joiner->selection, selector, NULL);
+}
+
 static bool is_selected(const struct joiner *joiner, const struct trail *trail)
 {
 	const struct life *life = &trail->life;
-	bool named = joiner->selection->comms.count == 0;
+	const struct life *leader =
+		trail->leader == ROW_NONE ? NULL : &joiner->trails.items[trail->leader].life;
 
-	for (size_t i = 0; i < life->name_count && !named; i++)
-		named = selection_wants_comm(
-			joiner->selection,
-			string_pool_get(&joiner->lives->strings, life->names[i].text));
-	return named && trail->in_selected_cgroup && lived_in_range(joiner, trail) &&
+	return had_name(joiner, life, SELECTOR_COMM) &&
+	       had_name(joiner, leader, SELECTOR_PROCESS) && trail->in_selected_cgroup &&
+	       lived_in_range(joiner, trail) &&
 	       selection_wants_ids(joiner->selection, life->pid, life->tid);
 }
 

@@ -97,12 +97,12 @@ void cgroup_figures_scan(struct scan *scan, struct cgroup_figures *figures,
 		.since = selection->since,
 		.until = selection->until,
 		.hosts = selection->hosts,
+		.of_before = selection->of_before,
 		.events = { { MEASURE_OOM_EVENTS, MEASURE_MEMORY_LIMIT_HITS }, 2 },
 	};
 
-	figures->of_threads = selection->pids.count || selection->tids.count ||
-			      selection->comms.count || selection->process;
-	cgroups.pids.count = cgroups.tids.count = cgroups.comms.count = 0;
+	figures->of_threads = selection_picks_threads(selection) || selection->process;
+	cgroups.pids.count = cgroups.tids.count = cgroups.processes.count = cgroups.comms.count = 0;
 	cgroups.process = NULL;
 	figures->entries[0] = tally_scan(scan, &figures->tally, &cgroups);
 	figures->entries[1] = tally_scan(scan, &figures->limits, &all);

@@ -104,6 +104,16 @@ static struct cgroup_figures *scan_period(struct scan *scan, struct breakdown *b
 	return files;
 }
 
+int breakdown_check(const struct selection *selection, struct hc_error *error)
+{
+	if (!selection->symbols.count)
+		return 0;
+	return error_set(
+		error, EINVAL,
+		"why accounts for all of a thread's time, and a wait for a CPU has no stack; drop "
+		"--symbol, or see `hindcast report --only-event off-cpu --symbol`");
+}
+
 void breakdown_scan(struct scan *scan, struct breakdown *breakdown,
 		    const struct selection *selection)
 {
@@ -120,8 +130,7 @@ void breakdown_scan(struct scan *scan, struct breakdown *breakdown,
 
 	threads.events.count = 0;
 	joiner->files = scan_period(scan, breakdown, &threads, false);
-	threads.since = breakdown_before_since(entry->coverage->since, entry->coverage->until);
-	threads.until = entry->coverage->since;
-	if (scan->source->span_count && threads.until > scan->source->spans->since)
+	if (source_select_before(scan->source, entry->coverage->since, entry->coverage->until,
+				 &threads))
 		joiner->files_before = scan_period(scan, &joiner->before, &threads, true);
 }

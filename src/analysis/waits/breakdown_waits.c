@@ -137,7 +137,7 @@ static void group_blocked(struct period_builder *builder, const struct blocked *
 		return;
 	waits.before = true;
 	add_to_groups(builder, waits,
-		      watch->since - MAX(start, breakdown_before_since(watch->since, watch->until)),
+		      watch->since - MAX(start, selection_before_since(watch->since, watch->until)),
 		      1, blocked->longest_ns);
 }
 

@@ -46,9 +46,3 @@ int period_builder_want(struct scan_entry *entry, const struct source *source,
 selected_visitor period_builder_add;
 int period_builder_finish(void *state, struct hc_error *error);
 void period_builder_free(void *state);
-
-/* When the period before a range begins. */
-static inline int64_t breakdown_before_since(int64_t since, int64_t until)
-{
-	return MAX(since - (until - since), BEFORE_ALL_TIME);
-}

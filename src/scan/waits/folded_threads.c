@@ -67,7 +67,7 @@ bool folded_threads_learn(struct folded_threads *folded, const struct selected *
 	if (!folded->outlines.set.row_size)
 		folded->outlines.set =
 			row_set_make(sizeof(struct thread_outline), sizeof(struct thread_outline));
-	if (!selection->pids.count && !selection->tids.count && !selection->comms.count) {
+	if (!selection_picks_threads(selection)) {
 		for (uint32_t row = 1; row < chunk->cgroups.count; row++)
 			if (selected->cgroups[row] && folded->outlines.count < MOST_OUTLINES)
 				done &= add_cgroup(folded, path_of(chunk, row));
@@ -86,8 +86,7 @@ bool folded_threads_learn(struct folded_threads *folded, const struct selected *
 
 		if (selected->cgroups[task->cgroup] && task->start < selection->until &&
 		    (!task->end || task->end > selection->since) &&
-		    selection_wants_ids(selection, task->pid, task->tid) &&
-		    selection_wants_comm(selection, comm))
+		    selection_wants_task(selection, chunk, name))
 			done &= add_thread(folded, path_of(chunk, task->cgroup), task->pid,
 					   task->tid, comm);
 	}

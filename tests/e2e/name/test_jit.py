@@ -36,7 +36,7 @@ def anonymous_code(history, cgroup, comm):
     names = {}
     for row in history.report("binary,symbol", "--cgroup", cgroup.path, "--comm", comm):
         if row["binary"] == "[anon]":
-            name = None if row["symbol"].startswith("[anon]+") else row["symbol"]
+            name = None if row["symbol"] == "[unnamed JIT code]" else row["symbol"]
             names[name] = names.get(name, 0) + row["samples"]
     return names
 
