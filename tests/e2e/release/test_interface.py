@@ -182,7 +182,8 @@ def test_every_http_path_and_parameter_is_still_there(client):
 
 def test_every_metric_and_label_is_still_there(client):
     # No one host has a series of each, so the names come from the source.
-    files = [*PROJECT.glob("src/**/*metrics.c"), PROJECT / "src/http/refusals.c"]
+    files = [*PROJECT.glob("src/**/*metrics.c"), PROJECT / "src/http/refusals.c",
+             PROJECT / "src/collect/cgroups/gauge_table.c"]
     source = "".join(file.read_text() for file in files)
     names = set(re.findall(r'"((?:hindcast|container)_\w+)"', source))
     names |= {f"{{{label}}}" for label in re.findall(r'{ "(\w+)", ', source) if label not in names}

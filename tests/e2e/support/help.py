@@ -28,4 +28,4 @@ def options(command):
 def keys():
     """Those of --by. One that takes a value ends with its colon."""
     sentence = re.search(r"The keys are ([^.]*)", _help("report"))[1]
-    return [word for word in re.findall(r"[a-z]+:?", sentence) if word != "and"]
+    return [word for word in re.findall(r"[a-z][a-z-]*:?", sentence) if word != "and"]
