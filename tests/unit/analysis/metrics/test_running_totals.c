@@ -297,7 +297,7 @@ static void a_public_scrape_has_only_the_files_of_public_cgroups(UNUSED void **s
 	struct chunk *chunk = add_chunk(&recording, 0, 1);
 
 	add_reading(chunk, "/open", .value = SECOND);
-	add_reading(chunk, "/open", 7, "cycles");
+	add_reading(chunk, "/open", .value = 7, .measure = "cycles");
 	add_reading(chunk, "/private", .value = SECOND, .id = 2);
 	add_chunk(&recording, 1, 10);
 	advance(&meter, &recording, 10);
