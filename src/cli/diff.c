@@ -10,7 +10,6 @@
 #include "render/text_table.h"
 
 #define DEFAULT_KEYS "comm,symbol"
-#define LIMIT_UNSET UINT64_MAX
 
 enum {
 	TERMINAL_LIMIT = 30
@@ -117,13 +116,8 @@ static int open_both(const struct settings *settings, struct question *subject,
 {
 	struct store_span range = { 0 };
 	struct store_span placed = { 0 };
-	int status = question_open(subject);
+	int status = question_open(subject) ?: find_range(subject, subject->source, "range", &range) ?: place_baseline(settings, range, baseline->input != subject->input, &placed);
 
-	if (status == EXIT_SUCCESS)
-		status = find_range(subject, subject->source, "range", &range);
-	if (status == EXIT_SUCCESS)
-		status =
-			place_baseline(settings, range, baseline->input != subject->input, &placed);
 	if (status != EXIT_SUCCESS)
 		return status;
 	baseline->selection.since = placed.since;

@@ -6,8 +6,6 @@
 #include "render/answer.h"
 #include "render/text_table.h"
 
-#define LIMIT_UNSET UINT64_MAX
-
 enum {
 	TERMINAL_LIMIT = 20
 };
@@ -213,8 +211,5 @@ int command_latency(int argc, char **argv)
 		return cli_misuse("--by: %s", error.message);
 	latency.slower_than_ns = settings.slower_than_ns;
 	ask_for_needs(&question, &latency);
-
-	int status = choose_source(&question, &pairing) ?: question_open(&question);
-
-	return status == EXIT_SUCCESS ? measure(&question, &latency, &settings) : status;
+	return choose_source(&question, &pairing) ?: question_open(&question) ?: measure(&question, &latency, &settings);
 }

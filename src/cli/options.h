@@ -3,6 +3,9 @@
 
 #include "config/options.h"
 
+/* A --limit that was not given. */
+#define LIMIT_UNSET UINT64_MAX
+
 struct usage {
 	const char *command;  /* "report" */
 	const char *synopsis; /* what follows the command: "[OPTION...]" */

@@ -8,7 +8,6 @@
 #include "render/text_table.h"
 
 #define DEFAULT_KEYS "cgroup,comm,symbol"
-#define LIMIT_UNSET UINT64_MAX
 
 enum {
 	TERMINAL_LIMIT = 30
@@ -146,8 +145,5 @@ int command_report(int argc, char **argv)
 		profile.summed += strlen(FIELD_KEY);
 	question.with_progress = !settings.interval_ns;
 	ask_for_needs(&question, &profile);
-
-	int status = question_open(&question);
-
-	return status == EXIT_SUCCESS ? answer(&question, &profile, &settings) : status;
+	return question_open(&question) ?: answer(&question, &profile, &settings);
 }

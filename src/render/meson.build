@@ -10,7 +10,6 @@ program_sources += files(
   'ps.c',
   'quality.c',
   'report.c',
-  'report_json.c',
   'sample.c',
   'stat.c',
   'stat_json.c',

@@ -5,11 +5,6 @@
 #include "render/answer.h"
 #include "render/text_table.h"
 
-static size_t count_shown(const struct task_list *lives, uint64_t limit)
-{
-	return limit ? MIN(limit, lives->rows.count) : lives->rows.count;
-}
-
 /* The clock alone within a day of the range's end; before that, the day and the minute. */
 static void put_time(struct text_table *table, const struct task_list *lives, const char *mark,
 		     int64_t time)
@@ -71,11 +66,10 @@ int ps_print(const struct task_list *lives, uint64_t limit, size_t width, FILE *
 	     struct hc_error *error)
 {
 	AUTO_TEXT_TABLE struct text_table table = { 0 };
-	size_t shown = count_shown(lives, limit);
+	size_t shown = answer_rows(lives->rows.count, limit);
 	bool any_reused = false;
 
-	answer_print_range(&lives->coverage, stream);
-	answer_print_losses(&lives->coverage, "Lost: ", stream);
+	answer_print_coverage(&lives->coverage, "Lost: ", stream);
 	if (shown == 0)
 		return 0;
 	text_table_add_column(&table, "PID", COLUMN_NUMBER);
@@ -99,14 +93,6 @@ int ps_print(const struct task_list *lives, uint64_t limit, size_t width, FILE *
 	return 0;
 }
 
-static void put_json_id(struct json *json, const char *name, int32_t id)
-{
-	if (id < 0)
-		json_put_null(json, name);
-	else
-		json_put_signed(json, name, id);
-}
-
 static void put_json_time(struct json *json, const char *name, int64_t time)
 {
 	if (time == 0)
@@ -118,9 +104,9 @@ static void put_json_time(struct json *json, const char *name, int64_t time)
 static void put_json_life(struct json *json, const struct task_list *lives, const struct life *life)
 {
 	json_begin_object(json, NULL);
-	put_json_id(json, "pid", life->pid);
-	put_json_id(json, "tid", life->tid);
-	put_json_id(json, "ppid", life->ppid);
+	json_put_id(json, "pid", life->pid);
+	json_put_id(json, "tid", life->tid);
+	json_put_id(json, "ppid", life->ppid);
 	json_put_text(json, "comm", task_list_comm(lives, life));
 	json_put_text(json, "cgroup", task_list_text(lives, life->cgroup));
 	json_put_text(json, "container", task_list_text(lives, life->container));
@@ -151,7 +137,7 @@ int ps_print_json(const struct task_list *lives, uint64_t limit, FILE *stream,
 	json_begin_object(&json, NULL);
 	answer_put_json(&json, &lives->coverage);
 	json_begin_array(&json, "rows");
-	for (size_t i = 0; i < count_shown(lives, limit); i++)
+	for (size_t i = 0; i < answer_rows(lives->rows.count, limit); i++)
 		put_json_life(&json, lives, &lives->rows.items[i]);
 	json_end_array(&json);
 	json_end_object(&json);

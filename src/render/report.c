@@ -1,6 +1,5 @@
 #include "render/report.h"
 
-#include "base/text.h"
 #include "render/answer.h"
 #include "render/key_cells.h"
 #include "render/quality.h"
@@ -49,11 +48,10 @@ static void print_total(const struct section *section, FILE *stream)
 	const struct profile_event *event = section->event;
 	const char *name = profile_text(section->profile, event->name);
 	int64_t recorded_ns = section->profile->coverage.recorded_ns;
-	AUTO_BUFFER struct buffer visible = { 0 };
 
-	text_put_visible(&visible, answer_name(name));
-	fprintf(stream, "%s: %s sample%s, %s%s", buffer_text(&visible),
-		answer_count(event->total.samples).text, event->total.samples == 1 ? "" : "s",
+	answer_print_visible(answer_name(name), stream);
+	fprintf(stream, ": %s sample%s, %s%s", answer_count(event->total.samples).text,
+		event->total.samples == 1 ? "" : "s",
 		period_format(event, event->total.period).text, is_timed(event) ? "" : " events");
 	if (is_timed(event) && recorded_ns)
 		fprintf(stream, ", %.2f %s on average",
@@ -80,14 +78,16 @@ static void add_columns(struct text_table *table, const struct section *section)
 	key_cells_add_columns(table, &profile->keys);
 }
 
+static struct key_cells cells_of(const struct profile *profile)
+{
+	return (struct key_cells){ &profile->keys, &profile->strings, &profile->coverage };
+}
+
 void report_put_keys(struct text_table *table, const struct profile *profile,
 		     const struct profile_row *row)
 {
 	for (size_t key = 0; key < profile->keys.count; key++)
-		key_cells_put(
-			table,
-			(struct key_cells){ &profile->keys, &profile->strings, &profile->coverage },
-			key, profile_value(profile, row, key));
+		key_cells_put(table, cells_of(profile), key, profile_value(profile, row, key));
 }
 
 static void put_row(struct text_table *table, const struct section *section,
@@ -130,7 +130,7 @@ static int print_section(const struct section *section, uint64_t limit, size_t w
 			 struct hc_error *error)
 {
 	AUTO_TEXT_TABLE struct text_table table = { 0 };
-	size_t shown = limit ? MIN(limit, section->count) : section->count;
+	size_t shown = answer_rows(section->count, limit);
 
 	print_total(section, stream);
 	add_columns(&table, section);
@@ -162,8 +162,7 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 {
 	const struct profile_row *rows = profile->rows.items;
 
-	answer_print_range(&profile->coverage, stream);
-	answer_print_losses(&profile->coverage, "Lost: ", stream);
+	answer_print_coverage(&profile->coverage, "Lost: ", stream);
 	for (uint32_t event = 0, next = 0; event < profile->events.count; event++) {
 		struct section section = { profile, &profile->events.items[event], &rows[next], 0 };
 
@@ -178,4 +177,73 @@ int report_print(const struct profile *profile, uint64_t limit, size_t width, FI
 	}
 	print_defects(profile, stream);
 	return 0;
+}
+
+void report_put_keys_json(struct json *json, const struct profile *profile,
+			  const struct profile_row *row)
+{
+	for (size_t key = 0; key < profile->keys.count; key++)
+		key_cells_put_json(json, cells_of(profile), key, profile_value(profile, row, key));
+}
+
+static void put_sum_json(struct json *json, const struct profile *profile,
+			 const struct profile_event *event, int64_t sum)
+{
+	if (event->has_sum)
+		json_put_signed(json, "sum", sum);
+	else if (profile->summed)
+		json_put_null(json, "sum");
+}
+
+static void put_row_json(struct json *json, const struct profile *profile,
+			 const struct profile_row *row)
+{
+	const struct profile_event *event =
+		&profile->events.items[profile_context_of(profile, row)->event];
+
+	json_begin_object(json, NULL);
+	if (profile->events.count > 1 && !keys_have(&profile->keys, KEY_OF_EVENT))
+		json_put_text(json, "event", profile_text(profile, event->name));
+	report_put_keys_json(json, profile, row);
+	json_put_unsigned(json, "samples", row->self.samples);
+	json_put_unsigned(json, "period", row->self.period);
+	put_sum_json(json, profile, event, row->sum);
+	if (profile->mode == PROFILE_CHILDREN) {
+		json_put_unsigned(json, "children_samples", row->children.samples);
+		json_put_unsigned(json, "children_period", row->children.period);
+	}
+	json_end_object(json);
+}
+
+static void put_totals_json(struct json *json, const struct profile *profile)
+{
+	json_begin_array(json, "totals");
+	array_for_each(event, &profile->events) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "event", profile_text(profile, event->name));
+		json_put_text(json, "unit", is_timed(event) ? "ns" : "events");
+		json_put_unsigned(json, "samples", event->total.samples);
+		json_put_unsigned(json, "period", event->total.period);
+		put_sum_json(json, profile, event, event->sum);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+int report_print_json(const struct profile *profile, uint64_t limit, FILE *stream,
+		      struct hc_error *error)
+{
+	struct json json = { .stream = stream };
+	size_t shown = answer_rows(profile->rows.count, limit);
+
+	json_begin_object(&json, NULL);
+	answer_put_json(&json, &profile->coverage);
+	put_totals_json(&json, profile);
+	quality_put_json(&json, &profile->quality);
+	json_begin_array(&json, "rows");
+	for (size_t i = 0; i < shown; i++)
+		put_row_json(&json, profile, &profile->rows.items[i]);
+	json_end_array(&json);
+	json_end_object(&json);
+	return json_finish(&json, error);
 }
