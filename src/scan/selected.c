@@ -38,8 +38,7 @@ bool selected_apply(struct selected *selected, const struct selection *selection
 	bool *threads = cgroups + chunk->cgroups.count;
 
 	for (uint32_t row = 0; row < chunk->events.count; row++)
-		events[row] = selection_wants_event(
-			selection, chunk_text(chunk, chunk->events.items[row].name));
+		events[row] = selection_wants_event(selection, chunk_event_name(chunk, row));
 	for (uint32_t row = 0; row < chunk->cgroups.count; row++)
 		cgroups[row] = selection_wants_cgroup(selection, chunk, row);
 	for (uint32_t row = 0; row < chunk->threads.count; row++)

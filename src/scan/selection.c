@@ -7,7 +7,7 @@
 #include "scan/keys.h"
 
 enum {
-	/* Any shorter, and a name like "db" would match strangers' ids. */
+	/* Any shorter, and a name like "db" would match the ids of others. */
 	SHORTEST_ID_PREFIX = 4
 };
 
@@ -153,7 +153,7 @@ bool selection_wants_cgroup(const struct selection *selection, const struct chun
 static bool wants_cgroup_within(const struct selection *selection, const struct chunk *chunk,
 				uint32_t row, const char *top)
 {
-	return is_within(top, chunk_text(chunk, chunk->cgroups.items[row].path)) &&
+	return is_within(top, chunk_cgroup_path(chunk, row)) &&
 	       selection_wants_cgroup(selection, chunk, row);
 }
 
@@ -187,7 +187,7 @@ static bool asks_within(const struct selection *selection, const char *top)
 bool selection_wants_loss(const struct selection *selection, const struct chunk *chunk,
 			  const struct chunk_loss *loss)
 {
-	const char *top = chunk_text(chunk, chunk->cgroups.items[loss->cgroup].path);
+	const char *top = chunk_cgroup_path(chunk, loss->cgroup);
 
 	if (!*top)
 		return true;

@@ -15,7 +15,7 @@ struct collector {
 static void keep(struct inventory *inventory, struct string_pool *names, const char *text)
 {
 	inventory->failed |= string_pool_count(names) <= INVENTORY_LIMIT &&
-			     string_pool_intern(names, text, strlen(text)) == ROW_NONE;
+			     string_pool_add(names, text) == ROW_NONE;
 }
 
 void inventory_note(struct inventory *inventory, enum selector selector, const char *value)
@@ -32,7 +32,7 @@ void inventory_note(struct inventory *inventory, enum selector selector, const c
 static bool is_recorded(const struct chunk *chunk, uint32_t cgroup)
 {
 	return cgroup_pattern_matches(chunk_text(chunk, chunk->scope),
-				      chunk_text(chunk, chunk->cgroups.items[cgroup].path));
+				      chunk_cgroup_path(chunk, cgroup));
 }
 
 static void note_cgroup(struct inventory *inventory, const struct chunk *chunk, uint32_t row)

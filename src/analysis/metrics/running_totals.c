@@ -7,8 +7,8 @@
 #include "base/text.h"
 
 #define STALL_NS MINUTE
-#define EARLY_NS MINUTE           /* for which a wait is kept for a cgroup that has no readings */
-#define AFTERLIFE_NS (5 * MINUTE) /* in which a removed cgroup's last counts can be scraped */
+#define EARLY_NS MINUTE /* for which a wait is kept for a cgroup that has no readings */
+#define KEEP_REMOVED_NS (5 * MINUTE) /* in which a removed cgroup's last counts can be scraped */
 
 enum {
 	MOST_LOSS_KINDS = 64
@@ -26,8 +26,7 @@ struct step {
 
 static struct meter_table table_make(void)
 {
-	struct row_set set =
-		row_set_make(sizeof(struct meter_series), offsetof(struct meter_series, container));
+	struct row_set set = row_set_keyed(struct meter_series, container);
 
 	return (struct meter_table){ .series.set = set, .early_waits.set = set };
 }
@@ -57,7 +56,7 @@ static uint32_t add_text(struct step *step, const char *text)
 {
 	text = visible(step, text);
 
-	uint32_t number = string_pool_intern(&step->next.table.strings, text, strlen(text));
+	uint32_t number = string_pool_add(&step->next.table.strings, text);
 
 	step->failed |= number == ROW_NONE;
 	return number == ROW_NONE ? 0 : number;
@@ -165,8 +164,7 @@ static void add_own_wait(struct step *step, const char *path, size_t length, uin
 			 int64_t first_seen)
 {
 	struct meter_table *table = &step->next.table;
-	struct meter_series key = { .measure = string_pool_intern(&table->strings, METER_CPU_WAIT,
-								  strlen(METER_CPU_WAIT)),
+	struct meter_series key = { .measure = string_pool_add(&table->strings, METER_CPU_WAIT),
 				    .path = string_pool_intern(&table->strings, path, length),
 				    .last_seen = first_seen };
 	struct meter_series *series = find_series(table, &key);
@@ -206,7 +204,7 @@ static void carry_totals(struct step *step, const struct meter_table *old)
 			*texts[i] = add_text(step, string_pool_get(&old->strings, *texts[i]));
 		series.scaled = false;
 		if (find_series(&step->next.table, &series) ||
-		    step->range.until - series.last_seen < AFTERLIFE_NS)
+		    step->range.until - series.last_seen < KEEP_REMOVED_NS)
 			add_series(step, &series);
 	}
 	array_for_each(wait, &old->early_waits) {

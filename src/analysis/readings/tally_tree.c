@@ -46,7 +46,7 @@ static bool has_ended(const struct sum *sum, const struct coverage *coverage)
 	       (sum->ended && sum->until <= coverage->until);
 }
 
-static bool enrol(struct builder *builder, const struct sum *sum, struct row_set *columns)
+static bool add_member(struct builder *builder, const struct sum *sum, struct row_set *columns)
 {
 	struct sum_owner *owner = &builder->sums->owners.items[sum->owner];
 	struct column_key whole = { sum->measure, 0 };
@@ -91,15 +91,15 @@ static bool add_column(struct builder *builder, const struct column_key *key)
 	       array_append(&builder->tally->columns, column);
 }
 
-static bool enrol_all(struct builder *builder)
+static bool add_members(struct builder *builder)
 {
 	CLEANUP(row_set_free)
-	struct row_set found = row_set_make(sizeof(struct column_key), sizeof(struct column_key));
+	struct row_set found = row_set_of(struct column_key);
 
 	array_for_each(owner, &builder->sums->owners)
 		owner->node = ROW_NONE;
 	array_for_each(sum, &builder->sums->series)
-		if (is_alive(sum, &builder->tally->coverage) && !enrol(builder, sum, &found))
+		if (is_alive(sum, &builder->tally->coverage) && !add_member(builder, sum, &found))
 			return false;
 	if (found.count)
 		qsort_r(found.rows, found.count, found.row_size, compare_columns, builder);
@@ -288,22 +288,21 @@ bool tally_make_tree(struct tally *tally, struct sums *sums)
 {
 	struct builder builder = { .tally = tally,
 				   .sums = sums,
-				   .columns.set = row_set_make(sizeof(struct column_key),
-							       sizeof(struct column_key)) };
+				   .columns.set = row_set_of(struct column_key) };
 
 	tally->columns.count = tally->nodes.count = tally->values.count = 0;
 
-	bool made = enrol_all(&builder) && place_nodes(&builder) && fill_values(&builder);
+	bool made = add_members(&builder) && place_nodes(&builder) && fill_values(&builder);
 
 	row_set_free(&builder.columns.set);
 	array_free(&builder.members);
 	return made;
 }
 
-static void fold_into(struct tally *tally, size_t latest, size_t node)
+static void fold_into(struct tally *tally, size_t kept, size_t node)
 {
 	for (size_t column = 0; column < tally->columns.count; column++) {
-		struct tally_value *value = tally_at(tally, latest, column);
+		struct tally_value *value = tally_at(tally, kept, column);
 
 		if (value->has_self)
 			value->self = MIN(value->self + tally_at(tally, node, column)->self,
@@ -317,11 +316,11 @@ bool tally_cut_tree(struct tally *tally, unsigned levels)
 		return true;
 
 	/* The new number of each node, or of the one that it is folded into. */
-	AUTO_FREE uint32_t *latest_series = calloc(tally->nodes.count, sizeof(*latest_series));
+	AUTO_FREE uint32_t *places = calloc(tally->nodes.count, sizeof(*places));
 	unsigned top_depth = 0;
 	uint32_t kept = 0;
 
-	if (!latest_series)
+	if (!places)
 		return false;
 	for (size_t index = 0; index < tally->nodes.count; index++) {
 		struct tally_node node = tally->nodes.items[index];
@@ -329,17 +328,17 @@ bool tally_cut_tree(struct tally *tally, unsigned levels)
 		if (node.parent == ROW_NONE) {
 			top_depth = cgroup_path_depth(node.path);
 		} else if (!node.pid && cgroup_path_depth(node.path) - top_depth >= levels) {
-			latest_series[index] = latest_series[node.parent];
-			fold_into(tally, latest_series[index], index);
+			places[index] = places[node.parent];
+			fold_into(tally, places[index], index);
 			continue;
 		} else {
-			node.parent = latest_series[node.parent];
+			node.parent = places[node.parent];
 			node.depth = tally->nodes.items[node.parent].depth + 1;
 		}
 		memmove(tally_at(tally, kept, 0), tally_at(tally, index, 0),
 			tally->columns.count * sizeof(struct tally_value));
 		tally->nodes.items[kept] = node;
-		latest_series[index] = kept++;
+		places[index] = kept++;
 	}
 	tally->nodes.count = kept;
 	tally->values.count = kept * tally->columns.count;

@@ -56,8 +56,7 @@ struct joiner {
 
 static uint32_t add_text(struct joiner *joiner, const char *text)
 {
-	uint32_t number =
-		text ? string_pool_intern(&joiner->lives->strings, text, strlen(text)) : 0;
+	uint32_t number = text ? string_pool_add(&joiner->lives->strings, text) : 0;
 
 	joiner->failed |= number == ROW_NONE;
 	return number == ROW_NONE ? 0 : number;

@@ -80,12 +80,12 @@ static bool is_thrashing(const struct cgroup_figures *figures, uint32_t node, in
 
 static bool add_path(struct string_pool *paths, const char *path)
 {
-	return string_pool_intern(paths, path, strlen(path)) != ROW_NONE;
+	return string_pool_add(paths, path) != ROW_NONE;
 }
 
 static bool has_path(struct string_pool *paths, const char *path)
 {
-	return *path && string_pool_find(paths, path, strlen(path)) != ROW_NONE;
+	return *path && string_pool_lookup(paths, path) != ROW_NONE;
 }
 
 void cgroup_figures_scan(struct scan *scan, struct cgroup_figures *figures,

@@ -96,10 +96,8 @@ static struct cgroup_figures *scan_period(struct scan *scan, struct breakdown *b
 
 	breakdown->contenders.set =
 		row_set_make(sizeof(struct explained_contender), sizeof(struct actor));
-	breakdown->blocks.set = row_set_make(sizeof(struct explained_block),
-					     offsetof(struct explained_block, truncated));
-	breakdown->groups.set =
-		row_set_make(sizeof(struct wait_group), offsetof(struct wait_group, stack));
+	breakdown->blocks.set = row_set_keyed(struct explained_block, truncated);
+	breakdown->groups.set = row_set_keyed(struct wait_group, stack);
 	cgroup_figures_scan(scan, files, selection);
 	return files;
 }

@@ -14,7 +14,7 @@ enum {
 
 static const char *cgroup_of(const struct chunk *chunk, uint32_t thread)
 {
-	return chunk_text(chunk, chunk->cgroups.items[chunk->threads.items[thread].cgroup].path);
+	return chunk_cgroup_path(chunk, chunk->threads.items[thread].cgroup);
 }
 
 static void note_seen(struct period_builder *builder, const char *cgroup, int64_t since,
@@ -322,8 +322,7 @@ int period_builder_want(struct scan_entry *entry, const struct source *source UN
 				    .wants_wakers = true,
 				    .context = builder };
 	builder->grouper = wait_grouper_make(builder->breakdown);
-	builder->sites.set =
-		row_set_make(sizeof(struct wait_site), offsetof(struct wait_site, stack));
+	builder->sites.set = row_set_keyed(struct wait_site, stack);
 	builder->first_seen = AFTER_ALL_TIME;
 	return wait_walk_want(&builder->walk, entry, error);
 }

@@ -42,8 +42,8 @@ static bool add_thread(struct folded_threads *folded, const char *path, int32_t 
 	if (folded->outlines.count >= MOST_OUTLINES)
 		return folded->is_full = true;
 
-	uint32_t cgroup = string_pool_intern(&folded->names, path, strlen(path));
-	uint32_t comm = string_pool_intern(&folded->names, name, strlen(name));
+	uint32_t cgroup = string_pool_add(&folded->names, path);
+	uint32_t comm = string_pool_add(&folded->names, name);
 
 	return cgroup != ROW_NONE && comm != ROW_NONE && add_cgroup(folded, path) &&
 	       add_outline(folded, (struct thread_outline){ cgroup, pid, tid, ROW_NONE, false }) &&
@@ -53,11 +53,6 @@ static bool add_thread(struct folded_threads *folded, const char *path, int32_t 
 	       add_outline(folded, (struct thread_outline){ cgroup, -1, -1, ROW_NONE, false });
 }
 
-static const char *path_of(const struct chunk *chunk, uint32_t cgroup)
-{
-	return chunk_text(chunk, chunk->cgroups.items[cgroup].path);
-}
-
 bool folded_threads_learn(struct folded_threads *folded, const struct selected *selected,
 			  const struct selection *selection)
 {
@@ -65,20 +60,20 @@ bool folded_threads_learn(struct folded_threads *folded, const struct selected *
 	bool done = true;
 
 	if (!folded->outlines.set.row_size)
-		folded->outlines.set =
-			row_set_make(sizeof(struct thread_outline), sizeof(struct thread_outline));
+		folded->outlines.set = row_set_of(struct thread_outline);
 	if (!selection_picks_threads(selection)) {
 		for (uint32_t row = 1; row < chunk->cgroups.count; row++)
 			if (selected->cgroups[row] && folded->outlines.count < MOST_OUTLINES)
-				done &= add_cgroup(folded, path_of(chunk, row));
+				done &= add_cgroup(folded, chunk_cgroup_path(chunk, row));
 		return done;
 	}
 	for (uint32_t row = 1; row < chunk->threads.count; row++) {
 		const struct chunk_thread *thread = &chunk->threads.items[row];
 
 		if (selected->threads[row])
-			done &= add_thread(folded, path_of(chunk, thread->cgroup), thread->pid,
-					   thread->tid, chunk_text(chunk, thread->comm));
+			done &= add_thread(folded, chunk_cgroup_path(chunk, thread->cgroup),
+					   thread->pid, thread->tid,
+					   chunk_text(chunk, thread->comm));
 	}
 	array_for_each(name, &chunk->names) {
 		const struct chunk_task *task = &chunk->tasks.items[name->task];
@@ -87,8 +82,8 @@ bool folded_threads_learn(struct folded_threads *folded, const struct selected *
 		if (selected->cgroups[task->cgroup] && task->start < selection->until &&
 		    (!task->end || task->end > selection->since) &&
 		    selection_wants_task(selection, chunk, name))
-			done &= add_thread(folded, path_of(chunk, task->cgroup), task->pid,
-					   task->tid, comm);
+			done &= add_thread(folded, chunk_cgroup_path(chunk, task->cgroup),
+					   task->pid, task->tid, comm);
 	}
 	return done;
 }
@@ -98,7 +93,7 @@ bool folded_threads_may_hide(struct folded_threads *folded, const struct chunk *
 {
 	const struct chunk_thread *row = &chunk->threads.items[thread];
 	const char *comm = thread_name(chunk, thread, NULL);
-	const char *path = path_of(chunk, row->cgroup);
+	const char *path = chunk_cgroup_path(chunk, row->cgroup);
 
 	if (!thread || (row->tid > 0 && comm))
 		return false;
@@ -106,10 +101,10 @@ bool folded_threads_may_hide(struct folded_threads *folded, const struct chunk *
 		return true;
 
 	struct thread_outline outline = {
-		string_pool_find(&folded->names, path, strlen(path)),
+		string_pool_lookup(&folded->names, path),
 		row->pid,
 		row->tid,
-		comm ? string_pool_find(&folded->names, comm, strlen(comm)) : ROW_NONE,
+		comm ? string_pool_lookup(&folded->names, comm) : ROW_NONE,
 		(row->flags & CHUNK_THREAD_AND_BELOW) != 0,
 	};
 
