@@ -182,8 +182,8 @@ def test_the_table_is_a_tree_of_harmless_names(hindcast, cgroup):
 
     assert "cannot count absent" in done.stderr and "\x1b" not in done.stdout
     header, *lines = done.stdout.splitlines()[2:]
-    assert header.split() == ["cs", "self", "absent", "self", "cgroup"]
-    assert all(line.split()[:4] == ["0", "0", "n/a", "n/a"] for line in lines)
+    assert header.split() == ["absent", "self", "cs", "self", "cgroup"]
+    assert all(line.split()[:4] == ["n/a", "n/a", "0", "0"] for line in lines)
     assert [line[header.index("cgroup"):][:8] for line in lines] == [
         cgroup.path[:8], "  a", "    evil"]
 

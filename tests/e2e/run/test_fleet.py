@@ -115,12 +115,13 @@ def test_selectors_choose_as_they_do_locally_and_names_stay_data(fleet, scope):
         ("--cgroup", fleet.odd.path), ("--cgroup", f"{scope.path}/odd/"), ("--cgroup", "/"),
         ("--cgroup", f"{scope.path}/pl*"), ("--cgroup", "/*/*/it's*"), ("--comm", ODD_COMM),
         ("--comm", "worker-?"), ("--comm", "a*", "--comm", "worker-22"), ("--pid", pid),
-        ("--only-event", "cpu-*"),
+        ("--only-event", "cpu-*"), ("--process", "worker-?"), ("--symbol", "spin_outer"),
     ]:
         assert compare(fleet, "event", *selector), selector
     for selector in [
         ("--cgroup", f"{scope.path}/pla"), ("--cgroup", "/*/it's*"), ("--comm", "worker_1"),
         ("--container", "x'; DROP TABLE samples; --"), ("--pod", "%"), ("--unit", "\\"),
+        ("--process", "worker_1"), ("--symbol", "spin_other"),
     ]:
         assert not compare(fleet, "event", *selector), selector
 
