@@ -249,15 +249,15 @@ static void enter_unfollowed(struct wait_collector *collector, struct wait_servi
 	struct wait_entries *gathered = &collector->gathered;
 	uint64_t threads =
 		gathered->listener.count_threads(service->id, gathered->listener.context);
-	struct wait_entry time = {
-		ENTRY_TIME,
-		-1,
-		.since = gathered->closing,
-		.until = gathered->period,
-		.seen = gathered->period,
-		.self = { service->id, 1, .pid = -1, .nameless = true, .and_below = true },
-		.tally = { service->unfollowed_running_ns, service->unfollowed_cpu_wait_ns }
-	};
+	struct wait_entry time = { ENTRY_TIME,
+				   -1,
+				   .since = gathered->closing,
+				   .until = gathered->period,
+				   .seen = gathered->period,
+				   .self = { service->id, 1, .pid = -1, .nameless = true,
+					     .and_below = true },
+				   .tally = { .on_cpu = service->unfollowed_running_ns,
+					      .cpu_wait = service->unfollowed_cpu_wait_ns } };
 
 	map_for_each(entry, &collector->accounts)
 		if (threads && ((struct wait_account *)entry->value)->service == service->id)
