@@ -4,12 +4,12 @@
 #include "identity/service.h"
 
 /* A service's renames are refused long before its tasks are. */
-#define RENAMES_PART 0.125
+#define RENAMES_PART (1.0 / 24)
 
 /* In bytes, once they are compressed. A short task takes two rows. */
 enum {
 	SERVICE_RATE = 3 * KIB,
-	SERVICE_BURST = 64 * KIB,
+	SERVICE_BURST = 192 * KIB,
 	ROW_BYTES = 5,
 };
 

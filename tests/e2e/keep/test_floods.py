@@ -69,9 +69,10 @@ def test_loops_on_mprotect_and_dlopen_cost_little_and_lose_nothing(daemon, hood,
 
 def test_the_tasks_of_a_storm_are_listed_or_counted(daemon, hood, workload):
     # Child cgroups gain it nothing.
-    parts = [hood.tenant.child(f"part-{number}").start(workload("waiter"), "storm", "threads=3000")
-             for number in range(4)]
-    assert [part.wait() for part in parts] == [0] * 4
+    children = [hood.tenant.child(f"part-{number}") for number in range(4)]
+    for _ in range(3):
+        parts = [child.start(workload("waiter"), "storm", "threads=3000") for child in children]
+        assert [part.wait() for part in parts] == [0] * 4
     hood.neighbour.run(workload("fork_storm"), 50)
     daemon.settle()
     answer = daemon.json("ps", "--cgroup", hood.tenant.path)
@@ -79,7 +80,7 @@ def test_the_tasks_of_a_storm_are_listed_or_counted(daemon, hood, workload):
     shed = lost(answer["losses"], "shed-tasks", hood.tenant)
 
     assert shed > 0
-    assert len(answer["rows"]) + shed == 4 * 3001
+    assert len(answer["rows"]) + shed == 3 * 4 * 3001
     assert len(neighbours["rows"]) == 51
     assert not [loss for loss in neighbours["losses"] if loss["cgroup"]]
 
