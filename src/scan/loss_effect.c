@@ -59,8 +59,7 @@ bool loss_weigh_samples(struct coverage *coverage, const struct selected *select
 
 	if (!unread)
 		return false;
-	selected_for_each(sample, selected)
-	{
+	selected_for_each(sample, selected) {
 		bool is_wait = sample->event == off_cpu;
 		struct sample_weights *weights = is_wait ? &basis->waits : &basis->samples;
 		uint64_t weight = is_wait ? sample->period : 1 + (uint64_t)sample->repeats;

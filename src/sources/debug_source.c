@@ -55,7 +55,8 @@ static bool plan_want(struct debug_source *self, const struct chunk *chunk, cons
 		return false;
 	selected.stacks = NULL; /* the selected function may be one that has no name yet */
 	if (want->tables & TABLE_BIT(TABLE_SAMPLES))
-		selected_for_each(sample, &selected) self->stacks.items[sample->stack] = true;
+		selected_for_each(sample, &selected)
+			self->stacks.items[sample->stack] = true;
 	if (!(want->tables & TABLE_BIT(TABLE_WAIT_SUMS)))
 		return true;
 	array_for_each(sum, &chunk->wait_sums)

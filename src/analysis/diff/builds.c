@@ -50,8 +50,7 @@ static void add_use(struct stack_use *sum, struct stack_use more)
 
 static void add_samples(struct walk *walk, const struct selected *selected)
 {
-	selected_for_each(sample, selected)
-	{
+	selected_for_each(sample, selected) {
 		const char *event = chunk_event_name(selected->chunk, sample->event);
 		uint64_t count = 1 + (uint64_t)sample->repeats;
 		uint64_t on_cpu = strcmp(event, OFF_CPU_EVENT) == 0 ? 0 : count;

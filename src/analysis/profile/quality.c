@@ -82,8 +82,7 @@ static void count_samples(struct quality *quality, const struct selected *select
 {
 	const struct chunk *chunk = selected->chunk;
 
-	selected_for_each(sample, selected)
-	{
+	selected_for_each(sample, selected) {
 		uint64_t count = 1 + (uint64_t)sample->repeats;
 
 		quality->defects[DEFECT_TRUNCATED].total += count;
