@@ -6,6 +6,12 @@
 #define RATE_PART 0.64
 #define BURST_PART 0.32
 
+/*
+ * At the start every binary is new, so the bound is higher until the first payments have made up
+ * for that. With the burst and the work that cannot be put off, it is still within the budget.
+ */
+#define ADVANCE_PART 0.17
+
 /* Of the budget, what services' debts are paid with however much overhead there is. */
 #define LEAST_PAID_PART 0.1
 
@@ -22,8 +28,12 @@ static const double multiples[] = {
 
 void cpu_budget_begin(struct cpu_budget *budget, double cpus, uint64_t now, uint64_t used_ns)
 {
+	uint64_t advance_ns = (uint64_t)(cpus * ADVANCE_PART * MINUTE);
+
 	*budget = (struct cpu_budget){ .cpus = cpus,
-				       .debts.bound = (uint64_t)(cpus * BURST_PART * MINUTE),
+				       .debts.bound =
+					       (uint64_t)(cpus * BURST_PART * MINUTE) + advance_ns,
+				       .advance_ns = advance_ns,
 				       .time = now,
 				       .measured = now,
 				       .used_ns = used_ns };
@@ -40,10 +50,13 @@ bool cpu_budget_advance(struct cpu_budget *budget, uint64_t now)
 	uint64_t earned_ns = (uint64_t)(passed_ns * RATE_PART);
 	uint64_t least_ns = MIN((uint64_t)(passed_ns * LEAST_PAID_PART), budget->debts.total);
 	uint64_t overhead_ns = MIN(budget->overhead_ns, earned_ns - least_ns);
+	uint64_t repaid_ns = MIN(budget->advance_ns, earned_ns - overhead_ns);
 	bool is_calm = budget->debts.total < budget->debts.bound / 4;
 
 	budget->overhead_ns -= overhead_ns;
 	shares_drain(&budget->debts, earned_ns - overhead_ns);
+	budget->advance_ns -= repaid_ns;
+	budget->debts.bound -= repaid_ns;
 	budget->time = now;
 	return now >= budget->measured + (uint64_t)(is_calm ? CALM_INTERVAL : BUSY_INTERVAL);
 }

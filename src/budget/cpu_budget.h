@@ -28,6 +28,7 @@ enum cpu_priority {
 struct cpu_budget {
 	double cpus;          /* the budget, where 1 is a whole CPU */
 	struct shares debts;  /* ns */
+	uint64_t advance_ns;  /* the part of their bound that only the start has */
 	uint64_t overhead_ns; /* the debt that is no service's, and is paid first */
 	uint64_t time;        /* up to which debts have been paid */
 	uint64_t measured;    /* when the CPU time was last measured */

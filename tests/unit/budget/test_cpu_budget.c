@@ -125,6 +125,20 @@ static void a_neighbour_has_room_at_once_beside_a_flood_that_is_over_the_budget(
 	cpu_budget_free(&simulation.budget);
 }
 
+static void there_is_more_room_at_the_start_than_after_a_calm_minute(void **state UNUSED)
+{
+	struct simulation simulation;
+
+	begin(&simulation, 0);
+	assert_true(cpu_budget_room(&simulation.budget, TENANT, PRIORITY_LARGE) >
+		    1100 * MILLISECOND);
+	while (simulation.tick < TICKS_A_MINUTE)
+		next_tick(&simulation);
+	assert_true(cpu_budget_room(&simulation.budget, TENANT, PRIORITY_LARGE) <
+		    800 * MILLISECOND);
+	cpu_budget_free(&simulation.budget);
+}
+
 static void greedy_services_get_equal_parts_however_late_they_come(void **state UNUSED)
 {
 	struct simulation simulation;
@@ -148,6 +162,7 @@ int main(void)
 		cmocka_unit_test(no_minute_goes_over_whatever_services_ask_for),
 		cmocka_unit_test(
 			a_neighbour_has_room_at_once_beside_a_flood_that_is_over_the_budget),
+		cmocka_unit_test(there_is_more_room_at_the_start_than_after_a_calm_minute),
 		cmocka_unit_test(greedy_services_get_equal_parts_however_late_they_come),
 	};
 
