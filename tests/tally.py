@@ -1,6 +1,6 @@
 """tally.py RESULTS STAGE...: adds up the test cases of the stages that scripts/test ran.
 
-The directory RESULTS holds STAGE.json, meson's log of cmocka programs or of fuzzers, or STAGE.xml,
+The directory RESULTS holds STAGE.json, meson's log of cmocka programs or of fuzzers, or STAGE*.xml,
 from pytest; and STAGE.status, with the exit status of a stage that came to its end.
 """
 
@@ -72,8 +72,8 @@ def stage_cases(results: Path, stage: str) -> list[Case]:
     ended = results / f"{stage}.status"
     status = ended.read_text().strip() if ended.exists() else "unknown"
     cases: list[Case] = []
-    for suffix, read in (".json", meson_cases), (".xml", pytest_cases):
-        if (file := results / (stage + suffix)).exists():
+    for pattern, read in ("*.json", meson_cases), ("*.xml", pytest_cases):
+        for file in sorted(results.glob(stage + pattern)):
             cases += read(file)
     return with_failure_unless(status == "0" and bool(cases), cases, "the stage",
                                f"exit status {status} after {len(cases)} cases")

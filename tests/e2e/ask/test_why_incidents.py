@@ -113,9 +113,10 @@ def assert_calm(answer):
 
 
 def ask_with_no_period_before(trace, name, tmp_path):
+    """A snapshot has the period before its start, but not that before a range within it."""
     trace.daemon.run("snapshot", "-o", tmp_path / "snapshot", "--cgroup", trace.services[name].path,
-                     *trace.incident)
-    answer = trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot")
+                     *between(trace.begun - 0.01, trace.begun + PHASE_S))
+    answer = trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", *trace.incident)
     assert answer["before"] is None
     return answer
 

@@ -47,6 +47,7 @@ def test_a_kill_at_its_own_limit_leads_though_a_neighbour_took_the_cpu(history, 
 
 
 @pytest.mark.host_only("the guest's files are in memory")
+@pytest.mark.alone("on a busy machine its wait for a CPU leads")
 def test_thrashing_at_its_limit_is_memory_and_not_disk(history, top, workload):
     service = top.child("thrashing")
     limit_memory(service, 32 * MIB)

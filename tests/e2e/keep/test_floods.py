@@ -29,6 +29,7 @@ def lost(losses, kind, cgroup):
                if loss["kind"] == kind and loss["cgroup"] == cgroup.path)
 
 
+@pytest.mark.alone("every recorder on the host reads its flood")
 def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, workload):
     process = hood.tenant.start(workload("floods"), "rename", 0)
     wait_until(lambda: (hood.tenant.path, "shed-renames") in shedding(daemon), "the storm")
@@ -56,6 +57,7 @@ def test_a_loop_on_renames_keeps_its_samples_and_its_last_name(daemon, hood, wor
         hood.tenant)
 
 
+@pytest.mark.alone("every recorder on the host reads its flood")
 def test_loops_on_mprotect_and_dlopen_cost_little_and_lose_nothing(daemon, hood, workload):
     hood.tenant.start(workload("floods"), "flip", 5000)
     hood.tenant.start(workload("floods"), "dlopen", 1000, "libm.so.6")
@@ -67,6 +69,7 @@ def test_loops_on_mprotect_and_dlopen_cost_little_and_lose_nothing(daemon, hood,
     assert daemon.samples_under("symbol", "--cgroup", hood.tenant.path)["load_library"]
 
 
+@pytest.mark.alone("every recorder on the host reads its flood")
 def test_the_tasks_of_a_storm_are_listed_or_counted(daemon, hood, workload):
     # Child cgroups gain it nothing.
     children = [hood.tenant.child(f"part-{number}") for number in range(4)]

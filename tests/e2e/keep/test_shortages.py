@@ -88,9 +88,9 @@ def test_in_a_flood_kept_plus_lost_is_sent(daemon, cgroup, workload):
     daemon.configure(frequency=rate)
     recorder = listed(daemon.start())["history"]
     os.kill(recorder, signal.SIGSTOP)
-    cgroup.run(workload("spin"), 500)
+    cgroup.run(workload("spin"), 700)
     os.kill(recorder, signal.SIGCONT)
-    cgroup.run(workload("spin"), 500)
+    cgroup.run(workload("spin"), 300)
     daemon.stop()
 
     answer = daemon.json("report", "--by", "event")
