@@ -147,8 +147,10 @@ void question_find_mismatch(struct question *question, struct hc_error *notice)
 	    inventory_complete(&question->inventory, question->source, notice) < 0 ||
 	    !question->inventory.in_range)
 		return;
+	/* Functions are known only from stacks and debug info, and neither has been read. */
 	for (enum selector selector = 0; selector < SELECTOR_COUNT && !line.size; selector++)
-		if (selector_hint_describe(&question->selectors, &question->inventory, selector,
+		if (selector != SELECTOR_SYMBOL &&
+		    selector_hint_describe(&question->selectors, &question->inventory, selector,
 					   &line))
 			error_set(notice, ENOENT, "%s", buffer_text(&line));
 }
