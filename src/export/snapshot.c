@@ -16,6 +16,11 @@
 	(TABLE_BIT(TABLE_WAIT_PERIODS) | TABLE_BIT(TABLE_THREAD_TIMES) | \
 	 TABLE_BIT(TABLE_CONTENDERS) | TABLE_BIT(TABLE_WAIT_SUMS) | TABLE_BIT(TABLE_WAIT_SPANS))
 
+struct thread_id {
+	int32_t pid;
+	int32_t tid;
+};
+
 struct copier {
 	struct snapshot *snapshot;
 	int file;
@@ -28,6 +33,7 @@ struct copier {
 	struct spool copies;
 
 	struct task_list lives;
+	ROW_SET(struct thread_id) sampled; /* with --symbol, the only lives that are listed */
 	struct chunk *opening;
 	struct chunk *open_waits;
 	struct segment_writer *writer;
@@ -83,25 +89,50 @@ static int64_t clip(const struct selection *selection, int64_t time)
 	return MIN(MAX(time, selection->since), selection->until);
 }
 
+/* Call it while the chunk being made has nothing but samples. */
+static void note_sampled(struct copier *copier)
+{
+	struct chunk *held = copier->held;
+
+	array_for_each(thread, &held->threads) {
+		struct thread_id id = { thread->pid, thread->tid };
+
+		held->failed |= row_set_intern(&copier->sampled.set, &id) == ROW_NONE;
+	}
+}
+
+static bool wants_life(struct copier *copier, const struct life *life)
+{
+	struct thread_id id = { life->pid, life->tid };
+
+	return !copier->selection->symbols.count ||
+	       row_set_find(&copier->sampled.set, &id) != ROW_NONE;
+}
+
 static int copy_chunk(const struct selected *selected, void *state, struct hc_error *error)
 {
 	struct copier *copier = state;
 	const struct chunk *chunk = selected->chunk;
 	struct chunk *held = copier->held;
 	struct selected copied = *selected;
+	uint64_t skipped = COPIED_APART | (copier->has_waits ? 0 : WAIT_TABLES);
 
 	chunk_clear(held);
-	/* `why` is all that reads the period before, and it needs no samples. */
-	if (copier->range)
+	/* `why` is all that reads the period before, and it needs no samples or holders. */
+	if (copier->range) {
 		copied.end_sample = 0;
+		skipped |= TABLE_BIT(TABLE_CONTENDERS);
+	}
 	chunk_merge_samples(held, chunk, selected_has_sample, &copied);
+	if (copier->selection->symbols.count)
+		note_sampled(copier);
 	readings_copy(held, chunk, copier->selection);
 	chunk_merge_rows(held, chunk, &chunk->losses.set, wants_loss, copier->selection);
 	chunk_merge_selected(held, chunk,
 			     &(struct row_filter){ copier->selection->since,
 						   copier->selection->until, selected->threads,
 						   selected->cgroups },
-			     COPIED_APART | (copier->has_waits ? 0 : WAIT_TABLES));
+			     skipped);
 	held->since = clip(copier->selection, chunk->since);
 	held->until = clip(copier->selection, chunk->until);
 	held->flags = chunk_flags_of_sums(chunk->sum_step_ns) | (copier->range ? CHUNK_BEFORE : 0);
@@ -142,8 +173,14 @@ static int write_copy(const struct selected *copy, void *context, struct hc_erro
 								       : copy->chunk->until;
 
 	while (copier->lives_written < lives->rows.count &&
-	       lives->rows.items[copier->lives_written].start <= until)
-		add_life(&overlay, lives, &lives->rows.items[copier->lives_written++]);
+	       lives->rows.items[copier->lives_written].start <= until) {
+		const struct life *life = &lives->rows.items[copier->lives_written++];
+
+		if (!wants_life(copier, life))
+			continue;
+		add_life(&overlay, lives, life);
+		range->snapshot->threads += !copier->range;
+	}
 	range->snapshot->samples += overlay.chunk.samples.count;
 	return overlay.chunk.failed ? error_memory(error)
 				    : segment_writer_add(&overlay.chunk, range->writer, error);
@@ -158,6 +195,7 @@ static int want(struct scan_entry *entry, const struct source *source UNUSED,
 		TABLES_SAMPLES | TABLES_READINGS | (copier->has_waits ? TABLES_WAITS : 0);
 	entry->coverage->basis.uses = USES_ALL;
 	copier->selection = &entry->selection;
+	copier->sampled.set = row_set_make(sizeof(struct thread_id), sizeof(struct thread_id));
 	copier->held = chunk_new();
 	copier->opening = chunk_new();
 	if (!copier->range &&
@@ -172,10 +210,7 @@ static int finish(void *state, struct hc_error *error)
 
 	if (spool_visit_all(&copier->copies, write_copy, copier, error) < 0)
 		return -1;
-	if (copier->range)
-		return 0;
-	copier->snapshot->threads = copier->lives_written;
-	return segment_writer_finish(copier->writer, error);
+	return copier->range ? 0 : segment_writer_finish(copier->writer, error);
 }
 
 static void copier_release(void *state)
@@ -185,6 +220,7 @@ static void copier_release(void *state)
 	segment_writer_free(copier->writer);
 	spool_free(&copier->copies);
 	task_list_free(&copier->lives);
+	row_set_free(&copier->sampled.set);
 	chunk_free(copier->held);
 	chunk_free(copier->opening);
 	chunk_free(copier->open_waits);

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.terminal import Terminal
 from support.workloads import write_spinner
 
 pytestmark = pytest.mark.host_only("nothing in it depends on the kernel")
@@ -40,6 +41,7 @@ def work(history, scope, tmp_path_factory):
     sleeper.kill()
     history.settle()
     return SimpleNamespace(small=small, large=large, all=["--cgroup", top.path],
+                           earlier=[f"--since=@{start:.6f}", f"--until=@{middle:.6f}"],
                            later=[f"--since=@{middle:.6f}", f"--until=@{end:.6f}"])
 
 
@@ -101,3 +103,18 @@ def test_why_on_a_snapshot_compares_as_on_history(hindcast, history, work, tmp_p
         for key in "since", "until", "on_cpu_ns", "before":
             assert answer[key] == expected[key]
     assert hindcast.json("ps", "-i", saved) == history.json("ps", *selectors)
+
+
+def test_a_snapshot_by_symbol_lists_only_the_threads_of_its_samples(hindcast, history, work,
+                                                                    tmp_path):
+    history.run("snapshot", "-o", tmp_path / "saved", *work.all, "--symbol", "portable")
+
+    assert [row["comm"] for row in hindcast.json("ps", "-i", tmp_path / "saved")["rows"]] == [
+        "spinner"]
+
+
+@pytest.mark.parametrize("selector", [("--symbol", "portable"), ("--process", "spinner")])
+def test_top_does_not_deny_what_it_shows(hindcast, history, work, selector):
+    with Terminal(hindcast.path, "top", "--config", history.config, *work.all, *work.earlier,
+                  *selector) as top:
+        assert "matches no" not in top.wait_for("narrowing")

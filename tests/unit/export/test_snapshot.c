@@ -136,11 +136,52 @@ static void marks_within_the_selection_are_kept(UNUSED void **state)
 	assert_string_equal(lives.coverage.marks.items[0].reason, "why");
 }
 
+static uint32_t add_named_thread(struct chunk *chunk, int32_t pid, const char *name)
+{
+	return chunk_add(chunk, threads, .pid = pid, .tid = pid,
+			 .comm = chunk_add_string(chunk, name), .cgroup = add_cgroup(chunk, name));
+}
+
+static void the_period_before_has_waits_for_a_cpu_but_not_who_held_it(UNUSED void **state)
+{
+	RECORDING(recording);
+	struct selection selection = { .since = AT(10),
+				       .until = AT(20),
+				       .cgroups = { { "/api" }, 1 } };
+	struct hc_error error;
+
+	for (int start = 0; start < 20; start += 10) {
+		struct chunk *chunk = add_chunk(&recording, start, start + 10);
+		uint32_t period = chunk_add(chunk, wait_periods, .since = chunk->since,
+					    .until = chunk->until);
+		uint32_t thread = add_named_thread(chunk, 1, "/api");
+		uint32_t holder = add_named_thread(chunk, 2, start ? "/batch" : "/secret");
+
+		chunk_add(chunk, thread_times, .period = period, .thread = thread,
+			  .cpu_wait_us = 500);
+		chunk_add(chunk, contenders, period, thread, holder, 500);
+	}
+	recording.source.is_store = true;
+
+	AUTO_SOURCE struct source *saved = snapshot_of(&recording, &selection);
+	struct store *store = store_open("saved", &error);
+	struct chunk *all = add_chunk(&recording, 0, 0);
+	struct store_request request = { &(struct store_range){ .since = AT(0), .until = AT(20) },
+					 .count = 1, .with_before = true };
+
+	assert_done(store_read(store, &request, keep_samples, all, &error) == 0, error);
+	assert_int_equal(all->thread_times.count, 2);
+	assert_int_equal(all->contenders.count, 1);
+	assert_int_equal(saved->spans[0].since, AT(10));
+	store_close(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(nothing_outside_the_selection_is_saved),
 		scratch_test(idle_threads_gaps_and_reboots_are_kept),
+		scratch_test(the_period_before_has_waits_for_a_cpu_but_not_who_held_it),
 		scratch_test(marks_within_the_selection_are_kept),
 	};
 
