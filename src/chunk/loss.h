@@ -104,6 +104,8 @@ enum loss_flag {
 	/* Neither of these makes a recorder unhealthy. */
 	LOSS_IS_ROUTINE = 2,  /* it comes of what the host is, not of what services do */
 	LOSS_IS_HARMLESS = 4, /* a service is over a share, and its totals are still right */
+	/* Nor does this, if it names the service whose share was exceeded. */
+	LOSS_MAY_BE_BY_SHARE = 8,
 };
 
 struct loss_info {

@@ -72,6 +72,12 @@ static struct loss *total_of(struct health *health, struct loss loss)
 							       : NULL);
 }
 
+static bool is_problem(const struct loss *loss)
+{
+	return !(loss_describe(loss->kind)->flags &
+		 (LOSS_IS_ROUTINE | LOSS_IS_HARMLESS | (*loss->cgroup ? LOSS_MAY_BE_BY_SHARE : 0)));
+}
+
 static int add_losses(const struct selected *selected, void *state, struct hc_error *error)
 {
 	const struct chunk *chunk = selected->chunk;
@@ -81,10 +87,12 @@ static int add_losses(const struct selected *selected, void *state, struct hc_er
 		if (loss->until < health->since)
 			continue;
 
-		struct loss *total = total_of(health, loss_from_row(chunk, loss));
+		struct loss part = loss_from_row(chunk, loss);
+		struct loss *total = total_of(health, part);
 
 		if (!total)
 			return error_memory(error);
+		health->has_problem[loss_find(total->kind)] |= is_problem(&part);
 		total->count += loss->count;
 		total->since = MIN(total->since, loss->since);
 		total->until = MAX(total->until, loss->until);
@@ -219,7 +227,7 @@ static void check_freshness(struct health *health)
 static void check_losses(struct health *health)
 {
 	array_for_each(loss, &health->losses)
-		if (!(loss_describe(loss->kind)->flags & (LOSS_IS_ROUTINE | LOSS_IS_HARMLESS)))
+		if (is_problem(loss) && health->has_problem[loss_find(loss->kind)])
 			add_problem(health,
 				    "history has losses: %" PRIu64 " %s%s%s, the last at %s",
 				    loss->count, loss->kind, *loss->cgroup ? " in " : "",

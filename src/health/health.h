@@ -28,6 +28,8 @@ struct health {
 	int64_t until;
 	loss_totals losses; /* one of each kind and cgroup */
 	struct quality quality;
+	/* By kind. A total alone cannot tell, since past a limit it no longer names its service. */
+	bool has_problem[LOSS_KIND_COUNT];
 	loss_totals shedding; /* what services have lost for being over a share, just now */
 
 	bool ships; /* to a fleet. If so: */

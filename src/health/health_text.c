@@ -58,14 +58,42 @@ static void print_losses(const struct health *health, FILE *stream)
 	}
 }
 
+/* Work that is only put off is still done. */
+static bool is_shed(const struct loss *loss)
+{
+	enum loss_kind kind = loss_find(loss->kind);
+
+	return kind != LOSS_OVER_CPU_BUDGET && kind != LOSS_POSTPONED_BINARIES;
+}
+
+static bool is_only_loss_of_service(const struct health *health, const struct loss *loss)
+{
+	array_for_each(other, &health->shedding)
+		if (other != loss && strcmp(other->cgroup, loss->cgroup) == 0)
+			return false;
+	return true;
+}
+
 static void print_budget(const struct health *health, FILE *stream)
 {
+	bool sheds = false;
+
+	array_for_each(loss, &health->shedding)
+		sheds |= is_shed(loss);
 	if (health->status.cpu_budget > 0)
 		print_line(stream, "Budget", "%g%% of a CPU; %s", 100 * health->status.cpu_budget,
-			   health->shedding.count ? "shedding because of"
-						  : "nothing is being shed");
+			   sheds ? "shedding because of" : "nothing is being shed");
 	array_for_each(loss, &health->shedding)
-		print_line(stream, "", "%s: %s", loss->cgroup, loss->kind);
+		if (is_shed(loss))
+			print_line(stream, "", "%s: %s", loss->cgroup, loss->kind);
+	array_for_each(loss, &health->shedding)
+		if (loss_find(loss->kind) == LOSS_POSTPONED_BINARIES)
+			print_line(stream, "",
+				   "the binaries of %s are still being read, within the budget",
+				   loss->cgroup);
+		else if (!is_shed(loss) && is_only_loss_of_service(health, loss))
+			print_line(stream, "", "work for %s is being spread out, within the budget",
+				   loss->cgroup);
 }
 
 static void print_size(const struct health *health, FILE *stream)

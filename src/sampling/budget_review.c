@@ -26,9 +26,13 @@ void budget_review(struct cpu_budget *budget, double configured, uint64_t freque
 
 void budget_put_losses(struct resolver *resolver, uint64_t since, uint64_t until)
 {
+	/* A chunk may be much shorter than a second, so count the seconds that begin in it. */
+	uint64_t seconds = until / SECOND - MIN(since, until) / SECOND;
+
 	if (!resolver->budget)
 		return;
 	shares_for_each(debt, &resolver->budget->debts) if (!cpu_budget_allows(resolver->budget,
 									       debt.service))
-		resolver_add_loss_of(resolver, debt.service, LOSS_OVER_CPU_BUDGET, 1, since, until);
+		resolver_add_loss_of(resolver, debt.service, LOSS_OVER_CPU_BUDGET, seconds, since,
+				     until);
 }

@@ -54,6 +54,7 @@ unit_tests = [
   'fleet/test_batch',
   'fleet/test_kills',
   'fleet/test_shipper',
+  'health/test_health',
   'history/test_overload',
   'history/test_storage_message',
   'history/test_store_thread',
