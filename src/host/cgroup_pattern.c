@@ -28,6 +28,17 @@ bool cgroup_pattern_matches(const char *pattern, const char *path)
 	return *path && fnmatch(glob, path, FNM_PATHNAME | FNM_NOESCAPE | FNM_LEADING_DIR) == 0;
 }
 
+bool cgroup_pattern_reaches(const char *pattern, const char *path)
+{
+	const char *end = pattern;
+	char start[PATH_MAX];
+
+	for (unsigned depth = cgroup_path_depth(path); depth > 0; depth--)
+		end = strchrnul(end + strspn(end, "/"), '/');
+	snprintf(start, sizeof(start), "%.*s", (int)(end - pattern), pattern);
+	return cgroup_pattern_matches(start, path);
+}
+
 /* Whether that is where a hierarchy is mounted unless v2 is alone: "memory", "cpu,cpuacct". */
 static bool names_hierarchy(const char *name)
 {

@@ -14,6 +14,9 @@
  */
 bool cgroup_pattern_matches(const char *pattern, const char *path);
 
+/* The same, or else whether a cgroup below `path` could match. */
+bool cgroup_pattern_reaches(const char *pattern, const char *path);
+
 /*
  * The pattern within a cgroup's directory, "/sys/fs/cgroup/[HIERARCHY/]PATH", or within a line of
  * /proc/PID/cgroup, "0::/PATH". Any other text is a pattern already. It points into `text`.

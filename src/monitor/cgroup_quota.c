@@ -117,7 +117,8 @@ void cgroup_quota_review(struct cgroup_quota *quota, struct readings_writer *wri
 	{
 		const struct cgroup_node *top = hierarchy_find(quota->hierarchy, refused.service);
 
-		if (top && cgroup_pattern_matches(quota->scope, top->path))
+		/* With a glob for a scope, the top can lie above it. */
+		if (top && cgroup_pattern_reaches(quota->scope, top->path))
 			readings_writer_add_loss_of(writer, top, LOSS_SHED_CGROUPS, refused.used);
 	}
 	shares_clear(&quota->refused);

@@ -29,11 +29,20 @@ static void brackets_match_literally_first_and_a_backslash_is_ordinary(void **st
 	assert_false(cgroup_pattern_matches("/a\\x2d*.slice", "/ax2db.slice"));
 }
 
+static void a_pattern_reaches_what_is_above_its_matches_too(void **state UNUSED)
+{
+	assert_true(cgroup_pattern_reaches("/a/*/web", "/a/x"));
+	assert_true(cgroup_pattern_reaches("a/*/web/", "/a/x/web/leaf"));
+	assert_false(cgroup_pattern_reaches("/a/*/web", "/b/x"));
+	assert_false(cgroup_pattern_reaches("/a/*/web", "/a/x/db"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_path_matches_itself_and_what_is_below),
 		cmocka_unit_test(a_star_stays_within_one_component),
+		cmocka_unit_test(a_pattern_reaches_what_is_above_its_matches_too),
 		cmocka_unit_test(brackets_match_literally_first_and_a_backslash_is_ordinary),
 	};
 
