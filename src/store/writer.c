@@ -466,16 +466,18 @@ int store_writer_close(struct store_writer *writer, struct hc_error *error)
 
 	int result = 0;
 
-	if (lock_store(writer, NULL) == 0 && writer->is_recovered) {
+	if (lock_store(writer, NULL) == 0) {
 		bool is_full = writer->disk.is_full || disk_is_full(writer->files.directory, ".");
 
-		close_segment(writer);
+		if (writer->is_recovered)
+			close_segment(writer);
 		/* The reserve stays, since the next writer could not make another. */
 		if (is_full) {
 			reserve_fill(&writer->reserve, &writer->files);
 			close_descriptor(&writer->reserve.file);
 		}
-		result = seal_last(writer, error);
+		if (writer->is_recovered)
+			result = seal_last(writer, error);
 	}
 	writer_free(writer);
 	return result;

@@ -193,6 +193,19 @@ static void the_reserve_outlasts_a_kill_on_a_full_disk(UNUSED void **state)
 	check_restarts(true);
 }
 
+static void the_reserve_outlasts_a_writer_that_has_not_recovered(UNUSED void **state)
+{
+	struct bench bench;
+
+	begin(&bench, 1);
+	/* With its lock gone, it would have to recover before it wrote again. */
+	assert_int_equal(rename(STORE "/lock", "disk/lock"), 0);
+	fill();
+	close_writer(&bench);
+	assert_int_equal(access(STORE "/reserve", F_OK), 0);
+	assert_int_equal(umount2("disk", MNT_DETACH), 0);
+}
+
 static void the_oldest_history_makes_room_for_the_present(UNUSED void **state)
 {
 	struct bench bench;
@@ -309,6 +322,7 @@ int main(void)
 		scratch_test(a_young_store_goes_on_in_its_reserve),
 		scratch_test(the_reserve_outlasts_a_stop_on_a_full_disk),
 		scratch_test(the_reserve_outlasts_a_kill_on_a_full_disk),
+		scratch_test(the_reserve_outlasts_a_writer_that_has_not_recovered),
 		scratch_test(the_oldest_history_makes_room_for_the_present),
 		scratch_test(history_is_not_given_up_for_nothing),
 		scratch_test(what_a_full_disk_kept_out_is_known_without_its_writer),
