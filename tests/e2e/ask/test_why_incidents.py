@@ -21,7 +21,8 @@ from support.place import PROJECT
 from support.waiting import wait_until
 from support.workloads import FLAGS, SOURCES
 
-pytestmark = pytest.mark.host_only("compiling is slow under emulation")
+pytestmark = [pytest.mark.host_only("compiling is slow under emulation"),
+              pytest.mark.alone("on a busy machine, waits that should be calm really grow")]
 
 INCIDENTS = SOURCES / "incidents"
 PHASE_S = 3
