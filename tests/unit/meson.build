@@ -126,11 +126,14 @@ unit_tests = [
   'unwind/test_unwind',
 ]
 
+# Its reference is libgcc's unwinder, which stops in a PLT that mold has made.
+link_arguments = {'unwind/test_unwind': ['-fuse-ld=bfd']}
+
 cmocka = dependency('cmocka')
 foreach path : unit_tests
   test(path.replace('/test_', '/'),
     executable(path.underscorify(), path + '.c', include_directories: include_directories('..'),
       c_args: '-DGOLDEN_DIRECTORY="@0@"'.format(meson.project_source_root() / 'tests/golden'),
-      dependencies: [internals, cmocka]),
+      link_args: link_arguments.get(path, []), dependencies: [internals, cmocka]),
     timeout: 120)
 endforeach

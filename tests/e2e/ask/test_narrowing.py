@@ -32,7 +32,7 @@ def work(history, scope, tmp_path_factory):
     small, large = top.child("a"), top.child("b")
     sleeper = small.start("sh", "-c", "while sleep 0.1; do :; done")
     start = time.time()
-    small.run("python3", "-c", THREADED)
+    small.run("/usr/bin/python3", "-c", THREADED)
     large.run(program, 600, "spinner")
     time.sleep(1)
     middle = time.time()

@@ -26,6 +26,7 @@ pytestmark = [pytest.mark.host_only("compiling is slow under emulation"),
 
 INCIDENTS = SOURCES / "incidents"
 PHASE_S = 3
+LONG_S = 7  # the one period of waits that straddles its start is too little to compare with
 QUEUES = ["synchronized", "reentrant", "shared_mutex", "lock", "gil"]
 IDLERS = ["rust", "ruby", "musl", "recv", "innodb"]
 # The holder keeps the row for a while, as an application does between two statements.
@@ -79,7 +80,7 @@ def trace(hindcast, scope, workload, tmp_path_factory):
             "libaio": (workload("crowd"), "collect", 5),
         }
         services = {name: start(inside.child(name), *argv) for name, argv in commands.items()}
-        phases = run_phases(daemon, flag.touch)
+        phases = run_phases(daemon, flag.touch, LONG_S)
         flag.unlink()
         wait_for_period(daemon)
         daemon.stop()
@@ -87,13 +88,13 @@ def trace(hindcast, scope, workload, tmp_path_factory):
         yield SimpleNamespace(**vars(phases), services={**services, "server": server})
 
 
-def run_phases(daemon, begin_incident):
+def run_phases(daemon, begin_incident, length_s=PHASE_S):
     """The selectors of a calm range, and of an incident with that before it."""
     calm = wait_for_period(daemon)
     time.sleep(PHASE_S)
     begin_incident()
     begun = time.time()
-    time.sleep(PHASE_S)
+    time.sleep(length_s)
     return SimpleNamespace(daemon=daemon, begun=begun,
                            calm=between(calm + 1, calm + 2),
                            incident=between(begun, begun + PHASE_S))
@@ -116,8 +117,9 @@ def assert_calm(answer):
 def ask_with_no_period_before(trace, name, tmp_path):
     """A snapshot has the period before its start, but not that before a range within it."""
     trace.daemon.run("snapshot", "-o", tmp_path / "snapshot", "--cgroup", trace.services[name].path,
-                     *between(trace.begun - 0.01, trace.begun + PHASE_S))
-    answer = trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot", *trace.incident)
+                     *between(trace.begun - 0.01, trace.begun + LONG_S))
+    answer = trace.daemon.hindcast.json("why", "-i", tmp_path / "snapshot",
+                                        *between(trace.begun, trace.begun + LONG_S))
     assert answer["before"] is None
     return answer
 

@@ -12,7 +12,8 @@ from support.place import PATIENCE_S
 from support.processes import wait_for_name
 from support.sessions import listed
 
-RENAMES_TO_FILL_A_RING = 20_000
+# Renames are filtered beyond a rate, so they only fill what is too small for a mapping's record.
+FILL_A_RING = "map", 8000, "rename", 10
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def overflow(daemon, cgroup, workload):
         daemon.start()
         recorder = listed(daemon)["history"]
         os.kill(recorder, signal.SIGSTOP)
-        cgroup.run(workload("errands"), "rename", RENAMES_TO_FILL_A_RING)
+        cgroup.run(workload("errands"), *FILL_A_RING)
         yield
         os.kill(recorder, signal.SIGCONT)
         # It answers only after a pass over its rings, so what comes next has room again.

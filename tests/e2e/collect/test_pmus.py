@@ -59,6 +59,7 @@ def totals(answer):
     return {total["event"]: total["period"] for total in answer["totals"]}
 
 
+@pytest.mark.alone("some kernels leave switches unreported, and a busy machine has many")
 @pytest.mark.parametrize("launcher", [[], WITHOUT_BPF], ids=["bpf", "no-bpf"])
 def test_each_kind_of_core_counts_on_its_own_cpus(simulated, cgroup, on_both, launcher):
     done = simulated("stat", "-e", "misses,slots,idle", "--json", "--cgroup", cgroup.path, "--",

@@ -59,11 +59,13 @@ def test_every_query_works_while_retention_removes_a_segment_each_second(daemon,
 
 
 def test_a_query_that_retention_overtakes_says_what_it_missed(daemon, cgroup, workload):
-    daemon.configure(max_age="6s", frequency=999)
+    daemon.configure(max_age="8s", frequency=999)
     daemon.start()
     spinner = cgroup.start(workload("spin"), 600_000)
-    daemon.wait_for_samples(1500)
-    wait_until(lambda: len(list(daemon.store.glob("*.segment"))) >= 3, "several segments")
+    daemon.wait_for_samples(200)
+    early = set(daemon.store.glob("*.segment"))
+    wait_until(lambda: len(set(daemon.store.glob("*.segment")) - early) >= 4,
+               "more segments with samples than a query reads ahead")
     spinner.kill()
     listed = set(daemon.store.glob("*.segment"))
     # Nobody reads its output yet, so it stops early in its range.
