@@ -19,12 +19,12 @@ struct meter_type {
 /* The functions of its collector_type. Opening fails only for lack of memory. */
 void *meter_collector_open(const struct meter_type *type, const struct collector_settings *settings,
 			   struct hc_error *error);
-void meter_collector_collect(void *self, struct readings_writer *period);
-void meter_collector_close(void *self);
-void meter_collector_poll(void *self);
-int meter_collector_descriptor(const void *self);
-int meter_collector_prepare(void *self, const monitor_rules *rules, struct hc_error *error);
-int meter_collector_reconfigure(void *self, struct hc_error *error);
+void meter_collector_collect(void *state, struct readings_writer *writer);
+void meter_collector_close(void *state);
+void meter_collector_poll(void *state);
+int meter_collector_descriptor(const void *state);
+int meter_collector_prepare(void *state, const monitor_rules *rules, struct hc_error *error);
+int meter_collector_reconfigure(void *state, struct hc_error *error);
 void meter_collector_notice_cgroup(void *self, struct cgroup_node *cgroup,
 				   enum cgroup_change change);
 

@@ -327,12 +327,11 @@ void perfdata_export_scan(struct scan *scan, const struct selection *selection, 
 {
 	static const struct analysis analysis = { sizeof(struct exporter), want, add_chunk,
 						  .finish = finish, .free = exporter_free };
-	struct exporter exporter = { .first_time = AFTER_ALL_TIME,
-				     .file = file,
-				     .as_pipe = as_pipe,
-				     .coverage = coverage,
-				     .found = found };
+	struct exporter exporter = {
+		.first_time = AFTER_ALL_TIME, .file = file, .as_pipe = as_pipe, .coverage = coverage
+	};
 
+	exporter.found = found;
 	off_cpu_scan(scan, scan_add(scan, &analysis, selection, coverage, &exporter),
 		     OFF_CPU_WITH_STACKS, (struct steps){ 0 });
 }

@@ -99,7 +99,7 @@ int dump_prune(int directory, const char *path, const char *newest, uint64_t kee
 	if (list_others(directory, path, newest, &dumps, error) < 0)
 		return -1;
 	array_sort(&dumps, compare_age);
-	for (size_t index = 0; dumps.count - index >= keep; index++) {
+	for (size_t index = 0; index < dumps.count && dumps.count - index >= keep; index++) {
 		const char *name = dumps.items[index].name;
 
 		if (unlinkat(directory, name, 0) < 0 && errno != ENOENT)

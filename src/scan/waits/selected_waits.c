@@ -1,5 +1,7 @@
 #include "scan/waits/selected_waits.h"
 
+#include <stdio.h>
+
 #include "host/cgroup_pattern.h"
 
 /* How far past the end of the range to look for the waker of a wait that outlasts it. */
@@ -317,7 +319,7 @@ static bool note_if_hidden(struct wait_walk *walk, const struct selected *select
 		chunk, &(struct chunk_loss){ when->since, when->until, 1,
 					     .cgroup = chunk->threads.items[thread].cgroup });
 
-	strcpy(loss.kind, loss_name(LOSS_THREADS_NOT_TOLD_APART));
+	snprintf(loss.kind, sizeof(loss.kind), "%s", loss_name(LOSS_THREADS_NOT_TOLD_APART));
 	walk->is_partial = true;
 	return coverage_put_loss(walk->coverage, &loss);
 }

@@ -152,7 +152,7 @@ static void greedy_services_get_equal_parts_however_late_they_come(void **state 
 			got_ns[i] += simulation.tick > 2 * TICKS_A_MINUTE ? cpu_ns : 0;
 		}
 	}
-	assert_in_range(100 * got_ns[0] / got_ns[1], 90, 110);
+	assert_in_range(100 * got_ns[0] / MAX(got_ns[1], 1), 90, 110);
 	cpu_budget_free(&simulation.budget);
 }
 
