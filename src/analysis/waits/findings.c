@@ -261,6 +261,8 @@ static struct finding judge_growth(const struct judge *judge, struct finding fin
 	int64_t gain = finding.ns - finding.before_ns - judge->hidden_ns;
 
 	/* Some kernels skip a wake-up now and then, and that is no change of waker. */
+	if (group->role == WAKER_UNKNOWN && former_of(judge, group))
+		return (struct finding){ 0 };
 	if (group->role == WAKER_UNKNOWN)
 		rule = &for_the_rest;
 	/* A thread that is new, and only rests, has not been held up. */

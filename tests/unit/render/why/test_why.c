@@ -67,7 +67,7 @@ struct habit {
 	int until;
 	int threads;
 	const char *stack;
-	const char *waker; /* "api" is the same process, and NULL an interrupt */
+	const char *waker; /* "api" is the same process, NULL an interrupt, and "" not known */
 	double each_ms;
 	double blocked; /* this and the rest are shares of a thread's second */
 	double running;
@@ -90,9 +90,10 @@ static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t ti
 	uint32_t thread =
 		chunk_add(chunk, threads, API_PID, tid, api, api, add_cgroup(chunk, "/api"), 0);
 	bool is_own = habit->waker && strcmp(habit->waker, "api") == 0;
-	uint32_t waker = habit->waker ? add_thread(chunk, is_own ? API_PID : 9, habit->waker,
-						   is_own ? "/api" : "/peers")
-				      : 0;
+	uint32_t waker = habit->waker && *habit->waker
+				 ? add_thread(chunk, is_own ? API_PID : 9, habit->waker,
+					      is_own ? "/api" : "/peers")
+				 : 0;
 	uint64_t each_us = microseconds(habit->each_ms / 1000 * noise);
 
 	chunk_add(chunk, thread_times, 1, thread, microseconds(habit->running * noise),
@@ -107,7 +108,7 @@ static void add_habit(struct chunk *chunk, const struct habit *habit, int32_t ti
 			  .length_us = ends ? microseconds(habit->until - habit->since) : 0);
 	} else if (habit->stack) {
 		chunk_add(chunk, wait_sums, 1, thread, add_stack(chunk, habit->stack), waker,
-			  waker ? 0 : CHUNK_WAIT_INTERRUPT,
+			  habit->waker ? 0 : CHUNK_WAIT_INTERRUPT,
 			  (uint32_t)MAX(microseconds(habit->blocked) / each_us, 1),
 			  microseconds(habit->blocked), each_us, .longest_us = each_us);
 	}
@@ -219,6 +220,11 @@ static const struct {
 	{ "Nothing stands out",
 	  { { 0, 39, 200, FUTEX, "api", 1000, .blocked = 1 },
 	    { 39, 40, 200, FUTEX, .at_a_stretch = true } },
+	  0 },
+	/* The kernel did not report some of a timer's wake-ups. */
+	{ "Nothing stands out",
+	  { { 0, 35, 1, POLL, NULL, 500, .blocked = 1 },
+	    { 35, 40, 1, POLL, "", 500, .blocked = 1 } },
 	  0 },
 	/* The server hangs. */
 	{ "The data cannot tell being stuck from having no work: threads of api spent 10 s "
