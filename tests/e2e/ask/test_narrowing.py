@@ -30,7 +30,8 @@ def work(history, scope, tmp_path_factory):
     program = write_spinner(tmp_path_factory.mktemp("narrowing") / "program", "portable")
     top = scope.child("narrowing")
     small, large = top.child("a"), top.child("b")
-    sleeper = small.start("sh", "-c", "while sleep 0.1; do :; done")
+    # Short waits in a period that a range cuts are shared out by estimate, so it has one long one.
+    sleeper = small.start("sleep", "1000")
     start = time.time()
     small.run("/usr/bin/python3", "-c", THREADED)
     large.run(program, 600, "spinner")
