@@ -5,6 +5,8 @@
 
 #define SHORTEST_COOLDOWN_NS SECOND /* snapshots are named by the second */
 #define STORE_TIMEOUT_NS (15 * SECOND)
+/* A wait that has only just begun when a period ends is stored with the next one. */
+#define NEXT_PERIOD_NS SECOND
 #define SAVE_TIMEOUT_NS (10 * MINUTE)
 #define BLOCK_SIZE (4 * KIB)
 
@@ -27,7 +29,7 @@ static enum trigger_action fire(struct trigger_cycle *cycle, const struct trigge
 static bool is_stored(const struct trigger_cycle *cycle, const struct trigger_event *event,
 		      int64_t now)
 {
-	return !event->has_history || event->stored_until > cycle->ends_at + MILLISECOND ||
+	return !event->has_history || event->stored_until >= cycle->ends_at + NEXT_PERIOD_NS ||
 	       now - cycle->ends_at >= STORE_TIMEOUT_NS;
 }
 

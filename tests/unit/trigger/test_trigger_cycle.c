@@ -19,6 +19,7 @@ static void it_fires_saves_what_is_stored_and_cools_down(void **state UNUSED)
 
 	assert_step(&cycle, 0, TRIGGER_DO_FIRE, MET);
 	assert_step(&cycle, 6 * SECOND, TRIGGER_DO_NOTHING, STORED(5 * SECOND));
+	assert_step(&cycle, 6 * SECOND, TRIGGER_DO_NOTHING, STORED(5500 * MILLISECOND));
 	assert_step(&cycle, 7 * SECOND, TRIGGER_DO_SAVE, STORED(6 * SECOND));
 	assert_step(&cycle, 8 * SECOND, TRIGGER_DO_NOTHING, .kind = TRIGGER_ON_SAVE_END);
 	assert_step(&cycle, MINUTE - 1, TRIGGER_DO_HOLD_BACK, MET);
