@@ -102,7 +102,9 @@ def test_a_lasting_hang_is_named_and_counted_and_the_daemon_still_stops(
     daemon.settle()
 
     answer = daemon.json("report", "--by", "comm")
-    far = sum(row["samples"] for row in answer["rows"] if row["comm"].startswith("far"))
+    # A sample of a task that is exiting has only the kernel's frames, and waits for nothing.
+    far = sum(count for frames, count in daemon.folded("--comm", "far*")
+              if not all(frame.endswith("_[k]") for frame in frames[1:]))
     assert losses_of(answer, "late-names") >= far > 0
     assert daemon.samples_under("symbol")["near"] == samples_for(500)
 
